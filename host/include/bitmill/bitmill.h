@@ -1,0 +1,12 @@
+/* bitmill: exact bit-level computing on any OpenCL device. This header includes all the others. */
+#ifndef BITMILL_BITMILL_H
+#define BITMILL_BITMILL_H
+
+#include <bitmill/bandwidth.h>
+#include <bitmill/bitfield.h>
+#include <bitmill/bsmad.h>
+#include <bitmill/context.h>
+#include <bitmill/popcount.h>
+#include <bitmill/sgemm.h>
+
+#endif

@@ -1,0 +1,49 @@
+/* Versions, statuses and error messages.
+ *
+ * Every function that can fail returns a status and takes a last argument `error`, which may be
+ * NULL. The library never prints, exits or aborts.
+ *
+ * A struct that starts with `struct_size` may grow at its end in a later release. Zero it, set
+ * `struct_size` to its sizeof, then fill in what you need: zero means the default wherever a
+ * field's comment names one. */
+#ifndef BITMILL_STATUS_H
+#define BITMILL_STATUS_H
+
+#define BITMILL_VERSION_MAJOR 0
+#define BITMILL_VERSION_MINOR 1
+#define BITMILL_VERSION_PATCH 0
+
+#if defined(__GNUC__)
+#define BITMILL_API __attribute__((visibility("default")))
+#else
+#define BITMILL_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Later releases may add values: treat any that you do not know as a failure. */
+typedef enum bitmill_status {
+    BITMILL_OK = 0,
+    BITMILL_INVALID_ARGUMENT = 1, /* no output was written */
+    BITMILL_UNSUPPORTED = 2,      /* the named variant cannot run this problem on this device */
+    BITMILL_NO_DEVICE = 3,
+    BITMILL_OUT_OF_MEMORY = 4, /* on the host or on the device */
+    BITMILL_BUILD_FAILED = 5,  /* the driver did not compile a kernel */
+    BITMILL_DEVICE_FAILED = 6, /* any other OpenCL error */
+} bitmill_status;
+
+/* Written by every call that is given one. After success the message is empty. */
+typedef struct bitmill_error {
+    bitmill_status status;
+    char message[508]; /* one line that names the argument, its value and the rule */
+} bitmill_error;
+
+/* The version of the library in use, as "MAJOR.MINOR.PATCH". The text is static. */
+BITMILL_API const char *bitmill_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

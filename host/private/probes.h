@@ -1,0 +1,22 @@
+/* Probes that the harness needs and that are no operations. Not installed. */
+#ifndef PROBES_H
+#define PROBES_H
+
+#include "variants.h"
+
+#include <bitmill/call.h>
+
+/* A kernel that spells bsmad as an instruction. No driver should build it. */
+extern const struct variant literal_bsmad_variant;
+
+struct arithmetic_probe {
+    size_t struct_size;
+    double *operations;  /* receives how many were done, two for a multiply-add */
+    uint32_t *miscounts; /* is added to by each work-item that came to a wrong sum */
+};
+
+/* Runs fp32 multiply-adds as fast as the device can. */
+bitmill_status probe_arithmetic(bitmill_context *context, const struct arithmetic_probe *args,
+                                const bitmill_call *call, bitmill_error *error);
+
+#endif

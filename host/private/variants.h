@@ -1,0 +1,97 @@
+/* The variant tables, for the library's own harness, programs and tools. Not installed. */
+#ifndef VARIANTS_H
+#define VARIANTS_H
+
+#include <bitmill/context.h>
+
+struct device;
+struct job;
+
+/* What a variant needs of the device. */
+struct needs {
+    unsigned ptx;         /* the lowest compute capability, as 80 for 8.0; 0 if it has no PTX */
+    unsigned local_bytes; /* of local memory in a group */
+    bool images;
+    bool whole_group; /* otherwise the group shrinks to the device's limit */
+};
+
+/* How a variant divides its work. The kernel sees each field as a macro of the same name in
+ * capitals, and `check` tests the sizes around them. */
+struct geometry {
+    unsigned group;                  /* work-items in a group: a power of two if it may shrink */
+    unsigned vector;                 /* streams: 32-bit words in one access */
+    unsigned steps;                  /* streams: accesses by an item in one tile */
+    unsigned tile_m, tile_n, tile_k; /* matrices: a group's share of C, and the terms in a step */
+    unsigned item_m, item_n;         /* matrices: the sums that an item holds in registers */
+};
+
+enum audience {
+    FOR_ANY_DEVICE,
+    FOR_GPUS,
+    FOR_CPUS,
+    FOR_COMPARISON, /* runs only when named */
+};
+
+/* One row of a table. `problem` is the operation's own description of a valid problem. */
+struct variant {
+    const char *name;
+    const char *source; /* under cl/ */
+    struct needs needs;
+    struct geometry geometry;
+    enum audience audience;
+    unsigned registers;      /* on NVIDIA, the most that an item may take; 0 for no limit */
+    const char *instruction; /* which a PTX variant's compiled code must hold */
+
+    /* Optional: build options for each specialisation, ending in NULL, and which a problem takes.
+     */
+    const char *const *flavors;
+    unsigned (*flavor)(const void *problem);
+
+    /* Optional: why it cannot run the problem, or NULL. */
+    const char *(*refuses)(const struct device *device, const void *problem);
+    /* Optional: whether it beats the rows below it. */
+    bool (*suits)(const struct device *device, const void *problem);
+
+    /* Enqueues the passes, where the operation's variants differ in them. */
+    void (*enqueue)(struct job *job, const void *problem);
+};
+
+/* Dispatch takes the first row that fits. The last row is "portable", which fits everything. */
+struct operation {
+    const char *name;
+    const struct variant *variants;
+    size_t variant_count;
+};
+
+extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,
+    bsmad_operation, bandwidth_operation, sgemm_operation;
+
+/* All of the above, ending in NULL. */
+extern const struct operation *const operations[];
+
+enum {
+    OPTIONS_BYTES = 384
+};
+
+/* The variant's source with its includes in place. */
+const char *variant_source(const struct variant *variant);
+
+unsigned variant_flavor_count(const struct variant *variant);
+
+/* The build options for a device of this compute capability; 0 stands for any other vendor's. */
+void variant_options(const struct variant *variant, unsigned flavor, unsigned group,
+                     unsigned compute_capability, char options[OPTIONS_BYTES]);
+
+/* The variant's geometry as it runs on the context's device. */
+struct geometry variant_geometry(const bitmill_context *context, const struct variant *variant);
+
+/* BITMILL_UNSUPPORTED, with the reason, if the device lacks something that the variant needs. */
+bitmill_status variant_supported(const bitmill_context *context, const struct variant *variant,
+                                 bitmill_error *error);
+
+/* Builds one flavor. `*ptx` lasts as long as the context, and is NULL unless NVIDIA built it. */
+bitmill_status variant_build(bitmill_context *context, const struct operation *operation,
+                             const struct variant *variant, unsigned flavor, const char **ptx,
+                             bitmill_error *error);
+
+#endif

@@ -1,0 +1,75 @@
+#include "choice.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#define LACKS(...) fail(error, BITMILL_UNSUPPORTED, __VA_ARGS__)
+
+bool device_supports(const struct device *device, const struct variant *variant,
+                     bitmill_error *error) {
+    const struct needs *needs = &variant->needs;
+    const char *name = variant->name;
+    unsigned capability = device->info.compute_capability;
+    if (needs->ptx && !device->info.ptx)
+        return LACKS("%s needs NVIDIA's OpenCL driver", name);
+    if (needs->ptx && device->portable)
+        return LACKS("%s is vendor code, and only portable code was asked for", name);
+    if (needs->ptx > capability)
+        return LACKS("%s needs compute capability %u.%u; the device has %u.%u", name,
+                     needs->ptx / 10, needs->ptx % 10, capability / 10, capability % 10);
+    if (needs->images && !device->image_width)
+        return LACKS("%s needs images; the device has none", name);
+    if (needs->whole_group && variant->geometry.group > device->max_group)
+        return LACKS("%s needs groups of %u work-items; the device allows %zu", name,
+                     variant->geometry.group, device->max_group);
+    if (needs->local_bytes > device->local_bytes)
+        return LACKS("%s needs %u bytes of local memory; the device has %zu", name,
+                     needs->local_bytes, device->local_bytes);
+    return true;
+}
+
+unsigned group_on(const struct device *device, const struct variant *variant) {
+    unsigned group = variant->geometry.group;
+    while (!variant->needs.whole_group && group > larger(device->max_group, 1))
+        group /= 2;
+    return group;
+}
+
+static bool can_run(const struct device *device, const struct variant *variant, const void *problem,
+                    bitmill_error *error) {
+    if (!device_supports(device, variant, error))
+        return false;
+    const char *reason = variant->refuses ? variant->refuses(device, problem) : NULL;
+    return !reason || LACKS("%s %s", variant->name, reason);
+}
+
+static bool is_meant_for(const struct device *device, enum audience audience) {
+    return audience == FOR_ANY_DEVICE ||
+           (audience == FOR_GPUS && device->info.type == BITMILL_DEVICE_GPU) ||
+           (audience == FOR_CPUS && device->info.type == BITMILL_DEVICE_CPU);
+}
+
+const struct variant *choose_variant(const struct operation *operation, const struct device *device,
+                                     const void *problem, const struct variant *after) {
+    const struct variant *end = operation->variants + operation->variant_count;
+    for (const struct variant *row = after ? after + 1 : operation->variants; row < end; row++)
+        if (is_meant_for(device, row->audience) &&
+            can_run(device, row, problem, &(bitmill_error){0}) &&
+            (!row->suits || row->suits(device, problem)))
+            return row;
+    return NULL;
+}
+
+const struct variant *named_variant(const struct operation *operation, const struct device *device,
+                                    const void *problem, const char *name, bitmill_error *error) {
+    char names[320] = "";
+    for (size_t i = 0; i < operation->variant_count; i++) {
+        const struct variant *row = &operation->variants[i];
+        if (!strcmp(row->name, name))
+            return can_run(device, row, problem, error) ? row : NULL;
+        size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", row->name);
+    }
+    REJECT(error, "variant '%s' is not one of %s's: %s", name, operation->name, names);
+    return NULL;
+}

@@ -1,0 +1,85 @@
+#include "compile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static char *read_log(cl_program program, cl_device_id id, bitmill_error *error) {
+    size_t bytes = 0;
+    if (!OPENCL(error, clGetProgramBuildInfo, program, id, CL_PROGRAM_BUILD_LOG, 0, NULL, &bytes))
+        return NULL;
+    char *log = allocate(error, bytes + 1, 1);
+    if (log && bytes > 0)
+        OPENCL(error, clGetProgramBuildInfo, program, id, CL_PROGRAM_BUILD_LOG, bytes, log, NULL);
+    return log;
+}
+
+/* NVIDIA's program binary is PTX text. The queries answer for every device of the context, of
+ * which only ours was built. */
+static char *read_ptx(cl_program program, bitmill_error *error) {
+    enum {
+        MOST_DEVICES = 64
+    };
+    size_t sizes[MOST_DEVICES] = {0}, answered = 0, ours = 0;
+    if (!OPENCL(error, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes,
+                &answered))
+        return NULL;
+    while (ours + 1 < MOST_DEVICES && sizes[ours] == 0)
+        ours++;
+    char *texts[MOST_DEVICES] = {0};
+    texts[ours] = allocate(error, sizes[ours] + 1, 1);
+    if (texts[ours])
+        OPENCL(error, clGetProgramInfo, program, CL_PROGRAM_BINARIES,
+               answered / sizeof(size_t) * sizeof(char *), texts, NULL);
+    return texts[ours];
+}
+
+static void blame_source(const char *name, const char *log, bitmill_error *error) {
+    const char *line = strcasestr(log, "error");
+    line = line ? line : log;
+    while (line > log && line[-1] != '\n')
+        line--;
+    fail(error, BITMILL_BUILD_FAILED, "kernel %s did not build: %.*s", name,
+         (int)strcspn(line, "\n"), line);
+}
+
+/* Returns the log, for the caller to free. */
+static char *build_program(cl_program program, cl_device_id id, const bitmill_build *build,
+                           bitmill_error *error) {
+    cl_int code = clBuildProgram(program, 1, &id, build->options, NULL, NULL);
+    bool rejected = code == CL_BUILD_PROGRAM_FAILURE || code == CL_INVALID_BINARY ||
+                    code == CL_INVALID_BUILD_OPTIONS;
+    if (!rejected && !opencl_ok(error, code, "clBuildProgram"))
+        return NULL;
+    char *log = read_log(program, id, error);
+    if (log && rejected)
+        blame_source(build->name, log, error);
+    return log;
+}
+
+cl_program compile(const bitmill_context *context, const char *name, const struct variant *variant,
+                   const char *options, char **ptx, bitmill_error *error) {
+    double start = wall_seconds();
+    bitmill_build build = {.struct_size = sizeof build,
+                           .name = name,
+                           .source = variant_source(variant),
+                           .options = options};
+    cl_int code = CL_SUCCESS;
+    cl_program program = clCreateProgramWithSource(context->opencl, 1, &build.source, NULL, &code);
+    if (!opencl_ok(error, code, "clCreateProgramWithSource"))
+        return NULL;
+    char *log = build_program(program, context->device.info.id, &build, error);
+    if (!error->status && context->device.info.ptx)
+        *ptx = read_ptx(program, error);
+
+    build.log = log ? log : "";
+    build.ptx = *ptx;
+    build.succeeded = !error->status;
+    build.seconds = wall_seconds() - start;
+    if (context->options.on_build)
+        context->options.on_build(context->options.user, &build);
+    free(log);
+    if (build.succeeded)
+        return program;
+    clReleaseProgram(program);
+    return NULL;
+}

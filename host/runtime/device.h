@@ -1,0 +1,34 @@
+/* Finding devices and reading what they can do. */
+#ifndef DEVICE_H
+#define DEVICE_H
+
+#include "failure.h"
+
+#include <bitmill/context.h>
+
+/* Plain data, so that tests can make devices up. */
+struct device {
+    bitmill_device_info info;
+    char platform_vendor[256];
+    size_t max_group;
+    size_t local_bytes;
+    size_t image_width, image_height; /* 0 without images */
+    unsigned clock_mhz;
+    bool portable; /* the user allows no vendor code */
+};
+
+/* Whether both vendor strings are NVIDIA's. PoCL's CUDA back end and rusticl name NVIDIA as the
+ * device's vendor only, and inline PTX can abort their compilers. */
+bool device_takes_ptx(const struct device *device);
+
+/* All devices in `clinfo -l` order, for the caller to free. NULL on failure. */
+struct device *device_list(size_t *count, bitmill_error *error);
+
+/* Reads one device by its handle, which may be a sub-device's. */
+bool device_describe(cl_device_id id, struct device *device, bitmill_error *error);
+
+/* The device that `spec` asks for, as bitmill_context_options.device describes. NULL on failure. */
+const struct device *device_select(const struct device *devices, size_t count, const char *spec,
+                                   bitmill_error *error);
+
+#endif

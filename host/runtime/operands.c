@@ -1,0 +1,151 @@
+#include "operands.h"
+
+static bool admit_buffer(struct job *job, const char *name, bitmill_input operand, size_t bytes,
+                         size_t element_bytes) {
+    cl_context opencl = NULL;
+    size_t size = 0;
+    if (!OPENCL(&job->error, clGetMemObjectInfo, operand.buffer, CL_MEM_CONTEXT, sizeof(cl_context),
+                &opencl, NULL) ||
+        !OPENCL(&job->error, clGetMemObjectInfo, operand.buffer, CL_MEM_SIZE, sizeof size, &size,
+                NULL))
+        return false;
+    if (opencl != job->context->opencl)
+        return REJECT(&job->error, "%s.buffer belongs to another OpenCL context", name);
+    if (operand.offset % element_bytes != 0)
+        return REJECT(&job->error, "%s.offset is %zu; it must be a multiple of %zu", name,
+                      operand.offset, element_bytes);
+    if (operand.offset + bytes > size)
+        return REJECT(&job->error, "%s needs %zu bytes from offset %zu, but its buffer has %zu",
+                      name, bytes, operand.offset, size);
+    return true;
+}
+
+bool job_admit(struct job *job, const char *name, bitmill_input operand, size_t count,
+               size_t element_bytes) {
+    size_t bytes = size_product(count, element_bytes);
+    if (size_sum(operand.offset, bytes) > PTRDIFF_MAX)
+        return REJECT(&job->error, "the sizes given for %s overflow the address space", name);
+    if (operand.host && operand.buffer)
+        return REJECT(&job->error, "%s has both host and buffer set; set one", name);
+    job->stages |= operand.host != NULL;
+    job->blocking |= job->stages;
+    if (bytes == 0 || operand.host)
+        return true;
+    if (!operand.buffer)
+        return REJECT(&job->error, "%s needs %zu bytes, but has neither host nor buffer set", name,
+                      bytes);
+    return admit_buffer(job, name, operand, bytes, element_bytes);
+}
+
+size_t job_budget(const struct job *job, size_t wanted) {
+    const bitmill_device_info *info = &job->device->info;
+    return smaller(wanted, smaller(info->max_allocation_bytes, info->memory_bytes / 8));
+}
+
+size_t job_chunk(const struct job *job, size_t count, size_t item_bytes) {
+    return larger(item_bytes ? smaller(count, job_budget(job, 64 * MIB) / item_bytes) : count, 1);
+}
+
+static struct held *next_held(struct job *job) {
+    if (job->held_count == MOST_HELD)
+        fail(&job->error, BITMILL_OUT_OF_MEMORY, "a call holds more than %d buffers", MOST_HELD);
+    return job_ok(job) ? &job->held[job->held_count] : NULL;
+}
+
+struct view job_scratch(struct job *job, size_t bytes) {
+    if (bytes > job->device->info.max_allocation_bytes)
+        fail(&job->error, BITMILL_OUT_OF_MEMORY,
+             "%zu bytes are needed in one piece; the device's largest allocation is %zu", bytes,
+             (size_t)job->device->info.max_allocation_bytes);
+    struct held *held = next_held(job);
+    if (!held)
+        return (struct view){0};
+    *held = (struct held){.scratch = scratch_take(&job->context->scratch, job->context->opencl,
+                                                  job->queue, bytes, &job->error)};
+    job->held_count += job_ok(job);
+    return (struct view){held->scratch.buffer, 0};
+}
+
+cl_mem job_image(struct job *job, size_t width, size_t height) {
+    struct held *held = next_held(job);
+    if (!held)
+        return NULL;
+    cl_image_format format = {CL_R, CL_FLOAT};
+    cl_image_desc shape = {
+        .image_type = CL_MEM_OBJECT_IMAGE2D, .image_width = width, .image_height = height};
+    cl_int code = CL_SUCCESS;
+    *held = (struct held){.scratch.buffer = clCreateImage(job->context->opencl, CL_MEM_READ_WRITE,
+                                                          &format, &shape, NULL, &code)};
+    job->held_count += opencl_ok(&job->error, code, "clCreateImage");
+    return held->scratch.buffer;
+}
+
+/* Blocks, so that the caller's memory is never touched after a failure has been returned. */
+static void transfer(struct job *job, cl_mem buffer, struct region region, const char *from_host,
+                     char *to_host) {
+    if (!job_wait(job))
+        return;
+    double start = wall_seconds();
+    struct waits waits = job_waits(job);
+    const size_t origin[3] = {0}, extent[3] = {region.row_bytes, region.rows, 1};
+    bool contiguous = region.rows == 1 || region.pitch == region.row_bytes;
+    size_t bytes = region.rows * region.row_bytes;
+    if (from_host && contiguous)
+        OPENCL(&job->error, clEnqueueWriteBuffer, job->queue, buffer, CL_TRUE, 0, bytes, from_host,
+               waits.count, waits.events, NULL);
+    else if (from_host)
+        OPENCL(&job->error, clEnqueueWriteBufferRect, job->queue, buffer, CL_TRUE, origin, origin,
+               extent, region.row_bytes, 0, region.pitch, 0, from_host, waits.count, waits.events,
+               NULL);
+    else if (contiguous)
+        OPENCL(&job->error, clEnqueueReadBuffer, job->queue, buffer, CL_TRUE, 0, bytes, to_host,
+               waits.count, waits.events, NULL);
+    else
+        OPENCL(&job->error, clEnqueueReadBufferRect, job->queue, buffer, CL_TRUE, origin, origin,
+               extent, region.row_bytes, 0, region.pitch, 0, to_host, waits.count, waits.events,
+               NULL);
+    job->report.transfer_seconds += wall_seconds() - start;
+}
+
+static struct view stage(struct job *job, bitmill_input operand, struct region region, bool upload,
+                         char *download_to) {
+    size_t bytes = region.rows * region.row_bytes, offset = operand.offset + region.offset;
+    if (bytes == 0 || !is_given(operand))
+        return (struct view){0};
+    if (operand.buffer)
+        return (struct view){operand.buffer, offset};
+    struct view view = job_scratch(job, bytes);
+    if (upload)
+        transfer(job, view.buffer, region, (const char *)operand.host + offset, NULL);
+    if (download_to && job_ok(job)) {
+        job->held[job->held_count - 1].host = download_to + offset;
+        job->held[job->held_count - 1].region = region;
+    }
+    return view;
+}
+
+struct view job_read(struct job *job, bitmill_input operand, struct region region) {
+    return stage(job, operand, region, true, NULL);
+}
+
+struct view job_write(struct job *job, bitmill_output operand, struct region region) {
+    return stage(job, as_input(operand), region, false, operand.host);
+}
+
+struct view job_update(struct job *job, bitmill_output operand, struct region region) {
+    return stage(job, as_input(operand), region, true, operand.host);
+}
+
+void job_release(struct job *job, size_t mark) {
+    while (job->held_count > mark) {
+        const struct held *held = &job->held[--job->held_count];
+        if (held->host)
+            transfer(job, held->scratch.buffer, held->region, NULL, held->host);
+        /* Allocation can fail as late as the launch, so a failed job's buffers are not kept. */
+        if (held->scratch.bytes > 0 && job_ok(job))
+            scratch_return(&job->context->scratch, held->scratch, job->last,
+                           job->in_order ? job->queue : NULL);
+        else
+            clReleaseMemObject(held->scratch.buffer);
+    }
+}

@@ -1,0 +1,56 @@
+/* A job's memory: checking the caller's operands, bringing host ones to the device, and scratch. */
+#ifndef OPERANDS_H
+#define OPERANDS_H
+
+#include "job.h"
+
+static inline bool is_given(bitmill_input operand) {
+    return operand.host || operand.buffer;
+}
+
+static inline bitmill_input as_input(bitmill_output output) {
+    return (bitmill_input){output.host, output.buffer, output.offset};
+}
+
+static inline struct region span(size_t offset, size_t bytes) {
+    return (struct region){offset, bytes, 1, bytes};
+}
+
+static inline struct view view_at(struct view view, size_t bytes) {
+    return (struct view){view.buffer, view.offset + bytes};
+}
+
+/* Checks that an operand can hold `count` elements. A host operand makes the job block. */
+bool job_admit(struct job *job, const char *name, bitmill_input operand, size_t count,
+               size_t element_bytes);
+
+/* The most that one operand's chunk, or one scratch buffer, should take if `wanted` is enough. */
+size_t job_budget(const struct job *job, size_t wanted);
+
+/* How many of `count` items to work on at once, if each takes `item_bytes` of host memory. */
+size_t job_chunk(const struct job *job, size_t count, size_t item_bytes);
+
+/* The bytes that an item adds to a chunk: none unless the operand is in host memory. */
+static inline size_t staged_bytes(bitmill_input operand, size_t item_bytes) {
+    return operand.host ? item_bytes : 0;
+}
+
+/* A region of an operand, on the device. A buffer is used where it is. Host rows are copied side
+ * by side into scratch, and an output's go back when it is released; `job_update` copies both ways.
+ */
+struct view job_read(struct job *job, bitmill_input operand, struct region region);
+struct view job_write(struct job *job, bitmill_output operand, struct region region);
+struct view job_update(struct job *job, bitmill_output operand, struct region region);
+
+struct view job_scratch(struct job *job, size_t bytes);
+
+/* A 2-D image of single floats. */
+cl_mem job_image(struct job *job, size_t width, size_t height);
+
+/* Everything above lasts until the job ends, or is released back to an earlier mark. */
+static inline size_t job_mark(const struct job *job) {
+    return job->held_count;
+}
+void job_release(struct job *job, size_t mark);
+
+#endif

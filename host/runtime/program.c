@@ -1,0 +1,131 @@
+#include "program.h"
+
+#include "choice.h"
+#include "compile.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool adopt_kernel(struct program *program, const struct device *device, cl_uint at,
+                         bitmill_error *error) {
+    size_t limit = 0;
+    if (!OPENCL(error, clGetKernelInfo, program->kernels[at], CL_KERNEL_FUNCTION_NAME,
+                sizeof program->kernel_names[at], program->kernel_names[at], NULL) ||
+        !OPENCL(error, clGetKernelWorkGroupInfo, program->kernels[at], device->info.id,
+                CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL))
+        return false;
+    /* NVIDIA's driver answers 256 for every kernel, and runs larger groups all the same. */
+    if (limit < program->geometry.group && !device->info.ptx)
+        return fail(error, BITMILL_UNSUPPORTED,
+                    "%s needs groups of %u work-items; the driver allows its kernel %zu",
+                    program->variant->name, program->geometry.group, limit);
+    return true;
+}
+
+static void build(bitmill_context *context, const struct operation *operation,
+                  struct program *program, bitmill_error *error) {
+    const struct device *device = &context->device;
+    const struct variant *variant = program->variant;
+    char name[96], options[OPTIONS_BYTES + 16];
+    snprintf(name, sizeof name, "%s.%s.%u", operation->name, variant->name, program->flavor);
+    variant_options(variant, program->flavor, program->geometry.group,
+                    device->info.compute_capability, options);
+    if (variant->audience == FOR_CPUS && !device->portable)
+        snprintf(options + strlen(options), sizeof options - strlen(options), " -DNATIVE_CPU");
+
+    program->handle = compile(context, name, variant, options, &program->ptx, error);
+    cl_uint count = 0;
+    if (!program->handle || !OPENCL(error, clCreateKernelsInProgram, program->handle, MOST_KERNELS,
+                                    program->kernels, &count))
+        return;
+    program->kernel_count = count;
+    for (cl_uint at = 0; at < count; at++)
+        if (!adopt_kernel(program, device, at, error))
+            return;
+}
+
+static struct program *add_program(bitmill_context *context, const struct operation *operation,
+                                   const struct variant *variant, unsigned flavor,
+                                   bitmill_error *error) {
+    struct program *program = allocate(error, 1, sizeof *program);
+    if (!program)
+        return NULL;
+    program->variant = variant;
+    program->flavor = flavor;
+    program->geometry = variant_geometry(context, variant);
+    pthread_mutex_init(&program->launch_lock, NULL);
+    build(context, operation, program, &program->build_error);
+
+    /* A lack of memory may pass, so only the compiler's own verdicts are remembered. */
+    bitmill_status status = program->build_error.status;
+    if (status && status != BITMILL_BUILD_FAILED && status != BITMILL_UNSUPPORTED) {
+        *error = program->build_error;
+        programs_destroy(program);
+        return NULL;
+    }
+    program->next = context->programs;
+    context->programs = program;
+    return program;
+}
+
+struct program *program_get(bitmill_context *context, const struct operation *operation,
+                            const struct variant *variant, unsigned flavor, bitmill_error *error) {
+    pthread_mutex_lock(&context->programs_lock);
+    struct program *program = context->programs;
+    while (program && (program->variant != variant || program->flavor != flavor))
+        program = program->next;
+    if (!program)
+        program = add_program(context, operation, variant, flavor, error);
+    pthread_mutex_unlock(&context->programs_lock);
+    if (program && program->build_error.status) {
+        *error = program->build_error;
+        return NULL;
+    }
+    return program;
+}
+
+cl_kernel program_kernel(const struct program *program, const char *name) {
+    for (cl_uint at = 0; at < program->kernel_count; at++)
+        if (!strcmp(program->kernel_names[at], name))
+            return program->kernels[at];
+    return NULL;
+}
+
+void programs_destroy(struct program *list) {
+    while (list) {
+        struct program *program = list;
+        list = program->next;
+        for (cl_uint at = 0; at < program->kernel_count; at++)
+            clReleaseKernel(program->kernels[at]);
+        if (program->handle)
+            clReleaseProgram(program->handle);
+        pthread_mutex_destroy(&program->launch_lock);
+        free(program->ptx);
+        free(program);
+    }
+}
+
+struct geometry variant_geometry(const bitmill_context *context, const struct variant *variant) {
+    struct geometry geometry = variant->geometry;
+    geometry.group = group_on(&context->device, variant);
+    return geometry;
+}
+
+bitmill_status variant_supported(const bitmill_context *context, const struct variant *variant,
+                                 bitmill_error *error) {
+    bitmill_error outcome = {0};
+    device_supports(&context->device, variant, &outcome);
+    return conclude(&outcome, error);
+}
+
+bitmill_status variant_build(bitmill_context *context, const struct operation *operation,
+                             const struct variant *variant, unsigned flavor, const char **ptx,
+                             bitmill_error *error) {
+    bitmill_error outcome = {0};
+    const struct program *program = device_supports(&context->device, variant, &outcome)
+                                        ? program_get(context, operation, variant, flavor, &outcome)
+                                        : NULL;
+    *ptx = program ? program->ptx : NULL;
+    return conclude(&outcome, error);
+}

@@ -1,0 +1,49 @@
+/* What the compiler is given for a variant: its source and its options. */
+#include "basics.h"
+#include "sources.h"
+#include "variants.h"
+
+#include <stdio.h>
+#include <string.h>
+
+const char *variant_source(const struct variant *variant) {
+    const struct source *source = embedded_sources;
+    while (source->path && strcmp(source->path, variant->source) != 0)
+        source++;
+    return source->text;
+}
+
+unsigned variant_flavor_count(const struct variant *variant) {
+    unsigned count = 1;
+    while (variant->flavors && variant->flavors[count])
+        count++;
+    return count;
+}
+
+void variant_options(const struct variant *variant, unsigned flavor, unsigned group,
+                     unsigned compute_capability, char options[OPTIONS_BYTES]) {
+    const struct geometry *geometry = &variant->geometry;
+    const struct {
+        const char *name;
+        unsigned value;
+    } settings[] = {
+        {"-DPTX", variant->needs.ptx ? compute_capability : 0},
+        {"-DGROUP", group},
+        {"-DVECTOR", geometry->vector},
+        {"-DSTEPS", geometry->steps},
+        {"-DTILE_M", geometry->tile_m},
+        {"-DTILE_N", geometry->tile_n},
+        {"-DTILE_K", geometry->tile_k},
+        {"-DITEM_M", geometry->item_m},
+        {"-DITEM_N", geometry->item_n},
+        {"-cl-nv-maxrregcount", compute_capability ? variant->registers : 0},
+    };
+    snprintf(options, OPTIONS_BYTES, "-cl-std=CL1.2%s%s", variant->flavors ? " " : "",
+             variant->flavors ? variant->flavors[flavor] : "");
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        size_t used = strlen(options);
+        if (settings[i].value)
+            snprintf(options + used, OPTIONS_BYTES - used, " %s=%u", settings[i].name,
+                     settings[i].value);
+    }
+}

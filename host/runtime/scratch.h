@@ -1,0 +1,40 @@
+/* Device buffers kept between calls, since a fresh one costs more than many a kernel. */
+#ifndef SCRATCH_H
+#define SCRATCH_H
+
+#include "failure.h"
+
+#include <pthread.h>
+
+struct scratch {
+    cl_mem buffer;
+    size_t bytes;
+};
+
+enum {
+    POOL_SLOTS = 16
+};
+
+struct scratch_pool {
+    pthread_mutex_t lock;
+    struct pooled {
+        struct scratch scratch;
+        cl_event last_use;
+        cl_command_queue ordered_queue; /* the queue of that use, if it runs in order */
+    } slots[POOL_SLOTS];                /* oldest first */
+    size_t count, bytes, limit;
+};
+
+void scratch_pool_init(struct scratch_pool *pool);
+void scratch_pool_empty(struct scratch_pool *pool);
+void scratch_pool_destroy(struct scratch_pool *pool);
+
+/* A buffer of at least `bytes` that is safe to use next on `queue`. Its contents are arbitrary. */
+struct scratch scratch_take(struct scratch_pool *pool, cl_context opencl, cl_command_queue queue,
+                            size_t bytes, bitmill_error *error);
+
+/* Hands a buffer back, to be reused after `last_use` (which may be NULL). */
+void scratch_return(struct scratch_pool *pool, struct scratch scratch, cl_event last_use,
+                    cl_command_queue ordered_queue);
+
+#endif
