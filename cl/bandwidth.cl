@@ -1,0 +1,118 @@
+/* Memory probes. The peak ones move whole tiles (see lib/stream.cl), and fall back to single words
+ * for a ragged or misaligned tile. The strided ones make single-word accesses, neighbouring items
+ * taking neighbouring ones. Reads feed a checksum, so that none can be optimised away. */
+#include "lib/stream.cl"
+#include "lib/team.cl"
+
+INLINE bool is_whole_tile(global const uint *words, ulong first, ulong count) {
+    return count - first >= TILE_WORDS && IS_ALIGNED(words, sizeof(vector_t));
+}
+
+#define FOR_WORDS_OF_TILE(at, first, count)                                                        \
+    for (ulong at = first + get_local_id(0); at < min(first + TILE_WORDS, count); at += GROUP)
+
+INLINE void add_to_checksum(global uint *checksum, uint sum, local uint *exchange) {
+    sum = team_sum(sum, GROUP, exchange);
+    if (get_local_id(0) == 0)
+        atomic_add(checksum, sum);
+}
+
+/* The tiles are dealt out in one slice for each group. A group reads `passes` slices, starting
+ * with its own, so no two groups are ever in the same place to share a cache miss. */
+KERNEL void read_peak(INPUT(source), OUTPUT(checksum), ulong count, ulong passes) {
+    local uint exchange[GROUP];
+    global const uint *words = AT(const uint, source);
+    ulong tiles = DIVIDE_UP(count, TILE_WORDS), tile = get_group_id(0), turns = passes;
+    if (get_num_groups(0) != tiles) {
+        tile = get_group_id(0) * tiles / get_num_groups(0);
+        turns = (get_group_id(0) + passes) * tiles / get_num_groups(0) - tile;
+    }
+    union {
+        vector_t vector;
+        uint words[VECTOR];
+    } sums = {0};
+    uint sum = 0;
+    for (; turns > 0; turns--, tile = tile + 1 == tiles ? 0 : tile + 1) {
+        ulong first = tile * TILE_WORDS;
+        if (!is_whole_tile(words, first, count)) {
+            FOR_WORDS_OF_TILE(at, first, count)
+                sum += words[at];
+            continue;
+        }
+        global const vector_t *from = (global const vector_t *)(words + first);
+        for (uint batch = 0; batch < BATCHES; batch++) {
+            UNROLL
+            for (uint i = 0; i < BATCH; i++)
+                sums.vector += load_vector(from + vector_in_tile(batch, i));
+        }
+    }
+    UNROLL
+    for (uint i = 0; i < VECTOR; i++)
+        sum += sums.words[i];
+    add_to_checksum(AT(uint, checksum), sum, exchange);
+}
+
+KERNEL void write_peak(OUTPUT(destination), ulong count, uint value) {
+    global uint *words = AT(uint, destination);
+    ulong first = get_group_id(0) * (ulong)TILE_WORDS;
+    if (!is_whole_tile(words, first, count)) {
+        FOR_WORDS_OF_TILE(at, first, count)
+            words[at] = value;
+        return;
+    }
+    for (uint at = get_local_id(0); at < TILE_VECTORS; at += GROUP)
+        store_vector((global vector_t *)(words + first) + at, value);
+    finish_stores();
+}
+
+KERNEL void copy_peak(INPUT(source), OUTPUT(destination), ulong count) {
+    global const uint *restrict from = AT(const uint, source);
+    global uint *restrict to = AT(uint, destination);
+    ulong first = get_group_id(0) * (ulong)TILE_WORDS;
+    if (!is_whole_tile(from, first, count) || !is_whole_tile(to, first, count)) {
+        FOR_WORDS_OF_TILE(at, first, count)
+            to[at] = from[at];
+        return;
+    }
+    for (uint batch = 0; batch < BATCHES; batch++) {
+        vector_t loaded[BATCH];
+        UNROLL
+        for (uint i = 0; i < BATCH; i++)
+            loaded[i] =
+                load_vector((global const vector_t *)(from + first) + vector_in_tile(batch, i));
+        UNROLL
+        for (uint i = 0; i < BATCH; i++)
+            store_vector((global vector_t *)(to + first) + vector_in_tile(batch, i), loaded[i]);
+    }
+    finish_stores();
+}
+
+/* A group makes TILE_WORDS accesses. With offset < count, one subtraction is the modulo. */
+#define FOR_STRIDED_WORDS(word, action)                                                            \
+    ulong first = get_group_id(0) * (ulong)TILE_WORDS;                                             \
+    if ((first + TILE_WORDS - 1) * stride + offset < count) {                                      \
+        UNROLL_BY(16)                                                                              \
+        for (uint step = 0; step < STEPS * VECTOR; step++) {                                       \
+            ulong word = (first + get_local_id(0) + step * GROUP) * stride + offset;               \
+            action;                                                                                \
+        }                                                                                          \
+    } else {                                                                                       \
+        FOR_WORDS_OF_TILE(access, first, accesses) {                                               \
+            ulong word = access * stride + offset;                                                 \
+            word -= word < count ? 0 : count;                                                      \
+            action;                                                                                \
+        }                                                                                          \
+    }
+
+KERNEL void read_strided(INPUT(source), OUTPUT(checksum), ulong count, ulong accesses, ulong stride,
+                         ulong offset) {
+    local uint exchange[GROUP];
+    uint sum = 0;
+    FOR_STRIDED_WORDS(word, sum += AT(const uint, source)[word])
+    add_to_checksum(AT(uint, checksum), sum, exchange);
+}
+
+KERNEL void write_strided(OUTPUT(destination), ulong count, ulong accesses, ulong stride,
+                          ulong offset, uint value) {
+    FOR_STRIDED_WORDS(word, AT(uint, destination)[word] = value)
+}

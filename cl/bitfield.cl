@@ -1,0 +1,97 @@
+/* Extracts or inserts a bit field in each word of WORD bits.
+ *
+ * A group takes one tile (see lib/stream.cl). The arithmetic hides behind the memory traffic, so
+ * the job is to move whole vectors. A ragged or misaligned tile goes word by word. */
+#include "lib/bits.cl"
+#include "lib/stream.cl"
+
+#if WORD == 64
+typedef ulong word_t;
+#else
+typedef uint word_t;
+#endif
+
+#define LANES (VECTOR * 32 / WORD)
+#define TILE (TILE_VECTORS * LANES)
+
+enum action {
+    EXTRACT,
+    EXTRACT_SIGNED,
+    INSERT
+};
+
+/* Each array, where it is not null, stands in for the single value. */
+struct operands {
+    uint offset, width;
+    word_t field;
+    global const uchar *offsets, *widths;
+    global const word_t *fields;
+};
+
+INLINE word_t apply(enum action action, word_t word, struct operands with, ulong at) {
+    uint offset = (with.offsets ? with.offsets[at] : with.offset) % WORD;
+    uint width = (with.widths ? with.widths[at] : with.width) % WORD;
+    if (action == INSERT)
+        return PASTE(insert, WORD)(word, with.fields ? with.fields[at] : with.field, offset, width);
+    return action == EXTRACT ? PASTE(extract, WORD)(word, offset, width)
+                             : PASTE(extract_signed, WORD)(word, offset, width);
+}
+
+INLINE void apply_to_tile(enum action action, global const vector_t *from, global vector_t *to,
+                          struct operands with, ulong first) {
+    for (uint batch = 0; batch < BATCHES; batch++) {
+        union {
+            vector_t vector;
+            word_t words[LANES];
+        } loaded[BATCH];
+        /* All loads come first: `to` may be `from`, so the compiler cannot move them up itself. */
+        UNROLL
+        for (uint i = 0; i < BATCH; i++)
+            loaded[i].vector = load_vector(from + vector_in_tile(batch, i));
+        UNROLL
+        for (uint i = 0; i < BATCH; i++) {
+            uint at = vector_in_tile(batch, i);
+            UNROLL
+            for (uint lane = 0; lane < LANES; lane++)
+                loaded[i].words[lane] =
+                    apply(action, loaded[i].words[lane], with, first + at * LANES + lane);
+            store_vector(to + at, loaded[i].vector);
+        }
+    }
+    finish_stores();
+}
+
+INLINE void apply_to_group(enum action action, global const word_t *input, global word_t *output,
+                           ulong count, struct operands with) {
+    ulong first = get_group_id(0) * (ulong)TILE, end = min(first + TILE, count);
+    global const vector_t *from = (global const vector_t *)(input + first);
+    global vector_t *to = (global vector_t *)(output + first);
+    if (end - first < TILE || !IS_ALIGNED(from, sizeof *from) || !IS_ALIGNED(to, sizeof *to))
+        for (ulong at = first + get_local_id(0); at < end; at += GROUP)
+            output[at] = apply(action, input[at], with, at);
+    else if (with.offsets || with.widths || with.fields)
+        apply_to_tile(action, from, to, with, first);
+    else /* spelling out the null arrays lets the compiler drop their tests */
+        apply_to_tile(action, from, to, (struct operands){with.offset, with.width, with.field},
+                      first);
+}
+
+KERNEL void apply_fields(uint is_signed, INPUT(input), OUTPUT(output), ulong count, uint offset,
+                         uint width, ulong field, INPUT(offsets), INPUT(widths), INPUT(fields)) {
+    struct operands with = {offset,
+                            width,
+                            (word_t)field,
+                            OPTIONAL(const uchar, offsets),
+                            OPTIONAL(const uchar, widths),
+                            OPTIONAL(const word_t, fields)};
+    global const word_t *from = AT(const word_t, input);
+    global word_t *to = AT(word_t, output);
+#ifdef INSERTS
+    apply_to_group(INSERT, from, to, count, with);
+#else
+    if (!is_signed)
+        apply_to_group(EXTRACT, from, to, count, with);
+    else
+        apply_to_group(EXTRACT_SIGNED, from, to, count, with);
+#endif
+}

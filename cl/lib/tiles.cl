@@ -1,0 +1,15 @@
+/* The order in which groups take the tiles of a matrix. */
+#ifndef LIB_TILES_CL
+#define LIB_TILES_CL
+
+#include "lib/base.cl"
+
+/* A tile's column (x) and row (y). Tiles go down bands of `band` rows, so that those in work at
+ * one time form a square whose operands stay in the cache. */
+INLINE uint2 tile_in_bands(uint tile, uint down, uint across, uint band) {
+    uint top = tile / (band * across) * band, height = min(band, down - top);
+    uint within = tile - top * across;
+    return (uint2)(within / height, top + within % height);
+}
+
+#endif

@@ -1,0 +1,102 @@
+#include "streams.h"
+
+#include <bitmill/bitfield.h>
+
+/* Both operations, as one: an extraction has no field, and an insertion no sign. */
+struct problem {
+    bitmill_bitinsert_args args;
+    bool is_signed;
+};
+
+static const char *const extract_flavors[] = {"-DWORD=32", "-DWORD=64", NULL};
+static const char *const insert_flavors[] = {"-DWORD=32 -DINSERTS", "-DWORD=64 -DINSERTS", NULL};
+
+static unsigned flavor(const void *problem) {
+    return ((const struct problem *)problem)->args.word_bits == 64;
+}
+
+#define ROW(row_name, row_flavors, ...)                                                            \
+    {                                                                                              \
+        .name = (row_name), .source = "bitfield.cl", .flavors = (row_flavors), .flavor = flavor,   \
+        __VA_ARGS__                                                                                \
+    }
+#define ROWS(flavors, ptx_instruction)                                                             \
+    ROW("ptx", flavors, .needs = {.ptx = ANY_NVIDIA}, .instruction = (ptx_instruction),            \
+        .geometry = {.group = 512, .vector = 4, .steps = 2}),                                      \
+        ROW("cpu", flavors, .audience = FOR_CPUS,                                                  \
+            .geometry = {.group = 1, .vector = 16, .steps = 4096}),                                \
+        ROW("portable", flavors, .geometry = {.group = 256, .vector = 4, .steps = 4})
+
+static const struct variant extract_variants[] = {ROWS(extract_flavors, "bfe.u")};
+static const struct variant insert_variants[] = {ROWS(insert_flavors, "bfi.b")};
+
+const struct operation bitextract_operation = {"bitextract", extract_variants,
+                                               COUNT_OF(extract_variants)};
+const struct operation bitinsert_operation = {"bitinsert", insert_variants,
+                                              COUNT_OF(insert_variants)};
+
+static bool admit_optional(struct job *job, const char *name, bitmill_input operand, size_t count,
+                           size_t element_bytes) {
+    return !is_given(operand) || job_admit(job, name, operand, count, element_bytes);
+}
+
+static bool validate(struct job *job, bitmill_bitinsert_args *args) {
+    if (args->word_bits == 0)
+        args->word_bits = 32;
+    if (args->word_bits != 32 && args->word_bits != 64)
+        return REJECT(&job->error, "word_bits is %u; it must be 32 or 64", args->word_bits);
+    size_t word = args->word_bits / 8;
+    return job_admit(job, "input", args->input, args->count, word) &&
+           admit_optional(job, "offsets", args->offsets, args->count, 1) &&
+           admit_optional(job, "widths", args->widths, args->count, 1) &&
+           admit_optional(job, "fields", args->fields, args->count, word) &&
+           job_admit(job, "output", as_input(args->output), args->count, word);
+}
+
+static void run(struct job *job, const struct operation *operation, struct problem *problem) {
+    const bitmill_bitinsert_args *args = &problem->args;
+    if (!validate(job, &problem->args) || !job_choose(job, operation, problem))
+        return;
+    size_t word = args->word_bits / 8;
+    size_t chunk = job_chunk(job, args->count, job->stages ? word : 0);
+    for (size_t first = 0; first < args->count && job_ok(job); first += chunk) {
+        size_t count = smaller(chunk, args->count - first);
+        struct region words = span(first * word, count * word), bytes = span(first, count);
+        struct view input = job_read(job, args->input, words);
+        struct view offsets = job_read(job, args->offsets, bytes);
+        struct view widths = job_read(job, args->widths, bytes);
+        struct view fields = job_read(job, args->fields, words);
+        struct view output = job_write(job, args->output, words);
+        LAUNCH(job, "apply_fields", divide_up(count * word, tile_bytes(job)),
+               U32(problem->is_signed), VIEW(input), VIEW(output), U64(count), U32(args->offset),
+               U32(args->width), U64(args->field), VIEW(offsets), VIEW(widths), VIEW(fields));
+        job_release(job, 0);
+    }
+}
+
+bitmill_status bitmill_bitextract(bitmill_context *context, const bitmill_bitextract_args *args,
+                                  const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    bitmill_bitextract_args own;
+    if (job_begin(&job, context, call, &own, sizeof own, args))
+        run(&job, &bitextract_operation,
+            &(struct problem){.args = {.count = own.count,
+                                       .word_bits = own.word_bits,
+                                       .input = own.input,
+                                       .offset = own.offset,
+                                       .width = own.width,
+                                       .offsets = own.offsets,
+                                       .widths = own.widths,
+                                       .output = own.output},
+                              .is_signed = own.is_signed});
+    return job_end(&job, error);
+}
+
+bitmill_status bitmill_bitinsert(bitmill_context *context, const bitmill_bitinsert_args *args,
+                                 const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    struct problem problem = {0};
+    if (job_begin(&job, context, call, &problem.args, sizeof problem.args, args))
+        run(&job, &bitinsert_operation, &problem);
+    return job_end(&job, error);
+}

@@ -1,0 +1,11 @@
+#include "variants.h"
+
+const struct operation *const operations[] = {
+    &popcount_operation,
+    &bitextract_operation,
+    &bitinsert_operation,
+    &bsmad_operation,
+    &bandwidth_operation,
+    &sgemm_operation,
+    NULL,
+};

@@ -1,0 +1,108 @@
+#include "streams.h"
+
+#include <bitmill/popcount.h>
+
+static const struct variant variants[] = {
+    {.name = "ptx",
+     .source = "popcount.cl",
+     .needs = {.ptx = ANY_NVIDIA},
+     .geometry = {.group = 1024, .vector = 4, .steps = 16},
+     .instruction = "popc.b32"},
+    {.name = "cpu",
+     .source = "popcount.cl",
+     .geometry = {.group = 1, .vector = 8, .steps = 8192},
+     .audience = FOR_CPUS},
+    {.name = "portable",
+     .source = "popcount.cl",
+     .geometry = {.group = 256, .vector = 4, .steps = 64}},
+};
+
+const struct operation popcount_operation = {"popcount", variants, COUNT_OF(variants)};
+
+static bool is_word_size(size_t bytes) {
+    return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
+}
+
+/* The items that share a part: enough that each has about two loads to make. */
+static unsigned team_lanes(const struct job *job, size_t row_bytes) {
+    unsigned lanes = 1;
+    while (lanes < job_geometry(job)->group && (size_t)lanes * (lanes < 32 ? 32 : 128) < row_bytes)
+        lanes *= 2;
+    return lanes;
+}
+
+static void count_rows(struct job *job, struct view input, size_t rows, size_t row_bytes,
+                       struct view counts, size_t count_bytes) {
+    size_t tile = tile_bytes(job), group = job_geometry(job)->group;
+    if (is_word_size(row_bytes) && count_bytes == 1 && input.offset % row_bytes == 0) {
+        LAUNCH(job, "count_elements", divide_up(rows * row_bytes, tile), VIEW(input), VIEW(counts),
+               U64(rows), U32(row_bytes));
+        return;
+    }
+    size_t parts = larger(divide_up(row_bytes, tile), 1), lanes = team_lanes(job, row_bytes);
+    size_t turns = group == 1 ? divide_up(tile, larger(row_bytes, 1)) : 1;
+    struct view part_counts =
+        parts > 1 ? job_scratch(job, rows * parts * sizeof(uint32_t)) : counts;
+    LAUNCH(job, "count_parts", divide_up(rows * parts, group / lanes * turns), VIEW(input),
+           VIEW(part_counts), U32(parts > 1 ? sizeof(uint32_t) : count_bytes), U64(rows),
+           U64(row_bytes), U64(parts), U32(lanes), U32(turns));
+    if (parts > 1)
+        LAUNCH(job, "add_parts", rows, VIEW(part_counts), VIEW(counts), U32(count_bytes),
+               U64(parts));
+}
+
+/* A row of host memory that is longer than a chunk: each chunk's count is one part. */
+static void count_long_row(struct job *job, bitmill_input input, size_t start, size_t row_bytes,
+                           struct view count, size_t count_bytes) {
+    size_t chunk = job_chunk(job, row_bytes, 1), parts = divide_up(row_bytes, chunk);
+    struct view part_counts = job_scratch(job, parts * sizeof(uint32_t));
+    for (size_t part = 0, mark = job_mark(job); part < parts && job_ok(job); part++) {
+        size_t bytes = smaller(chunk, row_bytes - part * chunk);
+        count_rows(job, job_read(job, input, span(start + part * chunk, bytes)), 1, bytes,
+                   view_at(part_counts, part * sizeof(uint32_t)), sizeof(uint32_t));
+        job_release(job, mark);
+    }
+    LAUNCH(job, "add_parts", 1, VIEW(part_counts), VIEW(count), U32(count_bytes), U64(parts));
+}
+
+static void run(struct job *job, const bitmill_popcount_args *args) {
+    size_t row_bytes = args->row_bytes, count_bytes = args->count_bytes;
+    size_t staged_row = staged_bytes(args->input, row_bytes);
+    size_t chunk = job_chunk(job, args->rows,
+                             larger(staged_row, staged_bytes(as_input(args->counts), count_bytes)));
+    for (size_t first = 0; first < args->rows && job_ok(job); first += chunk) {
+        size_t rows = smaller(chunk, args->rows - first);
+        struct view counts =
+            job_write(job, args->counts, span(first * count_bytes, rows * count_bytes));
+        if (staged_row > job_chunk(job, staged_row, 1))
+            count_long_row(job, args->input, first * row_bytes, row_bytes, counts, count_bytes);
+        else
+            count_rows(job, job_read(job, args->input, span(first * row_bytes, rows * row_bytes)),
+                       rows, row_bytes, counts, count_bytes);
+        job_release(job, 0);
+    }
+}
+
+static bool validate(struct job *job, bitmill_popcount_args *args) {
+    if (args->count_bytes == 0)
+        args->count_bytes = sizeof(uint64_t);
+    if (!is_word_size(args->count_bytes))
+        return REJECT(&job->error, "count_bytes is %zu; it must be 1, 2, 4 or 8",
+                      args->count_bytes);
+    size_t longest = (UINT64_MAX >> (64 - 8 * args->count_bytes)) / 8;
+    if (args->row_bytes > longest)
+        return REJECT(&job->error, "row_bytes is %zu; with count_bytes %zu it may be at most %zu",
+                      args->row_bytes, args->count_bytes, longest);
+    return job_admit(job, "input", args->input, size_product(args->rows, args->row_bytes), 1) &&
+           job_admit(job, "counts", as_input(args->counts), args->rows, args->count_bytes);
+}
+
+bitmill_status bitmill_popcount(bitmill_context *context, const bitmill_popcount_args *args,
+                                const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    bitmill_popcount_args own;
+    if (job_begin(&job, context, call, &own, sizeof own, args) && validate(&job, &own) &&
+        job_choose(&job, &popcount_operation, &own))
+        run(&job, &own);
+    return job_end(&job, error);
+}

@@ -1,0 +1,110 @@
+/* How each family of SGEMM kernels is launched. */
+#include "problem.h"
+
+static size_t count_tiles(const struct sgemm_problem *p, size_t tile_m, size_t tile_n) {
+    return divide_up(p->m, tile_m) * divide_up(p->n, tile_n) * p->batches;
+}
+
+void enqueue_portable(struct job *job, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    const struct geometry *geometry = job_geometry(job);
+    size_t blocks = count_tiles(p, geometry->item_m, geometry->item_n);
+    LAUNCH(job, "multiply", divide_up(blocks, geometry->group), PROBLEM(p));
+}
+
+static void fill_image(struct job *job, cl_mem image, size_t pixels, struct view from,
+                       size_t row_stride, size_t column_stride) {
+    LAUNCH(job, "fill_image", divide_up(pixels, job_geometry(job)->group), BUFFER(image),
+           VIEW(from), U64(row_stride), U64(column_stride));
+}
+
+void enqueue_classic(struct job *job, const void *problem) {
+    const struct sgemm_problem *whole = problem;
+    const struct geometry *geometry = job_geometry(job);
+    if (!job->variant->needs.images) {
+        LAUNCH(job, "multiply", count_tiles(whole, geometry->tile_m, geometry->tile_n),
+               PROBLEM(whole));
+        return;
+    }
+    cl_mem a = job_image(job, larger(whole->k, 1), whole->m);
+    cl_mem b = job_image(job, whole->n, larger(whole->k, 1));
+    struct extent one_product = {whole->m, whole->n, whole->k, 1}, at = {0};
+    do {
+        struct sgemm_problem p = block_of(whole, one_product, at);
+        fill_image(job, a, p.m * p.k, p.a.view, p.a.line, p.a.term);
+        fill_image(job, b, p.k * p.n, p.b.view, p.b.term, p.b.line);
+        LAUNCH(job, "multiply", count_tiles(&p, geometry->tile_m, geometry->tile_n), PROBLEM(&p),
+               BUFFER(a), BUFFER(b));
+    } while (job_ok(job) && next_block(whole, one_product, &at));
+}
+
+/* The terms in a slice: all of them if `groups` fill the device. A slice is long enough to be
+ * worth the second pass. */
+static size_t slice_terms(const struct job *job, const struct sgemm_problem *p, size_t groups) {
+    const struct geometry *geometry = job_geometry(job);
+    size_t wanted = (size_t)job->device->info.compute_units * 512 / geometry->group;
+    size_t room = job_budget(job, 64 * MIB) / (p->m * p->n * p->batches * sizeof(float));
+    size_t slices = smaller(smaller(wanted / groups, p->k / 512), room);
+    return round_up(divide_up(larger(p->k, 1), larger(slices, 1)), geometry->tile_k);
+}
+
+void enqueue_gpu(struct job *job, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    const struct geometry *geometry = job_geometry(job);
+    size_t tiles = count_tiles(p, geometry->tile_m, geometry->tile_n);
+    size_t terms = slice_terms(job, p, tiles), slices = divide_up(p->k, terms);
+    if (slices <= 1) {
+        LAUNCH(job, "multiply", tiles, PROBLEM(p), U32(1), U32(terms));
+        return;
+    }
+    size_t elements = p->m * p->n * p->batches, ways = slices >= 64 ? 8 : 1;
+    struct sgemm_problem sliced = *p;
+    sliced.c = (struct result){.view = job_scratch(job, elements * slices * sizeof(float)),
+                               .ld = p->n,
+                               .batch = p->m * p->n,
+                               .alpha = 1};
+    LAUNCH(job, "multiply", tiles * slices, PROBLEM(&sliced), U32(slices), U32(terms));
+    LAUNCH(job, "add_slices", divide_up(elements, geometry->group / ways), SHAPE(p),
+           VIEW(sliced.c.view), RESULT(p->c), U32(slices), U32(ways));
+}
+
+static size_t packed_bytes(const struct geometry *geometry, struct extent size) {
+    return (round_up(round_up(size.m, geometry->item_m) * size.k, 16) +
+            round_up(size.n, geometry->item_n) * size.k) *
+           size.batches * sizeof(float);
+}
+
+/* A block whose packed form stays in a last-level cache between packing and use. */
+static struct extent cpu_block(const struct job *job, const struct sgemm_problem *p) {
+    const struct geometry *geometry = job_geometry(job);
+    size_t budget = job_budget(job, 16 * MIB);
+    size_t lines = larger(budget / (2 * sizeof(float) * geometry->tile_k), 16);
+    struct extent size = {smaller(p->m, lines), smaller(p->n, lines), geometry->tile_k, 1};
+    size_t steps = larger(budget / 2 / packed_bytes(geometry, size), 1);
+    /* Equal blocks, so that no short one is left over at the end. */
+    size.k = divide_up(p->k, larger((p->k + size.k * steps / 2) / (size.k * steps), 1));
+    size.batches = smaller(p->batches, budget / 2 / larger(packed_bytes(geometry, size), 1));
+    size.batches = larger(size.batches, 1);
+    return size;
+}
+
+void enqueue_cpu(struct job *job, const void *problem) {
+    enum {
+        PANELS_PER_GROUP = 16
+    };
+    const struct geometry *geometry = job_geometry(job);
+    struct extent size = cpu_block(job, problem), at = {0};
+    struct view packed = job_scratch(job, packed_bytes(geometry, size));
+    do {
+        struct sgemm_problem p = block_of(problem, size, at);
+        size_t packers = divide_up(p.m, (size_t)PANELS_PER_GROUP * geometry->item_m) +
+                         divide_up(p.n, (size_t)PANELS_PER_GROUP * geometry->item_n);
+        LAUNCH(job, "pack", packers * p.batches, SHAPE(&p), FACTOR(p.a), FACTOR(p.b), VIEW(packed));
+
+        size_t rows = geometry->tile_m, wanted = (size_t)4 * job->device->info.compute_units;
+        while (rows > geometry->item_m && count_tiles(&p, rows, geometry->tile_n) < wanted)
+            rows = round_up(rows / 2, geometry->item_m);
+        LAUNCH(job, "multiply", count_tiles(&p, rows, geometry->tile_n), SHAPE(&p), VIEW(packed),
+               RESULT(p.c), U64(rows));
+    } while (job_ok(job) && next_block(problem, size, &at));
+}

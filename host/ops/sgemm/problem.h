@@ -1,0 +1,49 @@
+/* An SGEMM as the variants see it: row-major, valid, and on the device. It mirrors
+ * cl/sgemm/problem.cl. */
+#ifndef SGEMM_PROBLEM_H
+#define SGEMM_PROBLEM_H
+
+#include "operands.h"
+
+/* A's rows or B's columns, each a line of k terms. Strides are in floats. */
+struct factor {
+    struct view view;
+    size_t line, term, batch;
+};
+
+struct result {
+    struct view view;
+    size_t ld, batch;
+    float alpha, beta;
+};
+
+struct sgemm_problem {
+    size_t m, n, k, batches;
+    struct factor a, b;
+    struct result c;
+};
+
+#define SHAPE(p) U64((p)->m), U64((p)->n), U64((p)->k), U64((p)->batches)
+#define FACTOR(f) VIEW((f).view), U64((f).line), U64((f).term), U64((f).batch)
+#define RESULT(c) VIEW((c).view), U64((c).ld), U64((c).batch), F32((c).alpha), F32((c).beta)
+#define PROBLEM(p) SHAPE(p), FACTOR((p)->a), FACTOR((p)->b), RESULT((p)->c)
+
+/* A size, or a position, along each of a problem's four dimensions. */
+struct extent {
+    size_t m, n, k, batches;
+};
+
+/* Steps `at` to the next block of `size`, terms first. False after the last. */
+bool next_block(const struct sgemm_problem *whole, struct extent size, struct extent *at);
+
+/* The block at `at`, cut off at the edges. Blocks after the first along k add to C. */
+struct sgemm_problem block_of(const struct sgemm_problem *whole, struct extent size,
+                              struct extent at);
+
+/* The launch plans. */
+void enqueue_portable(struct job *job, const void *problem);
+void enqueue_classic(struct job *job, const void *problem);
+void enqueue_gpu(struct job *job, const void *problem);
+void enqueue_cpu(struct job *job, const void *problem);
+
+#endif

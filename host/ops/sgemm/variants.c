@@ -1,0 +1,84 @@
+/* The SGEMM variants, and which suits what. */
+#include "problem.h"
+
+static const char *const gpu_flavors[] = {
+    "",
+    "-DA_ALONG_TERMS=0 -DB_ALONG_TERMS=0",
+    "-DA_ALONG_TERMS=1 -DB_ALONG_TERMS=0",
+    "-DA_ALONG_TERMS=0 -DB_ALONG_TERMS=1",
+    "-DA_ALONG_TERMS=1 -DB_ALONG_TERMS=1",
+    NULL,
+};
+
+static bool loads_as_vectors(const struct factor *factor) {
+    size_t ld = factor->term == 1 ? factor->line : factor->term;
+    return factor->view.offset % 16 == 0 && ld % 4 == 0 && factor->batch % 4 == 0;
+}
+
+static unsigned gpu_flavor(const void *problem) {
+    const struct sgemm_problem *p = problem;
+    if (!loads_as_vectors(&p->a) || !loads_as_vectors(&p->b))
+        return 0;
+    return 1 + (p->a.term == 1) + 2 * (p->b.term == 1);
+}
+
+static const char *refuse_beyond_32_bits(const struct device *device, const void *problem) {
+    (void)device;
+    const struct sgemm_problem *p = problem;
+    return larger(larger(p->m, p->n), larger(p->k, p->batches)) > GIB
+               ? "takes no dimension above 2^30"
+               : NULL;
+}
+
+static const char *refuse_beyond_images(const struct device *device, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    return larger(p->k, p->n) > device->image_width || larger(p->m, p->k) > device->image_height
+               ? "cannot hold these matrices in the device's largest image"
+               : NULL;
+}
+
+static const char *const with_images[] = {"-DIMAGES", NULL};
+
+#define GPU_ROW(row_name, M, N, K, item_rows, item_columns, row_suits)                             \
+    {                                                                                              \
+        .name = (row_name), .source = "sgemm/gpu.cl", .audience = FOR_GPUS,                        \
+        .needs = {.whole_group = true, .local_bytes = 8 * (K) * ((M) + (N) + 8)},                  \
+        .geometry = {.group = (M) / (item_rows) * ((N) / (item_columns)),                          \
+                     .tile_m = (M),                                                                \
+                     .tile_n = (N),                                                                \
+                     .tile_k = (K),                                                                \
+                     .item_m = (item_rows),                                                        \
+                     .item_n = (item_columns)},                                                    \
+        .registers = (item_rows) * (item_columns) == 64 ? 128 : 0, .flavors = gpu_flavors,         \
+        .flavor = gpu_flavor, .refuses = refuse_beyond_32_bits, .suits = (row_suits),              \
+        .enqueue = enqueue_gpu                                                                     \
+    }
+
+#define CLASSIC_ROW(row_name, K, uses_images)                                                      \
+    {                                                                                              \
+        .name = (row_name), .source = "sgemm/classic.cl", .audience = FOR_COMPARISON,              \
+        .needs = {.whole_group = true, .images = (uses_images)},                                   \
+        .geometry = {.group = 256, .tile_m = 16, .tile_n = 16, .tile_k = (K)},                     \
+        .flavors = (uses_images) ? with_images : NULL,                                             \
+        .refuses = (uses_images) ? refuse_beyond_images : NULL, .enqueue = enqueue_classic         \
+    }
+
+static const struct variant variants[] = {
+    GPU_ROW("gpu", 128, 128, 8, 16, 8, NULL),
+    {.name = "cpu",
+     .source = "sgemm/cpu.cl",
+     .audience = FOR_CPUS,
+     .geometry =
+         {.group = 1, .tile_m = 192, .tile_n = 128, .tile_k = 512, .item_m = 6, .item_n = 16},
+     .enqueue = enqueue_cpu},
+    CLASSIC_ROW("naive", 0, false),
+    CLASSIC_ROW("naive-image", 0, true),
+    CLASSIC_ROW("tiled", 16, false),
+    CLASSIC_ROW("tiled-image", 16, true),
+    {.name = "portable",
+     .source = "sgemm/portable.cl",
+     .geometry = {.group = 64, .item_m = 4, .item_n = 4},
+     .enqueue = enqueue_portable},
+};
+
+const struct operation sgemm_operation = {"sgemm", variants, COUNT_OF(variants)};

@@ -1,0 +1,15 @@
+/* What the operations built on cl/lib/stream.cl share. */
+#ifndef STREAMS_H
+#define STREAMS_H
+
+#include "operands.h"
+
+/* The oldest card whose drivers take all the PTX of the streaming kernels. */
+#define ANY_NVIDIA 50
+
+static inline size_t tile_bytes(const struct job *job) {
+    const struct geometry *geometry = job_geometry(job);
+    return (size_t)geometry->group * geometry->steps * geometry->vector * sizeof(uint32_t);
+}
+
+#endif
