@@ -1,0 +1,46 @@
+/* Checks a variant on one case, and times it if it was right. It calls the public API, so what it
+ * tests is what users run. */
+#ifndef HARNESS_H
+#define HARNESS_H
+
+#include "suite.h"
+
+enum verdict {
+    PASSED,
+    FAILED,
+    SKIPPED
+};
+
+struct timing {
+    size_t samples;     /* 0 if not timed */
+    double seconds;     /* the median */
+    double spread;      /* the interquartile range over the median */
+    bool by_wall_clock; /* the device's own times were not believable */
+};
+
+struct outcome {
+    const char *operation, *unit;
+    char variant[32], label[128];
+    enum verdict verdict;
+    bitmill_error error;          /* why it was skipped or failed; no status for a wrong result */
+    struct comparison comparison; /* the first wrong element, if any */
+    size_t bytes;                 /* of all operands */
+    double build_seconds, upload_seconds, rate;
+    struct timing timing;
+};
+
+struct harness {
+    struct workspace workspace;
+    uint64_t seed;
+    double seconds_per_case; /* 0 to check every element and time nothing */
+};
+
+/* `variant` may be NULL for the one that dispatch picks. */
+struct outcome harness_run(struct harness *harness, const struct suite *suite, const char *variant,
+                           const struct test_case *test);
+
+/* Warms up, then repeats `step` for about `seconds`. A step returns the device's time for it, 0 if
+ * only the wall clock can tell, or a negative number if it failed. */
+struct timing time_repeatedly(double (*step)(void *state), void *state, double seconds);
+
+#endif

@@ -1,0 +1,23 @@
+/* Measurements of the platform itself, beside those of the operations. */
+#ifndef PLATFORM_PROBES_H
+#define PLATFORM_PROBES_H
+
+#include "harness.h"
+
+struct transfer_case {
+    size_t bytes;
+    bool to_device, pinned;
+};
+
+/* Copies between host and device, by the wall clock. Where the device computes in the host's
+ * memory, a pinned buffer needs no copy: `*zero_copy` says so, and there is no rate. */
+struct outcome measure_transfer(struct harness *harness, struct transfer_case transfer,
+                                bool *zero_copy);
+
+/* From enqueueing the smallest kernel to knowing that it is done. It has a time but no rate. */
+struct outcome measure_latency(struct harness *harness);
+
+/* The device's peak rate of fp32 multiply-adds. */
+struct outcome measure_arithmetic(struct harness *harness);
+
+#endif

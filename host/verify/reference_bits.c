@@ -1,0 +1,112 @@
+/* References for the operations on words, a bit or a digit at a time. */
+#include "reference.h"
+
+#include <string.h>
+
+void compare_popcount(const bitmill_popcount_args *args, struct comparison *comparison) {
+    uint8_t ones_in[256] = {0};
+    for (unsigned byte = 1; byte < 256; byte++)
+        ones_in[byte] = (uint8_t)(ones_in[byte / 2] + byte % 2);
+    const uint8_t *input = args->input.host;
+    size_t wanted = affordable(comparison, (double)args->row_bytes + 16);
+    FOR_SAMPLE(row, comparison, args->rows, wanted) {
+        int64_t count = 0;
+        for (size_t at = 0; at < args->row_bytes; at++)
+            count += ones_in[input[row * args->row_bytes + at]];
+        expect_integer(comparison, row, count,
+                       (int64_t)unsigned_at(args->counts.host, row, args->count_bytes));
+    }
+}
+
+static uint64_t own_or_shared(bitmill_input each, size_t index, size_t bytes, uint64_t shared) {
+    return each.host ? unsigned_at(each.host, index, bytes) : shared;
+}
+
+void compare_bitextract(const bitmill_bitextract_args *args, struct comparison *comparison) {
+    unsigned bits = args->word_bits;
+    size_t wanted = affordable(comparison, 4.0 * bits);
+    FOR_SAMPLE(i, comparison, args->count, wanted) {
+        uint64_t word = unsigned_at(args->input.host, i, bits / 8), field = 0, bit = 0;
+        uint64_t offset = own_or_shared(args->offsets, i, 1, args->offset) % bits;
+        uint64_t width = own_or_shared(args->widths, i, 1, args->width) % bits;
+        for (unsigned at = 0; at < bits; at++) {
+            /* Past the word or past the field, a signed value repeats its last bit. */
+            if (at < width && offset + at < bits)
+                bit = word >> (offset + at) & 1;
+            else if (!args->is_signed)
+                bit = 0;
+            field |= bit << at;
+        }
+        expect_bits(comparison, i, field, unsigned_at(args->output.host, i, bits / 8));
+    }
+}
+
+void compare_bitinsert(const bitmill_bitinsert_args *args, struct comparison *comparison) {
+    unsigned bits = args->word_bits;
+    size_t wanted = affordable(comparison, 4.0 * bits);
+    FOR_SAMPLE(i, comparison, args->count, wanted) {
+        uint64_t word = unsigned_at(args->input.host, i, bits / 8), result = 0;
+        uint64_t field = own_or_shared(args->fields, i, bits / 8, args->field);
+        uint64_t offset = own_or_shared(args->offsets, i, 1, args->offset) % bits;
+        uint64_t width = own_or_shared(args->widths, i, 1, args->width) % bits;
+        for (unsigned at = 0; at < bits; at++) {
+            bool inside = at >= offset && at < offset + width;
+            result |= ((inside ? field >> (at - offset) : word >> at) & 1) << at;
+        }
+        expect_bits(comparison, i, result, unsigned_at(args->output.host, i, bits / 8));
+    }
+}
+
+static uint32_t narrowed(uint32_t value, unsigned bits) {
+    while ((uint64_t)value >> bits != 0)
+        value /= 2;
+    return value;
+}
+
+static uint32_t digit_at(uint32_t word, unsigned position, unsigned bits) {
+    return (uint32_t)(((uint64_t)word >> position * bits) % ((uint64_t)1 << bits));
+}
+
+void compare_bsmad(const bitmill_bsmad_args *args, struct comparison *comparison) {
+    unsigned in = args->in_bits, out = args->out_bits, a = 32 / in, b = 32 / out;
+    size_t words = (4 * a + b - 1) / b, wanted = affordable(comparison, 32.0 * 4 * a * 16);
+    FOR_SAMPLE(warp, comparison, args->warps, wanted) {
+        const bitmill_bsmad_lane *lanes = args->input.host;
+        lanes += warp * args->lanes;
+        uint32_t result[32] = {0};
+        for (unsigned e = 0; e < 4 * a; e++) {
+            uint32_t sum = 0, previous = digit_at(lanes[e / b].accum, e % b, out);
+            for (size_t l = 0; l < args->lanes; l++)
+                sum +=
+                    narrowed(digit_at(lanes[l].buffer[e / a], e % a, in) * lanes[l].synapse, out);
+            result[e / b] |= narrowed(narrowed(sum, out) + previous, out) << e % b * out;
+        }
+        for (size_t at = warp * words; at < (warp + 1) * words; at++)
+            expect_bits(comparison, at, result[at % words], unsigned_at(args->output.host, at, 4));
+    }
+}
+
+/* Calls for whole passes: what must stay untouched matters as much as what must not. */
+void compare_bandwidth(const bitmill_bandwidth_args *args, struct comparison *comparison) {
+    const uint32_t *source = args->source.host, *destination = args->destination.host;
+    size_t stride = args->stride ? args->stride : 1, count = args->count;
+    size_t at = count ? args->offset % count : 0;
+    uint32_t sum = 0, value = 0;
+    memcpy(&value, &args->value, sizeof value);
+    for (size_t walked = 0, phase = 0; walked < count; walked++) {
+        if (args->access == BITMILL_ACCESS_READ) {
+            sum += phase == 0 ? source[at] : 0;
+        } else {
+            uint32_t expected = args->access == BITMILL_ACCESS_COPY ? source[at]
+                                : phase == 0                        ? value
+                                                                    : POISON;
+            if (destination[at] != expected)
+                expect_bits(comparison, at, expected, destination[at]);
+        }
+        at = at + 1 == count ? 0 : at + 1;
+        phase = phase + 1 == stride ? 0 : phase + 1;
+    }
+    if (args->access == BITMILL_ACCESS_READ)
+        expect_bits(comparison, 0, (uint32_t)(POISON + sum * args->passes),
+                    unsigned_at(args->checksum.host, 0, 4));
+}

@@ -1,0 +1,77 @@
+/* The SGEMM reference: each element in double precision, against its own error bound. */
+#include "reference.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+
+static size_t place(const bitmill_sgemm_args *args, size_t row, size_t column, size_t ld,
+                    bool transposed) {
+    return (args->layout == BITMILL_ROW_MAJOR) != transposed ? row * ld + column
+                                                             : column * ld + row;
+}
+
+static void compare_element(const bitmill_sgemm_args *args, const float *before, bool exact,
+                            size_t product, size_t i, size_t j, struct comparison *comparison) {
+    const bitmill_batch *batch = args->batch ? args->batch : &(bitmill_batch){0};
+    const float *a = args->a.host, *b = args->b.host, *c = args->c.host;
+    double sum = 0, magnitude = 0, flushed = 1;
+    for (size_t term = 0; term < args->k && args->alpha != 0; term++) {
+        double x =
+            a[product * batch->stride_a + place(args, i, term, args->lda, args->transpose_a)];
+        double y =
+            b[product * batch->stride_b + place(args, term, j, args->ldb, args->transpose_b)];
+        sum += x * y;
+        magnitude += fabs(x * y);
+        /* A device without denormals may drop a tiny factor, or a tiny product. */
+        flushed += 1 + (fabs(x) < FLT_MIN ? fabs(y) : 0) + (fabs(y) < FLT_MIN ? fabs(x) : 0);
+    }
+    size_t at = product * batch->stride_c + place(args, i, j, args->ldc, false);
+    double alpha = args->k ? args->alpha : 0,
+           kept = args->beta != 0 ? (double)args->beta * before[at] : 0;
+    double tolerance = (double)(args->k + 2) * 0x1p-23 * (fabs(alpha) * magnitude + fabs(kept)) +
+                       (fabs(alpha) * flushed + 1) * FLT_MIN;
+    expect_near(comparison, at, alpha * sum + kept, exact ? 0 : tolerance, c[at]);
+}
+
+/* Whether some result has an element this many floats into C. */
+static bool is_element(const bitmill_sgemm_args *args, size_t batches, size_t stride, size_t at) {
+    bool by_rows = args->layout == BITMILL_ROW_MAJOR;
+    size_t length = by_rows ? args->n : args->m, runs = by_rows ? args->m : args->n;
+    for (size_t product = 0; product < batches && product * stride <= at; product++) {
+        size_t within = at - product * stride;
+        if (within / args->ldc < runs && within % args->ldc < length)
+            return true;
+    }
+    return false;
+}
+
+static void compare_padding(const bitmill_sgemm_args *args, const float *before, size_t batches,
+                            struct comparison *comparison) {
+    size_t stride = args->batch ? args->batch->stride_c : 0;
+    size_t last = (batches - 1) * stride + place(args, args->m - 1, args->n - 1, args->ldc, false);
+    for (size_t at = 0; at < last && last >= batches * args->m * args->n; at++) {
+        uint32_t was = 0, is = 0;
+        memcpy(&was, before + at, sizeof was);
+        memcpy(&is, (const float *)args->c.host + at, sizeof is);
+        if (was != is && !is_element(args, batches, stride, at))
+            expect_bits(comparison, at, was, is);
+    }
+}
+
+void compare_sgemm(const bitmill_sgemm_args *args, const float *before, bool exact,
+                   struct comparison *comparison) {
+    size_t batches = args->batch ? args->batch->count : 1;
+    if (batches == 0 || args->m == 0 || args->n == 0)
+        return;
+    size_t elements = affordable(comparison, 8.0 * (double)args->k), rows = batches * args->m;
+    size_t wanted_columns = elements / rows + (size_t)sqrt((double)elements) / 2 + 1;
+    size_t wanted_rows = elements / (args->n < wanted_columns ? args->n : wanted_columns) + 1;
+    if (elements == SIZE_MAX)
+        wanted_rows = wanted_columns = SIZE_MAX;
+    FOR_SAMPLE(row, comparison, rows, wanted_rows)
+        FOR_SAMPLE(j, comparison, args->n, wanted_columns)
+            compare_element(args, before, exact, row / args->m, row % args->m, j, comparison);
+    if (before)
+        compare_padding(args, before, batches, comparison);
+}

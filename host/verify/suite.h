@@ -1,0 +1,49 @@
+/* What the harness must know about an operation. */
+#ifndef SUITE_H
+#define SUITE_H
+
+#include "trial.h"
+#include "variants.h"
+
+#include <stdio.h>
+
+/* A request for the cases that test one variant. */
+struct case_request {
+    const struct variant *variant;
+    struct geometry geometry;
+    bool quick;  /* a few tiny cases, for slow simulators */
+    bool native; /* the variant is meant for this kind of device, so try all its flavors */
+    void (*accept)(void *user, const struct test_case *test);
+    void *user;
+};
+
+static inline void offer(const struct case_request *request, struct test_case test) {
+    request->accept(request->user, &test);
+}
+
+enum {
+    MOST_EDGE_SIZES = 8
+};
+
+/* 0, 1, the sizes around a tile, and a prime beyond two tiles. Returns how many. */
+size_t edge_sizes(const struct case_request *request, size_t tile, size_t sizes[MOST_EDGE_SIZES]);
+
+size_t prime_above(size_t value);
+
+struct suite {
+    const struct operation *operation;
+    const char *unit;
+    void (*list_cases)(const struct case_request *request);
+    void (*describe)(const struct test_case *test, FILE *label);
+    void (*prepare)(struct trial *trial); /* adds and fills the operands, and sets the work */
+    bitmill_status (*run)(bitmill_context *context, struct trial *trial, const bitmill_call *call);
+    void (*compare)(const struct trial *trial, struct comparison *comparison);
+};
+
+extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,
+    bandwidth_suite, sgemm_suite;
+
+/* One for each operation, ending in NULL. */
+extern const struct suite *const suites[];
+
+#endif

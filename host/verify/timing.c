@@ -1,0 +1,46 @@
+#include "harness.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_SAMPLES = 101
+};
+
+static int ascending(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static struct timing summarise(double *seconds, size_t count) {
+    qsort(seconds, count, sizeof *seconds, ascending);
+    double median = (seconds[(count - 1) / 2] + seconds[count / 2]) / 2;
+    double range = seconds[count - 1 - count / 4] - seconds[count / 4];
+    return (struct timing){count, median, median > 0 ? range / median : 0, false};
+}
+
+struct timing time_repeatedly(double (*step)(void *state), void *state, double seconds) {
+    /* An idle GPU takes some milliseconds to raise its clocks. */
+    double start = wall_seconds();
+    do {
+        if (step(state) < 0)
+            return (struct timing){0};
+    } while (wall_seconds() - start < seconds / 8);
+
+    double device[MOST_SAMPLES], wall[MOST_SAMPLES], spent = 0;
+    size_t count = 0;
+    while (count < MOST_SAMPLES && (count < 3 || spent < (count < 9 ? 3 : 1) * seconds)) {
+        start = wall_seconds();
+        device[count] = step(state);
+        spent += wall[count] = wall_seconds() - start;
+        if (device[count++] < 0)
+            return (struct timing){0};
+    }
+
+    /* The device's time must fit inside the wall's, and explain most of it once the cost of a
+     * launch is allowed for. Apple's event times, for one, are about 42 times too short. */
+    struct timing by_device = summarise(device, count), by_wall = summarise(wall, count);
+    by_wall.by_wall_clock = true;
+    bool believable = by_device.seconds > 0 && by_device.seconds <= 1.05 * by_wall.seconds &&
+                      by_device.seconds >= (by_wall.seconds - 1e-3) / 2;
+    return believable ? by_device : by_wall;
+}

@@ -1,0 +1,105 @@
+/* One test case's operands: on the host and on the device, between guard bytes. */
+#ifndef TRIAL_H
+#define TRIAL_H
+
+#include "basics.h"
+#include "reference.h"
+
+/* A problem without its data: the operation's arguments, with the operands left empty. */
+struct test_case {
+    size_t skew;  /* elements by which every operand is moved off its alignment */
+    bool on_host; /* pass host memory, not buffers */
+    union {
+        bitmill_popcount_args popcount;
+        bitmill_bsmad_args bsmad;
+        bitmill_bandwidth_args bandwidth;
+        struct bitfield_case {
+            bitmill_bitinsert_args args; /* an extraction uses those that it shares */
+            bool is_signed;
+            bool own_offsets, own_widths, own_fields;
+            bool every_pair; /* own offsets and widths run through all pairs, and then wrap */
+        } bitfield;
+        struct sgemm_case {
+            bitmill_sgemm_args args;
+            bitmill_batch batch; /* a count of 0 for none; prepare sets the strides */
+            size_t padding;      /* floats after each stored row */
+            bool shares_b;       /* one B for the whole batch */
+            enum sgemm_data {
+                UNIFORM_VALUES,
+                SMALL_INTEGERS, /* whose products must be exact */
+                SPECIAL_VALUES, /* a few infinities, NaNs, and huge and tiny magnitudes */
+            } data;
+        } sgemm;
+    };
+};
+
+enum {
+    MOST_OPERANDS = 6
+};
+
+/* Memory for one operand. Large blocks outlive their trial, since fresh pages are slow. */
+struct block {
+    unsigned char *host;
+    struct _cl_mem *buffer;
+    size_t bytes;
+};
+
+struct workspace {
+    bitmill_context *context;
+    bitmill_device_info device;
+    struct _cl_command_queue *queue;
+    struct block blocks[MOST_OPERANDS];
+};
+
+bool workspace_open(struct workspace *workspace, bitmill_context *context, bitmill_error *error);
+void workspace_close(struct workspace *workspace);
+
+struct trial {
+    struct workspace *workspace;
+    struct test_case test;
+    struct random random;
+    bitmill_error error; /* after a failure, the functions below do nothing */
+    double work;         /* in the suite's unit, for the rate */
+
+    struct operand {
+        const char *name;
+        bitmill_input *input; /* the field of `test` that receives it: one of these two */
+        bitmill_output *output;
+        size_t lead, bytes;
+        unsigned char *before; /* an output's contents before the call, unless all poison */
+    } operands[MOST_OPERANDS];
+    size_t operand_count;
+};
+
+/* Add an operand. The first two return its memory, all poison, to be filled; or NULL. */
+void *trial_input(struct trial *trial, const char *name, bitmill_input *field, size_t count,
+                  size_t element_bytes);
+void *trial_update(struct trial *trial, const char *name, bitmill_output *field, size_t count,
+                   size_t element_bytes);
+void trial_output(struct trial *trial, const char *name, bitmill_output *field, size_t count,
+                  size_t element_bytes);
+
+/* An input of random bytes. */
+void *trial_random_input(struct trial *trial, const char *name, bitmill_input *field, size_t count,
+                         size_t element_bytes);
+
+/* What trial_update's memory held before the call, or NULL for a plain output. */
+const void *trial_before(const struct trial *trial, const bitmill_output *field);
+
+/* Points the arguments at the memory that the call will use, and uploads it. */
+bool trial_deploy(struct trial *trial);
+
+/* Downloads the outputs and points the arguments at the host. Returns the name of an operand whose
+ * guard bytes, or whose input, the call changed; or NULL. */
+const char *trial_collect(struct trial *trial, struct comparison *comparison);
+
+/* Points the arguments back at what trial_deploy chose. */
+void trial_rebind(struct trial *trial);
+
+size_t trial_bytes(const struct trial *trial);
+void trial_release(struct trial *trial);
+
+/* Whether an OpenCL call succeeded. Records the failure if not. */
+bool opencl_succeeded(bitmill_error *error, int code, const char *what);
+
+#endif
