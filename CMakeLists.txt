@@ -1,0 +1,45 @@
+cmake_minimum_required(VERSION 3.18)
+
+file(STRINGS host/include/bitmill/status.h version REGEX "^#define BITMILL_VERSION_")
+string(REGEX MATCHALL "[0-9]+" version "${version}")
+list(JOIN version . version)
+project(bitmill VERSION ${version} LANGUAGES C
+  DESCRIPTION "Exact bit-level computing on any OpenCL device")
+
+# Inside another project, only the library is built, and only OpenCL is needed.
+string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
+option(BITMILL_PROGRAM "Build the bitmill program (needs Jansson and zlib)" ${top_level})
+option(BITMILL_TESTS "Build the tests (needs cmocka, pytest and NumPy)" OFF)
+option(BITMILL_WERROR "Treat compiler warnings as errors" OFF)
+
+if(top_level)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+  endif()
+endif()
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSION=120)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
+  -Wvla -Wno-missing-field-initializers $<$<BOOL:${BITMILL_WERROR}>:-Werror>)
+
+find_package(OpenCL REQUIRED)
+find_package(Threads REQUIRED)
+add_subdirectory(host)
+
+if(BITMILL_PROGRAM)
+  add_executable(list_builds tools/list_builds.c)
+  target_link_libraries(list_builds PRIVATE bitmill_internal PkgConfig::Jansson)
+endif()
+
+if(BITMILL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,70 @@
+#include "bench_cases.h"
+
+#include "console.h"
+
+static struct test_case popcount_case(const struct options *options, const size_t *shape,
+                                      struct scale scale) {
+    size_t bytes = shape ? shape[0] : scale.stream_bytes;
+    int per = choice_option(options, OPTION_PER, (const char *[]){"element", "row", NULL}, -1);
+    size_t row_bytes = per < 0 ? bytes : per == 0 ? word_option(options, 32) / 8 : 128;
+    return (struct test_case){.popcount = {.rows = per < 0             ? 1
+                                                   : shape && per == 0 ? bytes
+                                                                       : bytes / row_bytes,
+                                           .row_bytes = row_bytes,
+                                           .count_bytes = per == 0 ? 1 : 8}};
+}
+
+static struct test_case bitinsert_case(const struct options *options, const size_t *shape,
+                                       struct scale scale) {
+    unsigned bits = word_option(options, 32);
+    return (struct test_case){
+        .bitfield.args = {
+            .count = shape ? shape[0] : scale.stream_bytes / (bits / 8),
+            .word_bits = bits,
+            .offset = (unsigned)integer_option(options, OPTION_OFFSET, 0, UINT32_MAX, 4),
+            .width = (unsigned)integer_option(options, OPTION_WIDTH, 0, UINT32_MAX, 8)}};
+}
+
+static struct test_case bitextract_case(const struct options *options, const size_t *shape,
+                                        struct scale scale) {
+    struct test_case test = bitinsert_case(options, shape, scale);
+    test.bitfield.is_signed = is_set(options, OPTION_SIGNED);
+    return test;
+}
+
+static struct test_case bsmad_case(const struct options *options, const size_t *shape,
+                                   struct scale scale) {
+    unsigned in = (unsigned)integer_option(options, OPTION_IN_BITS, 1, 32, 4);
+    unsigned out = (unsigned)integer_option(options, OPTION_OUT_BITS, 1, 32, 4);
+    if (bitmill_bsmad_words(in, out) > 32)
+        quit(EXIT_USAGE, "--in-bits %u and --out-bits %u make %zu output words; a warp holds 32",
+             in, out, bitmill_bsmad_words(in, out));
+    return (struct test_case){.bsmad = {.warps = shape ? shape[0] : scale.stream_bytes / KIB,
+                                        .lanes = 32,
+                                        .in_bits = in,
+                                        .out_bits = out}};
+}
+
+static struct test_case sgemm_case(const struct options *options, const size_t *shape,
+                                   struct scale scale) {
+    choice_option(options, OPTION_MATH, (const char *[]){"fma", NULL}, 0);
+    size_t side = scale.matrix_side;
+    return (struct test_case){
+        .sgemm = {.args = {.transpose_a = is_set(options, OPTION_TRANSA),
+                           .transpose_b = is_set(options, OPTION_TRANSB),
+                           .m = shape ? shape[0] : side,
+                           .n = shape ? shape[1] : side,
+                           .k = shape ? shape[2] : side,
+                           .alpha = real_option(options, OPTION_ALPHA, 1),
+                           .beta = real_option(options, OPTION_BETA, 0)},
+                  .batch.count = integer_option(options, OPTION_BATCH, 1, GIB, 0)}};
+}
+
+const struct benchmark benchmarks[] = {
+    {&popcount_suite, 1, READ_CEILING, popcount_case},
+    {&bitextract_suite, 1, COPY_CEILING, bitextract_case},
+    {&bitinsert_suite, 1, COPY_CEILING, bitinsert_case},
+    {&bsmad_suite, 1, READ_CEILING, bsmad_case},
+    {&sgemm_suite, 3, FP32_CEILING, sgemm_case},
+    {0},
+};

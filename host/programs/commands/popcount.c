@@ -1,0 +1,188 @@
+#include "commands.h"
+#include "console.h"
+#include "files.h"
+#include "npy.h"
+#include "output.h"
+#include "runner.h"
+#include "values.h"
+
+#include <stdlib.h>
+
+enum scope {
+    PER_ELEMENT,
+    PER_ROW,
+    TOTAL
+};
+
+/* A file as a run of bytes. A raw one is a single row of bytes, perhaps of unknown length. */
+struct source {
+    struct input input;
+    struct npy_reader npy;
+    bool is_raw;
+    struct element_type type;
+    struct shape shape;
+    size_t bytes_done;
+};
+
+static void open_source(struct source *source, const char *path, enum scope scope) {
+    *source = (struct source){.type = UNSIGNED_TYPE(1)};
+    open_input(&source->input, path);
+    source->is_raw = !is_npy(&source->input);
+    if (source->is_raw) {
+        if (scope == PER_ROW)
+            quit(EXIT_USAGE, "%s: raw bytes have no rows; --per row needs a .npy file",
+                 source->input.name);
+        source->shape =
+            (struct shape){1, {source->input.size == UNKNOWN_SIZE ? 0 : source->input.size}};
+        return;
+    }
+    npy_open(&source->npy, &source->input);
+    check_input(&source->input);
+    source->type = source->npy.header.type;
+    source->shape = source->npy.header.shape;
+    if (scope == TOTAL) /* the order of the elements makes no difference to it */
+        source->npy.header.fortran_order = false;
+}
+
+/* Returns the bytes read: all that were asked for, except at the end. */
+static size_t read_source(struct source *source, void *to, size_t bytes) {
+    if (source->is_raw) {
+        bytes = input_read(&source->input, to, bytes);
+    } else {
+        size_t count = smaller(bytes / source->type.bytes, source->npy.count - source->npy.done);
+        npy_read(&source->npy, to, count);
+        bytes = count * source->type.bytes;
+    }
+    check_input(&source->input);
+    source->bytes_done += bytes;
+    progress("popcount: %zu MiB", source->bytes_done / MIB);
+    return bytes;
+}
+
+static void count_rows(struct runner *runner, const void *input, size_t rows, size_t row_bytes,
+                       void *counts, size_t count_bytes) {
+    bitmill_popcount_args args = {sizeof args, {.host = input},  rows,
+                                  row_bytes,   {.host = counts}, count_bytes};
+    runner_record(runner, bitmill_popcount(runner->context, &args, &runner->call, &runner->error));
+    if (runner->verifies)
+        compare_popcount(&args, &runner->comparison);
+    runner_judge(runner, 0);
+}
+
+/* The bits in the next `bytes` bytes, or in all that are left. */
+static uint64_t count_span(struct runner *runner, struct source *source, size_t bytes,
+                           void *piece) {
+    uint64_t total = 0;
+    size_t got = 0;
+    do {
+        uint64_t count = 0;
+        got = read_source(source, piece, smaller(bytes, PIECE_BYTES));
+        count_rows(runner, piece, 1, got, &count, sizeof count);
+        total += count;
+        bytes -= got;
+    } while (got == PIECE_BYTES && bytes > 0);
+    return total;
+}
+
+/* `rows` is SIZE_MAX for as many as there are. */
+static void count_each(struct runner *runner, struct source *source, size_t rows, size_t row_bytes,
+                       struct writer *writer, const struct output *output, void *piece) {
+    size_t count_bytes = writer->type.bytes, most = PIECE_BYTES / larger(row_bytes, count_bytes);
+    void *counts = memory_for(smaller(most, rows), count_bytes);
+    size_t taken = 0;
+    do {
+        if (most == 0 && rows > 0) {
+            *(uint64_t *)counts = count_span(runner, source, row_bytes, piece);
+            taken = 1;
+        } else {
+            taken = smaller(most, rows);
+            size_t got = read_source(source, piece, taken * row_bytes);
+            taken = row_bytes ? got / row_bytes : taken;
+            count_rows(runner, piece, taken, row_bytes, counts, count_bytes);
+        }
+        writer_append(writer, counts, taken);
+        output_check(output);
+        rows -= taken;
+    } while (rows > 0 && taken > 0);
+    free(counts);
+}
+
+static void count_file(const struct options *options, enum scope scope) {
+    forbid_option(options, OPTION_WORD, "is for typed values; a file has its own element size");
+    struct source source;
+    open_source(&source, sole_file(options), scope);
+    struct output output = output_open(options->values[OPTION_OUTPUT]);
+    struct runner runner;
+    runner_open(&runner, options);
+
+    /* A row is the last axis, so its counts have the other axes' shape. */
+    struct shape shape = source.shape;
+    size_t row_bytes = source.type.bytes;
+    if (scope == PER_ROW && shape.rank > 0)
+        row_bytes *= shape.extents[--shape.rank];
+    shape.rank = scope == TOTAL ? 0 : shape.rank;
+    struct writer writer =
+        output_writer(&output, UNSIGNED_TYPE(scope == PER_ELEMENT ? 1 : 8), &shape);
+    void *piece = memory_for(PIECE_BYTES, 1);
+    if (scope == TOTAL)
+        writer_append(&writer, &(uint64_t){count_span(&runner, &source, SIZE_MAX, piece)}, 1);
+    else
+        count_each(&runner, &source, source.is_raw ? SIZE_MAX : shape_count(&shape), row_bytes,
+                   &writer, &output, piece);
+    writer_finish(&writer);
+    output_commit(&output);
+
+    runner_summarise(&runner, (double)source.bytes_done, "B/s");
+    runner_close(&runner);
+    input_close(&source.input);
+    free(piece);
+}
+
+static void count_values(const struct options *options) {
+    size_t count = options->operand_count;
+    uint64_t *words = memory_for(count, sizeof *words);
+    uint8_t *counts = memory_for(count, 1);
+    for (size_t i = 0; i < count; i++) {
+        const char *text = options->operands[i];
+        words[i] = typed_word("a value", text, word_option(options, 64));
+        if (text[0] == '-' && words[i] != 0 && !is_set(options, OPTION_WORD))
+            quit(EXIT_USAGE, "the bits of %s depend on the word size; pass --word 32 or 64", text);
+    }
+    struct output output = output_open(options->values[OPTION_OUTPUT]);
+    struct runner runner;
+    runner_open(&runner, options);
+    count_rows(&runner, words, count, sizeof *words, counts, 1);
+    if (output.path) {
+        output_array(&output, UNSIGNED_TYPE(1), &(struct shape){1, {count}}, counts);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            printf("%s has %u bits set\n", options->operands[i], counts[i]);
+        output_commit(&output);
+    }
+    runner_summarise(&runner, (double)(count * sizeof *words), "B/s");
+    runner_close(&runner);
+    free(words);
+    free(counts);
+}
+
+static int run(const struct options *options) {
+    enum scope scope =
+        choice_option(options, OPTION_PER, (const char *[]){"element", "row", NULL}, TOTAL);
+    if (!has_typed_operands(options))
+        count_file(options, scope);
+    else if (scope == PER_ROW)
+        quit(EXIT_USAGE, "typed values have no rows; --per row needs a file");
+    else
+        count_values(options);
+    return EXIT_DONE;
+}
+
+const struct command popcount_command = {
+    "popcount",
+    "count set bits",
+    "  bitmill popcount VALUE...\n"
+    "  bitmill popcount [FILE] [--per element|row]\n\n"
+    "A file is a .npy array, or else raw bytes; without one, standard input is read.\n"
+    "A row is an array's last axis. Negative values need --word.\n",
+    {OPTION_PER, OPTION_WORD},
+    run};

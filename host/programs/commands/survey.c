@@ -1,0 +1,144 @@
+#include "survey.h"
+
+#include "console.h"
+#include "input.h"
+#include "reports/json.h"
+#include "reports/plot.h"
+#include "values.h"
+
+#include <string.h>
+#include <unistd.h>
+
+bool is_selected(const struct options *options, const char *operation) {
+    for (size_t i = 0; i < options->operand_count; i++)
+        if (!strcmp(options->operands[i], operation))
+            return true;
+    return options->operand_count == 0;
+}
+
+const struct variant *find_variant(const struct operation *operation, const char *name) {
+    for (size_t i = 0; i < operation->variant_count; i++)
+        if (!strcmp(operation->variants[i].name, name))
+            return &operation->variants[i];
+    return NULL;
+}
+
+static void add_name(char *list, size_t size, const char *name) {
+    char word[48];
+    snprintf(word, sizeof word, " %s,", name);
+    if (!strstr(list, word))
+        snprintf(list + strlen(list), size - strlen(list), "%s", word);
+}
+
+static void require_listed(const char *list, const char *what, const char *name) {
+    char word[48];
+    snprintf(word, sizeof word, " %s,", name);
+    if (strpbrk(name, " ,") || strlen(name) > 40 || !strstr(list, word))
+        quit(EXIT_USAGE, "'%s' is not %s; choose from%.*s", name, what, (int)strlen(list) - 1,
+             list);
+}
+
+void check_selection(const struct options *options, enum option_id id) {
+    char operation_names[256] = "", variant_names[1024] = "";
+    for (const struct suite *const *suite = suites; *suite; suite++) {
+        const struct operation *operation = (*suite)->operation;
+        add_name(operation_names, sizeof operation_names, operation->name);
+        for (size_t i = 0; is_selected(options, operation->name) && i < operation->variant_count;
+             i++)
+            add_name(variant_names, sizeof variant_names, operation->variants[i].name);
+    }
+    for (size_t i = 0; i < options->operand_count; i++)
+        require_listed(operation_names, "an operation", options->operands[i]);
+    size_t position = 0;
+    for (const char *name = NULL; (name = next_value(options, id, &position));)
+        require_listed(variant_names, "a variant of these operations", name);
+}
+
+void survey_open(struct survey *survey, const struct options *options, double seconds_per_case) {
+    uint64_t fresh = random_next(&(struct random){(uint64_t)time(NULL) << 22 ^ (uint64_t)getpid()});
+    uint64_t seed = integer_option(options, OPTION_SEED, 0, INT64_MAX, fresh % 1000000000);
+    const char *plot = options->values[OPTION_PLOT];
+    if (plot && !has_extension(plot, ".svg"))
+        quit(EXIT_USAGE, "--plot is '%s'; it must name an .svg file", plot);
+    *survey = (struct survey){.options = options,
+                              .harness = {.seed = seed, .seconds_per_case = seconds_per_case},
+                              .output = output_open(options->values[OPTION_OUTPUT]),
+                              .plot = plot ? output_open(plot) : (struct output){0}};
+    struct runner *runner = &survey->runner;
+    runner_open(runner, options);
+    workspace_open(&survey->harness.workspace, runner->context, &runner->error);
+    require(runner->error.status, &runner->error);
+    survey->report = (struct report){.device = runner->device, .seed = seed};
+}
+
+void require_variant(const struct survey *survey, const struct operation *operation) {
+    const char *name = survey->options->values[OPTION_VARIANT];
+    const struct variant *variant = name ? find_variant(operation, name) : NULL;
+    bitmill_error error;
+    if (variant)
+        require(variant_supported(survey->runner.context, variant, &error), &error);
+}
+
+struct result *survey_run(struct survey *survey, const struct suite *suite, const char *variant,
+                          const struct test_case *test) {
+    progress("%s %s: %zu cases done", suite->operation->name, variant ? variant : "",
+             survey->report.count);
+    return report_add(&survey->report, harness_run(&survey->harness, suite, variant, test));
+}
+
+size_t survey_fit(const struct survey *survey, size_t wanted) {
+    const bitmill_device_info *device = &survey->runner.device;
+    /* Guard bytes need room too. */
+    while (wanted + 4 * KIB > device->max_allocation_bytes || wanted > device->memory_bytes / 4)
+        wanted /= 2;
+    return wanted;
+}
+
+size_t survey_uncached_bytes(const struct survey *survey) {
+    const bitmill_device_info *device = &survey->runner.device;
+    size_t bytes = device->type == BITMILL_DEVICE_CPU ? 256 * MIB : GIB;
+    while (bytes < 4 * likely_cache_bytes(device))
+        bytes *= 2;
+    return survey_fit(survey, bytes);
+}
+
+void survey_peak(struct survey *survey, const char *variant, bitmill_access access, size_t bytes) {
+    struct test_case test = {.bandwidth = {.access = access, .count = bytes / sizeof(float)}};
+    struct result *result = survey_run(survey, &bandwidth_suite, variant, &test);
+    result->ceiling = (enum ceiling)(READ_CEILING + access);
+    snprintf(result->outcome.label, sizeof result->outcome.label, "%s",
+             ceiling_name(result->ceiling));
+    double *ceiling = &survey->report.ceilings[result->ceiling];
+    *ceiling = result->outcome.rate > *ceiling ? result->outcome.rate : *ceiling;
+}
+
+static int exit_status_of(const struct report *report) {
+    int status = EXIT_DONE;
+    for (const struct result *result = report->results; result < report->results + report->count;
+         result++) {
+        bitmill_status cause = result->outcome.error.status;
+        bool failed = result->outcome.verdict == FAILED;
+        if (is_regression(result) ||
+            (failed && (!cause || cause == BITMILL_BUILD_FAILED || cause == BITMILL_UNSUPPORTED)))
+            return EXIT_WRONG;
+        if (failed)
+            status = (int)exit_status_for(cause);
+    }
+    return status;
+}
+
+int survey_close(struct survey *survey, void (*print)(FILE *file, const struct report *report)) {
+    progress_clear();
+    if (survey->plot.file) {
+        draw_report(survey->plot.file, &survey->report);
+        output_commit(&survey->plot);
+    }
+    (is_set(survey->options, OPTION_JSON) ? print_report_json : print)(survey->output.file,
+                                                                       &survey->report);
+    output_commit(&survey->output);
+    int status = exit_status_of(&survey->report);
+    report_free(&survey->report);
+    workspace_close(&survey->harness.workspace);
+    runner_close(&survey->runner);
+    return status;
+}

@@ -1,0 +1,85 @@
+#include "console.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static enum verbosity chosen_verbosity = NORMAL;
+static bool progress_is_shown;
+
+void set_verbosity(enum verbosity verbosity) {
+    chosen_verbosity = verbosity;
+}
+
+void progress_clear(void) {
+    if (progress_is_shown)
+        fputs("\r\033[K", stderr);
+    progress_is_shown = false;
+}
+
+/* Names from users and drivers may hold anything, and a message stays one line regardless. */
+static void say(const char *format, va_list arguments) {
+    char line[2048];
+    vsnprintf(line, sizeof line, format, arguments);
+    for (char *at = line; *at; at++)
+        if ((unsigned char)*at < ' ')
+            *at = '?';
+    progress_clear();
+    fprintf(stderr, "bitmill: %s\n", line);
+}
+
+#define SAY_IF(wanted, format)                                                                     \
+    do {                                                                                           \
+        va_list arguments;                                                                         \
+        va_start(arguments, format);                                                               \
+        if (wanted)                                                                                \
+            say(format, arguments);                                                                \
+        va_end(arguments);                                                                         \
+    } while (0)
+
+void quit(enum exit_status status, const char *format, ...) {
+    SAY_IF(true, format);
+    exit((int)status);
+}
+
+void note(const char *format, ...) {
+    SAY_IF(chosen_verbosity >= NORMAL, format);
+}
+
+void verbose_note(const char *format, ...) {
+    SAY_IF(chosen_verbosity >= VERBOSE, format);
+}
+
+enum exit_status exit_status_for(bitmill_status status) {
+    return status == BITMILL_INVALID_ARGUMENT || status == BITMILL_UNSUPPORTED ? EXIT_USAGE
+                                                                               : EXIT_DEVICE;
+}
+
+void require(bitmill_status status, const bitmill_error *error) {
+    if (status != BITMILL_OK)
+        quit(exit_status_for(status), "%s", error->message);
+}
+
+void *memory_for(size_t count, size_t size) {
+    void *memory = calloc(larger(count, 1), larger(size, 1));
+    if (!memory)
+        quit(EXIT_USAGE, "%zu items of %zu bytes do not fit in this machine's memory", count, size);
+    return memory;
+}
+
+void progress(const char *format, ...) {
+    static double next_at;
+    if (next_at == 0)
+        next_at = wall_seconds() + 0.5;
+    if (chosen_verbosity == QUIET || wall_seconds() < next_at || !isatty(STDERR_FILENO))
+        return;
+    next_at = wall_seconds() + 0.1;
+    char line[80];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "\r\033[K%s", line);
+    progress_is_shown = true;
+}

@@ -1,0 +1,37 @@
+#include "commands/commands.h"
+#include "console.h"
+#include "output.h"
+
+#include <signal.h>
+
+static const struct command *const commands[] = {
+    &devices_command, &popcount_command,  &bitextract_command, &bitinsert_command, &bsmad_command,
+    &matmul_command,  &bandwidth_command, &check_command,      &bench_command,     NULL,
+};
+
+int main(int argc, char **argv) {
+    /* A closed pipe or a file-size limit then fails the write, and temporary files get removed. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    struct options options;
+    const struct command *command = parse_command_line(argc, argv, commands, &options);
+    set_verbosity(is_set(&options, OPTION_QUIET)     ? QUIET
+                  : is_set(&options, OPTION_VERBOSE) ? VERBOSE
+                                                     : NORMAL);
+    int status = EXIT_DONE;
+    if (is_set(&options, OPTION_HELP))
+        print_help(command, commands);
+    else if (is_set(&options, OPTION_VERSION))
+        printf("bitmill %s\n", bitmill_version());
+    else if (command)
+        status = command->run(&options);
+    else
+        quit(EXIT_USAGE, "a command is needed; see bitmill --help");
+
+    progress_clear();
+    struct output standard = output_open(NULL);
+    output_commit(&standard);
+    options_free(&options);
+    return status;
+}

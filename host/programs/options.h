@@ -1,0 +1,95 @@
+/* The command line: one list of options, from which each command picks its own. */
+#ifndef OPTIONS_H
+#define OPTIONS_H
+
+#include "basics.h"
+
+/* X(identifier, long name, short name or 0, argument or NULL, help) */
+/* clang-format off */
+#define ALL_OPTIONS(X) \
+    X(DEVICE, "device", 0, "SPEC", "0:1 as `devices` numbers them, cpu, gpu, or part of a name") \
+    X(VARIANT, "variant", 0, "NAME", "run this variant, or say why not") \
+    X(PORTABLE, "portable", 0, NULL, "compile no vendor code") \
+    X(VERIFY, "verify", 0, NULL, "compare the result with the host reference") \
+    X(DUMP_KERNELS, "dump-kernels", 0, "DIR", "write the source, options, log and PTX of each build") \
+    X(QUIET, "quiet", 'q', NULL, "print only results and errors") \
+    X(VERBOSE, "verbose", 'v', NULL, "also say what is built") \
+    X(HELP, "help", 'h', NULL, "show this help") \
+    X(VERSION, "version", 0, NULL, "show the version") \
+    X(OUTPUT, "output", 'o', "FILE", "write here, not to standard output") \
+    X(DECIMAL, "decimal", 0, "point|comma", "the decimal mark of text tables that leave it open") \
+    X(JSON, "json", 0, NULL, "print one JSON document") \
+    X(PER, "per", 0, "element|row", "a count for each, not the total") \
+    X(OFFSET, "offset", 0, "O", "the field's lowest bit") \
+    X(WIDTH, "width", 0, "W", "the field's bits") \
+    X(FIELD, "field", 0, "F", "the value to put in") \
+    X(WORD, "word", 0, "32|64", "the bits in a word") \
+    X(SIGNED, "signed", 0, NULL, "extend the field's top bit") \
+    X(IN_BITS, "in-bits", 0, "I", "the bits in an input digit, 1 to 32") \
+    X(OUT_BITS, "out-bits", 0, "O", "the bits in an output digit, 1 to 32") \
+    X(SYNAPSE, "synapse", 0, "S", "what typed words' digits are multiplied by") \
+    X(ACCUM, "accum", 0, "A", "the digits that are added to (default 0)") \
+    X(TRANSA, "transa", 0, NULL, "transpose A") \
+    X(TRANSB, "transb", 0, NULL, "transpose B") \
+    X(ALPHA, "alpha", 0, "X", "scale the product") \
+    X(BETA, "beta", 0, "X", "scale what is added (default 1 with --add)") \
+    X(ADD, "add", 0, "C", "add this matrix") \
+    X(MATH, "math", 0, "fma", "multiply in fp32") \
+    X(OFFSETS, "offsets", 0, "LIST", "offsets to sweep, in floats (default 0,1,2,4,8,16,32)") \
+    X(STRIDES, "strides", 0, "LIST", "strides to sweep, in floats (default 1,2,4,8,16,32)") \
+    X(SIZE, "size", 0, "BYTES", "of each buffer, such as 1GiB (default: well beyond the cache)") \
+    X(PLOT, "plot", 0, "FILE.svg", "also draw the results") \
+    X(PTX, "ptx", 0, NULL, "only the PTX variants, and the instructions that they compile to") \
+    X(REQUIRE, "require", 0, "VARIANT", "fail if this variant cannot run; may be repeated") \
+    X(SEED, "seed", 0, "N", "replay the run that printed this seed") \
+    X(QUICK, "quick", 0, NULL, "fewer and smaller cases") \
+    X(ALL_VARIANTS, "all-variants", 0, NULL, "every variant, not only the default") \
+    X(SHAPE, "shape", 0, "SHAPE", "N elements or MxNxK; may be repeated") \
+    X(BATCH, "batch", 0, "N", "multiply this many pairs of matrices in one call") \
+    X(BASELINE, "baseline", 0, "FILE.json", "fail on what is slower than in this earlier --json run") \
+    X(TOLERANCE, "tolerance", 0, "P%", "the slowdown that --baseline lets pass (default 5%)")
+/* clang-format on */
+
+#define AS_IDENTIFIER(identifier, ...) OPTION_##identifier,
+enum option_id {
+    NO_OPTION,
+    ALL_OPTIONS(AS_IDENTIFIER) OPTION_END
+};
+
+struct options {
+    const char *values[OPTION_END]; /* the last given: NULL if absent, and "" for a flag */
+    struct given_option {
+        enum option_id id;
+        const char *value;
+    } * given;
+    size_t given_count;
+    const char **operands;
+    size_t operand_count;
+};
+
+struct command {
+    const char *name, *summary;
+    const char *usage; /* a line for each form, then an empty line and what more there is to say */
+    enum option_id options[32];
+    int (*run)(const struct options *options);
+};
+
+/* Ends the program on bad usage. The command's name is the first operand, and is taken off. */
+const struct command *parse_command_line(int argc, char **argv,
+                                         const struct command *const *commands,
+                                         struct options *options);
+void options_free(struct options *options);
+
+/* For a NULL command, the overview. */
+void print_help(const struct command *command, const struct command *const *commands);
+
+const char *option_name(enum option_id id);
+
+static inline bool is_set(const struct options *options, enum option_id id) {
+    return options->values[id] != NULL;
+}
+
+/* The values of a repeated option in turn, from `*position` = 0; then NULL. */
+const char *next_value(const struct options *options, enum option_id id, size_t *position);
+
+#endif

@@ -1,0 +1,111 @@
+#include "output.h"
+
+#include "console.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static struct pending {
+    volatile sig_atomic_t exists;
+    char temporary[PATH_MAX + 32], target[PATH_MAX];
+} pendings[4];
+
+static void remove_temporaries(void) {
+    for (size_t i = 0; i < COUNT_OF(pendings); i++)
+        if (pendings[i].exists)
+            unlink(pendings[i].temporary);
+}
+
+static void on_signal(int number) {
+    remove_temporaries();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void arm_cleanup(void) {
+    static bool armed;
+    if (armed)
+        return;
+    armed = true;
+    atexit(remove_temporaries);
+    const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, SIGBUS};
+    for (size_t i = 0; i < COUNT_OF(fatal); i++)
+        if (signal(fatal[i], on_signal) == SIG_IGN)
+            signal(fatal[i], SIG_IGN);
+}
+
+static _Noreturn void cannot_write(const char *path) {
+    if (errno == EPIPE) /* the reader has seen enough, as `head` does: nothing to complain of */
+        exit(EXIT_USAGE);
+    quit(EXIT_USAGE, "%s: cannot be written: %s", path ? path : "standard output", strerror(errno));
+}
+
+static mode_t default_mode(void) {
+    mode_t mask = umask(0);
+    umask(mask);
+    return 0666 & ~mask;
+}
+
+static struct output open_temporary(const char *path, const struct stat *existing) {
+    struct pending *pending = pendings;
+    while (pending->exists)
+        pending++;
+    /* Following a link keeps it a link. */
+    if (existing ? access(path, W_OK) != 0 || !realpath(path, pending->target)
+                 : snprintf(pending->target, PATH_MAX, "%s", path) >= PATH_MAX)
+        cannot_write(path);
+    const char *slash = strrchr(pending->target, '/');
+    snprintf(pending->temporary, sizeof pending->temporary, "%.*s.bitmill-XXXXXX",
+             slash ? (int)(slash + 1 - pending->target) : 0, pending->target);
+    arm_cleanup();
+    int descriptor = mkstemp(pending->temporary);
+    if (descriptor < 0)
+        cannot_write(path);
+    pending->exists = true;
+    fchmod(descriptor, existing ? existing->st_mode & 0777 : default_mode());
+    return (struct output){path, fdopen(descriptor, "wb"), pending};
+}
+
+struct output output_open(const char *path) {
+    if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
+        return (struct output){.file = stdout};
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    if (!exists && (errno != ENOENT || !*path))
+        cannot_write(path);
+    struct output output = exists && !S_ISREG(status.st_mode)
+                               ? (struct output){.path = path, .file = fopen(path, "wb")}
+                               : open_temporary(path, exists ? &status : NULL);
+    if (!output.file)
+        cannot_write(path);
+    return output;
+}
+
+void output_check(const struct output *output) {
+    if (ferror(output->file))
+        cannot_write(output->path);
+}
+
+void output_commit(struct output *output) {
+    fflush(output->file);
+    output_check(output);
+    struct pending *pending = output->pending;
+    if ((output->path && fclose(output->file) != 0) ||
+        (pending && rename(pending->temporary, pending->target) != 0))
+        cannot_write(output->path);
+    if (pending)
+        pending->exists = false;
+    output->file = NULL;
+}
+
+void output_array(struct output *output, struct element_type type, const struct shape *shape,
+                  const void *data) {
+    struct writer writer = output_writer(output, type, shape);
+    writer_append(&writer, data, shape_count(shape));
+    output_commit(output);
+}

@@ -1,0 +1,62 @@
+/* The results of one run of check, bench or bandwidth. */
+#ifndef REPORT_H
+#define REPORT_H
+
+#include "harness.h"
+
+/* The three for memory follow the order of bitmill_access. */
+enum ceiling {
+    NO_CEILING,
+    READ_CEILING,
+    WRITE_CEILING,
+    COPY_CEILING,
+    FP32_CEILING,
+    CEILING_END
+};
+
+struct result {
+    struct outcome outcome;
+    enum ceiling ceiling; /* what its rate is held against */
+    bool zero_copy;
+
+    /* For a point of a sweep: "offset", "stride" or "size", and how far along. */
+    const char *axis;
+    size_t position;
+
+    enum change {
+        NOT_COMPARED,
+        HELD_UP,
+        SLOWER,
+        MISSING
+    } change;
+    double baseline_seconds;
+};
+
+struct report {
+    bitmill_device_info device;
+    uint64_t seed;
+    double ceilings[CEILING_END]; /* 0 if not measured */
+    struct result *results;
+    size_t count, capacity;
+};
+
+/* The result lasts until the next is added. */
+struct result *report_add(struct report *report, struct outcome outcome);
+void report_free(struct report *report);
+
+size_t count_verdicts(const struct report *report, size_t first, size_t end, enum verdict verdict);
+
+const char *ceiling_name(enum ceiling ceiling);
+
+/* The rate over its ceiling, or 0 without one. */
+double share_of_ceiling(const struct report *report, const struct result *result);
+
+/* GPU drivers report a small part of their cache: the H100's 50 MB as 4 MiB. */
+size_t likely_cache_bytes(const bitmill_device_info *device);
+bool may_fit_in_cache(const struct report *report, const struct result *result);
+
+static inline bool is_regression(const struct result *result) {
+    return result->change == SLOWER || result->change == MISSING;
+}
+
+#endif

@@ -1,0 +1,111 @@
+#include "runner.h"
+
+#include "console.h"
+#include "diagnose.h"
+#include "output.h"
+#include "reports/text.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+/* Reference steps that --verify spends on a call before it turns to sampling: several seconds. */
+#define VERIFY_BUDGET 2e10
+
+static void on_note(void *user, const char *text) {
+    (void)user;
+    note("%s", text);
+}
+
+static void dump(const char *folder, const char *name, const char *extension, const char *text) {
+    char path[PATH_MAX];
+    snprintf(path, sizeof path, "%s/%s.%s", folder, name, extension);
+    struct output output = output_open(path);
+    fputs(text, output.file);
+    output_commit(&output);
+}
+
+static void on_build(void *user, const bitmill_build *build) {
+    const char *folder = ((const struct runner *)user)->dump_folder;
+    verbose_note("%s %s in %s: %s", build->succeeded ? "built" : "could not build", build->name,
+                 format_seconds(build->seconds).text, build->options);
+    if (!folder)
+        return;
+    dump(folder, build->name, "cl", build->source);
+    dump(folder, build->name, "options", build->options);
+    dump(folder, build->name, "log", build->log);
+    if (build->ptx)
+        dump(folder, build->name, "ptx", build->ptx);
+}
+
+static void make_folder(const char *path) {
+    char partial[PATH_MAX];
+    for (size_t end = 1; end <= strlen(path); end++) {
+        snprintf(partial, sizeof partial, "%.*s", (int)end, path);
+        if ((!path[end] || path[end] == '/') && mkdir(partial, 0777) != 0 && errno != EEXIST)
+            quit(EXIT_USAGE, "--dump-kernels: %s cannot be made: %s", partial, strerror(errno));
+    }
+}
+
+void runner_open(struct runner *runner, const struct options *options) {
+    *runner = (struct runner){
+        .device.struct_size = sizeof runner->device,
+        .verifies = is_set(options, OPTION_VERIFY),
+        .call = {sizeof runner->call, options->values[OPTION_VARIANT], .report = &runner->report},
+        .report.struct_size = sizeof runner->report,
+        .comparison.budget = VERIFY_BUDGET,
+        .dump_folder = options->values[OPTION_DUMP_KERNELS]};
+    if (runner->dump_folder)
+        make_folder(*runner->dump_folder ? runner->dump_folder : (runner->dump_folder = "."));
+    bitmill_context_options settings = {sizeof settings,
+                                        options->values[OPTION_DEVICE],
+                                        .portable = is_set(options, OPTION_PORTABLE),
+                                        .on_note = on_note,
+                                        .on_build = on_build,
+                                        .user = runner};
+    bitmill_status status = bitmill_context_create(&settings, &runner->context, &runner->error);
+    if (status == BITMILL_OK)
+        status = bitmill_context_device(runner->context, &runner->device, &runner->error);
+
+    bool was_asked_for = settings.device || getenv("BITMILL_DEVICE");
+    bool fell_back = !was_asked_for && runner->device.type != BITMILL_DEVICE_GPU;
+    const char *hint = fell_back || status == BITMILL_NO_DEVICE ? unregistered_nvidia_hint() : NULL;
+    if (hint)
+        note("%s", hint);
+    require(status, &runner->error);
+    make_device_printable(&runner->device);
+}
+
+void runner_record(struct runner *runner, bitmill_status status) {
+    require(status, &runner->error);
+    if (!runner->total.variant)
+        runner->total.variant = runner->report.variant;
+    runner->total.build_seconds += runner->report.build_seconds;
+    runner->total.transfer_seconds += runner->report.transfer_seconds;
+    runner->total.device_seconds += runner->report.device_seconds;
+}
+
+void runner_judge(const struct runner *runner, size_t first) {
+    const struct comparison *comparison = &runner->comparison;
+    if (comparison->failed)
+        quit(EXIT_WRONG, "verification failed on %s, variant %s: element %zu is %s, not %s",
+             runner->device.name, runner->report.variant, first + comparison->index,
+             comparison->actual, comparison->expected);
+}
+
+void runner_summarise(const struct runner *runner, double work, const char *unit) {
+    const bitmill_report *total = &runner->total;
+    double rate = total->device_seconds > 0 ? work / total->device_seconds : 0;
+    note("%s, variant %s: %s, %s (build %s, transfers %s)%s", runner->device.name, total->variant,
+         format_seconds(total->device_seconds).text, format_rate(rate, unit).text,
+         format_seconds(total->build_seconds).text, format_seconds(total->transfer_seconds).text,
+         !runner->verifies            ? ""
+         : runner->comparison.sampled ? ", verified on the edges and a sample"
+                                      : ", verified");
+}
+
+void runner_close(struct runner *runner) {
+    bitmill_context_destroy(runner->context);
+}

@@ -1,0 +1,35 @@
+/* A command's use of the device: opening it, calling the library, and saying how that went. */
+#ifndef RUNNER_H
+#define RUNNER_H
+
+#include "options.h"
+#include "reference.h"
+
+struct runner {
+    bitmill_context *context;
+    bitmill_device_info device;
+    bool verifies;
+
+    /* For each library call: pass these two, then its status to runner_record. */
+    bitmill_call call;
+    bitmill_error error;
+
+    bitmill_report report, total;
+    struct comparison comparison;
+    const char *dump_folder;
+};
+
+/* Like the rest, ends the program on failure. The runner must stay where it is until closed. */
+void runner_open(struct runner *runner, const struct options *options);
+
+void runner_record(struct runner *runner, bitmill_status status);
+
+/* Ends the program if `comparison` found a wrong element. Its indices start at `first`. */
+void runner_judge(const struct runner *runner, size_t first);
+
+/* Prints the device, variant, time and rate, for `work` in `unit`. */
+void runner_summarise(const struct runner *runner, double work, const char *unit);
+
+void runner_close(struct runner *runner);
+
+#endif

@@ -1,0 +1,158 @@
+#include "values.h"
+
+#include "console.h"
+#include "number.h"
+
+#include <ctype.h>
+#include <float.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+static _Noreturn void refuse(enum option_id id, const char *text, const char *rule) {
+    quit(EXIT_USAGE, "--%s is '%s'; it must be %s", option_name(id), text, rule);
+}
+
+const char *required_option(const struct options *options, enum option_id id) {
+    if (!is_set(options, id))
+        quit(EXIT_USAGE, "--%s is required", option_name(id));
+    return options->values[id];
+}
+
+void forbid_option(const struct options *options, enum option_id id, const char *why) {
+    if (is_set(options, id))
+        quit(EXIT_USAGE, "--%s %s", option_name(id), why);
+}
+
+static bool parse_natural(const char *text, uint64_t *value) {
+    bool negative = false;
+    return parse_integer(text, value, &negative) && !negative;
+}
+
+uint64_t integer_option(const struct options *options, enum option_id id, uint64_t least,
+                        uint64_t most, uint64_t fallback) {
+    const char *text = options->values[id];
+    uint64_t value = fallback;
+    if (text && (!parse_natural(text, &value) || value < least || value > most))
+        quit(EXIT_USAGE, "--%s is '%s'; it must be a whole number from %" PRIu64 " to %" PRIu64,
+             option_name(id), text, least, most);
+    return value;
+}
+
+float real_option(const struct options *options, enum option_id id, float fallback) {
+    const char *text = options->values[id];
+    double value = fallback;
+    if (text && (!parse_real(text, &value) || !(fabs(value) <= FLT_MAX)))
+        refuse(id, text, "a number that fp32 can hold, such as 0.5");
+    return (float)value;
+}
+
+int choice_option(const struct options *options, enum option_id id, const char *const *choices,
+                  int fallback) {
+    if (!is_set(options, id))
+        return fallback;
+    char rule[256] = "";
+    for (int i = 0; choices[i]; i++) {
+        if (!strcasecmp(choices[i], options->values[id]))
+            return i;
+        size_t used = strlen(rule);
+        snprintf(rule + used, sizeof rule - used, "%s%s",
+                 !i               ? ""
+                 : choices[i + 1] ? ", "
+                                  : " or ",
+                 choices[i]);
+    }
+    refuse(id, options->values[id], rule);
+}
+
+unsigned word_option(const struct options *options, unsigned fallback) {
+    int choice = choice_option(options, OPTION_WORD, (const char *[]){"32", "64", NULL}, -1);
+    return choice < 0 ? fallback : 32U << choice;
+}
+
+size_t size_option(const struct options *options, enum option_id id, size_t fallback) {
+    static const struct {
+        const char *name;
+        double bytes;
+    } units[] = {{"", 1},       {"B", 1},        {"K", 0x1p10},   {"KiB", 0x1p10},
+                 {"kB", 1e3},   {"M", 0x1p20},   {"MiB", 0x1p20}, {"MB", 1e6},
+                 {"G", 0x1p30}, {"GiB", 0x1p30}, {"GB", 1e9}};
+    const char *text = options->values[id];
+    if (!text)
+        return fallback;
+    char *unit = NULL;
+    double number = strtod(text, &unit);
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        double bytes = number * units[i].bytes;
+        if (!strcasecmp(unit + strspn(unit, " "), units[i].name) && bytes >= 4 && bytes < 0x1p62)
+            return (size_t)bytes;
+    }
+    refuse(id, text, "a size of at least 4 bytes, such as 4096, 256MiB or 1.5GB");
+}
+
+double percent_option(const struct options *options, enum option_id id, double fallback) {
+    const char *text = options->values[id];
+    if (!text)
+        return fallback;
+    char *end = NULL;
+    double percent = strtod(text, &end);
+    if (end == text || (*end && strcmp(end, "%") != 0) || !(percent >= 0 && percent <= 1000))
+        refuse(id, text, "a percentage, such as 5%");
+    if (!*end && percent > 0 && percent < 1)
+        refuse(id, text, "written with a % sign, since it could also be a fraction");
+    return percent / 100;
+}
+
+struct number_list parse_list(enum option_id id, const char *text, const char *separators,
+                              size_t least, const char *rule) {
+    struct number_list list = {0};
+    for (const char *at = text;; at++) {
+        at += strspn(at, " ");
+        char *end = NULL;
+        size_t value = isdigit((unsigned char)*at) ? strtoull(at, &end, 10) : 0;
+        if (!end || value < least || value > PTRDIFF_MAX || list.count == COUNT_OF(list.values))
+            refuse(id, text, rule);
+        list.values[list.count++] = value;
+        at = end + strspn(end, " ");
+        if (!*at)
+            return list;
+        if (!strchr(separators, *at))
+            refuse(id, text, rule);
+    }
+}
+
+bool is_typed_value(const char *text) {
+    if (parse_integer(text, &(uint64_t){0}, &(bool){false}))
+        return true;
+    const char *last_dot = strrchr(text, '.');
+    bool has_extension = last_dot && isalpha((unsigned char)last_dot[1]);
+    return isdigit((unsigned char)text[*text == '-' || *text == '+']) && !has_extension &&
+           !strchr(text, '/') && access(text, F_OK) != 0;
+}
+
+uint64_t typed_word(const char *what, const char *text, unsigned bits) {
+    uint64_t word = 0, mask = UINT64_MAX >> (64 - bits);
+    bool negative = false;
+    if (!parse_integer(text, &word, &negative) || (negative ? ~word > mask >> 1 : word > mask))
+        quit(EXIT_USAGE,
+             "%s is '%s'; it must be a whole number that fits in %u bits, such as 255, 0xFF or "
+             "0b101",
+             what, text, bits);
+    return word & mask;
+}
+
+bool has_typed_operands(const struct options *options) {
+    size_t typed = 0;
+    while (typed < options->operand_count && is_typed_value(options->operands[typed]))
+        typed++;
+    if (typed < options->operand_count && options->operand_count > 1)
+        quit(EXIT_USAGE, "'%s' is not a number; give any number of values, or one file",
+             options->operands[typed]);
+    if (options->operand_count == 0 && isatty(STDIN_FILENO))
+        quit(EXIT_USAGE, "give values or a file, or pipe data in");
+    return typed > 0;
+}

@@ -1,0 +1,46 @@
+/* The values of options and operands. A bad one ends the program, with the rule that it breaks. */
+#ifndef VALUES_H
+#define VALUES_H
+
+#include "options.h"
+
+const char *required_option(const struct options *options, enum option_id id);
+
+/* Refuses `id` if it is set: "--NAME `why`". */
+void forbid_option(const struct options *options, enum option_id id, const char *why);
+
+uint64_t integer_option(const struct options *options, enum option_id id, uint64_t least,
+                        uint64_t most, uint64_t fallback);
+float real_option(const struct options *options, enum option_id id, float fallback);
+
+/* The position of the value in `choices`, which ends in NULL. */
+int choice_option(const struct options *options, enum option_id id, const char *const *choices,
+                  int fallback);
+
+/* --word, as 32 or 64. */
+unsigned word_option(const struct options *options, unsigned fallback);
+
+/* Bytes, with a unit such as MiB or GB. */
+size_t size_option(const struct options *options, enum option_id id, size_t fallback);
+
+/* "5%" or "5", as 0.05. */
+double percent_option(const struct options *options, enum option_id id, double fallback);
+
+struct number_list {
+    size_t count, values[64];
+};
+
+/* Whole numbers of at least `least`, between any of `separators`. `rule` words the refusal. */
+struct number_list parse_list(enum option_id id, const char *text, const char *separators,
+                              size_t least, const char *rule);
+
+/* Whether an argument is a number, or a failed attempt at one, rather than a file. */
+bool is_typed_value(const char *text);
+
+/* A word of `bits` bits. A negative value is in two's complement. */
+uint64_t typed_word(const char *what, const char *text, unsigned bits);
+
+/* Whether the operands are typed values. If not, there is at most one, which names a file. */
+bool has_typed_operands(const struct options *options);
+
+#endif

@@ -1,0 +1,35 @@
+/* Prints, as a line of JSON each, every build that the variant tables can ask of NVIDIA's compiler
+ * at the compute capabilities given as arguments. tools/ptxcheck reads it. */
+#include "variants.h"
+
+#include <jansson.h>
+#include <stdlib.h>
+
+static void print_builds(const struct operation *operation, const struct variant *variant,
+                         unsigned capability) {
+    for (unsigned flavor = 0; flavor < variant_flavor_count(variant); flavor++) {
+        char options[OPTIONS_BYTES];
+        variant_options(variant, flavor, variant->geometry.group, capability, options);
+        json_t *build = json_pack("{ss ss si si ss ss ss?}", "operation", operation->name,
+                                  "variant", variant->name, "flavor", (int)flavor, "capability",
+                                  (int)capability, "options", options, "source",
+                                  variant_source(variant), "instruction", variant->instruction);
+        json_dumpf(build, stdout, JSON_COMPACT);
+        putchar('\n');
+        json_decref(build);
+    }
+}
+
+int main(int argc, char **argv) {
+    for (const struct operation *const *operation = operations; *operation; operation++) {
+        for (size_t row = 0; row < (*operation)->variant_count; row++) {
+            const struct variant *variant = &(*operation)->variants[row];
+            for (int i = 1; i < argc; i++) {
+                unsigned capability = (unsigned)strtoul(argv[i], NULL, 10);
+                if (variant->needs.ptx && capability >= variant->needs.ptx)
+                    print_builds(*operation, variant, capability);
+            }
+        }
+    }
+    return 0;
+}
