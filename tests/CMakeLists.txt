@@ -1,0 +1,64 @@
+# A new unit/*.c, api/*.c or cli/test_*.py is a new test, with no change here.
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Cmocka REQUIRED IMPORTED_TARGET GLOBAL cmocka)
+
+# The first python3 on the path may be a private one that lacks the system's packages.
+if(NOT BITMILL_PYTHON)
+  foreach(python python3 /usr/bin/python3)
+    execute_process(COMMAND ${python} -c "import sys, numpy, pytest; print(sys.executable)"
+      OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+    if(found)
+      set(BITMILL_PYTHON ${found} CACHE FILEPATH "A Python 3 with NumPy and pytest" FORCE)
+      break()
+    endif()
+  endforeach()
+endif()
+if(NOT BITMILL_PYTHON)
+  message(FATAL_ERROR "The tests need a Python 3 with NumPy and pytest: set BITMILL_PYTHON")
+endif()
+
+# Tests share a kernel cache of their own, so a fresh build folder is a cold start.
+function(bitmill_add_test name)
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+    "BITMILL_BUILD=${PROJECT_BINARY_DIR};POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
+endfunction()
+
+file(GLOB support CONFIGURE_DEPENDS support/*.c)
+add_library(test_support STATIC ${support})
+target_include_directories(test_support PUBLIC support ../host/include ../host/private)
+target_link_libraries(test_support PUBLIC PkgConfig::Cmocka OpenCL::OpenCL Threads::Threads m)
+
+function(add_cmocka_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${folder}_${name} ${source})
+    set_target_properties(${folder}_${name} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(${folder}_${name} PRIVATE test_support ${ARGN})
+    bitmill_add_test(${folder}/${name} ${folder}_${name})
+  endforeach()
+endfunction()
+
+# Every layer's own headers, for tests of the inside.
+add_library(test_internals INTERFACE)
+target_include_directories(test_internals INTERFACE ../host/runtime ../host/ops)
+target_link_libraries(test_internals INTERFACE bitmill_programs)
+
+add_cmocka_tests(unit test_internals)    # no device
+add_cmocka_tests(harness test_internals) # the harness itself, on a device
+add_cmocka_tests(api bitmill)            # the shared library, as its users link it
+
+file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
+foreach(script ${scripts})
+  get_filename_component(name ${script} NAME_WE)
+  string(REGEX REPLACE "^test_" "" name ${name})
+  bitmill_add_test(cli/${name} ${BITMILL_PYTHON} -B -m pytest --quiet ${script})
+endforeach()
+
+file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file ${folders})
+  get_filename_component(folder ${list_file} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()

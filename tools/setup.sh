@@ -1,0 +1,67 @@
+# shellcheck shell=bash
+# What tools/run, tools/test and tools/lint share: installing packages and building.
+# It writes only to standard error, so that the output of tools/run is the program's own.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$root/build
+jobs=$(getconf _NPROCESSORS_ONLN)
+
+# Debian's and Ubuntu's names.
+build_packages=(gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev pocl-opencl-icd
+    libjansson-dev zlib1g-dev)
+# shellcheck disable=SC2034 # for the scripts that source this file
+test_packages=("${build_packages[@]}" libcmocka-dev python3-numpy python3-pytest clinfo oclgrind)
+
+say() {
+    echo "${0##*/}: $*" >&2
+}
+
+is_installed() {
+    dpkg-query --show --showformat='${db:Status-Status}\n' "$1" 2>/dev/null | grep -qx installed
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    else
+        sudo "$@"
+    fi
+}
+
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        say "this is not Debian or Ubuntu, so install your system's equivalents of: $*"
+        return
+    fi
+    local package missing=()
+    for package; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)) && ! command -v sudo >/dev/null; then
+        say "packages are missing; as root, run: apt-get install ${missing[*]}"
+        exit 1
+    fi
+    say "installing ${missing[*]}"
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
+}
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        echo "$output" >&2
+        return 1
+    }
+}
+
+# build_target TARGET [CMAKE OPTION...]
+build_target() {
+    local target=$1
+    shift
+    [[ -e $build/bitmill ]] || say "building in $build"
+    quietly cmake -S "$root" -B "$build" "$@" &&
+        quietly cmake --build "$build" --parallel "$jobs" --target "$target"
+}
