@@ -171,10 +171,10 @@ static bool fill(const struct table *table, void *data) {
     struct lines lines = table->body;
     size_t at = 0;
     for (struct text line; next_line(&lines, &line);) {
-        for (struct cell cell; next_cell(&line, table->separator, &cell); at++) {
-            if (read_cell(table, &cell, data, at))
+        size_t column = 1;
+        for (struct cell cell; next_cell(&line, table->separator, &cell); column++) {
+            if (read_cell(table, &cell, data, at++))
                 continue;
-            size_t column = at % table->columns + 1;
             if (cell.length == 0)
                 return input_fail(table->input, "line %zu, cell %zu is empty", lines.number,
                                   column);

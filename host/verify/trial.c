@@ -123,7 +123,7 @@ const void *trial_before(const struct trial *trial, const bitmill_output *field)
 static void bind(const struct operand *operand, bitmill_output place) {
     if (operand->input)
         *operand->input = (bitmill_input){place.host, place.buffer, place.offset};
-    else
+    if (operand->output)
         *operand->output = place;
 }
 

@@ -71,15 +71,16 @@ static bool is_in(const struct result *result, const char *chart) {
            !strcmp(result->axis ? result->axis : result->outcome.unit, chart);
 }
 
-#define FOR_CHART(result, report, chart)                                                           \
+/* Sets `result` to each of the chart's in turn. */
+#define FOR_CHART(report, chart)                                                                   \
     for (const struct result *result = (report)->results;                                          \
-         (result) < (report)->results + (report)->count; (result)++)                               \
+         result < (report)->results + (report)->count; result++)                                   \
         if (is_in(result, chart))
 
 static size_t chart_size(const struct report *report, const char *chart, double *highest) {
     size_t count = 0;
     *highest = 0;
-    FOR_CHART(result, report, chart) {
+    FOR_CHART(report, chart) {
         *highest = fmax(*highest, result->outcome.rate);
         count++;
     }
@@ -89,7 +90,7 @@ static size_t chart_size(const struct report *report, const char *chart, double 
 /* Positions mostly double, so they are spaced evenly, in order. */
 static size_t positions_below(const struct report *report, const char *sweep, size_t position) {
     size_t count = 0;
-    FOR_CHART(result, report, sweep)
+    FOR_CHART(report, sweep)
         count += result->ceiling == READ_CEILING && result->position < position;
     return count;
 }
@@ -100,7 +101,7 @@ static void draw_series(FILE *file, const struct report *report, const char *swe
     bool sizes = !strcmp(sweep, "size");
     double last_x = NAN, last_y = NAN;
     for (size_t slot = 0; slot < slots; slot++) {
-        FOR_CHART(result, report, sweep) {
+        FOR_CHART(report, sweep) {
             if (result->ceiling != series ||
                 positions_below(report, sweep, result->position) != slot)
                 continue;
@@ -177,7 +178,7 @@ static void draw_bars(FILE *file, const struct report *report, const char *unit,
     text(file, box.left + box.width / 2, box.top + box.height + 36, "text-anchor='middle'",
          axis_label(scale, unit).text);
     double y = box.top;
-    FOR_CHART(result, report, unit) {
+    FOR_CHART(report, unit) {
         const struct outcome *outcome = &result->outcome;
         double length = along(scale, outcome->rate, box.width);
         char name[200];
@@ -218,7 +219,9 @@ void draw_report(FILE *file, const struct report *report) {
     };
     for (size_t i = 0; i < COUNT_OF(sweeps); i++)
         draw_sweep(file, report, sweeps[i], areas[i]);
-    for (size_t i = 0; i < COUNT_OF(units); top += bars_height(report, units[i++]))
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
         draw_bars(file, report, units[i], top);
+        top += bars_height(report, units[i]);
+    }
     fputs("</svg>\n", file);
 }
