@@ -6,7 +6,9 @@
 #include <bitmill/bitfield.h>
 #include <bitmill/bsmad.h>
 #include <bitmill/context.h>
+#include <bitmill/igemm.h>
 #include <bitmill/popcount.h>
+#include <bitmill/search.h>
 #include <bitmill/sgemm.h>
 
 #endif

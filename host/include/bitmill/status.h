@@ -26,7 +26,7 @@ extern "C" {
 /* Later releases may add values: treat any that you do not know as a failure. */
 typedef enum bitmill_status {
     BITMILL_OK = 0,
-    BITMILL_INVALID_ARGUMENT = 1, /* no output was written */
+    BITMILL_INVALID_ARGUMENT = 1, /* or a bad value in an operand */
     BITMILL_UNSUPPORTED = 2,      /* the named variant cannot run this problem on this device */
     BITMILL_NO_DEVICE = 3,
     BITMILL_OUT_OF_MEMORY = 4, /* on the host or on the device */
