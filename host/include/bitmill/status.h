@@ -34,7 +34,8 @@ typedef enum bitmill_status {
     BITMILL_DEVICE_FAILED = 6, /* any other OpenCL error */
 } bitmill_status;
 
-/* Written by every call that is given one. After success the message is empty. */
+/* Written by every call that is given one. After success the message is empty. This struct will
+ * not grow. */
 typedef struct bitmill_error {
     bitmill_status status;
     char message[508]; /* one line that names the argument, its value and the rule */
