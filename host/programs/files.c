@@ -2,6 +2,7 @@
 
 #include "console.h"
 #include "npy.h"
+#include "output.h"
 #include "table.h"
 #include "values.h"
 
@@ -14,6 +15,7 @@ const char *sole_file(const struct options *options) {
 void open_input(struct input *input, const char *path) {
     input_open(input, path);
     check_input(input);
+    output_spare(input->descriptor);
 }
 
 void check_input(struct input *input) {

@@ -15,6 +15,9 @@ static struct pending {
     char temporary[PATH_MAX + 32], target[PATH_MAX];
 } pendings[4];
 
+static struct stat inputs[16];
+static size_t input_count;
+
 static void remove_temporaries(void) {
     for (size_t i = 0; i < COUNT_OF(pendings); i++)
         if (pendings[i].exists)
@@ -45,6 +48,18 @@ static _Noreturn void cannot_write(const char *path) {
     quit(EXIT_USAGE, "%s: cannot be written: %s", path ? path : "standard output", strerror(errno));
 }
 
+void output_spare(int descriptor) {
+    if (input_count < COUNT_OF(inputs) && fstat(descriptor, &inputs[input_count]) == 0)
+        input_count += S_ISREG(inputs[input_count].st_mode);
+}
+
+/* By identity, not by name: links and redirections lead to the same file too. */
+static void refuse_input(const char *name, const struct stat *output) {
+    for (size_t i = 0; i < input_count; i++)
+        if (inputs[i].st_dev == output->st_dev && inputs[i].st_ino == output->st_ino)
+            quit(EXIT_USAGE, "%s: is also an input; write to another file", name);
+}
+
 static mode_t default_mode(void) {
     mode_t mask = umask(0);
     umask(mask);
@@ -72,12 +87,17 @@ static struct output open_temporary(const char *path, const struct stat *existin
 }
 
 struct output output_open(const char *path) {
-    if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout"))
-        return (struct output){.file = stdout};
     struct stat status;
+    if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
+        if (fstat(STDOUT_FILENO, &status) == 0)
+            refuse_input("standard output", &status);
+        return (struct output){.file = stdout};
+    }
     bool exists = stat(path, &status) == 0;
     if (!exists && (errno != ENOENT || !*path))
         cannot_write(path);
+    if (exists)
+        refuse_input(path, &status);
     struct output output = exists && !S_ISREG(status.st_mode)
                                ? (struct output){.path = path, .file = fopen(path, "wb")}
                                : open_temporary(path, exists ? &status : NULL);

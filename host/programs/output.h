@@ -11,6 +11,9 @@ struct output {
     struct pending *pending; /* NULL where the target is written directly, as a pipe is */
 };
 
+/* Marks an open file as an input, which no output that is opened later may replace. */
+void output_spare(int descriptor);
+
 /* NULL and "-" are standard output. Like the rest, ends the program on failure. */
 struct output output_open(const char *path);
 void output_check(const struct output *output);
