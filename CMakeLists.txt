@@ -9,6 +9,7 @@ project(bitmill VERSION ${version} LANGUAGES C
 # Inside another project, only the library is built, and only OpenCL is needed.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(BITMILL_PROGRAM "Build the bitmill program (needs Jansson and zlib)" ${top_level})
+option(BITMILL_INSTALL "Add the rules for installing and packaging" ${top_level})
 option(BITMILL_TESTS "Build the tests (needs cmocka, pytest and NumPy)" OFF)
 option(BITMILL_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -37,6 +38,10 @@ add_subdirectory(host)
 if(BITMILL_PROGRAM)
   add_executable(list_builds tools/list_builds.c)
   target_link_libraries(list_builds PRIVATE bitmill_internal PkgConfig::Jansson)
+endif()
+
+if(BITMILL_INSTALL)
+  include(tools/cmake/install.cmake)
 endif()
 
 if(BITMILL_TESTS)

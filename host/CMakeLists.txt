@@ -22,22 +22,36 @@ target_link_libraries(bitmill_runtime PUBLIC OpenCL::OpenCL Threads::Threads)
 add_layer(ops OBJECT)
 target_link_libraries(bitmill_ops PUBLIC bitmill_runtime)
 
+set(objects $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)
+
 function(add_whole_library name type)
-  add_library(${name} ${type} $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)
+  add_library(${name} ${type} ${ARGN})
   target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
   target_link_libraries(${name} PRIVATE OpenCL::OpenCL Threads::Threads)
 endfunction()
 
-add_whole_library(bitmill SHARED)
-set_target_properties(bitmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 1)
+# The SONAME changes only if the interface breaks, whatever the version.
+add_whole_library(bitmill SHARED ${objects})
+set_target_properties(bitmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(bitmill::bitmill ALIAS bitmill)
+
+# Hidden symbols still clash with a user's in a static link. Once all are in one object, they can
+# be made local.
+add_custom_command(OUTPUT bitmill.o DEPENDS bitmill_runtime bitmill_ops ${objects}
+  COMMAND ${CMAKE_LINKER} -r -o bitmill.o ${objects}
+  COMMAND ${CMAKE_OBJCOPY} --localize-hidden bitmill.o
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_whole_library(bitmill_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/bitmill.o)
+set_target_properties(bitmill_static PROPERTIES OUTPUT_NAME bitmill EXPORT_NAME static
+  LINKER_LANGUAGE C)
+add_library(bitmill::static ALIAS bitmill_static)
 
 if(NOT BITMILL_PROGRAM)
   return()
 endif()
 
 # The library as the harness, the programs and the tools link it, with private/ in reach.
-add_whole_library(bitmill_internal STATIC)
+add_whole_library(bitmill_internal STATIC ${objects})
 target_include_directories(bitmill_internal INTERFACE private)
 
 add_layer(verify STATIC)
