@@ -26,7 +26,8 @@ int main(int argc, char **argv) {
             const struct variant *variant = &(*operation)->variants[row];
             for (int i = 1; i < argc; i++) {
                 unsigned capability = (unsigned)strtoul(argv[i], NULL, 10);
-                if (variant->needs.ptx && capability >= variant->needs.ptx)
+                if (variant->needs.ptx && capability >= variant->needs.ptx &&
+                    (!variant->needs.hopper || capability == variant->needs.ptx))
                     print_builds(*operation, variant, capability);
             }
         }

@@ -37,6 +37,7 @@
 
 #ifdef PTX
 #define ASM __asm__
+#define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 #endif
 #if defined(NATIVE_CPU) && defined(__AVX2__)
 #define AVX2

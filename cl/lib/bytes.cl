@@ -1,4 +1,4 @@
-/* Counting bits 32 bytes at a time, for CPUs. */
+/* Counting bits and multiplying bytes, 32 bytes at a time, for CPUs. */
 #ifndef LIB_BYTES_CL
 #define LIB_BYTES_CL
 
@@ -31,6 +31,22 @@ INLINE ulong4 add_bytes(ulong4 x) {
 #else
     x = (x & 0x00FF00FF00FF00FFUL) + (x >> 8 & 0x00FF00FF00FF00FFUL);
     return x * 0x0001000100010001UL >> 48;
+#endif
+}
+
+/* Multiplies unsigned bytes, and adds each four neighbouring products. */
+INLINE uint8 multiply_bytes(ulong4 a, ulong4 b) {
+#ifdef AVX2
+    ushort16 x = as_ushort16(a), y = as_ushort16(b);
+    return as_uint8(
+        __builtin_ia32_pmaddwd256(as_short16(x & (ushort)255), as_short16(y & (ushort)255)) +
+        __builtin_ia32_pmaddwd256(as_short16(x >> 8), as_short16(y >> 8)));
+#else
+    uint8 sums = 0;
+    UNROLL
+    for (uint shift = 0; shift < 32; shift += 8)
+        sums += (as_uint8(a) >> shift & 255) * (as_uint8(b) >> shift & 255);
+    return sums;
 #endif
 }
 

@@ -16,6 +16,20 @@ INLINE uint warp_swap(uint value, uint lane_mask) {
     return value;
 }
 
+INLINE bool warp_any(bool condition) {
+    uint any_lane;
+    ASM volatile(
+        "{.reg .pred p; setp.ne.u32 p, %1, 0; vote.sync.any.pred p, p, -1; selp.u32 %0, 1, 0, p;}"
+        : "=r"(any_lane)
+        : "r"((uint)condition));
+    return any_lane;
+}
+
+/* Orders a warp's accesses to local memory. */
+INLINE void warp_barrier(void) {
+    ASM volatile("bar.warp.sync -1;" ::: "memory");
+}
+
 /* The sum over a warp, in every lane. */
 INLINE uint warp_sum(uint value) {
 #if PTX >= 80

@@ -11,7 +11,8 @@ struct problem {
 static const char *const extract_flavors[] = {"-DWORD=32", "-DWORD=64", NULL};
 static const char *const insert_flavors[] = {"-DWORD=32 -DINSERTS", "-DWORD=64 -DINSERTS", NULL};
 
-static unsigned flavor(const void *problem) {
+static unsigned flavor(const struct device *device, const void *problem) {
+    (void)device;
     return ((const struct problem *)problem)->args.word_bits == 64;
 }
 

@@ -8,7 +8,8 @@ enum {
 
 static const char *const flavors[] = {"", "-DBITS=4", "-DBITS=8", NULL};
 
-static unsigned flavor(const void *problem) {
+static unsigned flavor(const struct device *device, const void *problem) {
+    (void)device;
     const bitmill_bsmad_args *args = problem;
     return args->in_bits != args->out_bits ? 0
            : args->in_bits == 4            ? 1

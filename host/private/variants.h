@@ -11,6 +11,7 @@ struct job;
 struct needs {
     unsigned ptx;         /* the lowest compute capability, as 80 for 8.0; 0 if it has no PTX */
     unsigned local_bytes; /* of local memory in a group */
+    bool hopper;          /* uses lib/hopper.cl, which compute capability 9.0 alone can run */
     bool images;
     bool whole_group; /* otherwise the group shrinks to the device's limit */
 };
@@ -45,7 +46,7 @@ struct variant {
     /* Optional: build options for each specialisation, ending in NULL, and which a problem takes.
      */
     const char *const *flavors;
-    unsigned (*flavor)(const void *problem);
+    unsigned (*flavor)(const struct device *device, const void *problem);
 
     /* Optional: why it cannot run the problem, or NULL. */
     const char *(*refuses)(const struct device *device, const void *problem);
@@ -64,7 +65,7 @@ struct operation {
 };
 
 extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,
-    bsmad_operation, bandwidth_operation, sgemm_operation;
+    bsmad_operation, bandwidth_operation, sgemm_operation, pack_operation, igemm_operation;
 
 /* All of the above, ending in NULL. */
 extern const struct operation *const operations[];

@@ -56,6 +56,43 @@ static char *build_program(cl_program program, cl_device_id id, const bitmill_bu
     return log;
 }
 
+/* Makes PTX from cl/lib/hopper.cl runnable: retargets it to sm_90a and takes off its "//@" marks.
+ * The marks make room for the letter, so it works in place. */
+static bool patch_for_hopper(char *ptx) {
+    char *target = strstr(ptx, ".target sm_90"), *mark = target ? strstr(target, "//@") : NULL;
+    if (!mark)
+        return false;
+    char *suffix = target + strlen(".target sm_90");
+    for (char *at = mark; at; at = strstr(at, "//@"))
+        memset(at, ' ', strlen("//@"));
+    if (*suffix != 'a') {
+        memmove(suffix + 1, suffix, (size_t)(mark - suffix));
+        *suffix = 'a';
+    }
+    return true;
+}
+
+/* Replaces the program and its log with those of the patched PTX. */
+static void rebuild_for_hopper(const bitmill_context *context, const bitmill_build *build,
+                               char *ptx, cl_program *program, char **log, bitmill_error *error) {
+    if (!patch_for_hopper(ptx)) {
+        fail(error, BITMILL_BUILD_FAILED,
+             "kernel %s: the driver's PTX has no marked sm_90 code to enable", build->name);
+        return;
+    }
+    cl_device_id id = context->device.info.id;
+    cl_int code = CL_SUCCESS;
+    cl_program patched =
+        clCreateProgramWithBinary(context->opencl, 1, &id, &(size_t){strlen(ptx) + 1},
+                                  &(const unsigned char *){(unsigned char *)ptx}, NULL, &code);
+    if (!opencl_ok(error, code, "clCreateProgramWithBinary"))
+        return;
+    clReleaseProgram(*program);
+    free(*log);
+    *program = patched;
+    *log = build_program(patched, id, build, error);
+}
+
 cl_program compile(const bitmill_context *context, const char *name, const struct variant *variant,
                    const char *options, char **ptx, bitmill_error *error) {
     double start = wall_seconds();
@@ -70,6 +107,8 @@ cl_program compile(const bitmill_context *context, const char *name, const struc
     char *log = build_program(program, context->device.info.id, &build, error);
     if (!error->status && context->device.info.ptx)
         *ptx = read_ptx(program, error);
+    if (!error->status && *ptx && variant->needs.hopper)
+        rebuild_for_hopper(context, &build, *ptx, &program, &log, error);
 
     build.log = log ? log : "";
     build.ptx = *ptx;

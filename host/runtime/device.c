@@ -78,9 +78,13 @@ static bool read_device(cl_device_id id, struct device *device, bitmill_error *e
         return false;
     device->info.ptx = device_takes_ptx(device);
     cl_uint major = 0, minor = 0;
+    /* Only NVIDIA's driver tells. Any other GPU may be driving a display. */
+    cl_bool watchdog = device->info.type == BITMILL_DEVICE_GPU;
     if (device->info.ptx && !(QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major) &&
-                              QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor)))
+                              QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor) &&
+                              QUERY(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, watchdog)))
         return false;
+    device->has_watchdog = watchdog;
     device->info.compute_capability = major * 10 + minor;
     return true;
 }

@@ -14,7 +14,8 @@ struct device {
     size_t local_bytes;
     size_t image_width, image_height; /* 0 without images */
     unsigned clock_mhz;
-    bool portable; /* the user allows no vendor code */
+    bool has_watchdog; /* or may have: it ends launches that last for seconds */
+    bool portable;     /* the user allows no vendor code */
 };
 
 /* Whether both vendor strings are NVIDIA's. PoCL's CUDA back end and rusticl name NVIDIA as the

@@ -46,8 +46,9 @@ static bool use_variant(struct job *job, const struct operation *operation,
     double start = wall_seconds();
     job->variant = variant;
     job->report.variant = variant->name;
-    job->program = program_get(job->context, operation, variant,
-                               variant->flavor ? variant->flavor(problem) : 0, &job->error);
+    job->program =
+        program_get(job->context, operation, variant,
+                    variant->flavor ? variant->flavor(job->device, problem) : 0, &job->error);
     job->report.build_seconds += wall_seconds() - start;
     return job->program != NULL;
 }
@@ -70,6 +71,26 @@ bool job_choose(struct job *job, const struct operation *operation, const void *
         job->error = (bitmill_error){0};
     }
     return true;
+}
+
+struct program *job_borrow(struct job *job, const struct operation *operation) {
+    struct program *own = job->program;
+    double start = wall_seconds();
+    if (job_ok(job))
+        job->program =
+            program_get(job->context, operation, choose_variant(operation, job->device, NULL, NULL),
+                        0, &job->error);
+    job->report.build_seconds += wall_seconds() - start;
+    return own;
+}
+
+size_t job_launch_steps(const struct job *job) {
+    const struct device *device = job->device;
+    if (!device->has_watchdog)
+        return SIZE_MAX;
+    /* A tenth of a second, at a modest four steps a cycle in each compute unit. */
+    size_t cycles = larger(device->clock_mhz, 300) * 100000;
+    return cycles * device->info.compute_units * 4;
 }
 
 struct waits job_waits(const struct job *job) {

@@ -52,11 +52,35 @@ static struct held *next_held(struct job *job) {
     return job_ok(job) ? &job->held[job->held_count] : NULL;
 }
 
-struct view job_scratch(struct job *job, size_t bytes) {
+static bool check_allocation(struct job *job, size_t bytes) {
     if (bytes > job->device->info.max_allocation_bytes)
         fail(&job->error, BITMILL_OUT_OF_MEMORY,
              "%zu bytes are needed in one piece; the device's largest allocation is %zu", bytes,
              (size_t)job->device->info.max_allocation_bytes);
+    return job_ok(job);
+}
+
+struct view job_lasting(struct job *job, size_t bytes) {
+    if (!check_allocation(job, bytes))
+        return (struct view){0};
+    cl_int code = CL_SUCCESS;
+    cl_mem buffer =
+        clCreateBuffer(job->context->opencl, CL_MEM_READ_WRITE, larger(bytes, 1), NULL, &code);
+    opencl_ok(&job->error, code, "clCreateBuffer");
+    return (struct view){buffer, 0};
+}
+
+void job_zero(struct job *job, struct view view, size_t bytes) {
+    struct waits waits = job_waits(job);
+    cl_event event = NULL;
+    if (job_ok(job) && bytes > 0 &&
+        OPENCL(&job->error, clEnqueueFillBuffer, job->queue, view.buffer, &(cl_uint){0},
+               sizeof(cl_uint), view.offset, bytes, waits.count, waits.events, &event))
+        job_follow(job, event);
+}
+
+struct view job_scratch(struct job *job, size_t bytes) {
+    check_allocation(job, bytes);
     struct held *held = next_held(job);
     if (!held)
         return (struct view){0};

@@ -44,6 +44,11 @@ struct view job_update(struct job *job, bitmill_output operand, struct region re
 
 struct view job_scratch(struct job *job, size_t bytes);
 
+/* A new buffer that outlives the job, for the caller to release. */
+struct view job_lasting(struct job *job, size_t bytes);
+
+void job_zero(struct job *job, struct view view, size_t bytes);
+
 /* A 2-D image of single floats. */
 cl_mem job_image(struct job *job, size_t width, size_t height);
 

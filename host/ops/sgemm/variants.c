@@ -15,7 +15,8 @@ static bool loads_as_vectors(const struct factor *factor) {
     return factor->view.offset % 16 == 0 && ld % 4 == 0 && factor->batch % 4 == 0;
 }
 
-static unsigned gpu_flavor(const void *problem) {
+static unsigned gpu_flavor(const struct device *device, const void *problem) {
+    (void)device;
     const struct sgemm_problem *p = problem;
     if (!loads_as_vectors(&p->a) || !loads_as_vectors(&p->b))
         return 0;

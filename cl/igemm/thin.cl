@@ -1,0 +1,106 @@
+/* Integer multiplication where A has at most TILE_M rows, at the speed of reading B once.
+ *
+ * A group owns TILE_N of B's lines, and its warps take turns at the blocks, straight from global
+ * memory. A is in B's form: whole bytes, or spread so that its line 8r + i is plane i of row r.
+ *
+ * With PTX, B's lines are the rows of a tensor-core multiply and eight of A's are its columns, so
+ * one instruction applies all the planes of a row. A lane loads whole chunks, which pairs the terms
+ * up in another order than the instruction's, but in the same order for both factors. */
+#include "igemm/problem.cl"
+
+#ifdef BYTES
+#define LINES_PER_ROW 1
+#else
+#define LINES_PER_ROW 8
+#endif
+
+#define WARPS (GROUP / 32)
+
+#ifdef PTX
+#include "lib/mma.cl"
+
+/* ROWS bounds A's rows, to spare registers. */
+#define A_GROUPS (ROWS * LINES_PER_ROW / GROUP_LINES)
+#define B_GROUPS (TILE_N / GROUP_LINES)
+
+/* With lane = 4 g + t: chunk t of line g, in this half of a block. */
+INLINE uint4 load_half(struct packed matrix, uint plane, uint block, uint group, uint half_block) {
+    uint lane = get_local_id(0) % 32, chunk = 4 * half_block + lane % 4;
+    return chunk < block_width(matrix, block)
+               ? group_at(matrix, plane, block, group)[chunk * GROUP_LINES + lane / 4]
+               : 0;
+}
+
+INLINE void multiply_block(uint sums[A_GROUPS][B_GROUPS * 2], struct packed a, struct packed b,
+                           uint plane, uint block, uint first_group) {
+    uint4 theirs[2][B_GROUPS];
+    UNROLL
+    for (uint i = 0; i < 2 * B_GROUPS; i++)
+        theirs[i % 2][i / 2] =
+            load_half(b, plane, block, min(first_group + i / 2, group_count(b) - 1), i % 2);
+    UNROLL
+    for (uint i = 0; i < 2 * A_GROUPS; i++) {
+        if (i / 2 * GROUP_LINES >= a.lines * LINES_PER_ROW)
+            break;
+        uint4 own = load_half(a, 0, block, i / 2, i % 2);
+        UNROLL
+        for (uint j = 0; j < B_GROUPS; j += 2) {
+            uint4 upper = theirs[i % 2][j], lower = theirs[i % 2][j + 1];
+            mma_packed(sums[i / 2] + 2 * j, (uint4)(upper.x, lower.x, upper.y, lower.y), own.xy);
+            mma_packed(sums[i / 2] + 2 * j, (uint4)(upper.z, lower.z, upper.w, lower.w), own.zw);
+        }
+    }
+}
+
+INLINE void add_products(local uint *totals, struct packed a, struct packed b, uint left) {
+    uint sums[A_GROUPS][B_GROUPS * 2] = {{0}}, lane = get_local_id(0) % 32;
+    for (uint plane = b.planes; plane-- > 0;) {
+        UNROLL
+        for (uint i = 0; i < A_GROUPS * B_GROUPS * 2; i++)
+            sums[i % A_GROUPS][i / A_GROUPS] *= 2;
+        for (uint block = get_local_id(0) / 32; block < block_count(b); block += WARPS)
+            multiply_block(sums, a, b, plane, block, left / GROUP_LINES);
+    }
+    UNROLL
+    for (uint i = 0; i < A_GROUPS * B_GROUPS * 2; i++) {
+        uint group = i % A_GROUPS, at = i / A_GROUPS;
+        uint line = group * GROUP_LINES + lane % 4 * 2 + at % 2,
+             column = at / 2 * GROUP_LINES + lane / 4;
+        if (line / LINES_PER_ROW < a.lines)
+            atomic_add(&totals[line / LINES_PER_ROW * TILE_N + column],
+                       sums[group][at] << line % LINES_PER_ROW);
+    }
+}
+#else
+/* An item owns one of the lines, and every so many chunks of it. */
+INLINE void add_products(local uint *totals, struct packed a, struct packed b, uint left) {
+    uint sums[TILE_M] = {0}, column = get_local_id(0) % TILE_N;
+    for (uint plane = 0; plane < b.planes && left + column < b.lines; plane++) {
+        for (uint chunk = get_local_id(0) / TILE_N; chunk < b.chunks; chunk += GROUP / TILE_N) {
+            uint4 theirs = *chunk_at(b, plane, left + column, chunk);
+            UNROLL
+            for (uint row = 0; row < TILE_M; row++)
+                for (uint i = 0; i < a.planes && row < a.lines; i++)
+                    sums[row] += dot_chunks(*chunk_at(a, 0, row * LINES_PER_ROW + i, chunk), theirs)
+                                 << (plane + i);
+        }
+    }
+    UNROLL
+    for (uint row = 0; row < TILE_M; row++)
+        if (row < a.lines)
+            atomic_add(&totals[row * TILE_N + column], sums[row]);
+}
+#endif
+
+KERNEL void multiply(PROBLEM) {
+    local uint totals[TILE_M * TILE_N];
+    UNPACK_PROBLEM;
+    uint left = get_group_id(0) * TILE_N;
+    for (uint at = get_local_id(0); at < a.lines * TILE_N; at += GROUP)
+        totals[at] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    add_products(totals, a, b, left);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint at = get_local_id(0); at < a.lines * TILE_N; at += GROUP)
+        store_result(c, a, b, at / TILE_N, left + at % TILE_N, totals[at]);
+}

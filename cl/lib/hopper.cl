@@ -1,0 +1,163 @@
+/* Hopper's pipeline: one item copies tiles into a ring of local memory, and warpgroups of 128 items
+ * multiply them there. Define STAGES and STAGE_BYTES first.
+ *
+ * `wgmma` needs the target sm_90a, which no build option selects. So lines that need it start with
+ * "//@", a comment to the driver, and the host takes that off in the compiled PTX and loads it
+ * again (host/runtime/compile.c). */
+#ifndef LIB_HOPPER_CL
+#define LIB_HOPPER_CL
+
+#include "lib/packed.cl"
+
+#define CONSUMERS (GROUP / 128 * 128) /* the item after them is the producer */
+
+/* Each stage has a barrier that says it is full, and one that says it is free again. */
+struct ring {
+    uint stages, full, free;
+    uint slot, phase;
+};
+
+#define DECLARE_RING(ring)                                                                         \
+    local uchar ring##_stages[STAGES * STAGE_BYTES] __attribute__((aligned(128)));                 \
+    local ulong ring##_barriers[2 * STAGES];                                                       \
+    struct ring ring = open_ring(LOCAL_ADDRESS(ring##_stages), LOCAL_ADDRESS(ring##_barriers))
+
+INLINE struct ring open_ring(uint stages, uint barriers) {
+    /* Without the host's patch, the kernel would run and give zeros. */
+    ASM volatile("{.reg .pred unpatched; setp.eq.u32 unpatched, %0, %0;\n"
+                 "//@setp.ne.u32 unpatched, %0, %0;\n"
+                 "@unpatched trap;}" ::"r"(stages));
+    if (get_local_id(0) < 2 * STAGES) {
+        uint item = get_local_id(0), arrivals = item < STAGES ? 1 : CONSUMERS / 128;
+        ASM volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barriers + 8 * item),
+                     "r"(arrivals)
+                     : "memory");
+        ASM volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    return (struct ring){stages, barriers, barriers + 8 * STAGES};
+}
+
+/* Bounded, so that a bug fails the launch and does not hang the card. */
+INLINE void await_phase(uint at, uint phase) {
+    uint done = 0;
+    UNROLL_BY(1)
+    for (uint tries = 0; !done; tries++) {
+        ASM volatile("{.reg .pred p; mbarrier.try_wait.parity.shared::cta.b64 p, [%1], %2; "
+                     "selp.u32 %0, 1, 0, p;}"
+                     : "=r"(done)
+                     : "r"(at), "r"(phase)
+                     : "memory");
+        if (tries == 1 << 22)
+            ASM volatile("trap;");
+    }
+}
+
+INLINE uint current_stage(const struct ring *ring) {
+    return ring->stages + ring->slot * STAGE_BYTES;
+}
+
+INLINE void advance(struct ring *ring) {
+    ring->slot = ring->slot + 1 == STAGES ? 0 : ring->slot + 1;
+    ring->phase ^= ring->slot == 0;
+}
+
+/* The bytes of up to `most` lines of one block, from `line` on. */
+INLINE uint tile_bytes(struct packed matrix, uint block, uint line, uint most) {
+    return DIVIDE_UP(min(matrix.lines - line, most), GROUP_LINES) * block_width(matrix, block) *
+           CORE_BYTES;
+}
+
+/* The producer claims a stage for so many bytes, starts copies that add up to them, and advances.
+ */
+INLINE void claim_stage(const struct ring *ring, uint bytes) {
+    await_phase(ring->free + 8 * ring->slot, ring->phase ^ 1);
+    ASM volatile(
+        "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(ring->full + 8 * ring->slot),
+        "r"(bytes)
+        : "memory");
+}
+
+INLINE void copy_to_stage(const struct ring *ring, uint offset, global const uint4 *from,
+                          uint bytes) {
+    ASM volatile(
+        "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+            "r"(current_stage(ring) + offset),
+        "l"(from), "r"(bytes), "r"(ring->full + 8 * ring->slot)
+        : "memory");
+}
+
+/* A consumer awaits a stage, multiplies, and releases it. */
+INLINE uint await_stage(const struct ring *ring) {
+    await_phase(ring->full + 8 * ring->slot, ring->phase);
+    return current_stage(ring);
+}
+
+INLINE void release_stage(struct ring *ring) {
+    if (get_local_id(0) % 128 == 0)
+        ASM volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(ring->free + 8 * ring->slot)
+                     : "memory");
+    advance(ring);
+}
+
+/* Tells `wgmma` where lines of a block `width` chunks wide lie in local memory. One instruction
+ * takes two chunks; adding NEXT_TERMS moves on to the next two. */
+#define NEXT_TERMS (2 * CORE_BYTES / 16)
+INLINE ulong describe_lines(uint address, uint width) {
+    return (address & 0x3FFFF) / 16 | CORE_BYTES / 16 << 16 |
+           (ulong)(width * CORE_BYTES / 16) << 32;
+}
+
+INLINE void begin_products(void) {
+    ASM volatile("//@wgmma.fence.sync.aligned;" ::: "memory");
+}
+
+INLINE void finish_products(void) {
+    ASM volatile("//@wgmma.commit_group.sync.aligned; wgmma.wait_group.sync.aligned 0;" ::
+                     : "memory");
+}
+
+/* Keeps the compiler from moving a use of the sums above finish_products. */
+#define PIN_SUMS(kind, sums, count)                                                                \
+    UNROLL                                                                                         \
+    for (uint pinned = 0; pinned < (count); pinned++)                                              \
+    ASM volatile("" : kind(sums[pinned])::"memory")
+
+/* The instruction names every register that holds a sum. They are laid out as in lib/mma.cl: warp
+ * w has rows 16w on, and sums[4j] to sums[4j + 3] are its 16 x 8 tile at column 8j. */
+/* clang-format off */
+#define NAME_10(tens) "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" \
+    #tens "5, %" #tens "6, %" #tens "7, %" #tens "8, %" #tens "9, "
+#define NAME_60 NAME_10() NAME_10(1) NAME_10(2) NAME_10(3) NAME_10(4) NAME_10(5)
+#define NAME_64 NAME_60 "%60, %61, %62, %63"
+#define NAME_128 NAME_60 NAME_10(6) NAME_10(7) NAME_10(8) NAME_10(9) NAME_10(10) NAME_10(11) \
+    "%120, %121, %122, %123, %124, %125, %126, %127"
+#define BIND_4(kind, s, i) kind(s[i]), kind(s[i + 1]), kind(s[i + 2]), kind(s[i + 3])
+#define BIND_16(kind, s, i) \
+    BIND_4(kind, s, i), BIND_4(kind, s, i + 4), BIND_4(kind, s, i + 8), BIND_4(kind, s, i + 12)
+#define BIND_64(kind, s, i) \
+    BIND_16(kind, s, i), BIND_16(kind, s, i + 16), BIND_16(kind, s, i + 32), BIND_16(kind, s, i + 48)
+#ifdef BYTES
+#define PACKED_SHAPE "m64n256k32.s32.u8.u8"
+#else
+#define PACKED_SHAPE "m64n256k256.s32.b1.b1.and.popc"
+#endif
+
+/* 64 x 256 of unsigned bytes where BYTES is defined, else of bits. */
+INLINE void wgmma_packed(uint sums[128], ulong a, ulong b, uint accumulate) {
+    ASM volatile("//@{.reg .pred p; setp.ne.u32 p, %130, 0; wgmma.mma_async.sync.aligned."
+                 PACKED_SHAPE " {" NAME_128 "}, %128, %129, p;}"
+                 : BIND_64("+r", sums, 0), BIND_64("+r", sums, 64)
+                 : "l"(a), "l"(b), "r"(accumulate));
+}
+
+/* 64 x 128. */
+INLINE void wgmma_tf32(float sums[64], ulong a, ulong b, uint accumulate) {
+    ASM volatile("//@{.reg .pred p; setp.ne.u32 p, %66, 0; wgmma.mma_async.sync.aligned."
+                 "m64n128k8.f32.tf32.tf32 {" NAME_64 "}, %64, %65, p, 1, 1;}"
+                 : BIND_64("+f", sums, 0)
+                 : "l"(a), "l"(b), "r"(accumulate));
+}
+/* clang-format on */
+
+#endif

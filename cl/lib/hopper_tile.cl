@@ -1,0 +1,47 @@
+/* A TILE_M x 256 product of packed lines on Hopper. A stage holds one block of A's lines and then
+ * of B's, and each warpgroup owns 64 rows. Lines past the edge are not copied: whatever the stage
+ * held before gives sums that are to be dropped. */
+#ifndef LIB_HOPPER_TILE_CL
+#define LIB_HOPPER_TILE_CL
+
+#define STAGES 4
+#define A_BYTES (TILE_M * BLOCK_CHUNKS * 16)
+#define STAGE_BYTES (A_BYTES + TILE_N * BLOCK_CHUNKS * 16)
+#include "lib/hopper.cl"
+
+/* `planes` are A's (x) and B's (y), and `corner` is the tile's first column and row. Without
+ * `needs_a`, the stage must still hold the same lines of A from its last use. */
+INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, uint2 planes,
+                          uint block, uint2 corner, bool needs_a) {
+    uint a_bytes = needs_a ? tile_bytes(a, block, corner.y, TILE_M) : 0;
+    uint b_bytes = tile_bytes(b, block, corner.x, TILE_N);
+    claim_stage(ring, a_bytes + b_bytes);
+    if (needs_a)
+        copy_to_stage(ring, 0, line_at(a, planes.x, block, corner.y), a_bytes);
+    copy_to_stage(ring, A_BYTES, line_at(b, planes.y, block, corner.x), b_bytes);
+    advance(ring);
+}
+
+INLINE void consume_block(struct ring *ring, uint sums[128], uint width, bool accumulate) {
+    uint stage = await_stage(ring), first_group = get_local_id(0) / 128 * (64 / GROUP_LINES);
+    ulong a = describe_lines(stage + first_group * width * CORE_BYTES, width);
+    ulong b = describe_lines(stage + A_BYTES, width);
+    if (width == BLOCK_CHUNKS) {
+        begin_products();
+        UNROLL
+        for (uint i = 0; i < BLOCK_CHUNKS / 2; i++)
+            wgmma_packed(sums, a + i * NEXT_TERMS, b + i * NEXT_TERMS, i > 0 || accumulate);
+        finish_products();
+    } else {
+        UNROLL_BY(1)
+        for (uint i = 0; i < width / 2; i++) {
+            begin_products();
+            wgmma_packed(sums, a + i * NEXT_TERMS, b + i * NEXT_TERMS, i > 0 || accumulate);
+            finish_products();
+        }
+    }
+    release_stage(ring);
+    PIN_SUMS("+r", sums, 128);
+}
+
+#endif

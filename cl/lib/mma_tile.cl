@@ -1,0 +1,99 @@
+/* Feeds a TILE_M x TILE_N product of packed lines through local memory to `mma.sync`.
+ *
+ * A step is TILE_K chunks of each line, and lies in local memory as [chunk][line][16 bytes], A's
+ * lines before B's, which `ldmatrix` reads without bank conflicts. Copies run STAGES - 1 steps
+ * ahead. A warp owns ITEM_M x ITEM_N of the tile. */
+#ifndef LIB_MMA_TILE_CL
+#define LIB_MMA_TILE_CL
+
+#include "lib/mma.cl"
+#include "lib/packed.cl"
+
+#define CHUNK_PITCH ((TILE_M + TILE_N) * 16)
+#define STAGE_BYTES (TILE_K * CHUNK_PITCH)
+#define STAGES (48 * 1024 / STAGE_BYTES) /* all that every such card gives a kernel */
+
+#define WARP_ROWS (ITEM_M / 16)
+#define WARP_COLUMNS (ITEM_N / 8)
+
+/* The first column (x) and row (y) of this warp's share. */
+INLINE uint2 warp_corner(void) {
+    uint warp = get_local_id(0) / 32;
+    return (uint2)(warp % (TILE_N / ITEM_N) * ITEM_N, warp / (TILE_N / ITEM_N) * ITEM_M);
+}
+
+INLINE uint step_count(struct packed matrix) {
+    return DIVIDE_UP(matrix.chunks, TILE_K);
+}
+
+/* Lines past the edge repeat the last group, and their sums are to be dropped. */
+INLINE void copy_lines(uint to, struct packed matrix, uint plane, uint step, uint first_line,
+                       uint lines) {
+    uint item = get_local_id(0), own_chunk = item / GROUP_LINES % TILE_K;
+    uint chunk = step * TILE_K + own_chunk, block = step * TILE_K / BLOCK_CHUNKS;
+    bool exists = chunk < matrix.chunks;
+    global const uint4 *from = line_at(matrix, plane, block, item % GROUP_LINES) +
+                               (exists ? chunk % BLOCK_CHUNKS * GROUP_LINES : 0);
+    uint group_pitch = block_width(matrix, block) * GROUP_LINES;
+    UNROLL
+    for (uint round = 0; round < lines * TILE_K / GROUP; round++) {
+        uint group = (round * GROUP + item) / (GROUP_LINES * TILE_K);
+        copy_async(to + own_chunk * CHUNK_PITCH + (group * GROUP_LINES + item % GROUP_LINES) * 16,
+                   from +
+                       min(first_line / GROUP_LINES + group, group_count(matrix) - 1) * group_pitch,
+                   exists);
+    }
+}
+
+/* `planes` are A's (x) and B's (y), and `corner` is the tile's first column and row. */
+INLINE void copy_step(uint stage, struct packed a, struct packed b, uint2 planes, uint step,
+                      uint2 corner) {
+    copy_lines(stage, a, planes.x, step, corner.y, TILE_M);
+    copy_lines(stage + TILE_M * 16, b, planes.y, step, corner.x, TILE_N);
+}
+
+/* Waits for the oldest step, and for all warps to be done with the one before it. */
+INLINE void await_step(void) {
+    AWAIT_COPIES(STAGES - 2);
+    barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE uint next_stage(uint stage, uint first_stage) {
+    return stage == first_stage + (STAGES - 1) * STAGE_BYTES ? first_stage : stage + STAGE_BYTES;
+}
+
+/* Of chunks `chunk` and `chunk + 1`: A's fragment for 16 rows, and B's for two sets of 8 columns.
+ */
+INLINE uint4 load_a(uint stage, uint chunk, uint row_tile) {
+    uint lane = get_local_id(0) % 32;
+    return load_matrices(stage + (chunk + lane / 16) * CHUNK_PITCH +
+                         (warp_corner().y + row_tile * 16 + lane % 16) * 16);
+}
+
+INLINE uint4 load_b(uint stage, uint chunk, uint column_tile) {
+    uint lane = get_local_id(0) % 32;
+    return load_matrices(stage + (chunk + lane / 8 % 2) * CHUNK_PITCH +
+                         (TILE_M + warp_corner().x + column_tile * 8 + lane / 16 * 8 + lane % 8) *
+                             16);
+}
+
+INLINE void multiply_step(uint sums[WARP_ROWS][WARP_COLUMNS * 4], uint stage) {
+    UNROLL
+    for (uint chunk = 0; chunk < TILE_K; chunk += 2) {
+        uint4 a[WARP_ROWS];
+        UNROLL
+        for (uint i = 0; i < WARP_ROWS; i++)
+            a[i] = load_a(stage, chunk, i);
+        UNROLL
+        for (uint j = 0; j < WARP_COLUMNS; j += 2) {
+            uint4 b = load_b(stage, chunk, j);
+            UNROLL
+            for (uint i = 0; i < WARP_ROWS; i++) {
+                mma_packed(sums[i] + 4 * j, a[i], b.xy);
+                mma_packed(sums[i] + 4 * j + 4, a[i], b.zw);
+            }
+        }
+    }
+}
+
+#endif

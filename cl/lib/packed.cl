@@ -1,0 +1,75 @@
+/* The private layout of packed matrices, which integer multiplication and search share.
+ * host/ops/packed.h mirrors it.
+ *
+ * A matrix is a stack of planes, each a set of lines. A line is a run of 16-byte chunks, even in
+ * number: 128 bits of one bit plane, or 16 whole bytes. Eight chunks make a block, though the last
+ * block may be narrower, and eight lines make a group. In memory:
+ *
+ *     [plane][block][group][chunk of the block][line of the group][16 bytes]
+ *
+ * The innermost 128 bytes are the unit that tensor cores read, and any run of lines is contiguous
+ * within a block, so a tile arrives in one copy. Padding is zero. */
+#ifndef LIB_PACKED_CL
+#define LIB_PACKED_CL
+
+#include "lib/base.cl"
+
+#define GROUP_LINES 8
+#define BLOCK_CHUNKS 8
+#define CORE_BYTES 128 /* one chunk of each line of a group */
+
+/* Some lines of a matrix: `lines` of them, from group `first` of its `groups`. */
+struct packed {
+    global uchar *at;
+    global uint *sums; /* of each line's values */
+    uint groups, first, lines, planes, chunks;
+};
+
+#define PACKED(name)                                                                               \
+    OUTPUT(name), OUTPUT(name##_sums), uint name##_groups, uint name##_first, uint name##_lines,   \
+        uint name##_planes, uint name##_chunks
+#define PACKED_OF(name)                                                                            \
+    ((struct packed){AT(uchar, name), AT(uint, name##_sums), name##_groups, name##_first,          \
+                     name##_lines, name##_planes, name##_chunks})
+
+INLINE uint block_count(struct packed matrix) {
+    return DIVIDE_UP(matrix.chunks, BLOCK_CHUNKS);
+}
+
+INLINE uint block_width(struct packed matrix, uint block) {
+    return min(matrix.chunks - block * BLOCK_CHUNKS, (uint)BLOCK_CHUNKS);
+}
+
+INLINE uint group_count(struct packed matrix) {
+    return DIVIDE_UP(matrix.lines, GROUP_LINES);
+}
+
+INLINE global uint4 *group_at(struct packed matrix, uint plane, uint block, uint group) {
+    ulong cores = (ulong)(plane * matrix.chunks + block * BLOCK_CHUNKS) * matrix.groups +
+                  (matrix.first + group) * block_width(matrix, block);
+    return (global uint4 *)(matrix.at + cores * CORE_BYTES);
+}
+
+/* A line's chunks within a block are GROUP_LINES apart. */
+INLINE global uint4 *line_at(struct packed matrix, uint plane, uint block, uint line) {
+    return group_at(matrix, plane, block, line / GROUP_LINES) + line % GROUP_LINES;
+}
+
+INLINE global uint4 *chunk_at(struct packed matrix, uint plane, uint line, uint chunk) {
+    return line_at(matrix, plane, chunk / BLOCK_CHUNKS, line) + chunk % BLOCK_CHUNKS * GROUP_LINES;
+}
+
+/* The dot product of two chunks: of bytes where BYTES is defined, else of bits. */
+INLINE uint dot_chunks(uint4 a, uint4 b) {
+#ifdef BYTES
+    uint4 sums = 0;
+    UNROLL
+    for (uint shift = 0; shift < 32; shift += 8)
+        sums += mul24(a >> shift & 255, b >> shift & 255);
+#else
+    uint4 sums = popcount(a & b);
+#endif
+    return sums.x + sums.y + sums.z + sums.w;
+}
+
+#endif

@@ -1,0 +1,39 @@
+/* Turning a packed factor into the form that a multiply wants. */
+#include "problem.h"
+
+static struct packed converted_shape(struct factor factor, size_t k, enum form form) {
+    size_t lines = factor.matrix.lines;
+    return form == AS_SPREAD_PLANES ? shape_in_form(8 * lines, k, 1, false)
+                                    : shape_in_form(lines, k, factor.coding.bits, form == AS_BYTES);
+}
+
+size_t converted_bytes(struct factor factor, size_t k, enum form form) {
+    return form == (packs_as_bytes(factor.coding) ? AS_BYTES : AS_PLANES)
+               ? 0
+               : packed_data_bytes(converted_shape(factor, k, form));
+}
+
+struct packed convert(struct job *job, struct factor factor, size_t k, enum form form,
+                      struct view space) {
+    if (converted_bytes(factor, k, form) == 0)
+        return factor.matrix;
+    struct packed from = factor.matrix, to = converted_shape(factor, k, form);
+    to.data = space;
+    to.sums = from.sums;
+
+    /* An item for each 32 terms, over whole blocks of the planes. */
+    struct program *caller = job_borrow(job, &pack_operation);
+    size_t items = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
+    size_t groups = job_ok(job) ? divide_up(items, job_geometry(job)->group) : 0;
+    if (form == AS_BYTES)
+        LAUNCH(job, "planes_to_bytes", groups, PACKED(from), PACKED(to));
+    else
+        LAUNCH(job, "make_planes", groups, PACKED(from), U32(packs_as_bytes(factor.coding)),
+               PACKED(to), U32(form == AS_SPREAD_PLANES));
+    job->program = caller;
+
+    /* The kernel that reads spread planes still counts rows and planes as they were. */
+    to.lines = from.lines;
+    to.planes = form == AS_BYTES ? 1 : factor.coding.bits;
+    return to;
+}

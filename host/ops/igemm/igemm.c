@@ -1,0 +1,133 @@
+/* bitmill_igemm: checks the arguments, packs what is not packed, and takes C block by block where
+ * the device cannot hold or finish it at once. */
+#include "problem.h"
+
+/* A factor as it was given. `whole` has no memory unless the caller packed it. */
+struct side {
+    const bitmill_packed *packed;
+    struct raw_factor raw;
+    bitmill_int_type type;
+    struct factor whole;
+};
+
+static bool admit_packed(struct job *job, const struct side *side) {
+    const bitmill_packed *packed = side->packed;
+    const bitmill_pack_args *raw = &side->raw.args;
+    const char *name = side->raw.name;
+    if (is_given(raw->input) || raw->transpose || (raw->type && raw->type != packed->type))
+        return REJECT(&job->error,
+                      "packed_%s is set; leave %s, its type and its transposition zero", name,
+                      name);
+    if (packed->opencl != job->context->opencl)
+        return REJECT(&job->error, "packed_%s belongs to another context", name);
+    if (packed->matrix.lines != raw->rows || packed->k != raw->k)
+        return REJECT(&job->error, "packed_%s is %zu x %zu; the product needs %zu x %zu", name,
+                      packed->matrix.lines, packed->k, raw->rows, raw->k);
+    return true;
+}
+
+static bool admit_side(struct job *job, struct side *side) {
+    if (!(side->packed ? admit_packed(job, side) : admit_raw(job, &side->raw)))
+        return false;
+    side->type = side->packed ? side->packed->type : side->raw.args.type;
+    struct coding coding = coding_of(side->type);
+    side->whole.coding = coding;
+    side->whole.matrix = side->packed ? side->packed->matrix
+                                      : shape_in_form(side->raw.args.rows, side->raw.args.k,
+                                                      coding.bits, packs_as_bytes(coding));
+    return true;
+}
+
+static bool validate(struct job *job, bitmill_igemm_args *args, struct side *a, struct side *b) {
+    if (!admit_side(job, a) || !admit_side(job, b))
+        return false;
+    size_t most = bitmill_igemm_max_k(a->type, b->type);
+    if (args->k > most)
+        return REJECT(&job->error, "k is %zu; %s times %s could overflow int32 beyond k = %zu",
+                      args->k, bitmill_int_type_name(a->type), bitmill_int_type_name(b->type),
+                      most);
+    if (args->ldc == 0)
+        args->ldc = args->n;
+    if (args->ldc < args->n)
+        return REJECT(&job->error, "ldc is %zu; it must be at least %zu", args->ldc, args->n);
+    size_t elements =
+        args->m && args->n ? size_sum(size_product(args->m - 1, args->ldc), args->n) : 0;
+    return job_admit(job, "c", as_input(args->c), elements, sizeof(int32_t));
+}
+
+static size_t lines_that_fit(const struct job *job, const struct side *side) {
+    struct packed matrix = side->whole.matrix;
+    return lines_at_a_time(matrix.lines, packed_line_bytes(matrix) + sizeof(uint32_t),
+                           side->packed ? SIZE_MAX : job_budget(job, SIZE_MAX));
+}
+
+static struct factor take_lines(struct job *job, const struct side *side, size_t first,
+                                size_t count) {
+    struct factor factor = {packed_lines(side->whole.matrix, first, count), side->whole.coding};
+    if (side->packed)
+        return factor;
+    struct packed shape = shape_in_form(factor.matrix.lines, side->raw.args.k, factor.coding.bits,
+                                        packs_as_bytes(factor.coding));
+    factor.matrix = packed_place(shape, job_scratch(job, packed_bytes(shape)));
+    pack_lines(job, &side->raw, first, factor.matrix);
+    return factor;
+}
+
+/* The most elements of C in one block. */
+static size_t block_elements(const struct job *job, const bitmill_igemm_args *args,
+                             const struct igemm_problem *whole) {
+    size_t room = args->c.host ? job_budget(job, 256 * MIB) / sizeof(int32_t) : SIZE_MAX;
+    size_t steps = args->k * whole->a.coding.bits * whole->b.coding.bits / 16 + 1;
+    return smaller(room,
+                   size_product(job_launch_steps(job), job->variant->needs.ptx ? 16 : 1) / steps);
+}
+
+static void run(struct job *job, const bitmill_igemm_args *args, const struct side *a,
+                const struct side *b) {
+    struct igemm_problem p = {args->k, a->whole, b->whole, .c_column = 1};
+    if (!job_choose(job, &igemm_operation, &p))
+        return;
+    size_t rows = lines_that_fit(job, a), columns = lines_that_fit(job, b);
+    for (size_t room = block_elements(job, args, &p);
+         smaller(rows, args->m) * smaller(columns, args->n) > room &&
+         larger(rows, columns) > GROUP_LINES;) {
+        size_t *longer = rows > columns ? &rows : &columns;
+        *longer = round_up(*longer / 2, *longer > 512 ? 256 : GROUP_LINES);
+    }
+
+    for (size_t top = 0; top < args->m && job_ok(job); top += rows) {
+        p.a = take_lines(job, a, top, rows);
+        for (size_t left = 0, mark = job_mark(job); left < args->n && job_ok(job);
+             left += columns) {
+            p.b = take_lines(job, b, left, columns);
+            p.c = job_write(job, args->c,
+                            (struct region){(top * args->ldc + left) * sizeof(int32_t),
+                                            p.b.matrix.lines * sizeof(int32_t), p.a.matrix.lines,
+                                            args->ldc * sizeof(int32_t)});
+            p.c_row = args->c.host ? p.b.matrix.lines : args->ldc;
+            if (job_choose(job, &igemm_operation, &p))
+                job->variant->enqueue(job, &p);
+            job_release(job, mark);
+        }
+        job_release(job, 0);
+    }
+}
+
+bitmill_status bitmill_igemm(bitmill_context *context, const bitmill_igemm_args *args,
+                             const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    bitmill_igemm_args own;
+    if (job_begin(&job, context, call, &own, sizeof own, args)) {
+        struct side a = {
+            own.packed_a,
+            {"a", {0, own.a_type, own.a_storage, own.m, own.k, own.transpose_a, own.a, own.lda}}};
+        struct side b = {
+            own.packed_b,
+            {"b", {0, own.b_type, own.b_storage, own.n, own.k, !own.transpose_b, own.b, own.ldb}}};
+        if (b.packed)
+            b.raw.args.transpose = own.transpose_b;
+        if (validate(&job, &own, &a, &b))
+            run(&job, &own, &a, &b);
+    }
+    return job_end(&job, error);
+}

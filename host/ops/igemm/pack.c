@@ -1,0 +1,181 @@
+/* Packing a caller's matrix, and converting a packed one to its other form. */
+#include "problem.h"
+
+#include <stdlib.h>
+
+static const struct variant variants[] = {
+    {.name = "portable", .source = "igemm/pack.cl", .geometry = {.group = 256, .steps = 8}},
+};
+
+const struct operation pack_operation = {"pack", variants, COUNT_OF(variants)};
+
+static size_t stored_row_bytes(const bitmill_pack_args *args, size_t lines, size_t terms) {
+    return args->transpose ? lines : args->storage == BITMILL_BYTES ? terms : divide_up(terms, 8);
+}
+
+bool admit_raw(struct job *job, struct raw_factor *raw) {
+    bitmill_pack_args *args = &raw->args;
+    unsigned bits = coding_of(args->type).bits;
+    if (bits == 0)
+        return REJECT(&job->error, "the type of %s is %d; it must be a bitmill_int_type", raw->name,
+                      args->type);
+    if ((unsigned)args->storage > BITMILL_BITS_LOW_FIRST)
+        return REJECT(&job->error, "the storage of %s is %d; it must be a bitmill_storage",
+                      raw->name, args->storage);
+    if (args->storage != BITMILL_BYTES && bits != 1)
+        return REJECT(&job->error, "%s is stored as bits; its type must be u1 or pm1, not %s",
+                      raw->name, bitmill_int_type_name(args->type));
+    if (args->storage != BITMILL_BYTES && args->transpose)
+        return REJECT(&job->error, "%s is stored as bits, so its rows must run along k", raw->name);
+    if (args->rows > MOST_LINES || args->k > INT32_MAX)
+        return REJECT(&job->error, "%s has %zu lines of k = %zu; the limits are 2^30 and 2^31 - 1",
+                      raw->name, args->rows, args->k);
+    size_t row_bytes = stored_row_bytes(args, args->rows, args->k),
+           rows = args->transpose ? args->k : args->rows;
+    if (args->ld == 0)
+        args->ld = row_bytes;
+    if (args->ld < row_bytes)
+        return REJECT(&job->error, "the leading dimension of %s is %zu; it must be at least %zu",
+                      raw->name, args->ld, row_bytes);
+    job->blocking = true;
+    return job_admit(job, raw->name, args->input,
+                     rows && row_bytes ? size_sum(size_product(rows - 1, args->ld), row_bytes) : 0,
+                     1);
+}
+
+/* Some terms of some lines, on the device. */
+struct piece {
+    size_t first_line, first_term, terms, ld;
+    struct view source;
+    struct packed to;
+};
+
+/* Which bits of a byte may be set once its bias is taken off. */
+static unsigned allowed_bits(struct coding coding) {
+    return ((1U << coding.bits) - 1) << coding.shift;
+}
+
+static void report_fault(struct job *job, const struct raw_factor *raw, const struct piece *piece,
+                         size_t line) {
+    struct coding coding = coding_of(raw->args.type);
+    bool transposed = raw->args.transpose;
+    uint32_t found[2] = {0};
+    size_t mark = job_mark(job);
+    struct view result = job_write(job, (bitmill_output){.host = found}, span(0, sizeof found));
+    LAUNCH(job, "find_fault", 1, VIEW(view_at(piece->source, line * (transposed ? 1 : piece->ld))),
+           U64(transposed ? piece->ld : 1), U32(piece->terms), U32(-coding.bias),
+           U32(allowed_bits(coding)), VIEW(result));
+    job_release(job, mark);
+    size_t term = piece->first_term + found[0];
+    line += piece->first_line;
+    REJECT(&job->error, "%s has %d at row %zu, column %zu; %s holds %d %s %d", raw->name,
+           (int)found[1] - (coding.least < 0 && found[1] > 127 ? 256 : 0), transposed ? term : line,
+           transposed ? line : term, bitmill_int_type_name(raw->args.type), coding.least,
+           coding.shift ? "and" : "to", coding.most);
+}
+
+static void pack_piece(struct job *job, const struct raw_factor *raw, const struct piece *piece) {
+    const bitmill_pack_args *args = &raw->args;
+    const struct geometry *geometry = job_geometry(job);
+    /* Stored bits are codes already. */
+    struct coding coding = coding_of(args->storage == BITMILL_BYTES ? args->type : BITMILL_U1);
+    size_t first_segment = piece->first_term / 32, segments = piece->terms / 32;
+    if (piece->first_term + piece->terms == args->k)
+        segments =
+            (packs_as_bytes(coding) ? piece->to.chunks / 2 : piece->to.chunks * 4) - first_segment;
+    size_t ways = round_up(divide_up(segments, geometry->steps), 4);
+    size_t items =
+        divide_up(piece->to.lines, GROUP_LINES) * GROUP_LINES * ways / (args->transpose ? 4 : 1);
+
+    uint32_t bad_line = UINT32_MAX;
+    size_t mark = job_mark(job);
+    struct view fault =
+        job_update(job, (bitmill_output){.host = &bad_line}, span(0, sizeof bad_line));
+    job_zero(job, piece->to.sums,
+             piece->first_term == 0 ? round_up(piece->to.lines, GROUP_LINES) * sizeof(uint32_t)
+                                    : 0);
+#define PIECE                                                                                      \
+    VIEW(piece->source), U64(piece->ld), U32(piece->terms), PACKED(piece->to), U32(first_segment), \
+        U32(segments), U32(ways), U32(coding.bits), U32(-coding.bias), U32(allowed_bits(coding)),  \
+        U32(coding.shift), VIEW(fault)
+    if (args->transpose)
+        LAUNCH(job, "pack_columns", divide_up(items, geometry->group), PIECE);
+    else
+        LAUNCH(job, "pack_rows", divide_up(items, geometry->group), PIECE, U32(args->storage));
+#undef PIECE
+    job_release(job, mark);
+    if (bad_line != UINT32_MAX)
+        report_fault(job, raw, piece, bad_line);
+}
+
+static void stage_piece(struct job *job, const bitmill_pack_args *args, struct piece *piece) {
+    bool transposed = args->transpose;
+    struct region region = {.offset =
+                                (transposed ? piece->first_term : piece->first_line) * args->ld +
+                                stored_row_bytes(args, piece->first_line, piece->first_term),
+                            .row_bytes = stored_row_bytes(args, piece->to.lines, piece->terms),
+                            .rows = transposed ? piece->terms : piece->to.lines,
+                            .pitch = args->ld};
+    piece->source = job_read(job, args->input, region);
+    piece->ld = args->input.host ? region.row_bytes : args->ld;
+}
+
+void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line,
+                struct packed to) {
+    const bitmill_pack_args *args = &raw->args;
+    struct program *caller = job_borrow(job, &pack_operation);
+    size_t room = args->input.host ? job_budget(job, 64 * MIB) : SIZE_MAX;
+    size_t terms = smaller(args->k, larger(room / 256 / KIB, 1) * KIB);
+    size_t lines = lines_at_a_time(to.lines, terms, room), mark = job_mark(job);
+    for (size_t line = 0; line < to.lines && job_ok(job); line += lines) {
+        struct piece piece = {first_line + line, .to = packed_lines(to, line, lines)};
+        do {
+            piece.terms = smaller(terms, args->k - piece.first_term);
+            stage_piece(job, args, &piece);
+            pack_piece(job, raw, &piece);
+            job_release(job, mark);
+        } while ((piece.first_term += terms) < args->k && job_ok(job));
+    }
+    job->program = caller;
+}
+
+static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw) {
+    const bitmill_pack_args *args = &raw->args;
+    struct coding coding = coding_of(args->type);
+    struct packed shape = shape_in_form(args->rows, args->k, coding.bits, packs_as_bytes(coding));
+    bitmill_packed *packed = allocate(&job->error, 1, sizeof *packed);
+    if (!packed)
+        return NULL;
+    *packed = (bitmill_packed){job->context->opencl, args->type, args->k,
+                               packed_place(shape, job_lasting(job, packed_bytes(shape)))};
+    pack_lines(job, raw, 0, packed->matrix);
+    return packed;
+}
+
+bitmill_status bitmill_pack(bitmill_context *context, const bitmill_pack_args *args,
+                            bitmill_packed **packed, const bitmill_call *call,
+                            bitmill_error *error) {
+    struct job job;
+    struct raw_factor raw = {.name = "input"};
+    bitmill_packed *made = NULL;
+    if (job_begin(&job, context, call, &raw.args, sizeof raw.args, args) &&
+        (packed || REJECT(&job.error, "packed is NULL; it must point to where the handle goes")) &&
+        admit_raw(&job, &raw) && job_choose(&job, &pack_operation, &raw))
+        made = pack_whole(&job, &raw);
+    bitmill_status status = job_end(&job, error);
+    if (status != BITMILL_OK)
+        bitmill_packed_destroy(made);
+    if (packed)
+        *packed = status == BITMILL_OK ? made : NULL;
+    return status;
+}
+
+size_t bitmill_packed_bytes(const bitmill_packed *packed) {
+    return packed ? packed_bytes(packed->matrix) : 0;
+}
+
+void bitmill_packed_destroy(bitmill_packed *packed) {
+    if (packed && packed->matrix.data.buffer)
+        clReleaseMemObject(packed->matrix.data.buffer);
+    free(packed);
+}

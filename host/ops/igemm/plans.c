@@ -1,0 +1,81 @@
+/* How the integer multiplies are launched. */
+#include "problem.h"
+
+/* With values s * x + t and u * y + v, the sum of k products is
+ * su * sum(xy) + sv * sum(x) + tu * sum(y) + k * tv. */
+static void launch(struct job *job, const struct igemm_problem *p, struct packed a, struct packed b,
+                   struct view c, size_t groups) {
+    struct coding x = p->a.coding, y = p->b.coding;
+    LAUNCH(job, "multiply", groups, PACKED(a), PACKED(b), VIEW(c), U64(p->c_row), U64(p->c_column),
+           U32(x.shift + y.shift), U32(y.bias * (1 << x.shift)), U32(x.bias * (1 << y.shift)),
+           U32(p->k * (size_t)(x.bias * y.bias)));
+}
+
+static size_t count_groups(const struct job *job, size_t m, size_t n) {
+    const struct geometry *geometry = job_geometry(job);
+    if (!geometry->tile_m)
+        return divide_up(m * n, geometry->group);
+    size_t tiles = divide_up(m, geometry->tile_m) * divide_up(n, geometry->tile_n);
+    return job->variant->needs.hopper ? smaller(tiles, job->device->info.compute_units) : tiles;
+}
+
+/* A factor's lines, taken as many at a time as their converted form has room for. */
+struct slices {
+    size_t lines;
+    struct view space;
+};
+
+static struct slices plan_slices(struct job *job, struct factor factor, size_t k, enum form form) {
+    size_t all = factor.matrix.lines, bytes = converted_bytes(factor, k, form);
+    if (bytes == 0)
+        return (struct slices){all, {0}};
+    size_t line_bytes = bytes / round_up(all, GROUP_LINES);
+    size_t lines = lines_at_a_time(all, line_bytes, job_budget(job, 256 * MIB));
+    return (struct slices){lines, job_scratch(job, lines * line_bytes)};
+}
+
+static struct packed take_slice(struct job *job, struct factor factor, size_t k, enum form form,
+                                struct slices slices, size_t first) {
+    factor.matrix = packed_lines(factor.matrix, first, slices.lines);
+    return convert(job, factor, k, form, slices.space);
+}
+
+void enqueue_tiles(struct job *job, const void *problem) {
+    const struct igemm_problem *p = problem;
+    enum form form = job->program->flavor == BYTES_FLAVOR ? AS_BYTES : AS_PLANES;
+    struct slices rows = plan_slices(job, p->a, p->k, form),
+                  columns = plan_slices(job, p->b, p->k, form);
+    struct packed b = {0};
+    for (size_t top = 0; top < p->a.matrix.lines && job_ok(job); top += rows.lines) {
+        struct packed a = take_slice(job, p->a, p->k, form, rows, top);
+        for (size_t left = 0; left < p->b.matrix.lines && job_ok(job); left += columns.lines) {
+            if (b.lines != p->b.matrix.lines)
+                b = take_slice(job, p->b, p->k, form, columns, left);
+            launch(job, p, a, b,
+                   view_at(p->c, (top * p->c_row + left * p->c_column) * sizeof(int32_t)),
+                   count_groups(job, a.lines, b.lines));
+        }
+    }
+}
+
+/* The same product with the factors exchanged, which writes C through exchanged strides. */
+static struct igemm_problem exchanged(const struct igemm_problem *p) {
+    return (struct igemm_problem){p->k, p->b, p->a, p->c, p->c_column, p->c_row};
+}
+
+void enqueue_tiles_small_first(struct job *job, const void *problem) {
+    const struct igemm_problem *p = problem;
+    struct igemm_problem other = exchanged(p);
+    enqueue_tiles(job, p->b.matrix.lines < smaller(p->a.matrix.lines, GROUP_LINES) ? &other : p);
+}
+
+void enqueue_thin(struct job *job, const void *problem) {
+    struct igemm_problem p = *(const struct igemm_problem *)problem;
+    if (p.b.matrix.lines < p.a.matrix.lines)
+        p = exchanged(&p);
+    enum form form = packs_as_bytes(p.b.coding) ? AS_BYTES : AS_SPREAD_PLANES;
+    size_t bytes = converted_bytes(p.a, p.k, form);
+    struct packed a =
+        convert(job, p.a, p.k, form, bytes ? job_scratch(job, bytes) : (struct view){0});
+    launch(job, &p, a, p.b.matrix, p.c, count_groups(job, 1, p.b.matrix.lines));
+}

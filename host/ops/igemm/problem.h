@@ -1,0 +1,79 @@
+/* An integer multiplication as the variants see it. It mirrors cl/igemm/problem.cl. */
+#ifndef IGEMM_PROBLEM_H
+#define IGEMM_PROBLEM_H
+
+#include "packed.h"
+
+#include <bitmill/igemm.h>
+
+/* A value is (code << shift) + bias, where the code is unsigned and has `bits` bits. */
+struct coding {
+    unsigned bits, shift;
+    int bias, least, most;
+};
+
+/* No bits for a value that is no type. */
+struct coding coding_of(bitmill_int_type type);
+
+/* Eight-bit codes are packed as whole bytes, and narrower ones as planes. */
+static inline bool packs_as_bytes(struct coding coding) {
+    return coding.bits == 8;
+}
+
+static inline struct packed shape_in_form(size_t lines, size_t k, unsigned bits, bool as_bytes) {
+    return as_bytes ? packed_shape(lines, 1, k) : packed_shape(lines, bits, divide_up(k, 8));
+}
+
+struct factor {
+    struct packed matrix;
+    struct coding coding;
+};
+
+struct igemm_problem {
+    size_t k;
+    struct factor a, b;
+    struct view c;
+    size_t c_row, c_column; /* strides, in elements */
+};
+
+/* A factor as the caller holds it. */
+struct raw_factor {
+    const char *name; /* of the argument */
+    bitmill_pack_args args;
+};
+
+/* Checks it, and settles its leading dimension. */
+bool admit_raw(struct job *job, struct raw_factor *raw);
+
+/* Packs `to.lines` of its lines, from `first_line`. */
+void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line, struct packed to);
+
+struct bitmill_packed {
+    cl_context opencl; /* which the buffer keeps alive */
+    bitmill_int_type type;
+    size_t k;
+    struct packed matrix;
+};
+
+enum form {
+    AS_PLANES,
+    AS_BYTES,
+    AS_SPREAD_PLANES /* see cl/igemm/thin.cl */
+};
+
+/* The factor in this form: itself if it is so already, else a copy in `space`, which must hold
+ * converted_bytes. */
+struct packed convert(struct job *job, struct factor factor, size_t k, enum form form,
+                      struct view space);
+size_t converted_bytes(struct factor factor, size_t k, enum form form);
+
+/* The launch plans. Each multiplies in bytes if the job's flavor is BYTES_FLAVOR. */
+enum {
+    PLANES_FLAVOR,
+    BYTES_FLAVOR
+};
+void enqueue_tiles(struct job *job, const void *problem);
+void enqueue_tiles_small_first(struct job *job, const void *problem);
+void enqueue_thin(struct job *job, const void *problem);
+
+#endif
