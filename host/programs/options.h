@@ -35,6 +35,8 @@
     X(BETA, "beta", 0, "X", "scale what is added (default 1 with --add)") \
     X(ADD, "add", 0, "C", "add this matrix") \
     X(MATH, "math", 0, "fma", "multiply in fp32") \
+    X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
+    X(B_TYPE, "b-type", 0, "T", "B's integer type") \
     X(OFFSETS, "offsets", 0, "LIST", "offsets to sweep, in floats (default 0,1,2,4,8,16,32)") \
     X(STRIDES, "strides", 0, "LIST", "strides to sweep, in floats (default 1,2,4,8,16,32)") \
     X(SIZE, "size", 0, "BYTES", "of each buffer, such as 1GiB (default: well beyond the cache)") \
@@ -44,7 +46,7 @@
     X(SEED, "seed", 0, "N", "replay the run that printed this seed") \
     X(QUICK, "quick", 0, NULL, "fewer and smaller cases") \
     X(ALL_VARIANTS, "all-variants", 0, NULL, "every variant, not only the default") \
-    X(SHAPE, "shape", 0, "SHAPE", "N elements or MxNxK; may be repeated") \
+    X(SHAPE, "shape", 0, "SHAPE", "N, ROWSxK or MxNxK; may be repeated") \
     X(BATCH, "batch", 0, "N", "multiply this many pairs of matrices in one call") \
     X(BASELINE, "baseline", 0, "FILE.json", "fail on what is slower than in this earlier --json run") \
     X(TOLERANCE, "tolerance", 0, "P%", "the slowdown that --baseline lets pass (default 5%)")
@@ -70,7 +72,7 @@ struct options {
 struct command {
     const char *name, *summary;
     const char *usage; /* a line for each form, then an empty line and what more there is to say */
-    enum option_id options[32];
+    enum option_id options[40];
     int (*run)(const struct options *options);
 };
 

@@ -89,6 +89,8 @@ void runner_record(struct runner *runner, bitmill_status status) {
 
 void runner_judge(const struct runner *runner, size_t first) {
     const struct comparison *comparison = &runner->comparison;
+    if (comparison->out_of_memory)
+        quit(EXIT_USAGE, "--verify needs more memory than there is");
     if (comparison->failed)
         quit(EXIT_WRONG, "verification failed on %s, variant %s: element %zu is %s, not %s",
              runner->device.name, runner->report.variant, first + comparison->index,

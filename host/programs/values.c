@@ -1,6 +1,7 @@
 #include "values.h"
 
 #include "console.h"
+#include "int_types.h"
 #include "number.h"
 
 #include <ctype.h>
@@ -72,6 +73,13 @@ int choice_option(const struct options *options, enum option_id id, const char *
 unsigned word_option(const struct options *options, unsigned fallback) {
     int choice = choice_option(options, OPTION_WORD, (const char *[]){"32", "64", NULL}, -1);
     return choice < 0 ? fallback : 32U << choice;
+}
+
+bitmill_int_type int_type_named(enum option_id id, const char *text) {
+    for (size_t i = 0; i < INT_TYPE_COUNT; i++)
+        if (!strcasecmp(text, bitmill_int_type_name(int_type_at(i))))
+            return int_type_at(i);
+    refuse(id, text, "u1 to u8 (unsigned), s2 to s8 (signed), or pm1 (-1 and +1)");
 }
 
 size_t size_option(const struct options *options, enum option_id id, size_t fallback) {

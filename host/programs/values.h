@@ -4,6 +4,8 @@
 
 #include "options.h"
 
+#include <bitmill/igemm.h>
+
 const char *required_option(const struct options *options, enum option_id id);
 
 /* Refuses `id` if it is set: "--NAME `why`". */
@@ -19,6 +21,9 @@ int choice_option(const struct options *options, enum option_id id, const char *
 
 /* --word, as 32 or 64. */
 unsigned word_option(const struct options *options, unsigned fallback);
+
+/* The type that `text`, a value of the option, names. */
+bitmill_int_type int_type_named(enum option_id id, const char *text);
 
 /* Bytes, with a unit such as MiB or GB. */
 size_t size_option(const struct options *options, enum option_id id, size_t fallback);

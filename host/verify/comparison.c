@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 size_t affordable(const struct comparison *comparison, double steps) {
     return comparison->budget > 0 ? (size_t)(comparison->budget / (steps + 1)) + 8 : SIZE_MAX;
@@ -18,6 +19,12 @@ size_t next_sample(struct comparison *comparison, size_t index, size_t count, si
     comparison->sampled = true;
     return smaller(index + 1 + random_below(&comparison->random, 2 * (count / wanted)),
                    count - edge);
+}
+
+void *reference_memory(struct comparison *comparison, size_t count, size_t size) {
+    void *memory = calloc(larger(count, 1), size);
+    comparison->out_of_memory |= !memory;
+    return memory;
 }
 
 #define RECORD(format)                                                                             \

@@ -19,9 +19,8 @@ static double call_once(void *state) {
                : attempt->report.device_seconds;
 }
 
-static void label_case(const struct suite *suite, const struct test_case *test, char *text,
-                       size_t size) {
-    FILE *label = fmemopen(text, size - 1, "w");
+void label_case(const struct suite *suite, const struct test_case *test, char text[LABEL_BYTES]) {
+    FILE *label = fmemopen(text, LABEL_BYTES - 1, "w");
     if (!label)
         return;
     suite->describe(test, label);
@@ -37,6 +36,8 @@ static void verify(struct attempt *attempt, struct outcome *outcome) {
     const char *damaged = trial_collect(trial, comparison);
     if (!damaged && !trial->error.status)
         attempt->suite->compare(trial, comparison);
+    if (comparison->out_of_memory)
+        trial->error = (bitmill_error){BITMILL_OUT_OF_MEMORY, "no host memory for the reference"};
     if (!comparison->failed)
         return;
     outcome->verdict = FAILED;
@@ -76,7 +77,7 @@ struct outcome harness_run(struct harness *harness, const struct suite *suite, c
                            const struct test_case *test) {
     struct outcome outcome = {.operation = suite->operation->name, .unit = suite->unit};
     snprintf(outcome.variant, sizeof outcome.variant, "%s", variant ? variant : "default");
-    label_case(suite, test, outcome.label, sizeof outcome.label);
+    label_case(suite, test, outcome.label);
     outcome.comparison.budget = harness->seconds_per_case > 0 ? SAMPLING_BUDGET : 0;
     outcome.comparison.random = random_for(~harness->seed, outcome.label);
 
@@ -85,6 +86,8 @@ struct outcome harness_run(struct harness *harness, const struct suite *suite, c
                                         .test = *test,
                                         .random = random_for(harness->seed, outcome.label)}};
     attempt_case(harness, &attempt, &outcome);
+    if (suite->release)
+        suite->release(&attempt.trial);
     trial_release(&attempt.trial);
     if (attempt.trial.error.status) {
         outcome.error = attempt.trial.error;

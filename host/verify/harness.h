@@ -18,9 +18,13 @@ struct timing {
     bool by_wall_clock; /* the device's own times were not believable */
 };
 
+enum {
+    LABEL_BYTES = 128
+};
+
 struct outcome {
     const char *operation, *unit;
-    char variant[32], label[128];
+    char variant[32], label[LABEL_BYTES];
     enum verdict verdict;
     bitmill_error error;          /* why it was skipped or failed; no status for a wrong result */
     struct comparison comparison; /* the first wrong element, if any */
@@ -34,6 +38,9 @@ struct harness {
     uint64_t seed;
     double seconds_per_case; /* 0 to check every element and time nothing */
 };
+
+/* The name of a case in reports. `text` starts out zeroed. */
+void label_case(const struct suite *suite, const struct test_case *test, char text[LABEL_BYTES]);
 
 /* `variant` may be NULL for the one that dispatch picks. */
 struct outcome harness_run(struct harness *harness, const struct suite *suite, const char *variant,

@@ -18,7 +18,8 @@ struct comparison {
     struct random random;
 
     bool sampled, failed;
-    size_t index; /* of the first wrong element */
+    bool out_of_memory; /* the reference could not finish */
+    size_t index;       /* of the first wrong element */
     char expected[32], actual[32];
 };
 
@@ -30,6 +31,9 @@ size_t next_sample(struct comparison *comparison, size_t index, size_t count, si
 
 /* How many elements the budget allows, at `steps` each. */
 size_t affordable(const struct comparison *comparison, double steps);
+
+/* Zeroed memory for the reference to free; or NULL, which the comparison records. */
+void *reference_memory(struct comparison *comparison, size_t count, size_t size);
 
 void expect_bits(struct comparison *comparison, size_t index, uint64_t expected, uint64_t actual);
 void expect_integer(struct comparison *comparison, size_t index, int64_t expected, int64_t actual);
@@ -51,5 +55,9 @@ void compare_bandwidth(const bitmill_bandwidth_args *args, struct comparison *co
  * with it too. `exact` allows no rounding error. */
 void compare_sgemm(const bitmill_sgemm_args *args, const float *before, bool exact,
                    struct comparison *comparison);
+
+/* Neither factor is packed, and C's padding held POISON before the call. A sample comes with
+ * Freivalds' test, which covers every element. */
+void compare_igemm(const bitmill_igemm_args *args, struct comparison *comparison);
 
 #endif

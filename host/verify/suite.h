@@ -11,8 +11,9 @@
 struct case_request {
     const struct variant *variant;
     struct geometry geometry;
-    bool quick;  /* a few tiny cases, for slow simulators */
-    bool native; /* the variant is meant for this kind of device, so try all its flavors */
+    bool quick;         /* a few tiny cases, for slow simulators */
+    bool native;        /* the variant is meant for this kind of device, so try all its flavors */
+    unsigned gpu_units; /* the device's compute units, or 0 if it is no GPU */
     void (*accept)(void *user, const struct test_case *test);
     void *user;
 };
@@ -22,7 +23,8 @@ static inline void offer(const struct case_request *request, struct test_case te
 }
 
 enum {
-    MOST_EDGE_SIZES = 8
+    MOST_EDGE_SIZES = 8,
+    THIN_ROWS = 16, /* with no more rows on one side, reading the other side bounds the time */
 };
 
 /* 0, 1, the sizes around a tile, and a prime beyond two tiles. Returns how many. */
@@ -38,10 +40,11 @@ struct suite {
     void (*prepare)(struct trial *trial); /* adds and fills the operands, and sets the work */
     bitmill_status (*run)(bitmill_context *context, struct trial *trial, const bitmill_call *call);
     void (*compare)(const struct trial *trial, struct comparison *comparison);
+    void (*release)(struct trial *trial); /* optional: frees what prepare and run made */
 };
 
 extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,
-    bandwidth_suite, sgemm_suite;
+    bandwidth_suite, sgemm_suite, pack_suite, igemm_suite;
 
 /* One for each operation, ending in NULL. */
 extern const struct suite *const suites[];

@@ -51,8 +51,16 @@ static void poison(unsigned char *bytes, size_t count) {
         ((uint32_t *)bytes)[i] = POISON;
 }
 
-static void *host_memory(struct trial *trial, size_t bytes) {
-    void *memory = malloc(bytes);
+void trial_too_large(struct trial *trial) {
+    if (!trial->error.status)
+        trial->error =
+            (bitmill_error){BITMILL_UNSUPPORTED, "the operands do not fit in the device's memory"};
+}
+
+void *trial_memory(struct trial *trial, size_t bytes) {
+    if (trial->error.status)
+        return NULL;
+    void *memory = bytes < PTRDIFF_MAX ? calloc(larger(bytes, 1), 1) : NULL;
     if (!memory)
         trial->error = (bitmill_error){BITMILL_OUT_OF_MEMORY, "no host memory for the operands"};
     return memory;
@@ -66,15 +74,14 @@ static unsigned char *add_operand(struct trial *trial, struct operand operand, s
     size_t bytes = whole_bytes(&operand);
     if (!trial->test.on_host &&
         (bytes > device->max_allocation_bytes || trial_bytes(trial) + bytes > device->memory_bytes))
-        trial->error =
-            (bitmill_error){BITMILL_UNSUPPORTED, "the operands do not fit in the device's memory"};
+        trial_too_large(trial);
     if (trial->error.status)
         return NULL;
 
     struct block *block = &trial->workspace->blocks[trial->operand_count];
     if (block->bytes < bytes || block->bytes / 2 > bytes || bytes < KEPT_BLOCK_BYTES) {
         free_block(block);
-        block->host = host_memory(trial, bytes);
+        block->host = trial_memory(trial, bytes);
         if (!block->host)
             return NULL;
         block->bytes = bytes;
@@ -109,7 +116,7 @@ void *trial_update(struct trial *trial, const char *name, bitmill_output *field,
     if (!contents)
         return NULL;
     struct operand *operand = &trial->operands[trial->operand_count - 1];
-    operand->before = host_memory(trial, operand->bytes + 1);
+    operand->before = trial_memory(trial, operand->bytes);
     return operand->before ? contents : NULL;
 }
 
@@ -182,7 +189,7 @@ static void compare_guards(const struct operand *operand, const unsigned char *b
 
 static void compare_input(struct trial *trial, const struct block *block, size_t bytes,
                           struct comparison *comparison) {
-    unsigned char *after = host_memory(trial, bytes);
+    unsigned char *after = trial_memory(trial, bytes);
     if (after)
         download(trial, block, bytes, after);
     if (after && !trial->error.status && memcmp(after, block->host, bytes) != 0)
@@ -209,7 +216,7 @@ const char *trial_collect(struct trial *trial, struct comparison *comparison) {
 }
 
 size_t trial_bytes(const struct trial *trial) {
-    size_t bytes = 0;
+    size_t bytes = trial->held_bytes;
     for (size_t i = 0; i < trial->operand_count; i++)
         bytes += trial->operands[i].bytes;
     return bytes;

@@ -5,6 +5,20 @@
 #include "basics.h"
 #include "reference.h"
 
+/* A factor of an integer product, as `rows` x k. */
+struct factor_case {
+    bitmill_pack_args args;
+    size_t padding; /* bytes after each stored line */
+    enum factor_values {
+        ANY_VALUES,
+        ALL_LOWEST,
+        ALL_HIGHEST
+    } values;
+    bool unpacked; /* the product packs it, and not the preparation */
+    bitmill_packed *packed;
+    void *memory; /* its values, unless they are one of the trial's operands */
+};
+
 /* A problem without its data: the operation's arguments, with the operands left empty. */
 struct test_case {
     size_t skew;  /* elements by which every operand is moved off its alignment */
@@ -30,6 +44,11 @@ struct test_case {
                 SPECIAL_VALUES, /* a few infinities, NaNs, and huge and tiny magnitudes */
             } data;
         } sgemm;
+        struct igemm_case {
+            struct factor_case a, b; /* a case of packing sets only b */
+            bitmill_output c;
+            size_t c_padding;
+        } igemm;
     };
 };
 
@@ -60,6 +79,7 @@ struct trial {
     struct random random;
     bitmill_error error; /* after a failure, the functions below do nothing */
     double work;         /* in the suite's unit, for the rate */
+    size_t held_bytes;   /* in handles that the call reads */
 
     struct operand {
         const char *name;
@@ -78,6 +98,12 @@ void *trial_update(struct trial *trial, const char *name, bitmill_output *field,
                    size_t element_bytes);
 void trial_output(struct trial *trial, const char *name, bitmill_output *field, size_t count,
                   size_t element_bytes);
+
+/* Zeroed host memory that is no operand, for the suite to free; or NULL. */
+void *trial_memory(struct trial *trial, size_t bytes);
+
+/* Skips the case, as one that the device has no room for. */
+void trial_too_large(struct trial *trial);
 
 /* An input of random bytes. */
 void *trial_random_input(struct trial *trial, const char *name, bitmill_input *field, size_t count,

@@ -11,10 +11,54 @@ static struct number_list parse_shape(const char *text) {
     return parse_list(OPTION_SHAPE, text, "xX", 1, "N, or MxNxK, in whole numbers from 1");
 }
 
+static bool has_rank(unsigned ranks, size_t dimensions) {
+    return ranks & RANK(smaller(dimensions, 4));
+}
+
+static const char *shape_forms(unsigned ranks) {
+    if (ranks & RANK(2))
+        return ranks & RANK(1) ? "N, ROWSxK or MxNxK" : "ROWSxK or MxNxK";
+    return ranks == RANK(1) ? "N" : ranks == RANK(3) ? "MxNxK" : "N or MxNxK";
+}
+
+/* The shapes given with one of these ranks, in turn; if there are none, an empty one. */
+static bool next_shape(const struct options *options, unsigned ranks, size_t *position,
+                       struct number_list *shape) {
+    bool first = *position == 0;
+    for (const char *text = NULL; (text = next_value(options, OPTION_SHAPE, position));)
+        if (has_rank(ranks, (*shape = parse_shape(text)).count))
+            return true;
+    shape->count = 0;
+    *position = options->given_count + 1;
+    return first;
+}
+
+static bool take_turn(const struct options *options, const struct benchmark *benchmark, size_t turn,
+                      struct test_case *test) {
+    return benchmark->vary ? benchmark->vary(options, turn, test) : turn == 0;
+}
+
+/* Products are timed without their packing, so it is reported beside them. */
+static bool is_in_scope(const void *options, const char *operation) {
+    return is_selected(options, operation) ||
+           (!strcmp(operation, pack_operation.name) && is_selected(options, igemm_operation.name));
+}
+
 /* With --variant, an operation that has none of that name is left out. */
 static bool is_benched(const struct options *options, const struct operation *operation) {
     const char *variant = options->values[OPTION_VARIANT];
-    return is_selected(options, operation->name) && (!variant || find_variant(operation, variant));
+    return is_in_scope(options, operation->name) && (!variant || find_variant(operation, variant));
+}
+
+/* Making a case refuses its bad options. */
+static void check_cases(const struct options *options, const struct benchmark *benchmark) {
+    struct number_list shape;
+    for (size_t s = 0; next_shape(options, benchmark->ranks, &s, &shape);) {
+        struct test_case test =
+            benchmark->make_case(options, shape.count ? shape.values : NULL, (struct scale){0});
+        for (size_t turn = 0; take_turn(options, benchmark, turn, &test);)
+            turn++;
+    }
 }
 
 /* Finds what is wrong with the options before any time is spent. */
@@ -24,20 +68,18 @@ static void check_options(const struct options *options) {
         forbid_option(options, OPTION_ALL_VARIANTS, "cannot go with --variant");
     if (!is_set(options, OPTION_BASELINE))
         forbid_option(options, OPTION_TOLERANCE, "needs --baseline");
-    unsigned dimensions_taken = is_benched(options, &bandwidth_operation) ? 1U << 1 : 0;
+    unsigned ranks = is_benched(options, &bandwidth_operation) ? RANK(1) : 0;
     for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++) {
         if (is_benched(options, benchmark->suite->operation)) {
-            benchmark->make_case(options, NULL, (struct scale){0});
-            dimensions_taken |= 1U << benchmark->dimensions;
+            check_cases(options, benchmark);
+            ranks |= is_selected(options, benchmark->suite->operation->name) ? benchmark->ranks : 0;
         }
     }
     size_t position = 0;
     for (const char *shape = NULL; (shape = next_value(options, OPTION_SHAPE, &position));)
-        if (!(dimensions_taken >> smaller(parse_shape(shape).count, 4) & 1))
+        if (!has_rank(ranks, parse_shape(shape).count))
             quit(EXIT_USAGE, "--shape is '%s'; for these operations it must be %s", shape,
-                 dimensions_taken == 1U << 1   ? "N"
-                 : dimensions_taken == 1U << 3 ? "MxNxK"
-                                               : "N or MxNxK");
+                 shape_forms(ranks));
 }
 
 static struct scale choose_scale(const struct survey *survey) {
@@ -47,7 +89,7 @@ static struct scale choose_scale(const struct survey *survey) {
     struct scale scale = {survey_fit(survey, !quick   ? GIB
                                              : on_gpu ? 512 * MIB
                                                       : 128 * MIB),
-                          (on_gpu ? 4096 : 2048) / (quick ? 2 : 1), quick};
+                          (on_gpu ? 4096 : 2048) / (quick ? 2 : 1), quick, on_gpu};
     /* On a CPU, the slowest variants would take minutes a run. */
     if (!on_gpu && (is_set(options, OPTION_ALL_VARIANTS) || is_set(options, OPTION_VARIANT)))
         scale.matrix_side /= 4;
@@ -67,21 +109,9 @@ static bool next_variant(const struct options *options, const struct operation *
     return true;
 }
 
-/* The shapes given with this many dimensions, in turn; if there are none, an empty one. */
-static bool next_shape(const struct options *options, size_t dimensions, size_t *position,
-                       struct number_list *shape) {
-    bool first = *position == 0;
-    for (const char *text = NULL; (text = next_value(options, OPTION_SHAPE, position));)
-        if ((*shape = parse_shape(text)).count == dimensions)
-            return true;
-    shape->count = 0;
-    *position = options->given_count + 1;
-    return first;
-}
-
 static void bench_peaks(struct survey *survey, struct scale scale) {
     struct number_list shape;
-    for (size_t s = 0; next_shape(survey->options, 1, &s, &shape);) {
+    for (size_t s = 0; next_shape(survey->options, RANK(1), &s, &shape);) {
         const char *variant = NULL;
         size_t first = survey->report.count;
         for (size_t v = 0; next_variant(survey->options, &bandwidth_operation, &v, &variant);)
@@ -100,16 +130,38 @@ static void bench_peaks(struct survey *survey, struct scale scale) {
         memset(survey->report.ceilings, 0, sizeof survey->report.ceilings);
 }
 
+/* Shapes and types may repeat, but a name stands for one result. */
+static bool is_reported(const struct report *report, const struct suite *suite,
+                        const struct test_case *test) {
+    char label[LABEL_BYTES] = "";
+    label_case(suite, test, label);
+    for (size_t i = 0; i < report->count; i++)
+        if (report->results[i].outcome.operation == suite->operation->name &&
+            !strcmp(report->results[i].outcome.label, label))
+            return true;
+    return false;
+}
+
+static void bench_case(struct survey *survey, const struct benchmark *benchmark,
+                       const struct test_case *test) {
+    if (is_reported(&survey->report, benchmark->suite, test))
+        return;
+    bool bounded = !benchmark->meets_ceiling || benchmark->meets_ceiling(test);
+    const char *variant = NULL;
+    for (size_t v = 0; next_variant(survey->options, benchmark->suite->operation, &v, &variant);)
+        survey_run(survey, benchmark->suite, variant, test)->ceiling =
+            bounded ? benchmark->ceiling : NO_CEILING;
+}
+
 static void bench_operation(struct survey *survey, const struct benchmark *benchmark,
                             struct scale scale) {
+    const struct options *options = survey->options;
     struct number_list shape;
-    for (size_t s = 0; next_shape(survey->options, benchmark->dimensions, &s, &shape);) {
+    for (size_t s = 0; next_shape(options, benchmark->ranks, &s, &shape);) {
         struct test_case test =
-            benchmark->make_case(survey->options, shape.count ? shape.values : NULL, scale);
-        const char *variant = NULL;
-        for (size_t v = 0;
-             next_variant(survey->options, benchmark->suite->operation, &v, &variant);)
-            survey_run(survey, benchmark->suite, variant, &test)->ceiling = benchmark->ceiling;
+            benchmark->make_case(options, shape.count ? shape.values : NULL, scale);
+        for (size_t turn = 0; take_turn(options, benchmark, turn, &test); turn++)
+            bench_case(survey, benchmark, &test);
     }
 }
 
@@ -118,7 +170,7 @@ static void measure_ceilings(struct survey *survey, struct scale scale) {
     struct report *report = &survey->report;
     for (size_t i = 0, count = report->count; i < count; i++) {
         enum ceiling ceiling = report->results[i].ceiling;
-        if (report->ceilings[ceiling] > 0 || report->results[i].outcome.rate == 0)
+        if (!ceiling || report->ceilings[ceiling] > 0 || report->results[i].outcome.rate == 0)
             continue;
         if (ceiling == FP32_CEILING)
             report->ceilings[ceiling] =
@@ -127,10 +179,6 @@ static void measure_ceilings(struct survey *survey, struct scale scale) {
             survey_peak(survey, NULL, (bitmill_access)(ceiling - READ_CEILING), scale.stream_bytes);
         report->count -= report->results[report->count - 1].outcome.verdict != FAILED;
     }
-}
-
-static bool is_in_scope(const void *options, const char *operation) {
-    return is_selected(options, operation);
 }
 
 static int run(const struct options *options) {
@@ -172,5 +220,5 @@ const struct command bench_command = {
      OPTION_PLOT,   OPTION_SEED,         OPTION_JSON,   OPTION_PER,      OPTION_OFFSET,
      OPTION_WIDTH,  OPTION_WORD,         OPTION_SIGNED, OPTION_IN_BITS,  OPTION_OUT_BITS,
      OPTION_TRANSA, OPTION_TRANSB,       OPTION_ALPHA,  OPTION_BETA,     OPTION_BATCH,
-     OPTION_MATH},
+     OPTION_MATH,   OPTION_A_TYPE,       OPTION_B_TYPE},
     run};

@@ -61,10 +61,12 @@ static struct test_case sgemm_case(const struct options *options, const size_t *
 }
 
 const struct benchmark benchmarks[] = {
-    {&popcount_suite, 1, READ_CEILING, popcount_case},
-    {&bitextract_suite, 1, COPY_CEILING, bitextract_case},
-    {&bitinsert_suite, 1, COPY_CEILING, bitinsert_case},
-    {&bsmad_suite, 1, READ_CEILING, bsmad_case},
-    {&sgemm_suite, 3, FP32_CEILING, sgemm_case},
+    {&popcount_suite, RANK(1), READ_CEILING, popcount_case},
+    {&bitextract_suite, RANK(1), COPY_CEILING, bitextract_case},
+    {&bitinsert_suite, RANK(1), COPY_CEILING, bitinsert_case},
+    {&bsmad_suite, RANK(1), READ_CEILING, bsmad_case},
+    {&sgemm_suite, RANK(3), FP32_CEILING, sgemm_case},
+    {&igemm_suite, RANK(3), READ_CEILING, igemm_case, vary_igemm, is_thin_product},
+    {&pack_suite, RANK(2) | RANK(3), READ_CEILING, pack_case, vary_pack},
     {0},
 };

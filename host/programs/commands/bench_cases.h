@@ -9,19 +9,32 @@
 struct scale {
     size_t stream_bytes;
     size_t matrix_side;
-    bool quick;
+    bool quick, on_gpu;
 };
 
 struct benchmark {
     const struct suite *suite;
-    size_t dimensions; /* in its --shape */
+    unsigned ranks; /* a bit for each number of dimensions that its --shape may have */
     enum ceiling ceiling;
     /* The case for a shape, or for NULL the default one. Refuses bad options. */
     struct test_case (*make_case)(const struct options *options, const size_t *shape,
                                   struct scale scale);
+    /* Optional: makes that case into each of several, from turn 0. Returns false after the last. */
+    bool (*vary)(const struct options *options, size_t turn, struct test_case *test);
+    /* Optional: whether the ceiling bounds this case. */
+    bool (*meets_ceiling)(const struct test_case *test);
 };
+
+#define RANK(dimensions) (1U << (dimensions))
 
 /* All but bandwidth, whose cases are the ceilings. The list ends in a NULL suite. */
 extern const struct benchmark benchmarks[];
+
+struct test_case igemm_case(const struct options *options, const size_t *shape, struct scale scale);
+bool vary_igemm(const struct options *options, size_t turn, struct test_case *test);
+bool is_thin_product(const struct test_case *test);
+
+struct test_case pack_case(const struct options *options, const size_t *shape, struct scale scale);
+bool vary_pack(const struct options *options, size_t turn, struct test_case *test);
 
 #endif

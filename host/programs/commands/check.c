@@ -58,6 +58,7 @@ static void run_cases(struct checking *checking) {
                                .geometry = variant_geometry(context, variant),
                                .quick = is_set(survey->options, OPTION_QUICK),
                                .native = variant->audience != FOR_GPUS || on_gpu,
+                               .gpu_units = on_gpu ? survey->runner.device.compute_units : 0,
                                .accept = check_case,
                                .user = checking});
     for (unsigned flavor = 0;

@@ -44,6 +44,7 @@ void survey_peak(struct survey *survey, const char *variant, bitmill_access acce
 /* Writes the report, as JSON or through `print`, and any plot. Returns the exit status. */
 int survey_close(struct survey *survey, void (*print)(FILE *file, const struct report *report));
 
-#define ABOUT_OPERATIONS "Operations: popcount bitextract bitinsert bsmad bandwidth sgemm.\n"
+#define ABOUT_OPERATIONS                                                                           \
+    "Operations: popcount bitextract bitinsert bsmad bandwidth sgemm pack igemm.\n"
 
 #endif

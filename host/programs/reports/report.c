@@ -38,7 +38,13 @@ const char *ceiling_name(enum ceiling ceiling) {
 
 double share_of_ceiling(const struct report *report, const struct result *result) {
     double ceiling = report->ceilings[result->ceiling];
-    return ceiling > 0 ? result->outcome.rate / ceiling : 0;
+    const struct outcome *outcome = &result->outcome;
+    if (ceiling == 0 || outcome->rate == 0)
+        return 0;
+    /* Work that is not counted in bytes meets a memory ceiling with its operands. */
+    bool by_operands = result->ceiling != FP32_CEILING && strcmp(outcome->unit, "B/s") != 0;
+    return (by_operands ? (double)outcome->bytes / outcome->timing.seconds : outcome->rate) /
+           ceiling;
 }
 
 size_t likely_cache_bytes(const bitmill_device_info *device) {

@@ -95,7 +95,7 @@ static void print_measurement(FILE *file, const struct report *report,
         fprintf(file, "  %12s", format_rate(outcome->rate, outcome->unit).text);
     if (share_of_ceiling(report, result) > 0)
         print_share(file, share_of_ceiling(report, result), result->ceiling);
-    if (may_fit_in_cache(report, result) && result->ceiling != FP32_CEILING)
+    if (may_fit_in_cache(report, result) && result->ceiling && result->ceiling != FP32_CEILING)
         fputs(", may be cached", file);
     if (outcome->timing.by_wall_clock && outcome->rate > 0)
         fputs(", wall clock", file);
