@@ -66,22 +66,40 @@ static mode_t default_mode(void) {
     return 0666 & ~mask;
 }
 
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash + 1 - path) : 0;
+}
+
+/* As realpath, for a file that does not exist yet. */
+static bool resolve_new(const char *path, char resolved[PATH_MAX]) {
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
+    if (!realpath(folder, resolved))
+        return false;
+    size_t used = strlen(resolved), room = PATH_MAX - used;
+    errno = ENAMETOOLONG;
+    return (size_t)snprintf(resolved + used, room, "/%s", path + folder_length(path)) < room;
+}
+
 static struct output open_temporary(const char *path, const struct stat *existing) {
     struct pending *pending = pendings;
     while (pending->exists)
         pending++;
     /* Following a link keeps it a link. */
     if (existing ? access(path, W_OK) != 0 || !realpath(path, pending->target)
-                 : snprintf(pending->target, PATH_MAX, "%s", path) >= PATH_MAX)
+                 : !resolve_new(path, pending->target))
         cannot_write(path);
-    const char *slash = strrchr(pending->target, '/');
+    for (const struct pending *other = pendings; other < pendings + COUNT_OF(pendings); other++)
+        if (other->exists && !strcmp(other->target, pending->target))
+            quit(EXIT_USAGE, "%s: is named for two outputs; give each its own file", path);
     snprintf(pending->temporary, sizeof pending->temporary, "%.*s.bitmill-XXXXXX",
-             slash ? (int)(slash + 1 - pending->target) : 0, pending->target);
+             folder_length(pending->target), pending->target);
     arm_cleanup();
+    pending->exists = true; /* before it does, so that no signal can fall in between */
     int descriptor = mkstemp(pending->temporary);
     if (descriptor < 0)
         cannot_write(path);
-    pending->exists = true;
     fchmod(descriptor, existing ? existing->st_mode & 0777 : default_mode());
     return (struct output){path, fdopen(descriptor, "wb"), pending};
 }
@@ -111,9 +129,13 @@ void output_check(const struct output *output) {
         cannot_write(output->path);
 }
 
-void output_commit(struct output *output) {
+void output_flush(const struct output *output) {
     fflush(output->file);
     output_check(output);
+}
+
+void output_commit(struct output *output) {
+    output_flush(output);
     struct pending *pending = output->pending;
     if ((output->path && fclose(output->file) != 0) ||
         (pending && rename(pending->temporary, pending->target) != 0))

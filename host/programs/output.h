@@ -17,6 +17,9 @@ void output_spare(int descriptor);
 /* NULL and "-" are standard output. Like the rest, ends the program on failure. */
 struct output output_open(const char *path);
 void output_check(const struct output *output);
+
+/* With several outputs, flush them all before the first commit: a failure then replaces none. */
+void output_flush(const struct output *output);
 void output_commit(struct output *output);
 
 static inline struct writer output_writer(const struct output *output, struct element_type type,

@@ -131,11 +131,13 @@ int survey_close(struct survey *survey, void (*print)(FILE *file, const struct r
     progress_clear();
     if (survey->plot.file) {
         draw_report(survey->plot.file, &survey->report);
-        output_commit(&survey->plot);
+        output_flush(&survey->plot);
     }
     (is_set(survey->options, OPTION_JSON) ? print_report_json : print)(survey->output.file,
                                                                        &survey->report);
     output_commit(&survey->output);
+    if (survey->plot.file)
+        output_commit(&survey->plot);
     int status = exit_status_of(&survey->report);
     report_free(&survey->report);
     workspace_close(&survey->harness.workspace);
