@@ -1,0 +1,192 @@
+"""Whatever ends the program, earlier files survive and no temporary file remains."""
+
+import os
+import re
+import resource
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+BUILD = Path(os.environ.get("BITMILL_BUILD", Path(__file__).parents[2] / "build")).resolve()
+PROGRAM, ARMED_PROGRAM = BUILD / "bitmill", BUILD / "tests/faults/armed_program"
+BAD_OUTPUT, DEVICE_FAILED = 2, 3
+MIB = 1 << 20
+
+WRITERS = [
+    "popcount data.npy --per element",
+    "bitextract data.npy --offset 1 --width 20",
+    "bitinsert data.npy --offset 1 --width 20 --field 5",
+    "bsmad data.npy --in-bits 32 --out-bits 32",
+    "matmul data.npy data.npy --transb --math fma",
+]
+REPORTERS = [
+    "--help",
+    "devices --json",
+    "popcount 1",
+    "check popcount --quick --variant portable",
+    "bench popcount --shape 64 --variant portable --json",
+]
+
+
+@pytest.fixture(autouse=True)
+def _in_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("earlier.npy").write_text("earlier")
+
+
+def save_data(command, large=False):
+    """Large data makes more than 4 MiB of output."""
+    if command.startswith("matmul"):
+        shape = (1200 if large else 100, 4)
+    else:
+        shape = (300_000 if large else 1000, 4, 6)
+    np.save("data.npy", np.full(shape, 0x7FFFFF, np.uint32))
+
+
+def folder():
+    return {path.name: path.read_bytes() for path in Path().iterdir()}
+
+
+def fails(line, status, program=PROGRAM, **options):
+    """Returns standard error."""
+    before = folder()
+    options = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE} | options
+    done = subprocess.run([program, *line.split()], text=True, check=False, **options)
+    assert done.returncode == status, done.stderr
+    assert folder() == before
+    return done.stderr
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_a_disk_that_fills_up(command):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (4 * MIB, 4 * MIB))
+
+    save_data(command, large=True)
+    message = fails(f"{command} -o earlier.npy", BAD_OUTPUT, preexec_fn=limit_files)
+    assert "earlier.npy: cannot be written" in message
+
+
+@pytest.mark.parametrize("command", WRITERS + REPORTERS)
+def test_a_full_disk_behind_standard_output(command):
+    save_data(command)
+    with Path("/dev/full").open("w") as full:
+        message = fails(command, BAD_OUTPUT, stdout=full)
+    assert "standard output: cannot be written: No space left" in message
+
+
+@pytest.mark.parametrize("command", WRITERS + REPORTERS)
+def test_a_closed_pipe_is_no_cause_for_a_message(command):
+    save_data(command)
+    reader, writer = os.pipe()
+    os.close(reader)
+    assert fails(f"{command} --quiet", BAD_OUTPUT, stdout=writer) == ""
+    os.close(writer)
+
+
+def test_a_plot_is_not_replaced_by_a_run_whose_report_cannot_be_written():
+    Path("plot.svg").write_text("earlier")
+    line = "bench popcount --shape 64 --plot plot.svg -o /dev/full"
+    assert "/dev/full: cannot be written" in fails(line, BAD_OUTPUT)
+
+
+def wait_until(condition, process):
+    while not condition():
+        assert process.poll() is None, process.stderr.read()
+        time.sleep(0.01)
+
+
+@pytest.mark.parametrize(
+    ("number", "bytes_written"),
+    [(signal.SIGINT, 0), (signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGHUP, 0)],
+)
+def test_an_interruption(number, bytes_written, tmp_path_factory):
+    """With a cold cache, since the driver's compiler installs signal handlers of its own."""
+    before = folder()
+    with subprocess.Popen(
+        [PROGRAM, "popcount", "/dev/zero", "--per", "element", "-o", "earlier.npy"],
+        stderr=subprocess.PIPE,
+        env=os.environ | {"POCL_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # noqa: PLW1509 (no threads)
+    ) as process:
+        try:
+            wait_until(
+                lambda: any(p.stat().st_size >= bytes_written for p in Path().glob(".bitmill-*")),
+                process,
+            )
+            process.send_signal(number)
+            assert process.wait(60) == -number
+        finally:
+            process.kill()
+    assert folder() == before
+
+
+@pytest.mark.parametrize("command", WRITERS)
+def test_an_output_that_is_also_the_input(command):
+    save_data(command)
+    assert "data.npy: is also an input" in fails(f"{command} -o data.npy", BAD_OUTPUT)
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "popcount data.npy -o ./data.npy",
+        "popcount data.npy -o soft.npy",
+        "popcount soft.npy -o hard.npy",
+        "popcount -o data.npy",
+        "bitextract other.npy --offset data.npy --width 1 -o data.npy",
+        "matmul other.npy other.npy --math fma --add data.npy -o data.npy",
+    ],
+)
+def test_an_output_that_is_an_input_by_another_route(line):
+    for name in ["data.npy", "other.npy"]:
+        np.save(name, np.eye(2, dtype=np.uint32))
+    Path("soft.npy").symlink_to("data.npy")
+    Path("hard.npy").hardlink_to("data.npy")
+    with Path("data.npy").open("rb") as data:
+        assert "is also an input" in fails(line, BAD_OUTPUT, stdin=data)
+
+
+def test_standard_output_appended_to_the_input():
+    Path("data").write_text("data")
+    with Path("data").open("a") as data:
+        message = fails("popcount data --per element", BAD_OUTPUT, stdout=data)
+    assert "standard output: is also an input" in message
+
+
+def test_two_outputs_of_one_name():
+    line = "bench popcount --shape 64 --plot both.svg -o ./both.svg"
+    assert "both.svg: is named for two outputs" in fails(line, BAD_OUTPUT)
+
+
+def test_a_device_that_fails_at_any_stage():
+    Path("data").write_text("data")
+    line, failed = "popcount data -o earlier.npy", set()
+    for n in range(1, 1000, 5):
+        before, environment = folder(), os.environ | {"FAIL_OPENCL_CALL": str(n)}
+        done = subprocess.run(
+            [ARMED_PROGRAM, *line.split()], env=environment, capture_output=True, check=False
+        )
+        if done.returncode == 0:
+            assert np.load("earlier.npy") == sum(byte.bit_count() for byte in b"data")
+            if "clSetKernelArg" in failed:
+                break
+        else:
+            assert (done.returncode, folder()) == (DEVICE_FAILED, before)
+            failed |= set(re.findall(r"(cl\w+) failed", done.stderr.decode()))
+    assert {"clGetDeviceInfo", "clSetKernelArg"} <= failed
+
+
+def test_the_shim_wraps_all_that_the_library_calls():
+    def names(*arguments):
+        listing = subprocess.check_output(["nm", "--just-symbols", *arguments], text=True)
+        return {name.split("@")[0] for name in listing.split()}
+
+    used = names("--dynamic", "--undefined-only", BUILD / "libbitmill.so")
+    fallible = {name for name in used if re.match(r"cl[A-Z]|[a-z_]*(alloc|align|dup)$", name)}
+    assert {"clBuildProgram", "calloc"} <= fallible
+    assert {f"__wrap_{name}" for name in fallible} <= names(ARMED_PROGRAM)
