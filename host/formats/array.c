@@ -65,9 +65,9 @@ bool array_integer(const struct array *array, size_t index, uint64_t *bits, bool
         *negative = is_signed && (int64_t)*bits < 0;
         return true;
     }
-    /* Beyond 2^53, a float may already be the rounding of some other integer. */
+    /* From 2^53 on, a float may already be the rounding of some other integer. */
     double value = array_real(array, index);
-    if (!(fabs(value) <= 0x1p53) || value != trunc(value))
+    if (!(fabs(value) < 0x1p53) || value != trunc(value))
         return false;
     *bits = (uint64_t)(int64_t)value;
     *negative = value < 0;

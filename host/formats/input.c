@@ -11,7 +11,9 @@
 
 static void say(const struct input *input, char *line, const char *format, va_list arguments) {
     const size_t size = sizeof input->diagnosis.error;
-    size_t used = (size_t)snprintf(line, size, "%.300s: ", input->name);
+    size_t used = strlen(line);
+    snprintf(line + used, size - used, "%.300s%s", used ? "" : input->name, used ? "; " : ": ");
+    used = strlen(line);
     vsnprintf(line + used, size - used, format, arguments);
 }
 
@@ -82,26 +84,54 @@ size_t input_read(struct input *input, void *to, size_t bytes) {
     return done;
 }
 
-char *input_read_rest(struct input *input, size_t *bytes) {
-    size_t capacity = input->size == UNKNOWN_SIZE ? 64 * KIB : input->size - input->position + 1;
+/* Refuses what is no text as soon as it shows, before the rest is read. */
+static void screen_text(struct input *input, const char *piece, size_t bytes, size_t *line_bytes) {
+    if (strlen(piece) < bytes)
+        input_fail(input, "holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
+    if (*line_bytes + strcspn(piece, "\r\n") > LONGEST_LINE)
+        input_fail(input, "has a line of more than %zu MiB, which is the limit",
+                   LONGEST_LINE / MIB);
+    size_t last_line = bytes;
+    while (last_line > 0 && piece[last_line - 1] != '\n' && piece[last_line - 1] != '\r')
+        last_line--;
+    *line_bytes = (last_line ? 0 : *line_bytes) + bytes - last_line;
+}
+
+static char *read_rest(struct input *input, size_t *bytes, bool as_text) {
     char *contents = NULL;
-    for (*bytes = 0;; capacity *= 2) {
-        char *grown = realloc(contents, capacity);
-        if (!grown) {
-            input_fail(input, "does not fit in memory");
-            break;
+    const size_t piece = 64 * KIB;
+    size_t capacity = 0, line_bytes = 0, got = piece;
+    for (*bytes = 0; got == piece && input_ok(input); *bytes += got) {
+        if (*bytes + piece > capacity) {
+            capacity = *bytes + *bytes / 4 + piece;
+            char *grown = realloc(contents, capacity + 1);
+            if (!grown) {
+                input_fail(input, "does not fit in memory");
+                break;
+            }
+            contents = grown;
         }
-        contents = grown;
-        *bytes += input_read(input, contents + *bytes, capacity - *bytes);
-        if (*bytes < capacity && input_ok(input)) {
-            contents[*bytes] = '\0';
-            return contents;
-        }
-        if (!input_ok(input))
-            break;
+        got = input_read(input, contents + *bytes, piece);
+        contents[*bytes + got] = '\0';
+        if (as_text)
+            screen_text(input, contents + *bytes, got, &line_bytes);
     }
+    if (input_ok(input))
+        return contents;
     free(contents);
     return NULL;
+}
+
+char *input_read_rest(struct input *input, size_t *bytes) {
+    return read_rest(input, bytes, false);
+}
+
+char *input_read_text(struct input *input, size_t *bytes) {
+    if (input_starts_with(input, "PK\x03\x04"))
+        input_fail(input, "is a zip archive, as .npz and .xlsx files are, not text");
+    if (input_starts_with(input, "\xEF\xBB\xBF"))
+        input_read(input, (char[3]){0}, 3);
+    return read_rest(input, bytes, true);
 }
 
 bool input_make_seekable(struct input *input) {

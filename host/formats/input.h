@@ -13,6 +13,7 @@ struct diagnosis {
 };
 
 #define UNKNOWN_SIZE SIZE_MAX
+#define LONGEST_LINE (256 * MIB)
 
 struct input {
     const char *name;
@@ -34,6 +35,8 @@ static inline bool input_ok(const struct input *input) {
 
 /* Records the first error, after the file's name. Returns false. */
 bool input_fail(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Adds to the note. */
 void input_note(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);
 
 bool input_starts_with(const struct input *input, const char *magic);
@@ -43,6 +46,9 @@ size_t input_read(struct input *input, void *to, size_t bytes);
 
 /* Everything that is left, followed by a NUL, for the caller to free. NULL on failure. */
 char *input_read_rest(struct input *input, size_t *bytes);
+
+/* The same for a whole text, less any byte-order mark. NUL bytes and endless lines are refused. */
+char *input_read_text(struct input *input, size_t *bytes);
 
 /* Gives a pipe a size and lets it be read at any position, by way of a temporary file. */
 bool input_make_seekable(struct input *input);

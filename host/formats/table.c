@@ -6,12 +6,23 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What a line's cells say about whether it is a row. */
+struct outline {
+    struct text line;
+    size_t number, cells;
+    size_t values;   /* cells that are numbers, or stand in for one */
+    size_t counting; /* cells that continue 0, 1, 2, as pandas names columns */
+    bool starts_with_word, starts_empty;
+};
+
 struct table {
     struct input *input;
     struct lines body; /* from the first line of numbers */
+    struct outline first_row;
     char separator, decimal_mark;
     size_t rows, columns;
     bool all_integers, any_negative, any_above_int64;
+    bool any_unmarked; /* some cell has neither point nor comma */
 };
 
 /* A cell that shows which decimal mark is in use, or that might. */
@@ -21,50 +32,67 @@ struct witness {
     bool certain;
 };
 
-static size_t count_cells(struct text line, char separator, size_t *numeric, struct cell *first) {
-    size_t count = 0;
-    struct cell cell;
-    for (*numeric = 0; next_cell(&line, separator, &cell); count++) {
-        *numeric += looks_numeric(cell.text);
-        if (count == 0)
-            *first = cell;
+static struct outline outline_of(struct text line, size_t number, char separator) {
+    struct outline outline = {line, number};
+    for (struct cell cell; next_cell(&line, separator, &cell); outline.cells++) {
+        bool is_value = looks_numeric(cell.text) || marks_missing_value(cell.text);
+        char count[24];
+        snprintf(count, sizeof count, "%zu", outline.counting);
+        outline.counting += !strcmp(cell.text, count);
+        outline.values += is_value;
+        if (outline.cells == 0) {
+            outline.starts_empty = cell.length == 0;
+            outline.starts_with_word = cell.length > 0 && !is_value;
+        }
     }
-    return count;
+    return outline;
+}
+
+static struct excerpt excerpt_of_line(struct text line) {
+    return excerpt_of(line.at, (size_t)(line.end - line.at));
 }
 
 static size_t last_line_width(struct lines lines, char separator) {
     struct text line, last = {0};
     while (next_line(&lines, &line))
         last = line;
-    return count_cells(last, separator, &(size_t){0}, &(struct cell){0});
+    return last.at ? outline_of(last, 0, separator).cells : 0;
+}
+
+/* pandas and R number their rows unless told not to, and leave that column without a name. */
+static bool has_row_labels(const struct outline *header, const struct outline *row, size_t width) {
+    if (row->starts_empty && row->counting > 0 && row->counting + 1 == row->cells)
+        return true;
+    if (header->starts_empty && header->cells == width)
+        return true;
+    return header->cells + 1 == width && row->cells == width &&
+           !strncmp(row->line.at, "\"1\"", 3) && row->line.at[4] != '"';
 }
 
 /* Passes over titles and headers. A line with numbers in it is one only if it starts with a word
  * and could not be a row, by its width. */
 static bool find_body(struct table *table) {
-    size_t width = last_line_width(table->body, table->separator), skipped = 0, last_skipped = 0;
+    size_t width = last_line_width(table->body, table->separator), skipped = 0;
     struct lines ahead = table->body;
-    bool corner_is_empty = false;
-    for (struct text line; next_line(&ahead, &line); table->body = ahead) {
-        size_t numeric = 0;
-        struct cell first = {0};
-        size_t cells = count_cells(line, table->separator, &numeric, &first);
-        if (numeric > 0 && (cells == width || looks_numeric(first.text) || first.length == 0))
+    struct outline header = {0}, *row = &table->first_row;
+    for (struct text line; next_line(&ahead, &line); table->body = ahead, skipped++) {
+        *row = outline_of(line, ahead.number, table->separator);
+        if (row->values > 0 && (row->cells == width || !row->starts_with_word))
             break;
-        corner_is_empty = first.length == 0 && cells == width;
-        last_skipped = ahead.number;
-        skipped++;
+        header = *row;
     }
-    if (corner_is_empty)
+    if (has_row_labels(&header, row, width))
         return input_fail(table->input,
-                          "line %zu: the header's first cell is empty, so the first column looks "
-                          "like row labels; remove that column, or name it",
-                          last_skipped);
+                          "line %zu: the first column has no name, so it looks like row labels; "
+                          "save the table without them",
+                          skipped ? header.number : row->number);
     if (skipped == 1)
-        input_note(table->input, "line %zu was taken for a title or header", last_skipped);
+        input_note(table->input, "line %zu, '%s', was taken for a title or header", header.number,
+                   excerpt_of_line(header.line).text);
     else if (skipped > 1)
-        input_note(table->input, "%zu lines, up to line %zu, were taken for titles or headers",
-                   skipped, last_skipped);
+        input_note(table->input,
+                   "%zu lines, up to line %zu, '%s', were taken for titles or headers", skipped,
+                   header.number, excerpt_of_line(header.line).text);
     return true;
 }
 
@@ -80,6 +108,7 @@ static void observe(struct table *table, const struct cell *cell, size_t line,
                     struct witness witnesses[2]) {
     uint64_t bits = 0;
     bool negative = false;
+    table->any_unmarked |= !strpbrk(cell->text, ".,");
     if (table->all_integers && parse_integer(cell->text, &bits, &negative)) {
         table->any_negative |= negative;
         table->any_above_int64 |= !negative && bits > INT64_MAX;
@@ -96,7 +125,8 @@ static void observe(struct table *table, const struct cell *cell, size_t line,
     }
 }
 
-/* Decimal commas go with semicolons, and points with all else. The other mark needs proof. */
+/* Decimal commas go with semicolons, and points with all else. The other mark needs proof.
+ * So does a point between tabs, where spreadsheets of any locale write 8 and 8.000 side by side. */
 static bool settle_decimal_mark(struct table *table, const struct witness witnesses[2]) {
     const struct witness *point = &witnesses[0], *comma = &witnesses[1];
     if (table->decimal_mark)
@@ -106,12 +136,15 @@ static bool settle_decimal_mark(struct table *table, const struct witness witnes
                           "line %zu has '%s' and line %zu has '%s'; use one decimal mark, and no "
                           "thousands separators",
                           point->line, point->cell.text, comma->line, comma->cell.text);
-    const struct witness *unusual = table->separator == ';' ? point : comma;
-    if (unusual->line && !unusual->certain)
+    const struct witness *seen = comma->line ? comma : point;
+    bool is_usual = seen == comma ? table->separator == ';'
+                                  : table->separator != ';' &&
+                                        (table->separator != '\t' || !table->any_unmarked);
+    if (seen->line && !seen->certain && !is_usual)
         return input_fail(table->input,
                           "line %zu: '%s' could be a fraction or thousands; pass --decimal %s, or "
                           "remove the thousands separators",
-                          unusual->line, unusual->cell.text, unusual == point ? "point" : "comma");
+                          seen->line, seen->cell.text, seen == point ? "point" : "comma");
     table->decimal_mark = comma->line ? ',' : '.';
     return true;
 }
@@ -119,22 +152,28 @@ static bool settle_decimal_mark(struct table *table, const struct witness witnes
 static bool survey(struct table *table) {
     struct witness witnesses[2] = {{0}};
     struct lines lines = table->body;
-    size_t first_line = 0;
+    size_t empty_row = 0;
+    table->columns = table->first_row.cells;
     for (struct text line; next_line(&lines, &line); table->rows++) {
         size_t columns = 0;
-        for (struct cell cell; next_cell(&line, table->separator, &cell); columns++)
+        struct text rest = line;
+        for (struct cell cell; next_cell(&rest, table->separator, &cell); columns++)
             observe(table, &cell, lines.number, witnesses);
-        if (table->rows == 0) {
-            table->columns = columns;
-            first_line = lines.number;
-        } else if (columns != table->columns) {
-            return input_fail(table->input, "line %zu has %zu cell%s, but line %zu has %zu",
-                              lines.number, columns, columns == 1 ? "" : "s", first_line,
-                              table->columns);
-        }
+        if (columns != table->columns)
+            return input_fail(table->input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu",
+                              lines.number, excerpt_of_line(line).text, columns,
+                              columns == 1 ? "" : "s", table->first_row.number, table->columns);
+        if (table->rows > 0 && !empty_row)
+            empty_row = lines.empty_row;
     }
     if (table->rows == 0)
         return input_fail(table->input, "holds no numbers");
+    if (empty_row)
+        input_note(table->input, "rows of empty cells, such as line %zu, were left out", empty_row);
+    if (table->first_row.counting == table->columns && table->columns > 1 && !table->all_integers)
+        input_note(table->input,
+                   "line %zu was read as a row, though it counts from 0 as a header of pandas does",
+                   table->first_row.number);
     table->all_integers &= !(table->any_negative && table->any_above_int64);
     return settle_decimal_mark(table, witnesses);
 }
@@ -186,7 +225,7 @@ static bool fill(const struct table *table, void *data) {
 }
 
 static bool parse(struct table *table, struct array *array) {
-    table->separator = find_separator(table->body);
+    table->separator = find_separator(table->body, table->decimal_mark);
     if (!find_body(table) || !survey(table))
         return false;
     *array = (struct array){.name = table->input->name,
@@ -206,19 +245,14 @@ static bool parse(struct table *table, struct array *array) {
 
 bool table_load(struct input *input, char decimal_mark, struct array *array) {
     size_t bytes = 0;
-    char *text = input_read_rest(input, &bytes);
+    char *text = input_read_text(input, &bytes);
     if (!text)
         return false;
-    size_t mark = input_starts_with(input, "\xEF\xBB\xBF") ? 3 : 0;
-    struct table table = {.input = input,
-                          .body.rest = {text + mark, text + bytes},
+    parse(&(struct table){.input = input,
+                          .body.rest = {text, text + bytes},
                           .decimal_mark = decimal_mark,
-                          .all_integers = true};
-    if (strlen(text) < bytes)
-        input_fail(input, "holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text "
-                          "or as .npy");
-    else
-        parse(&table, array);
+                          .all_integers = true},
+          array);
     free(text);
     return input_ok(input);
 }

@@ -10,31 +10,57 @@ static const char *skip_any(struct text text, const char *these) {
     return text.at;
 }
 
-/* A spreadsheet's error values start like comments, and must not vanish as such. */
-static bool starts_comment(const char *at) {
-    static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#REF!",
-                                         "#NUM!", "#NAME?",  "#NULL!"};
-    for (size_t i = 0; *at == '#' && i < COUNT_OF(errors); i++)
-        if (!strncmp(at, errors[i], strlen(errors[i])))
+#define FILLERS " \t,;\""
+
+/* Such as #DIV/0! or #N/A, in any spreadsheet's language. They must not vanish as comments. */
+static bool is_spreadsheet_error(const char *text) {
+    if (*text != '#')
+        return false;
+    size_t length = strcspn(text, FILLERS "\r\n");
+    for (size_t i = 0; i < length; i++)
+        if (islower((unsigned char)text[i]))
             return false;
-    return *at == '#';
+    return strchr("!?", text[length - 1]) || !strncmp(text, "#N/", 3) ||
+           (length == 3 && !strncmp(text, "#NV", 3));
 }
 
-static bool holds_nothing(struct text text) {
-    text.at = skip_any(text, " \t,;\"");
-    return text.at == text.end || starts_comment(text.at);
+/* Where a line's cells end: before any comment, and any separators that trail. */
+static const char *end_of_cells(struct text line) {
+    const char *end = line.at;
+    bool quoted = false;
+    for (const char *at = line.at; at < line.end; at++) {
+        quoted ^= *at == '"';
+        bool starts_word = at == line.at || at > end;
+        if (*at == '#' && starts_word && (!quoted || end == line.at) && !is_spreadsheet_error(at))
+            break;
+        if (!strchr(FILLERS, *at))
+            end = at + 1;
+    }
+    return end;
 }
 
 bool next_line(struct lines *lines, struct text *line) {
     struct text *rest = &lines->rest;
+    lines->empty_row = 0;
     while (rest->at < rest->end) {
-        *line = (struct text){rest->at, rest->at + strcspn(rest->at, "\r\n")};
-        rest->at = line->end + (line->end[0] == '\r' && line->end[1] == '\n' ? 2 : 1);
+        struct text whole = {rest->at, rest->at + strcspn(rest->at, "\r\n")};
+        rest->at = whole.end + (whole.end[0] == '\r' && whole.end[1] == '\n' ? 2 : 1);
         lines->number++;
-        if (!holds_nothing(*line))
+        *line = (struct text){whole.at, end_of_cells(whole)};
+        if (line->at < line->end)
             return true;
+        if (skip_any(whole, FILLERS) == whole.end && skip_any(whole, " ") < whole.end)
+            lines->empty_row = lines->number;
     }
     return false;
+}
+
+bool marks_missing_value(const char *text) {
+    static const char *const marks[] = {"na", "n/a", "n.a.", "null", "none", "-", "?"};
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (!strcasecmp(text, marks[i]))
+            return true;
+    return is_spreadsheet_error(text);
 }
 
 bool looks_numeric(const char *text) {
@@ -51,63 +77,54 @@ bool looks_numeric(const char *text) {
 static int separator_rank(struct text line) {
     int rank = 0;
     bool quoted = false;
-    for (const char *at = skip_any(line, " \t"); at < line.end && *at != '#'; at++) {
+    for (const char *at = skip_any(line, " \t"); at < line.end; at++) {
         quoted ^= *at == '"';
         if (quoted || !strchr(" \t,;", *at))
             continue;
-        const char *next = skip_any((struct text){at, line.end}, " \t,;");
-        size_t run = (size_t)(next - at);
-        bool trails = next == line.end || *next == '#';
+        size_t run = (size_t)(skip_any((struct text){at, line.end}, " \t,;") - at);
         int found = memchr(at, ';', run)    ? 4
                     : memchr(at, ',', run)  ? 1
-                    : trails                ? 0
                     : memchr(at, '\t', run) ? 3
                                             : 2;
         rank = found > rank ? found : rank;
-        at = next - 1;
+        at += run - 1;
     }
     return rank;
 }
 
-char find_separator(struct lines lines) {
+char find_separator(struct lines lines, char decimal_mark) {
     /* The last line of numbers decides: a title or a header may hold anything. */
-    int rank = 0;
     struct text line, last = {0};
     while (next_line(&lines, &line))
-        if (!last.at || looks_numeric(skip_any(line, " \t,;\"")))
+        if (!last.at || looks_numeric(skip_any(line, FILLERS)))
             last = line;
-    if (last.at)
-        rank = separator_rank(last);
-    return ",, \t;"[rank];
-}
-
-static void keep(struct cell *cell, char byte) {
-    if (cell->length <= LONGEST_CELL)
-        cell->text[cell->length++] = byte;
+    if (!last.at)
+        return ',';
+    char separator = ",, \t;"[separator_rank(last)];
+    /* Between commas, decimal commas need quotes. Without any, this is a single column. */
+    bool has_quotes = memchr(last.at, '"', (size_t)(last.end - last.at)) != NULL;
+    if (separator == ',' && decimal_mark == ',' && !has_quotes)
+        return ';';
+    return separator;
 }
 
 bool next_cell(struct text *line, char separator, struct cell *cell) {
-    line->at = skip_any(*line, separator == '\t' ? " " : " \t");
-    if (holds_nothing(*line))
+    struct text text = {skip_any(*line, separator == '\t' ? " " : " \t"), NULL};
+    if (text.at == line->end)
         return false;
-    cell->length = 0;
     bool quoted = false;
-    for (; line->at < line->end; line->at++) {
-        char byte = *line->at;
-        if (byte == '"') {
-            quoted = !quoted;
-        } else if (!quoted && (byte == separator || (separator == ' ' && byte == '\t'))) {
-            line->at++;
+    for (text.end = text.at; text.end < line->end; text.end++) {
+        quoted ^= *text.end == '"';
+        if (!quoted && (*text.end == separator || (separator == ' ' && *text.end == '\t')))
             break;
-        } else if (!quoted && byte == '#' && cell->length > 0 && line->at[-1] == ' ') {
-            break;
-        } else if (cell->length > 0 || byte != ' ') {
-            keep(cell, byte);
-        }
     }
-    while (cell->length > 0 && cell->length <= LONGEST_CELL &&
-           strchr(" \t", cell->text[cell->length - 1]))
-        cell->length--;
+    line->at = text.end + (text.end < line->end);
+
+    text.at = skip_any(text, " \t\"");
+    while (text.end > text.at && strchr(" \t\"", text.end[-1]))
+        text.end--;
+    cell->length = smaller((size_t)(text.end - text.at), LONGEST_CELL + 1);
+    memcpy(cell->text, text.at, cell->length);
     cell->text[cell->length] = '\0';
     return true;
 }

@@ -11,14 +11,15 @@ struct text {
 
 struct lines {
     struct text rest;
-    size_t number; /* of the line last taken, from 1 */
+    size_t number;    /* of the line last taken, from 1 */
+    size_t empty_row; /* a line of separators alone that was passed on the way there, or 0 */
 };
 
-/* Takes the next line that is not blank, a comment, or separators alone. */
+/* Takes the next line that has cells, less any separators and comment at its end. */
 bool next_line(struct lines *lines, struct text *line);
 
 /* ',', ';', '\t', or ' ' for any run of blanks. */
-char find_separator(struct lines lines);
+char find_separator(struct lines lines, char decimal_mark);
 
 enum {
     LONGEST_CELL = 400
@@ -29,10 +30,12 @@ struct cell {
     size_t length;
 };
 
-/* Takes the next cell. Separators and a comment at the end of the line make no cells. */
 bool next_cell(struct text *line, char separator, struct cell *cell);
 
 /* Whether a cell was meant as a number, though it may be a bad one. */
 bool looks_numeric(const char *text);
+
+/* Whether a cell stands in for a number, as NA and #DIV/0! do. */
+bool marks_missing_value(const char *text);
 
 #endif

@@ -3,6 +3,7 @@
 #include "npy.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 struct writer writer_start(FILE *file, const char *path, struct element_type type,
                            const struct shape *shape) {
@@ -25,8 +26,9 @@ static void write_number(const struct writer *writer, const struct array *piece,
     uint64_t bits = 0;
     bool negative = false;
     if (writer->type.kind == 'f') {
-        /* Enough digits to read the same value back. */
-        fprintf(writer->file, "%.*g", writer->type.bytes > 4 ? 17 : 9, array_real(piece, index));
+        /* Enough digits to read the same value back. A NaN's sign depends on the device. */
+        double value = array_real(piece, index);
+        fprintf(writer->file, "%.*g", writer->type.bytes > 4 ? 17 : 9, isnan(value) ? NAN : value);
         return;
     }
     array_integer(piece, index, &bits, &negative);

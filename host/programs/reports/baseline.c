@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-_"
+
 struct timed {
     const char *operation, *variant, *label;
     double seconds, spread; /* no seconds for a result that was not timed */
@@ -23,13 +25,10 @@ static json_t *parse_file(const char *path) {
     struct input input;
     size_t bytes = 0;
     open_input(&input, path);
-    char *text = input_read_rest(&input, &bytes);
+    char *text = input_read_text(&input, &bytes);
     check_input(&input);
-    size_t mark = input_starts_with(&input, "\xEF\xBB\xBF") ? 3 : 0;
-    if (strlen(text) < bytes)
-        quit(EXIT_USAGE, "%s: holds NUL bytes, as UTF-16 does; save the baseline as UTF-8", path);
     json_error_t error;
-    json_t *document = json_loads(text + mark, JSON_REJECT_DUPLICATES, &error);
+    json_t *document = json_loadb(text, bytes, JSON_REJECT_DUPLICATES, &error);
     if (!document)
         quit(EXIT_USAGE, "%s: line %d is not JSON: %s", path, error.line, error.text);
     free(text);
@@ -56,6 +55,9 @@ json_t *baseline_load(const char *path) {
         if (timed.spread < 0 || (json_object_get(result, "seconds") && timed.seconds <= 0))
             quit(EXIT_USAGE, "%s: result %zu has seconds %g and spread %g; they must be positive",
                  path, i, timed.seconds, timed.spread);
+        if (timed.operation[strspn(timed.operation, NAME_CHARACTERS)])
+            quit(EXIT_USAGE, "%s: result %zu has '%s', which is no name of an operation", path, i,
+                 timed.operation);
         timed_count += timed.seconds > 0;
     }
     if (timed_count == 0)
