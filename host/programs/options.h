@@ -35,6 +35,9 @@
     X(BETA, "beta", 0, "X", "scale what is added (default 1 with --add)") \
     X(ADD, "add", 0, "C", "add this matrix") \
     X(MATH, "math", 0, "fma", "multiply in fp32") \
+    X(PACKED, "packed", 0, NULL, "the files hold eight elements in each byte") \
+    X(BITS, "bits", 0, "N", "the bits in a packed row, without its padding") \
+    X(BIT_ORDER, "bit-order", 0, "little|big", "whether packed bytes start at their low or high bit") \
     X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
     X(B_TYPE, "b-type", 0, "T", "B's integer type") \
     X(OFFSETS, "offsets", 0, "LIST", "offsets to sweep, in floats (default 0,1,2,4,8,16,32)") \

@@ -25,6 +25,9 @@ unsigned word_option(const struct options *options, unsigned fallback);
 /* The type that `text`, a value of the option, names. */
 bitmill_int_type int_type_named(enum option_id id, const char *text);
 
+/* --bit-order: whether a byte's high bit comes first. */
+bool high_bit_option(const struct options *options, bool fallback);
+
 /* Bytes, with a unit such as MiB or GB. */
 size_t size_option(const struct options *options, enum option_id id, size_t fallback);
 
