@@ -1,27 +1,7 @@
 /* Integer multiplication on tensor cores, from compute capability 8.0. A group owns one tile;
- * lib/mma_tile.cl has the pipeline, which runs on through all the passes. */
+ * lib/mma_tile.cl has the pipeline. */
 #include "igemm/problem.cl"
 #include "lib/mma_tile.cl"
-#include "lib/tiles.cl"
-
-/* How far copying has come. */
-struct copier {
-    uint2 pass;
-    uint step, passes_left, stage;
-};
-
-INLINE void copy_next(struct copier *copier, struct packed a, struct packed b, uint2 corner,
-                      uint first_stage) {
-    if (copier->passes_left > 0)
-        copy_step(copier->stage, a, b, copier->pass, copier->step, corner);
-    commit_copies();
-    copier->stage = next_stage(copier->stage, first_stage);
-    if (copier->passes_left > 0 && ++copier->step == step_count(a)) {
-        next_pass(&copier->pass, a, b);
-        copier->step = 0;
-        copier->passes_left--;
-    }
-}
 
 INLINE void store_sums(uint sums[WARP_ROWS][WARP_COLUMNS * 4], struct result c, struct packed a,
                        struct packed b, uint2 corner) {
@@ -51,30 +31,19 @@ INLINE void store_sums(uint sums[WARP_ROWS][WARP_COLUMNS * 4], struct result c, 
 }
 
 KERNEL void multiply(PROBLEM) {
-    local uchar stages[STAGES * STAGE_BYTES] __attribute__((aligned(128)));
+    DECLARE_PIPELINE(pipeline);
     UNPACK_PROBLEM;
-    uint2 corner =
-        tile_in_bands(get_group_id(0), DIVIDE_UP(a.lines, TILE_M), DIVIDE_UP(b.lines, TILE_N), 16) *
-        (uint2)(TILE_N, TILE_M);
-    uint first_stage = LOCAL_ADDRESS(stages), stage = first_stage;
-    uint2 pass = first_pass(a, b);
-    struct copier copier = {pass, 0, pass_count(a, b), first_stage};
-    for (uint ahead = 1; ahead < STAGES; ahead++)
-        copy_next(&copier, a, b, corner, first_stage);
-
+    uint2 corner = tile_corner(get_group_id(0), a.lines, b.lines);
     uint sums[WARP_ROWS][WARP_COLUMNS * 4] = {{0}};
-    for (uint passes_left = pass_count(a, b); passes_left > 0; passes_left--) {
-        for (uint step = 0; step < step_count(a); step++) {
-            await_step();
-            copy_next(&copier, a, b, corner, first_stage);
-            multiply_step(sums, stage);
-            stage = next_stage(stage, first_stage);
-        }
-        if (passes_left > 1 && next_pass(&pass, a, b)) {
+    pipeline.planes = first_pass(a, b);
+    for (uint done = 0; done < pass_count(a, b); done++) {
+        if (done > 0 && next_pass(&pipeline.planes, a, b)) {
             UNROLL
             for (uint i = 0; i < WARP_ROWS * WARP_COLUMNS * 4; i++)
                 sums[i % WARP_ROWS][i / WARP_ROWS] *= 2;
         }
+        FOR_STEPS(stage, pipeline, a, b, corner)
+            multiply_step(sums, stage);
     }
     store_sums(sums, c, a, b, corner + warp_corner());
 }

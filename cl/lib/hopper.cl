@@ -8,8 +8,18 @@
 #define LIB_HOPPER_CL
 
 #include "lib/packed.cl"
+#include "lib/team.cl"
 
-#define CONSUMERS (GROUP / 128 * 128) /* the item after them is the producer */
+#define CONSUMERS (GROUP / 128 * 128)
+
+/* Asking lane 0 shows the compiler that a warp stays together, which saves it much bookkeeping. */
+INLINE bool is_consumer(void) {
+    return warp_read(get_local_id(0), 0) < CONSUMERS;
+}
+
+INLINE bool is_producer(void) {
+    return get_local_id(0) == CONSUMERS;
+}
 
 /* Each stage has a barrier that says it is full, and one that says it is free again. */
 struct ring {

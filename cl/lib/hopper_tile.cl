@@ -1,13 +1,20 @@
-/* A TILE_M x 256 product of packed lines on Hopper. A stage holds one block of A's lines and then
- * of B's, and each warpgroup owns 64 rows. Lines past the edge are not copied: whatever the stage
- * held before gives sums that are to be dropped. */
+/* A TILE_M x TILE_N product of packed lines on Hopper. A stage holds one block of A's lines and
+ * then of B's, and each warpgroup owns 64 rows. Lines past the edge are not copied: whatever the
+ * stage held before gives sums that are to be dropped. Define STAGES first. */
 #ifndef LIB_HOPPER_TILE_CL
 #define LIB_HOPPER_TILE_CL
 
-#define STAGES 4
 #define A_BYTES (TILE_M * BLOCK_CHUNKS * 16)
 #define STAGE_BYTES (A_BYTES + TILE_N * BLOCK_CHUNKS * 16)
 #include "lib/hopper.cl"
+#include "lib/tiles.cl"
+
+/* A group that stays on its compute unit takes every so many tiles. */
+#define FOR_TILES(corner, a, b)                                                                    \
+    for (uint2 corner,                                                                             \
+         turn = (uint2)(get_group_id(0), DIVIDE_UP(a.lines, TILE_M) * DIVIDE_UP(b.lines, TILE_N)); \
+         turn.x < turn.y && (corner = tile_corner(turn.x, a.lines, b.lines), true);                \
+         turn.x += get_num_groups(0))
 
 /* `planes` are A's (x) and B's (y), and `corner` is the tile's first column and row. Without
  * `needs_a`, the stage must still hold the same lines of A from its last use. */
@@ -22,10 +29,20 @@ INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, u
     advance(ring);
 }
 
+/* This warpgroup's lines of A, and all of B's. */
+INLINE ulong describe_a(uint stage, uint width) {
+    return describe_lines(stage + get_local_id(0) / 128 * (64 / GROUP_LINES) * width * CORE_BYTES,
+                          width);
+}
+
+INLINE ulong describe_b(uint stage, uint width) {
+    return describe_lines(stage + A_BYTES, width);
+}
+
+/* For a TILE_N of 256. */
 INLINE void consume_block(struct ring *ring, uint sums[128], uint width, bool accumulate) {
-    uint stage = await_stage(ring), first_group = get_local_id(0) / 128 * (64 / GROUP_LINES);
-    ulong a = describe_lines(stage + first_group * width * CORE_BYTES, width);
-    ulong b = describe_lines(stage + A_BYTES, width);
+    uint stage = await_stage(ring);
+    ulong a = describe_a(stage, width), b = describe_b(stage, width);
     if (width == BLOCK_CHUNKS) {
         begin_products();
         UNROLL

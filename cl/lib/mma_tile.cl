@@ -8,6 +8,7 @@
 
 #include "lib/mma.cl"
 #include "lib/packed.cl"
+#include "lib/tiles.cl"
 
 #define CHUNK_PITCH ((TILE_M + TILE_N) * 16)
 #define STAGE_BYTES (TILE_K * CHUNK_PITCH)
@@ -45,22 +46,52 @@ INLINE void copy_lines(uint to, struct packed matrix, uint plane, uint step, uin
     }
 }
 
-/* `planes` are A's (x) and B's (y), and `corner` is the tile's first column and row. */
-INLINE void copy_step(uint stage, struct packed a, struct packed b, uint2 planes, uint step,
-                      uint2 corner) {
-    copy_lines(stage, a, planes.x, step, corner.y, TILE_M);
-    copy_lines(stage + TILE_M * 16, b, planes.y, step, corner.x, TILE_N);
+struct pipeline {
+    uint stages;
+    uint filling, reading; /* stages */
+    uint step;             /* the next to copy */
+    uint2 planes;          /* of A (x) and of B (y) */
+};
+
+#define DECLARE_PIPELINE(name)                                                                     \
+    local uchar name##_stages[STAGES * STAGE_BYTES] __attribute__((aligned(128)));                 \
+    struct pipeline name = {LOCAL_ADDRESS(name##_stages)}
+
+/* Past the last step it commits an empty batch, which keeps the count that AWAIT_COPIES needs. */
+INLINE void copy_step(struct pipeline *pipeline, struct packed a, struct packed b, uint2 corner) {
+    uint stage = pipeline->stages + pipeline->filling * STAGE_BYTES;
+    if (pipeline->step < step_count(a)) {
+        copy_lines(stage, a, pipeline->planes.x, pipeline->step, corner.y, TILE_M);
+        copy_lines(stage + TILE_M * 16, b, pipeline->planes.y, pipeline->step, corner.x, TILE_N);
+    }
+    commit_copies();
+    pipeline->step++;
+    pipeline->filling = pipeline->filling + 1 == STAGES ? 0 : pipeline->filling + 1;
 }
 
-/* Waits for the oldest step, and for all warps to be done with the one before it. */
-INLINE void await_step(void) {
+INLINE uint start_steps(struct pipeline *pipeline, struct packed a, struct packed b, uint2 corner) {
+    barrier(CLK_LOCAL_MEM_FENCE); /* some warp may still be reading the last product */
+    pipeline->step = pipeline->filling = pipeline->reading = 0;
+    for (uint ahead = 1; ahead < STAGES; ahead++)
+        copy_step(pipeline, a, b, corner);
+    return step_count(a);
+}
+
+/* Waits for the oldest step and returns its address. Every warp is then done with the step before
+ * it, whose stage takes the next copy. */
+INLINE uint next_step(struct pipeline *pipeline, struct packed a, struct packed b, uint2 corner) {
     AWAIT_COPIES(STAGES - 2);
     barrier(CLK_LOCAL_MEM_FENCE);
+    copy_step(pipeline, a, b, corner);
+    uint stage = pipeline->stages + pipeline->reading * STAGE_BYTES;
+    pipeline->reading = pipeline->reading + 1 == STAGES ? 0 : pipeline->reading + 1;
+    return stage;
 }
 
-INLINE uint next_stage(uint stage, uint first_stage) {
-    return stage == first_stage + (STAGES - 1) * STAGE_BYTES ? first_stage : stage + STAGE_BYTES;
-}
+/* Runs through the terms of the tile whose first column and row are `corner`. */
+#define FOR_STEPS(stage, pipeline, a, b, corner)                                                   \
+    for (uint stage, steps_left = start_steps(&pipeline, a, b, corner);                            \
+         steps_left > 0 && (stage = next_step(&pipeline, a, b, corner), true); steps_left--)
 
 /* Of chunks `chunk` and `chunk + 1`: A's fragment for 16 rows, and B's for two sets of 8 columns.
  */

@@ -12,4 +12,10 @@ INLINE uint2 tile_in_bands(uint tile, uint down, uint across, uint band) {
     return (uint2)(within / height, top + within % height);
 }
 
+/* The first column (x) and row (y) of a TILE_M x TILE_N tile of an m x n matrix. */
+INLINE uint2 tile_corner(uint tile, uint m, uint n) {
+    return tile_in_bands(tile, DIVIDE_UP(m, TILE_M), DIVIDE_UP(n, TILE_N), 16) *
+           (uint2)(TILE_N, TILE_M);
+}
+
 #endif

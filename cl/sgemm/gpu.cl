@@ -151,13 +151,19 @@ INLINE void store_four(global float *c, float4 sums, int count, float alpha, flo
 #define A_STAGE (TILE_K * PITCH(TILE_M))
 #define STAGE (A_STAGE + TILE_K * PITCH(TILE_N))
 
-/* Each slice of each batch has a C of its own. */
+/* Each slice of each batch has a C of its own. As the stand-in for sgemm/split.cl, it learns only
+ * on the device whether it is needed. */
+#ifdef STANDS_IN
+KERNEL void multiply(PROBLEM, uint slices, uint slice_terms, INPUT(needed)) {
+    if (!*AT(const uint, needed))
+        return;
+#else
 KERNEL void multiply(PROBLEM, uint slices, uint slice_terms) {
+#endif
     local float stages[2 * STAGE] __attribute__((aligned(16)));
     uint down = DIVIDE_UP((uint)m, TILE_M), across = DIVIDE_UP((uint)n, TILE_N);
     uint product = (uint)get_group_id(0) / (down * across), batch = product / slices;
-    uint2 corner = tile_in_bands((uint)get_group_id(0) % (down * across), down, across, 16) *
-                   (uint2)(TILE_N, TILE_M);
+    uint2 corner = tile_corner((uint)get_group_id(0) % (down * across), m, n);
     uint first_term = product % slices * slice_terms,
          terms = min(slice_terms, (uint)k - first_term);
     uint whole_steps = terms > 0 ? (terms - 1) / TILE_K : 0;

@@ -71,4 +71,9 @@ static inline size_t lines_at_a_time(size_t lines, size_t line_bytes, size_t roo
     return round_up(divide_up(lines, divide_up(lines, fit)), unit);
 }
 
+/* Hopper's kernels keep one group on each compute unit; the others take a group for each tile. */
+static inline size_t groups_for_tiles(const struct job *job, size_t tiles) {
+    return job->variant->needs.hopper ? smaller(tiles, job->device->info.compute_units) : tiles;
+}
+
 #endif

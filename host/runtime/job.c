@@ -41,16 +41,21 @@ bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *ca
            import_struct(args, args_bytes, callers_args, "args", &job->error) && use_queue(job);
 }
 
-static bool use_variant(struct job *job, const struct operation *operation,
+static bool use_program(struct job *job, const struct operation *operation,
                         const struct variant *variant, const void *problem) {
     double start = wall_seconds();
-    job->variant = variant;
-    job->report.variant = variant->name;
     job->program =
         program_get(job->context, operation, variant,
                     variant->flavor ? variant->flavor(job->device, problem) : 0, &job->error);
     job->report.build_seconds += wall_seconds() - start;
     return job->program != NULL;
+}
+
+static bool use_variant(struct job *job, const struct operation *operation,
+                        const struct variant *variant, const void *problem) {
+    job->variant = variant;
+    job->report.variant = variant->name;
+    return use_program(job, operation, variant, problem);
 }
 
 bool job_choose(struct job *job, const struct operation *operation, const void *problem) {
@@ -73,14 +78,11 @@ bool job_choose(struct job *job, const struct operation *operation, const void *
     return true;
 }
 
-struct program *job_borrow(struct job *job, const struct operation *operation) {
+struct program *job_borrow(struct job *job, const struct operation *operation,
+                           const struct variant *variant, const void *problem) {
     struct program *own = job->program;
-    double start = wall_seconds();
     if (job_ok(job))
-        job->program =
-            program_get(job->context, operation, choose_variant(operation, job->device, NULL, NULL),
-                        0, &job->error);
-    job->report.build_seconds += wall_seconds() - start;
+        use_program(job, operation, variant, problem);
     return own;
 }
 

@@ -61,9 +61,10 @@ bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *ca
 /* Picks the variant and builds it. */
 bool job_choose(struct job *job, const struct operation *operation, const void *problem);
 
-/* Switches to the kernels of a helping operation, whose variants take any problem. Returns the
- * job's own program, to be put back in `job->program`. */
-struct program *job_borrow(struct job *job, const struct operation *operation);
+/* Switches to the kernels of a helping variant. Returns the job's own program, to be put back in
+ * `job->program`. */
+struct program *job_borrow(struct job *job, const struct operation *operation,
+                           const struct variant *variant, const void *problem);
 
 /* How many multiply-adds or the like one launch may make, lest a display's watchdog end it. */
 size_t job_launch_steps(const struct job *job);

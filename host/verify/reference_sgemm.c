@@ -29,7 +29,8 @@ static void compare_element(const bitmill_sgemm_args *args, const float *before,
     size_t at = product * batch->stride_c + place(args, i, j, args->ldc, false);
     double alpha = args->k ? args->alpha : 0,
            kept = args->beta != 0 ? (double)args->beta * before[at] : 0;
-    double tolerance = (double)(args->k + 2) * 0x1p-23 * (fabs(alpha) * magnitude + fabs(kept)) +
+    size_t roundings = args->k + (args->math == BITMILL_MATH_SPLIT ? 10 : 2);
+    double tolerance = (double)roundings * 0x1p-23 * (fabs(alpha) * magnitude + fabs(kept)) +
                        (fabs(alpha) * flushed + 1) * FLT_MIN;
     expect_near(comparison, at, alpha * sum + kept, exact ? 0 : tolerance, c[at]);
 }

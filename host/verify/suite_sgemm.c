@@ -2,6 +2,7 @@
 #include "suite.h"
 
 #include <math.h>
+#include <string.h>
 
 static struct test_case product(size_t m, size_t n, size_t k) {
     return (struct test_case){.sgemm.args = {.m = m, .n = n, .k = k, .alpha = 1}};
@@ -21,6 +22,8 @@ static void offer_product(const struct case_request *request, struct test_case t
     const bitmill_sgemm_args *args = &test.sgemm.args;
     if (!request->native && (args->transpose_a || args->transpose_b) && test.skew == 0)
         test.skew = 1;
+    if (strstr(request->variant->name, "split"))
+        test.sgemm.args.math = BITMILL_MATH_SPLIT;
     offer(request, test);
 }
 
@@ -56,20 +59,49 @@ static void list_contract(const struct case_request *request, size_t m, size_t n
         struct test_case scaled = product(m + 1, n + 1, 5);
         scaled.sgemm.args.alpha = 0;
         scaled.sgemm.args.beta = (float)beta;
-        offer(request, scaled);
+        offer_product(request, scaled);
     }
     struct test_case special = product(m + 9, n + 9, k + 40);
     special.sgemm.data = SPECIAL_VALUES;
-    offer(request, special);
+    offer_product(request, special);
+}
+
+/* For the kernels that need m or n to be 1. */
+static void list_vectors(const struct case_request *request) {
+    const struct geometry *geometry = &request->geometry;
+    size_t lines[MOST_EDGE_SIZES], terms[] = {37, 1, 0, 1024, 8, 2051};
+    size_t count = edge_sizes(
+        request, request->quick ? 8 : (size_t)geometry->group * geometry->steps * geometry->vector,
+        lines);
+    for (size_t way = 0; way < 8; way++) {
+        for (size_t i = 0; i < count; i++) {
+            size_t k = terms[request->quick ? i : (i + way) % COUNT_OF(terms)];
+            struct test_case test = arranged(
+                product(way < 4 ? 1 : lines[i], way < 4 ? lines[i] : 1, k), way % 4 + i % 2 * 4);
+            test.sgemm.args.beta = (float)(i % 2);
+            test.sgemm.padding = i % 3 == 1 ? 3 : 0;
+            test.skew = i == 3;
+            offer(request, test);
+        }
+        struct test_case sliced = arranged(
+            product(way < 4 ? 1 : 12, way < 4 ? 12 : 1, request->quick ? 200 : 40009), way % 4);
+        sliced.sgemm.data = SMALL_INTEGERS;
+        sliced.sgemm.batch.count = 2;
+        offer(request, sliced);
+    }
 }
 
 static void list_cases(const struct case_request *request) {
     const struct geometry *geometry = &request->geometry;
+    if (geometry->vector) {
+        list_vectors(request);
+        return;
+    }
     size_t m = geometry->tile_m ? geometry->tile_m : geometry->item_m;
     size_t n = geometry->tile_n ? geometry->tile_n : geometry->item_n;
     size_t k = larger(geometry->tile_k, 8);
     if (request->quick) {
-        offer(request, product(12, 20, 2 * smaller(k, 16) + 4));
+        offer_product(request, product(12, 20, 2 * smaller(k, 16) + 4));
         offer_product(request, arranged(product(5, 7, 9), 3));
         return;
     }
@@ -82,6 +114,10 @@ static void list_cases(const struct case_request *request) {
             offer_product(
                 request, arranged(product(ms[i], ns[j], ks[(i + j) % count]), (i * count + j) % 4));
     list_contract(request, m, n, smaller(k, 32));
+
+    /* More tiles than compute units, so that a group which stays takes several. */
+    if (request->variant->needs.hopper)
+        offer_product(request, product(13 * m + 1, 12 * n, 40));
 
     /* Long sums, where the error bound is too loose to catch a dropped term. */
     for (size_t way = 0; way < 4; way++) {
@@ -102,6 +138,7 @@ static void describe(const struct test_case *test, FILE *label) {
             data_names[test->sgemm.data]);
     if (args->alpha != 1 || args->beta != 0)
         fprintf(label, ",alpha=%g,beta=%g", args->alpha, args->beta);
+    fputs(args->math == BITMILL_MATH_SPLIT ? ",split" : "", label);
     if (test->sgemm.padding)
         fprintf(label, ",padding=%zu", test->sgemm.padding);
     if (test->sgemm.batch.count)

@@ -13,6 +13,15 @@ typedef enum bitmill_layout {
     BITMILL_COLUMN_MAJOR = 1,
 } bitmill_layout;
 
+typedef enum bitmill_math {
+    BITMILL_MATH_FMA = 0, /* fp32 multiply-adds */
+
+    /* Allows three TF32 tensor-core products in place of one in fp32, which is faster but keeps
+     * about 22 of an input's 24 bits. Where the device has no such cores, where the shape is too
+     * small or thin to gain, or where a value is beyond the split's range, fma runs instead. */
+    BITMILL_MATH_SPLIT = 1,
+} bitmill_math;
+
 /* Strides are in floats, from one matrix to the next. A stride of 0 shares A or B among all the
  * products. No two matrices of C may have an element in common. This struct will not grow. */
 typedef struct bitmill_batch {
@@ -29,6 +38,7 @@ typedef struct bitmill_batch {
 typedef struct bitmill_sgemm_args {
     size_t struct_size;
     bitmill_layout layout;
+    bitmill_math math;
     bool transpose_a;
     bool transpose_b;
     size_t m, n, k;

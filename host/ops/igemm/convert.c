@@ -22,7 +22,7 @@ struct packed convert(struct job *job, struct factor factor, size_t k, enum form
     to.sums = from.sums;
 
     /* An item for each 32 terms, over whole blocks of the planes. */
-    struct program *caller = job_borrow(job, &pack_operation);
+    struct program *caller = job_borrow(job, &pack_operation, pack_operation.variants, NULL);
     size_t items = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
     size_t groups = job_ok(job) ? divide_up(items, job_geometry(job)->group) : 0;
     if (form == AS_BYTES)

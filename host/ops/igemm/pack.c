@@ -123,7 +123,7 @@ static void stage_piece(struct job *job, const bitmill_pack_args *args, struct p
 void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line,
                 struct packed to) {
     const bitmill_pack_args *args = &raw->args;
-    struct program *caller = job_borrow(job, &pack_operation);
+    struct program *caller = job_borrow(job, &pack_operation, pack_operation.variants, NULL);
     size_t room = args->input.host ? job_budget(job, 64 * MIB) : SIZE_MAX;
     size_t terms = smaller(args->k, larger(room / 256 / KIB, 1) * KIB);
     size_t lines = lines_at_a_time(to.lines, terms, room), mark = job_mark(job);

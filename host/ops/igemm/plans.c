@@ -15,8 +15,7 @@ static size_t count_groups(const struct job *job, size_t m, size_t n) {
     const struct geometry *geometry = job_geometry(job);
     if (!geometry->tile_m)
         return divide_up(m * n, geometry->group);
-    size_t tiles = divide_up(m, geometry->tile_m) * divide_up(n, geometry->tile_n);
-    return job->variant->needs.hopper ? smaller(tiles, job->device->info.compute_units) : tiles;
+    return groups_for_tiles(job, divide_up(m, geometry->tile_m) * divide_up(n, geometry->tile_n));
 }
 
 /* A factor's lines, taken as many at a time as their converted form has room for. */

@@ -27,5 +27,6 @@ struct sgemm_problem block_of(const struct sgemm_problem *whole, struct extent s
                                   .batches = smaller(size.batches, whole->batches - at.batches),
                                   .a = factor_from(whole->a, at.m, at),
                                   .b = factor_from(whole->b, at.n, at),
-                                  .c = c};
+                                  .c = c,
+                                  .may_split = whole->may_split};
 }

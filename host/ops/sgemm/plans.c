@@ -1,10 +1,6 @@
 /* How each family of SGEMM kernels is launched. */
 #include "problem.h"
 
-static size_t count_tiles(const struct sgemm_problem *p, size_t tile_m, size_t tile_n) {
-    return divide_up(p->m, tile_m) * divide_up(p->n, tile_n) * p->batches;
-}
-
 void enqueue_portable(struct job *job, const void *problem) {
     const struct sgemm_problem *p = problem;
     const struct geometry *geometry = job_geometry(job);
@@ -38,34 +34,65 @@ void enqueue_classic(struct job *job, const void *problem) {
     } while (job_ok(job) && next_block(whole, one_product, &at));
 }
 
-/* The terms in a slice: all of them if `groups` fill the device. A slice is long enough to be
- * worth the second pass. */
-static size_t slice_terms(const struct job *job, const struct sgemm_problem *p, size_t groups) {
-    const struct geometry *geometry = job_geometry(job);
-    size_t wanted = (size_t)job->device->info.compute_units * 512 / geometry->group;
-    size_t room = job_budget(job, 64 * MIB) / (p->m * p->n * p->batches * sizeof(float));
-    size_t slices = smaller(smaller(wanted / groups, p->k / 512), room);
-    return round_up(divide_up(larger(p->k, 1), larger(slices, 1)), geometry->tile_k);
+/* A problem whose terms are cut into slices, each with a C of its own. */
+struct sliced {
+    struct sgemm_problem problem;
+    size_t slices, terms;
+};
+
+/* One slice if `items` fill the device. Otherwise more, each of at least `fewest_terms`. */
+static struct sliced slice(struct job *job, const struct sgemm_problem *p, size_t items,
+                           size_t items_per_unit, size_t fewest_terms) {
+    size_t c_bytes = p->m * p->n * p->batches * sizeof(float);
+    size_t wanted = job->device->info.compute_units * items_per_unit / items;
+    size_t most = smaller(p->k / fewest_terms, job_budget(job, 64 * MIB) / c_bytes);
+    struct sliced sliced = {*p};
+    sliced.terms = round_up(divide_up(larger(p->k, 1), larger(smaller(wanted, most), 1)), 32);
+    sliced.slices = larger(divide_up(p->k, sliced.terms), 1);
+    if (sliced.slices > 1)
+        sliced.problem.c = (struct result){job_scratch(job, c_bytes * sliced.slices), p->n,
+                                           p->m * p->n, .alpha = 1};
+    return sliced;
+}
+
+#define SLICED(s) PROBLEM(&(s).problem), U32((s).slices), U32((s).terms)
+
+static void add_slices(struct job *job, const struct sgemm_problem *p,
+                       const struct sliced *sliced) {
+    size_t group = job_geometry(job)->group, ways = sliced->slices >= 32 ? smaller(group, 8) : 1;
+    if (sliced->slices > 1)
+        LAUNCH(job, "add_slices", divide_up(p->m * p->n * p->batches, group / ways), SHAPE(p),
+               VIEW(sliced->problem.c.view), RESULT(p->c), U32(sliced->slices), U32(ways));
 }
 
 void enqueue_gpu(struct job *job, const void *problem) {
+    const struct geometry *geometry = job_geometry(job);
+    size_t tiles = count_tiles(problem, geometry->tile_m, geometry->tile_n);
+    /* About as many items as a compute unit has registers for. */
+    size_t resident = smaller(32768 / (geometry->item_m * geometry->item_n), 768);
+    struct sliced sliced = slice(job, problem, tiles * geometry->group, resident, 384);
+    LAUNCH(job, "multiply", tiles * sliced.slices, SLICED(sliced));
+    add_slices(job, problem, &sliced);
+}
+
+void enqueue_vector(struct job *job, const void *problem) {
     const struct sgemm_problem *p = problem;
     const struct geometry *geometry = job_geometry(job);
-    size_t tiles = count_tiles(p, geometry->tile_m, geometry->tile_n);
-    size_t terms = slice_terms(job, p, tiles), slices = divide_up(p->k, terms);
-    if (slices <= 1) {
-        LAUNCH(job, "multiply", tiles, PROBLEM(p), U32(1), U32(terms));
-        return;
+    size_t group = geometry->group, resident = 8 * group, lines = p->m * p->n, lanes = 1;
+    struct sliced sliced;
+    if ((p->m == 1 ? p->b : p->a).term == 1) {
+        while (lanes < group && lanes * 64 < p->k)
+            lanes *= 2;
+        size_t items = lines * p->batches * lanes;
+        sliced = slice(job, p, items, resident, 16 * KIB);
+        LAUNCH(job, "along_terms", divide_up(items * sliced.slices, group), SLICED(sliced),
+               U32(lanes));
+    } else {
+        size_t items = divide_up(lines, (size_t)geometry->steps * geometry->vector) * p->batches;
+        sliced = slice(job, p, items, resident, 64);
+        LAUNCH(job, "along_lines", divide_up(items * sliced.slices, group), SLICED(sliced));
     }
-    size_t elements = p->m * p->n * p->batches, ways = slices >= 64 ? 8 : 1;
-    struct sgemm_problem sliced = *p;
-    sliced.c = (struct result){.view = job_scratch(job, elements * slices * sizeof(float)),
-                               .ld = p->n,
-                               .batch = p->m * p->n,
-                               .alpha = 1};
-    LAUNCH(job, "multiply", tiles * slices, PROBLEM(&sliced), U32(slices), U32(terms));
-    LAUNCH(job, "add_slices", divide_up(elements, geometry->group / ways), SHAPE(p),
-           VIEW(sliced.c.view), RESULT(p->c), U32(slices), U32(ways));
+    add_slices(job, p, &sliced);
 }
 
 static size_t packed_bytes(const struct geometry *geometry, struct extent size) {

@@ -21,6 +21,7 @@ struct sgemm_problem {
     size_t m, n, k, batches;
     struct factor a, b;
     struct result c;
+    bool may_split;
 };
 
 #define SHAPE(p) U64((p)->m), U64((p)->n), U64((p)->k), U64((p)->batches)
@@ -40,10 +41,16 @@ bool next_block(const struct sgemm_problem *whole, struct extent size, struct ex
 struct sgemm_problem block_of(const struct sgemm_problem *whole, struct extent size,
                               struct extent at);
 
+static inline size_t count_tiles(const struct sgemm_problem *p, size_t tile_m, size_t tile_n) {
+    return divide_up(p->m, tile_m) * divide_up(p->n, tile_n) * p->batches;
+}
+
 /* The launch plans. */
 void enqueue_portable(struct job *job, const void *problem);
 void enqueue_classic(struct job *job, const void *problem);
 void enqueue_gpu(struct job *job, const void *problem);
+void enqueue_vector(struct job *job, const void *problem);
+void enqueue_split(struct job *job, const void *problem);
 void enqueue_cpu(struct job *job, const void *problem);
 
 #endif

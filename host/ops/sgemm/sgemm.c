@@ -40,6 +40,8 @@ static bool results_are_apart(struct stored c, size_t ldc, bitmill_batch batch) 
 static bool validate(struct job *job, bitmill_sgemm_args *args, bitmill_batch batch) {
     if (args->layout != BITMILL_ROW_MAJOR && args->layout != BITMILL_COLUMN_MAJOR)
         return REJECT(&job->error, "layout is %d; it must be a bitmill_layout", args->layout);
+    if (args->math != BITMILL_MATH_FMA && args->math != BITMILL_MATH_SPLIT)
+        return REJECT(&job->error, "math is %d; it must be a bitmill_math", args->math);
     struct stored a = storage_of(args, args->m, args->k, args->transpose_a);
     struct stored b = storage_of(args, args->k, args->n, args->transpose_b);
     struct stored c = storage_of(args, args->m, args->n, false);
@@ -79,13 +81,14 @@ static struct unstaged to_row_major(const bitmill_sgemm_args *args, bitmill_batc
                        .batch = batch.stride_c,
                        .alpha = multiplies ? args->alpha : 0,
                        .beta = args->beta};
+    bool may_split = args->math == BITMILL_MATH_SPLIT;
     size_t k = multiplies ? args->k : 0;
     /* A column-major C, read by rows, is the transpose of B times the transpose of A. */
     if (by_rows)
         return (struct unstaged){
-            {args->m, args->n, k, batch.count, a, b, c}, args->a, args->b, args->c};
+            {args->m, args->n, k, batch.count, a, b, c, may_split}, args->a, args->b, args->c};
     return (struct unstaged){
-        {args->n, args->m, k, batch.count, b, a, c}, args->b, args->a, args->c};
+        {args->n, args->m, k, batch.count, b, a, c, may_split}, args->b, args->a, args->c};
 }
 
 static bool is_dense(const struct factor *factor, size_t lines, size_t k) {
@@ -117,6 +120,19 @@ static struct extent staged_block(const struct job *job, const struct unstaged *
     bool dense = is_dense(&p->a, p->m, p->k) && is_dense(&p->b, p->n, p->k) && p->c.ld == p->n &&
                  p->c.batch == p->m * p->n;
     size.batches = whole && dense ? smaller(p->batches, room / largest) : 1;
+    return size;
+}
+
+/* Cuts a block down until a display's watchdog would let it finish. */
+static struct extent within_one_launch(const struct job *job, struct extent size) {
+    while (size_product(size_product(size.m, size.n), size_product(size.k, size.batches)) >
+           job_launch_steps(job)) {
+        size_t *longer = size.m > size.n ? &size.m : &size.n;
+        size_t *cut = size.batches > 1                         ? &size.batches
+                      : *longer > 1024 && *longer > size.k / 8 ? longer
+                                                               : &size.k;
+        *cut = *cut > 512 && cut != &size.batches ? round_up(*cut / 2, 128) : divide_up(*cut, 2);
+    }
     return size;
 }
 
@@ -155,7 +171,7 @@ static void run(struct job *job, const struct unstaged *call) {
         job_choose(job, &sgemm_operation, whole);
         return;
     }
-    struct extent size = staged_block(job, call), at = {0};
+    struct extent size = within_one_launch(job, staged_block(job, call)), at = {0};
     struct result c = {0};
     size_t with_result = 0;
     do {
@@ -174,6 +190,9 @@ static void run(struct job *job, const struct unstaged *call) {
         if (job_choose(job, &sgemm_operation, &block))
             job->variant->enqueue(job, &block);
     } while (job_ok(job) && next_block(whole, size, &at));
+    if (job_ok(job) && whole->may_split && job->variant->enqueue != enqueue_split)
+        context_note(job->context, "fma ran in place of split math, which needs NVIDIA compute "
+                                   "capability 8.0 or later and matrices large enough to gain");
 }
 
 bitmill_status bitmill_sgemm(bitmill_context *context, const bitmill_sgemm_args *args,

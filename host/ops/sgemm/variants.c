@@ -38,6 +38,47 @@ static const char *refuse_beyond_images(const struct device *device, const void 
                : NULL;
 }
 
+static const char *refuse_unless_vector(const struct device *device, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    return p->m == 1 || p->n == 1 ? refuse_beyond_32_bits(device, problem) : "needs m or n to be 1";
+}
+
+static const char *refuse_unless_allowed(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct sgemm_problem *)problem)->may_split ? NULL
+                                                              : "needs split math to be asked for";
+}
+
+/* Splitting moves 12 bytes for each element, and its tiles must fill the device. */
+static bool is_worth_splitting(const struct device *device, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    return smaller(p->m, p->n) >= 256 && p->k >= 256 &&
+           2 * count_tiles(p, 128, 128) / p->batches >= device->info.compute_units - 4;
+}
+
+/* Whether tiles of this size are mostly full, and there is work for every compute unit, either in
+ * tiles or in slices of them. */
+static bool fills(const struct device *device, const struct sgemm_problem *p, size_t tile_m,
+                  size_t tile_n) {
+    size_t tiles = count_tiles(p, tile_m, tile_n);
+    return 4 * p->m * p->n * p->batches >= 3 * tiles * tile_m * tile_n &&
+           tiles * larger(p->k / 1024, 1) >= (size_t)device->info.compute_units * 3 / 2;
+}
+
+static bool is_large(const struct device *device, const void *problem) {
+    return fills(device, problem, 128, 128);
+}
+
+static bool is_medium(const struct device *device, const void *problem) {
+    return fills(device, problem, 64, 64);
+}
+
+static bool is_flat(const struct device *device, const void *problem) {
+    (void)device;
+    const struct sgemm_problem *p = problem;
+    return p->m <= 16 && p->n > 32;
+}
+
 static const char *const with_images[] = {"-DIMAGES", NULL};
 
 #define GPU_ROW(row_name, M, N, K, item_rows, item_columns, row_suits)                             \
@@ -65,7 +106,39 @@ static const char *const with_images[] = {"-DIMAGES", NULL};
     }
 
 static const struct variant variants[] = {
-    GPU_ROW("gpu", 128, 128, 8, 16, 8, NULL),
+    {.name = "split-wgmma",
+     .source = "sgemm/split_wgmma.cl",
+     .needs = {.ptx = 90, .hopper = true, .whole_group = true},
+     .geometry = {.group = 288, .tile_m = 128, .tile_n = 128, .tile_k = 32},
+     .instruction = "wgmma.mma_async",
+     .refuses = refuse_unless_allowed,
+     .suits = is_worth_splitting,
+     .enqueue = enqueue_split},
+    {.name = "split-mma",
+     .source = "sgemm/split_mma.cl",
+     .needs = {.ptx = 80, .whole_group = true},
+     .geometry =
+         {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 4, .item_m = 64, .item_n = 64},
+     .instruction = "mma.sync",
+     .refuses = refuse_unless_allowed,
+     .suits = is_worth_splitting,
+     .enqueue = enqueue_split},
+    {.name = "gpu-vector",
+     .source = "sgemm/vector.cl",
+     .audience = FOR_GPUS,
+     .geometry = {.group = 256, .vector = 4, .steps = 1},
+     .refuses = refuse_unless_vector,
+     .enqueue = enqueue_vector},
+    GPU_ROW("gpu", 128, 128, 8, 16, 8, is_large),
+    GPU_ROW("gpu-medium", 64, 64, 8, 8, 8, is_medium),
+    GPU_ROW("gpu-flat", 16, 128, 16, 4, 4, is_flat),
+    GPU_ROW("gpu-small", 32, 32, 16, 4, 4, NULL),
+    {.name = "cpu-vector",
+     .source = "sgemm/vector.cl",
+     .audience = FOR_CPUS,
+     .geometry = {.group = 1, .vector = 8, .steps = 128},
+     .refuses = refuse_unless_vector,
+     .enqueue = enqueue_vector},
     {.name = "cpu",
      .source = "sgemm/cpu.cl",
      .audience = FOR_CPUS,

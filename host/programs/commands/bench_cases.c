@@ -47,10 +47,12 @@ static struct test_case bsmad_case(const struct options *options, const size_t *
 
 static struct test_case sgemm_case(const struct options *options, const size_t *shape,
                                    struct scale scale) {
-    choice_option(options, OPTION_MATH, (const char *[]){"fma", NULL}, 0);
+    bitmill_math math =
+        choice_option(options, OPTION_MATH, (const char *[]){"fma", "split", NULL}, 0);
     size_t side = scale.matrix_side;
     return (struct test_case){
-        .sgemm = {.args = {.transpose_a = is_set(options, OPTION_TRANSA),
+        .sgemm = {.args = {.math = math,
+                           .transpose_a = is_set(options, OPTION_TRANSA),
                            .transpose_b = is_set(options, OPTION_TRANSB),
                            .m = shape ? shape[0] : side,
                            .n = shape ? shape[1] : side,
