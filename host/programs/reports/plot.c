@@ -9,6 +9,7 @@
 #define TITLE_HEIGHT 64.0
 #define CURVE_HEIGHT 290.0
 #define BAR_PITCH 22.0
+#define LETTER_WIDTH 6.8 /* on average, in the widest of the usual fonts */
 #define INK "#222"
 
 static const char *const sweeps[] = {"offset", "stride", "size"};
@@ -162,13 +163,47 @@ static double bars_height(const struct report *report, const char *unit) {
     return count ? (double)count * BAR_PITCH + 64 : 0;
 }
 
+static void name_bar(const struct outcome *outcome, char name[200]) {
+    snprintf(name, 200, "%s %s (%s)", outcome->operation, outcome->label, outcome->variant);
+}
+
+/* Where all bars start: clear of the longest name. */
+static double bars_left(const struct report *report) {
+    size_t letters = 0;
+    for (size_t i = 0; i < COUNT_OF(units); i++) {
+        FOR_CHART(report, units[i]) {
+            char name[200];
+            name_bar(&result->outcome, name);
+            letters = larger(letters, strlen(name));
+        }
+    }
+    return fmin(28 + (double)letters * LETTER_WIDTH, PAGE_WIDTH * 0.6);
+}
+
+/* The share says what a bar's colour means. The white ground hides the grid. */
+static void label_bar(FILE *file, const struct report *report, const struct result *result,
+                      double x, double y) {
+    char words[160];
+    struct phrase rate = format_rate(result->outcome.rate, result->outcome.unit);
+    double share = share_of_ceiling(report, result);
+    if (share > 0 && share != 1)
+        snprintf(words, sizeof words, "%s, %.0f%% of %s", rate.text, 100 * share,
+                 ceiling_name(result->ceiling));
+    else
+        snprintf(words, sizeof words, "%s", rate.text);
+    fprintf(file, "<rect x='%.1f' y='%.1f' width='%.1f' height='15' fill='white'/>\n", x + 3,
+            y + 3.5, (double)strlen(words) * LETTER_WIDTH);
+    text(file, x + 6, y + 15, "", words);
+}
+
 static void draw_bars(FILE *file, const struct report *report, const char *unit, double top) {
     double highest = 0;
     size_t count = chart_size(report, unit, &highest);
     if (count == 0)
         return;
     struct scale scale = scale_for(highest);
-    struct box box = {380, top + 8, PAGE_WIDTH - 380 - 110, (double)count * BAR_PITCH};
+    double left = bars_left(report);
+    struct box box = {left, top + 8, PAGE_WIDTH - left - 190, (double)count * BAR_PITCH};
     for (int step = 0; step <= scale.steps; step++) {
         double x = box.left + box.width * step / scale.steps;
         line(file, x, box.top, x, box.top + box.height, step ? "#e2e2e2" : INK);
@@ -182,12 +217,11 @@ static void draw_bars(FILE *file, const struct report *report, const char *unit,
         const struct outcome *outcome = &result->outcome;
         double length = along(scale, outcome->rate, box.width);
         char name[200];
-        snprintf(name, sizeof name, "%s %s (%s)", outcome->operation, outcome->label,
-                 outcome->variant);
+        name_bar(outcome, name);
         text(file, box.left - 8, y + 15, "text-anchor='end'", name);
         fprintf(file, "<rect x='%.1f' y='%.1f' width='%.1f' height='15' fill='%s'/>\n", box.left,
                 y + 3.5, length, colours[result->ceiling]);
-        text(file, box.left + length + 6, y + 15, "", format_rate(outcome->rate, unit).text);
+        label_bar(file, report, result, box.left + length, y);
         y += BAR_PITCH;
     }
 }
