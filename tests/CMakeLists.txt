@@ -29,6 +29,17 @@ add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC support ../host/include ../host/private)
 target_link_libraries(test_support PUBLIC PkgConfig::Cmocka OpenCL::OpenCL Threads::Threads m)
 
+add_library(driver_shim SHARED shims/driver.c)
+target_link_libraries(driver_shim PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+target_include_directories(driver_shim PRIVATE ../host/private)
+
+# For `devices` to find where NVIDIA's driver would be.
+add_library(nvidia-opencl SHARED shims/unregistered.c)
+set_target_properties(nvidia-opencl PROPERTIES SOVERSION 1
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unregistered)
+set_target_properties(driver_shim PROPERTIES C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
 function(add_cmocka_tests folder)
   file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
   foreach(source ${sources})
@@ -49,6 +60,7 @@ target_link_libraries(test_internals INTERFACE bitmill_programs)
 add_cmocka_tests(unit test_internals)    # no device
 add_cmocka_tests(harness test_internals) # the harness itself, on a device
 add_cmocka_tests(api bitmill)            # the shared library, as its users link it
+target_link_libraries(api_chunks PRIVATE driver_shim)
 
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${scripts})

@@ -17,4 +17,7 @@
 #define assert_contains(text, part) check_contains(text, part, __FILE__, __LINE__)
 void check_contains(const char *text, const char *part, const char *file, int line);
 
+/* Bytes that depend only on the seed, for the caller to free. */
+void *noise(size_t bytes, uint64_t seed);
+
 #endif

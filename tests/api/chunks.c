@@ -1,0 +1,129 @@
+/* Host memory many times the device's largest allocation, which the driver shim enforces. */
+#include "on_device.h"
+
+#include <stdlib.h>
+
+#define LARGEST (256 * KIB)
+
+TEST(the_device_is_small) {
+    assert_int_equal(device.max_allocation_bytes, LARGEST);
+    assert_null(clCreateBuffer(bitmill_context_opencl(context), 0, LARGEST + 1, NULL, NULL));
+}
+
+TEST(popcount_of_rows_shorter_and_longer_than_a_chunk) {
+    const size_t bytes = 5 * LARGEST + 77, lengths[] = {1, 8, 1001, 2 * LARGEST + 3, bytes};
+    uint8_t *input = noise(bytes, 1);
+    uint64_t *counts = calloc(bytes, sizeof *counts);
+    for (size_t i = 0; i < COUNT_OF(lengths); i++) {
+        bitmill_popcount_args args = {
+            sizeof args, {.host = input}, bytes / lengths[i], lengths[i], {.host = counts}};
+        assert_ok(bitmill_popcount(context, &args, NULL, &outcome));
+        for (size_t row = 0; row < args.rows; row++)
+            assert_int_equal(counts[row], bits_in(input + row * lengths[i], lengths[i]));
+    }
+    free(input);
+    free(counts);
+}
+
+TEST(bitinsert_keeps_its_five_operands_in_step) {
+    const size_t count = LARGEST + 5;
+    uint64_t *input = noise(8 * count, 1), *fields = noise(8 * count, 2),
+             *output = noise(8 * count, 3);
+    uint8_t *offsets = noise(count, 4), *widths = noise(count, 5);
+    bitmill_bitinsert_args args = {sizeof args,
+                                   count,
+                                   64,
+                                   .input.host = input,
+                                   .offsets.host = offsets,
+                                   .widths.host = widths,
+                                   .fields.host = fields,
+                                   .output.host = output};
+    assert_ok(bitmill_bitinsert(context, &args, NULL, &outcome));
+    for (size_t i = 0; i < count; i++) {
+        uint64_t mask = (((uint64_t)1 << widths[i] % 64) - 1) << offsets[i] % 64;
+        assert_int_equal(output[i], (input[i] & ~mask) | (fields[i] << offsets[i] % 64 & mask));
+    }
+    free(input);
+    free(fields);
+    free(output);
+    free(offsets);
+    free(widths);
+}
+
+TEST(bsmad_gives_each_warp_what_it_gets_alone) {
+    const size_t warps = 2003, lanes = 31;
+    bitmill_bsmad_lane *input = noise(warps * lanes * sizeof *input, 1);
+    uint32_t *output = calloc(warps * 4, sizeof *output), alone[4];
+    bitmill_bsmad_args args = {sizeof args, warps, lanes, 4, 4, {.host = input}, {.host = output}};
+    assert_ok(bitmill_bsmad(context, &args, NULL, &outcome));
+    for (size_t warp = 0; warp < warps; warp += 7) {
+        args = (bitmill_bsmad_args){sizeof args,    1, lanes, 4, 4, {.host = input + warp * lanes},
+                                    {.host = alone}};
+        assert_ok(bitmill_bsmad(context, &args, NULL, &outcome));
+        assert_memory_equal(output + 4 * warp, alone, sizeof alone);
+    }
+    free(input);
+    free(output);
+}
+
+/* From -2 to 1, so that every sum is exact. */
+static float *small_integers(size_t count, uint64_t seed) {
+    uint8_t *bytes = noise(count, seed);
+    float *floats = calloc(count, sizeof *floats);
+    for (size_t i = 0; i < count; i++)
+        floats[i] = (float)(bytes[i] % 4 - 2);
+    free(bytes);
+    return floats;
+}
+
+static void assert_product(size_t m, size_t n, size_t k, bool transposed) {
+    float *a = small_integers(m * k, 1), *b = small_integers(k * n, 2);
+    float *c = small_integers(m * n, 3), *before = small_integers(m * n, 3);
+    bitmill_sgemm_args args = {
+        sizeof args, BITMILL_ROW_MAJOR, transposed, transposed,  m,           n,
+        k,           .alpha = 2,        .beta = 3,  .a.host = a, .b.host = b, .c.host = c};
+    assert_ok(bitmill_sgemm(context, &args, NULL, &outcome));
+    for (size_t at = 0; at < m * n; at++) {
+        size_t row = at / n, column = at % n;
+        float sum = 0;
+        for (size_t i = 0; i < k; i++)
+            sum += transposed ? a[i * m + row] * b[column * k + i]
+                              : a[row * k + i] * b[i * n + column];
+        assert_true(c[at] == 2 * sum + 3 * before[at]);
+    }
+    free(a);
+    free(b);
+    free(c);
+    free(before);
+}
+
+TEST(sgemm_splits_whichever_dimensions_are_too_long) {
+    for (int transposed = 0; transposed < 2; transposed++) {
+        assert_product(401, 397, 389, transposed);
+        assert_product(100003, 3, 2, transposed);
+        assert_product(2, 100003, 3, transposed);
+        assert_product(3, 2, 100003, transposed);
+    }
+}
+
+TEST(a_probe_that_cannot_be_split_says_so) {
+    void *floats = calloc(LARGEST, sizeof(float));
+    bitmill_bandwidth_args args = {sizeof args, BITMILL_ACCESS_WRITE, .count = LARGEST,
+                                   .destination.host = floats};
+    assert_fails(bitmill_bandwidth(context, &args, NULL, &outcome), BITMILL_OUT_OF_MEMORY,
+                 "largest allocation is 262144");
+    free(floats);
+}
+
+int main(void) {
+    setenv("SHIM_ALLOCATION_BYTES", "262144", true);
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_device_is_small),
+        cmocka_unit_test(popcount_of_rows_shorter_and_longer_than_a_chunk),
+        cmocka_unit_test(bitinsert_keeps_its_five_operands_in_step),
+        cmocka_unit_test(bsmad_gives_each_warp_what_it_gets_alone),
+        cmocka_unit_test(sgemm_splits_whichever_dimensions_are_too_long),
+        cmocka_unit_test(a_probe_that_cannot_be_split_says_so),
+    };
+    return cmocka_run_group_tests(tests, open_context, close_context);
+}

@@ -1,0 +1,104 @@
+/* Stands between bitmill and the OpenCL loader, and makes the real device pass for another, or for
+ * a faulty one. The environment says how:
+ *
+ *   SHIM_TEXT             every name, vendor and version of the device and its platform
+ *   SHIM_LOCAL_BYTES      its local memory; kernels that take more are not launched
+ *   SHIM_ALLOCATION_BYTES its largest allocation; larger buffers are refused
+ *   SHIM_NO_IMAGES        it has no images
+ *   SHIM_PROLOGUE         put before each kernel source
+ *   SHIM_IDLE             kernels are accepted, but do nothing
+ *   SHIM_FAST_CLOCK       event times are 42 times too short */
+#include "basics.h"
+
+#include <CL/cl.h>
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define REAL(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
+
+/* Parameters are named as in cl.h. */
+
+static cl_ulong limit(const char *variable) {
+    const char *text = getenv(variable);
+    return text ? strtoull(text, NULL, 10) : CL_ULONG_MAX;
+}
+
+static cl_int answer(const void *value, size_t bytes, size_t room, void *to, size_t *answered) {
+    if (to && room < bytes)
+        return CL_INVALID_VALUE;
+    if (to)
+        memcpy(to, value, bytes);
+    if (answered)
+        *answered = bytes;
+    return CL_SUCCESS;
+}
+
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
+                         size_t param_value_size, void *param_value, size_t *param_value_size_ret) {
+    const char *text = getenv("SHIM_TEXT");
+    if (text && (param_name == CL_PLATFORM_NAME || param_name == CL_PLATFORM_VENDOR))
+        return answer(text, strlen(text) + 1, param_value_size, param_value, param_value_size_ret);
+    return REAL(clGetPlatformInfo)(platform, param_name, param_value_size, param_value,
+                                   param_value_size_ret);
+}
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
+                       void *param_value, size_t *param_value_size_ret) {
+    const char *text = getenv("SHIM_TEXT");
+    if (text && (param_name == CL_DEVICE_NAME || param_name == CL_DEVICE_VENDOR ||
+                 param_name == CL_DRIVER_VERSION))
+        return answer(text, strlen(text) + 1, param_value_size, param_value, param_value_size_ret);
+    if (param_name == CL_DEVICE_IMAGE_SUPPORT && getenv("SHIM_NO_IMAGES"))
+        return answer(&(cl_bool){CL_FALSE}, sizeof(cl_bool), param_value_size, param_value,
+                      param_value_size_ret);
+    cl_ulong bytes = param_name == CL_DEVICE_LOCAL_MEM_SIZE       ? limit("SHIM_LOCAL_BYTES")
+                     : param_name == CL_DEVICE_MAX_MEM_ALLOC_SIZE ? limit("SHIM_ALLOCATION_BYTES")
+                                                                  : CL_ULONG_MAX;
+    if (bytes != CL_ULONG_MAX)
+        return answer(&bytes, sizeof bytes, param_value_size, param_value, param_value_size_ret);
+    return REAL(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
+                                 param_value_size_ret);
+}
+
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
+                      cl_int *errcode_ret) {
+    /* A driver refuses no bytes with the same code as too many. */
+    return REAL(clCreateBuffer)(context, flags, size > limit("SHIM_ALLOCATION_BYTES") ? 0 : size,
+                                host_ptr, errcode_ret);
+}
+
+cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
+                                     const size_t *lengths, cl_int *errcode_ret) {
+    const char *parts[] = {getenv("SHIM_PROLOGUE"), "\n", strings[0]};
+    if (parts[0] && count == 1 && !lengths)
+        return REAL(clCreateProgramWithSource)(context, COUNT_OF(parts), parts, NULL, errcode_ret);
+    return REAL(clCreateProgramWithSource)(context, count, strings, lengths, errcode_ret);
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
+                              const size_t *global_work_offset, const size_t *global_work_size,
+                              const size_t *local_work_size, cl_uint num_events_in_wait_list,
+                              const cl_event *event_wait_list, cl_event *event) {
+    cl_ulong local_bytes = 0;
+    clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
+                             &local_bytes, NULL);
+    if (local_bytes > limit("SHIM_LOCAL_BYTES"))
+        return CL_OUT_OF_RESOURCES;
+    if (getenv("SHIM_IDLE"))
+        return clEnqueueMarkerWithWaitList(command_queue, num_events_in_wait_list, event_wait_list,
+                                           event);
+    return REAL(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
+                                        global_work_size, local_work_size, num_events_in_wait_list,
+                                        event_wait_list, event);
+}
+
+cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name,
+                               size_t param_value_size, void *param_value,
+                               size_t *param_value_size_ret) {
+    cl_int code = REAL(clGetEventProfilingInfo)(event, param_name, param_value_size, param_value,
+                                                param_value_size_ret);
+    if (code == CL_SUCCESS && param_value && getenv("SHIM_FAST_CLOCK"))
+        *(cl_ulong *)param_value /= 42;
+    return code;
+}

@@ -1,0 +1,200 @@
+/* Text tables as people save them: each gives the clean file's numbers, or names the cause. */
+#include "table.h"
+#include "memory_file.h"
+#include "number.h"
+#include "testing.h"
+
+#include <math.h>
+#include <string.h>
+
+struct loaded {
+    struct array array;
+    struct diagnosis diagnosis;
+};
+
+static struct loaded load_bytes(const char *text, size_t bytes, char decimal_mark) {
+    struct memory_file file = memory_file(text, bytes);
+    struct input input;
+    struct array array = {0};
+    assert_true(input_open(&input, file.path));
+    table_load(&input, decimal_mark, &array);
+    input_close(&input);
+    close(file.descriptor);
+    return (struct loaded){array, input.diagnosis};
+}
+
+static struct loaded load(const char *text) {
+    return load_bytes(text, strlen(text), 0);
+}
+
+/* Frees the array. */
+static void assert_holds(struct loaded loaded, size_t rows, size_t columns, const double *values) {
+    assert_string_equal(loaded.diagnosis.error, "");
+    assert_int_equal(loaded.array.shape.extents[0], rows);
+    assert_int_equal(loaded.array.shape.extents[1], columns);
+    for (size_t i = 0; i < rows * columns; i++)
+        assert_true(array_real(&loaded.array, i) == values[i]);
+    array_free(&loaded.array);
+}
+
+static const double clean[] = {1.5, -2, 3000, 0.25};
+
+TEST(every_spelling_gives_the_clean_result) {
+    static const char *const texts[] = {
+        "1.5,-2\n3000,0.25\n",
+        "1.5,-2\n3000,0.25",
+        "1.5,-2\r\n3000,0.25\r\n",
+        "1.5,-2\r3000,0.25\r",
+        "\xEF\xBB\xBF"
+        "1.5,-2\n3000,0.25\n",
+        "1.5, -2\n 3000 , 0.25 \n",
+        "1,5;-2\n3000;0,25\n",
+        "1.5;-2\n3000;0.25\n",
+        "1.5\t-2\n3000\t0.25\n",
+        "1,5\t-2\n3000\t0,25\n",
+        "   1.5    -2\n3000   0.25\n",
+        "1,5 -2\n3000 0,25\n",
+        "\"1.5\",\"-2\"\n\"3000\",\"0.25\"\n",
+        "\"1,5\",-2\n3000,\"0,25\"\n",
+        "1.5,-2,\n3000,0.25,,\n",
+        "1.5 -2;\n3000 0.25;\n",
+        "1.5\t-2\t\n3000\t0.25\t\n",
+        ",,\n1.5,-2\n\n  \n3000,0.25\n,,\n",
+        "# made by hand; 2 x 2\n1.5,-2 # first\n#7,8\n3000,0.25\n\"# last\"\n",
+        "+15e-1,\xE2\x88\x92"
+        "2\n0xBB8,.25\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct loaded loaded = load(texts[i]);
+        assert_string_equal(loaded.diagnosis.note, "");
+        assert_holds(loaded, 2, 2, clean);
+    }
+}
+
+TEST(what_is_left_out_gets_a_note) {
+    static const char *const cases[][2] = {
+        {"x,y\n1.5,-2\n3000,0.25\n", "line 1, 'x,y', was taken for a title or header"},
+        {"info,nancy\n1.5,-2\n3000,0.25\n", "line 1"},
+        {"\"a, b\",\"#c\"\n1.5,-2\n3000,0.25\n", "line 1"},
+        {"Run 7; final\n\nx1 x2\n1.5 -2\n3000 0.25\n", "2 lines, up to line 3, 'x1 x2'"},
+        {"sep=;\n1,5;-2\n3000;0,25\n", "line 1"},
+        {"x,y\n1.5,-2\n,\n3000,0.25\n", "header; rows of empty cells, such as line 3, were left"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct loaded loaded = load(cases[i][0]);
+        assert_contains(loaded.diagnosis.note, cases[i][1]);
+        assert_holds(loaded, 2, 2, clean);
+    }
+}
+
+TEST(a_first_row_that_may_be_the_header_of_pandas_is_kept_with_a_note) {
+    struct loaded loaded = load("0,1\n0.5,7\n");
+    assert_contains(loaded.diagnosis.note, "line 1 was read as a row");
+    assert_holds(loaded, 2, 2, (double[]){0, 1, 0.5, 7});
+}
+
+TEST(a_refusal_names_the_line_and_the_cause) {
+    static const char *const cases[][2] = {
+        {"", "holds no numbers"},
+        {"x,y\n", "holds no numbers"},
+        {"1,2\n3\n", "line 2, '3', has 1 cell, but line 1 has 2"},
+        {"1,2\n3,4\n```\n", "line 3, '```'"},
+        {"1,,2\n", "line 1, cell 2 is empty"},
+        {"1\t\t2\n", "line 1, cell 2 is empty"},
+        {"1,2\n3,4x\n", "line 2, cell 2: '4x' is not a number"},
+        {"x,2\n3,4\n", "line 1, cell 1: 'x'"},
+        {"1,2\n3,5\"7\n", "'5\"7' is not a number"},
+        {"1,1e999\n", "'1e999'"},
+        {"1,2\nTotal,3\n", "line 2, cell 1: 'Total'"},
+        {"v\nn/a\n2\n", "line 2, cell 1: 'n/a'"},
+        {"NA,NA\n1,2\n", "line 1, cell 1: 'NA'"},
+        {"v\n#DIV/0!\n2\n", "line 2, cell 1: '#DIV/0!'"},
+        {"1;2\n#WERT!;4\n", "line 2, cell 1: '#WERT!'"},
+        {"1,#N/A\n", "line 1, cell 2: '#N/A'"},
+        {"1.234;5\n", "line 1: '1.234' could be a fraction or thousands; pass --decimal point"},
+        {"7\t8.000\n", "line 1: '8.000' could be a fraction or thousands"},
+        {"7,\"8,000\"\n", "'8,000' could be a fraction or thousands; pass --decimal comma"},
+        {"1,5;2\n3.5;4\n", "line 2 has '3.5' and line 1 has '1,5'"},
+        {",a,b\n0,1,2\n", "line 1: the first column has no name"},
+        {",0,1\n0,5,6\n", "line 1: the first column has no name"},
+        {"\"a\" \"b\"\n\"1\" 5 6\n", "line 1: the first column has no name"},
+        {"PK\x03\x04", "zip archive"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct loaded loaded = load(cases[i][0]);
+        assert_contains(loaded.diagnosis.error, cases[i][1]);
+    }
+    struct loaded utf16 = load_bytes("\xFF\xFE\x31\0,\0\x32\0", 8, 0);
+    assert_contains(utf16.diagnosis.error, "save it as UTF-8");
+}
+
+TEST(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one) {
+    static const char *const texts[] = {"1.125,2", "1.125 2", "1,125;2", "1.125\t2.000"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_holds(load(texts[i]), 1, 2, (double[]){1.125, 2});
+}
+
+TEST(a_named_decimal_mark_settles_it) {
+    assert_holds(load_bytes("1.125;2", 7, '.'), 1, 2, (double[]){1.125, 2});
+    assert_holds(load_bytes("1,125\t2", 7, ','), 1, 2, (double[]){1.125, 2});
+    assert_holds(load_bytes("1,5\n2,5", 7, ','), 2, 1, (double[]){1.5, 2.5});
+    assert_holds(load_bytes("1,5\n2,5", 7, 0), 2, 2, (double[]){1, 5, 2, 5});
+}
+
+TEST(integers_keep_all_64_bits) {
+    struct array array = load("18446744073709551615 0b101 0o17 010").array;
+    assert_int_equal(array.type.kind, 'u');
+    assert_memory_equal(array.data, ((uint64_t[]){UINT64_MAX, 5, 15, 10}), 32);
+    array_free(&array);
+    array = load("-9223372036854775808 9007199254740993").array;
+    assert_memory_equal(array.data, ((int64_t[]){INT64_MIN, 9007199254740993}), 16);
+    array_free(&array);
+}
+
+TEST(an_integer_that_a_float_may_have_rounded_is_not_passed_off_as_exact) {
+    struct array array = load("9007199254740991 9007199254740993 1.0").array;
+    uint64_t bits = 0;
+    assert_true(array_integer(&array, 0, &bits, &(bool){false}));
+    assert_int_equal(bits, 9007199254740991);
+    assert_false(array_integer(&array, 1, &bits, &(bool){false}));
+    array_free(&array);
+}
+
+TEST(infinity_and_nan_are_numbers_even_in_the_first_row) {
+    struct array array = load("NaN,-Infinity\n1,inf\n").array;
+    assert_int_equal(array.count, 4);
+    assert_true(isnan(array_real(&array, 0)) && array_real(&array, 1) == -INFINITY);
+    array_free(&array);
+}
+
+TEST(near_misses_are_no_integers) {
+    static const char *const texts[] = {"",
+                                        "-",
+                                        "0x",
+                                        "--1",
+                                        "0x-1",
+                                        " 1",
+                                        "0x0x1",
+                                        "1.0",
+                                        "0b12",
+                                        "18446744073709551616",
+                                        "-9223372036854775809"};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_false(parse_integer(texts[i], &(uint64_t){0}, &(bool){false}));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_spelling_gives_the_clean_result),
+        cmocka_unit_test(what_is_left_out_gets_a_note),
+        cmocka_unit_test(a_first_row_that_may_be_the_header_of_pandas_is_kept_with_a_note),
+        cmocka_unit_test(a_refusal_names_the_line_and_the_cause),
+        cmocka_unit_test(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one),
+        cmocka_unit_test(a_named_decimal_mark_settles_it),
+        cmocka_unit_test(integers_keep_all_64_bits),
+        cmocka_unit_test(an_integer_that_a_float_may_have_rounded_is_not_passed_off_as_exact),
+        cmocka_unit_test(infinity_and_nan_are_numbers_even_in_the_first_row),
+        cmocka_unit_test(near_misses_are_no_integers),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
