@@ -69,11 +69,13 @@ void runner_open(struct runner *runner, const struct options *options) {
     if (status == BITMILL_OK)
         status = bitmill_context_device(runner->context, &runner->device, &runner->error);
 
-    bool was_asked_for = settings.device || getenv("BITMILL_DEVICE");
-    bool fell_back = !was_asked_for && runner->device.type != BITMILL_DEVICE_GPU;
+    const char *spec = settings.device ? settings.device : getenv("BITMILL_DEVICE");
+    bool fell_back = !(spec && *spec) && runner->device.type != BITMILL_DEVICE_GPU;
     const char *hint = fell_back || status == BITMILL_NO_DEVICE ? unregistered_nvidia_hint() : NULL;
     if (hint)
         note("%s", hint);
+    if (status == BITMILL_NO_DEVICE)
+        find_empty_platforms(on_note, NULL);
     require(status, &runner->error);
     make_device_printable(&runner->device);
 }
