@@ -87,7 +87,8 @@ KERNEL void bsmad(INPUT(input), OUTPUT(output), ulong warps, uint lanes, uint in
 INLINE uint8 narrow_eight(uint8 values, uint bits) {
     uint8 excess = values >> 1 >> (bits - 1);
     int8 exponent = as_int8(convert_float8(as_int8(excess & ~(excess >> 1)))) >> 23;
-    return values >> as_uint8(max(exponent - 126, 0));
+    /* With a scalar 0, Oclgrind 21.10 gets max wrong in all lanes but the first. */
+    return values >> as_uint8(max(exponent - 126, (int8)0));
 }
 
 KERNEL void bsmad(INPUT(input), OUTPUT(output), ulong warps, uint lanes, uint in_bits,
