@@ -79,9 +79,17 @@ static float *small_integers(size_t count, uint64_t seed) {
 static void assert_product(size_t m, size_t n, size_t k, bool transposed) {
     float *a = small_integers(m * k, 1), *b = small_integers(k * n, 2);
     float *c = small_integers(m * n, 3), *before = small_integers(m * n, 3);
-    bitmill_sgemm_args args = {
-        sizeof args, BITMILL_ROW_MAJOR, transposed, transposed,  m,           n,
-        k,           .alpha = 2,        .beta = 3,  .a.host = a, .b.host = b, .c.host = c};
+    bitmill_sgemm_args args = {sizeof args,
+                               .transpose_a = transposed,
+                               .transpose_b = transposed,
+                               .m = m,
+                               .n = n,
+                               .k = k,
+                               .alpha = 2,
+                               .beta = 3,
+                               .a.host = a,
+                               .b.host = b,
+                               .c.host = c};
     assert_ok(bitmill_sgemm(context, &args, NULL, &outcome));
     for (size_t at = 0; at < m * n; at++) {
         size_t row = at / n, column = at % n;
@@ -89,7 +97,9 @@ static void assert_product(size_t m, size_t n, size_t k, bool transposed) {
         for (size_t i = 0; i < k; i++)
             sum += transposed ? a[i * m + row] * b[column * k + i]
                               : a[row * k + i] * b[i * n + column];
-        assert_true(c[at] == 2 * sum + 3 * before[at]);
+        if (c[at] != 2 * sum + 3 * before[at])
+            fail_msg("%zux%zux%zu, transposed %d: element %zu is %g, not %g", m, n, k, transposed,
+                     at, c[at], 2 * sum + 3 * before[at]);
     }
     free(a);
     free(b);

@@ -12,6 +12,8 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BITMILL_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "bitmill"
 
+SHIM = BUILD / "tests/libdriver_shim.so"
+
 FAILED, BAD_INPUT, NO_DEVICE, NOTHING_TO_RUN = 1, 2, 3, 77
 
 
@@ -25,6 +27,13 @@ class Run:
         return json.loads(self.out)
 
 
+def failures_in(output):
+    """The output, or for a long JSON report just its failed results."""
+    if len(output) < 10_000 or not output.startswith("{"):
+        return output[:10_000]
+    return str([r for r in json.loads(output)["results"] if r.get("verified") is False][:10])
+
+
 def bitmill(*args, status=0, stdin=b"", env=None, under=()):
     """Runs `bitmill ARGS`, after the words of `under` if any, and checks its exit status."""
     done = subprocess.run(
@@ -35,7 +44,7 @@ def bitmill(*args, status=0, stdin=b"", env=None, under=()):
         check=False,
     )
     run = Run(done.stdout.decode(), done.stderr.decode(errors="replace"))
-    assert done.returncode == status, run.err + run.out
+    assert done.returncode == status, run.err + failures_in(run.out)
     return run
 
 
@@ -51,6 +60,31 @@ def refusal(*args, status=BAD_INPUT, **options):
     assert run.out == ""
     assert len(run.err.splitlines()) == 1, run.err
     return run.err
+
+
+def shimmed(**settings):
+    """The environment in which tests/shims/driver.c disguises the CPU device."""
+    return {
+        "BITMILL_DEVICE": "cpu",
+        "LD_PRELOAD": str(SHIM),
+        **{f"SHIM_{name.upper()}": str(value) for name, value in settings.items()},
+    }
+
+
+def without_opencl():
+    """The environment in which the loader finds no driver."""
+    Path("no-vendors").mkdir(exist_ok=True)
+    return {"OCL_ICD_VENDORS": "./no-vendors/", "OCL_ICD_FILENAMES": ""}
+
+
+def choices(*args):
+    """What the program offers in place of an unknown last argument."""
+    return refusal(*args, "?").split("choose from ")[1].strip().split(", ")
+
+
+def every_variant():
+    """Each row of the variant tables, as (operation, variant)."""
+    return [(op, name) for op in choices("check") for name in choices("check", op, "--variant")]
 
 
 def saved(name, array):

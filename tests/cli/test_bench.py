@@ -1,0 +1,119 @@
+"""What bench and bandwidth report. No test depends on how fast anything ran."""
+
+import json
+import re
+from pathlib import Path
+from xml.etree import ElementTree as ET
+
+import pytest
+from program import FAILED, bitmill, choices, refusal, shimmed
+
+TINY = ["bench", "popcount", "--quick", "--shape", 4096]
+
+
+def svg_texts(path):
+    return [text.text for text in ET.parse(path).iter("{http://www.w3.org/2000/svg}text")]
+
+
+def test_quick_verifies_and_times_every_operation():
+    document = bitmill("bench", "--quick", "--json", "--plot", "out.svg").json
+    assert document["schema"] == 1
+    assert {"index", "name", "vendor", "driver", "ptx"} <= set(document["device"])
+    assert {result["operation"] for result in document["results"]} == set(choices("bench"))
+    for result in document["results"]:
+        assert result["verified"] is True
+        assert result["samples"] >= 3
+        assert result["unit"] in ("B/s", "FLOP/s", "OP/s", "pair/s")
+    assert any(re.fullmatch(r"rate \(.?FLOP/s\)", text) for text in svg_texts("out.svg"))
+
+
+def test_a_rate_is_the_work_over_the_time_and_a_share_of_its_ceiling():
+    document = bitmill("bench", "sgemm", "--quick", "--shape", "30x20x10", "--json").json
+    [result] = document["results"]
+    assert result["case"] == "30x20x10"
+    assert result["rate"] * result["seconds"] == pytest.approx(2 * 30 * 20 * 10, rel=1e-4)
+    assert result["share"] * document["ceilings"]["fp32"] == pytest.approx(result["rate"], rel=1e-4)
+
+
+def test_the_table_of_all_variants():
+    table = bitmill(*TINY, "--all-variants", env=shimmed(allocation_bytes=2**20)).out
+    assert re.search(r"^popcount +ptx +4096 +skipped: .*NVIDIA", table, re.MULTILINE)
+    bars = re.findall(r"^(popcount .*B/s  )[#.]{20} .* read, may be cached", table, re.MULTILINE)
+    assert len(bars) >= 2
+    assert len(set(map(len, bars))) == 1
+
+
+def test_a_wrong_result_gets_no_speed():
+    [result] = bitmill(*TINY, "--json", env=shimmed(idle=1), status=FAILED).json["results"]
+    assert result["verified"] is False
+    assert not {"seconds", "rate"} & set(result)
+
+
+def test_event_times_that_are_too_short_give_way_to_the_wall_clock():
+    args = ["bench", "sgemm", "--quick", "--variant", "naive", "--shape", "384x384x384", "--json"]
+    [result] = bitmill(*args, env=shimmed(fast_clock=1)).json["results"]
+    assert result["clock"] == "wall"
+
+
+def test_bandwidth_sweeps_and_plots_what_was_asked_for():
+    args = ["--offsets", "0, 3", "--strides", "1,5", "--size", "64KiB", "--plot", "out.svg"]
+    document = bitmill("bandwidth", *args, "--json", "--device", "cpu").json
+    results = {result["case"]: result for result in document["results"]}
+    points = ["offset=0", "offset=3", "stride=1", "stride=5"]
+    assert set(results) == {
+        *("read", "write", "copy", "launch"),
+        *(f"{access},{point}" for access in ("read", "write") for point in points),
+        *(f"read,size={size}" for size in (16384, 32768, 65536)),
+        *(f"{way},{kind}" for way in ("upload", "download") for kind in ("pageable", "pinned")),
+    }
+    assert all(result["verified"] for result in results.values())
+
+    strided = results["write,stride=5"]
+    assert strided["rate"] * strided["seconds"] == pytest.approx(4 * 3277, rel=1e-4)
+    assert results["upload,pinned"]["zero_copy"] is True
+    assert "rate" not in results["upload,pinned"]
+    assert {"offset (floats)", "stride (floats)", "working set"} <= set(svg_texts("out.svg"))
+
+
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ('</text><a href="x">&amp;\'\\%s%n]]>',) * 2,
+        ("Grafikkarte™ 图形",) * 2,
+        ("two\nlines\x1b[2J", "two?lines?[2J"),
+        ("Latin-1 \udcae", "Latin-1 ?"),
+        ("not in XML \uffff", "not in XML ???"),
+        ("é" * 200, "?" * 255),
+    ],
+    ids=["markup", "unicode", "controls", "not UTF-8", "noncharacter", "cut in a character"],
+)
+def test_driver_strings_stay_text(name, shown):
+    env = shimmed(text=name, allocation_bytes=2**20)
+    bitmill(*TINY, "--json", "-o", "out.json", "--plot", "out.svg", env=env)
+    device = json.loads(Path("out.json").read_text())["device"]
+    assert [device[key] for key in ("name", "vendor", "driver", "platform")] == [shown] * 4
+    assert svg_texts("out.svg")[0] == shown
+    assert shown in [d["name"] for d in bitmill("devices", "--json", env=env).json["devices"]]
+
+
+@pytest.mark.parametrize(
+    ("line", "words"),
+    [
+        ("bench sgemm --shape 64", "MxNxK"),
+        ("bench popcount --shape 0", "--shape is '0'"),
+        ("bench sgemm --shape 4x4x", "--shape is '4x4x'"),
+        ("bench sgemm --shape 999999999x999999999x999999999", "nothing could be timed"),
+        ("bench --plot out.png", "must name an .svg file"),
+        ("bench --variant portable --all-variants", "cannot go with --variant"),
+        ("bench bsmad --in-bits 1 --out-bits 32", "128 output words"),
+        ("bandwidth --strides 0", "--strides is '0'"),
+        ("bandwidth --strides 1,,2", "--strides is '1,,2'"),
+        ("bandwidth --offsets 1,1", "different whole numbers"),
+        ("bandwidth --offsets -1", "--offsets is '-1'"),
+        ("bandwidth --size 1,5GiB", "--size is '1,5GiB'"),
+        ("bandwidth --size 0", "at least 4 bytes"),
+        ("bandwidth --size 99999GiB", "on this device it must be at most"),
+    ],
+)
+def test_bad_usage(line, words):
+    assert words in refusal(*line.split())

@@ -1,0 +1,69 @@
+"""Input past a limit is refused in little memory, and before OpenCL starts: with no driver in
+reach, a later refusal would have another exit status."""
+
+import struct
+
+import pytest
+from program import refusal, without_opencl, written
+
+CAPPED = ["prlimit", f"--as={2**30}", "--cpu=60"]
+EXTRACT = ["bitextract", "--offset", 0, "--width", 1]
+READERS = {
+    "popcount": ["popcount"],
+    "bitextract": EXTRACT,
+    "bsmad": ["bsmad", "--in-bits", 4, "--out-bits", 4],
+    "matmul": ["matmul", "one.txt"],
+}
+
+
+def npy(shape, order=False):
+    header = f"{{'descr': '<u4', 'fortran_order': {order}, 'shape': {shape}}}".encode()
+    return b"\x93NUMPY\1\0" + struct.pack("<H", len(header)) + header + bytes(4)
+
+
+def early_refusal(*args, under=(), **options):
+    return refusal(*args, under=[*under, *CAPPED], env=without_opencl(), **options)
+
+
+@pytest.mark.parametrize("command", READERS)
+@pytest.mark.parametrize(
+    ("data", "words"),
+    [
+        (npy((2**38,)), "cut short"),
+        (npy((2**40, 2**40)), "larger than any memory"),
+        (npy((1,) * 65), "more than 64 dimensions"),
+        (b"\x93NUMPY\2\0\xff\xff\xff\xff{", "the limit is 1048576"),
+    ],
+    ids=["promise", "overflow", "dimensions", "header"],
+)
+def test_npy(command, data, words):
+    written("one.txt", "1")
+    assert words in early_refusal(*READERS[command], written("in.npy", data))
+
+
+def test_a_pipe_cannot_claim_memory_that_it_does_not_fill():
+    assert "cut short" in early_refusal(*EXTRACT, stdin=npy((2**38,)))
+    assert "ends before" in early_refusal("popcount", stdin=npy((2**19, 2**19), order=True))
+
+
+def test_an_endless_binary_file():
+    assert "NUL bytes" in early_refusal(*EXTRACT, "/dev/zero")
+    assert "NUL bytes" in early_refusal("bench", "--baseline", "/dev/zero")
+
+
+def test_an_endless_line():
+    endless = ["sh", "-c", 'tr "\\0" 1 </dev/zero 2>/dev/null | "$@"', "sh"]
+    assert "a line of more than 256 MiB" in early_refusal(*EXTRACT, under=endless)
+
+
+def test_a_long_cell():
+    assert "line 1, cell 2" in early_refusal(*EXTRACT, stdin=b"1 " + b"0" * 401)
+
+
+def test_millions_of_empty_cells():
+    assert "cell 2 is empty" in early_refusal(*EXTRACT, stdin=b"1" + b"," * 2_000_000 + b"2")
+
+
+def test_a_product_too_large_for_memory():
+    column = written("column.txt", "1.5\n" * 100_000)
+    assert "memory" in early_refusal("matmul", column, column, "--transb")

@@ -1,0 +1,39 @@
+"""Every variant under Oclgrind, which sees the races and overruns that a CPU happens to survive."""
+
+from pathlib import Path
+
+import pytest
+from program import NOTHING_TO_RUN, SHIM, bitmill, every_variant
+
+# Oclgrind exits 0 whatever it finds, so its log decides. Optimising and inlining both leave
+# LLVM intrinsics that it lacks.
+OCLGRIND = [
+    *("oclgrind", "--data-races", "--uniform-writes", "--check-api", "--log", "oclgrind.log"),
+    *("--max-errors", 5, "--local-mem-size", 65536),
+    *("--build-options", "-cl-opt-disable -Dalways_inline=noinline"),
+]
+THEN_SHIM = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"', SHIM]
+ANY_DEVICE = {"BITMILL_DEVICE": ""}
+
+
+def needing_no_nvidia():
+    results = bitmill("check", "--ptx", "--json", "--device", "cpu", status=NOTHING_TO_RUN).json[
+        "results"
+    ]
+    foreign = {(result["operation"], result["variant"]) for result in results}
+    return [row for row in every_variant() if row not in foreign]
+
+
+@pytest.mark.parametrize(("operation", "variant"), needing_no_nvidia())
+def test_a_variant_is_clean(operation, variant):
+    args = ["check", operation, "--quick", "--variant", variant, "--json"]
+    document = bitmill(*args, under=OCLGRIND, env=ANY_DEVICE).json
+    assert "Oclgrind" in document["device"]["name"]
+    assert Path("oclgrind.log").read_text() == ""
+
+
+def test_a_kernel_without_its_barriers_is_caught():
+    Path("a.txt").write_text("1.5 2\n3 4\n")
+    env = ANY_DEVICE | {"SHIM_PROLOGUE": "#define barrier(flags)"}
+    bitmill("matmul", "a.txt", "a.txt", "--variant", "tiled", under=OCLGRIND + THEN_SHIM, env=env)
+    assert "data race at local memory" in Path("oclgrind.log").read_text()

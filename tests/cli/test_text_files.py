@@ -1,0 +1,45 @@
+"""Text tables on their way through the commands. tests/unit/table.c has the spellings."""
+
+import numpy as np
+import oracles
+import pytest
+from oracles import random_array
+from program import assert_same, bitmill, computed, refusal, written
+
+LOW_BITS = ["bitextract", "--offset", 0, "--width", 16]
+
+
+@pytest.mark.parametrize("separator", [" ", ",", ";", "\t"])
+def test_what_numpy_saves(separator):
+    array = random_array((4, 3), "f4")
+    np.savetxt("a.txt", array, delimiter=separator, header="x y z", footer="end")
+    assert_same(computed("matmul", "a.txt", written("i.txt", "1 0 0\n0 1 0\n0 0 1")), array)
+
+
+def test_integers_that_numpy_saves_as_floats():
+    warp = random_array((32, 6), "u4")
+    np.savetxt("warp.txt", warp)
+    actual = computed("bsmad", "--in-bits", 8, "--out-bits", 8, "warp.txt")
+    assert_same(actual, oracles.bsmad(warp, 8, 8))
+
+
+def test_a_european_spreadsheet_in_any_locale():
+    sheet = written("a.csv", "\ufeffMaße\r\nLänge;Höhe;\r\n1,5;-2,25;\r\n;;\r\n")
+    run = bitmill("matmul", sheet, sheet, "--transb", env={"LC_ALL": "de_DE.UTF-8"})
+    assert run.out == "7.3125\n"
+    assert "a.csv: 2 lines, up to line 2" in run.err
+
+
+def test_an_ambiguous_mark_is_settled_by_the_option_that_the_message_names():
+    path = written("a.tsv", "7\t8.000\n")
+    assert "a.tsv: line 1: '8.000'" in refusal(*LOW_BITS, path)
+    assert bitmill(*LOW_BITS, path, "--decimal", "point").out == "7 8\n"
+
+
+def test_a_fraction_is_no_word():
+    assert "is 2.5; it must be a whole number" in refusal(*LOW_BITS, stdin=b"1 2.5\n")
+
+
+def test_control_characters_in_a_file_or_its_name_do_not_reach_the_terminal():
+    message = refusal(*LOW_BITS, written("a\nb.txt", "1\n2\x1b[2J\n"))
+    assert "a?b.txt: line 2, cell 1: '2\\x1B[2J'" in message
