@@ -34,7 +34,7 @@
     X(ALPHA, "alpha", 0, "X", "scale the product") \
     X(BETA, "beta", 0, "X", "scale what is added (default 1 with --add)") \
     X(ADD, "add", 0, "C", "add this matrix") \
-    X(MATH, "math", 0, "fma", "multiply in fp32") \
+    X(MATH, "math", 0, "fma|split", "multiply in fp32, or allow three faster TF32 products") \
     X(PACKED, "packed", 0, NULL, "the files hold eight elements in each byte") \
     X(BITS, "bits", 0, "N", "the bits in a packed row, without its padding") \
     X(BIT_ORDER, "bit-order", 0, "little|big", "whether packed bytes start at their low or high bit") \

@@ -82,6 +82,11 @@ bitmill_int_type int_type_named(enum option_id id, const char *text) {
     refuse(id, text, "u1 to u8 (unsigned), s2 to s8 (signed), or pm1 (-1 and +1)");
 }
 
+bitmill_math math_option(const struct options *options) {
+    return (bitmill_math)choice_option(options, OPTION_MATH, (const char *[]){"fma", "split", NULL},
+                                       BITMILL_MATH_FMA);
+}
+
 bool high_bit_option(const struct options *options, bool fallback) {
     return choice_option(options, OPTION_BIT_ORDER, (const char *[]){"little", "big", NULL},
                          fallback);

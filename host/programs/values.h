@@ -5,6 +5,7 @@
 #include "options.h"
 
 #include <bitmill/igemm.h>
+#include <bitmill/sgemm.h>
 
 const char *required_option(const struct options *options, enum option_id id);
 
@@ -24,6 +25,8 @@ unsigned word_option(const struct options *options, unsigned fallback);
 
 /* The type that `text`, a value of the option, names. */
 bitmill_int_type int_type_named(enum option_id id, const char *text);
+
+bitmill_math math_option(const struct options *options);
 
 /* --bit-order: whether a byte's high bit comes first. */
 bool high_bit_option(const struct options *options, bool fallback);

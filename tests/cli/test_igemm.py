@@ -119,6 +119,12 @@ def test_math_fma_multiplies_any_integers_in_fp32():
     assert_same(computed(*files(a, a.T), "--math", "fma", "--alpha", 2), np.float32([[1e7]]))
 
 
+def test_math_split_says_when_it_gives_way():
+    run = bitmill(*files(np.int32([[1000, 3]]), np.int32([2, 5])), "--math", "split", "--verify")
+    assert run.out == "2015\n"
+    assert "so fma ran" in run.err
+
+
 SMALL = np.int8([[1, 0, 1], [1, -1, 4]])
 BYTES = np.uint8([[1, 2], [3, 4]])
 PACKED = "--packed --a-type u1 --b-type u1"

@@ -47,11 +47,9 @@ static struct test_case bsmad_case(const struct options *options, const size_t *
 
 static struct test_case sgemm_case(const struct options *options, const size_t *shape,
                                    struct scale scale) {
-    bitmill_math math =
-        choice_option(options, OPTION_MATH, (const char *[]){"fma", "split", NULL}, 0);
     size_t side = scale.matrix_side;
     return (struct test_case){
-        .sgemm = {.args = {.math = math,
+        .sgemm = {.args = {.math = math_option(options),
                            .transpose_a = is_set(options, OPTION_TRANSA),
                            .transpose_b = is_set(options, OPTION_TRANSB),
                            .m = shape ? shape[0] : side,

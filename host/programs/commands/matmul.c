@@ -15,7 +15,7 @@ static void check_options(const struct options *options) {
     if (options->operand_count != 2)
         quit(EXIT_USAGE, "matmul needs two files, A and B, but was given %zu",
              options->operand_count);
-    choice_option(options, OPTION_MATH, (const char *[]){"fma", NULL}, 0);
+    math_option(options);
     if (names_types(options) || is_set(options, OPTION_PACKED))
         forbid_option(options, OPTION_MATH,
                       "multiplies in fp32, so it cannot go with --a-type, --b-type or --packed");
@@ -60,7 +60,7 @@ static int run(const struct options *options) {
 const struct command matmul_command = {
     "matmul",
     "multiply matrices",
-    "  bitmill matmul A B [--transa] [--transb] [--alpha X] [--beta X --add C] [--math fma]\n"
+    "  bitmill matmul A B [--transa] [--transb] [--alpha X] [--beta X --add C] [--math fma|split]\n"
     "  bitmill matmul A B [--transa] [--transb] [--a-type T] [--b-type T]\n"
     "  bitmill matmul A B --packed --a-type T --b-type T [--bits K]\n\n"
     "A, B and C are .npy arrays or text tables. Floats and tables give alpha A B + beta C in "

@@ -31,6 +31,7 @@ void multiply_floats(const struct options *options, struct matrix *a, struct mat
     convert_to_floats(&a->array);
     convert_to_floats(&b->array);
     bitmill_sgemm_args args = {sizeof args,
+                               .math = math_option(options),
                                .transpose_a = a->transposed,
                                .transpose_b = b->transposed,
                                .m = a->rows,
@@ -52,6 +53,8 @@ void multiply_floats(const struct options *options, struct matrix *a, struct mat
     struct runner runner;
     runner_open(&runner, options);
     runner_record(&runner, bitmill_sgemm(runner.context, &args, &runner.call, &runner.error));
+    if (args.math == BITMILL_MATH_SPLIT && !strstr(runner.report.variant, "split"))
+        note("--math split does not suit this device, shape or range of values, so fma ran");
     if (runner.verifies)
         compare_sgemm(&args, addend.data, false, &runner.comparison);
     runner_judge(&runner, 0);
