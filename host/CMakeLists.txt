@@ -57,8 +57,9 @@ target_include_directories(bitmill_internal INTERFACE private)
 add_layer(verify STATIC)
 target_link_libraries(bitmill_verify PUBLIC bitmill_internal OpenCL::OpenCL m)
 
+find_package(ZLIB REQUIRED)
 add_layer(formats STATIC)
-target_link_libraries(bitmill_formats PUBLIC m)
+target_link_libraries(bitmill_formats PUBLIC ZLIB::ZLIB m)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)

@@ -13,6 +13,7 @@ struct diagnosis {
 };
 
 #define UNKNOWN_SIZE SIZE_MAX
+#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define LONGEST_LINE (256 * MIB)
 
 struct input {

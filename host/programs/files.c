@@ -31,6 +31,11 @@ bool is_npy(const struct input *input) {
            has_extension(input->name, ".npz");
 }
 
+bool is_fps(const struct input *input) {
+    return input_starts_with(input, "#FPS1") || input_starts_with(input, BYTE_ORDER_MARK "#FPS1") ||
+           has_extension(input->name, ".fps") || has_extension(input->name, ".fps.gz");
+}
+
 static void load_raw(struct input *input, size_t word_bytes, struct array *array) {
     size_t bytes = 0;
     void *data = input_read_rest(input, &bytes);

@@ -16,6 +16,7 @@ void check_input(struct input *input);
 
 /* By its first bytes, or by a name that claims so. */
 bool is_npy(const struct input *input);
+bool is_fps(const struct input *input);
 
 /* A .npy file or a text table. With `raw_bytes`, a file named .bin or .raw is a run of unsigned
  * words of that size. */

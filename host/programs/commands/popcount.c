@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "console.h"
 #include "files.h"
+#include "fps.h"
 #include "npy.h"
 #include "output.h"
 #include "runner.h"
@@ -14,23 +15,42 @@ enum scope {
     TOTAL
 };
 
-/* A file as a run of bytes. A raw one is a single row of bytes, perhaps of unknown length. */
+/* A file as a run of bytes. A raw one is a single row of bytes, perhaps of unknown length, and FPS
+ * is an unknown number of rows. */
 struct source {
     struct input input;
     struct npy_reader npy;
-    bool is_raw;
+    struct fps_reader fps;
+    enum {
+        RAW_BYTES,
+        NPY,
+        FPS
+    } format;
     struct element_type type;
     struct shape shape;
     size_t bytes_done;
 };
 
+static void open_fps(struct source *source, enum scope scope) {
+    if (scope == PER_ELEMENT)
+        quit(EXIT_USAGE, "%s: FPS has no elements; --per row counts each fingerprint",
+             source->input.name);
+    fps_open(&source->fps, &source->input);
+    check_input(&source->input);
+    source->shape = (struct shape){2, {0, larger(source->fps.header.row_bytes, 1)}};
+}
+
 static void open_source(struct source *source, const char *path, enum scope scope) {
     *source = (struct source){.type = UNSIGNED_TYPE(1)};
     open_input(&source->input, path);
-    source->is_raw = !is_npy(&source->input);
-    if (source->is_raw) {
+    source->format = is_npy(&source->input) ? NPY : is_fps(&source->input) ? FPS : RAW_BYTES;
+    if (source->format == FPS) {
+        open_fps(source, scope);
+        return;
+    }
+    if (source->format == RAW_BYTES) {
         if (scope == PER_ROW)
-            quit(EXIT_USAGE, "%s: raw bytes have no rows; --per row needs a .npy file",
+            quit(EXIT_USAGE, "%s: raw bytes have no rows; --per row needs a .npy or FPS file",
                  source->input.name);
         source->shape =
             (struct shape){1, {source->input.size == UNKNOWN_SIZE ? 0 : source->input.size}};
@@ -44,10 +64,13 @@ static void open_source(struct source *source, const char *path, enum scope scop
         source->npy.header.fortran_order = false;
 }
 
-/* Returns the bytes read: all that were asked for, except at the end. */
+/* Returns the bytes read: all that were asked for, in whole rows of FPS, except at the end. */
 static size_t read_source(struct source *source, void *to, size_t bytes) {
-    if (source->is_raw) {
+    if (source->format == RAW_BYTES) {
         bytes = input_read(&source->input, to, bytes);
+    } else if (source->format == FPS) {
+        size_t row_bytes = source->shape.extents[1];
+        bytes = row_bytes * fps_read(&source->fps, to, bytes / row_bytes);
     } else {
         size_t count = smaller(bytes / source->type.bytes, source->npy.count - source->npy.done);
         npy_read(&source->npy, to, count);
@@ -80,7 +103,8 @@ static uint64_t count_span(struct runner *runner, struct source *source, size_t 
         count_rows(runner, piece, 1, got, &count, sizeof count);
         total += count;
         bytes -= got;
-    } while (got == PIECE_BYTES && bytes > 0);
+    } while (bytes > 0 &&
+             (source->format == FPS ? source->fps.record != NULL : got == PIECE_BYTES));
     return total;
 }
 
@@ -127,13 +151,14 @@ static void count_file(const struct options *options, enum scope scope) {
     if (scope == TOTAL)
         writer_append(&writer, &(uint64_t){count_span(&runner, &source, SIZE_MAX, piece)}, 1);
     else
-        count_each(&runner, &source, source.is_raw ? SIZE_MAX : shape_count(&shape), row_bytes,
-                   &writer, &output, piece);
+        count_each(&runner, &source, source.format == NPY ? shape_count(&shape) : SIZE_MAX,
+                   row_bytes, &writer, &output, piece);
     writer_finish(&writer);
     output_commit(&output);
 
     runner_summarise(&runner, (double)source.bytes_done, "B/s");
     runner_close(&runner);
+    fps_close(&source.fps);
     input_close(&source.input);
     free(piece);
 }
@@ -182,7 +207,8 @@ const struct command popcount_command = {
     "count set bits",
     "  bitmill popcount VALUE...\n"
     "  bitmill popcount [FILE] [--per element|row]\n\n"
-    "A file is a .npy array, or else raw bytes; without one, standard input is read.\n"
+    "A file is a .npy array, FPS fingerprints, or else raw bytes; without one, standard input is "
+    "read.\n"
     "A row is an array's last axis. Negative values need --word.\n",
     {OPTION_PER, OPTION_WORD},
     run};

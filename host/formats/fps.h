@@ -1,0 +1,44 @@
+/* chemfp's FPS format: a fingerprint in hexadecimal and an id on each line. docs/search.md has the
+ * rules. */
+#ifndef FPS_H
+#define FPS_H
+
+#include "lines.h"
+
+/* What all fingerprints of a file share. */
+struct fps_header {
+    size_t bits;      /* as #num_bits declares, or 0 */
+    size_t row_bytes; /* 0 if nothing is declared and there are no fingerprints */
+    char type[256];   /* from #type, cut short if need be */
+};
+
+struct fps_reader {
+    struct lines lines;
+    struct fps_header header; /* complete once the reader is open */
+    char *record;             /* the next line that holds a fingerprint, or NULL at the end */
+    size_t count;
+};
+
+/* Close the reader even if this fails. */
+bool fps_open(struct fps_reader *reader, struct input *input);
+void fps_close(struct fps_reader *reader);
+
+/* Reads up to `most` fingerprints without their ids, and returns how many. */
+size_t fps_read(struct fps_reader *reader, uint8_t *rows, size_t most);
+
+struct fingerprints {
+    struct fps_header header;
+    size_t count;
+    uint8_t *rows;
+    char *ids;         /* end to end, each with its NUL; an absent one is empty */
+    size_t *id_starts; /* for each row */
+};
+
+/* Free them even if this fails. */
+bool fps_load(struct input *input, struct fingerprints *fingerprints);
+void fingerprints_free(struct fingerprints *fingerprints);
+
+/* Turns pairs of hex digits into at most `most` bytes, and returns how many. */
+size_t decode_hex(const char *text, uint8_t *bytes, size_t most);
+
+#endif
