@@ -40,9 +40,8 @@ INLINE void multiply_block(uint sums[A_GROUPS][B_GROUPS * 2], struct packed a, s
             load_half(b, plane, block, min(first_group + i / 2, group_count(b) - 1), i % 2);
     UNROLL
     for (uint i = 0; i < 2 * A_GROUPS; i++) {
-        if (i / 2 * GROUP_LINES >= a.lines * LINES_PER_ROW)
-            break;
-        uint4 own = load_half(a, 0, block, i / 2, i % 2);
+        uint4 own =
+            load_half(a, 0, block, min(i / 2, (a.lines * LINES_PER_ROW - 1) / GROUP_LINES), i % 2);
         UNROLL
         for (uint j = 0; j < B_GROUPS; j += 2) {
             uint4 upper = theirs[i % 2][j], lower = theirs[i % 2][j + 1];

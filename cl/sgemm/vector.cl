@@ -75,12 +75,19 @@ KERNEL void along_terms(PROBLEM, uint slices, uint slice_terms, uint lanes) {
         *c = BLEND(sum, *c);
 }
 
+#if STEPS == 1
+#define TERMS_IN_FLIGHT 8
+#else
+#define TERMS_IN_FLIGHT 1
+#endif
+
 INLINE void add_terms(floats_t sums[STEPS], struct slice slice, ulong first_line, uint vectors,
                       bool aligned) {
-    UNROLL_BY(8)
+    UNROLL_BY(TERMS_IN_FLIGHT)
     for (uint term = 0; term < slice.terms; term++) {
         global const float *from = slice.matrix.at + term * slice.matrix.term + first_line;
         float factor = slice.vector.at[term * slice.vector.term];
+        UNROLL_BY(2)
         for (uint i = 0; i < (STEPS == 1 ? 1 : vectors); i++) {
             prefetch_line(from + slice.matrix.term + i * VECTOR);
             sums[i] += factor * load_floats(from + i * VECTOR, aligned);

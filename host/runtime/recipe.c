@@ -36,7 +36,6 @@ void variant_options(const struct variant *variant, unsigned flavor, unsigned gr
         {"-DTILE_K", geometry->tile_k},
         {"-DITEM_M", geometry->item_m},
         {"-DITEM_N", geometry->item_n},
-        {"-cl-nv-maxrregcount", compute_capability ? variant->registers : 0},
     };
     snprintf(options, OPTIONS_BYTES, "-cl-std=CL1.2%s%s", variant->flavors ? " " : "",
              variant->flavors ? variant->flavors[flavor] : "");

@@ -56,13 +56,28 @@ static unsigned thin_form(const struct device *device, const void *problem) {
     return packs_as_bytes(long_factor(problem)->coding) ? BYTES_FLAVOR : PLANES_FLAVOR;
 }
 
-static const char *const thin_mma_flavors[] = {"-DROWS=16", "-DROWS=16 -DBYTES", "-DROWS=4",
-                                               "-DROWS=1", NULL};
+/* Beyond four rows of planes, reading A would cost more than reading B. */
+static bool has_many_planes(const struct device *device, const void *problem) {
+    return thin_form(device, problem) == PLANES_FLAVOR && thin_rows(problem) > 4;
+}
+
+static const char *refuse_many_planes(const struct device *device, const void *problem) {
+    return has_many_planes(device, problem)
+               ? "needs m or n to be at most 4, or 16 against 8-bit values"
+               : refuse_unless_thin(device, problem);
+}
+
+static const char *refuse_unless_thin_planes(const struct device *device, const void *problem) {
+    return thin_form(device, problem) == BYTES_FLAVOR
+               ? "needs the longer factor to have fewer than 8 bits"
+               : refuse_unless_thin(device, problem);
+}
+
+static const char *const thin_mma_flavors[] = {"-DROWS=4", "-DROWS=16 -DBYTES", "-DROWS=1", NULL};
 
 static unsigned thin_mma_flavor(const struct device *device, const void *problem) {
-    size_t rows = thin_rows(problem);
     unsigned form = thin_form(device, problem);
-    return form == BYTES_FLAVOR || rows > 4 ? form : rows > 1 ? 2 : 3;
+    return form == BYTES_FLAVOR || thin_rows(problem) > 1 ? form : 2;
 }
 
 static const struct variant variants[] = {
@@ -73,7 +88,20 @@ static const struct variant variants[] = {
      .instruction = "mma.sync",
      .flavors = thin_mma_flavors,
      .flavor = thin_mma_flavor,
-     .refuses = refuse_unless_thin,
+     .refuses = refuse_many_planes,
+     .enqueue = enqueue_thin},
+    {.name = "flat-mma",
+     .source = "igemm/mma.cl",
+     .needs = {.ptx = 80, .whole_group = true},
+     .geometry = {.group = 128,
+                  .tile_m = 8 * THIN_ROWS,
+                  .tile_n = 128,
+                  .tile_k = 4,
+                  .item_m = 64,
+                  .item_n = 64},
+     .instruction = "mma.sync",
+     .flavors = (const char *const[]){"-DSPREAD", NULL},
+     .refuses = refuse_unless_thin_planes,
      .enqueue = enqueue_thin},
     {.name = "wgmma",
      .source = "igemm/wgmma.cl",

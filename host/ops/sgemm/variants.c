@@ -56,27 +56,34 @@ static bool is_worth_splitting(const struct device *device, const void *problem)
            2 * count_tiles(p, 128, 128) / p->batches >= device->info.compute_units - 4;
 }
 
-/* Whether tiles of this size are mostly full, and there is work for every compute unit, either in
- * tiles or in slices of them. */
-static bool fills(const struct device *device, const struct sgemm_problem *p, size_t tile_m,
-                  size_t tile_n) {
-    size_t tiles = count_tiles(p, tile_m, tile_n);
-    return 4 * p->m * p->n * p->batches >= 3 * tiles * tile_m * tile_n &&
+/* Whether its tiles are mostly full, and there is work for every compute unit, either in tiles or
+ * in slices of them. */
+static bool is_large(const struct device *device, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    size_t tiles = count_tiles(p, 128, 128);
+    return 4 * p->m * p->n * p->batches >= 3 * tiles * 128 * 128 &&
            tiles * larger(p->k / 1024, 1) >= (size_t)device->info.compute_units * 3 / 2;
 }
 
-static bool is_large(const struct device *device, const void *problem) {
-    return fills(device, problem, 128, 128);
+/* The largest tile takes a compute unit to itself, so the last round of tiles must be nearly full.
+ * It has no registers to spare for unaligned loads, nor for other vendors' compilers. */
+static bool is_huge(const struct device *device, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    size_t places = round_up(count_tiles(p, 256, 128), device->info.compute_units) * 256 * 128;
+    return device->info.ptx && gpu_flavor(device, p) != 0 &&
+           10 * p->m * p->n * p->batches >= 9 * places;
 }
 
-static bool is_medium(const struct device *device, const void *problem) {
-    return fills(device, problem, 64, 64);
+static bool is_tall(const struct device *device, const void *problem) {
+    (void)device;
+    const struct sgemm_problem *p = problem;
+    return p->n <= 32 && p->m > 64;
 }
 
 static bool is_flat(const struct device *device, const void *problem) {
     (void)device;
     const struct sgemm_problem *p = problem;
-    return p->m <= 16 && p->n > 32;
+    return p->m <= 32 && p->n > 64;
 }
 
 static const char *const with_images[] = {"-DIMAGES", NULL};
@@ -91,9 +98,8 @@ static const char *const with_images[] = {"-DIMAGES", NULL};
                      .tile_k = (K),                                                                \
                      .item_m = (item_rows),                                                        \
                      .item_n = (item_columns)},                                                    \
-        .registers = (item_rows) * (item_columns) == 64 ? 128 : 0, .flavors = gpu_flavors,         \
-        .flavor = gpu_flavor, .refuses = refuse_beyond_32_bits, .suits = (row_suits),              \
-        .enqueue = enqueue_gpu                                                                     \
+        .flavors = gpu_flavors, .flavor = gpu_flavor, .refuses = refuse_beyond_32_bits,            \
+        .suits = (row_suits), .enqueue = enqueue_gpu                                               \
     }
 
 #define CLASSIC_ROW(row_name, K, uses_images)                                                      \
@@ -129,10 +135,11 @@ static const struct variant variants[] = {
      .geometry = {.group = 256, .vector = 4, .steps = 1},
      .refuses = refuse_unless_vector,
      .enqueue = enqueue_vector},
+    GPU_ROW("gpu-large", 256, 128, 8, 16, 8, is_huge),
     GPU_ROW("gpu", 128, 128, 8, 16, 8, is_large),
-    GPU_ROW("gpu-medium", 64, 64, 8, 8, 8, is_medium),
-    GPU_ROW("gpu-flat", 16, 128, 16, 4, 4, is_flat),
-    GPU_ROW("gpu-small", 32, 32, 16, 4, 4, NULL),
+    GPU_ROW("gpu-flat", 16, 128, 16, 4, 8, is_flat),
+    GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, is_tall),
+    GPU_ROW("gpu-small", 64, 64, 16, 8, 4, NULL),
     {.name = "cpu-vector",
      .source = "sgemm/vector.cl",
      .audience = FOR_CPUS,

@@ -1,0 +1,111 @@
+"""Running bitmill, timing a peer the same way, and printing the two side by side."""
+
+import json
+import statistics
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+SECONDS_PER_CASE = 0.4
+
+
+class UnavailableError(Exception):
+    """A peer is not installed, or cannot run here."""
+
+
+@dataclass(frozen=True)
+class Shape:
+    m: int
+    n: int
+    k: int
+    batch: int = 1
+    transa: bool = False
+    transb: bool = False
+
+    @property
+    def operations(self) -> float:
+        return 2.0 * self.m * self.n * self.k * self.batch
+
+    @property
+    def options(self) -> list[str]:
+        flags = ["--transa"] * self.transa + ["--transb"] * self.transb
+        batch = ["--batch", str(self.batch)] if self.batch > 1 else []
+        return ["--shape", f"{self.m}x{self.n}x{self.k}", *flags, *batch]
+
+    def __str__(self) -> str:
+        return " ".join(self.options[1:]).replace("--", "")
+
+
+class Bitmill:
+    def __init__(self, program: str, device: str | None) -> None:
+        self.command = [program, "--quiet"] + (["--device", device] if device else [])
+        self.device = self.report("bench", "popcount", "--shape", "1", "--quick")["device"]
+
+    @property
+    def on_gpu(self) -> bool:
+        return bool(self.device["type"] == "GPU")
+
+    def run(self, *arguments: str) -> str:
+        command = [*self.command, *arguments]
+        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    def report(self, *arguments: str) -> dict[str, Any]:
+        return dict(json.loads(self.run(*arguments, "--json")))
+
+    def bench(self, *arguments: str) -> list[dict[str, Any]]:
+        return list(self.report("bench", *arguments)["results"])
+
+
+def median_seconds(step: Callable[[], float]) -> float:
+    """Warms up and repeats as `bitmill bench` does. A step returns its own time."""
+    start = time.perf_counter()
+    step()
+    while time.perf_counter() - start < SECONDS_PER_CASE / 8:
+        step()
+    samples: list[float] = []
+    start = time.perf_counter()
+    while len(samples) < 101:
+        samples.append(step())
+        allowed = SECONDS_PER_CASE * (3 if len(samples) < 9 else 1)
+        if len(samples) >= 3 and time.perf_counter() - start > allowed:
+            break
+    return statistics.median(samples)
+
+
+def wall_seconds(work: Callable[[], object]) -> float:
+    def step() -> float:
+        start = time.perf_counter()
+        work()
+        return time.perf_counter() - start
+
+    return median_seconds(step)
+
+
+@contextmanager
+def optional(name: str) -> Iterator[None]:
+    """Says so, and carries on, if the peer is missing."""
+    try:
+        yield
+    except (UnavailableError, OSError, ImportError) as reason:
+        print(f"({name} left out: {reason})")
+
+
+def figure(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def print_row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def print_heading(*cells: str) -> None:
+    print()
+    print_row(*cells)
+    print_row(*["---"] * len(cells))
+
+
+def against(ours: float, theirs: float, unit: float) -> str:
+    return f"{figure(theirs / unit)} ({ours / theirs:.2f}x)"

@@ -1,0 +1,24 @@
+"""The streaming operations beside clpeak's best read rate."""
+
+import re
+import subprocess
+
+from measuring import Bitmill, against, figure, optional, print_heading, print_row
+
+
+def clpeak_best(index: str) -> float:
+    platform, device = index.split(":")
+    command = ["clpeak", "-p", platform, "-d", device, "--global-bandwidth", "--use-event-timer"]
+    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return 1e9 * max(map(float, re.findall(r"float\d*\s*:\s*([\d.]+)", text)))
+
+
+def compare_streams(bitmill: Bitmill) -> None:
+    with optional("clpeak"):
+        theirs = clpeak_best(bitmill.device["index"])
+        print_heading("GB/s", "variant", "bitmill", "share of the ceiling", "clpeak read")
+        for ours in bitmill.bench("bandwidth", "popcount", "bitextract", "bitinsert", "bsmad"):
+            name = ours["case"] if ours["operation"] == "bandwidth" else ours["operation"]
+            share = f"{ours['share']:.2f} of {ours['ceiling']}"
+            rate = ours["rate"]
+            print_row(name, ours["variant"], figure(rate / 1e9), share, against(rate, theirs, 1e9))
