@@ -1,7 +1,9 @@
 #include "variants.h"
 
 const struct operation *const operations[] = {
-    &popcount_operation, &bitextract_operation, &bitinsert_operation,
-    &bsmad_operation,    &bandwidth_operation,  &sgemm_operation,
-    &pack_operation,     &igemm_operation,      NULL,
+    &popcount_operation,  &bitextract_operation,
+    &bitinsert_operation, &bsmad_operation,
+    &bandwidth_operation, &sgemm_operation,
+    &pack_operation,      &igemm_operation,
+    &search_operation,    NULL,
 };

@@ -40,7 +40,6 @@ struct variant {
     struct needs needs;
     struct geometry geometry;
     enum audience audience;
-    unsigned registers;      /* on NVIDIA, the most that an item may take; 0 for no limit */
     const char *instruction; /* which a PTX variant's compiled code must hold */
 
     /* Optional: build options for each specialisation, ending in NULL, and which a problem takes.
@@ -65,7 +64,8 @@ struct operation {
 };
 
 extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,
-    bsmad_operation, bandwidth_operation, sgemm_operation, pack_operation, igemm_operation;
+    bsmad_operation, bandwidth_operation, sgemm_operation, pack_operation, igemm_operation,
+    search_operation;
 
 /* All of the above, ending in NULL. */
 extern const struct operation *const operations[];

@@ -105,30 +105,41 @@ cl_mem job_image(struct job *job, size_t width, size_t height) {
 }
 
 /* Blocks, so that the caller's memory is never touched after a failure has been returned. */
-static void transfer(struct job *job, cl_mem buffer, struct region region, const char *from_host,
+static void transfer(struct job *job, struct view view, struct region region, const char *from_host,
                      char *to_host) {
     if (!job_wait(job))
         return;
     double start = wall_seconds();
     struct waits waits = job_waits(job);
-    const size_t origin[3] = {0}, extent[3] = {region.row_bytes, region.rows, 1};
+    const size_t origin[3] = {0}, start_in_buffer[3] = {view.offset},
+                 extent[3] = {region.row_bytes, region.rows, 1};
     bool contiguous = region.rows == 1 || region.pitch == region.row_bytes;
     size_t bytes = region.rows * region.row_bytes;
     if (from_host && contiguous)
-        OPENCL(&job->error, clEnqueueWriteBuffer, job->queue, buffer, CL_TRUE, 0, bytes, from_host,
-               waits.count, waits.events, NULL);
+        OPENCL(&job->error, clEnqueueWriteBuffer, job->queue, view.buffer, CL_TRUE, view.offset,
+               bytes, from_host, waits.count, waits.events, NULL);
     else if (from_host)
-        OPENCL(&job->error, clEnqueueWriteBufferRect, job->queue, buffer, CL_TRUE, origin, origin,
-               extent, region.row_bytes, 0, region.pitch, 0, from_host, waits.count, waits.events,
-               NULL);
-    else if (contiguous)
-        OPENCL(&job->error, clEnqueueReadBuffer, job->queue, buffer, CL_TRUE, 0, bytes, to_host,
+        OPENCL(&job->error, clEnqueueWriteBufferRect, job->queue, view.buffer, CL_TRUE,
+               start_in_buffer, origin, extent, region.row_bytes, 0, region.pitch, 0, from_host,
                waits.count, waits.events, NULL);
+    else if (contiguous)
+        OPENCL(&job->error, clEnqueueReadBuffer, job->queue, view.buffer, CL_TRUE, view.offset,
+               bytes, to_host, waits.count, waits.events, NULL);
     else
-        OPENCL(&job->error, clEnqueueReadBufferRect, job->queue, buffer, CL_TRUE, origin, origin,
-               extent, region.row_bytes, 0, region.pitch, 0, to_host, waits.count, waits.events,
-               NULL);
+        OPENCL(&job->error, clEnqueueReadBufferRect, job->queue, view.buffer, CL_TRUE,
+               start_in_buffer, origin, extent, region.row_bytes, 0, region.pitch, 0, to_host,
+               waits.count, waits.events, NULL);
     job->report.transfer_seconds += wall_seconds() - start;
+}
+
+void job_send(struct job *job, struct view to, const void *from, size_t bytes) {
+    if (bytes > 0)
+        transfer(job, to, span(0, bytes), from, NULL);
+}
+
+void job_receive(struct job *job, struct view from, void *to, size_t bytes) {
+    if (bytes > 0)
+        transfer(job, from, span(0, bytes), NULL, to);
 }
 
 static struct view stage(struct job *job, bitmill_input operand, struct region region, bool upload,
@@ -140,7 +151,7 @@ static struct view stage(struct job *job, bitmill_input operand, struct region r
         return (struct view){operand.buffer, offset};
     struct view view = job_scratch(job, bytes);
     if (upload)
-        transfer(job, view.buffer, region, (const char *)operand.host + offset, NULL);
+        transfer(job, view, region, (const char *)operand.host + offset, NULL);
     if (download_to && job_ok(job)) {
         job->held[job->held_count - 1].host = download_to + offset;
         job->held[job->held_count - 1].region = region;
@@ -164,7 +175,7 @@ void job_release(struct job *job, size_t mark) {
     while (job->held_count > mark) {
         const struct held *held = &job->held[--job->held_count];
         if (held->host)
-            transfer(job, held->scratch.buffer, held->region, NULL, held->host);
+            transfer(job, (struct view){held->scratch.buffer}, held->region, NULL, held->host);
         /* Allocation can fail as late as the launch, so a failed job's buffers are not kept. */
         if (held->scratch.bytes > 0 && job_ok(job))
             scratch_return(&job->context->scratch, held->scratch, job->last,

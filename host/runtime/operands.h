@@ -47,6 +47,10 @@ struct view job_scratch(struct job *job, size_t bytes);
 /* A new buffer that outlives the job, for the caller to release. */
 struct view job_lasting(struct job *job, size_t bytes);
 
+/* Copies that block, for memory that is no operand. */
+void job_send(struct job *job, struct view to, const void *from, size_t bytes);
+void job_receive(struct job *job, struct view from, void *to, size_t bytes);
+
 void job_zero(struct job *job, struct view view, size_t bytes);
 
 /* A 2-D image of single floats. */

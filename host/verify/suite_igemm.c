@@ -36,7 +36,7 @@ static struct test_case arranged(struct test_case test, size_t way) {
 }
 
 static bool is_thin(const struct case_request *request) {
-    return !strncmp(request->variant->name, "thin", strlen("thin"));
+    return request->variant->refuses != NULL;
 }
 
 /* A thin variant gets the case with one side cut down to what it takes. */

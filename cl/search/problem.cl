@@ -1,0 +1,160 @@
+/* The problem as every scan receives it; host/ops/search/problem.h mirrors it.
+ *
+ * Rows and queries are packed (lib/packed.cl), and their sums are their weights. Rows are sorted by
+ * weight and come in tiles, so one bound on the common bits serves a whole tile. Only a pair that
+ * reaches the bound is scored, and it joins its query's list if it is no worse than the limit. */
+#ifndef SEARCH_PROBLEM_CL
+#define SEARCH_PROBLEM_CL
+
+#include "lib/packed.cl"
+
+#define TILE_ROWS 256
+
+/* A hit is a numerator, a denominator and a row number in 17, 17 and 30 bits. Higher scores are
+ * better: a Hamming score is the number of bits that agree, over 1. */
+#define ROW_MASK 0x3FFFFFFFu
+
+INLINE ulong make_hit(uint numerator, uint denominator, uint row) {
+    return (ulong)numerator << 47 | (ulong)denominator << 30 | row;
+}
+
+INLINE uint numerator_of(ulong hit) {
+    return hit >> 47;
+}
+
+INLINE uint denominator_of(ulong hit) {
+    return (uint)(hit >> 30) & 0x1FFFF;
+}
+
+INLINE uint row_of(ulong hit) {
+    return (uint)hit & ROW_MASK;
+}
+
+/* Cross-multiplies the fractions, with the row numbers below to break a tie. */
+INLINE bool is_better(ulong x, ulong y) {
+    return ((ulong)numerator_of(x) * denominator_of(y) << 30 | row_of(y)) >
+           ((ulong)numerator_of(y) * denominator_of(x) << 30 | row_of(x));
+}
+
+struct query {
+    ulong limit;               /* the worst hit that is still wanted */
+    uint first, capacity;      /* its list; once delivered, `first` is where the hits went */
+    uint count;                /* goes on past the capacity */
+    uint overflowed;           /* in some round */
+    uint first_tile, end_tile; /* no other tile has weights that can meet the cutoff */
+    int own_row, lowest_row;   /* the first is no hit, and nor is any row below the second */
+};
+
+struct search {
+    struct packed queries, rows;
+    global const uint *row_numbers; /* by position */
+    global const uint2 *tiles;      /* each one's lowest weight and lowest row number */
+    global struct query *states;
+    global ulong *lists;
+    uint hamming_bits; /* 0 for Tanimoto */
+};
+
+/* A launch takes `turns` tiles from `first_turn` on, where turn t is tile t * stride mod the count.
+ */
+#define PROBLEM                                                                                    \
+    PACKED(queries), PACKED(rows), INPUT(row_numbers), INPUT(tiles), OUTPUT(states),               \
+        OUTPUT(lists), uint hamming_bits, uint stride, uint first_turn, uint turns
+#define UNPACK_PROBLEM                                                                             \
+    const struct search search = {PACKED_OF(queries),                                              \
+                                  PACKED_OF(rows),                                                 \
+                                  AT(const uint, row_numbers),                                     \
+                                  AT(const uint2, tiles),                                          \
+                                  AT(struct query, states),                                        \
+                                  AT(ulong, lists),                                                \
+                                  hamming_bits};                                                   \
+    struct walk walk = start_walk(search, stride, first_turn, turns)
+
+/* A group's share: TILE_M queries, and one slice of the turns. Neighbouring groups take the same
+ * slice, so that they share its rows in the cache. */
+struct walk {
+    uint first_query, tile, stride, turns_left, first_tile, end_tile;
+};
+
+INLINE uint tile_count(struct search search) {
+    return DIVIDE_UP(search.rows.lines, TILE_ROWS);
+}
+
+INLINE struct walk start_walk(struct search search, uint stride, uint first_turn, uint turns) {
+    uint across = DIVIDE_UP(search.queries.lines, TILE_M), group = get_group_id(0);
+    uint slices = (uint)get_num_groups(0) / across, slice = group / across,
+         first_query = group % across * TILE_M;
+    uint begin = (ulong)turns * slice / slices, end = (ulong)turns * (slice + 1) / slices;
+    uint last_query = min(first_query + TILE_M, search.queries.lines) - 1;
+    /* It stands one turn before its first. Queries are in order of weight where that matters. */
+    return (struct walk){first_query,
+                         (ulong)(first_turn + begin + tile_count(search) - 1) * stride %
+                             tile_count(search),
+                         stride,
+                         end - begin,
+                         search.states[first_query].first_tile,
+                         search.states[last_query].end_tile};
+}
+
+INLINE bool next_tile(struct walk *walk, struct search search) {
+    while (walk->turns_left > 0) {
+        walk->turns_left--;
+        walk->tile += walk->stride;
+        walk->tile -= walk->tile < tile_count(search) ? 0 : tile_count(search);
+        if (walk->tile >= walk->first_tile && walk->tile < walk->end_tile)
+            return true;
+    }
+    return false;
+}
+
+/* What a scan keeps at hand of a query. One past the last is too heavy for any row to match. */
+struct asker {
+    ulong limit;
+    uint weight;
+};
+
+INLINE struct asker asker_at(struct search search, uint query) {
+    return query < search.queries.lines
+               ? (struct asker){search.states[query].limit, search.queries.sums[query]}
+               : (struct asker){make_hit(1, 1, 0), 1 << 20};
+}
+
+/* The fewest common bits with which any row of a tile could reach the limit. A tile whose rows all
+ * come after the limit's must beat its score, which keeps runs of duplicates cheap. */
+INLINE int fewest_common(struct search search, struct asker asker, uint2 tile) {
+    uint weights = asker.weight + tile.x, must_beat = tile.y > row_of(asker.limit);
+    uint numerator = numerator_of(asker.limit), divisor = numerator + denominator_of(asker.limit);
+    if (search.hamming_bits)
+        return ((int)(numerator + weights + must_beat) - (int)search.hamming_bits + 1) >> 1;
+    /* Rounds a quotient up exactly: the float gets within one of it. */
+    ulong dividend = (ulong)numerator * weights + must_beat;
+    uint nearest = (uint)((float)numerator * (float)weights / (float)divisor + 0.5f);
+    return nearest + ((ulong)nearest * divisor < dividend);
+}
+
+/* Scores a pair, and says whether its query wants it. */
+INLINE bool score_pair(struct search search, uint query, uint position, uint common, ulong *hit) {
+    uint at = min(position, search.rows.lines - 1), row = search.row_numbers[at];
+    uint either = search.queries.sums[query] + search.rows.sums[at] - common;
+    global const struct query *state = search.states + query;
+    *hit = search.hamming_bits ? make_hit(search.hamming_bits - (either - common), 1, row)
+                               : make_hit(common, max(either, 1u), row);
+    return (position == at) & !is_better(state->limit, *hit) & ((int)row != state->own_row) &
+           ((int)row >= state->lowest_row);
+}
+
+INLINE uint claim_place(struct search search, uint query) {
+    return atomic_inc(&search.states[query].count);
+}
+
+INLINE void store_hit(struct search search, uint query, uint place, ulong hit) {
+    if (place < search.states[query].capacity)
+        search.lists[search.states[query].first + place] = hit;
+}
+
+INLINE void offer_pair(struct search search, uint query, uint position, uint common) {
+    ulong hit;
+    if (score_pair(search, query, position, common, &hit))
+        store_hit(search, query, claim_place(search, query), hit);
+}
+
+#endif

@@ -1,0 +1,96 @@
+/* Ends a round: a group sorts one query's list, keeps the best k, and makes the last of them the
+ * limit for the rounds to come. Hits never compare equal, so the order in which they arrived leaves
+ * no trace. */
+#ifndef SEARCH_SELECT_CL
+#define SEARCH_SELECT_CL
+
+#include "search/problem.cl"
+
+#if GROUP == 1
+/* Puts `hit` at the top of a heap whose worst hit is on top, and lets it sink. */
+INLINE void sink(global ulong *heap, uint size, uint at, ulong hit) {
+    for (uint child; (child = 2 * at + 1) < size; at = child) {
+        child += child + 1 < size && is_better(heap[child], heap[child + 1]);
+        if (!is_better(hit, heap[child]))
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = hit;
+}
+
+INLINE void sort_best(global ulong *list, uint count, uint kept) {
+    for (uint at = kept / 2; at-- > 0;)
+        sink(list, kept, at, list[at]);
+    for (uint at = kept; at < count; at++)
+        if (is_better(list[at], list[0]))
+            sink(list, kept, 0, list[at]);
+    for (uint size = kept; size-- > 1;) {
+        ulong worst = list[0];
+        sink(list, size, 0, list[size]);
+        list[size] = worst;
+    }
+}
+#else
+/* A bitonic network whose every exchange puts the better hit first, so that it needs no padding to
+ * a power of two. */
+#define SORT(list, count, fence)                                                                   \
+    for (uint run = 1, gap = 1; run<(count); gap = gap> 1 ? gap / 2 : (run *= 2)) {                \
+        for (uint pair = get_local_id(0), i; (i = 2 * pair - (pair & (gap - 1))) < (count);        \
+             pair += GROUP) {                                                                      \
+            uint j = i ^ (gap == run ? 2 * gap - 1 : gap);                                         \
+            if (j < (count) && is_better(list[j], list[i])) {                                      \
+                ulong better = list[j];                                                            \
+                list[j] = list[i];                                                                 \
+                list[i] = better;                                                                  \
+            }                                                                                      \
+        }                                                                                          \
+        barrier(fence);                                                                            \
+    }
+
+/* Lists of up to STEPS hits are sorted in local memory. One of the two sorts gets nothing to do,
+ * since PoCL miscompiles barriers under a branch. */
+INLINE void sort_best(global ulong *list, uint count, uint kept, local ulong *nearby) {
+    uint near_count = count <= STEPS ? count : 0;
+    for (uint at = get_local_id(0); at < near_count; at += GROUP)
+        nearby[at] = list[at];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    SORT(nearby, near_count, CLK_LOCAL_MEM_FENCE)
+    SORT(list, count - near_count, CLK_GLOBAL_MEM_FENCE)
+    for (uint at = get_local_id(0); at < min(near_count, kept); at += GROUP)
+        list[at] = nearby[at];
+    barrier(CLK_GLOBAL_MEM_FENCE);
+}
+#endif
+
+/* With k = 0 every hit is wanted, so a list that overflowed is of no use, and keeps just its count.
+ * Given `delivered`, the hits are gathered there, in the order in which groups reach `cursor`. */
+KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, OUTPUT(delivered), OUTPUT(cursor)) {
+    local uint destination;
+    global struct query *state = AT(struct query, states) + get_group_id(0);
+    global ulong *list = AT(ulong, lists) + state->first;
+    bool overflows = state->count > state->capacity;
+    uint count = !overflows ? state->count
+                 : k        ? state->capacity
+                            : 0,
+         kept = k ? min(count, k) : count;
+#if GROUP == 1
+    sort_best(list, count, kept);
+#else
+    local ulong nearby[STEPS];
+    sort_best(list, count, kept, nearby);
+#endif
+    if (get_local_id(0) == 0) {
+        state->overflowed |= overflows;
+        if (k)
+            state->count = kept;
+        if (k && kept == k)
+            state->limit = list[k - 1];
+        if (delivered_buffer)
+            state->first = destination = atomic_add(AT(uint, cursor), kept);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint at = get_local_id(0); delivered_buffer && at < kept; at += GROUP)
+        AT(ulong, delivered)[destination + at] = list[at];
+}
+
+#endif

@@ -1,0 +1,54 @@
+/* The scan on Hopper's tensor cores (see lib/hopper_tile.cl). A group keeps its queries, and tiles
+ * of rows stream past. While one warpgroup sifts its products, the other multiplies. */
+#define STAGES 4
+#include "lib/hopper_tile.cl"
+#include "search/select.cl"
+#include "search/sieve.cl"
+
+INLINE void consume(struct ring *ring, struct search search, struct walk walk) {
+    uint lane = get_local_id(0) % 32, query = get_local_id(0) / 32 * 16 + lane / 4;
+    struct asker upper = asker_at(search, walk.first_query + query);
+    struct asker lower = asker_at(search, walk.first_query + query + 8);
+    uint2 queue[QUEUE_ROOM], *end = queue;
+    uint sums[128] = {0};
+    while (next_tile(&walk, search)) {
+        uint2 tile = search.tiles[walk.tile];
+        for (uint block = 0; block < block_count(search.rows); block++)
+            consume_block(ring, sums, block_width(search.rows, block), block > 0);
+        uint position = walk.tile * TILE_ROWS + lane % 4 * 2;
+        end = sift(end, sums, TILE_N / 8, fewest_common(search, upper, tile), query, position);
+        end = sift(end, sums + 2, TILE_N / 8, fewest_common(search, lower, tile), query + 8,
+                   position);
+        if (warp_any(end - queue >= BATCH)) {
+            drain(search, walk.first_query, queue, end - queue);
+            end = queue;
+            /* Tells the compiler that their registers were free meanwhile. */
+            UNROLL
+            for (uint i = 0; i < 128; i++)
+                sums[i] = 0;
+        }
+    }
+    drain(search, walk.first_query, queue, end - queue);
+}
+
+/* Where a tile's blocks divide the ring evenly, each stage always gets the same block of the
+ * queries, which then needs copying only once. */
+INLINE void produce(struct ring *ring, struct search search, struct walk walk) {
+    uint blocks = block_count(search.rows), copies_left = STAGES % blocks == 0 ? STAGES : UINT_MAX;
+    while (next_tile(&walk, search)) {
+        for (uint block = 0; block < blocks; block++) {
+            produce_block(ring, search.queries, search.rows, 0, block,
+                          (uint2)(walk.tile * TILE_ROWS, walk.first_query), copies_left > 0);
+            copies_left -= copies_left > 0;
+        }
+    }
+}
+
+KERNEL void scan(PROBLEM) {
+    DECLARE_RING(ring);
+    UNPACK_PROBLEM;
+    if (is_consumer())
+        consume(&ring, search, walk);
+    else if (is_producer())
+        produce(&ring, search, walk);
+}
