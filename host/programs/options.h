@@ -40,6 +40,14 @@
     X(BIT_ORDER, "bit-order", 0, "little|big", "whether packed bytes start at their low or high bit") \
     X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
     X(B_TYPE, "b-type", 0, "T", "B's integer type") \
+    X(K, "k-nearest", 'k', "N", "the most hits for a query (default 10, or all within a cutoff)") \
+    X(METRIC, "metric", 0, "hamming|tanimoto", "how rows are scored") \
+    X(RADIUS, "radius", 0, "R", "the greatest Hamming distance that is a hit") \
+    X(THRESHOLD, "threshold", 0, "T", "the least Tanimoto similarity that is a hit, such as 0.7") \
+    X(COUNT, "count", 0, NULL, "only how many hits each query has") \
+    X(ALL_PAIRS, "all-pairs", 0, NULL, "search the rows against each other, in place of queries") \
+    X(UNIQUE_PAIRS, "unique-pairs", 0, NULL, "among all pairs, only those with query < target") \
+    X(DATA, "data", 0, "KIND", "random, clustered, sorted, duplicates, sparse, varied or identical") \
     X(OFFSETS, "offsets", 0, "LIST", "offsets to sweep, in floats (default 0,1,2,4,8,16,32)") \
     X(STRIDES, "strides", 0, "LIST", "strides to sweep, in floats (default 1,2,4,8,16,32)") \
     X(SIZE, "size", 0, "BYTES", "of each buffer, such as 1GiB (default: well beyond the cache)") \
@@ -49,7 +57,7 @@
     X(SEED, "seed", 0, "N", "replay the run that printed this seed") \
     X(QUICK, "quick", 0, NULL, "fewer and smaller cases") \
     X(ALL_VARIANTS, "all-variants", 0, NULL, "every variant, not only the default") \
-    X(SHAPE, "shape", 0, "SHAPE", "N, ROWSxK or MxNxK; may be repeated") \
+    X(SHAPE, "shape", 0, "SHAPE", "the problem's size; may be repeated") \
     X(BATCH, "batch", 0, "N", "multiply this many pairs of matrices in one call") \
     X(BASELINE, "baseline", 0, "FILE.json", "fail on what is slower than in this earlier --json run") \
     X(TOLERANCE, "tolerance", 0, "P%", "the slowdown that --baseline lets pass (default 5%)")

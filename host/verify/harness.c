@@ -55,6 +55,7 @@ static void attempt_case(const struct harness *harness, struct attempt *attempt,
     struct trial *trial = &attempt->trial;
     attempt->suite->prepare(trial);
     outcome->bytes = trial_bytes(trial);
+    outcome->index = trial->index;
     double start = wall_seconds();
     if (trial->error.status || !trial_deploy(trial))
         return;

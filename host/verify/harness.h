@@ -30,6 +30,7 @@ struct outcome {
     struct comparison comparison; /* the first wrong element, if any */
     size_t bytes;                 /* of all operands */
     double build_seconds, upload_seconds, rate;
+    struct index_cost index;
     struct timing timing;
 };
 

@@ -12,6 +12,10 @@
 /* What outputs and guards hold before a call: NaN as a float, and too large for any count. */
 #define POISON 0xFFA5A5A5U
 
+enum {
+    VALUE_BYTES = 80
+};
+
 struct comparison {
     /* About how many steps the reference may take; beyond that it samples. 0 for no limit. */
     double budget;
@@ -20,7 +24,7 @@ struct comparison {
     bool sampled, failed;
     bool out_of_memory; /* the reference could not finish */
     size_t index;       /* of the first wrong element */
-    char expected[32], actual[32];
+    char expected[VALUE_BYTES], actual[VALUE_BYTES];
 };
 
 /* Walks the indices below `count`: all of them, or both edges and about `wanted` between. */
@@ -59,5 +63,10 @@ void compare_sgemm(const bitmill_sgemm_args *args, const float *before, bool exa
 /* Neither factor is packed, and C's padding held POISON before the call. A sample comes with
  * Freivalds' test, which covers every element. */
 void compare_igemm(const bitmill_igemm_args *args, struct comparison *comparison);
+
+/* One query's hits, or for NULL only their count. A mismatch has the query as its index. */
+void compare_search(const bitmill_index_args *rows, const bitmill_search_args *args, size_t query,
+                    const bitmill_hit *hits, size_t count, struct comparison *comparison);
+size_t affordable_queries(const bitmill_index_args *rows, const struct comparison *comparison);
 
 #endif

@@ -68,5 +68,6 @@ const struct benchmark benchmarks[] = {
     {&sgemm_suite, RANK(3), FP32_CEILING, sgemm_case},
     {&igemm_suite, RANK(3), READ_CEILING, igemm_case, vary_igemm, is_thin_product},
     {&pack_suite, RANK(2) | RANK(3), READ_CEILING, pack_case, vary_pack},
+    {&search_suite, RANK(3), READ_CEILING, search_case, NULL, is_thin_search},
     {0},
 };

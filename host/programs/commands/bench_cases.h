@@ -37,4 +37,8 @@ bool is_thin_product(const struct test_case *test);
 struct test_case pack_case(const struct options *options, const size_t *shape, struct scale scale);
 bool vary_pack(const struct options *options, size_t turn, struct test_case *test);
 
+struct test_case search_case(const struct options *options, const size_t *shape,
+                             struct scale scale);
+bool is_thin_search(const struct test_case *test);
+
 #endif

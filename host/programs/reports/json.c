@@ -31,6 +31,10 @@ static void add_timing(json_t *object, const struct report *report, const struct
     SET(object, "in_cache", boolean, may_fit_in_cache(report, result));
     SET(object, "build_seconds", real, outcome->build_seconds);
     SET(object, "upload_seconds", real, outcome->upload_seconds);
+    if (outcome->index.seconds > 0) {
+        SET(object, "index_seconds", real, outcome->index.seconds);
+        SET(object, "index_bytes", integer, (json_int_t)outcome->index.device_bytes);
+    }
     if (share_of_ceiling(report, result) > 0) {
         SET(object, "ceiling", string, ceiling_name(result->ceiling));
         SET(object, "share", real, share_of_ceiling(report, result));

@@ -99,6 +99,8 @@ static void print_measurement(FILE *file, const struct report *report,
         fputs(", may be cached", file);
     if (outcome->timing.by_wall_clock && outcome->rate > 0)
         fputs(", wall clock", file);
+    if (outcome->index.seconds > 0)
+        fprintf(file, ", index built in %s", format_seconds(outcome->index.seconds).text);
     if (result->change != NOT_COMPARED)
         fprintf(file, ", %s%+.1f%% time", result->change == SLOWER ? "SLOWER: " : "",
                 100 * (outcome->timing.seconds / result->baseline_seconds - 1));
