@@ -47,6 +47,11 @@
     X(COUNT, "count", 0, NULL, "only how many hits each query has") \
     X(ALL_PAIRS, "all-pairs", 0, NULL, "search the rows against each other, in place of queries") \
     X(UNIQUE_PAIRS, "unique-pairs", 0, NULL, "among all pairs, only those with query < target") \
+    X(QUERY, "query", 0, "HEX", "one query, as FPS writes it; may be repeated") \
+    X(INDICES, "indices", 0, "I.npy", "write the hits' rows, as a queries x k array") \
+    X(SCORES, "scores", 0, "S.npy", "write the hits' scores, as a queries x k array") \
+    X(ENCODING, "encoding", 0, "E", "how the database's array holds its bits") \
+    X(QUERY_ENCODING, "query-encoding", 0, "E", "the same for the queries, where they differ") \
     X(DATA, "data", 0, "KIND", "random, clustered, sorted, duplicates, sparse, varied or identical") \
     X(OFFSETS, "offsets", 0, "LIST", "offsets to sweep, in floats (default 0,1,2,4,8,16,32)") \
     X(STRIDES, "strides", 0, "LIST", "strides to sweep, in floats (default 1,2,4,8,16,32)") \

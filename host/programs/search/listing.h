@@ -1,0 +1,34 @@
+/* Where the results of a search go, query by query: a table of text, arrays, or both. */
+#ifndef LISTING_H
+#define LISTING_H
+
+#include "collection.h"
+#include "output.h"
+
+#include <bitmill/search.h>
+
+struct array_output {
+    struct output output; /* has no file if it was not asked for */
+    struct writer writer;
+};
+
+struct listing {
+    const struct collection *database, *queries;
+    bitmill_metric metric;
+    size_t k;
+    struct output table;
+    char separator;
+    bool has_heading, counts_only;
+    struct array_output indices, scores, counts;
+};
+
+/* Refuses outputs that the other options cannot fill. `k` is 0 for no limit. */
+void check_listing_options(const struct options *options, size_t k);
+
+struct listing listing_open(const struct options *options, const bitmill_search_args *args,
+                            const struct collection *database, const struct collection *queries);
+void list_hits(struct listing *listing, size_t query, const bitmill_hit *hits, size_t count);
+void list_count(struct listing *listing, size_t query, uint64_t count);
+void listing_commit(struct listing *listing);
+
+#endif
