@@ -6,48 +6,6 @@
 #include "igemm/problem.cl"
 #include "lib/packed_cpu.cl"
 
-/* Two rows share the work of spreading B's bytes. Bits have none to share. */
-#ifdef BYTES
-#define ROWS 2
-#else
-#define ROWS 1
-#endif
-
-/* A few blocks of one plane of some lines. */
-struct blocks {
-    global const uint4 *at[BLOCKS_PER_SUM];
-    uint width[BLOCKS_PER_SUM]; /* 0 past the end */
-};
-
-INLINE struct blocks blocks_at(struct packed matrix, uint plane, uint first_block, uint line) {
-    struct blocks blocks;
-    UNROLL
-    for (uint i = 0; i < BLOCKS_PER_SUM; i++) {
-        bool exists = first_block + i < block_count(matrix);
-        blocks.at[i] = line_at(matrix, plane, first_block + (exists ? i : 0), line);
-        blocks.width[i] = exists ? block_width(matrix, first_block + i) : 0;
-    }
-    return blocks;
-}
-
-INLINE void multiply_rows(uint8 *sums, const struct blocks *a, uint row, const struct blocks *b,
-                          uint shift) {
-    ulong4 partial[ROWS][PAIRS] = {{0}};
-    UNROLL
-    for (uint i = 0; i < BLOCKS_PER_SUM; i++) {
-        uint end = b->width[i] * GROUP_LINES;
-        global const uint4 *line = a->at[i] + row / GROUP_LINES * end + row % GROUP_LINES;
-        for (uint at = 0; at < end; at += GROUP_LINES) {
-            UNROLL
-            for (uint r = 0; r < ROWS; r++)
-                add_chunk(partial[r], line + at + r, b->at[i] + at);
-        }
-    }
-    UNROLL
-    for (uint r = 0; r < ROWS; r++)
-        sums[row + r] += finish_sums(partial[r]) << shift;
-}
-
 KERNEL void multiply(PROBLEM) {
     UNPACK_PROBLEM;
     uint down = DIVIDE_UP(a.lines, TILE_M);
@@ -66,7 +24,7 @@ KERNEL void multiply(PROBLEM) {
                 for (uint i = 0; i < a.planes; i++) {
                     struct blocks own = blocks_at(a, i, block, top);
                     for (uint row = 0; row < rows; row += ROWS)
-                        multiply_rows(sums[group], &own, row, &theirs, i + j);
+                        add_products(sums[group] + row, &own, row, &theirs, 0, i + j);
                 }
             }
         }

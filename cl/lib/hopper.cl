@@ -13,8 +13,12 @@
 #define CONSUMERS (GROUP / 128 * 128)
 
 /* Asking lane 0 shows the compiler that a warp stays together, which saves it much bookkeeping. */
+INLINE uint own_warpgroup(void) {
+    return warp_read(get_local_id(0) / 128, 0);
+}
+
 INLINE bool is_consumer(void) {
-    return warp_read(get_local_id(0), 0) < CONSUMERS;
+    return own_warpgroup() < CONSUMERS / 128;
 }
 
 INLINE bool is_producer(void) {
@@ -23,7 +27,7 @@ INLINE bool is_producer(void) {
 
 /* Each stage has a barrier that says it is full, and one that says it is free again. */
 struct ring {
-    uint stages, full, free;
+    uint stages, full, free, warpgroup;
     uint slot, phase;
 };
 
@@ -45,7 +49,7 @@ INLINE struct ring open_ring(uint stages, uint barriers) {
         ASM volatile("fence.proxy.async.shared::cta;" ::: "memory");
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    return (struct ring){stages, barriers, barriers + 8 * STAGES};
+    return (struct ring){stages, barriers, barriers + 8 * STAGES, own_warpgroup()};
 }
 
 /* Bounded, so that a bug fails the launch and does not hang the card. */

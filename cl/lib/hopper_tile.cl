@@ -30,9 +30,8 @@ INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, u
 }
 
 /* This warpgroup's lines of A, and all of B's. */
-INLINE ulong describe_a(uint stage, uint width) {
-    return describe_lines(stage + get_local_id(0) / 128 * (64 / GROUP_LINES) * width * CORE_BYTES,
-                          width);
+INLINE ulong describe_a(const struct ring *ring, uint stage, uint width) {
+    return describe_lines(stage + ring->warpgroup * (64 / GROUP_LINES) * width * CORE_BYTES, width);
 }
 
 INLINE ulong describe_b(uint stage, uint width) {
@@ -42,7 +41,7 @@ INLINE ulong describe_b(uint stage, uint width) {
 /* For a TILE_N of 256. */
 INLINE void consume_block(struct ring *ring, uint sums[128], uint width, bool accumulate) {
     uint stage = await_stage(ring);
-    ulong a = describe_a(stage, width), b = describe_b(stage, width);
+    ulong a = describe_a(ring, stage, width), b = describe_b(stage, width);
     if (width == BLOCK_CHUNKS) {
         begin_products();
         UNROLL

@@ -41,4 +41,49 @@ INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
         .s04152637;
 }
 
+/* A few blocks of one plane, from some line on. */
+struct blocks {
+    global const uint4 *at[BLOCKS_PER_SUM];
+    uint pitch[BLOCKS_PER_SUM]; /* from group to group; 0 past the last block */
+};
+
+INLINE struct blocks blocks_at(struct packed matrix, uint plane, uint first_block, uint line) {
+    struct blocks blocks;
+    UNROLL
+    for (uint i = 0; i < BLOCKS_PER_SUM; i++) {
+        bool exists = first_block + i < block_count(matrix);
+        blocks.at[i] = line_at(matrix, plane, first_block + (exists ? i : 0), line);
+        blocks.pitch[i] = exists ? block_width(matrix, first_block + i) * GROUP_LINES : 0;
+    }
+    return blocks;
+}
+
+/* Two lines share the work of spreading the group's bytes. Bits have none to share. */
+#ifdef BYTES
+#define ROWS 2
+#else
+#define ROWS 1
+#endif
+
+/* Adds to `sums`, shifted, the products of ROWS lines of `a` with one group of `b`. */
+INLINE void add_products(uint8 sums[ROWS], const struct blocks *a, uint row, const struct blocks *b,
+                         uint group, uint shift) {
+    ulong4 partial[ROWS][PAIRS] = {{0}};
+    UNROLL
+    for (uint i = 0; i < BLOCKS_PER_SUM; i++) {
+        size_t pitch = b->pitch[i];
+        global const uint4 *line = a->at[i] + row / GROUP_LINES * pitch + row % GROUP_LINES;
+        global const uint4 *theirs = b->at[i] + group * pitch;
+        UNROLL_BY(1)
+        for (size_t at = 0; at < pitch; at += GROUP_LINES) {
+            UNROLL
+            for (uint r = 0; r < ROWS; r++)
+                add_chunk(partial[r], line + at + r, theirs + at);
+        }
+    }
+    UNROLL
+    for (uint r = 0; r < ROWS; r++)
+        sums[r] += finish_sums(partial[r]) << shift;
+}
+
 #endif

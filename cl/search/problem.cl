@@ -118,6 +118,13 @@ INLINE struct asker asker_at(struct search search, uint query) {
                : (struct asker){make_hit(1, 1, 0), 1 << 20};
 }
 
+/* Only NVIDIA says how exact native_divide is. */
+#ifdef PTX
+#define QUICK_DIVIDE native_divide
+#else
+#define QUICK_DIVIDE(x, y) ((x) / (y))
+#endif
+
 /* The fewest common bits with which any row of a tile could reach the limit. A tile whose rows all
  * come after the limit's must beat its score, which keeps runs of duplicates cheap. */
 INLINE int fewest_common(struct search search, struct asker asker, uint2 tile) {
@@ -127,7 +134,7 @@ INLINE int fewest_common(struct search search, struct asker asker, uint2 tile) {
         return ((int)(numerator + weights + must_beat) - (int)search.hamming_bits + 1) >> 1;
     /* Rounds a quotient up exactly: the float gets within one of it. */
     ulong dividend = (ulong)numerator * weights + must_beat;
-    uint nearest = (uint)((float)numerator * (float)weights / (float)divisor + 0.5f);
+    uint nearest = (uint)(QUICK_DIVIDE((float)numerator * (float)weights, (float)divisor) + 0.5f);
     return nearest + ((ulong)nearest * divisor < dividend);
 }
 

@@ -12,13 +12,16 @@
 #define BATCH 4
 #define QUEUE_ROOM (128 + BATCH) /* an item has 128 sums, and all may pass */
 
-/* A waiting pair is its row's position (x), and its query within the tile over its common bits (y).
- */
-#define QUERY_SHIFT 20
+/* A waiting pair is the position of the item's first column (x), and (y) its common bits, how many
+ * eights of queries it is below the item's first, and how far right of that column. All but the
+ * common bits are then constants, which cost no registers. */
+INLINE uint2 waiting_pair(uint position, uint common, uint eights_down, uint right) {
+    return (uint2)(position, common * 2048 + (eights_down * 256 + right));
+}
 
 /* Takes one query's row of 16 x 8 tiles (see lib/mma.cl). `sums` points at the item's first sum of
- * that row, and `position` is that sum's. Returns the queue's new end. */
-INLINE uint2 *sift(uint2 *end, const uint *sums, uint tiles, int fewest, uint query,
+ * that row. Returns the queue's new end. */
+INLINE uint2 *sift(uint2 *end, const uint *sums, uint tiles, int fewest, uint eights_down,
                    uint position) {
     UNROLL
     for (uint first = 0; first < tiles; first += 8) {
@@ -31,10 +34,20 @@ INLINE uint2 *sift(uint2 *end, const uint *sums, uint tiles, int fewest, uint qu
         UNROLL
         for (uint j = 2 * first; j < 2 * first + 16; j++)
             if ((int)sums[j / 2 * 4 + j % 2] >= fewest)
-                *end++ = (uint2)(position + j / 2 * 8 + j % 2,
-                                 query << QUERY_SHIFT | sums[j / 2 * 4 + j % 2]);
+                *end++ =
+                    waiting_pair(position, sums[j / 2 * 4 + j % 2], eights_down, j / 2 * 8 + j % 2);
     }
     return end;
+}
+
+/* A tile's description is loaded before the multiply and needed after. If every lane asked for the
+ * same word, the compiler would wait for it at once, to move it to a warp-wide register. */
+INLINE uint request_tile(struct search search, uint tile) {
+    return ((global const uint *)(search.tiles + tile))[get_local_id(0) % 2];
+}
+
+INLINE uint2 receive_tile(uint requested) {
+    return (uint2)(warp_read(requested, 0), warp_read(requested, 1));
 }
 
 /* Each step is taken for a whole batch before the next, so that their waits overlap. */
@@ -47,9 +60,9 @@ INLINE void drain(struct search search, uint first_query, const uint2 *queue, ui
         UNROLL
         for (uint i = 0; i < BATCH; i++) {
             uint2 pair = queue[min(first + i, count - 1)];
-            queries[i] = first_query + (pair.y >> QUERY_SHIFT);
+            queries[i] = first_query + pair.y / 256 % 8 * 8;
             wanted[i] =
-                score_pair(search, queries[i], pair.x, pair.y % (1 << QUERY_SHIFT), &hits[i]) &
+                score_pair(search, queries[i], pair.x + pair.y % 256, pair.y / 2048, &hits[i]) &
                 (first + i < count);
         }
         UNROLL

@@ -6,21 +6,23 @@
 #include "search/sieve.cl"
 
 INLINE void consume(struct ring *ring, struct search search, struct walk walk) {
-    uint lane = get_local_id(0) % 32, query = get_local_id(0) / 32 * 16 + lane / 4;
-    struct asker upper = asker_at(search, walk.first_query + query);
-    struct asker lower = asker_at(search, walk.first_query + query + 8);
+    uint lane = get_local_id(0) % 32,
+         query = walk.first_query + get_local_id(0) / 32 * 16 + lane / 4;
+    struct asker upper = asker_at(search, query);
+    struct asker lower = asker_at(search, query + 8);
     uint2 queue[QUEUE_ROOM], *end = queue;
     uint sums[128] = {0};
     while (next_tile(&walk, search)) {
-        uint2 tile = search.tiles[walk.tile];
+        uint requested = request_tile(search, walk.tile);
         for (uint block = 0; block < block_count(search.rows); block++)
             consume_block(ring, sums, block_width(search.rows, block), block > 0);
+        uint2 tile = receive_tile(requested);
         uint position = walk.tile * TILE_ROWS + lane % 4 * 2;
-        end = sift(end, sums, TILE_N / 8, fewest_common(search, upper, tile), query, position);
+        end = sift(end, sums, TILE_N / 8, fewest_common(search, upper, tile), 0, position);
         end = sift(end, sums + 2, TILE_N / 8, fewest_common(search, lower, tile), query + 8,
                    position);
         if (warp_any(end - queue >= BATCH)) {
-            drain(search, walk.first_query, queue, end - queue);
+            drain(search, query, queue, end - queue);
             end = queue;
             /* Tells the compiler that their registers were free meanwhile. */
             UNROLL
@@ -28,7 +30,7 @@ INLINE void consume(struct ring *ring, struct search search, struct walk walk) {
                 sums[i] = 0;
         }
     }
-    drain(search, walk.first_query, queue, end - queue);
+    drain(search, query, queue, end - queue);
 }
 
 /* Where a tile's blocks divide the ring evenly, each stage always gets the same block of the

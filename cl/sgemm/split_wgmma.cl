@@ -13,7 +13,7 @@ INLINE void multiply_blocks(struct ring *ring, float sums[64]) {
     ulong a[4], b[4];
     UNROLL
     for (uint i = 0; i < 4; i++) {
-        a[i] = describe_a(stages[i / 2], BLOCK_CHUNKS) + i % 2 * 2 * NEXT_TERMS;
+        a[i] = describe_a(ring, stages[i / 2], BLOCK_CHUNKS) + i % 2 * 2 * NEXT_TERMS;
         b[i] = describe_b(stages[i / 2], BLOCK_CHUNKS) + i % 2 * 2 * NEXT_TERMS;
     }
     begin_products();
