@@ -64,9 +64,10 @@ bool marks_missing_value(const char *text) {
 }
 
 bool looks_numeric(const char *text) {
-    if (!strncmp(text, "\xE2\x88\x92", 3))
+    bool is_wide_digit = !strncmp(text, "\xEF\xBC", 2) && text[2] >= '\x90' && text[2] <= '\x99';
+    if (is_wide_digit || !strncmp(text, "\xE2\x88\x92", 3))
         return true;
-    text += *text == '-' || *text == '+';
+    text += strspn(text, "-+($");
     if (!strncasecmp(text, "nan", 3) || !strncasecmp(text, "inf", 3))
         return !isalpha((unsigned char)text[3]) || !strncasecmp(text, "infinity", 8);
     return isdigit((unsigned char)text[*text == '.' || *text == ',']);

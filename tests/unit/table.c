@@ -45,8 +45,7 @@ TEST(every_spelling_gives_the_clean_result) {
         "1.5,-2\n3000,0.25",
         "1.5,-2\r\n3000,0.25\r\n",
         "1.5,-2\r3000,0.25\r",
-        "\xEF\xBB\xBF"
-        "1.5,-2\n3000,0.25\n",
+        "\uFEFF1.5,-2\n3000,0.25\n",
         "1.5, -2\n 3000 , 0.25 \n",
         "1,5;-2\n3000;0,25\n",
         "1.5;-2\n3000;0.25\n",
@@ -61,8 +60,7 @@ TEST(every_spelling_gives_the_clean_result) {
         "1.5\t-2\t\n3000\t0.25\t\n",
         ",,\n1.5,-2\n\n  \n3000,0.25\n,,\n",
         "# made by hand; 2 x 2\n1.5,-2 # first\n#7,8\n3000,0.25\n\"# last\"\n",
-        "+15e-1,\xE2\x88\x92"
-        "2\n0xBB8,.25\n",
+        "+15e-1,\u22122\n0xBB8,.25\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct loaded loaded = load(texts[i]);
@@ -107,6 +105,8 @@ TEST(a_refusal_names_the_line_and_the_cause) {
         {"1,1e999\n", "'1e999'"},
         {"1,2\nTotal,3\n", "line 2, cell 1: 'Total'"},
         {"v\nn/a\n2\n", "line 2, cell 1: 'n/a'"},
+        {"(3)\n2\n", "line 1, cell 1: '(3)'"},
+        {"\xEF\xBC\x91\n2\n", "line 1, cell 1"},
         {"NA,NA\n1,2\n", "line 1, cell 1: 'NA'"},
         {"v\n#DIV/0!\n2\n", "line 2, cell 1: '#DIV/0!'"},
         {"1;2\n#WERT!;4\n", "line 2, cell 1: '#WERT!'"},
