@@ -107,7 +107,7 @@ static bool is_same_hit(bitmill_metric metric, const bitmill_hit *due, const bit
 }
 
 size_t affordable_queries(const bitmill_index_args *rows, const struct comparison *comparison) {
-    return affordable(comparison, (double)rows->rows * (double)(rows->bits / 32 + 8));
+    return affordable(comparison, (double)rows->rows * ((double)rows->bits / 32 + 8));
 }
 
 void compare_search(const bitmill_index_args *rows, const bitmill_search_args *args, size_t query,

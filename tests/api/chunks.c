@@ -116,6 +116,92 @@ TEST(sgemm_splits_whichever_dimensions_are_too_long) {
     }
 }
 
+/* Random values from -2 to 1, times those of another matrix, in all four transpositions. */
+static void assert_integer_products(size_t m, size_t n, size_t k) {
+    int8_t *a = noise(m * k, 1), *b = noise(k * n, 2);
+    int32_t *c = calloc(m * n, sizeof *c);
+    for (size_t i = 0; i < m * k; i++)
+        a[i] = (int8_t)((a[i] & 3) - 2);
+    for (unsigned way = 0; way < 4; way++) {
+        bitmill_igemm_args args = {sizeof args,
+                                   m,
+                                   n,
+                                   k,
+                                   .a_type = BITMILL_S2,
+                                   .transpose_a = way & 1,
+                                   .a.host = a,
+                                   .b_type = BITMILL_S8,
+                                   .transpose_b = way & 2,
+                                   .b.host = b,
+                                   .c.host = c};
+        assert_ok(bitmill_igemm(context, &args, NULL, &outcome));
+        for (size_t at = 0; at < m * n; at++) {
+            size_t i = at / n, j = at % n;
+            int32_t sum = 0;
+            for (size_t t = 0; t < k; t++)
+                sum += a[way & 1 ? t * m + i : i * k + t] * b[way & 2 ? j * k + t : t * n + j];
+            assert_int_equal(c[at], sum);
+        }
+    }
+    free(a);
+    free(b);
+    free(c);
+}
+
+TEST(igemm_splits_its_factors_and_its_result) {
+    assert_integer_products(601, 503, 9);
+    assert_integer_products(3001, 3, 700);
+    assert_integer_products(3, 3001, 700);
+    assert_integer_products(41, 37, 20011);
+}
+
+TEST(a_bad_value_in_a_late_chunk_has_its_place_in_the_whole) {
+    const size_t side = 1000;
+    uint8_t *a = calloc(side, side), b[1000] = {0};
+    int32_t c[1000];
+    a[987 * side + 654] = 2;
+    for (unsigned transpose = 0; transpose < 2; transpose++) {
+        bitmill_igemm_args args = {sizeof args,
+                                   side,
+                                   1,
+                                   side,
+                                   .a_type = BITMILL_U1,
+                                   .transpose_a = transpose,
+                                   .a.host = a,
+                                   .b_type = BITMILL_U1,
+                                   .b.host = b,
+                                   .c.host = c};
+        assert_rejected(bitmill_igemm(context, &args, NULL, &outcome), "row 987, column 654");
+    }
+    free(a);
+}
+
+TEST(search_finds_each_row_of_a_database_of_many_allocations) {
+    enum {
+        ROWS = 20011,
+        ROW_BYTES = 64,
+        STEP = 50,
+        QUERIES = ROWS / STEP + 1,
+        K = 100
+    };
+    uint8_t *rows = noise((size_t)ROWS * ROW_BYTES, 1);
+    bitmill_hit *hits = calloc((size_t)QUERIES * K, sizeof *hits);
+    bitmill_index *index = NULL;
+    bitmill_index_args database = {sizeof database, ROWS, 8 * (size_t)ROW_BYTES, {.host = rows}};
+    assert_ok(bitmill_index_create(context, &database, &index, NULL, &outcome));
+    bitmill_search_args args = {sizeof args, index,          BITMILL_HAMMING,
+                                QUERIES,     {.host = rows}, (size_t)STEP * ROW_BYTES,
+                                .k = K,      .hits = hits};
+    assert_ok(bitmill_search(context, &args, NULL, &outcome));
+    for (size_t query = 0; query < QUERIES; query++) {
+        assert_int_equal(hits[query * K].row, query * STEP);
+        assert_in_range(hits[query * K + K - 1].row, 0, ROWS - 1);
+    }
+    bitmill_index_destroy(index);
+    free(rows);
+    free(hits);
+}
+
 TEST(a_probe_that_cannot_be_split_says_so) {
     void *floats = calloc(LARGEST, sizeof(float));
     bitmill_bandwidth_args args = {sizeof args, BITMILL_ACCESS_WRITE, .count = LARGEST,
@@ -133,6 +219,9 @@ int main(void) {
         cmocka_unit_test(bitinsert_keeps_its_five_operands_in_step),
         cmocka_unit_test(bsmad_gives_each_warp_what_it_gets_alone),
         cmocka_unit_test(sgemm_splits_whichever_dimensions_are_too_long),
+        cmocka_unit_test(igemm_splits_its_factors_and_its_result),
+        cmocka_unit_test(a_bad_value_in_a_late_chunk_has_its_place_in_the_whole),
+        cmocka_unit_test(search_finds_each_row_of_a_database_of_many_allocations),
         cmocka_unit_test(a_probe_that_cannot_be_split_says_so),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);

@@ -5,6 +5,7 @@ A page's blocks run in order, in one empty folder:
 - In a `console` block, a line that starts with "$ " is a command, and the lines after it are its
   standard output. "..." stands for any text.
 - A `c` block whose first line is a comment that names a file is saved under that name.
+- So is such a `python` block. The rest of the page is skipped unless its imports are installed.
 - Other blocks are not run. Use `sh` for what needs a GPU, root or much time.
 """
 
@@ -16,7 +17,7 @@ from interface import INCLUDE, read_headers, recorded
 from shell import ROOT, options_by_command, run
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-NOT_RUN_HERE = {"performance.md", "search.md"}  # one needs its hardware, one has its own test
+NOT_RUN_HERE = {"performance.md"}  # it needs its hardware
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -39,6 +40,10 @@ def test_examples(page):
         if language == "console":
             run_session(block)
         elif language == "c" and (name := re.match(r"/\* (\w+\.c) \*/", block)):
+            Path(name[1]).write_text(block)
+        elif language == "python" and (name := re.match(r"# (\w+\.py)", block)):
+            for module in re.findall(r"^(?:from|import) (\w+)", block, re.MULTILINE):
+                pytest.importorskip(module)
             Path(name[1]).write_text(block)
 
 

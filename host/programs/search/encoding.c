@@ -8,14 +8,14 @@
 
 /* The first element that keeps the array from being all 0/1 or all -1/+1, or its count. */
 static size_t first_that_is_no_bit(const struct array *array) {
-    double clear = NAN; /* 0 or -1, once one has been seen */
+    bool zeros = false, minus_ones = false;
     for (size_t i = 0; array->type.kind != 'b' && i < array->count; i++) {
         double value = array_real(array, i);
-        if (value == 1 || value == clear)
-            continue;
-        if (!isnan(clear) || (value != 0 && value != -1))
+        zeros |= value == 0;
+        minus_ones |= value == -1;
+        /* Put so that no branch depends on which bit it is. */
+        if ((value - 1) * value * (value + 1) != 0 || zeros + minus_ones == 2)
             return i;
-        clear = value;
     }
     return array->count;
 }
