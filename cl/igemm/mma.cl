@@ -3,14 +3,13 @@
  *
  * With SPREAD, A has few rows, spread as in igemm/thin.cl so that all their planes fit in one tile,
  * and B is read only once. */
-#include "igemm/problem.cl"
+#include "igemm/patch.cl"
 #include "lib/mma_tile.cl"
-#include "lib/team.cl"
 
 #ifdef SPREAD
 /* The eight rows of a fragment are the planes of one row of A, four lanes apart. */
-INLINE void store_sums(uint sums[WARP_ROWS][WARP_COLUMNS * 4], struct result c, struct packed a,
-                       struct packed b, uint2 corner) {
+INLINE void store_spread(uint sums[WARP_ROWS][WARP_COLUMNS * 4], struct result c, struct packed a,
+                         struct packed b, uint2 corner) {
     uint lane = get_local_id(0) % 32;
     UNROLL
     for (uint i = 0; i < WARP_ROWS * WARP_COLUMNS * 4; i++) {
@@ -33,33 +32,6 @@ INLINE struct packed as_stored(struct packed a) {
 INLINE struct packed as_stored(struct packed a) {
     return a;
 }
-
-INLINE void store_sums(uint sums[WARP_ROWS][WARP_COLUMNS * 4], struct result c, struct packed a,
-                       struct packed b, uint2 corner) {
-    uint lane = get_local_id(0) % 32, left = corner.x + lane % 4 * 2;
-    uint2 column_terms[WARP_COLUMNS];
-    UNROLL
-    for (uint j = 0; j < WARP_COLUMNS; j++)
-        column_terms[j] =
-            (uint2)(column_term(c, b, left + 8 * j), column_term(c, b, left + 8 * j + 1));
-    bool in_pairs = corner.x + ITEM_N <= b.lines && IS_ALIGNED(c.at, 8) && c.row_stride % 2 == 0;
-    UNROLL
-    for (uint i = 0; i < 2 * WARP_ROWS; i++) {
-        uint row = corner.y + 8 * i + lane / 4, own_term = row_term(c, a, row);
-        global uint *to = c.at + row * c.row_stride + left;
-        UNROLL
-        for (uint j = 0; j < WARP_COLUMNS; j++) {
-            const uint *pair = sums[i / 2] + 4 * j + i % 2 * 2;
-            uint2 values = ((uint2)(pair[0], pair[1]) << c.shift) + own_term + column_terms[j];
-            if (row < a.lines && in_pairs)
-                *(global uint2 *)(to + 8 * j) = values;
-            if (row < a.lines && !in_pairs && left + 8 * j < b.lines)
-                to[8 * j] = values.x;
-            if (row < a.lines && !in_pairs && left + 8 * j + 1 < b.lines)
-                to[8 * j + 1] = values.y;
-        }
-    }
-}
 #endif
 
 KERNEL void multiply(PROBLEM) {
@@ -78,5 +50,14 @@ KERNEL void multiply(PROBLEM) {
         FOR_STEPS(stage, pipeline, stored, b, corner)
             multiply_step(sums, stage);
     }
-    store_sums(sums, c, a, b, corner + warp_corner());
+#ifdef SPREAD
+    store_spread(sums, c, a, b, corner + warp_corner());
+#else
+    local uint *patch = (local uint *)pipeline_stages + get_local_id(0) / 32 * PATCH_WORDS;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    UNROLL
+    for (uint i = 0; i < WARP_ROWS; i++)
+        store_through_patch(sums[i], ITEM_N, patch, c, a, b,
+                            corner + warp_corner() + (uint2)(0, 16 * i));
+#endif
 }

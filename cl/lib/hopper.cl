@@ -10,7 +10,7 @@
 #include "lib/packed.cl"
 #include "lib/team.cl"
 
-#define CONSUMERS (GROUP / 128 * 128)
+#define CONSUMERS (TILE_M / 64 * 128)
 
 /* Asking lane 0 shows the compiler that a warp stays together, which saves it much bookkeeping. */
 INLINE uint own_warpgroup(void) {
@@ -23,6 +23,16 @@ INLINE bool is_consumer(void) {
 
 INLINE bool is_producer(void) {
     return get_local_id(0) == CONSUMERS;
+}
+
+INLINE void open_barrier(uint at, uint arrivals) {
+    ASM volatile("mbarrier.init.shared::cta.b64 [%0], %1; fence.proxy.async.shared::cta;" ::"r"(at),
+                 "r"(arrivals)
+                 : "memory");
+}
+
+INLINE void arrive(uint at) {
+    ASM volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(at) : "memory");
 }
 
 /* Each stage has a barrier that says it is full, and one that says it is free again. */
@@ -41,13 +51,9 @@ INLINE struct ring open_ring(uint stages, uint barriers) {
     ASM volatile("{.reg .pred unpatched; setp.eq.u32 unpatched, %0, %0;\n"
                  "//@setp.ne.u32 unpatched, %0, %0;\n"
                  "@unpatched trap;}" ::"r"(stages));
-    if (get_local_id(0) < 2 * STAGES) {
-        uint item = get_local_id(0), arrivals = item < STAGES ? 1 : CONSUMERS / 128;
-        ASM volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barriers + 8 * item),
-                     "r"(arrivals)
-                     : "memory");
-        ASM volatile("fence.proxy.async.shared::cta;" ::: "memory");
-    }
+    if (get_local_id(0) < 2 * STAGES)
+        open_barrier(barriers + 8 * get_local_id(0),
+                     get_local_id(0) < STAGES ? 1 : CONSUMERS / 128);
     barrier(CLK_LOCAL_MEM_FENCE);
     return (struct ring){stages, barriers, barriers + 8 * STAGES, own_warpgroup()};
 }
@@ -109,8 +115,7 @@ INLINE uint await_stage(const struct ring *ring) {
 
 INLINE void release_stage(struct ring *ring) {
     if (get_local_id(0) % 128 == 0)
-        ASM volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(ring->free + 8 * ring->slot)
-                     : "memory");
+        arrive(ring->free + 8 * ring->slot);
     advance(ring);
 }
 

@@ -19,8 +19,7 @@ INLINE void consume(struct ring *ring, struct search search, struct walk walk) {
         uint2 tile = receive_tile(requested);
         uint position = walk.tile * TILE_ROWS + lane % 4 * 2;
         end = sift(end, sums, TILE_N / 8, fewest_common(search, upper, tile), 0, position);
-        end = sift(end, sums + 2, TILE_N / 8, fewest_common(search, lower, tile), query + 8,
-                   position);
+        end = sift(end, sums + 2, TILE_N / 8, fewest_common(search, lower, tile), 1, position);
         if (warp_any(end - queue >= BATCH)) {
             drain(search, query, queue, end - queue);
             end = queue;

@@ -19,6 +19,9 @@ struct bitmill_context {
     pthread_mutex_t programs_lock;
     struct program *programs;
 
+    /* The last variant to give way after a failed build, so that a loop of calls says it once. */
+    _Atomic(const struct variant *) gave_way;
+
     struct scratch_pool scratch;
 };
 

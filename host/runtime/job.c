@@ -3,6 +3,8 @@
 #include "choice.h"
 #include "operands.h"
 
+#include <stdatomic.h>
+
 static bool use_queue(struct job *job) {
     cl_command_queue queue = job->call.queue ? job->call.queue : job->context->queue;
     cl_command_queue_properties properties = 0;
@@ -69,10 +71,12 @@ bool job_choose(struct job *job, const struct operation *operation, const void *
     const struct variant *variant = choose_variant(operation, job->device, problem, NULL);
     while (!use_variant(job, operation, variant, problem)) {
         bitmill_status status = job->error.status;
+        bool is_news = atomic_exchange(&job->context->gave_way, variant) != variant;
         variant = choose_variant(operation, job->device, problem, variant);
         if (!variant || (status != BITMILL_BUILD_FAILED && status != BITMILL_UNSUPPORTED))
             return false;
-        context_note(job->context, "%s; trying %s", job->error.message, variant->name);
+        if (is_news)
+            context_note(job->context, "%s; trying %s", job->error.message, variant->name);
         job->error = (bitmill_error){0};
     }
     return true;

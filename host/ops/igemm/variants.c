@@ -24,6 +24,15 @@ static unsigned tensor_form(const struct device *device, const void *problem) {
     return device->info.compute_capability >= 100 ? BYTES_FLAVOR : cheaper_form(problem, 8.2, 400);
 }
 
+static const char *const wgmma_flavors[] = {"", "-DBYTES", "-DSHORT_SUMS", NULL};
+
+static unsigned wgmma_flavor(const struct device *device, const void *problem) {
+    const struct igemm_problem *p = problem;
+    size_t largest_sum = p->k * ((1U << p->a.coding.bits) - 1) * ((1U << p->b.coding.bits) - 1);
+    unsigned form = tensor_form(device, p);
+    return form == PLANES_FLAVOR && largest_sum <= UINT16_MAX ? 2 : form;
+}
+
 static unsigned scalar_form(const struct device *device, const void *problem) {
     (void)device;
     return cheaper_form(problem, 12, 8);
@@ -106,10 +115,10 @@ static const struct variant variants[] = {
     {.name = "wgmma",
      .source = "igemm/wgmma.cl",
      .needs = {.ptx = 90, .hopper = true, .whole_group = true},
-     .geometry = {.group = 288, .tile_m = 128, .tile_n = 256},
+     .geometry = {.group = 384, .tile_m = 128, .tile_n = 256},
      .instruction = "wgmma.mma_async",
-     .flavors = forms,
-     .flavor = tensor_form,
+     .flavors = wgmma_flavors,
+     .flavor = wgmma_flavor,
      .enqueue = enqueue_tiles},
     {.name = "mma",
      .source = "igemm/mma.cl",
