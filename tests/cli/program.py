@@ -36,10 +36,14 @@ def failures_in(output):
 
 def bitmill(*args, status=0, stdin=b"", env=None, under=()):
     """Runs `bitmill ARGS`, after the words of `under` if any, and checks its exit status."""
+    env = os.environ | (env or {})
+    if status:
+        # A failure ends the program at once, and frees nothing first.
+        env["ASAN_OPTIONS"] = env.get("ASAN_OPTIONS", "") + ":detect_leaks=0"
     done = subprocess.run(
         [*map(str, under), PROGRAM, *map(str, args)],
         input=stdin,
-        env=os.environ | (env or {}),
+        env=env,
         capture_output=True,
         check=False,
     )
