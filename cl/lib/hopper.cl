@@ -157,17 +157,24 @@ INLINE void finish_products(void) {
 #define BIND_64(kind, s, i) \
     BIND_16(kind, s, i), BIND_16(kind, s, i + 16), BIND_16(kind, s, i + 32), BIND_16(kind, s, i + 48)
 #ifdef BYTES
-#define PACKED_SHAPE "m64n256k32.s32.u8.u8"
+#define PACKED_TERMS "k32.s32.u8.u8"
 #else
-#define PACKED_SHAPE "m64n256k256.s32.b1.b1.and.popc"
+#define PACKED_TERMS "k256.s32.b1.b1.and.popc"
 #endif
 
-/* 64 x 256 of unsigned bytes where BYTES is defined, else of bits. */
-INLINE void wgmma_packed(uint sums[128], ulong a, ulong b, uint accumulate) {
+/* 64 x TILE_N of unsigned bytes where BYTES is defined, else of bits. */
+INLINE void wgmma_packed(uint sums[TILE_N / 2], ulong a, ulong b, uint accumulate) {
+#if TILE_N == 256
     ASM volatile("//@{.reg .pred p; setp.ne.u32 p, %130, 0; wgmma.mma_async.sync.aligned."
-                 PACKED_SHAPE " {" NAME_128 "}, %128, %129, p;}"
+                 "m64n256" PACKED_TERMS " {" NAME_128 "}, %128, %129, p;}"
                  : BIND_64("+r", sums, 0), BIND_64("+r", sums, 64)
                  : "l"(a), "l"(b), "r"(accumulate));
+#else
+    ASM volatile("//@{.reg .pred p; setp.ne.u32 p, %66, 0; wgmma.mma_async.sync.aligned."
+                 "m64n128" PACKED_TERMS " {" NAME_64 "}, %64, %65, p;}"
+                 : BIND_64("+r", sums, 0)
+                 : "l"(a), "l"(b), "r"(accumulate));
+#endif
 }
 
 /* 64 x 128. */

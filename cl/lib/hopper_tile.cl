@@ -38,8 +38,7 @@ INLINE ulong describe_b(uint stage, uint width) {
     return describe_lines(stage + A_BYTES, width);
 }
 
-/* For a TILE_N of 256. */
-INLINE void consume_block(struct ring *ring, uint sums[128], uint width, bool accumulate) {
+INLINE void consume_block(struct ring *ring, uint sums[TILE_N / 2], uint width, bool accumulate) {
     uint stage = await_stage(ring);
     ulong a = describe_a(ring, stage, width), b = describe_b(stage, width);
     if (width == BLOCK_CHUNKS) {
@@ -57,7 +56,7 @@ INLINE void consume_block(struct ring *ring, uint sums[128], uint width, bool ac
         }
     }
     release_stage(ring);
-    PIN_SUMS("+r", sums, 128);
+    PIN_SUMS("+r", sums, TILE_N / 2);
 }
 
 #endif

@@ -33,15 +33,15 @@ INLINE void copy_lines(uint to, struct packed matrix, uint plane, uint step, uin
     uint item = get_local_id(0), own_chunk = item / GROUP_LINES % TILE_K;
     uint chunk = step * TILE_K + own_chunk, block = step * TILE_K / BLOCK_CHUNKS;
     bool exists = chunk < matrix.chunks;
-    global const uint4 *from = line_at(matrix, plane, block, item % GROUP_LINES) +
+    global const uint4 *from = group_at(matrix, plane, block, first_line / GROUP_LINES) +
+                               item % GROUP_LINES +
                                (exists ? chunk % BLOCK_CHUNKS * GROUP_LINES : 0);
     uint group_pitch = block_width(matrix, block) * GROUP_LINES;
     UNROLL
     for (uint round = 0; round < lines * TILE_K / GROUP; round++) {
         uint group = (round * GROUP + item) / (GROUP_LINES * TILE_K);
         copy_async(to + own_chunk * CHUNK_PITCH + (group * GROUP_LINES + item % GROUP_LINES) * 16,
-                   from +
-                       min(first_line / GROUP_LINES + group, group_count(matrix) - 1) * group_pitch,
+                   from + min(group, (matrix.lines - 1 - first_line) / GROUP_LINES) * group_pitch,
                    exists);
     }
 }

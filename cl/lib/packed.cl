@@ -3,18 +3,21 @@
  *
  * A matrix is a stack of planes, each a set of lines. A line is a run of 16-byte chunks, even in
  * number: 128 bits of one bit plane, or 16 whole bytes. Eight chunks make a block, though the last
- * block may be narrower, and eight lines make a group. In memory:
+ * block may be narrower, eight lines make a group, and 32 groups a panel, though the last panel may
+ * be shorter. In memory:
  *
- *     [plane][block][group][chunk of the block][line of the group][16 bytes]
+ *     [plane][panel][block][group of the panel][chunk of the block][line of the group][16 bytes]
  *
- * The innermost 128 bytes are the unit that tensor cores read, and any run of lines is contiguous
- * within a block, so a tile arrives in one copy. Padding is zero. */
+ * The innermost 128 bytes are the unit that tensor cores read. A tile's share of a block arrives in
+ * one copy, and its blocks follow each other, which spares the address translation. No tile may
+ * straddle two panels. Padding is zero. */
 #ifndef LIB_PACKED_CL
 #define LIB_PACKED_CL
 
 #include "lib/base.cl"
 
 #define GROUP_LINES 8
+#define PANEL_GROUPS 32
 #define BLOCK_CHUNKS 8
 #define CORE_BYTES 128 /* one chunk of each line of a group */
 
@@ -45,8 +48,10 @@ INLINE uint group_count(struct packed matrix) {
 }
 
 INLINE global uint4 *group_at(struct packed matrix, uint plane, uint block, uint group) {
-    ulong cores = (ulong)(plane * matrix.chunks + block * BLOCK_CHUNKS) * matrix.groups +
-                  (matrix.first + group) * block_width(matrix, block);
+    uint within = (matrix.first + group) % PANEL_GROUPS, above = matrix.first + group - within;
+    uint height = min(matrix.groups - above, (uint)PANEL_GROUPS);
+    ulong cores = (ulong)(plane * matrix.groups + above) * matrix.chunks +
+                  block * BLOCK_CHUNKS * height + within * block_width(matrix, block);
     return (global uint4 *)(matrix.at + cores * CORE_BYTES);
 }
 

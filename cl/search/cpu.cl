@@ -37,7 +37,7 @@ INLINE void scan_tile(struct search search, uint query, uint tile, bool is_first
 KERNEL void scan(PROBLEM) {
     UNPACK_PROBLEM;
     uint end = min(walk.first_query + TILE_M, search.queries.lines);
-    while (next_tile(&walk, search))
+    while (next_tile(&walk))
         for (uint query = walk.first_query; query < end; query++)
             if (walk.tile >= search.states[query].first_tile &&
                 walk.tile < search.states[query].end_tile)

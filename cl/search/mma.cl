@@ -13,9 +13,9 @@ KERNEL void scan(PROBLEM) {
     UNROLL
     for (uint i = 0; i < ITEM_M / 32; i++)
         askers[i] = asker_at(search, walk.first_query + warp_corner().y + 32 * i + lane);
-    uint2 queue[QUEUE_ROOM], *end = queue;
+    uint2 queue[QUEUE_ROOM(ITEM_M * ITEM_N / 32)], *end = queue;
 
-    while (next_tile(&walk, search)) {
+    while (next_tile(&walk)) {
         uint requested = request_tile(search, walk.tile);
         uint tile_end = min((walk.tile + 1) * TILE_ROWS, search.rows.lines);
         for (uint left = walk.tile * TILE_ROWS; left < tile_end; left += TILE_N) {

@@ -54,11 +54,12 @@ struct search {
     uint hamming_bits; /* 0 for Tanimoto */
 };
 
-/* A launch takes `turns` tiles from `first_turn` on, where turn t is tile t * stride mod the count.
- */
+/* A launch takes `turns` tiles, `stride` apart, from `first_tile` on. It leaves out those that are
+ * `seen_tile` modulo `seen_stride`, a power of two, which earlier rounds took. */
 #define PROBLEM                                                                                    \
     PACKED(queries), PACKED(rows), INPUT(row_numbers), INPUT(tiles), OUTPUT(states),               \
-        OUTPUT(lists), uint hamming_bits, uint stride, uint first_turn, uint turns
+        OUTPUT(lists), uint hamming_bits, uint first_tile, uint stride, uint turns,                \
+        uint seen_stride, uint seen_tile
 #define UNPACK_PROBLEM                                                                             \
     const struct search search = {PACKED_OF(queries),                                              \
                                   PACKED_OF(rows),                                                 \
@@ -67,43 +68,37 @@ struct search {
                                   AT(struct query, states),                                        \
                                   AT(ulong, lists),                                                \
                                   hamming_bits};                                                   \
-    struct walk walk = start_walk(search, stride, first_turn, turns)
+    struct walk walk = start_walk(search, first_tile, stride, turns, seen_stride, seen_tile)
 
 /* A group's share: TILE_M queries, and one slice of the turns. Neighbouring groups take the same
  * slice, so that they share its rows in the cache. */
 struct walk {
-    uint first_query, tile, stride, turns_left, first_tile, end_tile;
+    uint first_query, tile, stride, end, seen_mask, seen_tile;
 };
 
-INLINE uint tile_count(struct search search) {
-    return DIVIDE_UP(search.rows.lines, TILE_ROWS);
-}
-
-INLINE struct walk start_walk(struct search search, uint stride, uint first_turn, uint turns) {
+INLINE struct walk start_walk(struct search search, uint first_tile, uint stride, uint turns,
+                              uint seen_stride, uint seen_tile) {
     uint across = DIVIDE_UP(search.queries.lines, TILE_M), group = get_group_id(0);
-    uint slices = (uint)get_num_groups(0) / across, slice = group / across,
-         first_query = group % across * TILE_M;
-    uint begin = (ulong)turns * slice / slices, end = (ulong)turns * (slice + 1) / slices;
-    uint last_query = min(first_query + TILE_M, search.queries.lines) - 1;
-    /* It stands one turn before its first. Queries are in order of weight where that matters. */
-    return (struct walk){first_query,
-                         (ulong)(first_turn + begin + tile_count(search) - 1) * stride %
-                             tile_count(search),
-                         stride,
-                         end - begin,
-                         search.states[first_query].first_tile,
-                         search.states[last_query].end_tile};
+    uint slices = (uint)get_num_groups(0) / across, slice = group / across;
+    uint first_query = group % across * TILE_M,
+         last_query = min(first_query + TILE_M, search.queries.lines) - 1;
+    /* Queries are in order of weight wherever their bands differ. */
+    uint band_begin = search.states[first_query].first_tile,
+         band_end = search.states[last_query].end_tile;
+    uint begin = max((uint)((ulong)turns * slice / slices),
+                     DIVIDE_UP(sub_sat(band_begin, first_tile), stride));
+    uint end = (ulong)turns * (slice + 1) / slices;
+    /* It stands one turn before its first. */
+    return (struct walk){first_query,     first_tile + (begin - 1) * stride,
+                         stride,          min(first_tile + end * stride, band_end),
+                         seen_stride - 1, seen_tile};
 }
 
-INLINE bool next_tile(struct walk *walk, struct search search) {
-    while (walk->turns_left > 0) {
-        walk->turns_left--;
+INLINE bool next_tile(struct walk *walk) {
+    walk->tile += walk->stride;
+    if ((walk->tile & walk->seen_mask) == walk->seen_tile)
         walk->tile += walk->stride;
-        walk->tile -= walk->tile < tile_count(search) ? 0 : tile_count(search);
-        if (walk->tile >= walk->first_tile && walk->tile < walk->end_tile)
-            return true;
-    }
-    return false;
+    return walk->tile < walk->end;
 }
 
 /* What a scan keeps at hand of a query. One past the last is too heavy for any row to match. */

@@ -30,7 +30,7 @@ KERNEL void scan(PROBLEM) {
     for (uint i = 0; i < TILE_M; i++)
         askers[i] = asker_at(search, walk.first_query + i);
 
-    while (next_tile(&walk, search)) {
+    while (next_tile(&walk)) {
         uint2 tile = search.tiles[walk.tile];
         uint end = min((walk.tile + 1) * TILE_ROWS, search.rows.lines);
         for (uint position = walk.tile * TILE_ROWS + get_local_id(0); position < end;

@@ -47,14 +47,41 @@ INLINE void sort_best(global ulong *list, uint count, uint kept) {
         barrier(fence);                                                                            \
     }
 
-/* Lists of up to STEPS hits are sorted in local memory. One of the two sorts gets nothing to do,
- * since PoCL miscompiles barriers under a branch. */
-INLINE void sort_best(global ulong *list, uint count, uint kept, local ulong *nearby) {
+#define SAMPLE 256
+
+/* Sorting all of a long list would cost more than finding its hits. This picks, from a sorted
+ * sample, a pivot that a few more than k hits should reach, and gathers those in `nearby`. Returns
+ * how many, or 0 if that failed or was not worth trying. Loops run no turns rather than being
+ * skipped, here and below, since PoCL miscompiles barriers under a branch. */
+INLINE uint thin_out(global const ulong *list, uint count, uint k, local ulong *nearby,
+                     local uint *gathered, ulong *pivot) {
+    uint sampled = k > 0 && count > 2 * k + SAMPLE ? SAMPLE : 0;
+    for (uint at = get_local_id(0); at < sampled; at += GROUP)
+        nearby[at] = list[(ulong)at * count / SAMPLE];
+    if (get_local_id(0) == 0)
+        *gathered = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    SORT(nearby, sampled, CLK_LOCAL_MEM_FENCE)
+    float rank = (float)k * SAMPLE / max(count, 1u);
+    *pivot = sampled ? nearby[(uint)(rank + 3 * sqrt(rank)) + 1] : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint at = get_local_id(0); sampled && at < count; at += GROUP) {
+        uint place = is_better(*pivot, list[at]) ? STEPS : atomic_inc(gathered);
+        if (place < STEPS)
+            nearby[place] = list[at];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    return *gathered >= k && *gathered <= STEPS ? *gathered : 0;
+}
+
+/* Lists of up to STEPS hits are sorted in local memory. */
+INLINE void sort_best(global ulong *list, uint count, uint kept, local ulong *nearby,
+                      bool is_nearby, bool sorts) {
     uint near_count = count <= STEPS ? count : 0;
-    for (uint at = get_local_id(0); at < near_count; at += GROUP)
+    for (uint at = get_local_id(0); !is_nearby && at < near_count; at += GROUP)
         nearby[at] = list[at];
     barrier(CLK_LOCAL_MEM_FENCE);
-    SORT(nearby, near_count, CLK_LOCAL_MEM_FENCE)
+    SORT(nearby, sorts ? near_count : 0, CLK_LOCAL_MEM_FENCE)
     SORT(list, count - near_count, CLK_GLOBAL_MEM_FENCE)
     for (uint at = get_local_id(0); at < min(near_count, kept); at += GROUP)
         list[at] = nearby[at];
@@ -73,18 +100,25 @@ KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, OUTPUT(delivered)
                  : k        ? state->capacity
                             : 0,
          kept = k ? min(count, k) : count;
+    bool sorts = true;
+    ulong pivot = 0;
 #if GROUP == 1
     sort_best(list, count, kept);
 #else
     local ulong nearby[STEPS];
-    sort_best(list, count, kept, nearby);
+    local uint gathered;
+    uint thinned = thin_out(list, count, k, nearby, &gathered, &pivot);
+    /* Between rounds, the pivot will do as the limit. */
+    sorts = !thinned || delivered_buffer;
+    kept = sorts ? kept : thinned;
+    sort_best(list, thinned ? thinned : count, kept, nearby, thinned, sorts);
 #endif
     if (get_local_id(0) == 0) {
         state->overflowed |= overflows;
         if (k)
             state->count = kept;
-        if (k && kept == k)
-            state->limit = list[k - 1];
+        if (k && kept >= k)
+            state->limit = sorts ? list[k - 1] : pivot;
         if (delivered_buffer)
             state->first = destination = atomic_add(AT(uint, cursor), kept);
     }

@@ -10,7 +10,7 @@
 #include "search/problem.cl"
 
 #define BATCH 4
-#define QUEUE_ROOM (128 + BATCH) /* an item has 128 sums, and all may pass */
+#define QUEUE_ROOM(sums) ((sums) + BATCH) /* all of an item's sums may pass at once */
 
 /* A waiting pair is the position of the item's first column (x), and (y) its common bits, how many
  * eights of queries it is below the item's first, and how far right of that column. All but the

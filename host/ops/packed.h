@@ -6,6 +6,7 @@
 
 enum {
     GROUP_LINES = 8,
+    PANEL_LINES = 256,
     BLOCK_CHUNKS = 8,
     CHUNK_BYTES = 16
 };
@@ -61,14 +62,23 @@ static inline struct packed packed_lines(struct packed matrix, size_t first, siz
     return matrix;
 }
 
-/* How many of `lines` to take at a time so that they fit in `room`: equal shares, of whole tiles
- * where there is room for one, else of whole groups. */
+/* The most lines, up to `lines`, by which a matrix can be cut without any piece straddling two
+ * panels: whole panels, or a power of two groups. */
+static inline size_t cuttable(size_t lines) {
+    size_t unit = PANEL_LINES;
+    while (unit > GROUP_LINES && unit > lines)
+        unit /= 2;
+    return larger(lines / unit, 1) * unit;
+}
+
+/* How many of `lines` to take at a time so that they fit in `room`, in shares as equal as may be.
+ */
 static inline size_t lines_at_a_time(size_t lines, size_t line_bytes, size_t room) {
-    size_t fit = room / larger(line_bytes, 1), unit = fit >= 256 ? 256 : GROUP_LINES;
+    size_t fit = room / larger(line_bytes, 1);
     if (round_up(lines, GROUP_LINES) <= fit)
         return round_up(larger(lines, 1), GROUP_LINES);
-    fit = larger(fit / unit * unit, unit);
-    return round_up(divide_up(lines, divide_up(lines, fit)), unit);
+    fit = cuttable(fit);
+    return fit < PANEL_LINES ? fit : round_up(divide_up(lines, divide_up(lines, fit)), PANEL_LINES);
 }
 
 /* Hopper's kernels keep one group on each compute unit; the others take a group for each tile. */

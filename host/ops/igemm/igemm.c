@@ -92,7 +92,8 @@ static void run(struct job *job, const bitmill_igemm_args *args, const struct si
          smaller(rows, args->m) * smaller(columns, args->n) > room &&
          larger(rows, columns) > GROUP_LINES;) {
         size_t *longer = rows > columns ? &rows : &columns;
-        *longer = round_up(*longer / 2, *longer > 512 ? 256 : GROUP_LINES);
+        *longer =
+            *longer > PANEL_LINES ? round_up(*longer / 2, PANEL_LINES) : cuttable(*longer - 1);
     }
 
     for (size_t top = 0; top < args->m && job_ok(job); top += rows) {

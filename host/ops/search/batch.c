@@ -158,7 +158,6 @@ static void search_segment(struct sweep *sweep, const struct segment *segment) {
                         .segment = segment,
                         .metric = search->args.metric,
                         .k = search->k,
-                        .tightens = search->k > 0,
                         .skips_tiles = batch->weights != NULL,
                         .raw = batch->queries,
                         .members = sweep->members,
@@ -174,7 +173,6 @@ static void search_segment(struct sweep *sweep, const struct segment *segment) {
         const uint64_t *hits = keep(batch, run_pass(job, &pass));
         pass.count = job_ok(job) ? file_lists(sweep, &pass, hits, retried) : 0;
         pass.members = retried;
-        pass.tightens = false;
     }
     free(retried);
     free(pass.states);

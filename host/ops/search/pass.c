@@ -1,8 +1,9 @@
 /* How a pass is launched.
  *
- * For the best k, tiles are taken in a scattered order, in rounds that each cover several times
- * what came before. What was seen is then a fair sample, and its k-th best lets only a few times k
- * hits through in the next round. The host waits only at the end. */
+ * For the best k, the first round takes a few evenly spaced tiles, and each later one fills in
+ * between at several times the density. What was seen is then a fair sample of all weights, and its
+ * k-th best lets only a few times k hits through in the next round. The host waits only at the end.
+ */
 #include "problem.h"
 
 #include <string.h>
@@ -18,28 +19,11 @@ size_t top_k_capacity(size_t k, size_t queries) {
     return larger(size_product(k, 2 * growth(k, queries)), queries <= 4 * KIB ? 8 * KIB : 2 * KIB);
 }
 
-static size_t common_divisor(size_t a, size_t b) {
-    while (b != 0) {
-        size_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
-/* Steps of the golden ratio spread any run of turns evenly over the tiles. */
-static size_t scattering_stride(size_t tiles) {
-    size_t stride = larger((size_t)(0.6180339887 * (double)tiles), 1);
-    while (common_divisor(stride, tiles) != 1)
-        stride++;
-    return stride;
-}
-
 struct launch {
     const struct pass *pass;
     struct packed queries;
     struct view states, lists;
-    size_t stride;
+    size_t anchor; /* a tile that every round's spacing goes through */
 };
 
 static size_t count_slices(const struct job *job, const struct launch *launch, size_t across,
@@ -58,28 +42,32 @@ static size_t count_slices(const struct job *job, const struct launch *launch, s
     return smaller(larger(round_up(groups, resident) / across, 1), turns);
 }
 
-static void scan(struct job *job, const struct launch *launch, size_t first_turn, size_t end_turn) {
+/* Scans the tiles that are a multiple of `stride` from the anchor, but not of `seen_stride` (if not
+ * 0). */
+static void scan(struct job *job, const struct launch *launch, size_t stride, size_t seen_stride) {
     const struct pass *pass = launch->pass;
     const struct segment *segment = pass->segment;
     size_t turn_steps = pass->count * TILE_ROWS * packed_line_bytes(launch->queries) / 2;
-    size_t most = larger(job_launch_steps(job) / turn_steps, 1);
-    for (size_t turns = 0; first_turn < end_turn && job_ok(job); first_turn += turns) {
+    size_t most = larger(job_launch_steps(job) / turn_steps, 1), tiles = tile_count(segment);
+    for (size_t first = launch->anchor % stride, turns = 0; first < tiles && job_ok(job);
+         first += turns * stride) {
         size_t across = divide_up(pass->count, job_geometry(job)->tile_m);
-        turns = smaller(end_turn - first_turn, most);
+        turns = smaller(divide_up(tiles - first, stride), most);
         LAUNCH(job, "scan", across * count_slices(job, launch, across, turns),
                PACKED(launch->queries), PACKED(segment->rows), VIEW(segment->row_numbers),
                VIEW(segment->tiles), VIEW(launch->states), VIEW(launch->lists),
-               U32(pass->metric == BITMILL_HAMMING ? pass->format->bits : 0), U32(launch->stride),
-               U32(first_turn), U32(turns));
+               U32(pass->metric == BITMILL_HAMMING ? pass->format->bits : 0), U32(first),
+               U32(stride), U32(turns), U32(seen_stride),
+               U32(seen_stride ? launch->anchor % seen_stride : tiles));
     }
 }
 
 /* In the first round nearly every pair is a hit, which is a tensor-core scan's slow case. */
-static void scan_first_round(struct job *job, const struct launch *launch, size_t turns) {
+static void scan_first_round(struct job *job, const struct launch *launch, size_t stride) {
     const struct variant *portable = &search_operation.variants[search_operation.variant_count - 1];
     struct program *caller =
         job_borrow(job, &search_operation, job->variant->needs.ptx ? portable : job->variant, NULL);
-    scan(job, launch, 0, turns);
+    scan(job, launch, stride, 0);
     job->program = caller;
 }
 
@@ -91,16 +79,18 @@ static void select_hits(struct job *job, const struct launch *launch, struct vie
 
 static void scan_in_rounds(struct job *job, const struct launch *launch) {
     const struct pass *pass = launch->pass;
-    size_t tiles = tile_count(pass->segment),
-           seen = smaller(divide_up(pass->k + 1, TILE_ROWS), tiles);
-    size_t factor = growth(pass->k, pass->count);
-    scan_first_round(job, launch, seen);
-    while (seen < tiles) {
-        /* A short last round would not repay its launches. */
-        size_t end = 4 * tiles <= 5 * factor * seen ? tiles : factor * seen;
+    size_t tiles = tile_count(pass->segment), factor = growth(pass->k, pass->count), stride = 1;
+    while (divide_up(tiles, 2 * stride) * TILE_ROWS > pass->k && stride < tiles)
+        stride *= 2;
+    scan_first_round(job, launch, stride);
+    while (stride > 1) {
+        /* The odd step comes first, where it is cheapest. */
+        size_t next = 1;
+        while (next * factor < stride)
+            next *= factor;
         select_hits(job, launch, (struct view){0});
-        scan(job, launch, seen, end);
-        seen = end;
+        scan(job, launch, next, stride);
+        stride = next;
     }
 }
 
@@ -118,17 +108,16 @@ uint64_t *run_pass(struct job *job, const struct pass *pass) {
     struct view delivered = job_scratch(
         job, (pass->k ? smaller(places, pass->count * pass->k) : places) * sizeof(uint64_t));
     size_t kept_mark = job_mark(job);
-    struct launch launch = {pass,
-                            .stride = pass->k ? scattering_stride(tile_count(pass->segment)) : 1};
+    struct launch launch = {pass, .anchor = tile_count(pass->segment) / 2};
     launch.states = job_update(job, (bitmill_output){.host = pass->states}, span(0, state_bytes));
     launch.lists = job_scratch(job, places * sizeof(uint64_t));
     launch.queries = packed_place(shape, job_scratch(job, packed_bytes(shape)));
 
     arrange_rows(job, pass->format, pass->raw, order, launch.queries);
-    if (pass->tightens)
+    if (pass->k)
         scan_in_rounds(job, &launch);
     else
-        scan(job, &launch, 0, tile_count(pass->segment));
+        scan(job, &launch, 1, 0);
     if (places > 0)
         select_hits(job, &launch, delivered);
     if (pass->meanwhile && job_ok(job) && OPENCL(&job->error, clFlush, job->queue))

@@ -32,8 +32,7 @@ struct pass {
     const bitmill_index_args *format;
     const struct segment *segment;
     bitmill_metric metric;
-    size_t k;      /* 0 to keep every hit */
-    bool tightens; /* scan in rounds, raising the limits after each */
+    size_t k; /* 0 to keep every hit */
     bool skips_tiles;
 
     struct raw_rows raw;

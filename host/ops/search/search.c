@@ -68,30 +68,37 @@ static bool scores_higher(uint64_t x, uint64_t y) {
     return (uint64_t)a.numerator * b.denominator > (uint64_t)b.numerator * a.denominator;
 }
 
+/* The segment whose next hit is the best. Earlier segments have lower rows, so they win ties. */
+static size_t best_list(const struct list *lists, size_t segments) {
+    size_t best = 0;
+    for (size_t s = 1; s < segments; s++)
+        if (lists[s].count &&
+            (!lists[best].count || scores_higher(*lists[s].hits, *lists[best].hits)))
+            best = s;
+    return best;
+}
+
 /* Merges a query's lists, using them up, until `count` hits were taken. Returns how many it wrote.
  */
 static size_t merge(const struct search *search, struct list *lists, size_t count,
                     uint64_t lowest_row, bitmill_hit *to) {
     const bitmill_index *index = search->index;
-    bool hamming = search->args.metric == BITMILL_HAMMING;
-    size_t written = 0;
-    for (; count > 0; count--) {
-        /* Earlier segments have lower rows, so they win ties. */
-        size_t best = 0;
-        for (size_t s = 1; s < index->segment_count; s++)
-            if (lists[s].count &&
-                (!lists[best].count || scores_higher(*lists[s].hits, *lists[best].hits)))
-                best = s;
-        uint64_t hit = *lists[best].hits++;
-        lists[best].count--;
-        bitmill_hit *next = to + written;
-        *next =
-            (bitmill_hit){index->segments[best].first_row + (hit & HIT_ROW_MASK), score_of(hit)};
-        if (hamming)
-            next->score.numerator = (uint32_t)index->args.bits - next->score.numerator;
-        written += next->row >= lowest_row;
+    uint32_t hamming_bits = search->args.metric == BITMILL_HAMMING ? (uint32_t)index->args.bits : 0;
+    bitmill_hit *next = to;
+    for (size_t run = index->segment_count == 1 ? count : 1; count > 0; count -= run) {
+        size_t best = best_list(lists, index->segment_count),
+               first_row = index->segments[best].first_row;
+        for (const uint64_t *hit = lists[best].hits, *end = hit + run; hit < end; hit++) {
+            bitmill_hit found = {first_row + (*hit & HIT_ROW_MASK), score_of(*hit)};
+            if (hamming_bits)
+                found.score.numerator = hamming_bits - found.score.numerator;
+            if (found.row >= lowest_row)
+                *next++ = found;
+        }
+        lists[best].hits += run;
+        lists[best].count -= run;
     }
-    return written;
+    return (size_t)(next - to);
 }
 
 /* Room for one query's hits, where the caller gave none. */

@@ -11,7 +11,7 @@ static const struct variant variants[] = {
     {.name = "wgmma",
      .source = "search/wgmma.cl",
      .needs = {.ptx = 90, .hopper = true, .whole_group = true},
-     .geometry = {.group = 288, .steps = 4096, .tile_m = 128, .tile_n = TILE_ROWS},
+     .geometry = {.group = 544, .steps = 4096, .tile_m = 256, .tile_n = 128},
      .instruction = "wgmma.mma_async",
      .suits = has_many_queries},
     {.name = "mma",
