@@ -2,11 +2,10 @@
  * and a message, leak nothing, and leave a context that works. */
 #include "cases.h"
 #include "context.h"
-#include "shim.h"
+#include "sweep.h"
 #include "testing.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     LONGEST_SWEEP = 400 /* a longer run only repeats its loop more often */
@@ -48,26 +47,6 @@ static struct outcome run_with(struct fault fault, bitmill_context *context, con
     armed.run = run_armed;
     current = fault;
     return run_case(context, &armed, variant, test);
-}
-
-/* The scratch pool does without these, by not reusing a buffer. */
-static bool is_dispensable(const char *function) {
-    return !strcmp(function, "clGetEventInfo") || !strcmp(function, "clRetainEvent");
-}
-
-static void assert_reported(enum fault_kind kind, const char *function,
-                            const bitmill_error *error) {
-    if (kind == MEMORY_FAULT)
-        assert_int_equal(error->status, BITMILL_OUT_OF_MEMORY);
-    else
-        assert_true(error->status == BITMILL_OUT_OF_MEMORY ||
-                    error->status == BITMILL_DEVICE_FAILED);
-    assert_contains(error->message, kind == MEMORY_FAULT ? "memory" : function);
-}
-
-static void assert_no_leak(struct census before, const char *failed) {
-    if (leak_since(before))
-        fail_msg("%s leaked after a failure of %s", leak_since(before), failed ? failed : "none");
 }
 
 /* Returns the function that failed, or NULL if the run has fewer calls than that. */
@@ -238,32 +217,11 @@ static bitmill_status count(bitmill_error *error) {
     return bitmill_device_count(&(size_t){0}, error);
 }
 
-static void sweep_step(bitmill_status (*step)(bitmill_error *error), enum fault_kind kind) {
-    size_t n = 0;
-    const char *failed = NULL;
-    do {
-        struct census before = shim_census();
-        bitmill_error error;
-        shim_arm(kind, ++n);
-        bitmill_status status = step(&error);
-        failed = shim_disarm().failed;
-        assert_int_equal(status, error.status);
-        if (!failed)
-            assert_int_equal(status, BITMILL_OK);
-        else if (strcmp(failed, "clGetDeviceIDs") != 0) /* which only hides that platform */
-            assert_reported(kind, failed, &error);
-        assert_no_leak(before, failed);
-    } while (failed);
-    assert_true(n > 1);
-}
-
 TEST(finding_devices_and_making_contexts) {
-    for (enum fault_kind kind = OPENCL_FAULT; kind <= MEMORY_FAULT; kind++) {
-        sweep_step(count, kind);
-        sweep_step(describe, kind);
-        sweep_step(create, kind);
-        sweep_step(adopt, kind);
-    }
+    sweep_step(count);
+    sweep_step(describe);
+    sweep_step(create);
+    sweep_step(adopt);
 }
 
 TEST(the_census_sees_a_leak) {

@@ -2,12 +2,11 @@
 
 #include <CL/cl.h>
 #include <stdatomic.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
 static _Thread_local struct {
-    bool armed;
+    bool armed, paused;
     enum fault_kind kind;
     size_t n;
     struct trace trace;
@@ -25,6 +24,10 @@ void shim_arm(enum fault_kind kind, size_t n) {
 struct trace shim_disarm(void) {
     plan.armed = false;
     return plan.trace;
+}
+
+void shim_pause(bool paused) {
+    plan.paused = paused;
 }
 
 struct census shim_census(void) {
@@ -47,7 +50,7 @@ static bool strikes(enum fault_kind kind, const char *function) {
     if (plan.kind == COMPILER_FAULT &&
         (strstr(function, "Program") || strstr(function, "GetKernel")))
         kind = COMPILER_FAULT;
-    if (!plan.armed || plan.kind != kind)
+    if (!plan.armed || plan.paused || plan.kind != kind)
         return false;
     for (const char *letter = function; *letter; letter++)
         plan.trace.signature = plan.trace.signature * 131 + (unsigned char)*letter;

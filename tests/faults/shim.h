@@ -3,6 +3,7 @@
 #ifndef SHIM_H
 #define SHIM_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,9 @@ struct trace {
 /* Fails this thread's n-th call of the kind, counting from 1. With 0 it only traces. */
 void shim_arm(enum fault_kind kind, size_t n);
 struct trace shim_disarm(void);
+
+/* Lets the test's own calls, in a callback, pass uncounted. */
+void shim_pause(bool paused);
 
 enum object_kind {
     CONTEXTS,

@@ -22,6 +22,8 @@ WRITERS = [
     "bitinsert data.npy --offset 1 --width 20 --field 5",
     "bsmad data.npy --in-bits 32 --out-bits 32",
     "matmul data.npy data.npy --transb --math fma",
+    "matmul data.npy data.npy --transb",
+    "search data.npy --radius 9",
 ]
 REPORTERS = [
     "--help",
@@ -40,11 +42,11 @@ def _in_empty_folder(tmp_path, monkeypatch):
 
 def save_data(command, large=False):
     """Large data makes more than 4 MiB of output."""
-    if command.startswith("matmul"):
+    if command.startswith(("matmul", "search")):
         shape = (1200 if large else 100, 4)
     else:
         shape = (300_000 if large else 1000, 4, 6)
-    np.save("data.npy", np.full(shape, 0x7FFFFF, np.uint32))
+    np.save("data.npy", np.ones(shape, np.uint32))
 
 
 def folder():
@@ -67,8 +69,10 @@ def test_a_disk_that_fills_up(command):
         resource.setrlimit(resource.RLIMIT_FSIZE, (4 * MIB, 4 * MIB))
 
     save_data(command, large=True)
-    message = fails(f"{command} -o earlier.npy", BAD_OUTPUT, preexec_fn=limit_files)
-    assert "earlier.npy: cannot be written" in message
+    name = "earlier.tsv" if command.startswith("search") else "earlier.npy"
+    Path(name).write_text("earlier")
+    message = fails(f"{command} -o {name}", BAD_OUTPUT, preexec_fn=limit_files)
+    assert f"{name}: cannot be written" in message
 
 
 @pytest.mark.parametrize("command", WRITERS + REPORTERS)
@@ -88,9 +92,16 @@ def test_a_closed_pipe_is_no_cause_for_a_message(command):
     os.close(writer)
 
 
-def test_a_plot_is_not_replaced_by_a_run_whose_report_cannot_be_written():
+@pytest.mark.parametrize(
+    "line",
+    [
+        "bench popcount --shape 64 --plot plot.svg -o /dev/full",
+        "search data.npy --indices earlier.npy --scores /dev/full",
+    ],
+)
+def test_no_output_is_replaced_if_one_cannot_be_written(line):
     Path("plot.svg").write_text("earlier")
-    line = "bench popcount --shape 64 --plot plot.svg -o /dev/full"
+    np.save("data.npy", np.eye(2))
     assert "/dev/full: cannot be written" in fails(line, BAD_OUTPUT)
 
 
@@ -128,7 +139,8 @@ def test_an_interruption(number, bytes_written, tmp_path_factory):
 @pytest.mark.parametrize("command", WRITERS)
 def test_an_output_that_is_also_the_input(command):
     save_data(command)
-    assert "data.npy: is also an input" in fails(f"{command} -o data.npy", BAD_OUTPUT)
+    option = "-k 1 --indices" if command.startswith("search") else "-o"
+    assert "data.npy: is also an input" in fails(f"{command} {option} data.npy", BAD_OUTPUT)
 
 
 @pytest.mark.parametrize(
@@ -139,6 +151,7 @@ def test_an_output_that_is_also_the_input(command):
         "popcount soft.npy -o hard.npy",
         "popcount -o data.npy",
         "bitextract other.npy --offset data.npy --width 1 -o data.npy",
+        "search other.npy data.npy --scores data.npy",
         "matmul other.npy other.npy --math fma --add data.npy -o data.npy",
     ],
 )

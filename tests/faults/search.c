@@ -1,0 +1,116 @@
+/* Faults in building an index, and in the parts of a search that small cases do not reach. */
+#include "cases.h"
+#include "context.h"
+#include "sweep.h"
+#include "testing.h"
+
+#include <stdlib.h>
+
+enum {
+    ROWS = 600,
+    ROW_BYTES = 8,
+    QUERIES = 2
+};
+
+static bitmill_context *context;
+static uint8_t rows[ROWS][ROW_BYTES];
+
+/* The step has no arguments to spare for these. */
+static bitmill_index_args index_args;
+static bitmill_search_args search_args;
+static size_t lists_seen;
+
+static bool check_list(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
+    (void)user;
+    bitmill_index_args on_host = index_args;
+    if (on_host.input.buffer)
+        on_host.input = (bitmill_input){.host = rows};
+    struct comparison comparison = {0};
+    shim_pause(true);
+    compare_search(&on_host, &search_args, query, hits, count, &comparison);
+    shim_pause(false);
+    assert_false(comparison.failed);
+    assert_int_equal(query, lists_seen++);
+    return lists_seen < QUERIES;
+}
+
+static bitmill_status index_and_search(bitmill_error *error) {
+    bitmill_index *index = NULL;
+    lists_seen = 0;
+    bitmill_status status = bitmill_index_create(context, &index_args, &index, NULL, error);
+    assert_true((index != NULL) == (status == BITMILL_OK));
+    search_args.index = index;
+    if (index)
+        status = bitmill_search(context, &search_args, NULL, error);
+    if (status == BITMILL_OK)
+        assert_int_equal(lists_seen, QUERIES);
+    bitmill_index_destroy(index);
+    bitmill_context_trim(context);
+    return status;
+}
+
+static int start_plainly(__attribute__((unused)) void **state) {
+    random_bytes(&(struct random){1}, rows, sizeof rows);
+    index_args = (bitmill_index_args){sizeof index_args, ROWS, (size_t)8 * ROW_BYTES,
+                                      .input.host = rows, .row_bytes = ROW_BYTES};
+    search_args = (bitmill_search_args){sizeof search_args,
+                                        .query_count = QUERIES,
+                                        .queries.host = rows,
+                                        .query_bytes = ROW_BYTES,
+                                        .k = 3,
+                                        .on_hits = check_list};
+    return 0;
+}
+
+TEST(rows_in_a_buffer_against_each_other) {
+    cl_mem buffer = clCreateBuffer(context->opencl, CL_MEM_COPY_HOST_PTR, sizeof rows, rows, NULL);
+    index_args.rows = 20;
+    index_args.input = (bitmill_input){.buffer = buffer};
+    search_args =
+        (bitmill_search_args){sizeof search_args, .all_pairs = true, .k = 3, .on_hits = check_list};
+    sweep_step(index_and_search);
+    clReleaseMemObject(buffer);
+}
+
+TEST(rows_that_stream_through_the_device) {
+    index_args.may_stream = true;
+    index_args.max_device_bytes = 22 * KIB; /* two segments stay, and the third streams */
+    sweep_step(index_and_search);
+}
+
+TEST(more_hits_than_the_first_pass_has_room_for) {
+    bitmill_device_info *device = &context->device.info, real = *device;
+    device->max_allocation_bytes = 24 * KIB;
+    search_args.k = 0;
+    search_args.cutoff = (bitmill_score){8 * ROW_BYTES, 1};
+    sweep_step(index_and_search);
+    *device = real;
+}
+
+/* Rows far apart make an upload long enough to be staged. */
+TEST(rows_sent_through_pinned_memory) {
+    bitmill_device_info *device = &context->device.info, real = *device;
+    device->unified_memory = false;
+    index_args.rows = 10;
+    index_args.row_bytes = MIB;
+    void *spread = calloc(index_args.rows, index_args.row_bytes);
+    assert_non_null(spread);
+    random_bytes(&(struct random){2}, spread, index_args.rows * index_args.row_bytes);
+    index_args.input.host = spread;
+    sweep_step(index_and_search);
+    free(spread);
+    *device = real;
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup(rows_in_a_buffer_against_each_other, start_plainly),
+        cmocka_unit_test_setup(rows_that_stream_through_the_device, start_plainly),
+        cmocka_unit_test_setup(more_hits_than_the_first_pass_has_room_for, start_plainly),
+        cmocka_unit_test_setup(rows_sent_through_pinned_memory, start_plainly),
+    };
+    context = open_context(NULL);
+    int failures = cmocka_run_group_tests(tests, NULL, NULL);
+    bitmill_context_destroy(context);
+    return failures;
+}

@@ -1,0 +1,61 @@
+#include "sweep.h"
+
+#include "testing.h"
+
+#include <string.h>
+
+enum {
+    LONGEST_STEP = 1000 /* in calls; a sweep takes the square of it */
+};
+
+/* The scratch pool does without the first two, by not reusing a buffer. The third only tidies up.
+ */
+bool is_dispensable(const char *function) {
+    return !strcmp(function, "clGetEventInfo") || !strcmp(function, "clRetainEvent") ||
+           !strcmp(function, "clFinish");
+}
+
+void assert_reported(enum fault_kind kind, const char *function, const bitmill_error *error) {
+    if (kind == MEMORY_FAULT)
+        assert_int_equal(error->status, BITMILL_OUT_OF_MEMORY);
+    else
+        assert_true(error->status == BITMILL_OUT_OF_MEMORY ||
+                    error->status == BITMILL_DEVICE_FAILED);
+    assert_contains(error->message, kind == MEMORY_FAULT ? "memory" : function);
+}
+
+void assert_no_leak(struct census before, const char *failed) {
+    if (leak_since(before))
+        fail_msg("%s leaked after a failure of %s", leak_since(before), failed ? failed : "none");
+}
+
+static const char *strike(bitmill_status (*step)(bitmill_error *error), enum fault_kind kind,
+                          size_t n) {
+    struct census before = shim_census();
+    bitmill_error error;
+    shim_arm(kind, n);
+    bitmill_status status = step(&error);
+    const char *failed = shim_disarm().failed;
+    assert_int_equal(status, error.status);
+    bool hid_a_platform = failed && !strcmp(failed, "clGetDeviceIDs");
+    if (!failed)
+        assert_string_equal(error.message, "");
+    else if (!hid_a_platform && (status || !is_dispensable(failed)))
+        assert_reported(kind, failed, &error);
+    assert_no_leak(before, failed);
+    return failed;
+}
+
+void sweep_step(bitmill_status (*step)(bitmill_error *error)) {
+    bitmill_error error;
+    for (enum fault_kind kind = OPENCL_FAULT; kind <= MEMORY_FAULT; kind++) {
+        size_t n = 0;
+        do {
+            assert_in_range(n, 0, LONGEST_STEP);
+            if (step(&error))
+                fail_msg("without a fault: %s", error.message);
+        } while (strike(step, kind, ++n));
+        print_message("%zu faults\n", n - 1);
+        assert_true(n > 1);
+    }
+}
