@@ -96,6 +96,7 @@ def json_documents(program):
     for report in [
         baseline,
         document(f"{bench} --baseline -", input=json.dumps(baseline)),
+        document("bench search --shape 16x1x8"),
         document("bandwidth --size 64KiB --offsets 0 --strides 1"),
         document("check popcount --ptx", status=77),
         # PoCL's popcount built-in, replaced by another, gives wrong results.
