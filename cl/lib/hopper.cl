@@ -38,12 +38,12 @@ INLINE void arrive(uint at) {
 /* Each stage has a barrier that says it is full, and one that says it is free again. */
 struct ring {
     uint stages, full, free, warpgroup;
-    uint slot, phase;
+    uint slot, phase, turns_taken;
 };
 
 #define DECLARE_RING(ring)                                                                         \
     local uchar ring##_stages[STAGES * STAGE_BYTES] __attribute__((aligned(128)));                 \
-    local ulong ring##_barriers[2 * STAGES];                                                       \
+    local ulong ring##_barriers[2 * STAGES + 2];                                                   \
     struct ring ring = open_ring(LOCAL_ADDRESS(ring##_stages), LOCAL_ADDRESS(ring##_barriers))
 
 INLINE struct ring open_ring(uint stages, uint barriers) {
@@ -54,6 +54,8 @@ INLINE struct ring open_ring(uint stages, uint barriers) {
     if (get_local_id(0) < 2 * STAGES)
         open_barrier(barriers + 8 * get_local_id(0),
                      get_local_id(0) < STAGES ? 1 : CONSUMERS / 128);
+    else if (get_local_id(0) < 2 * STAGES + 2)
+        open_barrier(barriers + 8 * get_local_id(0), 128);
     barrier(CLK_LOCAL_MEM_FENCE);
     return (struct ring){stages, barriers, barriers + 8 * STAGES, own_warpgroup()};
 }
@@ -117,6 +119,18 @@ INLINE void release_stage(struct ring *ring) {
     if (get_local_id(0) % 128 == 0)
         arrive(ring->free + 8 * ring->slot);
     advance(ring);
+}
+
+/* Two warpgroups that start their products together also finish together, and then leave the tensor
+ * cores idle. Issuing in turns keeps one's products running while the other does the rest. */
+INLINE void await_turn(const struct ring *ring) {
+    await_phase(ring->free + 8 * (STAGES + ring->warpgroup),
+                (ring->turns_taken + ring->warpgroup + 1) % 2);
+}
+
+INLINE void pass_turn(struct ring *ring) {
+    arrive(ring->free + 8 * (STAGES + 1 - ring->warpgroup));
+    ring->turns_taken++;
 }
 
 /* Tells `wgmma` where lines of a block `width` chunks wide lie in local memory. One instruction

@@ -70,8 +70,9 @@ struct search {
                                   hamming_bits};                                                   \
     struct walk walk = start_walk(search, first_tile, stride, turns, seen_stride, seen_tile)
 
-/* A group's share: TILE_M queries, and one slice of the turns. Neighbouring groups take the same
- * slice, so that they share its rows in the cache. */
+/* A group's share: TILE_M queries, and a slice of every so many turns, since hits gather at some
+ * weights. Neighbouring groups take the same slice, so that they share its rows in the cache. The
+ * slices are odd in number, so none meets two seen tiles in a row. */
 struct walk {
     uint first_query, tile, stride, end, seen_mask, seen_tile;
 };
@@ -85,12 +86,11 @@ INLINE struct walk start_walk(struct search search, uint first_tile, uint stride
     /* Queries are in order of weight wherever their bands differ. */
     uint band_begin = search.states[first_query].first_tile,
          band_end = search.states[last_query].end_tile;
-    uint begin = max((uint)((ulong)turns * slice / slices),
-                     DIVIDE_UP(sub_sat(band_begin, first_tile), stride));
-    uint end = (ulong)turns * (slice + 1) / slices;
+    uint band_turn = DIVIDE_UP(sub_sat(band_begin, first_tile), stride);
+    uint begin = slice + DIVIDE_UP(sub_sat(band_turn, slice), slices) * slices;
     /* It stands one turn before its first. */
-    return (struct walk){first_query,     first_tile + (begin - 1) * stride,
-                         stride,          min(first_tile + end * stride, band_end),
+    return (struct walk){first_query,     first_tile + (begin - slices) * stride,
+                         slices * stride, min(first_tile + turns * stride, band_end),
                          seen_stride - 1, seen_tile};
 }
 
@@ -120,17 +120,26 @@ INLINE struct asker asker_at(struct search search, uint query) {
 #define QUICK_DIVIDE(x, y) ((x) / (y))
 #endif
 
-/* The fewest common bits with which any row of a tile could reach the limit. A tile whose rows all
- * come after the limit's must beat its score, which keeps runs of duplicates cheap. */
-INLINE int fewest_common(struct search search, struct asker asker, uint2 tile) {
-    uint weights = asker.weight + tile.x, must_beat = tile.y > row_of(asker.limit);
+/* The fewest common bits with which a row of this weight or more could reach the limit's score,
+ * doubled, plus one if so many would only tie with it. */
+INLINE int bound_for(struct search search, struct asker asker, uint row_weight) {
+    uint weights = asker.weight + row_weight;
     uint numerator = numerator_of(asker.limit), divisor = numerator + denominator_of(asker.limit);
     if (search.hamming_bits)
-        return ((int)(numerator + weights + must_beat) - (int)search.hamming_bits + 1) >> 1;
+        return numerator + weights + 1 - search.hamming_bits;
     /* Rounds a quotient up exactly: the float gets within one of it. */
-    ulong dividend = (ulong)numerator * weights + must_beat;
     uint nearest = (uint)(QUICK_DIVIDE((float)numerator * (float)weights, (float)divisor) + 0.5f);
-    return nearest + ((ulong)nearest * divisor < dividend);
+    long excess = (ulong)nearest * divisor - (ulong)numerator * weights;
+    return 2 * (nearest + (excess < 0)) + (excess == 0);
+}
+
+/* Rows that all come after the limit's lose a tie, which keeps runs of duplicates cheap. */
+INLINE int settle_bound(int bound, struct asker asker, uint lowest_row) {
+    return (bound + (lowest_row > row_of(asker.limit))) >> 1;
+}
+
+INLINE int fewest_common(struct search search, struct asker asker, uint2 tile) {
+    return settle_bound(bound_for(search, asker, tile.x), asker, tile.y);
 }
 
 /* Scores a pair, and says whether its query wants it. */

@@ -11,9 +11,11 @@ INLINE void count_block(uint common[TILE_M], global const uint4 *row, global con
         own[chunk] = chunk < width ? row[chunk * GROUP_LINES] : 0;
     UNROLL
     for (uint i = 0; i < TILE_M; i++) {
+        if (i >= live)
+            break;
         UNROLL
         for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
-            if (i < live && chunk < width)
+            if (chunk < width)
                 common[i] += dot_chunks(own[chunk], queries[chunk * GROUP_LINES + i]);
     }
 }

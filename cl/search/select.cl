@@ -91,7 +91,8 @@ INLINE void sort_best(global ulong *list, uint count, uint kept, local ulong *ne
 
 /* With k = 0 every hit is wanted, so a list that overflowed is of no use, and keeps just its count.
  * Given `delivered`, the hits are gathered there, in the order in which groups reach `cursor`. */
-KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, OUTPUT(delivered), OUTPUT(cursor)) {
+KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, uint is_last, OUTPUT(delivered),
+                        OUTPUT(cursor)) {
     local uint destination;
     global struct query *state = AT(struct query, states) + get_group_id(0);
     global ulong *list = AT(ulong, lists) + state->first;
@@ -109,7 +110,7 @@ KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, OUTPUT(delivered)
     local uint gathered;
     uint thinned = thin_out(list, count, k, nearby, &gathered, &pivot);
     /* Between rounds, the pivot will do as the limit. */
-    sorts = !thinned || delivered_buffer;
+    sorts = !thinned || is_last;
     kept = sorts ? kept : thinned;
     sort_best(list, thinned ? thinned : count, kept, nearby, thinned, sorts);
 #endif
@@ -125,6 +126,21 @@ KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, OUTPUT(delivered)
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint at = get_local_id(0); delivered_buffer && at < kept; at += GROUP)
         AT(ulong, delivered)[destination + at] = list[at];
+}
+
+/* Writes each query's finished list as k of the caller's bitmill_hit, where `order` says. */
+KERNEL void publish(INPUT(states), INPUT(lists), INPUT(order), uint k, uint hamming_bits,
+                    OUTPUT(answers)) {
+    uint slot = get_group_id(0), query = order_buffer ? AT(const uint, order)[slot] : slot;
+    struct query state = AT(const struct query, states)[slot];
+    for (uint at = get_local_id(0); at < k; at += GROUP) {
+        ulong hit = at < state.count ? AT(const ulong, lists)[state.first + at] : 0;
+        uint numerator = hamming_bits ? hamming_bits - numerator_of(hit) : numerator_of(hit);
+        AT(uint4, answers)
+        [(ulong)query * k + at] =
+            at < state.count ? (uint4)(as_uint2((ulong)row_of(hit)), numerator, denominator_of(hit))
+                             : (uint4)(UINT_MAX, UINT_MAX, 0, 1);
+    }
 }
 
 #endif

@@ -12,6 +12,8 @@ INLINE void consume(struct ring *ring, struct search search, struct walk walk) {
     struct asker lower = asker_at(search, query + 8);
     uint2 queue[QUEUE_ROOM(TILE_ROWS / 2)], *end = queue;
     uint sums[TILE_N / 2] = {0};
+    uint weight = UINT_MAX; /* neighbouring tiles mostly share it, and so their bounds */
+    int2 bounds = 0;
     while (next_tile(&walk)) {
         uint requested = request_tile(search, walk.tile);
         int2 fewest = 0;
@@ -24,8 +26,12 @@ INLINE void consume(struct ring *ring, struct search search, struct walk walk) {
                 consume_block(ring, sums, block_width(search.rows, block), block > 0);
             if (part == 0) {
                 uint2 tile = receive_tile(requested);
-                fewest =
-                    (int2)(fewest_common(search, upper, tile), fewest_common(search, lower, tile));
+                if (tile.x != weight)
+                    bounds =
+                        (int2)(bound_for(search, upper, tile.x), bound_for(search, lower, tile.x));
+                weight = tile.x;
+                fewest = (int2)(settle_bound(bounds.x, upper, tile.y),
+                                settle_bound(bounds.y, lower, tile.y));
             }
             end = sift(end, sums, TILE_N / 8, fewest.x, 0, left + lane % 4 * 2);
             end = sift(end, sums + 2, TILE_N / 8, fewest.y, 1, left + lane % 4 * 2);

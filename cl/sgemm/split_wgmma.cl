@@ -16,6 +16,7 @@ INLINE void multiply_blocks(struct ring *ring, float sums[64]) {
         a[i] = describe_a(ring, stages[i / 2], BLOCK_CHUNKS) + i % 2 * 2 * NEXT_TERMS;
         b[i] = describe_b(stages[i / 2], BLOCK_CHUNKS) + i % 2 * 2 * NEXT_TERMS;
     }
+    await_turn(ring);
     begin_products();
     UNROLL
     for (uint i = 0; i < 4; i++) {
@@ -25,6 +26,7 @@ INLINE void multiply_blocks(struct ring *ring, float sums[64]) {
     UNROLL
     for (uint i = 0; i < 4; i++)
         wgmma_tf32(sums, a[i], b[i], true);
+    pass_turn(ring);
     finish_products();
     release_stage(ring);
     release_stage(ring);

@@ -114,8 +114,8 @@ static const uint64_t *keep(struct batch *batch, uint64_t *hits) {
 }
 
 /* Files the finished lists. A top-k list that overflowed may lack hits, but its k-th best is a
- * sound and tighter limit: such queries move to the front of the pass, to go again. Returns how
- * many. */
+ * sound and tighter limit; a guessed limit that left too few hits is void. Such queries move to
+ * the front of the pass, to go again. Returns how many. */
 static size_t file_lists(const struct sweep *sweep, const struct pass *pass, const uint64_t *hits,
                          uint32_t *members) {
     size_t again = 0, capacity = first_capacity(sweep, pass->segment);
@@ -123,9 +123,12 @@ static size_t file_lists(const struct sweep *sweep, const struct pass *pass, con
         struct query_state state = pass->states[i];
         uint32_t query = pass->members ? pass->members[i] : (uint32_t)i;
         bool complete = !state.overflowed && state.count <= state.capacity;
-        lists_of(sweep->batch, query)[sweep->segment] =
-            (struct list){complete ? hits + state.first : NULL, state.count};
-        if (state.overflowed && pass->k) {
+        lists_of(sweep->batch, query)[sweep->segment] = (struct list){
+            complete ? hits + (pass->answers.buffer ? 0 : state.first) : NULL, state.count};
+        bool guessed_wrong =
+            pass->guesses && state.count < pass->k && state.limit != sweep->batch->search->cutoff;
+        if (guessed_wrong || (state.overflowed && pass->k)) {
+            state.limit = guessed_wrong ? sweep->batch->search->cutoff : state.limit;
             state.count = state.overflowed = 0;
             members[again] = query;
             pass->states[again++] = state;
@@ -158,11 +161,13 @@ static void search_segment(struct sweep *sweep, const struct segment *segment) {
                         .segment = segment,
                         .metric = search->args.metric,
                         .k = search->k,
+                        .guesses = true,
                         .skips_tiles = batch->weights != NULL,
                         .raw = batch->queries,
                         .members = sweep->members,
                         .count = sweep->count,
                         .states = allocate(&job->error, sweep->count + 1, sizeof *pass.states),
+                        .answers = batch->answers,
                         .meanwhile = fetch_next,
                         .user = sweep};
     uint32_t *retried = allocate(&job->error, sweep->count, sizeof *retried);
@@ -173,6 +178,7 @@ static void search_segment(struct sweep *sweep, const struct segment *segment) {
         const uint64_t *hits = keep(batch, run_pass(job, &pass));
         pass.count = job_ok(job) ? file_lists(sweep, &pass, hits, retried) : 0;
         pass.members = retried;
+        pass.guesses = false;
     }
     free(retried);
     free(pass.states);
@@ -222,7 +228,15 @@ void batch_open(struct batch *batch, struct search *search, size_t first_query, 
     }
     if (score_of(search->cutoff).numerator > 0)
         batch->weights = weigh_rows(job, &index->args, batch->queries);
+    /* With nothing to merge or drop, the device writes the caller's form, and the host only copies.
+     */
+    size_t answer_bytes = search->k * sizeof(bitmill_hit), mark = job_mark(job);
+    if (args->hits && index->segment_count == 1 && !args->unique_pairs &&
+        count * answer_bytes <= job_budget(job, 256 * MIB))
+        batch->answers = job_write(job, (bitmill_output){.host = args->hits},
+                                   span(first_query * answer_bytes, count * answer_bytes));
     run_sweep((struct sweep){batch, .count = count});
+    job_release(job, mark);
 }
 
 static size_t missing_hits(const struct batch *batch, size_t query) {

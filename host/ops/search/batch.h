@@ -25,8 +25,9 @@ struct batch {
     struct search *search;
     size_t first_query;
     struct raw_rows queries;
-    uint32_t *weights;  /* only where there is a cutoff */
-    struct list *lists; /* [query][segment] */
+    uint32_t *weights;   /* only where there is a cutoff */
+    struct list *lists;  /* [query][segment] */
+    struct view answers; /* set where the hits went straight to the caller's array */
     struct block {
         struct block *next;
         uint64_t *hits;

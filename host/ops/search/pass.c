@@ -11,12 +11,16 @@
 /* Longer rounds mean more hits to score and sort, and shorter ones more launches. */
 static size_t growth(size_t k, size_t queries) {
     size_t hits = size_product(k, queries);
-    return hits <= 256 && k <= 32 ? 32 : hits <= 64 * KIB && k <= 256 ? 8 : 4;
+    return hits <= 256 && k <= 32 ? 64 : hits <= 64 * KIB && k <= 256 ? 8 : 4;
 }
 
 /* Similar rows share tiles, so a round can bring a few tiles of hits whatever k is. */
 size_t top_k_capacity(size_t k, size_t queries) {
     return larger(size_product(k, 2 * growth(k, queries)), queries <= 4 * KIB ? 8 * KIB : 2 * KIB);
+}
+
+static size_t hamming_bits(const struct pass *pass) {
+    return pass->metric == BITMILL_HAMMING ? pass->format->bits : 0;
 }
 
 struct launch {
@@ -29,9 +33,9 @@ struct launch {
 static size_t count_slices(const struct job *job, const struct launch *launch, size_t across,
                            size_t turns) {
     const struct needs *needs = &job->program->variant->needs;
-    size_t resident = (size_t)job->device->info.compute_units * (needs->hopper ? 1
-                                                                 : needs->ptx  ? 2
-                                                                               : 16);
+    /* Small groups come in many waves, so that the last one matters little. */
+    size_t per_unit = needs->hopper ? 1 : needs->ptx ? 2 : job_geometry(job)->group > 1 ? 64 : 16;
+    size_t resident = job->device->info.compute_units * per_unit;
     size_t groups = resident * (launch->pass->skips_tiles ? 4 : 1);
     /* Where groups cannot all run abreast, a slice must stay in the cache until the last has come.
      */
@@ -39,7 +43,8 @@ static size_t count_slices(const struct job *job, const struct launch *launch, s
         groups = larger(
             groups,
             across * divide_up(turns * TILE_ROWS * packed_line_bytes(launch->queries), 8 * MIB));
-    return smaller(larger(round_up(groups, resident) / across, 1), turns);
+    size_t slices = smaller(larger(round_up(groups, resident) / across, 1), turns);
+    return (slices - 1) | 1;
 }
 
 /* Scans the tiles that are a multiple of `stride` from the anchor, but not of `seen_stride` (if not
@@ -56,8 +61,7 @@ static void scan(struct job *job, const struct launch *launch, size_t stride, si
         LAUNCH(job, "scan", across * count_slices(job, launch, across, turns),
                PACKED(launch->queries), PACKED(segment->rows), VIEW(segment->row_numbers),
                VIEW(segment->tiles), VIEW(launch->states), VIEW(launch->lists),
-               U32(pass->metric == BITMILL_HAMMING ? pass->format->bits : 0), U32(first),
-               U32(stride), U32(turns), U32(seen_stride),
+               U32(hamming_bits(pass)), U32(first), U32(stride), U32(turns), U32(seen_stride),
                U32(seen_stride ? launch->anchor % seen_stride : tiles));
     }
 }
@@ -71,24 +75,44 @@ static void scan_first_round(struct job *job, const struct launch *launch, size_
     job->program = caller;
 }
 
-static void select_hits(struct job *job, const struct launch *launch, struct view delivered) {
+static void select_hits(struct job *job, const struct launch *launch, size_t k, bool is_last,
+                        struct view delivered) {
     const struct pass *pass = launch->pass;
-    LAUNCH(job, "select_hits", pass->count, VIEW(launch->states), VIEW(launch->lists), U32(pass->k),
-           VIEW(delivered), VIEW(view_at(launch->states, pass->count * sizeof *pass->states)));
+    LAUNCH(job, "select_hits", pass->count, VIEW(launch->states), VIEW(launch->lists), U32(k),
+           U32(is_last), VIEW(delivered),
+           VIEW(view_at(launch->states, pass->count * sizeof *pass->states)));
+}
+
+/* How many hits to keep once one tile in `stride` was seen. Only about that share of the best k are
+ * among them, so a pass that may guess keeps so many, and six standard deviations more. */
+static size_t hits_to_keep(const struct pass *pass, size_t stride) {
+    size_t expected = pass->k / stride + 1, deviation = 1;
+    while (deviation * deviation < expected)
+        deviation++;
+    return pass->guesses ? smaller(expected + 6 * deviation + 10, pass->k) : pass->k;
+}
+
+/* The widest spacing that gives a limit. A power of the growth saves a round, if it is cheap. */
+static size_t first_stride(const struct pass *pass, size_t factor) {
+    size_t tiles = tile_count(pass->segment), stride = 1, power = 1;
+    while (stride < tiles &&
+           divide_up(tiles, 2 * stride) * TILE_ROWS > hits_to_keep(pass, 2 * stride))
+        stride *= 2;
+    while (power * factor <= stride)
+        power *= factor;
+    size_t rows = divide_up(tiles, power) * TILE_ROWS;
+    return rows <= pass->states->capacity && rows * pass->count <= MIB ? power : stride;
 }
 
 static void scan_in_rounds(struct job *job, const struct launch *launch) {
     const struct pass *pass = launch->pass;
-    size_t tiles = tile_count(pass->segment), factor = growth(pass->k, pass->count), stride = 1;
-    while (divide_up(tiles, 2 * stride) * TILE_ROWS > pass->k && stride < tiles)
-        stride *= 2;
+    size_t factor = growth(pass->k, pass->count), stride = first_stride(pass, factor);
     scan_first_round(job, launch, stride);
     while (stride > 1) {
-        /* The odd step comes first, where it is cheapest. */
         size_t next = 1;
         while (next * factor < stride)
             next *= factor;
-        select_hits(job, launch, (struct view){0});
+        select_hits(job, launch, hits_to_keep(pass, stride), false, (struct view){0});
         scan(job, launch, next, stride);
         stride = next;
     }
@@ -105,8 +129,9 @@ uint64_t *run_pass(struct job *job, const struct pass *pass) {
     struct packed shape = packed_shape(pass->count, 1, divide_up(pass->format->bits, 8));
     struct view order = job_read(job, (bitmill_input){.host = pass->members},
                                  span(0, pass->count * sizeof(uint32_t)));
-    struct view delivered = job_scratch(
-        job, (pass->k ? smaller(places, pass->count * pass->k) : places) * sizeof(uint64_t));
+    size_t most_hits = pass->k ? smaller(places, pass->count * pass->k) : places;
+    struct view delivered =
+        pass->answers.buffer ? (struct view){0} : job_scratch(job, most_hits * sizeof(uint64_t));
     size_t kept_mark = job_mark(job);
     struct launch launch = {pass, .anchor = tile_count(pass->segment) / 2};
     launch.states = job_update(job, (bitmill_output){.host = pass->states}, span(0, state_bytes));
@@ -119,7 +144,10 @@ uint64_t *run_pass(struct job *job, const struct pass *pass) {
     else
         scan(job, &launch, 1, 0);
     if (places > 0)
-        select_hits(job, &launch, delivered);
+        select_hits(job, &launch, pass->k, true, delivered);
+    if (pass->answers.buffer)
+        LAUNCH(job, "publish", pass->count, VIEW(launch.states), VIEW(launch.lists), VIEW(order),
+               U32(pass->k), U32(hamming_bits(pass)), VIEW(pass->answers));
     if (pass->meanwhile && job_ok(job) && OPENCL(&job->error, clFlush, job->queue))
         pass->meanwhile(pass->user);
     job_release(job, kept_mark);

@@ -32,13 +32,17 @@ struct pass {
     const bitmill_index_args *format;
     const struct segment *segment;
     bitmill_metric metric;
-    size_t k; /* 0 to keep every hit */
+    size_t k;     /* 0 to keep every hit */
+    bool guesses; /* may set limits that prove too tight, and so leave fewer than k hits */
     bool skips_tiles;
 
     struct raw_rows raw;
     const uint32_t *members; /* which of the raw rows, by state; NULL for all in turn */
     size_t count;
     struct query_state *states; /* with room for one more; `first` is set by the pass */
+
+    /* Optional: receives k bitmill_hit for each raw row, and then no hits are returned. */
+    struct view answers;
 
     /* Optional: runs on the host while the device scans. */
     void (*meanwhile)(void *user);

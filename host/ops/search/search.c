@@ -127,7 +127,9 @@ static bool deliver(const struct batch *batch, size_t query, struct spare *spare
     count = args->k ? smaller(count, args->k) : count;
 
     bitmill_hit *hits = NULL;
-    if (search->keeps_hits) {
+    if (batch->answers.buffer) {
+        hits = args->hits + number * args->k;
+    } else if (search->keeps_hits) {
         hits = args->hits ? args->hits + number * args->k : room_for(search->job, spare, count);
         if (!hits)
             return false;

@@ -7,6 +7,11 @@ static bool has_many_queries(const struct device *device, const void *problem) {
     return ((const struct search_problem *)problem)->queries > 3;
 }
 
+static bool has_one_query(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries == 1;
+}
+
 static const struct variant variants[] = {
     {.name = "wgmma",
      .source = "search/wgmma.cl",
@@ -26,6 +31,12 @@ static const struct variant variants[] = {
                   .item_n = 64},
      .instruction = "mma.sync",
      .suits = has_many_queries},
+    {.name = "gpu-single",
+     .source = "search/scalar.cl",
+     .needs = {.local_bytes = 17 * 1024},
+     .geometry = {.group = 256, .steps = 2048, .tile_m = 1},
+     .audience = FOR_GPUS,
+     .suits = has_one_query},
     {.name = "gpu",
      .source = "search/scalar.cl",
      .needs = {.local_bytes = 17 * 1024},
