@@ -34,12 +34,18 @@ KERNEL void read_peak(INPUT(source), OUTPUT(checksum), ulong count, ulong passes
     uint sum = 0;
     for (; turns > 0; turns--, tile = tile + 1 == tiles ? 0 : tile + 1) {
         ulong first = tile * TILE_WORDS;
+        global const vector_t *from = (global const vector_t *)(words + first);
         if (!is_whole_tile(words, first, count)) {
+            /* A small working set is all ragged tile, so this path must be fast too. */
+            uint vectors = IS_ALIGNED(words, sizeof(vector_t)) ? (count - first) / VECTOR : 0;
+            UNROLL_BY(4)
+            for (uint at = get_local_id(0); at < vectors; at += GROUP)
+                sums.vector += from[at];
+            first += vectors * VECTOR;
             FOR_WORDS_OF_TILE(at, first, count)
                 sum += words[at];
             continue;
         }
-        global const vector_t *from = (global const vector_t *)(words + first);
         for (uint batch = 0; batch < BATCHES; batch++) {
             UNROLL
             for (uint i = 0; i < BATCH; i++)

@@ -9,11 +9,12 @@ INLINE uint4 load_chunk(global const uchar *row, uint chunk, uint length, uint l
     int left = length - 16 * chunk;
     if (left > 16 || (left == 16 && last_mask == 255))
         return IS_ALIGNED(from, 16) ? *(global const uint4 *)from : as_uint4(vload16(0, from));
-    uchar bytes[16];
-    UNROLL
-    for (int i = 0; i < 16; i++)
-        bytes[i] = i < left ? from[i] & (i + 1 == left ? last_mask : 255) : 0;
-    return as_uint4(vload16(0, bytes));
+    ulong2 bits = 0;
+    for (int i = 0; i < left; i++) {
+        ulong byte = (ulong)(from[i] & (i + 1 == left ? last_mask : 255)) << i % 8 * 8;
+        bits |= i < 8 ? (ulong2)(byte, 0) : (ulong2)(0, byte);
+    }
+    return as_uint4(bits);
 }
 
 KERNEL void weigh(RAW, uint rows, OUTPUT(weights)) {
@@ -34,6 +35,9 @@ KERNEL void arrange(RAW, INPUT(order), PACKED(to)) {
         return;
     bool exists = line < to.lines;
     uint row = !exists ? 0 : order_buffer ? AT(const uint, order)[line] : line;
+    if (order_buffer && line + 8 < to.lines)
+        for (uint at = 0; at < length + 63; at += 64)
+            prefetch_line(AT(const uchar, raw) + AT(const uint, order)[line + 8] * stride + at);
     for (uint chunk = 0; chunk < to.chunks; chunk++) {
         uint4 bits =
             load_chunk(AT(const uchar, raw) + row * stride, chunk, exists ? length : 0, last_mask);

@@ -124,13 +124,13 @@ void job_launch(struct job *job, const char *name, size_t groups,
     size_t group = job_geometry(job)->group, items = groups * group;
     struct waits waits = job_waits(job);
     cl_event event = NULL;
-    pthread_mutex_lock(&job->program->launch_lock);
+    pthread_mutex_lock(&job->program->lock);
     for (cl_uint i = 0; arguments[i].value && job_ok(job); i++)
         OPENCL(&job->error, clSetKernelArg, kernel, i, arguments[i].bytes, arguments[i].value);
     if (job_ok(job))
         OPENCL(&job->error, clEnqueueNDRangeKernel, job->queue, kernel, 1, NULL, &items, &group,
                waits.count, waits.events, &event);
-    pthread_mutex_unlock(&job->program->launch_lock);
+    pthread_mutex_unlock(&job->program->lock);
     if (job_ok(job))
         job_follow(job, event);
 }

@@ -1,5 +1,7 @@
 #include "operands.h"
 
+#include <sys/mman.h>
+
 static bool admit_buffer(struct job *job, const char *name, bitmill_input operand, size_t bytes,
                          size_t element_bytes) {
     cl_context opencl = NULL;
@@ -60,13 +62,34 @@ static bool check_allocation(struct job *job, size_t bytes) {
     return job_ok(job);
 }
 
+/* A CPU's buffer is ordinary memory, and touching it page by page takes longer than filling it.
+ * This is only advice, so its failure is none of the job's. */
+static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
+#ifdef MADV_HUGEPAGE
+    const size_t page = 2 * MIB;
+    if (job->device->info.type != BITMILL_DEVICE_CPU || bytes < 8 * page)
+        return;
+    struct waits waits = job_waits(job);
+    char *memory = clEnqueueMapBuffer(job->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
+                                      0, bytes, waits.count, waits.events, NULL, NULL);
+    if (!memory)
+        return;
+    madvise(memory + (page - (uintptr_t)memory % page), bytes - page, MADV_HUGEPAGE);
+    cl_event unmapped = NULL;
+    if (OPENCL(&job->error, clEnqueueUnmapMemObject, job->queue, buffer, memory, 0, NULL,
+               &unmapped))
+        job_follow(job, unmapped);
+#endif
+}
+
 struct view job_lasting(struct job *job, size_t bytes) {
     if (!check_allocation(job, bytes))
         return (struct view){0};
     cl_int code = CL_SUCCESS;
     cl_mem buffer =
         clCreateBuffer(job->context->opencl, CL_MEM_READ_WRITE, larger(bytes, 1), NULL, &code);
-    opencl_ok(&job->error, code, "clCreateBuffer");
+    if (opencl_ok(&job->error, code, "clCreateBuffer"))
+        prefer_huge_pages(job, buffer, bytes);
     return (struct view){buffer, 0};
 }
 

@@ -45,44 +45,52 @@ static void build(bitmill_context *context, const struct operation *operation,
             return;
 }
 
-static struct program *add_program(bitmill_context *context, const struct operation *operation,
-                                   const struct variant *variant, unsigned flavor,
-                                   bitmill_error *error) {
-    struct program *program = allocate(error, 1, sizeof *program);
-    if (!program)
-        return NULL;
-    program->variant = variant;
-    program->flavor = flavor;
-    program->geometry = variant_geometry(context, variant);
-    pthread_mutex_init(&program->launch_lock, NULL);
-    build(context, operation, program, &program->build_error);
-
-    /* A lack of memory may pass, so only the compiler's own verdicts are remembered. */
-    bitmill_status status = program->build_error.status;
-    if (status && status != BITMILL_BUILD_FAILED && status != BITMILL_UNSUPPORTED) {
-        *error = program->build_error;
-        programs_destroy(program);
-        return NULL;
-    }
-    program->next = context->programs;
-    context->programs = program;
-    return program;
-}
-
-struct program *program_get(bitmill_context *context, const struct operation *operation,
-                            const struct variant *variant, unsigned flavor, bitmill_error *error) {
+static struct program *find_or_add(bitmill_context *context, const struct variant *variant,
+                                   unsigned flavor, bitmill_error *error) {
     pthread_mutex_lock(&context->programs_lock);
     struct program *program = context->programs;
     while (program && (program->variant != variant || program->flavor != flavor))
         program = program->next;
-    if (!program)
-        program = add_program(context, operation, variant, flavor, error);
-    pthread_mutex_unlock(&context->programs_lock);
-    if (program && program->build_error.status) {
-        *error = program->build_error;
-        return NULL;
+    struct program *added = program ? NULL : allocate(error, 1, sizeof *added);
+    if (added) {
+        *added = (struct program){context->programs, variant, flavor,
+                                  variant_geometry(context, variant)};
+        pthread_mutex_init(&added->lock, NULL);
+        context->programs = program = added;
     }
+    pthread_mutex_unlock(&context->programs_lock);
     return program;
+}
+
+static void unbuild(struct program *program) {
+    while (program->kernel_count > 0)
+        clReleaseKernel(program->kernels[--program->kernel_count]);
+    if (program->handle)
+        clReleaseProgram(program->handle);
+    free(program->ptx);
+    program->handle = NULL;
+    program->ptx = NULL;
+}
+
+struct program *program_get(bitmill_context *context, const struct operation *operation,
+                            const struct variant *variant, unsigned flavor, bitmill_error *error) {
+    struct program *program = find_or_add(context, variant, flavor, error);
+    if (!program)
+        return NULL;
+    pthread_mutex_lock(&program->lock);
+    /* A lack of memory may pass, so only the compiler's own verdicts are final. */
+    bitmill_status status = program->build_error.status;
+    if (!program->handle && status != BITMILL_BUILD_FAILED && status != BITMILL_UNSUPPORTED) {
+        program->build_error = (bitmill_error){0};
+        build(context, operation, program, &program->build_error);
+    }
+    bool failed = program->build_error.status != BITMILL_OK;
+    if (failed) {
+        *error = program->build_error;
+        unbuild(program);
+    }
+    pthread_mutex_unlock(&program->lock);
+    return failed ? NULL : program;
 }
 
 cl_kernel program_kernel(const struct program *program, const char *name) {
@@ -96,12 +104,8 @@ void programs_destroy(struct program *list) {
     while (list) {
         struct program *program = list;
         list = program->next;
-        for (cl_uint at = 0; at < program->kernel_count; at++)
-            clReleaseKernel(program->kernels[at]);
-        if (program->handle)
-            clReleaseProgram(program->handle);
-        pthread_mutex_destroy(&program->launch_lock);
-        free(program->ptx);
+        unbuild(program);
+        pthread_mutex_destroy(&program->lock);
         free(program);
     }
 }

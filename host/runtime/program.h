@@ -18,7 +18,8 @@ struct program {
     char *ptx;
     bitmill_error build_error; /* a source that did not compile is not tried again */
 
-    pthread_mutex_t launch_lock; /* held from setting a kernel's arguments until it is enqueued */
+    /* Held while building, and from setting a kernel's arguments until it is enqueued. */
+    pthread_mutex_t lock;
     cl_uint kernel_count;
     cl_kernel kernels[MOST_KERNELS];
     char kernel_names[MOST_KERNELS][40];

@@ -6,12 +6,15 @@
  *   SHIM_ALLOCATION_BYTES its largest allocation; larger buffers are refused
  *   SHIM_NO_IMAGES        it has no images
  *   SHIM_PROLOGUE         put before each kernel source
+ *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
+ *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
  *   SHIM_IDLE             kernels are accepted, but do nothing
  *   SHIM_FAST_CLOCK       event times are 42 times too short */
 #include "basics.h"
 
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,6 +55,15 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
     if (param_name == CL_DEVICE_IMAGE_SUPPORT && getenv("SHIM_NO_IMAGES"))
         return answer(&(cl_bool){CL_FALSE}, sizeof(cl_bool), param_value_size, param_value,
                       param_value_size_ret);
+    if (param_name == CL_DEVICE_TYPE && getenv("SHIM_DISPLAY"))
+        return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type),
+                      param_value_size, param_value, param_value_size_ret);
+    if (param_name == CL_DEVICE_MAX_CLOCK_FREQUENCY && getenv("SHIM_DISPLAY"))
+        return answer(&(cl_uint){300}, sizeof(cl_uint), param_value_size, param_value,
+                      param_value_size_ret);
+    if (param_name == CL_DEVICE_MAX_COMPUTE_UNITS && getenv("SHIM_DISPLAY"))
+        return answer(&(cl_uint){1}, sizeof(cl_uint), param_value_size, param_value,
+                      param_value_size_ret);
     cl_ulong bytes = param_name == CL_DEVICE_LOCAL_MEM_SIZE       ? limit("SHIM_LOCAL_BYTES")
                      : param_name == CL_DEVICE_MAX_MEM_ALLOC_SIZE ? limit("SHIM_ALLOCATION_BYTES")
                                                                   : CL_ULONG_MAX;
@@ -85,6 +97,10 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
                              &local_bytes, NULL);
     if (local_bytes > limit("SHIM_LOCAL_BYTES"))
         return CL_OUT_OF_RESOURCES;
+    char name[64];
+    if (getenv("SHIM_LIST_LAUNCHES") &&
+        clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS)
+        fprintf(stderr, "launch %s\n", name);
     if (getenv("SHIM_IDLE"))
         return clEnqueueMarkerWithWaitList(command_queue, num_events_in_wait_list, event_wait_list,
                                            event);

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from matmul import compare_igemm, compare_sgemm, compare_split
 from measuring import Bitmill
+from nearest import compare_search
 from streams import compare_streams
 
 COMPARISONS = {
@@ -16,6 +17,7 @@ COMPARISONS = {
     "sgemm": compare_sgemm,
     "split": compare_split,
     "igemm": compare_igemm,
+    "search": compare_search,
 }
 
 

@@ -2,8 +2,17 @@
 
 #include <stdlib.h>
 
-static const struct variant mover = {
-    .name = "rows", .source = "search/rows.cl", .geometry = {.group = 128}};
+static const struct variant movers[] = {
+    {.name = "rows", .source = "search/rows.cl", .geometry = {.group = 128}},
+    {.name = "rows-cpu",
+     .source = "search/rows.cl",
+     .geometry = {.group = 128},
+     .audience = FOR_CPUS},
+};
+
+static const struct variant *mover(const struct job *job) {
+    return &movers[job->device->info.type == BITMILL_DEVICE_CPU];
+}
 
 static unsigned last_byte_mask(const bitmill_index_args *format) {
     unsigned unused = (unsigned)(round_up(format->bits, 8) - format->bits);
@@ -16,7 +25,7 @@ static unsigned last_byte_mask(const bitmill_index_args *format) {
 
 #define MOVE_ROWS(job, kernel, rows, ...)                                                          \
     do {                                                                                           \
-        struct program *caller = job_borrow(job, &search_operation, &mover, NULL);                 \
+        struct program *caller = job_borrow(job, &search_operation, mover(job), NULL);             \
         if (job_ok(job))                                                                           \
             LAUNCH(job, kernel, divide_up(round_up(rows, GROUP_LINES), job_geometry(job)->group),  \
                    __VA_ARGS__);                                                                   \

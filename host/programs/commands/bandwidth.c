@@ -46,8 +46,10 @@ static void sweep(struct survey *survey, const struct number_list *list, bool st
 
 /* Reads each working set over and over, for long enough that launching does not count. */
 static void sweep_working_sets(struct survey *survey, size_t bytes) {
-    size_t traffic = survey->runner.device.type == BITMILL_DEVICE_GPU ? 4 * bytes : bytes;
-    for (size_t size = 16 * KIB; size <= bytes; size *= 2)
+    /* Below 64 KiB, a GPU's groups have too little to read to show their speed. */
+    bool on_gpu = survey->runner.device.type == BITMILL_DEVICE_GPU;
+    size_t traffic = on_gpu ? 2 * bytes : bytes;
+    for (size_t size = (on_gpu ? 64 : 16) * KIB; size <= bytes; size *= 2)
         probe(survey,
               (bitmill_bandwidth_args){.count = size / sizeof(float), .passes = traffic / size},
               "size", size);

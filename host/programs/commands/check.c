@@ -1,5 +1,6 @@
 #include "commands.h"
 #include "console.h"
+#include "prebuild.h"
 #include "ptx_checks.h"
 #include "reports/tables.h"
 #include "survey.h"
@@ -67,15 +68,19 @@ static void run_cases(struct checking *checking) {
                    check_instruction(context, checking->suite->operation, variant, flavor));
 }
 
+static bool is_wanted(const struct options *options, const struct operation *operation,
+                      const struct variant *variant) {
+    bool asked_for =
+        (!is_set(options, OPTION_PTX) || variant->needs.ptx) &&
+        (!is_set(options, OPTION_VARIANT) || is_named(options, OPTION_VARIANT, variant->name));
+    return is_selected(options, operation->name) &&
+           (asked_for || is_named(options, OPTION_REQUIRE, variant->name));
+}
+
 static void check_variant(struct survey *survey, const struct suite *suite,
                           const struct variant *variant) {
     const struct options *options = survey->options;
     bool required = is_named(options, OPTION_REQUIRE, variant->name);
-    bool wanted =
-        (!is_set(options, OPTION_PTX) || variant->needs.ptx) &&
-        (!is_set(options, OPTION_VARIANT) || is_named(options, OPTION_VARIANT, variant->name));
-    if (!wanted && !required)
-        return;
     struct report *report = &survey->report;
     struct checking checking = {survey, suite, variant, .first_result = report->count};
     bitmill_error reason;
@@ -92,12 +97,18 @@ static int run(const struct options *options) {
     check_selection(options, OPTION_REQUIRE);
     struct survey survey;
     survey_open(&survey, options, 0);
+    /* NVIDIA's compiler runs on several threads at once. Reports of builds must come from one. */
+    struct prebuild prebuild = {survey.runner.context, options, is_wanted};
+    if (survey.runner.device.ptx && !is_set(options, OPTION_DUMP_KERNELS) &&
+        !is_set(options, OPTION_VERBOSE))
+        prebuild_start(&prebuild);
     for (const struct suite *const *suite = suites; *suite; suite++) {
         const struct operation *operation = (*suite)->operation;
-        for (size_t i = 0; is_selected(options, operation->name) && i < operation->variant_count;
-             i++)
-            check_variant(&survey, *suite, &operation->variants[i]);
+        for (size_t i = 0; i < operation->variant_count; i++)
+            if (is_wanted(options, operation, &operation->variants[i]))
+                check_variant(&survey, *suite, &operation->variants[i]);
     }
+    prebuild_finish(&prebuild);
     if (is_set(options, OPTION_PTX) && survey.runner.device.ptx &&
         !is_set(options, OPTION_PORTABLE) && is_selected(options, bsmad_operation.name))
         report_add(&survey.report, check_literal_bsmad(survey.runner.context));

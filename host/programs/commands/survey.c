@@ -96,7 +96,7 @@ size_t survey_fit(const struct survey *survey, size_t wanted) {
 
 size_t survey_uncached_bytes(const struct survey *survey) {
     const bitmill_device_info *device = &survey->runner.device;
-    size_t bytes = device->type == BITMILL_DEVICE_CPU ? 256 * MIB : GIB;
+    size_t bytes = device->type == BITMILL_DEVICE_CPU ? 256 * MIB : 512 * MIB;
     while (bytes < 4 * likely_cache_bytes(device))
         bytes *= 2;
     return survey_fit(survey, bytes);

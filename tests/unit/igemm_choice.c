@@ -1,0 +1,47 @@
+/* Which variant and form integer products get on each generation of card. */
+#include "choice.h"
+#include "made_up_devices.h"
+#include "testing.h"
+
+#include "igemm/problem.h"
+
+static void assert_takes(struct device device, size_t m, bitmill_int_type a, bitmill_int_type b,
+                         const char *name, const char *options) {
+    const size_t n = 16384, k = 16384;
+    struct igemm_problem problem = {k, {{.lines = m}, coding_of(a)}, {{.lines = n}, coding_of(b)}};
+    const struct variant *variant = choose_variant(&igemm_operation, &device, &problem, NULL);
+    assert_string_equal(variant->name, name);
+    assert_string_equal(variant->flavors[variant->flavor ? variant->flavor(&device, &problem) : 0],
+                        options);
+}
+
+TEST(each_generation_gets_its_best_instruction) {
+    assert_takes(nvidia_gpu(75), 16384, BITMILL_U1, BITMILL_U1, "tiled", "");
+    assert_takes(nvidia_gpu(80), 16384, BITMILL_U1, BITMILL_U1, "mma", "");
+    assert_takes(nvidia_gpu(90), 16384, BITMILL_U1, BITMILL_U1, "wgmma", "-DSHORT_SUMS");
+    assert_takes(nvidia_gpu(120), 16384, BITMILL_U1, BITMILL_U1, "mma", "-DBYTES");
+    assert_takes(amd_gpu(), 16384, BITMILL_U1, BITMILL_U1, "tiled", "");
+}
+
+TEST(planes_give_way_to_bytes_beyond_eight_passes) {
+    assert_takes(nvidia_gpu(90), 16384, BITMILL_S2, BITMILL_S4, "wgmma", "");
+    assert_takes(nvidia_gpu(90), 16384, BITMILL_S3, BITMILL_S3, "wgmma", "-DBYTES");
+}
+
+TEST(thin_products_read_the_long_factor_as_it_is_stored) {
+    assert_takes(nvidia_gpu(90), 1, BITMILL_S8, BITMILL_S4, "thin-mma", "-DROWS=1");
+    assert_takes(nvidia_gpu(90), 4, BITMILL_S8, BITMILL_S4, "thin-mma", "-DROWS=4");
+    assert_takes(nvidia_gpu(90), 5, BITMILL_S8, BITMILL_S4, "flat-mma", "-DSPREAD");
+    assert_takes(nvidia_gpu(90), 16, BITMILL_S4, BITMILL_S8, "thin-mma", "-DROWS=16 -DBYTES");
+    assert_takes(nvidia_gpu(90), 17, BITMILL_S4, BITMILL_S8, "wgmma", "-DBYTES");
+    assert_takes(amd_gpu(), 16, BITMILL_S8, BITMILL_S4, "thin", "");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_generation_gets_its_best_instruction),
+        cmocka_unit_test(planes_give_way_to_bytes_beyond_eight_passes),
+        cmocka_unit_test(thin_products_read_the_long_factor_as_it_is_stored),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,54 @@
+/* Which variant each shape gets, on both sides of each boundary. */
+#include "choice.h"
+#include "made_up_devices.h"
+#include "testing.h"
+
+#include "sgemm/problem.h"
+
+static const char *sgemm_choice(unsigned capability, size_t m, size_t n, size_t k, bool may_split) {
+    struct device device = capability ? nvidia_gpu(capability) : amd_gpu();
+    struct sgemm_problem problem = {m,
+                                    n,
+                                    k,
+                                    1,
+                                    .a = {.line = k, .term = 1},
+                                    .b = {.line = 1, .term = n},
+                                    .may_split = may_split};
+    return choose_variant(&sgemm_operation, &device, &problem, NULL)->name;
+}
+
+TEST(fp32_tiles_fit_the_shape) {
+    static const struct {
+        size_t m, n, k;
+        const char *variant;
+    } shapes[] = {
+        {1, 4096, 4096, "gpu-vector"}, {4096, 1, 4096, "gpu-vector"},
+        {2, 4096, 4096, "gpu-flat"},   {32, 4096, 4096, "gpu-flat"},
+        {33, 4096, 4096, "gpu-small"}, {4096, 2, 4096, "gpu-tall"},
+        {4096, 32, 4096, "gpu-tall"},  {4096, 33, 4096, "gpu-small"},
+        {32, 64, 4096, "gpu-small"},   {1280, 1408, 1024, "gpu-small"},
+        {1280, 1536, 1024, "gpu"},     {4096, 4096, 4096, "gpu-large"},
+        {4096, 4096, 4097, "gpu"},     {64, 64, 262144, "gpu-small"},
+    };
+    for (size_t i = 0; i < COUNT_OF(shapes); i++)
+        assert_string_equal(sgemm_choice(90, shapes[i].m, shapes[i].n, shapes[i].k, false),
+                            shapes[i].variant);
+    assert_string_equal(sgemm_choice(0, 4096, 4096, 4096, false), "gpu");
+}
+
+TEST(split_needs_tensor_cores_and_a_shape_that_gains) {
+    assert_string_equal(sgemm_choice(90, 4096, 4096, 256, true), "split-wgmma");
+    assert_string_equal(sgemm_choice(80, 4096, 4096, 256, true), "split-mma");
+    assert_string_equal(sgemm_choice(120, 4096, 4096, 256, true), "split-mma");
+    assert_string_equal(sgemm_choice(75, 4096, 4096, 256, true), "gpu-large");
+    assert_string_equal(sgemm_choice(90, 4096, 4096, 252, true), "gpu-large");
+    assert_string_equal(sgemm_choice(90, 512, 512, 512, true), "gpu-small");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fp32_tiles_fit_the_shape),
+        cmocka_unit_test(split_needs_tensor_cores_and_a_shape_that_gains),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

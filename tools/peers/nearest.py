@@ -1,0 +1,78 @@
+"""Hamming search beside FAISS and PyTorch, by their answers as well as their times."""
+
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from blas import Matrix
+from measuring import Bitmill, against, figure, optional, print_heading, print_row, wall_seconds
+
+K = 10
+GPU_SHAPES = [(1 << 22, 1024, 1024)]
+CPU_SHAPES = [(1 << 20, 256, 1024), (1 << 20, 256, 256), (1 << 20, 1, 1024)]
+
+# A peer loads a database, and returns a function from queries to their k lowest distances.
+Search = Callable[[Matrix], Matrix]
+
+
+def faiss_search(rows: Matrix) -> Search:
+    import faiss  # noqa: PLC0415
+
+    index = faiss.IndexBinaryFlat(8 * rows.shape[1])
+    index.add(rows)
+    return lambda queries: np.asarray(index.search(queries, K)[0])
+
+
+def torch_search(rows: Matrix) -> Search:
+    """Multiplies ±1 values, in floats that hold these sums exactly."""
+    import torch  # noqa: PLC0415
+
+    device, dtype = ("cuda", torch.half) if torch.cuda.is_available() else ("cpu", torch.float)
+    shifts, bits = torch.arange(8, dtype=torch.uint8, device=device), 8 * rows.shape[1]
+
+    def signs(packed: Matrix) -> torch.Tensor:
+        unpacked = torch.from_numpy(packed).to(device)[:, :, None] >> shifts & 1
+        return unpacked.flatten(1).to(dtype) * 2 - 1
+
+    blocks = [signs(rows[at : at + (1 << 18)]) for at in range(0, len(rows), 1 << 18)]
+
+    def search(queries: Matrix) -> Matrix:
+        own = signs(queries)
+        best = torch.cat([(own @ block.T).topk(K).values for block in blocks], 1).topk(K).values
+        return np.asarray(((bits - best.int()) // 2).cpu().numpy())
+
+    return search
+
+
+def our_distances(bitmill: Bitmill, rows: Matrix, queries: Matrix) -> Matrix:
+    with tempfile.TemporaryDirectory() as folder:
+        database, asked, scores = (str(Path(folder, f"{name}.npy")) for name in "dqs")
+        np.save(database, rows)
+        np.save(asked, queries)
+        bitmill.run("search", database, asked, "-k", str(K), "--scores", scores)
+        return np.asarray(np.load(scores))
+
+
+def compare_one(bitmill: Bitmill, row_count: int, query_count: int, bits: int) -> None:
+    generator = np.random.default_rng(3)
+    rows = generator.integers(0, 256, (row_count, bits // 8), np.uint8)
+    queries = generator.integers(0, 256, (query_count, bits // 8), np.uint8)
+    shape, unit = f"{row_count}x{query_count}x{bits}", 1e9 if bitmill.on_gpu else 1e6
+    ours = bitmill.bench("search", "--shape", shape, "-k", str(K))[0]
+    distances = our_distances(bitmill, rows, queries)
+    for name, load in (("FAISS (CPU)", faiss_search), ("PyTorch", torch_search)):
+        with optional(name):
+            search = load(rows)
+            answers = "same" if np.array_equal(search(queries), distances) else "DIFFERENT"
+            rate = row_count * query_count / wall_seconds(partial(search, queries))
+            cells = (figure(ours["rate"] / unit), name, against(ours["rate"], rate, unit), answers)
+            print_row(shape, ours["variant"], *cells)
+
+
+def compare_search(bitmill: Bitmill) -> None:
+    unit = "Gpair/s" if bitmill.on_gpu else "Mpair/s"
+    print_heading(f"top {K}, {unit}", "variant", "bitmill", "peer", "its rate", "distances")
+    for shape in GPU_SHAPES if bitmill.on_gpu else CPU_SHAPES:
+        compare_one(bitmill, *shape)
