@@ -135,12 +135,21 @@ INLINE uint4 transpose_bytes(uint4 rows) {
     return (uint4)((first & 0xFFFF) | second << 16, first >> 16 | (second & 0xFFFF0000));
 }
 
-/* For a source whose columns are the lines. An item takes four neighbouring lines, so that it reads
- * whole words, and turns them in registers. */
+/* Of a group's eight bytes, those of the even or of the odd lines, in the order of OWN_LINE. */
+#define OWN_LINE(j) ((j) % 2 * 4 + (j) / 2 * 2)
+INLINE uint alternate_bytes(uint2 bytes, uint odd) {
+    uint2 own = bytes >> 8 * odd & 0x00FF00FF;
+    return own.x | own.y << 8;
+}
+
+/* For a source whose columns are the lines. Two items read the same eight lines at once,
+ * and turn four each in registers. Taking alternate lines makes their stores meet in whole sectors.
+ */
 KERNEL void pack_columns(PIECE) {
     struct packed to = PACKED_OF(to);
-    uint quads = group_count(to) * 2, first_line = get_global_id(0) / 4 % quads * 4;
-    uint way = get_global_id(0) / 4 / quads * 4 + get_global_id(0) % 4, sums[4] = {0};
+    uint halves = group_count(to) * 2, odd = get_global_id(0) / 4 % 2;
+    uint first_line = get_global_id(0) / 4 % halves / 2 * GROUP_LINES;
+    uint way = get_global_id(0) / 4 / halves * 4 + get_global_id(0) % 4, sums[4] = {0};
     int lines = to.lines - first_line;
     if (way >= ways)
         return;
@@ -148,14 +157,19 @@ KERNEL void pack_columns(PIECE) {
         global const uchar *from = AT(const uchar, source) + 32 * segment * ld + first_line;
         int present = clamp((long)terms - 32L * segment, 0L, 32L);
         uint loaded[32], words[4][WORDS];
-        if (present == 32 && lines >= 4 && IS_ALIGNED(from, 4) && ld % 4 == 0) {
+        if (present == 32 && lines >= 8 && IS_ALIGNED(from, 8) && ld % 8 == 0) {
             UNROLL
             for (int term = 0; term < 32; term++)
-                loaded[term] = *(global const uint *)(from + term * ld);
+                loaded[term] = alternate_bytes(*(global const uint2 *)(from + term * ld), odd);
         } else {
             UNROLL
-            for (int term = 0; term < 32; term++)
-                loaded[term] = gather_bytes(from + term * ld, term < present ? lines : 0);
+            for (int term = 0; term < 32; term++) {
+                loaded[term] = 0;
+                UNROLL
+                for (int j = 0; j < 4; j++)
+                    if (term < present && OWN_LINE(j) + (int)odd < lines)
+                        loaded[term] |= (uint)from[term * ld + OWN_LINE(j) + odd] << 8 * j;
+            }
         }
         UNROLL
         for (uint i = 0; i < WORDS; i++) {
@@ -168,12 +182,13 @@ KERNEL void pack_columns(PIECE) {
         }
         UNROLL
         for (int j = 0; j < 4; j++)
-            sums[j] += pack_segment(words[j], j < lines ? present : 0, CODING, to, first_line + j,
-                                    first_segment + segment, AT(uint, fault));
+            sums[j] += pack_segment(words[j], OWN_LINE(j) + (int)odd < lines ? present : 0, CODING,
+                                    to, first_line + OWN_LINE(j) + odd, first_segment + segment,
+                                    AT(uint, fault));
     }
     UNROLL
     for (uint j = 0; j < 4; j++)
-        atomic_add(to.sums + first_line + j, sums[j]);
+        atomic_add(to.sums + first_line + OWN_LINE(j) + odd, sums[j]);
 }
 
 /* One group finds the first bad value of a line, and writes its term and its byte. */

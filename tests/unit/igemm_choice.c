@@ -23,9 +23,9 @@ TEST(each_generation_gets_its_best_instruction) {
     assert_takes(amd_gpu(), 16384, BITMILL_U1, BITMILL_U1, "tiled", "");
 }
 
-TEST(planes_give_way_to_bytes_beyond_eight_passes) {
-    assert_takes(nvidia_gpu(90), 16384, BITMILL_S2, BITMILL_S4, "wgmma", "");
-    assert_takes(nvidia_gpu(90), 16384, BITMILL_S3, BITMILL_S3, "wgmma", "-DBYTES");
+TEST(planes_give_way_to_bytes_beyond_seven_passes) {
+    assert_takes(nvidia_gpu(90), 16384, BITMILL_U1, BITMILL_S7, "wgmma", "");
+    assert_takes(nvidia_gpu(90), 16384, BITMILL_S2, BITMILL_S4, "wgmma", "-DBYTES");
 }
 
 TEST(thin_products_read_the_long_factor_as_it_is_stored) {
@@ -40,7 +40,7 @@ TEST(thin_products_read_the_long_factor_as_it_is_stored) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_generation_gets_its_best_instruction),
-        cmocka_unit_test(planes_give_way_to_bytes_beyond_eight_passes),
+        cmocka_unit_test(planes_give_way_to_bytes_beyond_seven_passes),
         cmocka_unit_test(thin_products_read_the_long_factor_as_it_is_stored),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

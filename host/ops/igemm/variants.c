@@ -21,7 +21,7 @@ static unsigned cheaper_form(const struct igemm_problem *p, double passes, doubl
 
 static unsigned tensor_form(const struct device *device, const void *problem) {
     /* Blackwell is reported to emulate the 1-bit instruction. */
-    return device->info.compute_capability >= 100 ? BYTES_FLAVOR : cheaper_form(problem, 8.2, 400);
+    return device->info.compute_capability >= 100 ? BYTES_FLAVOR : cheaper_form(problem, 7.5, 400);
 }
 
 static const char *const wgmma_flavors[] = {"", "-DBYTES", "-DSHORT_SUMS", NULL};
