@@ -18,7 +18,7 @@ Search = Callable[[Matrix], Matrix]
 
 
 def faiss_search(rows: Matrix) -> Search:
-    import faiss  # noqa: PLC0415
+    import faiss
 
     index = faiss.IndexBinaryFlat(8 * rows.shape[1])
     index.add(rows)
@@ -27,7 +27,7 @@ def faiss_search(rows: Matrix) -> Search:
 
 def torch_search(rows: Matrix) -> Search:
     """Multiplies ±1 values, in floats that hold these sums exactly."""
-    import torch  # noqa: PLC0415
+    import torch
 
     device, dtype = ("cuda", torch.half) if torch.cuda.is_available() else ("cpu", torch.float)
     shifts, bits = torch.arange(8, dtype=torch.uint8, device=device), 8 * rows.shape[1]

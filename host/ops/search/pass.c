@@ -43,7 +43,7 @@ static size_t count_slices(const struct job *job, const struct launch *launch, s
         groups = larger(
             groups,
             across * divide_up(turns * TILE_ROWS * packed_line_bytes(launch->queries), 8 * MIB));
-    size_t slices = smaller(larger(round_up(groups, resident) / across, 1), turns);
+    size_t slices = smaller(larger(round_up(groups, resident) / larger(across, 1), 1), turns);
     return (slices - 1) | 1;
 }
 
@@ -53,7 +53,8 @@ static void scan(struct job *job, const struct launch *launch, size_t stride, si
     const struct pass *pass = launch->pass;
     const struct segment *segment = pass->segment;
     size_t turn_steps = pass->count * TILE_ROWS * packed_line_bytes(launch->queries) / 2;
-    size_t most = larger(job_launch_steps(job) / turn_steps, 1), tiles = tile_count(segment);
+    size_t most = larger(job_launch_steps(job) / larger(turn_steps, 1), 1),
+           tiles = tile_count(segment);
     for (size_t first = launch->anchor % stride, turns = 0; first < tiles && job_ok(job);
          first += turns * stride) {
         size_t across = divide_up(pass->count, job_geometry(job)->tile_m);
@@ -108,13 +109,12 @@ static void scan_in_rounds(struct job *job, const struct launch *launch) {
     const struct pass *pass = launch->pass;
     size_t factor = growth(pass->k, pass->count), stride = first_stride(pass, factor);
     scan_first_round(job, launch, stride);
-    while (stride > 1) {
-        size_t next = 1;
-        while (next * factor < stride)
-            next *= factor;
-        select_hits(job, launch, hits_to_keep(pass, stride), false, (struct view){0});
-        scan(job, launch, next, stride);
-        stride = next;
+    for (size_t seen_stride = stride; seen_stride > 1; seen_stride = stride) {
+        stride = 1;
+        while (stride * factor < seen_stride)
+            stride *= factor;
+        select_hits(job, launch, hits_to_keep(pass, seen_stride), false, (struct view){0});
+        scan(job, launch, stride, seen_stride);
     }
 }
 
