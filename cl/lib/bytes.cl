@@ -8,19 +8,35 @@
 typedef char char32 __attribute__((ext_vector_type(32)));
 #define AS_BYTES(x) __builtin_astype(x, char32)
 #define AS_LONGS(x) __builtin_astype(x, ulong4)
+
+INLINE ulong4 count_in_nibbles(ulong4 nibbles) {
+    const char32 table = AS_BYTES((ulong2)(0x0302020102010100UL, 0x0403030203020201UL).xyxy);
+    return AS_LONGS(__builtin_ia32_pshufb256(table, AS_BYTES(nibbles)));
+}
 #endif
+
+#define LOW_NIBBLES 0x0F0F0F0F0F0F0F0FUL
 
 /* Each byte's count, in that byte. Up to 31 such vectors can be added before a byte overflows. */
 INLINE ulong4 count_in_bytes(ulong4 x) {
-    const ulong4 low = 0x0F0F0F0F0F0F0F0FUL;
 #ifdef AVX2
-    const char32 table = AS_BYTES((ulong2)(0x0302020102010100UL, 0x0403030203020201UL).xyxy);
-    return AS_LONGS(__builtin_ia32_pshufb256(table, AS_BYTES(x & low))) +
-           AS_LONGS(__builtin_ia32_pshufb256(table, AS_BYTES(x >> 4 & low)));
+    return count_in_nibbles(x & LOW_NIBBLES) + count_in_nibbles(x >> 4 & LOW_NIBBLES);
 #else
     x -= x >> 1 & 0x5555555555555555UL;
     x = (x & 0x3333333333333333UL) + (x >> 2 & 0x3333333333333333UL);
-    return (x + (x >> 4)) & low;
+    return (x + (x >> 4)) & LOW_NIBBLES;
+#endif
+}
+
+/* The same of `own & theirs`. Masking `own` first, which a loop does only once, saves a step. */
+INLINE ulong4 count_common_in_bytes(ulong4 own, ulong4 theirs) {
+#ifdef AVX2
+    ulong4 low = own & LOW_NIBBLES, high = own >> 4 & LOW_NIBBLES;
+    /* Keeps the compiler from undoing that. */
+    __asm__("" : "+x"(low), "+x"(high));
+    return count_in_nibbles(theirs & low) + count_in_nibbles(theirs >> 4 & high);
+#else
+    return count_in_bytes(own & theirs);
 #endif
 }
 

@@ -19,7 +19,7 @@ INLINE void add_chunk(ulong4 partial[PAIRS], global const uint4 *line, global co
 #ifdef BYTES
         partial[pair] = as_ulong4(as_uint8(partial[pair]) + multiply_bytes(own, theirs));
 #else
-        partial[pair] += count_in_bytes(own & theirs);
+        partial[pair] += count_common_in_bytes(own, theirs);
 #endif
     }
 }

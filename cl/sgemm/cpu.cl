@@ -104,12 +104,14 @@ KERNEL void multiply(SHAPE, INPUT(packed), RESULT, ulong tile_rows) {
         AT(const float, packed) + batch * (b_floats + packed_floats(m, k, ITEM_M));
     global const float *a = b + b_floats;
 
-    for (ulong first = 0; first == 0 || first < k; first += TILE_K)
+    /* Equal steps of about TILE_K terms: a short last one would cost a whole pass over C. */
+    ulong step = DIVIDE_UP(max(k, 1UL), max((k + TILE_K / 2) / TILE_K, 1UL));
+    for (ulong first = 0; first == 0 || first < k; first += step)
         for (ulong row = top; row < min(top + tile_rows, m); row += ITEM_M)
             for (ulong column = left; column < min(left + TILE_N, n); column += ITEM_N)
                 multiply_block(a + row * k + first * ITEM_M,
                                (global const float8 *)(b + column * k + first * ITEM_N),
-                               min(k - first, (ulong)TILE_K), RESULT_OF(batch) + row * ldc + column,
-                               ldc, min(m - row, (ulong)ITEM_M), min(n - column, (ulong)ITEM_N),
-                               alpha, first == 0 ? beta : 1);
+                               min(k - first, step), RESULT_OF(batch) + row * ldc + column, ldc,
+                               min(m - row, (ulong)ITEM_M), min(n - column, (ulong)ITEM_N), alpha,
+                               first == 0 ? beta : 1);
 }

@@ -16,12 +16,19 @@ static struct test_case arranged(struct test_case test, size_t way) {
     return test;
 }
 
-/* Aligned operands take a flavor for each transposition. Building them all is slow, so a variant
- * on a device that is not its own gets them only untransposed. */
+/* Aligned operands take a flavor for each transposition. Building them all is slow, so on a device
+ * that is not its own a variant gets them only untransposed, and only if its tile is small. */
 static void offer_product(const struct case_request *request, struct test_case test) {
     const bitmill_sgemm_args *args = &test.sgemm.args;
-    if (!request->native && (args->transpose_a || args->transpose_b) && test.skew == 0)
-        test.skew = 1;
+    bool is_plain = !args->transpose_a && !args->transpose_b && request->geometry.tile_m < 128;
+    if (!request->native && !is_plain) {
+        test.skew = larger(test.skew, 1);
+        /* Host matrices are copied to aligned memory, so their rows must be ragged. */
+        if (test.on_host && args->m % 4 == 0) {
+            test.sgemm.args.m++;
+            test.sgemm.args.k++;
+        }
+    }
     if (strstr(request->variant->name, "split"))
         test.sgemm.args.math = BITMILL_MATH_SPLIT;
     offer(request, test);
