@@ -8,6 +8,7 @@
  * A_ALONG_TERMS and B_ALONG_TERMS, where defined, fix the direction in which each factor is
  * contiguous and promise aligned vectors. Without them it is read at run time, for any problem. */
 #include "lib/tiles.cl"
+#include "sgemm/align.cl"
 #include "sgemm/slices.cl"
 
 #ifdef A_ALONG_TERMS
@@ -52,11 +53,6 @@ INLINE bool has_load(const struct loader *loader, uint load) {
     UNROLL                                                                                         \
     for (uint load = 0; load < MOST_LOADS; load++)                                                 \
         if (load < LOADS(loader->lines) && has_load(loader, load))
-
-INLINE float4 load_up_to(global const float *from, int count) {
-    return (float4)(count > 0 ? from[0] : 0, count > 1 ? from[1] : 0, count > 2 ? from[2] : 0,
-                    count > 3 ? from[3] : 0);
-}
 
 /* Loads the last step, which may be short, and points at the first. Taking them in that order
  * frees the main loop of tests: its steps are whole, and a vector that overhangs the last line

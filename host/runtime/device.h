@@ -18,6 +18,12 @@ struct device {
     bool portable;     /* the user allows no vendor code */
 };
 
+/* The most that one operand's chunk, or one scratch buffer, should take if `wanted` is enough. */
+static inline size_t device_budget(const struct device *device, size_t wanted) {
+    const bitmill_device_info *info = &device->info;
+    return smaller(wanted, smaller(info->max_allocation_bytes, info->memory_bytes / 8));
+}
+
 /* Whether both vendor strings are NVIDIA's. PoCL's CUDA back end and rusticl name NVIDIA as the
  * device's vendor only, and inline PTX can abort their compilers. */
 bool device_takes_ptx(const struct device *device);

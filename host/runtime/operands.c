@@ -40,8 +40,7 @@ bool job_admit(struct job *job, const char *name, bitmill_input operand, size_t 
 }
 
 size_t job_budget(const struct job *job, size_t wanted) {
-    const bitmill_device_info *info = &job->device->info;
-    return smaller(wanted, smaller(info->max_allocation_bytes, info->memory_bytes / 8));
+    return device_budget(job->device, wanted);
 }
 
 size_t job_chunk(const struct job *job, size_t count, size_t item_bytes) {

@@ -24,7 +24,7 @@ static inline struct view view_at(struct view view, size_t bytes) {
 bool job_admit(struct job *job, const char *name, bitmill_input operand, size_t count,
                size_t element_bytes);
 
-/* The most that one operand's chunk, or one scratch buffer, should take if `wanted` is enough. */
+/* The device_budget of the job's device. */
 size_t job_budget(const struct job *job, size_t wanted);
 
 /* How many of `count` items to work on at once, if each takes `item_bytes` of host memory. */

@@ -98,6 +98,18 @@ static void list_vectors(const struct case_request *request) {
     }
 }
 
+/* What host/ops/sgemm/gpu.c does only for large problems: it copies unaligned factors, and sets
+ * apart the tile that is one more than fills the device. */
+static void list_large(const struct case_request *request, size_t tile) {
+    struct test_case tests[] = {product(513, 515, 64 * request->gpu_units + 513),
+                                product(2 * tile * request->gpu_units + 5, 4, 772)};
+    for (size_t i = 0; i < COUNT_OF(tests); i++) {
+        tests[i].sgemm.data = SMALL_INTEGERS;
+        tests[i].sgemm.args.beta = 2;
+        offer_product(request, tests[i]);
+    }
+}
+
 static void list_cases(const struct case_request *request) {
     const struct geometry *geometry = &request->geometry;
     if (geometry->vector) {
@@ -125,6 +137,10 @@ static void list_cases(const struct case_request *request) {
     /* More tiles than compute units, so that a group which stays takes several. */
     if (request->variant->needs.hopper)
         offer_product(request, product(13 * m + 1, 12 * n, 40));
+
+    /* The reference takes seconds over these, so one variant stands for all that share the plan. */
+    if (request->gpu_units && !strcmp(request->variant->name, "gpu"))
+        list_large(request, m);
 
     /* Long sums, where the error bound is too loose to catch a dropped term. */
     for (size_t way = 0; way < 4; way++) {

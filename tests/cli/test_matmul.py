@@ -24,6 +24,45 @@ def test_a_named_variant(variant):
     assert_product(np.load("c.npy"), A, B)
 
 
+def exact_product_on_gpu_kernels(m, n, k, flags="", **device):
+    """Checks small integers, whose sums fp32 holds exactly. Returns the kernels launched."""
+    a, b, c = (np.float32(random_array(shape, "i1") // 32) for shape in [(m, k), (k, n), (m, n)])
+    files = [
+        saved("a.npy", a.T.copy() if "--transa" in flags else a),
+        saved("b.npy", b.T.copy() if "--transb" in flags else b),
+    ]
+    options = ["--add", saved("c.npy", c), "--beta", 2, "--variant", "gpu", *flags.split()]
+    env = shimmed(list_launches=1, **device) | {"POCL_MAX_PTHREAD_COUNT": "2"}
+    run = bitmill("matmul", *files, *options, "-q", "-o", "product.npy", env=env)
+    assert_same(np.load("product.npy"), a @ b + 2 * c)
+    return run.err.replace("launch ", "").split()
+
+
+@pytest.mark.parametrize(
+    ("shape", "flags", "copies"),
+    [
+        ((513, 515, 517), "", 2),
+        ((513, 515, 517), "--transa --transb", 2),
+        ((513, 516, 517), "", 1),
+        ((511, 515, 517), "", 0),
+    ],
+)
+def test_large_unaligned_factors_are_copied_first(shape, flags, copies):
+    assert exact_product_on_gpu_kernels(*shape, flags).count("align_runs") == copies
+
+
+def test_copies_that_outgrow_their_scratch_are_made_in_blocks():
+    launches = exact_product_on_gpu_kernels(513, 515, 1030, allocation_bytes=515 * 1030 * 4)
+    assert launches.count("align_runs") == 4
+
+
+def test_the_last_wave_of_tiles_is_cut_into_slices():
+    """Two compute units hold four tiles at a time."""
+    assert exact_product_on_gpu_kernels(4 * 128, 8, 2000) == ["multiply"]
+    launches = exact_product_on_gpu_kernels(4 * 128 + 5, 8, 2000)
+    assert launches == ["multiply", "multiply", "add_slices"]
+
+
 def test_an_image_variant_says_why_it_cannot_run():
     args = ["matmul", saved("a.npy", A), saved("b.npy", B), "--variant", "tiled-image"]
     assert "needs images" in refusal(*args, env=shimmed(no_images=1))

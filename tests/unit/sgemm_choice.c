@@ -28,7 +28,8 @@ TEST(fp32_tiles_fit_the_shape) {
         {4096, 32, 4096, "gpu-tall"},  {4096, 33, 4096, "gpu-small"},
         {32, 64, 4096, "gpu-small"},   {1280, 1408, 1024, "gpu-small"},
         {1280, 1536, 1024, "gpu"},     {4096, 4096, 4096, "gpu-large"},
-        {4096, 4096, 4097, "gpu"},     {64, 64, 262144, "gpu-small"},
+        {4096, 4096, 511, "gpu"},      {4096, 4096, 513, "gpu-large"},
+        {64, 64, 262144, "gpu-small"},
     };
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         assert_string_equal(sgemm_choice(90, shapes[i].m, shapes[i].n, shapes[i].k, false),

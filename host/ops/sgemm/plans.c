@@ -1,5 +1,5 @@
-/* How each family of SGEMM kernels is launched. */
-#include "problem.h"
+/* How the portable, classic, vector and CPU kernels of SGEMM are launched. */
+#include "slices.h"
 
 void enqueue_portable(struct job *job, const void *problem) {
     const struct sgemm_problem *p = problem;
@@ -34,62 +34,29 @@ void enqueue_classic(struct job *job, const void *problem) {
     } while (job_ok(job) && next_block(whole, one_product, &at));
 }
 
-/* A problem whose terms are cut into slices, each with a C of its own. */
-struct sliced {
-    struct sgemm_problem problem;
-    size_t slices, terms;
-};
-
 /* One slice if `items` fill the device. Otherwise more, each of at least `fewest_terms`. */
 static struct sliced slice(struct job *job, const struct sgemm_problem *p, size_t items,
-                           size_t items_per_unit, size_t fewest_terms) {
-    size_t c_bytes = p->m * p->n * p->batches * sizeof(float);
-    size_t wanted = job->device->info.compute_units * items_per_unit / items;
-    size_t most = smaller(p->k / fewest_terms, job_budget(job, 64 * MIB) / c_bytes);
-    struct sliced sliced = {*p};
-    sliced.terms = round_up(divide_up(larger(p->k, 1), larger(smaller(wanted, most), 1)), 32);
-    sliced.slices = larger(divide_up(p->k, sliced.terms), 1);
-    if (sliced.slices > 1)
-        sliced.problem.c = (struct result){job_scratch(job, c_bytes * sliced.slices), p->n,
-                                           p->m * p->n, .alpha = 1};
-    return sliced;
-}
-
-#define SLICED(s) PROBLEM(&(s).problem), U32((s).slices), U32((s).terms)
-
-static void add_slices(struct job *job, const struct sgemm_problem *p,
-                       const struct sliced *sliced) {
-    size_t group = job_geometry(job)->group, ways = sliced->slices >= 32 ? smaller(group, 8) : 1;
-    if (sliced->slices > 1)
-        LAUNCH(job, "add_slices", divide_up(p->m * p->n * p->batches, group / ways), SHAPE(p),
-               VIEW(sliced->problem.c.view), RESULT(p->c), U32(sliced->slices), U32(ways));
-}
-
-void enqueue_gpu(struct job *job, const void *problem) {
-    const struct geometry *geometry = job_geometry(job);
-    size_t tiles = count_tiles(problem, geometry->tile_m, geometry->tile_n);
-    /* About as many items as a compute unit has registers for. */
-    size_t resident = smaller(32768 / (geometry->item_m * geometry->item_n), 768);
-    struct sliced sliced = slice(job, problem, tiles * geometry->group, resident, 384);
-    LAUNCH(job, "multiply", tiles * sliced.slices, SLICED(sliced));
-    add_slices(job, problem, &sliced);
+                           size_t fewest_terms) {
+    size_t resident = (size_t)8 * job_geometry(job)->group * job->device->info.compute_units;
+    size_t slices = smaller(larger(resident / items, 1), most_slices(job, p, fewest_terms));
+    return cut_terms(p, slices, room_for_slices(job, p, slices));
 }
 
 void enqueue_vector(struct job *job, const void *problem) {
     const struct sgemm_problem *p = problem;
     const struct geometry *geometry = job_geometry(job);
-    size_t group = geometry->group, resident = 8 * group, lines = p->m * p->n, lanes = 1;
+    size_t group = geometry->group, lines = p->m * p->n, lanes = 1;
     struct sliced sliced;
     if ((p->m == 1 ? p->b : p->a).term == 1) {
         while (lanes < group && lanes * 64 < p->k)
             lanes *= 2;
         size_t items = lines * p->batches * lanes;
-        sliced = slice(job, p, items, resident, 16 * KIB);
+        sliced = slice(job, p, items, 16 * KIB);
         LAUNCH(job, "along_terms", divide_up(items * sliced.slices, group), SLICED(sliced),
                U32(lanes));
     } else {
         size_t items = divide_up(lines, (size_t)geometry->steps * geometry->vector) * p->batches;
-        sliced = slice(job, p, items, resident, 64);
+        sliced = slice(job, p, items, 64);
         LAUNCH(job, "along_lines", divide_up(items * sliced.slices, group), SLICED(sliced));
     }
     add_slices(job, p, &sliced);

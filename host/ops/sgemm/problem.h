@@ -45,6 +45,9 @@ static inline size_t count_tiles(const struct sgemm_problem *p, size_t tile_m, s
     return divide_up(p->m, tile_m) * divide_up(p->n, tile_n) * p->batches;
 }
 
+/* Whether enqueue_gpu's kernel gets aligned factors: the caller's own, or copies of them. */
+bool loads_as_vectors(const struct device *device, const struct sgemm_problem *p);
+
 /* The launch plans. */
 void enqueue_portable(struct job *job, const void *problem);
 void enqueue_classic(struct job *job, const void *problem);

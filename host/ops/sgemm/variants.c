@@ -10,17 +10,9 @@ static const char *const gpu_flavors[] = {
     NULL,
 };
 
-static bool loads_as_vectors(const struct factor *factor) {
-    size_t ld = factor->term == 1 ? factor->line : factor->term;
-    return factor->view.offset % 16 == 0 && ld % 4 == 0 && factor->batch % 4 == 0;
-}
-
 static unsigned gpu_flavor(const struct device *device, const void *problem) {
-    (void)device;
     const struct sgemm_problem *p = problem;
-    if (!loads_as_vectors(&p->a) || !loads_as_vectors(&p->b))
-        return 0;
-    return 1 + (p->a.term == 1) + 2 * (p->b.term == 1);
+    return loads_as_vectors(device, p) ? 1 + (p->a.term == 1) + 2 * (p->b.term == 1) : 0;
 }
 
 static const char *refuse_beyond_32_bits(const struct device *device, const void *problem) {
@@ -70,7 +62,7 @@ static bool is_large(const struct device *device, const void *problem) {
 static bool is_huge(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
     size_t places = round_up(count_tiles(p, 256, 128), device->info.compute_units) * 256 * 128;
-    return device->info.ptx && gpu_flavor(device, p) != 0 &&
+    return device->info.ptx && loads_as_vectors(device, p) &&
            10 * p->m * p->n * p->batches >= 9 * places;
 }
 

@@ -1,0 +1,145 @@
+/* How cl/sgemm/gpu.cl is launched, so that odd shapes run about as fast as round ones.
+ *
+ * Tiles run in waves of as many as the device holds, and a nearly empty wave takes as long as a
+ * full one. So the rows of the last wave may be set apart, and their terms cut into slices that
+ * fill it. Factors that cannot be loaded as vectors are first copied to where they can. */
+#include "slices.h"
+
+enum {
+    FEWEST_TERMS = 384, /* in a slice */
+    SLICE_COST = 100,   /* of storing and adding a wave of slices, in terms multiplied */
+    LAUNCH_COST = 50,   /* of setting rows apart, likewise */
+};
+
+static size_t leading_dimension(const struct factor *factor) {
+    return factor->term == 1 ? factor->line : factor->term;
+}
+
+static bool is_aligned(const struct factor *factor) {
+    return factor->view.offset % 16 == 0 && leading_dimension(factor) % 4 == 0 &&
+           factor->batch % 4 == 0;
+}
+
+/* A copy pays once each float is used hundreds of times, and the work dwarfs two launches. */
+static bool is_worth_aligning(const struct device *device, size_t m, size_t n, size_t k) {
+    return smaller(smaller(m, n), k) >= 512 &&
+           size_product(size_product(m, n), k) >= 16 * MIB * device->info.compute_units;
+}
+
+/* How many terms of the unaligned factors to copy at a time, or 0 to copy nothing. */
+static size_t terms_to_align(const struct device *device, const struct sgemm_problem *p) {
+    size_t lines = larger(is_aligned(&p->a) ? 0 : p->m, is_aligned(&p->b) ? 0 : p->n);
+    if (lines == 0 || p->batches != 1)
+        return 0;
+    size_t most = device_budget(device, 96 * MIB) / sizeof(float) / round_up(lines, 4) / 4 * 4;
+    if (!is_worth_aligning(device, p->m, p->n, smaller(p->k, most)))
+        return 0;
+    return round_up(divide_up(p->k, divide_up(p->k, most)), 4);
+}
+
+bool loads_as_vectors(const struct device *device, const struct sgemm_problem *p) {
+    return (is_aligned(&p->a) && is_aligned(&p->b)) || terms_to_align(device, p) > 0;
+}
+
+static struct view room_to_align(struct job *job, const struct factor *factor, size_t lines,
+                                 size_t terms) {
+    return terms == 0 || is_aligned(factor)
+               ? (struct view){0}
+               : job_scratch(job, round_up(lines, 4) * terms * sizeof(float));
+}
+
+static struct factor aligned(struct job *job, struct factor factor, size_t lines, size_t terms,
+                             struct view room) {
+    if (!room.buffer)
+        return factor;
+    bool along_terms = factor.term == 1;
+    size_t runs = along_terms ? lines : terms, length = along_terms ? terms : lines;
+    size_t ld = round_up(length, 4);
+    LAUNCH(job, "align_runs", divide_up(runs * ld / 4, job_geometry(job)->group), VIEW(factor.view),
+           U64(leading_dimension(&factor)), U32(runs), U32(length), VIEW(room));
+    return (struct factor){room, along_terms ? ld : 1, along_terms ? 1 : ld};
+}
+
+/* About as many as a compute unit has registers for. */
+static size_t groups_per_unit(const struct geometry *geometry) {
+    return smaller(32768 / (geometry->item_m * geometry->item_n), 768) / geometry->group;
+}
+
+static size_t tiles_of(const struct job *job, const struct sgemm_problem *p) {
+    return count_tiles(p, job_geometry(job)->tile_m, job_geometry(job)->tile_n);
+}
+
+static size_t wave_size(const struct job *job) {
+    return job->device->info.compute_units * groups_per_unit(job_geometry(job));
+}
+
+/* Where a unit holds many groups, those of a thin wave just run faster. */
+static bool waves_matter(const struct job *job) {
+    return groups_per_unit(job_geometry(job)) <= 2;
+}
+
+/* The time taken, in terms that one group multiplies meanwhile. */
+static size_t cost_of(const struct job *job, const struct sgemm_problem *p, size_t slices) {
+    return divide_up(tiles_of(job, p) * slices, wave_size(job)) *
+           (divide_up(p->k, slices) + (slices > 1 ? SLICE_COST : 0));
+}
+
+static size_t best_slices(const struct job *job, const struct sgemm_problem *p) {
+    size_t most = most_slices(job, p, FEWEST_TERMS);
+    size_t one_wave = smaller(larger(wave_size(job) / tiles_of(job, p), 1), most), best = one_wave;
+    for (size_t more = best + 1; waves_matter(job) && more <= smaller(one_wave + 3, most); more++)
+        if (cost_of(job, p, more) < cost_of(job, p, best))
+            best = more;
+    return best;
+}
+
+static struct sgemm_problem rows_of(const struct sgemm_problem *p, size_t first, size_t count) {
+    return block_of(p, (struct extent){count, p->n, p->k, p->batches}, (struct extent){.m = first});
+}
+
+/* The first `head_rows` keep their terms whole. The others are cut into `slices`. */
+struct schedule {
+    size_t head_rows, slices;
+    struct view room;
+};
+
+static struct schedule schedule_for(struct job *job, const struct sgemm_problem *p) {
+    const struct geometry *geometry = job_geometry(job);
+    size_t in_full_waves = tiles_of(job, p) / wave_size(job) * wave_size(job);
+    size_t rows = in_full_waves / count_tiles(p, p->m, geometry->tile_n) * geometry->tile_m;
+    struct schedule best = {0, best_slices(job, p)};
+    if (waves_matter(job) && rows > 0 && rows < p->m) {
+        struct sgemm_problem head = rows_of(p, 0, rows), tail = rows_of(p, rows, p->m);
+        size_t slices = best_slices(job, &tail);
+        if (cost_of(job, &head, 1) + LAUNCH_COST + cost_of(job, &tail, slices) <
+            cost_of(job, p, best.slices))
+            best = (struct schedule){rows, slices};
+    }
+    struct sgemm_problem tail = rows_of(p, best.head_rows, p->m);
+    best.room = room_for_slices(job, &tail, best.slices);
+    return best;
+}
+
+static void multiply(struct job *job, struct sgemm_problem p, size_t slices, struct view room) {
+    struct sliced sliced = cut_terms(&p, slices, room);
+    LAUNCH(job, "multiply", tiles_of(job, &p) * sliced.slices, SLICED(sliced));
+    add_slices(job, &p, &sliced);
+}
+
+void enqueue_gpu(struct job *job, const void *problem) {
+    const struct sgemm_problem *whole = problem;
+    size_t terms = terms_to_align(job->device, whole);
+    struct view a_room = room_to_align(job, &whole->a, whole->m, terms);
+    struct view b_room = room_to_align(job, &whole->b, whole->n, terms);
+    struct extent size = {whole->m, whole->n, terms ? terms : whole->k, whole->batches}, at = {0};
+    struct sgemm_problem first = block_of(whole, size, at);
+    struct schedule schedule = schedule_for(job, &first);
+    do {
+        struct sgemm_problem p = block_of(whole, size, at);
+        p.a = aligned(job, p.a, p.m, p.k, a_room);
+        p.b = aligned(job, p.b, p.n, p.k, b_room);
+        if (schedule.head_rows)
+            multiply(job, rows_of(&p, 0, schedule.head_rows), 1, (struct view){0});
+        multiply(job, rows_of(&p, schedule.head_rows, p.m), schedule.slices, schedule.room);
+    } while (job_ok(job) && next_block(whole, size, &at));
+}
