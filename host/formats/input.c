@@ -129,6 +129,8 @@ char *input_read_rest(struct input *input, size_t *bytes) {
 char *input_read_text(struct input *input, size_t *bytes) {
     if (input_starts_with(input, "PK\x03\x04"))
         input_fail(input, "is a zip archive, as .npz and .xlsx files are, not text");
+    if (input_starts_with(input, "\x1F\x8B"))
+        input_fail(input, "is compressed with gzip; unpack it, or pipe it in through zcat");
     if (input_starts_with(input, BYTE_ORDER_MARK))
         input_read(input, (char[3]){0}, 3);
     return read_rest(input, bytes, true);

@@ -1,7 +1,7 @@
 #include "table.h"
 
 #include "number.h"
-#include "table_cells.h"
+#include "table_marks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -22,14 +22,9 @@ struct table {
     char separator, decimal_mark;
     size_t rows, columns;
     bool all_integers, any_negative, any_above_int64;
-    bool any_unmarked; /* some cell has neither point nor comma */
-};
-
-/* A cell that shows which decimal mark is in use, or that might. */
-struct witness {
-    size_t line;
-    struct excerpt cell;
-    bool certain;
+    enum header_hint header; /* absent, too, once one was left out */
+    struct marks marks;
+    size_t bare_integers; /* cells without a point, a comma or an exponent */
 };
 
 static struct outline outline_of(struct text line, size_t number, char separator) {
@@ -46,10 +41,6 @@ static struct outline outline_of(struct text line, size_t number, char separator
         }
     }
     return outline;
-}
-
-static struct excerpt excerpt_of_line(struct text line) {
-    return excerpt_of(line.at, (size_t)(line.end - line.at));
 }
 
 static size_t last_line_width(struct lines lines, char separator) {
@@ -69,17 +60,22 @@ static bool has_row_labels(const struct outline *header, const struct outline *r
            !strncmp(row->line.at, "\"1\"", 3) && row->line.at[4] != '"';
 }
 
-/* Passes over titles and headers. A line with numbers in it is one only if it starts with a word
- * and could not be a row, by its width. */
+/* Passes over titles and headers. Unless the user says so, a line with numbers in it is one only if
+ * it starts with a word and could not be a row, by its width. */
 static bool find_body(struct table *table) {
     size_t width = last_line_width(table->body, table->separator), skipped = 0;
     struct lines ahead = table->body;
     struct outline header = {0}, *row = &table->first_row;
     for (struct text line; next_line(&ahead, &line); table->body = ahead, skipped++) {
         *row = outline_of(line, ahead.number, table->separator);
-        if (row->values > 0 && (row->cells == width || !row->starts_with_word))
+        bool could_be_row = row->values > 0 && (row->cells == width || !row->starts_with_word);
+        if (could_be_row && table->header != HEADER_PRESENT)
             break;
         header = *row;
+        if (header.cells == width || could_be_row)
+            table->header = HEADER_ABSENT;
+        /* A name for each column shows that the commas separate. */
+        table->marks.any_other_line = header.cells == width && !could_be_row;
     }
     if (has_row_labels(&header, row, width))
         return input_fail(table->input,
@@ -88,81 +84,62 @@ static bool find_body(struct table *table) {
                           skipped ? header.number : row->number);
     if (skipped == 1)
         input_note(table->input, "line %zu, '%s', was taken for a title or header", header.number,
-                   excerpt_of_line(header.line).text);
+                   excerpt_of_text(header.line).text);
     else if (skipped > 1)
         input_note(table->input,
                    "%zu lines, up to line %zu, '%s', were taken for titles or headers", skipped,
-                   header.number, excerpt_of_line(header.line).text);
+                   header.number, excerpt_of_text(header.line).text);
     return true;
 }
 
-/* "1,234" and "1.234" could both be a thousand and more. */
-static bool could_group_thousands(const char *text, char mark) {
-    text += *text == '-' || *text == '+';
-    size_t lead = strspn(text, "0123456789");
-    return lead >= 1 && lead <= 3 && *text != '0' && text[lead] == mark &&
-           strspn(text + lead + 1, "0123456789") == 3 && text[lead + 4] == '\0';
-}
-
-static void observe(struct table *table, const struct cell *cell, size_t line,
-                    struct witness witnesses[2]) {
+static void observe(struct table *table, const struct cell *cell, size_t line) {
     uint64_t bits = 0;
     bool negative = false;
-    table->any_unmarked |= !strpbrk(cell->text, ".,");
-    if (table->all_integers && parse_integer(cell->text, &bits, &negative)) {
-        table->any_negative |= negative;
-        table->any_above_int64 |= !negative && bits > INT64_MAX;
-        return;
-    }
-    table->all_integers = false;
-    for (size_t i = 0; i < 2; i++) {
-        char mark = ".,"[i];
-        if (witnesses[i].certain || !strchr(cell->text, mark))
-            continue;
-        bool certain = !could_group_thousands(cell->text, mark);
-        if (certain || !witnesses[i].line)
-            witnesses[i] = (struct witness){line, excerpt_of(cell->text, cell->length), certain};
-    }
+    observe_cell(&table->marks, cell, line);
+    table->bare_integers += !cell->text[strspn(cell->text, "-0123456789")];
+    table->all_integers = table->all_integers && parse_integer(cell->text, &bits, &negative);
+    table->any_negative |= negative;
+    table->any_above_int64 |= !negative && bits > INT64_MAX;
 }
 
-/* Decimal commas go with semicolons, and points with all else. The other mark needs proof.
- * So does a point between tabs, where spreadsheets of any locale write 8 and 8.000 side by side. */
-static bool settle_decimal_mark(struct table *table, const struct witness witnesses[2]) {
-    const struct witness *point = &witnesses[0], *comma = &witnesses[1];
-    if (table->decimal_mark)
+/* pandas heads unnamed columns 0, 1, 2, and never writes a float as a bare integer. */
+static bool doubt_first_row(const struct table *table) {
+    const struct outline *row = &table->first_row;
+    if (table->header != HEADER_UNSAID || row->counting != table->columns || table->rows < 2)
         return true;
-    if (point->line && comma->line)
+    bool only_floats_follow = !table->all_integers && table->bare_integers == table->columns;
+    if (only_floats_follow && table->columns > 1 && table->separator != ' ')
         return input_fail(table->input,
-                          "line %zu has '%s' and line %zu has '%s'; use one decimal mark, and no "
-                          "thousands separators",
-                          point->line, point->cell.text, comma->line, comma->cell.text);
-    const struct witness *seen = comma->line ? comma : point;
-    bool is_usual = seen == comma ? table->separator == ';'
-                                  : table->separator != ';' &&
-                                        (table->separator != '\t' || !table->any_unmarked);
-    if (seen->line && !seen->certain && !is_usual)
-        return input_fail(table->input,
-                          "line %zu: '%s' could be a fraction or thousands; pass --decimal %s, or "
-                          "remove the thousands separators",
-                          seen->line, seen->cell.text, seen == point ? "point" : "comma");
-    table->decimal_mark = comma->line ? ',' : '.';
+                          "line %zu, '%s', could be a row or the header that pandas writes; pass "
+                          "--header yes or --header no",
+                          row->number, excerpt_of_text(row->line).text);
+    if (only_floats_follow || table->columns > 1)
+        input_note(table->input,
+                   "line %zu, '%s', was read as a row; if it is a header, pass --header yes",
+                   row->number, excerpt_of_text(row->line).text);
     return true;
+}
+
+static bool refuse_width(const struct table *table, struct text line, size_t number, size_t cells) {
+    bool could_be_fractions = table->separator == ',' && cells + table->columns == 3;
+    return input_fail(table->input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu%s",
+                      number, excerpt_of_text(line).text, cells, cells == 1 ? "" : "s",
+                      table->first_row.number, table->columns,
+                      could_be_fractions ? "; for decimal commas, pass --decimal comma" : "");
 }
 
 static bool survey(struct table *table) {
-    struct witness witnesses[2] = {{0}};
     struct lines lines = table->body;
     size_t empty_row = 0;
     table->columns = table->first_row.cells;
     for (struct text line; next_line(&lines, &line); table->rows++) {
         size_t columns = 0;
         struct text rest = line;
+        observe_line(&table->marks, line, lines.number);
         for (struct cell cell; next_cell(&rest, table->separator, &cell); columns++)
-            observe(table, &cell, lines.number, witnesses);
+            observe(table, &cell, lines.number);
         if (columns != table->columns)
-            return input_fail(table->input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu",
-                              lines.number, excerpt_of_line(line).text, columns,
-                              columns == 1 ? "" : "s", table->first_row.number, table->columns);
+            return refuse_width(table, line, lines.number, columns);
         if (table->rows > 0 && !empty_row)
             empty_row = lines.empty_row;
     }
@@ -170,12 +147,10 @@ static bool survey(struct table *table) {
         return input_fail(table->input, "holds no numbers");
     if (empty_row)
         input_note(table->input, "rows of empty cells, such as line %zu, were left out", empty_row);
-    if (table->first_row.counting == table->columns && table->columns > 1 && !table->all_integers)
-        input_note(table->input,
-                   "line %zu was read as a row, though it counts from 0 as a header of pandas does",
-                   table->first_row.number);
     table->all_integers &= !(table->any_negative && table->any_above_int64);
-    return settle_decimal_mark(table, witnesses);
+    if (!table->decimal_mark)
+        table->decimal_mark = settle_decimal_mark(table->input, &table->marks, table->separator);
+    return table->decimal_mark && doubt_first_row(table);
 }
 
 static bool read_real(const struct table *table, const struct cell *cell, double *value) {
@@ -243,14 +218,15 @@ static bool parse(struct table *table, struct array *array) {
     return input_ok(table->input);
 }
 
-bool table_load(struct input *input, char decimal_mark, struct array *array) {
+bool table_load(struct input *input, struct table_hints hints, struct array *array) {
     size_t bytes = 0;
     char *text = input_read_text(input, &bytes);
     if (!text)
         return false;
     parse(&(struct table){.input = input,
                           .body.rest = {text, text + bytes},
-                          .decimal_mark = decimal_mark,
+                          .decimal_mark = hints.decimal_mark,
+                          .header = hints.header,
                           .all_integers = true},
           array);
     free(text);

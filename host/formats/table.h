@@ -6,8 +6,17 @@
 #include "array.h"
 #include "input.h"
 
-/* Gives a 2-D array: int64 or uint64 if every cell is an integer that fits, otherwise float64.
- * `decimal_mark` is '.', ',', or 0 to work it out from the cells. */
-bool table_load(struct input *input, char decimal_mark, struct array *array);
+/* What the user said about a table. Zero leaves it to be worked out from the cells. */
+struct table_hints {
+    char decimal_mark; /* '.' or ',' */
+    enum header_hint {
+        HEADER_UNSAID,
+        HEADER_PRESENT,
+        HEADER_ABSENT
+    } header;
+};
+
+/* Gives a 2-D array: int64 or uint64 if every cell is an integer that fits, otherwise float64. */
+bool table_load(struct input *input, struct table_hints hints, struct array *array);
 
 #endif

@@ -2,12 +2,16 @@
 #ifndef TABLE_CELLS_H
 #define TABLE_CELLS_H
 
-#include "basics.h"
+#include "input.h"
 
 /* What is left of a text, or of a line. */
 struct text {
     const char *at, *end;
 };
+
+static inline struct excerpt excerpt_of_text(struct text text) {
+    return excerpt_of(text.at, (size_t)(text.end - text.at));
+}
 
 struct lines {
     struct text rest;

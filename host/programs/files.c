@@ -7,12 +7,17 @@
 #include "values.h"
 
 #include <math.h>
+#include <string.h>
 
 const char *sole_file(const struct options *options) {
     return options->operand_count ? options->operands[0] : "-";
 }
 
 void open_input(struct input *input, const char *path) {
+    static bool took_standard_input;
+    if (!strcmp(path, "-") && took_standard_input)
+        quit(EXIT_USAGE, "only one file can be standard input");
+    took_standard_input |= !strcmp(path, "-");
     input_open(input, path);
     check_input(input);
     output_spare(input->descriptor);
@@ -47,8 +52,16 @@ static void load_raw(struct input *input, size_t word_bytes, struct array *array
                    8 * word_bytes);
 }
 
-struct array load_array(const struct options *options, const char *path, size_t raw_bytes) {
+static struct table_hints hints_option(const struct options *options) {
     int mark = choice_option(options, OPTION_DECIMAL, (const char *[]){"point", "comma", NULL}, 2);
+    int header = choice_option(options, OPTION_HEADER, (const char *[]){"yes", "no", NULL}, -1);
+    return (struct table_hints){".,"[mark], header < 0    ? HEADER_UNSAID
+                                            : header == 0 ? HEADER_PRESENT
+                                                          : HEADER_ABSENT};
+}
+
+struct array load_array(const struct options *options, const char *path, size_t raw_bytes) {
+    struct table_hints hints = hints_option(options);
     struct input input;
     struct array array = {0};
     open_input(&input, path);
@@ -57,7 +70,7 @@ struct array load_array(const struct options *options, const char *path, size_t 
     else if (raw_bytes && (has_extension(path, ".bin") || has_extension(path, ".raw")))
         load_raw(&input, raw_bytes, &array);
     else
-        table_load(&input, ".,"[mark], &array);
+        table_load(&input, hints, &array);
     check_input(&input);
     input_close(&input);
     return array;

@@ -18,6 +18,7 @@
     X(VERSION, "version", 0, NULL, "show the version") \
     X(OUTPUT, "output", 'o', "FILE", "write here, not to standard output") \
     X(DECIMAL, "decimal", 0, "point|comma", "the decimal mark of text tables that leave it open") \
+    X(HEADER, "header", 0, "yes|no", "whether text tables have a header, where it could be a row") \
     X(JSON, "json", 0, NULL, "print one JSON document") \
     X(PER, "per", 0, "element|row", "a count for each, not the total") \
     X(OFFSET, "offset", 0, "O", "the field's lowest bit") \

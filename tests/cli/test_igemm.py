@@ -122,7 +122,7 @@ def test_math_fma_multiplies_any_integers_in_fp32():
 def test_math_split_says_when_it_gives_way():
     run = bitmill(*files(np.int32([[1000, 3]]), np.int32([2, 5])), "--math", "split", "--verify")
     assert run.out == "2015\n"
-    assert "so fma ran" in run.err
+    assert run.err.count("fma ran") == 1
 
 
 SMALL = np.int8([[1, 0, 1], [1, -1, 4]])

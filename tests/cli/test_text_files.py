@@ -36,6 +36,17 @@ def test_an_ambiguous_mark_is_settled_by_the_option_that_the_message_names():
     assert bitmill(*LOW_BITS, path, "--decimal", "point").out == "7 8\n"
 
 
+def test_the_header_of_pandas_is_settled_by_the_option_that_the_message_names():
+    gram = ["matmul", written("a.csv", "0,1\n1.5,2.0\n"), "a.csv", "--transb"]
+    assert "--header yes or --header no" in refusal(*gram)
+    assert bitmill(*gram, "--header", "yes").out == "6.25\n"
+    assert bitmill(*gram, "--header", "no").out == "1 2\n2 6.25\n"
+
+
+def test_standard_input_serves_only_one_file():
+    assert "only one file can be standard input" in refusal("matmul", "-", "-", stdin=b"1\n")
+
+
 def test_a_fraction_is_no_word():
     assert "is 2.5; it must be a whole number" in refusal(*LOW_BITS, stdin=b"1 2.5\n")
 

@@ -6,10 +6,10 @@
 
 #include <math.h>
 
-static bool load(const void *text, size_t size, char decimal_mark, struct array *array) {
+static bool load(const void *text, size_t size, struct table_hints hints, struct array *array) {
     struct memory_file file = memory_file(text, size);
     struct input input;
-    bool loaded = input_open(&input, file.path) && table_load(&input, decimal_mark, array);
+    bool loaded = input_open(&input, file.path) && table_load(&input, hints, array);
     require_clear_outcome(&input, loaded);
     input_close(&input);
     close(file.descriptor);
@@ -25,7 +25,7 @@ static void require_round_trip(const struct array *array, const char *name) {
     fclose(file);
 
     struct array again = {0};
-    REQUIRE(load(text, size, '.', &again));
+    REQUIRE(load(text, size, (struct table_hints){'.', HEADER_ABSENT}, &again));
     REQUIRE(again.count == array->count && again.shape.extents[0] == array->shape.extents[0]);
     for (size_t i = 0; i < array->count; i++) {
         double before = array_real(array, i), after = array_real(&again, i);
@@ -39,7 +39,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     static const char *const names[] = {"out.csv", "out.tsv", "out.txt"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct array array = {0};
-        if (load(data, size, ".,"[i], &array)) {
+        if (load(data, size, (struct table_hints){".,"[i], (enum header_hint)((i + size) % 3)},
+                 &array)) {
             REQUIRE(array.count > 0 && array.count == shape_count(&array.shape));
             require_round_trip(&array, names[(i + size) % COUNT_OF(names)]);
         }

@@ -12,19 +12,23 @@ struct loaded {
     struct diagnosis diagnosis;
 };
 
-static struct loaded load_bytes(const char *text, size_t bytes, char decimal_mark) {
+static struct loaded load_bytes(const char *text, size_t bytes, struct table_hints hints) {
     struct memory_file file = memory_file(text, bytes);
     struct input input;
     struct array array = {0};
     assert_true(input_open(&input, file.path));
-    table_load(&input, decimal_mark, &array);
+    table_load(&input, hints, &array);
     input_close(&input);
     close(file.descriptor);
     return (struct loaded){array, input.diagnosis};
 }
 
+static struct loaded load_hinted(const char *text, char decimal_mark, enum header_hint header) {
+    return load_bytes(text, strlen(text), (struct table_hints){decimal_mark, header});
+}
+
 static struct loaded load(const char *text) {
-    return load_bytes(text, strlen(text), 0);
+    return load_hinted(text, 0, HEADER_UNSAID);
 }
 
 /* Frees the array. */
@@ -85,10 +89,31 @@ TEST(what_is_left_out_gets_a_note) {
     }
 }
 
-TEST(a_first_row_that_may_be_the_header_of_pandas_is_kept_with_a_note) {
-    struct loaded loaded = load("0,1\n0.5,7\n");
-    assert_contains(loaded.diagnosis.note, "line 1 was read as a row");
-    assert_holds(loaded, 2, 2, (double[]){0, 1, 0.5, 7});
+TEST(a_doubtful_table_is_read_the_common_way_with_a_note) {
+    struct loaded loaded = load("0,1\n-5,7\n");
+    assert_contains(loaded.diagnosis.note, "line 1, '0,1', was read as a row");
+    assert_holds(loaded, 2, 2, (double[]){0, 1, -5, 7});
+    loaded = load("0\n1e-05\n");
+    assert_contains(loaded.diagnosis.note, "line 1, '0', was read as a row");
+    assert_holds(loaded, 2, 1, (double[]){0, 1e-5});
+    loaded = load("1,5\n-2,25\n");
+    assert_contains(loaded.diagnosis.note, "line 1, '1,5', was read as two numbers");
+    assert_holds(loaded, 2, 2, (double[]){1, 5, -2, 25});
+    loaded = load("x,y\n0,1\n2,05\n");
+    assert_string_equal(strstr(loaded.diagnosis.note, "was "), "was taken for a title or header");
+    assert_holds(loaded, 2, 2, (double[]){0, 1, 2, 5});
+}
+
+TEST(a_header_that_is_named_is_left_out_once) {
+    static const char *const texts[] = {
+        "0,1\n1.5,-2\n3000,0.25\n",
+        "Sales\n2025,2026\n1.5,-2\n3000,0.25\n",
+        "x,2\n1.5,-2\n3000,0.25\n",
+        "x,y\n1.5,-2\n3000,0.25\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_holds(load_hinted(texts[i], 0, HEADER_PRESENT), 2, 2, clean);
+    assert_holds(load_hinted("0,1\n0.5,7.0", 0, HEADER_ABSENT), 2, 2, (double[]){0, 1, 0.5, 7});
 }
 
 TEST(a_refusal_names_the_line_and_the_cause) {
@@ -118,13 +143,18 @@ TEST(a_refusal_names_the_line_and_the_cause) {
         {",a,b\n0,1,2\n", "line 1: the first column has no name"},
         {",0,1\n0,5,6\n", "line 1: the first column has no name"},
         {"\"a\" \"b\"\n\"1\" 5 6\n", "line 1: the first column has no name"},
+        {"0,1\n0.5,7.0\n", "line 1, '0,1', could be a row or the header that pandas writes"},
+        {"1,5\n2,05\n", "line 2: '2,05' could be one number or two; pass --decimal comma"},
+        {"x\n-0,5\n1,5E-03\n", "line 2: '-0,5' could be one number or two"},
+        {"1,5\n2\n", "but line 1 has 2; for decimal commas, pass --decimal comma"},
+        {"\x1F\x8B\x08", "gzip"},
         {"PK\x03\x04", "zip archive"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct loaded loaded = load(cases[i][0]);
         assert_contains(loaded.diagnosis.error, cases[i][1]);
     }
-    struct loaded utf16 = load_bytes("\xFF\xFE\x31\0,\0\x32\0", 8, 0);
+    struct loaded utf16 = load_bytes("\xFF\xFE\x31\0,\0\x32\0", 8, (struct table_hints){0});
     assert_contains(utf16.diagnosis.error, "save it as UTF-8");
 }
 
@@ -135,10 +165,10 @@ TEST(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one) {
 }
 
 TEST(a_named_decimal_mark_settles_it) {
-    assert_holds(load_bytes("1.125;2", 7, '.'), 1, 2, (double[]){1.125, 2});
-    assert_holds(load_bytes("1,125\t2", 7, ','), 1, 2, (double[]){1.125, 2});
-    assert_holds(load_bytes("1,5\n2,5", 7, ','), 2, 1, (double[]){1.5, 2.5});
-    assert_holds(load_bytes("1,5\n2,5", 7, 0), 2, 2, (double[]){1, 5, 2, 5});
+    assert_holds(load_hinted("1.125;2", '.', HEADER_UNSAID), 1, 2, (double[]){1.125, 2});
+    assert_holds(load_hinted("1,125\t2", ',', HEADER_UNSAID), 1, 2, (double[]){1.125, 2});
+    assert_holds(load_hinted("1,5\n2,05\n3", ',', HEADER_UNSAID), 3, 1, (double[]){1.5, 2.05, 3});
+    assert_holds(load_hinted("1,5\n2,05", '.', HEADER_UNSAID), 2, 2, (double[]){1, 5, 2, 5});
 }
 
 TEST(integers_keep_all_64_bits) {
@@ -187,7 +217,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_gives_the_clean_result),
         cmocka_unit_test(what_is_left_out_gets_a_note),
-        cmocka_unit_test(a_first_row_that_may_be_the_header_of_pandas_is_kept_with_a_note),
+        cmocka_unit_test(a_doubtful_table_is_read_the_common_way_with_a_note),
+        cmocka_unit_test(a_header_that_is_named_is_left_out_once),
         cmocka_unit_test(a_refusal_names_the_line_and_the_cause),
         cmocka_unit_test(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one),
         cmocka_unit_test(a_named_decimal_mark_settles_it),

@@ -71,5 +71,6 @@ const struct command matmul_command = {
     "--packed takes rows from numpy.packbits, M x K/8 and N x K/8, and gives A times B "
     "transposed.\n",
     {OPTION_TRANSA, OPTION_TRANSB, OPTION_ALPHA, OPTION_BETA, OPTION_ADD, OPTION_MATH,
-     OPTION_A_TYPE, OPTION_B_TYPE, OPTION_PACKED, OPTION_BITS, OPTION_BIT_ORDER, OPTION_DECIMAL},
+     OPTION_A_TYPE, OPTION_B_TYPE, OPTION_PACKED, OPTION_BITS, OPTION_BIT_ORDER, OPTION_DECIMAL,
+     OPTION_HEADER},
     run};

@@ -8,7 +8,6 @@
 #include "values.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 struct search {
     struct runner runner;
@@ -24,8 +23,6 @@ static void check_options(const struct options *options) {
         quit(EXIT_USAGE,
              "search needs a database and at most one file of queries, but was given %zu files",
              files);
-    if (files == 2 && !strcmp(options->operands[0], "-") && !strcmp(options->operands[1], "-"))
-        quit(EXIT_USAGE, "only one of the database and the queries can be standard input");
     if (files == 2)
         forbid_option(options, OPTION_QUERY, "cannot go with a file of queries");
     else

@@ -53,8 +53,6 @@ void multiply_floats(const struct options *options, struct matrix *a, struct mat
     struct runner runner;
     runner_open(&runner, options);
     runner_record(&runner, bitmill_sgemm(runner.context, &args, &runner.call, &runner.error));
-    if (args.math == BITMILL_MATH_SPLIT && !strstr(runner.report.variant, "split"))
-        note("--math split does not suit this device, shape or range of values, so fma ran");
     if (runner.verifies)
         compare_sgemm(&args, addend.data, false, &runner.comparison);
     runner_judge(&runner, 0);
