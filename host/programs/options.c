@@ -122,7 +122,7 @@ static void print_options(const char *heading, const enum option_id *list) {
         char letter[] = {'-', table[*list].letter, ',', '\0'};
         int width = printf("  %3s --%s %s", table[*list].letter ? letter : "", table[*list].name,
                            table[*list].argument ? table[*list].argument : "");
-        printf("%*s%s\n", width < 30 ? 32 - width : 2, "", table[*list].help);
+        printf("%*s%s\n", width < 32 ? 34 - width : 2, "", table[*list].help);
     }
 }
 

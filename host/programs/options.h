@@ -20,7 +20,7 @@
     X(DECIMAL, "decimal", 0, "point|comma", "the decimal mark of text tables that leave it open") \
     X(HEADER, "header", 0, "yes|no", "whether text tables have a header, where it could be a row") \
     X(JSON, "json", 0, NULL, "print one JSON document") \
-    X(PER, "per", 0, "element|row", "a count for each, not the total") \
+    X(PER, "per", 0, "element|row", "count each element or row, not the total") \
     X(OFFSET, "offset", 0, "O", "the field's lowest bit") \
     X(WIDTH, "width", 0, "W", "the field's bits") \
     X(FIELD, "field", 0, "F", "the value to put in") \
@@ -33,8 +33,8 @@
     X(TRANSA, "transa", 0, NULL, "transpose A") \
     X(TRANSB, "transb", 0, NULL, "transpose B") \
     X(ALPHA, "alpha", 0, "X", "scale the product") \
-    X(BETA, "beta", 0, "X", "scale what is added (default 1 with --add)") \
-    X(ADD, "add", 0, "C", "add this matrix") \
+    X(BETA, "beta", 0, "X", "scale the matrix that is added") \
+    X(ADD, "add", 0, "C", "add this matrix, times --beta or else 1") \
     X(MATH, "math", 0, "fma|split", "multiply in fp32, or allow three faster TF32 products") \
     X(PACKED, "packed", 0, NULL, "the files hold eight elements in each byte") \
     X(BITS, "bits", 0, "N", "the bits in a packed row, without its padding") \

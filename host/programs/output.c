@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include "console.h"
+#include "input.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -104,6 +105,19 @@ static struct output open_temporary(const char *path, const struct stat *existin
     return (struct output){path, fdopen(descriptor, "wb"), pending};
 }
 
+/* Under such a name, plain text would only fail later, in the program that reads it. */
+static void refuse_unwritten_format(const char *path) {
+    static const char *const formats[] = {".npz", ".gz",   ".bz2", ".xz",     ".zst",
+                                          ".zip", ".xlsx", ".xls", ".ods",    ".mat",
+                                          ".h5",  ".hdf5", ".pt",  ".parquet"};
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (has_extension(path, formats[i]))
+            quit(
+                EXIT_USAGE,
+                "%s: bitmill writes no %s files; arrays go to .npy, and text to .csv, .tsv or .txt",
+                path, formats[i]);
+}
+
 struct output output_open(const char *path) {
     struct stat status;
     if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
@@ -111,6 +125,7 @@ struct output output_open(const char *path) {
             refuse_input("standard output", &status);
         return (struct output){.file = stdout};
     }
+    refuse_unwritten_format(path);
     bool exists = stat(path, &status) == 0;
     if (!exists && (errno != ENOENT || !*path))
         cannot_write(path);

@@ -103,6 +103,8 @@ def test_driver_strings_stay_text(name, shown):
         ("bench popcount --shape 0", "--shape is '0'"),
         ("bench sgemm --shape 4x4x", "--shape is '4x4x'"),
         ("bench sgemm --shape 999999999x999999999x999999999", "nothing could be timed"),
+        ("bench popcount --transa", "--transa is for sgemm, which is not being timed"),
+        ("bench sgemm --a-type u4", "--a-type is for igemm"),
         ("bench --plot out.png", "must name an .svg file"),
         ("bench --variant portable --all-variants", "cannot go with --variant"),
         ("bench bsmad --in-bits 1 --out-bits 32", "128 output words"),

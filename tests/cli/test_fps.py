@@ -100,3 +100,8 @@ def test_joined_files_of_two_types_get_a_note():
     run = bitmill("popcount", written("a.fps", CLEAN + CLEAN.replace("Test/1", "Test/2")))
     assert run.out == "24\n"
     assert "line 9: #type changes from 'Test/1' to 'Test/2'" in run.err
+
+
+def test_a_table_is_not_taken_for_fps_in_silence():
+    assert "reads what is not .npy as FPS" in refusal("search", written("a.csv", "0,1\n1,1\n"))
+    assert "a.tsv: taken as FPS" in bitmill("search", written("a.tsv", "12\t34\n56\t78\n")).err

@@ -34,6 +34,8 @@ def test_version():
         ("popcount 1 --variant fastest", "'fastest' is not one of"),
         ("popcount 1 --variant ptx --device cpu", "needs NVIDIA's OpenCL driver"),
         ("popcount 1 -o absent/out.npy", "absent/out.npy: cannot be written"),
+        ("popcount 1 -o out.npz", "out.npz: bitmill writes no .npz files"),
+        ("popcount 1 -o out.csv.GZ", "bitmill writes no .gz files"),
     ],
 )
 def test_bad_usage(line, words):

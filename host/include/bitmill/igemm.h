@@ -57,7 +57,7 @@ typedef struct bitmill_pack_args {
 } bitmill_pack_args;
 
 /* Always blocks. A value outside the type is BITMILL_INVALID_ARGUMENT, with its row and column as
- * stored. On failure `*packed` is NULL. */
+ * stored. The result must fit in one allocation of the device. On failure `*packed` is NULL. */
 BITMILL_API bitmill_status bitmill_pack(bitmill_context *context, const bitmill_pack_args *args,
                                         bitmill_packed **packed, const bitmill_call *call,
                                         bitmill_error *error);

@@ -31,8 +31,8 @@ typedef struct bitmill_index_args {
      * the promise, not fitting is BITMILL_OUT_OF_MEMORY. */
     bool may_stream;
 
-    size_t
-        max_device_bytes; /* for the rows that stay there; default: half of the device's memory */
+    /* For the rows that stay on the device. Default: half of its memory. */
+    size_t max_device_bytes;
 } bitmill_index_args;
 
 /* On failure `*index` is NULL. `call->variant` must be NULL: an index serves every variant. */
@@ -48,9 +48,8 @@ BITMILL_API size_t bitmill_index_bytes(const bitmill_index *index);
 BITMILL_API void bitmill_index_destroy(bitmill_index *index);
 
 typedef enum bitmill_metric {
-    BITMILL_HAMMING = 0, /* the bits that differ; lower is better */
-    BITMILL_TANIMOTO =
-        1, /* the bits in both over the bits in either, 0/0 being 0; higher is better */
+    BITMILL_HAMMING = 0,  /* the bits that differ; lower is better */
+    BITMILL_TANIMOTO = 1, /* the bits in both over those in either, or 0; higher is better */
 } bitmill_metric;
 
 /* An exact score, not always in lowest terms. The denominator is never 0, and is 1 for a Hamming

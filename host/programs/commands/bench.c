@@ -61,6 +61,19 @@ static void check_cases(const struct options *options, const struct benchmark *b
     }
 }
 
+/* An option that changes no case would pass a figure off as something that it is not. */
+static void refuse_idle_options(const struct options *options) {
+    bool used[OPTION_END] = {false};
+    for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++)
+        for (const enum option_id *id = benchmark->options; *id; id++)
+            used[*id] |= is_benched(options, benchmark->suite->operation);
+    for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++)
+        for (const enum option_id *id = benchmark->options; *id; id++)
+            if (is_set(options, *id) && !used[*id])
+                quit(EXIT_USAGE, "--%s is for %s, which is not being timed", option_name(*id),
+                     benchmark->suite->operation->name);
+}
+
 /* Finds what is wrong with the options before any time is spent. */
 static void check_options(const struct options *options) {
     check_selection(options, OPTION_VARIANT);
@@ -68,6 +81,7 @@ static void check_options(const struct options *options) {
         forbid_option(options, OPTION_ALL_VARIANTS, "cannot go with --variant");
     if (!is_set(options, OPTION_BASELINE))
         forbid_option(options, OPTION_TOLERANCE, "needs --baseline");
+    refuse_idle_options(options);
     unsigned ranks = is_benched(options, &bandwidth_operation) ? RANK(1) : 0;
     for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++) {
         if (is_benched(options, benchmark->suite->operation)) {

@@ -60,14 +60,25 @@ static struct test_case sgemm_case(const struct options *options, const size_t *
                   .batch.count = integer_option(options, OPTION_BATCH, 1, GIB, 0)}};
 }
 
+#define OPTIONS(...) ((const enum option_id[]){__VA_ARGS__, NO_OPTION})
+#define FIELD_OPTIONS OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD
+#define TYPE_OPTIONS OPTION_A_TYPE, OPTION_B_TYPE
+
 const struct benchmark benchmarks[] = {
-    {&popcount_suite, RANK(1), READ_CEILING, popcount_case},
-    {&bitextract_suite, RANK(1), COPY_CEILING, bitextract_case},
-    {&bitinsert_suite, RANK(1), COPY_CEILING, bitinsert_case},
-    {&bsmad_suite, RANK(1), READ_CEILING, bsmad_case},
-    {&sgemm_suite, RANK(3), FP32_CEILING, sgemm_case},
-    {&igemm_suite, RANK(3), READ_CEILING, igemm_case, vary_igemm, is_thin_product},
-    {&pack_suite, RANK(2) | RANK(3), READ_CEILING, pack_case, vary_pack},
-    {&search_suite, RANK(3), READ_CEILING, search_case, NULL, is_thin_search},
+    {&popcount_suite, RANK(1), READ_CEILING, OPTIONS(OPTION_PER, OPTION_WORD), popcount_case},
+    {&bitextract_suite, RANK(1), COPY_CEILING, OPTIONS(FIELD_OPTIONS, OPTION_SIGNED),
+     bitextract_case},
+    {&bitinsert_suite, RANK(1), COPY_CEILING, OPTIONS(FIELD_OPTIONS), bitinsert_case},
+    {&bsmad_suite, RANK(1), READ_CEILING, OPTIONS(OPTION_IN_BITS, OPTION_OUT_BITS), bsmad_case},
+    {&sgemm_suite, RANK(3), FP32_CEILING,
+     OPTIONS(OPTION_TRANSA, OPTION_TRANSB, OPTION_ALPHA, OPTION_BETA, OPTION_BATCH, OPTION_MATH),
+     sgemm_case},
+    {&igemm_suite, RANK(3), READ_CEILING, OPTIONS(OPTION_TRANSA, OPTION_TRANSB, TYPE_OPTIONS),
+     igemm_case, vary_igemm, is_thin_product},
+    {&pack_suite, RANK(2) | RANK(3), READ_CEILING, OPTIONS(TYPE_OPTIONS), pack_case, vary_pack},
+    {&search_suite, RANK(3), READ_CEILING,
+     OPTIONS(OPTION_K, OPTION_METRIC, OPTION_RADIUS, OPTION_THRESHOLD, OPTION_COUNT,
+             OPTION_ALL_PAIRS, OPTION_UNIQUE_PAIRS, OPTION_DATA),
+     search_case, NULL, is_thin_search},
     {0},
 };

@@ -16,6 +16,7 @@ struct benchmark {
     const struct suite *suite;
     unsigned ranks; /* a bit for each number of dimensions that its --shape may have */
     enum ceiling ceiling;
+    const enum option_id *options; /* those that shape its case */
     /* The case for a shape, or for NULL the default one. Refuses bad options. */
     struct test_case (*make_case)(const struct options *options, const size_t *shape,
                                   struct scale scale);

@@ -123,7 +123,7 @@ static int run(const struct options *options) {
 const struct command check_command = {
     "check",
     "prove that the device computes correctly",
-    "  bitmill check [OPERATION...] [--ptx] [--require VARIANT] [--seed N] [--json]\n\n"
+    "  bitmill check [OPERATION...] [--quick] [--ptx] [--require VARIANT] [--seed N] [--json]\n\n"
     "Runs every variant that the device supports against a host reference.\n" ABOUT_OPERATIONS
     "Exits 1 on a failure, and 77 if nothing could be run.\n",
     {OPTION_PTX, OPTION_REQUIRE, OPTION_SEED, OPTION_QUICK, OPTION_JSON},

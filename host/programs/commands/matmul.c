@@ -62,7 +62,7 @@ const struct command matmul_command = {
     "multiply matrices",
     "  bitmill matmul A B [--transa] [--transb] [--alpha X] [--beta X --add C] [--math fma|split]\n"
     "  bitmill matmul A B [--transa] [--transb] [--a-type T] [--b-type T]\n"
-    "  bitmill matmul A B --packed --a-type T --b-type T [--bits K]\n\n"
+    "  bitmill matmul A B --packed --a-type T --b-type T [--bits N]\n\n"
     "A, B and C are .npy arrays or text tables. Floats and tables give alpha A B + beta C in "
     "fp32.\n"
     "Two integer or boolean arrays, or any files with types named, give the exact product in "

@@ -39,6 +39,17 @@ static void adopt_fingerprints(struct collection *collection, enum encoding enco
     collection->data = fingerprints->rows;
 }
 
+/* A file that does not call itself FPS may have been meant as a table. */
+static void load_fingerprints(struct input *input, struct fingerprints *fingerprints) {
+    fps_load(input, fingerprints);
+    if (is_fps(input))
+        return;
+    if (!input_ok(input))
+        quit(EXIT_USAGE, "%s (search reads what is not .npy as FPS)", input->diagnosis.error);
+    input_note(input, "taken as FPS, with %zu hex digits in a row",
+               2 * fingerprints->header.row_bytes);
+}
+
 struct collection load_collection(const char *path) {
     struct input input;
     open_input(&input, path);
@@ -47,7 +58,7 @@ struct collection load_collection(const char *path) {
     if (npy)
         npy_load(&input, &collection.array);
     else
-        fps_load(&input, &collection.fingerprints);
+        load_fingerprints(&input, &collection.fingerprints);
     check_input(&input);
     input_close(&input);
     if (npy)
