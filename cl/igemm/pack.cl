@@ -143,8 +143,8 @@ INLINE uint alternate_bytes(uint2 bytes, uint odd) {
 }
 
 /* For a source whose columns are the lines. Two items read the same eight lines at once,
- * and turn four each in registers. Taking alternate lines makes their stores meet in whole sectors.
- */
+ * and turn four each in registers. Taking alternate lines makes their stores meet in
+ * whole sectors. */
 KERNEL void pack_columns(PIECE) {
     struct packed to = PACKED_OF(to);
     uint halves = group_count(to) * 2, odd = get_global_id(0) / 4 % 2;

@@ -10,8 +10,8 @@
 #define PATCH_PITCH (PATCH + 8) /* avoids bank conflicts */
 #define PATCH_WORDS (8 * PATCH_PITCH)
 
-/* Takes `width` columns of 16 x 8 tiles (see lib/mma.cl), whose first column and row are `corner`.
- */
+/* Takes `width` columns of 16 x 8 tiles (see lib/mma.cl), whose first column and row
+ * are `corner`. */
 INLINE void store_through_patch(const uint *sums, uint width, local uint *patch, struct result c,
                                 struct packed a, struct packed b, uint2 corner) {
     uint lane = get_local_id(0) % 32, column_terms[TILE_N / 32];

@@ -1,7 +1,7 @@
 /* Integer multiplication on Hopper's tensor cores. One group stays on each compute unit and takes
  * tile after tile, so the copies for the next overlap the stores of the last; lib/hopper_tile.cl
- * has the pipeline. SHORT_SUMS promises that sums fit in 16 bits, and trades a stage for a shelf.
- */
+ * has the pipeline. SHORT_SUMS promises that sums fit in 16 bits, and trades a stage for
+ * a shelf. */
 #ifdef SHORT_SUMS
 #define STAGES 3
 #else

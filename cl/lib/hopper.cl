@@ -90,8 +90,8 @@ INLINE uint tile_bytes(struct packed matrix, uint block, uint line, uint most) {
            CORE_BYTES;
 }
 
-/* The producer claims a stage for so many bytes, starts copies that add up to them, and advances.
- */
+/* The producer claims a stage for so many bytes, starts copies that add up to them,
+ * and advances. */
 INLINE void claim_stage(const struct ring *ring, uint bytes) {
     await_phase(ring->free + 8 * ring->slot, ring->phase ^ 1);
     ASM volatile(

@@ -93,8 +93,8 @@ INLINE uint next_step(struct pipeline *pipeline, struct packed a, struct packed 
     for (uint stage, steps_left = start_steps(&pipeline, a, b, corner);                            \
          steps_left > 0 && (stage = next_step(&pipeline, a, b, corner), true); steps_left--)
 
-/* Of chunks `chunk` and `chunk + 1`: A's fragment for 16 rows, and B's for two sets of 8 columns.
- */
+/* Of chunks `chunk` and `chunk + 1`: A's fragment for 16 rows, and B's for two sets of
+ * 8 columns. */
 INLINE uint4 load_a(uint stage, uint chunk, uint row_tile) {
     uint lane = get_local_id(0) % 32;
     return load_matrices(stage + (chunk + lane / 16) * CHUNK_PITCH +

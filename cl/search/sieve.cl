@@ -1,8 +1,8 @@
 /* Sifts a tensor-core product, in registers, for the few pairs that reach their bound.
  *
  * Scoring a pair takes several trips to memory, during which the tensor cores would stand idle. So
- * pairs wait in a queue of the item's own, and a warp scores its queues together, BATCH at a time.
- */
+ * pairs wait in a queue of the item's own, and a warp scores its queues together, BATCH at
+ * a time. */
 #ifndef SEARCH_SIEVE_CL
 #define SEARCH_SIEVE_CL
 

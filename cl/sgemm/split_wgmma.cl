@@ -1,6 +1,6 @@
 /* Split SGEMM on Hopper (see sgemm/split.cl and lib/hopper_tile.cl). One group stays on each
- * compute unit. While one warpgroup adds its last 32 terms to its fp32 sums, the other multiplies.
- */
+ * compute unit. While one warpgroup adds its last 32 terms to its fp32 sums, the
+ * other multiplies. */
 #define STAGES 6
 #include "lib/hopper_tile.cl"
 #include "sgemm/split.cl"

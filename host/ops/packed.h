@@ -71,8 +71,8 @@ static inline size_t cuttable(size_t lines) {
     return larger(lines / unit, 1) * unit;
 }
 
-/* How many of `lines` to take at a time so that they fit in `room`, in shares as equal as may be.
- */
+/* How many of `lines` to take at a time so that they fit in `room`, in shares as equal as
+ * may be. */
 static inline size_t lines_at_a_time(size_t lines, size_t line_bytes, size_t room) {
     size_t fit = room / larger(line_bytes, 1);
     if (round_up(lines, GROUP_LINES) <= fit)

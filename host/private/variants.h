@@ -42,8 +42,8 @@ struct variant {
     enum audience audience;
     const char *instruction; /* which a PTX variant's compiled code must hold */
 
-    /* Optional: build options for each specialisation, ending in NULL, and which a problem takes.
-     */
+    /* Optional: build options for each specialisation, ending in NULL, and which a
+     * problem takes. */
     const char *const *flavors;
     unsigned (*flavor)(const struct device *device, const void *problem);
 

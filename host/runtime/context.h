@@ -12,8 +12,8 @@ struct bitmill_context {
     bitmill_context_options options;
     cl_context opencl;
 
-    /* One in-order queue for all threads: with a queue each, PoCL 3.1 aborts in its kernel cache.
-     */
+    /* One in-order queue for all threads: with a queue each, PoCL 3.1 aborts in its
+     * kernel cache. */
     cl_command_queue queue;
 
     pthread_mutex_t programs_lock;

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <strings.h>
 
-/* A GPU with its own memory outranks an integrated one, whose many small units would win a count.
- */
+/* A GPU with its own memory outranks an integrated one, whose many small units would win
+ * a count. */
 static int rank(const struct device *device) {
     if (device->info.type == BITMILL_DEVICE_GPU)
         return device->info.unified_memory ? 2 : 3;

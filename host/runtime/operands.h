@@ -36,8 +36,8 @@ static inline size_t staged_bytes(bitmill_input operand, size_t item_bytes) {
 }
 
 /* A region of an operand, on the device. A buffer is used where it is. Host rows are copied side
- * by side into scratch, and an output's go back when it is released; `job_update` copies both ways.
- */
+ * by side into scratch, and an output's go back when it is released; `job_update` copies
+ * both ways. */
 struct view job_read(struct job *job, bitmill_input operand, struct region region);
 struct view job_write(struct job *job, bitmill_output operand, struct region region);
 struct view job_update(struct job *job, bitmill_output operand, struct region region);

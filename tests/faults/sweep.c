@@ -8,8 +8,8 @@ enum {
     LONGEST_STEP = 1000 /* in calls; a sweep takes the square of it */
 };
 
-/* The scratch pool does without the first two, by not reusing a buffer. The third only tidies up.
- */
+/* The scratch pool does without the first two, by not reusing a buffer. The third only
+ * tidies up. */
 bool is_dispensable(const char *function) {
     return !strcmp(function, "clGetEventInfo") || !strcmp(function, "clRetainEvent") ||
            !strcmp(function, "clFinish");

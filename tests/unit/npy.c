@@ -1,5 +1,5 @@
-/* .npy headers that NumPy itself would not write. tests/cli/test_npy_files.py has those it would.
- */
+/* .npy headers that NumPy itself would not write. tests/cli/test_npy_files.py has those
+ * it would. */
 #include "npy.h"
 #include "memory_file.h"
 #include "testing.h"

@@ -228,8 +228,8 @@ void batch_open(struct batch *batch, struct search *search, size_t first_query, 
     }
     if (score_of(search->cutoff).numerator > 0)
         batch->weights = weigh_rows(job, &index->args, batch->queries);
-    /* With nothing to merge or drop, the device writes the caller's form, and the host only copies.
-     */
+    /* With nothing to merge or drop, the device writes the caller's form, and the host
+     * only copies. */
     size_t answer_bytes = search->k * sizeof(bitmill_hit), mark = job_mark(job);
     if (args->hits && index->segment_count == 1 && !args->unique_pairs &&
         count * answer_bytes <= job_budget(job, 256 * MIB))

@@ -37,8 +37,8 @@ struct batch {
 /* The most queries in a batch. */
 size_t batch_size(const struct search *search);
 
-/* Finds every count, and the hits unless there are too many to hold. Close it even after a failure.
- */
+/* Finds every count, and the hits unless there are too many to hold. Close it even after
+ * a failure. */
 void batch_open(struct batch *batch, struct search *search, size_t first_query, size_t count);
 
 /* Finds the missing hits of as many queries from `first` on as memory allows, at least one.

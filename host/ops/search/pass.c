@@ -2,8 +2,8 @@
  *
  * For the best k, the first round takes a few evenly spaced tiles, and each later one fills in
  * between at several times the density. What was seen is then a fair sample of all weights, and its
- * k-th best lets only a few times k hits through in the next round. The host waits only at the end.
- */
+ * k-th best lets only a few times k hits through in the next round. The host waits only at
+ * the end. */
 #include "problem.h"
 
 #include <string.h>
@@ -37,8 +37,8 @@ static size_t count_slices(const struct job *job, const struct launch *launch, s
     size_t per_unit = needs->hopper ? 1 : needs->ptx ? 2 : job_geometry(job)->group > 1 ? 64 : 16;
     size_t resident = job->device->info.compute_units * per_unit;
     size_t groups = resident * (launch->pass->skips_tiles ? 4 : 1);
-    /* Where groups cannot all run abreast, a slice must stay in the cache until the last has come.
-     */
+    /* Where groups cannot all run abreast, a slice must stay in the cache until the last
+     * has come. */
     if (4 * across > resident)
         groups = larger(
             groups,

@@ -1,12 +1,12 @@
-/* One pass of some queries over one segment. It mirrors cl/search/problem.cl, which has the method.
- */
+/* One pass of some queries over one segment. It mirrors cl/search/problem.cl, which has
+ * the method. */
 #ifndef SEARCH_PROBLEM_H
 #define SEARCH_PROBLEM_H
 
 #include "rows.h"
 
-/* A hit as kernels hold it. Its score is higher-is-better, and its row counts from the segment's.
- */
+/* A hit as kernels hold it. Its score is higher-is-better, and its row counts from
+ * the segment's. */
 #define HIT_ROW_MASK ((uint64_t)0x3FFFFFFF)
 
 static inline uint64_t make_hit(uint64_t numerator, uint64_t denominator, uint64_t row) {
@@ -49,8 +49,8 @@ struct pass {
     void *user;
 };
 
-/* Updates the states. Returns the sorted hits that their `first` refer to, for the caller to free.
- */
+/* Updates the states. Returns the sorted hits that their `first` refer to, for the caller
+ * to free. */
 uint64_t *run_pass(struct job *job, const struct pass *pass);
 
 /* How long a query's list should be for its best k to be found at the first attempt. */

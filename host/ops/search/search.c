@@ -78,8 +78,8 @@ static size_t best_list(const struct list *lists, size_t segments) {
     return best;
 }
 
-/* Merges a query's lists, using them up, until `count` hits were taken. Returns how many it wrote.
- */
+/* Merges a query's lists, using them up, until `count` hits were taken. Returns how many
+ * it wrote. */
 static size_t merge(const struct search *search, struct list *lists, size_t count,
                     uint64_t lowest_row, bitmill_hit *to) {
     const bitmill_index *index = search->index;
@@ -157,8 +157,8 @@ static bool deliver_batch(struct batch *batch, struct spare *spare) {
 static void run(struct job *job, const bitmill_search_args *args) {
     const bitmill_index *index = args->index;
     bool limits = args->k > 0 && args->k < index->args.rows;
-    /* Counting needs no selection, unless every pair would be counted or hits are dropped after it.
-     */
+    /* Counting needs no selection, unless every pair would be counted or hits are dropped
+     * after it. */
     bool keeps_hits = args->hits || args->on_hits ||
                       (limits && (args->unique_pairs || !args->cutoff.denominator));
     struct search search = {job,

@@ -116,8 +116,8 @@ static void require_bit_order(const struct collection *packed, const struct coll
             is_packed(other) ? type_phrase(other->array.type).text : "");
 }
 
-/* Where only the place of the padding depends on the order, it is the order that leaves it clear.
- */
+/* Where only the place of the padding depends on the order, it is the order that leaves
+ * it clear. */
 static void infer_bit_order(struct collection *database, struct collection *queries, size_t bits) {
     bool high = first_padded_row(database, bits, false) != SIZE_MAX ||
                 first_padded_row(queries, bits, false) != SIZE_MAX;
