@@ -121,7 +121,8 @@ static bool doubt_first_row(const struct table *table) {
 }
 
 static bool refuse_width(const struct table *table, struct text line, size_t number, size_t cells) {
-    bool could_be_fractions = table->separator == ',' && cells + table->columns == 3;
+    bool could_be_fractions =
+        table->separator == ',' && cells + table->columns == 3 && looks_numeric(line.at);
     return input_fail(table->input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu%s",
                       number, excerpt_of_text(line).text, cells, cells == 1 ? "" : "s",
                       table->first_row.number, table->columns,
