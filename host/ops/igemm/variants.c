@@ -40,7 +40,7 @@ static unsigned scalar_form(const struct device *device, const void *problem) {
 
 static unsigned cpu_form(const struct device *device, const void *problem) {
     (void)device;
-    return cheaper_form(problem, 5.5, 8);
+    return cheaper_form(problem, 5.5, 32);
 }
 
 static const struct factor *long_factor(const struct igemm_problem *p) {
