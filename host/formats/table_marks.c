@@ -75,5 +75,7 @@ char settle_decimal_mark(struct input *input, const struct marks *marks, char se
                    seen->line, seen->text.text, seen == point ? "point" : "comma");
     else if (!marks->any_other_line)
         doubt_two_columns(input, &marks->lone_fraction);
-    return !input_ok(input) ? '\0' : comma->line ? ',' : '.';
+    if (!input_ok(input))
+        return 0;
+    return comma->line ? ',' : '.';
 }

@@ -86,7 +86,7 @@ static size_t cost_of(const struct job *job, const struct sgemm_problem *p, size
 
 static size_t best_slices(const struct job *job, const struct sgemm_problem *p) {
     size_t most = most_slices(job, p, FEWEST_TERMS);
-    size_t one_wave = smaller(larger(wave_size(job) / tiles_of(job, p), 1), most), best = one_wave;
+    size_t one_wave = larger(smaller(wave_size(job) / tiles_of(job, p), most), 1), best = one_wave;
     for (size_t more = best + 1; waves_matter(job) && more <= smaller(one_wave + 3, most); more++)
         if (cost_of(job, p, more) < cost_of(job, p, best))
             best = more;
