@@ -34,6 +34,8 @@ TEST(thin_products_read_the_long_factor_as_it_is_stored) {
     assert_takes(nvidia_gpu(90), 5, BITMILL_S8, BITMILL_S4, "flat-mma", "-DSPREAD");
     assert_takes(nvidia_gpu(90), 16, BITMILL_S4, BITMILL_S8, "thin-mma", "-DROWS=16 -DBYTES");
     assert_takes(nvidia_gpu(90), 17, BITMILL_S4, BITMILL_S8, "wgmma", "-DBYTES");
+    assert_takes(nvidia_gpu(90), 17, BITMILL_S8, BITMILL_S4, "wgmma", "-DBYTES");
+    assert_takes(nvidia_gpu(90), 17, BITMILL_S8, BITMILL_U1, "wgmma", "");
     assert_takes(amd_gpu(), 16, BITMILL_S8, BITMILL_S4, "thin", "");
 }
 

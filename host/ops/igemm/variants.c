@@ -8,20 +8,23 @@ enum {
 static const char *const forms[] = {[PLANES_FLAVOR] = "", [BYTES_FLAVOR] = "-DBYTES", NULL};
 
 /* Costs are in multiply-adds of bytes: `passes` over bit planes cost as much as one, and changing
- * one element's form costs `conversion`. docs/performance.md has the measurements. */
-static unsigned cheaper_form(const struct igemm_problem *p, double passes, double conversion) {
+ * one element's form costs `conversion`. Fewer lines than a `tile` take as long as a whole one.
+ * docs/performance.md has the measurements. */
+static unsigned cheaper_form(const struct igemm_problem *p, double passes, double conversion,
+                             size_t tile) {
     double costs[] = {
         [PLANES_FLAVOR] = p->a.coding.bits * p->b.coding.bits / passes, [BYTES_FLAVOR] = 1};
     costs[packs_as_bytes(p->a.coding) ? PLANES_FLAVOR : BYTES_FLAVOR] +=
-        conversion / (double)larger(p->b.matrix.lines, 1);
+        conversion / (double)larger(p->b.matrix.lines, tile);
     costs[packs_as_bytes(p->b.coding) ? PLANES_FLAVOR : BYTES_FLAVOR] +=
-        conversion / (double)larger(p->a.matrix.lines, 1);
+        conversion / (double)larger(p->a.matrix.lines, tile);
     return costs[PLANES_FLAVOR] <= costs[BYTES_FLAVOR] ? PLANES_FLAVOR : BYTES_FLAVOR;
 }
 
 static unsigned tensor_form(const struct device *device, const void *problem) {
     /* Blackwell is reported to emulate the 1-bit instruction. */
-    return device->info.compute_capability >= 100 ? BYTES_FLAVOR : cheaper_form(problem, 7.5, 400);
+    return device->info.compute_capability >= 100 ? BYTES_FLAVOR
+                                                  : cheaper_form(problem, 7.5, 400, 128);
 }
 
 static const char *const wgmma_flavors[] = {"", "-DBYTES", "-DSHORT_SUMS", NULL};
@@ -35,12 +38,12 @@ static unsigned wgmma_flavor(const struct device *device, const void *problem) {
 
 static unsigned scalar_form(const struct device *device, const void *problem) {
     (void)device;
-    return cheaper_form(problem, 12, 8);
+    return cheaper_form(problem, 12, 8, 1);
 }
 
 static unsigned cpu_form(const struct device *device, const void *problem) {
     (void)device;
-    return cheaper_form(problem, 5.5, 32);
+    return cheaper_form(problem, 5.5, 32, 1);
 }
 
 static const struct factor *long_factor(const struct igemm_problem *p) {
