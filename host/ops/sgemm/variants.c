@@ -78,7 +78,8 @@ static bool is_flat(const struct device *device, const void *problem) {
     return p->m <= 32 && p->n > 64;
 }
 
-static const char *const with_images[] = {"-DIMAGES", NULL};
+/* PoCL 7.1 declares the image functions only under this macro of OpenCL C 3.0. */
+static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL};
 
 #define GPU_ROW(row_name, M, N, K, item_rows, item_columns, row_suits)                             \
     {                                                                                              \
