@@ -15,13 +15,16 @@ static void compare_element(const bitmill_sgemm_args *args, const float *before,
                             size_t product, size_t i, size_t j, struct comparison *comparison) {
     const bitmill_batch *batch = args->batch ? args->batch : &(bitmill_batch){0};
     const float *a = args->a.host, *b = args->b.host, *c = args->c.host;
+    size_t a_at = product * batch->stride_a + place(args, i, 0, args->lda, args->transpose_a);
+    size_t b_at = product * batch->stride_b + place(args, 0, j, args->ldb, args->transpose_b);
+    size_t a_step = place(args, 0, 1, args->lda, args->transpose_a);
+    size_t b_step = place(args, 1, 0, args->ldb, args->transpose_b);
     double sum = 0, magnitude = 0, flushed = 1;
     for (size_t term = 0; term < args->k && args->alpha != 0; term++) {
-        double x =
-            a[product * batch->stride_a + place(args, i, term, args->lda, args->transpose_a)];
-        double y =
-            b[product * batch->stride_b + place(args, term, j, args->ldb, args->transpose_b)];
+        double x = a[a_at + term * a_step], y = b[b_at + term * b_step];
         sum += x * y;
+        if (exact)
+            continue;
         magnitude += fabs(x * y);
         /* A device without denormals may drop a tiny factor, or a tiny product. */
         flushed += 1 + (fabs(x) < FLT_MIN ? fabs(y) : 0) + (fabs(y) < FLT_MIN ? fabs(x) : 0);

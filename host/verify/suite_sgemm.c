@@ -101,7 +101,7 @@ static void list_vectors(const struct case_request *request) {
 /* What host/ops/sgemm/gpu.c does only for large problems: it copies unaligned factors, and sets
  * apart the tile that is one more than fills the device. */
 static void list_large(const struct case_request *request, size_t tile) {
-    struct test_case tests[] = {product(513, 515, 64 * request->gpu_units + 513),
+    struct test_case tests[] = {arranged(product(513, 515, 64 * request->gpu_units + 513), 2),
                                 product(2 * tile * request->gpu_units + 5, 4, 772)};
     for (size_t i = 0; i < COUNT_OF(tests); i++) {
         tests[i].sgemm.data = SMALL_INTEGERS;
