@@ -46,7 +46,7 @@
 /* Asks a CPU for a cache line that will be needed soon. The address need not be valid. */
 INLINE void prefetch_line(global const void *address) {
 #ifdef AVX2
-    __asm__("prefetcht0 (%0)" : : "r"(address));
+    __builtin_prefetch((const void *)(size_t)address);
 #endif
 }
 

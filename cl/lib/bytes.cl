@@ -30,9 +30,9 @@ INLINE ulong4 count_in_bytes(ulong4 x) {
 
 /* The same of `own & theirs`. Masking `own` first, which a loop does only once, saves a step. */
 INLINE ulong4 count_common_in_bytes(ulong4 own, ulong4 theirs) {
-#ifdef AVX2
+#if defined(AVX2) && GROUP == 1
     ulong4 low = own & LOW_NIBBLES, high = own >> 4 & LOW_NIBBLES;
-    /* Keeps the compiler from undoing that. */
+    /* Keeps the compiler from undoing that. In larger groups, any asm crashes PoCL 5 and 6. */
     __asm__("" : "+x"(low), "+x"(high));
     return count_in_nibbles(theirs & low) + count_in_nibbles(theirs >> 4 & high);
 #else
