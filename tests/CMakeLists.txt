@@ -69,6 +69,11 @@ foreach(script ${scripts})
   bitmill_add_test(cli/${name} ${BITMILL_PYTHON} -B -m pytest --quiet ${script})
 endforeach()
 
+find_program(BITMILL_OCLGRIND oclgrind)
+if(NOT BITMILL_OCLGRIND)
+  set_tests_properties(cli/oclgrind PROPERTIES DISABLED TRUE)
+endif()
+
 file(GLOB folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list_file ${folders})
   get_filename_component(folder ${list_file} DIRECTORY)

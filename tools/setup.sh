@@ -10,8 +10,8 @@ jobs=$(getconf _NPROCESSORS_ONLN)
 build_packages=(gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev pocl-opencl-icd
     libjansson-dev zlib1g-dev)
 # shellcheck disable=SC2034 # for the scripts that source this file
-test_packages=("${build_packages[@]}" libcmocka-dev python3-numpy python3-pytest clinfo oclgrind
-    g++ git dpkg-dev file man-db)
+test_packages=("${build_packages[@]}" libcmocka-dev python3-numpy python3-pytest clinfo g++
+    git dpkg-dev file man-db)
 
 say() {
     echo "${0##*/}: $*" >&2
