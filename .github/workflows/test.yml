@@ -9,7 +9,7 @@ permissions:
 jobs:
   pocl:
     runs-on: ubuntu-latest
-    container: debian:12 # whose PoCL is the one that the tests are known to pass on
+    container: debian:12 # which has Oclgrind, as Debian 13 does not
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
