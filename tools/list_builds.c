@@ -20,17 +20,22 @@ static void print_builds(const struct operation *operation, const struct variant
     }
 }
 
+static void print_table(const struct operation *operation, unsigned capability) {
+    for (size_t row = 0; row < operation->variant_count; row++) {
+        const struct variant *variant = &operation->variants[row];
+        if (variant->needs.ptx && capability >= variant->needs.ptx &&
+            (!variant->needs.wgmma || capability == variant->needs.ptx))
+            print_builds(operation, variant, capability);
+    }
+}
+
 int main(int argc, char **argv) {
-    for (const struct operation *const *operation = operations; *operation; operation++) {
-        for (size_t row = 0; row < (*operation)->variant_count; row++) {
-            const struct variant *variant = &(*operation)->variants[row];
-            for (int i = 1; i < argc; i++) {
-                unsigned capability = (unsigned)strtoul(argv[i], NULL, 10);
-                if (variant->needs.ptx && capability >= variant->needs.ptx &&
-                    (!variant->needs.hopper || capability == variant->needs.ptx))
-                    print_builds(*operation, variant, capability);
-            }
-        }
+    for (int i = 1; i < argc; i++) {
+        unsigned capability = (unsigned)strtoul(argv[i], NULL, 10);
+        for (const struct operation *const *table = operations; *table; table++)
+            print_table(*table, capability);
+        for (const struct operation *const *table = helpers; *table; table++)
+            print_table(*table, capability);
     }
     return 0;
 }

@@ -26,12 +26,15 @@
 
 #define DIVIDE_UP(value, unit) (((value) + (unit)-1) / (unit))
 
-/* An operand arrives as a buffer and a byte offset. AT turns the pair into a pointer, and
- * OPTIONAL does so for a buffer that may be null. */
+/* An operand arrives as a buffer and a byte offset. AT turns the pair into a pointer. Some
+ * drivers crash on a null buffer, so an operand that is left out has a placeholder, and the offset
+ * ABSENT: ask IS_GIVEN, or take its pointer from OPTIONAL, which is then null. */
+#define ABSENT (1ul << 63)
 #define INPUT(name) global const uchar *name##_buffer, ulong name##_offset
 #define OUTPUT(name) global uchar *name##_buffer, ulong name##_offset
 #define AT(type, name) ((global type *)(name##_buffer + name##_offset))
-#define OPTIONAL(type, name) (name##_buffer ? AT(type, name) : (global type *)0)
+#define IS_GIVEN(name) (name##_offset != ABSENT)
+#define OPTIONAL(type, name) (IS_GIVEN(name) ? AT(type, name) : (global type *)0)
 
 #define IS_ALIGNED(pointer, bytes) ((size_t)(pointer) % (bytes) == 0)
 

@@ -34,8 +34,8 @@ KERNEL void arrange(RAW, INPUT(order), PACKED(to)) {
     if (line >= group_count(to) * GROUP_LINES)
         return;
     bool exists = line < to.lines;
-    uint row = !exists ? 0 : order_buffer ? AT(const uint, order)[line] : line;
-    if (order_buffer && line + 8 < to.lines)
+    uint row = !exists ? 0 : IS_GIVEN(order) ? AT(const uint, order)[line] : line;
+    if (IS_GIVEN(order) && line + 8 < to.lines)
         for (uint at = 0; at < length + 63; at += 64)
             prefetch_line(AT(const uchar, raw) + AT(const uint, order)[line + 8] * stride + at);
     for (uint chunk = 0; chunk < to.chunks; chunk++) {

@@ -120,18 +120,18 @@ KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, uint is_last, OUT
             state->count = kept;
         if (k && kept >= k)
             state->limit = sorts ? list[k - 1] : pivot;
-        if (delivered_buffer)
+        if (IS_GIVEN(delivered))
             state->first = destination = atomic_add(AT(uint, cursor), kept);
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint at = get_local_id(0); delivered_buffer && at < kept; at += GROUP)
+    for (uint at = get_local_id(0); IS_GIVEN(delivered) && at < kept; at += GROUP)
         AT(ulong, delivered)[destination + at] = list[at];
 }
 
 /* Writes each query's finished list as k of the caller's bitmill_hit, where `order` says. */
 KERNEL void publish(INPUT(states), INPUT(lists), INPUT(order), uint k, uint hamming_bits,
                     OUTPUT(answers)) {
-    uint slot = get_group_id(0), query = order_buffer ? AT(const uint, order)[slot] : slot;
+    uint slot = get_group_id(0), query = IS_GIVEN(order) ? AT(const uint, order)[slot] : slot;
     struct query state = AT(const struct query, states)[slot];
     for (uint at = get_local_id(0); at < k; at += GROUP) {
         ulong hit = at < state.count ? AT(const ulong, lists)[state.first + at] : 0;

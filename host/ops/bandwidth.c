@@ -7,14 +7,17 @@ static const struct variant variants[] = {
      .source = "bandwidth.cl",
      .needs = {.ptx = ANY_NVIDIA},
      .geometry = {.group = 1024, .vector = 4, .steps = 4},
+     .groups_per_unit = 2,
      .instruction = "shfl.sync|redux.sync"},
     {.name = "cpu",
      .source = "bandwidth.cl",
      .geometry = {.group = 1, .vector = 16, .steps = 4096},
-     .audience = FOR_CPUS},
+     .audience = FOR_CPUS,
+     .groups_per_unit = 1},
     {.name = "portable",
      .source = "bandwidth.cl",
-     .geometry = {.group = 256, .vector = 4, .steps = 4}},
+     .geometry = {.group = 256, .vector = 4, .steps = 4},
+     .groups_per_unit = 2},
 };
 
 const struct operation bandwidth_operation = {"bandwidth", variants, COUNT_OF(variants)};
@@ -41,7 +44,10 @@ static bool validate(struct job *job, bitmill_bandwidth_args *args) {
 }
 
 static void run(struct job *job, const bitmill_bandwidth_args *args) {
-    size_t count = args->count, tile = tile_bytes(job) / sizeof(float);
+    const struct program *program = job_choose(job, &bandwidth_operation, args);
+    if (args->count == 0)
+        return;
+    size_t count = args->count, tile = tile_bytes(program) / sizeof(float);
     size_t stride = smaller(args->stride, count), offset = args->offset % count;
     size_t accesses = stride ? divide_up(count, stride) : count, groups = divide_up(accesses, tile);
     struct region all = span(0, count * sizeof(float));
@@ -51,25 +57,24 @@ static void run(struct job *job, const bitmill_bandwidth_args *args) {
         struct view checksum = job_update(job, args->checksum, span(0, sizeof(uint32_t)));
         /* Groups that pass over the data again must all be resident, or they would take turns at
          * a smaller working set. */
-        size_t resident =
-            (size_t)job->device->info.compute_units * (job_geometry(job)->group > 1 ? 2 : 1);
+        size_t resident = resident_groups(job, program);
         if (stride)
-            LAUNCH(job, "read_strided", groups, VIEW(source), VIEW(checksum), U64(count),
+            LAUNCH(job, program, "read_strided", groups, VIEW(source), VIEW(checksum), U64(count),
                    U64(accesses), U64(stride), U64(offset));
         else
-            LAUNCH(job, "read_peak", args->passes > 1 ? resident : groups, VIEW(source),
+            LAUNCH(job, program, "read_peak", args->passes > 1 ? resident : groups, VIEW(source),
                    VIEW(checksum), U64(count), U64(args->passes));
     } else if (args->access == BITMILL_ACCESS_COPY) {
         struct view source = job_read(job, args->source, all);
         struct view destination = job_write(job, args->destination, all);
-        LAUNCH(job, "copy_peak", groups, VIEW(source), VIEW(destination), U64(count));
+        LAUNCH(job, program, "copy_peak", groups, VIEW(source), VIEW(destination), U64(count));
     } else if (stride) {
         struct view destination = job_update(job, args->destination, all);
-        LAUNCH(job, "write_strided", groups, VIEW(destination), U64(count), U64(accesses),
+        LAUNCH(job, program, "write_strided", groups, VIEW(destination), U64(count), U64(accesses),
                U64(stride), U64(offset), F32(args->value));
     } else {
         struct view destination = job_write(job, args->destination, all);
-        LAUNCH(job, "write_peak", groups, VIEW(destination), U64(count), F32(args->value));
+        LAUNCH(job, program, "write_peak", groups, VIEW(destination), U64(count), F32(args->value));
     }
 }
 
@@ -77,8 +82,7 @@ bitmill_status bitmill_bandwidth(bitmill_context *context, const bitmill_bandwid
                                  const bitmill_call *call, bitmill_error *error) {
     struct job job;
     bitmill_bandwidth_args own;
-    if (job_begin(&job, context, call, &own, sizeof own, args) && validate(&job, &own) &&
-        job_choose(&job, &bandwidth_operation, &own) && own.count > 0)
+    if (job_begin(&job, context, call, &own, sizeof own, args) && validate(&job, &own))
         run(&job, &own);
     return job_end(&job, error);
 }

@@ -56,8 +56,10 @@ static bool validate(struct job *job, bitmill_bitinsert_args *args) {
 
 static void run(struct job *job, const struct operation *operation, struct problem *problem) {
     const bitmill_bitinsert_args *args = &problem->args;
-    if (!validate(job, &problem->args) || !job_choose(job, operation, problem))
+    if (!validate(job, &problem->args))
         return;
+    const struct program *program = job_choose(job, operation, problem);
+    size_t mark = job_mark(job);
     size_t word = args->word_bits / 8;
     size_t chunk = job_chunk(job, args->count, job->stages ? word : 0);
     for (size_t first = 0; first < args->count && job_ok(job); first += chunk) {
@@ -68,10 +70,10 @@ static void run(struct job *job, const struct operation *operation, struct probl
         struct view widths = job_read(job, args->widths, bytes);
         struct view fields = job_read(job, args->fields, words);
         struct view output = job_write(job, args->output, words);
-        LAUNCH(job, "apply_fields", divide_up(count * word, tile_bytes(job)),
+        LAUNCH(job, program, "apply_fields", divide_up(count * word, tile_bytes(program)),
                U32(problem->is_signed), VIEW(input), VIEW(output), U64(count), U32(args->offset),
                U32(args->width), U64(args->field), VIEW(offsets), VIEW(widths), VIEW(fields));
-        job_release(job, 0);
+        job_release(job, mark);
     }
 }
 

@@ -23,6 +23,7 @@ static const struct variant variants[] = {
      .needs = {.ptx = ANY_NVIDIA},
      .geometry = {.group = 256},
      .instruction = "bfind.u32",
+     .shuffles = true,
      .flavors = flavors,
      .flavor = flavor},
     {.name = "portable",
@@ -66,20 +67,22 @@ static bool validate(struct job *job, bitmill_bsmad_args *args) {
 }
 
 static void run(struct job *job, const bitmill_bsmad_args *args) {
+    const struct program *program = job_choose(job, &bsmad_operation, args);
+    size_t mark = job_mark(job);
     size_t words = bitmill_bsmad_words(args->in_bits, args->out_bits);
     size_t in_bytes = args->lanes * sizeof(bitmill_bsmad_lane),
            out_bytes = words * sizeof(uint32_t);
-    size_t items_per_warp = job->variant->needs.ptx ? WARP_LANES : words;
+    size_t items_per_warp = program->variant->shuffles ? WARP_LANES : words;
     size_t chunk = job_chunk(job, args->warps, job->stages ? in_bytes : 0);
     for (size_t first = 0; first < args->warps && job_ok(job); first += chunk) {
         size_t warps = smaller(chunk, args->warps - first);
         struct view input = job_read(job, args->input, span(first * in_bytes, warps * in_bytes));
         struct view output =
             job_write(job, args->output, span(first * out_bytes, warps * out_bytes));
-        LAUNCH(job, "bsmad", divide_up(warps * items_per_warp, job_geometry(job)->group),
+        LAUNCH(job, program, "bsmad", divide_up(warps * items_per_warp, program->geometry.group),
                VIEW(input), VIEW(output), U64(warps), U32(args->lanes), U32(args->in_bits),
                U32(args->out_bits));
-        job_release(job, 0);
+        job_release(job, mark);
     }
 }
 
@@ -87,8 +90,7 @@ bitmill_status bitmill_bsmad(bitmill_context *context, const bitmill_bsmad_args 
                              const bitmill_call *call, bitmill_error *error) {
     struct job job;
     bitmill_bsmad_args own;
-    if (job_begin(&job, context, call, &own, sizeof own, args) && validate(&job, &own) &&
-        job_choose(&job, &bsmad_operation, &own))
+    if (job_begin(&job, context, call, &own, sizeof own, args) && validate(&job, &own))
         run(&job, &own);
     return job_end(&job, error);
 }

@@ -7,3 +7,12 @@ const struct operation *const operations[] = {
     &pack_operation,      &igemm_operation,
     &search_operation,    NULL,
 };
+
+extern const struct operation arithmetic_helper, split_stand_in_helper, search_rows_helper;
+
+const struct operation *const helpers[] = {
+    &arithmetic_helper,
+    &split_stand_in_helper,
+    &search_rows_helper,
+    NULL,
+};

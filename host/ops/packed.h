@@ -81,9 +81,10 @@ static inline size_t lines_at_a_time(size_t lines, size_t line_bytes, size_t roo
     return fit < PANEL_LINES ? fit : round_up(divide_up(lines, divide_up(lines, fit)), PANEL_LINES);
 }
 
-/* Hopper's kernels keep one group on each compute unit; the others take a group for each tile. */
-static inline size_t groups_for_tiles(const struct job *job, size_t tiles) {
-    return job->variant->needs.hopper ? smaller(tiles, job->device->info.compute_units) : tiles;
+/* A persistent kernel fills the device once; any other takes a group for each tile. */
+static inline size_t groups_for_tiles(const struct job *job, const struct program *program,
+                                      size_t tiles) {
+    return program->variant->persistent ? smaller(tiles, resident_groups(job, program)) : tiles;
 }
 
 #endif

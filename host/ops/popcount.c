@@ -24,48 +24,51 @@ static bool is_word_size(size_t bytes) {
 }
 
 /* The items that share a part: enough that each has about two loads to make. */
-static unsigned team_lanes(const struct job *job, size_t row_bytes) {
+static unsigned team_lanes(const struct program *program, size_t row_bytes) {
     unsigned lanes = 1;
-    while (lanes < job_geometry(job)->group && (size_t)lanes * (lanes < 32 ? 32 : 128) < row_bytes)
+    while (lanes < program->geometry.group && (size_t)lanes * (lanes < 32 ? 32 : 128) < row_bytes)
         lanes *= 2;
     return lanes;
 }
 
-static void count_rows(struct job *job, struct view input, size_t rows, size_t row_bytes,
-                       struct view counts, size_t count_bytes) {
-    size_t tile = tile_bytes(job), group = job_geometry(job)->group;
+static void count_rows(struct job *job, const struct program *program, struct view input,
+                       size_t rows, size_t row_bytes, struct view counts, size_t count_bytes) {
+    size_t tile = tile_bytes(program), group = program->geometry.group;
     if (is_word_size(row_bytes) && count_bytes == 1 && input.offset % row_bytes == 0) {
-        LAUNCH(job, "count_elements", divide_up(rows * row_bytes, tile), VIEW(input), VIEW(counts),
-               U64(rows), U32(row_bytes));
+        LAUNCH(job, program, "count_elements", divide_up(rows * row_bytes, tile), VIEW(input),
+               VIEW(counts), U64(rows), U32(row_bytes));
         return;
     }
-    size_t parts = larger(divide_up(row_bytes, tile), 1), lanes = team_lanes(job, row_bytes);
+    size_t parts = larger(divide_up(row_bytes, tile), 1), lanes = team_lanes(program, row_bytes);
     size_t turns = group == 1 ? divide_up(tile, larger(row_bytes, 1)) : 1;
     struct view part_counts =
         parts > 1 ? job_scratch(job, rows * parts * sizeof(uint32_t)) : counts;
-    LAUNCH(job, "count_parts", divide_up(rows * parts, group / lanes * turns), VIEW(input),
+    LAUNCH(job, program, "count_parts", divide_up(rows * parts, group / lanes * turns), VIEW(input),
            VIEW(part_counts), U32(parts > 1 ? sizeof(uint32_t) : count_bytes), U64(rows),
            U64(row_bytes), U64(parts), U32(lanes), U32(turns));
     if (parts > 1)
-        LAUNCH(job, "add_parts", rows, VIEW(part_counts), VIEW(counts), U32(count_bytes),
+        LAUNCH(job, program, "add_parts", rows, VIEW(part_counts), VIEW(counts), U32(count_bytes),
                U64(parts));
 }
 
 /* A row of host memory that is longer than a chunk: each chunk's count is one part. */
-static void count_long_row(struct job *job, bitmill_input input, size_t start, size_t row_bytes,
-                           struct view count, size_t count_bytes) {
+static void count_long_row(struct job *job, const struct program *program, bitmill_input input,
+                           size_t start, size_t row_bytes, struct view count, size_t count_bytes) {
     size_t chunk = job_chunk(job, row_bytes, 1), parts = divide_up(row_bytes, chunk);
     struct view part_counts = job_scratch(job, parts * sizeof(uint32_t));
     for (size_t part = 0, mark = job_mark(job); part < parts && job_ok(job); part++) {
         size_t bytes = smaller(chunk, row_bytes - part * chunk);
-        count_rows(job, job_read(job, input, span(start + part * chunk, bytes)), 1, bytes,
+        count_rows(job, program, job_read(job, input, span(start + part * chunk, bytes)), 1, bytes,
                    view_at(part_counts, part * sizeof(uint32_t)), sizeof(uint32_t));
         job_release(job, mark);
     }
-    LAUNCH(job, "add_parts", 1, VIEW(part_counts), VIEW(count), U32(count_bytes), U64(parts));
+    LAUNCH(job, program, "add_parts", 1, VIEW(part_counts), VIEW(count), U32(count_bytes),
+           U64(parts));
 }
 
 static void run(struct job *job, const bitmill_popcount_args *args) {
+    const struct program *program = job_choose(job, &popcount_operation, args);
+    size_t mark = job_mark(job);
     size_t row_bytes = args->row_bytes, count_bytes = args->count_bytes;
     size_t staged_row = staged_bytes(args->input, row_bytes);
     size_t chunk = job_chunk(job, args->rows,
@@ -75,11 +78,13 @@ static void run(struct job *job, const bitmill_popcount_args *args) {
         struct view counts =
             job_write(job, args->counts, span(first * count_bytes, rows * count_bytes));
         if (staged_row > job_chunk(job, staged_row, 1))
-            count_long_row(job, args->input, first * row_bytes, row_bytes, counts, count_bytes);
+            count_long_row(job, program, args->input, first * row_bytes, row_bytes, counts,
+                           count_bytes);
         else
-            count_rows(job, job_read(job, args->input, span(first * row_bytes, rows * row_bytes)),
-                       rows, row_bytes, counts, count_bytes);
-        job_release(job, 0);
+            count_rows(job, program,
+                       job_read(job, args->input, span(first * row_bytes, rows * row_bytes)), rows,
+                       row_bytes, counts, count_bytes);
+        job_release(job, mark);
     }
 }
 
@@ -101,8 +106,7 @@ bitmill_status bitmill_popcount(bitmill_context *context, const bitmill_popcount
                                 const bitmill_call *call, bitmill_error *error) {
     struct job job;
     bitmill_popcount_args own;
-    if (job_begin(&job, context, call, &own, sizeof own, args) && validate(&job, &own) &&
-        job_choose(&job, &popcount_operation, &own))
+    if (job_begin(&job, context, call, &own, sizeof own, args) && validate(&job, &own))
         run(&job, &own);
     return job_end(&job, error);
 }

@@ -17,20 +17,21 @@ static const struct variant variants[] = {
      .geometry = {.group = 256, .vector = 1, .steps = 8}},
 };
 
-static const struct operation arithmetic_operation = {"arithmetic", variants, COUNT_OF(variants)};
+const struct operation arithmetic_helper = {"arithmetic", variants, COUNT_OF(variants),
+                                            .helps = &bandwidth_operation};
 
 bitmill_status probe_arithmetic(bitmill_context *context, const struct arithmetic_probe *args,
                                 const bitmill_call *call, bitmill_error *error) {
     struct job job;
     struct arithmetic_probe own;
-    if (job_begin(&job, context, call, &own, sizeof own, args) &&
-        job_choose(&job, &arithmetic_operation, &own)) {
-        const struct geometry *geometry = job_geometry(&job);
+    if (job_begin(&job, context, call, &own, sizeof own, args)) {
+        const struct program *program = job_choose(&job, &arithmetic_helper, &own);
+        const struct geometry *geometry = &program->geometry;
         size_t groups = (size_t)job.device->info.compute_units * 64;
         size_t rounds = geometry->group > 1 ? 4096 : 65536;
         struct view miscounts =
             job_update(&job, (bitmill_output){.host = own.miscounts}, span(0, sizeof(uint32_t)));
-        LAUNCH(&job, "multiply_add", groups, VIEW(miscounts), U32(rounds), F32(1));
+        LAUNCH(&job, program, "multiply_add", groups, VIEW(miscounts), U32(rounds), F32(1));
         *own.operations =
             2.0 * (double)(groups * geometry->group * geometry->steps * geometry->vector * rounds);
     }

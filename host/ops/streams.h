@@ -7,8 +7,8 @@
 /* The oldest card whose drivers take all the PTX of the streaming kernels. */
 #define ANY_NVIDIA 50
 
-static inline size_t tile_bytes(const struct job *job) {
-    const struct geometry *geometry = job_geometry(job);
+static inline size_t tile_bytes(const struct program *program) {
+    const struct geometry *geometry = &program->geometry;
     return (size_t)geometry->group * geometry->steps * geometry->vector * sizeof(uint32_t);
 }
 

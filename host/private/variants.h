@@ -6,12 +6,13 @@
 
 struct device;
 struct job;
+struct program;
 
 /* What a variant needs of the device. */
 struct needs {
     unsigned ptx;         /* the lowest compute capability, as 80 for 8.0; 0 if it has no PTX */
     unsigned local_bytes; /* of local memory in a group */
-    bool hopper;          /* uses lib/hopper.cl, which compute capability 9.0 alone can run */
+    bool wgmma;           /* Hopper's own instructions, which no later card has */
     bool images;
     bool whole_group; /* otherwise the group shrinks to the device's limit */
 };
@@ -42,6 +43,15 @@ struct variant {
     enum audience audience;
     const char *instruction; /* which a PTX variant's compiled code must hold */
 
+    /* What plans and test cases need to know of the kernel. */
+    unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */
+    bool persistent;          /* those groups stay, and take tile after tile */
+    bool tensor_cores;
+    bool thin;            /* takes only products with one short side */
+    bool split_math;      /* multiplies floats as sums of shorter ones */
+    bool shuffles;        /* the lanes of a warp exchange values, so each needs a work-item */
+    bool stands_for_plan; /* gets the slow test cases, for all the rows that share its `enqueue` */
+
     /* Optional: build options for each specialisation, ending in NULL, and which a
      * problem takes. */
     const char *const *flavors;
@@ -53,7 +63,7 @@ struct variant {
     bool (*suits)(const struct device *device, const void *problem);
 
     /* Enqueues the passes, where the operation's variants differ in them. */
-    void (*enqueue)(struct job *job, const void *problem);
+    void (*enqueue)(struct job *job, const struct program *program, const void *problem);
 };
 
 /* Dispatch takes the first row that fits. The last row is "portable", which fits everything. */
@@ -61,6 +71,7 @@ struct operation {
     const char *name;
     const struct variant *variants;
     size_t variant_count;
+    const struct operation *helps; /* set in a helper's table: the operation that launches it */
 };
 
 extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,
@@ -69,6 +80,9 @@ extern const struct operation popcount_operation, bitextract_operation, bitinser
 
 /* All of the above, ending in NULL. */
 extern const struct operation *const operations[];
+
+/* The tables of kernels that serve an operation and cannot be named by a caller, ending in NULL. */
+extern const struct operation *const helpers[];
 
 enum {
     OPTIONS_BYTES = 384

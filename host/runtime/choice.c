@@ -14,7 +14,7 @@ bool device_supports(const struct device *device, const struct variant *variant,
         return LACKS("%s needs NVIDIA's OpenCL driver", name);
     if (needs->ptx && device->portable)
         return LACKS("%s is vendor code, and only portable code was asked for", name);
-    if (needs->ptx > capability || (needs->hopper && capability != needs->ptx))
+    if (needs->ptx > capability || (needs->wgmma && capability != needs->ptx))
         return LACKS("%s needs compute capability %u.%u; the device has %u.%u", name,
                      needs->ptx / 10, needs->ptx % 10, capability / 10, capability % 10);
     if (needs->images && !device->image_width)

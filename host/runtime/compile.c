@@ -107,7 +107,7 @@ cl_program compile(const bitmill_context *context, const char *name, const struc
     char *log = build_program(program, context->device.info.id, &build, error);
     if (!error->status && context->device.info.ptx)
         *ptx = read_ptx(program, error);
-    if (!error->status && *ptx && variant->needs.hopper)
+    if (!error->status && *ptx && variant->needs.wgmma)
         rebuild_for_hopper(context, &build, *ptx, &program, &log, error);
 
     build.log = log ? log : "";

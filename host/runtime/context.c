@@ -59,7 +59,10 @@ static void open_queue(bitmill_context *context, bitmill_error *error) {
     cl_int code = CL_SUCCESS;
     context->queue =
         clCreateCommandQueue(context->opencl, id, offered & CL_QUEUE_PROFILING_ENABLE, &code);
-    opencl_ok(error, code, "clCreateCommandQueue");
+    if (!opencl_ok(error, code, "clCreateCommandQueue"))
+        return;
+    context->placeholder = clCreateBuffer(context->opencl, CL_MEM_READ_ONLY, 16, NULL, &code);
+    opencl_ok(error, code, "clCreateBuffer");
 }
 
 static bitmill_context *create(const bitmill_context_options *options, bitmill_error *error) {
@@ -97,6 +100,8 @@ void bitmill_context_destroy(bitmill_context *context) {
         return;
     scratch_pool_destroy(&context->scratch);
     programs_destroy(context->programs);
+    if (context->placeholder)
+        clReleaseMemObject(context->placeholder);
     if (context->queue)
         clReleaseCommandQueue(context->queue);
     if (context->opencl)

@@ -23,6 +23,7 @@ struct bitmill_context {
     _Atomic(const struct variant *) gave_way;
 
     struct scratch_pool scratch;
+    cl_mem placeholder; /* what a kernel gets for an operand that is left out */
 };
 
 void context_note(const bitmill_context *context, const char *format, ...) PRINTF_LIKE(2, 3);

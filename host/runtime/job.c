@@ -1,9 +1,6 @@
 #include "job.h"
 
-#include "choice.h"
 #include "operands.h"
-
-#include <stdatomic.h>
 
 static bool use_queue(struct job *job) {
     cl_command_queue queue = job->call.queue ? job->call.queue : job->context->queue;
@@ -22,13 +19,13 @@ static bool use_queue(struct job *job) {
     job->queue = queue;
     job->in_order = !(properties & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE);
     job->profiled = properties & CL_QUEUE_PROFILING_ENABLE;
-    job->blocking = !job->call.queue;
+    job->blocking = !job->call.queue || job->call.on_progress;
     return true;
 }
 
 bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *call, void *args,
                size_t args_bytes, const void *callers_args) {
-    *job = (struct job){.context = context};
+    *job = (struct job){.context = context, .progress.share.width = 1};
     if (call && !import_struct(&job->call, sizeof *call, call, "call", &job->error))
         return false;
     if (job->call.event)
@@ -41,62 +38,6 @@ bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *ca
     job->device = &context->device;
     return (!job->call.report || struct_is_sized(job->call.report, "call->report", &job->error)) &&
            import_struct(args, args_bytes, callers_args, "args", &job->error) && use_queue(job);
-}
-
-static bool use_program(struct job *job, const struct operation *operation,
-                        const struct variant *variant, const void *problem) {
-    double start = wall_seconds();
-    job->program =
-        program_get(job->context, operation, variant,
-                    variant->flavor ? variant->flavor(job->device, problem) : 0, &job->error);
-    job->report.build_seconds += wall_seconds() - start;
-    return job->program != NULL;
-}
-
-static bool use_variant(struct job *job, const struct operation *operation,
-                        const struct variant *variant, const void *problem) {
-    job->variant = variant;
-    job->report.variant = variant->name;
-    return use_program(job, operation, variant, problem);
-}
-
-bool job_choose(struct job *job, const struct operation *operation, const void *problem) {
-    if (!job_ok(job))
-        return false;
-    if (job->call.variant) {
-        const struct variant *named =
-            named_variant(operation, job->device, problem, job->call.variant, &job->error);
-        return named && use_variant(job, operation, named, problem);
-    }
-    const struct variant *variant = choose_variant(operation, job->device, problem, NULL);
-    while (!use_variant(job, operation, variant, problem)) {
-        bitmill_status status = job->error.status;
-        bool is_news = atomic_exchange(&job->context->gave_way, variant) != variant;
-        variant = choose_variant(operation, job->device, problem, variant);
-        if (!variant || (status != BITMILL_BUILD_FAILED && status != BITMILL_UNSUPPORTED))
-            return false;
-        if (is_news)
-            context_note(job->context, "%s; trying %s", job->error.message, variant->name);
-        job->error = (bitmill_error){0};
-    }
-    return true;
-}
-
-struct program *job_borrow(struct job *job, const struct operation *operation,
-                           const struct variant *variant, const void *problem) {
-    struct program *own = job->program;
-    if (job_ok(job))
-        use_program(job, operation, variant, problem);
-    return own;
-}
-
-size_t job_launch_steps(const struct job *job) {
-    const struct device *device = job->device;
-    if (!device->has_watchdog)
-        return SIZE_MAX;
-    /* A tenth of a second, at a modest four steps a cycle in each compute unit. */
-    size_t cycles = larger(device->clock_mhz, 300) * 100000;
-    return cycles * device->info.compute_units * 4;
 }
 
 struct waits job_waits(const struct job *job) {
@@ -116,25 +57,6 @@ void job_follow(struct job *job, cl_event event) {
     }
 }
 
-void job_launch(struct job *job, const char *name, size_t groups,
-                const struct kernel_argument *arguments) {
-    if (!job_ok(job) || groups == 0)
-        return;
-    cl_kernel kernel = program_kernel(job->program, name);
-    size_t group = job_geometry(job)->group, items = groups * group;
-    struct waits waits = job_waits(job);
-    cl_event event = NULL;
-    pthread_mutex_lock(&job->program->lock);
-    for (cl_uint i = 0; arguments[i].value && job_ok(job); i++)
-        OPENCL(&job->error, clSetKernelArg, kernel, i, arguments[i].bytes, arguments[i].value);
-    if (job_ok(job))
-        OPENCL(&job->error, clEnqueueNDRangeKernel, job->queue, kernel, 1, NULL, &items, &group,
-               waits.count, waits.events, &event);
-    pthread_mutex_unlock(&job->program->lock);
-    if (job_ok(job))
-        job_follow(job, event);
-}
-
 static double timed_seconds(struct job *job) {
     if (!job->profiled)
         return wall_seconds() - job->first_timed_at;
@@ -147,12 +69,30 @@ static double timed_seconds(struct job *job) {
 }
 
 bool job_wait(struct job *job) {
-    if (job_ok(job) && job->last && OPENCL(&job->error, clWaitForEvents, 1, &job->last) &&
+    if (job->last && OPENCL(&job->error, clWaitForEvents, 1, &job->last) && job_ok(job) &&
         job->first_timed)
         job->report.device_seconds += timed_seconds(job);
     if (job->first_timed)
         clReleaseEvent(job->first_timed);
     job->first_timed = NULL;
+    return job_ok(job);
+}
+
+size_t job_fence(struct job *job) {
+    if (!job_ok(job) || !job->last || !OPENCL(&job->error, clFlush, job->queue) ||
+        !OPENCL(&job->error, clRetainEvent, job->last))
+        return job->fence_count;
+    cl_event *place = &job->fences[++job->fence_count % MOST_FENCES];
+    if (*place)
+        clReleaseEvent(*place);
+    *place = job->last;
+    return job->fence_count;
+}
+
+bool job_await(struct job *job, size_t fence) {
+    /* An old fence has made way for a later one, which serves as well. */
+    if (fence > 0)
+        OPENCL(&job->error, clWaitForEvents, 1, &job->fences[fence % MOST_FENCES]);
     return job_ok(job);
 }
 
@@ -165,10 +105,13 @@ bitmill_status job_end(struct job *job, bitmill_error *error) {
         OPENCL(&job->error, clEnqueueMarkerWithWaitList, job->queue, waits.count, waits.events,
                &job->last);
     }
-    if (job->blocking && !job_ok(job) && job->last)
-        clWaitForEvents(1, &job->last); /* the caller may free its buffers' memory next */
     if (job->blocking)
         job_wait(job);
+    for (size_t i = 0; i < MOST_FENCES; i++)
+        if (job->fences[i])
+            clReleaseEvent(job->fences[i]);
+    if (job_ok(job) && job->call.on_progress)
+        job->call.on_progress(job->call.user, 1); /* nothing is left to cancel */
 
     if (job_ok(job) && job->call.report)
         export_struct(&job->report, sizeof job->report, job->call.report, "call->report",

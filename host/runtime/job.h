@@ -10,7 +10,7 @@
 
 #include <bitmill/call.h>
 
-/* Where a kernel finds an operand: a buffer, perhaps NULL, and a byte offset. */
+/* Where a kernel finds an operand: a buffer and a byte offset. One without a buffer is absent. */
 struct view {
     cl_mem buffer;
     size_t offset;
@@ -21,8 +21,17 @@ struct region {
     size_t offset, row_bytes, rows, pitch;
 };
 
+static inline struct region span(size_t offset, size_t bytes) {
+    return (struct region){offset, bytes, 1, bytes};
+}
+
+static inline struct view view_at(struct view view, size_t bytes) {
+    return (struct view){view.buffer, view.offset + bytes};
+}
+
 enum {
-    MOST_HELD = 24
+    MOST_HELD = 48,
+    MOST_FENCES = 8
 };
 
 struct job {
@@ -32,15 +41,24 @@ struct job {
     bitmill_error error;
     bitmill_report report;
 
-    const struct variant *variant;
-    struct program *program;
-
     cl_command_queue queue;
     bool in_order, profiled, blocking;
     bool stages;          /* some operand is in host memory */
     cl_event last;        /* the latest command */
     cl_event first_timed; /* the first pass since the job last waited */
     double first_timed_at;
+
+    cl_event fences[MOST_FENCES]; /* the latest ones, each at its number modulo MOST_FENCES */
+    size_t fence_count;
+
+    struct progress {
+        struct share {
+            double start, width;
+        } share;         /* of the whole call, which the running plan stands for */
+        size_t fence;    /* set by the latest job_progress */
+        double at_fence; /* the fraction that is done once the device is there */
+        double told, told_at;
+    } progress;
 
     struct held {
         struct scratch scratch; /* of no bytes for an image */
@@ -58,42 +76,46 @@ static inline bool job_ok(const struct job *job) {
 bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *call, void *args,
                size_t args_bytes, const void *callers_args);
 
-/* Picks the variant and builds it. */
-bool job_choose(struct job *job, const struct operation *operation, const void *problem);
-
-/* Switches to the kernels of a helping variant. Returns the job's own program, to be put back in
- * `job->program`. */
-struct program *job_borrow(struct job *job, const struct operation *operation,
-                           const struct variant *variant, const void *problem);
-
-/* How many multiply-adds or the like one launch may make, lest a display's watchdog end it. */
-size_t job_launch_steps(const struct job *job);
-
 bitmill_status job_end(struct job *job, bitmill_error *error);
 
-static inline const struct geometry *job_geometry(const struct job *job) {
-    return &job->program->geometry;
+/* Picks an operation's variant, or takes the one that the caller named, builds it, and names it in
+ * the report. Never NULL: a failed job gets a program that launches nothing, with a geometry of
+ * ones. */
+const struct program *job_choose(struct job *job, const struct operation *operation,
+                                 const void *problem);
+
+/* The same for kernels that serve the operation: the caller neither names nor hears of them. */
+const struct program *job_helper(struct job *job, const struct operation *helper,
+                                 const void *problem);
+
+/* How many of the program's groups fill the device. */
+static inline size_t resident_groups(const struct job *job, const struct program *program) {
+    return (size_t)job->device->info.compute_units * program->variant->groups_per_unit;
 }
 
 struct kernel_argument {
     size_t bytes;
     const void *value;
+    bool is_view; /* which becomes two arguments: those behind a kernel's INPUT or OUTPUT */
 };
 
 #define ARGUMENT(type, value) ((struct kernel_argument){sizeof(type), &(type){value}})
 #define U32(value) ARGUMENT(cl_uint, (cl_uint)(value))
 #define U64(value) ARGUMENT(cl_ulong, (cl_ulong)(value))
 #define F32(value) ARGUMENT(cl_float, value)
-#define BUFFER(value) ARGUMENT(cl_mem, value)
-/* The two arguments behind a kernel's INPUT or OUTPUT. */
-#define VIEW(view) BUFFER((view).buffer), U64((view).offset)
+#define IMAGE(value) ARGUMENT(cl_mem, value)
+#define VIEW(operand) ((struct kernel_argument){.value = (struct view[]){operand}, .is_view = true})
 
-/* Enqueues a kernel of the job's program in a line of `groups` groups. */
-#define LAUNCH(job, kernel, groups, ...)                                                           \
-    job_launch(job, kernel, groups, (const struct kernel_argument[]){__VA_ARGS__, {0}})
+/* Enqueues one of the program's kernels in a line of `groups` groups. */
+#define LAUNCH(job, program, kernel, groups, ...)                                                  \
+    job_launch(job, program, kernel, groups, (const struct kernel_argument[]){__VA_ARGS__, {0}})
 
-void job_launch(struct job *job, const char *name, size_t groups,
+void job_launch(struct job *job, const struct program *program, const char *name, size_t groups,
                 const struct kernel_argument *arguments);
+
+/* How many multiply-adds or the like one launch may make, lest a display's watchdog end it or the
+ * caller's progress callback wait for it. SIZE_MAX where there is neither. */
+size_t job_launch_steps(const struct job *job);
 
 /* For enqueueing any other command: pass these as its wait list, then its event to job_follow. */
 struct waits {
@@ -103,7 +125,26 @@ struct waits {
 struct waits job_waits(const struct job *job);
 void job_follow(struct job *job, cl_event event);
 
-/* Waits for the passes so far, and adds their time to the report. */
+/* Waits for the commands so far, even after a failure, and adds their time to the report. */
 bool job_wait(struct job *job);
+
+/* Starts the commands so far, and returns a number for this point of the chain; 0 is its start. */
+size_t job_fence(struct job *job);
+
+/* Waits for the commands before a fence, while later ones run on. */
+bool job_await(struct job *job, size_t fence);
+
+/* Says that the commands so far make `done` of `total`. Call it between launches. If the caller
+ * listens, it waits for the commands before the last such call, and tells the caller of those: so
+ * the device always has work, and never much. False once the job has failed or is cancelled. */
+bool job_progress(struct job *job, size_t done, size_t total);
+
+/* Lets the caller cancel during long work on the host. It waits for nothing. */
+bool job_poll(struct job *job);
+
+/* Until job_leave_share is given the result, job_progress counts within `count` of the `total`,
+ * from `first` on. So a plan reports its own progress, whichever larger one it is a step of. */
+struct share job_enter_share(struct job *job, size_t first, size_t count, size_t total);
+void job_leave_share(struct job *job, struct share outer);
 
 #endif

@@ -126,42 +126,20 @@ cl_mem job_image(struct job *job, size_t width, size_t height) {
     return held->scratch.buffer;
 }
 
-/* Blocks, so that the caller's memory is never touched after a failure has been returned. */
-static void transfer(struct job *job, struct view view, struct region region, const char *from_host,
-                     char *to_host) {
-    if (!job_wait(job))
-        return;
-    double start = wall_seconds();
-    struct waits waits = job_waits(job);
-    const size_t origin[3] = {0}, start_in_buffer[3] = {view.offset},
-                 extent[3] = {region.row_bytes, region.rows, 1};
-    bool contiguous = region.rows == 1 || region.pitch == region.row_bytes;
-    size_t bytes = region.rows * region.row_bytes;
-    if (from_host && contiguous)
-        OPENCL(&job->error, clEnqueueWriteBuffer, job->queue, view.buffer, CL_TRUE, view.offset,
-               bytes, from_host, waits.count, waits.events, NULL);
-    else if (from_host)
-        OPENCL(&job->error, clEnqueueWriteBufferRect, job->queue, view.buffer, CL_TRUE,
-               start_in_buffer, origin, extent, region.row_bytes, 0, region.pitch, 0, from_host,
-               waits.count, waits.events, NULL);
-    else if (contiguous)
-        OPENCL(&job->error, clEnqueueReadBuffer, job->queue, view.buffer, CL_TRUE, view.offset,
-               bytes, to_host, waits.count, waits.events, NULL);
-    else
-        OPENCL(&job->error, clEnqueueReadBufferRect, job->queue, view.buffer, CL_TRUE,
-               start_in_buffer, origin, extent, region.row_bytes, 0, region.pitch, 0, to_host,
-               waits.count, waits.events, NULL);
-    job->report.transfer_seconds += wall_seconds() - start;
-}
-
-void job_send(struct job *job, struct view to, const void *from, size_t bytes) {
-    if (bytes > 0)
-        transfer(job, to, span(0, bytes), from, NULL);
-}
-
-void job_receive(struct job *job, struct view from, void *to, size_t bytes) {
-    if (bytes > 0)
-        transfer(job, from, span(0, bytes), NULL, to);
+struct view job_wrap(struct job *job, const void *host, size_t bytes) {
+    const bitmill_device_info *info = &job->device->info;
+    struct held *held = next_held(job);
+    if (!held || !info->unified_memory || bytes == 0 || bytes > info->max_allocation_bytes)
+        return (struct view){0};
+    /* Intel's GPU driver takes read-only pages only if told that the host will not write either. */
+    cl_mem_flags flags = CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
+    cl_mem buffer = clCreateBuffer(job->context->opencl, flags, bytes, (void *)host, NULL);
+    if (buffer) {
+        *held = (struct held){.scratch.buffer = buffer};
+        job->held_count++;
+        job->blocking = true;
+    }
+    return (struct view){buffer, 0};
 }
 
 static struct view stage(struct job *job, bitmill_input operand, struct region region, bool upload,
@@ -173,7 +151,7 @@ static struct view stage(struct job *job, bitmill_input operand, struct region r
         return (struct view){operand.buffer, offset};
     struct view view = job_scratch(job, bytes);
     if (upload)
-        transfer(job, view, region, (const char *)operand.host + offset, NULL);
+        job_upload_rows(job, view, (const char *)operand.host + offset, region);
     if (download_to && job_ok(job)) {
         job->held[job->held_count - 1].host = download_to + offset;
         job->held[job->held_count - 1].region = region;
@@ -197,7 +175,7 @@ void job_release(struct job *job, size_t mark) {
     while (job->held_count > mark) {
         const struct held *held = &job->held[--job->held_count];
         if (held->host)
-            transfer(job, (struct view){held->scratch.buffer}, held->region, NULL, held->host);
+            job_receive_rows(job, (struct view){held->scratch.buffer}, held->host, held->region);
         /* Allocation can fail as late as the launch, so a failed job's buffers are not kept. */
         if (held->scratch.bytes > 0 && job_ok(job))
             scratch_return(&job->context->scratch, held->scratch, job->last,

@@ -2,7 +2,7 @@
 #ifndef OPERANDS_H
 #define OPERANDS_H
 
-#include "job.h"
+#include "transfer.h"
 
 static inline bool is_given(bitmill_input operand) {
     return operand.host || operand.buffer;
@@ -10,14 +10,6 @@ static inline bool is_given(bitmill_input operand) {
 
 static inline bitmill_input as_input(bitmill_output output) {
     return (bitmill_input){output.host, output.buffer, output.offset};
-}
-
-static inline struct region span(size_t offset, size_t bytes) {
-    return (struct region){offset, bytes, 1, bytes};
-}
-
-static inline struct view view_at(struct view view, size_t bytes) {
-    return (struct view){view.buffer, view.offset + bytes};
 }
 
 /* Checks that an operand can hold `count` elements. A host operand makes the job block. */
@@ -47,16 +39,18 @@ struct view job_scratch(struct job *job, size_t bytes);
 /* A new buffer that outlives the job, for the caller to release. */
 struct view job_lasting(struct job *job, size_t bytes);
 
-/* Copies that block, for memory that is no operand. */
-void job_send(struct job *job, struct view to, const void *from, size_t bytes);
-void job_receive(struct job *job, struct view from, void *to, size_t bytes);
+/* Host memory as a read-only buffer, without a copy. Absent unless the device works in the host's
+ * memory and its driver takes these pages. They must stay as they are until the job has waited for
+ * the last kernel that reads them, and the view is aligned no better than they are. */
+struct view job_wrap(struct job *job, const void *host, size_t bytes);
 
 void job_zero(struct job *job, struct view view, size_t bytes);
 
 /* A 2-D image of single floats. */
 cl_mem job_image(struct job *job, size_t width, size_t height);
 
-/* Everything above lasts until the job ends, or is released back to an earlier mark. */
+/* Everything above lasts until the job ends, or is released back to an earlier mark. A plan
+ * releases only to marks of its own, so plans can nest. */
 static inline size_t job_mark(const struct job *job) {
     return job->held_count;
 }

@@ -6,7 +6,7 @@
 #include "variants.h"
 
 enum {
-    MOST_KERNELS = 8
+    MOST_KERNELS = 12
 };
 
 struct program {

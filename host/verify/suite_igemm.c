@@ -35,14 +35,10 @@ static struct test_case arranged(struct test_case test, size_t way) {
     return test;
 }
 
-static bool is_thin(const struct case_request *request) {
-    return request->variant->refuses != NULL;
-}
-
 /* A thin variant gets the case with one side cut down to what it takes. */
 static void offer_product(const struct case_request *request, struct test_case test) {
     size_t *m = &test.igemm.a.args.rows, *n = &test.igemm.b.args.rows;
-    if (is_thin(request) && smaller(*m, *n) > THIN_ROWS) {
+    if (request->variant->thin && smaller(*m, *n) > THIN_ROWS) {
         size_t *side = *m < *n ? m : n;
         *side = 1 + (*side - 1) % THIN_ROWS;
     }
@@ -129,9 +125,9 @@ static void list_thin_shapes(const struct case_request *request) {
 
 /* Where groups stay resident, each must go on to a second and a third tile. */
 static void list_many_tiles(const struct case_request *request, size_t tile_m, size_t tile_n) {
-    size_t tiles = 2 * (size_t)request->gpu_units + 1, down = is_thin(request) ? 1 : 13;
-    size_t m = is_thin(request) ? 5 : down * tile_m - 3;
-    size_t n = divide_up(tiles, down) * larger(tile_n, is_thin(request) ? 64 : 0) + 4;
+    size_t tiles = 2 * (size_t)request->gpu_units + 1, down = request->variant->thin ? 1 : 13;
+    size_t m = request->variant->thin ? 5 : down * tile_m - 3;
+    size_t n = divide_up(tiles, down) * larger(tile_n, request->variant->thin ? 64 : 0) + 4;
     for (size_t i = 0; i < 4; i++)
         offer(request, arranged(product(pair_at(i), m, n + i / 2, i == 0 ? 1100 : 290), 2));
 }

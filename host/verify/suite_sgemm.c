@@ -135,11 +135,11 @@ static void list_cases(const struct case_request *request) {
     list_contract(request, m, n, smaller(k, 32));
 
     /* More tiles than compute units, so that a group which stays takes several. */
-    if (request->variant->needs.hopper)
+    if (request->variant->persistent)
         offer_product(request, product(13 * m + 1, 12 * n, 40));
 
     /* The reference takes seconds over these, so one variant stands for all that share the plan. */
-    if (request->gpu_units && !strcmp(request->variant->name, "gpu"))
+    if (request->gpu_units && request->variant->stands_for_plan)
         list_large(request, m);
 
     /* Long sums, where the error bound is too loose to catch a dropped term. */

@@ -111,6 +111,16 @@ TEST(the_last_row_runs_on_the_least_of_devices) {
     }
 }
 
+TEST(helpers_run_on_the_least_of_devices_unless_they_serve_ptx) {
+    struct device least = made_up_gpu("", "", "", 1, 1, 16 * KIB);
+    for (const struct operation *const *table = helpers; *table; table++) {
+        const struct variant *last = &(*table)->variants[(*table)->variant_count - 1];
+        assert_non_null((*table)->helps);
+        assert_true(last->needs.ptx || device_supports(&least, last, &(bitmill_error){0}));
+        assert_true(last->audience == FOR_ANY_DEVICE && !last->refuses && !last->suits);
+    }
+}
+
 TEST(falling_back_ends_at_portable_and_passes_the_classic_rows) {
     struct device device = amd_gpu();
     const struct variant *last = NULL;
@@ -150,6 +160,7 @@ int main(void) {
         cmocka_unit_test(asking_for_portable_code_rules_out_ptx),
         cmocka_unit_test(a_cpu_gets_its_own_kernels),
         cmocka_unit_test(the_last_row_runs_on_the_least_of_devices),
+        cmocka_unit_test(helpers_run_on_the_least_of_devices_unless_they_serve_ptx),
         cmocka_unit_test(falling_back_ends_at_portable_and_passes_the_classic_rows),
         cmocka_unit_test(a_named_variant_runs_or_says_why_not),
     };

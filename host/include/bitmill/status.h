@@ -32,6 +32,9 @@ typedef enum bitmill_status {
     BITMILL_OUT_OF_MEMORY = 4, /* on the host or on the device */
     BITMILL_BUILD_FAILED = 5,  /* the driver did not compile a kernel */
     BITMILL_DEVICE_FAILED = 6, /* any other OpenCL error */
+    BITMILL_CANCELLED = 7,     /* the call's on_progress returned false */
+    BITMILL_BAD_FILE = 8,      /* damaged, cut short, or from a later version */
+    BITMILL_IO_FAILED = 9,     /* the system could not read or write a file */
 } bitmill_status;
 
 /* Written by every call that is given one. After success the message is empty. This struct will

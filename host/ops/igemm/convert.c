@@ -22,15 +22,14 @@ struct packed convert(struct job *job, struct factor factor, size_t k, enum form
     to.sums = from.sums;
 
     /* An item for each 32 terms, over whole blocks of the planes. */
-    struct program *caller = job_borrow(job, &pack_operation, pack_operation.variants, NULL);
+    const struct program *program = job_helper(job, &pack_operation, NULL);
     size_t items = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
-    size_t groups = job_ok(job) ? divide_up(items, job_geometry(job)->group) : 0;
+    size_t groups = divide_up(items, program->geometry.group);
     if (form == AS_BYTES)
-        LAUNCH(job, "planes_to_bytes", groups, PACKED(from), PACKED(to));
+        LAUNCH(job, program, "planes_to_bytes", groups, PACKED(from), PACKED(to));
     else
-        LAUNCH(job, "make_planes", groups, PACKED(from), U32(packs_as_bytes(factor.coding)),
-               PACKED(to), U32(form == AS_SPREAD_PLANES));
-    job->program = caller;
+        LAUNCH(job, program, "make_planes", groups, PACKED(from),
+               U32(packs_as_bytes(factor.coding)), PACKED(to), U32(form == AS_SPREAD_PLANES));
 
     /* The kernel that reads spread planes still counts rows and planes as they were. */
     to.lines = from.lines;

@@ -74,21 +74,21 @@ static struct factor take_lines(struct job *job, const struct side *side, size_t
 }
 
 /* The most elements of C in one block. */
-static size_t block_elements(const struct job *job, const bitmill_igemm_args *args,
-                             const struct igemm_problem *whole) {
+static size_t block_elements(const struct job *job, const struct program *program,
+                             const bitmill_igemm_args *args, const struct igemm_problem *whole) {
     size_t room = args->c.host ? job_budget(job, 256 * MIB) / sizeof(int32_t) : SIZE_MAX;
     size_t steps = args->k * whole->a.coding.bits * whole->b.coding.bits / 16 + 1;
-    return smaller(room,
-                   size_product(job_launch_steps(job), job->variant->needs.ptx ? 16 : 1) / steps);
+    return smaller(
+        room, size_product(job_launch_steps(job), program->variant->tensor_cores ? 16 : 1) / steps);
 }
 
 static void run(struct job *job, const bitmill_igemm_args *args, const struct side *a,
                 const struct side *b) {
     struct igemm_problem p = {args->k, a->whole, b->whole, .c_column = 1};
-    if (!job_choose(job, &igemm_operation, &p))
-        return;
+    const struct program *program = job_choose(job, &igemm_operation, &p);
+    size_t callers_mark = job_mark(job);
     size_t rows = lines_that_fit(job, a), columns = lines_that_fit(job, b);
-    for (size_t room = block_elements(job, args, &p);
+    for (size_t room = block_elements(job, program, args, &p);
          smaller(rows, args->m) * smaller(columns, args->n) > room &&
          larger(rows, columns) > GROUP_LINES;) {
         size_t *longer = rows > columns ? &rows : &columns;
@@ -106,11 +106,11 @@ static void run(struct job *job, const bitmill_igemm_args *args, const struct si
                                             p.b.matrix.lines * sizeof(int32_t), p.a.matrix.lines,
                                             args->ldc * sizeof(int32_t)});
             p.c_row = args->c.host ? p.b.matrix.lines : args->ldc;
-            if (job_choose(job, &igemm_operation, &p))
-                job->variant->enqueue(job, &p);
+            program = job_choose(job, &igemm_operation, &p);
+            program->variant->enqueue(job, program, &p);
             job_release(job, mark);
         }
-        job_release(job, 0);
+        job_release(job, callers_mark);
     }
 }
 

@@ -55,14 +55,15 @@ static unsigned allowed_bits(struct coding coding) {
     return ((1U << coding.bits) - 1) << coding.shift;
 }
 
-static void report_fault(struct job *job, const struct raw_factor *raw, const struct piece *piece,
-                         size_t line) {
+static void report_fault(struct job *job, const struct program *program,
+                         const struct raw_factor *raw, const struct piece *piece, size_t line) {
     struct coding coding = coding_of(raw->args.type);
     bool transposed = raw->args.transpose;
     uint32_t found[2] = {0};
     size_t mark = job_mark(job);
     struct view result = job_write(job, (bitmill_output){.host = found}, span(0, sizeof found));
-    LAUNCH(job, "find_fault", 1, VIEW(view_at(piece->source, line * (transposed ? 1 : piece->ld))),
+    LAUNCH(job, program, "find_fault", 1,
+           VIEW(view_at(piece->source, line * (transposed ? 1 : piece->ld))),
            U64(transposed ? piece->ld : 1), U32(piece->terms), U32(-coding.bias),
            U32(allowed_bits(coding)), VIEW(result));
     job_release(job, mark);
@@ -74,9 +75,10 @@ static void report_fault(struct job *job, const struct raw_factor *raw, const st
            coding.shift ? "and" : "to", coding.most);
 }
 
-static void pack_piece(struct job *job, const struct raw_factor *raw, const struct piece *piece) {
+static void pack_piece(struct job *job, const struct program *program, const struct raw_factor *raw,
+                       const struct piece *piece) {
     const bitmill_pack_args *args = &raw->args;
-    const struct geometry *geometry = job_geometry(job);
+    const struct geometry *geometry = &program->geometry;
     /* Stored bits are codes already. */
     struct coding coding = coding_of(args->storage == BITMILL_BYTES ? args->type : BITMILL_U1);
     size_t first_segment = piece->first_term / 32, segments = piece->terms / 32;
@@ -99,13 +101,14 @@ static void pack_piece(struct job *job, const struct raw_factor *raw, const stru
         U32(segments), U32(ways), U32(coding.bits), U32(-coding.bias), U32(allowed_bits(coding)),  \
         U32(coding.shift), VIEW(fault)
     if (args->transpose)
-        LAUNCH(job, "pack_columns", divide_up(items, geometry->group), PIECE);
+        LAUNCH(job, program, "pack_columns", divide_up(items, geometry->group), PIECE);
     else
-        LAUNCH(job, "pack_rows", divide_up(items, geometry->group), PIECE, U32(args->storage));
+        LAUNCH(job, program, "pack_rows", divide_up(items, geometry->group), PIECE,
+               U32(args->storage));
 #undef PIECE
     job_release(job, mark);
     if (bad_line != UINT32_MAX)
-        report_fault(job, raw, piece, bad_line);
+        report_fault(job, program, raw, piece, bad_line);
 }
 
 static void stage_piece(struct job *job, const bitmill_pack_args *args, struct piece *piece) {
@@ -123,7 +126,7 @@ static void stage_piece(struct job *job, const bitmill_pack_args *args, struct p
 void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line,
                 struct packed to) {
     const bitmill_pack_args *args = &raw->args;
-    struct program *caller = job_borrow(job, &pack_operation, pack_operation.variants, NULL);
+    const struct program *program = job_helper(job, &pack_operation, NULL);
     size_t room = args->input.host ? job_budget(job, 64 * MIB) : SIZE_MAX;
     size_t terms = smaller(args->k, larger(room / 256 / KIB, 1) * KIB);
     size_t lines = lines_at_a_time(to.lines, terms, room), mark = job_mark(job);
@@ -132,15 +135,15 @@ void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line
         do {
             piece.terms = smaller(terms, args->k - piece.first_term);
             stage_piece(job, args, &piece);
-            pack_piece(job, raw, &piece);
+            pack_piece(job, program, raw, &piece);
             job_release(job, mark);
         } while ((piece.first_term += terms) < args->k && job_ok(job));
     }
-    job->program = caller;
 }
 
 static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw) {
     const bitmill_pack_args *args = &raw->args;
+    job_choose(job, &pack_operation, raw);
     struct coding coding = coding_of(args->type);
     struct packed shape = shape_in_form(args->rows, args->k, coding.bits, packs_as_bytes(coding));
     bitmill_packed *packed = allocate(&job->error, 1, sizeof *packed);
@@ -160,7 +163,7 @@ bitmill_status bitmill_pack(bitmill_context *context, const bitmill_pack_args *a
     bitmill_packed *made = NULL;
     if (job_begin(&job, context, call, &raw.args, sizeof raw.args, args) &&
         (packed || REJECT(&job.error, "packed is NULL; it must point to where the handle goes")) &&
-        admit_raw(&job, &raw) && job_choose(&job, &pack_operation, &raw))
+        admit_raw(&job, &raw))
         made = pack_whole(&job, &raw);
     bitmill_status status = job_end(&job, error);
     if (status != BITMILL_OK)

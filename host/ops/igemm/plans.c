@@ -3,19 +3,21 @@
 
 /* With values s * x + t and u * y + v, the sum of k products is
  * su * sum(xy) + sv * sum(x) + tu * sum(y) + k * tv. */
-static void launch(struct job *job, const struct igemm_problem *p, struct packed a, struct packed b,
-                   struct view c, size_t groups) {
+static void launch(struct job *job, const struct program *program, const struct igemm_problem *p,
+                   struct packed a, struct packed b, struct view c, size_t groups) {
     struct coding x = p->a.coding, y = p->b.coding;
-    LAUNCH(job, "multiply", groups, PACKED(a), PACKED(b), VIEW(c), U64(p->c_row), U64(p->c_column),
-           U32(x.shift + y.shift), U32(y.bias * (1 << x.shift)), U32(x.bias * (1 << y.shift)),
-           U32(p->k * (size_t)(x.bias * y.bias)));
+    LAUNCH(job, program, "multiply", groups, PACKED(a), PACKED(b), VIEW(c), U64(p->c_row),
+           U64(p->c_column), U32(x.shift + y.shift), U32(y.bias * (1 << x.shift)),
+           U32(x.bias * (1 << y.shift)), U32(p->k * (size_t)(x.bias * y.bias)));
 }
 
-static size_t count_groups(const struct job *job, size_t m, size_t n) {
-    const struct geometry *geometry = job_geometry(job);
+static size_t count_groups(const struct job *job, const struct program *program, size_t m,
+                           size_t n) {
+    const struct geometry *geometry = &program->geometry;
     if (!geometry->tile_m)
         return divide_up(m * n, geometry->group);
-    return groups_for_tiles(job, divide_up(m, geometry->tile_m) * divide_up(n, geometry->tile_n));
+    return groups_for_tiles(job, program,
+                            divide_up(m, geometry->tile_m) * divide_up(n, geometry->tile_n));
 }
 
 /* A factor's lines, taken as many at a time as their converted form has room for. */
@@ -39,9 +41,9 @@ static struct packed take_slice(struct job *job, struct factor factor, size_t k,
     return convert(job, factor, k, form, slices.space);
 }
 
-void enqueue_tiles(struct job *job, const void *problem) {
+void enqueue_tiles(struct job *job, const struct program *program, const void *problem) {
     const struct igemm_problem *p = problem;
-    enum form form = job->program->flavor == BYTES_FLAVOR ? AS_BYTES : AS_PLANES;
+    enum form form = program->flavor == BYTES_FLAVOR ? AS_BYTES : AS_PLANES;
     struct slices rows = plan_slices(job, p->a, p->k, form),
                   columns = plan_slices(job, p->b, p->k, form);
     struct packed b = {0};
@@ -50,9 +52,9 @@ void enqueue_tiles(struct job *job, const void *problem) {
         for (size_t left = 0; left < p->b.matrix.lines && job_ok(job); left += columns.lines) {
             if (b.lines != p->b.matrix.lines)
                 b = take_slice(job, p->b, p->k, form, columns, left);
-            launch(job, p, a, b,
+            launch(job, program, p, a, b,
                    view_at(p->c, (top * p->c_row + left * p->c_column) * sizeof(int32_t)),
-                   count_groups(job, a.lines, b.lines));
+                   count_groups(job, program, a.lines, b.lines));
         }
     }
 }
@@ -62,13 +64,15 @@ static struct igemm_problem exchanged(const struct igemm_problem *p) {
     return (struct igemm_problem){p->k, p->b, p->a, p->c, p->c_column, p->c_row};
 }
 
-void enqueue_tiles_small_first(struct job *job, const void *problem) {
+void enqueue_tiles_small_first(struct job *job, const struct program *program,
+                               const void *problem) {
     const struct igemm_problem *p = problem;
     struct igemm_problem other = exchanged(p);
-    enqueue_tiles(job, p->b.matrix.lines < smaller(p->a.matrix.lines, GROUP_LINES) ? &other : p);
+    enqueue_tiles(job, program,
+                  p->b.matrix.lines < smaller(p->a.matrix.lines, GROUP_LINES) ? &other : p);
 }
 
-void enqueue_thin(struct job *job, const void *problem) {
+void enqueue_thin(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
     if (p.b.matrix.lines < p.a.matrix.lines)
         p = exchanged(&p);
@@ -76,5 +80,5 @@ void enqueue_thin(struct job *job, const void *problem) {
     size_t bytes = converted_bytes(p.a, p.k, form);
     struct packed a =
         convert(job, p.a, p.k, form, bytes ? job_scratch(job, bytes) : (struct view){0});
-    launch(job, &p, a, p.b.matrix, p.c, count_groups(job, 1, p.b.matrix.lines));
+    launch(job, program, &p, a, p.b.matrix, p.c, count_groups(job, program, 1, p.b.matrix.lines));
 }

@@ -67,13 +67,13 @@ struct packed convert(struct job *job, struct factor factor, size_t k, enum form
                       struct view space);
 size_t converted_bytes(struct factor factor, size_t k, enum form form);
 
-/* The launch plans. Each multiplies in bytes if the job's flavor is BYTES_FLAVOR. */
+/* The launch plans. Each multiplies in bytes if the program's flavor is BYTES_FLAVOR. */
 enum {
     PLANES_FLAVOR,
     BYTES_FLAVOR
 };
-void enqueue_tiles(struct job *job, const void *problem);
-void enqueue_tiles_small_first(struct job *job, const void *problem);
-void enqueue_thin(struct job *job, const void *problem);
+void enqueue_tiles(struct job *job, const struct program *program, const void *problem);
+void enqueue_tiles_small_first(struct job *job, const struct program *program, const void *problem);
+void enqueue_thin(struct job *job, const struct program *program, const void *problem);
 
 #endif

@@ -149,8 +149,7 @@ static void fetch_next(void *user) {
     const bitmill_index *index = search->index;
     size_t next = sweep->segment + 1;
     if (!sweep->next.view.buffer && next >= index->resident_count && next < index->segment_count)
-        sweep->next =
-            fetch_segment(search->job, &index->args, &index->segments[next], &search->uploader);
+        sweep->next = fetch_segment(search->job, &index->args, &index->segments[next]);
 }
 
 static void search_segment(struct sweep *sweep, const struct segment *segment) {
@@ -173,9 +172,10 @@ static void search_segment(struct sweep *sweep, const struct segment *segment) {
     uint32_t *retried = allocate(&job->error, sweep->count, sizeof *retried);
     if (pass.states && job_ok(job))
         start_states(sweep, &pass);
-    while (pass.count > 0 &&
-           job_choose(job, &search_operation, &(struct search_problem){pass.count})) {
-        const uint64_t *hits = keep(batch, run_pass(job, &pass));
+    while (pass.count > 0 && job_ok(job)) {
+        const struct program *program =
+            job_choose(job, &search_operation, &(struct search_problem){pass.count});
+        const uint64_t *hits = keep(batch, run_pass(job, program, &pass));
         pass.count = job_ok(job) ? file_lists(sweep, &pass, hits, retried) : 0;
         pass.members = retried;
         pass.guesses = false;
@@ -198,9 +198,8 @@ static void run_sweep(struct sweep sweep) {
         bool streamed = sweep.segment >= index->resident_count;
         if (streamed) {
             build_segment(job, &index->args, &segment,
-                          sweep.next.view.buffer
-                              ? sweep.next
-                              : fetch_segment(job, &index->args, &segment, &search->uploader));
+                          sweep.next.view.buffer ? sweep.next
+                                                 : fetch_segment(job, &index->args, &segment));
             sweep.next = (struct raw_rows){0};
         }
         search_segment(&sweep, &segment);

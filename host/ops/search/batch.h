@@ -12,7 +12,6 @@ struct search {
     size_t k;        /* 0 where it limits nothing */
     uint64_t cutoff; /* as the worst hit that meets it */
     bool keeps_hits; /* or only counts them */
-    struct uploader uploader;
 };
 
 /* One query's hits in one segment, in order. `hits` is NULL where only the count is known. */

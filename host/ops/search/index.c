@@ -13,14 +13,16 @@ size_t segment_bytes(size_t rows, size_t bits) {
 }
 
 struct raw_rows fetch_segment(struct job *job, const bitmill_index_args *args,
-                              const struct segment *segment, struct uploader *uploader) {
+                              const struct segment *segment) {
     struct raw_rows raw = {.count = segment->row_count, .stride = args->row_bytes};
     size_t offset = args->input.offset + segment->first_row * raw.stride;
-    if (args->input.host)
-        raw.view.buffer = upload(job, uploader, (const char *)args->input.host + offset,
-                                 raw_bytes(args, raw.count, raw.stride));
-    else if (job_ok(job) && OPENCL(&job->error, clRetainMemObject, args->input.buffer))
+    if (args->input.host) {
+        size_t bytes = raw_bytes(args, raw.count, raw.stride);
+        raw.view = job_lasting(job, bytes);
+        job_upload(job, raw.view, (const char *)args->input.host + offset, bytes);
+    } else if (job_ok(job) && OPENCL(&job->error, clRetainMemObject, args->input.buffer)) {
         raw.view = (struct view){args->input.buffer, offset};
+    }
     return raw;
 }
 
@@ -106,7 +108,6 @@ static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
         return NULL;
     *index = (bitmill_index){job->context->opencl, *args, .segment_count = count};
 
-    struct uploader uploader = {0};
     for (size_t i = 0; i < count; i++) {
         struct segment *segment = &index->segments[i];
         *segment = (struct segment){i * step, smaller(step, args->rows - i * step)};
@@ -114,11 +115,10 @@ static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
         if (index->resident_count < i || (streams && bytes > args->max_device_bytes) ||
             !job_ok(job))
             continue;
-        build_segment(job, args, segment, fetch_segment(job, args, segment, &uploader));
+        build_segment(job, args, segment, fetch_segment(job, args, segment));
         index->device_bytes = bytes;
         index->resident_count++;
     }
-    uploader_close(&uploader);
     return index;
 }
 

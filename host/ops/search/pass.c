@@ -30,12 +30,9 @@ struct launch {
     size_t anchor; /* a tile that every round's spacing goes through */
 };
 
-static size_t count_slices(const struct job *job, const struct launch *launch, size_t across,
-                           size_t turns) {
-    const struct needs *needs = &job->program->variant->needs;
-    /* Small groups come in many waves, so that the last one matters little. */
-    size_t per_unit = needs->hopper ? 1 : needs->ptx ? 2 : job_geometry(job)->group > 1 ? 64 : 16;
-    size_t resident = job->device->info.compute_units * per_unit;
+static size_t count_slices(const struct job *job, const struct program *program,
+                           const struct launch *launch, size_t across, size_t turns) {
+    size_t resident = larger(resident_groups(job, program), 1);
     size_t groups = resident * (launch->pass->skips_tiles ? 4 : 1);
     /* Where groups cannot all run abreast, a slice must stay in the cache until the last
      * has come. */
@@ -49,7 +46,8 @@ static size_t count_slices(const struct job *job, const struct launch *launch, s
 
 /* Scans the tiles that are a multiple of `stride` from the anchor, but not of `seen_stride` (if not
  * 0). */
-static void scan(struct job *job, const struct launch *launch, size_t stride, size_t seen_stride) {
+static void scan(struct job *job, const struct program *program, const struct launch *launch,
+                 size_t stride, size_t seen_stride) {
     const struct pass *pass = launch->pass;
     const struct segment *segment = pass->segment;
     size_t turn_steps = pass->count * TILE_ROWS * packed_line_bytes(launch->queries) / 2;
@@ -57,9 +55,9 @@ static void scan(struct job *job, const struct launch *launch, size_t stride, si
            tiles = tile_count(segment);
     for (size_t first = launch->anchor % stride, turns = 0; first < tiles && job_ok(job);
          first += turns * stride) {
-        size_t across = divide_up(pass->count, job_geometry(job)->tile_m);
+        size_t across = divide_up(pass->count, program->geometry.tile_m);
         turns = smaller(divide_up(tiles - first, stride), most);
-        LAUNCH(job, "scan", across * count_slices(job, launch, across, turns),
+        LAUNCH(job, program, "scan", across * count_slices(job, program, launch, across, turns),
                PACKED(launch->queries), PACKED(segment->rows), VIEW(segment->row_numbers),
                VIEW(segment->tiles), VIEW(launch->states), VIEW(launch->lists),
                U32(hamming_bits(pass)), U32(first), U32(stride), U32(turns), U32(seen_stride),
@@ -68,19 +66,19 @@ static void scan(struct job *job, const struct launch *launch, size_t stride, si
 }
 
 /* In the first round nearly every pair is a hit, which is a tensor-core scan's slow case. */
-static void scan_first_round(struct job *job, const struct launch *launch, size_t stride) {
+static void scan_first_round(struct job *job, const struct program *program,
+                             const struct launch *launch, size_t stride) {
     const struct variant *portable = &search_operation.variants[search_operation.variant_count - 1];
-    struct program *caller =
-        job_borrow(job, &search_operation, job->variant->needs.ptx ? portable : job->variant, NULL);
-    scan(job, launch, stride, 0);
-    job->program = caller;
+    const struct operation scalar_scan = {"search", portable, 1};
+    scan(job, program->variant->tensor_cores ? job_helper(job, &scalar_scan, NULL) : program,
+         launch, stride, 0);
 }
 
-static void select_hits(struct job *job, const struct launch *launch, size_t k, bool is_last,
-                        struct view delivered) {
+static void select_hits(struct job *job, const struct program *program, const struct launch *launch,
+                        size_t k, bool is_last, struct view delivered) {
     const struct pass *pass = launch->pass;
-    LAUNCH(job, "select_hits", pass->count, VIEW(launch->states), VIEW(launch->lists), U32(k),
-           U32(is_last), VIEW(delivered),
+    LAUNCH(job, program, "select_hits", pass->count, VIEW(launch->states), VIEW(launch->lists),
+           U32(k), U32(is_last), VIEW(delivered),
            VIEW(view_at(launch->states, pass->count * sizeof *pass->states)));
 }
 
@@ -105,20 +103,21 @@ static size_t first_stride(const struct pass *pass, size_t factor) {
     return rows <= pass->states->capacity && rows * pass->count <= MIB ? power : stride;
 }
 
-static void scan_in_rounds(struct job *job, const struct launch *launch) {
+static void scan_in_rounds(struct job *job, const struct program *program,
+                           const struct launch *launch) {
     const struct pass *pass = launch->pass;
     size_t factor = growth(pass->k, pass->count), stride = first_stride(pass, factor);
-    scan_first_round(job, launch, stride);
+    scan_first_round(job, program, launch, stride);
     for (size_t seen_stride = stride; seen_stride > 1; seen_stride = stride) {
         stride = 1;
         while (stride * factor < seen_stride)
             stride *= factor;
-        select_hits(job, launch, hits_to_keep(pass, seen_stride), false, (struct view){0});
-        scan(job, launch, stride, seen_stride);
+        select_hits(job, program, launch, hits_to_keep(pass, seen_stride), false, (struct view){0});
+        scan(job, program, launch, stride, seen_stride);
     }
 }
 
-uint64_t *run_pass(struct job *job, const struct pass *pass) {
+uint64_t *run_pass(struct job *job, const struct program *program, const struct pass *pass) {
     size_t places = 0, mark = job_mark(job), state_bytes = (pass->count + 1) * sizeof *pass->states;
     for (size_t i = 0; i < pass->count; i++) {
         pass->states[i].first = (uint32_t)places;
@@ -140,14 +139,14 @@ uint64_t *run_pass(struct job *job, const struct pass *pass) {
 
     arrange_rows(job, pass->format, pass->raw, order, launch.queries);
     if (pass->k)
-        scan_in_rounds(job, &launch);
+        scan_in_rounds(job, program, &launch);
     else
-        scan(job, &launch, 1, 0);
+        scan(job, program, &launch, 1, 0);
     if (places > 0)
-        select_hits(job, &launch, pass->k, true, delivered);
+        select_hits(job, program, &launch, pass->k, true, delivered);
     if (pass->answers.buffer)
-        LAUNCH(job, "publish", pass->count, VIEW(launch.states), VIEW(launch.lists), VIEW(order),
-               U32(pass->k), U32(hamming_bits(pass)), VIEW(pass->answers));
+        LAUNCH(job, program, "publish", pass->count, VIEW(launch.states), VIEW(launch.lists),
+               VIEW(order), U32(pass->k), U32(hamming_bits(pass)), VIEW(pass->answers));
     if (pass->meanwhile && job_ok(job) && OPENCL(&job->error, clFlush, job->queue))
         pass->meanwhile(pass->user);
     job_release(job, kept_mark);

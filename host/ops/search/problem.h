@@ -51,7 +51,7 @@ struct pass {
 
 /* Updates the states. Returns the sorted hits that their `first` refer to, for the caller
  * to free. */
-uint64_t *run_pass(struct job *job, const struct pass *pass);
+uint64_t *run_pass(struct job *job, const struct program *program, const struct pass *pass);
 
 /* How long a query's list should be for its best k to be found at the first attempt. */
 size_t top_k_capacity(size_t k, size_t queries);

@@ -3,16 +3,12 @@
 #include <stdlib.h>
 
 static const struct variant movers[] = {
-    {.name = "rows", .source = "search/rows.cl", .geometry = {.group = 128}},
-    {.name = "rows-cpu",
-     .source = "search/rows.cl",
-     .geometry = {.group = 128},
-     .audience = FOR_CPUS},
+    {.name = "cpu", .source = "search/rows.cl", .geometry = {.group = 128}, .audience = FOR_CPUS},
+    {.name = "portable", .source = "search/rows.cl", .geometry = {.group = 128}},
 };
 
-static const struct variant *mover(const struct job *job) {
-    return &movers[job->device->info.type == BITMILL_DEVICE_CPU];
-}
+const struct operation search_rows_helper = {"search-rows", movers, COUNT_OF(movers),
+                                             .helps = &search_operation};
 
 static unsigned last_byte_mask(const bitmill_index_args *format) {
     unsigned unused = (unsigned)(round_up(format->bits, 8) - format->bits);
@@ -25,11 +21,9 @@ static unsigned last_byte_mask(const bitmill_index_args *format) {
 
 #define MOVE_ROWS(job, kernel, rows, ...)                                                          \
     do {                                                                                           \
-        struct program *caller = job_borrow(job, &search_operation, mover(job), NULL);             \
-        if (job_ok(job))                                                                           \
-            LAUNCH(job, kernel, divide_up(round_up(rows, GROUP_LINES), job_geometry(job)->group),  \
-                   __VA_ARGS__);                                                                   \
-        (job)->program = caller;                                                                   \
+        const struct program *program = job_helper(job, &search_rows_helper, NULL);                \
+        LAUNCH(job, program, kernel,                                                               \
+               divide_up(round_up(rows, GROUP_LINES), program->geometry.group), __VA_ARGS__);      \
     } while (0)
 
 bool admit_rows(struct job *job, const bitmill_index_args *format, const char *name,

@@ -3,7 +3,6 @@
 #define SEARCH_ROWS_H
 
 #include "packed.h"
-#include "uploader.h"
 
 #include <bitmill/search.h>
 
@@ -63,7 +62,7 @@ size_t segment_bytes(size_t rows, size_t bits);
 
 /* A segment's rows as the caller gave them, with a buffer for the caller to release. */
 struct raw_rows fetch_segment(struct job *job, const bitmill_index_args *args,
-                              const struct segment *segment, struct uploader *uploader);
+                              const struct segment *segment);
 
 /* Puts a segment on the device, and releases `raw`. */
 void build_segment(struct job *job, const bitmill_index_args *args, struct segment *segment,

@@ -169,8 +169,8 @@ static void run(struct job *job, const bitmill_search_args *args) {
                             keeps_hits};
     struct spare spare = {0};
     size_t step = batch_size(&search);
-    bool goes_on = job_choose(job, &search_operation,
-                              &(struct search_problem){smaller(step, args->query_count)});
+    job_choose(job, &search_operation, &(struct search_problem){smaller(step, args->query_count)});
+    bool goes_on = job_ok(job);
     const char *variant = job->report.variant;
     for (size_t first = 0; first < args->query_count && goes_on; first += step) {
         struct batch batch;
@@ -179,7 +179,6 @@ static void run(struct job *job, const bitmill_search_args *args) {
         batch_close(&batch);
     }
     job->report.variant = variant; /* a few retried queries may have taken another */
-    uploader_close(&search.uploader);
     free(spare.hits);
 }
 

@@ -48,47 +48,43 @@ static struct view room_to_align(struct job *job, const struct factor *factor, s
                : job_scratch(job, round_up(lines, 4) * terms * sizeof(float));
 }
 
-static struct factor aligned(struct job *job, struct factor factor, size_t lines, size_t terms,
-                             struct view room) {
+static struct factor aligned(struct job *job, const struct program *program, struct factor factor,
+                             size_t lines, size_t terms, struct view room) {
     if (!room.buffer)
         return factor;
     bool along_terms = factor.term == 1;
     size_t runs = along_terms ? lines : terms, length = along_terms ? terms : lines;
     size_t ld = round_up(length, 4);
-    LAUNCH(job, "align_runs", divide_up(runs * ld / 4, job_geometry(job)->group), VIEW(factor.view),
-           U64(leading_dimension(&factor)), U32(runs), U32(length), VIEW(room));
+    LAUNCH(job, program, "align_runs", divide_up(runs * ld / 4, program->geometry.group),
+           VIEW(factor.view), U64(leading_dimension(&factor)), U32(runs), U32(length), VIEW(room));
     return (struct factor){room, along_terms ? ld : 1, along_terms ? 1 : ld};
 }
 
-/* About as many as a compute unit has registers for. */
-static size_t groups_per_unit(const struct geometry *geometry) {
-    return smaller(32768 / (geometry->item_m * geometry->item_n), 768) / geometry->group;
-}
-
-static size_t tiles_of(const struct job *job, const struct sgemm_problem *p) {
-    return count_tiles(p, job_geometry(job)->tile_m, job_geometry(job)->tile_n);
-}
-
-static size_t wave_size(const struct job *job) {
-    return job->device->info.compute_units * groups_per_unit(job_geometry(job));
+static size_t tiles_of(const struct program *program, const struct sgemm_problem *p) {
+    return count_tiles(p, program->geometry.tile_m, program->geometry.tile_n);
 }
 
 /* Where a unit holds many groups, those of a thin wave just run faster. */
-static bool waves_matter(const struct job *job) {
-    return groups_per_unit(job_geometry(job)) <= 2;
+static bool waves_matter(const struct program *program) {
+    return program->variant->groups_per_unit <= 2;
 }
 
 /* The time taken, in terms that one group multiplies meanwhile. */
-static size_t cost_of(const struct job *job, const struct sgemm_problem *p, size_t slices) {
-    return divide_up(tiles_of(job, p) * slices, wave_size(job)) *
+static size_t cost_of(const struct job *job, const struct program *program,
+                      const struct sgemm_problem *p, size_t slices) {
+    return divide_up(tiles_of(program, p) * slices, resident_groups(job, program)) *
            (divide_up(p->k, slices) + (slices > 1 ? SLICE_COST : 0));
 }
 
-static size_t best_slices(const struct job *job, const struct sgemm_problem *p) {
+static size_t best_slices(const struct job *job, const struct program *program,
+                          const struct sgemm_problem *p) {
     size_t most = most_slices(job, p, FEWEST_TERMS);
-    size_t one_wave = larger(smaller(wave_size(job) / tiles_of(job, p), most), 1), best = one_wave;
-    for (size_t more = best + 1; waves_matter(job) && more <= smaller(one_wave + 3, most); more++)
-        if (cost_of(job, p, more) < cost_of(job, p, best))
+    size_t one_wave =
+               larger(smaller(resident_groups(job, program) / tiles_of(program, p), most), 1),
+           best = one_wave;
+    for (size_t more = best + 1; waves_matter(program) && more <= smaller(one_wave + 3, most);
+         more++)
+        if (cost_of(job, program, p, more) < cost_of(job, program, p, best))
             best = more;
     return best;
 }
@@ -103,16 +99,18 @@ struct schedule {
     struct view room;
 };
 
-static struct schedule schedule_for(struct job *job, const struct sgemm_problem *p) {
-    const struct geometry *geometry = job_geometry(job);
-    size_t in_full_waves = tiles_of(job, p) / wave_size(job) * wave_size(job);
+static struct schedule schedule_for(struct job *job, const struct program *program,
+                                    const struct sgemm_problem *p) {
+    const struct geometry *geometry = &program->geometry;
+    size_t in_full_waves =
+        tiles_of(program, p) / resident_groups(job, program) * resident_groups(job, program);
     size_t rows = in_full_waves / count_tiles(p, p->m, geometry->tile_n) * geometry->tile_m;
-    struct schedule best = {0, best_slices(job, p)};
-    if (waves_matter(job) && rows > 0 && rows < p->m) {
+    struct schedule best = {0, best_slices(job, program, p)};
+    if (waves_matter(program) && rows > 0 && rows < p->m) {
         struct sgemm_problem head = rows_of(p, 0, rows), tail = rows_of(p, rows, p->m);
-        size_t slices = best_slices(job, &tail);
-        if (cost_of(job, &head, 1) + LAUNCH_COST + cost_of(job, &tail, slices) <
-            cost_of(job, p, best.slices))
+        size_t slices = best_slices(job, program, &tail);
+        if (cost_of(job, program, &head, 1) + LAUNCH_COST + cost_of(job, program, &tail, slices) <
+            cost_of(job, program, p, best.slices))
             best = (struct schedule){rows, slices};
     }
     struct sgemm_problem tail = rows_of(p, best.head_rows, p->m);
@@ -120,26 +118,28 @@ static struct schedule schedule_for(struct job *job, const struct sgemm_problem 
     return best;
 }
 
-static void multiply(struct job *job, struct sgemm_problem p, size_t slices, struct view room) {
+static void multiply(struct job *job, const struct program *program, struct sgemm_problem p,
+                     size_t slices, struct view room) {
     struct sliced sliced = cut_terms(&p, slices, room);
-    LAUNCH(job, "multiply", tiles_of(job, &p) * sliced.slices, SLICED(sliced));
-    add_slices(job, &p, &sliced);
+    LAUNCH(job, program, "multiply", tiles_of(program, &p) * sliced.slices, SLICED(sliced));
+    add_slices(job, program, &p, &sliced);
 }
 
-void enqueue_gpu(struct job *job, const void *problem) {
+void enqueue_gpu(struct job *job, const struct program *program, const void *problem) {
     const struct sgemm_problem *whole = problem;
     size_t terms = terms_to_align(job->device, whole);
     struct view a_room = room_to_align(job, &whole->a, whole->m, terms);
     struct view b_room = room_to_align(job, &whole->b, whole->n, terms);
     struct extent size = {whole->m, whole->n, terms ? terms : whole->k, whole->batches}, at = {0};
     struct sgemm_problem first = block_of(whole, size, at);
-    struct schedule schedule = schedule_for(job, &first);
+    struct schedule schedule = schedule_for(job, program, &first);
     do {
         struct sgemm_problem p = block_of(whole, size, at);
-        p.a = aligned(job, p.a, p.m, p.k, a_room);
-        p.b = aligned(job, p.b, p.n, p.k, b_room);
+        p.a = aligned(job, program, p.a, p.m, p.k, a_room);
+        p.b = aligned(job, program, p.b, p.n, p.k, b_room);
         if (schedule.head_rows)
-            multiply(job, rows_of(&p, 0, schedule.head_rows), 1, (struct view){0});
-        multiply(job, rows_of(&p, schedule.head_rows, p.m), schedule.slices, schedule.room);
+            multiply(job, program, rows_of(&p, 0, schedule.head_rows), 1, (struct view){0});
+        multiply(job, program, rows_of(&p, schedule.head_rows, p.m), schedule.slices,
+                 schedule.room);
     } while (job_ok(job) && next_block(whole, size, &at));
 }

@@ -1,24 +1,24 @@
 /* How the portable, classic, vector and CPU kernels of SGEMM are launched. */
 #include "slices.h"
 
-void enqueue_portable(struct job *job, const void *problem) {
+void enqueue_portable(struct job *job, const struct program *program, const void *problem) {
     const struct sgemm_problem *p = problem;
-    const struct geometry *geometry = job_geometry(job);
+    const struct geometry *geometry = &program->geometry;
     size_t blocks = count_tiles(p, geometry->item_m, geometry->item_n);
-    LAUNCH(job, "multiply", divide_up(blocks, geometry->group), PROBLEM(p));
+    LAUNCH(job, program, "multiply", divide_up(blocks, geometry->group), PROBLEM(p));
 }
 
-static void fill_image(struct job *job, cl_mem image, size_t pixels, struct view from,
-                       size_t row_stride, size_t column_stride) {
-    LAUNCH(job, "fill_image", divide_up(pixels, job_geometry(job)->group), BUFFER(image),
+static void fill_image(struct job *job, const struct program *program, cl_mem image, size_t pixels,
+                       struct view from, size_t row_stride, size_t column_stride) {
+    LAUNCH(job, program, "fill_image", divide_up(pixels, program->geometry.group), IMAGE(image),
            VIEW(from), U64(row_stride), U64(column_stride));
 }
 
-void enqueue_classic(struct job *job, const void *problem) {
+void enqueue_classic(struct job *job, const struct program *program, const void *problem) {
     const struct sgemm_problem *whole = problem;
-    const struct geometry *geometry = job_geometry(job);
-    if (!job->variant->needs.images) {
-        LAUNCH(job, "multiply", count_tiles(whole, geometry->tile_m, geometry->tile_n),
+    const struct geometry *geometry = &program->geometry;
+    if (!program->variant->needs.images) {
+        LAUNCH(job, program, "multiply", count_tiles(whole, geometry->tile_m, geometry->tile_n),
                PROBLEM(whole));
         return;
     }
@@ -27,39 +27,40 @@ void enqueue_classic(struct job *job, const void *problem) {
     struct extent one_product = {whole->m, whole->n, whole->k, 1}, at = {0};
     do {
         struct sgemm_problem p = block_of(whole, one_product, at);
-        fill_image(job, a, p.m * p.k, p.a.view, p.a.line, p.a.term);
-        fill_image(job, b, p.k * p.n, p.b.view, p.b.term, p.b.line);
-        LAUNCH(job, "multiply", count_tiles(&p, geometry->tile_m, geometry->tile_n), PROBLEM(&p),
-               BUFFER(a), BUFFER(b));
+        fill_image(job, program, a, p.m * p.k, p.a.view, p.a.line, p.a.term);
+        fill_image(job, program, b, p.k * p.n, p.b.view, p.b.term, p.b.line);
+        LAUNCH(job, program, "multiply", count_tiles(&p, geometry->tile_m, geometry->tile_n),
+               PROBLEM(&p), IMAGE(a), IMAGE(b));
     } while (job_ok(job) && next_block(whole, one_product, &at));
 }
 
 /* One slice if `items` fill the device. Otherwise more, each of at least `fewest_terms`. */
-static struct sliced slice(struct job *job, const struct sgemm_problem *p, size_t items,
-                           size_t fewest_terms) {
-    size_t resident = (size_t)8 * job_geometry(job)->group * job->device->info.compute_units;
+static struct sliced slice(struct job *job, const struct program *program,
+                           const struct sgemm_problem *p, size_t items, size_t fewest_terms) {
+    size_t resident = (size_t)8 * program->geometry.group * job->device->info.compute_units;
     size_t slices = smaller(larger(resident / items, 1), most_slices(job, p, fewest_terms));
     return cut_terms(p, slices, room_for_slices(job, p, slices));
 }
 
-void enqueue_vector(struct job *job, const void *problem) {
+void enqueue_vector(struct job *job, const struct program *program, const void *problem) {
     const struct sgemm_problem *p = problem;
-    const struct geometry *geometry = job_geometry(job);
+    const struct geometry *geometry = &program->geometry;
     size_t group = geometry->group, lines = p->m * p->n, lanes = 1;
     struct sliced sliced;
     if ((p->m == 1 ? p->b : p->a).term == 1) {
         while (lanes < group && lanes * 64 < p->k)
             lanes *= 2;
         size_t items = lines * p->batches * lanes;
-        sliced = slice(job, p, items, 16 * KIB);
-        LAUNCH(job, "along_terms", divide_up(items * sliced.slices, group), SLICED(sliced),
+        sliced = slice(job, program, p, items, 16 * KIB);
+        LAUNCH(job, program, "along_terms", divide_up(items * sliced.slices, group), SLICED(sliced),
                U32(lanes));
     } else {
         size_t items = divide_up(lines, (size_t)geometry->steps * geometry->vector) * p->batches;
-        sliced = slice(job, p, items, 64);
-        LAUNCH(job, "along_lines", divide_up(items * sliced.slices, group), SLICED(sliced));
+        sliced = slice(job, program, p, items, 64);
+        LAUNCH(job, program, "along_lines", divide_up(items * sliced.slices, group),
+               SLICED(sliced));
     }
-    add_slices(job, p, &sliced);
+    add_slices(job, program, p, &sliced);
 }
 
 static size_t packed_bytes(const struct geometry *geometry, struct extent size) {
@@ -69,8 +70,9 @@ static size_t packed_bytes(const struct geometry *geometry, struct extent size) 
 }
 
 /* A block whose packed form stays in a last-level cache between packing and use. */
-static struct extent cpu_block(const struct job *job, const struct sgemm_problem *p) {
-    const struct geometry *geometry = job_geometry(job);
+static struct extent cpu_block(const struct job *job, const struct program *program,
+                               const struct sgemm_problem *p) {
+    const struct geometry *geometry = &program->geometry;
     size_t budget = job_budget(job, 16 * MIB);
     size_t lines = larger(budget / (2 * sizeof(float) * geometry->tile_k), 16);
     struct extent size = {smaller(p->m, lines), smaller(p->n, lines), geometry->tile_k, 1};
@@ -82,23 +84,24 @@ static struct extent cpu_block(const struct job *job, const struct sgemm_problem
     return size;
 }
 
-void enqueue_cpu(struct job *job, const void *problem) {
+void enqueue_cpu(struct job *job, const struct program *program, const void *problem) {
     enum {
         PANELS_PER_GROUP = 16
     };
-    const struct geometry *geometry = job_geometry(job);
-    struct extent size = cpu_block(job, problem), at = {0};
+    const struct geometry *geometry = &program->geometry;
+    struct extent size = cpu_block(job, program, problem), at = {0};
     struct view packed = job_scratch(job, packed_bytes(geometry, size));
     do {
         struct sgemm_problem p = block_of(problem, size, at);
         size_t packers = divide_up(p.m, (size_t)PANELS_PER_GROUP * geometry->item_m) +
                          divide_up(p.n, (size_t)PANELS_PER_GROUP * geometry->item_n);
-        LAUNCH(job, "pack", packers * p.batches, SHAPE(&p), FACTOR(p.a), FACTOR(p.b), VIEW(packed));
+        LAUNCH(job, program, "pack", packers * p.batches, SHAPE(&p), FACTOR(p.a), FACTOR(p.b),
+               VIEW(packed));
 
         size_t rows = geometry->tile_m, wanted = (size_t)4 * job->device->info.compute_units;
         while (rows > geometry->item_m && count_tiles(&p, rows, geometry->tile_n) < wanted)
             rows = round_up(rows / 2, geometry->item_m);
-        LAUNCH(job, "multiply", count_tiles(&p, rows, geometry->tile_n), SHAPE(&p), VIEW(packed),
-               RESULT(p.c), U64(rows));
+        LAUNCH(job, program, "multiply", count_tiles(&p, rows, geometry->tile_n), SHAPE(&p),
+               VIEW(packed), RESULT(p.c), U64(rows));
     } while (job_ok(job) && next_block(problem, size, &at));
 }

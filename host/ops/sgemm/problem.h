@@ -49,11 +49,11 @@ static inline size_t count_tiles(const struct sgemm_problem *p, size_t tile_m, s
 bool loads_as_vectors(const struct device *device, const struct sgemm_problem *p);
 
 /* The launch plans. */
-void enqueue_portable(struct job *job, const void *problem);
-void enqueue_classic(struct job *job, const void *problem);
-void enqueue_gpu(struct job *job, const void *problem);
-void enqueue_vector(struct job *job, const void *problem);
-void enqueue_split(struct job *job, const void *problem);
-void enqueue_cpu(struct job *job, const void *problem);
+void enqueue_portable(struct job *job, const struct program *program, const void *problem);
+void enqueue_classic(struct job *job, const struct program *program, const void *problem);
+void enqueue_gpu(struct job *job, const struct program *program, const void *problem);
+void enqueue_vector(struct job *job, const struct program *program, const void *problem);
+void enqueue_split(struct job *job, const struct program *program, const void *problem);
+void enqueue_cpu(struct job *job, const struct program *program, const void *problem);
 
 #endif

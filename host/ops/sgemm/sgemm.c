@@ -173,12 +173,13 @@ static void run(struct job *job, const struct unstaged *call) {
     }
     struct extent size = within_one_launch(job, staged_block(job, call)), at = {0};
     struct result c = {0};
-    size_t with_result = 0;
+    const struct program *program = NULL;
+    size_t callers_mark = job_mark(job), with_result = 0;
     do {
         struct sgemm_problem block = block_of(whole, size, at);
         /* C stays on the device for all the blocks along k. */
         if (at.k == 0) {
-            job_release(job, 0);
+            job_release(job, callers_mark);
             c = stage_result(job, call->c, &block);
             with_result = job_mark(job);
         }
@@ -187,10 +188,11 @@ static void run(struct job *job, const struct unstaged *call) {
         block.c = c;
         stage_factor(job, call->a, &block.a, block.m, &block);
         stage_factor(job, call->b, &block.b, block.n, &block);
-        if (job_choose(job, &sgemm_operation, &block))
-            job->variant->enqueue(job, &block);
+        program = job_choose(job, &sgemm_operation, &block);
+        if (job_ok(job))
+            program->variant->enqueue(job, program, &block);
     } while (job_ok(job) && next_block(whole, size, &at));
-    if (job_ok(job) && whole->may_split && job->variant->enqueue != enqueue_split)
+    if (job_ok(job) && whole->may_split && !program->variant->split_math)
         context_note(job->context, "fma ran in place of split math, which needs NVIDIA compute "
                                    "capability 8.0 or later and matrices large enough to gain");
 }

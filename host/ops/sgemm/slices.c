@@ -20,9 +20,11 @@ struct sliced cut_terms(const struct sgemm_problem *p, size_t slices, struct vie
     return sliced;
 }
 
-void add_slices(struct job *job, const struct sgemm_problem *p, const struct sliced *sliced) {
-    size_t group = job_geometry(job)->group, ways = sliced->slices >= 32 ? smaller(group, 8) : 1;
+void add_slices(struct job *job, const struct program *program, const struct sgemm_problem *p,
+                const struct sliced *sliced) {
+    size_t group = program->geometry.group, ways = sliced->slices >= 32 ? smaller(group, 8) : 1;
     if (sliced->slices > 1)
-        LAUNCH(job, "add_slices", divide_up(p->m * p->n * p->batches, group / ways), SHAPE(p),
-               VIEW(sliced->problem.c.view), RESULT(p->c), U32(sliced->slices), U32(ways));
+        LAUNCH(job, program, "add_slices", divide_up(p->m * p->n * p->batches, group / ways),
+               SHAPE(p), VIEW(sliced->problem.c.view), RESULT(p->c), U32(sliced->slices),
+               U32(ways));
 }

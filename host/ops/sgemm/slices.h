@@ -21,6 +21,7 @@ struct view room_for_slices(struct job *job, const struct sgemm_problem *p, size
 /* Cuts the terms into at most so many slices. */
 struct sliced cut_terms(const struct sgemm_problem *p, size_t slices, struct view room);
 
-void add_slices(struct job *job, const struct sgemm_problem *p, const struct sliced *sliced);
+void add_slices(struct job *job, const struct program *program, const struct sgemm_problem *p,
+                const struct sliced *sliced);
 
 #endif

@@ -8,38 +8,42 @@ enum {
     MOST_TERMS = 16384
 };
 
+/* Plain multiply-adds, for a block with values that cannot be split. */
 static const struct variant stand_in = {
-    .name = "split-stand-in",
+    .name = "fma",
     .source = "sgemm/gpu.cl",
-    .needs = {.whole_group = true},
+    .needs = {.ptx = 80, .whole_group = true},
     .geometry =
         {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 8, .item_m = 16, .item_n = 8},
     .flavors = (const char *const[]){"-DSTANDS_IN", NULL}};
+
+const struct operation split_stand_in_helper = {"split-stand-in", &stand_in, 1,
+                                                .helps = &sgemm_operation};
 
 static struct packed split_shape(size_t lines, size_t k) {
     return packed_shape(lines, 1, round_up(larger(k, 1), TERMS_AT_ONCE) * TERM_BYTES);
 }
 
-static struct packed split_factor(struct job *job, struct factor factor, size_t lines, size_t k,
-                                  struct view space, struct view unfit) {
+static struct packed split_factor(struct job *job, const struct program *program,
+                                  struct factor factor, size_t lines, size_t k, struct view space,
+                                  struct view unfit) {
     struct packed parts = split_shape(lines, k);
     parts.data = space;
     size_t items = packed_data_bytes(parts) / ((size_t)8 * TERM_BYTES);
-    LAUNCH(job, "split", divide_up(items, job_geometry(job)->group), FACTOR(factor), U32(k),
+    LAUNCH(job, program, "split", divide_up(items, program->geometry.group), FACTOR(factor), U32(k),
            PACKED(parts), VIEW(unfit));
     return parts;
 }
 
 static void run_fma_if(struct job *job, const struct sgemm_problem *p, struct view needed) {
-    struct program *caller = job_borrow(job, &sgemm_operation, &stand_in, p);
-    size_t tiles = count_tiles(p, stand_in.geometry.tile_m, stand_in.geometry.tile_n);
-    LAUNCH(job, "multiply", tiles, PROBLEM(p), U32(1), U32(p->k), VIEW(needed));
-    job->program = caller;
+    const struct program *program = job_helper(job, &split_stand_in_helper, p);
+    size_t tiles = count_tiles(p, program->geometry.tile_m, program->geometry.tile_n);
+    LAUNCH(job, program, "multiply", tiles, PROBLEM(p), U32(1), U32(p->k), VIEW(needed));
 }
 
-void enqueue_split(struct job *job, const void *problem) {
+void enqueue_split(struct job *job, const struct program *program, const void *problem) {
     const struct sgemm_problem *whole = problem;
-    const struct geometry *geometry = job_geometry(job);
+    const struct geometry *geometry = &program->geometry;
     size_t k = divide_up(whole->k, larger(divide_up(whole->k, MOST_TERMS), 1));
     size_t line_bytes = packed_line_bytes(split_shape(1, k)), room = job_budget(job, 512 * MIB);
     struct extent size = {lines_at_a_time(whole->m, line_bytes, room),
@@ -51,10 +55,10 @@ void enqueue_split(struct job *job, const void *problem) {
     do {
         struct sgemm_problem p = block_of(whole, size, at);
         job_zero(job, unfit, sizeof(uint32_t));
-        struct packed a = split_factor(job, p.a, p.m, p.k, a_space, unfit);
-        struct packed b = split_factor(job, p.b, p.n, p.k, b_space, unfit);
-        LAUNCH(job, "multiply",
-               groups_for_tiles(job, count_tiles(&p, geometry->tile_m, geometry->tile_n)),
+        struct packed a = split_factor(job, program, p.a, p.m, p.k, a_space, unfit);
+        struct packed b = split_factor(job, program, p.b, p.n, p.k, b_space, unfit);
+        LAUNCH(job, program, "multiply",
+               groups_for_tiles(job, program, count_tiles(&p, geometry->tile_m, geometry->tile_n)),
                PACKED(a), PACKED(b), RESULT(p.c), VIEW(unfit));
         run_fma_if(job, &p, unfit);
     } while (job_ok(job) && next_block(whole, size, &at));

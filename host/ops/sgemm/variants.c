@@ -81,7 +81,10 @@ static bool is_flat(const struct device *device, const void *problem) {
 /* PoCL 7.1 declares the image functions only under this macro of OpenCL C 3.0. */
 static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL};
 
-#define GPU_ROW(row_name, M, N, K, item_rows, item_columns, row_suits)                             \
+/* A compute unit has registers for about 32,768 sums, and runs at most 768 such work-items. */
+#define ITEMS_PER_UNIT(sums) ((sums) > 32768 / 768 ? 32768 / (sums) : 768)
+
+#define GPU_ROW(row_name, M, N, K, item_rows, item_columns, ...)                                   \
     {                                                                                              \
         .name = (row_name), .source = "sgemm/gpu.cl", .audience = FOR_GPUS,                        \
         .needs = {.whole_group = true, .local_bytes = 8 * (K) * ((M) + (N) + 8)},                  \
@@ -91,8 +94,10 @@ static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL
                      .tile_k = (K),                                                                \
                      .item_m = (item_rows),                                                        \
                      .item_n = (item_columns)},                                                    \
+        .groups_per_unit = ITEMS_PER_UNIT((item_rows) * (item_columns)) /                          \
+                           ((M) / (item_rows) * ((N) / (item_columns))),                           \
         .flavors = gpu_flavors, .flavor = gpu_flavor, .refuses = refuse_beyond_32_bits,            \
-        .suits = (row_suits), .enqueue = enqueue_gpu                                               \
+        .enqueue = enqueue_gpu, __VA_ARGS__                                                        \
     }
 
 #define CLASSIC_ROW(row_name, K, uses_images)                                                      \
@@ -107,9 +112,13 @@ static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL
 static const struct variant variants[] = {
     {.name = "split-wgmma",
      .source = "sgemm/split_wgmma.cl",
-     .needs = {.ptx = 90, .hopper = true, .whole_group = true},
+     .needs = {.ptx = 90, .wgmma = true, .whole_group = true},
      .geometry = {.group = 288, .tile_m = 128, .tile_n = 128, .tile_k = 32},
      .instruction = "wgmma.mma_async",
+     .groups_per_unit = 1,
+     .persistent = true,
+     .tensor_cores = true,
+     .split_math = true,
      .refuses = refuse_unless_allowed,
      .suits = is_worth_splitting,
      .enqueue = enqueue_split},
@@ -119,6 +128,8 @@ static const struct variant variants[] = {
      .geometry =
          {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 4, .item_m = 64, .item_n = 64},
      .instruction = "mma.sync",
+     .tensor_cores = true,
+     .split_math = true,
      .refuses = refuse_unless_allowed,
      .suits = is_worth_splitting,
      .enqueue = enqueue_split},
@@ -126,17 +137,19 @@ static const struct variant variants[] = {
      .source = "sgemm/vector.cl",
      .audience = FOR_GPUS,
      .geometry = {.group = 256, .vector = 4, .steps = 1},
+     .thin = true,
      .refuses = refuse_unless_vector,
      .enqueue = enqueue_vector},
-    GPU_ROW("gpu-large", 256, 128, 8, 16, 8, is_huge),
-    GPU_ROW("gpu", 128, 128, 8, 16, 8, is_large),
-    GPU_ROW("gpu-flat", 16, 128, 16, 4, 8, is_flat),
-    GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, is_tall),
-    GPU_ROW("gpu-small", 64, 64, 16, 8, 4, NULL),
+    GPU_ROW("gpu-large", 256, 128, 8, 16, 8, .suits = is_huge),
+    GPU_ROW("gpu", 128, 128, 8, 16, 8, .suits = is_large, .stands_for_plan = true),
+    GPU_ROW("gpu-flat", 16, 128, 16, 4, 8, .suits = is_flat),
+    GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, .suits = is_tall),
+    GPU_ROW("gpu-small", 64, 64, 16, 8, 4, .suits = NULL),
     {.name = "cpu-vector",
      .source = "sgemm/vector.cl",
      .audience = FOR_CPUS,
      .geometry = {.group = 1, .vector = 8, .steps = 128},
+     .thin = true,
      .refuses = refuse_unless_vector,
      .enqueue = enqueue_vector},
     {.name = "cpu",

@@ -4,22 +4,35 @@
 
 #include <unistd.h>
 
-/* Every thread walks the whole list, and builds the entries whose numbers it draws. */
+/* Every thread walks the whole list of builds, and makes those whose numbers it draws. */
+struct walk {
+    struct prebuild *prebuild;
+    size_t number, drawn;
+};
+
+static void walk_table(struct walk *walk, const struct operation *table) {
+    struct prebuild *prebuild = walk->prebuild;
+    const struct operation *checked = table->helps ? table->helps : table;
+    for (size_t i = 0; i < table->variant_count; i++) {
+        const struct variant *row = &table->variants[i];
+        if (!prebuild->is_wanted(prebuild->options, checked, row))
+            continue;
+        size_t end = walk->number + variant_flavor_count(row);
+        for (; walk->drawn < end; walk->drawn = prebuild->taken++)
+            variant_build(prebuild->context, table, row, (unsigned)(walk->drawn - walk->number),
+                          &(const char *){NULL}, NULL);
+        walk->number = end;
+    }
+}
+
 static void *build_some(void *state) {
     struct prebuild *prebuild = state;
-    size_t number = 0, drawn = prebuild->taken++;
+    struct walk walk = {.prebuild = prebuild, .drawn = prebuild->taken++};
     for (const struct suite *const *suite = suites; *suite; suite++) {
-        const struct operation *operation = (*suite)->operation;
-        for (const struct variant *row = operation->variants;
-             row < operation->variants + operation->variant_count; row++) {
-            unsigned flavors = prebuild->is_wanted(prebuild->options, operation, row)
-                                   ? variant_flavor_count(row)
-                                   : 0;
-            for (; drawn < number + flavors; drawn = prebuild->taken++)
-                variant_build(prebuild->context, operation, row, (unsigned)(drawn - number),
-                              &(const char *){NULL}, NULL);
-            number += flavors;
-        }
+        walk_table(&walk, (*suite)->operation);
+        for (const struct operation *const *helper = helpers; *helper; helper++)
+            if ((*helper)->helps == (*suite)->operation)
+                walk_table(&walk, *helper);
     }
     return NULL;
 }
