@@ -17,7 +17,7 @@ set_source_files_properties(embedded_sources.c PROPERTIES COMPILE_OPTIONS -Wno-o
 add_layer(runtime OBJECT)
 target_sources(bitmill_runtime PRIVATE embedded_sources.c)
 target_include_directories(bitmill_runtime PUBLIC include)
-target_link_libraries(bitmill_runtime PUBLIC OpenCL::OpenCL Threads::Threads)
+target_link_libraries(bitmill_runtime PUBLIC OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS})
 
 add_layer(ops OBJECT)
 target_link_libraries(bitmill_ops PUBLIC bitmill_runtime)
@@ -27,7 +27,7 @@ set(objects $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)
 function(add_whole_library name type)
   add_library(${name} ${type} ${ARGN})
   target_include_directories(${name} INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-  target_link_libraries(${name} PRIVATE OpenCL::OpenCL Threads::Threads)
+  target_link_libraries(${name} PRIVATE OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS})
 endfunction()
 
 # The SONAME changes only if the interface breaks, whatever the version.
@@ -36,7 +36,9 @@ set_target_properties(bitmill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
 add_library(bitmill::bitmill ALIAS bitmill)
 
 # Hidden symbols still clash with a user's in a static link. Once all are in one object, they can
-# be made local.
+# be made local. That takes machine code, which link-time optimisation would put off.
+target_compile_options(bitmill_runtime PRIVATE -fno-lto)
+target_compile_options(bitmill_ops PRIVATE -fno-lto)
 add_custom_command(OUTPUT bitmill.o DEPENDS bitmill_runtime bitmill_ops ${objects}
   COMMAND ${CMAKE_LINKER} -r -o bitmill.o ${objects}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden bitmill.o
@@ -65,7 +67,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_layer(programs STATIC)
 target_link_libraries(bitmill_programs
-  PUBLIC bitmill_verify bitmill_formats PkgConfig::Jansson ${CMAKE_DL_LIBS})
+  PUBLIC bitmill_verify bitmill_formats PkgConfig::Jansson)
 
 add_executable(bitmill_program programs/main.c)
 set_target_properties(bitmill_program PROPERTIES OUTPUT_NAME bitmill)

@@ -33,10 +33,11 @@ add_library(driver_shim SHARED shims/driver.c)
 target_link_libraries(driver_shim PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
 target_include_directories(driver_shim PRIVATE ../host/private)
 
-# For `devices` to find where NVIDIA's driver would be.
-add_library(nvidia-opencl SHARED shims/unregistered.c)
+# A driver of made-up devices. Under this name it also passes for NVIDIA's.
+add_library(nvidia-opencl SHARED shims/made_up_driver.c)
+target_include_directories(nvidia-opencl PRIVATE ../host/private ${OpenCL_INCLUDE_DIRS})
 set_target_properties(nvidia-opencl PROPERTIES SOVERSION 1
-  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/unregistered)
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/made-up)
 set_target_properties(driver_shim PROPERTIES C_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 

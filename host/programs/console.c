@@ -1,5 +1,7 @@
 #include "console.h"
 
+#include "setup.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,9 +40,29 @@ static void say(const char *format, va_list arguments) {
         va_end(arguments);                                                                         \
     } while (0)
 
+static bool is_leaving;
+
+void leave(enum exit_status status) {
+    is_leaving = true;
+    exit((int)status);
+}
+
+static void report_foreign_exit(void) {
+    if (is_leaving)
+        return;
+    fputs("bitmill: the OpenCL driver ended the program; if it could not write a file, its kernel "
+          "cache cannot grow: for PoCL, " MOVE_THE_KERNEL_CACHE "\n",
+          stderr);
+    _exit(EXIT_DEVICE);
+}
+
+void watch_for_foreign_exit(void) {
+    atexit(report_foreign_exit);
+}
+
 void quit(enum exit_status status, const char *format, ...) {
     SAY_IF(true, format);
-    exit((int)status);
+    leave(status);
 }
 
 void note(const char *format, ...) {

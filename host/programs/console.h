@@ -22,6 +22,12 @@ enum verbosity {
 
 void set_verbosity(enum verbosity verbosity);
 
+/* LLVM calls exit(1) inside a driver when a write fails, and 1 would mean a wrong result. After
+ * this, any exit but through `leave` or `quit` gets a message and EXIT_DEVICE. */
+void watch_for_foreign_exit(void);
+
+_Noreturn void leave(enum exit_status status);
+
 /* One line, then the end of the program. */
 _Noreturn void quit(enum exit_status status, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -22,6 +22,7 @@ int main(int argc, char **argv) {
     /* A closed pipe or a file-size limit then fails the write, and temporary files get removed. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
+    watch_for_foreign_exit();
 
     struct options options;
     const struct command *command = parse_command_line(argc, argv, commands, &options);
@@ -42,5 +43,5 @@ int main(int argc, char **argv) {
     struct output standard = output_open(NULL);
     output_commit(&standard);
     options_free(&options);
-    return status;
+    leave(status);
 }

@@ -45,7 +45,7 @@ static void arm_cleanup(void) {
 
 static _Noreturn void cannot_write(const char *path) {
     if (errno == EPIPE) /* the reader has seen enough, as `head` does: nothing to complain of */
-        exit(EXIT_USAGE);
+        leave(EXIT_USAGE);
     quit(EXIT_USAGE, "%s: cannot be written: %s", path ? path : "standard output", strerror(errno));
 }
 

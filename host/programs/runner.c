@@ -1,7 +1,6 @@
 #include "runner.h"
 
 #include "console.h"
-#include "diagnose.h"
 #include "output.h"
 #include "reports/text.h"
 
@@ -68,14 +67,6 @@ void runner_open(struct runner *runner, const struct options *options) {
     bitmill_status status = bitmill_context_create(&settings, &runner->context, &runner->error);
     if (status == BITMILL_OK)
         status = bitmill_context_device(runner->context, &runner->device, &runner->error);
-
-    const char *spec = settings.device ? settings.device : getenv("BITMILL_DEVICE");
-    bool fell_back = !(spec && *spec) && runner->device.type != BITMILL_DEVICE_GPU;
-    const char *hint = fell_back || status == BITMILL_NO_DEVICE ? unregistered_nvidia_hint() : NULL;
-    if (hint)
-        note("%s", hint);
-    if (status == BITMILL_NO_DEVICE)
-        find_empty_platforms(on_note, NULL);
     require(status, &runner->error);
     make_device_printable(&runner->device);
 }

@@ -1,5 +1,7 @@
 #include "compile.h"
 
+#include "setup.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,6 +42,15 @@ static void blame_source(const char *name, const char *log, bitmill_error *error
         line--;
     fail(error, BITMILL_BUILD_FAILED, "kernel %s did not build: %.*s", name,
          (int)strcspn(line, "\n"), line);
+}
+
+/* No other variant would build either, so this is not BITMILL_BUILD_FAILED. */
+static void blame_kernel_cache(const struct device *device, bitmill_error *error) {
+    char fault[FAULT_BYTES];
+    if (!find_cache_fault(device->info.platform, fault))
+        return;
+    *error = (bitmill_error){0};
+    fail(error, BITMILL_DEVICE_FAILED, "%s", fault);
 }
 
 /* Returns the log, for the caller to free. */
@@ -105,6 +116,8 @@ cl_program compile(const bitmill_context *context, const char *name, const struc
     if (!opencl_ok(error, code, "clCreateProgramWithSource"))
         return NULL;
     char *log = build_program(program, context->device.info.id, &build, error);
+    if (error->status)
+        blame_kernel_cache(&context->device, error);
     if (!error->status && context->device.info.ptx)
         *ptx = read_ptx(program, error);
     if (!error->status && *ptx && variant->needs.wgmma)

@@ -1,23 +1,68 @@
 #include "context.h"
 
+#include "fork.h"
 #include "program.h"
+#include "setup.h"
 
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+static void note_fault(void *context, const char *line) {
+    context_note(context, "%s", line);
+}
+
+/* Without any device, the faults of the set-up are the error. */
+static void add_fault(void *user, const char *line) {
+    bitmill_error *error = user;
+    size_t used = strlen(error->message);
+    if (used == 0)
+        fail(error, BITMILL_NO_DEVICE, "no OpenCL device: %s", line);
+    else
+        snprintf(error->message + used, sizeof error->message - used, "; also, %s", line);
+}
+
+/* Says what may have kept a GPU out of the choice. */
+static void explain_missing_gpu(bitmill_context *context, const struct device *devices,
+                                size_t count) {
+    diagnose_drivers((struct listener){note_fault, context});
+    for (const struct device *device = devices; device < devices + count; device++)
+        if (device->info.problem[0] && device->info.type != BITMILL_DEVICE_CPU)
+            context_note(context, "device %s (%s) is passed over: %s", device->info.index,
+                         device->info.name, device->info.problem);
+}
+
+static const struct device *choose_device(bitmill_context *context, const struct device *devices,
+                                          size_t count, bitmill_error *error) {
+    const char *spec = context->options.device ? context->options.device : getenv("BITMILL_DEVICE");
+    if (count == 0) {
+        diagnose_platforms((struct listener){add_fault, error});
+        diagnose_drivers((struct listener){add_fault, error});
+    }
+    const struct device *chosen = device_select(devices, count, spec, error);
+    if (count == 0 || !context->options.on_note)
+        return chosen;
+    if (error->status == BITMILL_NO_DEVICE) {
+        diagnose_platforms((struct listener){note_fault, context});
+        diagnose_drivers((struct listener){note_fault, context});
+    }
+    bool by_default = !spec || !*spec;
+    if (chosen && by_default && chosen->info.type != BITMILL_DEVICE_GPU)
+        explain_missing_gpu(context, devices, count);
+    return chosen;
+}
 
 static bool open_device(bitmill_context *context, bitmill_error *error) {
-    const char *spec = context->options.device;
     if (context->options.opencl_device)
         return REJECT(error, "options->opencl_device is set; it needs options->opencl_context");
     size_t count = 0;
     struct device *devices = device_list(&count, error);
-    const struct device *chosen =
-        devices ? device_select(devices, count, spec ? spec : getenv("BITMILL_DEVICE"), error)
-                : NULL;
+    const struct device *chosen = devices ? choose_device(context, devices, count, error) : NULL;
     if (chosen) {
         cl_int code = CL_SUCCESS;
         context->device = *chosen;
+        /* With a platform property, the loader would refuse a driver that is not registered. */
         context->opencl = clCreateContext(NULL, 1, &chosen->info.id, NULL, NULL, &code);
         opencl_ok(error, code, "clCreateContext");
     }
@@ -44,6 +89,7 @@ static bool adopt_device(bitmill_context *context, bitmill_error *error) {
     cl_device_id id = options->opencl_device ? options->opencl_device
                                              : first_device(options->opencl_context, error);
     if (!id || !device_describe(id, &context->device, error) ||
+        !device_admit(&context->device, error) ||
         !OPENCL(error, clRetainContext, options->opencl_context))
         return false;
     context->opencl = options->opencl_context;
@@ -66,7 +112,7 @@ static void open_queue(bitmill_context *context, bitmill_error *error) {
 }
 
 static bitmill_context *create(const bitmill_context_options *options, bitmill_error *error) {
-    bitmill_context *context = allocate(error, 1, sizeof *context);
+    bitmill_context *context = may_use_drivers(error) ? allocate(error, 1, sizeof *context) : NULL;
     if (!context)
         return NULL;
     pthread_mutex_init(&context->programs_lock, NULL);
@@ -79,6 +125,8 @@ static bitmill_context *create(const bitmill_context_options *options, bitmill_e
         bitmill_context_destroy(context);
         return NULL;
     }
+    if (context->device.info.problem[0])
+        context_note(context, "%s", context->device.info.problem);
     context->options.device = NULL; /* the caller's text need not outlive this call */
     context->device.portable = context->options.portable;
     context->scratch.limit = context->device.info.memory_bytes / 16;
@@ -96,7 +144,7 @@ bitmill_status bitmill_context_create(const bitmill_context_options *options,
 }
 
 void bitmill_context_destroy(bitmill_context *context) {
-    if (!context)
+    if (!context || in_forked_child())
         return;
     scratch_pool_destroy(&context->scratch);
     programs_destroy(context->programs);
@@ -125,7 +173,7 @@ cl_context bitmill_context_opencl(const bitmill_context *context) {
 }
 
 void bitmill_context_trim(bitmill_context *context) {
-    if (context)
+    if (context && !in_forked_child())
         scratch_pool_empty(&context->scratch);
 }
 

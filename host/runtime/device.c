@@ -1,3 +1,4 @@
+/* Reading what one device can do, and whether bitmill can use it. */
 #include "device.h"
 
 #include <CL/cl_ext.h>
@@ -13,156 +14,146 @@ enum {
     LONGEST_DRIVER_TEXT = 4096
 };
 
-static bool device_text(cl_device_id id, cl_device_info name, char *text, bitmill_error *error) {
+static void device_text(cl_device_id id, cl_device_info name, char *text, bitmill_error *error) {
     char whole[LONGEST_DRIVER_TEXT] = "";
-    bool ok = QUERY(id, name, whole);
+    QUERY(id, name, whole);
     snprintf(text, TEXT_BYTES, "%.*s", TEXT_BYTES - 1, whole);
-    return ok;
 }
 
-static bool platform_text(cl_platform_id id, cl_platform_info name, char *text,
+static void platform_text(cl_platform_id id, cl_platform_info name, char *text,
                           bitmill_error *error) {
     char whole[LONGEST_DRIVER_TEXT] = "";
-    bool ok = OPENCL(error, clGetPlatformInfo, id, name, sizeof whole, whole, NULL);
+    OPENCL(error, clGetPlatformInfo, id, name, sizeof whole, whole, NULL);
     snprintf(text, TEXT_BYTES, "%.*s", TEXT_BYTES - 1, whole);
-    return ok;
 }
 
 bool device_takes_ptx(const struct device *device) {
     return strstr(device->platform_vendor, "NVIDIA") && strstr(device->info.vendor, "NVIDIA");
 }
 
-static bool read_names(cl_device_id id, struct device *device, bitmill_error *error) {
+static void read_names(cl_device_id id, struct device *device, bitmill_error *error) {
     bitmill_device_info *info = &device->info;
+    device_text(id, CL_DEVICE_NAME, info->name, error);
+    device_text(id, CL_DEVICE_VENDOR, info->vendor, error);
+    device_text(id, CL_DRIVER_VERSION, info->driver, error);
     cl_platform_id platform = NULL;
-    return OPENCL(error, clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
-                  NULL) &&
-           platform_text(platform, CL_PLATFORM_NAME, info->platform, error) &&
-           platform_text(platform, CL_PLATFORM_VENDOR, device->platform_vendor, error) &&
-           device_text(id, CL_DEVICE_NAME, info->name, error) &&
-           device_text(id, CL_DEVICE_VENDOR, info->vendor, error) &&
-           device_text(id, CL_DRIVER_VERSION, info->driver, error);
+    if (!OPENCL(error, clGetDeviceInfo, id, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform,
+                NULL))
+        return;
+    platform_text(platform, CL_PLATFORM_NAME, info->platform, error);
+    platform_text(platform, CL_PLATFORM_VENDOR, device->platform_vendor, error);
 }
 
-static bool read_limits(cl_device_id id, struct device *device, bitmill_error *error) {
+static void read_processor(cl_device_id id, struct device *device, bitmill_error *error) {
     bitmill_device_info *info = &device->info;
     cl_device_type type = 0;
-    cl_ulong local_bytes = 0;
-    cl_bool images = CL_FALSE, unified = CL_FALSE;
-    size_t extents[16] = {0};
-    if (!(QUERY(id, CL_DEVICE_TYPE, type) &&
-          QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units) &&
-          QUERY(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, device->clock_mhz) &&
-          QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes) &&
-          QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_allocation_bytes) &&
-          QUERY(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, info->cache_bytes) &&
-          QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified) &&
-          QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, device->max_group) &&
-          QUERY(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, extents) &&
-          QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes) &&
-          QUERY(id, CL_DEVICE_IMAGE_SUPPORT, images)))
-        return false;
+    QUERY(id, CL_DEVICE_TYPE, type);
     info->type = type & CL_DEVICE_TYPE_GPU   ? BITMILL_DEVICE_GPU
                  : type & CL_DEVICE_TYPE_CPU ? BITMILL_DEVICE_CPU
                                              : BITMILL_DEVICE_OTHER;
-    info->unified_memory = unified;
+    QUERY(id, CL_DEVICE_MAX_COMPUTE_UNITS, info->compute_units);
+    QUERY(id, CL_DEVICE_MAX_CLOCK_FREQUENCY, device->clock_mhz);
+
+    size_t extents[16] = {0};
+    QUERY(id, CL_DEVICE_MAX_WORK_GROUP_SIZE, device->max_group);
+    QUERY(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, extents);
     device->max_group = smaller(device->max_group, extents[0]);
-    device->local_bytes = local_bytes;
-    return !images || (QUERY(id, CL_DEVICE_IMAGE2D_MAX_WIDTH, device->image_width) &&
-                       QUERY(id, CL_DEVICE_IMAGE2D_MAX_HEIGHT, device->image_height));
+
+    cl_device_fp_config fp32 = 0;
+    QUERY(id, CL_DEVICE_SINGLE_FP_CONFIG, fp32);
+    device->keeps_subnormals = fp32 & CL_FP_DENORM;
+    device->has_fma = fp32 & CL_FP_FMA;
 }
 
-static bool read_device(cl_device_id id, struct device *device, bitmill_error *error) {
-    *device = (struct device){.info = {.struct_size = sizeof device->info, .id = id}};
-    if (!read_names(id, device, error) || !read_limits(id, device, error))
-        return false;
-    device->info.ptx = device_takes_ptx(device);
+static void read_memory(cl_device_id id, struct device *device, bitmill_error *error) {
+    bitmill_device_info *info = &device->info;
+    cl_ulong local_bytes = 0;
+    cl_bool images = CL_FALSE, unified = CL_FALSE;
+    QUERY(id, CL_DEVICE_GLOBAL_MEM_SIZE, info->memory_bytes);
+    QUERY(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE, info->max_allocation_bytes);
+    QUERY(id, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE, info->cache_bytes);
+    QUERY(id, CL_DEVICE_HOST_UNIFIED_MEMORY, unified);
+    QUERY(id, CL_DEVICE_LOCAL_MEM_SIZE, local_bytes);
+    QUERY(id, CL_DEVICE_IMAGE_SUPPORT, images);
+    info->unified_memory = unified;
+    device->local_bytes = local_bytes;
+    if (images) {
+        QUERY(id, CL_DEVICE_IMAGE2D_MAX_WIDTH, device->image_width);
+        QUERY(id, CL_DEVICE_IMAGE2D_MAX_HEIGHT, device->image_height);
+    }
+}
+
+static void read_nvidia_extras(cl_device_id id, struct device *device, bitmill_error *error) {
     cl_uint major = 0, minor = 0;
     /* Only NVIDIA's driver tells. Any other GPU may be driving a display. */
     cl_bool watchdog = device->info.type == BITMILL_DEVICE_GPU;
-    if (device->info.ptx && !(QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major) &&
-                              QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor) &&
-                              QUERY(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, watchdog)))
-        return false;
+    device->info.ptx = device_takes_ptx(device);
+    if (device->info.ptx) {
+        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, major);
+        QUERY(id, CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV, minor);
+        QUERY(id, CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV, watchdog);
+    }
     device->has_watchdog = watchdog;
     device->info.compute_capability = major * 10 + minor;
-    return true;
 }
 
-/* A platform that cannot list its devices has none: one broken driver must not hide the others. */
-static cl_uint devices_on(cl_platform_id platform) {
-    cl_uint count = 0;
-    return clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, NULL, &count) == CL_SUCCESS ? count : 0;
+#define LACKS(...) fail(error, BITMILL_NO_DEVICE, __VA_ARGS__)
+
+static void require_flag(cl_device_id id, cl_device_info name, const char *otherwise,
+                         bitmill_error *error) {
+    cl_bool flag = CL_FALSE;
+    QUERY(id, name, flag);
+    if (!flag)
+        LACKS("%s", otherwise);
 }
 
-static void read_platform(cl_platform_id platform, cl_uint number, struct device *devices,
-                          cl_uint count, bitmill_error *error) {
-    cl_device_id *ids = allocate(error, count, sizeof(cl_device_id));
-    if (ids && OPENCL(error, clGetDeviceIDs, platform, CL_DEVICE_TYPE_ALL, count, ids, NULL))
-        for (cl_uint i = 0; i < count && read_device(ids[i], &devices[i], error); i++)
-            snprintf(devices[i].info.index, sizeof devices[i].info.index, "%u:%u", number, i);
-    free(ids);
+static void require_opencl_c(cl_device_id id, bitmill_error *error) {
+    char version[TEXT_BYTES]; /* "OpenCL C MAJOR.MINOR", then the vendor's words */
+    device_text(id, CL_DEVICE_OPENCL_C_VERSION, version, error);
+    char *end = NULL;
+    unsigned long major = strtoul(version + strcspn(version, "0123456789"), &end, 10);
+    unsigned long minor = *end == '.' ? strtoul(end + 1, NULL, 10) : 0;
+    if (major * 10 + minor < 12)
+        LACKS("it has OpenCL C %lu.%lu, and bitmill needs 1.2", major, minor);
 }
 
-struct device *device_list(size_t *count, bitmill_error *error) {
-    enum {
-        MOST_PLATFORMS = 64
-    };
-    cl_platform_id platforms[MOST_PLATFORMS];
-    cl_uint platform_count = 0, counts[MOST_PLATFORMS];
-    *count = 0;
-    cl_int code = clGetPlatformIDs(MOST_PLATFORMS, platforms, &platform_count);
-    if (code != CL_PLATFORM_NOT_FOUND_KHR && !opencl_ok(error, code, "clGetPlatformIDs"))
-        return NULL;
-    platform_count = code == CL_SUCCESS ? (cl_uint)smaller(platform_count, MOST_PLATFORMS) : 0;
-
-    size_t total = 0;
-    for (cl_uint p = 0; p < platform_count; p++)
-        total += counts[p] = devices_on(platforms[p]);
-    struct device *devices = allocate(error, total, sizeof *devices), *next = devices;
-    for (cl_uint p = 0; p < platform_count && !error->status; next += counts[p++])
-        if (counts[p] > 0)
-            read_platform(platforms[p], p, next, counts[p], error);
-    if (error->status) {
-        free(devices);
-        return NULL;
-    }
-    *count = total;
-    return devices;
+/* They are optional only in the embedded profile. */
+static void require_64_bit_integers(cl_device_id id, bitmill_error *error) {
+    char profile[TEXT_BYTES];
+    device_text(id, CL_DEVICE_PROFILE, profile, error);
+    size_t bytes = 0;
+    if (!strstr(profile, "EMBEDDED") ||
+        !OPENCL(error, clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS, 0, NULL, &bytes))
+        return;
+    char *extensions = allocate(error, bytes + 1, 1);
+    if (extensions &&
+        OPENCL(error, clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS, bytes, extensions, NULL) &&
+        !strstr(extensions, "cles_khr_int64"))
+        LACKS("it has no 64-bit integers");
+    free(extensions);
 }
 
-bool device_describe(cl_device_id id, struct device *device, bitmill_error *error) {
-    size_t count = 0, at = 0;
-    struct device *devices = device_list(&count, error);
-    if (!devices)
-        return false;
-    while (at < count && devices[at].info.id != id)
-        at++;
-    if (at < count)
-        *device = devices[at];
-    free(devices);
-    return at < count || read_device(id, device, error);
-}
+struct device device_read(cl_device_id id) {
+    struct device device = {.info = {.struct_size = sizeof device.info, .id = id}};
+    /* Each step runs even after a failure, so that the device is listed with what is known. The
+     * requirements come first, since an old device fails later queries too. */
+    bitmill_error fault = {0};
+    require_flag(id, CL_DEVICE_AVAILABLE, "its driver says that it is not available", &fault);
+    require_flag(id, CL_DEVICE_COMPILER_AVAILABLE, "its driver has no compiler", &fault);
+    require_opencl_c(id, &fault);
+    require_64_bit_integers(id, &fault);
+    require_flag(id, CL_DEVICE_ENDIAN_LITTLE, "it is big-endian", &fault);
+    read_names(id, &device, &fault);
+    read_processor(id, &device, &fault);
+    read_memory(id, &device, &fault);
+    read_nvidia_extras(id, &device, &fault);
 
-bitmill_status bitmill_device_count(size_t *count, bitmill_error *error) {
-    bitmill_error outcome = {0};
-    if (count)
-        free(device_list(count, &outcome));
-    else
-        REJECT(&outcome, "count is NULL");
-    return conclude(&outcome, error);
-}
-
-bitmill_status bitmill_device_describe(size_t position, bitmill_device_info *info,
-                                       bitmill_error *error) {
-    bitmill_error outcome = {0};
-    size_t count = 0;
-    struct device *devices = device_list(&count, &outcome);
-    if (position < count)
-        export_struct(&devices[position].info, sizeof *info, info, "info", &outcome);
-    else
-        REJECT(&outcome, "position is %zu; it must be below the device count, %zu", position,
-               count);
-    free(devices);
-    return conclude(&outcome, error);
+    device.cannot_work = fault.status != BITMILL_OK;
+    if (strstr(device.info.name, "llvmpipe"))
+        fail(&fault, BITMILL_NO_DEVICE,
+             "llvmpipe ends long loops early, so large problems give wrong results; PoCL runs "
+             "them on the CPU");
+    snprintf(device.info.problem, sizeof device.info.problem, "%.*s",
+             (int)sizeof device.info.problem - 1, fault.message);
+    return device;
 }

@@ -14,8 +14,11 @@ struct device {
     size_t local_bytes;
     size_t image_width, image_height; /* 0 without images */
     unsigned clock_mhz;
-    bool has_watchdog; /* or may have: it ends launches that last for seconds */
-    bool portable;     /* the user allows no vendor code */
+    bool has_watchdog;     /* or may have: it ends launches that last for seconds */
+    bool keeps_subnormals; /* in fp32; otherwise it may flush them to zero */
+    bool has_fma;          /* for fp32, in hardware; otherwise fma() is right but slow */
+    bool cannot_work;      /* not even if the user names it; `info.problem` says why */
+    bool portable;         /* the user allows no vendor code */
 };
 
 /* The most that one operand's chunk, or one scratch buffer, should take if `wanted` is enough. */
@@ -28,7 +31,10 @@ static inline size_t device_budget(const struct device *device, size_t wanted) {
  * device's vendor only, and inline PTX can abort their compilers. */
 bool device_takes_ptx(const struct device *device);
 
-/* All devices in `clinfo -l` order, for the caller to free. NULL on failure. */
+/* A query that fails becomes the device's `info.problem`. */
+struct device device_read(cl_device_id id);
+
+/* All devices in the order of their platforms, for the caller to free. NULL on failure. */
 struct device *device_list(size_t *count, bitmill_error *error);
 
 /* Reads one device by its handle, which may be a sub-device's. */
@@ -37,5 +43,8 @@ bool device_describe(cl_device_id id, struct device *device, bitmill_error *erro
 /* The device that `spec` asks for, as bitmill_context_options.device describes. NULL on failure. */
 const struct device *device_select(const struct device *devices, size_t count, const char *spec,
                                    bitmill_error *error);
+
+/* Fails, with the reason, for a device that cannot work. */
+bool device_admit(const struct device *device, bitmill_error *error);
 
 #endif

@@ -1,4 +1,5 @@
 #include "device.h"
+#include "setup.h"
 
 #include <string.h>
 #include <strings.h>
@@ -11,7 +12,13 @@ static int rank(const struct device *device) {
     return device->info.type == BITMILL_DEVICE_CPU;
 }
 
+static bool has_problem(const struct device *device) {
+    return device->info.problem[0] != '\0';
+}
+
 static bool is_stronger(const struct device *a, const struct device *b) {
+    if (has_problem(a) != has_problem(b))
+        return has_problem(b);
     if (rank(a) != rank(b))
         return rank(a) > rank(b);
     uint64_t a_cycles = (uint64_t)a->info.compute_units * a->clock_mhz;
@@ -33,6 +40,12 @@ static bool matches(const struct device *device, const char *spec) {
     return strcasestr(device->info.name, spec) != NULL;
 }
 
+bool device_admit(const struct device *device, bitmill_error *error) {
+    return !device->cannot_work ||
+           fail(error, BITMILL_NO_DEVICE, "device %s (%s) cannot be used: %s", device->info.index,
+                device->info.name, device->info.problem);
+}
+
 const struct device *device_select(const struct device *devices, size_t count, const char *spec,
                                    bitmill_error *error) {
     const struct device *best = NULL;
@@ -49,13 +62,17 @@ const struct device *device_select(const struct device *devices, size_t count, c
             best = device;
     }
     if (count == 0)
-        fail(error, BITMILL_NO_DEVICE,
-             "no OpenCL device; install your GPU's OpenCL driver, or PoCL to use the CPU "
-             "(on Debian and Ubuntu, the package pocl-opencl-icd)");
+        fail(error, BITMILL_NO_DEVICE, "no OpenCL device; " INSTALL_A_DRIVER);
     else if (!best)
         fail(error, BITMILL_NO_DEVICE,
              "device '%s' matches none of the %zu here; give cpu, gpu, part of a name, or a "
              "number such as %s (%s)",
              spec, count, devices->info.index, devices->info.name);
-    return best;
+    else if (has_problem(best) && names_a_kind(spec))
+        fail(error, BITMILL_NO_DEVICE,
+             "no device to choose; %s (%s) is passed over: %s; " INSTALL_A_DRIVER, best->info.index,
+             best->info.name, best->info.problem);
+    else if (device_admit(best, error))
+        return best;
+    return NULL;
 }

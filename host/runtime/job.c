@@ -30,6 +30,8 @@ bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *ca
         return false;
     if (job->call.event)
         *job->call.event = NULL;
+    if (!may_use_drivers(&job->error))
+        return false;
     if (!context)
         return REJECT(&job->error, "context is NULL");
     if (job->call.wait_count > 0 && !job->call.wait_list)

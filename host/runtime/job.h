@@ -6,6 +6,7 @@
 #ifndef JOB_H
 #define JOB_H
 
+#include "fork.h"
 #include "program.h"
 
 #include <bitmill/call.h>

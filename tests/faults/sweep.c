@@ -29,6 +29,15 @@ void assert_no_leak(struct census before, const char *failed) {
         fail_msg("%s leaked after a failure of %s", leak_since(before), failed ? failed : "none");
 }
 
+/* A platform or a device that fails a query is set aside, and the others are still listed. */
+static bool was_set_aside(const char *failed, const bitmill_error *error) {
+    if (!strcmp(failed, "clGetDeviceIDs"))
+        return true;
+    bool is_query = !strcmp(failed, "clGetDeviceInfo") || !strcmp(failed, "clGetPlatformInfo");
+    bool is_named = error->status == BITMILL_NO_DEVICE && strstr(error->message, failed);
+    return is_query && (error->status == BITMILL_OK || is_named);
+}
+
 static const char *strike(bitmill_status (*step)(bitmill_error *error), enum fault_kind kind,
                           size_t n) {
     struct census before = shim_census();
@@ -37,10 +46,9 @@ static const char *strike(bitmill_status (*step)(bitmill_error *error), enum fau
     bitmill_status status = step(&error);
     const char *failed = shim_disarm().failed;
     assert_int_equal(status, error.status);
-    bool hid_a_platform = failed && !strcmp(failed, "clGetDeviceIDs");
     if (!failed)
         assert_string_equal(error.message, "");
-    else if (!hid_a_platform && (status || !is_dispensable(failed)))
+    else if (!was_set_aside(failed, &error) && (status || !is_dispensable(failed)))
         assert_reported(kind, failed, &error);
     assert_no_leak(before, failed);
     return failed;

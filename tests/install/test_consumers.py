@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from shell import ROOT, find, run
+from shell import ROOT, exported_symbols, find, run
 
 WORD = "bitmill"
 BITS = sum(byte.bit_count() for byte in WORD.encode())
@@ -42,7 +42,7 @@ def test_pkg_config():
     assert run("pkg-config", "--modversion", "bitmill") == run("bitmill", "--version")[8:]
 
 
-def test_fetch_content_builds_only_the_library():
+def test_fetch_content_builds_only_the_library_and_hides_its_internals():
     repository = Path("repository").resolve()
     for folder in ["cl", "host", "tools/cmake"]:
         shutil.copytree(ROOT / folder, repository / folder)
@@ -53,10 +53,13 @@ def test_fetch_content_builds_only_the_library():
     run(*git, "commit", "--no-gpg-sign", "--message=bitmill")
 
     absent = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ["PkgConfig", "ZLIB"]]
-    build_with_cmake(f"-DBITMILL_URL={repository.as_uri()}", *absent)
+    link_time = ["-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON", "-DCMAKE_C_FLAGS=-flto"]
+    build_with_cmake(f"-DBITMILL_URL={repository.as_uri()}", *absent, *link_time)
     built = find(Path("build"), "bitmill-build")
     assert {path.name for path in built.rglob("*.a")} == {"libbitmill.a"}
     assert not [path for path in built.rglob("bitmill") if path.is_file()]
+    exported = exported_symbols(find(built, "libbitmill.a"))
+    assert {name.split("_")[0] for name in exported} == {"bitmill"}
 
     run("cmake", "--install", "build", "--prefix", "theirs")
     assert not Path("theirs").exists()

@@ -20,7 +20,7 @@ def test_the_shared_library_is_versioned_and_needs_only_opencl_and_libc(prefix):
     dynamic = run("objdump", "--private-headers", find(prefix, "libbitmill.so"))
     assert re.findall(r"SONAME +(\S+)", dynamic) == ["libbitmill.so.0"]
     needed = set(re.findall(r"NEEDED +lib(\w+)\.so", dynamic))
-    assert needed - {"pthread"} == {"OpenCL", "c"}
+    assert needed - {"pthread", "dl"} == {"OpenCL", "c"}
 
 
 @pytest.mark.parametrize("header", HEADERS)

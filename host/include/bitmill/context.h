@@ -40,6 +40,10 @@ typedef struct bitmill_device_info {
     uint64_t max_allocation_bytes;
     uint64_t cache_bytes; /* as reported, which on GPUs is often too little */
     struct _cl_device_id *id;
+
+    /* Why bitmill never chooses this device by itself; empty if it may. Other fields can then be
+     * empty too. Naming the device is BITMILL_NO_DEVICE, unless small problems still work on it. */
+    char problem[256];
 } bitmill_device_info;
 
 /* Counts the devices of all platforms. Having none is a success. */
@@ -83,7 +87,10 @@ typedef struct bitmill_context_options {
     void *user;
 } bitmill_context_options;
 
-/* Any number of threads may share a context. Contexts share nothing with each other. */
+/* Any number of threads may share a context. Contexts share nothing with each other.
+ *
+ * No driver survives fork. Once a process has listed devices or made a context, calls in its child
+ * give BITMILL_DEVICE_FAILED, and those that only destroy or trim do nothing. */
 typedef struct bitmill_context bitmill_context;
 
 /* `options` may be NULL. On failure `*context` is NULL. */

@@ -178,6 +178,8 @@ size_t bitmill_packed_bytes(const bitmill_packed *packed) {
 }
 
 void bitmill_packed_destroy(bitmill_packed *packed) {
+    if (in_forked_child())
+        return;
     if (packed && packed->matrix.data.buffer)
         clReleaseMemObject(packed->matrix.data.buffer);
     free(packed);

@@ -146,6 +146,8 @@ size_t bitmill_index_bytes(const bitmill_index *index) {
 }
 
 void bitmill_index_destroy(bitmill_index *index) {
+    if (in_forked_child())
+        return;
     for (size_t i = 0; index && i < index->segment_count; i++)
         release_segment(&index->segments[i]);
     free(index);

@@ -1,9 +1,9 @@
 #include "commands.h"
 #include "console.h"
-#include "diagnose.h"
 #include "output.h"
 #include "reports/json.h"
 #include "reports/text.h"
+#include "setup.h"
 
 #include <stdlib.h>
 
@@ -21,6 +21,8 @@ static void print_device(FILE *file, const bitmill_device_info *device) {
         fprintf(file, ", inline PTX for compute capability %u.%u", device->compute_capability / 10,
                 device->compute_capability % 10);
     fprintf(file, "\n     %s, driver %s\n", device->platform, device->driver);
+    if (device->problem[0])
+        fprintf(file, "     passed over: %s\n", device->problem);
 }
 
 static int run(const struct options *options) {
@@ -40,11 +42,10 @@ static int run(const struct options *options) {
         if (!is_set(options, OPTION_JSON))
             print_device(output.file, &device);
     }
-    const char *hint = unregistered_nvidia_hint();
-    if (hint)
-        add_problem(problems, hint);
-    if (find_empty_platforms(add_problem, problems) == 0 && !hint)
-        add_problem(problems, NO_PLATFORM_ADVICE);
+    diagnose_drivers((struct listener){add_problem, problems});
+    diagnose_platforms((struct listener){add_problem, problems});
+    if (count == 0 && json_array_size(problems) == 0)
+        add_problem(problems, "no OpenCL platform is installed; " INSTALL_A_DRIVER);
 
     json_t *document =
         json_pack("{si so so}", "schema", SCHEMA, "devices", devices, "problems", problems);

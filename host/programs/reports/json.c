@@ -5,11 +5,14 @@
 #define SET(object, key, type, value) json_object_set_new(object, key, json_##type(value))
 
 json_t *device_json(const bitmill_device_info *device) {
-    return json_pack(
+    json_t *object = json_pack(
         "{ss ss ss ss sb ss ss si sI si}", "index", device->index, "name", device->name, "vendor",
         device->vendor, "driver", device->driver, "ptx", device->ptx, "platform", device->platform,
         "type", device_kind(device), "compute_units", (int)device->compute_units, "memory_bytes",
         (json_int_t)device->memory_bytes, "compute_capability", (int)device->compute_capability);
+    if (device->problem[0])
+        SET(object, "problem", string, device->problem);
+    return object;
 }
 
 void print_json(FILE *file, const json_t *document) {

@@ -69,4 +69,5 @@ void make_device_printable(bitmill_device_info *device) {
     make_printable(device->vendor);
     make_printable(device->platform);
     make_printable(device->driver);
+    make_printable(device->problem);
 }

@@ -1,0 +1,34 @@
+/* What is wrong with this machine's OpenCL set-up, and how to put it right. Not installed. */
+#ifndef SETUP_H
+#define SETUP_H
+
+#include <stdbool.h>
+
+/* Receives one line for each fault. */
+struct listener {
+    void (*say)(void *user, const char *line);
+    void *user;
+};
+
+/* Drivers that are registered or installed, yet give no platform. */
+void diagnose_drivers(struct listener listener);
+
+/* Platforms that have no devices, or cannot compile for them. */
+void diagnose_platforms(struct listener listener);
+
+#define INSTALL_A_DRIVER                                                                           \
+    "install your GPU's OpenCL driver, or PoCL to use the CPU (on Debian and Ubuntu, the package " \
+    "pocl-opencl-icd)"
+
+#define MOVE_THE_KERNEL_CACHE                                                                      \
+    "set POCL_CACHE_DIR to a folder that you can write to and that has room"
+
+enum {
+    FAULT_BYTES = 448 /* a line that fits in a bitmill_error, with room to spare */
+};
+
+/* Whether the platform of this name needs a kernel cache that it cannot write. If so, `fault`
+ * names the folder, the cause and the fix. */
+bool find_cache_fault(const char *platform, char fault[FAULT_BYTES]);
+
+#endif

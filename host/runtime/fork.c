@@ -1,0 +1,22 @@
+#include "fork.h"
+
+#include <stdatomic.h>
+#include <unistd.h>
+
+/* The process that started the drivers, or 0. */
+static _Atomic pid_t owner;
+
+bool in_forked_child(void) {
+    pid_t starter = owner;
+    return starter != 0 && starter != getpid();
+}
+
+bool may_use_drivers(bitmill_error *error) {
+    if (owner == 0)
+        owner = getpid();
+    return !in_forked_child() ||
+           fail(error, BITMILL_DEVICE_FAILED,
+                "this process was forked after OpenCL had started, which no driver survives; fork "
+                "before the first call to bitmill, or start a new program (in Python's "
+                "multiprocessing, with the start method 'spawn')");
+}

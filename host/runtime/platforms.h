@@ -1,0 +1,41 @@
+/* The OpenCL platforms: those that the loader lists, and NVIDIA's where nobody registered it. */
+#ifndef PLATFORMS_H
+#define PLATFORMS_H
+
+#include "failure.h"
+
+#define NVIDIA_LIBRARY "libnvidia-opencl.so.1"
+
+enum {
+    MOST_PLATFORMS = 64
+};
+
+struct platforms {
+    cl_uint count;
+    cl_platform_id ids[MOST_PLATFORMS];
+};
+
+/* In the loader's order, with an unregistered NVIDIA driver last. */
+struct platforms list_platforms(bitmill_error *error);
+
+bool platforms_include(const struct platforms *list, cl_platform_id id);
+
+/* 0 if the platform cannot tell: one broken driver must not hide the others. */
+cl_uint count_devices(cl_platform_id platform);
+
+/* A driver's library, opened as the loader would. The standard calls it an ICD. */
+struct driver {
+    bool loads;
+    char load_error[256];
+    cl_platform_id platform; /* its first; NULL if it found no hardware */
+};
+
+struct driver open_driver(const char *library);
+
+/* The name of the environment variable in which the user chose the drivers, or NULL. */
+const char *variable_that_chooses_drivers(void);
+
+/* An environment variable's value, or NULL if it is unset or empty. */
+const char *setting(const char *variable);
+
+#endif

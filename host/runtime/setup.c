@@ -1,0 +1,118 @@
+/* The loader passes over a faulty driver in silence. This retraces its steps to find out why. */
+#include "setup.h"
+
+#include "platforms.h"
+
+#include <glob.h>
+#include <limits.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define CHECK_THE_HARDWARE                                                                         \
+    "check that its hardware is present, that its kernel driver is loaded, and that you may open " \
+    "it (the groups video and render)"
+
+PRINTF_LIKE(2, 3) static void tell(struct listener listener, const char *format, ...) {
+    char line[640];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line, sizeof line, format, arguments);
+    va_end(arguments);
+    listener.say(listener.user, line);
+}
+
+/* `source` is the file or variable that names the library. NVIDIA's driver is used even if none
+ * does, so diagnose_nvidia covers it once it loads. */
+static void diagnose_library(struct listener listener, const char *library, const char *source) {
+    struct driver driver = open_driver(library);
+    if (!driver.loads)
+        tell(listener, "the driver that %s names does not load: %s; reinstall it, or remove %s",
+             source, driver.load_error, source);
+    else if (!driver.platform && !strstr(library, NVIDIA_LIBRARY))
+        tell(listener, "the driver that %s names finds no device; " CHECK_THE_HARDWARE, source);
+}
+
+/* An .icd file holds the name of one driver's library. */
+static void diagnose_icd_file(struct listener listener, const char *path) {
+    char library[PATH_MAX] = "";
+    FILE *file = fopen(path, "r");
+    if (file && fgets(library, sizeof library, file))
+        library[strcspn(library, "\n")] = '\0';
+    if (file)
+        fclose(file);
+    if (*library)
+        diagnose_library(listener, library, path);
+    else
+        tell(listener, "%s is empty or cannot be read; it must name a driver's library", path);
+}
+
+static void diagnose_vendors(struct listener listener) {
+    const char *vendors = setting("OCL_ICD_VENDORS");
+    if (!vendors)
+        vendors =
+            setting("OPENCL_VENDOR_PATH") ? setting("OPENCL_VENDOR_PATH") : "/etc/OpenCL/vendors";
+    /* Besides a folder, ocl-icd takes one file of it. */
+    const char *extension = strrchr(vendors, '.');
+    bool is_file = extension && !strcmp(extension, ".icd");
+    char pattern[PATH_MAX];
+    snprintf(pattern, sizeof pattern, is_file ? "%s" : "%s/*.icd", vendors);
+    glob_t found = {0};
+    if (glob(pattern, 0, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            diagnose_icd_file(listener, found.gl_pathv[i]);
+    globfree(&found);
+}
+
+/* Khronos's loader also takes libraries from this list. */
+static void diagnose_filenames(struct listener listener) {
+    for (const char *rest = setting("OCL_ICD_FILENAMES"); rest && *rest;) {
+        size_t length = strcspn(rest, ":");
+        char library[PATH_MAX];
+        snprintf(library, sizeof library, "%.*s", (int)length, rest);
+        if (length > 0)
+            diagnose_library(listener, library, "OCL_ICD_FILENAMES");
+        rest += length + (rest[length] == ':');
+    }
+}
+
+static void diagnose_nvidia(struct listener listener, const struct platforms *listed) {
+    struct driver driver = open_driver(NVIDIA_LIBRARY);
+    const char *variable = variable_that_chooses_drivers();
+    if (driver.loads && !driver.platform)
+        tell(listener, "NVIDIA's OpenCL driver is installed, but finds no GPU; check that "
+                       "nvidia-smi works, and that CUDA_VISIBLE_DEVICES hides nothing");
+    else if (driver.loads && variable && !platforms_include(listed, driver.platform))
+        tell(listener, "NVIDIA's OpenCL driver is installed, but left out; unset %s to use it",
+             variable);
+}
+
+void diagnose_drivers(struct listener listener) {
+    bitmill_error error = {0};
+    struct platforms listed = list_platforms(&error);
+    if (error.status)
+        return;
+    diagnose_vendors(listener);
+    diagnose_filenames(listener);
+    diagnose_nvidia(listener, &listed);
+}
+
+static const char *fix_for_empty(const char *platform) {
+    if (strstr(platform, "rusticl"))
+        return "set RUSTICL_ENABLE to your GPU's driver, such as radeonsi or iris";
+    if (strstr(platform, "Portable") && setting("POCL_DEVICES"))
+        return "unset POCL_DEVICES";
+    return CHECK_THE_HARDWARE;
+}
+
+void diagnose_platforms(struct listener listener) {
+    struct platforms listed = list_platforms(&(bitmill_error){0});
+    for (cl_uint i = 0; i < listed.count; i++) {
+        char name[256] = "", fault[FAULT_BYTES];
+        clGetPlatformInfo(listed.ids[i], CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
+        if (find_cache_fault(name, fault))
+            tell(listener, "%s", fault);
+        else if (count_devices(listed.ids[i]) == 0)
+            tell(listener, "platform %u (%s) has no devices; %s", i, name, fix_for_empty(name));
+    }
+}
