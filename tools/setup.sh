@@ -49,6 +49,12 @@ install_packages() {
         apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
 }
 
+# For the simulator and tools/ptxcheck. libclc must be of clang's version.
+install_clang() {
+    install_packages clang
+    install_packages "libclc-$(clang -dumpversion | cut -d. -f1)"
+}
+
 # Shows a command's output only if it fails.
 quietly() {
     local output
