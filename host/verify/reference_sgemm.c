@@ -1,6 +1,8 @@
 /* The SGEMM reference: each element in double precision, against its own error bound. */
 #include "reference.h"
 
+#include "rounding.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -11,31 +13,57 @@ static size_t place(const bitmill_sgemm_args *args, size_t row, size_t column, s
                                                              : column * ld + row;
 }
 
+struct sums {
+    double value;     /* Σ x y */
+    double magnitude; /* Σ |x y| */
+    double flushed;   /* what a device without subnormals may drop, in units of FLT_MIN */
+};
+
+static struct sums add_up(const struct terms *terms, bool exact) {
+    struct sums sums = {.flushed = 1};
+    for (size_t i = 0; i < terms->count; i++) {
+        double x = terms->x[i * terms->x_step], y = terms->y[i * terms->y_step];
+        sums.value += x * y;
+        if (exact)
+            continue;
+        sums.magnitude += fabs(x * y);
+        sums.flushed += 1 + (fabs(x) < FLT_MIN ? fabs(y) : 0) + (fabs(y) < FLT_MIN ? fabs(x) : 0);
+    }
+    return sums;
+}
+
+/* The documented bound has a rounding for each of the K additions. That share is granted only if
+ * the additions can explain the error. `kept` is beta times the old C. */
+static double tolerance_for(const bitmill_sgemm_args *args, const struct terms *terms,
+                            struct sums sums, double kept, double error) {
+    double alpha = terms->count ? fabsf(args->alpha) : 0, k = (double)args->k;
+    double other_roundings = args->math == BITMILL_MATH_SPLIT ? 10 : 2;
+    double rounding = FLT_EPSILON * alpha * sums.magnitude;
+    double granted = other_roundings * rounding + (k + other_roundings) * FLT_EPSILON * fabs(kept) +
+                     (alpha * sums.flushed + 1) * FLT_MIN;
+    if (error > granted && additions_explain(terms, (error - granted) / alpha))
+        return granted + k * rounding;
+    return granted;
+}
+
 static void compare_element(const bitmill_sgemm_args *args, const float *before, bool exact,
                             size_t product, size_t i, size_t j, struct comparison *comparison) {
     const bitmill_batch *batch = args->batch ? args->batch : &(bitmill_batch){0};
     const float *a = args->a.host, *b = args->b.host, *c = args->c.host;
-    size_t a_at = product * batch->stride_a + place(args, i, 0, args->lda, args->transpose_a);
-    size_t b_at = product * batch->stride_b + place(args, 0, j, args->ldb, args->transpose_b);
-    size_t a_step = place(args, 0, 1, args->lda, args->transpose_a);
-    size_t b_step = place(args, 1, 0, args->ldb, args->transpose_b);
-    double sum = 0, magnitude = 0, flushed = 1;
-    for (size_t term = 0; term < args->k && args->alpha != 0; term++) {
-        double x = a[a_at + term * a_step], y = b[b_at + term * b_step];
-        sum += x * y;
-        if (exact)
-            continue;
-        magnitude += fabs(x * y);
-        /* A device without denormals may drop a tiny factor, or a tiny product. */
-        flushed += 1 + (fabs(x) < FLT_MIN ? fabs(y) : 0) + (fabs(y) < FLT_MIN ? fabs(x) : 0);
-    }
+    struct terms terms = {0};
+    if (args->k > 0 && args->alpha != 0)
+        terms = (struct terms){
+            .x = a + product * batch->stride_a + place(args, i, 0, args->lda, args->transpose_a),
+            .y = b + product * batch->stride_b + place(args, 0, j, args->ldb, args->transpose_b),
+            .x_step = place(args, 0, 1, args->lda, args->transpose_a),
+            .y_step = place(args, 1, 0, args->ldb, args->transpose_b),
+            .count = args->k};
+    struct sums sums = add_up(&terms, exact);
     size_t at = product * batch->stride_c + place(args, i, j, args->ldc, false);
-    double alpha = args->k ? args->alpha : 0,
-           kept = args->beta != 0 ? (double)args->beta * before[at] : 0;
-    size_t roundings = args->k + (args->math == BITMILL_MATH_SPLIT ? 10 : 2);
-    double tolerance = (double)roundings * 0x1p-23 * (fabs(alpha) * magnitude + fabs(kept)) +
-                       (fabs(alpha) * flushed + 1) * FLT_MIN;
-    expect_near(comparison, at, alpha * sum + kept, exact ? 0 : tolerance, c[at]);
+    double kept = args->beta != 0 ? (double)args->beta * before[at] : 0;
+    double expected = (terms.count ? args->alpha * sums.value : 0) + kept;
+    double tolerance = exact ? 0 : tolerance_for(args, &terms, sums, kept, fabs(c[at] - expected));
+    expect_near(comparison, at, expected, tolerance, c[at]);
 }
 
 /* Whether some result has an element this many floats into C. */

@@ -116,6 +116,21 @@ TEST(a_nan_does_not_slip_through_a_tolerance) {
     assert_caught(run_with(&sgemm_suite, &product, put_nan), "element 11 is nan");
 }
 
+static bitmill_status run_one_percent_off(bitmill_context *context, struct trial *trial,
+                                          const bitmill_call *call) {
+    bitmill_sgemm_args args = trial->test.sgemm.args;
+    args.alpha *= 1.01F;
+    return bitmill_sgemm(context, &args, call, &trial->error);
+}
+
+TEST(a_long_sum_that_is_one_percent_off_is_caught) {
+    struct test_case product = {.sgemm.args = {.m = 4, .n = 4, .k = 262144, .alpha = 1}};
+    struct suite scaled = sgemm_suite;
+    scaled.run = run_one_percent_off;
+    assert_int_equal(harness_run(&harness, &sgemm_suite, NULL, &product).verdict, PASSED);
+    assert_caught(harness_run(&harness, &scaled, NULL, &product), "element");
+}
+
 static bitmill_status run_nothing(bitmill_context *context, struct trial *trial,
                                   const bitmill_call *call) {
     (void)context;
@@ -186,6 +201,7 @@ int main(void) {
         cmocka_unit_test(an_unwritten_element_is_caught_even_after_a_run_that_wrote_it),
         cmocka_unit_test(a_write_outside_the_output_is_caught),
         cmocka_unit_test(a_nan_does_not_slip_through_a_tolerance),
+        cmocka_unit_test(a_long_sum_that_is_one_percent_off_is_caught),
         cmocka_unit_test(every_suite_notices_an_operation_that_does_nothing),
         cmocka_unit_test(a_seed_replays_its_data_whatever_ran_between),
     };

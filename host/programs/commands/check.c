@@ -92,6 +92,19 @@ static void check_variant(struct survey *survey, const struct suite *suite,
         report->results[checking.first_result].outcome.verdict = FAILED;
 }
 
+/* Where every variant of an operation was skipped, the first skip becomes a failure. */
+static void fail_unchecked_operations(struct report *report) {
+    for (size_t first = 0, end = 0; first < report->count; first = end) {
+        struct outcome *head = &report->results[first].outcome;
+        while (end < report->count && report->results[end].outcome.operation == head->operation)
+            end++;
+        if (count_verdicts(report, first, end, SKIPPED) == end - first) {
+            head->verdict = FAILED;
+            note("no variant of %s could run", head->operation);
+        }
+    }
+}
+
 static int run(const struct options *options) {
     check_selection(options, OPTION_VARIANT);
     check_selection(options, OPTION_REQUIRE);
@@ -114,6 +127,9 @@ static int run(const struct options *options) {
         report_add(&survey.report, check_literal_bsmad(survey.runner.context));
 
     bool ran = count_verdicts(&survey.report, 0, survey.report.count, PASSED) > 0;
+    /* A device need not have PTX for every operation, nor any of the variants that were named. */
+    if (!is_set(options, OPTION_PTX) && (ran || !is_set(options, OPTION_VARIANT)))
+        fail_unchecked_operations(&survey.report);
     int status = survey_close(&survey, print_check_table);
     if (status == EXIT_DONE && !ran)
         note("nothing was checked: this device can run none of these variants");
@@ -125,6 +141,7 @@ const struct command check_command = {
     "prove that the device computes correctly",
     "  bitmill check [OPERATION...] [--quick] [--ptx] [--require VARIANT] [--seed N] [--json]\n\n"
     "Runs every variant that the device supports against a host reference.\n" ABOUT_OPERATIONS
-    "Exits 1 on a failure, and 77 if nothing could be run.\n",
+    "Exits 1 on a failure, or if no variant of an operation can run; 77 if --variant or --ptx\n"
+    "leaves nothing to run.\n",
     {OPTION_PTX, OPTION_REQUIRE, OPTION_SEED, OPTION_QUICK, OPTION_JSON},
     run};
