@@ -10,11 +10,12 @@ struct listener {
     void *user;
 };
 
-/* Drivers that are registered or installed, yet give no platform. */
-void diagnose_drivers(struct listener listener);
+/* Drivers that do not load or find no hardware, and platforms that have no device or cannot
+ * compile. */
+void diagnose_setup(struct listener listener);
 
-/* Platforms that have no devices, or cannot compile for them. */
-void diagnose_platforms(struct listener listener);
+/* Only what suggests that a GPU is idle. A driver without hardware is too common for that. */
+void diagnose_idle_gpu(struct listener listener);
 
 #define INSTALL_A_DRIVER                                                                           \
     "install your GPU's OpenCL driver, or PoCL to use the CPU (on Debian and Ubuntu, the package " \

@@ -26,7 +26,7 @@ static void add_fault(void *user, const char *line) {
 /* Says what may have kept a GPU out of the choice. */
 static void explain_missing_gpu(bitmill_context *context, const struct device *devices,
                                 size_t count) {
-    diagnose_drivers((struct listener){note_fault, context});
+    diagnose_idle_gpu((struct listener){note_fault, context});
     for (const struct device *device = devices; device < devices + count; device++)
         if (device->info.problem[0] && device->info.type != BITMILL_DEVICE_CPU)
             context_note(context, "device %s (%s) is passed over: %s", device->info.index,
@@ -36,17 +36,13 @@ static void explain_missing_gpu(bitmill_context *context, const struct device *d
 static const struct device *choose_device(bitmill_context *context, const struct device *devices,
                                           size_t count, bitmill_error *error) {
     const char *spec = context->options.device ? context->options.device : getenv("BITMILL_DEVICE");
-    if (count == 0) {
-        diagnose_platforms((struct listener){add_fault, error});
-        diagnose_drivers((struct listener){add_fault, error});
-    }
+    if (count == 0)
+        diagnose_setup((struct listener){add_fault, error});
     const struct device *chosen = device_select(devices, count, spec, error);
     if (count == 0 || !context->options.on_note)
         return chosen;
-    if (error->status == BITMILL_NO_DEVICE) {
-        diagnose_platforms((struct listener){note_fault, context});
-        diagnose_drivers((struct listener){note_fault, context});
-    }
+    if (error->status == BITMILL_NO_DEVICE)
+        diagnose_setup((struct listener){note_fault, context});
     bool by_default = !spec || !*spec;
     if (chosen && by_default && chosen->info.type != BITMILL_DEVICE_GPU)
         explain_missing_gpu(context, devices, count);

@@ -13,28 +13,33 @@
     "check that its hardware is present, that its kernel driver is loaded, and that you may open " \
     "it (the groups video and render)"
 
-PRINTF_LIKE(2, 3) static void tell(struct listener listener, const char *format, ...) {
+struct inquiry {
+    struct listener listener;
+    bool is_thorough; /* a driver without hardware counts as a fault */
+};
+
+PRINTF_LIKE(2, 3) static void tell(struct inquiry inquiry, const char *format, ...) {
     char line[640];
     va_list arguments;
     va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
     va_end(arguments);
-    listener.say(listener.user, line);
+    inquiry.listener.say(inquiry.listener.user, line);
 }
 
 /* `source` is the file or variable that names the library. NVIDIA's driver is used even if none
  * does, so diagnose_nvidia covers it once it loads. */
-static void diagnose_library(struct listener listener, const char *library, const char *source) {
+static void diagnose_library(struct inquiry inquiry, const char *library, const char *source) {
     struct driver driver = open_driver(library);
     if (!driver.loads)
-        tell(listener, "the driver that %s names does not load: %s; reinstall it, or remove %s",
+        tell(inquiry, "the driver that %s names does not load: %s; reinstall it, or remove %s",
              source, driver.load_error, source);
-    else if (!driver.platform && !strstr(library, NVIDIA_LIBRARY))
-        tell(listener, "the driver that %s names finds no device; " CHECK_THE_HARDWARE, source);
+    else if (inquiry.is_thorough && !driver.platform && !strstr(library, NVIDIA_LIBRARY))
+        tell(inquiry, "the driver that %s names finds no device; " CHECK_THE_HARDWARE, source);
 }
 
 /* An .icd file holds the name of one driver's library. */
-static void diagnose_icd_file(struct listener listener, const char *path) {
+static void diagnose_icd_file(struct inquiry inquiry, const char *path) {
     char library[PATH_MAX] = "";
     FILE *file = fopen(path, "r");
     if (file && fgets(library, sizeof library, file))
@@ -42,12 +47,12 @@ static void diagnose_icd_file(struct listener listener, const char *path) {
     if (file)
         fclose(file);
     if (*library)
-        diagnose_library(listener, library, path);
+        diagnose_library(inquiry, library, path);
     else
-        tell(listener, "%s is empty or cannot be read; it must name a driver's library", path);
+        tell(inquiry, "%s is empty or cannot be read; it must name a driver's library", path);
 }
 
-static void diagnose_vendors(struct listener listener) {
+static void diagnose_vendors(struct inquiry inquiry) {
     const char *vendors = setting("OCL_ICD_VENDORS");
     if (!vendors)
         vendors =
@@ -60,41 +65,41 @@ static void diagnose_vendors(struct listener listener) {
     glob_t found = {0};
     if (glob(pattern, 0, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
-            diagnose_icd_file(listener, found.gl_pathv[i]);
+            diagnose_icd_file(inquiry, found.gl_pathv[i]);
     globfree(&found);
 }
 
 /* Khronos's loader also takes libraries from this list. */
-static void diagnose_filenames(struct listener listener) {
+static void diagnose_filenames(struct inquiry inquiry) {
     for (const char *rest = setting("OCL_ICD_FILENAMES"); rest && *rest;) {
         size_t length = strcspn(rest, ":");
         char library[PATH_MAX];
         snprintf(library, sizeof library, "%.*s", (int)length, rest);
         if (length > 0)
-            diagnose_library(listener, library, "OCL_ICD_FILENAMES");
+            diagnose_library(inquiry, library, "OCL_ICD_FILENAMES");
         rest += length + (rest[length] == ':');
     }
 }
 
-static void diagnose_nvidia(struct listener listener, const struct platforms *listed) {
+static void diagnose_nvidia(struct inquiry inquiry, const struct platforms *listed) {
     struct driver driver = open_driver(NVIDIA_LIBRARY);
     const char *variable = variable_that_chooses_drivers();
     if (driver.loads && !driver.platform)
-        tell(listener, "NVIDIA's OpenCL driver is installed, but finds no GPU; check that "
-                       "nvidia-smi works, and that CUDA_VISIBLE_DEVICES hides nothing");
+        tell(inquiry, "NVIDIA's OpenCL driver is installed, but finds no GPU; check that "
+                      "nvidia-smi works, and that CUDA_VISIBLE_DEVICES hides nothing");
     else if (driver.loads && variable && !platforms_include(listed, driver.platform))
-        tell(listener, "NVIDIA's OpenCL driver is installed, but left out; unset %s to use it",
+        tell(inquiry, "NVIDIA's OpenCL driver is installed, but left out; unset %s to use it",
              variable);
 }
 
-void diagnose_drivers(struct listener listener) {
+static void diagnose_drivers(struct inquiry inquiry) {
     bitmill_error error = {0};
     struct platforms listed = list_platforms(&error);
     if (error.status)
         return;
-    diagnose_vendors(listener);
-    diagnose_filenames(listener);
-    diagnose_nvidia(listener, &listed);
+    diagnose_vendors(inquiry);
+    diagnose_filenames(inquiry);
+    diagnose_nvidia(inquiry, &listed);
 }
 
 static const char *fix_for_empty(const char *platform) {
@@ -105,14 +110,24 @@ static const char *fix_for_empty(const char *platform) {
     return CHECK_THE_HARDWARE;
 }
 
-void diagnose_platforms(struct listener listener) {
+static void diagnose_platforms(struct inquiry inquiry) {
     struct platforms listed = list_platforms(&(bitmill_error){0});
     for (cl_uint i = 0; i < listed.count; i++) {
         char name[256] = "", fault[FAULT_BYTES];
         clGetPlatformInfo(listed.ids[i], CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
         if (find_cache_fault(name, fault))
-            tell(listener, "%s", fault);
+            tell(inquiry, "%s", fault);
         else if (count_devices(listed.ids[i]) == 0)
-            tell(listener, "platform %u (%s) has no devices; %s", i, name, fix_for_empty(name));
+            tell(inquiry, "platform %u (%s) has no devices; %s", i, name, fix_for_empty(name));
     }
+}
+
+void diagnose_setup(struct listener listener) {
+    struct inquiry inquiry = {listener, .is_thorough = true};
+    diagnose_platforms(inquiry);
+    diagnose_drivers(inquiry);
+}
+
+void diagnose_idle_gpu(struct listener listener) {
+    diagnose_drivers((struct inquiry){listener, .is_thorough = false});
 }

@@ -168,6 +168,13 @@ def test_nvidias_driver_without_a_gpu():
     assert [problem for problem in problems if "NVIDIA" in problem and "finds no GPU" in problem]
 
 
+def test_a_driver_without_hardware_is_mentioned_only_on_request():
+    Path("libidle.so").symlink_to(MADE_UP_DRIVER)
+    env = registered(idle="./libidle.so", pocl=pocl())
+    assert "idle.icd names finds no device" in bitmill("devices", env=env).err
+    assert "idle.icd" not in bitmill("popcount", 1, env=env).err
+
+
 @without_nvidia
 @pytest.mark.parametrize(
     ("library", "words"),

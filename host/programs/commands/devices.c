@@ -42,8 +42,7 @@ static int run(const struct options *options) {
         if (!is_set(options, OPTION_JSON))
             print_device(output.file, &device);
     }
-    diagnose_drivers((struct listener){add_problem, problems});
-    diagnose_platforms((struct listener){add_problem, problems});
+    diagnose_setup((struct listener){add_problem, problems});
     if (count == 0 && json_array_size(problems) == 0)
         add_problem(problems, "no OpenCL platform is installed; " INSTALL_A_DRIVER);
 
