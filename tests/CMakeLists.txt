@@ -18,10 +18,11 @@ if(NOT BITMILL_PYTHON)
 endif()
 
 # Tests share a kernel cache of their own, so a fresh build folder is a cold start.
+set(BITMILL_KERNEL_CACHE ${PROJECT_BINARY_DIR}/pocl-cache CACHE PATH "The tests' kernel cache")
 function(bitmill_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
-    "BITMILL_BUILD=${PROJECT_BINARY_DIR};POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache")
+    "BITMILL_BUILD=${PROJECT_BINARY_DIR};POCL_CACHE_DIR=${BITMILL_KERNEL_CACHE}")
 endfunction()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)

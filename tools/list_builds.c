@@ -1,5 +1,6 @@
-/* Prints, as a line of JSON each, every build that the variant tables can ask of NVIDIA's compiler
- * at the compute capabilities given as arguments. tools/ptxcheck reads it. */
+/* Prints, as a line of JSON each, every build that the variant tables can ask of a GPU's compiler.
+ * The arguments are NVIDIA's compute capabilities, for the PTX variants, or 0, for the variants
+ * that any GPU can run. tools/offline.py reads it. */
 #include "variants.h"
 
 #include <jansson.h>
@@ -20,13 +21,19 @@ static void print_builds(const struct operation *operation, const struct variant
     }
 }
 
+static bool is_built_at(const struct variant *variant, unsigned capability) {
+    unsigned lowest = variant->needs.ptx;
+    if (capability == 0)
+        return lowest == 0 && variant->audience != FOR_CPUS;
+    if (variant->needs.wgmma)
+        return capability == lowest;
+    return lowest > 0 && capability >= lowest;
+}
+
 static void print_table(const struct operation *operation, unsigned capability) {
-    for (size_t row = 0; row < operation->variant_count; row++) {
-        const struct variant *variant = &operation->variants[row];
-        if (variant->needs.ptx && capability >= variant->needs.ptx &&
-            (!variant->needs.wgmma || capability == variant->needs.ptx))
-            print_builds(operation, variant, capability);
-    }
+    for (size_t row = 0; row < operation->variant_count; row++)
+        if (is_built_at(&operation->variants[row], capability))
+            print_builds(operation, &operation->variants[row], capability);
 }
 
 int main(int argc, char **argv) {

@@ -1,10 +1,13 @@
 # shellcheck shell=bash
-# What tools/run, tools/test and tools/lint share: installing packages and building.
+# What the scripts in tools/ share: installing packages and building.
 # It writes only to standard error, so that the output of tools/run is the program's own.
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 build=$root/build
 jobs=$(getconf _NPROCESSORS_ONLN)
+# Large downloads stay outside the checkout, so that a fresh clone finds them.
+# shellcheck disable=SC2034 # for the scripts that source this file
+downloads=${XDG_CACHE_HOME:-${HOME-}/.cache}/bitmill
 
 # Debian's and Ubuntu's names.
 build_packages=(gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev pocl-opencl-icd
@@ -29,6 +32,10 @@ as_root() {
     fi
 }
 
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq --yes -o DPkg::Lock::Timeout=300 "$@"
+}
+
 install_packages() {
     if ! command -v apt-get >/dev/null; then
         say "this is not Debian or Ubuntu, so install your system's equivalents of: $*"
@@ -45,8 +52,7 @@ install_packages() {
     fi
     say "installing ${missing[*]}"
     as_root apt-get update -qq >&2
-    as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -qq --yes --no-install-recommends "${missing[@]}" >&2
+    apt_get install --no-install-recommends "${missing[@]}" >&2
 }
 
 # For the simulator and tools/ptxcheck. libclc must be of clang's version.
@@ -64,11 +70,37 @@ quietly() {
     }
 }
 
-# build_target TARGET [CMAKE OPTION...]
+# unpack_package FOLDER PACKAGE installs what the package depends on, but not the package itself.
+unpack_package() {
+    local folder=$1 package=$2
+    say "unpacking $package into $folder"
+    mkdir -p "$folder"
+    as_root apt-get update -qq >&2
+    (cd "$folder" && quietly apt-get download "$package")
+    local archive=("$folder/$package"_*.deb)
+    # Versions of libclc exclude each other, and any will do.
+    local depends
+    depends=$(dpkg-deb --field "${archive[0]}" Depends | sed -E 's/libclc-[0-9]+/& | libclc-x.y/')
+    quietly apt_get satisfy --no-remove --no-install-recommends "$depends"
+    dpkg-deb --extract "${archive[0]}" "$folder"
+    rm "${archive[@]}"
+}
+
+# pip_install FOLDER PACKAGE... makes the folder a virtual environment that holds the packages.
+pip_install() {
+    local folder=$1
+    shift
+    install_packages python3-venv
+    /usr/bin/python3 -m venv "$folder"
+    quietly "$folder/bin/pip" install "$@"
+}
+
+# build_target "TARGET..." [CMAKE OPTION...]
 build_target() {
-    local target=$1
+    local targets
+    read -ra targets <<<"$1"
     shift
     [[ -e $build/bitmill ]] || say "building in $build"
     quietly cmake -S "$root" -B "$build" "$@" &&
-        quietly cmake --build "$build" --parallel "$jobs" --target "$target"
+        quietly cmake --build "$build" --parallel "$jobs" --target "${targets[@]}"
 }

@@ -42,6 +42,6 @@ def test_a_row_of_the_tables_gets_its_registers_counted():
 
 
 def test_without_ptxas_it_skips_and_says_so():
-    done = run(env={"PATH": "."})
+    done = run(env={"PATH": ".", "XDG_CACHE_HOME": "."})
     assert done.returncode == 77
     assert "skipped, for lack of ptxas" in done.stdout

@@ -1,0 +1,114 @@
+"""What ptxcheck and gpucheck share: the tables' builds, running compilers, and the report."""
+
+import argparse
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+SKIPPED = 77
+
+# A compute capability that stands for any GPU but NVIDIA's.
+OTHER_VENDORS = 0
+
+
+@dataclass(frozen=True)
+class Build:
+    operation: str
+    variant: str
+    flavor: int
+    capability: int
+    options: str
+    source: str
+    instruction: str | None
+
+
+@dataclass(frozen=True)
+class Usage:
+    """Of a build's hungriest kernel."""
+
+    registers: int
+    spilled_bytes: int
+
+
+# Compiles a build for a target. It may write files whose names start with the path.
+Compiler = Callable[[Build, str, Path], Usage]
+
+
+class RejectedError(Exception):
+    """A tool refused its input."""
+
+
+def run(command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise RejectedError(done.stderr.strip() or done.stdout.strip())
+    return done
+
+
+def make_parser(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("operations", nargs="*", help="default: all")
+    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
+    parser.add_argument("--source", type=Path, help="check this kernel file, not the tables")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the compiled code")
+    return parser
+
+
+def require(programs: Iterable[str], files: dict[str, Path], tool: str) -> None:
+    """Ends the run as skipped if something is missing. `files` maps packages to a file of each."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    os.environ["PATH"] += f"{os.pathsep}{cache}/bitmill/compilers/bin"
+    missing = [program for program in programs if not shutil.which(program)]
+    missing += [package for package, file in files.items() if not file.exists()]
+    if missing:
+        print(f"{tool}: skipped, for lack of {' and '.join(missing)}; run tools/install-compilers")
+        raise SystemExit(SKIPPED)
+
+
+def list_builds(
+    parser: argparse.ArgumentParser, args: argparse.Namespace, capabilities: list[int]
+) -> list[Build]:
+    if args.source:
+        source = args.source.read_text()
+        return [Build("file", args.source.stem, 0, c, "", source, None) for c in capabilities]
+    lister = args.build / "list_builds"
+    if not lister.exists():
+        parser.error(f"{lister} is missing; build bitmill first")
+    lines = run([str(lister), *map(str, capabilities)]).stdout.splitlines()
+    builds = [Build(**json.loads(line)) for line in lines]
+    builds = [b for b in builds if not args.operations or b.operation in args.operations]
+    if not builds:
+        parser.error("no variant matches")
+    return builds
+
+
+def report(tool: str, compiler: Compiler, jobs: list[tuple[Build, str]], keep: Path | None) -> int:
+    """Compiles each build for its target, and prints a line for it. Returns the exit status."""
+
+    def attempt(job: tuple[Build, str]) -> tuple[bool, str]:
+        build, target = job
+        name = f"{build.operation:14} {build.variant:14} {build.flavor:6} {target:8}"
+        stem = f"{build.operation}.{build.variant}.{build.flavor}.{target}"
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                usage = compiler(build, target, Path(keep or folder) / stem)
+        except RejectedError as error:
+            return False, f"{name} FAILED\n{error}"
+        return True, f"{name} {usage.registers:9} {usage.spilled_bytes:7}"
+
+    if keep:
+        keep.mkdir(parents=True, exist_ok=True)
+    failures = 0
+    print(f"{'operation':14} {'variant':14} flavor target   registers  spills")
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for passed, line in pool.map(attempt, jobs):
+            print(line, flush=True)
+            failures += not passed
+    print(f"{tool}: {len(jobs) - failures} assembled, {failures} rejected")
+    return 1 if failures else 0
