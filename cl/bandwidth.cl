@@ -96,7 +96,7 @@ KERNEL void copy_peak(INPUT(source), OUTPUT(destination), ulong count) {
 /* A group makes TILE_WORDS accesses. With offset < count, one subtraction is the modulo. */
 #define FOR_STRIDED_WORDS(word, action)                                                            \
     ulong first = get_group_id(0) * (ulong)TILE_WORDS;                                             \
-    if ((first + TILE_WORDS - 1) * stride + offset < count) {                                      \
+    if (first + TILE_WORDS <= accesses && (first + TILE_WORDS - 1) * stride + offset < count) {    \
         UNROLL_BY(16)                                                                              \
         for (uint step = 0; step < STEPS * VECTOR; step++) {                                       \
             ulong word = (first + get_local_id(0) + step * GROUP) * stride + offset;               \

@@ -17,12 +17,13 @@ if(NOT BITMILL_PYTHON)
   message(FATAL_ERROR "The tests need a Python 3 with NumPy and pytest: set BITMILL_PYTHON")
 endif()
 
-# Tests share a kernel cache of their own, so a fresh build folder is a cold start.
+# Tests share a kernel cache of their own, so a fresh build folder is a cold start. PoCL would
+# hide a division by zero on the host too, with the handler that it installs for its kernels.
 set(BITMILL_KERNEL_CACHE ${PROJECT_BINARY_DIR}/pocl-cache CACHE PATH "The tests' kernel cache")
 function(bitmill_add_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
-    "BITMILL_BUILD=${PROJECT_BINARY_DIR};POCL_CACHE_DIR=${BITMILL_KERNEL_CACHE}")
+    "BITMILL_BUILD=${PROJECT_BINARY_DIR};POCL_CACHE_DIR=${BITMILL_KERNEL_CACHE};POCL_SIGFPE_HANDLER=0")
 endfunction()
 
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
@@ -31,7 +32,7 @@ target_include_directories(test_support PUBLIC support ../host/include ../host/p
 target_link_libraries(test_support PUBLIC PkgConfig::Cmocka OpenCL::OpenCL Threads::Threads m)
 
 add_library(driver_shim SHARED shims/driver.c)
-target_link_libraries(driver_shim PRIVATE OpenCL::OpenCL ${CMAKE_DL_LIBS})
+target_link_libraries(driver_shim PRIVATE OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS})
 target_include_directories(driver_shim PRIVATE ../host/private)
 
 # A driver of made-up devices. Under this name it also passes for NVIDIA's.
@@ -62,7 +63,9 @@ target_link_libraries(test_internals INTERFACE bitmill_programs)
 add_cmocka_tests(unit test_internals)    # no device
 add_cmocka_tests(harness test_internals) # the harness itself, on a device
 add_cmocka_tests(api bitmill)            # the shared library, as its users link it
-target_link_libraries(api_chunks PRIVATE driver_shim)
+foreach(test api_chunks api_lax_drivers harness_transfers)
+  target_link_libraries(${test} PRIVATE driver_shim)
+endforeach()
 
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${scripts})

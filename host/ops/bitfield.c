@@ -62,6 +62,7 @@ static void run(struct job *job, const struct operation *operation, struct probl
     size_t mark = job_mark(job);
     size_t word = args->word_bits / 8;
     size_t chunk = job_chunk(job, args->count, job->stages ? word : 0);
+    chunk = smaller(chunk, job_launch_items(job, program, 2 * word));
     for (size_t first = 0; first < args->count && job_ok(job); first += chunk) {
         size_t count = smaller(chunk, args->count - first);
         struct region words = span(first * word, count * word), bytes = span(first, count);
@@ -74,6 +75,7 @@ static void run(struct job *job, const struct operation *operation, struct probl
                U32(problem->is_signed), VIEW(input), VIEW(output), U64(count), U32(args->offset),
                U32(args->width), U64(args->field), VIEW(offsets), VIEW(widths), VIEW(fields));
         job_release(job, mark);
+        job_progress(job, first + count, args->count);
     }
 }
 

@@ -74,6 +74,8 @@ static void run(struct job *job, const bitmill_bsmad_args *args) {
            out_bytes = words * sizeof(uint32_t);
     size_t items_per_warp = program->variant->shuffles ? WARP_LANES : words;
     size_t chunk = job_chunk(job, args->warps, job->stages ? in_bytes : 0);
+    size_t digits = (size_t)4 * (32 / args->in_bits);
+    chunk = smaller(chunk, job_launch_items(job, program, digits * WARP_LANES));
     for (size_t first = 0; first < args->warps && job_ok(job); first += chunk) {
         size_t warps = smaller(chunk, args->warps - first);
         struct view input = job_read(job, args->input, span(first * in_bytes, warps * in_bytes));
@@ -83,6 +85,7 @@ static void run(struct job *job, const bitmill_bsmad_args *args) {
                VIEW(input), VIEW(output), U64(warps), U32(args->lanes), U32(args->in_bits),
                U32(args->out_bits));
         job_release(job, mark);
+        job_progress(job, first + warps, args->warps);
     }
 }
 

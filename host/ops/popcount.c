@@ -34,7 +34,7 @@ static unsigned team_lanes(const struct program *program, size_t row_bytes) {
 static void count_rows(struct job *job, const struct program *program, struct view input,
                        size_t rows, size_t row_bytes, struct view counts, size_t count_bytes) {
     size_t tile = tile_bytes(program), group = program->geometry.group;
-    if (is_word_size(row_bytes) && count_bytes == 1 && input.offset % row_bytes == 0) {
+    if (is_word_size(row_bytes) && count_bytes == 1 && view_is_aligned(input, row_bytes)) {
         LAUNCH(job, program, "count_elements", divide_up(rows * row_bytes, tile), VIEW(input),
                VIEW(counts), U64(rows), U32(row_bytes));
         return;
@@ -51,40 +51,53 @@ static void count_rows(struct job *job, const struct program *program, struct vi
                U64(parts));
 }
 
-/* A row of host memory that is longer than a chunk: each chunk's count is one part. */
-static void count_long_row(struct job *job, const struct program *program, bitmill_input input,
-                           size_t start, size_t row_bytes, struct view count, size_t count_bytes) {
-    size_t chunk = job_chunk(job, row_bytes, 1), parts = divide_up(row_bytes, chunk);
+/* The most bytes of one row that are counted at once. */
+static size_t longest_piece(const struct job *job, const struct program *program,
+                            const bitmill_popcount_args *args) {
+    size_t staged = job_chunk(job, args->row_bytes, staged_bytes(args->input, 1));
+    return smaller(staged, job_launch_items(job, program, 1));
+}
+
+/* A row that is longer than that: each piece's count is one part. */
+static void count_long_row(struct job *job, const struct program *program,
+                           const bitmill_popcount_args *args, size_t row, struct view count) {
+    size_t piece = smaller(longest_piece(job, program, args), 256 * MIB); /* a part has 32 bits */
+    size_t row_bytes = args->row_bytes, parts = divide_up(row_bytes, piece);
     struct view part_counts = job_scratch(job, parts * sizeof(uint32_t));
     for (size_t part = 0, mark = job_mark(job); part < parts && job_ok(job); part++) {
-        size_t bytes = smaller(chunk, row_bytes - part * chunk);
-        count_rows(job, program, job_read(job, input, span(start + part * chunk, bytes)), 1, bytes,
+        size_t start = row * row_bytes + part * piece;
+        size_t bytes = smaller(piece, row_bytes - part * piece);
+        count_rows(job, program, job_read(job, args->input, span(start, bytes)), 1, bytes,
                    view_at(part_counts, part * sizeof(uint32_t)), sizeof(uint32_t));
         job_release(job, mark);
+        job_progress(job, start + bytes, args->rows * row_bytes);
     }
-    LAUNCH(job, program, "add_parts", 1, VIEW(part_counts), VIEW(count), U32(count_bytes),
+    LAUNCH(job, program, "add_parts", 1, VIEW(part_counts), VIEW(count), U32(args->count_bytes),
            U64(parts));
 }
 
 static void run(struct job *job, const bitmill_popcount_args *args) {
+    enum {
+        STEPS_PER_ROW = 32 /* beside one for each byte */
+    };
     const struct program *program = job_choose(job, &popcount_operation, args);
-    size_t mark = job_mark(job);
-    size_t row_bytes = args->row_bytes, count_bytes = args->count_bytes;
-    size_t staged_row = staged_bytes(args->input, row_bytes);
-    size_t chunk = job_chunk(job, args->rows,
-                             larger(staged_row, staged_bytes(as_input(args->counts), count_bytes)));
+    size_t row_bytes = args->row_bytes, count_bytes = args->count_bytes, mark = job_mark(job);
+    size_t staged = larger(staged_bytes(args->input, row_bytes),
+                           staged_bytes(as_input(args->counts), count_bytes));
+    size_t chunk = smaller(job_chunk(job, args->rows, staged),
+                           job_launch_items(job, program, row_bytes + STEPS_PER_ROW));
     for (size_t first = 0; first < args->rows && job_ok(job); first += chunk) {
         size_t rows = smaller(chunk, args->rows - first);
         struct view counts =
             job_write(job, args->counts, span(first * count_bytes, rows * count_bytes));
-        if (staged_row > job_chunk(job, staged_row, 1))
-            count_long_row(job, program, args->input, first * row_bytes, row_bytes, counts,
-                           count_bytes);
+        if (row_bytes > longest_piece(job, program, args))
+            count_long_row(job, program, args, first, counts);
         else
             count_rows(job, program,
                        job_read(job, args->input, span(first * row_bytes, rows * row_bytes)), rows,
                        row_bytes, counts, count_bytes);
         job_release(job, mark);
+        job_progress(job, first + rows, args->rows);
     }
 }
 

@@ -20,6 +20,10 @@ static const struct variant variants[] = {
 const struct operation arithmetic_helper = {"arithmetic", variants, COUNT_OF(variants),
                                             .helps = &bandwidth_operation};
 
+size_t wall_clock_laps(const bitmill_context *context) {
+    return context->wall_clock_laps;
+}
+
 bitmill_status probe_arithmetic(bitmill_context *context, const struct arithmetic_probe *args,
                                 const bitmill_call *call, bitmill_error *error) {
     struct job job;

@@ -9,6 +9,9 @@
 /* A kernel that spells bsmad as an instruction. No driver should build it. */
 extern const struct variant literal_bsmad_variant;
 
+/* How often a report had to take the wall clock's time for the device's. */
+size_t wall_clock_laps(const bitmill_context *context);
+
 struct arithmetic_probe {
     size_t struct_size;
     double *operations;  /* receives how many were done, two for a multiply-add */

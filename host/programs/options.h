@@ -61,6 +61,7 @@
     X(PTX, "ptx", 0, NULL, "only the PTX variants, and the instructions that they compile to") \
     X(REQUIRE, "require", 0, "VARIANT", "fail if this variant cannot run; may be repeated") \
     X(SEED, "seed", 0, "N", "replay the run that printed this seed") \
+    X(FROM_HOST, "from-host", 0, NULL, "time from host memory to host memory") \
     X(QUICK, "quick", 0, NULL, "fewer and smaller cases") \
     X(ALL_VARIANTS, "all-variants", 0, NULL, "every variant, not only the default") \
     X(SHAPE, "shape", 0, "SHAPE", "the problem's size; may be repeated") \

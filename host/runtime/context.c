@@ -113,6 +113,7 @@ static bitmill_context *create(const bitmill_context_options *options, bitmill_e
         return NULL;
     pthread_mutex_init(&context->programs_lock, NULL);
     scratch_pool_init(&context->scratch);
+    ring_pool_init(&context->rings);
     if ((!options ||
          import_struct(&context->options, sizeof *options, options, "options", error)) &&
         (context->options.opencl_context ? adopt_device : open_device)(context, error))
@@ -143,6 +144,7 @@ void bitmill_context_destroy(bitmill_context *context) {
     if (!context || in_forked_child())
         return;
     scratch_pool_destroy(&context->scratch);
+    ring_pool_destroy(&context->rings);
     programs_destroy(context->programs);
     if (context->placeholder)
         clReleaseMemObject(context->placeholder);
@@ -169,8 +171,10 @@ cl_context bitmill_context_opencl(const bitmill_context *context) {
 }
 
 void bitmill_context_trim(bitmill_context *context) {
-    if (context && !in_forked_child())
+    if (context && !in_forked_child()) {
         scratch_pool_empty(&context->scratch);
+        ring_pool_empty(&context->rings);
+    }
 }
 
 void context_note(const bitmill_context *context, const char *format, ...) {

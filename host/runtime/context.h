@@ -4,8 +4,10 @@
 
 #include "device.h"
 #include "scratch.h"
+#include "staging.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 struct bitmill_context {
     struct device device;
@@ -19,10 +21,10 @@ struct bitmill_context {
     pthread_mutex_t programs_lock;
     struct program *programs;
 
-    /* The last variant to give way after a failed build, so that a loop of calls says it once. */
-    _Atomic(const struct variant *) gave_way;
+    atomic_size_t wall_clock_laps; /* see probes.h */
 
     struct scratch_pool scratch;
+    struct ring_pool rings;
     cl_mem placeholder; /* what a kernel gets for an operand that is left out */
 };
 

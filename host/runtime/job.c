@@ -1,5 +1,6 @@
 #include "job.h"
 
+#include "chain.h"
 #include "operands.h"
 
 static bool use_queue(struct job *job) {
@@ -42,73 +43,15 @@ bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *ca
            import_struct(args, args_bytes, callers_args, "args", &job->error) && use_queue(job);
 }
 
-struct waits job_waits(const struct job *job) {
-    if (job->last)
-        return job->in_order ? (struct waits){0} : (struct waits){1, &job->last};
-    return (struct waits){(cl_uint)job->call.wait_count,
-                          job->call.wait_count ? job->call.wait_list : NULL};
-}
-
-void job_follow(struct job *job, cl_event event) {
-    if (job->last)
-        clReleaseEvent(job->last);
-    job->last = event;
-    if (job->blocking && !job->first_timed && OPENCL(&job->error, clRetainEvent, event)) {
-        job->first_timed = event;
-        job->first_timed_at = wall_seconds();
-    }
-}
-
-static double timed_seconds(struct job *job) {
-    if (!job->profiled)
-        return wall_seconds() - job->first_timed_at;
-    cl_ulong start = 0, end = 0;
-    OPENCL(&job->error, clGetEventProfilingInfo, job->first_timed, CL_PROFILING_COMMAND_START,
-           sizeof start, &start, NULL);
-    OPENCL(&job->error, clGetEventProfilingInfo, job->last, CL_PROFILING_COMMAND_END, sizeof end,
-           &end, NULL);
-    return end > start ? (double)(end - start) * 1e-9 : 0;
-}
-
-bool job_wait(struct job *job) {
-    if (job->last && OPENCL(&job->error, clWaitForEvents, 1, &job->last) && job_ok(job) &&
-        job->first_timed)
-        job->report.device_seconds += timed_seconds(job);
-    if (job->first_timed)
-        clReleaseEvent(job->first_timed);
-    job->first_timed = NULL;
-    return job_ok(job);
-}
-
-size_t job_fence(struct job *job) {
-    if (!job_ok(job) || !job->last || !OPENCL(&job->error, clFlush, job->queue) ||
-        !OPENCL(&job->error, clRetainEvent, job->last))
-        return job->fence_count;
-    cl_event *place = &job->fences[++job->fence_count % MOST_FENCES];
-    if (*place)
-        clReleaseEvent(*place);
-    *place = job->last;
-    return job->fence_count;
-}
-
-bool job_await(struct job *job, size_t fence) {
-    /* An old fence has made way for a later one, which serves as well. */
-    if (fence > 0)
-        OPENCL(&job->error, clWaitForEvents, 1, &job->fences[fence % MOST_FENCES]);
-    return job_ok(job);
-}
-
 bitmill_status job_end(struct job *job, bitmill_error *error) {
     job_release(job, 0);
 
     /* An empty problem still owes an event that follows the wait list. */
-    if (job_ok(job) && !job->last && (job->call.event || job->call.wait_count)) {
-        struct waits waits = job_waits(job);
-        OPENCL(&job->error, clEnqueueMarkerWithWaitList, job->queue, waits.count, waits.events,
-               &job->last);
-    }
+    if (job->call.event || job->call.wait_count)
+        job_mark_start(job);
     if (job->blocking)
         job_wait(job);
+    job_return_rings(job);
     for (size_t i = 0; i < MOST_FENCES; i++)
         if (job->fences[i])
             clReleaseEvent(job->fences[i]);

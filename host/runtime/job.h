@@ -7,6 +7,7 @@
 #define JOB_H
 
 #include "fork.h"
+#include "lap.h"
 #include "program.h"
 
 #include <bitmill/call.h>
@@ -15,6 +16,8 @@
 struct view {
     cl_mem buffer;
     size_t offset;
+    bool is_loose; /* the buffer lies in the caller's memory, and may be aligned to nothing more
+                      than its elements */
 };
 
 /* Rows of an operand, in bytes. */
@@ -27,7 +30,16 @@ static inline struct region span(size_t offset, size_t bytes) {
 }
 
 static inline struct view view_at(struct view view, size_t bytes) {
-    return (struct view){view.buffer, view.offset + bytes};
+    view.offset += bytes;
+    return view;
+}
+
+/* What OpenCL promises of a buffer that it allocates, on the least of devices. */
+#define BUFFER_ALIGNMENT 64
+
+/* For a power of two up to BUFFER_ALIGNMENT. */
+static inline bool view_is_aligned(struct view view, size_t bytes) {
+    return !view.is_loose && view.offset % bytes == 0;
 }
 
 enum {
@@ -44,10 +56,12 @@ struct job {
 
     cl_command_queue queue;
     bool in_order, profiled, blocking;
-    bool stages;          /* some operand is in host memory */
-    cl_event last;        /* the latest command */
-    cl_event first_timed; /* the first pass since the job last waited */
-    double first_timed_at;
+    bool stages;                 /* some operand is in host memory */
+    bool reached_host;           /* the caller's commands are known to be complete */
+    bool receives;               /* a read was enqueued since the job last waited */
+    cl_event last;               /* the latest command */
+    struct lap lap, earlier_lap; /* the passes since the last upload, and those before it */
+    struct ring *chain_ring, *upload_ring; /* NULL until needed */
 
     cl_event fences[MOST_FENCES]; /* the latest ones, each at its number modulo MOST_FENCES */
     size_t fence_count;
@@ -118,6 +132,10 @@ void job_launch(struct job *job, const struct program *program, const char *name
  * caller's progress callback wait for it. SIZE_MAX where there is neither. */
 size_t job_launch_steps(const struct job *job);
 
+/* How many items of so many steps each one launch of this program may take: at least 1. It allows
+ * for kernels that are slow on this kind of device. */
+size_t job_launch_items(const struct job *job, const struct program *program, size_t item_steps);
+
 /* For enqueueing any other command: pass these as its wait list, then its event to job_follow. */
 struct waits {
     cl_uint count;
@@ -139,6 +157,9 @@ bool job_await(struct job *job, size_t fence);
  * listens, it waits for the commands before the last such call, and tells the caller of those: so
  * the device always has work, and never much. False once the job has failed or is cancelled. */
 bool job_progress(struct job *job, size_t done, size_t total);
+
+/* job_progress, for commands that bring the end no nearer. */
+bool job_pace(struct job *job);
 
 /* Lets the caller cancel during long work on the host. It waits for nothing. */
 bool job_poll(struct job *job);

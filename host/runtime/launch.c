@@ -2,8 +2,6 @@
 #include "choice.h"
 #include "job.h"
 
-#include <stdatomic.h>
-
 /* ABSENT in cl/lib/base.cl. */
 #define ABSENT_OFFSET ((cl_ulong)1 << 63)
 
@@ -26,10 +24,15 @@ static const struct program no_program = {
                  .item_n = 1},
 };
 
+static unsigned flavor_for(const struct job *job, const struct variant *variant,
+                           const void *problem) {
+    return variant->flavor ? variant->flavor(job->device, problem) : 0;
+}
+
 static const struct program *build(struct job *job, const struct operation *operation,
                                    const struct variant *variant, const void *problem) {
     double start = wall_seconds();
-    unsigned flavor = variant->flavor ? variant->flavor(job->device, problem) : 0;
+    unsigned flavor = flavor_for(job, variant, problem);
     const struct program *program =
         program_get(job->context, operation, variant, flavor, &job->error);
     job->report.build_seconds += wall_seconds() - start;
@@ -50,7 +53,7 @@ const struct program *job_helper(struct job *job, const struct operation *helper
         bitmill_status status = job->error.status;
         if (status != BITMILL_BUILD_FAILED && status != BITMILL_UNSUPPORTED)
             return program;
-        bool is_news = atomic_exchange(&job->context->gave_way, variant) != variant;
+        bool is_news = program_gives_way(job->context, variant, flavor_for(job, variant, problem));
         variant = choose_variant(helper, job->device, problem, variant);
         if (!variant)
             return &no_program;

@@ -1,5 +1,7 @@
 #include "operands.h"
 
+#include "chain.h"
+
 #include <sys/mman.h>
 
 static bool admit_buffer(struct job *job, const char *name, bitmill_input operand, size_t bytes,
@@ -66,7 +68,8 @@ static bool check_allocation(struct job *job, size_t bytes) {
 static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
 #ifdef MADV_HUGEPAGE
     const size_t page = 2 * MIB;
-    if (job->device->info.type != BITMILL_DEVICE_CPU || bytes < 8 * page)
+    if (job->device->info.type != BITMILL_DEVICE_CPU || !job->device->info.unified_memory ||
+        bytes < 8 * page)
         return;
     struct waits waits = job_waits(job);
     char *memory = clEnqueueMapBuffer(job->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
@@ -77,7 +80,7 @@ static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
     cl_event unmapped = NULL;
     if (OPENCL(&job->error, clEnqueueUnmapMemObject, job->queue, buffer, memory, 0, NULL,
                &unmapped))
-        job_follow(job, unmapped);
+        job_extend(job, unmapped);
 #endif
 }
 
@@ -94,22 +97,29 @@ struct view job_lasting(struct job *job, size_t bytes) {
 
 void job_zero(struct job *job, struct view view, size_t bytes) {
     struct waits waits = job_waits(job);
+    /* The place and the length must be whole patterns. */
+    size_t pattern_bytes = (view.offset | bytes) % sizeof(cl_uint) ? 1 : sizeof(cl_uint);
     cl_event event = NULL;
     if (job_ok(job) && bytes > 0 &&
         OPENCL(&job->error, clEnqueueFillBuffer, job->queue, view.buffer, &(cl_uint){0},
-               sizeof(cl_uint), view.offset, bytes, waits.count, waits.events, &event))
+               pattern_bytes, view.offset, bytes, waits.count, waits.events, &event))
         job_follow(job, event);
 }
 
-struct view job_scratch(struct job *job, size_t bytes) {
+/* With no `queue`, it takes no buffer that a command still uses. */
+static struct view hold_scratch(struct job *job, size_t bytes, cl_command_queue queue) {
     check_allocation(job, bytes);
     struct held *held = next_held(job);
     if (!held)
         return (struct view){0};
     *held = (struct held){.scratch = scratch_take(&job->context->scratch, job->context->opencl,
-                                                  job->queue, bytes, &job->error)};
+                                                  queue, bytes, &job->error)};
     job->held_count += job_ok(job);
     return (struct view){held->scratch.buffer, 0};
+}
+
+struct view job_scratch(struct job *job, size_t bytes) {
+    return hold_scratch(job, bytes, job->queue);
 }
 
 cl_mem job_image(struct job *job, size_t width, size_t height) {
@@ -122,14 +132,21 @@ cl_mem job_image(struct job *job, size_t width, size_t height) {
     cl_int code = CL_SUCCESS;
     *held = (struct held){.scratch.buffer = clCreateImage(job->context->opencl, CL_MEM_READ_WRITE,
                                                           &format, &shape, NULL, &code)};
+    if (code == CL_IMAGE_FORMAT_NOT_SUPPORTED)
+        fail(&job->error, BITMILL_UNSUPPORTED, "the device has no images of single floats");
     job->held_count += opencl_ok(&job->error, code, "clCreateImage");
     return held->scratch.buffer;
+}
+
+static bool is_loose(const void *host) {
+    return (uintptr_t)host % BUFFER_ALIGNMENT != 0;
 }
 
 struct view job_wrap(struct job *job, const void *host, size_t bytes) {
     const bitmill_device_info *info = &job->device->info;
     struct held *held = next_held(job);
-    if (!held || !info->unified_memory || bytes == 0 || bytes > info->max_allocation_bytes)
+    if (!held || !info->unified_memory || bytes == 0 || bytes > info->max_allocation_bytes ||
+        !job_reach_host(job))
         return (struct view){0};
     /* Intel's GPU driver takes read-only pages only if told that the host will not write either. */
     cl_mem_flags flags = CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
@@ -137,9 +154,15 @@ struct view job_wrap(struct job *job, const void *host, size_t bytes) {
     if (buffer) {
         *held = (struct held){.scratch.buffer = buffer};
         job->held_count++;
-        job->blocking = true;
     }
-    return (struct view){buffer, 0};
+    return (struct view){buffer, .is_loose = is_loose(host)};
+}
+
+static struct view view_of_buffer(struct job *job, cl_mem buffer, size_t offset) {
+    void *host = NULL; /* stays so unless the buffer was made over the caller's memory */
+    if (job_ok(job))
+        OPENCL(&job->error, clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
+    return (struct view){buffer, offset, is_loose(host)};
 }
 
 static struct view stage(struct job *job, bitmill_input operand, struct region region, bool upload,
@@ -148,12 +171,16 @@ static struct view stage(struct job *job, bitmill_input operand, struct region r
     if (bytes == 0 || !is_given(operand))
         return (struct view){0};
     if (operand.buffer)
-        return (struct view){operand.buffer, offset};
-    struct view view = job_scratch(job, bytes);
+        return view_of_buffer(job, operand.buffer, offset);
+    bool beside = upload && job_uploads_beside(job, bytes);
+    if (beside && job_ok(job))
+        job_run_ahead(job); /* which frees the scratch of the step before the last */
+    struct view view = hold_scratch(job, bytes, beside ? NULL : job->queue);
+    region.offset = offset;
     if (upload)
-        job_upload_rows(job, view, (const char *)operand.host + offset, region);
+        job_upload_rows(job, view, operand.host, region);
     if (download_to && job_ok(job)) {
-        job->held[job->held_count - 1].host = download_to + offset;
+        job->held[job->held_count - 1].host = download_to;
         job->held[job->held_count - 1].region = region;
     }
     return view;
@@ -171,16 +198,30 @@ struct view job_update(struct job *job, bitmill_output operand, struct region re
     return stage(job, as_input(operand), region, true, operand.host);
 }
 
+static void bring_outputs_home(struct job *job, size_t mark) {
+    bool any = false;
+    for (const struct held *held = job->held + mark; held < job->held + job->held_count; held++) {
+        if (!held->host)
+            continue;
+        /* A long read waits as it goes, and the report must not take the passes for part of it. */
+        if (held->scratch.bytes > MIB)
+            job_time_passes(job);
+        job_receive_rows(job, (struct view){held->scratch.buffer}, held->host, held->region);
+        any = true;
+    }
+    if (any)
+        job_wait(job);
+}
+
 void job_release(struct job *job, size_t mark) {
+    bring_outputs_home(job, mark);
     while (job->held_count > mark) {
         const struct held *held = &job->held[--job->held_count];
-        if (held->host)
-            job_receive_rows(job, (struct view){held->scratch.buffer}, held->host, held->region);
         /* Allocation can fail as late as the launch, so a failed job's buffers are not kept. */
         if (held->scratch.bytes > 0 && job_ok(job))
             scratch_return(&job->context->scratch, held->scratch, job->last,
                            job->in_order ? job->queue : NULL);
         else
-            clReleaseMemObject(held->scratch.buffer);
+            scratch_release(held->scratch);
     }
 }

@@ -4,26 +4,70 @@
 
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 enum {
     MOST_THREADS = 16 /* more bring no more memory bandwidth */
 };
 
+/* Loops come in bursts, and waking a thread takes about as long as one range. So a thread looks out
+ * for this long before it sleeps. */
+#define LINGER_SECONDS 200e-6
+
 struct loop {
     size_t count, grain;
     range_function *function;
     void *user;
-    atomic_size_t next;
+    atomic_size_t next;    /* the first index that nobody has taken */
+    atomic_size_t workers; /* that are inside it */
 };
 
-static void *take_ranges(void *state) {
-    struct loop *loop = state;
+/* Workers help with the newest loop only. Its caller needs none of them to finish it. */
+static struct {
+    pthread_mutex_t users_lock, lock;
+    pthread_cond_t news;
+    atomic_size_t postings; /* of loops, and of the order to stop */
+    struct loop *loop;
+    bool stopping;
+    size_t users, thread_count;
+    pthread_t threads[MOST_THREADS];
+} pool = {.users_lock = PTHREAD_MUTEX_INITIALIZER,
+          .lock = PTHREAD_MUTEX_INITIALIZER,
+          .news = PTHREAD_COND_INITIALIZER};
+
+static void take_ranges(struct loop *loop) {
     for (;;) {
         size_t first = atomic_fetch_add(&loop->next, loop->grain);
         if (first >= loop->count)
-            return NULL;
+            return;
         loop->function(loop->user, first, smaller(first + loop->grain, loop->count));
+    }
+}
+
+static void linger(size_t postings_seen) {
+    double end = wall_seconds() + LINGER_SECONDS;
+    while (pool.postings == postings_seen && wall_seconds() < end)
+        sched_yield();
+}
+
+static void *work(void *unused) {
+    for (size_t seen = 0;; linger(seen)) {
+        pthread_mutex_lock(&pool.lock);
+        while (pool.postings == seen)
+            pthread_cond_wait(&pool.news, &pool.lock);
+        seen = pool.postings;
+        bool stopping = pool.stopping;
+        struct loop *loop = pool.loop;
+        if (loop)
+            loop->workers++;
+        pthread_mutex_unlock(&pool.lock);
+        if (loop) {
+            take_ranges(loop);
+            loop->workers--;
+        }
+        if (stopping)
+            return unused;
     }
 }
 
@@ -32,15 +76,74 @@ static size_t usable_cores(void) {
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
 }
 
+/* They block signals, so that the application's handlers run on its own threads. */
+static void start_workers(void) {
+    size_t wanted = smaller(usable_cores(), MOST_THREADS) - 1;
+    sigset_t asynchronous, before;
+    sigfillset(&asynchronous);
+    sigdelset(&asynchronous, SIGBUS); /* from a mapped file that was cut short */
+    sigdelset(&asynchronous, SIGSEGV);
+    pthread_sigmask(SIG_SETMASK, &asynchronous, &before);
+    while (pool.thread_count < wanted &&
+           pthread_create(&pool.threads[pool.thread_count], NULL, work, NULL) == 0)
+        pool.thread_count++;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void post(struct loop *loop) {
+    pthread_mutex_lock(&pool.lock);
+    if (pool.users > 0 && pool.thread_count == 0)
+        start_workers();
+    pool.loop = loop;
+    pool.postings++;
+    pthread_mutex_unlock(&pool.lock);
+    pthread_cond_broadcast(&pool.news);
+}
+
+static void withdraw(struct loop *loop) {
+    pthread_mutex_lock(&pool.lock);
+    if (pool.loop == loop)
+        pool.loop = NULL;
+    pthread_mutex_unlock(&pool.lock);
+    while (loop->workers > 0) /* each is in its last range */
+        sched_yield();
+}
+
 void parallel_for(size_t count, size_t grain, range_function *function, void *user) {
-    struct loop loop = {count, larger(smaller(grain, count), 1), function, user};
-    size_t ranges = divide_up(count, loop.grain);
-    size_t wanted = ranges > 1 ? smaller(smaller(ranges, usable_cores()), MOST_THREADS) : 1;
-    pthread_t threads[MOST_THREADS];
-    size_t started = 0;
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, take_ranges, &loop) == 0)
-        started++;
+    struct loop loop = {.count = count,
+                        .grain = larger(smaller(grain, count), 1),
+                        .function = function,
+                        .user = user};
+    bool is_shared = count > loop.grain;
+    if (is_shared)
+        post(&loop);
     take_ranges(&loop);
-    while (started > 0)
-        pthread_join(threads[--started], NULL);
+    if (is_shared)
+        withdraw(&loop);
+}
+
+void parallel_retain(void) {
+    pthread_mutex_lock(&pool.users_lock);
+    pthread_mutex_lock(&pool.lock);
+    pool.users++;
+    pool.stopping = false;
+    pthread_mutex_unlock(&pool.lock);
+    pthread_mutex_unlock(&pool.users_lock);
+}
+
+void parallel_release(void) {
+    pthread_mutex_lock(&pool.users_lock);
+    pthread_mutex_lock(&pool.lock);
+    size_t leaving = 0;
+    if (--pool.users == 0) {
+        leaving = pool.thread_count;
+        pool.thread_count = 0;
+        pool.stopping = true;
+        pool.postings++;
+        pthread_cond_broadcast(&pool.news);
+    }
+    pthread_mutex_unlock(&pool.lock);
+    while (leaving > 0)
+        pthread_join(pool.threads[--leaving], NULL);
+    pthread_mutex_unlock(&pool.users_lock);
 }

@@ -7,24 +7,40 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* What the most demanding of a program's kernels allows and takes. */
+struct demands {
+    size_t most_items;
+    cl_ulong local_bytes;
+};
+
 static bool adopt_kernel(struct program *program, const struct device *device, cl_uint at,
-                         bitmill_error *error) {
-    size_t limit = 0;
-    if (!OPENCL(error, clGetKernelInfo, program->kernels[at], CL_KERNEL_FUNCTION_NAME,
+                         struct demands *demands, bitmill_error *error) {
+    cl_kernel kernel = program->kernels[at];
+    struct demands own = {0};
+    if (!OPENCL(error, clGetKernelInfo, kernel, CL_KERNEL_FUNCTION_NAME,
                 sizeof program->kernel_names[at], program->kernel_names[at], NULL) ||
-        !OPENCL(error, clGetKernelWorkGroupInfo, program->kernels[at], device->info.id,
-                CL_KERNEL_WORK_GROUP_SIZE, sizeof limit, &limit, NULL))
+        !OPENCL(error, clGetKernelWorkGroupInfo, kernel, device->info.id, CL_KERNEL_WORK_GROUP_SIZE,
+                sizeof own.most_items, &own.most_items, NULL) ||
+        !OPENCL(error, clGetKernelWorkGroupInfo, kernel, device->info.id, CL_KERNEL_LOCAL_MEM_SIZE,
+                sizeof own.local_bytes, &own.local_bytes, NULL))
         return false;
-    /* NVIDIA's driver answers 256 for every kernel, and runs larger groups all the same. */
-    if (limit < program->geometry.group && !device->info.ptx)
-        return fail(error, BITMILL_UNSUPPORTED,
-                    "%s needs groups of %u work-items; the driver allows its kernel %zu",
-                    program->variant->name, program->geometry.group, limit);
+    demands->most_items = smaller(demands->most_items, own.most_items);
+    demands->local_bytes = larger(demands->local_bytes, own.local_bytes);
     return true;
 }
 
-static void build(bitmill_context *context, const struct operation *operation,
-                  struct program *program, bitmill_error *error) {
+static void unbuild(struct program *program) {
+    while (program->kernel_count > 0)
+        clReleaseKernel(program->kernels[--program->kernel_count]);
+    if (program->handle)
+        clReleaseProgram(program->handle);
+    free(program->ptx);
+    program->handle = NULL;
+    program->ptx = NULL;
+}
+
+static bool build_once(bitmill_context *context, const struct operation *operation,
+                       struct program *program, struct demands *demands, bitmill_error *error) {
     const struct device *device = &context->device;
     const struct variant *variant = program->variant;
     char name[96], options[OPTIONS_BYTES + 16];
@@ -38,11 +54,39 @@ static void build(bitmill_context *context, const struct operation *operation,
     cl_uint count = 0;
     if (!program->handle || !OPENCL(error, clCreateKernelsInProgram, program->handle, MOST_KERNELS,
                                     program->kernels, &count))
-        return;
+        return false;
     program->kernel_count = count;
     for (cl_uint at = 0; at < count; at++)
-        if (!adopt_kernel(program, device, at, error))
+        if (!adopt_kernel(program, device, at, demands, error))
+            return false;
+    return true;
+}
+
+/* Only a built kernel tells its limits, which may be far below the device's. */
+static void build(bitmill_context *context, const struct operation *operation,
+                  struct program *program, bitmill_error *error) {
+    const struct device *device = &context->device;
+    const struct variant *variant = program->variant;
+    unsigned *group = &program->geometry.group;
+    struct demands demands = {.most_items = SIZE_MAX};
+    /* NVIDIA's driver runs larger groups, and with more local memory, than it says. */
+    if (!build_once(context, operation, program, &demands, error) || device->info.ptx)
+        return;
+    while (*group > larger(demands.most_items, 1) && !variant->needs.whole_group) {
+        while (*group > larger(demands.most_items, 1))
+            *group /= 2;
+        unbuild(program);
+        demands = (struct demands){.most_items = SIZE_MAX};
+        if (!build_once(context, operation, program, &demands, error))
             return;
+    }
+    if (*group > demands.most_items)
+        fail(error, BITMILL_UNSUPPORTED,
+             "%s needs groups of %u work-items; the driver allows its kernel %zu", variant->name,
+             *group, demands.most_items);
+    if (demands.local_bytes > device->local_bytes)
+        fail(error, BITMILL_UNSUPPORTED, "%s needs %zu bytes of local memory; the device has %zu",
+             variant->name, (size_t)demands.local_bytes, device->local_bytes);
 }
 
 static struct program *find_or_add(bitmill_context *context, const struct variant *variant,
@@ -60,16 +104,6 @@ static struct program *find_or_add(bitmill_context *context, const struct varian
     }
     pthread_mutex_unlock(&context->programs_lock);
     return program;
-}
-
-static void unbuild(struct program *program) {
-    while (program->kernel_count > 0)
-        clReleaseKernel(program->kernels[--program->kernel_count]);
-    if (program->handle)
-        clReleaseProgram(program->handle);
-    free(program->ptx);
-    program->handle = NULL;
-    program->ptx = NULL;
 }
 
 struct program *program_get(bitmill_context *context, const struct operation *operation,
@@ -91,6 +125,11 @@ struct program *program_get(bitmill_context *context, const struct operation *op
     }
     pthread_mutex_unlock(&program->lock);
     return failed ? NULL : program;
+}
+
+bool program_gives_way(bitmill_context *context, const struct variant *variant, unsigned flavor) {
+    struct program *program = find_or_add(context, variant, flavor, &(bitmill_error){0});
+    return !program || !atomic_exchange(&program->gave_way, true);
 }
 
 cl_kernel program_kernel(const struct program *program, const char *name) {

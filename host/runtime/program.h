@@ -5,6 +5,8 @@
 #include "context.h"
 #include "variants.h"
 
+#include <stdatomic.h>
+
 enum {
     MOST_KERNELS = 12
 };
@@ -17,6 +19,7 @@ struct program {
     cl_program handle;
     char *ptx;
     bitmill_error build_error; /* a source that did not compile is not tried again */
+    atomic_bool gave_way;      /* and the user was told, which a loop of calls should do once */
 
     /* Held while building, and from setting a kernel's arguments until it is enqueued. */
     pthread_mutex_t lock;
@@ -28,6 +31,9 @@ struct program {
 /* NULL on failure. */
 struct program *program_get(bitmill_context *context, const struct operation *operation,
                             const struct variant *variant, unsigned flavor, bitmill_error *error);
+
+/* Whether this is the first time that a build which failed gives way to another. */
+bool program_gives_way(bitmill_context *context, const struct variant *variant, unsigned flavor);
 
 cl_kernel program_kernel(const struct program *program, const char *name);
 

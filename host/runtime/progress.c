@@ -7,14 +7,38 @@
 /* Far below the two seconds of the strictest watchdog. */
 #define SECONDS_UNDER_WATCHDOG 0.1
 
+enum {
+    UNTUNED_SLOWDOWN = 16, /* of a textbook kernel, or of a GPU's kernel on a CPU */
+    ROUND_ITEMS = 1024     /* a multiple of which keeps the next launch's operands aligned */
+};
+
+/* Well below what a compute unit can do. That is a core on a CPU, and 64 lanes or more on NVIDIA's
+ * cards, but as few as 8 on other GPUs. */
+static size_t steps_per_cycle(const struct device *device) {
+    if (device->info.type == BITMILL_DEVICE_CPU)
+        return 1;
+    return device->info.ptx ? 16 : 4;
+}
+
 size_t job_launch_steps(const struct job *job) {
     const struct device *device = job->device;
     if (!device->has_watchdog && !job->call.on_progress)
         return SIZE_MAX;
     double seconds = job->call.on_progress ? SECONDS_BETWEEN_TURNS : SECONDS_UNDER_WATCHDOG;
     size_t cycles = (size_t)(seconds * 1e6) * larger(device->clock_mhz, 300);
-    size_t steps_per_cycle = device->info.type == BITMILL_DEVICE_CPU ? 1 : 4; /* modest guesses */
-    return cycles * device->info.compute_units * steps_per_cycle;
+    return cycles * device->info.compute_units * steps_per_cycle(device);
+}
+
+size_t job_launch_items(const struct job *job, const struct program *program, size_t item_steps) {
+    size_t steps = job_launch_steps(job);
+    if (steps == SIZE_MAX)
+        return SIZE_MAX;
+    enum audience audience = program->variant->audience;
+    bool on_cpu = job->device->info.type == BITMILL_DEVICE_CPU;
+    if (audience == FOR_COMPARISON || (on_cpu && audience != FOR_CPUS))
+        steps /= UNTUNED_SLOWDOWN;
+    size_t items = larger(steps / larger(item_steps, 1), 1);
+    return items > ROUND_ITEMS ? items / ROUND_ITEMS * ROUND_ITEMS : items;
 }
 
 static bool tell(struct job *job, double fraction) {
@@ -31,14 +55,22 @@ static double part_of(struct share share, size_t count, size_t total) {
     return share.width * (double)count / (double)larger(total, 1);
 }
 
-bool job_progress(struct job *job, size_t done, size_t total) {
+static bool advance(struct job *job, double fraction) {
     if (!job->call.on_progress || !job_ok(job))
         return job_ok(job);
-    struct progress *progress = &job->progress;
-    struct progress earlier = *progress;
-    progress->fence = job_fence(job);
-    progress->at_fence = progress->share.start + part_of(progress->share, done, total);
+    struct progress earlier = job->progress;
+    job->progress.fence = job_fence(job);
+    job->progress.at_fence = fraction;
     return job_await(job, earlier.fence) && tell(job, earlier.at_fence);
+}
+
+bool job_progress(struct job *job, size_t done, size_t total) {
+    struct share share = job->progress.share;
+    return advance(job, share.start + part_of(share, done, total));
+}
+
+bool job_pace(struct job *job) {
+    return advance(job, job->progress.at_fence);
 }
 
 bool job_poll(struct job *job) {

@@ -6,20 +6,24 @@ void scratch_pool_init(struct scratch_pool *pool) {
     pthread_mutex_init(&pool->lock, NULL);
 }
 
+void scratch_release(struct scratch scratch) {
+    if (scratch.last_use)
+        clReleaseEvent(scratch.last_use);
+    clReleaseMemObject(scratch.buffer);
+}
+
 static struct scratch remove_slot(struct scratch_pool *pool, size_t at) {
     struct pooled slot = pool->slots[at];
     pool->count--;
     pool->bytes -= slot.scratch.bytes;
     memmove(&pool->slots[at], &pool->slots[at + 1], (pool->count - at) * sizeof slot);
-    if (slot.last_use)
-        clReleaseEvent(slot.last_use);
     return slot.scratch;
 }
 
 void scratch_pool_empty(struct scratch_pool *pool) {
     pthread_mutex_lock(&pool->lock);
     while (pool->count > 0)
-        clReleaseMemObject(remove_slot(pool, 0).buffer);
+        scratch_release(remove_slot(pool, 0));
     pthread_mutex_unlock(&pool->lock);
 }
 
@@ -32,9 +36,9 @@ void scratch_pool_destroy(struct scratch_pool *pool) {
  * later. So it is reused only where the queue's own order already protects it. */
 static bool is_free_for(const struct pooled *slot, cl_command_queue queue) {
     cl_int state = CL_QUEUED;
-    return !slot->last_use || slot->ordered_queue == queue ||
-           (clGetEventInfo(slot->last_use, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state, &state,
-                           NULL) == CL_SUCCESS &&
+    return !slot->scratch.last_use || (queue && slot->ordered_queue == queue) ||
+           (clGetEventInfo(slot->scratch.last_use, CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                           &state, NULL) == CL_SUCCESS &&
             state == CL_COMPLETE);
 }
 
@@ -66,13 +70,16 @@ struct scratch scratch_take(struct scratch_pool *pool, cl_context opencl, cl_com
 void scratch_return(struct scratch_pool *pool, struct scratch scratch, cl_event last_use,
                     cl_command_queue ordered_queue) {
     if (scratch.bytes > pool->limit || (last_use && clRetainEvent(last_use) != CL_SUCCESS)) {
-        clReleaseMemObject(scratch.buffer);
+        scratch_release(scratch);
         return;
     }
+    if (scratch.last_use)
+        clReleaseEvent(scratch.last_use);
+    scratch.last_use = last_use;
     pthread_mutex_lock(&pool->lock);
     while (pool->count == POOL_SLOTS || pool->bytes + scratch.bytes > pool->limit)
-        clReleaseMemObject(remove_slot(pool, 0).buffer);
-    pool->slots[pool->count++] = (struct pooled){scratch, last_use, ordered_queue};
+        scratch_release(remove_slot(pool, 0));
+    pool->slots[pool->count++] = (struct pooled){scratch, ordered_queue};
     pool->bytes += scratch.bytes;
     pthread_mutex_unlock(&pool->lock);
 }

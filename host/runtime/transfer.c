@@ -1,61 +1,251 @@
+/* A copy goes through the slots of a ring (staging.h), in pieces, so that the host's threads and
+ * the bus work at once:
+ *
+ *     host    fill 0   fill 1   fill 2   fill 3   fill 0   ...
+ *     bus              send 0   send 1   send 2   send 3   ...
+ *
+ * A job has one ring for the copies in its chain, and one for uploads, which must not wait for a
+ * slot behind a kernel. Where the device works in the host's memory, a second copy would gain
+ * nothing, so reads and large writes go directly. No write is a blocking one: that need not be
+ * complete when it returns. */
 #include "transfer.h"
 
-/* Blocks, so that the caller's memory is never touched after a failure has been returned. */
-static void transfer(struct job *job, struct view view, struct region region, const char *from_host,
-                     char *to_host) {
-    if (!job_wait(job))
+#include "chain.h"
+
+/* Below this, a copy takes less time than the wait that running it beside the kernels needs. */
+#define SMALL_BYTES (512 * KIB)
+
+/* Of a direct copy, between two chances to cancel: about 30 ms where every page is new. */
+#define DIRECT_PIECE_BYTES (32 * MIB)
+
+static size_t bytes_of(struct region rows) {
+    return rows.rows * rows.row_bytes;
+}
+
+static bool is_contiguous(struct region rows) {
+    return rows.rows == 1 || rows.pitch == rows.row_bytes;
+}
+
+static struct host_rows rows_at(const void *host, struct region rows) {
+    size_t row_bytes = is_contiguous(rows) ? bytes_of(rows) : rows.row_bytes;
+    return (struct host_rows){(char *)host + rows.offset, row_bytes, rows.pitch};
+}
+
+static struct copy *copy_at(struct ring *ring, size_t number) {
+    return &ring->copies[number % RING_COPIES];
+}
+
+/* Waits for the oldest copy, and passes a read's bytes on. */
+static void retire(struct job *job, struct ring *ring) {
+    struct copy *copy = copy_at(ring, ring->oldest++);
+    job_wait_for(job, ring == job->upload_ring ? ring->queue : job->queue, copy->done);
+    clReleaseEvent(copy->done);
+    if (copy->to.first && job_poll(job))
+        scatter_rows(copy->staged, copy->to, copy->first_byte, copy->bytes);
+}
+
+static void retire_all(struct job *job, struct ring *ring) {
+    while (ring && ring->oldest < ring->end)
+        retire(job, ring);
+}
+
+/* Finds staging memory for the next piece of a copy that has `bytes` left. */
+static struct copy next_piece(struct job *job, struct ring *ring, size_t bytes) {
+    enum {
+        CACHE_LINE = 64
+    };
+    bytes = smaller(bytes, ring->slot_bytes);
+    if (ring->end - ring->oldest == RING_COPIES)
+        retire(job, ring);
+    if (ring->oldest == ring->end)
+        ring->slot = ring->used_bytes = 0;
+    if (ring->used_bytes + bytes > ring->slot_bytes) {
+        ring->slot = (ring->slot + 1) % RING_SLOTS;
+        ring->used_bytes = 0;
+        while (ring->oldest < ring->end && copy_at(ring, ring->oldest)->slot == ring->slot)
+            retire(job, ring);
+    }
+    char *memory = ring_memory(ring, job->context->opencl, &job->error);
+    struct copy copy = {.slot = ring->slot,
+                        .staged = memory ? memory + ring->used_bytes : NULL,
+                        .bytes = bytes,
+                        .fence = job->fence_count};
+    ring->used_bytes += round_up(bytes, CACHE_LINE);
+    return copy;
+}
+
+static bool has_ring(struct job *job, struct ring **ring) {
+    if (!*ring && job_ok(job))
+        *ring = ring_take(&job->context->rings, job->context->opencl, job->device, &job->error);
+    return job_ok(job);
+}
+
+/* Puts an enqueued copy in the job's chain and in its ring. */
+static void chain(struct job *job, struct copy copy) {
+    job_extend(job, copy.done);
+    if (OPENCL(&job->error, clRetainEvent, copy.done))
+        *copy_at(job->chain_ring, job->chain_ring->end++) = copy;
+    else
+        job_wait_for(job, job->queue, copy.done);
+}
+
+static void send_in_chain(struct job *job, struct view to, struct host_rows from, size_t bytes) {
+    for (size_t at = 0; at < bytes && has_ring(job, &job->chain_ring);) {
+        struct copy copy = next_piece(job, job->chain_ring, bytes - at);
+        if (!job_poll(job))
+            return;
+        gather_rows(copy.staged, from, at, copy.bytes);
+        struct waits waits = job_waits(job);
+        if (OPENCL(&job->error, clEnqueueWriteBuffer, job->queue, to.buffer, CL_FALSE,
+                   to.offset + at, copy.bytes, copy.staged, waits.count, waits.events, &copy.done))
+            chain(job, copy);
+        at += copy.bytes;
+        if (at < bytes)
+            OPENCL(&job->error, clFlush, job->queue);
+    }
+}
+
+/* Scratch may still be in use by its last holder, which only the job's queue knows to wait for. */
+static void await_last_holder(struct job *job, cl_mem buffer) {
+    for (const struct held *held = job->held; held < job->held + job->held_count; held++)
+        if (held->scratch.buffer == buffer && held->scratch.last_use)
+            job_wait_for(job, job->queue, held->scratch.last_use);
+}
+
+static void send_beside(struct job *job, struct view to, struct host_rows from, size_t bytes) {
+    await_last_holder(job, to.buffer);
+    for (size_t at = 0; at < bytes && has_ring(job, &job->upload_ring);) {
+        struct ring *ring = job->upload_ring;
+        struct copy copy = next_piece(job, ring, bytes - at);
+        if (!job_poll(job))
+            break;
+        gather_rows(copy.staged, from, at, copy.bytes);
+        if (!OPENCL(&job->error, clEnqueueWriteBuffer, ring->queue, to.buffer, CL_FALSE,
+                    to.offset + at, copy.bytes, copy.staged, 0, NULL, &copy.done))
+            break;
+        *copy_at(ring, ring->end++) = copy;
+        OPENCL(&job->error, clFlush, ring->queue);
+        at += copy.bytes;
+    }
+    retire_all(job, job->upload_ring);
+}
+
+static void send_directly(struct job *job, struct view to, const char *from, size_t bytes) {
+    for (size_t at = 0; at < bytes && job_poll(job); at += DIRECT_PIECE_BYTES) {
+        struct waits waits = job_waits(job);
+        cl_event event = NULL;
+        if (!OPENCL(&job->error, clEnqueueWriteBuffer, job->queue, to.buffer, CL_FALSE,
+                    to.offset + at, smaller(bytes - at, DIRECT_PIECE_BYTES), from + at, waits.count,
+                    waits.events, &event))
+            return;
+        job_extend(job, event);
+        job_wait_for(job, job->queue, event);
+    }
+}
+
+static void send_rows(struct job *job, struct view to, const void *from, struct region rows) {
+    if (bytes_of(rows) == 0 || !job_reach_host(job))
         return;
     double start = wall_seconds();
-    struct waits waits = job_waits(job);
-    cl_event event = NULL;
-    const size_t origin[3] = {0}, start_in_buffer[3] = {view.offset},
-                 extent[3] = {region.row_bytes, region.rows, 1};
-    bool contiguous = region.rows == 1 || region.pitch == region.row_bytes;
-    size_t bytes = region.rows * region.row_bytes;
-    if (from_host && contiguous)
-        OPENCL(&job->error, clEnqueueWriteBuffer, job->queue, view.buffer, CL_TRUE, view.offset,
-               bytes, from_host, waits.count, waits.events, &event);
-    else if (from_host)
-        OPENCL(&job->error, clEnqueueWriteBufferRect, job->queue, view.buffer, CL_TRUE,
-               start_in_buffer, origin, extent, region.row_bytes, 0, region.pitch, 0, from_host,
-               waits.count, waits.events, &event);
-    else if (contiguous)
-        OPENCL(&job->error, clEnqueueReadBuffer, job->queue, view.buffer, CL_TRUE, view.offset,
-               bytes, to_host, waits.count, waits.events, &event);
-    else
-        OPENCL(&job->error, clEnqueueReadBufferRect, job->queue, view.buffer, CL_TRUE,
-               start_in_buffer, origin, extent, region.row_bytes, 0, region.pitch, 0, to_host,
-               waits.count, waits.events, &event);
-    if (event) {
-        OPENCL(&job->error, clWaitForEvents, 1, &event);
-        clReleaseEvent(event);
-    }
+    send_in_chain(job, to, rows_at(from, rows), bytes_of(rows));
     job->report.transfer_seconds += wall_seconds() - start;
 }
 
-void job_upload_rows(struct job *job, struct view to, const void *from, struct region rows) {
-    transfer(job, to, rows, from, NULL);
-}
-
-void job_receive_rows(struct job *job, struct view from, void *to, struct region rows) {
-    transfer(job, from, rows, NULL, to);
-}
-
 void job_send(struct job *job, struct view to, const void *from, size_t bytes) {
-    if (bytes > 0)
-        transfer(job, to, span(0, bytes), from, NULL);
+    send_rows(job, to, from, span(0, bytes));
+}
+
+bool job_uploads_beside(const struct job *job, size_t bytes) {
+    return bytes >= SMALL_BYTES && !job->device->info.unified_memory;
+}
+
+void job_upload_rows(struct job *job, struct view to, const void *from, struct region rows) {
+    size_t bytes = bytes_of(rows);
+    bool beside = job_uploads_beside(job, bytes);
+    if (!beside && (bytes < SMALL_BYTES || !is_contiguous(rows))) {
+        send_rows(job, to, from, rows);
+        return;
+    }
+    if (!job_reach_host(job) || !(beside ? job_run_ahead(job) : job_wait(job)))
+        return;
+    double start = wall_seconds();
+    if (beside)
+        send_beside(job, to, rows_at(from, rows), bytes);
+    else
+        send_directly(job, to, rows_at(from, rows).first, bytes);
+    job->report.transfer_seconds += wall_seconds() - start;
 }
 
 void job_upload(struct job *job, struct view to, const void *from, size_t bytes) {
-    job_send(job, to, from, bytes);
+    job_upload_rows(job, to, from, span(0, bytes));
+}
+
+static void receive_staged(struct job *job, struct view from, struct host_rows to, size_t bytes) {
+    for (size_t at = 0; at < bytes && has_ring(job, &job->chain_ring);) {
+        struct copy copy = next_piece(job, job->chain_ring, bytes - at);
+        copy.to = to;
+        copy.first_byte = at;
+        struct waits waits = job_waits(job);
+        if (job_ok(job) && OPENCL(&job->error, clEnqueueReadBuffer, job->queue, from.buffer,
+                                  CL_FALSE, from.offset + at, copy.bytes, copy.staged, waits.count,
+                                  waits.events, &copy.done))
+            chain(job, copy);
+        at += copy.bytes;
+        if (at < bytes)
+            OPENCL(&job->error, clFlush, job->queue);
+    }
+}
+
+static void receive_directly(struct job *job, struct view from, char *to, size_t bytes) {
+    for (size_t at = 0; at < bytes && job_ok(job); at += DIRECT_PIECE_BYTES) {
+        struct waits waits = job_waits(job);
+        cl_event event = NULL;
+        if (OPENCL(&job->error, clEnqueueReadBuffer, job->queue, from.buffer, CL_FALSE,
+                   from.offset + at, smaller(bytes - at, DIRECT_PIECE_BYTES), to + at, waits.count,
+                   waits.events, &event))
+            job_extend(job, event);
+        if (bytes > DIRECT_PIECE_BYTES)
+            job_pace(job);
+    }
+}
+
+void job_receive_rows(struct job *job, struct view from, void *to, struct region rows) {
+    if (bytes_of(rows) == 0 || !job_ok(job))
+        return;
+    job->blocking = job->receives = true;
+    double start = wall_seconds();
+    if (job->device->info.unified_memory && is_contiguous(rows))
+        receive_directly(job, from, rows_at(to, rows).first, bytes_of(rows));
+    else
+        receive_staged(job, from, rows_at(to, rows), bytes_of(rows));
+    job->report.transfer_seconds += wall_seconds() - start;
 }
 
 void job_receive_later(struct job *job, struct view from, void *to, size_t bytes) {
-    if (bytes > 0)
-        transfer(job, from, span(0, bytes), NULL, to);
+    job_receive_rows(job, from, to, span(0, bytes));
 }
 
 void job_receive(struct job *job, struct view from, void *to, size_t bytes) {
     job_receive_later(job, from, to, bytes);
     job_wait(job);
+}
+
+void job_deliver(struct job *job, size_t fence) {
+    struct ring *ring = job->chain_ring;
+    if (!ring)
+        return;
+    size_t end = ring->oldest;
+    for (size_t number = ring->oldest; number < ring->end; number++)
+        if (copy_at(ring, number)->to.first && copy_at(ring, number)->fence < fence)
+            end = number + 1;
+    while (ring->oldest < end)
+        retire(job, ring);
+}
+
+void job_return_rings(struct job *job) {
+    retire_all(job, job->chain_ring);
+    if (job->upload_ring)
+        ring_return(&job->context->rings, job->upload_ring);
+    if (job->chain_ring)
+        ring_return(&job->context->rings, job->chain_ring);
 }

@@ -19,7 +19,8 @@ void job_receive_later(struct job *job, struct view from, void *to, size_t bytes
 /* job_receive_later and job_wait. */
 void job_receive(struct job *job, struct view from, void *to, size_t bytes);
 
-/* The same for rows that are `rows.pitch` apart on the host and side by side on the device. */
+/* job_upload and job_receive_later for rows that are `rows.pitch` apart on the host and side by
+ * side on the device. */
 void job_upload_rows(struct job *job, struct view to, const void *from, struct region rows);
 void job_receive_rows(struct job *job, struct view from, void *to, struct region rows);
 

@@ -1,5 +1,7 @@
 #include "harness.h"
 
+#include "probes.h"
+
 /* Reference steps for a case that is also timed: about half a second's worth. */
 #define SAMPLING_BUDGET 4e8
 
@@ -14,9 +16,12 @@ static double call_once(void *state) {
     struct attempt *attempt = state;
     attempt->report = (bitmill_report){.struct_size = sizeof attempt->report};
     bitmill_call call = {sizeof call, .variant = attempt->variant, .report = &attempt->report};
-    return attempt->suite->run(attempt->trial.workspace->context, &attempt->trial, &call)
-               ? -1
-               : attempt->report.device_seconds;
+    bitmill_context *context = attempt->trial.workspace->context;
+    size_t laps = wall_clock_laps(context);
+    if (attempt->suite->run(context, &attempt->trial, &call))
+        return -1;
+    bool needs_wall_clock = attempt->trial.test.on_host || wall_clock_laps(context) != laps;
+    return needs_wall_clock ? 0 : attempt->report.device_seconds;
 }
 
 void label_case(const struct suite *suite, const struct test_case *test, char text[LABEL_BYTES]) {

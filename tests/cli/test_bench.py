@@ -119,3 +119,12 @@ def test_driver_strings_stay_text(name, shown):
 )
 def test_bad_usage(line, words):
     assert words in refusal(*line.split())
+
+
+def test_from_host_times_a_case_of_its_own():
+    (result,) = bitmill("bench", "sgemm", "--shape", "96x96x96", "--from-host", "--quick", "--json").json[
+        "results"
+    ]
+    assert result["verified"]
+    assert result["case"].endswith(",host")
+    assert "not for bandwidth" in bitmill("bench", "bandwidth", "--from-host", status=2).err

@@ -24,8 +24,8 @@ def test_fp32_products():
 
 
 def test_integer_products():
-    a = save_integers("a.npy", (700, 300), np.int8)
-    assert_cut_up("multiply", "matmul", a, save_integers("bb.npy", (300, 600), np.int8))
+    a = save_integers("a.npy", (700, 2400), np.int8)
+    assert_cut_up("multiply", "matmul", a, save_integers("bb.npy", (2400, 600), np.int8))
 
 
 def test_search():

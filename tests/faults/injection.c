@@ -162,6 +162,20 @@ TEST(calls_on_host_memory_in_chunks) {
     sweep_operations(IN_CHUNKS);
 }
 
+/* Chunks that are uploaded beside the kernels, through pinned memory. */
+TEST(calls_on_a_device_with_a_memory_of_its_own) {
+    struct test_case test = {.on_host = true,
+                             .popcount = {.rows = 5, .row_bytes = 512 * KIB, .count_bytes = 8}};
+    struct swept swept = {0};
+    bitmill_device_info *device = &shared->device.info, real = *device;
+    device->unified_memory = false;
+    device->max_allocation_bytes = MIB;
+    sweep_case(&swept, (struct fault){&popcount_suite}, NULL, &test, false);
+    assert_true(swept.faults > 0);
+    *device = real;
+    bitmill_context_trim(shared);
+}
+
 TEST(blocking_calls_on_buffers) {
     sweep_operations(ON_BUFFERS);
 }
@@ -241,6 +255,7 @@ int main(void) {
         cmocka_unit_test(finding_devices_and_making_contexts),
         cmocka_unit_test(calls_on_host_memory),
         cmocka_unit_test(calls_on_host_memory_in_chunks),
+        cmocka_unit_test(calls_on_a_device_with_a_memory_of_its_own),
         cmocka_unit_test(blocking_calls_on_buffers),
         cmocka_unit_test(calls_that_only_enqueue),
         cmocka_unit_test(first_calls_which_build_the_kernels),

@@ -9,10 +9,10 @@ enum {
 };
 
 /* The scratch pool does without the first two, by not reusing a buffer. The third only
- * tidies up. */
+ * tidies up, and the wall clock stands in for the fourth. */
 bool is_dispensable(const char *function) {
     return !strcmp(function, "clGetEventInfo") || !strcmp(function, "clRetainEvent") ||
-           !strcmp(function, "clFinish");
+           !strcmp(function, "clFinish") || !strcmp(function, "clGetEventProfilingInfo");
 }
 
 void assert_reported(enum fault_kind kind, const char *function, const bitmill_error *error) {

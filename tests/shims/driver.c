@@ -9,11 +9,20 @@
  *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
  *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
  *   SHIM_IDLE             kernels are accepted, but do nothing
- *   SHIM_FAST_CLOCK       event times are 42 times too short */
+ *   SHIM_FAST_CLOCK       event times are 42 times too short
+ *   SHIM_SLOW_CLOCK       they are a million times too long
+ *   SHIM_NO_CLOCK         there are none
+ *   SHIM_KERNEL_GROUP     the largest group of each kernel, whatever the device's
+ *   SHIM_DISCRETE         it has a memory of its own
+ *   SHIM_NO_HOST_POINTERS it makes no buffer over the caller's memory
+ *   SHIM_LATE_WRITES      each write starts a millisecond late, and a blocking one returns at once
+ *
+ * A kernel argument that is a null buffer is always refused. */
 #include "basics.h"
 
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -55,6 +64,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
     if (param_name == CL_DEVICE_IMAGE_SUPPORT && getenv("SHIM_NO_IMAGES"))
         return answer(&(cl_bool){CL_FALSE}, sizeof(cl_bool), param_value_size, param_value,
                       param_value_size_ret);
+    if (param_name == CL_DEVICE_HOST_UNIFIED_MEMORY && getenv("SHIM_DISCRETE"))
+        return answer(&(cl_bool){CL_FALSE}, sizeof(cl_bool), param_value_size, param_value,
+                      param_value_size_ret);
     if (param_name == CL_DEVICE_TYPE && getenv("SHIM_DISPLAY"))
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type),
                       param_value_size, param_value, param_value_size_ret);
@@ -75,6 +87,8 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
 
 cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
                       cl_int *errcode_ret) {
+    if (flags & CL_MEM_USE_HOST_PTR && getenv("SHIM_NO_HOST_POINTERS"))
+        host_ptr = NULL;
     /* A driver refuses no bytes with the same code as too many. */
     return REAL(clCreateBuffer)(context, flags, size > limit("SHIM_ALLOCATION_BYTES") ? 0 : size,
                                 host_ptr, errcode_ret);
@@ -88,6 +102,67 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
     return REAL(clCreateProgramWithSource)(context, count, strings, lengths, errcode_ret);
 }
 
+cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
+                                cl_kernel_work_group_info param_name, size_t param_value_size,
+                                void *param_value, size_t *param_value_size_ret) {
+    if (param_name == CL_KERNEL_WORK_GROUP_SIZE && getenv("SHIM_KERNEL_GROUP"))
+        return answer(&(size_t){limit("SHIM_KERNEL_GROUP")}, sizeof(size_t), param_value_size,
+                      param_value, param_value_size_ret);
+    return REAL(clGetKernelWorkGroupInfo)(kernel, device, param_name, param_value_size, param_value,
+                                          param_value_size_ret);
+}
+
+cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
+    bool is_zero = arg_size == sizeof(cl_mem) && !memcmp(arg_value, &(cl_mem){NULL}, arg_size);
+    /* A number may be zero too, but only a buffer can be set from no value at all. */
+    if (is_zero && REAL(clSetKernelArg)(kernel, arg_index, arg_size, NULL) == CL_SUCCESS)
+        return CL_INVALID_MEM_OBJECT;
+    return REAL(clSetKernelArg)(kernel, arg_index, arg_size, arg_value);
+}
+
+static void *open_late(void *gate) {
+    nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
+    clSetUserEventStatus(gate, CL_COMPLETE);
+    clReleaseEvent(gate);
+    return NULL;
+}
+
+static void free_copy(cl_event event, cl_int status, void *copy) {
+    (void)event;
+    (void)status;
+    free(copy);
+}
+
+cl_int clEnqueueWriteBuffer(cl_command_queue command_queue, cl_mem buffer, cl_bool blocking_write,
+                            size_t offset, size_t size, const void *ptr,
+                            cl_uint num_events_in_wait_list, const cl_event *event_wait_list,
+                            cl_event *event) {
+    cl_event waits[8], written = NULL;
+    cl_uint count = num_events_in_wait_list;
+    if (!getenv("SHIM_LATE_WRITES") || count >= COUNT_OF(waits))
+        return REAL(clEnqueueWriteBuffer)(command_queue, buffer, blocking_write, offset, size, ptr,
+                                          count, event_wait_list, event);
+    cl_context context = NULL;
+    clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(cl_context), &context, NULL);
+    for (cl_uint i = 0; i < count; i++)
+        waits[i] = event_wait_list[i];
+    waits[count] = clCreateUserEvent(context, NULL);
+    void *copy = blocking_write ? malloc(size) : NULL;
+    cl_int code = REAL(clEnqueueWriteBuffer)(command_queue, buffer, CL_FALSE, offset, size,
+                                             copy ? memcpy(copy, ptr, size) : ptr, count + 1, waits,
+                                             &written);
+    if (copy)
+        clSetEventCallback(written, CL_COMPLETE, free_copy, copy);
+    if (event)
+        *event = written;
+    else
+        clReleaseEvent(written);
+    pthread_t opener;
+    if (pthread_create(&opener, NULL, open_late, waits[count]) == 0)
+        pthread_detach(opener);
+    return code;
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
                               const size_t *global_work_offset, const size_t *global_work_size,
                               const size_t *local_work_size, cl_uint num_events_in_wait_list,
@@ -97,6 +172,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
                              &local_bytes, NULL);
     if (local_bytes > limit("SHIM_LOCAL_BYTES"))
         return CL_OUT_OF_RESOURCES;
+    if (*local_work_size > limit("SHIM_KERNEL_GROUP"))
+        return CL_INVALID_WORK_GROUP_SIZE;
     char name[64];
     if (getenv("SHIM_LIST_LAUNCHES") &&
         clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS)
@@ -116,5 +193,7 @@ cl_int clGetEventProfilingInfo(cl_event event, cl_profiling_info param_name,
                                                 param_value_size_ret);
     if (code == CL_SUCCESS && param_value && getenv("SHIM_FAST_CLOCK"))
         *(cl_ulong *)param_value /= 42;
-    return code;
+    if (code == CL_SUCCESS && param_value && getenv("SHIM_SLOW_CLOCK"))
+        *(cl_ulong *)param_value *= 1000000;
+    return getenv("SHIM_NO_CLOCK") ? CL_PROFILING_INFO_NOT_AVAILABLE : code;
 }

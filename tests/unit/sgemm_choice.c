@@ -46,8 +46,15 @@ TEST(split_needs_tensor_cores_and_a_shape_that_gains) {
     assert_string_equal(sgemm_choice(90, 512, 512, 512, true), "gpu-small");
 }
 
+TEST(an_empty_batch_may_ask_for_split_math) {
+    struct device device = nvidia_gpu(90);
+    struct sgemm_problem empty = {4096, 4096, 4096, .batches = 0, .may_split = true};
+    assert_true(choose_variant(&sgemm_operation, &device, &empty, NULL)->split_math);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(an_empty_batch_may_ask_for_split_math),
         cmocka_unit_test(fp32_tiles_fit_the_shape),
         cmocka_unit_test(split_needs_tensor_cores_and_a_shape_that_gains),
     };

@@ -13,6 +13,20 @@ size_t converted_bytes(struct factor factor, size_t k, enum form form) {
                : packed_data_bytes(converted_shape(factor, k, form));
 }
 
+static void convert_lines(struct job *job, const struct program *program, struct factor factor,
+                          size_t k, enum form form, struct packed to) {
+    struct packed from = factor.matrix;
+    /* An item for each 32 terms, over whole blocks of the planes. */
+    size_t items = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
+    size_t groups = divide_up(items, program->geometry.group);
+    if (form == AS_BYTES)
+        LAUNCH(job, program, "planes_to_bytes", groups, PACKED(from), PACKED(to));
+    else
+        LAUNCH(job, program, "make_planes", groups, PACKED(from),
+               U32(packs_as_bytes(factor.coding)), PACKED(to), U32(form == AS_SPREAD_PLANES));
+    job_pace(job);
+}
+
 struct packed convert(struct job *job, struct factor factor, size_t k, enum form form,
                       struct view space) {
     if (converted_bytes(factor, k, form) == 0)
@@ -21,15 +35,17 @@ struct packed convert(struct job *job, struct factor factor, size_t k, enum form
     to.data = space;
     to.sums = from.sums;
 
-    /* An item for each 32 terms, over whole blocks of the planes. */
     const struct program *program = job_helper(job, &pack_operation, NULL);
-    size_t items = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
-    size_t groups = divide_up(items, program->geometry.group);
-    if (form == AS_BYTES)
-        LAUNCH(job, program, "planes_to_bytes", groups, PACKED(from), PACKED(to));
-    else
-        LAUNCH(job, program, "make_planes", groups, PACKED(from),
-               U32(packs_as_bytes(factor.coding)), PACKED(to), U32(form == AS_SPREAD_PLANES));
+    size_t fit = job_launch_items(job, program, k);
+    if (fit >= from.lines || form == AS_SPREAD_PLANES) { /* those are of a few lines */
+        convert_lines(job, program, factor, k, form, to);
+    } else {
+        size_t lines = cuttable(fit);
+        for (size_t first = 0; first < from.lines && job_ok(job); first += lines) {
+            factor.matrix = packed_lines(from, first, lines);
+            convert_lines(job, program, factor, k, form, packed_lines(to, first, lines));
+        }
+    }
 
     /* The kernel that reads spread planes still counts rows and planes as they were. */
     to.lines = from.lines;

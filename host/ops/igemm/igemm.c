@@ -1,5 +1,5 @@
 /* bitmill_igemm: checks the arguments, packs what is not packed, and takes C block by block where
- * the device cannot hold or finish it at once. */
+ * the device cannot hold it at once. */
 #include "problem.h"
 
 /* A factor as it was given. `whole` has no memory unless the caller packed it. */
@@ -69,45 +69,41 @@ static struct factor take_lines(struct job *job, const struct side *side, size_t
     struct packed shape = shape_in_form(factor.matrix.lines, side->raw.args.k, factor.coding.bits,
                                         packs_as_bytes(factor.coding));
     factor.matrix = packed_place(shape, job_scratch(job, packed_bytes(shape)));
+    struct share outer = job_enter_share(job, 0, 0, 1); /* progress counts only the multiplying */
     pack_lines(job, &side->raw, first, factor.matrix);
+    job_leave_share(job, outer);
     return factor;
 }
 
-/* The most elements of C in one block. */
-static size_t block_elements(const struct job *job, const struct program *program,
-                             const bitmill_igemm_args *args, const struct igemm_problem *whole) {
-    size_t room = args->c.host ? job_budget(job, 256 * MIB) / sizeof(int32_t) : SIZE_MAX;
-    size_t steps = args->k * whole->a.coding.bits * whole->b.coding.bits / 16 + 1;
-    return smaller(
-        room, size_product(job_launch_steps(job), program->variant->tensor_cores ? 16 : 1) / steps);
+static void multiply_block(struct job *job, const bitmill_igemm_args *args, struct igemm_problem p,
+                           size_t top, size_t left) {
+    struct region block = {.offset = (top * args->ldc + left) * sizeof(int32_t),
+                           .row_bytes = p.b.matrix.lines * sizeof(int32_t),
+                           .rows = p.a.matrix.lines,
+                           .pitch = args->ldc * sizeof(int32_t)};
+    p.c = job_write(job, args->c, block);
+    p.c_row = args->c.host ? p.b.matrix.lines : args->ldc;
+    const struct program *program = job_choose(job, &igemm_operation, &p);
+    program->variant->enqueue(job, program, &p);
 }
 
 static void run(struct job *job, const bitmill_igemm_args *args, const struct side *a,
                 const struct side *b) {
     struct igemm_problem p = {args->k, a->whole, b->whole, .c_column = 1};
-    const struct program *program = job_choose(job, &igemm_operation, &p);
-    size_t callers_mark = job_mark(job);
-    size_t rows = lines_that_fit(job, a), columns = lines_that_fit(job, b);
-    for (size_t room = block_elements(job, program, args, &p);
-         smaller(rows, args->m) * smaller(columns, args->n) > room &&
-         larger(rows, columns) > GROUP_LINES;) {
-        size_t *longer = rows > columns ? &rows : &columns;
-        *longer =
-            *longer > PANEL_LINES ? round_up(*longer / 2, PANEL_LINES) : cuttable(*longer - 1);
-    }
+    job_choose(job, &igemm_operation, &p);
+    size_t room = args->c.host ? job_budget(job, 256 * MIB) / sizeof(int32_t) : SIZE_MAX;
+    struct cut cut = {lines_that_fit(job, a), lines_that_fit(job, b)};
+    cut = cut_down(cut, args->m, args->n, room, GROUP_LINES);
+    size_t blocks = count_cuts(cut, args->m, args->n), done = 0, callers_mark = job_mark(job);
 
-    for (size_t top = 0; top < args->m && job_ok(job); top += rows) {
-        p.a = take_lines(job, a, top, rows);
-        for (size_t left = 0, mark = job_mark(job); left < args->n && job_ok(job);
-             left += columns) {
-            p.b = take_lines(job, b, left, columns);
-            p.c = job_write(job, args->c,
-                            (struct region){(top * args->ldc + left) * sizeof(int32_t),
-                                            p.b.matrix.lines * sizeof(int32_t), p.a.matrix.lines,
-                                            args->ldc * sizeof(int32_t)});
-            p.c_row = args->c.host ? p.b.matrix.lines : args->ldc;
-            program = job_choose(job, &igemm_operation, &p);
-            program->variant->enqueue(job, program, &p);
+    for (size_t top = 0; top < args->m && job_ok(job); top += cut.rows) {
+        p.a = take_lines(job, a, top, cut.rows);
+        size_t mark = job_mark(job);
+        for (size_t left = 0; left < args->n && job_ok(job); left += cut.columns) {
+            p.b = take_lines(job, b, left, cut.columns);
+            struct share outer = job_enter_share(job, done++, 1, blocks);
+            multiply_block(job, args, p, top, left);
+            job_leave_share(job, outer);
             job_release(job, mark);
         }
         job_release(job, callers_mark);

@@ -128,6 +128,7 @@ void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line
     const bitmill_pack_args *args = &raw->args;
     const struct program *program = job_helper(job, &pack_operation, NULL);
     size_t room = args->input.host ? job_budget(job, 64 * MIB) : SIZE_MAX;
+    room = smaller(room, job_launch_items(job, program, 1));
     size_t terms = smaller(args->k, larger(room / 256 / KIB, 1) * KIB);
     size_t lines = lines_at_a_time(to.lines, terms, room), mark = job_mark(job);
     for (size_t line = 0; line < to.lines && job_ok(job); line += lines) {
@@ -137,6 +138,8 @@ void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line
             stage_piece(job, args, &piece);
             pack_piece(job, program, raw, &piece);
             job_release(job, mark);
+            size_t packed_terms = piece.first_term + piece.terms;
+            job_progress(job, line * args->k + piece.to.lines * packed_terms, to.lines * args->k);
         } while ((piece.first_term += terms) < args->k && job_ok(job));
     }
 }

@@ -36,6 +36,19 @@ struct igemm_problem {
     size_t c_row, c_column; /* strides, in elements */
 };
 
+/* The size of the blocks in which C is taken. */
+struct cut {
+    size_t rows, columns;
+};
+
+/* Halves the longer side until a block of an m x n matrix has at most so many elements, or no side
+ * is longer than `shortest`. No block straddles two panels. */
+struct cut cut_down(struct cut cut, size_t m, size_t n, size_t most_elements, size_t shortest);
+
+static inline size_t count_cuts(struct cut cut, size_t m, size_t n) {
+    return divide_up(m, cut.rows) * divide_up(n, cut.columns);
+}
+
 /* A factor as the caller holds it. */
 struct raw_factor {
     const char *name; /* of the argument */

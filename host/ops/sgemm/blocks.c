@@ -10,6 +10,12 @@ bool next_block(const struct sgemm_problem *whole, struct extent size, struct ex
            advance(&at->m, size.m, whole->m) || advance(&at->batches, size.batches, whole->batches);
 }
 
+size_t count_blocks(const struct sgemm_problem *whole, struct extent size) {
+    size_t along_terms = whole->k > 0 ? divide_up(whole->k, size.k) : 1;
+    return along_terms * divide_up(whole->n, size.n) * divide_up(whole->m, size.m) *
+           divide_up(whole->batches, size.batches);
+}
+
 static struct factor factor_from(struct factor factor, size_t line, struct extent at) {
     size_t floats = at.batches * factor.batch + line * factor.line + at.k * factor.term;
     factor.view = view_at(factor.view, floats * sizeof(float));

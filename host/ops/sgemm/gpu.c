@@ -16,7 +16,7 @@ static size_t leading_dimension(const struct factor *factor) {
 }
 
 static bool is_aligned(const struct factor *factor) {
-    return factor->view.offset % 16 == 0 && leading_dimension(factor) % 4 == 0 &&
+    return view_is_aligned(factor->view, 16) && leading_dimension(factor) % 4 == 0 &&
            factor->batch % 4 == 0;
 }
 

@@ -37,6 +37,8 @@ struct extent {
 /* Steps `at` to the next block of `size`, terms first. False after the last. */
 bool next_block(const struct sgemm_problem *whole, struct extent size, struct extent *at);
 
+size_t count_blocks(const struct sgemm_problem *whole, struct extent size);
+
 /* The block at `at`, cut off at the edges. Blocks after the first along k add to C. */
 struct sgemm_problem block_of(const struct sgemm_problem *whole, struct extent size,
                               struct extent at);

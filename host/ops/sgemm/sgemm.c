@@ -123,14 +123,13 @@ static struct extent staged_block(const struct job *job, const struct unstaged *
     return size;
 }
 
-/* Cuts a block down until a display's watchdog would let it finish. */
-static struct extent within_one_launch(const struct job *job, struct extent size) {
-    while (size_product(size_product(size.m, size.n), size_product(size.k, size.batches)) >
-           job_launch_steps(job)) {
+/* Cuts a block down to the multiply-adds that one launch may make. */
+static struct extent within_one_launch(struct extent size, size_t most_steps) {
+    while (size_product(size_product(size.m, size.n),
+                        size_product(larger(size.k, 1), size.batches)) > most_steps) {
         size_t *longer = size.m > size.n ? &size.m : &size.n;
-        size_t *cut = size.batches > 1                         ? &size.batches
-                      : *longer > 1024 && *longer > size.k / 8 ? longer
-                                                               : &size.k;
+        bool keeps_terms = size.k <= 128 || (*longer > 1024 && *longer > size.k / 8);
+        size_t *cut = size.batches > 1 ? &size.batches : keeps_terms ? longer : &size.k;
         *cut = *cut > 512 && cut != &size.batches ? round_up(*cut / 2, 128) : divide_up(*cut, 2);
     }
     return size;
@@ -165,13 +164,31 @@ static struct result stage_result(struct job *job, bitmill_output operand,
     return c;
 }
 
+/* Multiplies a block that is on the device. Returns the last program that it took. */
+static const struct program *multiply_staged(struct job *job, const struct sgemm_problem *staged) {
+    const struct program *program = job_choose(job, &sgemm_operation, staged);
+    struct extent size = {staged->m, staged->n, staged->k, staged->batches}, at = {0};
+    size = within_one_launch(size, job_launch_items(job, program, 1));
+    size_t blocks = count_blocks(staged, size), done = 0, mark = job_mark(job);
+    do {
+        struct sgemm_problem block = block_of(staged, size, at);
+        if (blocks > 1)
+            program = job_choose(job, &sgemm_operation, &block);
+        if (job_ok(job))
+            program->variant->enqueue(job, program, &block);
+        job_release(job, mark);
+    } while (job_progress(job, ++done, blocks) && next_block(staged, size, &at));
+    return program;
+}
+
 static void run(struct job *job, const struct unstaged *call) {
     const struct sgemm_problem *whole = &call->problem;
     if (whole->m == 0 || whole->n == 0 || whole->batches == 0) {
         job_choose(job, &sgemm_operation, whole);
         return;
     }
-    struct extent size = within_one_launch(job, staged_block(job, call)), at = {0};
+    struct extent size = staged_block(job, call), at = {0};
+    size_t blocks = count_blocks(whole, size), done = 0;
     struct result c = {0};
     const struct program *program = NULL;
     size_t callers_mark = job_mark(job), with_result = 0;
@@ -188,9 +205,9 @@ static void run(struct job *job, const struct unstaged *call) {
         block.c = c;
         stage_factor(job, call->a, &block.a, block.m, &block);
         stage_factor(job, call->b, &block.b, block.n, &block);
-        program = job_choose(job, &sgemm_operation, &block);
-        if (job_ok(job))
-            program->variant->enqueue(job, program, &block);
+        struct share outer = job_enter_share(job, done++, 1, blocks);
+        program = multiply_staged(job, &block);
+        job_leave_share(job, outer);
     } while (job_ok(job) && next_block(whole, size, &at));
     if (job_ok(job) && whole->may_split && !program->variant->split_math)
         context_note(job->context, "fma ran in place of split math, which needs NVIDIA compute "

@@ -44,8 +44,8 @@ static const char *refuse_unless_allowed(const struct device *device, const void
 /* Splitting moves 12 bytes for each element, and its tiles must fill the device. */
 static bool is_worth_splitting(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
-    return smaller(p->m, p->n) >= 256 && p->k >= 256 &&
-           2 * count_tiles(p, 128, 128) / p->batches >= device->info.compute_units - 4;
+    size_t tiles = divide_up(p->m, 128) * divide_up(p->n, 128); /* of one product */
+    return smaller(p->m, p->n) >= 256 && p->k >= 256 && 2 * tiles + 4 >= device->info.compute_units;
 }
 
 /* Whether its tiles are mostly full, and there is work for every compute unit, either in tiles or

@@ -47,6 +47,8 @@ static bool is_in_scope(const void *options, const char *operation) {
 /* With --variant, an operation that has none of that name is left out. */
 static bool is_benched(const struct options *options, const struct operation *operation) {
     const char *variant = options->values[OPTION_VARIANT];
+    if (operation == &bandwidth_operation && is_set(options, OPTION_FROM_HOST))
+        return false;
     return is_in_scope(options, operation->name) && (!variant || find_variant(operation, variant));
 }
 
@@ -89,6 +91,8 @@ static void check_options(const struct options *options) {
             ranks |= is_selected(options, benchmark->suite->operation->name) ? benchmark->ranks : 0;
         }
     }
+    if (ranks == 0)
+        forbid_option(options, OPTION_FROM_HOST, "is not for bandwidth");
     size_t position = 0;
     for (const char *shape = NULL; (shape = next_value(options, OPTION_SHAPE, &position));)
         if (!has_rank(ranks, parse_shape(shape).count))
@@ -160,7 +164,7 @@ static void bench_case(struct survey *survey, const struct benchmark *benchmark,
                        const struct test_case *test) {
     if (is_reported(&survey->report, benchmark->suite, test))
         return;
-    bool bounded = !benchmark->meets_ceiling || benchmark->meets_ceiling(test);
+    bool bounded = !test->on_host && (!benchmark->meets_ceiling || benchmark->meets_ceiling(test));
     const char *variant = NULL;
     for (size_t v = 0; next_variant(survey->options, benchmark->suite->operation, &v, &variant);)
         survey_run(survey, benchmark->suite, variant, test)->ceiling =
@@ -174,6 +178,7 @@ static void bench_operation(struct survey *survey, const struct benchmark *bench
     for (size_t s = 0; next_shape(options, benchmark->ranks, &s, &shape);) {
         struct test_case test =
             benchmark->make_case(options, shape.count ? shape.values : NULL, scale);
+        test.on_host |= is_set(options, OPTION_FROM_HOST);
         for (size_t turn = 0; take_turn(options, benchmark, turn, &test); turn++)
             bench_case(survey, benchmark, &test);
     }
@@ -226,9 +231,10 @@ static int run(const struct options *options) {
 const struct command bench_command = {
     "bench",
     "verify and time the operations",
-    "  bitmill bench [OPERATION...] [--quick] [--all-variants] [--shape SHAPE]\n"
+    "  bitmill bench [OPERATION...] [--quick] [--all-variants] [--shape SHAPE] [--from-host]\n"
     "                [--baseline FILE.json [--tolerance 5%]] [--plot FILE.svg] [--json]\n\n"
-    "Times each operation on generated data that is already on the device.\n" ABOUT_OPERATIONS
+    "Times each operation on generated data that is already on the device, unless "
+    "--from-host.\n" ABOUT_OPERATIONS
     "A shape is N elements; MxNxK for products; ROWSxK for pack; ROWSxQUERIESxBITS for search.\n"
     "Repeat --a-type and --b-type in pairs to time several. Search is timed from host to host.\n"
     "Exits 1 on a wrong result, or on one that is slower than the baseline or missing.\n",
@@ -238,5 +244,5 @@ const struct command bench_command = {
      OPTION_TRANSA, OPTION_TRANSB,       OPTION_ALPHA,  OPTION_BETA,      OPTION_BATCH,
      OPTION_MATH,   OPTION_A_TYPE,       OPTION_B_TYPE, OPTION_K,         OPTION_METRIC,
      OPTION_RADIUS, OPTION_THRESHOLD,    OPTION_COUNT,  OPTION_ALL_PAIRS, OPTION_UNIQUE_PAIRS,
-     OPTION_DATA},
+     OPTION_DATA,   OPTION_FROM_HOST},
     run};

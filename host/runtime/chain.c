@@ -1,0 +1,113 @@
+/* A job's chain of commands: adding to it, and waiting for points of it. */
+#include "chain.h"
+
+struct waits job_waits(const struct job *job) {
+    if (job->last)
+        return job->in_order ? (struct waits){0} : (struct waits){1, &job->last};
+    return (struct waits){(cl_uint)job->call.wait_count,
+                          job->call.wait_count ? job->call.wait_list : NULL};
+}
+
+void job_extend(struct job *job, cl_event event) {
+    if (job->last)
+        clReleaseEvent(job->last);
+    job->last = event;
+}
+
+void job_follow(struct job *job, cl_event event) {
+    job_extend(job, event);
+    if (job->blocking)
+        lap_extend(&job->lap, event, &job->error);
+}
+
+void job_mark_start(struct job *job) {
+    struct waits waits = job_waits(job);
+    if (job_ok(job) && !job->last)
+        OPENCL(&job->error, clEnqueueMarkerWithWaitList, job->queue, waits.count, waits.events,
+               &job->last);
+}
+
+bool job_wait_for(struct job *job, cl_command_queue queue, cl_event event) {
+    /* Whatever went wrong, no command may go on using host memory. */
+    if (!OPENCL(&job->error, clWaitForEvents, 1, &event))
+        clFinish(queue);
+    return job_ok(job);
+}
+
+static void time_lap(struct job *job, const struct lap *lap) {
+    double start = wall_seconds();
+    if (!job_wait_for(job, job->queue, lap->last))
+        return;
+    double seconds = job->profiled ? lap_device_seconds(lap, wall_seconds() - start) : 0;
+    if (seconds == 0) {
+        seconds = wall_seconds() - lap->started_at;
+        job->context->wall_clock_laps++;
+    }
+    job->report.device_seconds += seconds;
+}
+
+static void finish_lap(struct job *job, struct lap *lap) {
+    if (lap->last && job->call.report)
+        time_lap(job, lap);
+    lap_clear(lap);
+}
+
+void job_time_passes(struct job *job) {
+    finish_lap(job, &job->earlier_lap);
+    finish_lap(job, &job->lap);
+}
+
+bool job_wait(struct job *job) {
+    job_time_passes(job);
+    double start = wall_seconds();
+    job_deliver(job, SIZE_MAX);
+    if (job->last)
+        job_wait_for(job, job->queue, job->last);
+    if (job->receives)
+        job->report.transfer_seconds += wall_seconds() - start;
+    job->receives = false;
+    return job_ok(job);
+}
+
+bool job_run_ahead(struct job *job) {
+    if (!job->lap.last || !OPENCL(&job->error, clFlush, job->queue))
+        return job_ok(job);
+    if (job->earlier_lap.last && !job->call.report)
+        job_wait_for(job, job->queue, job->earlier_lap.last);
+    finish_lap(job, &job->earlier_lap);
+    job->earlier_lap = job->lap;
+    job->lap = (struct lap){0};
+    return job_ok(job);
+}
+
+bool job_reach_host(struct job *job) {
+    bool follows_caller = job->call.wait_count > 0 || (job->call.queue && job->in_order);
+    job->blocking = true;
+    if (follows_caller && !job->reached_host) {
+        job_mark_start(job);
+        job_wait(job);
+    }
+    job->reached_host = true;
+    return job_ok(job);
+}
+
+size_t job_fence(struct job *job) {
+    if (!job_ok(job) || !job->last || !OPENCL(&job->error, clFlush, job->queue) ||
+        !OPENCL(&job->error, clRetainEvent, job->last))
+        return job->fence_count;
+    cl_event *place = &job->fences[++job->fence_count % MOST_FENCES];
+    if (*place)
+        clReleaseEvent(*place);
+    *place = job->last;
+    return job->fence_count;
+}
+
+bool job_await(struct job *job, size_t fence) {
+    /* The fence may not have been set, and the caller's memory must be safe all the same. */
+    if (!job_ok(job))
+        return job_wait(job);
+    job_deliver(job, fence);
+    /* An old fence has made way for a later one, which serves as well. */
+    return fence == 0 ? job_ok(job)
+                      : job_wait_for(job, job->queue, job->fences[fence % MOST_FENCES]);
+}

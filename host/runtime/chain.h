@@ -1,0 +1,34 @@
+/* What the runtime's own files share about a job's chain of commands. Plans need none of it. */
+#ifndef CHAIN_H
+#define CHAIN_H
+
+#include "job.h"
+
+/* job_follow for a copy, which is no pass and is not timed as one. */
+void job_extend(struct job *job, cl_event event);
+
+/* Starts an empty chain with a command that does nothing but follow the caller's. */
+void job_mark_start(struct job *job);
+
+/* Waits for one command of this queue, even after a failure. */
+bool job_wait_for(struct job *job, cl_command_queue queue, cl_event event);
+
+/* If the caller wants a report, waits for the passes so far and adds their time to it. */
+void job_time_passes(struct job *job);
+
+/* Starts the passes so far, and waits for those from before the last such call. So the host works
+ * at most one step ahead of the device. */
+bool job_run_ahead(struct job *job);
+
+/* Comes before the host reads an operand itself: the caller's own commands may still write it. */
+bool job_reach_host(struct job *job);
+
+/* Whether job_upload copies so many bytes beside the chain, and not in it. */
+bool job_uploads_beside(const struct job *job, size_t bytes);
+
+/* Completes the reads that were enqueued before this fence. */
+void job_deliver(struct job *job, size_t fence);
+
+void job_return_rings(struct job *job);
+
+#endif

@@ -1,0 +1,132 @@
+#include "staging.h"
+
+#include "parallel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Long enough to dwarf the cost of a command and of starting the threads on it, and short enough
+ * that the bus need not wait long for the first one. */
+#define SLOT_BYTES (8 * MIB)
+
+/* About 50 microseconds of one thread's copying. */
+#define GRAIN_BYTES (256 * KIB)
+
+static void destroy_ring(struct ring *ring) {
+    for (struct slot *slot = ring->slots; slot < ring->slots + RING_SLOTS; slot++) {
+        if (!slot->pinned) {
+            free(slot->host);
+            continue;
+        }
+        clEnqueueUnmapMemObject(ring->queue, slot->pinned, slot->host, 0, NULL, NULL);
+        clFinish(ring->queue);
+        clReleaseMemObject(slot->pinned);
+    }
+    if (ring->queue)
+        clReleaseCommandQueue(ring->queue);
+    free(ring);
+}
+
+static struct ring *take_idle(struct ring_pool *pool) {
+    pthread_mutex_lock(&pool->lock);
+    struct ring *ring = pool->idle;
+    if (ring)
+        pool->idle = ring->next;
+    pthread_mutex_unlock(&pool->lock);
+    return ring;
+}
+
+void ring_pool_init(struct ring_pool *pool) {
+    pthread_mutex_init(&pool->lock, NULL);
+    parallel_retain();
+}
+
+void ring_pool_empty(struct ring_pool *pool) {
+    for (struct ring *ring = take_idle(pool); ring; ring = take_idle(pool))
+        destroy_ring(ring);
+}
+
+void ring_pool_destroy(struct ring_pool *pool) {
+    ring_pool_empty(pool);
+    pthread_mutex_destroy(&pool->lock);
+    parallel_release();
+}
+
+struct ring *ring_take(struct ring_pool *pool, cl_context opencl, const struct device *device,
+                       bitmill_error *error) {
+    struct ring *ring = take_idle(pool);
+    if (ring)
+        return ring;
+    ring = allocate(error, 1, sizeof *ring);
+    if (!ring)
+        return NULL;
+    ring->slot_bytes = device_budget(device, SLOT_BYTES);
+    cl_int code = CL_SUCCESS;
+    if (!device->info.unified_memory)
+        ring->queue = clCreateCommandQueue(opencl, device->info.id, 0, &code);
+    if (opencl_ok(error, code, "clCreateCommandQueue"))
+        return ring;
+    free(ring);
+    return NULL;
+}
+
+void ring_return(struct ring_pool *pool, struct ring *ring) {
+    pthread_mutex_lock(&pool->lock);
+    ring->next = pool->idle;
+    pool->idle = ring;
+    pthread_mutex_unlock(&pool->lock);
+}
+
+/* OpenCL has no word for pinning. Drivers do it for the mapping of a buffer in host memory. */
+static struct slot pin(const struct ring *ring, cl_context opencl, bitmill_error *error) {
+    cl_int code = CL_SUCCESS;
+    cl_mem pinned = clCreateBuffer(opencl, CL_MEM_ALLOC_HOST_PTR, ring->slot_bytes, NULL, &code);
+    if (!opencl_ok(error, code, "clCreateBuffer"))
+        return (struct slot){0};
+    char *host = clEnqueueMapBuffer(ring->queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
+                                    ring->slot_bytes, 0, NULL, NULL, &code);
+    if (opencl_ok(error, code, "clEnqueueMapBuffer"))
+        return (struct slot){pinned, host};
+    clReleaseMemObject(pinned);
+    return (struct slot){0};
+}
+
+char *ring_memory(struct ring *ring, cl_context opencl, bitmill_error *error) {
+    struct slot *slot = &ring->slots[ring->slot];
+    if (!slot->host && ring->queue)
+        *slot = pin(ring, opencl, error);
+    else if (!slot->host)
+        slot->host = allocate(error, ring->slot_bytes, 1);
+    return slot->host;
+}
+
+struct move {
+    char *staged;
+    struct host_rows rows;
+    size_t first_byte;
+    bool gathers;
+};
+
+static void move_range(void *user, size_t at, size_t end) {
+    const struct move *move = user;
+    struct host_rows rows = move->rows;
+    size_t row = (move->first_byte + at) / rows.row_bytes;
+    size_t column = (move->first_byte + at) % rows.row_bytes;
+    for (; at < end; row++, column = 0) {
+        size_t bytes = smaller(rows.row_bytes - column, end - at);
+        char *host = rows.first + row * rows.pitch + column;
+        if (move->gathers)
+            memcpy(move->staged + at, host, bytes);
+        else
+            memcpy(host, move->staged + at, bytes);
+        at += bytes;
+    }
+}
+
+void gather_rows(char *staged, struct host_rows from, size_t first_byte, size_t bytes) {
+    parallel_for(bytes, GRAIN_BYTES, move_range, &(struct move){staged, from, first_byte, true});
+}
+
+void scatter_rows(char *staged, struct host_rows to, size_t first_byte, size_t bytes) {
+    parallel_for(bytes, GRAIN_BYTES, move_range, &(struct move){staged, to, first_byte, false});
+}

@@ -1,0 +1,71 @@
+/* Host memory that copies pass through. A device reads pinned memory at the speed of the bus, and
+ * other memory at a seventh of that, but pinning is slow: so a context keeps what it has pinned. */
+#ifndef STAGING_H
+#define STAGING_H
+
+#include "device.h"
+
+#include <pthread.h>
+
+enum {
+    RING_SLOTS = 4,
+    RING_COPIES = 64
+};
+
+/* Rows on the host, which are side by side everywhere else. */
+struct host_rows {
+    char *first;
+    size_t row_bytes, pitch;
+};
+
+/* A copy between a slot and the device, which may still be running. */
+struct copy {
+    cl_event done;
+    size_t slot;
+    char *staged;
+    size_t bytes;
+
+    /* For a read: where its bytes go next, from which byte of those rows on. */
+    struct host_rows to;
+    size_t first_byte;
+    size_t fence; /* the latest that was set before it */
+};
+
+/* Slots that one job fills in turn, while the device empties the earlier ones, or the other way
+ * round. Short copies share a slot. */
+struct ring {
+    struct ring *next;      /* in the pool */
+    cl_command_queue queue; /* for copies beside the job's own commands; none on unified memory */
+    size_t slot_bytes;
+    struct slot {
+        cl_mem pinned; /* none on unified memory */
+        char *host;    /* NULL until it is first needed */
+    } slots[RING_SLOTS];
+    size_t slot, used_bytes;
+
+    struct copy copies[RING_COPIES]; /* a queue, each at its number modulo RING_COPIES */
+    size_t oldest, end;
+};
+
+struct ring_pool {
+    pthread_mutex_t lock;
+    struct ring *idle;
+};
+
+void ring_pool_init(struct ring_pool *pool);
+void ring_pool_empty(struct ring_pool *pool);
+void ring_pool_destroy(struct ring_pool *pool);
+
+/* A ring for one thread alone, or NULL. It must have no copies left when it is returned. */
+struct ring *ring_take(struct ring_pool *pool, cl_context opencl, const struct device *device,
+                       bitmill_error *error);
+void ring_return(struct ring_pool *pool, struct ring *ring);
+
+/* The memory of the current slot, or NULL. */
+char *ring_memory(struct ring *ring, cl_context opencl, bitmill_error *error);
+
+/* Copy `bytes` of the rows, from their byte `first_byte` on. Long copies take several threads. */
+void gather_rows(char *staged, struct host_rows from, size_t first_byte, size_t bytes);
+void scatter_rows(char *staged, struct host_rows to, size_t first_byte, size_t bytes);
+
+#endif
