@@ -18,5 +18,16 @@ target_compile_options(simulator PRIVATE -O3 -march=native -ffp-contract=fast
   -fno-sanitize=all -fcf-protection=none)
 set_target_properties(simulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+add_executable(small_cases small_cases.c)
+target_link_libraries(small_cases PRIVATE bitmill_verify)
+
+add_executable(run_kernel run_kernel.c)
+target_link_libraries(run_kernel PRIVATE OpenCL::OpenCL)
+
 # What tools/simulate builds.
-add_custom_target(simulated_program DEPENDS simulator bitmill_program)
+add_custom_target(simulated_program DEPENDS simulator bitmill_program small_cases)
+
+foreach(name variants instructions)
+  bitmill_add_test(simulator/${name}
+    ${BITMILL_PYTHON} -B -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
+endforeach()

@@ -103,7 +103,9 @@ def main(step: str, cache: str, file: str, *settings: str) -> int:
             source = with_planted_error(text)
             capability, *options = settings
             key = [source, *settings]
-            print(cached(Path(cache), key, lambda: make_binary(source, capability, options)), end="")
+            print(
+                cached(Path(cache), key, lambda: make_binary(source, capability, options)), end=""
+            )
     except RejectedError as error:
         print(error)
         return 1

@@ -59,7 +59,9 @@ def join_templates(source: str) -> str:
     """Makes each template one string, so that its instructions can be found as in real PTX."""
     replacements = []
     for start, end, (template, *others) in statements(source):
-        replacements.append((start, end, f'__asm__("{joined(template)}" {":".join(["", *others])})'))
+        replacements.append(
+            (start, end, f'__asm__("{joined(template)}" {":".join(["", *others])})')
+        )
     return replaced(source, replacements)
 
 

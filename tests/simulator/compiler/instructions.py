@@ -65,9 +65,8 @@ def mma(operands: list[Operand], parts: dict[str, str]) -> str:
 def ldmatrix(operands: list[Operand], parts: dict[str, str]) -> str:
     count = int(parts["count"])
     registers = vector(operands[0], count)
-    return (
-        f"uint twin_rows[{count}]; twin_ldmatrix(twin_rows, {count}, {operands[1]});"
-        + assign(registers, "twin_rows")
+    return f"uint twin_rows[{count}]; twin_ldmatrix(twin_rows, {count}, {operands[1]});" + assign(
+        registers, "twin_rows"
     )
 
 
@@ -142,7 +141,10 @@ TWINS = [
     Twin(r"vote\.sync\.all\.pred", 3, "{0} = twin_ballot({1}, {2}) == ~0u;"),
     Twin(r"redux\.sync\.add\.[us]32", 3, "{0} = twin_redux(TWIN_REDUCE_ADD, {1}, {2});", 80),
     Twin(
-        r"redux\.sync\.(?P<op>and|or|xor)\.b32", 3, "{0} = twin_redux(TWIN_REDUCE_{OP}, {1}, {2});", 80
+        r"redux\.sync\.(?P<op>and|or|xor)\.b32",
+        3,
+        "{0} = twin_redux(TWIN_REDUCE_{OP}, {1}, {2});",
+        80,
     ),
     Twin(
         r"redux\.sync\.(?P<op>min|max)\.(?P<type>[us]32)",
@@ -187,9 +189,7 @@ TWINS = [
         90,
     ),
     Twin(WGMMA.format(32) + rf"s32\.{BYTES}", 4, wgmma, needs_sm_90a=True),
-    Twin(
-        WGMMA.format(256) + r"s32\.(?P<a>b1)\.b1\.(?P<op>and)\.popc", 4, wgmma, needs_sm_90a=True
-    ),
+    Twin(WGMMA.format(256) + r"s32\.(?P<a>b1)\.b1\.(?P<op>and)\.popc", 4, wgmma, needs_sm_90a=True),
     Twin(WGMMA.format(8) + rf"f32\.{TF32}", 6, wgmma, needs_sm_90a=True),
     Twin(r"wgmma\.fence\.sync\.aligned", 0, "twin_wgmma_fence();", needs_sm_90a=True),
     Twin(r"wgmma\.commit_group\.sync\.aligned", 0, "twin_wgmma_commit();", needs_sm_90a=True),
