@@ -5,12 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 /* Long enough to dwarf the cost of a command and of starting the threads on it, and short enough
  * that the bus need not wait long for the first one. */
-#define SLOT_BYTES (8 * MIB)
+#define SLOT_BYTES (16 * MIB)
 
-/* About 50 microseconds of one thread's copying. */
-#define GRAIN_BYTES (256 * KIB)
+/* About 40 microseconds of one thread's copying. Less than a few of these is not worth sharing. */
+#define GRAIN_BYTES (128 * KIB)
+#define LONG_MOVE_BYTES (4 * GRAIN_BYTES)
 
 static void destroy_ring(struct ring *ring) {
     for (struct slot *slot = ring->slots; slot < ring->slots + RING_SLOTS; slot++) {
@@ -100,10 +105,26 @@ char *ring_memory(struct ring *ring, cl_context opencl, bitmill_error *error) {
     return slot->host;
 }
 
+/* memcpy with non-temporal stores, which spare reading the lines that they overwrite. That fills a
+ * slot a third faster, and the C library takes them only for far more than a thread's share. */
+static void copy_past_cache(char *to, const char *from, size_t bytes) {
+    size_t at = 0;
+#ifdef __SSE2__
+    if (bytes >= 4 * KIB) {
+        at = -(uintptr_t)to % sizeof(__m128i);
+        memcpy(to, from, at);
+        for (; at + sizeof(__m128i) <= bytes; at += sizeof(__m128i))
+            _mm_stream_si128((__m128i *)(to + at), _mm_loadu_si128((const __m128i *)(from + at)));
+        _mm_sfence();
+    }
+#endif
+    memcpy(to + at, from + at, bytes - at);
+}
+
 struct move {
     char *staged;
     struct host_rows rows;
-    size_t first_byte;
+    size_t first_byte, bytes;
     bool gathers;
 };
 
@@ -115,18 +136,25 @@ static void move_range(void *user, size_t at, size_t end) {
     for (; at < end; row++, column = 0) {
         size_t bytes = smaller(rows.row_bytes - column, end - at);
         char *host = rows.first + row * rows.pitch + column;
-        if (move->gathers)
+        if (!move->gathers)
+            memcpy(host, move->staged + at, bytes);
+        else if (move->bytes < LONG_MOVE_BYTES)
             memcpy(move->staged + at, host, bytes);
         else
-            memcpy(host, move->staged + at, bytes);
+            copy_past_cache(move->staged + at, host, bytes);
         at += bytes;
     }
 }
 
+static void run_move(struct move move) {
+    size_t grain = move.bytes < LONG_MOVE_BYTES ? move.bytes : GRAIN_BYTES;
+    parallel_for(move.bytes, grain, move_range, &move);
+}
+
 void gather_rows(char *staged, struct host_rows from, size_t first_byte, size_t bytes) {
-    parallel_for(bytes, GRAIN_BYTES, move_range, &(struct move){staged, from, first_byte, true});
+    run_move((struct move){staged, from, first_byte, bytes, .gathers = true});
 }
 
 void scatter_rows(char *staged, struct host_rows to, size_t first_byte, size_t bytes) {
-    parallel_for(bytes, GRAIN_BYTES, move_range, &(struct move){staged, to, first_byte, false});
+    run_move((struct move){staged, to, first_byte, bytes, .gathers = false});
 }

@@ -120,9 +120,10 @@ TEST(an_upload_follows_the_last_holder_of_its_scratch) {
     free(back);
 }
 
-TEST(rows_travel_without_what_lies_between_them) {
-    struct region from = {.offset = 7, .row_bytes = 1001, .rows = 3000, .pitch = 1500};
-    struct region to = {.offset = 1, .row_bytes = 1001, .rows = 3000, .pitch = 1002};
+static void move_rows(size_t row_bytes, size_t rows) {
+    struct region from = {
+        .offset = 7, .row_bytes = row_bytes, .rows = rows, .pitch = row_bytes + 499};
+    struct region to = {.offset = 1, .row_bytes = row_bytes, .rows = rows, .pitch = row_bytes + 1};
     char *data = noise(BYTES, 1), *back = calloc(BYTES, 1);
     struct job job;
     begin(&job, NULL);
@@ -135,6 +136,11 @@ TEST(rows_travel_without_what_lies_between_them) {
     }
     free(data);
     free(back);
+}
+
+TEST(rows_travel_without_what_lies_between_them) {
+    move_rows(1001, 3000);
+    move_rows(10007, 300);
 }
 
 static void travel(void *failures, size_t first, size_t end) {
