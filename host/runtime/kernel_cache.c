@@ -8,8 +8,12 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
+
+/* Less than PoCL writes for the smallest of bitmill's programs. */
+#define LEAST_ROOM (128 * KIB)
 
 /* By PoCL's rules. */
 static void name_folder(char folder[PATH_MAX]) {
@@ -34,8 +38,13 @@ static int obstacle(const char *folder) {
         nearest = dirname(nearest);
     }
     struct statvfs disk;
-    bool is_full = statvfs(nearest, &disk) == 0 && disk.f_blocks > 0 && disk.f_bavail == 0;
-    return is_full ? ENOSPC : 0;
+    if (statvfs(nearest, &disk) == 0 && disk.f_blocks > 0 &&
+        size_product(disk.f_bavail, disk.f_frsize) < LEAST_ROOM)
+        return ENOSPC;
+    struct rlimit file_bytes;
+    if (getrlimit(RLIMIT_FSIZE, &file_bytes) == 0 && file_bytes.rlim_cur < LEAST_ROOM)
+        return EFBIG;
+    return 0;
 }
 
 bool find_cache_fault(const char *platform, char fault[FAULT_BYTES]) {

@@ -223,9 +223,10 @@ def test_a_kernel_cache_that_is_read_only():
     assert words in bitmill("devices", env=env, under=under).err
 
 
-def test_a_kernel_cache_that_cannot_grow():
+@pytest.mark.parametrize("limit", [1000, 200_000], ids=["PoCL fails", "LLVM exits"])
+def test_a_kernel_cache_that_cannot_grow(limit):
     env = {"POCL_CACHE_DIR": "cache", "BITMILL_DEVICE": "cpu"}
-    under = ["prlimit", "--fsize=200000"]
+    under = ["prlimit", f"--fsize={limit}"]
     run = bitmill("popcount", 1, "-o", "count.npy", env=env, under=under, status=NO_DEVICE)
     assert "set POCL_CACHE_DIR" in run.err
     assert [path.name for path in Path().iterdir()] == ["cache"]
