@@ -26,6 +26,16 @@ def test_ptx_elsewhere_checks_nothing():
     assert "nothing was checked" in bitmill("check", "--ptx", *ON_CPU, status=NOTHING_TO_RUN).err
 
 
+def test_an_operation_of_which_no_variant_can_run_is_a_failure():
+    no_groups = shimmed(kernel_group=0)
+    run = bitmill("check", "popcount", "--quick", env=no_groups, status=FAILED)
+    assert "no variant of popcount could run" in run.err
+    bitmill(
+        "check", "popcount", "--quick", "--variant", "cpu", env=no_groups, status=NOTHING_TO_RUN
+    )
+    bitmill("check", "popcount", "bitextract", "--quick", "--variant", "cpu", *ON_CPU)
+
+
 def test_require_turns_a_skip_into_a_failure():
     args = ["check", "popcount", "--quick", *ON_CPU, "--require", "portable"]
     bitmill(*args)
