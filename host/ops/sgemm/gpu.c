@@ -82,10 +82,10 @@ static size_t best_slices(const struct job *job, const struct program *program,
     size_t one_wave =
                larger(smaller(resident_groups(job, program) / tiles_of(program, p), most), 1),
            best = one_wave;
-    for (size_t more = best + 1; waves_matter(program) && more <= smaller(one_wave + 3, most);
-         more++)
-        if (cost_of(job, program, p, more) < cost_of(job, program, p, best))
-            best = more;
+    size_t last = waves_matter(program) ? smaller(one_wave + 3, most) : one_wave;
+    for (size_t slices = one_wave; slices <= last; slices++)
+        if (cost_of(job, program, p, slices) < cost_of(job, program, p, best))
+            best = slices;
     return best;
 }
 
