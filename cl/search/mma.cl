@@ -1,40 +1,66 @@
 /* The scan on tensor cores from compute capability 8.0 (see lib/mma_tile.cl). Two groups share a
  * compute unit, so that one multiplies while the other waits for rows or sifts. */
 #include "lib/mma_tile.cl"
-#include "search/select.cl"
 #include "search/sieve.cl"
 
-KERNEL void scan(PROBLEM) {
-    DECLARE_PIPELINE(pipeline);
-    UNPACK_PROBLEM;
-    uint lane = get_local_id(0) % 32, query = walk.first_query + warp_corner().y + lane / 4;
-    /* Each lane works out the bounds of two of its warp's queries, and the others ask it. */
-    struct asker askers[ITEM_M / 32];
-    UNROLL
-    for (uint i = 0; i < ITEM_M / 32; i++)
-        askers[i] = asker_at(search, walk.first_query + warp_corner().y + 32 * i + lane);
-    uint2 queue[QUEUE_ROOM(ITEM_M * ITEM_N / 32)], *end = queue;
+#define SLOTS (ITEM_M / HALF_ROWS)
+#define PROBES (ITEM_M / 32)
 
-    while (next_tile(&walk)) {
-        uint requested = request_tile(search, walk.tile);
-        uint tile_end = min((walk.tile + 1) * TILE_ROWS, search.rows.lines);
-        for (uint left = walk.tile * TILE_ROWS; left < tile_end; left += TILE_N) {
-            uint sums[WARP_ROWS][WARP_COLUMNS * 4] = {{0}};
+/* Each lane works out the bounds of PROBES of its warp's queries, 32 apart, and the lanes that hold
+ * their products ask it. */
+INLINE int2 bounds_of_slot(const int2 own_bounds[PROBES], uint slot) {
+    uint query = slot * HALF_ROWS + lane_row();
+    int2 own = own_bounds[slot * HALF_ROWS / 32];
+    int2 bounds = (int2)((int)warp_read(own.x, query % 32), NEVER);
+#ifdef COUNTS
+    bounds.y = warp_read(own.y, query % 32);
+#endif
+    return bounds;
+}
+
+KERNEL void scan(SEARCH, ROUND) {
+    DECLARE_PIPELINE(pipeline);
+    const struct search search = SEARCH_ARGUMENTS;
+    struct cursor cursor = FIRST_CURSOR(search);
+    uint lane = own_lane();
+    uint warp_query = cursor.first_query + warp_corner().y;
+    uint first_query = warp_query + lane_row();
+    uint first_column = warp_corner().x + lane_column();
+    struct probe probes[PROBES];
+    UNROLL
+    for (uint i = 0; i < PROBES; i++)
+        probes[i] = load_probe(search, warp_query + 32 * i + lane);
+    struct waiting_pair queue[QUEUE_ROOM(ITEM_M * ITEM_N / 32)], *end = queue;
+    uint sure_hits[SLOTS] = {0};
+
+    while (next_tile(&cursor)) {
+        uint requested = request_tile(search, cursor.tile);
+        for (uint left = cursor.tile * TILE_ROWS; left < tile_end(search, cursor.tile);
+             left += TILE_N) {
+            uint sums[WARP_ROWS][WARP_COLUMNS * FRAGMENT_SUMS] = {{0}};
             FOR_STEPS(stage, pipeline, search.queries, search.rows,
-                      ((uint2)(left, walk.first_query)))
+                      ((uint2)(left, cursor.first_query)))
                 multiply_step(sums, stage);
-            uint2 tile = receive_tile(requested);
+
+            uint4 tile = receive_tile(requested);
+            int2 own_bounds[PROBES];
             UNROLL
-            for (uint i = 0; i < 2 * WARP_ROWS; i++)
-                end = sift(
-                    end, sums[i / 2] + i % 2 * 2, WARP_COLUMNS,
-                    warp_read(fewest_common(search, askers[i / 4], tile), i % 4 * 8 + lane / 4), i,
-                    left + warp_corner().x + lane % 4 * 2);
-            if (warp_any(end - queue >= BATCH)) {
-                drain(search, query, queue, end - queue);
+            for (uint i = 0; i < PROBES; i++)
+                own_bounds[i] =
+                    bounds_for(search, probes[i], warp_query + 32 * i + lane, cursor.tile, tile);
+            UNROLL
+            for (uint slot = 0; slot < SLOTS; slot++)
+                end = sift(end, sums[slot / 2] + pair_in(0, slot % 2), 2 * WARP_COLUMNS,
+                           bounds_of_slot(own_bounds, slot), slot, left + first_column,
+                           &sure_hits[slot]);
+            if (warp_any(end - queue >= DRAIN_AT)) {
+                drain(search, first_query, queue, end - queue);
                 end = queue;
             }
         }
     }
-    drain(search, query, queue, end - queue);
+    drain(search, first_query, queue, end - queue);
+    UNROLL
+    for (uint slot = 0; slot < SLOTS; slot++)
+        add_sure_hits(search, first_query + slot * HALF_ROWS, sure_hits[slot]);
 }

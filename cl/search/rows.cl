@@ -1,8 +1,12 @@
-/* Moves rows of bits between the caller's layout and the packed one. An item owns one row. */
-#include "lib/packed.cl"
+/* Moves rows of bits between the caller's layout and the packed one. An item owns one row, or one
+ * tile, and a launch may start part of the way through them, at `first`. */
+#include "search/tile.cl"
 
-/* Rows are `stride` bytes apart and `length` long, and only `last_mask` of the last byte counts. */
-#define RAW INPUT(raw), ulong stride, uint length, uint last_mask
+/* Rows are `pitch` bytes apart and `length` long, and only `last_mask` of the last byte counts. */
+#define RAW INPUT(raw), ulong pitch, uint length, uint last_mask
+#define RAW_ROW(row) (AT(const uchar, raw) + (row)*pitch)
+
+#define CACHE_LINE 64
 
 INLINE uint4 load_chunk(global const uchar *row, uint chunk, uint length, uint last_mask) {
     global const uchar *from = row + 16 * chunk;
@@ -17,41 +21,84 @@ INLINE uint4 load_chunk(global const uchar *row, uint chunk, uint length, uint l
     return as_uint4(bits);
 }
 
-KERNEL void weigh(RAW, uint rows, OUTPUT(weights)) {
-    uint row = get_global_id(0), weight = 0;
-    if (row >= rows)
+INLINE uint weight_of(uint4 chunk) {
+    return popcount(as_ulong2(chunk).x) + popcount(as_ulong2(chunk).y);
+}
+
+KERNEL void weigh(RAW, uint first, uint count, OUTPUT(weights)) {
+    uint row = first + get_global_id(0), weight = 0;
+    if (row >= count)
         return;
+    prefetch_line(RAW_ROW(row + 16));
     for (uint chunk = 0; 16 * chunk < length; chunk++)
-        weight += dot_chunks(
-            load_chunk(AT(const uchar, raw) + row * stride, chunk, length, last_mask), ~0u);
+        weight += weight_of(load_chunk(RAW_ROW(row), chunk, length, last_mask));
     AT(uint, weights)[row] = weight;
 }
 
-/* Line i becomes row `order[i]`, or row i without an order. */
-KERNEL void arrange(RAW, INPUT(order), PACKED(to)) {
+/* Line i becomes the raw row `order[i] - base`, or row i without an order. */
+KERNEL void arrange(RAW, uint first, INPUT(order), uint base, PACKED(to)) {
     struct packed to = PACKED_OF(to);
-    uint line = get_global_id(0), weight = 0;
+    global const uint *order = OPTIONAL(const uint, order);
+    uint line = first + get_global_id(0), weight = 0;
     if (line >= group_count(to) * GROUP_LINES)
         return;
     bool exists = line < to.lines;
-    uint row = !exists ? 0 : IS_GIVEN(order) ? AT(const uint, order)[line] : line;
-    if (IS_GIVEN(order) && line + 8 < to.lines)
-        for (uint at = 0; at < length + 63; at += 64)
-            prefetch_line(AT(const uchar, raw) + AT(const uint, order)[line + 8] * stride + at);
-    for (uint chunk = 0; chunk < to.chunks; chunk++) {
-        uint4 bits =
-            load_chunk(AT(const uchar, raw) + row * stride, chunk, exists ? length : 0, last_mask);
-        *chunk_at(to, 0, line, chunk) = bits;
-        weight += dot_chunks(bits, ~0u);
+    uint row = !exists ? 0 : order ? order[line] - base : line;
+    if (order && line + GROUP_LINES < to.lines)
+        for (uint at = 0; at < length + CACHE_LINE - 1; at += CACHE_LINE)
+            prefetch_line(RAW_ROW(order[line + GROUP_LINES] - base) + at);
+    for (uint block = 0; block < block_count(to); block++) {
+        global uint4 *chunks = line_at(to, 0, block, line);
+        for (uint i = 0; i < block_width(to, block); i++) {
+            uint4 bits =
+                load_chunk(RAW_ROW(row), block * BLOCK_CHUNKS + i, exists ? length : 0, last_mask);
+            chunks[i * GROUP_LINES] = bits;
+            weight += weight_of(bits);
+        }
     }
     to.sums[line] = weight;
 }
 
-/* Writes out the rows numbered from `first`, whole chunks at a time. */
-KERNEL void extract(PACKED(from), INPUT(row_numbers), uint first, uint count, OUTPUT(raw)) {
+KERNEL void describe_tiles(PACKED(rows), INPUT(ordinals), OUTPUT(tiles)) {
+    struct packed rows = PACKED_OF(rows);
+    uint start = get_global_id(0) * TILE_ROWS, end = min(start + TILE_ROWS, rows.lines);
+    if (start >= end)
+        return;
+    uint lowest = UINT_MAX, highest = 0;
+    for (uint position = start; position < end; position++) {
+        lowest = min(lowest, AT(const uint, ordinals)[position]);
+        highest = max(highest, AT(const uint, ordinals)[position]);
+    }
+    uint4 tile;
+    LOWEST_WEIGHT(tile) = rows.sums[start];
+    LOWEST_ORDINAL(tile) = lowest;
+    HIGHEST_WEIGHT(tile) = rows.sums[end - 1];
+    HIGHEST_ORDINAL(tile) = highest;
+    AT(uint4, tiles)[get_global_id(0)] = tile;
+}
+
+INLINE void store_chunk(global uchar *row, uint chunk, uint length, uint4 bits) {
+    global uchar *to = row + 16 * chunk;
+    uint left = length - 16 * chunk;
+    if (left >= 16 && IS_ALIGNED(to, 16)) {
+        *(global uint4 *)to = bits;
+        return;
+    }
+    for (uint i = 0; i < min(left, 16u); i++)
+        to[i] = (i < 8 ? as_ulong2(bits).x : as_ulong2(bits).y) >> i % 8 * 8;
+}
+
+/* Raw row i becomes the row with the ordinal `wanted[i]`, or `base + i` without such a list. A row
+ * that was left out of the tiles has a position past their end, and comes out as zeros. */
+KERNEL void extract(PACKED(from), INPUT(positions), INPUT(wanted), uint base, uint first,
+                    uint count, OUTPUT(raw), uint length) {
     struct packed from = PACKED_OF(from);
-    uint line = get_global_id(0),
-         row = line < from.lines ? AT(const uint, row_numbers)[line] - first : count;
-    for (uint chunk = 0; row < count && chunk < from.chunks; chunk++)
-        AT(uint4, raw)[(ulong)row * from.chunks + chunk] = *chunk_at(from, 0, line, chunk);
+    uint row = first + get_global_id(0);
+    if (row >= count)
+        return;
+    uint ordinal = IS_GIVEN(wanted) ? AT(const uint, wanted)[row] : base + row;
+    uint position = AT(const uint, positions)[ordinal];
+    for (uint chunk = 0; 16 * chunk < length; chunk++)
+        store_chunk(AT(uchar, raw) + (ulong)row * length, chunk, length,
+                    position < from.lines ? *chunk_at(from, 0, position, chunk) : 0);
 }

@@ -1,51 +1,63 @@
-/* The scan for any device. An item owns one row of a tile, reads it once, and counts it against all
- * of the group's TILE_M queries, which every item reads alike. With few queries that is bound by
- * reading the rows, and with many by the rate of popcounts. */
-#include "search/select.cl"
+/* The scan for any device. An item owns one row of a tile, reads it once, and multiplies it with
+ * all of the group's TILE_M queries, which every item reads alike. With few queries that is bound
+ * by reading the rows, and with many by the rate of popcounts. */
+#include "search/scan.cl"
 
-INLINE void count_block(uint common[TILE_M], global const uint4 *row, global const uint4 *queries,
-                        uint width, uint live) {
+#if TILE_M > GROUP_LINES
+#error "the queries must lie in one group of lines"
+#endif
+
+INLINE void multiply_block(uint products[TILE_M], struct search search, uint block, uint position,
+                           uint first_query, uint query_count) {
+    uint width = block_width(search.rows, block);
+    global const uint4 *row = line_at(search.rows, 0, block, position);
+    global const uint4 *queries = line_at(search.queries, 0, block, first_query);
     uint4 own[BLOCK_CHUNKS];
     UNROLL
     for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
         own[chunk] = chunk < width ? row[chunk * GROUP_LINES] : 0;
     UNROLL
     for (uint i = 0; i < TILE_M; i++) {
-        if (i >= live)
+        if (i >= query_count)
             break;
         UNROLL
         for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
             if (chunk < width)
-                common[i] += dot_chunks(own[chunk], queries[chunk * GROUP_LINES + i]);
+                products[i] += dot_chunks(queries[chunk * GROUP_LINES + i], own[chunk]);
     }
 }
 
-#if TILE_M > GROUP_LINES
-#error "the queries must lie in one group of lines"
-#endif
-
-KERNEL void scan(PROBLEM) {
-    UNPACK_PROBLEM;
-    uint live = min(search.queries.lines - walk.first_query, (uint)TILE_M);
-    struct asker askers[TILE_M];
+KERNEL void scan(SEARCH, ROUND) {
+    const struct search search = SEARCH_ARGUMENTS;
+    struct cursor cursor = FIRST_CURSOR(search);
+    uint query_count = min(search.queries.lines - cursor.first_query, (uint)TILE_M);
+    struct probe probes[TILE_M];
+    uint sure_hits[TILE_M] = {0};
     UNROLL
     for (uint i = 0; i < TILE_M; i++)
-        askers[i] = asker_at(search, walk.first_query + i);
+        probes[i] = load_probe(search, cursor.first_query + i);
 
-    while (next_tile(&walk)) {
-        uint2 tile = search.tiles[walk.tile];
-        uint end = min((walk.tile + 1) * TILE_ROWS, search.rows.lines);
-        for (uint position = walk.tile * TILE_ROWS + get_local_id(0); position < end;
-             position += GROUP) {
-            uint common[TILE_M] = {0};
+    while (next_tile(&cursor)) {
+        uint4 tile = search.tiles[cursor.tile];
+        for (uint position = cursor.tile * TILE_ROWS + get_local_id(0);
+             position < tile_end(search, cursor.tile); position += GROUP) {
+            uint products[TILE_M] = {0};
             for (uint block = 0; block < block_count(search.rows); block++)
-                count_block(common, line_at(search.rows, 0, block, position),
-                            line_at(search.queries, 0, block, walk.first_query),
-                            block_width(search.rows, block), live);
+                multiply_block(products, search, block, position, cursor.first_query, query_count);
             UNROLL
-            for (uint i = 0; i < TILE_M; i++)
-                if (i < live && (int)common[i] >= fewest_common(search, askers[i], tile))
-                    offer_pair(search, walk.first_query + i, position, common[i]);
+            for (uint i = 0; i < TILE_M; i++) {
+                uint query = cursor.first_query + i;
+                int product = products[i];
+                if (i >= query_count || product < tile_bound(search, probes[i], tile))
+                    continue;
+                if (product >= sure_bound(search, probes[i], query, cursor.tile, tile))
+                    sure_hits[i]++;
+                else
+                    offer_pair(search, query, position, product);
+            }
         }
     }
+    UNROLL
+    for (uint i = 0; i < TILE_M; i++)
+        add_sure_hits(search, cursor.first_query + i, sure_hits[i]);
 }

@@ -1,146 +1,202 @@
-/* Ends a round: a group sorts one query's list, keeps the best k, and makes the last of them the
- * limit for the rounds to come. Hits never compare equal, so the order in which they arrived leaves
- * no trace. */
-#ifndef SEARCH_SELECT_CL
-#define SEARCH_SELECT_CL
+/* What happens to the lists between scans and after them. A group owns one query, and has room for
+ * STEPS hits in local memory.
+ *
+ * Loops here run no turns rather than being skipped, since PoCL miscompiles barriers under
+ * a branch. */
+#include "search/sort_hits.cl"
 
-#include "search/problem.cl"
-
+/* Adds to a count in local memory, and returns what it was. */
+INLINE uint tally_up(local uint *tally, uint amount) {
 #if GROUP == 1
-/* Puts `hit` at the top of a heap whose worst hit is on top, and lets it sink. */
-INLINE void sink(global ulong *heap, uint size, uint at, ulong hit) {
-    for (uint child; (child = 2 * at + 1) < size; at = child) {
-        child += child + 1 < size && is_better(heap[child], heap[child + 1]);
-        if (!is_better(hit, heap[child]))
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = hit;
-}
-
-INLINE void sort_best(global ulong *list, uint count, uint kept) {
-    for (uint at = kept / 2; at-- > 0;)
-        sink(list, kept, at, list[at]);
-    for (uint at = kept; at < count; at++)
-        if (is_better(list[at], list[0]))
-            sink(list, kept, 0, list[at]);
-    for (uint size = kept; size-- > 1;) {
-        ulong worst = list[0];
-        sink(list, size, 0, list[size]);
-        list[size] = worst;
-    }
-}
+    *tally += amount;
+    return *tally - amount;
 #else
-/* A bitonic network whose every exchange puts the better hit first, so that it needs no padding to
- * a power of two. */
-#define SORT(list, count, fence)                                                                   \
-    for (uint run = 1, gap = 1; run<(count); gap = gap> 1 ? gap / 2 : (run *= 2)) {                \
-        for (uint pair = get_local_id(0), i; (i = 2 * pair - (pair & (gap - 1))) < (count);        \
-             pair += GROUP) {                                                                      \
-            uint j = i ^ (gap == run ? 2 * gap - 1 : gap);                                         \
-            if (j < (count) && is_better(list[j], list[i])) {                                      \
-                ulong better = list[j];                                                            \
-                list[j] = list[i];                                                                 \
-                list[i] = better;                                                                  \
-            }                                                                                      \
-        }                                                                                          \
-        barrier(fence);                                                                            \
-    }
+    return atomic_add(tally, amount);
+#endif
+}
 
-#define SAMPLE 256
-
-/* Sorting all of a long list would cost more than finding its hits. This picks, from a sorted
- * sample, a pivot that a few more than k hits should reach, and gathers those in `nearby`. Returns
- * how many, or 0 if that failed or was not worth trying. Loops run no turns rather than being
- * skipped, here and below, since PoCL miscompiles barriers under a branch. */
-INLINE uint thin_out(global const ulong *list, uint count, uint k, local ulong *nearby,
-                     local uint *gathered, ulong *pivot) {
-    uint sampled = k > 0 && count > 2 * k + SAMPLE ? SAMPLE : 0;
-    for (uint at = get_local_id(0); at < sampled; at += GROUP)
-        nearby[at] = list[(ulong)at * count / SAMPLE];
+INLINE void reset_tally(local uint *tally) {
+    barrier(CLK_LOCAL_MEM_FENCE);
     if (get_local_id(0) == 0)
-        *gathered = 0;
+        *tally = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-    SORT(nearby, sampled, CLK_LOCAL_MEM_FENCE)
-    float rank = (float)k * SAMPLE / max(count, 1u);
-    *pivot = sampled ? nearby[(uint)(rank + 3 * sqrt(rank)) + 1] : 0;
+}
+
+struct list {
+    struct scale scale;
+    global ulong *hits;
+    uint count;
+};
+
+/* Deals the list into `shares` and takes the best hit of each. At least `keep` hits reach the
+ * keep-th best of those, and with twice as many shares not many more do. */
+INLINE void take_bests(struct list list, uint shares, local ulong *taken) {
+    for (uint share = get_local_id(0); share < shares; share += GROUP) {
+        ulong best = list.hits[share];
+        for (uint at = share + shares; at < list.count; at += shares)
+            best = is_better(list.scale, list.hits[at], best) ? list.hits[at] : best;
+        taken[share] = best;
+    }
+}
+
+/* Where `keep` is too large for that, an even sample gives a pivot that will very likely do. */
+INLINE void take_sample(struct list list, uint size, local ulong *taken) {
+    for (uint at = get_local_id(0); at < size; at += GROUP)
+        taken[at] = list.hits[(ulong)at * list.count / size];
+}
+
+/* Where in the sorted sample that is: three standard deviations past the expected place. */
+INLINE uint place_in_sample(uint keep, uint count, uint size) {
+    float expected = (float)keep * size / max(count, 1u);
+    return min((uint)(expected + 3 * sqrt(expected)) + 1, size - 1);
+}
+
+INLINE uint count_reaching(struct list list, struct rank pivot, local uint *tally) {
+    uint own = 0;
+    reset_tally(tally);
+    for (uint at = get_local_id(0); at < list.count; at += GROUP)
+        own += reaches(rank_of(list.scale, list.hits[at]), pivot);
+    tally_up(tally, own);
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint at = get_local_id(0); sampled && at < count; at += GROUP) {
-        uint place = is_better(*pivot, list[at]) ? STEPS : atomic_inc(gathered);
-        if (place < STEPS)
-            nearby[place] = list[at];
+    return *tally;
+}
+
+/* Moves the hits that reach the limit to the front, and returns their number. Each turn reads its
+ * hits before any are written, and writes none past those that it read. */
+#define HITS_PER_TURN 4
+INLINE uint drop_beaten(struct list list, struct rank limit, local uint *tally) {
+    reset_tally(tally);
+    for (uint first = 0; first < list.count; first += HITS_PER_TURN * GROUP) {
+        ulong own[HITS_PER_TURN];
+        UNROLL
+        for (uint i = 0; i < HITS_PER_TURN; i++)
+            own[i] = list.hits[min(first + i * GROUP + (uint)get_local_id(0), list.count - 1)];
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        UNROLL
+        for (uint i = 0; i < HITS_PER_TURN; i++)
+            if (first + i * GROUP + get_local_id(0) < list.count &&
+                reaches(rank_of(list.scale, own[i]), limit))
+                list.hits[tally_up(tally, 1)] = own[i];
     }
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    return *gathered >= k && *gathered <= STEPS ? *gathered : 0;
+    return *tally;
 }
 
-/* Lists of up to STEPS hits are sorted in local memory. */
-INLINE void sort_best(global ulong *list, uint count, uint kept, local ulong *nearby,
-                      bool is_nearby, bool sorts) {
-    uint near_count = count <= STEPS ? count : 0;
-    for (uint at = get_local_id(0); !is_nearby && at < near_count; at += GROUP)
-        nearby[at] = list[at];
+/* Ends a round: raises the limit to a hit that `keep` or a few more reach, and drops the others.
+ * It sorts only `shares` hits to find it. */
+KERNEL void tighten(SEARCH, uint first_query, uint keep, uint shares) {
+    local ulong taken[STEPS];
+    local uint tally;
+    const struct search search = SEARCH_ARGUMENTS;
+    uint query = first_query + get_group_id(0);
+    const struct query_state state = search.states[query];
+    struct list list = {.scale = scale_for(search, query),
+                        .hits = search.lists + state.first,
+                        .count = min(state.count, state.capacity)};
+
+    uint size = list.count >= keep ? min(shares, list.count) : 0;
+    bool samples = 2 * keep > shares && list.count > shares;
+    uint place = samples ? place_in_sample(keep, list.count, shares) : keep - 1;
+    take_bests(list, samples ? 0 : size, taken);
+    take_sample(list, samples ? size : 0, taken);
     barrier(CLK_LOCAL_MEM_FENCE);
-    SORT(nearby, sorts ? near_count : 0, CLK_LOCAL_MEM_FENCE)
-    SORT(list, count - near_count, CLK_GLOBAL_MEM_FENCE)
-    for (uint at = get_local_id(0); at < min(near_count, kept); at += GROUP)
-        list[at] = nearby[at];
-    barrier(CLK_GLOBAL_MEM_FENCE);
-}
-#endif
+    sort_local(list.scale, taken, size, min(place + 1, size));
+    struct rank pivot = size > 0 ? rank_of(list.scale, taken[place]) : state.limit;
 
-/* With k = 0 every hit is wanted, so a list that overflowed is of no use, and keeps just its count.
- * Given `delivered`, the hits are gathered there, in the order in which groups reach `cursor`. */
-KERNEL void select_hits(OUTPUT(states), OUTPUT(lists), uint k, uint is_last, OUTPUT(delivered),
-                        OUTPUT(cursor)) {
-    local uint destination;
-    global struct query *state = AT(struct query, states) + get_group_id(0);
-    global ulong *list = AT(ulong, lists) + state->first;
-    bool overflows = state->count > state->capacity;
-    uint count = !overflows ? state->count
-                 : k        ? state->capacity
-                            : 0,
-         kept = k ? min(count, k) : count;
-    bool sorts = true;
-    ulong pivot = 0;
-#if GROUP == 1
-    sort_best(list, count, kept);
-#else
-    local ulong nearby[STEPS];
-    local uint gathered;
-    uint thinned = thin_out(list, count, k, nearby, &gathered, &pivot);
-    /* Between rounds, the pivot will do as the limit. */
-    sorts = !thinned || is_last;
-    kept = sorts ? kept : thinned;
-    sort_best(list, thinned ? thinned : count, kept, nearby, thinned, sorts);
-#endif
+    struct list to_check = list;
+    to_check.count = samples ? list.count : 0;
+    bool is_sound = count_reaching(to_check, pivot, &tally) >= keep || !samples;
+    struct rank limit = is_sound ? pivot : state.limit;
+
+    uint count = drop_beaten(list, limit, &tally);
     if (get_local_id(0) == 0) {
-        state->overflowed |= overflows;
-        if (k)
-            state->count = kept;
-        if (k && kept >= k)
-            state->limit = sorts ? list[k - 1] : pivot;
-        if (IS_GIVEN(delivered))
-            state->first = destination = atomic_add(AT(uint, cursor), kept);
+        search.states[query].limit = limit;
+        search.states[query].count = count;
+        search.states[query].overflowed |= state.count > state.capacity;
+    }
+}
+
+#define NOT_PUBLISHED UINT_MAX
+
+/* Ends a pass: writes each query's best k, or all if k is 0, in order and in the caller's form.
+ *
+ * With a `pitch`, each list goes where `members` says, and is padded to that length. Without, lists
+ * follow each other in the order in which their groups reach `used`, for as long as `room` lasts.
+ * A list that overflowed is of no use, and keeps just its count. */
+KERNEL void publish(SEARCH, uint first_query, uint k, INPUT(members), OUTPUT(answers), uint pitch,
+                    OUTPUT(used), uint room, ulong first_number, uint2 missing_score) {
+    local ulong nearby[STEPS];
+    local uint start;
+    const struct search search = SEARCH_ARGUMENTS;
+    uint item = get_local_id(0), query = first_query + get_group_id(0);
+    const struct query_state state = search.states[query];
+    struct scale scale = scale_for(search, query);
+    global ulong *hits = search.lists + state.first;
+    bool is_whole = !state.overflowed && state.count <= state.capacity;
+    uint kept = k ? min(state.count, k) : state.count;
+
+    barrier(CLK_GLOBAL_MEM_FENCE); /* all have read the state */
+    if (item == 0) {
+        uint member = IS_GIVEN(members) ? AT(const uint, members)[query] : query;
+        uint first = pitch ? member * pitch : atomic_add(AT(uint, used), is_whole ? kept : 0);
+        start = is_whole && (pitch || first + kept <= room) ? first : NOT_PUBLISHED;
+        search.states[query].first = start;
+        search.states[query].count = kept;
+        search.states[query].overflowed = !is_whole;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (uint at = get_local_id(0); IS_GIVEN(delivered) && at < kept; at += GROUP)
-        AT(ulong, delivered)[destination + at] = list[at];
-}
 
-/* Writes each query's finished list as k of the caller's bitmill_hit, where `order` says. */
-KERNEL void publish(INPUT(states), INPUT(lists), INPUT(order), uint k, uint hamming_bits,
-                    OUTPUT(answers)) {
-    uint slot = get_group_id(0), query = IS_GIVEN(order) ? AT(const uint, order)[slot] : slot;
-    struct query state = AT(const struct query, states)[slot];
-    for (uint at = get_local_id(0); at < k; at += GROUP) {
-        ulong hit = at < state.count ? AT(const ulong, lists)[state.first + at] : 0;
-        uint numerator = hamming_bits ? hamming_bits - numerator_of(hit) : numerator_of(hit);
-        AT(uint4, answers)
-        [(ulong)query * k + at] =
-            at < state.count ? (uint4)(as_uint2((ulong)row_of(hit)), numerator, denominator_of(hit))
-                             : (uint4)(UINT_MAX, UINT_MAX, 0, 1);
+    uint count = start == NOT_PUBLISHED ? 0 : state.count;
+    uint near_count = count <= STEPS ? count : 0, far_count = count - near_count;
+    for (uint at = item; at < near_count; at += GROUP)
+        nearby[at] = hits[at];
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sort_local(scale, nearby, near_count, min(kept, near_count));
+    sort_global(scale, hits, far_count, min(kept, far_count));
+
+    uint length = start == NOT_PUBLISHED ? 0 : max(kept, pitch);
+    for (uint at = item; at < length; at += GROUP) {
+        uint4 answer = (uint4)(UINT_MAX, UINT_MAX, missing_score);
+        if (at < kept) {
+            ulong hit = far_count ? hits[at] : nearby[at];
+            answer = (uint4)(as_uint2(first_number + row_of(hit)), public_score(scale, hit));
+        }
+        AT(uint4, answers)[start + at] = answer;
     }
 }
 
-#endif
+/* Whether a row of this weight could meet the cutoff, even if one of the two held the other. */
+INLINE bool could_match(struct search search, struct probe probe, uint query, uint weight) {
+    int most_common = min(search.queries.sums[query], weight);
+    return most_common >= tile_bound(search, probe, (uint4)(weight, 0, weight, 0));
+}
+
+/* The first tile that is not too light or, with `finds_end`, the first that is too heavy. */
+INLINE uint band_edge(struct search search, struct probe probe, uint query, bool finds_end) {
+    uint own_weight = search.queries.sums[query];
+    uint low = 0, high = tile_count(search);
+    while (low < high) {
+        uint middle = (low + high) / 2;
+        uint4 tile = search.tiles[middle];
+        uint weight = finds_end ? LOWEST_WEIGHT(tile) : HIGHEST_WEIGHT(tile);
+        bool matches = could_match(search, probe, query, weight);
+        bool is_before =
+            finds_end ? matches || weight <= own_weight : !matches && weight < own_weight;
+        low = is_before ? middle + 1 : low;
+        high = is_before ? high : middle;
+    }
+    return low;
+}
+
+/* The BitBound of Swamidass and Baldi: only rows whose weight is near the query's can meet a
+ * cutoff, and in a sorted segment their tiles form a band. An item owns one query. */
+KERNEL void find_bands(SEARCH, uint2 cutoff) {
+    const struct search search = SEARCH_ARGUMENTS;
+    struct rank limit = {.numerator = cutoff.x, .denominator = cutoff.y, .row = INT_MAX};
+    uint query = get_global_id(0);
+    if (query >= search.queries.lines)
+        return;
+    struct probe probe = probe_for(search, query, limit);
+    search.states[query].first_tile = band_edge(search, probe, query, false);
+    search.states[query].end_tile = band_edge(search, probe, query, true);
+}

@@ -1,41 +1,82 @@
-/* Sifts a tensor-core product, in registers, for the few pairs that reach their bound.
+/* The epilogue of a tensor-core scan: it sifts the accumulators, in registers, for the few pairs
+ * that reach their bound.
  *
  * Scoring a pair takes several trips to memory, during which the tensor cores would stand idle. So
- * pairs wait in a queue of the item's own, and a warp scores its queues together, BATCH at
- * a time. */
+ * pairs wait in a queue of the item's own, and a warp drains its queues together.
+ *
+ * Queries are the rows of the product. An item holds products of several, HALF_ROWS apart (see
+ * lib/fragment.cl), and numbers those queries as its slots. */
 #ifndef SEARCH_SIEVE_CL
 #define SEARCH_SIEVE_CL
 
+#include "lib/fragment.cl"
 #include "lib/team.cl"
-#include "search/problem.cl"
+#include "search/scan.cl"
 
+#define MOST_SLOTS 8
+
+/* Products that share one test of their greatest. */
+#define SPAN 16
+
+/* Pairs that are scored side by side, so that their waits overlap. */
 #define BATCH 4
-#define QUEUE_ROOM(sums) ((sums) + BATCH) /* all of an item's sums may pass at once */
 
-/* A waiting pair is the position of the item's first column (x), and (y) its common bits, how many
- * eights of queries it is below the item's first, and how far right of that column. All but the
- * common bits are then constants, which cost no registers. */
-INLINE uint2 waiting_pair(uint position, uint common, uint eights_down, uint right) {
-    return (uint2)(position, common * 2048 + (eights_down * 256 + right));
+/* A warp drains once an item has this many: by then most of its lanes have work. */
+#define DRAIN_AT 8
+#define QUEUE_ROOM(sums) ((sums) + DRAIN_AT) /* all of an item's sums may pass at once */
+
+/* `place` is position x MOST_SLOTS + slot: one addition of a constant, in an unrolled loop. */
+struct waiting_pair {
+    uint place;
+    int product;
+} __attribute__((aligned(8)));
+
+/* The i-th product of a slot, and its column. `sums` points at the slot's first. */
+#define PRODUCT(sums, i) (int)(sums)[nth_in_row(i, 0)]
+#define COLUMN(i) column_offset(nth_in_row(i, 0))
+
+/* Adds a span's sure hits to the count. Returns whether that leaves no pair in doubt. */
+INLINE bool count_span(const uint *sums, uint first, int bound, int sure, uint *sure_hits) {
+    int least = INT_MAX;
+    UNROLL
+    for (uint i = first; i < first + SPAN; i++)
+        least = min(least, PRODUCT(sums, i));
+    if (least >= sure) {
+        *sure_hits += SPAN;
+        return true;
+    }
+    UNROLL
+    for (uint i = first; i < first + SPAN; i++)
+        *sure_hits += PRODUCT(sums, i) >= sure;
+    return sure == bound;
 }
 
-/* Takes one query's row of 16 x 8 tiles (see lib/mma.cl). `sums` points at the item's first sum of
- * that row. Returns the queue's new end. */
-INLINE uint2 *sift(uint2 *end, const uint *sums, uint tiles, int fewest, uint eights_down,
-                   uint position) {
+/* Sifts `count` products of one slot, the first of which is at `position`. `bounds` are the tile's
+ * (x) and the sure one (y). Returns the queue's new end. */
+INLINE struct waiting_pair *sift(struct waiting_pair *end, const uint *sums, uint count,
+                                 int2 bounds, uint slot, uint position, uint *sure_hits) {
     UNROLL
-    for (uint first = 0; first < tiles; first += 8) {
-        int most = 0;
+    for (uint first = 0; first < count; first += SPAN) {
+        int most = INT_MIN;
         UNROLL
-        for (uint j = first; j < first + 8; j++)
-            most = max(most, max((int)sums[4 * j], (int)sums[4 * j + 1]));
-        if (most < fewest)
+        for (uint i = first; i < first + SPAN; i += 2)
+            most = max(most, max(PRODUCT(sums, i), PRODUCT(sums, i + 1)));
+        if (most < bounds.x)
             continue;
+#ifdef COUNTS
+        if (count_span(sums, first, bounds.x, bounds.y, sure_hits))
+            continue;
+#endif
         UNROLL
-        for (uint j = 2 * first; j < 2 * first + 16; j++)
-            if ((int)sums[j / 2 * 4 + j % 2] >= fewest)
-                *end++ =
-                    waiting_pair(position, sums[j / 2 * 4 + j % 2], eights_down, j / 2 * 8 + j % 2);
+        for (uint i = first; i < first + SPAN; i++) {
+            bool is_in_doubt = PRODUCT(sums, i) >= bounds.x;
+#ifdef COUNTS
+            is_in_doubt &= PRODUCT(sums, i) < bounds.y;
+#endif
+            if (is_in_doubt)
+                *end++ = (struct waiting_pair){.place = (position + COLUMN(i)) * MOST_SLOTS + slot,
+                                               .product = PRODUCT(sums, i)};
+        }
     }
     return end;
 }
@@ -43,15 +84,26 @@ INLINE uint2 *sift(uint2 *end, const uint *sums, uint tiles, int fewest, uint ei
 /* A tile's description is loaded before the multiply and needed after. If every lane asked for the
  * same word, the compiler would wait for it at once, to move it to a warp-wide register. */
 INLINE uint request_tile(struct search search, uint tile) {
-    return ((global const uint *)(search.tiles + tile))[get_local_id(0) % 2];
+    return ((global const uint *)(search.tiles + tile))[get_local_id(0) % 4];
 }
 
-INLINE uint2 receive_tile(uint requested) {
-    return (uint2)(warp_read(requested, 0), warp_read(requested, 1));
+INLINE uint4 receive_tile(uint requested) {
+    uint4 tile = (uint4)(warp_read(requested, 0), warp_read(requested, 1), 0, 0);
+#ifdef COUNTS
+    tile.zw = (uint2)(warp_read(requested, 2), warp_read(requested, 3));
+#endif
+    return tile;
 }
 
-/* Each step is taken for a whole batch before the next, so that their waits overlap. */
-INLINE void drain(struct search search, uint first_query, const uint2 *queue, uint count) {
+INLINE int2 bounds_for(struct search search, struct probe probe, uint query, uint tile_number,
+                       uint4 tile) {
+    return (int2)(tile_bound(search, probe, tile),
+                  sure_bound(search, probe, query, tile_number, tile));
+}
+
+/* `first_query` is slot 0's. Each step is taken for a whole batch before the next. */
+INLINE void drain(struct search search, uint first_query, const struct waiting_pair *queue,
+                  uint count) {
     UNROLL_BY(1)
     for (uint first = 0; first < count; first += BATCH) {
         ulong hits[BATCH];
@@ -59,15 +111,15 @@ INLINE void drain(struct search search, uint first_query, const uint2 *queue, ui
         bool wanted[BATCH];
         UNROLL
         for (uint i = 0; i < BATCH; i++) {
-            uint2 pair = queue[min(first + i, count - 1)];
-            queries[i] = first_query + pair.y / 256 % 8 * 8;
+            struct waiting_pair pair = queue[min(first + i, count - 1)];
+            queries[i] = first_query + pair.place % MOST_SLOTS * HALF_ROWS;
             wanted[i] =
-                score_pair(search, queries[i], pair.x + pair.y % 256, pair.y / 2048, &hits[i]) &
-                (first + i < count);
+                score_pair(search, queries[i], pair.place / MOST_SLOTS, pair.product, &hits[i]);
         }
         UNROLL
         for (uint i = 0; i < BATCH; i++)
-            places[i] = wanted[i] ? claim_place(search, queries[i]) : UINT_MAX;
+            places[i] =
+                wanted[i] & (first + i < count) ? claim_place(search, queries[i]) : UINT_MAX;
         UNROLL
         for (uint i = 0; i < BATCH; i++)
             store_hit(search, queries[i], places[i], hits[i]);

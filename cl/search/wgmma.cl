@@ -2,73 +2,78 @@
  * of rows stream past. Sifting takes longer than multiplying, so four warpgroups take turns. */
 #define STAGES 4
 #include "lib/hopper_tile.cl"
-#include "search/select.cl"
 #include "search/sieve.cl"
 
-INLINE void consume(struct ring *ring, struct search search, struct walk walk) {
-    uint lane = get_local_id(0) % 32,
-         query = walk.first_query + get_local_id(0) / 32 * 16 + lane / 4;
-    struct asker upper = asker_at(search, query);
-    struct asker lower = asker_at(search, query + 8);
-    uint2 queue[QUEUE_ROOM(TILE_ROWS / 2)], *end = queue;
-    uint sums[TILE_N / 2] = {0};
-    uint weight = UINT_MAX; /* neighbouring tiles mostly share it, and so their bounds */
-    int2 bounds = 0;
-    while (next_tile(&walk)) {
-        uint requested = request_tile(search, walk.tile);
-        int2 fewest = 0;
+#define SLOTS 2
+#define SUMS (TILE_N / 2)
+
+INLINE void consume(struct ring *ring, struct search search, struct cursor cursor) {
+    uint first_query = cursor.first_query + get_local_id(0) / 32 * FRAGMENT_ROWS + lane_row();
+    struct probe probes[SLOTS] = {load_probe(search, first_query),
+                                  load_probe(search, first_query + HALF_ROWS)};
+    struct waiting_pair queue[QUEUE_ROOM(TILE_ROWS / 2)], *end = queue;
+    uint sums[SUMS] = {0}, sure_hits[SLOTS] = {0};
+
+    while (next_tile(&cursor)) {
+        uint requested = request_tile(search, cursor.tile);
+        int2 bounds[SLOTS];
         UNROLL
         for (uint part = 0; part < TILE_ROWS / TILE_N; part++) {
-            uint left = walk.tile * TILE_ROWS + part * TILE_N;
+            uint left = cursor.tile * TILE_ROWS + part * TILE_N;
             if (part > 0 && left >= search.rows.lines)
                 break;
             for (uint block = 0; block < block_count(search.rows); block++)
                 consume_block(ring, sums, block_width(search.rows, block), block > 0);
             if (part == 0) {
-                uint2 tile = receive_tile(requested);
-                if (tile.x != weight)
-                    bounds =
-                        (int2)(bound_for(search, upper, tile.x), bound_for(search, lower, tile.x));
-                weight = tile.x;
-                fewest = (int2)(settle_bound(bounds.x, upper, tile.y),
-                                settle_bound(bounds.y, lower, tile.y));
+                uint4 tile = receive_tile(requested);
+                UNROLL
+                for (uint slot = 0; slot < SLOTS; slot++)
+                    bounds[slot] = bounds_for(search, probes[slot], first_query + slot * HALF_ROWS,
+                                              cursor.tile, tile);
             }
-            end = sift(end, sums, TILE_N / 8, fewest.x, 0, left + lane % 4 * 2);
-            end = sift(end, sums + 2, TILE_N / 8, fewest.y, 1, left + lane % 4 * 2);
+            UNROLL
+            for (uint slot = 0; slot < SLOTS; slot++)
+                end = sift(end, sums + pair_in(0, slot), SUMS / SLOTS, bounds[slot], slot,
+                           left + lane_column(), &sure_hits[slot]);
         }
-        if (warp_any(end - queue >= BATCH)) {
-            drain(search, query, queue, end - queue);
+        if (warp_any(end - queue >= DRAIN_AT)) {
+            drain(search, first_query, queue, end - queue);
             end = queue;
             /* Tells the compiler that their registers were free meanwhile. */
             UNROLL
-            for (uint i = 0; i < TILE_N / 2; i++)
+            for (uint i = 0; i < SUMS; i++)
                 sums[i] = 0;
         }
     }
-    drain(search, query, queue, end - queue);
+    drain(search, first_query, queue, end - queue);
+    UNROLL
+    for (uint slot = 0; slot < SLOTS; slot++)
+        add_sure_hits(search, first_query + slot * HALF_ROWS, sure_hits[slot]);
 }
 
 /* Where a tile's blocks divide the ring evenly, each stage always gets the same block of the
  * queries, which then needs copying only once. */
-INLINE void produce(struct ring *ring, struct search search, struct walk walk) {
-    uint blocks = block_count(search.rows), copies_left = STAGES % blocks == 0 ? STAGES : UINT_MAX;
-    while (next_tile(&walk)) {
-        uint end = min((walk.tile + 1) * TILE_ROWS, search.rows.lines);
-        for (uint left = walk.tile * TILE_ROWS; left < end; left += TILE_N) {
+INLINE void produce(struct ring *ring, struct search search, struct cursor cursor) {
+    uint blocks = block_count(search.rows);
+    uint query_copies_left = STAGES % blocks == 0 ? STAGES : UINT_MAX;
+    while (next_tile(&cursor)) {
+        for (uint left = cursor.tile * TILE_ROWS; left < tile_end(search, cursor.tile);
+             left += TILE_N) {
             for (uint block = 0; block < blocks; block++) {
                 produce_block(ring, search.queries, search.rows, 0, block,
-                              (uint2)(left, walk.first_query), copies_left > 0);
-                copies_left -= copies_left > 0;
+                              (uint2)(left, cursor.first_query), query_copies_left > 0);
+                query_copies_left -= query_copies_left > 0;
             }
         }
     }
 }
 
-KERNEL void scan(PROBLEM) {
+KERNEL void scan(SEARCH, ROUND) {
     DECLARE_RING(ring);
-    UNPACK_PROBLEM;
+    const struct search search = SEARCH_ARGUMENTS;
+    struct cursor cursor = FIRST_CURSOR(search);
     if (is_consumer())
-        consume(&ring, search, walk);
+        consume(&ring, search, cursor);
     else if (is_producer())
-        produce(&ring, search, walk);
+        produce(&ring, search, cursor);
 }

@@ -8,11 +8,15 @@ const struct operation *const operations[] = {
     &search_operation,    NULL,
 };
 
-extern const struct operation arithmetic_helper, split_stand_in_helper, search_rows_helper;
+extern const struct operation arithmetic_helper, split_stand_in_helper, search_rows_helper,
+    search_sort_helper, search_first_scan_helper, search_select_helper;
 
 const struct operation *const helpers[] = {
     &arithmetic_helper,
     &split_stand_in_helper,
     &search_rows_helper,
+    &search_sort_helper,
+    &search_first_scan_helper,
+    &search_select_helper,
     NULL,
 };

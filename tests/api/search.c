@@ -187,7 +187,7 @@ TEST(bad_arguments_are_named_with_their_values) {
     uint64_t counts[5];
     bitmill_hit hits[2];
     assert_rejected(SEARCH(NULL, QUERIES, .k = 1, .counts = counts), "index is NULL");
-    assert_rejected(SEARCH(index, 2, QUERIES, .k = 1, .counts = counts), "metric is 2");
+    assert_rejected(SEARCH(index, 9, QUERIES, .k = 1, .counts = counts), "metric is 9");
     assert_rejected(SEARCH(index, QUERIES, .counts = counts), "cutoff");
     assert_rejected(SEARCH(index, QUERIES, .cutoff = {3, 0}, counts), "3/0");
     assert_rejected(SEARCH(index, QUERIES, .cutoff = {7, 10}, counts), "7/10");

@@ -7,6 +7,7 @@
 #include <bitmill/bsmad.h>
 #include <bitmill/context.h>
 #include <bitmill/igemm.h>
+#include <bitmill/index.h>
 #include <bitmill/popcount.h>
 #include <bitmill/search.h>
 #include <bitmill/sgemm.h>

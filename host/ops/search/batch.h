@@ -1,55 +1,76 @@
-/* Finding the hits of a batch of queries in every segment of an index. */
+/* Finding the hits of a batch of queries in every shard, in bounded memory. */
 #ifndef SEARCH_BATCH_H
 #define SEARCH_BATCH_H
 
-#include "problem.h"
+#include "codings/coding.h"
+#include "request.h"
 
-/* A validated call. */
-struct search {
-    struct job *job;
-    bitmill_search_args args;
-    const bitmill_index *index;
-    size_t k;        /* 0 where it limits nothing */
-    uint64_t cutoff; /* as the worst hit that meets it */
-    bool keeps_hits; /* or only counts them */
+/* Some of the caller's queries or, in all pairs, some of a segment's ordinals. A query's place in
+ * its range is its member number. */
+struct query_range {
+    const struct segment *segment;
+    size_t first, count;
 };
 
-/* One query's hits in one segment, in order. `hits` is NULL where only the count is known. */
+/* One query's hits in one shard, in order. */
 struct list {
-    const uint64_t *hits;
+    any_hit *hits; /* NULL where only the count is known */
     size_t count;
 };
 
 struct batch {
-    struct search *search;
-    size_t first_query;
-    struct raw_rows queries;
-    uint32_t *weights;   /* only where there is a cutoff */
-    struct list *lists;  /* [query][segment] */
-    struct view answers; /* set where the hits went straight to the caller's array */
-    struct block {
-        struct block *next;
-        uint64_t *hits;
-    } * blocks; /* what the lists point into, newest first */
+    const struct request *request;
+    struct query_range range;
+    struct raw_queries queries;
+    struct feed feed;
+    size_t mark;
+
+    uint32_t *weights;  /* by member; only where the cutoff has bands */
+    struct list *lists; /* [member][shard] */
+    bool fills_array;   /* the lists are the rows of the caller's array, padding and all */
+
+    /* What the lists point into, newest first. */
+    struct stash {
+        struct stash *next;
+        any_hit hits[];
+    } * stashes;
+    const struct stash *first_found; /* it and those before it last as long as the batch */
 };
 
-/* The most queries in a batch. */
-size_t batch_size(const struct search *search);
+/* The most queries in a batch, when there are `count` in all. */
+size_t batch_size(const struct request *request, size_t count);
 
 /* Finds every count, and the hits unless there are too many to hold. Close it even after
  * a failure. */
-void batch_open(struct batch *batch, struct search *search, size_t first_query, size_t count);
+void batch_open(struct batch *batch, const struct request *request, struct query_range range);
 
-/* Finds the missing hits of as many queries from `first` on as memory allows, at least one.
- * Returns the end of that range. */
+/* Finds the missing hits of as many members from `first` on as memory allows, at least one, and
+ * forgets those that the last such call found. Returns the end of that range. */
 size_t batch_complete(struct batch *batch, size_t first);
 
-/* Frees the blocks that were added after `newest_kept`. */
-void batch_forget(struct batch *batch, const struct block *newest_kept);
 void batch_close(struct batch *batch);
 
-static inline struct list *lists_of(const struct batch *batch, size_t query) {
-    return batch->lists + query * batch->search->index->segment_count;
+/* Room for hits that lasts until the batch forgets it. NULL on failure. */
+any_hit *batch_stash(struct batch *batch, size_t count);
+
+/* How many hits the lists of one pass may hold on the device, and how many may wait on the host. */
+size_t list_room(const struct job *job);
+size_t stash_room(const struct job *job);
+
+static inline struct list *lists_of(const struct batch *batch, size_t member) {
+    return batch->lists + member * batch->request->shard_count;
+}
+
+/* A removed row asks nothing. */
+static inline bool is_query(const struct batch *batch, size_t member) {
+    const struct segment *segment = batch->range.segment;
+    return !segment || is_live(segment->mask, batch->range.first + member);
+}
+
+static inline uint64_t query_number(const struct batch *batch, size_t member) {
+    const struct segment *segment = batch->range.segment;
+    size_t place = batch->range.first + member;
+    return segment ? number_at(&segment->block, place) : place;
 }
 
 #endif

@@ -1,160 +1,110 @@
-/* How a pass is launched.
- *
- * For the best k, the first round takes a few evenly spaced tiles, and each later one fills in
- * between at several times the density. What was seen is then a fair sample of all weights, and its
- * k-th best lets only a few times k hits through in the next round. The host waits only at
- * the end. */
-#include "problem.h"
+/* In what order a pass visits the rows, and where they come from. */
+#include "pass.h"
 
-#include <string.h>
+#include "rounds.h"
+#include "sweep.h"
 
-/* Longer rounds mean more hits to score and sort, and shorter ones more launches. */
-static size_t growth(size_t k, size_t queries) {
-    size_t hits = size_product(k, queries);
-    return hits <= 256 && k <= 32 ? 64 : hits <= 64 * KIB && k <= 256 ? 8 : 4;
+/* Streamed rows come in chunks. A CPU's should stay in its cache from being tiled to being scanned,
+ * and a GPU's should take far longer to arrive than their launches do. */
+static size_t chunk_rows(const struct request *request) {
+    const struct job *job = request->job;
+    const struct row_format *format = &request->facts->format;
+    size_t bytes = job->device->info.type == BITMILL_DEVICE_CPU ? 8 * MIB : 256 * MIB;
+    bytes = job_budget(job, smaller(bytes, request->args.index->max_device_bytes / 2));
+    size_t rows = smaller(rows_that_fit(format, bytes), bytes / row_bytes_of(format));
+    return rows > TILE_ROWS ? rows / TILE_ROWS * TILE_ROWS : larger(rows, GROUP_LINES);
 }
 
-/* Similar rows share tiles, so a round can bring a few tiles of hits whatever k is. */
-size_t top_k_capacity(size_t k, size_t queries) {
-    return larger(size_product(k, 2 * growth(k, queries)), queries <= 4 * KIB ? 8 * KIB : 2 * KIB);
-}
-
-static size_t hamming_bits(const struct pass *pass) {
-    return pass->metric == BITMILL_HAMMING ? pass->format->bits : 0;
-}
-
-struct launch {
-    const struct pass *pass;
-    struct packed queries;
-    struct view states, lists;
-    size_t anchor; /* a tile that every round's spacing goes through */
-};
-
-static size_t count_slices(const struct job *job, const struct program *program,
-                           const struct launch *launch, size_t across, size_t turns) {
-    size_t resident = larger(resident_groups(job, program), 1);
-    size_t groups = resident * (launch->pass->skips_tiles ? 4 : 1);
-    /* Where groups cannot all run abreast, a slice must stay in the cache until the last
-     * has come. */
-    if (4 * across > resident)
-        groups = larger(
-            groups,
-            across * divide_up(turns * TILE_ROWS * packed_line_bytes(launch->queries), 8 * MIB));
-    size_t slices = smaller(larger(round_up(groups, resident) / larger(across, 1), 1), turns);
-    return (slices - 1) | 1;
-}
-
-/* Scans the tiles that are a multiple of `stride` from the anchor, but not of `seen_stride` (if not
- * 0). */
-static void scan(struct job *job, const struct program *program, const struct launch *launch,
-                 size_t stride, size_t seen_stride) {
-    const struct pass *pass = launch->pass;
-    const struct segment *segment = pass->segment;
-    size_t turn_steps = pass->count * TILE_ROWS * packed_line_bytes(launch->queries) / 2;
-    size_t most = larger(job_launch_steps(job) / larger(turn_steps, 1), 1),
-           tiles = tile_count(segment);
-    for (size_t first = launch->anchor % stride, turns = 0; first < tiles && job_ok(job);
-         first += turns * stride) {
-        size_t across = divide_up(pass->count, program->geometry.tile_m);
-        turns = smaller(divide_up(tiles - first, stride), most);
-        LAUNCH(job, program, "scan", across * count_slices(job, program, launch, across, turns),
-               PACKED(launch->queries), PACKED(segment->rows), VIEW(segment->row_numbers),
-               VIEW(segment->tiles), VIEW(launch->states), VIEW(launch->lists),
-               U32(hamming_bits(pass)), U32(first), U32(stride), U32(turns), U32(seen_stride),
-               U32(seen_stride ? launch->anchor % seen_stride : tiles));
+/* Tiles a segment's rows from `first` on as they are needed, and scans them. */
+static void stream_segment(struct scanner *scanner, const struct segment *segment, size_t base_row,
+                           size_t first) {
+    const struct request *request = scanner->pass->request;
+    struct job *job = request->job;
+    size_t count = segment->block.count, step = smaller(chunk_rows(request), count - first);
+    size_t mark = job_mark(job);
+    struct view memory = job_scratch(job, tiled_bytes(&request->facts->format, step));
+    for (size_t start = first; start < count && job_ok(job); start += step) {
+        struct row_range range = {.facts = request->facts,
+                                  .segment = segment,
+                                  .first = start,
+                                  .count = smaller(step, count - start)};
+        struct share outer = job_enter_share(job, start - first, 0, count - first);
+        struct visit visit = {.tiled = tile_rows(job, &scanner->feed, range, memory),
+                              .base_row = base_row};
+        job_leave_share(job, outer);
+        outer = job_enter_share(job, start - first, range.count, count - first);
+        scan_tiles(scanner, &visit);
+        job_leave_share(job, outer);
     }
-}
-
-/* In the first round nearly every pair is a hit, which is a tensor-core scan's slow case. */
-static void scan_first_round(struct job *job, const struct program *program,
-                             const struct launch *launch, size_t stride) {
-    const struct variant *portable = &search_operation.variants[search_operation.variant_count - 1];
-    const struct operation scalar_scan = {"search", portable, 1};
-    scan(job, program->variant->tensor_cores ? job_helper(job, &scalar_scan, NULL) : program,
-         launch, stride, 0);
-}
-
-static void select_hits(struct job *job, const struct program *program, const struct launch *launch,
-                        size_t k, bool is_last, struct view delivered) {
-    const struct pass *pass = launch->pass;
-    LAUNCH(job, program, "select_hits", pass->count, VIEW(launch->states), VIEW(launch->lists),
-           U32(k), U32(is_last), VIEW(delivered),
-           VIEW(view_at(launch->states, pass->count * sizeof *pass->states)));
-}
-
-/* How many hits to keep once one tile in `stride` was seen. Only about that share of the best k are
- * among them, so a pass that may guess keeps so many, and six standard deviations more. */
-static size_t hits_to_keep(const struct pass *pass, size_t stride) {
-    size_t expected = pass->k / stride + 1, deviation = 1;
-    while (deviation * deviation < expected)
-        deviation++;
-    return pass->guesses ? smaller(expected + 6 * deviation + 10, pass->k) : pass->k;
-}
-
-/* The widest spacing that gives a limit. A power of the growth saves a round, if it is cheap. */
-static size_t first_stride(const struct pass *pass, size_t factor) {
-    size_t tiles = tile_count(pass->segment), stride = 1, power = 1;
-    while (stride < tiles &&
-           divide_up(tiles, 2 * stride) * TILE_ROWS > hits_to_keep(pass, 2 * stride))
-        stride *= 2;
-    while (power * factor <= stride)
-        power *= factor;
-    size_t rows = divide_up(tiles, power) * TILE_ROWS;
-    return rows <= pass->states->capacity && rows * pass->count <= MIB ? power : stride;
-}
-
-static void scan_in_rounds(struct job *job, const struct program *program,
-                           const struct launch *launch) {
-    const struct pass *pass = launch->pass;
-    size_t factor = growth(pass->k, pass->count), stride = first_stride(pass, factor);
-    scan_first_round(job, program, launch, stride);
-    for (size_t seen_stride = stride; seen_stride > 1; seen_stride = stride) {
-        stride = 1;
-        while (stride * factor < seen_stride)
-            stride *= factor;
-        select_hits(job, program, launch, hits_to_keep(pass, seen_stride), false, (struct view){0});
-        scan(job, program, launch, stride, seen_stride);
-    }
-}
-
-uint64_t *run_pass(struct job *job, const struct program *program, const struct pass *pass) {
-    size_t places = 0, mark = job_mark(job), state_bytes = (pass->count + 1) * sizeof *pass->states;
-    for (size_t i = 0; i < pass->count; i++) {
-        pass->states[i].first = (uint32_t)places;
-        places += pass->states[i].capacity;
-    }
-    /* The extra state's first word counts the hits that are delivered. */
-    pass->states[pass->count] = (struct query_state){0};
-    struct packed shape = packed_shape(pass->count, 1, divide_up(pass->format->bits, 8));
-    struct view order = job_read(job, (bitmill_input){.host = pass->members},
-                                 span(0, pass->count * sizeof(uint32_t)));
-    size_t most_hits = pass->k ? smaller(places, pass->count * pass->k) : places;
-    struct view delivered =
-        pass->answers.buffer ? (struct view){0} : job_scratch(job, most_hits * sizeof(uint64_t));
-    size_t kept_mark = job_mark(job);
-    struct launch launch = {pass, .anchor = tile_count(pass->segment) / 2};
-    launch.states = job_update(job, (bitmill_output){.host = pass->states}, span(0, state_bytes));
-    launch.lists = job_scratch(job, places * sizeof(uint64_t));
-    launch.queries = packed_place(shape, job_scratch(job, packed_bytes(shape)));
-
-    arrange_rows(job, pass->format, pass->raw, order, launch.queries);
-    if (pass->k)
-        scan_in_rounds(job, program, &launch);
-    else
-        scan(job, program, &launch, 1, 0);
-    if (places > 0)
-        select_hits(job, program, &launch, pass->k, true, delivered);
-    if (pass->answers.buffer)
-        LAUNCH(job, program, "publish", pass->count, VIEW(launch.states), VIEW(launch.lists),
-               VIEW(order), U32(pass->k), U32(hamming_bits(pass)), VIEW(pass->answers));
-    if (pass->meanwhile && job_ok(job) && OPENCL(&job->error, clFlush, job->queue))
-        pass->meanwhile(pass->user);
-    job_release(job, kept_mark);
-
-    uint32_t total = 0;
-    memcpy(&total, &pass->states[pass->count], sizeof total);
-    uint64_t *hits = job_ok(job) ? allocate(&job->error, total, sizeof *hits) : NULL;
-    job_receive(job, delivered, hits, total * sizeof *hits);
     job_release(job, mark);
-    return hits;
+}
+
+/* How many of a segment's first rows to leave out, if no query wants those below `lowest_row`. */
+static size_t rows_to_skip(const struct pass *pass, const struct segment *segment, size_t base_row,
+                           size_t lowest_row) {
+    size_t count = segment->block.count;
+    size_t unwanted = lowest_row > base_row ? smaller(lowest_row - base_row, count) : 0;
+    if (!is_resident(segment) || unwanted == count)
+        return unwanted;
+    /* Resident rows are not in order of number, so the others must be tiled again. */
+    const size_t margin = 32; /* for the pass to gain at least its own share of that */
+    size_t cost = (count - unwanted) * queries_worth_retiling(pass->request->job) / margin;
+    return unwanted * pass->count > cost ? unwanted : 0;
+}
+
+static void visit_segment(struct scanner *scanner, const struct segment *segment, size_t base_row,
+                          size_t lowest_row) {
+    size_t skipped = rows_to_skip(scanner->pass, segment, base_row, lowest_row);
+    if (skipped == segment->block.count)
+        return;
+    if (skipped > 0 || !is_resident(segment)) {
+        stream_segment(scanner, segment, base_row, skipped);
+        return;
+    }
+    bool has_dead_rows = segment->tiled.packed.lines > live_rows(segment);
+    struct visit visit = {.tiled = segment->tiled,
+                          .live = has_dead_rows ? mask_view(segment->mask) : (struct view){0},
+                          .base_row = base_row};
+    scan_tiles(scanner, &visit);
+}
+
+/* It goes first, so that the others start with tight limits. */
+static size_t largest_segment(const struct shard *shard) {
+    size_t largest = 0;
+    for (size_t i = 1; i < shard->segment_count; i++)
+        if (is_resident(&shard->segments[i]) &&
+            live_rows(&shard->segments[i]) > 2 * live_rows(&shard->segments[largest]))
+            largest = i;
+    return largest;
+}
+
+static void visit_segments(struct scanner *scanner) {
+    const struct pass *pass = scanner->pass;
+    const struct shard *shard = pass->shard;
+    struct job *job = pass->request->job;
+    size_t lowest_row = SIZE_MAX;
+    for (size_t i = 0; i < pass->count; i++)
+        lowest_row = smaller(lowest_row, (size_t)pass->states[i].lowest_row);
+
+    size_t first = largest_segment(shard), base_row = 0, done = 0;
+    for (size_t i = 0; i < first; i++)
+        base_row += shard->segments[i].block.count;
+    for (size_t turn = 0; turn < shard->segment_count && job_ok(job); turn++) {
+        const struct segment *segment = &shard->segments[(first + turn) % shard->segment_count];
+        struct share outer = job_enter_share(job, done, segment->block.count, shard->rows);
+        visit_segment(scanner, segment, base_row, lowest_row);
+        job_leave_share(job, outer);
+        done += segment->block.count;
+        base_row = (base_row + segment->block.count) % shard->rows;
+    }
+}
+
+void enqueue_pass(const struct pass *pass) {
+    struct job *job = pass->request->job;
+    size_t mark = job_mark(job);
+    struct scanner scanner;
+    scanner_open(&scanner, pass);
+    visit_segments(&scanner);
+    scanner_finish(&scanner);
+    job_release(job, mark);
 }

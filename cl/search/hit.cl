@@ -1,0 +1,89 @@
+/* Hits, limits, and what all the kernels of a pass are given. host/ops/search/pass.h mirrors it. */
+#ifndef SEARCH_HIT_CL
+#define SEARCH_HIT_CL
+
+#include "lib/packed.cl"
+#include "search/tile.cl"
+
+/* A hit is one word: the metric's key for the score in 34 bits, and the row in 30. The row counts
+ * from the shard's first and is stored inverted, so that of two equal keys the larger word is the
+ * better hit. */
+#define ROW_BITS 30
+#define LAST_ROW ((1u << ROW_BITS) - 1)
+
+INLINE ulong make_hit(ulong key, uint row) {
+    return key << ROW_BITS | (LAST_ROW - row);
+}
+
+INLINE ulong key_of(ulong hit) {
+    return hit >> ROW_BITS;
+}
+
+INLINE uint row_of(ulong hit) {
+    return ~(uint)hit & LAST_ROW;
+}
+
+/* A place in the order of hits: a higher fraction comes first, and then a lower row. As a limit it
+ * is the last place that is still wanted. A cutoff has the row INT_MAX, which every tie beats, or
+ * -1 if it is exclusive. */
+struct rank {
+    uint numerator, denominator;
+    int row;
+};
+
+INLINE bool reaches(struct rank x, struct rank limit) {
+    ulong own = (ulong)x.numerator * limit.denominator;
+    ulong wanted = (ulong)limit.numerator * x.denominator;
+    return (own > wanted) | ((own == wanted) & (x.row <= limit.row));
+}
+
+struct query_state {
+    struct rank limit;
+    uint first, capacity;      /* its list; once published, `first` is where the hits went */
+    uint count;                /* goes on past the capacity */
+    uint settled;              /* vectors: so many hits at the front have their true scores */
+    uint overflowed;           /* in some round */
+    uint first_tile, end_tile; /* its band: no other tile of the segment can meet the cutoff */
+    int own_row, lowest_row;   /* the first is no hit, and nor is any row below the second */
+};
+
+/* Some queries, and one segment's rows. A query goes by its line, and a row by its position. */
+struct search {
+    struct packed queries, rows;
+    global const float4 *query_terms; /* vectors: what the metric needs beside the codes */
+    global const float *row_terms;
+    global const uint *ordinals; /* by position: the row's place in the segment */
+    global const uint4 *tiles;   /* what the metric's bound needs to know of each */
+    global const uint *live;     /* a bit for each ordinal; null if all positions are live */
+    global struct query_state *states;
+    global ulong *lists;
+    uint4 parameters; /* of the metric */
+    uint base_row;    /* of the segment in its shard */
+};
+
+#define SEARCH                                                                                     \
+    PACKED(queries), PACKED(rows), INPUT(query_terms), INPUT(row_terms), INPUT(ordinals),          \
+        INPUT(tiles), INPUT(live), OUTPUT(states), OUTPUT(lists), uint4 parameters, uint base_row
+#define SEARCH_ARGUMENTS                                                                           \
+    ((struct search){.queries = PACKED_OF(queries),                                                \
+                     .rows = PACKED_OF(rows),                                                      \
+                     .query_terms = AT(const float4, query_terms),                                 \
+                     .row_terms = AT(const float, row_terms),                                      \
+                     .ordinals = AT(const uint, ordinals),                                         \
+                     .tiles = AT(const uint4, tiles),                                              \
+                     .live = OPTIONAL(const uint, live),                                           \
+                     .states = AT(struct query_state, states),                                     \
+                     .lists = AT(ulong, lists),                                                    \
+                     .parameters = parameters,                                                     \
+                     .base_row = base_row})
+
+INLINE uint tile_count(struct search search) {
+    return DIVIDE_UP(search.rows.lines, TILE_ROWS);
+}
+
+/* The limit's row as an ordinal of this segment, which may lie outside it. */
+INLINE int limit_ordinal(struct search search, struct rank limit) {
+    return limit.row - (int)search.base_row;
+}
+
+#endif

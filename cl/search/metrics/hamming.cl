@@ -1,0 +1,55 @@
+/* Hamming distance: a + b - 2c, for a query of weight a, a row of weight b and c common bits. The
+ * key is LONGEST_DISTANCE less that, so that higher is better. */
+#ifndef SEARCH_METRICS_HAMMING_CL
+#define SEARCH_METRICS_HAMMING_CL
+
+#define LONGEST_DISTANCE 65536
+
+INLINE ulong pair_key(struct search search, uint query, uint position, int common) {
+    uint distance = search.queries.sums[query] + search.rows.sums[position] - 2 * common;
+    return LONGEST_DISTANCE - distance;
+}
+
+struct scale {
+    uint unused;
+};
+
+INLINE struct scale scale_for(struct search search, uint query) {
+    return (struct scale){0};
+}
+
+INLINE struct rank rank_of(struct scale scale, ulong hit) {
+    return (struct rank){.numerator = key_of(hit), .denominator = 1, .row = row_of(hit)};
+}
+
+INLINE bool is_better(struct scale scale, ulong x, ulong y) {
+    return x > y;
+}
+
+INLINE uint2 public_score(struct scale scale, ulong hit) {
+    return (uint2)(LONGEST_DISTANCE - (uint)key_of(hit), 1);
+}
+
+struct probe {
+    int surplus; /* a, less the limit's distance */
+    int limit_ordinal;
+};
+
+INLINE struct probe probe_for(struct search search, uint query, struct rank limit) {
+    int radius = LONGEST_DISTANCE - (int)limit.numerator;
+    return (struct probe){.surplus = (int)search.queries.sums[query] - radius,
+                          .limit_ordinal = limit_ordinal(search, limit)};
+}
+
+INLINE struct probe idle_probe(void) {
+    return (struct probe){.surplus = 4 * LONGEST_DISTANCE};
+}
+
+/* 2c >= a + b - radius. Rows that all come after the limit's must do better than tie with it, which
+ * keeps runs of duplicates cheap. */
+INLINE int tile_bound(struct search search, struct probe probe, uint4 tile) {
+    int loses_ties = (int)LOWEST_ORDINAL(tile) > probe.limit_ordinal;
+    return (probe.surplus + (int)LOWEST_WEIGHT(tile) + loses_ties + 1) >> 1;
+}
+
+#endif

@@ -1,0 +1,186 @@
+/* An index: rows of bits or of numbers that are ready to be searched.
+ *
+ * An index never changes, so threads may share it. Adding or removing rows gives a new index, which
+ * shares most of the old one's memory and leaves it as it was. Destroy each when you are done with
+ * it, in any order. Use an index only with the context that made it; either may be destroyed first.
+ *
+ * Rows are numbered from 0 in the order in which they were added. A number never changes and is
+ * never used again. Every call here blocks, and `call->variant` must be NULL: an index serves every
+ * variant. A call that makes a handle leaves it NULL on failure. */
+#ifndef BITMILL_INDEX_H
+#define BITMILL_INDEX_H
+
+#include <bitmill/call.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define BITMILL_MAX_SEARCH_BITS 65536
+#define BITMILL_MAX_DIMENSIONS 16384
+
+/* What a row is made of. Rows that are not bits are called vectors. */
+typedef enum bitmill_element {
+    BITMILL_ELEMENT_BIT = 0,
+    BITMILL_ELEMENT_FLOAT32 = 1,
+    BITMILL_ELEMENT_FLOAT16 = 2, /* IEEE binary16 */
+    BITMILL_ELEMENT_INT8 = 3,
+    BITMILL_ELEMENT_UINT8 = 4,
+} bitmill_element;
+
+/* docs/operations.md defines each score. Higher is better, except for Hamming and l2. */
+typedef enum bitmill_metric {
+    /* Of bits. */
+    BITMILL_HAMMING = 0,  /* the bits that differ */
+    BITMILL_TANIMOTO = 1, /* the bits in both over those in either, or 0 */
+    BITMILL_DICE = 2,     /* twice the bits in both over the sum of those in each, or 0 */
+    BITMILL_TVERSKY = 3,  /* like Tanimoto, with the bits in only one weighed by alpha or beta */
+
+    /* Of vectors. */
+    BITMILL_COSINE = 16, /* 0 if either is all zeros */
+    BITMILL_DOT = 17,
+    BITMILL_L2 = 18, /* the squared distance */
+} bitmill_metric;
+
+/* "hamming", "l2" and so on; NULL for a value that is no metric. The text is static. */
+BITMILL_API const char *bitmill_metric_name(bitmill_metric metric);
+
+typedef struct bitmill_index bitmill_index;
+
+typedef struct bitmill_index_args {
+    size_t struct_size;
+    size_t rows;
+    size_t bits; /* in a row of bits: 1 to BITMILL_MAX_SEARCH_BITS */
+    bitmill_input input;
+    size_t row_bytes; /* from one row to the next; default: as few as hold a row */
+
+    /* Which bits of a row's last byte count, here and in queries; the others are ignored. The
+     * default is the low ones, as in FPS files. numpy.packbits fills the high ones first. */
+    bool high_bit_first;
+
+    /* You promise that `input` is host memory that stays valid and unchanged while this index, or
+     * an index or filter made from it, lives. Rows that do not fit on the device then stay where
+     * they are, and every search reads what it needs of them. Without the promise, not fitting is
+     * BITMILL_OUT_OF_MEMORY. */
+    bool may_stream;
+
+    /* For the rows that stay on the device, now and after adds. Default: half of its memory. */
+    size_t max_device_bytes;
+
+    /* Optional: a text for each row, which is copied. Ids need not be unique. */
+    const char *const *ids;
+
+    /* Optional: any text of yours, which is copied, and saved with the index. */
+    const char *metadata;
+
+    /* An index of vectors serves this metric alone. One of bits serves every metric of bits, and
+     * only records this one as its usual. */
+    bitmill_metric metric;
+
+    /* For vectors, in place of `bits`. A NaN, an infinity, or a value large enough to overflow a
+     * score is BITMILL_INVALID_ARGUMENT, with its row and column. */
+    bitmill_element element;
+    size_t dimensions; /* 1 to BITMILL_MAX_DIMENSIONS */
+
+    /* Searches scan a code of each vector, with so many bits to a dimension. With 8, the default,
+     * they are exact. With 1 the codes take an eighth of the memory, but a hit can be missed. */
+    size_t code_bits;
+} bitmill_index_args;
+
+BITMILL_API bitmill_status bitmill_index_create(bitmill_context *context,
+                                                const bitmill_index_args *args,
+                                                bitmill_index **index, const bitmill_call *call,
+                                                bitmill_error *error);
+
+/* No call may be running on it. NULL is ignored. */
+BITMILL_API void bitmill_index_destroy(bitmill_index *index);
+
+/* Rows of an index's own length and element. */
+typedef struct bitmill_rows {
+    size_t struct_size;
+    size_t count;
+    bitmill_input input;
+    size_t row_bytes;       /* from one row to the next; default: as few as hold a row */
+    const char *const *ids; /* either all rows of an index have one, or none has */
+} bitmill_rows;
+
+/* The new rows are numbered from the index's `next_row`. They are copied: to the device, or to
+ * host memory once the device has no more room. */
+BITMILL_API bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *index,
+                                             const bitmill_rows *rows, bitmill_index **changed,
+                                             const bitmill_call *call, bitmill_error *error);
+
+/* Here and below, `rows` are `count` row numbers in any order, and may repeat. One that the index
+ * does not have, or no longer has, is BITMILL_INVALID_ARGUMENT. */
+BITMILL_API bitmill_status bitmill_index_remove(bitmill_context *context,
+                                                const bitmill_index *index, const uint64_t *rows,
+                                                size_t count, bitmill_index **changed,
+                                                const bitmill_call *call, bitmill_error *error);
+
+/* Copies stored rows to host memory, side by side, each taking the index's `row_bytes`. They are
+ * as they were given, except that the ignored bits of a last byte are clear. */
+BITMILL_API bitmill_status bitmill_index_read(bitmill_context *context, const bitmill_index *index,
+                                              const uint64_t *rows, size_t count, void *output,
+                                              const bitmill_call *call, bitmill_error *error);
+
+/* Set `struct_size`; the library fills in the rest. */
+typedef struct bitmill_index_info {
+    size_t struct_size;
+    uint64_t rows;     /* not counting removed ones */
+    uint64_t next_row; /* the number that the next row will get */
+    size_t row_bytes;  /* the fewest that hold a row */
+    bitmill_metric metric;
+    bitmill_element element;
+    size_t bits;                  /* 0 for vectors */
+    size_t dimensions, code_bits; /* 0 for bits */
+    bool high_bit_first;
+    bool has_ids;
+    const char *metadata;   /* never NULL; it lasts as long as the index */
+    size_t code_bytes;      /* the device memory that searches scan, of bitmill_index_bytes() */
+    uint64_t streamed_rows; /* those that every search must bring to the device */
+} bitmill_index_info;
+
+BITMILL_API bitmill_status bitmill_index_describe(const bitmill_index *index,
+                                                  bitmill_index_info *info, bitmill_error *error);
+
+/* The device memory that it holds, some of which it may share with others. */
+BITMILL_API size_t bitmill_index_bytes(const bitmill_index *index);
+
+/* Whether the row was added and has not been removed. */
+BITMILL_API bool bitmill_index_has_row(const bitmill_index *index, uint64_t row);
+
+/* NULL if the index has no such row, or no ids. The text lasts as long as the index. */
+BITMILL_API const char *bitmill_index_id(const bitmill_index *index, uint64_t row);
+
+/* Looks up `count` ids in one pass over the index. It calls `on_row` for each row that has one of
+ * them, by rising number, with that id's place in `ids`. An id that no row has is
+ * BITMILL_INVALID_ARGUMENT, which is known only after the calls for the others. */
+BITMILL_API bitmill_status bitmill_index_find(
+    const bitmill_index *index, const char *const *ids, size_t count,
+    void (*on_row)(void *user, size_t place, uint64_t row), void *user, bitmill_error *error);
+
+/* Some rows of one index, to which any number of searches can be confined. It never changes, and
+ * may outlive its index. To keep searches fast it may hold a copy of its rows, in up to a quarter
+ * of the index's `max_device_bytes`. */
+typedef struct bitmill_filter bitmill_filter;
+
+typedef struct bitmill_filter_args {
+    size_t struct_size;
+    const bitmill_index *index;
+    bool except; /* all rows but these, in place of these alone */
+    const uint64_t *rows;
+    size_t count;
+} bitmill_filter_args;
+
+BITMILL_API bitmill_status bitmill_filter_create(bitmill_context *context,
+                                                 const bitmill_filter_args *args,
+                                                 bitmill_filter **filter, const bitmill_call *call,
+                                                 bitmill_error *error);
+
+/* No search may be running with it. NULL is ignored. */
+BITMILL_API void bitmill_filter_destroy(bitmill_filter *filter);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,65 @@
+/* How rows become what a scan multiplies. Rows of bits are their own code; vectors have codes of
+ * one byte or one bit to a dimension. */
+#ifndef SEARCH_CODINGS_CODING_H
+#define SEARCH_CODINGS_CODING_H
+
+#include "search/store/feed.h"
+
+/* Some of a segment's rows, by ordinal. */
+struct row_range {
+    const struct index_facts *facts;
+    const struct segment *segment;
+    size_t first, count;
+};
+
+/* Queries as the caller laid them out, or rows of the index that stand for them. */
+struct raw_queries {
+    struct row_format format;
+    struct raw_rows rows;
+};
+
+/* Queries as a scan reads them. */
+struct coded_queries {
+    struct packed packed;
+    struct view terms; /* four floats for each, where the metric needs more than a sum */
+};
+
+struct coding {
+    size_t (*line_bytes)(const struct row_format *format);
+    size_t term_bytes;  /* of tiled_rows.terms, for each row */
+    bool has_positions; /* the code is the only copy of a row */
+
+    /* Fills `tiled`, whose memory is laid out, with the live rows of the range. */
+    void (*tile)(struct job *job, struct feed *feed, struct row_range range,
+                 const struct tiled_rows *tiled);
+
+    /* Line i becomes query `members[i]`, or query i if that is absent. The result is in scratch. */
+    struct coded_queries (*code_queries)(struct job *job, const struct index_facts *facts,
+                                         const struct raw_queries *queries, struct view members,
+                                         size_t count);
+};
+
+extern const struct coding bit_coding;
+
+const struct coding *coding_for(const struct row_format *format);
+
+/* The device memory of `count` tiled rows, and of those of which only some are live. */
+size_t tiled_bytes(const struct row_format *format, size_t count);
+size_t sparse_tiled_bytes(const struct row_format *format, size_t count, size_t live);
+
+/* The most rows, in whole words of a mask, whose tiles fit in so many bytes. */
+size_t rows_that_fit(const struct row_format *format, size_t bytes);
+
+/* Tiles the live rows of a range in `memory`. Their ordinals stay those of the segment. */
+struct tiled_rows tile_rows(struct job *job, struct feed *feed, struct row_range range,
+                            struct view memory);
+
+/* For codings: fills the ordinals and positions, given each row's key below `key_count`. */
+void sort_rows(struct job *job, struct row_range range, struct view keys, size_t key_count,
+               const struct tiled_rows *tiled);
+
+/* For codings: how many rows one launch of `program` may take, in whole groups. */
+size_t rows_per_launch(const struct job *job, const struct program *program, size_t count,
+                       size_t row_bytes);
+
+#endif

@@ -1,0 +1,70 @@
+/* The host's side of each metric. cl/search/metric.cl has the kernels' side. */
+#ifndef SEARCH_METRICS_METRIC_H
+#define SEARCH_METRICS_METRIC_H
+
+#include "search/store/format.h"
+
+#include <bitmill/search.h>
+
+/* The files in cl/search/metrics/. One may serve several metrics. */
+enum metric_kernel {
+    HAMMING_KERNEL,
+    TVERSKY_KERNEL,
+};
+
+/* A place in the order of hits, as cl/search/hit.cl describes it. */
+struct rank {
+    uint32_t numerator, denominator;
+    int32_t row;
+};
+
+/* A hit in the caller's form, of either type. */
+typedef union __attribute__((may_alias)) {
+    uint64_t row;
+    bitmill_hit of_bits;
+    bitmill_float_hit of_vectors;
+} any_hit;
+
+/* A metric with the settings of one search. */
+struct scoring {
+    enum metric_kernel kernel;
+    cl_uint4 parameters; /* which the kernel's file explains */
+    struct rank cutoff;  /* without one, a place that every hit reaches */
+    bool has_cutoff;
+    bool has_bands;       /* the cutoff rules rows out by their weight alone */
+    bool has_sure_bounds; /* a large enough product proves a hit */
+    bool is_symmetric;
+};
+
+struct metric {
+    bitmill_metric id;
+    const char *name;
+    bool for_vectors;
+
+    /* Checks the arguments that only it understands, and turns them into the kernel's terms. */
+    bool (*prepare)(const bitmill_search_args *args, const struct index_facts *facts,
+                    struct scoring *scoring, bitmill_error *error);
+
+    /* Positive if `a` has the better score, negative if `b` has, and otherwise 0. */
+    int (*compare)(const any_hit *a, const any_hit *b);
+
+    any_hit missing; /* what pads an array of hits */
+};
+
+extern const struct metric hamming_metric, tanimoto_metric, dice_metric, tversky_metric;
+
+/* The metric, if it is one that suits these rows. Otherwise NULL, with the reason. */
+const struct metric *metric_for(bitmill_metric id, const struct row_format *format,
+                                bitmill_error *error);
+
+/* The row of a cutoff's rank, which says whether ties with it are hits. */
+static inline int32_t cutoff_row(bool exclusive) {
+    return exclusive ? -1 : INT32_MAX;
+}
+
+#define MISSING_BIT_HIT                                                                            \
+    {                                                                                              \
+        .of_bits = {.row = BITMILL_NO_ROW, .score = {.numerator = 0, .denominator = 1} }           \
+    }
+
+#endif

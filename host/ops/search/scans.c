@@ -1,0 +1,169 @@
+/* The variants of search, which differ in their scans, and the helpers that go with them. */
+#include "scans.h"
+
+struct search_problem {
+    enum metric_kernel kernel;
+    size_t queries, k;
+    bool counts;    /* sure hits are counted in registers */
+    bool is_serial; /* the scan's groups are of one item */
+};
+
+/* One for each metric_kernel, in that order. A scan has two more. */
+#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY"
+static const char *const metric_flavors[] = {METRIC_FLAVORS, NULL};
+static const char *const scan_flavors[] = {METRIC_FLAVORS, "-DHAMMING -DCOUNTS",
+                                           "-DTVERSKY -DCOUNTS", NULL};
+
+static unsigned metric_flavor(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->kernel;
+}
+
+static unsigned scan_flavor(const struct device *device, const void *problem) {
+    const unsigned counting = COUNT_OF(metric_flavors) - 1;
+    bool counts = ((const struct search_problem *)problem)->counts;
+    return metric_flavor(device, problem) + (counts ? counting : 0);
+}
+
+/* Up to three queries, scalar popcounts keep up with an H100's memory. */
+static bool has_many_queries(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries > 3;
+}
+
+static bool has_one_query(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries == 1;
+}
+
+#define SCAN_FLAVORS .flavors = scan_flavors, .flavor = scan_flavor
+
+static const struct variant scans[] = {
+    {.name = "wgmma",
+     .source = "search/wgmma.cl",
+     .needs = {.ptx = 90, .wgmma = true, .whole_group = true},
+     .geometry = {.group = 544, .tile_m = 256, .tile_n = 128},
+     .instruction = "wgmma.mma_async",
+     .groups_per_unit = 1,
+     .persistent = true,
+     .tensor_cores = true,
+     SCAN_FLAVORS,
+     .suits = has_many_queries},
+    {.name = "mma",
+     .source = "search/mma.cl",
+     .needs = {.ptx = 80, .whole_group = true},
+     .geometry =
+         {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 4, .item_m = 64, .item_n = 64},
+     .instruction = "mma.sync",
+     .groups_per_unit = 2,
+     .tensor_cores = true,
+     SCAN_FLAVORS,
+     .suits = has_many_queries},
+    {.name = "gpu-single",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 1},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 64,
+     SCAN_FLAVORS,
+     .suits = has_one_query},
+    {.name = "gpu",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 4},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 64,
+     SCAN_FLAVORS},
+    {.name = "cpu",
+     .source = "search/cpu.cl",
+     .geometry = {.group = 1, .tile_m = 64},
+     .audience = FOR_CPUS,
+     .groups_per_unit = 16,
+     SCAN_FLAVORS},
+    {.name = "portable",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 1},
+     .groups_per_unit = 64,
+     SCAN_FLAVORS},
+};
+
+const struct operation search_operation = {"search", scans, COUNT_OF(scans)};
+
+#define METRIC_FLAVORS_ONLY .flavors = metric_flavors, .flavor = metric_flavor
+
+static const struct variant first_scans[] = {
+    {.name = "portable",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 1},
+     .groups_per_unit = 64,
+     METRIC_FLAVORS_ONLY},
+};
+
+const struct operation search_first_scan_helper = {
+    "search-first-scan", first_scans, COUNT_OF(first_scans), .helps = &search_operation};
+
+static bool follows_serial_scan(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->is_serial;
+}
+
+/* A single warp has nothing to wait for, but it takes many lists to fill the device with them. */
+static bool has_many_short_lists(const struct device *device, const void *problem) {
+    const struct search_problem *search = problem;
+    size_t lists_per_unit = search->queries / larger(device->info.compute_units, 1);
+    return search->k ? search->k <= 128 && lists_per_unit >= 16 : lists_per_unit >= 32;
+}
+
+/* `steps` is the longest list that is sorted in local memory. */
+static const struct variant selects[] = {
+    {.name = "serial",
+     .source = "search/select.cl",
+     .geometry = {.group = 1, .steps = 256},
+     METRIC_FLAVORS_ONLY,
+     .suits = follows_serial_scan},
+    {.name = "warp",
+     .source = "search/select.cl",
+     .geometry = {.group = 32, .steps = 256},
+     .audience = FOR_GPUS,
+     METRIC_FLAVORS_ONLY,
+     .suits = has_many_short_lists},
+    {.name = "gpu",
+     .source = "search/select.cl",
+     .needs = {.local_bytes = 17 * KIB},
+     .geometry = {.group = 256, .steps = 2048},
+     .audience = FOR_GPUS,
+     METRIC_FLAVORS_ONLY},
+    {.name = "portable",
+     .source = "search/select.cl",
+     .geometry = {.group = 64, .steps = 512},
+     METRIC_FLAVORS_ONLY},
+};
+
+const struct operation search_select_helper = {"search-select", selects, COUNT_OF(selects),
+                                               .helps = &search_operation};
+
+static struct search_problem problem_of(const struct request *request, size_t queries) {
+    return (struct search_problem){.kernel = request->scoring.kernel,
+                                   .queries = queries,
+                                   .k = request->k,
+                                   .counts =
+                                       !request->keeps_hits && request->scoring.has_sure_bounds};
+}
+
+const struct program *choose_scan(const struct request *request, size_t queries) {
+    struct search_problem problem = problem_of(request, queries);
+    return job_choose(request->job, &search_operation, &problem);
+}
+
+const struct program *choose_first_scan(const struct request *request, const struct program *scan) {
+    /* Nearly every pair is then a hit, which is a tensor-core scan's slow case. */
+    if (!job_ok(request->job) || !scan->variant->tensor_cores)
+        return scan;
+    struct search_problem problem = problem_of(request, 1);
+    return job_helper(request->job, &search_first_scan_helper, &problem);
+}
+
+const struct program *choose_select(const struct request *request, const struct program *scan,
+                                    size_t queries) {
+    struct search_problem problem = problem_of(request, queries);
+    problem.is_serial = scan->geometry.group == 1;
+    return job_helper(request->job, &search_select_helper, &problem);
+}

@@ -1,0 +1,176 @@
+/* Making an index: of a caller's rows, of stored blocks, or of another with more or fewer rows.
+ * Each only edits the list of segments, and leaves the rest to `settle`. */
+#include "chain.h"
+#include "upkeep.h"
+
+#include <inttypes.h>
+
+static struct row_block label_rows(struct job *job, uint64_t first_row, const bitmill_rows *rows) {
+    if (!rows->ids)
+        return (struct row_block){.count = rows->count, .first_row = first_row};
+    struct labels labels = {0};
+    for (size_t i = 0; i < rows->count && job_ok(job); i++) {
+        if (!rows->ids[i])
+            REJECT(&job->error, "ids[%zu] is NULL; every row needs an id", i);
+        labels_expect(&labels, first_row + i, rows->ids[i]);
+    }
+    if (job_ok(job) && labels_open(&labels, &job->error))
+        for (size_t i = 0; i < rows->count; i++)
+            labels_append(&labels, first_row + i, rows->ids[i]);
+    return labels.block;
+}
+
+/* Rows in a buffer are tiled where they are if `stay_on_device`, and otherwise brought home. */
+static void point_at_rows(struct job *job, const struct row_format *format,
+                          const bitmill_rows *rows, bool stay_on_device, struct segment *segment) {
+    struct view buffer = {.buffer = rows->input.buffer, .offset = rows->input.offset};
+    segment->block.pitch = rows->row_bytes;
+    if (rows->input.host) {
+        segment->block.rows = (const char *)rows->input.host + rows->input.offset;
+    } else if (stay_on_device) {
+        segment->raw =
+            (struct raw_rows){.view = buffer, .count = rows->count, .pitch = rows->row_bytes};
+    } else {
+        size_t bytes = rows_extent(format, rows->count, rows->row_bytes);
+        char *copy = share_memory(&job->error, bytes, &segment->rows_owner);
+        job_receive(job, buffer, copy, bytes);
+        segment->block.rows = copy;
+        segment->tenure = OWNED;
+    }
+}
+
+static void append_rows(struct job *job, bitmill_index *index, const bitmill_rows *rows,
+                        enum tenure tenure) {
+    struct index_facts *facts = &index->facts;
+    /* The caller's wait list guards host memory too. */
+    if (rows->count == 0 || !job_reach_host(job))
+        return;
+    bool is_sure_to_fit = index->segment_count == 0 && !holds_vectors(&facts->format) &&
+                          tiled_bytes(&facts->format, rows->count) <= index->max_device_bytes;
+    struct segment segment = {.block = label_rows(job, facts->next_row, rows), .tenure = tenure};
+    point_at_rows(job, &facts->format, rows, is_sure_to_fit, &segment);
+    facts->next_row += rows->count;
+    index_append(job, index, segment);
+    settle(job, index);
+}
+
+static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
+    struct index_facts facts = {.has_ids = args->ids != NULL,
+                                .metadata = args->metadata,
+                                .rotation_seed = DEFAULT_ROTATION_SEED};
+    bitmill_rows rows = {
+        .count = args->rows, .input = args->input, .row_bytes = args->row_bytes, .ids = args->ids};
+    if (args->may_stream && args->input.buffer)
+        REJECT(&job->error, "may_stream is set; the input must then be host memory");
+    if (!job_ok(job) || !format_from_args(args, &facts.format, &job->error) ||
+        !admit_rows(job, &facts.format, "input", rows.input, rows.count, "row_bytes",
+                    &rows.row_bytes))
+        return NULL;
+    bitmill_index *index = index_begin(job, &facts, args->max_device_bytes);
+    if (!index)
+        return NULL;
+    size_t needed = tiled_bytes(&facts.format, rows.count);
+    if (needed > index->max_device_bytes && !args->may_stream)
+        fail(&job->error, BITMILL_OUT_OF_MEMORY,
+             "the index needs %zu bytes of the device and may take %zu; set may_stream", needed,
+             index->max_device_bytes);
+    else
+        append_rows(job, index, &rows, args->may_stream ? LENT : LENT_FOR_CALL);
+    return index;
+}
+
+bitmill_status bitmill_index_create(bitmill_context *context, const bitmill_index_args *args,
+                                    bitmill_index **index, const bitmill_call *call,
+                                    bitmill_error *error) {
+    struct job job;
+    bitmill_index_args own;
+    bitmill_index *made = NULL;
+    if (index_job_begin_with(&job, context, call, &own, sizeof own, args) &&
+        admit_handle(&job, index, "index"))
+        made = create(&job, &own);
+    return index_job_end(&job, made, index, error);
+}
+
+/* An index that never had a row takes rows with ids or without. */
+static bool admit_ids(struct job *job, const struct index_facts *facts, const bitmill_rows *rows) {
+    if (rows->count == 0 || facts->next_row == 0 || facts->has_ids == (rows->ids != NULL))
+        return true;
+    return REJECT(&job->error, "ids is %s, but the index's rows have %s; all need one, or none",
+                  rows->ids ? "set" : "NULL", facts->has_ids ? "ids" : "none");
+}
+
+bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *index,
+                                 const bitmill_rows *rows, bitmill_index **changed,
+                                 const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    bitmill_rows own;
+    bitmill_index *made = NULL;
+    if (index_job_begin(&job, context, call) && admit_handle(&job, changed, "changed") &&
+        job_admit_index(&job, index) && import_struct(&own, sizeof own, rows, "rows", &job.error) &&
+        admit_ids(&job, &index->facts, &own) &&
+        admit_rows(&job, &index->facts.format, "input", own.input, own.count, "row_bytes",
+                   &own.row_bytes))
+        made = index_copy(&job, index);
+    if (made && own.count > 0) {
+        made->facts.has_ids = own.ids != NULL;
+        append_rows(&job, made, &own, LENT_FOR_CALL);
+    }
+    return index_job_end(&job, made, changed, error);
+}
+
+void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows, size_t count,
+               bitmill_index *changed) {
+    struct row_place place;
+    for (size_t i = 0; i < count && locate_listed_row(index, rows, i, &place, &job->error); i++) {
+        struct mask *old = index->segments[place.segment].mask;
+        struct segment *segment = &changed->segments[place.segment];
+        if (segment->mask == old) {
+            segment->mask = mask_copy(&job->error, old, 0, segment->block.count);
+            shared_release(mask_owner(old));
+        }
+        if (!segment->mask)
+            return;
+        mask_set(segment->mask, place.ordinal, false);
+    }
+}
+
+static bitmill_index *remove_rows(struct job *job, const bitmill_index *index, const uint64_t *rows,
+                                  size_t count) {
+    bitmill_index *changed = index_copy(job, index);
+    if (changed) {
+        mask_rows(job, index, rows, count, changed);
+        settle(job, changed);
+    }
+    return changed;
+}
+
+bitmill_status bitmill_index_remove(bitmill_context *context, const bitmill_index *index,
+                                    const uint64_t *rows, size_t count, bitmill_index **changed,
+                                    const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    bitmill_index *made = NULL;
+    if (index_job_begin(&job, context, call) && admit_handle(&job, changed, "changed") &&
+        job_admit_index(&job, index))
+        made = remove_rows(&job, index, rows, count);
+    return index_job_end(&job, made, changed, error);
+}
+
+bitmill_index *index_from_blocks(struct job *job, const struct index_facts *facts,
+                                 const struct row_block *blocks, size_t block_count,
+                                 const uint64_t *removed, size_t removed_count,
+                                 size_t max_device_bytes) {
+    bitmill_index *whole = index_begin(job, facts, max_device_bytes);
+    for (size_t i = 0; whole && i < block_count; i++) {
+        struct segment segment = {
+            .block = blocks[i], .tenure = LENT, .rows_owner = blocks[i].owner};
+        if (blocks[i].count > 0)
+            index_append(job, whole, segment_retain(&segment));
+    }
+    bitmill_index *index = job_ok(job) ? remove_rows(job, whole, removed, removed_count) : NULL;
+    bitmill_index_destroy(whole);
+    if (job_ok(job))
+        return index;
+    job_wait(job); /* kernels may be reading the blocks */
+    bitmill_index_destroy(index);
+    return NULL;
+}

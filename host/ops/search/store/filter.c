@@ -1,0 +1,90 @@
+/* A filter is its index with all other rows masked. A scan learns that a row is dead only after its
+ * product has passed the bound, so where many are, the filter takes a copy of the live ones. */
+#include "upkeep.h"
+
+#include <stdlib.h>
+
+enum {
+    /* Even if every dead row were nearer than every live one, so few would cost little. */
+    TOLERATED_DEAD_SHARE = 64,
+
+    ALLOWANCE_SHARE = 4 /* of the index's max_device_bytes */
+};
+
+static void mask_all_but(struct job *job, const bitmill_filter_args *args, bitmill_index *rows) {
+    for (struct segment *s = rows->segments; s < rows->segments + rows->segment_count; s++) {
+        shared_release(mask_owner(s->mask));
+        s->mask = mask_of_none(&job->error, s->block.count);
+    }
+    struct row_place place;
+    for (size_t i = 0; i < args->count && job_ok(job); i++)
+        if (locate_listed_row(args->index, args->rows, i, &place, &job->error))
+            mask_set(rows->segments[place.segment].mask, place.ordinal, true);
+}
+
+static size_t copy_bytes(const struct row_format *format, size_t rows) {
+    return tiled_bytes(format, rows) + (holds_vectors(format) ? raw_bytes(format, rows) : 0);
+}
+
+static void copy_sparse_segments(struct job *job, const bitmill_index *source,
+                                 bitmill_index *rows) {
+    const struct row_format *format = &rows->facts.format;
+    size_t allowance = rows->max_device_bytes / ALLOWANCE_SHARE, left = allowance;
+    size_t count = 0, shared_bytes = 0;
+    struct segment *old = index_take_segments(rows, &count);
+    for (size_t i = 0; i < count; i++) {
+        size_t live = live_rows(&old[i]), dead = live_rows(&source->segments[i]) - live;
+        bool copies =
+            dead * TOLERATED_DEAD_SHARE > old[i].block.count && copy_bytes(format, live) <= left;
+        if (live > 0 && copies && job_poll(job)) {
+            left -= copy_bytes(format, live);
+            index_append(job, rows, join_segments(job, format, &old[i], 1, false));
+        } else if (live > 0) {
+            shared_bytes += resident_bytes(format, &old[i]);
+            index_append(job, rows, segment_retain(&old[i]));
+        }
+        segment_release(&old[i]);
+    }
+    free(old);
+    place_segments(job, rows, shared_bytes + allowance, true);
+}
+
+static bitmill_filter *create(struct job *job, const bitmill_filter_args *args) {
+    bitmill_filter *filter = allocate(&job->error, 1, sizeof *filter);
+    if (!filter)
+        return NULL;
+    filter->source_serial = args->index->serial;
+    filter->rows = index_copy(job, args->index);
+    if (!filter->rows)
+        return filter;
+    if (args->except)
+        mask_rows(job, args->index, args->rows, args->count, filter->rows);
+    else
+        mask_all_but(job, args, filter->rows);
+    if (job_ok(job))
+        copy_sparse_segments(job, args->index, filter->rows);
+    return filter;
+}
+
+bitmill_status bitmill_filter_create(bitmill_context *context, const bitmill_filter_args *args,
+                                     bitmill_filter **filter, const bitmill_call *call,
+                                     bitmill_error *error) {
+    struct job job;
+    bitmill_filter_args own;
+    bitmill_filter *made = NULL;
+    if (index_job_begin_with(&job, context, call, &own, sizeof own, args) &&
+        admit_handle(&job, filter, "filter") && job_admit_index(&job, own.index))
+        made = create(&job, &own);
+    bitmill_status status = job_end(&job, error);
+    if (status != BITMILL_OK)
+        bitmill_filter_destroy(made);
+    if (filter)
+        *filter = status == BITMILL_OK ? made : NULL;
+    return status;
+}
+
+void bitmill_filter_destroy(bitmill_filter *filter) {
+    if (filter)
+        bitmill_index_destroy(filter->rows);
+    free(filter);
+}

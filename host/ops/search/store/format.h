@@ -1,0 +1,59 @@
+/* What an index's rows are made of, and the other facts that hold for all of its segments. */
+#ifndef SEARCH_STORE_FORMAT_H
+#define SEARCH_STORE_FORMAT_H
+
+#include "operands.h"
+
+#include <bitmill/index.h>
+
+struct row_format {
+    bitmill_element element;
+    size_t length; /* in bits or in dimensions */
+    bool high_bit_first;
+    bitmill_metric metric;
+    size_t code_bits; /* 0 for bits, else 8 or 1 */
+};
+
+#define DEFAULT_ROTATION_SEED 0
+
+struct index_facts {
+    struct row_format format;
+    bool has_ids;
+    uint64_t next_row;
+    const char *metadata;
+
+    /* What vectors are coded against. One-bit codes need the same for ever, to give the same
+     * hits. */
+    uint64_t rotation_seed;
+    const float *centre; /* `length` floats; NULL until the index has had rows */
+};
+
+static inline bool holds_vectors(const struct row_format *format) {
+    return format->element != BITMILL_ELEMENT_BIT;
+}
+
+/* Of one element of a vector; 0 for a value that is no such element. */
+size_t element_bytes(bitmill_element element);
+
+size_t row_bytes_of(const struct row_format *format);
+
+/* The bits of a row's last byte that count. */
+unsigned last_byte_mask(const struct row_format *format);
+
+/* Checks the fields of `args` that describe a row, and fills `format`. */
+bool format_from_args(const bitmill_index_args *args, struct row_format *format,
+                      bitmill_error *error);
+
+/* Fills the fields of `info` that the format decides. */
+void describe_format(const struct row_format *format, bitmill_index_info *info);
+
+/* Checks a caller's rows and their pitch, which it settles if that was left 0. */
+bool admit_rows(struct job *job, const struct row_format *format, const char *name,
+                bitmill_input input, size_t count, const char *pitch_name, size_t *pitch);
+
+/* The bytes from the start of the first of `count` rows to the end of the last. */
+static inline size_t rows_extent(const struct row_format *format, size_t count, size_t pitch) {
+    return count ? size_sum(size_product(count - 1, pitch), row_bytes_of(format)) : 0;
+}
+
+#endif

@@ -1,0 +1,82 @@
+/* The inside of an index: a list of segments by rising row number, which never changes once the
+ * call that made it has ended. */
+#ifndef SEARCH_STORE_INDEX_H
+#define SEARCH_STORE_INDEX_H
+
+#include "segment.h"
+
+struct bitmill_index {
+    cl_context opencl;
+    uint64_t serial; /* no two indexes have the same */
+    struct index_facts facts;
+    size_t max_device_bytes;
+    size_t segment_count, segment_room;
+    struct segment *segments;
+};
+
+/* The rows that pass, as an index of their own. */
+struct bitmill_filter {
+    uint64_t source_serial;
+    bitmill_index *rows;
+};
+
+/* Begins a job that blocks and takes no variant, with a struct of arguments or without. */
+bool index_job_begin_with(struct job *job, bitmill_context *context, const bitmill_call *call,
+                          void *args, size_t args_bytes, const void *callers_args);
+bool index_job_begin(struct job *job, bitmill_context *context, const bitmill_call *call);
+
+/* Ends such a job, and hands `made` to the caller, or destroys it if the job failed. */
+bitmill_status index_job_end(struct job *job, bitmill_index *made, bitmill_index **handle,
+                             bitmill_error *error);
+
+/* Checks that an index is given, and is of the job's context. */
+bool job_admit_index(struct job *job, const bitmill_index *index);
+
+/* Checks that the caller gave a place for a new handle. */
+bool admit_handle(struct job *job, const void *handle, const char *name);
+
+/* An index with a copy of the facts and no segments. NULL on failure, as for the next. */
+bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
+                           size_t max_device_bytes);
+
+/* A new index that shares all the segments of another. */
+bitmill_index *index_copy(struct job *job, const bitmill_index *index);
+
+/* Takes over the segment's references, even if it fails. */
+void index_append(struct job *job, bitmill_index *index, struct segment segment);
+
+/* Empties the index, and returns its segments for the caller to release and free. */
+struct segment *index_take_segments(bitmill_index *index, size_t *count);
+
+uint64_t index_live_rows(const bitmill_index *index);
+
+/* Where a row is stored. */
+struct row_place {
+    size_t segment, ordinal;
+};
+
+/* False if the index has no such live row. */
+bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *place);
+
+/* The same for `rows[at]`, of a caller's list. It records why not. */
+bool locate_listed_row(const bitmill_index *index, const uint64_t *rows, size_t at,
+                       struct row_place *place, bitmill_error *error);
+
+/* Marks rows dead in `changed`, which is a fresh copy of `index`. */
+void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows, size_t count,
+               bitmill_index *changed);
+
+/* Makes an index of blocks of any size and number, without the `removed` rows, each of which must
+ * be in a block. It retains the blocks' owners, and streams from the blocks what does not fit in
+ * `max_device_bytes`, for which 0 is the default. NULL on failure. */
+bitmill_index *index_from_blocks(struct job *job, const struct index_facts *facts,
+                                 const struct row_block *blocks, size_t block_count,
+                                 const uint64_t *removed, size_t removed_count,
+                                 size_t max_device_bytes);
+
+/* Hands over the live rows by rising number, side by side, in blocks of at most 64 MiB that last
+ * until `take` returns. `take` records its own failure in the job. */
+void index_export(struct job *job, const bitmill_index *index,
+                  void (*take)(void *user, const struct row_block *block), void *user);
+
+#endif

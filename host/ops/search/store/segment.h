@@ -1,0 +1,116 @@
+/* A segment: some of an index's rows, with all that a search needs of them.
+ *
+ * It is a value that holds references to memory which never changes, so indexes share segments by
+ * copying and retaining them. Its rows may lie in up to three forms:
+ *
+ *     block.rows   as given, on the host      unless the device has them
+ *     raw          as given, on the device    vectors that fit; bits only until they are tiled
+ *     tiled        as scans read them         unless the segment streams in every search */
+#ifndef SEARCH_STORE_SEGMENT_H
+#define SEARCH_STORE_SEGMENT_H
+
+#include "block.h"
+#include "format.h"
+#include "mask.h"
+#include "packed.h"
+
+enum {
+    TILE_ROWS = PANEL_LINES,
+    SCALE_BYTES = 2 * sizeof(float)
+};
+
+/* Rows in the caller's layout, on the device. */
+struct raw_rows {
+    struct view view;
+    size_t count, pitch;
+    struct view scales; /* for cosine: the two floats that make each row a unit vector */
+};
+
+static inline struct raw_rows raw_slice(struct raw_rows raw, size_t first, size_t count) {
+    return (struct raw_rows){.view = view_at(raw.view, first * raw.pitch),
+                             .count = count,
+                             .pitch = raw.pitch,
+                             .scales = view_at(raw.scales, first * SCALE_BYTES)};
+}
+
+/* Live rows that were sorted so that neighbours are alike, and packed (cl/lib/packed.cl). A row's
+ * place in that order is its position. */
+struct tiled_rows {
+    struct packed packed;
+    struct view ordinals;  /* by position */
+    struct view positions; /* by ordinal, for reading rows of bits back */
+    struct view terms;     /* by position, for metrics that need more than a sum of each row */
+    struct view tiles;     /* four words for each, from which the metric finds its bound */
+};
+
+/* Whose memory `block.rows` is. */
+enum tenure {
+    OWNED,
+    LENT,          /* a mapped file's, or a caller's who promised to keep it */
+    LENT_FOR_CALL, /* a caller's who did not */
+};
+
+struct segment {
+    struct row_block block; /* whose owner answers for the numbers and ids */
+    struct mask *mask;
+
+    enum tenure tenure;
+    struct raw_rows raw;
+    struct tiled_rows tiled;
+    struct shared *rows_owner, *raw_owner, *tiled_owner;
+};
+
+/* A range of ordinals, or a list of `count` of them. */
+struct selection {
+    size_t first, count;
+    const uint32_t *ordinals;
+};
+
+static inline size_t live_rows(const struct segment *segment) {
+    return segment->mask ? segment->mask->live_count : segment->block.count;
+}
+
+static inline bool is_resident(const struct segment *segment) {
+    return segment->tiled_owner != NULL;
+}
+
+static inline size_t tile_count(const struct tiled_rows *tiled) {
+    return divide_up(tiled->packed.lines, TILE_ROWS);
+}
+
+struct segment segment_retain(const struct segment *segment);
+
+/* Leaves it zero, which may be released again. */
+void segment_release(struct segment *segment);
+
+/* Each gives up one form of the rows. */
+void drop_host_rows(struct segment *segment);
+void drop_raw_rows(struct segment *segment);
+void drop_tiled_rows(struct segment *segment);
+
+/* Part of a segment that is not resident. `first` is a multiple of MASK_WORD_BITS. */
+struct segment segment_slice(struct job *job, const struct segment *segment, size_t first,
+                             size_t count);
+
+/* The device memory of `count` raw rows, and that memory as a new segment's own. */
+size_t raw_bytes(const struct row_format *format, size_t count);
+void allocate_raw_rows(struct job *job, const struct row_format *format, struct segment *segment);
+
+/* Copies rows side by side to the host, from wherever they are. Blocks. */
+void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
+               struct selection selection, char *to);
+
+/* The same to the device, from a segment whose rows are there. */
+void copy_rows_on_device(struct job *job, const struct row_format *format,
+                         const struct segment *segment, struct selection selection,
+                         struct raw_rows to);
+
+/* Gives a segment its own copy of its rows on the host. */
+void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment);
+
+/* One new segment, not yet tiled, with the live rows of several. They are on the device if all the
+ * sources' were, and otherwise on the host. */
+struct segment join_segments(struct job *job, const struct row_format *format,
+                             const struct segment *sources, size_t count, bool keeps_ids);
+
+#endif
