@@ -149,7 +149,8 @@ struct device device_read(cl_device_id id) {
     read_nvidia_extras(id, &device, &fault);
 
     device.cannot_work = fault.status != BITMILL_OK;
-    if (strstr(device.info.name, "llvmpipe"))
+    device.cuts_loops = strstr(device.info.name, "llvmpipe") != NULL;
+    if (device.cuts_loops)
         fail(&fault, BITMILL_NO_DEVICE,
              "llvmpipe ends long loops early, so large problems give wrong results; PoCL runs "
              "them on the CPU");

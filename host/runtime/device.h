@@ -17,6 +17,7 @@ struct device {
     bool has_watchdog;     /* or may have: it ends launches that last for seconds */
     bool keeps_subnormals; /* in fp32; otherwise it may flush them to zero */
     bool has_fma;          /* for fp32, in hardware; otherwise fma() is right but slow */
+    bool cuts_loops;       /* it ends a work-item's loops after 65,535 turns */
     bool cannot_work;      /* not even if the user names it; `info.problem` says why */
     bool portable;         /* the user allows no vendor code */
 };

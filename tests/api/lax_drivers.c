@@ -103,6 +103,8 @@ static void multiply_skewed(const char *variant, size_t m) {
 }
 
 TEST(matrices_may_be_aligned_only_to_their_floats) {
+    if (device.problem[0])
+        skip(); /* llvmpipe, which cannot run most of these variants */
     multiply_skewed("gpu-small", 64);
     multiply_skewed("gpu-vector", 1);
     multiply_skewed("cpu", 64);

@@ -152,8 +152,16 @@ TEST(a_named_variant_runs_or_says_why_not) {
     assert_not_named(device, "tiled", BITMILL_UNSUPPORTED, "256 work-items; the device allows 64");
 }
 
+TEST(a_cpu_that_ends_long_loops_gets_variants_with_short_ones) {
+    struct device llvmpipe = pocl_cpu();
+    llvmpipe.cuts_loops = true;
+    assert_streams_take(&llvmpipe, "portable");
+    assert_int_equal(sgemm_audience(&llvmpipe), FOR_ANY_DEVICE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_cpu_that_ends_long_loops_gets_variants_with_short_ones),
         cmocka_unit_test(nvidia_gets_ptx_from_pascal_to_blackwell),
         cmocka_unit_test(no_card_gets_instructions_newer_than_itself),
         cmocka_unit_test(other_drivers_get_no_ptx_even_on_an_nvidia_card),
