@@ -8,6 +8,7 @@
 #include <bitmill/context.h>
 #include <bitmill/igemm.h>
 #include <bitmill/index.h>
+#include <bitmill/index_file.h>
 #include <bitmill/popcount.h>
 #include <bitmill/search.h>
 #include <bitmill/sgemm.h>

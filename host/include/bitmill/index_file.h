@@ -1,0 +1,152 @@
+/* Index files: an index on disk, the same for every device. docs/index-files.md has the format.
+ *
+ * A change that fails, is cancelled or is killed leaves the old index or the new one, and one that
+ * succeeds is on the disk. Writers take turns, in one process or in many. Readers take no turn, and
+ * go on seeing the index as it was when they opened it.
+ *
+ * A file that is damaged, cut short or from a later version is BITMILL_BAD_FILE. After
+ * BITMILL_IO_FAILED, errno says why. Every call here blocks. Those without a context need no
+ * device, and use nothing of `call` but `on_progress` and `user`. */
+#ifndef BITMILL_INDEX_FILE_H
+#define BITMILL_INDEX_FILE_H
+
+#include <bitmill/index.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* The first eight bytes of every index file. */
+#define BITMILL_INDEX_FILE_MAGIC "\211BMX\r\n\032\n"
+
+/* An index file as it was at one moment, mapped into memory. Threads may share it. */
+typedef struct bitmill_index_file bitmill_index_file;
+
+/* Writes the live rows, with their numbers and ids. A file at `path` is replaced, with whatever
+ * was added to it meanwhile. Its permissions stay, and so does a symbolic link to it. */
+BITMILL_API bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,
+                                              const char *path, const bitmill_call *call,
+                                              bitmill_error *error);
+
+/* Set `path` or `file`, not both. */
+typedef struct bitmill_index_load_args {
+    size_t struct_size;
+    const char *path;
+    const bitmill_index_file *file; /* which may be closed as soon as the call returns */
+
+    /* As in bitmill_index_args. Rows that do not fit stream from the file. */
+    size_t max_device_bytes;
+} bitmill_index_load_args;
+
+/* The index keeps the file mapped. The calls here may change or replace the file meanwhile, and it
+ * may be renamed or deleted, but nothing else may write into it. */
+BITMILL_API bitmill_status bitmill_index_load(bitmill_context *context,
+                                              const bitmill_index_load_args *args,
+                                              bitmill_index **index, const bitmill_call *call,
+                                              bitmill_error *error);
+
+typedef struct bitmill_index_file_open_args {
+    size_t struct_size;
+
+    /* Here and below: do not read all of the file to check it, which takes time if it is large.
+     * Damage to its rows then shows only when it is loaded or compacted. */
+    bool skip_checksum;
+
+    const char *path;
+} bitmill_index_file_open_args;
+
+/* Leaves `*file` NULL on failure. */
+BITMILL_API bitmill_status bitmill_index_file_open(const bitmill_index_file_open_args *args,
+                                                   bitmill_index_file **file,
+                                                   const bitmill_call *call, bitmill_error *error);
+
+/* NULL is ignored. */
+BITMILL_API void bitmill_index_file_close(bitmill_index_file *file);
+
+/* Set `struct_size`; the library fills in the rest. */
+typedef struct bitmill_index_file_info {
+    size_t struct_size;
+    uint64_t version; /* of the format */
+    uint64_t bytes;
+    uint64_t removed_rows; /* those that the file still holds, until it is compacted */
+} bitmill_index_file_info;
+
+/* Either result may be NULL. `index->metadata` lasts until the file is closed. */
+BITMILL_API bitmill_status bitmill_index_file_describe(const bitmill_index_file *file,
+                                                       bitmill_index_info *index,
+                                                       bitmill_index_file_info *info,
+                                                       bitmill_error *error);
+
+/* Shows `on_rows` the live rows where they lie, by rising number. Each call has `count` rows side
+ * by side, numbered on from `first_row`, which last until the file is closed. Return false to stop. */
+BITMILL_API void bitmill_index_file_visit(const bitmill_index_file *file,
+                                          bool (*on_rows)(void *user, uint64_t first_row,
+                                                          const void *rows, size_t count),
+                                          void *user);
+
+/* Here and below, rows are in host memory. */
+typedef struct bitmill_index_file_create_args {
+    size_t struct_size;
+    const char *path; /* which is replaced as by bitmill_index_save */
+
+    /* What the index is, and its first rows if any. Its settings for the device are ignored. */
+    const bitmill_index_args *index;
+
+    /* Optional: more rows, in order. */
+    const bitmill_rows *const *batches;
+    size_t batch_count;
+} bitmill_index_file_create_args;
+
+BITMILL_API bitmill_status bitmill_index_file_create(const bitmill_index_file_create_args *args,
+                                                     const bitmill_call *call,
+                                                     bitmill_error *error);
+
+typedef struct bitmill_index_file_add_args {
+    size_t struct_size;
+    const char *path;
+
+    /* What the rows are, as in bitmill_index_args. A file of any other rows is refused. */
+    bitmill_element element;
+    bool high_bit_first;
+    bool skip_checksum;
+    size_t bits, dimensions;
+
+    const bitmill_rows *const *batches; /* all are added, or none */
+    size_t batch_count;
+
+    uint64_t *first_row; /* optional: receives the number of the first new row */
+} bitmill_index_file_add_args;
+
+/* Appends to the file. This call and the next also compact it, once that is worth its cost. */
+BITMILL_API bitmill_status bitmill_index_file_add(const bitmill_index_file_add_args *args,
+                                                  const bitmill_call *call, bitmill_error *error);
+
+/* An id stands for every row that has it. A number or an id that no live row has is
+ * BITMILL_INVALID_ARGUMENT, and nothing is removed. */
+typedef struct bitmill_index_file_remove_args {
+    size_t struct_size;
+    const char *path;
+    bool skip_checksum;
+
+    /* Set either or both. They may be in any order, and repeat. */
+    const uint64_t *rows;
+    size_t row_count;
+    const char *const *ids;
+    size_t id_count;
+
+    uint64_t *removed; /* optional: receives how many rows went */
+} bitmill_index_file_remove_args;
+
+BITMILL_API bitmill_status bitmill_index_file_remove(const bitmill_index_file_remove_args *args,
+                                                     const bitmill_call *call,
+                                                     bitmill_error *error);
+
+/* Replaces the file with one that holds only its live rows, under the same numbers. It needs room
+ * for both. */
+BITMILL_API bitmill_status bitmill_index_file_compact(const char *path, const bitmill_call *call,
+                                                      bitmill_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
