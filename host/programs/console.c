@@ -74,8 +74,9 @@ void verbose_note(const char *format, ...) {
 }
 
 enum exit_status exit_status_for(bitmill_status status) {
-    return status == BITMILL_INVALID_ARGUMENT || status == BITMILL_UNSUPPORTED ? EXIT_USAGE
-                                                                               : EXIT_DEVICE;
+    bool is_about_a_file = status == BITMILL_BAD_FILE || status == BITMILL_IO_FAILED;
+    bool is_about_usage = status == BITMILL_INVALID_ARGUMENT || status == BITMILL_UNSUPPORTED;
+    return is_about_a_file || is_about_usage ? EXIT_USAGE : EXIT_DEVICE;
 }
 
 void require(bitmill_status status, const bitmill_error *error) {
@@ -104,4 +105,14 @@ void progress(const char *format, ...) {
     va_end(arguments);
     fprintf(stderr, "\r\033[K%s", line);
     progress_is_shown = true;
+}
+
+static bool show_fraction(void *activity, double fraction) {
+    progress("%s: %.0f%%", (const char *)activity, 100 * fraction);
+    return true;
+}
+
+bitmill_call call_with_progress(const char *activity) {
+    return (bitmill_call){
+        .struct_size = sizeof(bitmill_call), .on_progress = show_fraction, .user = (void *)activity};
 }

@@ -4,7 +4,7 @@
 
 #include "basics.h"
 
-#include <bitmill/status.h>
+#include <bitmill/call.h>
 
 enum exit_status {
     EXIT_DONE = 0,
@@ -45,5 +45,8 @@ void verbose_note(const char *format, ...) PRINTF_LIKE(1, 2);
 /* A line that the next one replaces, shown only on a terminal and once work has taken a while. */
 void progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress_clear(void);
+
+/* Settings for a library call that show its progress, as "`activity`: 40%". */
+bitmill_call call_with_progress(const char *activity);
 
 #endif

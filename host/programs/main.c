@@ -12,6 +12,7 @@ static const struct command *const commands[] = {
     &bsmad_command,
     &matmul_command,
     &search_command,
+    &index_command,
     &bandwidth_command,
     &check_command,
     &bench_command,

@@ -27,7 +27,7 @@ const char *option_name(enum option_id id) {
     return table[id].name;
 }
 
-static bool is_among(enum option_id id, const enum option_id *list) {
+bool is_among(enum option_id id, const enum option_id *list) {
     while (*list && *list != id)
         list++;
     return *list == id;

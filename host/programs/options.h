@@ -32,8 +32,8 @@
     X(ACCUM, "accum", 0, "A", "the digits that are added to (default 0)") \
     X(TRANSA, "transa", 0, NULL, "transpose A") \
     X(TRANSB, "transb", 0, NULL, "transpose B") \
-    X(ALPHA, "alpha", 0, "X", "scale the product") \
-    X(BETA, "beta", 0, "X", "scale the matrix that is added") \
+    X(ALPHA, "alpha", 0, "X", "scale the product; for Tversky, weigh bits that only the query has") \
+    X(BETA, "beta", 0, "X", "scale the added matrix; for Tversky, weigh bits that only the row has") \
     X(ADD, "add", 0, "C", "add this matrix, times --beta or else 1") \
     X(MATH, "math", 0, "fma|split", "multiply in fp32, or allow three faster TF32 products") \
     X(PACKED, "packed", 0, NULL, "the files hold eight elements in each byte") \
@@ -42,9 +42,18 @@
     X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
     X(B_TYPE, "b-type", 0, "T", "B's integer type") \
     X(K, "k-nearest", 'k', "N", "the most hits for a query (default 10, or all within a cutoff)") \
-    X(METRIC, "metric", 0, "hamming|tanimoto", "how rows are scored") \
-    X(RADIUS, "radius", 0, "R", "the greatest Hamming distance that is a hit") \
-    X(THRESHOLD, "threshold", 0, "T", "the least Tanimoto similarity that is a hit, such as 0.7") \
+    X(METRIC, "metric", 0, "hamming|tanimoto|dice|tversky|cosine|dot|l2", "how rows are scored") \
+    X(RADIUS, "radius", 0, "R", "the greatest Hamming or l2 distance that is a hit") \
+    X(THRESHOLD, "threshold", 0, "T", "the least similarity that is a hit, such as 0.7") \
+    X(EXCLUSIVE, "exclusive", 0, NULL, "a score that equals the cutoff is no hit") \
+    X(CODE_BITS, "code-bits", 0, "8|1", "scan vectors as bytes, exactly, or as bits, which can miss hits") \
+    X(CANDIDATES, "candidates", 0, "N", "with --code-bits 1, the rows to score (default 10 k, at least 100)") \
+    X(DEVICE_MEMORY, "device-memory", 0, "BYTES", "the most that the rows may take there; the rest streams") \
+    X(IDS, "ids", 0, "FILE", "an id for each row, one to a line") \
+    X(QUERY_ID, "query-id", 0, "NAME", "the database's row of this name is a query; may be repeated") \
+    X(ONLY, "only", 0, "NAMES", "only the rows that this file names can be hits") \
+    X(EXCEPT, "except", 0, "NAMES", "the rows that this file names are no hits") \
+    X(SKIP_CHECKSUM, "skip-checksum", 0, NULL, "do not read the whole index to check it first") \
     X(COUNT, "count", 0, NULL, "only how many hits each query has") \
     X(ALL_PAIRS, "all-pairs", 0, NULL, "search the rows against each other, in place of queries") \
     X(UNIQUE_PAIRS, "unique-pairs", 0, NULL, "among all pairs, only those with query < target") \
@@ -104,6 +113,9 @@ void options_free(struct options *options);
 void print_help(const struct command *command, const struct command *const *commands);
 
 const char *option_name(enum option_id id);
+
+/* The list ends in NO_OPTION. */
+bool is_among(enum option_id id, const enum option_id *list);
 
 static inline bool is_set(const struct options *options, enum option_id id) {
     return options->values[id] != NULL;

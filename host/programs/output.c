@@ -54,6 +54,13 @@ void output_spare(int descriptor) {
         input_count += S_ISREG(inputs[input_count].st_mode);
 }
 
+void output_spare_path(const char *path) {
+    if (!strcmp(path, "-"))
+        output_spare(STDIN_FILENO);
+    else if (input_count < COUNT_OF(inputs) && stat(path, &inputs[input_count]) == 0)
+        input_count += S_ISREG(inputs[input_count].st_mode);
+}
+
 /* By identity, not by name: links and redirections lead to the same file too. */
 static void refuse_input(const char *name, const struct stat *output) {
     for (size_t i = 0; i < input_count; i++)

@@ -13,6 +13,7 @@ struct output {
 
 /* Marks an open file as an input, which no output that is opened later may replace. */
 void output_spare(int descriptor);
+void output_spare_path(const char *path);
 
 /* NULL and "-" are standard output. Like the rest, ends the program on failure. */
 struct output output_open(const char *path);

@@ -24,6 +24,14 @@ const char *required_option(const struct options *options, enum option_id id) {
     return options->values[id];
 }
 
+const char *sole_value(const struct options *options, enum option_id id) {
+    size_t position = 0;
+    const char *value = next_value(options, id, &position);
+    if (next_value(options, id, &position))
+        quit(EXIT_USAGE, "--%s is given twice; give it once", option_name(id));
+    return value;
+}
+
 void forbid_option(const struct options *options, enum option_id id, const char *why) {
     if (is_set(options, id))
         quit(EXIT_USAGE, "--%s %s", option_name(id), why);

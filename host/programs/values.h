@@ -9,6 +9,9 @@
 
 const char *required_option(const struct options *options, enum option_id id);
 
+/* NULL if it is not set. It may not be repeated. */
+const char *sole_value(const struct options *options, enum option_id id);
+
 /* Refuses `id` if it is set: "--NAME `why`". */
 void forbid_option(const struct options *options, enum option_id id, const char *why);
 

@@ -1,20 +1,26 @@
 #include "commands.h"
 #include "console.h"
-#include "reports/text.h"
-#include "runner.h"
-#include "search/agreement.h"
+#include "search/audit.h"
 #include "search/criteria.h"
+#include "search/database.h"
 #include "search/listing.h"
+#include "search/vectors.h"
 #include "values.h"
 
 #include <stdlib.h>
 
+/* Where the device computes in the host's memory, copying the rows to fresh pages costs more than
+ * a few queries do. So they stream instead, through a buffer that stays in the cache. */
+#define FEW_QUERIES 4096
+#define STREAMING_BYTES (32 * MIB)
+
 struct search {
+    struct collection database, given;
+    struct collection *queries; /* the database, for all pairs */
+    bitmill_search_args args;
     struct runner runner;
     struct listing listing;
-    bitmill_index_args rows;
-    bitmill_search_args args;
-    size_t query_count, next_to_verify;
+    struct audit audit;
 };
 
 static void check_options(const struct options *options) {
@@ -23,124 +29,183 @@ static void check_options(const struct options *options) {
         quit(EXIT_USAGE,
              "search needs a database and at most one file of queries, but was given %zu files",
              files);
-    if (files == 2)
+    if (files == 2) {
         forbid_option(options, OPTION_QUERY, "cannot go with a file of queries");
-    else
+        forbid_option(options, OPTION_QUERY_ID, "cannot go with a file of queries");
+    } else {
         forbid_option(options, OPTION_QUERY_ENCODING, "needs a file of queries");
-    if (files == 2 || is_set(options, OPTION_QUERY))
+    }
+    if (is_set(options, OPTION_QUERY))
+        forbid_option(options, OPTION_QUERY_ID, "cannot go with --query");
+    if (files == 2 || is_set(options, OPTION_QUERY) || is_set(options, OPTION_QUERY_ID))
         forbid_option(options, OPTION_UNIQUE_PAIRS, "is for a search without queries");
-    check_listing_options(options, read_criteria(options, BITMILL_HAMMING).k);
+    if (is_set(options, OPTION_METRIC)) /* then no file need be read to refuse the rest */
+        read_criteria(options, BITMILL_HAMMING);
+    check_listing_options(options, k_option(options));
 }
 
-/* Queries come in order, and as many of them are compared as the budget allows. */
-static void verify_query(struct search *search, size_t query, const bitmill_hit *hits,
-                         size_t count) {
-    struct comparison *comparison = &search->runner.comparison;
-    if (!search->runner.verifies || query != search->next_to_verify)
+static void check_codes(const struct options *options, const struct search *search) {
+    if (search->database.code_bits != 1) {
+        forbid_option(options, OPTION_CANDIDATES, "is for --code-bits 1; this search is exact");
         return;
-    compare_search(&search->rows, &search->args, query, hits, count, comparison);
-    runner_judge(&search->runner, 0);
-    search->next_to_verify = next_sample(comparison, query, search->query_count,
-                                         affordable_queries(&search->rows, comparison));
+    }
+    forbid_option(options, OPTION_COUNT, "needs an exact search, and codes of one bit can miss hits");
+    if (search->args.k == 0)
+        quit(EXIT_USAGE, "with codes of one bit, a cutoff needs -k too: only so many rows are scored");
 }
 
-static bool on_hits(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
-    struct search *search = user;
-    verify_query(search, query, hits, count);
-    list_hits(&search->listing, query, hits, count);
+/* They are read once the database is on the device, which is after the outputs are opened. */
+static void spare_files_of(const struct options *options, enum option_id id) {
+    size_t position = 0;
+    for (const char *path = NULL; (path = next_value(options, id, &position));)
+        output_spare_path(path);
+}
+
+static void read_files(const struct options *options, struct search *search) {
+    search->database = load_database(options, options->operands[0]);
+    if (options->operand_count == 2)
+        search->given = load_collection(options->operands[1]);
+    else if (is_set(options, OPTION_QUERY))
+        search->given = typed_collection(options);
+    search->queries = search->given.name ? &search->given : &search->database;
+    settle_database(options, &search->database, search->queries);
+    search->args = read_criteria(options, search->database.metric);
+    check_codes(options, search);
+    spare_files_of(options, OPTION_ONLY);
+    spare_files_of(options, OPTION_EXCEPT);
+}
+
+static size_t device_memory(const struct options *options, const struct search *search) {
+    bool has_few_queries = is_set(options, OPTION_QUERY_ID) ||
+                           (search->given.name && search->given.rows <= FEW_QUERIES);
+    bool streams = has_few_queries && search->runner.device.unified_memory;
+    return size_option(options, OPTION_DEVICE_MEMORY, streams ? STREAMING_BYTES : 0);
+}
+
+static void choose_queries(const struct options *options, struct search *search) {
+    bitmill_search_args *args = &search->args;
+    if (is_set(options, OPTION_QUERY_ID)) {
+        struct row_list rows = rows_named_by(options, OPTION_QUERY_ID, &search->database);
+        search->given = rows_as_queries(&search->runner, &search->database, rows);
+        search->queries = &search->given;
+    }
+    if (search->queries == &search->database) {
+        args->all_pairs = true;
+        args->unique_pairs = is_set(options, OPTION_UNIQUE_PAIRS);
+    } else {
+        args->query_count = search->given.rows;
+        args->queries.host = search->given.data;
+        args->query_bytes = search->given.row_bytes;
+        args->query_element = search->given.element;
+    }
+}
+
+static bitmill_filter *make_filter(struct search *search, const struct selection *selection) {
+    bitmill_filter_args args = {.struct_size = sizeof args,
+                                .index = search->database.index,
+                                .except = selection->except,
+                                .rows = selection->list.rows,
+                                .count = selection->list.count};
+    struct runner *runner = &search->runner;
+    bitmill_filter *filter = NULL;
+    if (selection->is_set)
+        require(bitmill_filter_create(runner->context, &args, &filter, NULL, &runner->error),
+                &runner->error);
+    return filter;
+}
+
+static bool take_hits(struct search *search, uint64_t query, struct hit_list list) {
+    audit_query(&search->audit, query, list);
+    list_hits(&search->listing, query, list);
     if (search->listing.table.file != stdout)
-        progress("search: %zu of %zu queries", (size_t)query + 1, search->query_count);
+        progress("search: %zu of %zu queries", (size_t)query + 1, search->queries->next_row);
     return true;
 }
 
-static bitmill_index *build_index(struct search *search) {
-    struct runner *runner = &search->runner;
-    bitmill_index *index = NULL;
-    double start = wall_seconds();
-    require(bitmill_index_create(runner->context, &search->rows, &index, NULL, &runner->error),
-            &runner->error);
-    verbose_note("indexed %zu rows in %s; the device holds %s", search->rows.rows,
-                 format_seconds(wall_seconds() - start).text,
-                 format_bytes(bitmill_index_bytes(index)).text);
-    return index;
+static bool on_hits(void *search, uint64_t query, const bitmill_hit *hits, size_t count) {
+    return take_hits(search, query, (struct hit_list){.count = count, .hits = hits});
+}
+
+static bool on_float_hits(void *search, uint64_t query, const bitmill_float_hit *hits,
+                          size_t count) {
+    return take_hits(search, query, (struct hit_list){.count = count, .float_hits = hits});
+}
+
+static void take_counts(struct search *search) {
+    const bitmill_search_args *args = &search->args;
+    for (size_t query = 0; query < search->queries->next_row; query++) {
+        if (args->all_pairs && !bitmill_index_has_row(args->index, query))
+            continue;
+        audit_query(&search->audit, query, (struct hit_list){.count = args->counts[query]});
+        list_count(&search->listing, query, args->counts[query]);
+    }
 }
 
 static void find_hits(struct search *search) {
     struct runner *runner = &search->runner;
     bitmill_search_args *args = &search->args;
-    bitmill_index *index = build_index(search);
-    args->index = index;
-    if (search->listing.counts_only) {
-        args->counts = memory_for(search->query_count, sizeof *args->counts);
-    } else {
+    args->index = search->database.index;
+    args->user = search;
+    if (search->listing.counts_only)
+        args->counts = memory_for(search->queries->next_row, sizeof *args->counts);
+    else if (compares_vectors(args->metric))
+        args->on_float_hits = on_float_hits;
+    else
         args->on_hits = on_hits;
-        args->user = search;
-    }
-    runner_record(runner, bitmill_search(runner->context, args, &runner->call, &runner->error));
-    for (size_t query = 0; args->counts && query < search->query_count; query++) {
-        verify_query(search, query, NULL, args->counts[query]);
-        list_count(&search->listing, query, args->counts[query]);
-    }
+    bitmill_status status = bitmill_search(runner->context, args, &runner->call, &runner->error);
+    if (status == BITMILL_INVALID_ARGUMENT)
+        blame_bad_value(&search->given, args->metric);
+    runner_record(runner, status);
+    if (args->counts)
+        take_counts(search);
     free(args->counts);
-    bitmill_index_destroy(index);
-}
-
-/* For all pairs, `queries` is `database`. */
-static void search_among(const struct options *options, const struct collection *database,
-                         const struct collection *queries) {
-    bool chemistry = database->encoding == FPS || queries->encoding == FPS;
-    struct search search = {
-        .rows = {sizeof search.rows,
-                 database->rows,
-                 database->bits,
-                 {.host = database->data},
-                 database->row_bytes,
-                 database->high_bit_first,
-                 .may_stream = true},
-        .args = read_criteria(options, chemistry ? BITMILL_TANIMOTO : BITMILL_HAMMING),
-        .query_count = queries->rows};
-    if (queries == database) {
-        search.args.all_pairs = true;
-        search.args.unique_pairs = is_set(options, OPTION_UNIQUE_PAIRS);
-    } else {
-        search.args.query_count = queries->rows;
-        search.args.queries.host = queries->data;
-        search.args.query_bytes = queries->row_bytes;
-    }
-    search.listing = listing_open(options, &search.args, database, queries);
-    runner_open(&search.runner, options);
-    find_hits(&search);
-    listing_commit(&search.listing);
-    runner_summarise(&search.runner, (double)database->rows * (double)queries->rows, "pair/s");
-    runner_close(&search.runner);
 }
 
 static int run(const struct options *options) {
+    struct search search = {0};
     check_options(options);
-    struct collection database = load_collection(options->operands[0]), given = {0};
-    if (options->operand_count == 2)
-        given = load_collection(options->operands[1]);
-    else if (is_set(options, OPTION_QUERY))
-        given = typed_collection(options);
-    struct collection *queries = given.name ? &given : &database;
-    reconcile(options, &database, queries);
-    search_among(options, &database, queries);
-    collection_free(&database);
-    collection_free(&given);
+    read_files(options, &search);
+    search.listing = listing_open(options);
+
+    runner_open(&search.runner, options);
+    put_on_device(&search.runner, &search.database, device_memory(options, &search));
+    choose_queries(options, &search);
+    struct selection selection = read_selection(options, &search.database);
+    bitmill_filter *filter = make_filter(&search, &selection);
+    search.args.filter = filter;
+
+    listing_start(&search.listing, &search.args, &search.database, search.queries);
+    audit_begin(&search.audit, &search.runner, &search.database, &selection, &search.args);
+    find_hits(&search);
+    listing_commit(&search.listing);
+    audit_end(&search.audit);
+    double pairs = (double)search.database.rows * (double)search.queries->rows;
+    runner_summarise(&search.runner, pairs, "pair/s");
+
+    bitmill_filter_destroy(filter);
+    free(selection.list.rows);
+    collection_free(&search.database);
+    collection_free(&search.given);
+    runner_close(&search.runner);
     return EXIT_DONE;
 }
 
 const struct command search_command = {
     "search",
-    "find the nearest rows of bits",
-    "  bitmill search DATABASE [QUERIES | --query HEX] [-k N] [--radius R | --threshold T]\n"
+    "find the nearest vectors or rows of bits",
+    "  bitmill search DATABASE [QUERIES | --query HEX | --query-id NAME] [--metric M]\n"
+    "                 [-k N] [--radius R | --threshold T] [--only NAMES] [--except NAMES]\n"
     "                 [--count] [--unique-pairs] [--indices I.npy] [--scores S.npy]\n\n"
-    "The files are .npy arrays, FPS or FPS.gz. Without queries, each row is searched among the "
-    "others.\n"
-    "Prints query, target and score, best first. The metric is Tanimoto for FPS, else Hamming.\n"
+    "The files are .npy arrays, FPS or FPS.gz, and the database may be an index.\n"
+    "Without queries, each row is searched among the others.\n"
+    "Prints query, target and score, best first.\n"
+    "The metric is cosine for float vectors, Tanimoto for FPS, and else Hamming.\n"
+    "A name is an id, or a row number where the rows have no ids; NAMES has one to a line.\n"
     "Encodings: bits (0/1 or -1/+1), packed, packed-128 (int8 bytes minus 128), sign (value > "
     "0).\n",
-    {OPTION_K, OPTION_METRIC, OPTION_RADIUS, OPTION_THRESHOLD, OPTION_QUERY, OPTION_COUNT,
-     OPTION_UNIQUE_PAIRS, OPTION_INDICES, OPTION_SCORES, OPTION_ENCODING, OPTION_QUERY_ENCODING,
-     OPTION_BITS, OPTION_BIT_ORDER},
+    {OPTION_K, OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_RADIUS, OPTION_THRESHOLD,
+     OPTION_EXCLUSIVE, OPTION_QUERY, OPTION_QUERY_ID, OPTION_IDS, OPTION_ONLY, OPTION_EXCEPT,
+     OPTION_COUNT, OPTION_UNIQUE_PAIRS, OPTION_INDICES, OPTION_SCORES, OPTION_CODE_BITS,
+     OPTION_CANDIDATES, OPTION_ENCODING, OPTION_QUERY_ENCODING, OPTION_BITS, OPTION_BIT_ORDER,
+     OPTION_DEVICE_MEMORY},
     run};

@@ -5,7 +5,6 @@
 #include "padding.h"
 #include "values.h"
 
-#include <bitmill/search.h>
 #include <string.h>
 
 static void settle_encoding(const struct options *options, enum option_id id,
@@ -86,26 +85,35 @@ static size_t first_padded_row(const struct collection *side, size_t bits, bool 
     return first_row_with_padding(side->data, side->rows, side->row_bytes, bits, high_bit_first);
 }
 
+static _Noreturn void refuse_padding(const struct collection *side, size_t row, bool high_bit_first,
+                                     struct length length) {
+    quit(EXIT_USAGE,
+         "%s has %zu bits in a row, but row %zu of %s has a bit set beyond them, counting from the "
+         "%s bit%s",
+         length.source, length.bits, row, side->name, high_bit_first ? "high" : "low",
+         is_packed(side) ? "; see --bit-order" : "");
+}
+
 static void adopt_length(const struct options *options, struct collection *side,
                          struct length length) {
     size_t row = side->bits ? SIZE_MAX : first_padded_row(side, length.bits, side->high_bit_first);
     if (row != SIZE_MAX)
-        quit(EXIT_USAGE,
-             "%s has %zu bits in a row, but row %zu of %s has a bit set beyond them, counting from "
-             "the %s bit%s",
-             length.source, length.bits, row, side->name, side->high_bit_first ? "high" : "low",
-             is_packed(side) ? "; see --bit-order" : "");
+        refuse_padding(side, row, side->high_bit_first, length);
     if (!side->bits && length.bits < 8 * side->row_bytes && !is_set(options, OPTION_BITS))
         note("%s: taken to have %zu bits in a row, as %s has", side->name, length.bits,
              length.source);
     side->bits = length.bits;
 }
 
+static bool has_rows_to_match(const struct collection *side) {
+    return side->rows > 0 || side->file; /* an empty index will have some */
+}
+
 /* Among rows that are packed alike, any order of the bits gives the same scores. */
 static void require_bit_order(const struct collection *packed, const struct collection *other) {
     bool alike = (is_packed(other) || other->encoding == TYPED_HEX) &&
                  other->word_bytes == packed->word_bytes;
-    if (is_packed(packed) && !alike && packed->rows > 0 && other->rows > 0)
+    if (is_packed(packed) && !alike && has_rows_to_match(packed) && has_rows_to_match(other))
         quit(
             EXIT_USAGE,
             "%s is packed %s and %s is %s%s%s, so the order of the packed bits matters: pass "
@@ -132,7 +140,7 @@ static void compare_types(const struct collection *database, const struct collec
              theirs);
 }
 
-void reconcile(const struct options *options, struct collection *database,
+void reconcile_bits(const struct options *options, struct collection *database,
                struct collection *queries) {
     bool ordered = is_set(options, OPTION_BIT_ORDER), high = high_bit_option(options, false);
     settle_encodings(options, database, queries);
@@ -148,8 +156,94 @@ void reconcile(const struct options *options, struct collection *database,
         encode(queries, high);
     if (!ordered && is_packed(database) && database->word_bytes == 1 && !queries->bits)
         infer_bit_order(database, queries, length.bits);
+    database->has_declared_length = database->bits || is_set(options, OPTION_BITS);
+    database->has_declared_order = ordered;
     adopt_length(options, database, length);
     adopt_length(options, queries, length);
     if (queries->high_bit_first != database->high_bit_first)
         reverse_bit_order(queries);
+}
+
+/* A search for the first row with a bit beyond a length, among rows whose layout is fixed. */
+struct padding_search {
+    size_t row_bytes, bits;
+    bool high_bit_first;
+    size_t reversed_bytes; /* as lay_out_rows has it */
+    size_t row;            /* SIZE_MAX until one is found */
+};
+
+static bool look_for_padding(void *user, uint64_t first_row, const void *rows, size_t count) {
+    struct padding_search *search = user;
+    size_t last = search->bits / 8, spare = search->bits % 8;
+    unsigned beyond = search->high_bit_first ? 0xFFU >> spare : 0xFFU << spare;
+    for (size_t row = 0; row < count; row++) {
+        const uint8_t *bytes = (const uint8_t *)rows + row * search->row_bytes;
+        for (size_t at = last; at < search->row_bytes; at++) {
+            if (bytes[at ^ (search->reversed_bytes - 1)] & (at == last ? beyond : 0xFFU)) {
+                search->row = first_row + row;
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void require_clear_padding(const struct collection *leader, struct length length,
+                                  bool high_bit_first, size_t reversed_bytes) {
+    struct padding_search search = {.row_bytes = visited_row_bytes(leader),
+                                    .bits = length.bits,
+                                    .high_bit_first = high_bit_first,
+                                    .reversed_bytes = reversed_bytes,
+                                    .row = SIZE_MAX};
+    if (length.bits < leader->bits)
+        visit_rows(leader, look_for_padding, &search);
+    if (search.row != SIZE_MAX)
+        refuse_padding(leader, search.row, high_bit_first, length);
+}
+
+/* A settled database as it was before it took a length. */
+static struct collection source_of(const struct collection *database) {
+    struct collection source = *database;
+    source.bits = database->has_declared_length ? database->bits : 0;
+    return source;
+}
+
+void check_length_option(const struct options *options, const struct collection *database) {
+    struct collection source = source_of(database);
+    agree_on_length(options, &source, &source);
+}
+
+void conform_bits(const struct options *options, enum option_id encoding,
+                  const struct collection *leader, struct collection *other) {
+    struct collection source = source_of(leader);
+    settle_encoding(options, encoding, other, leader);
+    struct length length = agree_on_length(options, &source, other);
+    bool ordered = is_set(options, OPTION_BIT_ORDER) || (is_packed(leader) && leader->has_declared_order);
+    if (!ordered) {
+        require_bit_order(leader, other);
+        require_bit_order(other, leader);
+    }
+    compare_types(leader, other);
+
+    /* --bit-order also says what the leader's packed words meant, if nothing did before. They stay
+     * as they lie, so the other's bytes go in the order that matches them. */
+    bool high = high_bit_option(options, leader->high_bit_first);
+    bool leader_high = is_packed(leader) && !leader->has_declared_order ? high : leader->high_bit_first;
+    bool is_reread = leader_high != leader->high_bit_first;
+    size_t reversed_bytes = is_reread ? leader->word_bytes : 1;
+    if (is_reread && leader->bits < 8 * leader->row_bytes)
+        quit(EXIT_USAGE,
+             "--bit-order is %s, but %s keeps its %zu bits from the %s bit on; create it again with "
+             "that --bit-order",
+             options->values[OPTION_BIT_ORDER], leader->name, leader->bits, high ? "low" : "high");
+    require_clear_padding(leader, length, leader_high, reversed_bytes);
+
+    encode(other, high);
+    if (!ordered && !other->bits)
+        other->high_bit_first = leader_high;
+    adopt_length(options, other, length);
+    if (other->high_bit_first != leader_high)
+        reverse_bit_order(other);
+    if (reversed_bytes > 1 || other->row_bytes < divide_up(leader->bits, 8))
+        lay_out_rows(other, leader->row_bytes, reversed_bytes);
 }

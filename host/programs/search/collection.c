@@ -3,15 +3,18 @@
 #include "console.h"
 #include "files.h"
 #include "npy.h"
+#include "origin.h"
 #include "values.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 static const char *const array_encodings[] = {"bits", "packed", "packed-128", "sign", NULL};
 
 const char *encoding_name(enum encoding encoding) {
-    return encoding == FPS ? "FPS" : encoding == TYPED_HEX ? "hex" : array_encodings[encoding];
+    static const char *const others[] = {[FPS] = "FPS", [TYPED_HEX] = "hex", [VECTORS] = "vectors"};
+    return encoding < FPS ? array_encodings[encoding] : others[encoding];
 }
 
 enum encoding encoding_option(const struct options *options, enum option_id id) {
@@ -25,18 +28,39 @@ static void measure_array(struct collection *collection) {
              collection->name, shape_phrase(shape).text);
     collection->width = shape->extents[shape->rank - 1];
     collection->rows = shape->rank == 2 ? shape->extents[0] : collection->width > 0;
+    collection->next_row = collection->rows;
     if (collection->rows > 0 && collection->width == 0)
-        quit(EXIT_USAGE, "%s: has shape %s; a row needs at least one bit", collection->name,
+        quit(EXIT_USAGE, "%s: has shape %s; a row needs at least one element", collection->name,
              shape_phrase(shape).text);
 }
 
 static void adopt_fingerprints(struct collection *collection, enum encoding encoding) {
     const struct fingerprints *fingerprints = &collection->fingerprints;
     collection->encoding = encoding;
-    collection->rows = fingerprints->count;
+    collection->rows = collection->next_row = fingerprints->count;
     collection->width = collection->row_bytes = fingerprints->header.row_bytes;
     collection->bits = fingerprints->header.bits;
     collection->data = fingerprints->rows;
+}
+
+/* Where only some rows have an id, each of the others gets its number for one. */
+static void adopt_ids(struct collection *collection) {
+    const struct fingerprints *fingerprints = &collection->fingerprints;
+    const size_t numeral_bytes = sizeof "18446744073709551615";
+    size_t without = 0;
+    for (size_t row = 0; row < collection->rows; row++)
+        without += !fingerprints->ids[fingerprints->id_starts[row]];
+    if (without == collection->rows)
+        return;
+    collection->ids = memory_for(collection->rows, sizeof *collection->ids);
+    char *numeral = collection->numerals = without ? memory_for(without, numeral_bytes) : NULL;
+    for (size_t row = 0; row < collection->rows; row++) {
+        collection->ids[row] = fingerprints->ids + fingerprints->id_starts[row];
+        if (!*collection->ids[row]) {
+            collection->ids[row] = numeral;
+            numeral += snprintf(numeral, numeral_bytes, "%zu", row) + 1;
+        }
+    }
 }
 
 /* A file that does not call itself FPS may have been meant as a table. */
@@ -50,22 +74,44 @@ static void load_fingerprints(struct input *input, struct fingerprints *fingerpr
                2 * fingerprints->header.row_bytes);
 }
 
+static struct collection load_rows(struct input *input) {
+    struct collection collection = {.name = input->name, .encoding = UNDECIDED, .word_bytes = 1};
+    bool npy = is_npy(input);
+    if (npy)
+        npy_load(input, &collection.array);
+    else
+        load_fingerprints(input, &collection.fingerprints);
+    check_input(input);
+    input_close(input);
+    if (npy) {
+        measure_array(&collection);
+    } else {
+        adopt_fingerprints(&collection, FPS);
+        adopt_ids(&collection);
+    }
+    return collection;
+}
+
+static bool is_index(const struct input *input) {
+    return input_starts_with(input, BITMILL_INDEX_FILE_MAGIC) || has_extension(input->name, ".bmx");
+}
+
 struct collection load_collection(const char *path) {
     struct input input;
     open_input(&input, path);
-    struct collection collection = {input.name, UNDECIDED, .word_bytes = 1};
-    bool npy = is_npy(&input);
-    if (npy)
-        npy_load(&input, &collection.array);
-    else
-        load_fingerprints(&input, &collection.fingerprints);
-    check_input(&input);
+    if (is_index(&input))
+        quit(EXIT_USAGE, "%s: is an index, which can only be the database; give .npy or FPS here",
+             input.name);
+    return load_rows(&input);
+}
+
+struct collection load_collection_or_index(const char *path) {
+    struct input input;
+    open_input(&input, path);
+    if (!is_index(&input))
+        return load_rows(&input);
     input_close(&input);
-    if (npy)
-        measure_array(&collection);
-    else
-        adopt_fingerprints(&collection, FPS);
-    return collection;
+    return open_index_file(path, false);
 }
 
 static const char *next_hex(const struct options *options, size_t *position) {
@@ -94,12 +140,50 @@ struct collection typed_collection(const struct options *options) {
 }
 
 void collection_free(struct collection *collection) {
+    bitmill_index_destroy(collection->index);
+    bitmill_index_file_close(collection->file);
     array_free(&collection->array);
     fingerprints_free(&collection->fingerprints);
+    names_free(&collection->listed);
+    free(collection->ids);
+    free(collection->numbers);
+    free(collection->numerals);
+}
+
+void replace_data(struct collection *collection, uint8_t *bytes) {
+    array_free(&collection->array);
+    collection->data = collection->array.data = bytes;
+}
+
+bitmill_index_args index_args_of(const struct collection *database) {
+    return (bitmill_index_args){.struct_size = sizeof(bitmill_index_args),
+                                .rows = database->file ? 0 : database->rows,
+                                .bits = database->bits,
+                                .input.host = database->data,
+                                .row_bytes = database->row_bytes,
+                                .high_bit_first = database->high_bit_first,
+                                .ids = database->ids,
+                                .metric = database->metric,
+                                .element = database->element,
+                                .dimensions = database->encoding == VECTORS ? database->width : 0,
+                                .code_bits = database->code_bits};
+}
+
+void visit_rows(const struct collection *collection, rows_visitor *on_rows, void *user) {
+    if (collection->file)
+        bitmill_index_file_visit(collection->file, on_rows, user);
+    else if (collection->rows > 0)
+        on_rows(user, 0, collection->data, collection->rows);
+}
+
+/* A file keeps no bytes of a last word that are all padding. */
+size_t visited_row_bytes(const struct collection *collection) {
+    return collection->file && collection->bits ? divide_up(collection->bits, 8)
+                                                : collection->row_bytes;
 }
 
 const char *row_id(const struct collection *collection, size_t row) {
-    const struct fingerprints *fingerprints = &collection->fingerprints;
-    const char *id = fingerprints->ids ? fingerprints->ids + fingerprints->id_starts[row] : "";
-    return *id ? id : NULL;
+    if (collection->file)
+        return bitmill_index_id(collection->index, row);
+    return collection->ids ? collection->ids[row] : NULL;
 }

@@ -1,10 +1,14 @@
-/* One side of a search: the database or the queries. A bad file ends the program. */
+/* One side of a search, the database or the queries: a file of rows, an index file, or rows from
+ * the command line. A bad file ends the program. */
 #ifndef COLLECTION_H
 #define COLLECTION_H
 
 #include "array.h"
 #include "fps.h"
+#include "names.h"
 #include "options.h"
+
+#include <bitmill/index_file.h>
 
 /* The first four are the choices for --encoding. */
 enum encoding {
@@ -14,26 +18,49 @@ enum encoding {
     SIGN,
     FPS,
     TYPED_HEX,
+    VECTORS, /* numbers that stay numbers */
     UNDECIDED
 };
 
+/* An index file stands for the file that it was made of: it has that one's encoding, element type,
+ * width and FPS header, but no data. */
 struct collection {
     const char *name;
     enum encoding encoding;
     struct array array; /* as it was loaded, and then as bytes if it needed converting */
     struct fingerprints fingerprints;
+    bitmill_index_file *file;
     size_t rows, width; /* the width is in elements of the file */
+    size_t next_row;    /* above every row's number; more than `rows` once some were removed */
     size_t word_bytes;  /* of a packed row's elements; 1 for the other encodings */
     size_t bits;        /* 0 while no length is declared */
 
     /* Once it is encoded. */
     const uint8_t *data;
     size_t row_bytes;
+    bitmill_element element;
     bool high_bit_first;
+
+    /* Once it is settled as a database. */
+    bitmill_metric metric; /* its usual one */
+    size_t code_bits;
+    bool has_declared_metric; /* else queries in FPS make it Tanimoto */
+    bool has_declared_length; /* else `bits` is merely what a row's bytes hold */
+    bool has_declared_order;  /* of packed words; else `high_bit_first` is merely how they lie */
+    bitmill_index *index;     /* NULL until it is on a device */
+
+    /* What the rows are called, unless they are in an index file. */
+    const char **ids;    /* NULL if they have none */
+    uint64_t *numbers;   /* NULL if they are numbered from 0 */
+    struct names listed; /* holds the ids from --ids */
+    char *numerals;      /* holds the ids of FPS rows that came without, among rows with one */
 };
 
 /* A .npy file, or else FPS. */
 struct collection load_collection(const char *path);
+
+/* The same, or an index file. */
+struct collection load_collection_or_index(const char *path);
 
 /* The values of --query. */
 struct collection typed_collection(const struct options *options);
@@ -51,7 +78,20 @@ static inline bool is_packed(const struct collection *collection) {
     return collection->encoding == PACKED || collection->encoding == PACKED_128;
 }
 
-/* NULL if the row has none. */
+/* Makes `bytes`, from memory_for, the collection's data. */
+void replace_data(struct collection *collection, uint8_t *bytes);
+
+/* A settled database, as the library takes it. For an index file it has no rows. */
+bitmill_index_args index_args_of(const struct collection *database);
+
+/* Shows the live rows in runs, by rising number, until `on_rows` returns false. */
+typedef bool rows_visitor(void *user, uint64_t first_row, const void *rows, size_t count);
+void visit_rows(const struct collection *collection, rows_visitor *on_rows, void *user);
+
+/* From one row to the next, in those runs. */
+size_t visited_row_bytes(const struct collection *collection);
+
+/* NULL if the row has none. An index file's ids are known once it is on a device. */
 const char *row_id(const struct collection *collection, size_t row);
 
 #endif

@@ -1,88 +1,106 @@
 #include "criteria.h"
 
 #include "console.h"
+#include "cutoffs.h"
 #include "values.h"
 
-#include <stdlib.h>
-#include <string.h>
+static const bitmill_metric metrics[] = {BITMILL_HAMMING, BITMILL_TANIMOTO, BITMILL_DICE,
+                                         BITMILL_TVERSKY, BITMILL_COSINE,   BITMILL_DOT,
+                                         BITMILL_L2};
 
-#define DIGITS "0123456789"
-
-static const char *const metric_names[] = {"hamming", "tanimoto", NULL};
-
-const char *metric_name(bitmill_metric metric) {
-    return metric_names[metric];
+bitmill_metric metric_option(const struct options *options, bitmill_metric fallback) {
+    const char *names[COUNT_OF(metrics) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        names[i] = bitmill_metric_name(metrics[i]);
+    int choice = choice_option(options, OPTION_METRIC, names, -1);
+    return choice < 0 ? fallback : metrics[choice];
 }
 
-/* 0.DIGITS times `factor`, rounded up: long multiplication, from the last digit. */
-static uint32_t scale_decimals(const char *digits, size_t count, uint32_t factor) {
-    uint32_t carry = 0;
-    bool inexact = false;
-    while (count-- > 0) {
-        carry += (uint32_t)(digits[count] - '0') * factor;
-        inexact |= carry % 10 != 0;
-        carry /= 10;
-    }
-    return carry + inexact;
+static bool has_cutoff(const struct options *options) {
+    return is_set(options, OPTION_RADIUS) || is_set(options, OPTION_THRESHOLD);
 }
 
-/* The lowest possible score that is at least 0.DIGITS. As a cutoff it admits the same hits, however
- * many digits there are. */
-static bitmill_score lowest_score_from(const char *digits, size_t count) {
-    bitmill_score lowest = {1, 1};
-    for (uint32_t denominator = 1; denominator <= BITMILL_MAX_SEARCH_BITS; denominator++) {
-        uint32_t numerator = scale_decimals(digits, count, denominator);
-        if ((uint64_t)numerator * lowest.denominator < (uint64_t)lowest.numerator * denominator)
-            lowest = (bitmill_score){numerator, denominator};
-    }
-    return lowest;
+size_t k_option(const struct options *options) {
+    return integer_option(options, OPTION_K, 1, INT64_MAX, has_cutoff(options) ? 0 : 10);
 }
 
-/* A number from 0 to 1 has no thousands, so a comma can only be its decimal mark. */
-static bitmill_score parse_threshold(const char *text) {
-    size_t whole_digits = strspn(text, DIGITS);
-    char mark = text[whole_digits];
-    const char *rest = text + whole_digits + (mark != '\0');
-    size_t rest_digits = strspn(rest, DIGITS);
-    uint64_t whole = whole_digits ? strtoull(text, NULL, 10) : 0;
-    if (!rest[rest_digits] && whole_digits + rest_digits > 0) {
-        uint64_t below = strtoull(rest, NULL, 10);
-        bool decimal = !mark || mark == '.' || mark == ',';
-        if (mark == '/' && whole_digits && below > 0 && below <= UINT32_MAX && whole <= below)
-            return (bitmill_score){(uint32_t)whole, (uint32_t)below};
-        if (decimal && whole == 0)
-            return lowest_score_from(rest, rest_digits);
-        if (decimal && whole == 1 && below == 0)
-            return (bitmill_score){1, 1};
+size_t code_bits_option(const struct options *options) {
+    int choice = choice_option(options, OPTION_CODE_BITS, (const char *[]){"8", "1", NULL}, -1);
+    return choice < 0 ? 0 : (size_t[]){8, 1}[choice];
+}
+
+/* Rows of bits serve every metric of bits, so the kind of cutoff can choose among those. */
+static bitmill_metric implied_metric(const struct options *options, bitmill_metric usual) {
+    if (compares_vectors(usual))
+        return usual;
+    if (is_set(options, OPTION_RADIUS))
+        return BITMILL_HAMMING;
+    return is_set(options, OPTION_THRESHOLD) && is_distance(usual) ? BITMILL_TANIMOTO : usual;
+}
+
+static void check_kind_of_cutoff(const struct options *options, bitmill_metric metric) {
+    const char *radius = options->values[OPTION_RADIUS];
+    const char *threshold = options->values[OPTION_THRESHOLD];
+    const char *name = bitmill_metric_name(metric);
+    bool vectors = compares_vectors(metric);
+    if (radius && threshold)
+        quit(EXIT_USAGE, "--radius %s is for distances and --threshold %s for similarities; give one",
+             radius, threshold);
+    if (radius && !is_distance(metric))
+        quit(EXIT_USAGE, "--radius %s is %s distance; the metric %s takes --threshold", radius,
+             vectors ? "an l2" : "a Hamming", name);
+    if (threshold && is_distance(metric))
+        quit(EXIT_USAGE, "--threshold %s is a %s similarity; the metric %s takes --radius",
+             threshold, vectors ? "cosine or dot" : "Tanimoto", name);
+    if (!radius && !threshold) {
+        forbid_option(options, OPTION_COUNT, "needs a cutoff: --radius or --threshold");
+        forbid_option(options, OPTION_EXCLUSIVE, "needs a cutoff: --radius or --threshold");
     }
-    quit(EXIT_USAGE,
-         "--threshold is '%s'; it must be a Tanimoto similarity from 0 to 1, such as 0.7 or 7/10",
-         text);
+}
+
+static void read_cutoff(const struct options *options, bitmill_search_args *args) {
+    static float float_cutoff;
+    check_kind_of_cutoff(options, args->metric);
+    if (!has_cutoff(options))
+        return;
+    args->exclusive = is_set(options, OPTION_EXCLUSIVE);
+    if (compares_vectors(args->metric)) {
+        float_cutoff = float_cutoff_option(options, args->metric);
+        args->float_cutoff = &float_cutoff;
+    } else if (args->metric == BITMILL_HAMMING) {
+        uint32_t radius = (uint32_t)integer_option(options, OPTION_RADIUS, 0, UINT32_MAX, 0);
+        args->cutoff = (bitmill_score){radius, 1};
+    } else {
+        args->cutoff = threshold_option(options, args->metric);
+    }
+}
+
+static void read_weights(const struct options *options, bitmill_search_args *args) {
+    if (args->metric != BITMILL_TVERSKY) {
+        forbid_option(options, OPTION_ALPHA, "is for --metric tversky");
+        forbid_option(options, OPTION_BETA, "is for --metric tversky");
+        return;
+    }
+    if (!is_set(options, OPTION_ALPHA) || !is_set(options, OPTION_BETA))
+        quit(EXIT_USAGE, "the metric tversky needs --alpha and --beta: the weights of the bits that "
+                         "only the query has, and that only the row has");
+    args->alpha = thousandths_option(options, OPTION_ALPHA);
+    args->beta = thousandths_option(options, OPTION_BETA);
+    if (args->alpha != args->beta)
+        forbid_option(options, OPTION_UNIQUE_PAIRS,
+                      "needs a symmetric metric, and tversky is one only if --alpha equals --beta");
 }
 
 bitmill_search_args read_criteria(const struct options *options, bitmill_metric usual) {
-    const char *radius = options->values[OPTION_RADIUS];
-    const char *threshold = options->values[OPTION_THRESHOLD];
-    if (radius && threshold)
-        quit(EXIT_USAGE, "--radius %s is for Hamming and --threshold %s for Tanimoto; give one",
-             radius, threshold);
-    bitmill_metric implied = radius ? BITMILL_HAMMING : threshold ? BITMILL_TANIMOTO : usual;
     bitmill_search_args args = {
-        sizeof args,
-        .metric = (bitmill_metric)choice_option(options, OPTION_METRIC, metric_names, (int)implied),
-        .k = integer_option(options, OPTION_K, 1, INT64_MAX, radius || threshold ? 0 : 10)};
-    if (radius && args.metric != implied)
-        quit(EXIT_USAGE, "--radius %s is a Hamming distance; --metric tanimoto takes --threshold",
-             radius);
-    if (threshold && args.metric != implied)
-        quit(EXIT_USAGE, "--threshold %s is a Tanimoto similarity; --metric hamming takes --radius",
-             threshold);
-    if (radius)
-        args.cutoff =
-            (bitmill_score){(uint32_t)integer_option(options, OPTION_RADIUS, 0, UINT32_MAX, 0), 1};
-    else if (threshold)
-        args.cutoff = parse_threshold(threshold);
-    else
-        forbid_option(options, OPTION_COUNT, "needs a cutoff: --radius or --threshold");
+        .struct_size = sizeof args,
+        .metric = metric_option(options, implied_metric(options, usual)),
+        .k = k_option(options),
+        .candidates = integer_option(options, OPTION_CANDIDATES, 1, INT64_MAX, 0)};
+    if (args.candidates && args.candidates < args.k)
+        quit(EXIT_USAGE, "--candidates is %zu; it must be at least -k, which is %zu",
+             args.candidates, args.k);
+    read_cutoff(options, &args);
+    read_weights(options, &args);
     return args;
 }

@@ -20,6 +20,10 @@ static size_t first_that_is_no_bit(const struct array *array) {
     return array->count;
 }
 
+bool holds_only_bits(const struct array *array) {
+    return first_that_is_no_bit(array) == array->count;
+}
+
 /* Packed bits fall in a byte's high half as often as in its low half. Counts hardly ever do. */
 static bool looks_like_counts(const struct array *array) {
     size_t low = 0, high = 0;
@@ -40,9 +44,10 @@ static enum encoding infer_encoding(const struct collection *collection, enum op
         quit(EXIT_USAGE,
              "%s: holds %s that are not all 0/1 or all -1/+1 (%s is %.9g); say what they mean with "
              "--%s: packed (each is a word of bits), packed-128 (int8 bytes minus 128, as "
-             "sentence-transformers' \"binary\") or sign (a bit is set where a value is above 0)",
+             "sentence-transformers' \"binary\") or sign (a bit is set where a value is above 0)%s",
              array->name, type_phrase(array->type).text, place_phrase(array, odd).text,
-             array_real(array, odd), option_name(option));
+             array_real(array, odd), option_name(option),
+             option == OPTION_ENCODING ? "; vectors need --metric cosine, dot or l2" : "");
     if (collection->width > 1 && looks_like_counts(array))
         note(
             "warning: %s has few values above 15, as counts do and packed bits do not; if they are "
@@ -79,11 +84,6 @@ void choose_encoding(struct collection *collection, enum encoding encoding, enum
         collection->bits = collection->width;
         collection->row_bytes = divide_up(collection->width, 8);
     }
-}
-
-static void replace_data(struct collection *collection, uint8_t *bytes) {
-    array_free(&collection->array);
-    collection->data = collection->array.data = bytes;
 }
 
 static uint8_t *pack_signs(const struct collection *collection) {
@@ -141,4 +141,16 @@ void reverse_bit_order(struct collection *collection) {
         bytes[i] = mirrored[collection->data[i]];
     replace_data(collection, bytes);
     collection->high_bit_first = !collection->high_bit_first;
+}
+
+void lay_out_rows(struct collection *collection, size_t row_bytes, size_t reversed_bytes) {
+    uint8_t *bytes = memory_for(collection->rows, row_bytes);
+    size_t kept = smaller(row_bytes, collection->row_bytes);
+    for (size_t row = 0; row < collection->rows; row++) {
+        const uint8_t *from = collection->data + row * collection->row_bytes;
+        for (size_t i = 0; i < kept; i++)
+            bytes[row * row_bytes + (i ^ (reversed_bytes - 1))] = from[i];
+    }
+    replace_data(collection, bytes);
+    collection->row_bytes = row_bytes;
 }

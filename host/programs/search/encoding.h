@@ -15,4 +15,11 @@ void encode(struct collection *collection, bool packed_high_first);
 /* Mirrors each byte. */
 void reverse_bit_order(struct collection *collection);
 
+/* Fills the rows out to `row_bytes` with zeros, and reverses the order of the bytes in each word of
+ * `reversed_bytes`, which is a power of two. */
+void lay_out_rows(struct collection *collection, size_t row_bytes, size_t reversed_bytes);
+
+/* Whether it is all 0/1 or all -1/+1. */
+bool holds_only_bits(const struct array *array);
+
 #endif

@@ -5,6 +5,7 @@
 #include "values.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 static bool is_binary(const char *path) {
@@ -34,37 +35,49 @@ void check_listing_options(const struct options *options, size_t k) {
         quit(EXIT_USAGE, "only one of -o, --indices and --scores can be standard output");
 }
 
-static struct array_output open_array(const char *path, struct element_type type,
-                                      const struct shape *shape) {
-    if (!path)
-        return (struct array_output){0};
-    if (size_product(shape_count(shape), type.bytes) > PTRDIFF_MAX)
-        quit(EXIT_USAGE, "%s: no file can hold an array of shape %s; lower -k", path,
-             shape_phrase(shape).text);
-    struct array_output array = {output_open(path)};
-    array.writer = output_writer(&array.output, type, shape);
-    return array;
+static struct array_output open_array(const char *path) {
+    return (struct array_output){.output = path ? output_open(path) : (struct output){0}};
 }
 
-struct listing listing_open(const struct options *options, const bitmill_search_args *args,
-                            const struct collection *database, const struct collection *queries) {
+struct listing listing_open(const struct options *options) {
     const char *path = options->values[OPTION_OUTPUT];
-    struct listing listing = {database,
-                              queries,
-                              args->metric,
-                              args->k,
-                              .separator = path && has_extension(path, ".csv") ? ',' : '\t',
+    struct listing listing = {.separator = path && has_extension(path, ".csv") ? ',' : '\t',
                               .counts_only = is_set(options, OPTION_COUNT)};
-    struct shape shape = {2, {queries->rows, args->k}};
-    listing.indices = open_array(options->values[OPTION_INDICES], SIGNED_TYPE(8), &shape);
-    listing.scores =
-        open_array(options->values[OPTION_SCORES],
-                   args->metric == BITMILL_HAMMING ? SIGNED_TYPE(4) : FLOAT_TYPE(8), &shape);
+    listing.indices = open_array(options->values[OPTION_INDICES]);
+    listing.scores = open_array(options->values[OPTION_SCORES]);
     if (is_binary(path))
-        listing.counts = open_array(path, SIGNED_TYPE(8), &(struct shape){1, {queries->rows}});
+        listing.counts = open_array(path);
     else if (path || !(listing.indices.output.file || listing.scores.output.file))
         listing.table = output_open(path);
     return listing;
+}
+
+static void start_array(struct array_output *array, struct element_type type,
+                        const struct shape *shape) {
+    if (!array->output.file)
+        return;
+    if (size_product(shape_count(shape), type.bytes) > PTRDIFF_MAX)
+        quit(EXIT_USAGE, "%s: no file can hold an array of shape %s; lower -k",
+             array->output.path ? array->output.path : "standard output", shape_phrase(shape).text);
+    array->writer = output_writer(&array->output, type, shape);
+}
+
+static struct element_type type_of_scores(bitmill_metric metric) {
+    if (compares_vectors(metric))
+        return FLOAT_TYPE(4);
+    return metric == BITMILL_HAMMING ? SIGNED_TYPE(4) : FLOAT_TYPE(8);
+}
+
+void listing_start(struct listing *listing, const bitmill_search_args *args,
+                   const struct collection *database, const struct collection *queries) {
+    listing->database = database;
+    listing->queries = queries;
+    listing->metric = args->metric;
+    listing->k = args->k;
+    struct shape shape = {2, {queries->next_row, args->k}};
+    start_array(&listing->indices, SIGNED_TYPE(8), &shape);
+    start_array(&listing->scores, type_of_scores(args->metric), &shape);
+    start_array(&listing->counts, SIGNED_TYPE(8), &(struct shape){1, {queries->next_row}});
 }
 
 /* It waits for the first result, so that a search that cannot start prints nothing. */
@@ -76,7 +89,7 @@ static void write_heading(struct listing *listing) {
         fprintf(listing->table.file, "query%ccount\n", listing->separator);
     else
         fprintf(listing->table.file, "query%ctarget%c%s\n", listing->separator, listing->separator,
-                metric_name(listing->metric));
+                bitmill_metric_name(listing->metric));
 }
 
 static void write_quoted(FILE *file, const char *text) {
@@ -89,29 +102,48 @@ static void write_quoted(FILE *file, const char *text) {
     fputc('"', file);
 }
 
+/* Only an index that another program made can have a tab or a line end in an id. */
 static void write_name(const struct listing *listing, const struct collection *side, size_t row) {
     FILE *file = listing->table.file;
     const char *id = row_id(side, row);
     if (!id)
-        fprintf(file, "%zu", row);
-    else if (listing->separator == ',' && strpbrk(id, ",\""))
+        fprintf(file, "%" PRIu64, side->numbers ? side->numbers[row] : row);
+    else if (strpbrk(id, listing->separator == ',' ? ",\"\r\n" : "\t\r\n"))
         write_quoted(file, id);
     else
         fputs(id, file);
     fputc(listing->separator, file);
 }
 
-static double similarity(bitmill_score score) {
-    return (double)score.numerator / score.denominator;
+/* A hit of either kind. A double holds any distance and any fp32 score exactly. */
+struct place {
+    int64_t row;
+    double score;
+};
+
+static struct place place_in(struct hit_list list, size_t i) {
+    if (list.float_hits)
+        return (struct place){(int64_t)list.float_hits[i].row, list.float_hits[i].score};
+    bitmill_score score = list.hits[i].score;
+    return (struct place){(int64_t)list.hits[i].row, (double)score.numerator / score.denominator};
 }
 
-static void write_line(const struct listing *listing, size_t query, const bitmill_hit *hit) {
+static struct place empty_place(bitmill_metric metric) {
+    if (!compares_vectors(metric))
+        return (struct place){-1, -1};
+    return (struct place){-1, is_distance(metric) ? INFINITY : -INFINITY};
+}
+
+static void write_line(const struct listing *listing, size_t query, struct place place) {
+    FILE *file = listing->table.file;
     write_name(listing, listing->queries, query);
-    write_name(listing, listing->database, hit->row);
-    if (listing->metric == BITMILL_HAMMING)
-        fprintf(listing->table.file, "%" PRIu32 "\n", hit->score.numerator);
+    write_name(listing, listing->database, (size_t)place.row);
+    if (compares_vectors(listing->metric))
+        fprintf(file, "%.9g\n", place.score); /* nine digits read back to the same fp32 */
+    else if (listing->metric == BITMILL_HAMMING)
+        fprintf(file, "%" PRIu32 "\n", (uint32_t)place.score);
     else
-        fprintf(listing->table.file, "%.6f\n", similarity(hit->score));
+        fprintf(file, "%.6f\n", place.score);
 }
 
 static void append(struct array_output *array, const void *element) {
@@ -121,38 +153,54 @@ static void append(struct array_output *array, const void *element) {
     output_check(&array->output);
 }
 
-/* NULL stands for a place that no hit fills. */
-static void write_place(struct listing *listing, const bitmill_hit *hit) {
-    append(&listing->indices, &(int64_t){hit ? (int64_t)hit->row : -1});
-    if (listing->metric == BITMILL_HAMMING)
-        append(&listing->scores, &(int32_t){hit ? (int32_t)hit->score.numerator : -1});
+static void write_place(struct listing *listing, struct place place) {
+    append(&listing->indices, &place.row);
+    if (compares_vectors(listing->metric))
+        append(&listing->scores, &(float){(float)place.score});
+    else if (listing->metric == BITMILL_HAMMING)
+        append(&listing->scores, &(int32_t){(int32_t)place.score});
     else
-        append(&listing->scores, &(double){hit ? similarity(hit->score) : -1});
+        append(&listing->scores, &place.score);
 }
 
-void list_hits(struct listing *listing, size_t query, const bitmill_hit *hits, size_t count) {
-    if (listing->table.file) {
-        write_heading(listing);
-        for (size_t i = 0; i < count; i++)
-            write_line(listing, query, &hits[i]);
-        output_check(&listing->table);
-    }
+/* The next query's row of each array. */
+static void write_arrays(struct listing *listing, struct hit_list list) {
+    append(&listing->counts, &(uint64_t){list.count});
     if (listing->indices.output.file || listing->scores.output.file)
         for (size_t i = 0; i < listing->k; i++)
-            write_place(listing, i < count ? &hits[i] : NULL);
+            write_place(listing, i < list.count ? place_in(list, i) : empty_place(listing->metric));
+    listing->next_query++;
+}
+
+static void skip_to(struct listing *listing, size_t query) {
+    while (listing->next_query < query)
+        write_arrays(listing, (struct hit_list){0});
+}
+
+void list_hits(struct listing *listing, size_t query, struct hit_list list) {
+    if (listing->table.file) {
+        write_heading(listing);
+        for (size_t i = 0; i < list.count; i++)
+            write_line(listing, query, place_in(list, i));
+        output_check(&listing->table);
+    }
+    skip_to(listing, query);
+    write_arrays(listing, list);
 }
 
 void list_count(struct listing *listing, size_t query, uint64_t count) {
-    append(&listing->counts, &count);
     if (listing->table.file) {
         write_heading(listing);
         write_name(listing, listing->queries, query);
         fprintf(listing->table.file, "%" PRIu64 "\n", count);
     }
+    skip_to(listing, query);
+    write_arrays(listing, (struct hit_list){.count = count});
 }
 
 void listing_commit(struct listing *listing) {
     write_heading(listing);
+    skip_to(listing, listing->queries->next_row);
     struct output *outputs[] = {&listing->table, &listing->indices.output, &listing->scores.output,
                                 &listing->counts.output};
     for (size_t i = 0; i < COUNT_OF(outputs); i++)

@@ -4,8 +4,7 @@
 
 #include "collection.h"
 #include "output.h"
-
-#include <bitmill/search.h>
+#include "search/brute_force.h"
 
 struct array_output {
     struct output output; /* has no file if it was not asked for */
@@ -16,6 +15,7 @@ struct listing {
     const struct collection *database, *queries;
     bitmill_metric metric;
     size_t k;
+    size_t next_query; /* the first that the arrays lack */
     struct output table;
     char separator;
     bool has_heading, counts_only;
@@ -25,10 +25,17 @@ struct listing {
 /* Refuses outputs that the other options cannot fill. `k` is 0 for no limit. */
 void check_listing_options(const struct options *options, size_t k);
 
-struct listing listing_open(const struct options *options, const bitmill_search_args *args,
-                            const struct collection *database, const struct collection *queries);
-void list_hits(struct listing *listing, size_t query, const bitmill_hit *hits, size_t count);
+/* Opens the files, so that one that cannot be written is refused before any long work. */
+struct listing listing_open(const struct options *options);
+
+void listing_start(struct listing *listing, const bitmill_search_args *args,
+                   const struct collection *database, const struct collection *queries);
+
+/* Queries come in order. One that is skipped, as a removed row is, has no hits in the arrays and no
+ * line in the table. */
+void list_hits(struct listing *listing, size_t query, struct hit_list list);
 void list_count(struct listing *listing, size_t query, uint64_t count);
+
 void listing_commit(struct listing *listing);
 
 #endif

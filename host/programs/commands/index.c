@@ -1,0 +1,116 @@
+#include "commands.h"
+#include "console.h"
+#include "index/actions.h"
+#include "reports/text.h"
+#include "search/naming.h"
+#include "search/origin.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* With --verify, it is read again in full. */
+static bitmill_index_file_info facts_of(const char *path, bool verifies) {
+    struct collection index = open_index_file(path, !verifies);
+    bitmill_index_file_info info = {.struct_size = sizeof info};
+    bitmill_index_file_describe(index.file, NULL, &info, NULL);
+    collection_free(&index);
+    return info;
+}
+
+static void remove_from_index(const struct options *options) {
+    struct collection index = open_index_file(options->operands[1], true);
+    bitmill_index_info info = {.struct_size = sizeof info};
+    bitmill_index_file_describe(index.file, &info, NULL, NULL);
+    struct names names = load_names(options->operands[2]);
+    uint64_t *numbers = info.has_ids ? NULL : numbers_of(&names, &index);
+    uint64_t removed = 0;
+    bitmill_index_file_remove_args args = {.struct_size = sizeof args,
+                                           .path = index.name,
+                                           .skip_checksum = is_set(options, OPTION_SKIP_CHECKSUM),
+                                           .rows = numbers,
+                                           .row_count = numbers ? names.count : 0,
+                                           .ids = names.items,
+                                           .id_count = numbers ? 0 : names.count,
+                                           .removed = &removed};
+    bitmill_call call = call_with_progress("removing");
+    bitmill_error error;
+    require(bitmill_index_file_remove(&args, &call, &error), &error);
+    if (is_set(options, OPTION_VERIFY))
+        facts_of(index.name, true);
+    note("%s: removed %" PRIu64 " row%s", index.name, removed, removed == 1 ? "" : "s");
+    free(numbers);
+    names_free(&names);
+    collection_free(&index);
+}
+
+static void compact_index(const struct options *options) {
+    const char *path = options->operands[1];
+    uint64_t before = facts_of(path, false).bytes;
+    bitmill_call call = call_with_progress("compacting");
+    bitmill_error error;
+    require(bitmill_index_file_compact(path, &call, &error), &error);
+    uint64_t after = facts_of(path, is_set(options, OPTION_VERIFY)).bytes;
+    note("%s: compacted from %s to %s", path, format_bytes(before).text, format_bytes(after).text);
+}
+
+#define OPTIONS_FOR_ROWS                                                                           \
+    OPTION_IDS, OPTION_METRIC, OPTION_CODE_BITS, OPTION_ENCODING, OPTION_BITS, OPTION_BIT_ORDER
+
+static const struct action {
+    const char *name, *operands;
+    size_t least, most; /* of those */
+    enum option_id options[10];
+    void (*run)(const struct options *options);
+} actions[] = {
+    {"create", "FILE... -o INDEX", 1, SIZE_MAX, {OPTIONS_FOR_ROWS, OPTION_OUTPUT}, create_index},
+    {"add", "INDEX FILE...", 2, SIZE_MAX, {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM}, add_to_index},
+    {"remove", "INDEX NAMES", 2, 2, {OPTION_SKIP_CHECKSUM}, remove_from_index},
+    {"compact", "INDEX", 1, 1, {NO_OPTION}, compact_index},
+    {"info", "INDEX", 1, 1, {OPTION_JSON, OPTION_SKIP_CHECKSUM, OPTION_OUTPUT}, describe_index},
+};
+
+static void check_option(const struct options *options, const struct action *action,
+                         enum option_id id) {
+    if (is_set(options, id) && !is_among(id, action->options))
+        quit(EXIT_USAGE, "--%s is not an option of index %s; see bitmill index --help",
+             option_name(id), action->name);
+}
+
+static const struct action *chosen_action(const struct options *options) {
+    const char *choices = "choose from create, add, remove, compact, info";
+    if (options->operand_count == 0)
+        quit(EXIT_USAGE, "index needs an action; %s", choices);
+    for (size_t i = 0; i < COUNT_OF(actions); i++)
+        if (!strcmp(options->operands[0], actions[i].name))
+            return &actions[i];
+    quit(EXIT_USAGE, "'%s' is not an action of index; %s", options->operands[0], choices);
+}
+
+static int run(const struct options *options) {
+    const struct action *action = chosen_action(options);
+    size_t files = options->operand_count - 1;
+    if (files < action->least || files > action->most)
+        quit(EXIT_USAGE, "index %s takes %s, but was given %zu file%s", action->name,
+             action->operands, files, files == 1 ? "" : "s");
+    check_option(options, action, OPTION_OUTPUT);
+    for (const enum option_id *id = index_command.options; *id; id++)
+        check_option(options, action, *id);
+    action->run(options);
+    return EXIT_DONE;
+}
+
+const struct command index_command = {
+    "index",
+    "keep rows in an index file, for search",
+    "  bitmill index create FILE... -o INDEX.bmx [--ids FILE] [--metric M] [--code-bits 8|1]\n"
+    "  bitmill index add INDEX.bmx FILE... [--ids FILE]\n"
+    "  bitmill index remove INDEX.bmx NAMES\n"
+    "  bitmill index compact INDEX.bmx\n"
+    "  bitmill index info INDEX.bmx [--json]\n\n"
+    "The files are read as search reads them. NAMES has an id on each line, or a row number\n"
+    "where the rows have no ids. compact erases removed rows from the file.\n"
+    "A change that fails or is killed leaves the index as it was. No device is used.\n"
+    "Operations: create add remove compact info.\n",
+    {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM, OPTION_JSON},
+    run};

@@ -1,0 +1,209 @@
+/* index create and index add: from files of rows to an index file. */
+#include "actions.h"
+#include "console.h"
+#include "search/database.h"
+#include "search/naming.h"
+#include "search/origin.h"
+#include "search/vectors.h"
+#include "values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+struct sources {
+    struct collection *files;
+    size_t count, rows;
+    bitmill_rows *batches;
+    const bitmill_rows **batch_list;
+};
+
+static struct sources load_sources(const struct options *options, size_t first_operand) {
+    struct sources sources = {.count = options->operand_count - first_operand};
+    sources.files = memory_for(sources.count, sizeof *sources.files);
+    for (size_t i = 0; i < sources.count; i++) {
+        sources.files[i] = load_collection(options->operands[first_operand + i]);
+        sources.rows += sources.files[i].rows;
+    }
+    give_ids(options, sources.files, sources.count);
+    return sources;
+}
+
+/* The file that decides how the others are read: the first that has rows. */
+static struct collection *leader_of(const struct sources *sources) {
+    for (size_t i = 0; i < sources->count; i++)
+        if (sources->files[i].rows > 0)
+            return &sources->files[i];
+    return sources->files;
+}
+
+/* A row's number can stand in for its id only where it is also its number in the index. */
+static void require_ids_alike(const struct collection *file, const char *model, bool has_ids,
+                              bool comes_first) {
+    if (file->rows == 0)
+        return;
+    if (file->numerals && !comes_first)
+        quit(EXIT_USAGE, "%s: only some rows have an id; in an index, all have one or none",
+             file->name);
+    if (has_ids && !file->ids)
+        quit(EXIT_USAGE, "%s has ids, but %s has none; give them with --ids", model, file->name);
+    if (!has_ids && file->ids)
+        quit(EXIT_USAGE, "%s has no ids, but %s has; in an index, all rows have one or none", model,
+             file->listed.source ? file->listed.source : file->name);
+}
+
+static void make_batches(struct sources *sources) {
+    sources->batches = memory_for(sources->count, sizeof *sources->batches);
+    sources->batch_list = memory_for(sources->count, sizeof(bitmill_rows *));
+    for (size_t i = 0; i < sources->count; i++) {
+        const struct collection *file = &sources->files[i];
+        sources->batches[i] = (bitmill_rows){.struct_size = sizeof(bitmill_rows),
+                                             .count = file->rows,
+                                             .input.host = file->data,
+                                             .row_bytes = file->row_bytes,
+                                             .ids = file->ids};
+        sources->batch_list[i] = &sources->batches[i];
+    }
+}
+
+static void require_written(bitmill_status status, const bitmill_error *error,
+                            const struct sources *sources, bitmill_metric metric) {
+    for (size_t i = 0; status == BITMILL_INVALID_ARGUMENT && i < sources->count; i++)
+        blame_bad_value(&sources->files[i], metric);
+    require(status, error);
+}
+
+/* --verify: a walk through the index, beside one through the files. */
+struct read_back {
+    const struct collection *index, *file, *end;
+    uint64_t first_row; /* the number that the file's first row got */
+    size_t matched;
+};
+
+static bool compare_rows(void *user, uint64_t first_row, const void *rows, size_t count) {
+    struct read_back *walk = user;
+    size_t row_bytes = visited_row_bytes(walk->index);
+    for (uint64_t row = larger(first_row, walk->first_row); row < first_row + count; row++) {
+        while (walk->file < walk->end && row >= walk->first_row + walk->file->rows)
+            walk->first_row += walk->file++->rows;
+        if (walk->file == walk->end)
+            return false;
+        const uint8_t *given = walk->file->data + (row - walk->first_row) * walk->file->row_bytes;
+        walk->matched += !memcmp((const char *)rows + (row - first_row) * row_bytes, given, row_bytes);
+    }
+    return true;
+}
+
+static void read_back(const char *path, const struct sources *sources, uint64_t first_row) {
+    struct collection index = open_index_file(path, false);
+    struct read_back walk = {.index = &index,
+                             .file = sources->files,
+                             .end = sources->files + sources->count,
+                             .first_row = first_row};
+    visit_rows(&index, compare_rows, &walk);
+    if (walk.matched != sources->rows)
+        quit(EXIT_WRONG, "verification failed: %s has %zu of the %zu rows as they were given", path,
+             walk.matched, sources->rows);
+    collection_free(&index);
+}
+
+static void conclude(const struct options *options, const char *path, struct sources *sources,
+                     uint64_t first_row) {
+    bool verifies = is_set(options, OPTION_VERIFY);
+    if (verifies)
+        read_back(path, sources, first_row);
+    note("%s: stored %zu row%s, numbered from %" PRIu64 "%s", path, sources->rows,
+         sources->rows == 1 ? "" : "s", first_row, verifies ? ", verified" : "");
+    for (size_t i = 0; i < sources->count; i++)
+        collection_free(&sources->files[i]);
+    free(sources->files);
+    free(sources->batches);
+    free(sources->batch_list);
+}
+
+static bool is_same_file(const char *path, const char *other) {
+    struct stat a, b;
+    return other && stat(path, &a) == 0 && stat(strcmp(other, "-") ? other : "/dev/stdin", &b) == 0 &&
+           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+static const char *new_index_path(const struct options *options) {
+    static const char *const of_other_formats[] = {".npy", ".npz", ".fps", ".gz",
+                                                   ".csv", ".tsv", ".txt"};
+    const char *path = options->values[OPTION_OUTPUT];
+    if (!path || !*path || !strcmp(path, "-"))
+        quit(EXIT_USAGE, "index create needs a file to write: -o INDEX.bmx");
+    bool is_input = is_same_file(path, options->values[OPTION_IDS]);
+    for (size_t i = 1; i < options->operand_count; i++)
+        is_input |= is_same_file(path, options->operands[i]);
+    if (is_input)
+        quit(EXIT_USAGE, "%s: is also an input; write to another file", path);
+    for (size_t i = 0; i < COUNT_OF(of_other_formats); i++)
+        if (has_extension(path, of_other_formats[i]))
+            quit(EXIT_USAGE, "%s: an index is no %s file; end its name in .bmx", path,
+                 of_other_formats[i]);
+    return path;
+}
+
+void create_index(const struct options *options) {
+    const char *path = new_index_path(options);
+    struct sources sources = load_sources(options, 1);
+    struct collection *leader = leader_of(&sources);
+    if (leader->width == 0 && !is_set(options, OPTION_BITS))
+        quit(EXIT_USAGE, "%s: has no rows, and does not say how long they would be", leader->name);
+    settle_database(options, leader, leader);
+    for (struct collection *file = sources.files; file < sources.files + sources.count; file++) {
+        if (file != leader)
+            settle_new_rows(options, leader, file);
+        require_ids_alike(file, leader->name, leader->ids != NULL, file == leader);
+    }
+    make_batches(&sources);
+
+    struct origin origin = origin_of(leader);
+    bitmill_index_args index = index_args_of(leader);
+    index.rows = 0;
+    index.metadata = origin.text;
+    bitmill_index_file_create_args args = {.struct_size = sizeof args,
+                                           .path = path,
+                                           .index = &index,
+                                           .batches = sources.batch_list,
+                                           .batch_count = sources.count};
+    bitmill_call call = call_with_progress("writing the index");
+    bitmill_error error;
+    require_written(bitmill_index_file_create(&args, &call, &error), &error, &sources, index.metric);
+    conclude(options, path, &sources, 0);
+}
+
+void add_to_index(const struct options *options) {
+    struct collection index = open_index_file(options->operands[1], true);
+    bitmill_index_info info = {.struct_size = sizeof info};
+    bitmill_index_file_describe(index.file, &info, NULL, NULL);
+    struct sources sources = load_sources(options, 2);
+    const struct collection *leader = leader_of(&sources);
+    for (struct collection *file = sources.files; file < sources.files + sources.count; file++) {
+        settle_new_rows(options, &index, file);
+        if (info.next_row > 0)
+            require_ids_alike(file, index.name, info.has_ids, false);
+        else /* an index that never had a row takes after its first ones */
+            require_ids_alike(file, leader->name, leader->ids != NULL, false);
+    }
+    make_batches(&sources);
+
+    uint64_t first_row = 0;
+    bitmill_index_file_add_args args = {.struct_size = sizeof args,
+                                        .path = index.name,
+                                        .element = info.element,
+                                        .high_bit_first = info.high_bit_first,
+                                        .skip_checksum = is_set(options, OPTION_SKIP_CHECKSUM),
+                                        .bits = info.bits,
+                                        .dimensions = info.dimensions,
+                                        .batches = sources.batch_list,
+                                        .batch_count = sources.count,
+                                        .first_row = &first_row};
+    bitmill_call call = call_with_progress("adding");
+    bitmill_error error;
+    require_written(bitmill_index_file_add(&args, &call, &error), &error, &sources, info.metric);
+    conclude(options, index.name, &sources, first_row);
+    collection_free(&index);
+}

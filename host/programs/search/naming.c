@@ -1,0 +1,179 @@
+#include "naming.h"
+
+#include "console.h"
+#include "files.h"
+#include "values.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct names load_names(const char *path) {
+    struct input input;
+    struct names names;
+    open_input(&input, path);
+    names_load(&input, &names);
+    check_input(&input);
+    input_close(&input);
+    return names;
+}
+
+void give_ids(const struct options *options, struct collection *collections, size_t count) {
+    const char *path = sole_value(options, OPTION_IDS);
+    if (!path)
+        return;
+    size_t rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (collections[i].file || collections[i].ids)
+            quit(EXIT_USAGE, "--ids is for rows that have none, but %s %s", collections[i].name,
+                 collections[i].file ? "is an index, which got its ids when it was created"
+                                     : "has its own");
+        rows += collections[i].rows;
+    }
+    struct names names = collections->listed = load_names(path);
+    if (names.count != rows)
+        quit(EXIT_USAGE, "%s has %zu ids, but %s %zu rows%s", names.source, names.count,
+             count == 1 ? "there are" : "the files have", rows,
+             names.count == rows + 1 ? "; if its first line is a header, take that out"
+             : names.count < rows    ? "; a blank line is no id"
+                                     : "");
+    const char **next = names.items;
+    for (size_t i = 0; i < count; i++) {
+        size_t own = collections[i].rows;
+        collections[i].ids = memcpy(memory_for(own, sizeof *next), next, own * sizeof *next);
+        next += own;
+    }
+}
+
+/* Where a name stands, for messages: ": line 3", or nothing for an option's value. */
+static struct phrase line_of(const struct names *names, size_t place) {
+    struct phrase phrase = {""};
+    if (names->lines)
+        snprintf(phrase.text, sizeof phrase.text, ": line %zu", names->lines[place]);
+    return phrase;
+}
+
+uint64_t *numbers_of(const struct names *names, const struct collection *database) {
+    uint64_t *rows = memory_for(names->count, sizeof *rows);
+    for (size_t i = 0; i < names->count; i++) {
+        const char *name = names->items[i];
+        if (!parse_row_number(name, &rows[i]))
+            quit(EXIT_USAGE, "%s%s: '%s' is no row number, and %s has no ids", names->source,
+                 line_of(names, i).text, excerpt_of(name, strlen(name)).text, database->name);
+    }
+    return rows;
+}
+
+static void append_row(struct row_list *list, uint64_t row) {
+    if ((list->count & (list->count - 1)) == 0) { /* the room doubles at each power of two */
+        uint64_t *rows = memory_for(2 * list->count, sizeof *rows);
+        if (list->rows)
+            memcpy(rows, list->rows, list->count * sizeof *rows);
+        free(list->rows);
+        list->rows = rows;
+    }
+    list->rows[list->count++] = row;
+}
+
+static void on_row(void *list, size_t place, uint64_t row) {
+    (void)place;
+    append_row(list, row);
+}
+
+static void append_named(struct row_list *list, const struct names *names,
+                         const struct collection *database) {
+    bitmill_index_info info = {.struct_size = sizeof info};
+    bitmill_error error;
+    require(bitmill_index_describe(database->index, &info, &error), &error);
+    if (info.has_ids) {
+        bitmill_status status =
+            bitmill_index_find(database->index, names->items, names->count, on_row, list, &error);
+        if (status != BITMILL_OK)
+            quit(exit_status_for(status), "%s: in %s, %s", names->source, database->name,
+                 error.message);
+        return;
+    }
+    uint64_t *rows = numbers_of(names, database);
+    for (size_t i = 0; i < names->count; i++) {
+        if (!bitmill_index_has_row(database->index, rows[i]))
+            quit(EXIT_USAGE, "%s%s: %s has no row %" PRIu64 "; %s", names->source,
+                 line_of(names, i).text, database->name, rows[i],
+                 rows[i] < database->next_row ? "it was removed" : "rows are numbered from 0");
+        append_row(list, rows[i]);
+    }
+    free(rows);
+}
+
+struct row_list rows_named_by(const struct options *options, enum option_id id,
+                              const struct collection *database) {
+    char source[32];
+    snprintf(source, sizeof source, "--%s", option_name(id));
+    struct row_list list = {0};
+    size_t position = 0;
+    for (const char *name = NULL; (name = next_value(options, id, &position));)
+        append_named(&list, &(struct names){.source = source, .count = 1, .items = &name}, database);
+    return list;
+}
+
+struct collection rows_as_queries(struct runner *runner, const struct collection *database,
+                                  struct row_list list) {
+    bitmill_index_info info = {.struct_size = sizeof info};
+    require(bitmill_index_describe(database->index, &info, &runner->error), &runner->error);
+    uint8_t *data = memory_for(list.count, info.row_bytes);
+    require(bitmill_index_read(runner->context, database->index, list.rows, list.count, data, NULL,
+                               &runner->error),
+            &runner->error);
+    struct collection queries = {.name = database->name,
+                                 .encoding = database->encoding,
+                                 .rows = list.count,
+                                 .next_row = list.count,
+                                 .row_bytes = info.row_bytes,
+                                 .element = info.element,
+                                 .ids = memory_for(list.count, sizeof *queries.ids),
+                                 .numbers = list.rows};
+    replace_data(&queries, data);
+    for (size_t i = 0; i < list.count; i++)
+        queries.ids[i] = row_id(database, list.rows[i]);
+    return queries;
+}
+
+static int by_number(const void *left, const void *right) {
+    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
+    return (a > b) - (a < b);
+}
+
+/* The rows of every file that the option names. */
+static struct row_list rows_listed_by(const struct options *options, enum option_id id,
+                                      const struct collection *database) {
+    struct row_list list = {0};
+    size_t position = 0;
+    for (const char *path = NULL; (path = next_value(options, id, &position));) {
+        struct names names = load_names(path);
+        append_named(&list, &names, database);
+        names_free(&names);
+    }
+    if (list.count > 0)
+        qsort(list.rows, list.count, sizeof *list.rows, by_number);
+    return list;
+}
+
+static bool is_listed(struct row_list list, uint64_t row) {
+    return list.count > 0 && bsearch(&row, list.rows, list.count, sizeof row, by_number);
+}
+
+struct selection read_selection(const struct options *options, const struct collection *database) {
+    struct row_list except = rows_listed_by(options, OPTION_EXCEPT, database);
+    if (!is_set(options, OPTION_ONLY))
+        return (struct selection){.is_set = is_set(options, OPTION_EXCEPT), .except = true, .list = except};
+    struct row_list only = rows_listed_by(options, OPTION_ONLY, database);
+    size_t kept = 0;
+    for (size_t i = 0; i < only.count; i++)
+        if (!is_listed(except, only.rows[i]))
+            only.rows[kept++] = only.rows[i];
+    free(except.rows);
+    return (struct selection){.is_set = true, .list = {only.rows, kept}};
+}
+
+bool is_selected(const struct selection *selection, uint64_t row) {
+    return is_listed(selection->list, row) != selection->except;
+}

@@ -1,0 +1,17 @@
+/* What an index file remembers of the file that it was made of, so that queries and new rows are
+ * read as against that file. It is the index's metadata; docs/index-files.md has its form. */
+#ifndef ORIGIN_H
+#define ORIGIN_H
+
+#include "collection.h"
+
+struct origin {
+    char text[512];
+};
+
+struct origin origin_of(const struct collection *database);
+
+/* An index file as a settled database. A bad one ends the program. */
+struct collection open_index_file(const char *path, bool skip_checksum);
+
+#endif
