@@ -2,4 +2,4 @@
 # readers, and in the linters' sight.
 file(GLOB targets CONFIGURE_DEPENDS *.c)
 add_library(fuzz_targets OBJECT ${targets})
-target_link_libraries(fuzz_targets PRIVATE bitmill_formats test_support)
+target_link_libraries(fuzz_targets PRIVATE test_internals test_support)

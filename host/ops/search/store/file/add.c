@@ -46,8 +46,7 @@ static bool admit_batch(struct batches *batches, bitmill_rows batch, const char 
     return true;
 }
 
-/* Leaves room for one batch more than `given` has, which comes first. Free the items even if this
- * fails. */
+/* `first`, and then those that are `given`. Free the items even if this fails. */
 static bool admit_batches(struct batches *batches, bitmill_rows first,
                           const bitmill_rows *const *given, size_t count,
                           const struct row_format *format, bitmill_error *error) {

@@ -71,12 +71,6 @@ void begin_rows(struct appender *appender, size_t count) {
     begin_record(appender, head);
 }
 
-/* The bits of a row's last byte that count. */
-static unsigned last_byte_mask(const struct row_format *format) {
-    size_t ignored = format->element == BITMILL_ELEMENT_BIT ? -format->length % 8 : 0;
-    return (uint8_t)(format->high_bit_first ? 0xFFU << ignored : 0xFFU >> ignored);
-}
-
 static void put_data(struct appender *appender, const char *rows, size_t count, size_t pitch) {
     size_t row_bytes = row_bytes_of(&appender->format);
     unsigned mask = last_byte_mask(&appender->format);
@@ -116,7 +110,7 @@ void put_rows(struct appender *appender, const struct row_block *block, const ch
         size_t written_before = appender->data.written;
         put_data(appender, block->rows + first * block->pitch, end - first, block->pitch);
         for (size_t row = first; has_ids && row < end; row++)
-            put_id(appender, ids ? ids[row] : block->id_text + block->id_starts[row]);
+            put_id(appender, ids ? ids[row] : id_at(block, row));
         if (appender->reports_progress && appender->data.written > written_before)
             job_progress(job, appender->data.written, appender->head.data_bytes);
     }

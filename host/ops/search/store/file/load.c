@@ -113,11 +113,8 @@ bitmill_status bitmill_index_load(bitmill_context *context,
     struct file_job work = {0};
     bitmill_index_load_args args;
     bitmill_index *loaded = NULL;
-    index_job_begin(&work.job, context, call);
-    if (!index)
-        REJECT(&work.job.error, "index is NULL");
-    if (file_job_ok(&work) &&
-        import_struct(&args, sizeof args, callers_args, "args", &work.job.error))
+    if (index_job_begin_with(&work.job, context, call, &args, sizeof args, callers_args) &&
+        admit_handle(&work.job, index, "index"))
         loaded = load(&work, &args);
     bitmill_status status = file_job_end(&work, error);
     if (status != BITMILL_OK)

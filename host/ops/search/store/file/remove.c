@@ -12,7 +12,7 @@ static int against_extent(const void *key, const void *item) {
     return (row >= end_of_run(extent->run)) - (row < extent->run.first);
 }
 
-static bool is_live(const bitmill_index_file *file, uint64_t row) {
+static bool has_live_row(const bitmill_index_file *file, uint64_t row) {
     const struct extents *live = &file->live;
     return live->count > 0 &&
            bsearch(&row, live->items, live->count, sizeof *live->items, against_extent);
@@ -22,7 +22,7 @@ static bool collect_numbers(struct file_job *work, const bitmill_index_file *fil
                             const bitmill_index_file_remove_args *args, struct runs *doomed) {
     for (size_t i = 0; i < args->row_count; i++) {
         uint64_t row = args->rows[i];
-        if (!is_live(file, row))
+        if (!has_live_row(file, row))
             return file_fail(work, BITMILL_INVALID_ARGUMENT, "has no row %" PRIu64 "%s", row,
                              row < file->facts.next_row ? "; it was removed" : "");
         if (!runs_append(doomed, (struct run){row, 1}, &work->job.error) ||
@@ -58,7 +58,7 @@ static bool match_ids(struct file_job *work, const bitmill_index_file *file, str
     for (size_t i = 0; i < file->live.count; i++) {
         struct row_block block = rows_of_extent(file, &file->live.items[i]);
         for (size_t row = 0; row < block.count; row++) {
-            struct id_slot *slot = slot_of(set, block.id_text + block.id_starts[row]);
+            struct id_slot *slot = slot_of(set, id_at(&block, row));
             if (slot->id) {
                 slot->is_found = true;
                 runs_append(doomed, (struct run){block.first_row + row, 1}, &work->job.error);

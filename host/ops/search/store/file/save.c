@@ -6,14 +6,12 @@ static void take_block(void *appender, const struct row_block *block) {
 }
 
 static void save(struct file_job *work, const bitmill_index *index) {
-    bitmill_index_info info = {.struct_size = sizeof info};
-    bitmill_index_describe(index, &info, NULL);
     struct replacement replacement;
     if (replacement_begin(work, &replacement)) {
         struct appender appender;
         appender_start_file(&appender, work, replacement.descriptor, &index->facts);
         appender.reports_progress = false;
-        begin_rows(&appender, info.rows);
+        begin_rows(&appender, index_live_rows(index));
         index_export(&work->job, index, take_block, &appender);
         end_rows(&appender);
         appender_finish(&appender);

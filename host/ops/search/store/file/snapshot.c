@@ -132,11 +132,8 @@ bool snapshot_verify(struct file_job *work, const bitmill_index_file *file) {
 }
 
 struct row_block rows_of_extent(const bitmill_index_file *file, const struct extent *extent) {
-    struct row_block block = file->blocks[extent->block];
+    struct row_block block =
+        block_slice(&file->blocks[extent->block], extent->place, extent->run.count);
     block.first_row = extent->run.first;
-    block.count = extent->run.count;
-    block.rows += extent->place * block.pitch;
-    if (block.id_text)
-        block.id_starts += extent->place;
     return block;
 }

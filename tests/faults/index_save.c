@@ -1,0 +1,70 @@
+/* The calls on index files, with each allocation and each OpenCL call failing in turn. */
+#include "index_files.h"
+#include "on_device.h"
+#include "sweep.h"
+
+/* The tests' own memory may not fail, so the rows are made beforehand. */
+static struct keyed_rows keyed;
+
+static bitmill_status change_the_file(bitmill_error *error) {
+    const bitmill_rows *batches[] = {&keyed.rows};
+    bitmill_index_args index = {sizeof index, .bits = KEYED_BITS, .metadata = "keyed"};
+    bitmill_index_file_create_args create = {sizeof create, INDEX_PATH, &index, batches, 1};
+    bitmill_index_file_remove_args remove = {sizeof remove, INDEX_PATH, .rows = (uint64_t[]){9, 5},
+                                             .row_count = 2, .ids = keyed.ids, .id_count = 2};
+    bitmill_index_file_add_args add = {sizeof add, INDEX_PATH, .bits = KEYED_BITS,
+                                       .batches = batches, .batch_count = 1};
+    if (bitmill_index_file_create(&create, NULL, error) == BITMILL_OK &&
+        bitmill_index_file_remove(&remove, NULL, error) == BITMILL_OK &&
+        bitmill_index_file_compact(INDEX_PATH, NULL, error) == BITMILL_OK)
+        bitmill_index_file_add(&add, NULL, error);
+    return error->status;
+}
+
+/* A compaction that nobody asked for may fail in silence, which a sweep_step would not allow. */
+TEST(changing_a_file) {
+    for (size_t n = 1;; n++) {
+        struct census before = shim_census();
+        bitmill_error error;
+        shim_arm(MEMORY_FAULT, n);
+        bitmill_status status = change_the_file(&error);
+        const char *failed = shim_disarm().failed;
+        assert_no_leak(before, failed);
+        if (status == BITMILL_OK)
+            assert_int_equal(present_contents().rows, 36);
+        else
+            assert_reported(MEMORY_FAULT, failed, &error);
+        assert_true(files_in_folder() <= 1);
+        if (!failed)
+            return;
+    }
+}
+
+static bitmill_status load_and_save(bitmill_error *error) {
+    bitmill_index_load_args args = {sizeof args, INDEX_PATH};
+    bitmill_index *index = NULL;
+    if (bitmill_index_load(context, &args, &index, NULL, error) == BITMILL_OK)
+        bitmill_index_save(context, index, INDEX_PATH, NULL, error);
+    bitmill_index_destroy(index);
+    shim_pause(true);
+    assert_true(present_contents().rows == 36 && files_in_folder() == 1);
+    shim_pause(false);
+    return error->status;
+}
+
+TEST(loading_and_saving) {
+    assert_ok(change_the_file(&outcome));
+    assert_ok(load_and_save(&outcome));
+    sweep_step(load_and_save);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FILE_TEST(changing_a_file),
+        FILE_TEST(loading_and_saving),
+    };
+    keyed = keyed_rows(0, 20);
+    int failed = cmocka_run_group_tests(tests, open_context, close_context);
+    keyed_rows_free(&keyed);
+    return failed;
+}

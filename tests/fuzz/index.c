@@ -1,0 +1,91 @@
+/* An index file must be refused, or give rows that can be read, added to and removed. Its size and
+ * checksums are put right first, or no mutation would get past them. */
+#include "memory_file.h"
+#include "require.h"
+#include "search/store/file/layout.h"
+
+#include <bitmill/index_file.h>
+
+static void seal(int descriptor, const uint8_t *data, size_t size) {
+    struct file_header header;
+    if (size < sizeof header)
+        return;
+    memcpy(&header, data, sizeof header);
+    header.file_bytes = smaller(header.file_bytes, size);
+    if (header.file_bytes >= sizeof header)
+        header.records_checksum = crc32c(0, data + sizeof header, header.file_bytes - sizeof header);
+    header.checksum = header_checksum(&header);
+    REQUIRE(pwrite(descriptor, &header, sizeof header, 0) == sizeof header);
+}
+
+struct survey {
+    bitmill_index_info info;
+    uint64_t rows, next_row;
+    uint32_t checksum; /* so that every byte is read */
+};
+
+static bool survey_rows(void *user, uint64_t first_row, const void *rows, size_t count) {
+    struct survey *survey = user;
+    REQUIRE(count > 0 && first_row >= survey->next_row);
+    survey->next_row = first_row + count;
+    survey->rows += count;
+    survey->checksum = crc32c(survey->checksum, rows, count * survey->info.row_bytes);
+    return true;
+}
+
+static bool survey_file(const char *path, struct survey *survey) {
+    bitmill_index_file_open_args args = {sizeof args, .path = path};
+    bitmill_index_file *file = NULL;
+    bitmill_error error;
+    if (bitmill_index_file_open(&args, &file, NULL, &error) != BITMILL_OK) {
+        REQUIRE(error.status == BITMILL_BAD_FILE && !file && !strpbrk(error.message, "\r\n\033"));
+        return false;
+    }
+    *survey = (struct survey){.info.struct_size = sizeof survey->info};
+    REQUIRE(bitmill_index_file_describe(file, &survey->info, NULL, NULL) == BITMILL_OK);
+    survey->checksum = crc32c(0, survey->info.metadata, strlen(survey->info.metadata));
+    bitmill_index_file_visit(file, survey_rows, survey);
+    REQUIRE(survey->rows == survey->info.rows && survey->next_row <= survey->info.next_row);
+    bitmill_index_file_close(file);
+    return true;
+}
+
+static uint64_t add_a_row(const char *path, const bitmill_index_info *info, const char *id) {
+    static const char zeros[BITMILL_MAX_DIMENSIONS * sizeof(float)];
+    bitmill_rows row = {sizeof row, 1, {.host = zeros}, .ids = info->has_ids ? &id : NULL};
+    uint64_t number = 0;
+    bitmill_index_file_add_args args = {.struct_size = sizeof args,
+                                        .path = path,
+                                        .element = info->element,
+                                        .high_bit_first = info->high_bit_first,
+                                        .bits = info->bits,
+                                        .dimensions = info->dimensions,
+                                        .batches = (const bitmill_rows *[]){&row},
+                                        .batch_count = 1,
+                                        .first_row = &number};
+    REQUIRE(bitmill_index_file_add(&args, NULL, NULL) == BITMILL_OK);
+    return number;
+}
+
+static void require_round_trip(const char *path, const struct survey *before) {
+    const char *id = "an id that no file of the corpus has";
+    uint64_t number = add_a_row(path, &before->info, id), removed = 0;
+    bitmill_index_file_remove_args args = {sizeof args, path, .rows = &number, .row_count = 1,
+                                           .ids = &id, .id_count = before->info.has_ids,
+                                           .removed = &removed};
+    REQUIRE(bitmill_index_file_remove(&args, NULL, NULL) == BITMILL_OK);
+    struct survey after;
+    REQUIRE(survey_file(path, &after) && after.rows == before->rows + 1 - removed);
+    REQUIRE(removed > 1 || after.checksum == before->checksum);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    struct memory_file file = memory_file(data, size);
+    struct survey survey;
+    survey_file(file.path, &survey);
+    seal(file.descriptor, data, size);
+    if (survey_file(file.path, &survey) && survey.info.next_row < INT64_MAX)
+        require_round_trip(file.path, &survey);
+    close(file.descriptor);
+    return 0;
+}
