@@ -113,6 +113,7 @@ static bool show_fraction(void *activity, double fraction) {
 }
 
 bitmill_call call_with_progress(const char *activity) {
-    return (bitmill_call){
-        .struct_size = sizeof(bitmill_call), .on_progress = show_fraction, .user = (void *)activity};
+    return (bitmill_call){.struct_size = sizeof(bitmill_call),
+                          .on_progress = show_fraction,
+                          .user = (void *)activity};
 }

@@ -23,10 +23,13 @@ static bitmill_status compact(void) {
 
 TEST(batches_of_any_pitch_become_one_index) {
     struct keyed_rows all = keyed_rows(0, 30);
-    bitmill_index_args index = {sizeof index, 10, KEYED_BITS, all.rows.input, .metadata = "naïve\n",
-                                .metric = BITMILL_DICE};
+    bitmill_index_args index = {
+        sizeof index,          10, KEYED_BITS, all.rows.input, .metadata = "naïve\n",
+        .metric = BITMILL_DICE};
     bitmill_rows none = {sizeof none};
-    bitmill_rows alternate = {sizeof alternate, 10, {all.bytes, .offset = 10 * (size_t)KEYED_BYTES},
+    bitmill_rows alternate = {sizeof alternate,
+                              10,
+                              {all.bytes, .offset = 10 * (size_t)KEYED_BYTES},
                               2 * (size_t)KEYED_BYTES};
     bitmill_index_file_create_args args = {sizeof args, INDEX_PATH, &index,
                                            (const bitmill_rows *[]){&none, &alternate}, 2};
@@ -75,7 +78,8 @@ TEST(an_id_stands_for_every_live_row_that_has_it) {
                                            INDEX_PATH,
                                            .rows = (uint64_t[]){9, 3, 9},
                                            .row_count = 3,
-                                           .ids = (const char *[]){"row 3", "row 0", "row 3", "row"},
+                                           .ids =
+                                               (const char *[]){"row 3", "row 0", "row 3", "row"},
                                            .id_count = 4,
                                            .removed = &removed};
     assert_rejected(bitmill_index_file_remove(&args, NULL, &outcome), "no row has the id 'row'");
@@ -170,7 +174,9 @@ TEST(skipping_the_checksum_never_makes_damage_look_sound) {
     flip_bit(descriptor, 5000);
     close(descriptor);
     struct keyed_rows keyed = keyed_rows(0, 1);
-    bitmill_index_file_add_args args = {sizeof args, INDEX_PATH, .skip_checksum = true,
+    bitmill_index_file_add_args args = {sizeof args,
+                                        INDEX_PATH,
+                                        .skip_checksum = true,
                                         .bits = KEYED_BITS,
                                         .batches = (const bitmill_rows *[]){&keyed.rows},
                                         .batch_count = 1};

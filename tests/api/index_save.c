@@ -22,8 +22,8 @@ static bitmill_index_info describe(const bitmill_index *index) {
 static void assert_row(const bitmill_index *index, uint64_t row, bool is_live) {
     struct keyed_rows query = keyed_rows(row, 1);
     bitmill_hit hit;
-    bitmill_search_args args = {sizeof args, index, .query_count = 1, .queries = query.rows.input,
-                                .k = 1, .hits = &hit};
+    bitmill_search_args args = {
+        sizeof args, index, .query_count = 1, .queries = query.rows.input, .k = 1, .hits = &hit};
     assert_ok(bitmill_search(context, &args, NULL, &outcome));
     assert_int_equal(hit.row == row && hit.score.numerator == 0, is_live);
     if (is_live)
@@ -128,8 +128,10 @@ TEST(a_cancelled_save_or_load_leaves_all_as_it_was) {
     bitmill_index *index = load(0), *other = NULL;
     bitmill_call call = {sizeof call, .on_progress = cancel};
     bitmill_index_load_args args = {sizeof args, INDEX_PATH};
-    assert_fails(bitmill_index_load(context, &args, &other, &call, &outcome), BITMILL_CANCELLED, "");
-    assert_fails(bitmill_index_save(context, index, "b.bmx", &call, &outcome), BITMILL_CANCELLED, "");
+    assert_fails(bitmill_index_load(context, &args, &other, &call, &outcome), BITMILL_CANCELLED,
+                 "");
+    assert_fails(bitmill_index_save(context, index, "b.bmx", &call, &outcome), BITMILL_CANCELLED,
+                 "");
     assert_fails(bitmill_index_save(context, index, "no/b.bmx", NULL, &outcome), BITMILL_IO_FAILED,
                  "no/b.bmx: cannot be written: No such file");
     assert_true(!other && files_in_folder() == 1);

@@ -273,7 +273,7 @@ def test_ids_survive_csv():
         ("words.npy big.npy --encoding packed --bits 166", "pass --bit-order"),
         ("int8.npy", "packed-128"),
         ("words.npy", "--encoding: packed"),
-        ("ternary.npy", "element 2 is 0"),
+        ("ternary.npy --metric hamming", "element 2 is 0"),
         ("bits.npy int8.npy", "--query-encoding"),
         ("zero-one.npy twos.npy", "twos.npy: element 0 is 2, but the encoding bits"),
         ("big.npy --encoding packed-128", "is for int8"),

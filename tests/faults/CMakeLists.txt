@@ -11,11 +11,15 @@ target_link_options(fault_shim INTERFACE ${wrapped})
 add_library(fault_cases OBJECT cases.c sweep.c)
 target_link_libraries(fault_cases PUBLIC test_support test_internals)
 
-foreach(name injection search lifetimes index_save)
+foreach(name injection search lifetimes)
   add_executable(faults_${name} ${name}.c)
   target_link_libraries(faults_${name} PRIVATE fault_cases fault_shim)
   bitmill_add_test(faults/${name} faults_${name})
 endforeach()
+
+add_executable(faults_index_save index_save.c sweep.c)
+target_link_libraries(faults_index_save PRIVATE test_support bitmill_internal fault_shim)
+bitmill_add_test(faults/index_save faults_index_save)
 
 add_executable(faults_index_file index_file.c)
 target_link_libraries(faults_index_file PRIVATE test_support bitmill_internal)

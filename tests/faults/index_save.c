@@ -10,8 +10,9 @@ static bitmill_status change_the_file(bitmill_error *error) {
     const bitmill_rows *batches[] = {&keyed.rows};
     bitmill_index_args index = {sizeof index, .bits = KEYED_BITS, .metadata = "keyed"};
     bitmill_index_file_create_args create = {sizeof create, INDEX_PATH, &index, batches, 1};
-    bitmill_index_file_remove_args remove = {sizeof remove, INDEX_PATH, .rows = (uint64_t[]){9, 5},
-                                             .row_count = 2, .ids = keyed.ids, .id_count = 2};
+    bitmill_index_file_remove_args remove = {
+        sizeof remove,  INDEX_PATH,       .rows = (uint64_t[]){9, 5},
+        .row_count = 2, .ids = keyed.ids, .id_count = 2};
     bitmill_index_file_add_args add = {sizeof add, INDEX_PATH, .bits = KEYED_BITS,
                                        .batches = batches, .batch_count = 1};
     if (bitmill_index_file_create(&create, NULL, error) == BITMILL_OK &&

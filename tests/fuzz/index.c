@@ -13,7 +13,8 @@ static void seal(int descriptor, const uint8_t *data, size_t size) {
     memcpy(&header, data, sizeof header);
     header.file_bytes = smaller(header.file_bytes, size);
     if (header.file_bytes >= sizeof header)
-        header.records_checksum = crc32c(0, data + sizeof header, header.file_bytes - sizeof header);
+        header.records_checksum =
+            crc32c(0, data + sizeof header, header.file_bytes - sizeof header);
     header.checksum = header_checksum(&header);
     REQUIRE(pwrite(descriptor, &header, sizeof header, 0) == sizeof header);
 }
@@ -70,8 +71,9 @@ static uint64_t add_a_row(const char *path, const bitmill_index_info *info, cons
 static void require_round_trip(const char *path, const struct survey *before) {
     const char *id = "an id that no file of the corpus has";
     uint64_t number = add_a_row(path, &before->info, id), removed = 0;
-    bitmill_index_file_remove_args args = {sizeof args, path, .rows = &number, .row_count = 1,
-                                           .ids = &id, .id_count = before->info.has_ids,
+    bitmill_index_file_remove_args args = {sizeof args,        path,
+                                           .rows = &number,    .row_count = 1,
+                                           .ids = &id,         .id_count = before->info.has_ids,
                                            .removed = &removed};
     REQUIRE(bitmill_index_file_remove(&args, NULL, NULL) == BITMILL_OK);
     struct survey after;

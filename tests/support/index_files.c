@@ -98,8 +98,8 @@ uint64_t inode_of(const char *path) {
 
 bitmill_status create_keyed(size_t count, const bitmill_call *call, bitmill_error *error) {
     struct keyed_rows keyed = keyed_rows(0, count);
-    bitmill_index_args index = {sizeof index,     count,           KEYED_BITS,
-                                keyed.rows.input, .ids = keyed.ids, .metadata = "keyed"};
+    bitmill_index_args index = {
+        sizeof index, count, KEYED_BITS, keyed.rows.input, .ids = keyed.ids, .metadata = "keyed"};
     bitmill_index_file_create_args args = {sizeof args, INDEX_PATH, &index};
     bitmill_status status = bitmill_index_file_create(&args, call, error);
     keyed_rows_free(&keyed);
@@ -122,7 +122,8 @@ bitmill_status remove_range(uint64_t first, size_t count, size_t step, const bit
     uint64_t *rows = calloc(count + 1, sizeof *rows);
     for (size_t i = 0; i < count; i++)
         rows[i] = first + i * step;
-    bitmill_index_file_remove_args args = {sizeof args, INDEX_PATH, .rows = rows, .row_count = count};
+    bitmill_index_file_remove_args args = {sizeof args, INDEX_PATH, .rows = rows,
+                                           .row_count = count};
     bitmill_status status = bitmill_index_file_remove(&args, call, error);
     free(rows);
     return status;

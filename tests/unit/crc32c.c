@@ -32,7 +32,8 @@ TEST(pieces_join) {
     for (size_t cut = 0; cut <= count; cut = 3 * cut + 1) {
         uint32_t front = crc32c(0, bytes, cut);
         assert_int_equal(crc32c(front, bytes + cut, count - cut), whole);
-        assert_int_equal(crc32c_shift(front, count - cut) ^ crc32c(0, bytes + cut, count - cut), whole);
+        assert_int_equal(crc32c_shift(front, count - cut) ^ crc32c(0, bytes + cut, count - cut),
+                         whole);
     }
     free(bytes);
 }

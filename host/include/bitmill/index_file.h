@@ -78,7 +78,8 @@ BITMILL_API bitmill_status bitmill_index_file_describe(const bitmill_index_file 
                                                        bitmill_error *error);
 
 /* Shows `on_rows` the live rows where they lie, by rising number. Each call has `count` rows side
- * by side, numbered on from `first_row`, which last until the file is closed. Return false to stop. */
+ * by side, numbered on from `first_row`, which last until the file is closed. Return false to stop.
+ */
 BITMILL_API void bitmill_index_file_visit(const bitmill_index_file *file,
                                           bool (*on_rows)(void *user, uint64_t first_row,
                                                           const void *rows, size_t count),

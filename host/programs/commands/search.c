@@ -49,9 +49,11 @@ static void check_codes(const struct options *options, const struct search *sear
         forbid_option(options, OPTION_CANDIDATES, "is for --code-bits 1; this search is exact");
         return;
     }
-    forbid_option(options, OPTION_COUNT, "needs an exact search, and codes of one bit can miss hits");
+    forbid_option(options, OPTION_COUNT,
+                  "needs an exact search, and codes of one bit can miss hits");
     if (search->args.k == 0)
-        quit(EXIT_USAGE, "with codes of one bit, a cutoff needs -k too: only so many rows are scored");
+        quit(EXIT_USAGE,
+             "with codes of one bit, a cutoff needs -k too: only so many rows are scored");
 }
 
 /* They are read once the database is on the device, which is after the outputs are opened. */
@@ -203,9 +205,10 @@ const struct command search_command = {
     "A name is an id, or a row number where the rows have no ids; NAMES has one to a line.\n"
     "Encodings: bits (0/1 or -1/+1), packed, packed-128 (int8 bytes minus 128), sign (value > "
     "0).\n",
-    {OPTION_K, OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_RADIUS, OPTION_THRESHOLD,
-     OPTION_EXCLUSIVE, OPTION_QUERY, OPTION_QUERY_ID, OPTION_IDS, OPTION_ONLY, OPTION_EXCEPT,
-     OPTION_COUNT, OPTION_UNIQUE_PAIRS, OPTION_INDICES, OPTION_SCORES, OPTION_CODE_BITS,
-     OPTION_CANDIDATES, OPTION_ENCODING, OPTION_QUERY_ENCODING, OPTION_BITS, OPTION_BIT_ORDER,
-     OPTION_DEVICE_MEMORY},
+    {OPTION_K,         OPTION_METRIC,       OPTION_ALPHA,        OPTION_BETA,
+     OPTION_RADIUS,    OPTION_THRESHOLD,    OPTION_EXCLUSIVE,    OPTION_QUERY,
+     OPTION_QUERY_ID,  OPTION_IDS,          OPTION_ONLY,         OPTION_EXCEPT,
+     OPTION_COUNT,     OPTION_UNIQUE_PAIRS, OPTION_INDICES,      OPTION_SCORES,
+     OPTION_CODE_BITS, OPTION_CANDIDATES,   OPTION_ENCODING,     OPTION_QUERY_ENCODING,
+     OPTION_BITS,      OPTION_BIT_ORDER,    OPTION_DEVICE_MEMORY},
     run};

@@ -1,4 +1,5 @@
-/* What `bitmill index` can do. None of it needs a device. The first operand is the action's name. */
+/* What `bitmill index` can do. None of it needs a device. The first operand is the action's name.
+ */
 #ifndef INDEX_ACTIONS_H
 #define INDEX_ACTIONS_H
 

@@ -90,7 +90,8 @@ static bool compare_rows(void *user, uint64_t first_row, const void *rows, size_
         if (walk->file == walk->end)
             return false;
         const uint8_t *given = walk->file->data + (row - walk->first_row) * walk->file->row_bytes;
-        walk->matched += !memcmp((const char *)rows + (row - first_row) * row_bytes, given, row_bytes);
+        walk->matched +=
+            !memcmp((const char *)rows + (row - first_row) * row_bytes, given, row_bytes);
     }
     return true;
 }
@@ -124,8 +125,9 @@ static void conclude(const struct options *options, const char *path, struct sou
 
 static bool is_same_file(const char *path, const char *other) {
     struct stat a, b;
-    return other && stat(path, &a) == 0 && stat(strcmp(other, "-") ? other : "/dev/stdin", &b) == 0 &&
-           a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    return other && stat(path, &a) == 0 &&
+           stat(strcmp(other, "-") ? other : "/dev/stdin", &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
 }
 
 static const char *new_index_path(const struct options *options) {
@@ -171,7 +173,8 @@ void create_index(const struct options *options) {
                                            .batch_count = sources.count};
     bitmill_call call = call_with_progress("writing the index");
     bitmill_error error;
-    require_written(bitmill_index_file_create(&args, &call, &error), &error, &sources, index.metric);
+    require_written(bitmill_index_file_create(&args, &call, &error), &error, &sources,
+                    index.metric);
     conclude(options, path, &sources, 0);
 }
 

@@ -141,7 +141,7 @@ static void compare_types(const struct collection *database, const struct collec
 }
 
 void reconcile_bits(const struct options *options, struct collection *database,
-               struct collection *queries) {
+                    struct collection *queries) {
     bool ordered = is_set(options, OPTION_BIT_ORDER), high = high_bit_option(options, false);
     settle_encodings(options, database, queries);
     struct length length = agree_on_length(options, database, queries);
@@ -218,7 +218,8 @@ void conform_bits(const struct options *options, enum option_id encoding,
     struct collection source = source_of(leader);
     settle_encoding(options, encoding, other, leader);
     struct length length = agree_on_length(options, &source, other);
-    bool ordered = is_set(options, OPTION_BIT_ORDER) || (is_packed(leader) && leader->has_declared_order);
+    bool ordered =
+        is_set(options, OPTION_BIT_ORDER) || (is_packed(leader) && leader->has_declared_order);
     if (!ordered) {
         require_bit_order(leader, other);
         require_bit_order(other, leader);
@@ -228,14 +229,16 @@ void conform_bits(const struct options *options, enum option_id encoding,
     /* --bit-order also says what the leader's packed words meant, if nothing did before. They stay
      * as they lie, so the other's bytes go in the order that matches them. */
     bool high = high_bit_option(options, leader->high_bit_first);
-    bool leader_high = is_packed(leader) && !leader->has_declared_order ? high : leader->high_bit_first;
+    bool leader_high =
+        is_packed(leader) && !leader->has_declared_order ? high : leader->high_bit_first;
     bool is_reread = leader_high != leader->high_bit_first;
     size_t reversed_bytes = is_reread ? leader->word_bytes : 1;
     if (is_reread && leader->bits < 8 * leader->row_bytes)
-        quit(EXIT_USAGE,
-             "--bit-order is %s, but %s keeps its %zu bits from the %s bit on; create it again with "
-             "that --bit-order",
-             options->values[OPTION_BIT_ORDER], leader->name, leader->bits, high ? "low" : "high");
+        quit(
+            EXIT_USAGE,
+            "--bit-order is %s, but %s keeps its %zu bits from the %s bit on; create it again with "
+            "that --bit-order",
+            options->values[OPTION_BIT_ORDER], leader->name, leader->bits, high ? "low" : "high");
     require_clear_padding(leader, length, leader_high, reversed_bytes);
 
     encode(other, high);

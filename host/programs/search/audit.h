@@ -3,7 +3,16 @@
 #define AUDIT_H
 
 #include "naming.h"
-#include "search/brute_force.h"
+
+struct hit_list {
+    size_t count;
+    const bitmill_hit *hits;
+    const bitmill_float_hit *float_hits;
+};
+
+struct searched_rows {
+    bitmill_index_args rows;
+};
 
 struct audit {
     struct runner *runner;

@@ -44,8 +44,9 @@ static void check_kind_of_cutoff(const struct options *options, bitmill_metric m
     const char *name = bitmill_metric_name(metric);
     bool vectors = compares_vectors(metric);
     if (radius && threshold)
-        quit(EXIT_USAGE, "--radius %s is for distances and --threshold %s for similarities; give one",
-             radius, threshold);
+        quit(EXIT_USAGE,
+             "--radius %s is for distances and --threshold %s for similarities; give one", radius,
+             threshold);
     if (radius && !is_distance(metric))
         quit(EXIT_USAGE, "--radius %s is %s distance; the metric %s takes --threshold", radius,
              vectors ? "an l2" : "a Hamming", name);
@@ -82,8 +83,9 @@ static void read_weights(const struct options *options, bitmill_search_args *arg
         return;
     }
     if (!is_set(options, OPTION_ALPHA) || !is_set(options, OPTION_BETA))
-        quit(EXIT_USAGE, "the metric tversky needs --alpha and --beta: the weights of the bits that "
-                         "only the query has, and that only the row has");
+        quit(EXIT_USAGE,
+             "the metric tversky needs --alpha and --beta: the weights of the bits that "
+             "only the query has, and that only the row has");
     args->alpha = thousandths_option(options, OPTION_ALPHA);
     args->beta = thousandths_option(options, OPTION_BETA);
     if (args->alpha != args->beta)
@@ -92,11 +94,11 @@ static void read_weights(const struct options *options, bitmill_search_args *arg
 }
 
 bitmill_search_args read_criteria(const struct options *options, bitmill_metric usual) {
-    bitmill_search_args args = {
-        .struct_size = sizeof args,
-        .metric = metric_option(options, implied_metric(options, usual)),
-        .k = k_option(options),
-        .candidates = integer_option(options, OPTION_CANDIDATES, 1, INT64_MAX, 0)};
+    bitmill_search_args args = {.struct_size = sizeof args,
+                                .metric = metric_option(options, implied_metric(options, usual)),
+                                .k = k_option(options),
+                                .candidates =
+                                    integer_option(options, OPTION_CANDIDATES, 1, INT64_MAX, 0)};
     if (args.candidates && args.candidates < args.k)
         quit(EXIT_USAGE, "--candidates is %zu; it must be at least -k, which is %zu",
              args.candidates, args.k);

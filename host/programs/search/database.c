@@ -42,8 +42,8 @@ static bitmill_metric choose_metric(const struct options *options,
                                     const struct collection *database,
                                     const struct collection *queries) {
     bool is_chemistry = database->encoding == FPS || queries->encoding == FPS;
-    if (is_set(options, OPTION_METRIC) || is_set(options, OPTION_ENCODING) ||
-        !is_array(database) || !looks_like_vectors(database, queries))
+    if (is_set(options, OPTION_METRIC) || is_set(options, OPTION_ENCODING) || !is_array(database) ||
+        !looks_like_vectors(database, queries))
         return metric_option(options, is_chemistry ? BITMILL_TANIMOTO : BITMILL_HAMMING);
     bitmill_metric metric = is_set(options, OPTION_RADIUS) ? BITMILL_L2 : BITMILL_COSINE;
     note("%s: %s taken as vectors of %zu dimensions, compared by %s; see --metric", database->name,
@@ -156,9 +156,9 @@ void put_on_device(struct runner *runner, struct collection *database, size_t ma
     bitmill_context *context = runner->context;
     bitmill_index **index = &database->index;
     double start = wall_seconds();
-    bitmill_status status = database->file
-                                ? bitmill_index_load(context, &stored, index, NULL, &runner->error)
-                                : bitmill_index_create(context, &given, index, NULL, &runner->error);
+    bitmill_status status =
+        database->file ? bitmill_index_load(context, &stored, index, NULL, &runner->error)
+                       : bitmill_index_create(context, &given, index, NULL, &runner->error);
     if (status == BITMILL_INVALID_ARGUMENT)
         blame_bad_value(database, database->metric);
     require(status, &runner->error);

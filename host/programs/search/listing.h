@@ -2,9 +2,9 @@
 #ifndef LISTING_H
 #define LISTING_H
 
+#include "audit.h"
 #include "collection.h"
 #include "output.h"
-#include "search/brute_force.h"
 
 struct array_output {
     struct output output; /* has no file if it was not asked for */

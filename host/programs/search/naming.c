@@ -111,7 +111,8 @@ struct row_list rows_named_by(const struct options *options, enum option_id id,
     struct row_list list = {0};
     size_t position = 0;
     for (const char *name = NULL; (name = next_value(options, id, &position));)
-        append_named(&list, &(struct names){.source = source, .count = 1, .items = &name}, database);
+        append_named(&list, &(struct names){.source = source, .count = 1, .items = &name},
+                     database);
     return list;
 }
 
@@ -164,7 +165,8 @@ static bool is_listed(struct row_list list, uint64_t row) {
 struct selection read_selection(const struct options *options, const struct collection *database) {
     struct row_list except = rows_listed_by(options, OPTION_EXCEPT, database);
     if (!is_set(options, OPTION_ONLY))
-        return (struct selection){.is_set = is_set(options, OPTION_EXCEPT), .except = true, .list = except};
+        return (struct selection){
+            .is_set = is_set(options, OPTION_EXCEPT), .except = true, .list = except};
     struct row_list only = rows_listed_by(options, OPTION_ONLY, database);
     size_t kept = 0;
     for (size_t i = 0; i < only.count; i++)
@@ -174,6 +176,6 @@ struct selection read_selection(const struct options *options, const struct coll
     return (struct selection){.is_set = true, .list = {only.rows, kept}};
 }
 
-bool is_selected(const struct selection *selection, uint64_t row) {
+bool may_be_hit(const struct selection *selection, uint64_t row) {
     return is_listed(selection->list, row) != selection->except;
 }

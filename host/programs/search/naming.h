@@ -36,6 +36,6 @@ struct selection {
 };
 
 struct selection read_selection(const struct options *options, const struct collection *database);
-bool is_selected(const struct selection *selection, uint64_t row);
+bool may_be_hit(const struct selection *selection, uint64_t row);
 
 #endif

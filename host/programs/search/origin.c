@@ -16,11 +16,11 @@ struct origin origin_of(const struct collection *database) {
     if (database->encoding != VECTORS)
         snprintf(origin.text, sizeof origin.text,
                  FIRST_LINE "encoding=%s\ndtype=%.16s\ndeclared_length=%s\ndeclared_order=%s\n"
- "declared_metric=%s\ntype=%s\n",
+                            "declared_metric=%s\ntype=%s\n",
                  encoding_name(database->encoding),
                  is_array(database) ? type_phrase(database->array.type).text : "",
-                 yes_or_no(database->has_declared_length), yes_or_no(database->has_declared_order), yes_or_no(database->has_declared_metric),
-                 database->fingerprints.header.type);
+                 yes_or_no(database->has_declared_length), yes_or_no(database->has_declared_order),
+                 yes_or_no(database->has_declared_metric), database->fingerprints.header.type);
     return origin;
 }
 
@@ -60,7 +60,8 @@ static void read_origin(struct collection *index, const char *metadata) {
     index->has_declared_order = !strcmp(value_of(metadata, "declared_order").text, "yes");
     index->has_declared_metric = !strcmp(value_of(metadata, "declared_metric").text, "yes");
     char *type = index->fingerprints.header.type;
-    snprintf(type, sizeof index->fingerprints.header.type, "%.255s", value_of(metadata, "type").text);
+    snprintf(type, sizeof index->fingerprints.header.type, "%.255s",
+             value_of(metadata, "type").text);
     if (index->encoding == UNDECIDED || (is_array(index) && !index->array.type.bytes))
         quit(EXIT_USAGE, "%s: its metadata names an encoding or a dtype that bitmill %s lacks",
              index->name, bitmill_version());

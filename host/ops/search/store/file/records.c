@@ -68,7 +68,8 @@ static bool read_numbers(bitmill_index_file *file, const struct record *record, 
     return extent.place == rows;
 }
 
-static bool read_rows(bitmill_index_file *file, const struct record *record, bitmill_error *error) {
+static bool read_block(bitmill_index_file *file, const struct record *record,
+                       bitmill_error *error) {
     const struct index_facts *facts = &file->facts;
     size_t row_bytes = row_bytes_of(&facts->format);
     size_t rows = record->head.data_bytes / row_bytes;
@@ -120,7 +121,7 @@ static size_t read_record(bitmill_index_file *file, size_t position, bitmill_err
     else if (record.head.kind == RECORD_CENTRE)
         is_sound = read_centre(file, &record);
     else if (record.head.kind == RECORD_ROWS)
-        is_sound = read_rows(file, &record, error);
+        is_sound = read_block(file, &record, error);
     else if (record.head.kind == RECORD_REMOVAL)
         is_sound = read_removal(file, &record, error);
     return is_sound ? offsets.end : 0;

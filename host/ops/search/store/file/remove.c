@@ -63,7 +63,8 @@ static bool match_ids(struct file_job *work, const bitmill_index_file *file, str
                 slot->is_found = true;
                 runs_append(doomed, (struct run){block.first_row + row, 1}, &work->job.error);
             }
-            if (++done % ROWS_BETWEEN_POLLS == 0 && !job_progress(&work->job, done, file->live.rows))
+            if (++done % ROWS_BETWEEN_POLLS == 0 &&
+                !job_progress(&work->job, done, file->live.rows))
                 return false;
         }
     }

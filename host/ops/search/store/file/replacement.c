@@ -25,7 +25,8 @@ static bool enter_folder(struct replacement *replacement, char *path) {
     }
     memcpy(replacement->name, name, strlen(name) + 1);
     *name = '\0';
-    int folder = openat(replacement->folder, slash ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int folder =
+        openat(replacement->folder, slash ? path : ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0)
         return false;
     if (replacement->folder >= 0)

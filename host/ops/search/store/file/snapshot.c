@@ -79,7 +79,8 @@ static bool map_file(struct file_job *work, int descriptor, bitmill_index_file *
     if (fstat(descriptor, &status) != 0)
         return file_cannot_be(work, "read");
     if ((uint64_t)status.st_size < bytes)
-        return file_fail(work, BITMILL_BAD_FILE, "is cut short: it has %jd of its %" PRIu64 " bytes",
+        return file_fail(work, BITMILL_BAD_FILE,
+                         "is cut short: it has %jd of its %" PRIu64 " bytes",
                          (intmax_t)status.st_size, bytes);
     void *mapping = mmap(NULL, bytes, PROT_READ, MAP_SHARED, descriptor, 0);
     if (mapping == MAP_FAILED)
