@@ -22,23 +22,28 @@ static bitmill_status change_the_file(bitmill_error *error) {
     return error->status;
 }
 
-/* A compaction that nobody asked for may fail in silence, which a sweep_step would not allow. */
-TEST(changing_a_file) {
-    for (size_t n = 1;; n++) {
+/* Unlike sweep_step, it lets a call succeed: a compaction that nobody asked for may fail in
+ * silence, and rows that a device cannot use where they lie are copied. */
+static void sweep(bitmill_status (*step)(bitmill_error *error), enum fault_kind kind) {
+    const char *failed = "";
+    for (size_t n = 1; failed; n++) {
         struct census before = shim_census();
         bitmill_error error;
-        shim_arm(MEMORY_FAULT, n);
-        bitmill_status status = change_the_file(&error);
-        const char *failed = shim_disarm().failed;
+        shim_arm(kind, n);
+        bitmill_status status = step(&error);
+        failed = shim_disarm().failed;
         assert_no_leak(before, failed);
+        assert_true(failed || (n > 5 && status == BITMILL_OK));
         if (status == BITMILL_OK)
             assert_int_equal(present_contents().rows, 36);
         else
-            assert_reported(MEMORY_FAULT, failed, &error);
+            assert_reported(kind, failed, &error);
         assert_true(files_in_folder() <= 1);
-        if (!failed)
-            return;
     }
+}
+
+TEST(changing_a_file) {
+    sweep(change_the_file, MEMORY_FAULT);
 }
 
 static bitmill_status load_and_save(bitmill_error *error) {
@@ -47,16 +52,15 @@ static bitmill_status load_and_save(bitmill_error *error) {
     if (bitmill_index_load(context, &args, &index, NULL, error) == BITMILL_OK)
         bitmill_index_save(context, index, INDEX_PATH, NULL, error);
     bitmill_index_destroy(index);
-    shim_pause(true);
-    assert_true(present_contents().rows == 36 && files_in_folder() == 1);
-    shim_pause(false);
+    bitmill_context_trim(context);
     return error->status;
 }
 
 TEST(loading_and_saving) {
     assert_ok(change_the_file(&outcome));
     assert_ok(load_and_save(&outcome));
-    sweep_step(load_and_save);
+    sweep(load_and_save, MEMORY_FAULT);
+    sweep(load_and_save, OPENCL_FAULT);
 }
 
 int main(void) {
