@@ -57,6 +57,7 @@ add_whole_library(bitmill_internal STATIC ${objects})
 target_include_directories(bitmill_internal INTERFACE private)
 
 add_layer(verify STATIC)
+set_source_files_properties(verify/search/true_scores.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 target_link_libraries(bitmill_verify PUBLIC bitmill_internal OpenCL::OpenCL m)
 
 find_package(ZLIB REQUIRED)

@@ -62,7 +62,14 @@
     X(SCORES, "scores", 0, "S.npy", "write the hits' scores, as a queries x k array") \
     X(ENCODING, "encoding", 0, "E", "how the database's array holds its bits") \
     X(QUERY_ENCODING, "query-encoding", 0, "E", "the same for the queries, where they differ") \
-    X(DATA, "data", 0, "KIND", "random, clustered, sorted, duplicates, sparse, varied or identical") \
+    X(DATA, "data", 0, "KIND|FILE.npy", "the rows: random, clustered, sorted, duplicates and others") \
+    X(QUERIES, "queries", 0, "FILE.npy", "the queries for the rows of a file") \
+    X(ELEMENT, "element", 0, "TYPE", "of generated vectors: float32, float16, int8 or uint8") \
+    X(TIME, "time", 0, "STEP", "what is timed: search, create, load or add") \
+    X(ADDS, "adds", 0, "N", "bring the last rows to the index in this many adds") \
+    X(ADD_SIZE, "add-size", 0, "ROWS", "the rows in each add (default 100)") \
+    X(REMOVED, "removed", 0, "SHARE", "remove this share of the rows from the index") \
+    X(FILTER, "filter", 0, "SHARE", "search only this share of the rows") \
     X(OFFSETS, "offsets", 0, "LIST", "offsets to sweep, in floats (default 0,1,2,4,8,16,32)") \
     X(STRIDES, "strides", 0, "LIST", "strides to sweep, in floats (default 1,2,4,8,16,32)") \
     X(SIZE, "size", 0, "BYTES", "of each buffer, such as 1GiB (default: well beyond the cache)") \
@@ -99,7 +106,7 @@ struct options {
 struct command {
     const char *name, *summary;
     const char *usage; /* a line for each form, then an empty line and what more there is to say */
-    enum option_id options[40];
+    enum option_id options[64];
     int (*run)(const struct options *options);
 };
 

@@ -60,7 +60,6 @@ static void attempt_case(const struct harness *harness, struct attempt *attempt,
     struct trial *trial = &attempt->trial;
     attempt->suite->prepare(trial);
     outcome->bytes = trial_bytes(trial);
-    outcome->index = trial->index;
     double start = wall_seconds();
     if (trial->error.status || !trial_deploy(trial))
         return;
@@ -92,6 +91,8 @@ struct outcome harness_run(struct harness *harness, const struct suite *suite, c
                                         .test = *test,
                                         .random = random_for(harness->seed, outcome.label)}};
     attempt_case(harness, &attempt, &outcome);
+    if (suite->annotate && !attempt.trial.error.status)
+        suite->annotate(&attempt.trial, &outcome);
     if (suite->release)
         suite->release(&attempt.trial);
     trial_release(&attempt.trial);

@@ -22,6 +22,13 @@ enum {
     LABEL_BYTES = 128
 };
 
+/* What an index took, apart from the search that is timed. */
+struct index_cost {
+    double seconds;
+    size_t device_bytes, code_bytes;
+    size_t streamed_bytes; /* of the rows that each search brings to the device */
+};
+
 struct outcome {
     const char *operation, *unit;
     char variant[32], label[LABEL_BYTES];

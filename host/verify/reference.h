@@ -25,7 +25,14 @@ struct comparison {
     bool out_of_memory; /* the reference could not finish */
     size_t index;       /* of the first wrong element */
     char expected[VALUE_BYTES], actual[VALUE_BYTES];
+
+    /* Of a search that may miss hits: how many the compared queries have, and how many it found. */
+    size_t hits_due, hits_found;
 };
+
+static inline double recall_of(const struct comparison *comparison) {
+    return comparison->hits_due ? (double)comparison->hits_found / (double)comparison->hits_due : 1;
+}
 
 /* Walks the indices below `count`: all of them, or both edges and about `wanted` between. */
 #define FOR_SAMPLE(index, comparison, count, wanted)                                               \
@@ -63,10 +70,5 @@ void compare_sgemm(const bitmill_sgemm_args *args, const float *before, bool exa
 /* Neither factor is packed, and C's padding held POISON before the call. A sample comes with
  * Freivalds' test, which covers every element. */
 void compare_igemm(const bitmill_igemm_args *args, struct comparison *comparison);
-
-/* One query's hits, or for NULL only their count. A mismatch has the query as its index. */
-void compare_search(const bitmill_index_args *rows, const bitmill_search_args *args, size_t query,
-                    const bitmill_hit *hits, size_t count, struct comparison *comparison);
-size_t affordable_queries(const bitmill_index_args *rows, const struct comparison *comparison);
 
 #endif

@@ -32,6 +32,8 @@ size_t edge_sizes(const struct case_request *request, size_t tile, size_t sizes[
 
 size_t prime_above(size_t value);
 
+struct outcome;
+
 struct suite {
     const struct operation *operation;
     const char *unit;
@@ -41,6 +43,8 @@ struct suite {
     bitmill_status (*run)(bitmill_context *context, struct trial *trial, const bitmill_call *call);
     void (*compare)(const struct trial *trial, struct comparison *comparison);
     void (*release)(struct trial *trial); /* optional: frees what prepare and run made */
+    /* Optional: adds what only the suite knows to the outcome of a case that ran. */
+    void (*annotate)(const struct trial *trial, struct outcome *outcome);
 };
 
 extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,

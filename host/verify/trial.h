@@ -3,8 +3,8 @@
 #define TRIAL_H
 
 #include "basics.h"
-#include "bit_rows.h"
 #include "reference.h"
+#include "search/search_case.h"
 
 /* A factor of an integer product, as `rows` x k. */
 struct factor_case {
@@ -50,18 +50,7 @@ struct test_case {
             bitmill_output c;
             size_t c_padding;
         } igemm;
-        struct search_case {
-            bitmill_index_args rows;
-            bitmill_search_args args;
-            enum row_pattern pattern;
-            size_t padding; /* bytes after each row and query */
-            enum delivery {
-                AS_ARRAY,
-                AS_LISTS,
-                AS_COUNTS
-            } delivery;
-            struct search_state *state;
-        } search;
+        struct search_case search;
     };
 };
 
@@ -86,12 +75,6 @@ struct workspace {
 bool workspace_open(struct workspace *workspace, bitmill_context *context, bitmill_error *error);
 void workspace_close(struct workspace *workspace);
 
-/* What building an index took, apart from the search that is timed. */
-struct index_cost {
-    double seconds;
-    size_t device_bytes;
-};
-
 struct trial {
     struct workspace *workspace;
     struct test_case test;
@@ -99,7 +82,6 @@ struct trial {
     bitmill_error error; /* after a failure, the functions below do nothing */
     double work;         /* in the suite's unit, for the rate */
     size_t held_bytes;   /* in handles that the call reads */
-    struct index_cost index;
 
     struct operand {
         const char *name;

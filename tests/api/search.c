@@ -1,6 +1,6 @@
 /* Search: the life of an index, the ways of getting results, and what is refused. `bitmill check`
  * covers the scores. */
-#include "on_device.h"
+#include "index_calls.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -8,12 +8,6 @@
 
 static const uint8_t rows[5] = {0x0F, 0xF0, 0xFF, 0x0F, 0x00}, queries[2] = {0x07, 0x00};
 
-#define CREATE(handle, ...)                                                                        \
-    bitmill_index_create(context, &(bitmill_index_args){sizeof(bitmill_index_args), __VA_ARGS__},  \
-                         handle, NULL, &outcome)
-#define SEARCH(...)                                                                                \
-    bitmill_search(context, &(bitmill_search_args){sizeof(bitmill_search_args), __VA_ARGS__},      \
-                   NULL, &outcome)
 #define QUERIES .query_count = 2, .queries.host = queries
 
 static bitmill_index *small_index(void) {
@@ -121,6 +115,45 @@ TEST(rows_beyond_the_allowance_need_the_promise_to_stream) {
     free(many);
 }
 
+static void assert_score(bitmill_hit hit, uint64_t row, uint64_t numerator, uint64_t denominator) {
+    assert_int_equal(hit.row, row);
+    assert_int_not_equal(hit.score.denominator, 0);
+    assert_int_equal(hit.score.numerator * denominator, numerator * hit.score.denominator);
+}
+
+/* Worked by hand, so that the library and the harness's reference cannot share a misreading. */
+TEST(alpha_weighs_the_querys_own_bits_and_beta_the_rows) {
+    bitmill_index *index = small_index();
+    const uint8_t query = 0x1C; /* shares two bits with 0x0F, one with 0xF0 and three with 0xFF */
+    bitmill_hit hits[5];
+    assert_ok(SEARCH(index, BITMILL_DICE, 1, {&query}, .k = 5, .hits = hits));
+    assert_score(hits[0], 0, 4, 7);
+    assert_score(hits[2], 2, 6, 11);
+    assert_ok(SEARCH(index, BITMILL_TVERSKY, 1, {&query}, .k = 5, .hits = hits, .alpha = 1000));
+    assert_score(hits[0], 2, 1, 1);
+    assert_score(hits[1], 0, 2, 3);
+    assert_ok(SEARCH(index, BITMILL_TVERSKY, 1, {&query}, .k = 5, .hits = hits, .alpha = 100,
+                     .beta = 700));
+    assert_score(hits[0], 0, 20, 35);
+    assert_score(hits[3], 1, 10, 33);
+
+    /* With no weight on either, all rows score 1, even without a common bit, but the empty one. */
+    assert_ok(SEARCH(index, BITMILL_TVERSKY, 1, {queries}, .k = 5, .hits = hits));
+    assert_score(hits[1], 1, 1, 1);
+    assert_score(hits[4], 4, 0, 1);
+    bitmill_index_destroy(index);
+}
+
+TEST(an_exclusive_cutoff_leaves_out_the_scores_that_equal_it) {
+    bitmill_index *index = small_index();
+    uint64_t counts[2];
+    assert_ok(SEARCH(index, QUERIES, .cutoff = {3, 1}, counts));
+    assert_memory_equal(counts, ((uint64_t[]){3, 1}), sizeof counts);
+    assert_ok(SEARCH(index, QUERIES, .cutoff = {3, 1}, counts, .exclusive = true));
+    assert_memory_equal(counts, ((uint64_t[]){2, 1}), sizeof counts);
+    bitmill_index_destroy(index);
+}
+
 enum {
     SHARED_ROWS = 3000,
     SHARED_BYTES = 32
@@ -199,6 +232,16 @@ TEST(bad_arguments_are_named_with_their_values) {
                     "unique_pairs");
     assert_rejected(SEARCH(index, .query_count = 2, .k = 1, .counts = counts),
                     "queries needs 2 bytes");
+    assert_rejected(
+        SEARCH(index, BITMILL_TVERSKY, QUERIES, .k = 1, .counts = counts, .alpha = 1001),
+        "alpha is 1001");
+    assert_rejected(SEARCH(index, BITMILL_TVERSKY, QUERIES, .k = 1, .counts = counts, .beta = 1001),
+                    "beta is 1001");
+    assert_rejected(SEARCH(index, BITMILL_TVERSKY, .all_pairs = true, .unique_pairs = true, .k = 1,
+                           .counts = counts, .alpha = 900, .beta = 100),
+                    "unique_pairs");
+    assert_rejected(SEARCH(index, QUERIES, .float_cutoff = &(float){1}, .k = 1, .counts = counts),
+                    "float_cutoff");
     bitmill_index_destroy(index);
 }
 
@@ -209,6 +252,8 @@ int main(void) {
         cmocka_unit_test(the_callback_may_end_the_search),
         cmocka_unit_test(a_k_or_a_radius_beyond_all_bounds_gives_every_row),
         cmocka_unit_test(rows_beyond_the_allowance_need_the_promise_to_stream),
+        cmocka_unit_test(alpha_weighs_the_querys_own_bits_and_beta_the_rows),
+        cmocka_unit_test(an_exclusive_cutoff_leaves_out_the_scores_that_equal_it),
         cmocka_unit_test(threads_share_an_index),
         cmocka_unit_test(an_index_belongs_to_its_context_but_may_outlive_it),
         cmocka_unit_test(bad_arguments_are_named_with_their_values),

@@ -1,6 +1,7 @@
 /* Faults in building an index, and in the parts of a search that small cases do not reach. */
 #include "cases.h"
 #include "context.h"
+#include "search/brute_force.h"
 #include "sweep.h"
 #include "testing.h"
 
@@ -22,12 +23,12 @@ static size_t lists_seen;
 
 static bool check_list(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
     (void)user;
-    bitmill_index_args on_host = index_args;
-    if (on_host.input.buffer)
-        on_host.input = (bitmill_input){.host = rows};
+    struct searched_rows on_host = {index_args};
+    if (on_host.rows.input.buffer)
+        on_host.rows.input = (bitmill_input){.host = rows};
     struct comparison comparison = {0};
     shim_pause(true);
-    compare_search(&on_host, &search_args, query, hits, count, &comparison);
+    compare_search(&on_host, &search_args, query, (struct hit_list){count, hits}, &comparison);
     shim_pause(false);
     assert_false(comparison.failed);
     assert_int_equal(query, lists_seen++);

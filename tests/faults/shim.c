@@ -140,8 +140,15 @@ CREATE(clCreateContext, cl_context, CONTEXTS, (const cl_context_properties *prop
        (properties, count, ids, notify, user))
 CREATE(clCreateCommandQueue, cl_command_queue, QUEUES, (cl_context context, cl_device_id id,
        cl_command_queue_properties properties), (context, id, properties))
-CREATE(clCreateBuffer, cl_mem, BUFFERS, (cl_context context, cl_mem_flags flags, size_t bytes,
-       void *host), (context, flags, bytes, host))
+WRAP(clCreateBuffer, cl_mem, (cl_context context, cl_mem_flags flags, size_t bytes, void *host,
+     cl_int *code)) {
+    bool struck = strikes(OPENCL_FAULT, flags & CL_MEM_USE_HOST_PTR ? WRAPPING : "clCreateBuffer");
+    cl_mem made = struck ? NULL : real_clCreateBuffer(context, flags, bytes, host, code);
+    if (struck && code)
+        *code = CL_OUT_OF_HOST_MEMORY;
+    alive[BUFFERS] += made != NULL;
+    return made;
+}
 CREATE(clCreateImage, cl_mem, BUFFERS, (cl_context context, cl_mem_flags flags,
        const cl_image_format *format, const cl_image_desc *shape, void *host),
        (context, flags, format, shape, host))

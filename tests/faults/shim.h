@@ -13,6 +13,9 @@ enum fault_kind {
     COMPILER_FAULT, /* only in the OpenCL calls that build a program and find its kernels */
 };
 
+/* A trace's name for a clCreateBuffer over the caller's memory. */
+#define WRAPPING "wrapping host memory"
+
 /* What this thread did between shim_arm and shim_disarm. */
 struct trace {
     size_t calls;       /* of the armed kind */

@@ -9,13 +9,17 @@ enum {
 };
 
 /* The scratch pool does without the first two, by not reusing a buffer. The third only
- * tidies up, and the wall clock stands in for the fourth. */
+ * tidies up, and the wall clock stands in for the fourth. Memory that cannot be wrapped is copied.
+ */
 bool is_dispensable(const char *function) {
     return !strcmp(function, "clGetEventInfo") || !strcmp(function, "clRetainEvent") ||
-           !strcmp(function, "clFinish") || !strcmp(function, "clGetEventProfilingInfo");
+           !strcmp(function, "clFinish") || !strcmp(function, "clGetEventProfilingInfo") ||
+           !strcmp(function, WRAPPING);
 }
 
 void assert_reported(enum fault_kind kind, const char *function, const bitmill_error *error) {
+    if (error->status == BITMILL_OK)
+        fail_msg("a failure of %s went unreported", function);
     if (kind == MEMORY_FAULT)
         assert_int_equal(error->status, BITMILL_OUT_OF_MEMORY);
     else

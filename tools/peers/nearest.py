@@ -11,7 +11,7 @@ from measuring import Bitmill, against, figure, optional, print_heading, print_r
 
 K = 10
 GPU_SHAPES = [(1 << 22, 1024, 1024)]
-CPU_SHAPES = [(1 << 20, 256, 1024), (1 << 20, 256, 256), (1 << 20, 1, 1024)]
+CPU_SHAPES = [(1 << 20, 256, 1024), (1 << 20, 256, 256), (1 << 20, 1, 1024), (15_000, 1, 384)]
 
 # A peer loads a database, and returns a function from queries to their k lowest distances.
 Search = Callable[[Matrix], Matrix]

@@ -37,7 +37,11 @@ static void add_timing(json_t *object, const struct report *report, const struct
     if (outcome->index.seconds > 0) {
         SET(object, "index_seconds", real, outcome->index.seconds);
         SET(object, "index_bytes", integer, (json_int_t)outcome->index.device_bytes);
+        SET(object, "code_bytes", integer, (json_int_t)outcome->index.code_bytes);
+        SET(object, "streamed_bytes", integer, (json_int_t)outcome->index.streamed_bytes);
     }
+    if (outcome->comparison.hits_due)
+        SET(object, "recall", real, recall_of(&outcome->comparison));
     if (share_of_ceiling(report, result) > 0) {
         SET(object, "ceiling", string, ceiling_name(result->ceiling));
         SET(object, "share", real, share_of_ceiling(report, result));

@@ -99,6 +99,12 @@ static void print_measurement(FILE *file, const struct report *report,
         fputs(", may be cached", file);
     if (outcome->timing.by_wall_clock && outcome->rate > 0)
         fputs(", wall clock", file);
+    if (outcome->comparison.hits_due)
+        fprintf(file, ", recall %.3f", recall_of(&outcome->comparison));
+    double streamed_bytes = (double)outcome->index.streamed_bytes;
+    if (streamed_bytes > 0)
+        fprintf(file, ", streams %s",
+                format_rate(streamed_bytes / outcome->timing.seconds, "B/s").text);
     if (outcome->index.seconds > 0)
         fprintf(file, ", index built in %s", format_seconds(outcome->index.seconds).text);
     if (result->change != NOT_COMPARED)

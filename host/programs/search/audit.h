@@ -3,16 +3,7 @@
 #define AUDIT_H
 
 #include "naming.h"
-
-struct hit_list {
-    size_t count;
-    const bitmill_hit *hits;
-    const bitmill_float_hit *float_hits;
-};
-
-struct searched_rows {
-    bitmill_index_args rows;
-};
+#include "search/brute_force.h"
 
 struct audit {
     struct runner *runner;

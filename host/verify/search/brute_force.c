@@ -1,0 +1,334 @@
+#include "brute_force.h"
+
+#include "basics.h"
+#include "parallel.h"
+#include "true_scores.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    BLOCK_ROWS = 1 << 20,   /* scored at a time, by all threads */
+    GRAIN_BYTES = 1 << 20,  /* of the rows that a thread takes */
+    RECALL_QUERIES = 100,   /* which at k = 10 tell a recall of 0.98 to within 0.01 */
+    LEAST_CANDIDATES = 100, /* the default, with 10 k, as the header states it */
+};
+
+/* A hit of either kind: the score that does not apply is zero. */
+struct any_hit {
+    uint64_t row;
+    bitmill_score fraction;
+    float value;
+};
+
+/* One query's search. */
+struct scan {
+    const struct searched_rows *searched;
+    const bitmill_search_args *args;
+    uint64_t query;
+    const uint8_t *query_row; /* NULL for a row of all pairs that is not there */
+    struct scored_vector query_vector;
+
+    size_t block_start;
+    struct any_hit *block;
+
+    struct any_hit *best;
+    size_t best_count;
+    size_t target_count; /* the rows that are neither removed nor filtered out */
+};
+
+static const uint8_t *row_at(const struct searched_rows *searched, size_t place) {
+    return (const uint8_t *)searched->rows.input.host + place * searched->rows.row_bytes;
+}
+
+static int by_number(const void *x, const void *y) {
+    uint64_t left = *(const uint64_t *)x, right = *(const uint64_t *)y;
+    return (left > right) - (left < right);
+}
+
+/* SIZE_MAX if no live row has the number. */
+static size_t place_of(const struct searched_rows *searched, uint64_t row) {
+    size_t count = searched->rows.rows, place = row;
+    if (searched->numbers) {
+        const uint64_t *found = bsearch(&row, searched->numbers, count, sizeof row, by_number);
+        place = found ? (size_t)(found - searched->numbers) : count;
+    }
+    return place < count && !(searched->removed && searched->removed[place]) ? place : SIZE_MAX;
+}
+
+static bool is_target(const struct searched_rows *searched, size_t place) {
+    return !(searched->removed && searched->removed[place]) &&
+           !(searched->filtered_out && searched->filtered_out[place]);
+}
+
+static struct any_hit score_row(const struct scan *scan, size_t place) {
+    const struct searched_rows *searched = scan->searched;
+    const bitmill_index_args *rows = &searched->rows;
+    struct any_hit hit = {.row = searched->numbers ? searched->numbers[place] : place};
+    if (holds_vectors(rows)) {
+        struct scored_vector row;
+        load_scored_vector(scan->args->metric, rows->element, row_at(searched, place),
+                           rows->dimensions, &row);
+        hit.value = true_float_score(scan->args->metric, &scan->query_vector, &row);
+    } else {
+        hit.fraction = true_bit_score(rows, scan->args, scan->query_row, row_at(searched, place));
+    }
+    return hit;
+}
+
+static void score_range(void *user, size_t first, size_t end) {
+    const struct scan *scan = user;
+    for (size_t i = first; i < end; i++)
+        if (is_target(scan->searched, scan->block_start + i))
+            scan->block[i] = score_row(scan, scan->block_start + i);
+}
+
+/* Negative if x has the better score. */
+static int rank_scores(bitmill_metric metric, const struct any_hit *x, const struct any_hit *y) {
+    uint64_t left = (uint64_t)x->fraction.numerator * y->fraction.denominator;
+    uint64_t right = (uint64_t)y->fraction.numerator * x->fraction.denominator;
+    int order = x->fraction.denominator ? (left > right) - (left < right)
+                                        : (x->value > y->value) - (x->value < y->value);
+    return metric == BITMILL_HAMMING || metric == BITMILL_L2 ? order : -order;
+}
+
+static int rank_hits(bitmill_metric metric, const struct any_hit *x, const struct any_hit *y) {
+    int order = rank_scores(metric, x, y);
+    return order ? order : by_number(&x->row, &y->row);
+}
+
+static int by_distance(const void *x, const void *y) {
+    return rank_hits(BITMILL_L2, x, y);
+}
+
+static int by_similarity(const void *x, const void *y) {
+    return rank_hits(BITMILL_DOT, x, y);
+}
+
+static bool has_cutoff(const bitmill_search_args *args) {
+    return args->cutoff.denominator || args->float_cutoff;
+}
+
+static bool qualifies(const struct scan *scan, const struct any_hit *hit) {
+    const bitmill_search_args *args = scan->args;
+    if (args->all_pairs && hit->row == scan->query)
+        return false;
+    if (!has_cutoff(args))
+        return true;
+    struct any_hit cutoff = {.fraction = args->cutoff,
+                             .value = args->float_cutoff ? *args->float_cutoff : 0};
+    int order = rank_scores(args->metric, hit, &cutoff);
+    return args->exclusive ? order < 0 : order <= 0;
+}
+
+static void keep_best(struct scan *scan, size_t k) {
+    bitmill_metric metric = scan->args->metric;
+    qsort(scan->best, scan->best_count, sizeof *scan->best,
+          metric == BITMILL_HAMMING || metric == BITMILL_L2 ? by_distance : by_similarity);
+    scan->best_count = smaller(scan->best_count, k);
+}
+
+/* `best` has room for 2k. Whenever it fills, the worse half goes, and the k-th sets a bar. */
+static void select_best(struct scan *scan, size_t k) {
+    const bitmill_index_args *rows = &scan->searched->rows;
+    const struct any_hit *bar = NULL;
+    for (size_t start = 0; start < rows->rows; start += BLOCK_ROWS) {
+        size_t count = smaller(rows->rows - start, BLOCK_ROWS);
+        scan->block_start = start;
+        parallel_for(count, divide_up(GRAIN_BYTES, rows->row_bytes), score_range, scan);
+        for (size_t i = 0; i < count; i++) {
+            const struct any_hit *hit = &scan->block[i];
+            if (!is_target(scan->searched, start + i))
+                continue;
+            scan->target_count++;
+            if (!qualifies(scan, hit) || (bar && rank_hits(scan->args->metric, hit, bar) > 0))
+                continue;
+            scan->best[scan->best_count++] = *hit;
+            if (scan->best_count == 2 * k) {
+                keep_best(scan, k);
+                bar = &scan->best[k - 1];
+            }
+        }
+    }
+    keep_best(scan, k);
+}
+
+static void keep_higher_rows(struct scan *scan) {
+    size_t kept = 0;
+    for (size_t i = 0; i < scan->best_count; i++)
+        if (scan->best[i].row > scan->query)
+            scan->best[kept++] = scan->best[i];
+    scan->best_count = kept;
+}
+
+static void load_query(struct scan *scan) {
+    const bitmill_search_args *args = scan->args;
+    const bitmill_index_args *rows = &scan->searched->rows;
+    bitmill_element element = rows->element;
+    if (args->all_pairs) {
+        size_t place = place_of(scan->searched, scan->query);
+        scan->query_row = place == SIZE_MAX ? NULL : row_at(scan->searched, place);
+    } else {
+        scan->query_row = (const uint8_t *)args->queries.host + scan->query * args->query_bytes;
+        element = args->query_element ? args->query_element : BITMILL_ELEMENT_FLOAT32;
+    }
+    if (scan->query_row && holds_vectors(rows))
+        load_scored_vector(args->metric, element, scan->query_row, rows->dimensions,
+                           &scan->query_vector);
+}
+
+/* Fills `best`, for the caller to free. False if there was no memory. */
+static bool find_hits(struct scan *scan, struct comparison *comparison) {
+    size_t rows = scan->searched->rows.rows;
+    size_t k = scan->args->k ? smaller(scan->args->k, rows) : rows;
+    scan->best = reference_memory(comparison, smaller(2 * k, rows), sizeof *scan->best);
+    scan->block = reference_memory(comparison, smaller(rows, BLOCK_ROWS), sizeof *scan->block);
+    bool has_memory = scan->best && scan->block;
+    load_query(scan);
+    if (has_memory && scan->query_row)
+        select_best(scan, k);
+    if (scan->args->unique_pairs)
+        keep_higher_rows(scan);
+    free(scan->block);
+    return has_memory;
+}
+
+static struct any_hit hit_at(struct hit_list list, size_t place) {
+    if (list.float_hits)
+        return (struct any_hit){list.float_hits[place].row, .value = list.float_hits[place].score};
+    return (struct any_hit){list.hits[place].row, .fraction = list.hits[place].score};
+}
+
+static bool is_same_hit(bitmill_metric metric, const struct any_hit *due,
+                        const struct any_hit *hit) {
+    if (due->row != hit->row)
+        return false;
+    if (!due->fraction.denominator)
+        return due->value == hit->value && !signbit(due->value) == !signbit(hit->value);
+    if (metric == BITMILL_HAMMING && hit->fraction.denominator != 1)
+        return false;
+    return hit->fraction.denominator != 0 && rank_scores(metric, due, hit) == 0;
+}
+
+static void describe_hit(char text[VALUE_BYTES], size_t place, const struct any_hit *hit) {
+    if (hit->fraction.denominator)
+        snprintf(text, VALUE_BYTES, "row %" PRIu64 " at %" PRIu32 "/%" PRIu32 " in place %zu",
+                 hit->row, hit->fraction.numerator, hit->fraction.denominator, place);
+    else
+        snprintf(text, VALUE_BYTES, "row %" PRIu64 " at %.9g in place %zu", hit->row,
+                 (double)hit->value, place);
+}
+
+static void expect_hit(const struct scan *scan, size_t place, const struct any_hit *due,
+                       const struct any_hit *hit, struct comparison *comparison) {
+    if (comparison->failed || is_same_hit(scan->args->metric, due, hit))
+        return;
+    describe_hit(comparison->expected, place, due);
+    describe_hit(comparison->actual, place, hit);
+    comparison->failed = true;
+}
+
+static void expect_count(size_t due, size_t count, struct comparison *comparison) {
+    if (comparison->failed || count == due)
+        return;
+    snprintf(comparison->expected, VALUE_BYTES, "%zu hits", due);
+    snprintf(comparison->actual, VALUE_BYTES, "%zu hits", count);
+    comparison->failed = true;
+}
+
+static void compare_exactly(const struct scan *scan, struct hit_list list,
+                            struct comparison *comparison) {
+    size_t shared = list.hits || list.float_hits ? smaller(list.count, scan->best_count) : 0;
+    for (size_t place = 0; place < shared; place++) {
+        struct any_hit hit = hit_at(list, place);
+        expect_hit(scan, place, &scan->best[place], &hit, comparison);
+    }
+    expect_count(scan->best_count, list.count, comparison);
+}
+
+/* Why a hit cannot stand at its place in a list that may have gaps; or NULL. */
+static const char *objection_to(const struct scan *scan, struct hit_list list, size_t place) {
+    struct any_hit hit = hit_at(list, place);
+    size_t stored_at = place_of(scan->searched, hit.row);
+    if (!scan->query_row || stored_at == SIZE_MAX || !is_target(scan->searched, stored_at) ||
+        !qualifies(scan, &hit) || (scan->args->unique_pairs && hit.row < scan->query))
+        return "a row that can be a hit";
+    if (place == 0)
+        return NULL;
+    struct any_hit before = hit_at(list, place - 1);
+    return rank_hits(scan->args->metric, &before, &hit) < 0 ? NULL : "a worse hit than the last";
+}
+
+static void compare_candidates(const struct scan *scan, struct hit_list list,
+                               struct comparison *comparison) {
+    const bitmill_search_args *args = scan->args;
+    for (size_t place = 0; list.float_hits && place < list.count && !comparison->failed; place++) {
+        struct any_hit hit = hit_at(list, place);
+        const char *objection = objection_to(scan, list, place);
+        if (objection) {
+            snprintf(comparison->expected, VALUE_BYTES, "%s", objection);
+            describe_hit(comparison->actual, place, &hit);
+            comparison->failed = true;
+            return;
+        }
+        struct any_hit due = score_row(scan, place_of(scan->searched, hit.row));
+        expect_hit(scan, place, &due, &hit, comparison);
+    }
+    /* Unless something thins them out, the candidates are enough to fill the list. */
+    if (list.count > args->k || !(has_cutoff(args) || args->unique_pairs))
+        expect_count(scan->best_count, list.count, comparison);
+}
+
+/* A hit that ties with the last true one is as good as that one. */
+static void tally_recall(const struct scan *scan, struct hit_list list,
+                         struct comparison *comparison) {
+    comparison->hits_due += scan->best_count;
+    for (size_t place = 0; place < smaller(list.count, scan->best_count); place++) {
+        struct any_hit hit = hit_at(list, place);
+        const struct any_hit *last = &scan->best[scan->best_count - 1];
+        comparison->hits_found += rank_scores(scan->args->metric, &hit, last) <= 0;
+    }
+}
+
+static size_t candidates_of(const bitmill_search_args *args) {
+    return args->candidates ? args->candidates
+                            : larger(size_product(10, args->k), LEAST_CANDIDATES);
+}
+
+void compare_search(const struct searched_rows *searched, const bitmill_search_args *args,
+                    uint64_t query, struct hit_list list, struct comparison *comparison) {
+    if (comparison->failed)
+        return;
+    struct scan scan = {.searched = searched, .args = args, .query = query};
+    if (find_hits(&scan, comparison)) {
+        bool has_one_bit = searched->rows.code_bits == 1;
+        if (has_one_bit && candidates_of(args) < scan.target_count)
+            compare_candidates(&scan, list, comparison);
+        else
+            compare_exactly(&scan, list, comparison);
+        if (has_one_bit && list.float_hits)
+            tally_recall(&scan, list, comparison);
+        comparison->index = query;
+    }
+    free(scan.best);
+}
+
+size_t affordable_queries(const struct searched_rows *searched,
+                          const struct comparison *comparison) {
+    const bitmill_index_args *rows = &searched->rows;
+    double steps = holds_vectors(rows) ? (double)rows->dimensions / 2 : (double)rows->bits / 32;
+    size_t queries = affordable(comparison, (double)rows->rows * (steps + 8));
+    return rows->code_bits == 1 ? larger(queries, RECALL_QUERIES) : queries;
+}
+
+float last_float_score(const struct searched_rows *searched, const bitmill_search_args *args,
+                       uint64_t query, struct comparison *comparison) {
+    struct scan scan = {.searched = searched, .args = args, .query = query};
+    bool has_hits = find_hits(&scan, comparison) && scan.best_count > 0;
+    float score = has_hits ? scan.best[scan.best_count - 1].value : 0;
+    free(scan.best);
+    return score;
+}

@@ -1,0 +1,109 @@
+/* Builds a case's index as its history says, and notes for the reference which rows are left. */
+#include "search_state.h"
+
+#include <stdlib.h>
+
+enum {
+    REMOVALS_BETWEEN_ADDS = 3
+};
+
+static bool has_chance(double share, struct random *random) {
+    return (double)(random_next(random) >> 11) * 0x1p-53 < share;
+}
+
+bitmill_index *add_rows(struct trial *trial, const struct search_case *test,
+                        const bitmill_index *index, size_t first) {
+    bitmill_rows rows = {
+        .struct_size = sizeof rows,
+        .count = test->history.rows_per_add,
+        .input = {.host = test->rows.input.host, .offset = first * test->rows.row_bytes},
+        .row_bytes = test->rows.row_bytes};
+    bitmill_index *changed = NULL;
+    bitmill_index_add(trial->workspace->context, index, &rows, &changed, NULL, &trial->error);
+    return changed;
+}
+
+static void replace_index(struct search_state *state, bitmill_index *changed) {
+    bitmill_index_destroy(state->index);
+    state->index = changed;
+}
+
+/* Removes the history's share of rows `first` to `end`, which it names from the last down. */
+static void remove_share(struct trial *trial, struct search_case *test, size_t first, size_t end) {
+    struct search_state *state = test->state;
+    const struct history *history = &test->history;
+    uint64_t *rows = state->removed ? trial_memory(trial, (end - first) * sizeof *rows) : NULL;
+    if (!rows)
+        return;
+    size_t count = 0;
+    for (size_t row = end; row-- > first;) {
+        state->removed[row] = history->oldest_removed
+                                  ? (double)row < history->removed * (double)test->rows.rows
+                                  : has_chance(history->removed, &trial->random);
+        if (state->removed[row])
+            rows[count++] = row;
+    }
+    bitmill_index *changed = NULL;
+    bitmill_index_remove(trial->workspace->context, state->index, rows, count, &changed, NULL,
+                         &trial->error);
+    replace_index(state, changed);
+    free(rows);
+}
+
+static void create_index(struct trial *trial, struct search_case *test, size_t rows) {
+    bitmill_index_args args = test->rows;
+    args.rows = rows;
+    bitmill_report report = {sizeof report};
+    bitmill_call call = {sizeof call, .report = &report};
+    double start = wall_seconds();
+    bitmill_index_create(trial->workspace->context, &args, &test->state->index, &call,
+                         &trial->error);
+    test->state->index_seconds = wall_seconds() - start - report.build_seconds;
+}
+
+void build_index(struct trial *trial, struct search_case *test) {
+    struct search_state *state = test->state;
+    const struct history *history = &test->history;
+    if (history->removed > 0)
+        state->searched.removed = state->removed = trial_memory(trial, test->rows.rows);
+    if (trial->error.status)
+        return;
+
+    size_t row_count = test->rows.rows - history->adds * history->rows_per_add;
+    create_index(trial, test, row_count);
+
+    size_t adds = history->adds - (test->step == TIME_ADD);
+    size_t adds_per_removal = adds / (REMOVALS_BETWEEN_ADDS + 1) + 1, thinned = 0;
+    for (size_t add = 1; add <= adds && !trial->error.status; add++) {
+        replace_index(state, add_rows(trial, test, state->index, row_count));
+        row_count += history->rows_per_add;
+        if (add % adds_per_removal == 0 && add < adds) {
+            remove_share(trial, test, thinned, row_count);
+            thinned = row_count;
+        }
+    }
+    remove_share(trial, test, thinned, row_count);
+}
+
+void build_filter(struct trial *trial, struct search_case *test, const bitmill_index *index) {
+    struct search_state *state = test->state;
+    if (test->filter.kind == NO_FILTER)
+        return;
+    state->searched.filtered_out = state->filtered_out = trial_memory(trial, test->rows.rows);
+    uint64_t *listed = trial_memory(trial, test->rows.rows * sizeof *listed);
+    if (!listed)
+        return;
+    bitmill_filter_args args = {.struct_size = sizeof args,
+                                .index = index,
+                                .except = test->filter.kind == EXCEPT_LISTED,
+                                .rows = listed};
+    for (size_t row = 0; row < test->rows.rows; row++) {
+        state->filtered_out[row] = !has_chance(test->filter.share, &trial->random);
+        bool is_live = !state->removed || !state->removed[row];
+        if (is_live && state->filtered_out[row] == args.except)
+            listed[args.count++] = row;
+    }
+    bitmill_filter_create(trial->workspace->context, &args, &state->filter, NULL, &trial->error);
+    test->args.filter = state->filter;
+    free(listed);
+}

@@ -1,0 +1,72 @@
+/* Generated rows and queries, for the cases of search. */
+#ifndef POPULATION_H
+#define POPULATION_H
+
+#include "random.h"
+
+#include <bitmill/index.h>
+
+enum row_pattern {
+    /* Of bits or of vectors. */
+    RANDOM_ROWS,
+    CLUSTERED_ROWS, /* in families around a centre each */
+    SORTED_ROWS,    /* each nearer to the queries than the last, so that no early bound holds */
+    DUPLICATE_ROWS, /* about a thousand copies of each */
+    SPARSE_ROWS,    /* mostly zeros; bits are like fingerprints, with ten others at Tanimoto 0.7 */
+    VARIED_ROWS,    /* bits of every density; vectors with norms from 10^-4 to 10^4 */
+    IDENTICAL_ROWS, /* which all tie, whatever the query */
+
+    /* Of bits alone. Tiles of 256 rows come nearer to the queries, but every fourth is far away. */
+    PERIODIC_ROWS,
+
+    /* Of vectors alone. These strain the bound by which codes rule rows out. */
+    NEARLY_EQUAL_ROWS, /* within 10^-4 of one vector, as the queries are */
+    LAST_BIT_ROWS,     /* one vector, with the last bits of its elements changed */
+    WHOLE_ROWS,        /* of whole numbers from -2 to 2, so that many scores tie */
+    HUGE_ROW,          /* one is a million times as long as the others */
+    HUGE_DIMENSION,    /* one is ten thousand times as wide as the others */
+    ZERO_ROWS,         /* a quarter of the rows and of the queries are all zeros */
+    UNLIKE_QUERIES,    /* which lie far from the rows, and are much longer */
+    DRIFTING_ROWS,     /* the later half lies far from the first */
+    TINY_ROWS,         /* whose elements, products or scores are subnormal */
+    VAST_ROWS,         /* up to the largest magnitude that the metric takes */
+    ALIGNED_ROWS,      /* whose rounding errors point along the queries */
+    ALIGNED_QUERIES,   /* whose rounding errors point along the rows */
+    PATTERN_END
+};
+
+/* In the order above, ending in NULL. */
+extern const char *const row_pattern_names[];
+
+bool pattern_suits(enum row_pattern pattern, bitmill_element element);
+
+/* The rows of a database, or its queries. The two share all but `queries` and the element. */
+struct population {
+    enum row_pattern pattern;
+    bitmill_index_args format; /* `rows` is the database's size, and `row_bytes` the pitch */
+    uint64_t seed;
+    bool queries;
+};
+
+/* By bitmill_element, ending in NULL. */
+extern const char *const element_names[];
+
+size_t element_size(bitmill_element element); /* 1 for bits */
+size_t least_row_bytes(const bitmill_index_args *format);
+
+/* Fills `count` rows, on all cores. What lies between them is NaN as a float. */
+void generate_rows(const struct population *population, uint8_t *rows, size_t count);
+
+/* The rest is for the two files that draw rows. */
+
+/* The stream from which all members of a family draw what they share, for a family chosen at
+ * random among those of about `size` rows. */
+struct random join_family(const struct population *population, size_t size, struct random *random);
+
+/* Draws row `number`. The unused bits of a last byte are random. */
+void draw_bits(const struct population *population, size_t number, uint8_t *row,
+               struct random *random);
+void draw_vector(const struct population *population, size_t number, uint8_t *row,
+                 struct random *random);
+
+#endif

@@ -1,0 +1,61 @@
+/* What a case of search owns while it runs, and the parts of the suite that share it. */
+#ifndef SEARCH_STATE_H
+#define SEARCH_STATE_H
+
+#include "brute_force.h"
+#include "suite.h"
+
+struct search_state {
+    uint8_t *rows;                /* unless they are given */
+    bool *removed, *filtered_out; /* for each row, or NULL */
+    struct searched_rows searched;
+
+    bitmill_index *index;
+    bitmill_filter *filter;
+    double index_seconds;
+
+    FILE *file;          /* from which a timed step reads */
+    void *mapping;       /* of that file, while `made` may stream from it */
+    bitmill_index *made; /* by the last timed step */
+    bool has_run;
+
+    /* The results, and what the callback heard in the run that is verified. */
+    uint64_t *counts;
+    char *hits; /* of either kind: queries x k, or the lists end to end */
+    struct kept_list {
+        size_t start, count;
+    } * lists;
+    size_t list_total, capacity;
+    uint64_t next_query;
+    bool out_of_turn, out_of_memory;
+};
+
+/* history.c: like all of these, they leave a failure in the trial. */
+
+/* Creates the index, then adds and removes rows. It leaves out an add that is to be timed. */
+void build_index(struct trial *trial, struct search_case *test);
+
+/* Makes the case's filter, if it has one, for `index`. */
+void build_filter(struct trial *trial, struct search_case *test, const bitmill_index *index);
+
+/* Adds the rows of one add, from row `first`. */
+bitmill_index *add_rows(struct trial *trial, const struct search_case *test,
+                        const bitmill_index *index, size_t first);
+
+/* steps.c */
+
+void prepare_step(struct trial *trial, struct search_case *test);
+
+/* Makes `made` anew, and returns the seconds that this took. */
+double take_step(struct trial *trial, struct search_case *test);
+
+void release_step(struct search_case *test);
+
+/* results.c */
+
+/* Points the arguments at memory, or at a callback, for the case's delivery. */
+void add_results(struct trial *trial, struct search_case *test);
+
+void compare_results(const struct search_case *test, struct comparison *comparison);
+
+#endif

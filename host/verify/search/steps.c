@@ -1,0 +1,125 @@
+/* The steps other than a search that `bench` can time: each of them makes an index. */
+#include "search_state.h"
+
+#include <bitmill/index_file.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+const char *const timed_step_names[] = {"search", "create", "load", "add", NULL};
+
+static size_t stored_bytes(const struct search_case *test) {
+    return test->rows.rows * test->rows.row_bytes;
+}
+
+static void fail_on_file(struct trial *trial, const char *action) {
+    trial->error.status = BITMILL_IO_FAILED;
+    snprintf(trial->error.message, sizeof trial->error.message,
+             "a temporary file could not be %s: %s; TMPDIR names its folder", action,
+             strerror(errno));
+}
+
+static void write_rows(struct trial *trial, const struct search_case *test, const char *path) {
+    FILE *file = fopen(path, "wb");
+    size_t bytes = stored_bytes(test);
+    bool written = file && fwrite(test->rows.input.host, 1, bytes, file) == bytes;
+    if ((file && fclose(file) != 0) || !written)
+        fail_on_file(trial, "written");
+}
+
+static void save_index(struct trial *trial, struct search_case *test, const char *path) {
+    struct search_state *state = test->state;
+    build_index(trial, test);
+    if (!trial->error.status)
+        bitmill_index_save(trial->workspace->context, state->index, path, NULL, &trial->error);
+    bitmill_index_destroy(state->index);
+    state->index = NULL;
+}
+
+/* The file loses its name at once, so that no run leaves gigabytes behind. */
+static void make_file(struct trial *trial, struct search_case *test) {
+    const char *parent = getenv("TMPDIR");
+    char folder[PATH_MAX], path[PATH_MAX + 16];
+    snprintf(folder, sizeof folder, "%s/bitmill-XXXXXX", parent && *parent ? parent : P_tmpdir);
+    if (!mkdtemp(folder)) {
+        fail_on_file(trial, "made");
+        return;
+    }
+    snprintf(path, sizeof path, "%s/rows", folder);
+    if (test->step == TIME_LOAD)
+        save_index(trial, test, path);
+    else
+        write_rows(trial, test, path);
+    test->state->file = fopen(path, "rb");
+    if (!test->state->file && !trial->error.status)
+        fail_on_file(trial, "read");
+    unlink(path);
+    rmdir(folder);
+}
+
+void prepare_step(struct trial *trial, struct search_case *test) {
+    if (trial->error.status)
+        return;
+    if (test->step == TIME_ADD) {
+        build_index(trial, test);
+        trial->work = (double)test->history.rows_per_add;
+        return;
+    }
+    make_file(trial, test);
+    size_t live_rows = test->rows.rows;
+    for (size_t row = 0; test->state->removed && row < test->rows.rows; row++)
+        live_rows -= test->state->removed[row];
+    trial->work = (double)(live_rows * least_row_bytes(&test->rows));
+}
+
+static void create_from_file(struct trial *trial, struct search_case *test) {
+    struct search_state *state = test->state;
+    void *mapping = mmap(NULL, stored_bytes(test), PROT_READ, MAP_PRIVATE, fileno(state->file), 0);
+    if (mapping == MAP_FAILED) {
+        fail_on_file(trial, "mapped");
+        return;
+    }
+    bitmill_index_args args = test->rows;
+    args.input.host = state->mapping = mapping;
+    bitmill_index_create(trial->workspace->context, &args, &state->made, NULL, &trial->error);
+}
+
+static void load_from_file(struct trial *trial, struct search_case *test) {
+    char path[32];
+    snprintf(path, sizeof path, "/dev/fd/%d", fileno(test->state->file));
+    bitmill_index_load_args args = {
+        .struct_size = sizeof args, .path = path, .max_device_bytes = test->rows.max_device_bytes};
+    bitmill_index_load(trial->workspace->context, &args, &test->state->made, NULL, &trial->error);
+}
+
+static void undo_step(struct search_case *test) {
+    struct search_state *state = test->state;
+    bitmill_index_destroy(state->made);
+    if (state->mapping)
+        munmap(state->mapping, stored_bytes(test));
+    state->made = NULL;
+    state->mapping = NULL;
+}
+
+double take_step(struct trial *trial, struct search_case *test) {
+    struct search_state *state = test->state;
+    undo_step(test);
+    double start = wall_seconds();
+    if (test->step == TIME_CREATE)
+        create_from_file(trial, test);
+    else if (test->step == TIME_LOAD)
+        load_from_file(trial, test);
+    else
+        state->made =
+            add_rows(trial, test, state->index, test->rows.rows - test->history.rows_per_add);
+    return wall_seconds() - start;
+}
+
+void release_step(struct search_case *test) {
+    undo_step(test);
+    if (test->state->file)
+        fclose(test->state->file);
+}
