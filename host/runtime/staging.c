@@ -13,20 +13,27 @@
  * that the bus need not wait long for the first one. */
 #define SLOT_BYTES (16 * MIB)
 
+/* Pinning a whole slot takes 10 ms, which a program with only short copies should not pay. */
+#define FIRST_SLOT_BYTES MIB
+
 /* About 40 microseconds of one thread's copying. Less than a few of these is not worth sharing. */
 #define GRAIN_BYTES (128 * KIB)
 #define LONG_MOVE_BYTES (4 * GRAIN_BYTES)
 
-static void destroy_ring(struct ring *ring) {
-    for (struct slot *slot = ring->slots; slot < ring->slots + RING_SLOTS; slot++) {
-        if (!slot->pinned) {
-            free(slot->host);
-            continue;
-        }
+static void free_slot(const struct ring *ring, struct slot *slot) {
+    if (slot->pinned) {
         clEnqueueUnmapMemObject(ring->queue, slot->pinned, slot->host, 0, NULL, NULL);
         clFinish(ring->queue);
         clReleaseMemObject(slot->pinned);
+    } else {
+        free(slot->host);
     }
+    *slot = (struct slot){0};
+}
+
+static void destroy_ring(struct ring *ring) {
+    for (size_t i = 0; i < RING_SLOTS; i++)
+        free_slot(ring, &ring->slots[i]);
     if (ring->queue)
         clReleaseCommandQueue(ring->queue);
     free(ring);
@@ -83,25 +90,32 @@ void ring_return(struct ring_pool *pool, struct ring *ring) {
 }
 
 /* OpenCL has no word for pinning. Drivers do it for the mapping of a buffer in host memory. */
-static struct slot pin(const struct ring *ring, cl_context opencl, bitmill_error *error) {
+static struct slot pin(const struct ring *ring, size_t bytes, cl_context opencl,
+                       bitmill_error *error) {
     cl_int code = CL_SUCCESS;
-    cl_mem pinned = clCreateBuffer(opencl, CL_MEM_ALLOC_HOST_PTR, ring->slot_bytes, NULL, &code);
+    cl_mem pinned = clCreateBuffer(opencl, CL_MEM_ALLOC_HOST_PTR, bytes, NULL, &code);
     if (!opencl_ok(error, code, "clCreateBuffer"))
         return (struct slot){0};
     char *host = clEnqueueMapBuffer(ring->queue, pinned, CL_TRUE, CL_MAP_READ | CL_MAP_WRITE, 0,
-                                    ring->slot_bytes, 0, NULL, NULL, &code);
+                                    bytes, 0, NULL, NULL, &code);
     if (opencl_ok(error, code, "clEnqueueMapBuffer"))
         return (struct slot){pinned, host};
     clReleaseMemObject(pinned);
     return (struct slot){0};
 }
 
-char *ring_memory(struct ring *ring, cl_context opencl, bitmill_error *error) {
+char *ring_memory(struct ring *ring, size_t bytes, cl_context opencl, bitmill_error *error) {
     struct slot *slot = &ring->slots[ring->slot];
-    if (!slot->host && ring->queue)
-        *slot = pin(ring, opencl, error);
-    else if (!slot->host)
-        slot->host = allocate(error, ring->slot_bytes, 1);
+    if (bytes <= slot->bytes)
+        return slot->host;
+    free_slot(ring, slot);
+    bool starts_short = ring->slot == 0 && bytes <= FIRST_SLOT_BYTES;
+    bytes = smaller(ring->slot_bytes, starts_short ? FIRST_SLOT_BYTES : SLOT_BYTES);
+    if (ring->queue)
+        *slot = pin(ring, bytes, opencl, error);
+    else
+        slot->host = allocate(error, bytes, 1);
+    slot->bytes = slot->host ? bytes : 0;
     return slot->host;
 }
 

@@ -36,10 +36,11 @@ struct copy {
 struct ring {
     struct ring *next;      /* in the pool */
     cl_command_queue queue; /* for copies beside the job's own commands; none on unified memory */
-    size_t slot_bytes;
+    size_t slot_bytes;      /* at most */
     struct slot {
         cl_mem pinned; /* none on unified memory */
         char *host;    /* NULL until it is first needed */
+        size_t bytes;
     } slots[RING_SLOTS];
     size_t slot, used_bytes;
 
@@ -61,8 +62,8 @@ struct ring *ring_take(struct ring_pool *pool, cl_context opencl, const struct d
                        bitmill_error *error);
 void ring_return(struct ring_pool *pool, struct ring *ring);
 
-/* The memory of the current slot, or NULL. */
-char *ring_memory(struct ring *ring, cl_context opencl, bitmill_error *error);
+/* The memory of the current slot, or NULL. If it has fewer `bytes`, it must hold no copy. */
+char *ring_memory(struct ring *ring, size_t bytes, cl_context opencl, bitmill_error *error);
 
 /* Copy `bytes` of the rows, from their byte `first_byte` on. Long copies take several threads. */
 void gather_rows(char *staged, struct host_rows from, size_t first_byte, size_t bytes);

@@ -59,13 +59,13 @@ static struct copy next_piece(struct job *job, struct ring *ring, size_t bytes) 
         retire(job, ring);
     if (ring->oldest == ring->end)
         ring->slot = ring->used_bytes = 0;
-    if (ring->used_bytes + bytes > ring->slot_bytes) {
+    if (ring->used_bytes > 0 && ring->used_bytes + bytes > ring->slots[ring->slot].bytes) {
         ring->slot = (ring->slot + 1) % RING_SLOTS;
         ring->used_bytes = 0;
         while (ring->oldest < ring->end && copy_at(ring, ring->oldest)->slot == ring->slot)
             retire(job, ring);
     }
-    char *memory = ring_memory(ring, job->context->opencl, &job->error);
+    char *memory = ring_memory(ring, bytes, job->context->opencl, &job->error);
     struct copy copy = {.slot = ring->slot,
                         .staged = memory ? memory + ring->used_bytes : NULL,
                         .bytes = bytes,

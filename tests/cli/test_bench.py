@@ -122,9 +122,8 @@ def test_bad_usage(line, words):
 
 
 def test_from_host_times_a_case_of_its_own():
-    (result,) = bitmill("bench", "sgemm", "--shape", "96x96x96", "--from-host", "--quick", "--json").json[
-        "results"
-    ]
+    args = ["bench", "sgemm", "--shape", "96x96x96", "--from-host", "--quick", "--json"]
+    [result] = bitmill(*args).json["results"]
     assert result["verified"]
     assert result["case"].endswith(",host")
     assert "not for bandwidth" in bitmill("bench", "bandwidth", "--from-host", status=2).err

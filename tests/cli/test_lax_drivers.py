@@ -7,10 +7,9 @@ from program import bitmill, choices, shimmed
 NO_BUILT_INS = shimmed(prologue="#ifdef NATIVE_CPU\n#error planted\n#endif")
 
 
-def test_portable_takes_everything_where_kernels_allow_smaller_groups_than_the_device():
-    run = bitmill(
-        "check", "--quick", "--variant", "portable", "--json", env=shimmed(kernel_group=48)
-    )
+def test_portable_takes_everything_with_small_groups_and_no_null_buffers():
+    env = shimmed(kernel_group=48, no_null_buffers=1)
+    run = bitmill("check", "--quick", "--variant", "portable", "--json", env=env)
     results = run.json["results"]
     assert all(result.get("verified") for result in results)
     assert {result["operation"] for result in results} == set(choices("check"))

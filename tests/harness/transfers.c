@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#define SLOT_BYTES (600 * KIB)
+#define SLOT_BYTES (1100 * KIB)
 #define BYTES (5 * MIB + 3)
 
 static void begin(struct job *job, const bitmill_call *call) {

@@ -16,8 +16,7 @@
  *   SHIM_DISCRETE         it has a memory of its own
  *   SHIM_NO_HOST_POINTERS it makes no buffer over the caller's memory
  *   SHIM_LATE_WRITES      each write starts a millisecond late, and a blocking one returns at once
- *
- * A kernel argument that is a null buffer is always refused. */
+ *   SHIM_NO_NULL_BUFFERS  a kernel argument that is a null buffer is refused */
 #include "basics.h"
 
 #include <CL/cl.h>
@@ -115,7 +114,8 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
     bool is_zero = arg_size == sizeof(cl_mem) && !memcmp(arg_value, &(cl_mem){NULL}, arg_size);
     /* A number may be zero too, but only a buffer can be set from no value at all. */
-    if (is_zero && REAL(clSetKernelArg)(kernel, arg_index, arg_size, NULL) == CL_SUCCESS)
+    if (is_zero && getenv("SHIM_NO_NULL_BUFFERS") &&
+        REAL(clSetKernelArg)(kernel, arg_index, arg_size, NULL) == CL_SUCCESS)
         return CL_INVALID_MEM_OBJECT;
     return REAL(clSetKernelArg)(kernel, arg_index, arg_size, arg_value);
 }
