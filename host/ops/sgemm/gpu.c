@@ -73,7 +73,7 @@ static bool waves_matter(const struct program *program) {
 static size_t cost_of(const struct job *job, const struct program *program,
                       const struct sgemm_problem *p, size_t slices) {
     return divide_up(tiles_of(program, p) * slices, resident_groups(job, program)) *
-           (divide_up(p->k, slices) + (slices > 1 ? SLICE_COST : 0));
+           (divide_up(p->k, larger(slices, 1)) + (slices > 1 ? SLICE_COST : 0));
 }
 
 static size_t best_slices(const struct job *job, const struct program *program,
