@@ -19,7 +19,7 @@ static struct sample {
     size_t stride, offered, passed;
     uint32_t flavors_built; /* a bit for each */
     bool failed;
-} sample = {.harness.seed = 1};
+} sample;
 
 /* A label starts with the case's shape, as in 17x40x300. One number alone is a stream's length. */
 static bool is_small(const char *label) {
@@ -56,17 +56,18 @@ static void note_build(void *user, const bitmill_build *build) {
         sample.flavors_built |= 1U << strtoul(build->name + length, NULL, 10);
 }
 
-static bool find_variant(const char *operation, const char *variant) {
-    for (const struct suite *const *suite = suites; *suite; suite++) {
-        const struct operation *table = (*suite)->operation;
-        for (size_t i = 0; i < table->variant_count; i++) {
-            if (!strcmp(table->name, operation) && !strcmp(table->variants[i].name, variant)) {
-                sample.suite = *suite;
-                sample.variant = &table->variants[i];
-            }
-        }
-    }
-    return sample.variant != NULL;
+static const struct suite *suite_named(const char *name) {
+    const struct suite *const *suite = suites;
+    while (*suite && strcmp((*suite)->operation->name, name) != 0)
+        suite++;
+    return *suite;
+}
+
+static const struct variant *variant_named(const struct operation *operation, const char *name) {
+    for (size_t i = 0; i < operation->variant_count; i++)
+        if (!strcmp(operation->variants[i].name, name))
+            return &operation->variants[i];
+    return NULL;
 }
 
 static void run_cases(bitmill_context *context) {
@@ -81,8 +82,12 @@ static void run_cases(bitmill_context *context) {
 }
 
 int main(int argc, char **argv) {
-    sample.stride = argc == 4 ? strtoul(argv[3], NULL, 10) : 0;
-    if (sample.stride == 0 || !find_variant(argv[1], argv[2])) {
+    sample.suite = argc == 4 ? suite_named(argv[1]) : NULL;
+    if (sample.suite) {
+        sample.variant = variant_named(sample.suite->operation, argv[2]);
+        sample.stride = strtoul(argv[3], NULL, 10);
+    }
+    if (!sample.suite || !sample.variant || sample.stride == 0) {
         puts("usage: small_cases OPERATION VARIANT STRIDE");
         return 2;
     }

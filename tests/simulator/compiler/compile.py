@@ -44,7 +44,7 @@ def with_planted_error(source: str) -> str:
     return source.replace(find, os.environ["SIMULATOR_PLANT"]) if find else source
 
 
-def make_binary(source: str, capability: str, options: list[str]) -> bytes:
+def make_binary(source: str, capability: str, *options: str) -> bytes:
     text = clang([*OPENCL, "-E", "-include", str(HERE / "scalar.cl"), *options], source).decode()
     return f".target sm_{capability}\n{join_templates(text)}".encode()
 
@@ -98,17 +98,14 @@ def main(step: str, cache: str, file: str, *settings: str) -> int:
     text = Path(file).read_text()
     try:
         if step == "binary":
-            print(cached(Path(cache), [text], lambda: make_library(text)), end="")
+            path = cached(Path(cache), [text], lambda: make_library(text))
         else:
             source = with_planted_error(text)
-            capability, *options = settings
-            key = [source, *settings]
-            print(
-                cached(Path(cache), key, lambda: make_binary(source, capability, options)), end=""
-            )
+            path = cached(Path(cache), [source, *settings], lambda: make_binary(source, *settings))
     except RejectedError as error:
         print(error)
         return 1
+    print(path, end="")
     return 0
 
 

@@ -59,9 +59,8 @@ def join_templates(source: str) -> str:
     """Makes each template one string, so that its instructions can be found as in real PTX."""
     replacements = []
     for start, end, (template, *others) in statements(source):
-        replacements.append(
-            (start, end, f'__asm__("{joined(template)}" {":".join(["", *others])})')
-        )
+        sections = [f'"{joined(template)}"', *others]
+        replacements.append((start, end, f"__asm__({' : '.join(sections)})"))
     return replaced(source, replacements)
 
 

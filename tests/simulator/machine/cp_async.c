@@ -26,8 +26,10 @@ void twin_cp_async(unsigned address, unsigned long source, unsigned bytes, unsig
         fault("more than %d cp.async are in flight", MOST_PENDING);
     if (source_bytes > bytes)
         fault("cp.async reads %u bytes to write %u", source_bytes, bytes);
-    struct copy copy = {.to = local_memory(address, bytes, bytes),
-                        .from = source_bytes ? global_memory(source, source_bytes, bytes) : NULL,
+    unsigned alignment = bytes;
+    struct copy copy = {.to = local_memory(address, bytes, alignment),
+                        .from =
+                            source_bytes ? global_memory(source, source_bytes, alignment) : NULL,
                         .bytes = bytes,
                         .source_bytes = source_bytes,
                         .commits_before = queue->commits};

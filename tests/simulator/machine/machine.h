@@ -33,6 +33,6 @@ struct launch {
 };
 
 /* Ends the process, with a message, if the kernel does what a GPU would not forgive. */
-void run_launch(const struct launch *launch);
+void run_launch(const struct launch *next);
 
 #endif
