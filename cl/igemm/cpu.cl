@@ -1,7 +1,7 @@
 /* Integer multiplication for CPUs: groups of one item, explicit vectors, no barriers.
  *
- * An item owns a TILE_M x TILE_N tile and takes a few blocks of terms at a time. Those of one group
- * of B's lines stay in the first-level cache while the tile's rows pass by, and every plane of them
+ * An item owns a TILE_M x TILE_N tile and takes a few blocks of terms at a time. Those of one line
+ * group of B stay in the first-level cache while the tile's rows pass by, and every plane of them
  * is used before moving on, so a thin A reads B from memory just once. */
 #include "igemm/problem.cl"
 #include "lib/packed_cpu.cl"
@@ -35,7 +35,7 @@ KERNEL void multiply(PROBLEM) {
             uint column = left + group * GROUP_LINES;
             if (c.column_stride == 1 && column + GROUP_LINES <= b.lines)
                 vstore8((sums[group][row] << c.shift) + row_term(c, a, top + row) +
-                            c.b_weight * vload8(0, b.sums + column),
+                            c.b_scale * vload8(0, b.sums + column),
                         0, c.at + (top + row) * c.row_stride + column);
             else
                 for (uint i = 0; i < GROUP_LINES; i++)

@@ -1,30 +1,31 @@
 /* Integer multiplication on tensor cores, from compute capability 8.0. A group owns one tile;
  * lib/mma_tile.cl has the pipeline.
  *
- * With SPREAD, A has few rows, spread as in igemm/thin.cl so that all their planes fit in one tile,
- * and B is read only once. */
-#include "igemm/patch.cl"
+ * With SPREAD, A has few rows, spread (see igemm/problem.cl) so that all their planes fit in one
+ * tile, and B is read only once. */
+#include "igemm/epilogue.cl"
 #include "lib/mma_tile.cl"
 
 #ifdef SPREAD
-/* The eight rows of a fragment are the planes of one row of A, four lanes apart. */
-INLINE void store_spread(uint sums[WARP_ROWS][WARP_COLUMNS * 4], struct result c, struct packed a,
+/* Each half of a fragment is one row of A, and its eight rows are that row's planes. */
+INLINE void store_spread(uint sums[WARP_ROWS][WARP_SUMS], struct result c, struct packed a,
                          struct packed b, uint2 corner) {
-    uint lane = get_local_id(0) % 32;
     UNROLL
-    for (uint i = 0; i < WARP_ROWS * WARP_COLUMNS * 4; i++) {
-        uint tile = i % WARP_ROWS, at = i / WARP_ROWS, sum = sums[tile][at] << lane / 4;
+    for (uint i = 0; i < WARP_ROWS * WARP_SUMS; i++) {
+        uint down = i % WARP_ROWS, at = i / WARP_ROWS;
+        uint plane = lane_row();
+        uint sum = sums[down][at] << plane;
         UNROLL
-        for (uint distance = 4; distance < 32; distance *= 2)
+        for (uint distance = QUAD_LANES; distance < 32; distance *= 2)
             sum += warp_swap(sum, distance);
-        if (lane < 4)
-            store_result(c, a, b, corner.y / 8 + 2 * tile + at / 2 % 2,
-                         corner.x + at / 4 * 8 + lane * 2 + at % 2, sum);
+        uint row = corner.y / SPREAD_LINES + (down * FRAGMENT_ROWS + row_offset(at)) / SPREAD_LINES;
+        if (plane == 0)
+            store_result(c, a, b, row, corner.x + lane_column() + column_offset(at), sum);
     }
 }
 
 INLINE struct packed as_stored(struct packed a) {
-    a.lines *= 8;
+    a.lines *= SPREAD_LINES;
     a.planes = 1;
     return a;
 }
@@ -39,12 +40,12 @@ KERNEL void multiply(PROBLEM) {
     UNPACK_PROBLEM;
     const struct packed stored = as_stored(a);
     uint2 corner = tile_corner(get_group_id(0), a.lines, b.lines);
-    uint sums[WARP_ROWS][WARP_COLUMNS * 4] = {{0}};
+    uint sums[WARP_ROWS][WARP_SUMS] = {{0}};
     pipeline.planes = first_pass(stored, b);
     for (uint done = 0; done < pass_count(stored, b); done++) {
         if (done > 0 && next_pass(&pipeline.planes, stored, b)) {
             UNROLL
-            for (uint i = 0; i < WARP_ROWS * WARP_COLUMNS * 4; i++)
+            for (uint i = 0; i < WARP_ROWS * WARP_SUMS; i++)
                 sums[i % WARP_ROWS][i / WARP_ROWS] *= 2;
         }
         FOR_STEPS(stage, pipeline, stored, b, corner)
@@ -53,11 +54,12 @@ KERNEL void multiply(PROBLEM) {
 #ifdef SPREAD
     store_spread(sums, c, a, b, corner + warp_corner());
 #else
-    local uint *patch = (local uint *)pipeline_stages + get_local_id(0) / 32 * PATCH_WORDS;
+    /* The pipeline is done with its memory once every warp has come this far. */
+    local uint *staging = (local uint *)pipeline_stages + get_local_id(0) / 32 * STAGING_WORDS;
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL
     for (uint i = 0; i < WARP_ROWS; i++)
-        store_through_patch(sums[i], ITEM_N, patch, c, a, b,
-                            corner + warp_corner() + (uint2)(0, 16 * i));
+        store_fragments(sums[i], ITEM_N, staging, c, a, b,
+                        corner + warp_corner() + (uint2)(0, FRAGMENT_ROWS * i));
 #endif
 }

@@ -1,28 +1,17 @@
 /* Packs a caller's matrix (see lib/packed.cl and igemm/problem.cl), and converts between the two
  * packed forms.
  *
- * An item works on segments: 32 terms of a line, held as eight words of byte codes. A segment
- * becomes two chunks of bytes, or one word of each plane. In a plane's word, bit 8b + i is byte b
- * of word i. That costs two instructions for four terms, and no product depends on the order. */
+ * An item works on runs: 32 terms of a line, held as eight words of byte codes. A run becomes two
+ * chunks of bytes, or one word of each plane. */
+#include "igemm/planes.cl"
 #include "lib/packed.cl"
 
-#define EACH_BYTE 0x01010101u
-#define WORDS 8
-
-INLINE uint plane_of(const uint codes[WORDS], uint plane) {
-    uint bits = 0;
-    UNROLL
-    for (uint i = 0; i < WORDS; i++)
-        bits |= (codes[i] >> plane & EACH_BYTE) << i;
-    return bits;
+INLINE global uint *plane_word(struct packed matrix, uint plane, uint line, uint run) {
+    return (global uint *)chunk_at(matrix, plane, line, run / 4) + run % 4;
 }
 
-INLINE global uint *plane_word(struct packed matrix, uint plane, uint line, uint segment) {
-    return (global uint *)chunk_at(matrix, plane, line, segment / 4) + segment % 4;
-}
-
-INLINE void store_bytes(struct packed matrix, uint line, uint segment, const uint codes[WORDS]) {
-    global uint4 *to = chunk_at(matrix, 0, line, 2 * segment);
+INLINE void store_bytes(struct packed matrix, uint line, uint run, const uint codes[WORDS]) {
+    global uint4 *to = chunk_at(matrix, 0, line, 2 * run);
     to[0] = (uint4)(codes[0], codes[1], codes[2], codes[3]);
     to[GROUP_LINES] = (uint4)(codes[4], codes[5], codes[6], codes[7]);
 }
@@ -32,16 +21,16 @@ struct coding {
     uint bits, bias, allowed, shift;
 };
 
-/* What is being packed: `terms` of `lines`, which start at `first_segment` of the matrix's. Where
- * they end a line, `segments` includes its padding. `ways` items share a line. */
+/* What is being packed: `terms` of `lines`, which start at `first_run` of the matrix's. Where
+ * they end a line, `runs` includes its padding. `ways` items share a line. */
 #define PIECE                                                                                      \
-    INPUT(source), ulong ld, uint terms, PACKED(to), uint first_segment, uint segments, uint ways, \
+    INPUT(source), ulong ld, uint terms, PACKED(to), uint first_run, uint runs, uint ways,         \
         uint bits, uint bias, uint allowed, uint shift, OUTPUT(fault)
 #define CODING ((struct coding){bits, bias * EACH_BYTE, allowed * EACH_BYTE, shift})
 
-/* Turns a segment's first `terms` bytes into codes and stores them. Returns their sum. */
-INLINE uint pack_segment(uint words[WORDS], int terms, struct coding coding, struct packed to,
-                         uint line, uint segment, global uint *fault) {
+/* Turns a run's first `terms` bytes into codes and stores them. Returns their sum. */
+INLINE uint pack_run(uint words[WORDS], int terms, struct coding coding, struct packed to,
+                     uint line, uint run, global uint *fault) {
     UNROLL
     for (int i = 0; i < WORDS; i++)
         words[i] = ((words[i] & 0x7F7F7F7F) + coding.bias) ^ (words[i] & 0x80808080);
@@ -60,13 +49,13 @@ INLINE uint pack_segment(uint words[WORDS], int terms, struct coding coding, str
         atomic_min(fault, line);
 
     if (coding.bits == 8) {
-        store_bytes(to, line, segment, words);
+        store_bytes(to, line, run, words);
         UNROLL
         for (uint i = 0; i < WORDS; i++)
             sum += (words[i] & 0x00FF00FF) + (words[i] >> 8 & 0x00FF00FF);
         return (sum & 0xFFFF) + (sum >> 16);
     }
-    global uint *word = plane_word(to, 0, line, segment);
+    global uint *word = plane_word(to, 0, line, run);
     for (uint plane = 0; plane < coding.bits;
          plane++, word += (ulong)to.chunks * to.groups * CORE_BYTES / 4) {
         uint bits = plane_of(words, plane + coding.shift);
@@ -107,7 +96,7 @@ INLINE void load_bits(uint words[WORDS], global const uchar *from, int terms, bo
 }
 
 /* For a source whose rows are the lines; `storage` is a bitmill_storage. Each 32 items take four
- * neighbouring segments of a group's lines, and so write one whole core of each plane. */
+ * neighbouring runs of a line group, and so write one whole core of each plane. */
 KERNEL void pack_rows(PIECE, uint storage) {
     struct packed to = PACKED_OF(to);
     uint item = get_global_id(0) % 32, unit = get_global_id(0) / 32, sum = 0;
@@ -115,27 +104,20 @@ KERNEL void pack_rows(PIECE, uint storage) {
     if (line >= group_count(to) * GROUP_LINES)
         return;
     global const uchar *row = AT(const uchar, source) + line * ld;
-    for (uint segment = unit % (ways / 4) * 4 + item % 4; segment < segments; segment += ways) {
+    for (uint run = unit % (ways / 4) * 4 + item % 4; run < runs; run += ways) {
         uint words[WORDS];
-        int present = line < to.lines ? clamp((long)terms - 32L * segment, 0L, 32L) : 0;
+        int present = line < to.lines ? clamp((long)terms - 32L * run, 0L, 32L) : 0;
         if (storage == 0)
-            load_bytes(words, row + 32 * segment, present);
+            load_bytes(words, row + 32 * run, present);
         else
-            load_bits(words, row + 4 * segment, present, storage == 1);
-        sum += pack_segment(words, present, CODING, to, line, first_segment + segment,
-                            AT(uint, fault));
+            load_bits(words, row + 4 * run, present, storage == 1);
+        sum += pack_run(words, present, CODING, to, line, first_run + run, AT(uint, fault));
     }
     atomic_add(to.sums + line, sum);
 }
 
-INLINE uint4 transpose_bytes(uint4 rows) {
-    uint2 even = (rows.xz & 0x00FF00FF) | (rows.yw << 8 & 0xFF00FF00);
-    uint2 odd = (rows.xz >> 8 & 0x00FF00FF) | (rows.yw & 0xFF00FF00);
-    uint2 first = (uint2)(even.x, odd.x), second = (uint2)(even.y, odd.y);
-    return (uint4)((first & 0xFFFF) | second << 16, first >> 16 | (second & 0xFFFF0000));
-}
-
-/* Of a group's eight bytes, those of the even or of the odd lines, in the order of OWN_LINE. */
+/* Of a line group's eight bytes, those of the even or of the odd lines, in the order of OWN_LINE.
+ */
 #define OWN_LINE(j) ((j) % 2 * 4 + (j) / 2 * 2)
 INLINE uint alternate_bytes(uint2 bytes, uint odd) {
     uint2 own = bytes >> 8 * odd & 0x00FF00FF;
@@ -153,9 +135,9 @@ KERNEL void pack_columns(PIECE) {
     int lines = to.lines - first_line;
     if (way >= ways)
         return;
-    for (uint segment = way; segment < segments; segment += ways) {
-        global const uchar *from = AT(const uchar, source) + 32 * segment * ld + first_line;
-        int present = clamp((long)terms - 32L * segment, 0L, 32L);
+    for (uint run = way; run < runs; run += ways) {
+        global const uchar *from = AT(const uchar, source) + 32 * run * ld + first_line;
+        int present = clamp((long)terms - 32L * run, 0L, 32L);
         uint loaded[32], words[4][WORDS];
         if (present == 32 && lines >= 8 && IS_ALIGNED(from, 8) && ld % 8 == 0) {
             UNROLL
@@ -182,9 +164,8 @@ KERNEL void pack_columns(PIECE) {
         }
         UNROLL
         for (int j = 0; j < 4; j++)
-            sums[j] += pack_segment(words[j], OWN_LINE(j) + (int)odd < lines ? present : 0, CODING,
-                                    to, first_line + OWN_LINE(j) + odd, first_segment + segment,
-                                    AT(uint, fault));
+            sums[j] += pack_run(words[j], OWN_LINE(j) + (int)odd < lines ? present : 0, CODING, to,
+                                first_line + OWN_LINE(j) + odd, first_run + run, AT(uint, fault));
     }
     UNROLL
     for (uint j = 0; j < 4; j++)
@@ -207,9 +188,9 @@ KERNEL void find_fault(INPUT(line), ulong stride, uint terms, uint bias, uint al
         vstore2((uint2)(first, AT(const uchar, line)[first * stride]), 0, AT(uint, found));
 }
 
-/* The line (x) and segment (y) of an item that converts one segment. Neighbours take the same core
+/* The line (x) and run (y) of an item that converts one run. Neighbours take the same core
  * of the planes, and then the same block, which keeps reads and writes together. */
-INLINE uint2 own_segment(struct packed matrix) {
+INLINE uint2 own_run(struct packed matrix) {
     uint item = get_global_id(0) % 32, unit = get_global_id(0) / 32, groups = group_count(matrix);
     uint chunk = unit / BLOCK_CHUNKS / groups * BLOCK_CHUNKS + unit % BLOCK_CHUNKS;
     return (uint2)(unit / BLOCK_CHUNKS % groups * GROUP_LINES + item % GROUP_LINES,
@@ -218,24 +199,21 @@ INLINE uint2 own_segment(struct packed matrix) {
 
 KERNEL void planes_to_bytes(PACKED(from), PACKED(to)) {
     struct packed from = PACKED_OF(from), to = PACKED_OF(to);
-    uint2 own = own_segment(to);
-    uint codes[WORDS] = {0};
+    uint2 own = own_run(to);
     if (own.y >= to.chunks / 2)
         return;
+    uint words[WORDS] = {0};
     UNROLL
-    for (uint plane = 0; plane < 7; plane++) {
-        uint bits = plane < from.planes ? *plane_word(from, plane, own.x, own.y) : 0;
-        UNROLL
-        for (uint i = 0; i < WORDS; i++)
-            codes[i] |= (bits >> i & EACH_BYTE) << plane;
-    }
-    store_bytes(to, own.x, own.y, codes);
+    for (uint plane = 0; plane < 7; plane++)
+        words[plane] = plane < from.planes ? *plane_word(from, plane, own.x, own.y) : 0;
+    planes_to_codes(words);
+    store_bytes(to, own.x, own.y, words);
 }
 
 /* From either form. With `spreads`, plane i of line r becomes line 8r + i of a single plane. */
 KERNEL void make_planes(PACKED(from), uint from_bytes, PACKED(to), uint spreads) {
     struct packed from = PACKED_OF(from), to = PACKED_OF(to);
-    uint2 own = own_segment(from);
+    uint2 own = own_run(from);
     uint codes[WORDS] = {0};
     if (own.y >= 4 * to.chunks || (spreads && own.x >= from.lines))
         return;

@@ -5,32 +5,41 @@
  * sums of each line's codes. All of it may wrap at 32 bits, since the true product fits.
  *
  * Codes are whole bytes where BYTES is defined. Otherwise they are bit planes, and each pair of
- * planes is one pass over the terms. */
+ * planes is one pass over the terms. A factor of few rows may have its planes spread: its line
+ * 8r + i is then plane i of row r, and one pass serves them all. */
 #ifndef IGEMM_PROBLEM_CL
 #define IGEMM_PROBLEM_CL
 
 #include "lib/packed.cl"
 
+#define SPREAD_LINES 8
+
+/* C = (sum << shift) + a_scale * (sum of A's line) + b_scale * (sum of B's) + constant_term. */
 struct result {
     global uint *at;
     ulong row_stride, column_stride;
-    uint shift, a_weight, b_weight, constant_term;
+    uint shift, a_scale, b_scale, constant_term;
 };
 
 #define PROBLEM                                                                                    \
-    PACKED(a), PACKED(b), OUTPUT(c), ulong c_row, ulong c_column, uint c_shift, uint a_weight,     \
-        uint b_weight, uint constant_term
+    PACKED(a), PACKED(b), OUTPUT(c), ulong c_row, ulong c_column, uint c_shift, uint a_scale,      \
+        uint b_scale, uint constant_term
 #define UNPACK_PROBLEM                                                                             \
     const struct packed a = PACKED_OF(a), b = PACKED_OF(b);                                        \
-    const struct result c = {AT(uint, c), c_row,    c_column,     c_shift,                         \
-                             a_weight,    b_weight, constant_term}
+    const struct result c = {.at = AT(uint, c),                                                    \
+                             .row_stride = c_row,                                                  \
+                             .column_stride = c_column,                                            \
+                             .shift = c_shift,                                                     \
+                             .a_scale = a_scale,                                                   \
+                             .b_scale = b_scale,                                                   \
+                             .constant_term = constant_term}
 
 INLINE uint row_term(struct result c, struct packed a, uint row) {
-    return c.constant_term + (c.a_weight && row < a.lines ? c.a_weight * a.sums[row] : 0);
+    return c.constant_term + (c.a_scale && row < a.lines ? c.a_scale * a.sums[row] : 0);
 }
 
 INLINE uint column_term(struct result c, struct packed b, uint column) {
-    return c.b_weight && column < b.lines ? c.b_weight * b.sums[column] : 0;
+    return c.b_scale && column < b.lines ? c.b_scale * b.sums[column] : 0;
 }
 
 INLINE void store_result(struct result c, struct packed a, struct packed b, uint row, uint column,
@@ -40,8 +49,11 @@ INLINE void store_result(struct result c, struct packed a, struct packed b, uint
             (sum << c.shift) + row_term(c, a, row) + column_term(c, b, column);
 }
 
-/* Passes go from the weightiest pair of planes to the lightest, and the sums are doubled whenever
- * the weight halves, so one set of registers serves them all. A pass is A's plane and B's. */
+/* A pass multiplies A's plane x by B's plane y, and its product counts 2^(x + y) times. Passes take
+ * the diagonals of equal x + y from the highest down. By Horner's rule, doubling the accumulators
+ * between diagonals lets one set of them serve every pass. For 2 and 3 planes:
+ *
+ *     (1, 2)   double   (1, 1) (0, 2)   double   (1, 0) (0, 1)   double   (0, 0) */
 INLINE uint2 first_pass(struct packed a, struct packed b) {
     return (uint2)(a.planes - 1, b.planes - 1);
 }
@@ -50,13 +62,13 @@ INLINE uint pass_count(struct packed a, struct packed b) {
     return a.planes * b.planes;
 }
 
-/* Returns whether the weight halves. */
+/* Returns whether it starts a new diagonal. */
 INLINE bool next_pass(uint2 *pass, struct packed a, struct packed b) {
-    bool halves = pass->x == 0 || pass->y + 1 == b.planes;
-    uint weight = pass->x + pass->y - halves;
-    pass->x = halves ? min(weight, a.planes - 1) : pass->x - 1;
-    pass->y = weight - pass->x;
-    return halves;
+    bool is_new = pass->x == 0 || pass->y + 1 == b.planes;
+    uint diagonal = pass->x + pass->y - is_new;
+    pass->x = is_new ? min(diagonal, a.planes - 1) : pass->x - 1;
+    pass->y = diagonal - pass->x;
+    return is_new;
 }
 
 #endif

@@ -1,7 +1,7 @@
 /* Integer multiplication where A has at most TILE_M rows, at the speed of reading B once.
  *
  * A group owns TILE_N of B's lines, and its warps take turns at the blocks, straight from global
- * memory. A is in B's form: whole bytes, or spread so that its line 8r + i is plane i of row r.
+ * memory. A is in B's form: whole bytes, or spread planes (see igemm/problem.cl).
  *
  * With PTX, B's lines are the rows of a tensor-core multiply and eight of A's are its columns, so
  * one instruction applies all the planes of a row. A lane loads whole chunks, which pairs the terms
@@ -11,27 +11,29 @@
 #ifdef BYTES
 #define LINES_PER_ROW 1
 #else
-#define LINES_PER_ROW 8
+#define LINES_PER_ROW SPREAD_LINES
 #endif
 
 #define WARPS (GROUP / 32)
 
 #ifdef PTX
+#include "lib/fragment.cl"
 #include "lib/mma.cl"
 
 /* ROWS bounds A's rows, to spare registers. */
 #define A_GROUPS (ROWS * LINES_PER_ROW / GROUP_LINES)
 #define B_GROUPS (TILE_N / GROUP_LINES)
+#define THIN_SUMS (TILE_N / FRAGMENT_ROWS * FRAGMENT_SUMS) /* for each line group of A */
 
-/* With lane = 4 g + t: chunk t of line g, in this half of a block. */
+/* A lane takes a chunk of the line that is its row in a fragment. A quad takes half a block. */
 INLINE uint4 load_half(struct packed matrix, uint plane, uint block, uint group, uint half_block) {
-    uint lane = get_local_id(0) % 32, chunk = 4 * half_block + lane % 4;
+    uint chunk = QUAD_LANES * half_block + own_lane() % QUAD_LANES;
     return chunk < block_width(matrix, block)
-               ? group_at(matrix, plane, block, group)[chunk * GROUP_LINES + lane / 4]
+               ? group_at(matrix, plane, block, group)[chunk * GROUP_LINES + lane_row()]
                : 0;
 }
 
-INLINE void multiply_block(uint sums[A_GROUPS][B_GROUPS * 2], struct packed a, struct packed b,
+INLINE void multiply_block(uint sums[A_GROUPS][THIN_SUMS], struct packed a, struct packed b,
                            uint plane, uint block, uint first_group) {
     uint4 theirs[2][B_GROUPS];
     UNROLL
@@ -45,26 +47,29 @@ INLINE void multiply_block(uint sums[A_GROUPS][B_GROUPS * 2], struct packed a, s
         UNROLL
         for (uint j = 0; j < B_GROUPS; j += 2) {
             uint4 upper = theirs[i % 2][j], lower = theirs[i % 2][j + 1];
-            mma_packed(sums[i / 2] + 2 * j, (uint4)(upper.x, lower.x, upper.y, lower.y), own.xy);
-            mma_packed(sums[i / 2] + 2 * j, (uint4)(upper.z, lower.z, upper.w, lower.w), own.zw);
+            uint *fragment = sums[i / 2] + j / 2 * FRAGMENT_SUMS;
+            mma_packed(fragment, (uint4)(upper.x, lower.x, upper.y, lower.y), own.xy);
+            mma_packed(fragment, (uint4)(upper.z, lower.z, upper.w, lower.w), own.zw);
         }
     }
 }
 
 INLINE void add_products(local uint *totals, struct packed a, struct packed b, uint left) {
-    uint sums[A_GROUPS][B_GROUPS * 2] = {{0}}, lane = get_local_id(0) % 32;
+    uint sums[A_GROUPS][THIN_SUMS] = {{0}};
     for (uint plane = b.planes; plane-- > 0;) {
         UNROLL
-        for (uint i = 0; i < A_GROUPS * B_GROUPS * 2; i++)
+        for (uint i = 0; i < A_GROUPS * THIN_SUMS; i++)
             sums[i % A_GROUPS][i / A_GROUPS] *= 2;
         for (uint block = get_local_id(0) / 32; block < block_count(b); block += WARPS)
             multiply_block(sums, a, b, plane, block, left / GROUP_LINES);
     }
     UNROLL
-    for (uint i = 0; i < A_GROUPS * B_GROUPS * 2; i++) {
+    for (uint i = 0; i < A_GROUPS * THIN_SUMS; i++) {
         uint group = i % A_GROUPS, at = i / A_GROUPS;
-        uint line = group * GROUP_LINES + lane % 4 * 2 + at % 2,
-             column = at / 2 * GROUP_LINES + lane / 4;
+        uint fragment = at / FRAGMENT_SUMS, within = at % FRAGMENT_SUMS;
+        /* The fragments hold C transposed. */
+        uint line = group * GROUP_LINES + lane_column() + column_offset(within);
+        uint column = fragment * FRAGMENT_ROWS + row_offset(within) + lane_row();
         if (line / LINES_PER_ROW < a.lines)
             atomic_add(&totals[line / LINES_PER_ROW * TILE_N + column],
                        sums[group][at] << line % LINES_PER_ROW);

@@ -6,7 +6,7 @@
 #define ACROSS (TILE_N / ITEM_N)
 #define DOWN (TILE_M / ITEM_M)
 
-/* To [chunk][line]. Lines past the edge repeat the last group. */
+/* To [chunk][line]. Lines past the edge repeat the last line group. */
 INLINE void load_block(local uint4 *to, struct packed matrix, uint plane, uint block,
                        uint first_line, uint lines) {
     for (uint at = get_local_id(0); at < lines * BLOCK_CHUNKS; at += GROUP) {

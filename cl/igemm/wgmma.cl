@@ -1,14 +1,15 @@
-/* Integer multiplication on Hopper's tensor cores. One group stays on each compute unit and takes
- * tile after tile, so the copies for the next overlap the stores of the last; lib/hopper_tile.cl
- * has the pipeline. SHORT_SUMS promises that sums fit in 16 bits, and trades a stage for
- * a shelf. */
+/* Integer multiplication on Hopper's tensor cores; lib/hopper_tile.cl has the pipeline.
+ *
+ * The kernel is persistent: one group stays on each compute unit and takes tile after tile, so the
+ * copies for the next overlap the epilogue of the last. SHORT_SUMS promises that sums fit in 16
+ * bits, and gives one stage's memory to igemm/async_epilogue.cl. */
 #ifdef SHORT_SUMS
 #define STAGES 3
 #else
 #define STAGES 4
 #endif
-#include "igemm/patch.cl"
-#include "igemm/shelf.cl"
+#include "igemm/async_epilogue.cl"
+#include "igemm/epilogue.cl"
 
 INLINE void produce_tile(struct ring *ring, struct packed a, struct packed b, uint2 corner) {
     uint2 pass = first_pass(a, b);
@@ -17,12 +18,13 @@ INLINE void produce_tile(struct ring *ring, struct packed a, struct packed b, ui
             produce_block(ring, a, b, pass, block, corner, true);
 }
 
-INLINE void consume_tile(struct ring *ring, uint sums[128], struct packed a, struct packed b) {
+INLINE void consume_tile(struct ring *ring, uint sums[ACCUMULATORS], struct packed a,
+                         struct packed b) {
     uint2 pass = first_pass(a, b);
     for (uint done = 0; done < pass_count(a, b); done++) {
         if (done > 0 && next_pass(&pass, a, b)) {
             UNROLL
-            for (uint i = 0; i < 128; i++)
+            for (uint i = 0; i < ACCUMULATORS; i++)
                 sums[i] *= 2;
         }
         for (uint block = 0; block < block_count(a); block++)
@@ -32,31 +34,32 @@ INLINE void consume_tile(struct ring *ring, uint sums[128], struct packed a, str
 
 KERNEL void multiply(PROBLEM) {
 #ifdef SHORT_SUMS
-    local struct shelf shelves[SHELVES];
+    local struct staging staging[CONSUMER_WARPGROUPS];
     uint tiles_done = 0;
-    open_shelves(shelves);
+    open_staging(staging);
 #else
-    local uint patches[CONSUMERS / 32][PATCH_WORDS] __attribute__((aligned(8)));
+    local uint staging[CONSUMERS / 32][STAGING_WORDS] __attribute__((aligned(8)));
 #endif
     DECLARE_RING(ring);
     UNPACK_PROBLEM;
     uint warp = warp_read(get_local_id(0) / 32, 0);
     if (is_consumer()) {
-        uint sums[128] = {0};
+        uint sums[ACCUMULATORS] = {0};
         FOR_TILES(corner, a, b) {
             consume_tile(&ring, sums, a, b);
 #ifdef SHORT_SUMS
-            shelve(&shelves[ring.warpgroup], sums, tiles_done++);
+            fill_staging(&staging[ring.warpgroup], sums, tiles_done++);
 #else
-            store_through_patch(sums, TILE_N, patches[warp], c, a, b,
-                                corner + (uint2)(0, 16 * warp));
+            store_fragments(sums, TILE_N, staging[warp], c, a, b,
+                            corner + (uint2)(0, FRAGMENT_ROWS * warp));
 #endif
         }
     } else if (warp > CONSUMERS / 32) {
 #ifdef SHORT_SUMS
         FOR_TILES(corner, a, b) {
-            for (uint i = 0; i < SHELVES; i++)
-                carry(&shelves[i], c, a, b, corner + (uint2)(0, 64 * i), tiles_done);
+            for (uint i = 0; i < CONSUMER_WARPGROUPS; i++)
+                store_staging(&staging[i], c, a, b, corner + (uint2)(0, WARPGROUP_ROWS * i),
+                              tiles_done);
             tiles_done++;
         }
 #endif

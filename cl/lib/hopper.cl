@@ -1,5 +1,6 @@
-/* Hopper's pipeline: one item copies tiles into a ring of local memory, and warpgroups of 128 items
- * multiply them there. Define STAGES and STAGE_BYTES first.
+/* Hopper's warp-specialised pipeline. One item, the producer, has the copy engine (TMA) bring tiles
+ * into a ring of stages in local memory. Warpgroups of 128 items, the consumers, multiply them
+ * there. Define STAGES and STAGE_BYTES first.
  *
  * `wgmma` needs the target sm_90a, which no build option selects. So lines that need it start with
  * "//@", a comment to the driver, and the host takes that off in the compiled PTX and loads it
@@ -10,15 +11,20 @@
 #include "lib/packed.cl"
 #include "lib/team.cl"
 
-#define CONSUMERS (TILE_M / 64 * 128)
+/* A consumer warpgroup owns WARPGROUP_ROWS x TILE_N of the tile. */
+#define WARPGROUP_ITEMS 128
+#define WARPGROUP_ROWS 64
+#define ACCUMULATORS (WARPGROUP_ROWS * TILE_N / WARPGROUP_ITEMS) /* of one item */
+#define CONSUMER_WARPGROUPS (TILE_M / WARPGROUP_ROWS)
+#define CONSUMERS (CONSUMER_WARPGROUPS * WARPGROUP_ITEMS)
 
 /* Asking lane 0 shows the compiler that a warp stays together, which saves it much bookkeeping. */
 INLINE uint own_warpgroup(void) {
-    return warp_read(get_local_id(0) / 128, 0);
+    return warp_read(get_local_id(0) / WARPGROUP_ITEMS, 0);
 }
 
 INLINE bool is_consumer(void) {
-    return own_warpgroup() < CONSUMERS / 128;
+    return own_warpgroup() < CONSUMER_WARPGROUPS;
 }
 
 INLINE bool is_producer(void) {
@@ -53,9 +59,9 @@ INLINE struct ring open_ring(uint stages, uint barriers) {
                  "@unpatched trap;}" ::"r"(stages));
     if (get_local_id(0) < 2 * STAGES)
         open_barrier(barriers + 8 * get_local_id(0),
-                     get_local_id(0) < STAGES ? 1 : CONSUMERS / 128);
+                     get_local_id(0) < STAGES ? 1 : CONSUMER_WARPGROUPS);
     else if (get_local_id(0) < 2 * STAGES + 2)
-        open_barrier(barriers + 8 * get_local_id(0), 128);
+        open_barrier(barriers + 8 * get_local_id(0), WARPGROUP_ITEMS);
     barrier(CLK_LOCAL_MEM_FENCE);
     return (struct ring){stages, barriers, barriers + 8 * STAGES, own_warpgroup()};
 }
@@ -116,13 +122,13 @@ INLINE uint await_stage(const struct ring *ring) {
 }
 
 INLINE void release_stage(struct ring *ring) {
-    if (get_local_id(0) % 128 == 0)
+    if (get_local_id(0) % WARPGROUP_ITEMS == 0)
         arrive(ring->free + 8 * ring->slot);
     advance(ring);
 }
 
 /* Two warpgroups that start their products together also finish together, and then leave the tensor
- * cores idle. Issuing in turns keeps one's products running while the other does the rest. */
+ * cores idle. Issuing in turns (ping-pong) keeps one's running while the other does the rest. */
 INLINE void await_turn(const struct ring *ring) {
     await_phase(ring->free + 8 * (STAGES + ring->warpgroup),
                 (ring->turns_taken + ring->warpgroup + 1) % 2);
@@ -156,8 +162,7 @@ INLINE void finish_products(void) {
     for (uint pinned = 0; pinned < (count); pinned++)                                              \
     ASM volatile("" : kind(sums[pinned])::"memory")
 
-/* The instruction names every register that holds a sum. They are laid out as in lib/mma.cl: warp
- * w has rows 16w on, and sums[4j] to sums[4j + 3] are its 16 x 8 tile at column 8j. */
+/* The instruction names every register that holds an accumulator (see lib/fragment.cl). */
 /* clang-format off */
 #define NAME_10(tens) "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" \
     #tens "5, %" #tens "6, %" #tens "7, %" #tens "8, %" #tens "9, "

@@ -9,7 +9,7 @@
 #include "lib/hopper.cl"
 #include "lib/tiles.cl"
 
-/* A group that stays on its compute unit takes every so many tiles. */
+/* The tiles of a persistent group: with G groups, its own number and every G-th after it. */
 #define FOR_TILES(corner, a, b)                                                                    \
     for (uint2 corner,                                                                             \
          turn = (uint2)(get_group_id(0), DIVIDE_UP(a.lines, TILE_M) * DIVIDE_UP(b.lines, TILE_N)); \
@@ -31,14 +31,15 @@ INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, u
 
 /* This warpgroup's lines of A, and all of B's. */
 INLINE ulong describe_a(const struct ring *ring, uint stage, uint width) {
-    return describe_lines(stage + ring->warpgroup * (64 / GROUP_LINES) * width * CORE_BYTES, width);
+    return describe_lines(
+        stage + ring->warpgroup * (WARPGROUP_ROWS / GROUP_LINES) * width * CORE_BYTES, width);
 }
 
 INLINE ulong describe_b(uint stage, uint width) {
     return describe_lines(stage + A_BYTES, width);
 }
 
-INLINE void consume_block(struct ring *ring, uint sums[TILE_N / 2], uint width, bool accumulate) {
+INLINE void consume_block(struct ring *ring, uint sums[ACCUMULATORS], uint width, bool accumulate) {
     uint stage = await_stage(ring);
     ulong a = describe_a(ring, stage, width), b = describe_b(stage, width);
     if (width == BLOCK_CHUNKS) {
@@ -56,7 +57,7 @@ INLINE void consume_block(struct ring *ring, uint sums[TILE_N / 2], uint width, 
         }
     }
     release_stage(ring);
-    PIN_SUMS("+r", sums, TILE_N / 2);
+    PIN_SUMS("+r", sums, ACCUMULATORS);
 }
 
 #endif

@@ -1,8 +1,7 @@
 /* A warp's tensor-core multiply and the copies that feed it, from compute capability 8.0.
  *
- * With lane = 4 g + t, a lane holds of a 16 x 8 result the columns 2t and 2t + 1, of rows g (x, y)
- * and g + 8 (z, w). Of 32 bytes of terms, it holds words t and 4 + t: of A's rows g and g + 8 as
- * (x, z) and (y, w), and of B's line g as (x, y). */
+ * lib/fragment.cl shows which accumulators a lane holds. Of 32 bytes of terms, lane 4g + t holds
+ * words t and 4 + t: of A's rows g and g + 8 as (x, z) and (y, w), and of B's line g as (x, y). */
 #ifndef LIB_MMA_CL
 #define LIB_MMA_CL
 

@@ -6,6 +6,7 @@
 #ifndef LIB_MMA_TILE_CL
 #define LIB_MMA_TILE_CL
 
+#include "lib/fragment.cl"
 #include "lib/mma.cl"
 #include "lib/packed.cl"
 #include "lib/tiles.cl"
@@ -14,8 +15,10 @@
 #define STAGE_BYTES (TILE_K * CHUNK_PITCH)
 #define STAGES (48 * 1024 / STAGE_BYTES) /* all that every such card gives a kernel */
 
-#define WARP_ROWS (ITEM_M / 16)
-#define WARP_COLUMNS (ITEM_N / 8)
+/* A warp's fragments, down and across, and a lane's accumulators in one row of them. */
+#define WARP_ROWS (ITEM_M / FRAGMENT_ROWS)
+#define WARP_COLUMNS (ITEM_N / FRAGMENT_COLUMNS)
+#define WARP_SUMS (WARP_COLUMNS * FRAGMENT_SUMS)
 
 /* The first column (x) and row (y) of this warp's share. */
 INLINE uint2 warp_corner(void) {
@@ -27,7 +30,7 @@ INLINE uint step_count(struct packed matrix) {
     return DIVIDE_UP(matrix.chunks, TILE_K);
 }
 
-/* Lines past the edge repeat the last group, and their sums are to be dropped. */
+/* Lines past the edge repeat the last line group, and their sums are to be dropped. */
 INLINE void copy_lines(uint to, struct packed matrix, uint plane, uint step, uint first_line,
                        uint lines) {
     uint item = get_local_id(0), own_chunk = item / GROUP_LINES % TILE_K;
@@ -93,22 +96,28 @@ INLINE uint next_step(struct pipeline *pipeline, struct packed a, struct packed 
     for (uint stage, steps_left = start_steps(&pipeline, a, b, corner);                            \
          steps_left > 0 && (stage = next_step(&pipeline, a, b, corner), true); steps_left--)
 
-/* Of chunks `chunk` and `chunk + 1`: A's fragment for 16 rows, and B's for two sets of
- * 8 columns. */
-INLINE uint4 load_a(uint stage, uint chunk, uint row_tile) {
-    uint lane = get_local_id(0) % 32;
-    return load_matrices(stage + (chunk + lane / 16) * CHUNK_PITCH +
-                         (warp_corner().y + row_tile * 16 + lane % 16) * 16);
+/* Each lane names 16 bytes for `ldmatrix`: one line's share of chunk `chunk` or of the next. These
+ * lanes name them:
+ *
+ *     A               chunk     next          B                 chunk     next
+ *     rows 0 to 7     0 - 7     16 - 23       columns 0 to 7    0 - 7     8 - 15
+ *     rows 8 to 15    8 - 15    24 - 31       columns 8 to 15   16 - 23   24 - 31
+ *
+ * That gives the operand of one fragment of A, or those of two fragments of B. */
+INLINE uint4 load_a(uint stage, uint chunk, uint fragment) {
+    uint own_chunk = chunk + own_lane() / 16;
+    uint row = warp_corner().y + fragment * FRAGMENT_ROWS + own_lane() % 16;
+    return load_matrices(stage + own_chunk * CHUNK_PITCH + row * 16);
 }
 
-INLINE uint4 load_b(uint stage, uint chunk, uint column_tile) {
-    uint lane = get_local_id(0) % 32;
-    return load_matrices(stage + (chunk + lane / 8 % 2) * CHUNK_PITCH +
-                         (TILE_M + warp_corner().x + column_tile * 8 + lane / 16 * 8 + lane % 8) *
-                             16);
+INLINE uint4 load_b(uint stage, uint chunk, uint fragment) {
+    uint own_chunk = chunk + own_lane() / 8 % 2;
+    uint first_line = TILE_M + warp_corner().x + fragment * FRAGMENT_COLUMNS;
+    uint line = first_line + own_lane() / 16 * 8 + own_lane() % 8;
+    return load_matrices(stage + own_chunk * CHUNK_PITCH + line * 16);
 }
 
-INLINE void multiply_step(uint sums[WARP_ROWS][WARP_COLUMNS * 4], uint stage) {
+INLINE void multiply_step(uint sums[WARP_ROWS][WARP_SUMS], uint stage) {
     UNROLL
     for (uint chunk = 0; chunk < TILE_K; chunk += 2) {
         uint4 a[WARP_ROWS];
@@ -120,8 +129,8 @@ INLINE void multiply_step(uint sums[WARP_ROWS][WARP_COLUMNS * 4], uint stage) {
             uint4 b = load_b(stage, chunk, j);
             UNROLL
             for (uint i = 0; i < WARP_ROWS; i++) {
-                mma_packed(sums[i] + 4 * j, a[i], b.xy);
-                mma_packed(sums[i] + 4 * j + 4, a[i], b.zw);
+                mma_packed(sums[i] + j * FRAGMENT_SUMS, a[i], b.xy);
+                mma_packed(sums[i] + (j + 1) * FRAGMENT_SUMS, a[i], b.zw);
             }
         }
     }

@@ -2,11 +2,11 @@
  * host/ops/packed.h mirrors it.
  *
  * A matrix is a stack of planes, each a set of lines. A line is a run of 16-byte chunks, even in
- * number: 128 bits of one bit plane, or 16 whole bytes. Eight chunks make a block, though the last
- * block may be narrower, eight lines make a group, and 32 groups a panel, though the last panel may
- * be shorter. In memory:
+ * number: 128 bits of one bit plane, or 16 whole bytes. Bit i of a line is bit i % 32 of its word
+ * i / 32. Eight chunks make a block, though the last block may be narrower. Eight lines make a line
+ * group, and 32 of those a panel, though the last panel may be shorter. In memory:
  *
- *     [plane][panel][block][group of the panel][chunk of the block][line of the group][16 bytes]
+ *     [plane][panel][block][line group][chunk of the block][line of the line group][16 bytes]
  *
  * The innermost 128 bytes are the unit that tensor cores read. A tile's share of a block arrives in
  * one copy, and its blocks follow each other, which spares the address translation. No tile may
@@ -19,9 +19,9 @@
 #define GROUP_LINES 8
 #define PANEL_GROUPS 32
 #define BLOCK_CHUNKS 8
-#define CORE_BYTES 128 /* one chunk of each line of a group */
+#define CORE_BYTES 128 /* one chunk of each line of a line group */
 
-/* Some lines of a matrix: `lines` of them, from group `first` of its `groups`. */
+/* Some lines of a matrix: `lines` of them, from line group `first` of its `groups`. */
 struct packed {
     global uchar *at;
     global uint *sums; /* of each line's values */

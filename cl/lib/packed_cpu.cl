@@ -1,5 +1,5 @@
-/* Dot products of one packed line with a group of eight, for CPUs. A 32-byte vector holds one chunk
- * of two lines, so the line's chunk is repeated in both halves and four vectors cover the group. */
+/* Dot products of one packed line with a line group, for CPUs. A 32-byte vector holds one chunk of
+ * two lines, so the line's chunk is repeated in both halves, and four vectors cover all eight. */
 #ifndef LIB_PACKED_CPU_CL
 #define LIB_PACKED_CPU_CL
 
@@ -24,7 +24,7 @@ INLINE void add_chunk(ulong4 partial[PAIRS], global const uint4 *line, global co
     }
 }
 
-/* The eight dot products, in the order of the group's lines. */
+/* The eight dot products, in the order of the lines. */
 INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
     ulong4 halves[PAIRS];
     UNROLL
@@ -44,7 +44,7 @@ INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
 /* A few blocks of one plane, from some line on. */
 struct blocks {
     global const uint4 *at[BLOCKS_PER_SUM];
-    uint pitch[BLOCKS_PER_SUM]; /* from group to group; 0 past the last block */
+    uint pitch[BLOCKS_PER_SUM]; /* between line groups; 0 past the last block */
 };
 
 INLINE struct blocks blocks_at(struct packed matrix, uint plane, uint first_block, uint line) {
@@ -58,14 +58,14 @@ INLINE struct blocks blocks_at(struct packed matrix, uint plane, uint first_bloc
     return blocks;
 }
 
-/* Two lines share the work of spreading the group's bytes. Bits have none to share. */
+/* Two lines share the work of spreading the line group's bytes. Bits have none to share. */
 #ifdef BYTES
 #define ROWS 2
 #else
 #define ROWS 1
 #endif
 
-/* Adds to `sums`, shifted, the products of ROWS lines of `a` with one group of `b`. */
+/* Adds to `sums`, shifted, the products of ROWS lines of `a` with one line group of `b`. */
 INLINE void add_products(uint8 sums[ROWS], const struct blocks *a, uint row, const struct blocks *b,
                          uint group, uint shift) {
     ulong4 partial[ROWS][PAIRS] = {{0}};

@@ -104,7 +104,7 @@ KERNEL void multiply(SHAPE, INPUT(packed), RESULT, ulong tile_rows) {
         AT(const float, packed) + batch * (b_floats + packed_floats(m, k, ITEM_M));
     global const float *a = b + b_floats;
 
-    /* Equal steps of about TILE_K terms: a short last one would cost a whole pass over C. */
+    /* Equal steps of about TILE_K terms: a short last one would cost a whole sweep of C. */
     ulong step = DIVIDE_UP(max(k, 1UL), max((k + TILE_K / 2) / TILE_K, 1UL));
     for (ulong first = 0; first == 0 || first < k; first += step)
         for (ulong row = top; row < min(top + tile_rows, m); row += ITEM_M)

@@ -1,5 +1,6 @@
-/* Where C has too few tiles to fill the device, the terms are cut into slices. Each slice's
- * product goes to scratch, and this adds them in a fixed order, so results repeat bit for bit. */
+/* Split-K. Where C has too few tiles to fill the device, the terms are cut into slices. Each
+ * slice's product goes to scratch, and this reduction adds them in a fixed order, so results repeat
+ * bit for bit. */
 #ifndef SGEMM_SLICES_CL
 #define SGEMM_SLICES_CL
 

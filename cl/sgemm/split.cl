@@ -9,6 +9,7 @@
 #ifndef SGEMM_SPLIT_CL
 #define SGEMM_SPLIT_CL
 
+#include "lib/fragment.cl"
 #include "lib/packed.cl"
 #include "sgemm/problem.cl"
 
@@ -56,26 +57,30 @@ KERNEL void split(FACTOR(from), uint k, PACKED(to), OUTPUT(unfit)) {
     chunks[3 * GROUP_LINES] = low.hi;
 }
 
-/* Stores a warp's row of 16 x 8 tiles, laid out as in lib/mma.cl, at column and row `corner`. */
-INLINE void store_tiles(const float *sums, uint tiles, uint2 corner, uint m, uint n,
-                        global float *c, ulong ldc, float alpha, float beta) {
-    uint lane = get_local_id(0) % 32, left = corner.x + lane % 4 * 2;
-    bool in_pairs = corner.x + 8 * tiles <= n && IS_ALIGNED(c, 8) && ldc % 2 == 0;
+/* The epilogue: stores a warp's row of fragments, whose first column and row are `corner`. */
+INLINE void store_fragments(const float *sums, uint fragments, uint2 corner, uint m, uint n,
+                            global float *c, ulong ldc, float alpha, float beta) {
+    uint left = corner.x + lane_column();
+    bool is_inside = corner.x + FRAGMENT_COLUMNS * fragments <= n;
+    bool in_pairs = is_inside && IS_ALIGNED(c, 8) && ldc % 2 == 0;
     UNROLL
     for (uint lower = 0; lower < 2; lower++) {
-        uint row = corner.y + 8 * lower + lane / 4;
+        uint row = corner.y + HALF_ROWS * lower + lane_row();
         global float *to = c + row * ldc + left;
-        const float *pairs = sums + 2 * lower;
         if (row < m && in_pairs) {
             UNROLL
-            for (uint j = 0; j < tiles; j++)
-                *(global float2 *)(to + 8 * j) =
-                    BLEND((float2)(pairs[4 * j], pairs[4 * j + 1]), *(global float2 *)(to + 8 * j));
+            for (uint j = 0; j < fragments; j++) {
+                const float *pair = sums + pair_in(j, lower);
+                global float2 *both = (global float2 *)(to + FRAGMENT_COLUMNS * j);
+                *both = BLEND((float2)(pair[0], pair[1]), *both);
+            }
         } else if (row < m) {
             UNROLL
-            for (uint j = 0; j < 2 * tiles; j++)
-                if (left + j / 2 * 8 + j % 2 < n)
-                    to[j / 2 * 8 + j % 2] = BLEND(pairs[j / 2 * 4 + j % 2], to[j / 2 * 8 + j % 2]);
+            for (uint nth = 0; nth < 2 * fragments; nth++) {
+                uint i = nth_in_row(nth, lower);
+                if (left + column_offset(i) < n)
+                    to[column_offset(i)] = BLEND(sums[i], to[column_offset(i)]);
+            }
         }
     }
 }

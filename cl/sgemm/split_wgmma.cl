@@ -1,12 +1,12 @@
-/* Split SGEMM on Hopper (see sgemm/split.cl and lib/hopper_tile.cl). One group stays on each
- * compute unit. While one warpgroup adds its last 32 terms to its fp32 sums, the
- * other multiplies. */
+/* Split SGEMM on Hopper (see sgemm/split.cl and lib/hopper_tile.cl). The kernel is persistent: one
+ * group stays on each compute unit. While one warpgroup adds its last 32 terms to its fp32 sums,
+ * the other multiplies. */
 #define STAGES 6
 #include "lib/hopper_tile.cl"
 #include "sgemm/split.cl"
 
 /* Two blocks hold four sets of eight terms. The small products go first, to be truncated least. */
-INLINE void multiply_blocks(struct ring *ring, float sums[64]) {
+INLINE void multiply_blocks(struct ring *ring, float sums[ACCUMULATORS]) {
     struct ring second = *ring;
     advance(&second);
     const uint stages[2] = {await_stage(ring), await_stage(&second)};
@@ -30,7 +30,7 @@ INLINE void multiply_blocks(struct ring *ring, float sums[64]) {
     finish_products();
     release_stage(ring);
     release_stage(ring);
-    PIN_SUMS("+f", sums, 64);
+    PIN_SUMS("+f", sums, ACCUMULATORS);
 }
 
 KERNEL void multiply(SPLIT_PROBLEM) {
@@ -39,17 +39,18 @@ KERNEL void multiply(SPLIT_PROBLEM) {
     if (*AT(const uint, unfit))
         return;
     if (is_consumer()) {
-        float recent[64] = {0};
+        float recent[ACCUMULATORS] = {0};
         FOR_TILES(corner, a, b) {
-            float sums[64] = {0};
+            float sums[ACCUMULATORS] = {0};
             for (uint block = 0; block < block_count(a); block += 2) {
                 multiply_blocks(&ring, recent);
                 UNROLL
-                for (uint i = 0; i < 64; i++)
+                for (uint i = 0; i < ACCUMULATORS; i++)
                     sums[i] += recent[i];
             }
-            store_tiles(sums, TILE_N / 8, corner + (uint2)(0, get_local_id(0) / 32 * 16), a.lines,
-                        b.lines, RESULT_OF(0), ldc, alpha, beta);
+            uint2 own_corner = corner + (uint2)(0, get_local_id(0) / 32 * FRAGMENT_ROWS);
+            store_fragments(sums, TILE_N / FRAGMENT_COLUMNS, own_corner, a.lines, b.lines,
+                            RESULT_OF(0), ldc, alpha, beta);
         }
     } else if (is_producer()) {
         FOR_TILES(corner, a, b)

@@ -1,5 +1,5 @@
 /* SGEMM where m or n is 1, at the speed of reading the matrix once. Which kernel runs depends on
- * the direction in which the matrix is contiguous. Long sums are sliced as in sgemm/slices.cl. */
+ * the direction in which the matrix is contiguous. Long sums use split-K (sgemm/slices.cl). */
 #include "lib/team.cl"
 #include "sgemm/slices.cl"
 

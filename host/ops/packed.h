@@ -63,7 +63,7 @@ static inline struct packed packed_lines(struct packed matrix, size_t first, siz
 }
 
 /* The most lines, up to `lines`, by which a matrix can be cut without any piece straddling two
- * panels: whole panels, or a power of two groups. */
+ * panels: whole panels, or a power of two line groups. */
 static inline size_t cuttable(size_t lines) {
     size_t unit = PANEL_LINES;
     while (unit > GROUP_LINES && unit > lines)

@@ -62,7 +62,7 @@ struct variant {
     /* Optional: whether it beats the rows below it. */
     bool (*suits)(const struct device *device, const void *problem);
 
-    /* Enqueues the passes, where the operation's variants differ in them. */
+    /* Enqueues the launches, where the operation's variants differ in them. */
     void (*enqueue)(struct job *job, const struct program *program, const void *problem);
 };
 

@@ -9,7 +9,7 @@
 
 /* A factor as `rows` vectors of k terms. Row r of it meets row s of the other factor in element
  * r * c_step + s * other.c_step of C. */
-struct factor {
+struct stored_matrix {
     bitmill_int_type type;
     bitmill_storage storage;
     const uint8_t *bytes;
@@ -18,7 +18,7 @@ struct factor {
     int16_t byte_values[256][8]; /* with bit storage, the elements of each byte */
 };
 
-static void tabulate_bits(struct factor *factor) {
+static void tabulate_bits(struct stored_matrix *factor) {
     for (unsigned byte = 0; byte < 256; byte++) {
         for (unsigned i = 0; i < 8; i++) {
             bool set = byte >> (factor->storage == BITMILL_BITS_LOW_FIRST ? i : 7 - i) & 1;
@@ -29,15 +29,15 @@ static void tabulate_bits(struct factor *factor) {
     }
 }
 
-static void read_bytes(const struct factor *factor, const uint8_t *bytes, size_t step, size_t count,
-                       int16_t *restrict values) {
+static void read_bytes(const struct stored_matrix *factor, const uint8_t *bytes, size_t step,
+                       size_t count, int16_t *restrict values) {
     int sign = factor->type > BITMILL_U8 ? 0x80 : 0;
     for (size_t i = 0; i < count; i++)
         values[i] = (int16_t)((bytes[i * step] ^ sign) - sign);
 }
 
 /* `values` has room for k rounded up to a whole byte's bits. */
-static void read_row(const struct factor *factor, size_t row, int16_t *values) {
+static void read_row(const struct stored_matrix *factor, size_t row, int16_t *values) {
     if (factor->across)
         read_bytes(factor, factor->bytes + row, factor->ld, factor->k, values);
     else if (factor->storage == BITMILL_BYTES)
@@ -58,7 +58,7 @@ static uint32_t dot(const int16_t *x, const int16_t *y, size_t count) {
 
 /* The factor with fewer rows is `few`, so that it is the one held in memory. */
 struct product {
-    const struct factor *few, *many;
+    const struct stored_matrix *few, *many;
     const int32_t *c;
     int16_t *line; /* room for any row or stored line */
     struct comparison *comparison;
@@ -67,7 +67,7 @@ struct product {
 /* The listed rows of `few`, against about `wanted` rows of `many`. */
 static void compare_rows(const struct product *product, const size_t *rows, size_t count,
                          size_t wanted) {
-    const struct factor *few = product->few, *many = product->many;
+    const struct stored_matrix *few = product->few, *many = product->many;
     size_t k = few->k, pitch = round_up(k, 8);
     int16_t *held = reference_memory(product->comparison, count * pitch, sizeof *held);
     for (size_t i = 0; held && i < count; i++)
@@ -97,7 +97,7 @@ static void compare_sample(const struct product *product) {
 }
 
 /* sums[term] = the sum over rows of weights[row] * factor[row][term]. */
-static void blend_rows(const struct factor *factor, const int16_t *weights, int16_t *line,
+static void blend_rows(const struct stored_matrix *factor, const int16_t *weights, int16_t *line,
                        uint32_t *restrict sums) {
     for (size_t term = 0; factor->across && term < factor->k; term++) {
         read_bytes(factor, factor->bytes + term * factor->ld, 1, factor->rows, line);
@@ -111,7 +111,7 @@ static void blend_rows(const struct factor *factor, const int16_t *weights, int1
 }
 
 /* sums[row] = the sum over terms of factor[row][term] * vector[term]. */
-static void apply(const struct factor *factor, const uint32_t *vector, int16_t *line,
+static void apply(const struct stored_matrix *factor, const uint32_t *vector, int16_t *line,
                   uint32_t *restrict sums) {
     for (size_t term = 0; factor->across && term < factor->k; term++) {
         read_bytes(factor, factor->bytes + term * factor->ld, 1, factor->rows, line);
@@ -128,7 +128,7 @@ static void apply(const struct factor *factor, const uint32_t *vector, int16_t *
 /* Takes C times the weights off the sums, walking C in the order in which it lies. */
 static void subtract_c(const struct product *product, const int16_t *weights,
                        uint32_t *restrict sums) {
-    const struct factor *few = product->few, *many = product->many;
+    const struct stored_matrix *few = product->few, *many = product->many;
     const uint32_t *c = (const uint32_t *)product->c;
     if (many->c_step == 1)
         for (size_t row = 0; row < few->rows; row++)
@@ -165,9 +165,9 @@ static void compare_blends(const struct product *product) {
 void compare_igemm(const bitmill_igemm_args *args, struct comparison *comparison) {
     if (args->m == 0 || args->n == 0)
         return;
-    struct factor a = {args->a_type, args->a_storage, args->a.host, args->m,
-                       args->k,      args->lda,       args->ldc,    args->transpose_a};
-    struct factor b = {
+    struct stored_matrix a = {args->a_type, args->a_storage, args->a.host, args->m,
+                              args->k,      args->lda,       args->ldc,    args->transpose_a};
+    struct stored_matrix b = {
         args->b_type,      args->b_storage, args->b.host, args->n, args->k, args->ldb, 1,
         !args->transpose_b};
     tabulate_bits(&a);

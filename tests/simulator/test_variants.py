@@ -14,7 +14,7 @@ STRIDE = os.environ.get("BITMILL_SIMULATOR_STRIDE", "3")
 
 # The variant to run, the file under cl/, the text to find in it, and what to plant in its place.
 PLANTED_ERRORS = {
-    "fragment index": ("igemm mma", "lib/mma_tile.cl", "lane / 8 % 2) *", "lane / 16) *"),
+    "fragment index": ("igemm mma", "lib/fragment.cl", "QUAD_LANES * 2;", "QUAD_LANES;"),
     "wait for copies": ("igemm mma", "lib/mma_tile.cl", "(STAGES - 2);", "(STAGES - 1);"),
     "wait for a full stage": ("igemm wgmma", "lib/hopper.cl", "ring->phase);", "ring->phase ^ 1);"),
     "wait for wgmma": ("sgemm split-wgmma", "lib/hopper.cl", "aligned 0;", "aligned 1;"),

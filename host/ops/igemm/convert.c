@@ -1,20 +1,20 @@
 /* Turning a packed factor into the form that a multiply wants. */
 #include "problem.h"
 
-static struct packed converted_shape(struct factor factor, size_t k, enum form form) {
+static struct packed converted_shape(struct coded_matrix factor, size_t k, enum form form) {
     size_t lines = factor.matrix.lines;
     return form == AS_SPREAD_PLANES ? shape_in_form(8 * lines, k, 1, false)
                                     : shape_in_form(lines, k, factor.coding.bits, form == AS_BYTES);
 }
 
-size_t converted_bytes(struct factor factor, size_t k, enum form form) {
+size_t converted_bytes(struct coded_matrix factor, size_t k, enum form form) {
     return form == (packs_as_bytes(factor.coding) ? AS_BYTES : AS_PLANES)
                ? 0
                : packed_data_bytes(converted_shape(factor, k, form));
 }
 
-static void convert_lines(struct job *job, const struct program *program, struct factor factor,
-                          size_t k, enum form form, struct packed to) {
+static void convert_lines(struct job *job, const struct program *program,
+                          struct coded_matrix factor, size_t k, enum form form, struct packed to) {
     struct packed from = factor.matrix;
     /* An item for each 32 terms, over whole blocks of the planes. */
     size_t items = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
@@ -27,7 +27,7 @@ static void convert_lines(struct job *job, const struct program *program, struct
     job_pace(job);
 }
 
-struct packed convert(struct job *job, struct factor factor, size_t k, enum form form,
+struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enum form form,
                       struct view space) {
     if (converted_bytes(factor, k, form) == 0)
         return factor.matrix;

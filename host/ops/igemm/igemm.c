@@ -7,7 +7,7 @@ struct side {
     const bitmill_packed *packed;
     struct raw_factor raw;
     bitmill_int_type type;
-    struct factor whole;
+    struct coded_matrix whole;
 };
 
 static bool admit_packed(struct job *job, const struct side *side) {
@@ -61,9 +61,10 @@ static size_t lines_that_fit(const struct job *job, const struct side *side) {
                            side->packed ? SIZE_MAX : job_budget(job, SIZE_MAX));
 }
 
-static struct factor take_lines(struct job *job, const struct side *side, size_t first,
-                                size_t count) {
-    struct factor factor = {packed_lines(side->whole.matrix, first, count), side->whole.coding};
+static struct coded_matrix take_lines(struct job *job, const struct side *side, size_t first,
+                                      size_t count) {
+    struct coded_matrix factor = {packed_lines(side->whole.matrix, first, count),
+                                  side->whole.coding};
     if (side->packed)
         return factor;
     struct packed shape = shape_in_form(factor.matrix.lines, side->raw.args.k, factor.coding.bits,
@@ -91,23 +92,25 @@ static void run(struct job *job, const bitmill_igemm_args *args, const struct si
                 const struct side *b) {
     struct igemm_problem p = {args->k, a->whole, b->whole, .c_column = 1};
     job_choose(job, &igemm_operation, &p);
-    size_t room = args->c.host ? job_budget(job, 256 * MIB) / sizeof(int32_t) : SIZE_MAX;
-    struct cut cut = {lines_that_fit(job, a), lines_that_fit(job, b)};
-    cut = cut_down(cut, args->m, args->n, room, GROUP_LINES);
-    size_t blocks = count_cuts(cut, args->m, args->n), done = 0, callers_mark = job_mark(job);
-
-    for (size_t top = 0; top < args->m && job_ok(job); top += cut.rows) {
-        p.a = take_lines(job, a, top, cut.rows);
-        size_t mark = job_mark(job);
-        for (size_t left = 0; left < args->n && job_ok(job); left += cut.columns) {
-            p.b = take_lines(job, b, left, cut.columns);
-            struct share outer = job_enter_share(job, done++, 1, blocks);
-            multiply_block(job, args, p, top, left);
-            job_leave_share(job, outer);
-            job_release(job, mark);
+    struct extent whole = extent_of_c(args->m, args->n);
+    struct extent size = extent_of_c(lines_that_fit(job, a), lines_that_fit(job, b));
+    size_t room = args->c.host ? job_budget(job, BLOCK_BUDGET) / sizeof(int32_t) : SIZE_MAX;
+    struct blocks blocks = cut_by_panels(whole, size, room, GROUP_LINES);
+    size_t callers_mark = job_mark(job), with_a = callers_mark;
+    for (; has_block(job, &blocks); next_block(&blocks)) {
+        /* A's rows stay packed for a whole row of blocks. */
+        if (blocks.at.n == 0) {
+            job_release(job, callers_mark);
+            p.a = take_lines(job, a, blocks.at.m, blocks.size.m);
+            with_a = job_mark(job);
         }
-        job_release(job, callers_mark);
+        p.b = take_lines(job, b, blocks.at.n, blocks.size.n);
+        struct share outer = enter_block(job, &blocks);
+        multiply_block(job, args, p, blocks.at.m, blocks.at.n);
+        job_leave_share(job, outer);
+        job_release(job, with_a);
     }
+    job_release(job, callers_mark);
 }
 
 bitmill_status bitmill_igemm(bitmill_context *context, const bitmill_igemm_args *args,

@@ -81,11 +81,10 @@ static void pack_piece(struct job *job, const struct program *program, const str
     const struct geometry *geometry = &program->geometry;
     /* Stored bits are codes already. */
     struct coding coding = coding_of(args->storage == BITMILL_BYTES ? args->type : BITMILL_U1);
-    size_t first_segment = piece->first_term / 32, segments = piece->terms / 32;
+    size_t first_run = piece->first_term / 32, runs = piece->terms / 32;
     if (piece->first_term + piece->terms == args->k)
-        segments =
-            (packs_as_bytes(coding) ? piece->to.chunks / 2 : piece->to.chunks * 4) - first_segment;
-    size_t ways = round_up(divide_up(segments, geometry->steps), 4);
+        runs = (packs_as_bytes(coding) ? piece->to.chunks / 2 : piece->to.chunks * 4) - first_run;
+    size_t ways = round_up(divide_up(runs, geometry->steps), 4);
     size_t items =
         divide_up(piece->to.lines, GROUP_LINES) * GROUP_LINES * ways / (args->transpose ? 4 : 1);
 
@@ -97,8 +96,8 @@ static void pack_piece(struct job *job, const struct program *program, const str
              piece->first_term == 0 ? round_up(piece->to.lines, GROUP_LINES) * sizeof(uint32_t)
                                     : 0);
 #define PIECE                                                                                      \
-    VIEW(piece->source), U64(piece->ld), U32(piece->terms), PACKED(piece->to), U32(first_segment), \
-        U32(segments), U32(ways), U32(coding.bits), U32(-coding.bias), U32(allowed_bits(coding)),  \
+    VIEW(piece->source), U64(piece->ld), U32(piece->terms), PACKED(piece->to), U32(first_run),     \
+        U32(runs), U32(ways), U32(coding.bits), U32(-coding.bias), U32(allowed_bits(coding)),      \
         U32(coding.shift), VIEW(fault)
     if (args->transpose)
         LAUNCH(job, program, "pack_columns", divide_up(items, geometry->group), PIECE);

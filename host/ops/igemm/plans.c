@@ -6,14 +6,20 @@ enum {
     TENSOR_CORE_SPEEDUP = 16
 };
 
-struct cut cut_down(struct cut cut, size_t m, size_t n, size_t most_elements, size_t shortest) {
-    while (smaller(cut.rows, m) * smaller(cut.columns, n) > most_elements &&
-           larger(cut.rows, cut.columns) > shortest) {
-        size_t *longer = cut.rows > cut.columns ? &cut.rows : &cut.columns;
-        *longer =
-            *longer > PANEL_LINES ? round_up(*longer / 2, PANEL_LINES) : cuttable(*longer - 1);
+/* Whole panels or, within one, a power of two line groups. */
+static size_t about_half(size_t lines) {
+    return lines > PANEL_LINES ? round_up(lines / 2, PANEL_LINES) : cuttable(lines - 1);
+}
+
+struct blocks cut_by_panels(struct extent whole, struct extent size, size_t most_elements,
+                            size_t shortest) {
+    for (;;) {
+        size_t elements = smaller(size.m, whole.m) * smaller(size.n, whole.n);
+        size_t *side = longer_side(&size);
+        if (elements <= most_elements || *side <= shortest)
+            return cut_into(whole, size);
+        *side = about_half(*side);
     }
-    return cut;
 }
 
 static size_t count_groups(const struct job *job, const struct program *program, size_t m,
@@ -36,9 +42,8 @@ static void launch(struct job *job, const struct program *program, const struct 
            U32(x.bias * (1 << y.shift)), U32(p->k * (size_t)(x.bias * y.bias)));
 }
 
-static struct view element_at(const struct igemm_problem *p, struct view c, size_t row,
-                              size_t column) {
-    return view_at(c, (row * p->c_row + column * p->c_column) * sizeof(int32_t));
+static struct view element_at(const struct igemm_problem *p, struct view c, struct extent at) {
+    return view_at(c, (at.m * p->c_row + at.n * p->c_column) * sizeof(int32_t));
 }
 
 /* Multiplies factors that are in the kernel's form, in launches that are short enough. */
@@ -48,63 +53,63 @@ static void multiply(struct job *job, const struct program *program, const struc
     size_t element_steps = a.planes * b.planes * b.chunks * CHUNK_BYTES / 2;
     if (program->variant->tensor_cores)
         element_steps /= TENSOR_CORE_SPEEDUP;
-    struct cut cut = cut_down((struct cut){a.lines, b.lines}, a.lines, b.lines,
-                              job_launch_items(job, program, element_steps), FEWEST_LAUNCH_LINES);
-    size_t launches = count_cuts(cut, a.lines, b.lines), done = 0;
-    for (size_t top = 0; top < a.lines && job_ok(job); top += cut.rows) {
-        for (size_t left = 0; left < b.lines && job_ok(job); left += cut.columns) {
-            launch(job, program, p, packed_lines(a, top, cut.rows),
-                   packed_lines(b, left, cut.columns), element_at(p, c, top, left));
-            job_progress(job, ++done, launches);
-        }
+    struct extent whole = extent_of_c(a.lines, b.lines);
+    size_t most_elements = job_launch_items(job, program, element_steps);
+    struct blocks blocks = cut_by_panels(whole, whole, most_elements, FEWEST_LAUNCH_LINES);
+    for (; has_block(job, &blocks); next_block(&blocks)) {
+        struct packed rows = packed_lines(a, blocks.at.m, blocks.size.m);
+        struct packed columns = packed_lines(b, blocks.at.n, blocks.size.n);
+        launch(job, program, p, rows, columns, element_at(p, c, blocks.at));
+        job_progress(job, blocks.number + 1, blocks.count);
     }
 }
 
-/* A factor's lines, taken as many at a time as their converted form has room for. */
-struct slices {
+/* A factor is converted a strip at a time: as many lines as there is room for. */
+struct strips {
     size_t lines;
     struct view space;
 };
 
-static struct slices plan_slices(struct job *job, struct factor factor, size_t k, enum form form) {
+static struct strips plan_strips(struct job *job, struct coded_matrix factor, size_t k,
+                                 enum form form) {
     size_t all = factor.matrix.lines, bytes = converted_bytes(factor, k, form);
     if (bytes == 0)
-        return (struct slices){all, {0}};
+        return (struct strips){.lines = all};
     size_t line_bytes = bytes / round_up(all, GROUP_LINES);
-    size_t lines = lines_at_a_time(all, line_bytes, job_budget(job, 256 * MIB));
-    return (struct slices){lines, job_scratch(job, lines * line_bytes)};
+    size_t lines = lines_at_a_time(all, line_bytes, job_budget(job, BLOCK_BUDGET));
+    return (struct strips){.lines = lines, .space = job_scratch(job, lines * line_bytes)};
 }
 
-static struct packed take_slice(struct job *job, struct factor factor, size_t k, enum form form,
-                                struct slices slices, size_t first) {
-    factor.matrix = packed_lines(factor.matrix, first, slices.lines);
-    return convert(job, factor, k, form, slices.space);
+static struct packed take_strip(struct job *job, struct coded_matrix factor, size_t k,
+                                enum form form, struct strips strips, size_t first) {
+    factor.matrix = packed_lines(factor.matrix, first, strips.lines);
+    return convert(job, factor, k, form, strips.space);
 }
 
 void enqueue_tiles(struct job *job, const struct program *program, const void *problem) {
     const struct igemm_problem *p = problem;
     enum form form = program->flavor == BYTES_FLAVOR ? AS_BYTES : AS_PLANES;
-    struct slices rows = plan_slices(job, p->a, p->k, form),
-                  columns = plan_slices(job, p->b, p->k, form);
-    size_t pairs =
-        count_cuts((struct cut){rows.lines, columns.lines}, p->a.matrix.lines, p->b.matrix.lines);
-    size_t done = 0;
-    struct packed b = {0};
-    for (size_t top = 0; top < p->a.matrix.lines && job_ok(job); top += rows.lines) {
-        struct packed a = take_slice(job, p->a, p->k, form, rows, top);
-        for (size_t left = 0; left < p->b.matrix.lines && job_ok(job); left += columns.lines) {
-            if (b.lines != p->b.matrix.lines)
-                b = take_slice(job, p->b, p->k, form, columns, left);
-            struct share outer = job_enter_share(job, done++, 1, pairs);
-            multiply(job, program, p, a, b, element_at(p, p->c, top, left));
-            job_leave_share(job, outer);
-        }
+    struct strips rows = plan_strips(job, p->a, p->k, form);
+    struct strips columns = plan_strips(job, p->b, p->k, form);
+    struct extent whole = extent_of_c(p->a.matrix.lines, p->b.matrix.lines);
+    struct blocks blocks = cut_into(whole, extent_of_c(rows.lines, columns.lines));
+    struct packed a = {0}, b = {0};
+    for (; has_block(job, &blocks); next_block(&blocks)) {
+        if (blocks.at.n == 0)
+            a = take_strip(job, p->a, p->k, form, rows, blocks.at.m);
+        bool holds_all_of_b = b.lines == whole.n;
+        if (!holds_all_of_b)
+            b = take_strip(job, p->b, p->k, form, columns, blocks.at.n);
+        struct share outer = enter_block(job, &blocks);
+        multiply(job, program, p, a, b, element_at(p, p->c, blocks.at));
+        job_leave_share(job, outer);
     }
 }
 
 /* The same product with the factors exchanged, which writes C through exchanged strides. */
 static struct igemm_problem exchanged(const struct igemm_problem *p) {
-    return (struct igemm_problem){p->k, p->b, p->a, p->c, p->c_column, p->c_row};
+    return (struct igemm_problem){
+        .k = p->k, .a = p->b, .b = p->a, .c = p->c, .c_row = p->c_column, .c_column = p->c_row};
 }
 
 void enqueue_tiles_small_first(struct job *job, const struct program *program,

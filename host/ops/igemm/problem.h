@@ -2,6 +2,7 @@
 #ifndef IGEMM_PROBLEM_H
 #define IGEMM_PROBLEM_H
 
+#include "blocks.h"
 #include "packed.h"
 
 #include <bitmill/igemm.h>
@@ -24,30 +25,28 @@ static inline struct packed shape_in_form(size_t lines, size_t k, unsigned bits,
     return as_bytes ? packed_shape(lines, 1, k) : packed_shape(lines, bits, divide_up(k, 8));
 }
 
-struct factor {
+/* A factor once it is packed: its codes, and what they stand for. */
+struct coded_matrix {
     struct packed matrix;
     struct coding coding;
 };
 
 struct igemm_problem {
     size_t k;
-    struct factor a, b;
+    struct coded_matrix a, b;
     struct view c;
     size_t c_row, c_column; /* strides, in elements */
 };
 
-/* The size of the blocks in which C is taken. */
-struct cut {
-    size_t rows, columns;
-};
-
-/* Halves the longer side until a block of an m x n matrix has at most so many elements, or no side
- * is longer than `shortest`. No block straddles two panels. */
-struct cut cut_down(struct cut cut, size_t m, size_t n, size_t most_elements, size_t shortest);
-
-static inline size_t count_cuts(struct cut cut, size_t m, size_t n) {
-    return divide_up(m, cut.rows) * divide_up(n, cut.columns);
+/* C as a product to be cut into blocks. Packed lines are never cut along k. */
+static inline struct extent extent_of_c(size_t m, size_t n) {
+    return (struct extent){.m = m, .n = n, .batches = 1};
 }
+
+/* Cuts `whole` into blocks of at most `size`, whose longer side is halved until they have at most
+ * so many elements, or no side is longer than `shortest`. No block straddles two panels. */
+struct blocks cut_by_panels(struct extent whole, struct extent size, size_t most_elements,
+                            size_t shortest);
 
 /* A factor as the caller holds it. */
 struct raw_factor {
@@ -71,14 +70,14 @@ struct bitmill_packed {
 enum form {
     AS_PLANES,
     AS_BYTES,
-    AS_SPREAD_PLANES /* see cl/igemm/thin.cl */
+    AS_SPREAD_PLANES /* see cl/igemm/problem.cl */
 };
 
 /* The factor in this form: itself if it is so already, else a copy in `space`, which must hold
  * converted_bytes. */
-struct packed convert(struct job *job, struct factor factor, size_t k, enum form form,
+struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enum form form,
                       struct view space);
-size_t converted_bytes(struct factor factor, size_t k, enum form form);
+size_t converted_bytes(struct coded_matrix factor, size_t k, enum form form);
 
 /* The launch plans. Each multiplies in bytes if the program's flavor is BYTES_FLAVOR. */
 enum {

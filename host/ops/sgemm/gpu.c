@@ -2,7 +2,8 @@
  *
  * Tiles run in waves of as many as the device holds, and a nearly empty wave takes as long as a
  * full one. So the rows of the last wave may be set apart, and their terms cut into slices that
- * fill it. Factors that cannot be loaded as vectors are first copied to where they can. */
+ * fill it (split-K). Factors that cannot be loaded as vectors are first copied to where they
+ * can. */
 #include "slices.h"
 
 enum {
@@ -130,16 +131,18 @@ void enqueue_gpu(struct job *job, const struct program *program, const void *pro
     size_t terms = terms_to_align(job->device, whole);
     struct view a_room = room_to_align(job, &whole->a, whole->m, terms);
     struct view b_room = room_to_align(job, &whole->b, whole->n, terms);
-    struct extent size = {whole->m, whole->n, terms ? terms : whole->k, whole->batches}, at = {0};
-    struct sgemm_problem first = block_of(whole, size, at);
+    struct extent size = extent_of(whole);
+    size.k = terms ? terms : whole->k;
+    struct sgemm_problem first = block_of(whole, size, (struct extent){0});
     struct schedule schedule = schedule_for(job, program, &first);
-    do {
-        struct sgemm_problem p = block_of(whole, size, at);
+    for (struct blocks blocks = cut_into(extent_of(whole), size); has_block(job, &blocks);
+         next_block(&blocks)) {
+        struct sgemm_problem p = block_of(whole, size, blocks.at);
         p.a = aligned(job, program, p.a, p.m, p.k, a_room);
         p.b = aligned(job, program, p.b, p.n, p.k, b_room);
         if (schedule.head_rows)
             multiply(job, program, rows_of(&p, 0, schedule.head_rows), 1, (struct view){0});
         multiply(job, program, rows_of(&p, schedule.head_rows, p.m), schedule.slices,
                  schedule.room);
-    } while (job_ok(job) && next_block(whole, size, &at));
+    }
 }

@@ -24,14 +24,15 @@ void enqueue_classic(struct job *job, const struct program *program, const void 
     }
     cl_mem a = job_image(job, larger(whole->k, 1), whole->m);
     cl_mem b = job_image(job, whole->n, larger(whole->k, 1));
-    struct extent one_product = {whole->m, whole->n, whole->k, 1}, at = {0};
-    do {
-        struct sgemm_problem p = block_of(whole, one_product, at);
+    struct extent one_product = {whole->m, whole->n, whole->k, 1};
+    for (struct blocks blocks = cut_into(extent_of(whole), one_product); has_block(job, &blocks);
+         next_block(&blocks)) {
+        struct sgemm_problem p = block_of(whole, one_product, blocks.at);
         fill_image(job, program, a, p.m * p.k, p.a.view, p.a.line, p.a.term);
         fill_image(job, program, b, p.k * p.n, p.b.view, p.b.term, p.b.line);
         LAUNCH(job, program, "multiply", count_tiles(&p, geometry->tile_m, geometry->tile_n),
                PROBLEM(&p), IMAGE(a), IMAGE(b));
-    } while (job_ok(job) && next_block(whole, one_product, &at));
+    }
 }
 
 /* One slice if `items` fill the device. Otherwise more, each of at least `fewest_terms`. */
@@ -89,10 +90,11 @@ void enqueue_cpu(struct job *job, const struct program *program, const void *pro
         PANELS_PER_GROUP = 16
     };
     const struct geometry *geometry = &program->geometry;
-    struct extent size = cpu_block(job, program, problem), at = {0};
+    struct extent size = cpu_block(job, program, problem);
     struct view packed = job_scratch(job, packed_bytes(geometry, size));
-    do {
-        struct sgemm_problem p = block_of(problem, size, at);
+    for (struct blocks blocks = cut_into(extent_of(problem), size); has_block(job, &blocks);
+         next_block(&blocks)) {
+        struct sgemm_problem p = block_of(problem, size, blocks.at);
         size_t packers = divide_up(p.m, (size_t)PANELS_PER_GROUP * geometry->item_m) +
                          divide_up(p.n, (size_t)PANELS_PER_GROUP * geometry->item_n);
         LAUNCH(job, program, "pack", packers * p.batches, SHAPE(&p), FACTOR(p.a), FACTOR(p.b),
@@ -103,5 +105,5 @@ void enqueue_cpu(struct job *job, const struct program *program, const void *pro
             rows = round_up(rows / 2, geometry->item_m);
         LAUNCH(job, program, "multiply", count_tiles(&p, rows, geometry->tile_n), SHAPE(&p),
                VIEW(packed), RESULT(p.c), U64(rows));
-    } while (job_ok(job) && next_block(problem, size, &at));
+    }
 }

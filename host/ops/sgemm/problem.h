@@ -3,7 +3,12 @@
 #ifndef SGEMM_PROBLEM_H
 #define SGEMM_PROBLEM_H
 
+#include "blocks.h"
 #include "operands.h"
+
+enum {
+    USUAL_TILE = 128 /* rows and columns, in the variant "gpu" and in split math */
+};
 
 /* A's rows or B's columns, each a line of k terms. Strides are in floats. */
 struct factor {
@@ -29,15 +34,22 @@ struct sgemm_problem {
 #define RESULT(c) VIEW((c).view), U64((c).ld), U64((c).batch), F32((c).alpha), F32((c).beta)
 #define PROBLEM(p) SHAPE(p), FACTOR((p)->a), FACTOR((p)->b), RESULT((p)->c)
 
-/* A size, or a position, along each of a problem's four dimensions. */
-struct extent {
-    size_t m, n, k, batches;
+static inline struct extent extent_of(const struct sgemm_problem *p) {
+    return (struct extent){.m = p->m, .n = p->n, .k = p->k, .batches = p->batches};
+}
+
+/* A problem with offsets in place of views, and the caller's operands that they point into. */
+struct unstaged {
+    struct sgemm_problem problem;
+    bitmill_input a, b;
+    bitmill_output c;
 };
 
-/* Steps `at` to the next block of `size`, terms first. False after the last. */
-bool next_block(const struct sgemm_problem *whole, struct extent size, struct extent *at);
+/* The size of a block whose host matrices each fit BLOCK_BUDGET on the device. */
+struct extent fit_to_memory(const struct job *job, const struct unstaged *call);
 
-size_t count_blocks(const struct sgemm_problem *whole, struct extent size);
+/* Cuts a block down to the work that one launch may do. */
+struct extent fit_to_launch(struct extent size, size_t most_multiply_adds);
 
 /* The block at `at`, cut off at the edges. Blocks after the first along k add to C. */
 struct sgemm_problem block_of(const struct sgemm_problem *whole, struct extent size,

@@ -61,13 +61,6 @@ static bool validate(struct job *job, bitmill_sgemm_args *args, bitmill_batch ba
                      floats_spanned(c, args->ldc, batch.count, batch.stride_c), sizeof(float));
 }
 
-/* The problem with offsets in place of views, and the operands that they point into. */
-struct unstaged {
-    struct sgemm_problem problem;
-    bitmill_input a, b;
-    bitmill_output c;
-};
-
 static struct factor factor_of(size_t ld, size_t stride, bool along_terms) {
     return (struct factor){
         .line = along_terms ? ld : 1, .term = along_terms ? 1 : ld, .batch = stride};
@@ -81,58 +74,27 @@ static struct unstaged to_row_major(const bitmill_sgemm_args *args, bitmill_batc
                        .batch = batch.stride_c,
                        .alpha = multiplies ? args->alpha : 0,
                        .beta = args->beta};
-    bool may_split = args->math == BITMILL_MATH_SPLIT;
-    size_t k = multiplies ? args->k : 0;
+    struct unstaged call = {.problem = {.m = args->m,
+                                        .n = args->n,
+                                        .k = multiplies ? args->k : 0,
+                                        .batches = batch.count,
+                                        .a = a,
+                                        .b = b,
+                                        .c = c,
+                                        .may_split = args->math == BITMILL_MATH_SPLIT},
+                            .a = args->a,
+                            .b = args->b,
+                            .c = args->c};
     /* A column-major C, read by rows, is the transpose of B times the transpose of A. */
-    if (by_rows)
-        return (struct unstaged){
-            {args->m, args->n, k, batch.count, a, b, c, may_split}, args->a, args->b, args->c};
-    return (struct unstaged){
-        {args->n, args->m, k, batch.count, b, a, c, may_split}, args->b, args->a, args->c};
-}
-
-static bool is_dense(const struct factor *factor, size_t lines, size_t k) {
-    bool tight = factor->term == 1 ? factor->line == k : factor->term == lines;
-    return tight && (factor->batch == 0 || factor->batch == lines * k);
-}
-
-/* The largest block whose host matrices each fit the budget. Batches go together only where they
- * form one run of memory. */
-static struct extent staged_block(const struct job *job, const struct unstaged *call) {
-    const struct sgemm_problem *p = &call->problem;
-    struct extent size = {p->m, p->n, p->k, p->batches};
-    if (!job->stages)
-        return size;
-    size_t room = job_budget(job, 256 * MIB) / sizeof(float), largest = 0;
-    for (;;) {
-        size_t a = staged_bytes(call->a, size.m * size.k),
-               b = staged_bytes(call->b, size.n * size.k);
-        size_t c = staged_bytes(as_input(call->c), size.m * size.n);
-        largest = larger(larger(a, b), larger(c, 1));
-        if (largest <= room)
-            break;
-        size_t *first = largest == a || largest == c ? &size.m : &size.n;
-        size_t *second = largest == c ? &size.n : &size.k;
-        size_t *longer = *first >= *second ? first : second;
-        *longer = divide_up(*longer, 2);
+    if (!by_rows) {
+        call.problem.m = args->n;
+        call.problem.n = args->m;
+        call.problem.a = b;
+        call.problem.b = a;
+        call.a = args->b;
+        call.b = args->a;
     }
-    bool whole = size.m == p->m && size.n == p->n && size.k == p->k;
-    bool dense = is_dense(&p->a, p->m, p->k) && is_dense(&p->b, p->n, p->k) && p->c.ld == p->n &&
-                 p->c.batch == p->m * p->n;
-    size.batches = whole && dense ? smaller(p->batches, room / largest) : 1;
-    return size;
-}
-
-/* Cuts a block down to the multiply-adds that one launch may make. */
-static struct extent within_one_launch(struct extent size, size_t most_steps) {
-    while (size_product(size_product(size.m, size.n),
-                        size_product(larger(size.k, 1), size.batches)) > most_steps) {
-        size_t *longer = size.m > size.n ? &size.m : &size.n;
-        bool keeps_terms = size.k <= 128 || (*longer > 1024 && *longer > size.k / 8);
-        size_t *cut = size.batches > 1 ? &size.batches : keeps_terms ? longer : &size.k;
-        *cut = *cut > 512 && cut != &size.batches ? round_up(*cut / 2, 128) : divide_up(*cut, 2);
-    }
-    return size;
+    return call;
 }
 
 static struct region region_of(size_t offset, size_t rows, size_t length, size_t ld) {
@@ -167,17 +129,19 @@ static struct result stage_result(struct job *job, bitmill_output operand,
 /* Multiplies a block that is on the device. Returns the last program that it took. */
 static const struct program *multiply_staged(struct job *job, const struct sgemm_problem *staged) {
     const struct program *program = job_choose(job, &sgemm_operation, staged);
-    struct extent size = {staged->m, staged->n, staged->k, staged->batches}, at = {0};
-    size = within_one_launch(size, job_launch_items(job, program, 1));
-    size_t blocks = count_blocks(staged, size), done = 0, mark = job_mark(job);
-    do {
-        struct sgemm_problem block = block_of(staged, size, at);
-        if (blocks > 1)
+    struct extent whole = extent_of(staged);
+    struct extent size = fit_to_launch(whole, job_launch_items(job, program, 1));
+    size_t mark = job_mark(job);
+    for (struct blocks blocks = cut_into(whole, size); has_block(job, &blocks);
+         next_block(&blocks)) {
+        struct sgemm_problem block = block_of(staged, size, blocks.at);
+        if (blocks.count > 1)
             program = job_choose(job, &sgemm_operation, &block);
         if (job_ok(job))
             program->variant->enqueue(job, program, &block);
         job_release(job, mark);
-    } while (job_progress(job, ++done, blocks) && next_block(staged, size, &at));
+        job_progress(job, blocks.number + 1, blocks.count);
+    }
     return program;
 }
 
@@ -187,15 +151,15 @@ static void run(struct job *job, const struct unstaged *call) {
         job_choose(job, &sgemm_operation, whole);
         return;
     }
-    struct extent size = staged_block(job, call), at = {0};
-    size_t blocks = count_blocks(whole, size), done = 0;
+    struct extent size = fit_to_memory(job, call);
     struct result c = {0};
     const struct program *program = NULL;
     size_t callers_mark = job_mark(job), with_result = 0;
-    do {
-        struct sgemm_problem block = block_of(whole, size, at);
+    for (struct blocks blocks = cut_into(extent_of(whole), size); has_block(job, &blocks);
+         next_block(&blocks)) {
+        struct sgemm_problem block = block_of(whole, size, blocks.at);
         /* C stays on the device for all the blocks along k. */
-        if (at.k == 0) {
+        if (blocks.at.k == 0) {
             job_release(job, callers_mark);
             c = stage_result(job, call->c, &block);
             with_result = job_mark(job);
@@ -205,11 +169,11 @@ static void run(struct job *job, const struct unstaged *call) {
         block.c = c;
         stage_factor(job, call->a, &block.a, block.m, &block);
         stage_factor(job, call->b, &block.b, block.n, &block);
-        struct share outer = job_enter_share(job, done++, 1, blocks);
+        struct share outer = enter_block(job, &blocks);
         program = multiply_staged(job, &block);
         job_leave_share(job, outer);
-    } while (job_ok(job) && next_block(whole, size, &at));
-    if (job_ok(job) && whole->may_split && !program->variant->split_math)
+    }
+    if (job_ok(job) && program && whole->may_split && !program->variant->split_math)
         context_note(job->context, "fma ran in place of split math, which needs NVIDIA compute "
                                    "capability 8.0 or later and matrices large enough to gain");
 }

@@ -1,4 +1,5 @@
-/* Cutting a product's terms into slices that run side by side; cl/sgemm/slices.cl adds them up. */
+/* Split-K: a product's terms are cut into slices that run side by side, and cl/sgemm/slices.cl adds
+ * them up. */
 #ifndef SGEMM_SLICES_H
 #define SGEMM_SLICES_H
 

@@ -9,13 +9,16 @@ enum {
 };
 
 /* Plain multiply-adds, for a block with values that cannot be split. */
-static const struct variant stand_in = {
-    .name = "fma",
-    .source = "sgemm/gpu.cl",
-    .needs = {.ptx = 80, .whole_group = true},
-    .geometry =
-        {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 8, .item_m = 16, .item_n = 8},
-    .flavors = (const char *const[]){"-DSTANDS_IN", NULL}};
+static const struct variant stand_in = {.name = "fma",
+                                        .source = "sgemm/gpu.cl",
+                                        .needs = {.ptx = 80, .whole_group = true},
+                                        .geometry = {.group = 128,
+                                                     .tile_m = USUAL_TILE,
+                                                     .tile_n = USUAL_TILE,
+                                                     .tile_k = 8,
+                                                     .item_m = 16,
+                                                     .item_n = 8},
+                                        .flavors = (const char *const[]){"-DSTANDS_IN", NULL}};
 
 const struct operation split_stand_in_helper = {"split-stand-in", &stand_in, 1,
                                                 .helps = &sgemm_operation};
@@ -51,9 +54,9 @@ void enqueue_split(struct job *job, const struct program *program, const void *p
     struct view a_space = job_scratch(job, size.m * line_bytes),
                 b_space = job_scratch(job, size.n * line_bytes);
     struct view unfit = job_scratch(job, sizeof(uint32_t));
-    struct extent at = {0};
-    do {
-        struct sgemm_problem p = block_of(whole, size, at);
+    for (struct blocks blocks = cut_into(extent_of(whole), size); has_block(job, &blocks);
+         next_block(&blocks)) {
+        struct sgemm_problem p = block_of(whole, size, blocks.at);
         job_zero(job, unfit, sizeof(uint32_t));
         struct packed a = split_factor(job, program, p.a, p.m, p.k, a_space, unfit);
         struct packed b = split_factor(job, program, p.b, p.n, p.k, b_space, unfit);
@@ -61,5 +64,5 @@ void enqueue_split(struct job *job, const struct program *program, const void *p
                groups_for_tiles(job, program, count_tiles(&p, geometry->tile_m, geometry->tile_n)),
                PACKED(a), PACKED(b), RESULT(p.c), VIEW(unfit));
         run_fma_if(job, &p, unfit);
-    } while (job_ok(job) && next_block(whole, size, &at));
+    }
 }

@@ -1,6 +1,10 @@
 /* The SGEMM variants, and which suits what. */
 #include "problem.h"
 
+enum {
+    LARGE_TILE_M = 2 * USUAL_TILE
+};
+
 static const char *const gpu_flavors[] = {
     "",
     "-DA_ALONG_TERMS=0 -DB_ALONG_TERMS=0",
@@ -44,7 +48,7 @@ static const char *refuse_unless_allowed(const struct device *device, const void
 /* Splitting moves 12 bytes for each element, and its tiles must fill the device. */
 static bool is_worth_splitting(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
-    size_t tiles = divide_up(p->m, 128) * divide_up(p->n, 128); /* of one product */
+    size_t tiles = divide_up(p->m, USUAL_TILE) * divide_up(p->n, USUAL_TILE); /* of one product */
     return smaller(p->m, p->n) >= 256 && p->k >= 256 && 2 * tiles + 4 >= device->info.compute_units;
 }
 
@@ -52,16 +56,17 @@ static bool is_worth_splitting(const struct device *device, const void *problem)
  * in slices of them. */
 static bool is_large(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
-    size_t tiles = count_tiles(p, 128, 128);
-    return 4 * p->m * p->n * p->batches >= 3 * tiles * 128 * 128 &&
+    size_t tiles = count_tiles(p, USUAL_TILE, USUAL_TILE);
+    return 4 * p->m * p->n * p->batches >= 3 * tiles * USUAL_TILE * USUAL_TILE &&
            tiles * larger(p->k / 1024, 1) >= (size_t)device->info.compute_units * 3 / 2;
 }
 
-/* The largest tile takes a compute unit to itself, so the last round of tiles must be nearly full.
+/* The largest tile takes a compute unit to itself, so the last wave of tiles must be nearly full.
  * It has no registers to spare for unaligned loads, nor for other vendors' compilers. */
 static bool is_huge(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
-    size_t places = round_up(count_tiles(p, 256, 128), device->info.compute_units) * 256 * 128;
+    size_t tiles = count_tiles(p, LARGE_TILE_M, USUAL_TILE);
+    size_t places = round_up(tiles, device->info.compute_units) * LARGE_TILE_M * USUAL_TILE;
     return device->info.ptx && loads_as_vectors(device, p) &&
            10 * p->m * p->n * p->batches >= 9 * places;
 }
@@ -113,7 +118,7 @@ static const struct variant variants[] = {
     {.name = "split-wgmma",
      .source = "sgemm/split_wgmma.cl",
      .needs = {.ptx = 90, .wgmma = true, .whole_group = true},
-     .geometry = {.group = 288, .tile_m = 128, .tile_n = 128, .tile_k = 32},
+     .geometry = {.group = 288, .tile_m = USUAL_TILE, .tile_n = USUAL_TILE, .tile_k = 32},
      .instruction = "wgmma.mma_async",
      .groups_per_unit = 1,
      .persistent = true,
@@ -125,8 +130,12 @@ static const struct variant variants[] = {
     {.name = "split-mma",
      .source = "sgemm/split_mma.cl",
      .needs = {.ptx = 80, .whole_group = true},
-     .geometry =
-         {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 4, .item_m = 64, .item_n = 64},
+     .geometry = {.group = 128,
+                  .tile_m = USUAL_TILE,
+                  .tile_n = USUAL_TILE,
+                  .tile_k = 4,
+                  .item_m = 64,
+                  .item_n = 64},
      .instruction = "mma.sync",
      .tensor_cores = true,
      .split_math = true,
@@ -140,8 +149,8 @@ static const struct variant variants[] = {
      .thin = true,
      .refuses = refuse_unless_vector,
      .enqueue = enqueue_vector},
-    GPU_ROW("gpu-large", 256, 128, 8, 16, 8, .suits = is_huge),
-    GPU_ROW("gpu", 128, 128, 8, 16, 8, .suits = is_large, .stands_for_plan = true),
+    GPU_ROW("gpu-large", LARGE_TILE_M, USUAL_TILE, 8, 16, 8, .suits = is_huge),
+    GPU_ROW("gpu", USUAL_TILE, USUAL_TILE, 8, 16, 8, .suits = is_large, .stands_for_plan = true),
     GPU_ROW("gpu-flat", 16, 128, 16, 4, 8, .suits = is_flat),
     GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, .suits = is_tall),
     GPU_ROW("gpu-small", 64, 64, 16, 8, 4, .suits = NULL),

@@ -1,0 +1,58 @@
+/* The epilogue of a tensor-core product: from a warp's accumulators to C.
+ *
+ * A lane's accumulators are scattered (see lib/fragment.cl). So the warp passes them through a
+ * staging buffer in local memory, 8 rows by STAGING_COLUMNS at a time. Each store then covers 32
+ * neighbouring elements, however C is aligned. */
+#ifndef IGEMM_EPILOGUE_CL
+#define IGEMM_EPILOGUE_CL
+
+#include "igemm/problem.cl"
+#include "lib/fragment.cl"
+#include "lib/team.cl"
+
+#define STAGING_COLUMNS 64
+#define STAGING_PITCH (STAGING_COLUMNS + 8) /* avoids bank conflicts */
+#define STAGING_WORDS (HALF_ROWS * STAGING_PITCH)
+
+/* Stores a row of fragments that is `width` columns wide. `corner` is its first column and row. */
+INLINE void store_fragments(const uint *sums, uint width, local uint *staging, struct result c,
+                            struct packed a, struct packed b, uint2 corner) {
+    uint lane = own_lane();
+    uint2 row_terms = (uint2)(row_term(c, a, corner.y + lane_row()),
+                              row_term(c, a, corner.y + HALF_ROWS + lane_row()));
+    uint column_terms[TILE_N / 32];
+    UNROLL
+    for (uint j = 0; j < width / 32; j++)
+        column_terms[j] = column_term(c, b, corner.x + 32 * j + lane);
+    int rows_left = a.lines - corner.y;
+    int columns_left = b.lines - corner.x - lane;
+
+    const uint pieces_across = width / STAGING_COLUMNS;
+    UNROLL
+    for (uint piece = 0; piece < 2 * pieces_across; piece++) {
+        int lower = piece / pieces_across;
+        int top = lower * HALF_ROWS;
+        int left = piece % pieces_across * STAGING_COLUMNS;
+        UNROLL
+        for (uint j = 0; j < STAGING_COLUMNS; j += FRAGMENT_COLUMNS) {
+            const uint *pair = sums + pair_in((left + j) / FRAGMENT_COLUMNS, lower);
+            *(local uint2 *)(staging + lane_row() * STAGING_PITCH + j + lane_column()) =
+                (uint2)(pair[0], pair[1]) * (1u << c.shift) + (lower ? row_terms.y : row_terms.x);
+        }
+        warp_barrier();
+        global uint *to = c.at + (corner.y + top) * c.row_stride + corner.x + left + lane;
+        UNROLL_BY(4)
+        for (int row = 0; row < HALF_ROWS; row++, to += c.row_stride) {
+            UNROLL
+            for (int j = 0; j < STAGING_COLUMNS; j += 32) {
+                uint staged = staging[row * STAGING_PITCH + j + lane];
+                uint value = staged + column_terms[(left + j) / 32];
+                if (top + row < rows_left && left + j < columns_left)
+                    to[j] = value;
+            }
+        }
+        warp_barrier();
+    }
+}
+
+#endif
