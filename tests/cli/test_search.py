@@ -7,55 +7,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from bit_rows import FORMS, bit_rows, fps, minus_128, packed, ranking, table
 from program import assert_same, bitmill, computed, refusal, saved, written
-
-
-def bit_rows(count, bits):
-    """Rows of every density, empty ones among them."""
-    random = np.random.default_rng([count, bits])
-    return random.random((count, bits)) < random.random((count, 1)) * 1.1 - 0.1
-
-
-def ranking(database, queries=None, metric="hamming", k=None, cutoff=None):
-    """For each query, its (row, score) pairs in order."""
-    sides = database if queries is None else queries, database
-    both = sides[0].astype(int) @ sides[1].astype(int).T
-    either = sides[0].sum(axis=1)[:, None] + sides[1].sum(axis=1) - both
-    sign = 1 if metric == "hamming" else -1
-    lists = []
-    for query, pairs in enumerate(np.dstack([both, either]).tolist()):
-        scores = [u - c if metric == "hamming" else Fraction(c, u or 1) for c, u in pairs]
-        hits = [hit for hit in enumerate(scores) if queries is not None or hit[0] != query]
-        hits = [hit for hit in hits if cutoff is None or sign * hit[1] <= sign * cutoff]
-        lists.append(sorted(hits, key=lambda hit: sign * hit[1])[:k])
-    return lists
-
-
-def table(lists, metric="hamming"):
-    spec = ".0f" if metric == "hamming" else ".6f"
-    return f"query\ttarget\t{metric}\n" + "".join(
-        f"{query}\t{row}\t{float(score):{spec}}\n"
-        for query, hits in enumerate(lists)
-        for row, score in hits
-    )
 
 
 def search(database, queries=None, *options):
     files = [] if queries is None else [saved("q.npy", queries)]
     return bitmill("search", saved("db.npy", database), *files, *options)
-
-
-def fps(name, rows, header=""):
-    lines = (row.tobytes().hex() for row in np.packbits(rows, axis=1, bitorder="little"))
-    return written(name, "#FPS1\n" + header + "".join(f"{line}\n" for line in lines))
-
-
-def packed(rows, order="big", word="u1"):
-    """Rows as words whose highest or lowest bit comes first."""
-    word = np.dtype(word)
-    rows = np.pad(rows, [(0, 0), (0, -rows.shape[1] % (8 * word.itemsize))])
-    words = np.packbits(rows, axis=1, bitorder=order)
-    return words.view(word.newbyteorder(">" if order == "big" else "<")).astype(word)
 
 
 DATABASE, QUERIES = bit_rows(120, 166), bit_rows(4, 166)
@@ -95,6 +53,46 @@ def test_cutoffs_are_inclusive_and_exact(options, metric, k, cutoff):
     assert {0, Fraction(2, 3), Fraction(7, 10), Fraction(4, 5), 1} <= scores
     lists = ranking(database, queries, metric, k, cutoff)
     assert search(database, queries, *options.split()).out == table(lists, metric)
+
+
+@pytest.mark.parametrize(
+    ("options", "metric", "cutoff"),
+    [
+        ("--radius 3", "hamming", 2),
+        ("--radius 0", "hamming", -1),
+        ("--threshold 0.7", "tanimoto", Fraction(701, 1000)),
+        ("--threshold 0.6666666666666666", "tanimoto", Fraction(2, 3)),
+        ("--threshold 0.69999999999999999999999", "tanimoto", Fraction(7, 10)),
+        ("--threshold 1", "tanimoto", 2),
+    ],
+)
+def test_an_exclusive_cutoff_leaves_out_its_equals(options, metric, cutoff):
+    database, queries = bit_rows(400, 20), bit_rows(20, 20)
+    run = search(database, queries, *options.split(), "--exclusive", "--verify")
+    assert run.out == table(ranking(database, queries, metric, None, cutoff), metric)
+
+
+@pytest.mark.parametrize(
+    ("options", "metric", "k", "cutoff"),
+    [
+        ("dice", "dice", 10, None),
+        ("dice --threshold 0.8", "dice", None, Fraction(4, 5)),
+        ("tversky --alpha 0.9 --beta 0,125", (Fraction(9, 10), Fraction(1, 8)), 10, None),
+        ("tversky --alpha 1 --beta 0 --threshold 1", (1, 0), None, 1),
+        ("tversky --alpha .0 --beta 0.00100 -k 4", (0, Fraction(1, 1000)), 4, None),
+        # Just below 11000/11001.
+        (
+            "tversky --alpha 0.001 --beta 0 --threshold 0.999909099172802",
+            (Fraction(1, 1000), 0),
+            None,
+            Fraction("0.999909099172802"),
+        ),
+    ],
+)
+def test_dice_and_tversky(options, metric, k, cutoff):
+    database, queries = bit_rows(200, 20), bit_rows(20, 20)
+    run = search(database, queries, "--metric", *options.split(), "--verify")
+    assert run.out == table(ranking(database, queries, metric, k, cutoff), options.split()[0])
 
 
 def test_counts_include_zeros():
@@ -149,24 +147,6 @@ def test_empty_files():
     assert_same(np.load("i.npy"), np.full((4, 2), -1))
     run = bitmill("search", written("a.fps", ""), "--query", "ff", "--radius", 9, "--count")
     assert run.out == "query\tcount\n0\t0\n"
-
-
-def minus_128(rows):
-    return (packed(rows).astype(int) - 128).astype(np.int8)
-
-
-FORMS = {
-    "bool": lambda rows: rows,
-    "0/1": lambda rows: rows.astype(np.uint8),
-    "-1/+1": lambda rows: np.asfortranarray(np.where(rows, 1, -1), np.float16),
-    "floats": lambda rows: np.where(rows, 0.25, -0.5 * (np.arange(166) % 2)),
-    "counts": lambda rows: rows * np.arange(1, 167),
-    "big": packed,
-    "little": lambda rows: packed(rows, "little"),
-    "minus 128": minus_128,
-    "big words": lambda rows: packed(rows, "big", "u8"),
-    "little words": lambda rows: packed(rows, "little", "i4"),
-}
 
 
 @pytest.mark.parametrize(
@@ -254,6 +234,13 @@ def test_ids_survive_csv():
         ],
         ("bits.npy --radius 0.7", "'0.7'; it must be a whole number"),
         ("bits.npy -k 0", "'0'; it must be a whole number from 1"),
+        ("bits.npy --exclusive", "--exclusive needs a cutoff"),
+        ("bits.npy --metric dice --radius 3", "the metric dice takes --threshold"),
+        ("bits.npy --metric tversky --alpha 1", "needs --alpha and --beta"),
+        ("bits.npy --alpha 1", "--alpha is for --metric tversky"),
+        ("bits.npy --metric tversky --alpha 1.5 --beta 0", "'1.5'; it must be from 0 to 1"),
+        ("bits.npy --metric tversky --alpha 1 --beta 0.1234", "at most three decimals"),
+        ("bits.npy --metric tversky --alpha 1 --beta 0 --unique-pairs", "a symmetric metric"),
         ("bits.npy --count", "--count needs a cutoff"),
         ("bits.npy --radius 3 --indices i.npy", "--indices needs -k"),
         ("bits.npy --indices i.npy --scores i.npy", "two outputs"),

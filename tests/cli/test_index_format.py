@@ -1,0 +1,106 @@
+"""The index file's bytes: as documented, readable for ever, and refused when they are wrong."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from bit_rows import names
+from index_format import HAS_IDS, METADATA, REMOVAL, ROWS, IndexFile, record
+from program import bitmill, refusal, written
+
+STORED = Path(__file__).with_name("data")  # never make these files anew
+ORIGIN = (
+    b"#bitmill-origin\nencoding=FPS\ndtype=\ndeclared_length=yes\ndeclared_order=no\n"
+    b"declared_metric=no\ntype=Example/1\n\0"
+)
+BITS = IndexFile(
+    length=12,
+    next_row=6,
+    metric=1,
+    flags=HAS_IDS,
+    records=[
+        record(METADATA, ORIGIN),
+        record(ROWS, bytes.fromhex("0f00 ff00 ff0f"), ["low", "β", "full"], [(0, 1), (1, 2)]),
+        record(ROWS, bytes.fromhex("0700 0008"), ["three", "top"], [(4, 2)]),
+        record(REMOVAL, runs=[(3, 1), (1, 1)]),
+    ],
+)
+
+
+def test_the_commands_write_what_the_manual_says():
+    rows = "#num_bits=12\n#type=Example/1\n0f00\tlow\nf000\thigh\nff00\tβ\nff0f\tfull\n"
+    bitmill("index", "create", written("a.fps", rows), "-o", "a.bmx")
+    bitmill("index", "remove", "a.bmx", names("gone", ["high"]))
+    bitmill("index", "compact", "a.bmx")
+    bitmill("index", "add", "a.bmx", written("b.fps", "0700\tthree\n0008\ttop\n"))
+    bitmill("index", "remove", "a.bmx", names("gone", ["top", "full"]))
+    assert Path("a.bmx").read_bytes() == bytes(BITS)
+
+
+def test_the_stored_file_of_bits_still_opens_and_grows():
+    shutil.copy(STORED / "bits-version-1.bmx", "a.bmx")
+    bitmill("index", "add", "a.bmx", written("b.fps", "0300\ttwo\n"))
+    run = bitmill("search", "a.bmx", "--query", "0f00")
+    assert run.out.splitlines()[1:] == [
+        "0\tlow\t1.000000",
+        "0\tthree\t0.750000",
+        "0\tβ\t0.500000",
+        "0\ttwo\t0.500000",
+    ]
+
+
+def test_what_a_killed_writer_left_is_ignored_and_then_dropped():
+    written("a.bmx", bytes(BITS) + b"unfinished" * 100)
+    assert bitmill("index", "info", "a.bmx", "--json").json["rows"] == 3
+    bitmill("index", "remove", "a.bmx", names("gone", ["low"]))
+    assert b"unfinished" not in Path("a.bmx").read_bytes()
+
+
+def test_another_programs_index_is_taken_as_packed_bytes():
+    records = [record(METADATA, b"mine\0"), record(ROWS, b"\x0f\xff", ["a\tb", 'c"\n'], [(0, 2)])]
+    written("mine", bytes(IndexFile(8, 2, records, flags=HAS_IDS)))
+    out = bitmill("search", "mine", "--query", "07").out
+    assert out == 'query\ttarget\thamming\n0\t"a\tb"\t1\n0\t"c""\n"\t5\n'
+
+
+def with_record(*args, **sections):
+    return bytes(replace(BITS, next_row=9, records=[*BITS.records, record(*args, **sections)]))
+
+
+WRONG = {
+    "a later version": (bytes(replace(BITS, version=2)), "is from a later version of bitmill"),
+    "cut at a record": (bytes(BITS)[:-128], "is cut short: it has"),
+    "cut in the header": (bytes(BITS)[:20], "is cut short"),
+    "empty": (b"", "is empty"),
+    "a changed row": (bytes(BITS).replace(b"\xff\x0f", b"\xff\x0e"), "checksum does not match"),
+    "line ends changed": (bytes(BITS).replace(b"\r\n", b"\n"), "its start is damaged"),
+    "no such metric": (bytes(replace(BITS, metric=9)), "damaged, or from a later version"),
+    "no such flag": (bytes(replace(BITS, flags=6)), "impossible values"),
+    "no such record": (with_record(5), "makes no sense"),
+    "a number used twice": (with_record(ROWS, b"ab", ["x"], [(5, 1)]), "makes no sense"),
+    "a number not yet given": (with_record(ROWS, b"ab", ["x"], [(9, 1)]), "makes no sense"),
+    "too few numbers": (with_record(ROWS, b"abcd", ["x", "y"], [(6, 1)]), "makes no sense"),
+    "too few ids": (with_record(ROWS, b"abcd", ["x"], [(6, 2)]), "makes no sense"),
+    "removed twice": (with_record(REMOVAL, runs=[(2, 2)]), "removes a row that it does not"),
+    "never there": (with_record(REMOVAL, runs=[(1, 1)]), "removes a row that it does not"),
+}
+
+
+@pytest.mark.parametrize("case", WRONG)
+def test_a_wrong_file_is_refused_by_name_and_left_alone(case):
+    content, words = WRONG[case]
+    written("a.bmx", content)
+    written("b.fps", "0300\ttwo\n")
+    names("gone", ["low"])
+    for command in [
+        "search a.bmx",
+        "index info a.bmx",
+        "index add a.bmx b.fps",
+        "index remove a.bmx gone",
+        "index compact a.bmx",
+    ]:
+        message = refusal(*command.split())
+        assert message.startswith("bitmill: a.bmx: ")
+        assert words in message
+    assert Path("a.bmx").read_bytes() == content
