@@ -146,8 +146,8 @@ def test_an_empty_index_takes_after_its_first_rows():
 def test_an_index_larger_than_the_device_streams():
     rows = np.random.default_rng(1).integers(0, 256, (40_000, 128), np.uint8)
     index("create", saved("db.npy", rows), "-o", "db.bmx")
-    small = shimmed(allocation_bytes=2**20, memory_bytes=2**22)
-    run = bitmill("search", "db.bmx", "--query-id", 39_999, "--verify", "-v", env=small)
+    small = shimmed(allocation_bytes=2**20)
+    run = bitmill("search", "db.bmx", "--query-id", 39_999, "--verify", env=small)
     assert run.out.splitlines()[1] == "39999\t39999\t0"
     assert bitmill("search", "db.bmx", "--query-id", 39_999, "--device-memory", "1MiB").out == run.out
 

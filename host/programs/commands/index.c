@@ -8,18 +8,22 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-/* With --verify, it is read again in full. */
-static bitmill_index_file_info facts_of(const char *path, bool verifies) {
-    struct collection index = open_index_file(path, !verifies);
-    bitmill_index_file_info info = {.struct_size = sizeof info};
-    bitmill_index_file_describe(index.file, NULL, &info, NULL);
+static void verify_if_asked(const struct options *options, const char *path) {
+    if (!is_set(options, OPTION_VERIFY))
+        return;
+    struct collection index = open_index_file(path, false);
     collection_free(&index);
-    return info;
+}
+
+static struct phrase size_of(const char *path) {
+    struct stat status;
+    return format_bytes(stat(path, &status) == 0 ? (uint64_t)status.st_size : 0);
 }
 
 static void remove_from_index(const struct options *options) {
-    struct collection index = open_index_file(options->operands[1], true);
+    struct collection index = open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_index_file_describe(index.file, &info, NULL, NULL);
     struct names names = load_names(options->operands[2]);
@@ -27,7 +31,7 @@ static void remove_from_index(const struct options *options) {
     uint64_t removed = 0;
     bitmill_index_file_remove_args args = {.struct_size = sizeof args,
                                            .path = index.name,
-                                           .skip_checksum = is_set(options, OPTION_SKIP_CHECKSUM),
+                                           .skip_checksum = true, /* opening it did that */
                                            .rows = numbers,
                                            .row_count = numbers ? names.count : 0,
                                            .ids = names.items,
@@ -36,8 +40,7 @@ static void remove_from_index(const struct options *options) {
     bitmill_call call = call_with_progress("removing");
     bitmill_error error;
     require(bitmill_index_file_remove(&args, &call, &error), &error);
-    if (is_set(options, OPTION_VERIFY))
-        facts_of(index.name, true);
+    verify_if_asked(options, index.name);
     note("%s: removed %" PRIu64 " row%s", index.name, removed, removed == 1 ? "" : "s");
     free(numbers);
     names_free(&names);
@@ -46,12 +49,12 @@ static void remove_from_index(const struct options *options) {
 
 static void compact_index(const struct options *options) {
     const char *path = options->operands[1];
-    uint64_t before = facts_of(path, false).bytes;
+    struct phrase before = size_of(path);
     bitmill_call call = call_with_progress("compacting");
     bitmill_error error;
     require(bitmill_index_file_compact(path, &call, &error), &error);
-    uint64_t after = facts_of(path, is_set(options, OPTION_VERIFY)).bytes;
-    note("%s: compacted from %s to %s", path, format_bytes(before).text, format_bytes(after).text);
+    verify_if_asked(options, path);
+    note("%s: compacted from %s to %s", path, before.text, size_of(path).text);
 }
 
 #define OPTIONS_FOR_ROWS                                                                           \

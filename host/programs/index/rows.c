@@ -179,7 +179,7 @@ void create_index(const struct options *options) {
 }
 
 void add_to_index(const struct options *options) {
-    struct collection index = open_index_file(options->operands[1], true);
+    struct collection index = open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_index_file_describe(index.file, &info, NULL, NULL);
     struct sources sources = load_sources(options, 2);
@@ -198,7 +198,7 @@ void add_to_index(const struct options *options) {
                                         .path = index.name,
                                         .element = info.element,
                                         .high_bit_first = info.high_bit_first,
-                                        .skip_checksum = is_set(options, OPTION_SKIP_CHECKSUM),
+                                        .skip_checksum = true, /* opening it did that */
                                         .bits = info.bits,
                                         .dimensions = info.dimensions,
                                         .batches = sources.batch_list,
