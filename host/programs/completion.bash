@@ -22,6 +22,8 @@ _bitmill() {
         choices='' # file names, by default
     elif [[ -z $command ]]; then
         choices=$commands
+    elif [[ $command == index && $previous != index ]]; then
+        choices='' # file names, after the action
     else
         choices=$(sed -n 's/^Operations: \(.*\)\.$/\1/p' <<<"$help")
     fi

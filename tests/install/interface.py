@@ -83,6 +83,20 @@ def json_fields(path, value):
             yield from json_fields(f"{path}[]", member)
 
 
+def index_documents(program):
+    """Of an index of each kind."""
+    header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (2,)}\n"
+    array = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header + b"\7\11"
+    sources = [(array, "--bit-order=big"), (b"#type=Example\nff\n", "--metric=dice")]
+    with tempfile.TemporaryDirectory() as folder:
+        rows, index = Path(folder, "rows"), Path(folder, "index")
+        for content, option in sources:
+            rows.write_bytes(content)
+            run(program, "index", "create", rows, "-o", index, option)
+            document = run(program, "index", "info", index, "--json")
+            yield from json_fields("index", json.loads(document))
+
+
 def json_documents(program):
     """Runs that between them bring out the fields, those of failures included."""
 
@@ -93,6 +107,7 @@ def json_documents(program):
     baseline = document(bench)
     baseline["results"][0]["seconds"] = 1000
     yield from json_fields("devices", document("devices"))
+    yield from index_documents(program)
     for report in [
         baseline,
         document(f"{bench} --baseline -", input=json.dumps(baseline)),

@@ -48,6 +48,8 @@ def test_the_man_page_has_every_command_and_option(prefix):
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
+        ("index c", ["create", "compact"]),
+        ("index add r", []),
         ("bit", ["bitextract", "bitinsert"]),
         ("--quiet pop", ["popcount"]),
         ("--verb", ["--verbose"]),

@@ -23,7 +23,8 @@ static struct phrase size_of(const char *path) {
 }
 
 static void remove_from_index(const struct options *options) {
-    struct collection index = open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
+    struct collection index =
+        open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_index_file_describe(index.file, &info, NULL, NULL);
     struct names names = load_names(options->operands[2]);

@@ -179,7 +179,8 @@ void create_index(const struct options *options) {
 }
 
 void add_to_index(const struct options *options) {
-    struct collection index = open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
+    struct collection index =
+        open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_index_file_describe(index.file, &info, NULL, NULL);
     struct sources sources = load_sources(options, 2);

@@ -15,6 +15,8 @@ struct names load_names(const char *path) {
     names_load(&input, &names);
     check_input(&input);
     input_close(&input);
+    if (names.count == 0)
+        note("warning: %s has no names", names.source);
     return names;
 }
 
