@@ -320,11 +320,13 @@ TEST(long_rows_of_bits) {
     run_histories(VARIED_ROWS, (bitmill_index_args){.bits = 520});
 }
 
-/* The driver shim enforces the limit, so that a search spans several buffers. */
+/* The driver shim enforces the limit, so that a search spans several buffers. It also gives the
+ * device a memory of its own, so that rows are copied to it. */
 static int open_small_context(void **state) {
     char bytes[32];
     snprintf(bytes, sizeof bytes, "%zu", SMALL_ALLOCATION);
     setenv("SHIM_ALLOCATION_BYTES", bytes, true);
+    setenv("SHIM_DISCRETE", "1", true);
     open_context(state);
     assert_int_equal(device.max_allocation_bytes, SMALL_ALLOCATION);
     return 0;

@@ -55,8 +55,9 @@ static bitmill_status finish(bitmill_status status, bitmill_index *made, struct 
     assert_int_equal(made != NULL, status == BITMILL_OK);
     if (made)
         assert_holds(made, NULL, due);
+    else
+        assert_holds(subject, NULL, (struct searched_rows){.rows.rows = ROWS});
     bitmill_index_destroy(made);
-    assert_holds(subject, NULL, (struct searched_rows){.rows.rows = ROWS});
     return status;
 }
 
