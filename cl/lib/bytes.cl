@@ -66,4 +66,18 @@ INLINE uint8 multiply_bytes(ulong4 a, ulong4 b) {
 #endif
 }
 
+/* The same where `a` is signed and at most 64 in size, so that two products fit in 16 bits. */
+INLINE uint8 multiply_small_bytes(ulong4 a, ulong4 b) {
+#ifdef AVX2
+    short16 pairs = __builtin_ia32_pmaddubsw256(AS_BYTES(b), AS_BYTES(a));
+    return as_uint8(__builtin_ia32_pmaddwd256(pairs, (short16)1));
+#else
+    int8 sums = 0;
+    UNROLL
+    for (uint shift = 0; shift < 32; shift += 8)
+        sums += (as_int8(as_uint8(a) << (24 - shift)) >> 24) * as_int8(as_uint8(b) >> shift & 255);
+    return as_uint8(sums);
+#endif
+}
+
 #endif

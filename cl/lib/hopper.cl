@@ -175,13 +175,15 @@ INLINE void finish_products(void) {
     BIND_4(kind, s, i), BIND_4(kind, s, i + 4), BIND_4(kind, s, i + 8), BIND_4(kind, s, i + 12)
 #define BIND_64(kind, s, i) \
     BIND_16(kind, s, i), BIND_16(kind, s, i + 16), BIND_16(kind, s, i + 32), BIND_16(kind, s, i + 48)
-#ifdef BYTES
+#if defined(SIGNED_A)
+#define PACKED_TERMS "k32.s32.s8.u8"
+#elif defined(BYTES)
 #define PACKED_TERMS "k32.s32.u8.u8"
 #else
 #define PACKED_TERMS "k256.s32.b1.b1.and.popc"
 #endif
 
-/* 64 x TILE_N of unsigned bytes where BYTES is defined, else of bits. */
+/* 64 x TILE_N of bits, or of bytes as lib/packed.cl describes. */
 INLINE void wgmma_packed(uint sums[TILE_N / 2], ulong a, ulong b, uint accumulate) {
 #if TILE_N == 256
     ASM volatile("//@{.reg .pred p; setp.ne.u32 p, %130, 0; wgmma.mma_async.sync.aligned."

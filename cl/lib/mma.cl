@@ -13,9 +13,11 @@
         : "+" kind(sums[0]), "+" kind(sums[1]), "+" kind(sums[2]), "+" kind(sums[3])               \
         : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y))
 
-/* Unsigned bytes where BYTES is defined, else bits. */
+/* Bits, or bytes as lib/packed.cl describes. */
 INLINE void mma_packed(uint sums[4], uint4 a, uint2 b) {
-#ifdef BYTES
+#if defined(SIGNED_A)
+    MMA("m16n8k32.row.col.s32.s8.u8.s32", "r", sums, a, b);
+#elif defined(BYTES)
     MMA("m16n8k32.row.col.s32.u8.u8.s32", "r", sums, a, b);
 #else
     MMA("m16n8k256.row.col.s32.b1.b1.s32.and.popc", "r", sums, a, b);

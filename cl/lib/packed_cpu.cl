@@ -16,7 +16,9 @@ INLINE void add_chunk(ulong4 partial[PAIRS], global const uint4 *line, global co
     UNROLL
     for (uint pair = 0; pair < PAIRS; pair++) {
         ulong4 theirs = ((global const ulong4 *)group)[pair];
-#ifdef BYTES
+#if defined(SIGNED_A)
+        partial[pair] = as_ulong4(as_uint8(partial[pair]) + multiply_small_bytes(own, theirs));
+#elif defined(BYTES)
         partial[pair] = as_ulong4(as_uint8(partial[pair]) + multiply_bytes(own, theirs));
 #else
         partial[pair] += count_common_in_bytes(own, theirs);
@@ -30,7 +32,7 @@ INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
     UNROLL
     for (uint pair = 0; pair < PAIRS; pair++) {
 #ifdef BYTES
-        halves[pair] = (partial[pair] & 0xFFFFFFFFUL) + (partial[pair] >> 32);
+        halves[pair] = (partial[pair] + (partial[pair] >> 32)) & 0xFFFFFFFFUL;
 #else
         halves[pair] = add_bytes(partial[pair]);
 #endif
@@ -45,6 +47,7 @@ INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
 struct blocks {
     global const uint4 *at[BLOCKS_PER_SUM];
     uint pitch[BLOCKS_PER_SUM]; /* between line groups; 0 past the last block */
+    uint end[BLOCKS_PER_SUM];   /* of the chunks that are worth multiplying, as an offset */
 };
 
 INLINE struct blocks blocks_at(struct packed matrix, uint plane, uint first_block, uint line) {
@@ -54,8 +57,17 @@ INLINE struct blocks blocks_at(struct packed matrix, uint plane, uint first_bloc
         bool exists = first_block + i < block_count(matrix);
         blocks.at[i] = line_at(matrix, plane, first_block + (exists ? i : 0), line);
         blocks.pitch[i] = exists ? block_width(matrix, first_block + i) * GROUP_LINES : 0;
+        blocks.end[i] = blocks.pitch[i];
     }
     return blocks;
+}
+
+/* Leaves out the chunk of zeros that may follow a line's `used_chunks`. */
+INLINE void skip_padding(struct blocks *blocks, uint first_block, uint used_chunks) {
+    UNROLL
+    for (uint i = 0; i < BLOCKS_PER_SUM; i++)
+        blocks->end[i] = min(blocks->end[i],
+                             sub_sat(used_chunks, (first_block + i) * BLOCK_CHUNKS) * GROUP_LINES);
 }
 
 /* Two lines share the work of spreading the line group's bytes. Bits have none to share. */
@@ -75,7 +87,7 @@ INLINE void add_products(uint8 sums[ROWS], const struct blocks *a, uint row, con
         global const uint4 *line = a->at[i] + row / GROUP_LINES * pitch + row % GROUP_LINES;
         global const uint4 *theirs = b->at[i] + group * pitch;
         UNROLL_BY(1)
-        for (size_t at = 0; at < pitch; at += GROUP_LINES) {
+        for (size_t at = 0; at < b->end[i]; at += GROUP_LINES) {
             UNROLL
             for (uint r = 0; r < ROWS; r++)
                 add_chunk(partial[r], line + at + r, theirs + at);

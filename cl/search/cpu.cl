@@ -1,41 +1,19 @@
 /* The scan for CPUs: groups of one item. A tile of rows stays in the cache while the item's TILE_M
- * queries pass over it, eight rows to a step, and one test of the best product usually dismisses
- * the tile. */
-#include "lib/packed_cpu.cl"
+ * queries pass over it, and one test of the best product usually dismisses the tile. */
+#include "search/cpu_products.cl"
 #include "search/scan.cl"
 
-#define TILE_GROUPS (TILE_ROWS / GROUP_LINES)
-#define CHUNKS_PER_CACHE_LINE 4
+/* What the item keeps of each of its queries. */
+struct slot {
+    struct probe probe;
+    uint first_tile, end_tile;
+    uint sure_hits;
+};
 
-/* The first query to pass over a tile asks for the next, a group for each that it multiplies. */
-INLINE void prefetch_group(const struct blocks *rows, uint group) {
-    UNROLL
-    for (uint i = 0; i < BLOCKS_PER_SUM; i++)
-        for (uint at = 0; at < rows->pitch[i]; at += CHUNKS_PER_CACHE_LINE)
-            prefetch_line(rows->at[i] + group * rows->pitch[i] + at);
-}
-
-/* Returns the greatest product in each of the eight places of a group. */
-INLINE int8 multiply_tile(uint8 products[TILE_GROUPS], struct search search, uint query,
-                          const struct cursor *cursor, uint groups) {
-    int8 most = 0;
-    for (uint block = 0; block < block_count(search.rows); block += BLOCKS_PER_SUM) {
-        struct blocks own = blocks_at(search.queries, 0, block, query);
-        struct blocks rows = blocks_at(search.rows, 0, block, cursor->tile * TILE_ROWS);
-        struct blocks next = blocks_at(search.rows, 0, block, tile_after(cursor) * TILE_ROWS);
-        for (uint group = 0; group < groups; group++) {
-            if (query == cursor->first_query)
-                prefetch_group(&next, group);
-            add_products(products + group, &own, 0, &rows, group, 0);
-            most = max(most, as_int8(products[group]));
-        }
-    }
-    return most;
-}
-
-/* Offers the pairs that are in doubt, and returns how many are sure hits. */
-INLINE uint sift_tile(struct search search, uint query, uint tile, const int8 *products,
-                      uint groups, int bound, int sure) {
+/* Counts the sure hits, and offers the pairs that are in doubt. */
+INLINE void sift_tile(struct search search, uint query, struct slot *slot, uint tile_number,
+                      const int8 *products, uint groups, int bound) {
+    int sure = sure_bound(search, slot->probe, query, tile_number, search.tiles[tile_number]);
     int8 sure_hits = 0;
     for (uint group = 0; group < groups; group++) {
         int8 is_sure = products[group] >= sure; /* -1 where true */
@@ -44,44 +22,46 @@ INLINE uint sift_tile(struct search search, uint query, uint tile, const int8 *p
             continue;
         for (uint at = group * GROUP_LINES; at < (group + 1) * GROUP_LINES; at++) {
             int product = ((const int *)products)[at];
-            if (product >= bound && product < sure)
-                offer_pair(search, query, tile * TILE_ROWS + at, product);
+            if (product >= bound && product < sure &&
+                !offer_pair(search, query, tile_number * TILE_ROWS + at, product))
+                give_up_if_flooded(search, query, &slot->probe);
         }
     }
     int4 halves = sure_hits.lo + sure_hits.hi;
-    return halves.x + halves.y + halves.z + halves.w;
+    slot->sure_hits += halves.x + halves.y + halves.z + halves.w;
 }
 
 KERNEL void scan(SEARCH, ROUND) {
     const struct search search = SEARCH_ARGUMENTS;
     struct cursor cursor = FIRST_CURSOR(search);
     uint query_count = min(search.queries.lines - cursor.first_query, (uint)TILE_M);
-    struct probe probes[TILE_M];
-    uint2 bands[TILE_M];
-    uint sure_hits[TILE_M] = {0};
+    struct slot slots[TILE_M];
     for (uint i = 0; i < query_count; i++) {
-        global const struct query_state *state = search.states + cursor.first_query + i;
-        probes[i] = load_probe(search, cursor.first_query + i);
-        bands[i] = (uint2)(state->first_tile, state->end_tile);
+        uint query = cursor.first_query + i;
+        slots[i] = (struct slot){.probe = load_probe(search, query),
+                                 .first_tile = search.states[query].first_tile,
+                                 .end_tile = search.states[query].end_tile};
     }
 
     while (next_tile(&cursor)) {
         uint4 tile = search.tiles[cursor.tile];
-        uint groups =
-            DIVIDE_UP(tile_end(search, cursor.tile), GROUP_LINES) - cursor.tile * TILE_GROUPS;
-        for (uint i = 0; i < query_count; i++) {
-            if (cursor.tile < bands[i].x || cursor.tile >= bands[i].y)
+        uint rows = tile_end(search, cursor.tile) - cursor.tile * TILE_ROWS;
+        uint groups = DIVIDE_UP(rows, GROUP_LINES);
+        for (uint first = 0; first < query_count; first += QUERIES_AT_ONCE) {
+            /* Only bits have bands, and they go one query at a time. */
+            if (cursor.tile < slots[first].first_tile || cursor.tile >= slots[first].end_tile)
                 continue;
-            uint query = cursor.first_query + i;
-            uint8 products[TILE_GROUPS] = {0};
-            int8 most = multiply_tile(products, search, query, &cursor, groups);
-            int bound = tile_bound(search, probes[i], tile);
-            if (any(most >= bound))
-                sure_hits[i] +=
-                    sift_tile(search, query, cursor.tile, (const int8 *)products, groups, bound,
-                              sure_bound(search, probes[i], query, cursor.tile, tile));
+            int8 products[QUERIES_AT_ONCE][TILE_GROUPS], most[QUERIES_AT_ONCE];
+            multiply_tile(products, most, search, cursor.first_query + first, cursor.tile, groups,
+                          tile_after(&cursor), first == 0);
+            for (uint i = first; i < min(first + QUERIES_AT_ONCE, query_count); i++) {
+                int bound = tile_bound(search, slots[i].probe, tile);
+                if (any(most[i - first] >= bound))
+                    sift_tile(search, cursor.first_query + i, &slots[i], cursor.tile,
+                              products[i - first], groups, bound);
+            }
         }
     }
     for (uint i = 0; i < query_count; i++)
-        add_sure_hits(search, cursor.first_query + i, sure_hits[i]);
+        add_sure_hits(search, cursor.first_query + i, slots[i].sure_hits);
 }

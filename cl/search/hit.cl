@@ -58,12 +58,14 @@ struct search {
     global struct query_state *states;
     global ulong *lists;
     uint4 parameters; /* of the metric */
+    uint used_chunks; /* of a line; the rest is padding */
     uint base_row;    /* of the segment in its shard */
 };
 
 #define SEARCH                                                                                     \
     PACKED(queries), PACKED(rows), INPUT(query_terms), INPUT(row_terms), INPUT(ordinals),          \
-        INPUT(tiles), INPUT(live), OUTPUT(states), OUTPUT(lists), uint4 parameters, uint base_row
+        INPUT(tiles), INPUT(live), OUTPUT(states), OUTPUT(lists), uint4 parameters,                \
+        uint used_chunks, uint base_row
 #define SEARCH_ARGUMENTS                                                                           \
     ((struct search){.queries = PACKED_OF(queries),                                                \
                      .rows = PACKED_OF(rows),                                                      \
@@ -75,6 +77,7 @@ struct search {
                      .states = AT(struct query_state, states),                                     \
                      .lists = AT(ulong, lists),                                                    \
                      .parameters = parameters,                                                     \
+                     .used_chunks = used_chunks,                                                   \
                      .base_row = base_row})
 
 INLINE uint tile_count(struct search search) {

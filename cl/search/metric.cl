@@ -3,21 +3,53 @@
  *
  *   pair_key       the key of a hit, from its product
  *   struct scale   what it takes to read one query's keys, from scale_for
- *   rank_of        a hit's place in the order, to hold against a limit
- *   is_better      the same order, between two hits
  *   public_score   the two words of a score that the caller gets
  *   struct probe   what a scan keeps in registers of a query and its limit, from probe_for;
  *                  idle_probe is one that no product satisfies
- *   tile_bound     the least product with which a row of a tile could reach the limit */
+ *   tile_bound     the least product with which a row of a tile could reach the limit
+ *
+ * One whose higher keys are not simply the better ones also defines rank_of and is_better. */
 #ifndef SEARCH_METRIC_CL
 #define SEARCH_METRIC_CL
 
 #include "search/hit.cl"
+#include "search/vectors/key.cl"
+#include "search/vectors/terms.cl"
 
 #if defined(HAMMING)
 #include "search/metrics/hamming.cl"
 #elif defined(TVERSKY)
 #include "search/metrics/tversky.cl"
+#elif defined(VECTOR_BOUND)
+#include "search/metrics/vector.cl"
+#elif defined(ESTIMATE)
+#include "search/metrics/estimate.cl"
 #endif
+
+#ifndef RANKS_BY_FRACTION
+/* A hit's place in the order, to hold against a limit. */
+INLINE struct rank rank_of(struct scale scale, ulong hit) {
+    return (struct rank){.numerator = key_of(hit), .denominator = 1, .row = row_of(hit)};
+}
+
+INLINE bool is_better(struct scale scale, ulong x, ulong y) {
+    return x > y;
+}
+#endif
+
+/* A query of several bit planes holds numbers in two's complement, with the sign's plane first. */
+#ifndef QUERY_PLANES
+#define QUERY_PLANES 1
+#endif
+
+INLINE int plane_weight(uint plane) {
+    int size = 1 << (QUERY_PLANES - 1 - plane);
+    return plane == 0 && QUERY_PLANES > 1 ? -size : size;
+}
+
+/* Horner's rule: what multiplies the sums so far, before this plane's products are added. */
+INLINE uint horner_factor(uint plane) {
+    return plane == 1 ? -2 : 2;
+}
 
 #endif

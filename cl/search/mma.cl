@@ -18,6 +18,20 @@ INLINE int2 bounds_of_slot(const int2 own_bounds[PROBES], uint slot) {
     return bounds;
 }
 
+INLINE void multiply_planes(uint sums[WARP_ROWS][WARP_COLUMNS * FRAGMENT_SUMS],
+                            struct pipeline *pipeline, struct search search, uint2 corner) {
+    for (uint plane = 0; plane < QUERY_PLANES; plane++) {
+        if (plane > 0) {
+            UNROLL
+            for (uint i = 0; i < WARP_ROWS * WARP_COLUMNS * FRAGMENT_SUMS; i++)
+                sums[i % WARP_ROWS][i / WARP_ROWS] *= horner_factor(plane);
+        }
+        pipeline->planes.x = plane;
+        FOR_STEPS(stage, (*pipeline), search.queries, search.rows, corner)
+            multiply_step(sums, stage);
+    }
+}
+
 KERNEL void scan(SEARCH, ROUND) {
     DECLARE_PIPELINE(pipeline);
     const struct search search = SEARCH_ARGUMENTS;
@@ -38,9 +52,7 @@ KERNEL void scan(SEARCH, ROUND) {
         for (uint left = cursor.tile * TILE_ROWS; left < tile_end(search, cursor.tile);
              left += TILE_N) {
             uint sums[WARP_ROWS][WARP_COLUMNS * FRAGMENT_SUMS] = {{0}};
-            FOR_STEPS(stage, pipeline, search.queries, search.rows,
-                      ((uint2)(left, cursor.first_query)))
-                multiply_step(sums, stage);
+            multiply_planes(sums, &pipeline, search, (uint2)(left, cursor.first_query));
 
             uint4 tile = receive_tile(requested);
             int2 own_bounds[PROBES];
@@ -54,8 +66,13 @@ KERNEL void scan(SEARCH, ROUND) {
                            bounds_of_slot(own_bounds, slot), slot, left + first_column,
                            &sure_hits[slot]);
             if (warp_any(end - queue >= DRAIN_AT)) {
-                drain(search, first_query, queue, end - queue);
+                bool had_room = drain(search, first_query, queue, end - queue);
                 end = queue;
+                if (warp_any(!had_room)) {
+                    UNROLL
+                    for (uint i = 0; i < PROBES; i++)
+                        give_up_if_flooded(search, warp_query + 32 * i + lane, &probes[i]);
+                }
             }
         }
     }

@@ -102,3 +102,15 @@ KERNEL void extract(PACKED(from), INPUT(positions), INPUT(wanted), uint base, ui
         store_chunk(AT(uchar, raw) + (ulong)row * length, chunk, length,
                     position < from.lines ? *chunk_at(from, 0, position, chunk) : 0);
 }
+
+/* The same from raw rows, such as vectors. An item owns 16 bytes of one. */
+KERNEL void gather(INPUT(raw), ulong pitch, uint length, INPUT(wanted), uint base, uint first,
+                   uint count, OUTPUT(to)) {
+    uint chunks = DIVIDE_UP(length, 16), chunk = (uint)get_global_id(0) % chunks;
+    uint row = first + (uint)get_global_id(0) / chunks;
+    if (row >= count)
+        return;
+    uint ordinal = IS_GIVEN(wanted) ? AT(const uint, wanted)[row] : base + row;
+    store_chunk(AT(uchar, to) + (ulong)row * length, chunk, length,
+                load_chunk(RAW_ROW(ordinal), chunk, length, 255));
+}

@@ -11,7 +11,6 @@ INLINE void multiply_block(uint products[TILE_M], struct search search, uint blo
                            uint first_query, uint query_count) {
     uint width = block_width(search.rows, block);
     global const uint4 *row = line_at(search.rows, 0, block, position);
-    global const uint4 *queries = line_at(search.queries, 0, block, first_query);
     uint4 own[BLOCK_CHUNKS];
     UNROLL
     for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
@@ -20,10 +19,15 @@ INLINE void multiply_block(uint products[TILE_M], struct search search, uint blo
     for (uint i = 0; i < TILE_M; i++) {
         if (i >= query_count)
             break;
-        UNROLL
-        for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
-            if (chunk < width)
-                products[i] += dot_chunks(queries[chunk * GROUP_LINES + i], own[chunk]);
+        for (uint plane = 0; plane < QUERY_PLANES; plane++) {
+            global const uint4 *query = line_at(search.queries, plane, block, first_query) + i;
+            uint sum = 0;
+            UNROLL
+            for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
+                if (chunk < width)
+                    sum += dot_chunks(query[chunk * GROUP_LINES], own[chunk]);
+            products[i] += sum * plane_weight(plane);
+        }
     }
 }
 
@@ -52,8 +56,8 @@ KERNEL void scan(SEARCH, ROUND) {
                     continue;
                 if (product >= sure_bound(search, probes[i], query, cursor.tile, tile))
                     sure_hits[i]++;
-                else
-                    offer_pair(search, query, position, product);
+                else if (!offer_pair(search, query, position, product))
+                    give_up_if_flooded(search, query, &probes[i]);
             }
         }
     }

@@ -77,7 +77,20 @@ INLINE uint tile_end(struct search search, uint tile) {
 INLINE struct probe load_probe(struct search search, uint query) {
     if (query >= search.queries.lines)
         return idle_probe();
+#ifdef PROVISIONAL_HITS
+    if (search.states[query].overflowed)
+        return idle_probe();
+#endif
     return probe_for(search, query, search.states[query].limit);
+}
+
+/* Provisional hits that overflow their list are of no use, and there may be one for every row. */
+INLINE void give_up_if_flooded(struct search search, uint query, struct probe *probe) {
+#ifdef PROVISIONAL_HITS
+    if (query < search.queries.lines &&
+        atomic_add(&search.states[query].count, 0) > search.states[query].capacity)
+        *probe = idle_probe();
+#endif
 }
 
 /* Whether the query may have this row as a hit at all. */
@@ -92,24 +105,34 @@ INLINE bool is_eligible(struct search search, uint query, uint ordinal) {
 INLINE bool score_pair(struct search search, uint query, uint position, int product, ulong *hit) {
     uint existing = min(position, search.rows.lines - 1);
     uint ordinal = search.ordinals[existing];
-    *hit = make_hit(pair_key(search, query, existing, product), search.base_row + ordinal);
-    return (position == existing) & is_eligible(search, query, ordinal) &
-           reaches(rank_of(scale_for(search, query), *hit), search.states[query].limit);
+    ulong key = pair_key(search, query, existing, product);
+#ifdef PROVISIONAL_HITS
+    *hit = make_hit(key, existing);
+    bool reaches_limit = key >= search.states[query].limit.numerator;
+#else
+    *hit = make_hit(key, search.base_row + ordinal);
+    bool reaches_limit =
+        reaches(rank_of(scale_for(search, query), *hit), search.states[query].limit);
+#endif
+    return (position == existing) & is_eligible(search, query, ordinal) & reaches_limit;
 }
 
 INLINE uint claim_place(struct search search, uint query) {
     return atomic_inc(&search.states[query].count);
 }
 
-INLINE void store_hit(struct search search, uint query, uint place, ulong hit) {
-    if (place < search.states[query].capacity)
+/* This and the next return false if the list had no room. */
+INLINE bool store_hit(struct search search, uint query, uint place, ulong hit) {
+    bool has_room = place < search.states[query].capacity;
+    if (has_room)
         search.lists[search.states[query].first + place] = hit;
+    return has_room;
 }
 
-INLINE void offer_pair(struct search search, uint query, uint position, int product) {
+INLINE bool offer_pair(struct search search, uint query, uint position, int product) {
     ulong hit;
-    if (score_pair(search, query, position, product, &hit))
-        store_hit(search, query, claim_place(search, query), hit);
+    return !score_pair(search, query, position, product, &hit) ||
+           store_hit(search, query, claim_place(search, query), hit);
 }
 
 /* With COUNTS, only the number of hits is wanted. A product that would be a hit for the worst row

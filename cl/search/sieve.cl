@@ -89,7 +89,7 @@ INLINE uint request_tile(struct search search, uint tile) {
 
 INLINE uint4 receive_tile(uint requested) {
     uint4 tile = (uint4)(warp_read(requested, 0), warp_read(requested, 1), 0, 0);
-#ifdef COUNTS
+#if defined(COUNTS) || defined(VECTOR_BOUND) || defined(ESTIMATE)
     tile.zw = (uint2)(warp_read(requested, 2), warp_read(requested, 3));
 #endif
     return tile;
@@ -101,9 +101,11 @@ INLINE int2 bounds_for(struct search search, struct probe probe, uint query, uin
                   sure_bound(search, probe, query, tile_number, tile));
 }
 
-/* `first_query` is slot 0's. Each step is taken for a whole batch before the next. */
-INLINE void drain(struct search search, uint first_query, const struct waiting_pair *queue,
+/* `first_query` is slot 0's. Each step is taken for a whole batch before the next. Returns false if
+ * some list had no room. */
+INLINE bool drain(struct search search, uint first_query, const struct waiting_pair *queue,
                   uint count) {
+    bool had_room = true;
     UNROLL_BY(1)
     for (uint first = 0; first < count; first += BATCH) {
         ulong hits[BATCH];
@@ -122,8 +124,9 @@ INLINE void drain(struct search search, uint first_query, const struct waiting_p
                 wanted[i] & (first + i < count) ? claim_place(search, queries[i]) : UINT_MAX;
         UNROLL
         for (uint i = 0; i < BATCH; i++)
-            store_hit(search, queries[i], places[i], hits[i]);
+            had_room &= store_hit(search, queries[i], places[i], hits[i]) | (places[i] == UINT_MAX);
     }
+    return had_room;
 }
 
 #endif

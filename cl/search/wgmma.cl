@@ -7,6 +7,19 @@
 #define SLOTS 2
 #define SUMS (TILE_N / 2)
 
+INLINE void multiply_planes(struct ring *ring, uint sums[SUMS], struct packed rows) {
+    UNROLL_BY(1)
+    for (uint plane = 0; plane < QUERY_PLANES; plane++) {
+        if (plane > 0) {
+            UNROLL
+            for (uint i = 0; i < SUMS; i++)
+                sums[i] *= horner_factor(plane);
+        }
+        for (uint block = 0; block < block_count(rows); block++)
+            consume_block(ring, sums, block_width(rows, block), plane > 0 || block > 0);
+    }
+}
+
 INLINE void consume(struct ring *ring, struct search search, struct cursor cursor) {
     uint first_query = cursor.first_query + get_local_id(0) / 32 * FRAGMENT_ROWS + lane_row();
     struct probe probes[SLOTS] = {load_probe(search, first_query),
@@ -22,8 +35,7 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
             uint left = cursor.tile * TILE_ROWS + part * TILE_N;
             if (part > 0 && left >= search.rows.lines)
                 break;
-            for (uint block = 0; block < block_count(search.rows); block++)
-                consume_block(ring, sums, block_width(search.rows, block), block > 0);
+            multiply_planes(ring, sums, search.rows);
             if (part == 0) {
                 uint4 tile = receive_tile(requested);
                 UNROLL
@@ -37,8 +49,13 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
                            left + lane_column(), &sure_hits[slot]);
         }
         if (warp_any(end - queue >= DRAIN_AT)) {
-            drain(search, first_query, queue, end - queue);
+            bool had_room = drain(search, first_query, queue, end - queue);
             end = queue;
+            if (warp_any(!had_room)) {
+                UNROLL
+                for (uint slot = 0; slot < SLOTS; slot++)
+                    give_up_if_flooded(search, first_query + slot * HALF_ROWS, &probes[slot]);
+            }
             /* Tells the compiler that their registers were free meanwhile. */
             UNROLL
             for (uint i = 0; i < SUMS; i++)
@@ -55,14 +72,16 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
  * queries, which then needs copying only once. */
 INLINE void produce(struct ring *ring, struct search search, struct cursor cursor) {
     uint blocks = block_count(search.rows);
-    uint query_copies_left = STAGES % blocks == 0 ? STAGES : UINT_MAX;
+    uint query_copies_left = STAGES % (QUERY_PLANES * blocks) == 0 ? STAGES : UINT_MAX;
     while (next_tile(&cursor)) {
         for (uint left = cursor.tile * TILE_ROWS; left < tile_end(search, cursor.tile);
              left += TILE_N) {
-            for (uint block = 0; block < blocks; block++) {
-                produce_block(ring, search.queries, search.rows, 0, block,
-                              (uint2)(left, cursor.first_query), query_copies_left > 0);
-                query_copies_left -= query_copies_left > 0;
+            for (uint plane = 0; plane < QUERY_PLANES; plane++) {
+                for (uint block = 0; block < blocks; block++) {
+                    produce_block(ring, search.queries, search.rows, (uint2)(plane, 0), block,
+                                  (uint2)(left, cursor.first_query), query_copies_left > 0);
+                    query_copies_left -= query_copies_left > 0;
+                }
             }
         }
     }

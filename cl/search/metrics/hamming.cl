@@ -18,14 +18,6 @@ INLINE struct scale scale_for(struct search search, uint query) {
     return (struct scale){0};
 }
 
-INLINE struct rank rank_of(struct scale scale, ulong hit) {
-    return (struct rank){.numerator = key_of(hit), .denominator = 1, .row = row_of(hit)};
-}
-
-INLINE bool is_better(struct scale scale, ulong x, ulong y) {
-    return x > y;
-}
-
 INLINE uint2 public_score(struct scale scale, ulong hit) {
     return (uint2)(LONGEST_DISTANCE - (uint)key_of(hit), 1);
 }

@@ -1,6 +1,7 @@
 #include "batch.h"
 
 #include "codings/bits.h"
+#include "merge.h"
 #include "plan.h"
 #include "sweep.h"
 
@@ -37,10 +38,13 @@ size_t batch_size(const struct request *request, size_t count) {
     size_t shards = larger(request->shard_count, 1), rows = longest_shard(request);
     size_t listed = SHORTEST_LIST, stashed = SHORTEST_LIST * shards;
     if (request->k) {
-        listed = smaller(top_k_capacity(request->k, MOST_QUERIES), rows);
-        stashed = smaller(request->k, rows) * shards;
+        listed = smaller(top_k_capacity(request->list_k, MOST_QUERIES), rows);
+        stashed = smaller(shards > 1 ? request->list_k : request->k, rows) * shards;
     }
-    size_t query_bytes = round_up(row_bytes_of(&request->facts->format), 2 * (size_t)CHUNK_BYTES);
+    const struct row_format *format = &request->query_format;
+    size_t query_bytes = holds_vectors(format) ? round_up(format->length, LANES) * sizeof(float)
+                                               : row_bytes_of(format);
+    query_bytes = round_up(query_bytes, 2 * (size_t)CHUNK_BYTES);
 
     size_t most = smaller(list_room(job) / listed, stash_room(job) / stashed);
     most = smaller(most, job_budget(job, 64 * MIB) / query_bytes);
@@ -69,16 +73,23 @@ static void forget_stashes(struct batch *batch, const struct stash *newest_kept)
     }
 }
 
-static struct raw_queries fetch_queries(struct batch *batch) {
+static struct raw_queries fetch_stored_queries(struct batch *batch) {
+    struct query_range range = batch->range;
+    const struct row_block *block = &range.segment->block;
+    struct raw_queries queries = {.format = batch->request->query_format};
+    queries.rows = feed_rows(batch->request->job, &batch->feed, &queries.format, range.segment,
+                             range.first, range.count);
+    if (block->rows)
+        queries.on_host =
+            some_vectors(block_vectors(&queries.format, block), range.first, range.count);
+    return queries;
+}
+
+static struct raw_queries fetch_given_queries(const struct batch *batch) {
     const struct request *request = batch->request;
     const bitmill_search_args *args = &request->args;
     struct query_range range = batch->range;
-    struct raw_queries queries = {.format = request->facts->format};
-    if (range.segment) {
-        queries.rows = feed_rows(request->job, &batch->feed, &queries.format, range.segment,
-                                 range.first, range.count);
-        return queries;
-    }
+    struct raw_queries queries = {.format = request->query_format};
     struct region region = {.offset = range.first * args->query_bytes,
                             .row_bytes = row_bytes_of(&queries.format),
                             .rows = range.count,
@@ -86,6 +97,12 @@ static struct raw_queries fetch_queries(struct batch *batch) {
     queries.rows = (struct raw_rows){.view = job_read(request->job, args->queries, region),
                                      .count = range.count,
                                      .pitch = args->queries.host ? region.row_bytes : region.pitch};
+    if (has_scales(&queries.format))
+        queries.rows.scales = job_scratch(request->job, range.count * sizeof(struct scale));
+    if (holds_vectors(&queries.format)) {
+        queries.on_host = some_vectors(given_vectors(request), range.first, range.count);
+        send_survey(request->job, &queries.on_host, &queries.rows);
+    }
     return queries;
 }
 
@@ -104,8 +121,37 @@ static bool can_fill_array(const struct batch *batch) {
     const struct request *request = batch->request;
     const struct segment *segment = batch->range.segment;
     bool has_gaps = segment && (segment->mask || segment->block.numbers);
-    return request->array && request->k && request->shard_count == 1 &&
+    return request->array && request->k == request->args.k && request->shard_count == 1 &&
            !request->args.unique_pairs && !has_gaps;
+}
+
+/* Candidates are the best of all shards together. So a sweep of estimates alone comes first, and
+ * the last candidate that it finds for a query is then that query's limit in every shard. */
+static void find_last_candidates(struct batch *batch, uint32_t *members, size_t count) {
+    const struct request *request = batch->request;
+    struct job *job = request->job;
+    struct request estimates = *request;
+    estimates.stops_at_candidates = true;
+    estimates.k = request->list_k;
+    batch->request = &estimates;
+    sweep_shards(batch, members, count, FIRST_SWEEP);
+    batch->request = request;
+
+    struct hit_run *runs = allocate(&job->error, request->shard_count, sizeof *runs);
+    any_hit *merged = allocate(&job->error, estimates.k, sizeof *merged);
+    any_hit *last = allocate(&job->error, batch->range.count, sizeof *last);
+    for (size_t i = 0; runs && merged && last && i < count && job_ok(job); i++) {
+        const struct list *lists = lists_of(batch, members[i]);
+        for (size_t s = 0; s < request->shard_count; s++)
+            runs[s] = (struct hit_run){.hits = lists[s].hits, .count = lists[s].count};
+        /* Higher estimates are better, as with dot. */
+        size_t found = merge_hits(&dot_metric, runs, request->shard_count, estimates.k, merged);
+        last[members[i]] = found == estimates.k ? merged[found - 1] : dot_metric.missing;
+    }
+    batch->last_candidates = last;
+    forget_stashes(batch, NULL);
+    free(runs);
+    free(merged);
 }
 
 void batch_open(struct batch *batch, const struct request *request, struct query_range range) {
@@ -115,7 +161,7 @@ void batch_open(struct batch *batch, const struct request *request, struct query
     batch->lists = allocate(&job->error, range.count * request->shard_count, sizeof *batch->lists);
 
     struct share outer = job_enter_share(job, 0, 0, 1);
-    batch->queries = fetch_queries(batch);
+    batch->queries = range.segment ? fetch_stored_queries(batch) : fetch_given_queries(batch);
     if (request->scoring.has_bands && range.count > 1)
         batch->weights = weigh_queries(batch);
     job_leave_share(job, outer);
@@ -125,6 +171,8 @@ void batch_open(struct batch *batch, const struct request *request, struct query
     for (size_t member = 0; members && member < range.count; member++)
         if (is_query(batch, member))
             members[count++] = (uint32_t)member;
+    if (request->scoring.kernel == ESTIMATE_KERNEL && request->shard_count > 1)
+        find_last_candidates(batch, members, count);
     sweep_shards(batch, members, count, FIRST_SWEEP);
     batch->first_found = batch->stashes;
     free(members);
@@ -166,6 +214,8 @@ void batch_close(struct batch *batch) {
     forget_stashes(batch, NULL);
     free(batch->lists);
     free(batch->weights);
+    free(batch->last_candidates);
+    free(batch->queries.copy);
     feed_close(&batch->feed);
     job_release(batch->request->job, batch->mark);
 }

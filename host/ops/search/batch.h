@@ -25,9 +25,10 @@ struct batch {
     struct feed feed;
     size_t mark;
 
-    uint32_t *weights;  /* by member; only where the cutoff has bands */
-    struct list *lists; /* [member][shard] */
-    bool fills_array;   /* the lists are the rows of the caller's array, padding and all */
+    uint32_t *weights;        /* by member; only where the cutoff has bands */
+    any_hit *last_candidates; /* by member; only for one-bit codes in several shards */
+    struct list *lists;       /* [member][shard] */
+    bool fills_array;         /* the lists are the rows of the caller's array, padding and all */
 
     /* What the lists point into, newest first. */
     struct stash {

@@ -1,6 +1,7 @@
 /* In what order a pass visits the rows, and where they come from. */
 #include "pass.h"
 
+#include "rescoring.h"
 #include "rounds.h"
 #include "sweep.h"
 
@@ -15,26 +16,51 @@ static size_t chunk_rows(const struct request *request) {
     return rows > TILE_ROWS ? rows / TILE_ROWS * TILE_ROWS : larger(rows, GROUP_LINES);
 }
 
-/* Tiles a segment's rows from `first` on as they are needed, and scans them. */
+/* Making the codes of streamed vectors costs about as much as scoring them for this many queries.
+ */
+#define FEW_QUERIES 16
+
+static struct visit prepare_chunk(struct scanner *scanner, const struct row_range *range,
+                                  struct view memory) {
+    const struct pass *pass = scanner->pass;
+    const struct row_format *format = &range->facts->format;
+    struct visit visit = {.segment = range->segment, .raw = range->raw, .first = range->first};
+    bool codes_gain_nothing = pass->request->scoring.kernel == VECTOR_KERNEL &&
+                              pass->count <= FEW_QUERIES && can_score_on_device(scanner, &visit);
+    visit.is_direct = pass->is_direct || codes_gain_nothing;
+    if (visit.is_direct) {
+        visit.tiled.packed = packed_shape(range->count, 1, format->length * sizeof(float));
+        visit.live = mask_view(range->segment->mask);
+    } else {
+        visit.tiled = tile_rows(pass->request->job, range, memory);
+    }
+    return visit;
+}
+
+/* Fetches a segment's rows from `first` on, a chunk at a time, and scans them. */
 static void stream_segment(struct scanner *scanner, const struct segment *segment, size_t base_row,
                            size_t first) {
-    const struct request *request = scanner->pass->request;
+    const struct pass *pass = scanner->pass;
+    const struct request *request = pass->request;
     struct job *job = request->job;
-    size_t count = segment->block.count, step = smaller(chunk_rows(request), count - first);
-    size_t mark = job_mark(job);
-    struct view memory = job_scratch(job, tiled_bytes(&request->facts->format, step));
-    for (size_t start = first; start < count && job_ok(job); start += step) {
-        struct row_range range = {.facts = request->facts,
-                                  .segment = segment,
-                                  .first = start,
-                                  .count = smaller(step, count - start)};
-        struct share outer = job_enter_share(job, start - first, 0, count - first);
-        struct visit visit = {.tiled = tile_rows(job, &scanner->feed, range, memory),
-                              .base_row = base_row};
+    size_t count = segment->block.count - first, mark = job_mark(job);
+    size_t step =
+        pass->is_direct && segment->raw_owner ? count : smaller(chunk_rows(request), count);
+    struct view memory = {0};
+    if (!pass->is_direct)
+        memory = job_scratch(job, tiled_bytes(&request->facts->format, step));
+    for (size_t done = 0; done < count && job_ok(job); done += step) {
+        size_t chunk_mark = job_mark(job), rows = smaller(step, count - done);
+        struct share outer = job_enter_share(job, done, 0, count);
+        struct row_range range =
+            fetch_range(job, &scanner->feed, request->facts, segment, first + done, rows);
+        struct visit visit = prepare_chunk(scanner, &range, memory);
+        visit.base_row = base_row;
         job_leave_share(job, outer);
-        outer = job_enter_share(job, start - first, range.count, count - first);
+        outer = job_enter_share(job, done, rows, count);
         scan_tiles(scanner, &visit);
         job_leave_share(job, outer);
+        job_release(job, chunk_mark);
     }
     job_release(job, mark);
 }
@@ -44,8 +70,10 @@ static size_t rows_to_skip(const struct pass *pass, const struct segment *segmen
                            size_t lowest_row) {
     size_t count = segment->block.count;
     size_t unwanted = lowest_row > base_row ? smaller(lowest_row - base_row, count) : 0;
-    if (!is_resident(segment) || unwanted == count)
+    if (!is_resident(segment) || pass->is_direct || unwanted == count)
         return unwanted;
+    if (segment->block.rows) /* only its codes are on the device */
+        return 0;
     /* Resident rows are not in order of number, so the others must be tiled again. */
     const size_t margin = 32; /* for the pass to gain at least its own share of that */
     size_t cost = (count - unwanted) * queries_worth_retiling(pass->request->job) / margin;
@@ -57,12 +85,14 @@ static void visit_segment(struct scanner *scanner, const struct segment *segment
     size_t skipped = rows_to_skip(scanner->pass, segment, base_row, lowest_row);
     if (skipped == segment->block.count)
         return;
-    if (skipped > 0 || !is_resident(segment)) {
+    if (skipped > 0 || !is_resident(segment) || scanner->pass->is_direct) {
         stream_segment(scanner, segment, base_row, skipped);
         return;
     }
     bool has_dead_rows = segment->tiled.packed.lines > live_rows(segment);
-    struct visit visit = {.tiled = segment->tiled,
+    struct visit visit = {.segment = segment,
+                          .tiled = segment->tiled,
+                          .raw = segment->raw,
                           .live = has_dead_rows ? mask_view(segment->mask) : (struct view){0},
                           .base_row = base_row};
     scan_tiles(scanner, &visit);

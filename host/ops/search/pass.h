@@ -19,11 +19,13 @@ struct query_state {
 struct pass {
     const struct request *request;
     const struct shard *shard;
-    bool guesses; /* may set limits that prove too tight, and so leave fewer than k hits */
+    bool guesses;   /* may set limits that prove too tight, and so leave fewer than k hits */
+    bool is_direct; /* scores every vector in fp32, and leaves the codes aside */
 
-    const struct raw_queries *queries;
+    struct raw_queries *queries;
     const uint32_t *members; /* which of those, by state; NULL for all in turn */
     struct query_state *states;
+    struct query_state *results; /* the same, unless candidates are rescored: then theirs */
     size_t count;
     size_t places; /* in all the lists */
 
@@ -33,7 +35,7 @@ struct pass {
     size_t pitch, answer_room;
 };
 
-/* The states are up to date after the job's next wait. */
+/* The states and results are up to date after the job's next wait. */
 void enqueue_pass(const struct pass *pass);
 
 #endif

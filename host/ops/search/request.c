@@ -1,20 +1,49 @@
 /* bitmill_search, as far as checking its arguments. */
 #include "request.h"
 
+#include "chain.h"
+#include "vectors/survey.h"
+
 #include <stdlib.h>
 
-static bool admit_queries(struct job *job, bitmill_search_args *args) {
-    const struct index_facts *facts = &args->index->facts;
+/* The host must check every vector before any result is written. */
+static bool admit_query_vectors(struct request *request) {
+    struct job *job = request->job;
+    bitmill_search_args *args = &request->args;
+    if (args->queries.buffer) {
+        size_t bytes = rows_extent(&request->query_format, args->query_count, args->query_bytes);
+        struct view buffer = {.buffer = args->queries.buffer, .offset = args->queries.offset};
+        request->query_copy = allocate(&job->error, bytes, 1);
+        job_receive(job, buffer, request->query_copy, bytes);
+        args->queries = (bitmill_input){.host = request->query_copy};
+    }
+    return job_reach_host(job) && admit_vectors(job, given_vectors(request), "queries");
+}
+
+static bool admit_queries(struct request *request) {
+    struct job *job = request->job;
+    bitmill_search_args *args = &request->args;
+    const struct index_facts *facts = request->facts;
+    request->query_format = facts->format;
     if (args->unique_pairs && !args->all_pairs)
         return REJECT(&job->error, "unique_pairs is set; it needs all_pairs");
-    if (args->all_pairs &&
-        (is_given(args->queries) || (args->query_count && args->query_count != facts->next_row)))
-        return REJECT(&job->error, "all_pairs is set; leave queries and query_count zero");
-    if (!admit_rows(job, &facts->format, "queries", args->queries,
-                    args->all_pairs ? 0 : args->query_count, "query_bytes", &args->query_bytes))
-        return false;
-    args->query_count = args->all_pairs ? facts->next_row : args->query_count;
-    return true;
+    if (args->all_pairs) {
+        if (is_given(args->queries) || (args->query_count && args->query_count != facts->next_row))
+            return REJECT(&job->error, "all_pairs is set; leave queries and query_count zero");
+        args->query_count = facts->next_row;
+        job->blocking = true;
+        return true;
+    }
+    bool are_vectors = holds_vectors(&facts->format);
+    if (are_vectors)
+        request->query_format.element =
+            args->query_element ? args->query_element : BITMILL_ELEMENT_FLOAT32;
+    if (are_vectors && !element_bytes(request->query_format.element))
+        return REJECT(&job->error, "query_element is %d; it must be a bitmill_element",
+                      args->query_element);
+    return admit_rows(job, &request->query_format, "queries", args->queries, args->query_count,
+                      "query_bytes", &args->query_bytes) &&
+           (!are_vectors || args->query_count == 0 || admit_query_vectors(request));
 }
 
 /* The name of a field that is set, and is for the other kind of rows; or NULL. */
@@ -82,6 +111,43 @@ static bool admit_results(struct request *request) {
     return true;
 }
 
+static bool settle_candidates(struct request *request, size_t rows) {
+    enum {
+        CANDIDATES_PER_HIT = 10,
+        FEWEST_CANDIDATES = 100
+    };
+    const bitmill_search_args *args = &request->args;
+    bitmill_error *error = &request->job->error;
+    if (args->k == 0 || (!request->keeps_hits && args->query_count > 0))
+        return REJECT(error,
+                      "the index has codes of one bit, which can find the best k but can neither "
+                      "count nor list all hits; give k, and float_hits or on_float_hits");
+    if (args->candidates && args->candidates < args->k)
+        return REJECT(error, "candidates is %zu; it must be at least k, %zu", args->candidates,
+                      args->k);
+    size_t usual = larger(size_product(args->k, CANDIDATES_PER_HIT), FEWEST_CANDIDATES);
+    request->k = smaller(args->k, rows);
+    request->list_k = smaller(args->candidates ? args->candidates : usual, rows);
+    return true;
+}
+
+/* `rows` can be hits. */
+static bool settle_k(struct request *request, size_t rows) {
+    const bitmill_search_args *args = &request->args;
+    if (request->scoring.kernel == ESTIMATE_KERNEL)
+        return settle_candidates(request, rows);
+    if (args->candidates)
+        return REJECT(&request->job->error,
+                      "candidates is %zu, but the index is exact: its code_bits are 8",
+                      args->candidates);
+    bool k_limits = args->k > 0 && args->k < rows;
+    /* A count up to k needs no selection, unless hits are dropped after it. */
+    request->keeps_hits |= k_limits && args->unique_pairs;
+    request->k = k_limits && request->keeps_hits ? args->k : 0;
+    request->list_k = request->k;
+    return true;
+}
+
 bool request_open(struct request *request) {
     struct job *job = request->job;
     bitmill_search_args *args = &request->args;
@@ -90,20 +156,17 @@ bool request_open(struct request *request) {
     request->facts = &args->index->facts;
     if (args->filter && args->filter->source_serial != args->index->serial)
         return REJECT(&job->error, "filter was made for another index, or another version of it");
-    if (!admit_metric(request) || !admit_queries(job, args) || !admit_results(request))
-        return false;
-
     const bitmill_index *targets = args->filter ? args->filter->rows : args->index;
-    bool k_limits = args->k > 0 && args->k < index_live_rows(targets);
-    /* A count up to k needs no selection, unless hits are dropped after it. */
-    request->keeps_hits |= k_limits && args->unique_pairs;
-    request->k = k_limits && request->keeps_hits ? args->k : 0;
+    if (!admit_metric(request) || !admit_queries(request) || !admit_results(request) ||
+        !settle_k(request, index_live_rows(targets)))
+        return false;
     request->shards = list_shards(job, targets, &request->shard_count);
     return job_ok(job);
 }
 
 void request_close(struct request *request) {
     free(request->shards);
+    free(request->query_copy);
 }
 
 bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,

@@ -2,13 +2,19 @@
 #ifndef SEARCH_ROUNDS_H
 #define SEARCH_ROUNDS_H
 
+#include "codings/vectors.h"
 #include "pass.h"
 
-/* Tiled rows that a pass comes to: a resident segment, or a chunk of a streamed one. */
+/* Rows that a pass comes to: a resident segment, or a chunk of a streamed one. */
 struct visit {
-    struct tiled_rows tiled;
-    struct view live; /* absent if the tiles hold no dead row */
-    size_t base_row;  /* of the segment in its shard */
+    const struct segment *segment;
+    struct tiled_rows tiled; /* if it is direct, only the shape of the raw rows */
+    struct view live;        /* absent if the tiles hold no dead row */
+    size_t base_row;         /* of the segment in its shard */
+
+    struct raw_rows raw; /* vectors, where the device has them */
+    size_t first;        /* the ordinal of the first of those */
+    bool is_direct;      /* they are all scored in fp32 */
 };
 
 /* A pass on the device. */
@@ -19,7 +25,7 @@ struct scanner {
     struct view members, states, lists;
     struct feed feed;
     size_t rows_seen;
-    bool needs_tightening; /* a scan has run since the lists were last cut down */
+    bool needs_tightening; /* the lists have changed since they were last cut down */
 };
 
 /* What it takes of scratch lasts until the caller releases the job. */
@@ -30,16 +36,21 @@ void scan_tiles(struct scanner *scanner, const struct visit *visit);
 /* Publishes the hits, and asks for the states. */
 void scanner_finish(struct scanner *scanner);
 
-/* The arguments behind SEARCH in cl/search/hit.cl. */
+/* How many lists one launch may work through, at so many of job_launch_steps's steps for a hit. */
+size_t lists_per_launch(const struct scanner *scanner, size_t steps_per_hit);
+
+/* The 16-byte chunks of a line that are not all padding. */
+size_t used_chunks(const struct scanner *scanner);
+
+/* The arguments behind SEARCH in cl/search/hit.cl, and SCORER in cl/search/vectors/score.cl. */
 #define SEARCH(scanner, visit)                                                                     \
     PACKED((scanner)->queries.packed), PACKED((visit)->tiled.packed),                              \
         VIEW((scanner)->queries.terms), VIEW((visit)->tiled.terms), VIEW((visit)->tiled.ordinals), \
         VIEW((visit)->tiled.tiles), VIEW((visit)->live), VIEW((scanner)->states),                  \
-        VIEW((scanner)->lists), parameters_of(scanner), U32((visit)->base_row)
-
-static inline struct kernel_argument parameters_of(const struct scanner *scanner) {
-    const cl_uint4 *parameters = &scanner->pass->request->scoring.parameters;
-    return (struct kernel_argument){.bytes = sizeof *parameters, .value = parameters};
-}
+        VIEW((scanner)->lists), PARAMETERS(&(scanner)->pass->request->scoring),                    \
+        U32(used_chunks(scanner)), U32((visit)->base_row)
+#define SCORER(scanner, visit)                                                                     \
+    VECTORS(&(scanner)->pass->request->facts->format, (visit)->raw), U32((visit)->first),          \
+        VIEW((scanner)->queries.units), VIEW((scanner)->queries.unit_scales)
 
 #endif

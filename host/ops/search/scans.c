@@ -9,7 +9,7 @@ struct search_problem {
 };
 
 /* One for each metric_kernel, in that order. A scan has two more. */
-#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY"
+#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY", "-DVECTOR_BOUND -DBYTES -DSIGNED_A", "-DESTIMATE"
 static const char *const metric_flavors[] = {METRIC_FLAVORS, NULL};
 static const char *const scan_flavors[] = {METRIC_FLAVORS, "-DHAMMING -DCOUNTS",
                                            "-DTVERSKY -DCOUNTS", NULL};
@@ -92,7 +92,7 @@ const struct operation search_operation = {"search", scans, COUNT_OF(scans)};
 static const struct variant first_scans[] = {
     {.name = "portable",
      .source = "search/scalar.cl",
-     .geometry = {.group = 256, .tile_m = 1},
+     .geometry = {.group = 256, .tile_m = 4},
      .groups_per_unit = 64,
      METRIC_FLAVORS_ONLY},
 };
@@ -140,10 +140,60 @@ static const struct variant selects[] = {
 const struct operation search_select_helper = {"search-select", selects, COUNT_OF(selects),
                                                .helps = &search_operation};
 
+static const char *const vector_flavor[] = {"-DVECTOR_BOUND", NULL};
+
+static bool is_worth_a_tile(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries > 16;
+}
+
+static const struct variant direct_scans[] = {
+    {.name = "serial",
+     .source = "search/vectors/direct_plain.cl",
+     .geometry = {.group = 1, .tile_m = 64, .item_m = 4, .item_n = 2},
+     .groups_per_unit = 16,
+     .flavors = vector_flavor,
+     .suits = follows_serial_scan},
+    {.name = "tiled",
+     .source = "search/vectors/direct_tiled.cl",
+     .needs = {.local_bytes = 17 * KIB, .whole_group = true},
+     .geometry = {.group = 256, .tile_m = 64, .tile_n = 64, .tile_k = 4, .item_m = 4, .item_n = 4},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 1,
+     .flavors = vector_flavor,
+     .suits = is_worth_a_tile},
+    {.name = "portable",
+     .source = "search/vectors/direct_plain.cl",
+     .geometry = {.group = 128, .tile_m = 4, .item_m = 4, .item_n = 1},
+     .groups_per_unit = 32,
+     .flavors = vector_flavor},
+};
+
+const struct operation search_direct_helper = {"search-direct", direct_scans,
+                                               COUNT_OF(direct_scans), .helps = &search_operation};
+
+/* `steps` of eight elements are loaded at once. */
+static const struct variant rescorers[] = {
+    {.name = "serial",
+     .source = "search/vectors/rescore.cl",
+     .geometry = {.group = 1, .steps = 1},
+     .groups_per_unit = 2,
+     .flavors = vector_flavor,
+     .suits = follows_serial_scan},
+    {.name = "portable",
+     .source = "search/vectors/rescore.cl",
+     .geometry = {.group = 64, .steps = 4},
+     .groups_per_unit = 16,
+     .flavors = vector_flavor},
+};
+
+const struct operation search_rescore_helper = {"search-rescore", rescorers, COUNT_OF(rescorers),
+                                                .helps = &search_operation};
+
 static struct search_problem problem_of(const struct request *request, size_t queries) {
     return (struct search_problem){.kernel = request->scoring.kernel,
                                    .queries = queries,
-                                   .k = request->k,
+                                   .k = request->list_k,
                                    .counts =
                                        !request->keeps_hits && request->scoring.has_sure_bounds};
 }
@@ -161,9 +211,26 @@ const struct program *choose_first_scan(const struct request *request, const str
     return job_helper(request->job, &search_first_scan_helper, &problem);
 }
 
-const struct program *choose_select(const struct request *request, const struct program *scan,
-                                    size_t queries) {
-    struct search_problem problem = problem_of(request, queries);
+static const struct program *choose_companion(const struct request *request,
+                                              const struct operation *helper,
+                                              const struct program *scan,
+                                              struct search_problem problem) {
     problem.is_serial = scan->geometry.group == 1;
-    return job_helper(request->job, &search_select_helper, &problem);
+    return job_helper(request->job, helper, &problem);
+}
+
+const struct program *choose_select(const struct request *request, const struct program *scan,
+                                    enum metric_kernel kernel, size_t queries) {
+    struct search_problem problem = problem_of(request, queries);
+    problem.kernel = kernel;
+    return choose_companion(request, &search_select_helper, scan, problem);
+}
+
+const struct program *choose_direct_scan(const struct request *request, const struct program *scan,
+                                         size_t queries) {
+    return choose_companion(request, &search_direct_helper, scan, problem_of(request, queries));
+}
+
+const struct program *choose_rescorer(const struct request *request, const struct program *scan) {
+    return choose_companion(request, &search_rescore_helper, scan, problem_of(request, 0));
 }

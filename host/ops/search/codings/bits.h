@@ -17,4 +17,8 @@ void arrange_bits(struct job *job, const struct row_format *format, struct raw_r
 void extract_bits(struct job *job, const struct row_format *format, const struct tiled_rows *from,
                   struct view wanted, size_t base, struct raw_rows to);
 
+/* The same from raw rows of any kind. */
+void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, struct view wanted,
+                size_t base, struct raw_rows to);
+
 #endif

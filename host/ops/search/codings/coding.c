@@ -13,8 +13,22 @@ enum {
 #define LARGEST_SORT_TABLE (16 * MIB)
 
 const struct coding *coding_for(const struct row_format *format) {
-    (void)format;
-    return &bit_coding;
+    if (!holds_vectors(format))
+        return &bit_coding;
+    return format->code_bits == 1 ? &sign_coding : &byte_coding;
+}
+
+struct host_vectors queries_on_host(struct job *job, struct raw_queries *queries) {
+    if (!queries->on_host.at) {
+        size_t bytes = queries->rows.count * queries->rows.pitch;
+        queries->copy = allocate(&job->error, bytes, 1);
+        job_receive(job, queries->rows.view, queries->copy, bytes);
+        queries->on_host = (struct host_vectors){.format = queries->format,
+                                                 .at = queries->copy,
+                                                 .count = queries->rows.count,
+                                                 .pitch = queries->rows.pitch};
+    }
+    return queries->on_host;
 }
 
 /* Places the arrays one after another from `memory`. Returns their end. */
@@ -48,15 +62,22 @@ size_t rows_that_fit(const struct row_format *format, size_t bytes) {
     return bytes / tiled_bytes(format, MASK_WORD_BITS) * MASK_WORD_BITS;
 }
 
-struct tiled_rows tile_rows(struct job *job, struct feed *feed, struct row_range range,
-                            struct view memory) {
-    const struct row_format *format = &range.facts->format;
-    size_t live = live_among(range.segment->mask, range.first, range.count);
+struct row_range fetch_range(struct job *job, struct feed *feed, const struct index_facts *facts,
+                             const struct segment *segment, size_t first, size_t count) {
+    struct row_range range = {.facts = facts, .segment = segment, .first = first, .count = count};
+    if (!coding_for(&facts->format)->codes_on_host)
+        range.raw = feed_rows(job, feed, &facts->format, segment, first, count);
+    return range;
+}
+
+struct tiled_rows tile_rows(struct job *job, const struct row_range *range, struct view memory) {
+    const struct row_format *format = &range->facts->format;
+    size_t live = live_among(range->segment->mask, range->first, range->count);
     size_t mark = job_mark(job);
     struct tiled_rows tiled;
-    lay_out(format, range.count, live, memory, &tiled);
+    lay_out(format, range->count, live, memory, &tiled);
     if (live > 0 && job_ok(job))
-        coding_for(format)->tile(job, feed, range, &tiled);
+        coding_for(format)->tile(job, range, &tiled);
     job_release(job, mark);
     return tiled;
 }
@@ -76,7 +97,7 @@ static const struct variant sorts[] = {
 const struct operation search_sort_helper = {"search-sort", sorts, COUNT_OF(sorts),
                                              .helps = &search_operation};
 
-void sort_rows(struct job *job, struct row_range range, struct view keys, size_t key_count,
+void sort_rows(struct job *job, const struct row_range *range, struct view keys, size_t key_count,
                const struct tiled_rows *tiled) {
     const struct program *program = job_helper(job, &search_sort_helper, NULL);
     if (!job_ok(job))
@@ -85,15 +106,15 @@ void sort_rows(struct job *job, struct row_range range, struct view keys, size_t
     size_t bins = key_count + 1; /* the last is for dead rows */
     size_t line_bytes = bins * sizeof(uint32_t);
     size_t most_runs = smaller(groups, job_budget(job, LARGEST_SORT_TABLE) / line_bytes);
-    size_t run_length = larger(divide_up(range.count, larger(most_runs, 1)), SHORTEST_RUN);
-    size_t runs = divide_up(range.count, run_length);
+    size_t run_length = larger(divide_up(range->count, larger(most_runs, 1)), SHORTEST_RUN);
+    size_t runs = divide_up(range->count, run_length);
     size_t bins_per_group = round_up(divide_up(bins, groups), program->geometry.group);
 
     size_t mark = job_mark(job);
     struct view table = job_scratch(job, runs * line_bytes);
     struct view starts = job_scratch(job, line_bytes);
 #define RUNS                                                                                       \
-    VIEW(keys), VIEW(mask_view(range.segment->mask)), U32(range.first), U32(range.count),          \
+    VIEW(keys), VIEW(mask_view(range->segment->mask)), U32(range->first), U32(range->count),       \
         U32(run_length), VIEW(table), U32(bins)
     LAUNCH(job, program, "count_keys", runs, RUNS);
     LAUNCH(job, program, "sum_runs", divide_up(bins, bins_per_group), VIEW(table), U32(runs),

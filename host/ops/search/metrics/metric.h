@@ -10,6 +10,8 @@
 enum metric_kernel {
     HAMMING_KERNEL,
     TVERSKY_KERNEL,
+    VECTOR_KERNEL,
+    ESTIMATE_KERNEL,
 };
 
 /* A place in the order of hits, as cl/search/hit.cl describes it. */
@@ -28,13 +30,16 @@ typedef union __attribute__((may_alias)) {
 /* A metric with the settings of one search. */
 struct scoring {
     enum metric_kernel kernel;
-    cl_uint4 parameters; /* which the kernel's file explains */
-    struct rank cutoff;  /* without one, a place that every hit reaches */
+    cl_uint4 parameters;          /* which the kernel's file explains */
+    struct rank cutoff;           /* without one, a place that every hit reaches */
+    struct rank candidate_cutoff; /* in its place where the kernel only estimates */
     bool has_cutoff;
     bool has_bands;       /* the cutoff rules rows out by their weight alone */
     bool has_sure_bounds; /* a large enough product proves a hit */
     bool is_symmetric;
 };
+
+#define PARAMETERS(scoring) ((struct kernel_argument){sizeof(cl_uint4), &(scoring)->parameters})
 
 struct metric {
     bitmill_metric id;
@@ -51,7 +56,8 @@ struct metric {
     any_hit missing; /* what pads an array of hits */
 };
 
-extern const struct metric hamming_metric, tanimoto_metric, dice_metric, tversky_metric;
+extern const struct metric hamming_metric, tanimoto_metric, dice_metric, tversky_metric,
+    cosine_metric, dot_metric, l2_metric;
 
 /* The metric, if it is one that suits these rows. Otherwise NULL, with the reason. */
 const struct metric *metric_for(bitmill_metric id, const struct row_format *format,

@@ -1,10 +1,8 @@
 #include "metric.h"
 
 static const struct metric *const metrics[] = {
-    &hamming_metric,
-    &tanimoto_metric,
-    &dice_metric,
-    &tversky_metric,
+    &hamming_metric, &tanimoto_metric, &dice_metric, &tversky_metric,
+    &cosine_metric,  &dot_metric,      &l2_metric,
 };
 
 static const struct metric *find_metric(bitmill_metric id) {

@@ -1,9 +1,8 @@
 /* Making an index: of a caller's rows, of stored blocks, or of another with more or fewer rows.
  * Each only edits the list of segments, and leaves the rest to `settle`. */
 #include "chain.h"
+#include "search/vectors/survey.h"
 #include "upkeep.h"
-
-#include <inttypes.h>
 
 static struct row_block label_rows(struct job *job, uint64_t first_row, const bitmill_rows *rows) {
     if (!rows->ids)
@@ -39,6 +38,18 @@ static void point_at_rows(struct job *job, const struct row_format *format,
     }
 }
 
+/* An index takes its centre from its first vectors, and keeps it. */
+static void adopt_centre(struct job *job, bitmill_index *index, const struct row_block *block) {
+    struct index_facts *facts = &index->facts;
+    if (!holds_vectors(&facts->format) || facts->centre || !job_ok(job))
+        return;
+    struct host_vectors vectors = block_vectors(&facts->format, block);
+    float *centre = allocate(&job->error, facts->format.length, sizeof *centre);
+    facts->centre = centre;
+    if (centre)
+        find_centre(&vectors, centre, &job->error);
+}
+
 static void append_rows(struct job *job, bitmill_index *index, const bitmill_rows *rows,
                         enum tenure tenure) {
     struct index_facts *facts = &index->facts;
@@ -49,6 +60,9 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
                           tiled_bytes(&facts->format, rows->count) <= index->max_device_bytes;
     struct segment segment = {.block = label_rows(job, facts->next_row, rows), .tenure = tenure};
     point_at_rows(job, &facts->format, rows, is_sure_to_fit, &segment);
+    if (holds_vectors(&facts->format))
+        admit_vectors(job, block_vectors(&facts->format, &segment.block), "input");
+    adopt_centre(job, index, &segment.block);
     facts->next_row += rows->count;
     index_append(job, index, segment);
     settle(job, index);
@@ -160,12 +174,16 @@ bitmill_index *index_from_blocks(struct job *job, const struct index_facts *fact
                                  const uint64_t *removed, size_t removed_count,
                                  size_t max_device_bytes) {
     bitmill_index *whole = index_begin(job, facts, max_device_bytes);
+    size_t largest = 0;
     for (size_t i = 0; whole && i < block_count; i++) {
+        largest = blocks[i].count > blocks[largest].count ? i : largest;
         struct segment segment = {
             .block = blocks[i], .tenure = LENT, .rows_owner = blocks[i].owner};
         if (blocks[i].count > 0)
             index_append(job, whole, segment_retain(&segment));
     }
+    if (whole && whole->segment_count > 0)
+        adopt_centre(job, whole, &blocks[largest]);
     bitmill_index *index = job_ok(job) ? remove_rows(job, whole, removed, removed_count) : NULL;
     bitmill_index_destroy(whole);
     if (job_ok(job))

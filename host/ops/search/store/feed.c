@@ -19,17 +19,22 @@ static struct view next_slot(struct job *job, struct feed *feed, size_t bytes) {
 
 static struct raw_rows feed_from_host(struct job *job, struct feed *feed,
                                       const struct row_format *format, struct row_block block) {
-    size_t row_bytes = row_bytes_of(format);
-    struct raw_rows raw = {
-        .view = job_wrap(job, block.rows, rows_extent(format, block.count, block.pitch)),
-        .count = block.count,
-        .pitch = block.pitch};
-    if (raw.view.buffer)
-        return raw;
-    raw.view = next_slot(job, feed, block.count * row_bytes);
-    raw.pitch = row_bytes;
-    struct region rows = {.row_bytes = row_bytes, .rows = block.count, .pitch = block.pitch};
-    job_upload_rows(job, raw.view, block.rows, rows);
+    size_t row_bytes = row_bytes_of(format), alignment = larger(element_bytes(format->element), 1);
+    struct raw_rows raw = {.count = block.count, .pitch = block.pitch};
+    if ((uintptr_t)block.rows % alignment == 0 && block.pitch % alignment == 0)
+        raw.view = job_wrap(job, block.rows, rows_extent(format, block.count, block.pitch));
+    if (!raw.view.buffer) {
+        raw.view = next_slot(job, feed, block.count * row_bytes);
+        raw.pitch = row_bytes;
+        struct region rows = {.row_bytes = row_bytes, .rows = block.count, .pitch = block.pitch};
+        job_upload_rows(job, raw.view, block.rows, rows);
+    }
+    if (has_scales(format))
+        raw.scales = job_scratch(job, block.count * sizeof(struct scale));
+    if (holds_vectors(format)) {
+        struct host_vectors vectors = block_vectors(format, &block);
+        send_survey(job, &vectors, &raw);
+    }
     return raw;
 }
 

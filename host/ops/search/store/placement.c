@@ -39,26 +39,67 @@ struct placer {
     struct job *job;
     bitmill_index *index;
     struct feed feed;
-    size_t room;
+    size_t room;        /* for tiled rows */
+    size_t vector_room; /* what all of those leave for vectors as they were given */
     size_t rows_done, rows_to_do;
 };
+
+static void upload_vectors(struct job *job, const struct row_format *format,
+                           struct segment *segment) {
+    struct host_vectors vectors = block_vectors(format, &segment->block);
+    size_t row_bytes = row_bytes_of(format);
+    size_t step = job->call.on_progress ? job_chunk(job, vectors.count, row_bytes) : vectors.count;
+    allocate_raw_rows(job, format, segment);
+    for (size_t first = 0; first < vectors.count && job_pace(job); first += step) {
+        struct host_vectors part =
+            some_vectors(vectors, first, smaller(step, vectors.count - first));
+        job_upload_rows(
+            job, view_at(segment->raw.view, first * row_bytes), part.at,
+            (struct region){.row_bytes = row_bytes, .rows = part.count, .pitch = part.pitch});
+    }
+    send_survey(job, &vectors, &segment->raw);
+}
+
+/* Whether there is room for the segment's vectors, which it then takes. */
+static bool claim_vector_room(struct placer *placer, const struct segment *segment) {
+    size_t bytes = raw_bytes(&placer->index->facts.format, segment->block.count);
+    bool fits = bytes <= placer->vector_room;
+    placer->vector_room -= fits ? bytes : 0;
+    return fits;
+}
+
+/* Codes come first, since every search reads all of them and only a few of the vectors. */
+static void keep_or_evict_vectors(struct placer *placer, struct segment *segment) {
+    const struct row_format *format = &placer->index->facts.format;
+    if (holds_vectors(format) && segment->raw_owner && !claim_vector_room(placer, segment)) {
+        own_host_rows(placer->job, format, segment);
+        drop_raw_rows(segment);
+    }
+}
 
 static void make_resident(struct placer *placer, struct segment *segment) {
     struct job *job = placer->job;
     const struct index_facts *facts = &placer->index->facts;
-    size_t count = segment->block.count;
+    bool is_vectors = holds_vectors(&facts->format);
+    size_t count = segment->block.count, mark = job_mark(job);
     size_t bytes = sparse_tiled_bytes(&facts->format, count, live_rows(segment));
     struct share outer = job_enter_share(job, placer->rows_done, count, placer->rows_to_do);
+    if (is_vectors && !segment->raw_owner && claim_vector_room(placer, segment))
+        upload_vectors(job, &facts->format, segment);
     struct view memory = share_buffer(job, bytes, &segment->tiled_owner);
-    struct row_range all = {.facts = facts, .segment = segment, .count = count};
-    segment->tiled = tile_rows(job, &placer->feed, all, memory);
+    struct row_range all = fetch_range(job, &placer->feed, facts, segment, 0, count);
+    segment->tiled = tile_rows(job, &all, memory);
+    job_release(job, mark);
     job_leave_share(job, outer);
+    placer->room -= smaller(bytes, placer->room);
+
     /* The device may be reading the host's rows in place. */
     if (segment->rows_owner)
         job_wait(job);
-    drop_host_rows(segment);
-    drop_raw_rows(segment);
-    placer->room -= smaller(bytes, placer->room);
+    if (!is_vectors || segment->raw_owner)
+        drop_host_rows(segment);
+    if (!is_vectors)
+        drop_raw_rows(segment);
 }
 
 /* How many of a segment's `left` rows go to the device next. */
@@ -72,11 +113,11 @@ static size_t next_resident_rows(const struct placer *placer, const struct segme
     return rows_that_fit(format, placer->room) / TILE_ROWS * TILE_ROWS;
 }
 
-static void place_segment(struct placer *placer, const struct segment *segment, bool may_tile) {
+static void place_segment(struct placer *placer, const struct segment *segment, bool tiles) {
     struct job *job = placer->job;
     for (size_t first = 0; first < segment->block.count && job_ok(job);) {
         size_t left = segment->block.count - first;
-        size_t resident = may_tile ? next_resident_rows(placer, segment, left) : 0;
+        size_t resident = tiles ? next_resident_rows(placer, segment, left) : 0;
         size_t count = resident ? resident : smaller(left, most_shard_rows(job));
         struct segment piece = segment_slice(job, segment, first, count);
         bool has_rows = job_ok(job) && live_rows(&piece) > 0;
@@ -93,19 +134,31 @@ static void place_segment(struct placer *placer, const struct segment *segment, 
     }
 }
 
+static bool may_tile(const struct segment *segment, bool owned_only) {
+    return !is_resident(segment) && (!owned_only || segment->tenure == OWNED);
+}
+
 void place_segments(struct job *job, bitmill_index *index, size_t max_device_bytes,
                     bool owned_only) {
-    size_t taken = smaller(bitmill_index_bytes(index), max_device_bytes), count = 0;
-    struct placer placer = {.job = job, .index = index, .room = max_device_bytes - taken};
+    const struct row_format *format = &index->facts.format;
+    struct placer placer = {.job = job, .index = index};
+    size_t count = 0, taken = 0, wanted = 0;
     struct segment *old = index_take_segments(index, &count);
-    for (size_t i = 0; i < count; i++)
-        placer.rows_to_do += is_resident(&old[i]) ? 0 : old[i].block.count;
     for (struct segment *segment = old; segment < old + count; segment++) {
+        taken += resident_tiled_bytes(format, segment);
+        wanted += may_tile(segment, owned_only) ? tiled_bytes(format, segment->block.count) : 0;
+        placer.rows_to_do += is_resident(segment) ? 0 : segment->block.count;
+    }
+    placer.room = max_device_bytes - smaller(taken, max_device_bytes);
+    placer.vector_room = placer.room - smaller(wanted, placer.room);
+
+    for (struct segment *segment = old; segment < old + count; segment++) {
+        keep_or_evict_vectors(&placer, segment);
         if (is_resident(segment)) {
             mask_upload(job, segment->mask);
             index_append(job, index, segment_retain(segment));
         } else {
-            place_segment(&placer, segment, !owned_only || segment->tenure == OWNED);
+            place_segment(&placer, segment, may_tile(segment, owned_only));
         }
         segment_release(segment);
     }

@@ -13,24 +13,26 @@
 #include "format.h"
 #include "mask.h"
 #include "packed.h"
+#include "search/vectors/elements.h"
 
 enum {
-    TILE_ROWS = PANEL_LINES,
-    SCALE_BYTES = 2 * sizeof(float)
+    TILE_ROWS = PANEL_LINES
 };
 
 /* Rows in the caller's layout, on the device. */
 struct raw_rows {
     struct view view;
     size_t count, pitch;
-    struct view scales; /* for cosine: the two floats that make each row a unit vector */
+    struct view scales; /* for cosine: a struct scale for each */
+    bool has_tiny;      /* the device could get a score wrong, by flushing a subnormal */
 };
 
 static inline struct raw_rows raw_slice(struct raw_rows raw, size_t first, size_t count) {
     return (struct raw_rows){.view = view_at(raw.view, first * raw.pitch),
                              .count = count,
                              .pitch = raw.pitch,
-                             .scales = view_at(raw.scales, first * SCALE_BYTES)};
+                             .has_tiny = raw.has_tiny,
+                             .scales = view_at(raw.scales, first * sizeof(struct scale))};
 }
 
 /* Live rows that were sorted so that neighbours are alike, and packed (cl/lib/packed.cl). A row's
@@ -92,6 +94,16 @@ void drop_tiled_rows(struct segment *segment);
 struct segment segment_slice(struct job *job, const struct segment *segment, size_t first,
                              size_t count);
 
+static inline bool has_scales(const struct row_format *format) {
+    return format->metric == BITMILL_COSINE;
+}
+
+static inline struct host_vectors block_vectors(const struct row_format *format,
+                                                const struct row_block *block) {
+    return (struct host_vectors){
+        .format = *format, .at = block->rows, .count = block->count, .pitch = block->pitch};
+}
+
 /* The device memory of `count` raw rows, and that memory as a new segment's own. */
 size_t raw_bytes(const struct row_format *format, size_t count);
 void allocate_raw_rows(struct job *job, const struct row_format *format, struct segment *segment);
@@ -104,6 +116,16 @@ void read_rows(struct job *job, const struct row_format *format, const struct se
 void copy_rows_on_device(struct job *job, const struct row_format *format,
                          const struct segment *segment, struct selection selection,
                          struct raw_rows to);
+
+/* A selection of vectors in host memory. Where that takes a copy, `*copy` is it, for the caller to
+ * free. */
+struct host_vectors vectors_on_host(struct job *job, const struct row_format *format,
+                                    const struct segment *segment, struct selection selection,
+                                    void **copy);
+
+/* Gives vectors on the device what only the host can work out: their scales, if `raw` has room for
+ * them, and `has_tiny`. */
+void send_survey(struct job *job, const struct host_vectors *vectors, struct raw_rows *raw);
 
 /* Gives a segment its own copy of its rows on the host. */
 void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment);

@@ -1,0 +1,97 @@
+/* Dot, l2 and cosine, bounded by a product of bytes. docs/bound.md has the proof.
+ *
+ * With r = x - centre for the row, and t for the query, all three scores have one form. It is
+ * negated for l2, so that higher is better:
+ *
+ *     score = base + 2 lambda t.r - lambda |r|^2      l2: lambda = 1, cosine: lambda = 1/2
+ *     score = base + t.r                              dot: lambda = 0
+ *
+ * The codes give t.r to within a slack. A scan's hits are provisional: their key is the highest
+ * score that the row could have, and they name it by position. vectors/rescore.cl settles them. */
+#ifndef SEARCH_METRICS_VECTOR_CL
+#define SEARCH_METRICS_VECTOR_CL
+
+#define PROVISIONAL_HITS
+
+/* What multiplies t.r. */
+INLINE float product_weight(struct search search) {
+    return fmax(2 * LAMBDA(search.parameters), 1.0f);
+}
+
+/* The most by which the true fp32 score can differ from the one that the codes give. */
+INLINE float slack(struct search search, float query_norm, float query_error, float4 tile) {
+    float lambda = LAMBDA(search.parameters), epsilon = EPSILON(search.parameters);
+    float query_reach = query_norm + query_error;
+    float row_reach = LONGEST(tile) + TILE_ERROR(tile);
+    float cauchy_schwarz = query_norm * TILE_ERROR(tile) + query_error * row_reach;
+    float both = query_reach + row_reach;
+    float rounding = lambda > 0
+                         ? epsilon * lambda * both * both
+                         : epsilon * query_reach * (row_reach + 2 * CENTRE_NORM(search.parameters));
+    return product_weight(search) * cauchy_schwarz + rounding + LEAST_SLACK(search.parameters);
+}
+
+INLINE float4 tile_at(struct search search, uint position) {
+    return as_float4(search.tiles[position / TILE_ROWS]);
+}
+
+/* Rows' bytes are offset by 128, which adds the query's `sums` to every product. */
+INLINE ulong pair_key(struct search search, uint query, uint position, int product) {
+    float4 terms = search.query_terms[query], tile = tile_at(search, position);
+    float unit = product_weight(search) * QUERY_SCALE(terms) * TILE_SCALE(tile);
+    float highest = QUERY_BASE(terms) + unit * (product - as_int(search.queries.sums[query])) -
+                    LAMBDA(search.parameters) * SHORTEST(tile) * SHORTEST(tile) +
+                    slack(search, QUERY_NORM(terms), QUERY_ERROR(terms), tile);
+    bool has_no_direction = search.rows.sums[position];
+    return key_of_float(has_no_direction ? 0 : highest);
+}
+
+/* A hit that the row of a provisional one is sure to reach. */
+INLINE ulong worst_case(struct search search, uint query, ulong hit) {
+    float4 terms = search.query_terms[query], tile = tile_at(search, row_of(hit));
+    float spread = LONGEST(tile) * LONGEST(tile) - SHORTEST(tile) * SHORTEST(tile);
+    float lowest = float_of_key(key_of(hit)) - LAMBDA(search.parameters) * spread -
+                   2 * slack(search, QUERY_NORM(terms), QUERY_ERROR(terms), tile);
+    return make_hit(key_of_float(lowest), LAST_ROW);
+}
+
+struct scale {
+    bool is_distance;
+};
+
+INLINE struct scale scale_for(struct search search, uint query) {
+    return (struct scale){.is_distance = LAMBDA(search.parameters) == 1};
+}
+
+INLINE uint2 public_score(struct scale scale, ulong hit) {
+    return (uint2)(bits_of_key(key_of(hit), scale.is_distance), 0);
+}
+
+struct probe {
+    float gap; /* from the base to the limit */
+    float unit, norm, error;
+    int offset;
+};
+
+INLINE struct probe probe_for(struct search search, uint query, struct rank limit) {
+    float4 terms = search.query_terms[query];
+    return (struct probe){.gap = float_of_key(limit.numerator) - QUERY_BASE(terms),
+                          .unit = product_weight(search) * QUERY_SCALE(terms),
+                          .norm = QUERY_NORM(terms),
+                          .error = QUERY_ERROR(terms),
+                          .offset = search.queries.sums[query]};
+}
+
+INLINE struct probe idle_probe(void) {
+    return (struct probe){.gap = INFINITY, .unit = 1};
+}
+
+/* pair_key, solved for the product. */
+INLINE int tile_bound(struct search search, struct probe probe, uint4 words) {
+    float4 tile = as_float4(words);
+    float needed = probe.gap + LAMBDA(search.parameters) * SHORTEST(tile) * SHORTEST(tile) -
+                   slack(search, probe.norm, probe.error, tile);
+    return whole_bound(QUICK_DIVIDE(needed, probe.unit * TILE_SCALE(tile))) + probe.offset;
+}
+
+#endif

@@ -1,0 +1,202 @@
+/* Makes the codes of vectors, and the terms that go with them (search/vectors/terms.cl). An item
+ * owns one vector or one tile, and a launch may start part of the way through them, at `first`.
+ *
+ * Only the bound rests on these sums, and it allows for any order of adding them. */
+#include "search/tile.cl"
+#include "search/vectors/key.cl"
+#include "search/vectors/load.cl"
+#include "search/vectors/terms.cl"
+
+/* What a sum of 16,384 squares can lose to underflow is at most the square of this. */
+#define NORM_FLOOR 0x1p-56f
+
+/* The product of two scales is then never subnormal. */
+#define SCALE_FLOOR 0x1p-63f
+
+/* Rows are sorted by the exponent of their squared norm and eight bits of its fraction. */
+#define KEY_SHIFT 15
+
+#define ROW_LEVELS 127
+#define ROW_OFFSET 128
+
+/* A device that flushes subnormals would lose the direction of a vector that has nothing else. Such
+ * a one is scaled by 2^64 first, which can be done from its bits. */
+INLINE float8 load_faithfully(struct vector vector, uint step) {
+    float8 elements = load_unscaled(vector, step);
+    if (vector.scale.x <= 1)
+        return scaled(vector, elements);
+    uint8 magnitudes = as_uint8(elements) & ~SIGN_BIT;
+    float8 rebuilt = convert_float8(magnitudes) * 0x1p-85f;
+    rebuilt = as_float8(as_uint8(rebuilt) | (as_uint8(elements) & SIGN_BIT));
+    int8 is_subnormal = magnitudes < as_uint(FLT_MIN);
+    return select(elements * vector.scale.x, rebuilt, is_subnormal) * vector.scale.y;
+}
+
+/* A vector less `weight` times the centre, where that is 1 or 0. */
+struct residual {
+    struct vector vector, centre;
+    float weight;
+};
+
+INLINE float8 residual_step(struct residual residual, uint step) {
+    return load_faithfully(residual.vector, step) -
+           residual.weight * load_unscaled(residual.centre, step);
+}
+
+/* The squared norm (x) and the greatest magnitude (y). */
+INLINE float2 measure(struct residual residual) {
+    float8 squares = 0, greatest = 0;
+    for (uint step = 0; step < step_count_of(residual.vector.dimensions); step++) {
+        float8 values = residual_step(residual, step);
+        squares += values * values;
+        greatest = fmax(greatest, fabs(values));
+    }
+    float4 four = fmax(greatest.lo, greatest.hi);
+    return (float2)(add_lanes(squares), fmax(fmax(four.x, four.y), fmax(four.z, four.w)));
+}
+
+/* Writes the nearest multiples of `scale` to a line, as bytes with `offset` added. Returns the norm
+ * of what that leaves out, and gives the sum of the multiples. */
+INLINE float quantise(struct residual residual, float scale, float levels, int offset,
+                      struct packed to, uint line, int *sum) {
+    float inverse = 1 / scale;
+    float8 squares = 0, total = 0;
+    uint steps = step_count_of(residual.vector.dimensions);
+    for (uint step = 0; step < 2 * to.chunks; step++) {
+        float8 values = step < steps ? residual_step(residual, step) : 0;
+        float8 multiples = rint(fmin(fmax(values * inverse, (float8)-levels), (float8)levels));
+        float8 errors = values - multiples * scale;
+        squares += errors * errors;
+        total += multiples;
+        ((global uchar8 *)chunk_at(to, 0, line, step / 2))[step % 2] =
+            convert_uchar8(convert_int8(multiples) + offset);
+    }
+    *sum = (int)add_lanes(total);
+    return sqrt(add_lanes(squares)) + NORM_FLOOR;
+}
+
+#define ROW_RESIDUAL(row)                                                                          \
+    ((struct residual){.vector = vector_at(VECTORS_OF(raw, dimensions), row),                      \
+                       .centre = plain_floats(AT(const float, centre), dimensions),                \
+                       .weight = 1})
+
+KERNEL void measure_rows(VECTORS(raw), uint dimensions, INPUT(centre), uint first, uint count,
+                         OUTPUT(measures), OUTPUT(keys)) {
+    uint row = first + get_global_id(0);
+    if (row >= count)
+        return;
+    float2 measures = measure(ROW_RESIDUAL(row));
+    AT(float2, measures)[row] = measures;
+    AT(uint, keys)[row] = (as_uint(measures.x) & ~SIGN_BIT) >> KEY_SHIFT;
+}
+
+KERNEL void scale_tiles(INPUT(measures), INPUT(ordinals), uint base, uint lines, OUTPUT(tiles)) {
+    uint start = get_global_id(0) * TILE_ROWS, end = min(start + TILE_ROWS, lines);
+    if (start >= end)
+        return;
+    float2 greatest = 0;
+    float least_square = INFINITY;
+    for (uint position = start; position < end; position++) {
+        float2 measures = AT(const float2, measures)[AT(const uint, ordinals)[position] - base];
+        greatest = fmax(greatest, measures);
+        least_square = fmin(least_square, measures.x);
+    }
+    float4 tile = 0;
+    TILE_SCALE(tile) = fmax(greatest.y / ROW_LEVELS, SCALE_FLOOR);
+    SHORTEST(tile) = sqrt(least_square);
+    LONGEST(tile) = sqrt(greatest.x) + NORM_FLOOR;
+    AT(float4, tiles)[get_global_id(0)] = tile;
+}
+
+/* A row's sum says whether it has no direction. */
+KERNEL void encode_rows(VECTORS(raw), uint dimensions, INPUT(centre), uint first, INPUT(ordinals),
+                        uint base, PACKED(to), OUTPUT(tiles)) {
+    struct packed to = PACKED_OF(to);
+    uint line = first + get_global_id(0);
+    if (line >= group_count(to) * GROUP_LINES)
+        return;
+    /* The last group is filled up with copies of the last row. */
+    uint row = AT(const uint, ordinals)[min(line, to.lines - 1)] - base;
+    struct residual residual = ROW_RESIDUAL(row);
+    global uint *tile = AT(uint, tiles) + line / TILE_ROWS * 4;
+    int sum;
+    float error = quantise(residual, as_float(tile[0]), ROW_LEVELS, ROW_OFFSET, to, line, &sum);
+    atomic_max(tile + 1, as_uint(error)); /* TILE_ERROR: positive floats order as their bits do */
+    to.sums[line] = residual.vector.scale.y == 0;
+}
+
+/* Line i gets query `members[i]`, or query i, as search/vectors/score.cl wants it. An item owns one
+ * step. */
+KERNEL void normalise_queries(VECTORS(raw), uint dimensions, INPUT(members), uint count,
+                              OUTPUT(units), OUTPUT(unit_scales)) {
+    uint steps = step_count_of(dimensions);
+    uint line = (uint)get_global_id(0) / steps, step = (uint)get_global_id(0) % steps;
+    if (line >= count)
+        return;
+    uint member = IS_GIVEN(members) ? AT(const uint, members)[line] : line;
+    struct vector query = vector_at(VECTORS_OF(raw, dimensions), member);
+    AT(float8, units)[get_global_id(0)] = load_faithfully(query, step);
+    if (step == 0)
+        AT(float, unit_scales)[line] = query.scale.y;
+}
+
+INLINE float dot_with_centre(struct residual residual) {
+    float8 sums = 0;
+    for (uint step = 0; step < step_count_of(residual.vector.dimensions); step++)
+        sums += load_unscaled(residual.vector, step) * load_unscaled(residual.centre, step);
+    return add_lanes(sums);
+}
+
+/* A query's bytes are signed, and at most `levels` in size. */
+KERNEL void encode_queries(INPUT(units), INPUT(unit_scales), uint dimensions, INPUT(centre),
+                           uint4 parameters, float levels, PACKED(to), OUTPUT(terms)) {
+    struct packed to = PACKED_OF(to);
+    uint line = get_global_id(0);
+    if (line >= group_count(to) * GROUP_LINES)
+        return;
+    uint query = min(line, to.lines - 1), steps = step_count_of(dimensions);
+    float lambda = LAMBDA(parameters);
+    struct residual residual = {
+        .vector =
+            plain_floats(AT(const float8, units) + (ulong)query * steps, steps * STEP_ELEMENTS),
+        .centre = plain_floats(AT(const float, centre), dimensions),
+        .weight = lambda > 0};
+    float2 measures = measure(residual);
+    float4 terms;
+    int sum;
+    QUERY_SCALE(terms) = fmax(measures.y / levels, SCALE_FLOOR);
+    QUERY_NORM(terms) = sqrt(measures.x) + NORM_FLOOR;
+    QUERY_ERROR(terms) = quantise(residual, QUERY_SCALE(terms), levels, 0, to, line, &sum);
+    if (lambda == 0)
+        QUERY_BASE(terms) = dot_with_centre(residual);
+    else
+        QUERY_BASE(terms) = (lambda == 1 ? 0 : 1) - lambda * measures.x;
+
+    /* Without a direction, a cosine is 0 and follows no formula: this error bounds nothing. */
+    if (AT(const float, unit_scales)[query] == 0)
+        QUERY_ERROR(terms) = 0x1p20f;
+    to.sums[line] = sum * ROW_OFFSET;
+    AT(float4, terms)[line] = terms;
+}
+
+/* One-bit codes come from the host with an offset (x) and a factor (y) for each row. This puts
+ * those in the order of the positions, and describes the tiles. */
+KERNEL void arrange_terms(INPUT(given), INPUT(ordinals), uint base, PACKED(rows), OUTPUT(factors),
+                          OUTPUT(tiles)) {
+    struct packed rows = PACKED_OF(rows);
+    uint start = get_global_id(0) * TILE_ROWS, end = min(start + TILE_ROWS, rows.lines);
+    if (start >= end)
+        return;
+    float4 tile = 0;
+    HIGHEST_OFFSET(tile) = -INFINITY;
+    LOWEST_FACTOR(tile) = INFINITY;
+    for (uint position = start; position < end; position++) {
+        float2 terms = AT(const float2, given)[AT(const uint, ordinals)[position] - base];
+        rows.sums[position] = as_uint(terms.x);
+        AT(float, factors)[position] = terms.y;
+        HIGHEST_OFFSET(tile) = fmax(HIGHEST_OFFSET(tile), terms.x);
+        HIGHEST_FACTOR(tile) = fmax(HIGHEST_FACTOR(tile), terms.y);
+        LOWEST_FACTOR(tile) = fmin(LOWEST_FACTOR(tile), terms.y);
+    }
+    AT(float4, tiles)[get_global_id(0)] = tile;
+}
