@@ -44,7 +44,8 @@ INLINE bool is_better(struct scale scale, ulong x, ulong y) {
 
 INLINE int plane_weight(uint plane) {
     int size = 1 << (QUERY_PLANES - 1 - plane);
-    return plane == 0 && QUERY_PLANES > 1 ? -size : size;
+    bool is_sign = (plane == 0) & (QUERY_PLANES > 1);
+    return is_sign ? -size : size;
 }
 
 /* Horner's rule: what multiplies the sums so far, before this plane's products are added. */
