@@ -5,6 +5,7 @@
 #include <bitmill/bandwidth.h>
 #include <bitmill/bitfield.h>
 #include <bitmill/bsmad.h>
+#include <bitmill/cluster.h>
 #include <bitmill/context.h>
 #include <bitmill/igemm.h>
 #include <bitmill/index.h>
