@@ -62,6 +62,10 @@
     X(SCORES, "scores", 0, "S.npy", "write the hits' scores, as a queries x k array") \
     X(ENCODING, "encoding", 0, "E", "how the database's array holds its bits") \
     X(QUERY_ENCODING, "query-encoding", 0, "E", "the same for the queries, where they differ") \
+    X(METHOD, "method", 0, "butina|leader|components", "how clusters are formed (default butina)") \
+    X(REORDER, "reorder", 0, NULL, "for butina, count only the neighbours that are still free") \
+    X(PICKS, "picks", 'n', "N", "how many rows to pick, the first ones included") \
+    X(FIRST, "first", 0, "NAME", "start from the row of this name; may be repeated") \
     X(DATA, "data", 0, "KIND|FILE.npy", "the rows: random, clustered, sorted, duplicates and others") \
     X(QUERIES, "queries", 0, "FILE.npy", "the queries for the rows of a file") \
     X(ELEMENT, "element", 0, "TYPE", "of generated vectors: float32, float16, int8 or uint8") \

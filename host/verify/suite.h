@@ -45,10 +45,11 @@ struct suite {
     void (*release)(struct trial *trial); /* optional: frees what prepare and run made */
     /* Optional: adds what only the suite knows to the outcome of a case that ran. */
     void (*annotate)(const struct trial *trial, struct outcome *outcome);
+    bool borrows_kernels; /* it is made of calls of another operation, whose variants it has */
 };
 
 extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,
-    bandwidth_suite, sgemm_suite, pack_suite, igemm_suite, search_suite;
+    bandwidth_suite, sgemm_suite, pack_suite, igemm_suite, search_suite, cluster_suite, pick_suite;
 
 /* One for each operation, ending in NULL. */
 extern const struct suite *const suites[];

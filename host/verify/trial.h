@@ -3,6 +3,7 @@
 #define TRIAL_H
 
 #include "basics.h"
+#include "cluster/cluster_case.h"
 #include "reference.h"
 #include "search/search_case.h"
 
@@ -51,6 +52,7 @@ struct test_case {
             size_t c_padding;
         } igemm;
         struct search_case search;
+        struct cluster_case cluster;
     };
 };
 

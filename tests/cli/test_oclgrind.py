@@ -21,7 +21,8 @@ def needing_no_nvidia():
         "results"
     ]
     foreign = {(result["operation"], result["variant"]) for result in results}
-    return [row for row in every_variant() if row not in foreign]
+    own_kernels = [row for row in every_variant() if row[0] not in ("cluster", "pick")]
+    return [row for row in own_kernels if row not in foreign]
 
 
 @pytest.mark.parametrize(("operation", "variant"), needing_no_nvidia())

@@ -137,6 +137,8 @@ enum style {
 static void sweep_operations(enum style style) {
     static struct case_list list;
     for (const struct suite *const *suite = suites; *suite; suite++) {
+        if ((*suite)->borrows_kernels) /* cluster.c sweeps their long calls */
+            continue;
         const struct operation *operation = (*suite)->operation;
         struct swept swept = {0};
         for (size_t row = 0; row < operation->variant_count; row++) {
@@ -199,6 +201,8 @@ static void sweep_first_call(struct fault fault, const struct test_case *test) {
 
 TEST(first_calls_which_build_the_kernels) {
     for (const struct suite *const *suite = suites; *suite; suite++) {
+        if ((*suite)->borrows_kernels)
+            continue;
         struct test_case test = typical_case(shared, *suite);
         sweep_first_call((struct fault){*suite, COMPILER_FAULT}, &test);
         sweep_first_call((struct fault){*suite, MEMORY_FAULT}, &test);

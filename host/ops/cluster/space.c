@@ -1,5 +1,6 @@
 #include "space.h"
 
+#include "chain.h"
 #include "search/store/index.h"
 
 #include <inttypes.h>

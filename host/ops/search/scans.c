@@ -86,6 +86,8 @@ static const struct variant scans[] = {
 };
 
 const struct operation search_operation = {"search", scans, COUNT_OF(scans)};
+const struct operation cluster_operation = {"cluster", scans, COUNT_OF(scans)};
+const struct operation pick_operation = {"pick", scans, COUNT_OF(scans)};
 
 #define METRIC_FLAVORS_ONLY .flavors = metric_flavors, .flavor = metric_flavor
 

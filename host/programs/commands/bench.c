@@ -235,7 +235,8 @@ const struct command bench_command = {
     "                [--baseline FILE.json [--tolerance 5%]] [--plot FILE.svg] [--json]\n\n"
     "Times each operation on generated data that is already on the device, unless "
     "--from-host.\n" ABOUT_OPERATIONS
-    "A shape is N elements; MxNxK for products; ROWSxK for pack; ROWSxQUERIESxLENGTH for search.\n"
+    "A shape is N elements; MxNxK for products; ROWSxK for pack; ROWSxQUERIESxLENGTH for search;\n"
+    "ROWSxLENGTH for cluster and pick, where they are named.\n"
     "Repeat --a-type and --b-type in pairs to time several. Search is timed from host to host.\n"
     "Exits 1 on a wrong result, or on one that is slower than the baseline or missing.\n",
     {OPTION_QUICK,      OPTION_ALL_VARIANTS,  OPTION_SHAPE,     OPTION_BASELINE,
@@ -248,5 +249,6 @@ const struct command bench_command = {
      OPTION_ALL_PAIRS,  OPTION_UNIQUE_PAIRS,  OPTION_DATA,      OPTION_FROM_HOST,
      OPTION_QUERIES,    OPTION_ELEMENT,       OPTION_EXCLUSIVE, OPTION_CODE_BITS,
      OPTION_CANDIDATES, OPTION_DEVICE_MEMORY, OPTION_TIME,      OPTION_ADDS,
-     OPTION_ADD_SIZE,   OPTION_REMOVED,       OPTION_FILTER},
+     OPTION_ADD_SIZE,   OPTION_REMOVED,       OPTION_FILTER,    OPTION_METHOD,
+     OPTION_REORDER,    OPTION_PICKS},
     run};

@@ -29,7 +29,8 @@ static void *build_some(void *state) {
     struct prebuild *prebuild = state;
     struct walk walk = {.prebuild = prebuild, .drawn = prebuild->taken++};
     for (const struct suite *const *suite = suites; *suite; suite++) {
-        walk_table(&walk, (*suite)->operation);
+        if (!(*suite)->borrows_kernels)
+            walk_table(&walk, (*suite)->operation);
         for (const struct operation *const *helper = helpers; *helper; helper++)
             if ((*helper)->helps == (*suite)->operation)
                 walk_table(&walk, *helper);

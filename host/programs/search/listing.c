@@ -1,5 +1,6 @@
 #include "listing.h"
 
+#include "cells.h"
 #include "console.h"
 #include "criteria.h"
 #include "values.h"
@@ -7,11 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-
-static bool is_binary(const char *path) {
-    return path && (has_extension(path, ".npy") || has_extension(path, ".bin") ||
-                    has_extension(path, ".raw"));
-}
 
 static bool is_standard(const char *path) {
     return path && !strcmp(path, "-");
@@ -26,7 +22,7 @@ void check_listing_options(const struct options *options, size_t k) {
         forbid_option(options, OPTION_INDICES, why);
         forbid_option(options, OPTION_SCORES, why);
     }
-    if (is_binary(path) && !counts)
+    if (names_an_array(path) && !counts)
         quit(EXIT_USAGE, "-o %s: hits are a table of text; for arrays, pass --indices and --scores",
              path);
     int standard = is_standard(path) + is_standard(options->values[OPTION_INDICES]) +
@@ -41,11 +37,11 @@ static struct array_output open_array(const char *path) {
 
 struct listing listing_open(const struct options *options) {
     const char *path = options->values[OPTION_OUTPUT];
-    struct listing listing = {.separator = path && has_extension(path, ".csv") ? ',' : '\t',
+    struct listing listing = {.separator = separator_for(path),
                               .counts_only = is_set(options, OPTION_COUNT)};
     listing.indices = open_array(options->values[OPTION_INDICES]);
     listing.scores = open_array(options->values[OPTION_SCORES]);
-    if (is_binary(path))
+    if (names_an_array(path))
         listing.counts = open_array(path);
     else if (path || !(listing.indices.output.file || listing.scores.output.file))
         listing.table = output_open(path);
@@ -92,40 +88,9 @@ static void write_heading(struct listing *listing) {
                 bitmill_metric_name(listing->metric));
 }
 
-static void write_quoted(FILE *file, const char *text) {
-    fputc('"', file);
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', file);
-        fputc(*text, file);
-    }
-    fputc('"', file);
-}
-
-/* Only an index that another program made can have a tab or a line end in an id. */
 static void write_name(const struct listing *listing, const struct collection *side, size_t row) {
-    FILE *file = listing->table.file;
-    const char *id = row_id(side, row);
-    if (!id)
-        fprintf(file, "%" PRIu64, side->numbers ? side->numbers[row] : row);
-    else if (strpbrk(id, listing->separator == ',' ? ",\"\r\n" : "\t\r\n"))
-        write_quoted(file, id);
-    else
-        fputs(id, file);
-    fputc(listing->separator, file);
-}
-
-/* A hit of either kind. A double holds any distance and any fp32 score exactly. */
-struct place {
-    int64_t row;
-    double score;
-};
-
-static struct place place_in(struct hit_list list, size_t i) {
-    if (list.float_hits)
-        return (struct place){(int64_t)list.float_hits[i].row, list.float_hits[i].score};
-    bitmill_score score = list.hits[i].score;
-    return (struct place){(int64_t)list.hits[i].row, (double)score.numerator / score.denominator};
+    write_row_name(listing->table.file, listing->separator, side, row);
+    fputc(listing->separator, listing->table.file);
 }
 
 static struct place empty_place(bitmill_metric metric) {
@@ -138,12 +103,8 @@ static void write_line(const struct listing *listing, size_t query, struct place
     FILE *file = listing->table.file;
     write_name(listing, listing->queries, query);
     write_name(listing, listing->database, (size_t)place.row);
-    if (compares_vectors(listing->metric))
-        fprintf(file, "%.9g\n", place.score); /* nine digits read back to the same fp32 */
-    else if (listing->metric == BITMILL_HAMMING)
-        fprintf(file, "%" PRIu32 "\n", (uint32_t)place.score);
-    else
-        fprintf(file, "%.6f\n", place.score);
+    write_score(file, listing->metric, place.score);
+    fputc('\n', file);
 }
 
 static void append(struct array_output *array, const void *element) {

@@ -30,6 +30,11 @@ struct search_state {
     bool out_of_turn, out_of_memory;
 };
 
+/* suite_search.c: parts of a case's label. */
+
+void describe_criteria(const struct search_case *test, FILE *label);
+void describe_index(const struct search_case *test, FILE *label);
+
 /* history.c: like all of these, they leave a failure in the trial. */
 
 /* Creates the index, then adds and removes rows. It leaves out an add that is to be timed. */

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void describe_criteria(const struct search_case *test, FILE *label) {
+void describe_criteria(const struct search_case *test, FILE *label) {
     const bitmill_search_args *args = &test->args;
     fputs(bitmill_metric_name(args->metric), label);
     if (args->metric == BITMILL_TVERSKY)
@@ -33,7 +33,7 @@ static void describe_criteria(const struct search_case *test, FILE *label) {
         fputs(args->unique_pairs ? ",unique-pairs" : ",all-pairs", label);
 }
 
-static void describe_index(const struct search_case *test, FILE *label) {
+void describe_index(const struct search_case *test, FILE *label) {
     const struct history *history = &test->history;
     if (test->rows.high_bit_first)
         fputs(",high-first", label);

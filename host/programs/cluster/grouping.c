@@ -1,0 +1,69 @@
+#include "grouping.h"
+
+#include "console.h"
+#include "search/cells.h"
+#include "search/criteria.h"
+#include "search/database.h"
+#include "values.h"
+
+bitmill_cluster_args read_method(const struct options *options) {
+    const char *names[BITMILL_CLUSTER_COMPONENTS + 2] = {0};
+    for (bitmill_cluster_method method = 0; method <= BITMILL_CLUSTER_COMPONENTS; method++)
+        names[method] = bitmill_cluster_method_name(method);
+    int method = choice_option(options, OPTION_METHOD, names, BITMILL_CLUSTER_BUTINA);
+    if (method != BITMILL_CLUSTER_BUTINA && is_set(options, OPTION_REORDER))
+        quit(EXIT_USAGE, "--reorder is for --method butina, not for %s", names[method]);
+    return (bitmill_cluster_args){.struct_size = sizeof(bitmill_cluster_args),
+                                  .method = (bitmill_cluster_method)method,
+                                  .reorder = is_set(options, OPTION_REORDER)};
+}
+
+void require_symmetry(const struct options *options, const bitmill_search_args *criteria,
+                      const char *command) {
+    if (criteria->alpha != criteria->beta)
+        quit(EXIT_USAGE,
+             "%s needs a symmetric metric, and tversky is one only if its weights are equal; "
+             "--alpha is %s and --beta is %s",
+             command, options->values[OPTION_ALPHA], options->values[OPTION_BETA]);
+}
+
+void grouping_load(struct grouping *grouping, const struct options *options, const char *command) {
+    if (options->operand_count != 1)
+        quit(EXIT_USAGE,
+             "%s needs one database, but was given %zu files; bitmill index create joins several",
+             command, options->operand_count);
+    if (is_set(options, OPTION_METRIC)) { /* then no file need be read to refuse the rest */
+        bitmill_search_args criteria = read_criteria(options, BITMILL_HAMMING);
+        require_symmetry(options, &criteria, command);
+    }
+    *grouping = (struct grouping){.database = load_database(options, options->operands[0])};
+    struct collection *database = &grouping->database;
+    settle_database(options, database, database);
+    grouping->criteria = read_criteria(options, database->metric);
+    require_symmetry(options, &grouping->criteria, command);
+    if (database->code_bits == 1)
+        quit(EXIT_USAGE, "%s was made with --code-bits 1, which can miss a neighbour; %s needs 8",
+             database->name, command);
+}
+
+void grouping_start(struct grouping *grouping, const struct options *options, const char *command) {
+    const char *path = options->values[OPTION_OUTPUT];
+    grouping->output = output_open(path);
+    grouping->separator = names_an_array(path) ? '\0' : separator_for(path);
+
+    struct runner *runner = &grouping->runner;
+    runner_open(runner, options);
+    put_on_device(runner, &grouping->database, size_option(options, OPTION_DEVICE_MEMORY, 0));
+    audit_begin(&grouping->audit, runner, &grouping->database, &(struct selection){0},
+                &grouping->criteria);
+    bitmill_call watched = call_with_progress(command);
+    runner->call.on_progress = watched.on_progress;
+    runner->call.user = watched.user;
+}
+
+void grouping_finish(struct grouping *grouping, double work, const char *unit) {
+    runner_summarise(&grouping->runner, work, unit);
+    audit_end(&grouping->audit);
+    collection_free(&grouping->database);
+    runner_close(&grouping->runner);
+}

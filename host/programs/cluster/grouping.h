@@ -1,0 +1,41 @@
+/* What the commands cluster and pick share: a database on a device, and a table or an array for the
+ * result. Whatever does not fit ends the program. */
+#ifndef GROUPING_H
+#define GROUPING_H
+
+#include "output.h"
+#include "search/audit.h"
+
+#include <bitmill/cluster.h>
+
+struct grouping {
+    struct collection database;
+    bitmill_search_args criteria;
+    struct runner runner;
+    struct audit audit; /* with --verify, its rows are what the references need */
+    struct output output;
+    char separator; /* 0 where the output is an array */
+};
+
+/* The options that say what the rows are and how they are scored. */
+#define GROUPING_OPTIONS                                                                           \
+    OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_IDS, OPTION_ENCODING, OPTION_BITS,            \
+        OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY
+
+/* Reads the database and the criteria. */
+void grouping_load(struct grouping *grouping, const struct options *options, const char *command);
+
+/* Opens the output and the device. The grouping must then stay where it is. */
+void grouping_start(struct grouping *grouping, const struct options *options, const char *command);
+
+/* After the library's call and any comparison. */
+void grouping_finish(struct grouping *grouping, double work, const char *unit);
+
+/* --method and --reorder, in otherwise empty arguments. */
+bitmill_cluster_args read_method(const struct options *options);
+
+/* Refuses Tversky weights that differ. */
+void require_symmetry(const struct options *options, const bitmill_search_args *criteria,
+                      const char *command);
+
+#endif

@@ -1,0 +1,96 @@
+#include "cluster/grouping.h"
+#include "cluster/references.h"
+#include "commands.h"
+#include "console.h"
+#include "search/cells.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void write_table(struct grouping *grouping, const bitmill_cluster_args *args) {
+    FILE *file = grouping->output.file;
+    char separator = grouping->separator;
+    fprintf(file, "item%ccluster%ccentre\n", separator, separator);
+    for (size_t row = 0; row < grouping->database.next_row; row++) {
+        int64_t label = args->labels[row];
+        if (label < 0)
+            continue;
+        write_row_name(file, separator, &grouping->database, row);
+        fprintf(file, "%c%" PRId64 "%c", separator, label, separator);
+        write_row_name(file, separator, &grouping->database, args->centres[label]);
+        fputc('\n', file);
+        output_check(&grouping->output);
+    }
+    output_commit(&grouping->output);
+}
+
+/* What a user looks at to judge the cutoff. */
+static void note_sizes(const struct collection *database, const bitmill_cluster_args *args) {
+    size_t count = *args->cluster_count, largest = 0, singletons = 0;
+    size_t *sizes = memory_for(count, sizeof *sizes);
+    for (size_t row = 0; row < database->next_row; row++)
+        if (args->labels[row] >= 0)
+            sizes[args->labels[row]]++;
+    for (size_t i = 0; i < count; i++) {
+        largest = larger(largest, sizes[i]);
+        singletons += sizes[i] == 1;
+    }
+    note("rows: %zu, clusters: %zu, singletons: %zu, largest: %zu", database->rows, count,
+         singletons, largest);
+    free(sizes);
+}
+
+static int run(const struct options *options) {
+    bitmill_cluster_args args = read_method(options);
+    if (!is_set(options, OPTION_THRESHOLD) && !is_set(options, OPTION_RADIUS))
+        quit(EXIT_USAGE, "cluster needs a cutoff that says which rows are neighbours: a similarity "
+                         "such as --threshold 0.7, or a distance such as --radius 8");
+    struct grouping grouping;
+    grouping_load(&grouping, options, "cluster");
+    grouping_start(&grouping, options, "cluster");
+
+    const struct collection *database = &grouping.database;
+    uint64_t cluster_count = 0;
+    args.index = database->index;
+    args.metric = grouping.criteria.metric;
+    args.alpha = grouping.criteria.alpha;
+    args.beta = grouping.criteria.beta;
+    args.cutoff = grouping.criteria.cutoff;
+    args.float_cutoff = grouping.criteria.float_cutoff;
+    args.exclusive = grouping.criteria.exclusive;
+    args.labels = memory_for(database->next_row, sizeof *args.labels);
+    args.centres = memory_for(database->rows, sizeof *args.centres);
+    args.cluster_count = &cluster_count;
+
+    struct runner *runner = &grouping.runner;
+    runner_record(runner, bitmill_cluster(runner->context, &args, &runner->call, &runner->error));
+    progress_clear();
+    if (runner->verifies)
+        compare_clusters(&grouping.audit.searched, database->next_row, &args, &runner->comparison);
+    runner_judge(runner, 0);
+
+    if (grouping.separator)
+        write_table(&grouping, &args);
+    else
+        output_array(&grouping.output, SIGNED_TYPE(8), &(struct shape){1, {database->next_row}},
+                     args.labels);
+    note_sizes(database, &args);
+    grouping_finish(&grouping, (double)database->rows, "row/s");
+    free(args.labels);
+    free(args.centres);
+    return EXIT_DONE;
+}
+
+const struct command cluster_command = {
+    "cluster",
+    "group similar rows, or find duplicates",
+    "  bitmill cluster DATABASE --threshold T | --radius R [--metric M]\n"
+    "                  [--method butina|leader|components] [--reorder]\n\n"
+    "The database is a file as for search, or an index. Rows that meet the cutoff are neighbours.\n"
+    "butina: the row with the most neighbours takes them, and so on. This is the default.\n"
+    "leader: the first row takes its neighbours, and so on.\n"
+    "components: rows that a chain of neighbours joins stay together.\n"
+    "Prints item, cluster and centre for each row. -o FILE.npy holds the clusters alone.\n",
+    {OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_METHOD, OPTION_REORDER,
+     GROUPING_OPTIONS},
+    run};

@@ -1,0 +1,104 @@
+#include "cluster/grouping.h"
+#include "cluster/references.h"
+#include "commands.h"
+#include "console.h"
+#include "search/cells.h"
+#include "search/criteria.h"
+#include "values.h"
+
+#include <stdlib.h>
+
+static struct place pick_at(const bitmill_pick_args *args, size_t turn) {
+    return place_in((struct hit_list){args->count, args->picks, args->float_picks}, turn);
+}
+
+/* The first pick has nothing to be scored against, so its cell is empty. */
+static void write_table(struct grouping *grouping, const bitmill_pick_args *args) {
+    FILE *file = grouping->output.file;
+    fprintf(file, "item%c%s\n", grouping->separator, bitmill_metric_name(args->metric));
+    for (size_t turn = 0; turn < args->count; turn++) {
+        struct place pick = pick_at(args, turn);
+        write_row_name(file, grouping->separator, &grouping->database, (size_t)pick.row);
+        fputc(grouping->separator, file);
+        if (turn > 0)
+            write_score(file, args->metric, pick.score);
+        fputc('\n', file);
+        output_check(&grouping->output);
+    }
+    output_commit(&grouping->output);
+}
+
+static void write_array(struct grouping *grouping, const bitmill_pick_args *args) {
+    int64_t *rows = memory_for(args->count, sizeof *rows);
+    for (size_t turn = 0; turn < args->count; turn++)
+        rows[turn] = pick_at(args, turn).row;
+    output_array(&grouping->output, SIGNED_TYPE(8), &(struct shape){1, {args->count}}, rows);
+    free(rows);
+}
+
+static void require_room_for(struct row_list first, const struct collection *database,
+                             size_t count) {
+    bool *is_first = memory_for(database->next_row, sizeof *is_first);
+    size_t distinct = 0;
+    for (size_t i = 0; i < first.count; i++) {
+        distinct += !is_first[first.rows[i]];
+        is_first[first.rows[i]] = true;
+    }
+    free(is_first);
+    if (distinct > count)
+        quit(EXIT_USAGE, "--first names %zu rows, but -n, which includes them, is %zu", distinct,
+             count);
+}
+
+static int run(const struct options *options) {
+    if (!is_set(options, OPTION_PICKS))
+        quit(EXIT_USAGE, "pick needs -n, the number of rows to pick");
+    size_t count = integer_option(options, OPTION_PICKS, 0, INT64_MAX, 0);
+    struct grouping grouping;
+    grouping_load(&grouping, options, "pick");
+    const struct collection *database = &grouping.database;
+    if (count > database->rows)
+        quit(EXIT_USAGE, "-n is %zu, but %s has only %zu to pick from", count, database->name,
+             database->rows);
+    grouping_start(&grouping, options, "pick");
+    struct row_list first = rows_named_by(options, OPTION_FIRST, database);
+    require_room_for(first, database, count);
+
+    bitmill_pick_args args = {.struct_size = sizeof args,
+                              .index = database->index,
+                              .metric = grouping.criteria.metric,
+                              .alpha = grouping.criteria.alpha,
+                              .beta = grouping.criteria.beta,
+                              .count = count,
+                              .first = first.rows,
+                              .first_count = first.count};
+    if (compares_vectors(args.metric))
+        args.float_picks = memory_for(count, sizeof *args.float_picks);
+    else
+        args.picks = memory_for(count, sizeof *args.picks);
+
+    struct runner *runner = &grouping.runner;
+    runner_record(runner, bitmill_pick(runner->context, &args, &runner->call, &runner->error));
+    progress_clear();
+    if (runner->verifies)
+        compare_picks(&grouping.audit.searched, &args, &runner->comparison);
+    runner_judge(runner, 0);
+
+    (grouping.separator ? write_table : write_array)(&grouping, &args);
+    grouping_finish(&grouping, (double)count, "pick/s");
+    free(first.rows);
+    free(args.picks);
+    free(args.float_picks);
+    return EXIT_DONE;
+}
+
+const struct command pick_command = {
+    "pick",
+    "choose a diverse set of rows",
+    "  bitmill pick DATABASE -n N [--first NAME]... [--metric M]\n\n"
+    "The database is a file as for search, or an index. This is MaxMin: from the --first rows, or\n"
+    "else the lowest, each pick is the row that is farthest from its nearest earlier pick.\n"
+    "Prints each pick with its score against that one. -o FILE.npy holds the row numbers alone.\n"
+    "A name is an id, or a row number where the rows have no ids.\n",
+    {OPTION_PICKS, OPTION_FIRST, GROUPING_OPTIONS},
+    run};
