@@ -13,7 +13,7 @@ static void describe_rows(struct search_case test, FILE *label) {
     test.args.all_pairs = false;
     describe_criteria(&test, label);
     fprintf(label, ",%.32s", test.given.name ? test.given.name : row_pattern_names[test.pattern]);
-    describe_index(&test, label);
+    describe_history(&test, label);
 }
 
 /* Results start out as no call would leave them. */

@@ -33,7 +33,7 @@ struct search_state {
 /* suite_search.c: parts of a case's label. */
 
 void describe_criteria(const struct search_case *test, FILE *label);
-void describe_index(const struct search_case *test, FILE *label);
+void describe_history(const struct search_case *test, FILE *label);
 
 /* history.c: like all of these, they leave a failure in the trial. */
 

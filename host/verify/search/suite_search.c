@@ -33,7 +33,7 @@ void describe_criteria(const struct search_case *test, FILE *label) {
         fputs(args->unique_pairs ? ",unique-pairs" : ",all-pairs", label);
 }
 
-void describe_index(const struct search_case *test, FILE *label) {
+void describe_history(const struct search_case *test, FILE *label) {
     const struct history *history = &test->history;
     if (test->rows.high_bit_first)
         fputs(",high-first", label);
@@ -68,7 +68,7 @@ static void describe(const struct test_case *whole, FILE *label) {
     else if (test->pattern != RANDOM_ROWS)
         fprintf(label, ",%s", row_pattern_names[test->pattern]);
     fputs(deliveries[test->delivery], label);
-    describe_index(test, label);
+    describe_history(test, label);
     if (test->padding)
         fprintf(label, ",padding=%zu", test->padding);
 }
