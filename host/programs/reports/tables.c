@@ -44,10 +44,10 @@ static void print_variant(FILE *file, const struct report *report, size_t first,
     fprintf(file, "%-10s  %-*s  %6zu  ", head->operation, width, head->variant, passed + failed);
     if (failed)
         fprintf(file, "FAILED %zu\n", failed);
+    else if (!passed || (end - first == 1 && head->error.message[0]))
+        fprintf(file, "%s: %s\n", passed ? "ok" : "skipped", head->error.message);
     else
-        fprintf(file, "%s%s%s\n", passed ? "ok" : "skipped",
-                end - first == 1 || !passed ? ": " : "",
-                end - first == 1 || !passed ? head->error.message : "");
+        fputs("ok\n", file);
     for (size_t i = first, shown = 0; i < end && shown < FAILURES_SHOWN; i++) {
         const struct outcome *outcome = &report->results[i].outcome;
         if (outcome->verdict == FAILED) {
