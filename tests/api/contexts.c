@@ -77,9 +77,11 @@ TEST(a_kernel_is_built_once_even_across_a_trim) {
     assert_ok(bitmill_context_create(&options, &own, &outcome));
     assert_int_equal(builds, 0);
     assert_ok(bitmill_popcount(own, &two_bytes, NULL, &outcome));
+    size_t at_first = builds; /* two, where the driver allows the kernel only a smaller group */
+    assert_in_range(at_first, 1, 2);
     bitmill_context_trim(own);
     assert_ok(bitmill_popcount(own, &two_bytes, NULL, &outcome));
-    assert_int_equal(builds, 1);
+    assert_int_equal(builds, at_first);
     bitmill_context_destroy(own);
 }
 
