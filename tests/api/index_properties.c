@@ -13,8 +13,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define SMALL_ALLOCATION (64 * KIB)
-
 enum {
     MOST_ROWS = 5000,
     STEPS = 25,
@@ -22,7 +20,7 @@ enum {
     DISTINCT_IDS = 1000
 };
 
-static size_t seeds = 1;
+static size_t seeds = 1, small_allocation;
 static char id_texts[DISTINCT_IDS][8];
 static const char *ids[MOST_ROWS];
 
@@ -320,28 +318,52 @@ TEST(long_rows_of_bits) {
     run_histories(VARIED_ROWS, (bitmill_index_args){.bits = 520});
 }
 
+static bitmill_index_args vectors(bitmill_metric metric, bitmill_element element, size_t dimensions,
+                                  size_t code_bits) {
+    return (bitmill_index_args){
+        .metric = metric, .element = element, .dimensions = dimensions, .code_bits = code_bits};
+}
+
+TEST(vectors_searched_exactly) {
+    run_histories(ZERO_ROWS, vectors(BITMILL_COSINE, BITMILL_ELEMENT_FLOAT32, 100, 8));
+    run_histories(WHOLE_ROWS, vectors(BITMILL_DOT, BITMILL_ELEMENT_FLOAT16, 7, 8));
+    run_histories(DRIFTING_ROWS, vectors(BITMILL_L2, BITMILL_ELEMENT_FLOAT32, 33, 8));
+}
+
+TEST(vectors_with_codes_of_one_bit) {
+    run_histories(CLUSTERED_ROWS, vectors(BITMILL_L2, BITMILL_ELEMENT_INT8, 70, 1));
+}
+
 /* The driver shim enforces the limit, so that a search spans several buffers. It also gives the
  * device a memory of its own, so that rows are copied to it. */
 static int open_small_context(void **state) {
     char bytes[32];
-    snprintf(bytes, sizeof bytes, "%zu", SMALL_ALLOCATION);
+    snprintf(bytes, sizeof bytes, "%zu", small_allocation);
     setenv("SHIM_ALLOCATION_BYTES", bytes, true);
     setenv("SHIM_DISCRETE", "1", true);
     open_context(state);
-    assert_int_equal(device.max_allocation_bytes, SMALL_ALLOCATION);
+    assert_int_equal(device.max_allocation_bytes, small_allocation);
     return 0;
 }
 
 int main(int argc, char **argv) {
-    const struct CMUnitTest tests[] = {
+    const struct CMUnitTest of_bits[] = {
         cmocka_unit_test(short_rows_of_bits_that_often_tie),
         cmocka_unit_test(long_rows_of_bits),
+    };
+    const struct CMUnitTest of_vectors[] = {
+        cmocka_unit_test(vectors_searched_exactly),
+        cmocka_unit_test(vectors_with_codes_of_one_bit),
     };
     seeds = argc > 1 ? strtoul(argv[1], NULL, 10) : seeds;
     for (size_t row = 0; row < MOST_ROWS; row++) {
         snprintf(id_texts[row % DISTINCT_IDS], sizeof *id_texts, "id%zu", row % DISTINCT_IDS);
         ids[row] = id_texts[row % DISTINCT_IDS];
     }
-    int failures = cmocka_run_group_tests(tests, open_context, close_context);
-    return failures + cmocka_run_group_tests(tests, open_small_context, close_context);
+    int failures = cmocka_run_group_tests(of_bits, open_context, close_context);
+    failures += cmocka_run_group_tests(of_vectors, open_context, close_context);
+    small_allocation = 64 * KIB;
+    failures += cmocka_run_group_tests(of_bits, open_small_context, close_context);
+    small_allocation = 260 * KIB; /* sorting vectors takes a table of 256 KiB */
+    return failures + cmocka_run_group_tests(of_vectors, open_small_context, close_context);
 }

@@ -240,6 +240,7 @@ TEST(bad_arguments_are_named_with_their_values) {
     assert_rejected(SEARCH(index, BITMILL_TVERSKY, .all_pairs = true, .unique_pairs = true, .k = 1,
                            .counts = counts, .alpha = 900, .beta = 100),
                     "unique_pairs");
+    assert_rejected(SEARCH(index, BITMILL_COSINE, QUERIES, .k = 1, .counts = counts), "cosine");
     assert_rejected(SEARCH(index, QUERIES, .float_cutoff = &(float){1}, .k = 1, .counts = counts),
                     "float_cutoff");
     bitmill_index_destroy(index);

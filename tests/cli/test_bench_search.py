@@ -56,6 +56,23 @@ def test_a_shape_takes_the_first_rows_of_files():
     assert "the files hold 500x30x64" in refusal(*BENCH, *files.split(), "--shape", "501x1x64")
 
 
+def test_only_one_bit_codes_have_a_recall_which_candidates_raise():
+    line = "--metric cosine --shape 2000x20x64 --element float16"
+    exact = timed(line)
+    assert exact["case"] == "2000x20x64,cosine,k=10,float16,host"
+    assert "recall" not in exact
+    assert 0 < timed(f"{line} --code-bits 1 --candidates 10")["recall"] < 0.9
+    assert timed(f"{line} --code-bits 1 --candidates 2000")["recall"] == 1
+
+
+def test_vectors_from_files_keep_their_elements():
+    rows = np.random.default_rng(2).standard_normal((500, 20))
+    saved("rows.npy", rows.astype(np.float32))
+    saved("queries.npy", rows[:30].astype(np.float16))
+    result = timed("--metric l2 --radius 15.5 --data rows.npy --queries queries.npy")
+    assert result["case"] == "500x30x20,l2<=15.5,rows.npy,lists,float16-queries,host"
+
+
 @pytest.mark.parametrize(
     ("line", "words"),
     [
@@ -66,6 +83,9 @@ def test_a_shape_takes_the_first_rows_of_files():
         ("--time load --filter 0.5", "--filter is for --time search"),
         ("--time create --adds 2", "--adds cannot go with --time create"),
         ("--data huge-row", "--data huge-row is for vectors"),
+        ("--metric dot --data periodic", "--data periodic is for bits"),
+        ("--metric dot --shape 9x9x16385", "16385 dimensions"),
+        ("--metric dot --candidates 50", "--code-bits 1"),
         ("--element int8", "--element needs --metric cosine"),
         ("--queries bytes.npy", "--queries needs --data"),
         ("--data bytes.npy", "needs --queries"),

@@ -33,6 +33,7 @@ static void assert_holds(const bitmill_index *index, const bitmill_filter *filte
     due.rows = format;
     due.rows.rows = count;
     bitmill_hit hits[K];
+    bitmill_float_hit float_hits[K];
     bitmill_search_args args = {sizeof args,
                                 index,
                                 format.metric,
@@ -40,12 +41,14 @@ static void assert_holds(const bitmill_index *index, const bitmill_filter *filte
                                 .queries.host = rows[count - 1],
                                 .query_bytes = ROW_BYTES,
                                 .k = K,
-                                .hits = hits,
-                                .filter = filter};
+                                .hits = format.bits ? hits : NULL,
+                                .filter = filter,
+                                .query_element = format.element,
+                                .float_hits = format.bits ? NULL : float_hits};
     struct comparison comparison = {0};
     shim_pause(true);
     assert_int_equal(bitmill_search(context, &args, NULL, NULL), BITMILL_OK);
-    compare_search(&due, &args, 0, (struct hit_list){K, hits}, &comparison);
+    compare_search(&due, &args, 0, (struct hit_list){K, args.hits, args.float_hits}, &comparison);
     bitmill_context_trim(context);
     shim_pause(false);
     assert_false(comparison.failed);
@@ -185,10 +188,26 @@ TEST(bits_that_partly_stream) {
         .bits = 8 * (size_t)ROW_BYTES, .may_stream = true, .max_device_bytes = 22 * KIB});
 }
 
+TEST(vectors_on_the_device) {
+    sweep_index((bitmill_index_args){
+        .metric = BITMILL_COSINE, .element = BITMILL_ELEMENT_INT8, .dimensions = ROW_BYTES});
+}
+
+TEST(one_bit_codes_of_vectors_that_stay_on_the_host) {
+    sweep_index((bitmill_index_args){.may_stream = true,
+                                     .max_device_bytes = 22 * KIB,
+                                     .metric = BITMILL_L2,
+                                     .element = BITMILL_ELEMENT_UINT8,
+                                     .dimensions = ROW_BYTES,
+                                     .code_bits = 1});
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(bits_on_the_device),
         cmocka_unit_test(bits_that_partly_stream),
+        cmocka_unit_test(vectors_on_the_device),
+        cmocka_unit_test(one_bit_codes_of_vectors_that_stay_on_the_host),
     };
     random_bytes(&(struct random){1}, rows, sizeof rows);
     for (size_t row = 0; row < COUNT_OF(ids); row++)

@@ -11,6 +11,7 @@ from matmul import compare_igemm, compare_sgemm, compare_split
 from measuring import Bitmill
 from nearest import compare_search
 from streams import compare_streams
+from vectors import compare_one_bit, compare_vectors
 
 COMPARISONS = {
     "streams": compare_streams,
@@ -19,18 +20,29 @@ COMPARISONS = {
     "igemm": compare_igemm,
     "search": compare_search,
 }
+OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("comparisons", nargs="+", choices=COMPARISONS)
+    parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS])
     parser.add_argument("--program", default=str(Path(__file__).parents[2] / "build" / "bitmill"))
     parser.add_argument("--device", help="as bitmill's own --device")
+    parser.add_argument(
+        "--files",
+        nargs=2,
+        type=Path,
+        metavar=("ROWS.npy", "QUERIES.npy"),
+        help="vectors to search, in place of generated ones",
+    )
     args = parser.parse_args()
     bitmill = Bitmill(args.program, args.device)
     print(f"{bitmill.device['name']}, driver {bitmill.device['driver']}")
     for name in args.comparisons:
-        COMPARISONS[name](bitmill)
+        if name in OF_VECTORS:
+            OF_VECTORS[name](bitmill, args.files)
+        else:
+            COMPARISONS[name](bitmill)
 
 
 if __name__ == "__main__":

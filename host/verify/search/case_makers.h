@@ -8,6 +8,7 @@
 #define ROW_TILE ((size_t)256)
 
 void list_bit_cases(const struct case_request *request);
+void list_vector_cases(const struct case_request *request);
 
 /* The best k, or for 0 every hit. The metric says whether `length` counts bits or dimensions. */
 struct test_case nearest(size_t rows, size_t queries, size_t length, enum row_pattern pattern,

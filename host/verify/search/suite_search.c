@@ -204,6 +204,7 @@ static void release(struct trial *trial) {
 
 static void list_cases(const struct case_request *request) {
     list_bit_cases(request);
+    list_vector_cases(request);
 }
 
 const struct suite search_suite = {.operation = &search_operation,
