@@ -87,7 +87,7 @@ def index_documents(program):
     """Of an index of each kind."""
     header = b"{'descr': '|u1', 'fortran_order': False, 'shape': (2,)}\n"
     array = b"\x93NUMPY\1\0" + len(header).to_bytes(2, "little") + header + b"\7\11"
-    sources = [(array, "--bit-order=big"), (b"#type=Example\nff\n", "--metric=dice")]
+    sources = [(array, "--bit-order=big"), (array, "--metric=l2"), (b"#type=A\nff\n", "--quiet")]
     with tempfile.TemporaryDirectory() as folder:
         rows, index = Path(folder, "rows"), Path(folder, "index")
         for content, option in sources:
