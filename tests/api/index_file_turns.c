@@ -104,6 +104,36 @@ TEST(a_reader_keeps_what_it_opened) {
     bitmill_index_file_close(file);
 }
 
+enum {
+    CHECKSUM_AT = 60 /* in the header */
+};
+
+struct commit {
+    int descriptor;
+    uint32_t checksum;
+};
+
+static bool finish_commit(void *user, double fraction) {
+    (void)fraction;
+    const struct commit *commit = user;
+    return pwrite(commit->descriptor, &commit->checksum, 4, CHECKSUM_AT) == 4 &&
+           flock(commit->descriptor, LOCK_UN) == 0;
+}
+
+TEST(a_reader_that_sees_half_a_commit_waits_for_the_rest) {
+    assert_ok(create_keyed(3, NULL, &outcome));
+    struct commit commit = {.descriptor = lock_as_a_writer()};
+    assert_int_equal(pread(commit.descriptor, &commit.checksum, 4, CHECKSUM_AT), 4);
+    assert_int_equal(pwrite(commit.descriptor, "half", 4, CHECKSUM_AT), 4);
+    bitmill_call call = {sizeof call, .on_progress = finish_commit, .user = &commit};
+    bitmill_index_file_open_args args = {sizeof args, .path = INDEX_PATH};
+    bitmill_index_file *file = NULL;
+    assert_ok(bitmill_index_file_open(&args, &file, &call, &outcome));
+    assert_int_equal(contents_of(file).rows, 3);
+    bitmill_index_file_close(file);
+    close(commit.descriptor);
+}
+
 struct listener {
     size_t turns, cancel_at;
     double fraction;
@@ -156,6 +186,7 @@ int main(void) {
         FILE_TEST(writers_lose_nothing_to_each_other_or_to_compaction),
         FILE_TEST(a_writer_that_waited_goes_on_with_the_new_file),
         FILE_TEST(a_reader_keeps_what_it_opened),
+        FILE_TEST(a_reader_that_sees_half_a_commit_waits_for_the_rest),
         FILE_TEST(waiting_for_a_turn_can_be_cancelled),
         FILE_TEST(a_call_that_is_cancelled_at_any_turn_changes_nothing),
     };

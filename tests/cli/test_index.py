@@ -1,5 +1,7 @@
 """bitmill index, and search on what it makes."""
 
+import os
+import struct
 import subprocess
 from pathlib import Path
 
@@ -177,6 +179,19 @@ def test_writers_at_once_lose_nothing():
     writers = [subprocess.Popen([PROGRAM, "index", *command, "-q"]) for command in commands]
     assert [writer.wait() for writer in writers] == [0] * 10
     assert "removed 8 rows" in index("remove", "db.bmx", names("all", IDS[1:9])).err
+
+
+def test_compaction_keeps_an_access_control_list():
+    index("create", saved("db.npy", DATABASE), "-o", "db.bmx")
+    # As Linux stores it: the owner, user 12, the group, the mask and the others.
+    entries = [(1, 6, -1), (2, 6, 12), (4, 0, -1), (16, 6, -1), (32, 0, -1)]
+    rights = struct.pack("<I", 2) + b"".join(struct.pack("<HHi", *entry) for entry in entries)
+    try:
+        os.setxattr("db.bmx", "system.posix_acl_access", rights)
+    except OSError:
+        pytest.skip("the file system has no access control lists")
+    index("compact", "db.bmx")
+    assert os.getxattr("db.bmx", "system.posix_acl_access") == rights
 
 
 def test_a_full_disk_leaves_the_index_as_it_was():

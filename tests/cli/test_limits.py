@@ -3,8 +3,9 @@ reach, a later refusal would have another exit status."""
 
 import struct
 
+import numpy as np
 import pytest
-from program import refusal, without_opencl, written
+from program import bitmill, refusal, saved, without_opencl, written
 
 CAPPED = ["prlimit", f"--as={2**30}", "--cpu=60"]
 EXTRACT = ["bitextract", "--offset", 0, "--width", 1]
@@ -67,3 +68,13 @@ def test_millions_of_empty_cells():
 def test_a_product_too_large_for_memory():
     column = written("column.txt", "1.5\n" * 100_000)
     assert "memory" in early_refusal("matmul", column, column, "--transb")
+
+
+def test_an_index_may_be_larger_than_memory():
+    """The limit on data counts what the program allocates, and not the files that it maps."""
+    saved("rows.npy", np.full((2**19, 128), 0x5A, np.uint8))
+    written("gone", "7\n")
+    for action in ["create rows.npy -o a.bmx", "remove a.bmx gone", "compact a.bmx", "info a.bmx"]:
+        limits = ["prlimit", f"--data={24 * 2**20}", f"--stack={2**20}"]
+        run = bitmill("index", *action.split(), under=limits, env=without_opencl())
+    assert f"rows          {2**19 - 1}" in run.out

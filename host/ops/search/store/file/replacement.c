@@ -10,6 +10,7 @@
 #include <sys/file.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 enum {
@@ -85,11 +86,23 @@ static bool give_name(struct replacement *replacement) {
                0;
 }
 
+/* Where a file has an access control list, its mode alone would grant too much or too little. */
+static void copy_access_list(int descriptor, const char *path) {
+    const char *attribute = "system.posix_acl_access";
+    char list[4 * KIB];
+    ssize_t bytes = getxattr(path, attribute, list, sizeof list);
+    if (bytes > 0)
+        fsetxattr(descriptor, attribute, list, (size_t)bytes, 0);
+    else
+        fremovexattr(descriptor, attribute); /* one that the folder handed down */
+}
+
 /* Only root can give a file away, and only a member can give it to a group. Some file systems keep
  * no modes. None of that is a reason to lose the update. */
-static void copy_permissions(int descriptor, const struct stat *old) {
+static void copy_permissions(int descriptor, const char *path, const struct stat *old) {
     bool has_group = fchown(descriptor, old->st_uid, old->st_gid) == 0 ||
                      fchown(descriptor, (uid_t)-1, old->st_gid) == 0;
+    copy_access_list(descriptor, path);
     mode_t mode = old->st_mode & ACCESSPERMS;
     if (!has_group) /* another group gets what everyone has */
         mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
@@ -110,7 +123,7 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement) {
         !create_file(replacement, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE))
         return file_cannot_be(work, "written");
     if (exists)
-        copy_permissions(replacement->descriptor, &old);
+        copy_permissions(replacement->descriptor, work->path, &old);
     return file_job_ok(work);
 }
 
