@@ -1,6 +1,7 @@
 #include "parallel.h"
 
 #include "basics.h"
+#include "fork.h"
 
 #include <pthread.h>
 #include <sched.h>
@@ -114,7 +115,7 @@ void parallel_for(size_t count, size_t grain, range_function *function, void *us
                         .grain = larger(smaller(grain, count), 1),
                         .function = function,
                         .user = user};
-    bool is_shared = count > loop.grain;
+    bool is_shared = count > loop.grain && !in_forked_child(); /* the pool is its parent's */
     if (is_shared)
         post(&loop);
     take_ranges(&loop);

@@ -3,6 +3,7 @@
 #include "on_device.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static bitmill_index *load(size_t max_device_bytes) {
@@ -118,6 +119,54 @@ TEST(loading_makes_up_for_a_skipped_checksum) {
     bitmill_index_file_close(file);
 }
 
+enum {
+    VECTORS = 400,
+    DIMENSIONS = 70,
+    ASKED = 20
+};
+
+/* With one candidate, each hit is the estimate's own favourite. */
+static void best_guesses(const bitmill_index *index, const int8_t *queries,
+                         bitmill_float_hit hits[ASKED]) {
+    bitmill_search_args args = {sizeof args,
+                                index,
+                                BITMILL_L2,
+                                ASKED,
+                                {.host = queries},
+                                .k = 1,
+                                .query_element = BITMILL_ELEMENT_INT8,
+                                .float_hits = hits,
+                                .candidates = 1};
+    assert_ok(bitmill_search(context, &args, NULL, &outcome));
+}
+
+TEST(one_bit_codes_keep_their_centre_through_a_file) {
+    int8_t *rows = noise((size_t)VECTORS * DIMENSIONS, 1);
+    int8_t *queries = noise((size_t)ASKED * DIMENSIONS, 2);
+    bitmill_index_args args = {sizeof args,
+                               3,
+                               .input.host = rows,
+                               .metric = BITMILL_L2,
+                               .element = BITMILL_ELEMENT_INT8,
+                               .dimensions = DIMENSIONS,
+                               .code_bits = 1};
+    bitmill_rows rest = {sizeof rest, VECTORS - 3, {rows, .offset = 3 * (size_t)DIMENSIONS}};
+    bitmill_index *first = NULL, *grown = NULL;
+    assert_ok(bitmill_index_create(context, &args, &first, NULL, &outcome));
+    assert_ok(bitmill_index_add(context, first, &rest, &grown, NULL, &outcome));
+    assert_ok(bitmill_index_save(context, grown, INDEX_PATH, NULL, &outcome));
+    bitmill_index *loaded = load(0);
+    bitmill_float_hit before[ASKED], after[ASKED];
+    best_guesses(grown, queries, before);
+    best_guesses(loaded, queries, after);
+    assert_memory_equal(before, after, sizeof before);
+    bitmill_index_destroy(first);
+    bitmill_index_destroy(grown);
+    bitmill_index_destroy(loaded);
+    free(rows);
+    free(queries);
+}
+
 static bool cancel(void *user, double fraction) {
     (void)user, (void)fraction;
     return false;
@@ -145,6 +194,7 @@ int main(void) {
         FILE_TEST(a_loaded_index_grows_and_outlives_its_file_and_its_parent),
         FILE_TEST(an_emptied_index_keeps_its_next_number),
         FILE_TEST(loading_makes_up_for_a_skipped_checksum),
+        FILE_TEST(one_bit_codes_keep_their_centre_through_a_file),
         FILE_TEST(a_cancelled_save_or_load_leaves_all_as_it_was),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);

@@ -4,6 +4,7 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pytest
 from bit_rows import names
 from index_format import HAS_IDS, METADATA, REMOVAL, ROWS, IndexFile, record
@@ -48,6 +49,26 @@ def test_the_stored_file_of_bits_still_opens_and_grows():
         "0\tβ\t0.500000",
         "0\ttwo\t0.500000",
     ]
+
+
+def test_the_stored_file_of_floats_still_opens():
+    run = bitmill("search", STORED / "floats-version-1.bmx", "--query-id", 3)
+    assert run.out == "query\ttarget\tl2\n3\t3\t0\n3\t0\t0.3125\n3\t2\t19.0625\n"
+
+
+def test_the_stored_file_of_one_bit_codes_gives_the_hits_that_it_always_gave():
+    """With so few candidates they depend on the centre, the rotation and the estimate."""
+
+    def nearest(candidates):
+        options = "-k", 2, "--candidates", candidates, "--indices", "i.npy"
+        bitmill("search", STORED / "one-bit-version-1.bmx", *options)
+        return np.load("i.npy")[:, 1].tolist()
+
+    always = (
+        "11 13 23 11 20 24 28 0 23 17 28 3 4 16 28 14 11 6 22 0 6 19 29 5 15 19 2 14 19 21 17 15"
+    )
+    assert nearest(2) == [int(row) for row in always.split()]
+    assert nearest(2) != nearest(40)
 
 
 def test_what_a_killed_writer_left_is_ignored_and_then_dropped():

@@ -175,7 +175,8 @@ def test_one_bit_codes_give_true_scores_and_their_recall():
 def test_one_bit_codes_give_the_same_hits_from_a_file():
     options = "--candidates", 10
     direct = search(vectors(3000, 64), vectors(20, 64), "--code-bits", 1, *options).out
-    bitmill("index", "create", "db.npy", "-o", "db.bmx", "--code-bits", 1)
+    bitmill("index", "create", saved("none.npy", vectors(0, 64)), "-o", "db.bmx", "--code-bits", 1)
+    bitmill("index", "add", "db.bmx", "db.npy")
     assert bitmill("search", "db.bmx", "q.npy", *options).out == direct
     bitmill("index", "add", "db.bmx", saved("far.npy", vectors(500, 64) + 9))
     bitmill("index", "remove", "db.bmx", names("gone", range(3000, 3500)))

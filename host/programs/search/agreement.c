@@ -124,6 +124,11 @@ static void require_bit_order(const struct collection *packed, const struct coll
             is_packed(other) ? type_phrase(other->array.type).text : "");
 }
 
+static void require_bit_orders(const struct collection *a, const struct collection *b) {
+    require_bit_order(a, b);
+    require_bit_order(b, a);
+}
+
 /* Where only the place of the padding depends on the order, it is the order that leaves
  * it clear. */
 static void infer_bit_order(struct collection *database, struct collection *queries, size_t bits) {
@@ -145,10 +150,8 @@ void reconcile_bits(const struct options *options, struct collection *database,
     bool ordered = is_set(options, OPTION_BIT_ORDER), high = high_bit_option(options, false);
     settle_encodings(options, database, queries);
     struct length length = agree_on_length(options, database, queries);
-    if (!ordered) {
-        require_bit_order(database, queries);
-        require_bit_order(queries, database);
-    }
+    if (!ordered)
+        require_bit_orders(database, queries);
     compare_types(database, queries);
 
     encode(database, high);
@@ -220,10 +223,8 @@ void conform_bits(const struct options *options, enum option_id encoding,
     struct length length = agree_on_length(options, &source, other);
     bool ordered =
         is_set(options, OPTION_BIT_ORDER) || (is_packed(leader) && leader->has_declared_order);
-    if (!ordered) {
-        require_bit_order(leader, other);
-        require_bit_order(other, leader);
-    }
+    if (!ordered)
+        require_bit_orders(leader, other);
     compare_types(leader, other);
 
     /* --bit-order also says what the leader's packed words meant, if nothing did before. They stay

@@ -1,86 +1,9 @@
 /* Writing a caller's rows: to a new file, or after those of an old one. */
+#include "batches.h"
 #include "replacement.h"
 #include "update.h"
 
-#include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
-
-/* The batches that have rows, checked, with no offsets and no defaults. */
-struct batches {
-    bitmill_rows *items;
-    size_t count, rows;
-    bool has_ids;
-};
-
-static bool check_batch_ids(const bitmill_rows *batch, const char *name, bitmill_error *error) {
-    for (size_t row = 0; batch->ids && row < batch->count; row++)
-        if (!batch->ids[row])
-            return REJECT(error, "%s->ids[%zu] is NULL", name, row);
-    return true;
-}
-
-static bool admit_batch(struct batches *batches, bitmill_rows batch, const char *name,
-                        const struct row_format *format, bitmill_error *error) {
-    size_t row_bytes = row_bytes_of(format);
-    batch.row_bytes = batch.row_bytes ? batch.row_bytes : row_bytes;
-    if (batch.count == 0)
-        return true;
-    if (!batch.input.host || batch.input.buffer)
-        return REJECT(error, "%s->input must be host memory, since no device is used", name);
-    if (batch.row_bytes < row_bytes)
-        return REJECT(error, "%s->row_bytes is %zu, but a row takes %zu", name, batch.row_bytes,
-                      row_bytes);
-    if (size_sum(size_product(batch.count, batch.row_bytes), batch.input.offset) > PTRDIFF_MAX)
-        return REJECT(error, "%s has %zu rows of %zu bytes, which no memory can hold", name,
-                      batch.count, batch.row_bytes);
-    if (batches->count > 0 && batches->has_ids != (batch.ids != NULL))
-        return REJECT(error, "%s has %s, unlike the rows before it; all rows have an id, or none",
-                      name, batch.ids ? "ids" : "no ids");
-    batch.input = (bitmill_input){.host = (const char *)batch.input.host + batch.input.offset};
-    if (!check_batch_ids(&batch, name, error))
-        return false;
-    batches->items[batches->count++] = batch;
-    batches->rows += batch.count;
-    batches->has_ids = batch.ids != NULL;
-    return true;
-}
-
-/* `first`, and then those that are `given`. Free the items even if this fails. */
-static bool admit_batches(struct batches *batches, bitmill_rows first,
-                          const bitmill_rows *const *given, size_t count,
-                          const struct row_format *format, bitmill_error *error) {
-    if (count > 0 && !given)
-        return REJECT(error, "args->batch_count is %zu, but args->batches is NULL", count);
-    batches->has_ids = first.ids != NULL;
-    batches->items = allocate(error, size_sum(count, 1), sizeof *batches->items);
-    if (!batches->items || !admit_batch(batches, first, "args->index", format, error))
-        return false;
-    for (size_t i = 0; i < count; i++) {
-        char name[48];
-        snprintf(name, sizeof name, "args->batches[%zu]", i);
-        bitmill_rows batch;
-        if (!import_struct(&batch, sizeof batch, given[i], name, error) ||
-            !admit_batch(batches, batch, name, format, error))
-            return false;
-    }
-    return true;
-}
-
-/* As one record, with the next numbers. */
-static void append_batches(struct appender *appender, const struct batches *batches) {
-    begin_rows(appender, batches->rows);
-    for (size_t i = 0; i < batches->count; i++) {
-        const bitmill_rows *batch = &batches->items[i];
-        struct row_block block = {.count = batch->count,
-                                  .first_row = appender->header.next_row,
-                                  .rows = batch->input.host,
-                                  .pitch = batch->row_bytes};
-        put_rows(appender, &block, batch->ids);
-        appender->header.next_row += batch->count;
-    }
-    end_rows(appender);
-}
 
 static void write_new_file(struct file_job *work, const struct index_facts *facts,
                            const struct batches *batches) {
@@ -88,7 +11,7 @@ static void write_new_file(struct file_job *work, const struct index_facts *fact
     if (replacement_begin(work, &replacement)) {
         struct appender appender;
         appender_start_file(&appender, work, replacement.descriptor, facts);
-        append_batches(&appender, batches);
+        append_batches(&appender, batches, true);
         appender_finish(&appender);
     }
     replacement_end(work, &replacement, false);
@@ -97,14 +20,15 @@ static void write_new_file(struct file_job *work, const struct index_facts *fact
 static void create(struct file_job *work, const bitmill_index_file_create_args *args) {
     bitmill_error *error = &work->job.error;
     bitmill_index_args index;
-    struct index_facts facts = {0};
+    struct index_facts facts = {.rotation_seed = DEFAULT_ROTATION_SEED};
     if (!import_struct(&index, sizeof index, args->index, "args->index", error) ||
         !format_from_args(&index, &facts.format, error))
         return;
     bitmill_rows first = {
         .count = index.rows, .input = index.input, .row_bytes = index.row_bytes, .ids = index.ids};
     struct batches batches = {0};
-    if (admit_batches(&batches, first, args->batches, args->batch_count, &facts.format, error)) {
+    if (admit_batches(&batches, first, args->batches, args->batch_count, &facts.format,
+                      &work->job)) {
         facts.has_ids = batches.has_ids;
         facts.metadata = index.metadata;
         write_new_file(work, &facts, &batches);
@@ -159,7 +83,7 @@ static void append_to(struct update *update, const struct batches *batches) {
     struct appender *appender = update_appender(update);
     appender->header.flags &= ~(uint32_t)FLAG_HAS_IDS;
     appender->header.flags |= batches->has_ids ? FLAG_HAS_IDS : 0;
-    append_batches(appender, batches);
+    append_batches(appender, batches, !facts->centre);
 }
 
 static void add(struct file_job *work, const bitmill_index_file_add_args *args) {
@@ -171,7 +95,7 @@ static void add(struct file_job *work, const bitmill_index_file_add_args *args) 
         first_row = update.file->facts.next_row;
         if (check_format(work, args, format) &&
             admit_batches(&batches, (bitmill_rows){0}, args->batches, args->batch_count, format,
-                          &work->job.error) &&
+                          &work->job) &&
             batches.rows > 0)
             append_to(&update, &batches);
     }

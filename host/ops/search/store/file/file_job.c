@@ -1,12 +1,16 @@
 #include "file_job.h"
 
+#include "parallel.h"
+
 #include <errno.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
 bool file_job_begin(struct file_job *work, const bitmill_call *call) {
-    *work = (struct file_job){.job.progress.share.width = 1};
+    *work = (struct file_job){.job.progress.share.width = 1, .holds_threads = !in_forked_child()};
+    if (work->holds_threads)
+        parallel_retain();
     return !call || import_struct(&work->job.call, sizeof *call, call, "call", &work->job.error);
 }
 
@@ -26,6 +30,8 @@ bitmill_status file_job_end(struct file_job *work, bitmill_error *error) {
         job_end(job, NULL);
     else if (job_ok(job) && job->call.on_progress)
         job->call.on_progress(job->call.user, 1);
+    if (work->holds_threads)
+        parallel_release();
     if (job->error.status == BITMILL_IO_FAILED)
         errno = work->system_error;
     return conclude(&job->error, error);

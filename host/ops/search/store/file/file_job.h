@@ -10,9 +10,10 @@
 #define ROWS_BETWEEN_POLLS 65536
 
 struct file_job {
-    struct job job;   /* without a context, unless it saves or loads */
-    const char *path; /* as the caller gave it */
-    int system_error; /* the errno behind BITMILL_IO_FAILED */
+    struct job job;     /* without a context, unless it saves or loads */
+    const char *path;   /* as the caller gave it */
+    int system_error;   /* the errno behind BITMILL_IO_FAILED */
+    bool holds_threads; /* for parallel_for, as a context would */
 };
 
 static inline bool file_job_ok(const struct file_job *work) {

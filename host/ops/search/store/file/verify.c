@@ -46,22 +46,9 @@ static void scan_piece(void *user, size_t first, size_t end) {
         scan->is_cancelled = true;
 }
 
-/* A forked child may use files, but not the pool of threads, which is its parent's. */
-static void scan_all(struct scan *scan) {
-    size_t bytes = scan->file->header.file_bytes;
-    if (in_forked_child()) {
-        for (size_t first = 0; first < bytes; first += PIECE_BYTES)
-            scan_piece(scan, first, smaller(first + PIECE_BYTES, bytes));
-        return;
-    }
-    parallel_retain();
-    parallel_for(bytes, PIECE_BYTES, scan_piece, scan);
-    parallel_release();
-}
-
 bool check_checksum(struct file_job *work, const bitmill_index_file *file) {
     struct scan scan = {.file = file, .job = &work->job, .caller = pthread_self()};
-    scan_all(&scan);
+    parallel_for(file->header.file_bytes, PIECE_BYTES, scan_piece, &scan);
     if (scan.is_unreadable) {
         errno = EIO;
         return file_cannot_be(work, "read");
