@@ -10,7 +10,8 @@ project(bitmill VERSION ${version} LANGUAGES C
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
 option(BITMILL_PROGRAM "Build the bitmill program (needs Jansson and zlib)" ${top_level})
 option(BITMILL_INSTALL "Add the rules for installing and packaging" ${top_level})
-option(BITMILL_TESTS "Build the tests (needs cmocka, pytest and NumPy)" OFF)
+option(BITMILL_TESTS "Build the tests (needs cmocka, pytest, NumPy and cffi)" OFF)
+option(BITMILL_PYTHON_PACKAGE "Build the Python package (needs the program, and cffi)" OFF)
 option(BITMILL_WERROR "Treat compiler warnings as errors" OFF)
 
 if(top_level)
@@ -33,6 +34,9 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmiss
 
 find_package(OpenCL REQUIRED)
 find_package(Threads REQUIRED)
+if(BITMILL_PYTHON_PACKAGE OR BITMILL_TESTS)
+  include(tools/cmake/find_python.cmake)
+endif()
 add_subdirectory(host)
 
 if(BITMILL_PROGRAM)

@@ -78,3 +78,7 @@ target_link_libraries(bitmill_programs
 add_executable(bitmill_program programs/main.c)
 set_target_properties(bitmill_program PROPERTIES OUTPUT_NAME bitmill)
 target_link_libraries(bitmill_program PRIVATE bitmill_programs)
+
+if(BITMILL_PYTHON_PACKAGE OR BITMILL_TESTS)
+  add_subdirectory(python)
+endif()

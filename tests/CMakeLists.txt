@@ -2,21 +2,6 @@
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Cmocka REQUIRED IMPORTED_TARGET GLOBAL cmocka)
 
-# The first python3 on the path may be a private one that lacks the system's packages.
-if(NOT BITMILL_PYTHON)
-  foreach(python python3 /usr/bin/python3)
-    execute_process(COMMAND ${python} -c "import sys, numpy, pytest; print(sys.executable)"
-      OUTPUT_VARIABLE found OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
-    if(found)
-      set(BITMILL_PYTHON ${found} CACHE FILEPATH "A Python 3 with NumPy and pytest" FORCE)
-      break()
-    endif()
-  endforeach()
-endif()
-if(NOT BITMILL_PYTHON)
-  message(FATAL_ERROR "The tests need a Python 3 with NumPy and pytest: set BITMILL_PYTHON")
-endif()
-
 # Tests share a kernel cache of their own, so a fresh build folder is a cold start. PoCL would
 # hide a division by zero on the host too, with the handler that it installs for its kernels.
 set(BITMILL_KERNEL_CACHE ${PROJECT_BINARY_DIR}/pocl-cache CACHE PATH "The tests' kernel cache")

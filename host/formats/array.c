@@ -15,9 +15,10 @@ size_t shape_count(const struct shape *shape) {
 void array_free(struct array *array) {
     if (array->mapped_bytes)
         munmap((char *)array->data - array->mapped_lead, array->mapped_bytes);
-    else
+    else if (!array->is_borrowed)
         free(array->data);
     array->data = NULL;
+    array->is_borrowed = false;
     array->mapped_bytes = 0;
 }
 

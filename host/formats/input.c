@@ -50,7 +50,8 @@ static size_t read_fully(struct input *input, unsigned char *to, size_t bytes) {
 
 bool input_open(struct input *input, const char *path) {
     bool standard = !strcmp(path, "-");
-    *input = (struct input){.name = standard ? "standard input" : path, .size = UNKNOWN_SIZE};
+    *input = (struct input){
+        .name = standard ? "standard input" : path, .is_standard = standard, .size = UNKNOWN_SIZE};
     input->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
     struct stat status;
     if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0)

@@ -20,6 +20,7 @@ struct input {
     const char *name;
     struct diagnosis diagnosis;
     int descriptor;
+    bool is_standard;
     size_t size; /* UNKNOWN_SIZE for a pipe */
     size_t position;
     unsigned char head[8];

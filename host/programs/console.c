@@ -65,6 +65,10 @@ void quit(enum exit_status status, const char *format, ...) {
     leave(status);
 }
 
+void refuse_file(const char *message) {
+    quit(EXIT_USAGE, "%s", message);
+}
+
 void note(const char *format, ...) {
     SAY_IF(chosen_verbosity >= NORMAL, format);
 }

@@ -31,6 +31,9 @@ _Noreturn void leave(enum exit_status status);
 /* One line, then the end of the program. */
 _Noreturn void quit(enum exit_status status, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* The same for a file that cannot be read, or is malformed. */
+_Noreturn void refuse_file(const char *message);
+
 enum exit_status exit_status_for(bitmill_status status);
 
 /* Ends the program if a library call failed. */

@@ -7,6 +7,7 @@
 #include "values.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 const char *sole_file(const struct options *options) {
@@ -25,7 +26,7 @@ void open_input(struct input *input, const char *path) {
 
 void check_input(struct input *input) {
     if (!input_ok(input))
-        quit(EXIT_USAGE, "%s", input->diagnosis.error);
+        refuse_file(input->diagnosis.error);
     if (input->diagnosis.note[0])
         note("%s", input->diagnosis.note);
     input->diagnosis.note[0] = '\0';
@@ -116,9 +117,11 @@ void convert_to_floats(struct array *array) {
     for (size_t i = 0; i < array->count; i++) {
         double value = array_real(array, i);
         floats[i] = (float)value;
-        if (isinf(floats[i]) && !isinf(value))
+        if (isinf(floats[i]) && !isinf(value)) {
+            free(floats);
             quit(EXIT_USAGE, "%s: %s is %g, which is beyond fp32's range", array->name,
                  place_phrase(array, i).text, value);
+        }
         rounded |= floats[i] != value && !isnan(value);
     }
     if (!array->from_text && (rounded || (array->type.kind == 'f' && array->type.bytes > 4)))

@@ -106,7 +106,7 @@ static void adopt_length(const struct options *options, struct collection *side,
 }
 
 static bool has_rows_to_match(const struct collection *side) {
-    return side->rows > 0 || side->file; /* an empty index will have some */
+    return side->rows > 0 || is_indexed(side); /* an empty index will have some */
 }
 
 /* Among rows that are packed alike, any order of the bits gives the same scores. */

@@ -10,6 +10,8 @@
 #include <string.h>
 #include <strings.h>
 
+#define ROWS_IN_A_READ 4096
+
 static const char *const array_encodings[] = {"bits", "packed", "packed-128", "sign", NULL};
 
 const char *encoding_name(enum encoding encoding) {
@@ -68,50 +70,75 @@ static void load_fingerprints(struct input *input, struct fingerprints *fingerpr
     fps_load(input, fingerprints);
     if (is_fps(input))
         return;
-    if (!input_ok(input))
-        quit(EXIT_USAGE, "%s (search reads what is not .npy as FPS)", input->diagnosis.error);
+    if (!input_ok(input)) {
+        char message[sizeof input->diagnosis.error + 64];
+        snprintf(message, sizeof message, "%s (search reads what is not .npy as FPS)",
+                 input->diagnosis.error);
+        refuse_file(message);
+    }
     input_note(input, "taken as FPS, with %zu hex digits in a row",
                2 * fingerprints->header.row_bytes);
 }
 
-static struct collection load_rows(struct input *input) {
-    struct collection collection = {.name = input->name, .encoding = UNDECIDED, .word_bytes = 1};
-    bool npy = is_npy(input);
-    if (npy)
-        npy_load(input, &collection.array);
-    else
-        load_fingerprints(input, &collection.fingerprints);
-    check_input(input);
-    input_close(input);
-    if (npy) {
-        measure_array(&collection);
-    } else {
-        adopt_fingerprints(&collection, FPS);
-        adopt_ids(&collection);
-    }
-    return collection;
+void adopt_array(struct collection *collection, struct array array) {
+    *collection = (struct collection){
+        .name = array.name, .encoding = UNDECIDED, .array = array, .word_bytes = 1};
+    measure_array(collection);
+}
+
+struct collection borrowed_fingerprints(const char *name, const void *data, size_t rows,
+                                        size_t bits) {
+    return (struct collection){.name = name,
+                               .encoding = FPS,
+                               .rows = rows,
+                               .next_row = rows,
+                               .width = divide_up(bits, 8),
+                               .word_bytes = 1,
+                               .bits = bits,
+                               .data = data,
+                               .row_bytes = divide_up(bits, 8)};
 }
 
 static bool is_index(const struct input *input) {
     return input_starts_with(input, BITMILL_INDEX_FILE_MAGIC) || has_extension(input->name, ".bmx");
 }
 
-struct collection load_collection(const char *path) {
+void read_collection(struct input *input, bool may_be_index, struct collection *collection) {
+    *collection = (struct collection){.name = input->name, .word_bytes = 1};
+    check_input(input);
+    if (is_index(input)) {
+        if (!may_be_index)
+            quit(EXIT_USAGE,
+                 "%s: is an index, which can only be the database; give .npy or FPS here",
+                 input->name);
+        read_index_file(input->is_standard ? "-" : input->name, false, collection);
+    } else if (is_npy(input)) {
+        npy_load(input, &collection->array);
+        check_input(input);
+        adopt_array(collection, collection->array);
+    } else {
+        load_fingerprints(input, &collection->fingerprints);
+        check_input(input);
+        adopt_fingerprints(collection, FPS);
+        adopt_ids(collection);
+    }
+}
+
+static struct collection load_path(const char *path, bool may_be_index) {
     struct input input;
+    struct collection collection;
     open_input(&input, path);
-    if (is_index(&input))
-        quit(EXIT_USAGE, "%s: is an index, which can only be the database; give .npy or FPS here",
-             input.name);
-    return load_rows(&input);
+    read_collection(&input, may_be_index, &collection);
+    input_close(&input);
+    return collection;
+}
+
+struct collection load_collection(const char *path) {
+    return load_path(path, false);
 }
 
 struct collection load_collection_or_index(const char *path) {
-    struct input input;
-    open_input(&input, path);
-    if (!is_index(&input))
-        return load_rows(&input);
-    input_close(&input);
-    return open_index_file(path, false);
+    return load_path(path, true);
 }
 
 static const char *next_hex(const struct options *options, size_t *position) {
@@ -157,7 +184,7 @@ void replace_data(struct collection *collection, uint8_t *bytes) {
 
 bitmill_index_args index_args_of(const struct collection *database) {
     return (bitmill_index_args){.struct_size = sizeof(bitmill_index_args),
-                                .rows = database->file ? 0 : database->rows,
+                                .rows = is_indexed(database) ? 0 : database->rows,
                                 .bits = database->bits,
                                 .input.host = database->data,
                                 .row_bytes = database->row_bytes,
@@ -169,17 +196,40 @@ bitmill_index_args index_args_of(const struct collection *database) {
                                 .code_bits = database->code_bits};
 }
 
+static void visit_device_rows(const struct collection *collection, rows_visitor *on_rows,
+                              void *user) {
+    uint8_t *bytes = memory_for(ROWS_IN_A_READ, visited_row_bytes(collection));
+    bitmill_error error = {0};
+    bool goes_on = true;
+    for (uint64_t next = 0; goes_on && next < collection->next_row;) {
+        uint64_t run[ROWS_IN_A_READ];
+        size_t count = 0;
+        while (count < ROWS_IN_A_READ && bitmill_index_has_row(collection->index, next))
+            run[count++] = next++;
+        if (count == 0)
+            next++;
+        else
+            goes_on = bitmill_index_read(collection->context, collection->index, run, count, bytes,
+                                         NULL, &error) == BITMILL_OK &&
+                      on_rows(user, run[0], bytes, count);
+    }
+    free(bytes);
+    require(error.status, &error);
+}
+
 void visit_rows(const struct collection *collection, rows_visitor *on_rows, void *user) {
     if (collection->file)
         bitmill_index_file_visit(collection->file, on_rows, user);
+    else if (collection->context)
+        visit_device_rows(collection, on_rows, user);
     else if (collection->rows > 0)
         on_rows(user, 0, collection->data, collection->rows);
 }
 
-/* A file keeps no bytes of a last word that are all padding. */
+/* An index keeps no bytes of a last word that are all padding. */
 size_t visited_row_bytes(const struct collection *collection) {
-    return collection->file && collection->bits ? divide_up(collection->bits, 8)
-                                                : collection->row_bytes;
+    return is_indexed(collection) && collection->bits ? divide_up(collection->bits, 8)
+                                                      : collection->row_bytes;
 }
 
 const char *row_id(const struct collection *collection, size_t row) {

@@ -48,6 +48,7 @@ struct collection {
     bool has_declared_length; /* else `bits` is merely what a row's bytes hold */
     bool has_declared_order;  /* of packed words; else `high_bit_first` is merely how they lie */
     bitmill_index *index;     /* NULL until it is on a device */
+    bitmill_context *context; /* set if the rows are only there, with neither a file nor data */
 
     /* What the rows are called, unless they are in an index file. */
     const char **ids;    /* NULL if they have none */
@@ -55,6 +56,16 @@ struct collection {
     struct names listed; /* holds the ids from --ids */
     char *numerals;      /* holds the ids of FPS rows that came without, among rows with one */
 };
+
+/* A .npy file, an index file if it may be one, or else FPS. Here and in adopt_array, `collection`
+ * holds whatever must be freed, even after giving up. */
+void read_collection(struct input *input, bool may_be_index, struct collection *collection);
+
+void adopt_array(struct collection *collection, struct array array);
+
+/* Rows as an FPS file holds them, which stay the caller's. */
+struct collection borrowed_fingerprints(const char *name, const void *data, size_t rows,
+                                        size_t bits);
 
 /* A .npy file, or else FPS. */
 struct collection load_collection(const char *path);
@@ -69,6 +80,11 @@ void collection_free(struct collection *collection);
 
 const char *encoding_name(enum encoding encoding);
 enum encoding encoding_option(const struct options *options, enum option_id id);
+
+/* Whether it is an index, and so was settled when that was made. */
+static inline bool is_indexed(const struct collection *collection) {
+    return collection->file || collection->context;
+}
 
 static inline bool is_array(const struct collection *collection) {
     return collection->encoding != FPS && collection->encoding != TYPED_HEX;

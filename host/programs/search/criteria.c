@@ -60,7 +60,7 @@ static void check_kind_of_cutoff(const struct options *options, bitmill_metric m
 }
 
 static void read_cutoff(const struct options *options, bitmill_search_args *args) {
-    static float float_cutoff;
+    static _Thread_local float float_cutoff;
     check_kind_of_cutoff(options, args->metric);
     if (!has_cutoff(options))
         return;

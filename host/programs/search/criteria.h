@@ -24,7 +24,7 @@ size_t k_option(const struct options *options);
 size_t code_bits_option(const struct options *options);
 
 /* The metric with its weights, k, the cutoff and the candidates. `usual` is the metric where no
- * option implies one. A float cutoff lasts until the next call. */
+ * option implies one. A float cutoff lasts until the thread's next call. */
 bitmill_search_args read_criteria(const struct options *options, bitmill_metric usual);
 
 #endif

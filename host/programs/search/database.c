@@ -112,7 +112,7 @@ static void settle_index(const struct options *options, struct collection *index
 static void warn_of_signs(const struct options *options, const struct collection *database) {
     if (database->encoding != SIGN || database->array.type.kind != 'f')
         return;
-    if (!database->file)
+    if (!is_indexed(database))
         note("%s: signs alone miss many of the nearest vectors; --metric cosine in place of "
              "--encoding sign finds them all",
              database->name);
@@ -124,7 +124,7 @@ static void warn_of_signs(const struct options *options, const struct collection
 
 void settle_database(const struct options *options, struct collection *database,
                      struct collection *queries) {
-    if (database->file) {
+    if (is_indexed(database)) {
         settle_index(options, database, queries);
     } else {
         database->metric = choose_metric(options, database, queries);

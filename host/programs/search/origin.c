@@ -87,33 +87,40 @@ static void recall_bits(struct collection *index, const char *metadata) {
     index->width = is_bit_each ? index->bits : index->row_bytes / index->word_bytes;
 }
 
-struct collection open_index_file(const char *path, bool skip_checksum) {
+void recall_origin(struct collection *index, const bitmill_index_info *info) {
+    index->rows = info->rows;
+    index->next_row = info->next_row;
+    index->word_bytes = 1;
+    index->bits = info->bits;
+    index->row_bytes = info->row_bytes;
+    index->element = info->element;
+    index->high_bit_first = info->high_bit_first;
+    index->metric = info->metric;
+    index->code_bits = info->code_bits;
+    if (info->element == BITMILL_ELEMENT_BIT) {
+        recall_bits(index, info->metadata);
+    } else {
+        index->encoding = VECTORS;
+        index->array.type = type_of_element(info->element);
+        index->width = info->dimensions;
+    }
+}
+
+void read_index_file(const char *path, bool skip_checksum, struct collection *index) {
+    *index = (struct collection){.name = path};
     if (!strcmp(path, "-"))
         quit(EXIT_USAGE, "an index cannot come from standard input; give its file's name");
     bitmill_index_file_open_args args = {sizeof args, .skip_checksum = skip_checksum, .path = path};
-    bitmill_index_file *file = NULL;
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_error error;
     bitmill_call call = call_with_progress("checking the index");
-    require(bitmill_index_file_open(&args, &file, &call, &error), &error);
-    require(bitmill_index_file_describe(file, &info, NULL, &error), &error);
-    struct collection index = {.name = path,
-                               .file = file,
-                               .rows = info.rows,
-                               .next_row = info.next_row,
-                               .word_bytes = 1,
-                               .bits = info.bits,
-                               .row_bytes = info.row_bytes,
-                               .element = info.element,
-                               .high_bit_first = info.high_bit_first,
-                               .metric = info.metric,
-                               .code_bits = info.code_bits};
-    if (info.element == BITMILL_ELEMENT_BIT) {
-        recall_bits(&index, info.metadata);
-    } else {
-        index.encoding = VECTORS;
-        index.array.type = type_of_element(info.element);
-        index.width = info.dimensions;
-    }
+    require(bitmill_index_file_open(&args, &index->file, &call, &error), &error);
+    require(bitmill_index_file_describe(index->file, &info, NULL, &error), &error);
+    recall_origin(index, &info);
+}
+
+struct collection open_index_file(const char *path, bool skip_checksum) {
+    struct collection index;
+    read_index_file(path, skip_checksum, &index);
     return index;
 }

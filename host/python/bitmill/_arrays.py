@@ -1,0 +1,75 @@
+"""From the arrays that people have to ones that C can read.
+
+Other packages are recognised without being imported: whoever has a tensor has imported PyTorch.
+"""
+
+import operator
+import sys
+from typing import Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._library import CData, ffi
+
+Array = NDArray[Any]
+ArrayLike = Any  # what numpy.asarray takes, a PyTorch tensor, or a pyopencl array
+
+
+def is_instance(value: object, module: str, name: str) -> bool:
+    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+
+
+def is_on_device(value: object) -> bool:
+    return type(value) is not np.ndarray and is_instance(value, "pyopencl.array", "Array")
+
+
+def from_tensor(tensor: Any) -> Any:
+    torch = sys.modules["torch"]
+    if tensor.is_floating_point() and tensor.dtype not in (torch.float16, torch.float64):
+        tensor = tensor.float()  # NumPy has no bfloat16, and float32 holds it exactly
+    return tensor.numpy(force=True)
+
+
+def from_foreign(value: Any, name: str) -> Any:
+    if is_instance(value, "torch", "Tensor"):
+        return from_tensor(value)
+    if isinstance(value, list | tuple) and value and is_instance(value[0], "torch", "Tensor"):
+        return [from_foreign(item, name) for item in value]
+    if is_on_device(value):
+        return value.get()
+    if isinstance(value, bytes):
+        return np.frombuffer(value, np.uint8)
+    if is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
+        raise ValueError(f"{name} has masked elements; fill them, or leave them out")
+    if hasattr(value, "toarray"):
+        raise TypeError(f"{name} is sparse; make it dense with .toarray()")
+    return value
+
+
+def as_array(value: ArrayLike, name: str) -> Array:
+    """Real numbers or booleans in the host's byte order, aligned, and with any strides."""
+    array: Array = value if type(value) is np.ndarray else np.asarray(from_foreign(value, name))
+    if array.dtype.kind not in "biuf":
+        held = type(array.flat[0]).__name__ if array.size else array.dtype
+        raise TypeError(f"{name} holds {held}; it must be an array of real numbers or booleans")
+    if array.dtype.isnative and array.flags.aligned:
+        return array
+    return array.astype(array.dtype.newbyteorder("="))
+
+
+def address_of(array: Array) -> CData:
+    """A pointer to the first element, which does not keep the array."""
+    if array.flags.c_contiguous:
+        return ffi.from_buffer(array)
+    return ffi.cast("char *", array.__array_interface__["data"][0])
+
+
+def whole_number(value: SupportsIndex, name: str, least: int = 0, most: int = sys.maxsize) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} is {value!r}; it must be a whole number") from None
+    if not least <= number <= most:
+        raise ValueError(f"{name} is {number}; it must be from {least} to {most}")
+    return number

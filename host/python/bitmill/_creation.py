@@ -1,0 +1,76 @@
+"""The ways in which an index comes to a device."""
+
+import os
+from collections.abc import Iterable
+
+from ._arrays import whole_number
+from ._devices import Context
+from ._library import CData, c_path, ffi, lib, new_struct, text_of
+from ._progress import Progress, run
+from ._rows import Ids, Rows
+from ._snapshot import Snapshot, new_index_place
+
+
+def device_bytes(device_memory: int | None) -> int:
+    return 0 if device_memory is None else whole_number(device_memory, "device_memory", least=1)
+
+
+def give_ids(args: CData, ids: Iterable[str] | None) -> Ids | None:
+    """Returns what `args.ids` then points into."""
+    if ids is None:
+        return None
+    if args.ids:
+        raise ValueError("ids is for rows that have none, but the file has its own")
+    texts = Ids(ids, args.rows)
+    args.ids = texts.pointers
+    return texts
+
+
+def refuse_to_guess(rows: Rows) -> None:
+    if text_of(rows.encoded.encoding) == "packed":
+        raise ValueError(
+            "rows holds uint8, which could be packed bits or numbers; pass metric='hamming' or "
+            "'tanimoto' for bits, or metric='l2', 'cosine' or 'dot' for numbers"
+        )
+
+
+def create(
+    context: Context,
+    rows: Rows,
+    ids: Iterable[str] | None,
+    device_memory: int | None,
+    progress: Progress,
+) -> Snapshot:
+    """`rows` have been read as a database."""
+    if rows.encoded.file:
+        if ids is not None:
+            raise ValueError("ids is for rows that have none, but the file is an index")
+        return load(context, device_memory, progress, file=rows.encoded.file)
+    args = ffi.addressof(rows.encoded.args)
+    args.max_device_bytes = device_bytes(device_memory)
+    _texts = give_ids(args, ids)
+    place = new_index_place()
+    try:
+        run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
+        return Snapshot(context, place)
+    except MemoryError:
+        pass  # The rows must stream, and so must stay in memory and unchanged.
+    rows.keep_steady()
+    args.may_stream = True
+    run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
+    return Snapshot(context, place, streams_from=rows)
+
+
+def load(context: Context, device_memory: int | None, progress: Progress, **source: CData) -> Snapshot:
+    args = new_struct(
+        "bitmill_index_load_args", max_device_bytes=device_bytes(device_memory), **source
+    )
+    place = new_index_place()
+    run(progress, "load", lib.bitmill_index_load, context.handle, args, place)
+    return Snapshot(context, place)
+
+
+def load_path(
+    context: Context, path: str | os.PathLike[str], device_memory: int | None, progress: Progress
+) -> Snapshot:
+    return load(context, device_memory, progress, path=ffi.new("char[]", c_path(path)))

@@ -1,0 +1,121 @@
+"""Devices, and the one context that the process keeps for each."""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import _bitmill
+
+from ._library import CData, c_text, call, ffi, lib, new_handle, new_struct, pending_notes, text_of
+
+KINDS = {lib.BITMILL_DEVICE_CPU: "cpu", lib.BITMILL_DEVICE_GPU: "gpu"}
+
+
+@dataclass(frozen=True)
+class Device:
+    """An OpenCL device. Pass it, or its `index`, as `device=`."""
+
+    index: str  #: "platform:device", as `clinfo -l` numbers them
+    name: str
+    type: str  #: "cpu", "gpu" or "other"
+    vendor: str
+    platform: str
+    driver: str
+    compute_units: int
+    memory_bytes: int
+    max_allocation_bytes: int
+    unified_memory: bool  #: it computes in the host's memory
+    problem: str | None  #: why bitmill never chooses it by itself
+
+
+DeviceLike = Device | str | None
+
+offer_cpu_runtime = functools.cache(_bitmill.offer_cpu_runtime)
+
+
+def device_of(info: CData) -> Device:
+    return Device(
+        index=text_of(info.index),
+        name=text_of(info.name),
+        type=KINDS.get(info.type, "other"),
+        vendor=text_of(info.vendor),
+        platform=text_of(info.platform),
+        driver=text_of(info.driver),
+        compute_units=info.compute_units,
+        memory_bytes=info.memory_bytes,
+        max_allocation_bytes=info.max_allocation_bytes,
+        unified_memory=info.unified_memory,
+        problem=text_of(info.problem) or None,
+    )
+
+
+def devices() -> list[Device]:
+    """Lists the OpenCL devices. If one is missing, the command `bitmill devices` says why."""
+    offer_cpu_runtime()
+    count = ffi.new("size_t *")
+    call(lib.bitmill_device_count, count)
+    infos = [new_struct("bitmill_device_info") for _ in range(count[0])]
+    for position, info in enumerate(infos):
+        call(lib.bitmill_device_describe, position, info)
+    return [device_of(info) for info in infos]
+
+
+on_note = ffi.callback(
+    "void(void *, const char *)", lambda user, note: pending_notes.append(text_of(note))
+)
+
+
+class Context:
+    """A bitmill_context: one device's compiled kernels and scratch memory."""
+
+    def __init__(self, **options: object) -> None:
+        place = new_handle("bitmill_context", lib.bitmill_context_destroy)
+        settings = new_struct("bitmill_context_options", on_note=on_note, **options)
+        call(lib.bitmill_context_create, settings, place)
+        self.place = place
+        self.handle = place[0]
+        info = new_struct("bitmill_device_info")
+        call(lib.bitmill_context_device, self.handle, info)
+        self.device = device_of(info)
+
+
+# By every name that has led to them. Threads that race agree through setdefault.
+contexts: dict[object, Context] = {}
+
+
+def spec_of(device: DeviceLike) -> str | None:
+    if isinstance(device, Device):
+        return device.index
+    if device is None or isinstance(device, str):
+        return device
+    raise TypeError(
+        f"device is {device!r}; it must be 'cpu', 'gpu', a number such as '0:1', part of a name, "
+        "or one of bitmill.devices()"
+    )
+
+
+def context_for(device: DeviceLike) -> Context:
+    spec = spec_of(device)
+    if spec not in contexts:
+        offer_cpu_runtime()
+        name = ffi.NULL if spec is None else ffi.new("char[]", c_text(spec, "device"))
+        context = Context(device=name)
+        contexts.setdefault(spec, contexts.setdefault(context.device.index, context))
+    return contexts[spec]
+
+
+def context_of_queue(queue: Any) -> Context:
+    """The context that shares its buffers with a pyopencl queue."""
+    key = (queue.context.int_ptr, queue.device.int_ptr)
+    if key not in contexts:
+        context = Context(
+            opencl_context=ffi.cast("void *", key[0]), opencl_device=ffi.cast("void *", key[1])
+        )
+        contexts.setdefault(key, context)
+    return contexts[key]
+
+
+def empty_cache() -> None:
+    """Frees the scratch memory that bitmill keeps on each device between calls."""
+    for context in list(contexts.values()):
+        lib.bitmill_context_trim(context.handle)

@@ -1,0 +1,429 @@
+"""The index as users see it."""
+
+import os
+import tempfile
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from . import _creation
+from ._arrays import Array, ArrayLike, as_array, whole_number
+from ._devices import Device, DeviceLike, context_for, spec_of
+from ._library import CData, c_path, choose, ffi, lib, names_of, new_struct, text_of
+from ._options import Number, criteria_of, options_of
+from ._progress import Progress, run
+from ._rows import Rows, RowsLike, decode_rows
+from ._search import Search, new_hits
+from ._snapshot import Names, Snapshot, new_index_place, numbers_in
+
+METHODS = names_of("bitmill_cluster_method", lib.bitmill_cluster_method_name)
+
+
+def require_cutoff(method: str, threshold: Number | None, radius: Number | None) -> None:
+    if threshold is None and radius is None:
+        raise TypeError(f"{method} needs a threshold for a similarity, or a radius for a distance")
+
+
+class Index:
+    """Rows of bits or of numbers on a device, ready for exact search.
+
+    Rows are numbered from 0 as they are added, and a number is never used again. Wherever rows are
+    named, integers are numbers and strings are ids. Threads may share an index.
+
+    Args:
+        rows: A matrix with a row for each item, or a list of RDKit bit vectors. It is copied.
+        metric: "cosine", "dot" or "l2" (squared) takes the rows as numbers. "hamming", "tanimoto",
+            "dice" or "tversky" takes them as bits: 0/1, -1/+1, or packed into uint8. The default
+            is cosine for floats, Tanimoto for fingerprints, and Hamming for other bits.
+        ids: A string for each row. They need not be unique.
+        code_bits: 1 scans vectors in an eighth of the memory, but can miss hits. 8 is exact.
+        encoding: How numbers become bits: "bits", "packed", "packed-128" or "sign".
+        bits: The length of a packed row, without its padding.
+        bit_order: "big" as from numpy.packbits, or "little" as from RDKit. It matters only where
+            packed rows meet rows of another kind.
+        device: "cpu", "gpu", "0:1", part of a name, or one of `devices()`. Default: the best.
+        device_memory: The most bytes that rows may take there; the rest stream. Default: half.
+        progress: True for a tqdm bar, or a function that takes the fraction that is done.
+    """
+
+    def __init__(
+        self,
+        rows: RowsLike,
+        metric: str | None = None,
+        *,
+        ids: Iterable[str] | None = None,
+        code_bits: int | None = None,
+        encoding: str | None = None,
+        bits: int | None = None,
+        bit_order: str | None = None,
+        device: DeviceLike = None,
+        device_memory: int | None = None,
+        progress: Progress = False,
+    ) -> None:
+        options = options_of(
+            metric=metric, code_bits=code_bits, encoding=encoding, bits=bits, bit_order=bit_order
+        )
+        given = Rows(rows, b"rows")
+        given.read(lib.bridge_read_database, options)
+        if given.array is not None and (metric, encoding, bits, bit_order) == (None,) * 4:
+            _creation.refuse_to_guess(given)
+        snapshot = _creation.create(context_for(device), given, ids, device_memory, progress)
+        self._start(snapshot, device, device_memory)
+
+    def _start(self, snapshot: Snapshot, device: DeviceLike, device_memory: int | None) -> None:
+        self._snapshot = snapshot
+        self._placement = (spec_of(device), device_memory)
+        self._changing = threading.Lock()
+
+    @classmethod
+    def from_file(
+        cls, path: str | os.PathLike[str], metric: str | None = None, **keywords: Any
+    ) -> "Index":
+        """Reads what `bitmill search` does: .npy, FPS, FPS.gz or an index. Keywords as `Index`."""
+        return cls(Path(path), metric, **keywords)
+
+    @classmethod
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        device: DeviceLike = None,
+        device_memory: int | None = None,
+        progress: Progress = False,
+    ) -> "Index":
+        """Loads a file from `save` or from `bitmill index create`."""
+        index = cls.__new__(cls)
+        snapshot = _creation.load_path(context_for(device), path, device_memory, progress)
+        index._start(snapshot, device, device_memory)
+        return index
+
+    def save(self, path: str | os.PathLike[str], *, progress: Progress = False) -> None:
+        """Writes an index file. If that fails, a file that was at `path` stays as it was."""
+        snapshot = self._snapshot
+        context = snapshot.context.handle
+        run(progress, "save", lib.bitmill_index_save, context, snapshot.handle, c_path(path))
+
+    def search(
+        self,
+        queries: RowsLike | None = None,
+        k: int = 10,
+        *,
+        threshold: Number | None = None,
+        radius: Number | None = None,
+        exclusive: bool = False,
+        only: Names | None = None,
+        exclude: Names | None = None,
+        metric: str | None = None,
+        alpha: Number | None = None,
+        beta: Number | None = None,
+        candidates: int | None = None,
+        encoding: str | None = None,
+        bit_order: str | None = None,
+        progress: Progress = False,
+    ) -> tuple[Array, Array]:
+        """Finds the best `k` rows for each query, by best score and then by lower row.
+
+        Args:
+            queries: Rows like the index's, one such row, or the ids of its own rows. Without
+                any, each row is searched among the others.
+            threshold: The least similarity that is a hit.
+            radius: The greatest distance that is a hit.
+            exclusive: A score that equals the threshold or the radius is no hit.
+            only: The rows that can be hits: numbers, ids, or a boolean for each number.
+            exclude: The rows that cannot.
+            metric: For bits, another metric than the index's own.
+            alpha: For Tversky, the weight of the bits that only the query has.
+            beta: For Tversky, the weight of the bits that only the row has.
+            candidates: With `code_bits=1`, the rows to score. Default: 10 k, and at least 100.
+            encoding: As for `Index`, where the queries are encoded otherwise than the rows.
+            bit_order: Likewise.
+
+        Returns:
+            Scores and row numbers, each queries x k. Scores are float32 for vectors, int32 for
+            Hamming, and else float64. A missing hit has row -1 and the worst score of that type.
+        """
+        snapshot = self._snapshot
+        k = whole_number(k, "k", least=1)
+        criteria = criteria_of(
+            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
+        )
+        search = Search(snapshot, criteria, queries, encoding, bit_order)
+        search.confine(only, exclude)
+        return search.best(progress)
+
+    def range_search(
+        self,
+        queries: RowsLike | None = None,
+        *,
+        threshold: Number | None = None,
+        radius: Number | None = None,
+        exclusive: bool = False,
+        k: int | None = None,
+        unique_pairs: bool = False,
+        only: Names | None = None,
+        exclude: Names | None = None,
+        metric: str | None = None,
+        alpha: Number | None = None,
+        beta: Number | None = None,
+        candidates: int | None = None,
+        encoding: str | None = None,
+        bit_order: str | None = None,
+        progress: Progress = False,
+    ) -> tuple[Array, Array, Array]:
+        """Finds all rows that meet a threshold or a radius, or the best `k` of those.
+
+        Without queries, `unique_pairs` lists a pair only under its lower row. The other arguments
+        are as for `search`.
+
+        Returns:
+            Limits, scores and row numbers. Query i has the hits from limits[i] to limits[i + 1].
+        """
+        require_cutoff("range_search", threshold, radius)
+        snapshot = self._snapshot
+        criteria = criteria_of(
+            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
+        )
+        search = Search(snapshot, criteria, queries, encoding, bit_order)
+        search.confine(only, exclude)
+        search.args.unique_pairs = bool(unique_pairs)
+        return search.within_cutoff(progress)
+
+    def count(
+        self,
+        queries: RowsLike | None = None,
+        *,
+        threshold: Number | None = None,
+        radius: Number | None = None,
+        exclusive: bool = False,
+        unique_pairs: bool = False,
+        only: Names | None = None,
+        exclude: Names | None = None,
+        metric: str | None = None,
+        alpha: Number | None = None,
+        beta: Number | None = None,
+        encoding: str | None = None,
+        bit_order: str | None = None,
+        progress: Progress = False,
+    ) -> Array:
+        """Counts for each query the hits that `range_search` would find, and stores none."""
+        require_cutoff("count", threshold, radius)
+        snapshot = self._snapshot
+        criteria = criteria_of(snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive)
+        search = Search(snapshot, criteria, queries, encoding, bit_order)
+        search.confine(only, exclude)
+        search.args.unique_pairs = bool(unique_pairs)
+        return search.counts(progress)
+
+    def cluster(
+        self,
+        *,
+        threshold: Number | None = None,
+        radius: Number | None = None,
+        exclusive: bool = False,
+        method: str = "butina",
+        reorder: bool = False,
+        metric: str | None = None,
+        alpha: Number | None = None,
+        beta: Number | None = None,
+        progress: Progress = False,
+    ) -> tuple[Array, Array]:
+        """Groups the rows. Two are neighbours if their score meets the threshold or the radius.
+
+        Args:
+            method: "butina" or "leader", as in RDKit, or "components".
+            reorder: For Butina, count only the neighbours that are still free.
+
+        Returns:
+            The cluster of each row number, or -1 for a removed row, and each cluster's centre.
+        """
+        require_cutoff("cluster", threshold, radius)
+        snapshot = self._snapshot
+        criteria = criteria_of(snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive)
+        labels = np.empty(snapshot.info.next_row, np.int64)
+        centres = np.empty(snapshot.info.rows, np.int64)
+        count = ffi.new("uint64_t *")
+        args = new_struct(
+            "bitmill_cluster_args",
+            index=snapshot.handle,
+            method=choose("method", method, METHODS),
+            reorder=bool(reorder),
+            labels=ffi.from_buffer("int64_t[]", labels),
+            centres=numbers_in(centres),
+            cluster_count=count,
+            **fields_of(criteria.args, "metric", "alpha", "beta", "cutoff", "float_cutoff", "exclusive"),
+        )
+        run(progress, "cluster", lib.bitmill_cluster, snapshot.context.handle, args)
+        return labels, centres[: count[0]].copy()
+
+    def pick(
+        self,
+        n: int,
+        *,
+        first: Names = (),
+        metric: str | None = None,
+        alpha: Number | None = None,
+        beta: Number | None = None,
+        return_scores: bool = False,
+        progress: Progress = False,
+    ) -> Any:
+        """Picks `n` diverse rows by MaxMin: each is the farthest from its nearest earlier pick.
+
+        Args:
+            first: The rows to start from, which count towards `n`. Default: the lowest.
+            return_scores: Also give each pick's score against that nearest one.
+
+        Returns:
+            The row numbers in picking order, or else (scores, rows) as from `search`.
+        """
+        snapshot = self._snapshot
+        criteria = criteria_of(snapshot.info.metric, metric, alpha, beta)
+        count = whole_number(n, "n", most=snapshot.info.rows)
+        start = snapshot.numbers(first, "first")
+        args = new_struct(
+            "bitmill_pick_args",
+            index=snapshot.handle,
+            count=count,
+            first=numbers_in(start),
+            first_count=start.size,
+            **fields_of(criteria.args, "metric", "alpha", "beta"),
+        )
+        scores, rows, hits = new_hits((count,), args.metric)
+        run(progress, "pick", lib.bridge_pick, snapshot.context.handle, args, hits)
+        return (scores, rows) if return_scores else rows
+
+    def add(
+        self,
+        rows: RowsLike,
+        *,
+        ids: Iterable[str] | None = None,
+        encoding: str | None = None,
+        bit_order: str | None = None,
+        progress: Progress = False,
+    ) -> Array:
+        """Adds rows, and returns their numbers. Either all rows of an index have ids, or none."""
+        given = Rows(rows, b"rows")
+        options = options_of(encoding=encoding, bit_order=bit_order)
+        with self._changing:
+            snapshot = self._snapshot
+            encoded = given.read(lib.bridge_read_new_rows, options, snapshot)
+            _texts = _creation.give_ids(encoded, ids)
+            batch = new_struct(
+                "bitmill_rows", count=encoded.rows, **fields_of(encoded, "input", "row_bytes", "ids")
+            )
+            place = new_index_place()
+            context = snapshot.context.handle
+            run(progress, "add", lib.bitmill_index_add, context, snapshot.handle, batch, place)
+            self._snapshot = snapshot.successor(place)
+            return np.arange(snapshot.info.next_row, self.next_row, dtype=np.int64)
+
+    def remove(self, names: Names) -> int:
+        """Removes rows, and returns how many. The others keep their numbers."""
+        with self._changing:
+            snapshot = self._snapshot
+            rows = snapshot.numbers(names, "the list of rows")
+            place = new_index_place()
+            arguments = (snapshot.handle, numbers_in(rows), rows.size, place)
+            run(False, "remove", lib.bitmill_index_remove, snapshot.context.handle, *arguments)
+            self._snapshot = snapshot.successor(place)
+            return int(snapshot.info.rows - len(self))
+
+    def rows(self, names: Names) -> Array:
+        """Reads rows back, as a matrix. Bits are packed if they were given so, and else booleans."""
+        snapshot = self._snapshot
+        stored = snapshot.read(snapshot.numbers(names, "the list of rows"))
+        return decode_rows(stored, snapshot.info, snapshot.model)
+
+    def numbers_of(self, ids: str | Iterable[str]) -> Array:
+        """The numbers of all rows that have these ids."""
+        return self._snapshot.find(ids)
+
+    def ids_of(self, rows: ArrayLike) -> Array:
+        """The id of each row number, in the same shape. A missing hit, -1, gets None."""
+        snapshot = self._snapshot
+        numbers = as_array(rows, "rows")
+        if not snapshot.info.has_ids:
+            raise ValueError("the index has no ids")
+        ids = [snapshot.id_of(row) for row in numbers.ravel().tolist()]
+        return np.array(ids, object).reshape(numbers.shape)
+
+    @property
+    def ids(self) -> Array | None:
+        """The id of each row number, with None for a removed row. None if there are no ids."""
+        snapshot = self._snapshot
+        return snapshot.ids if snapshot.info.has_ids else None
+
+    @property
+    def metric(self) -> str:
+        """The metric of searches that name no other."""
+        snapshot = self._snapshot
+        return text_of(lib.bitmill_metric_name(snapshot.info.metric))
+
+    @property
+    def bits(self) -> int | None:
+        """The bits in a row, or None for vectors."""
+        return self._snapshot.info.bits or None
+
+    @property
+    def dimensions(self) -> int | None:
+        """The numbers in a row, or None for bits."""
+        return self._snapshot.info.dimensions or None
+
+    @property
+    def code_bits(self) -> int | None:
+        """8 or 1 for vectors, and None for bits."""
+        return self._snapshot.info.code_bits or None
+
+    @property
+    def next_row(self) -> int:
+        """The number that the next row will get."""
+        return int(self._snapshot.info.next_row)
+
+    @property
+    def device(self) -> Device:
+        """Where the rows are."""
+        return self._snapshot.context.device
+
+    @property
+    def device_bytes(self) -> int:
+        """The memory that the rows take there."""
+        snapshot = self._snapshot
+        return int(lib.bitmill_index_bytes(snapshot.handle))
+
+    def __len__(self) -> int:
+        """The rows that have not been removed."""
+        return int(self._snapshot.info.rows)
+
+    def __repr__(self) -> str:
+        length = f"{self.bits} bits" if self.bits else f"{self.dimensions} dimensions"
+        return f"<bitmill.Index: {len(self)} rows of {length}, {self.metric}, on {self.device.name}>"
+
+    def __copy__(self) -> "Index":
+        """Costs nothing: the two share their rows, and change independently."""
+        twin = type(self).__new__(type(self))
+        twin._start(self._snapshot, *self._placement)
+        return twin
+
+    def __deepcopy__(self, memo: object) -> "Index":
+        return self.__copy__()
+
+    def __getstate__(self) -> dict[str, Any]:
+        device, device_memory = self._placement
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "index.bmx")
+            self.save(path)
+            return {"file": path.read_bytes(), "device": device, "device_memory": device_memory}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        device, device_memory = state["device"], state["device_memory"]
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "index.bmx")
+            path.write_bytes(state["file"])
+            snapshot = _creation.load_path(context_for(device), path, device_memory, False)
+        self._start(snapshot, device, device_memory)
+
+
+def fields_of(struct: CData, *names: str) -> dict[str, CData]:
+    return {name: getattr(struct, name) for name in names}

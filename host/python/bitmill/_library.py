@@ -1,0 +1,105 @@
+"""The C library, and how its failures and notes reach Python."""
+
+import collections
+import logging
+import os
+import sys
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import _bitmill
+from _bitmill import declarations
+
+CData = Any  # a value of cffi's
+
+ffi: Any = declarations.ffi
+# The library keeps threads, so its code must stay in memory while the interpreter shuts down.
+lib: Any = ffi.dlopen(str(_bitmill.LIBRARY), os.RTLD_NOW | os.RTLD_NODELETE)
+
+log = logging.getLogger("bitmill")
+
+
+class DeviceError(RuntimeError):
+    """There is no usable OpenCL device, or its driver failed."""
+
+    __module__ = "bitmill"
+
+
+EXCEPTIONS: dict[int, type[Exception]] = {
+    lib.BITMILL_INVALID_ARGUMENT: ValueError,
+    lib.BITMILL_UNSUPPORTED: ValueError,
+    lib.BITMILL_OUT_OF_MEMORY: MemoryError,
+    lib.BITMILL_BAD_FILE: OSError,
+    lib.BITMILL_IO_FAILED: OSError,
+}
+
+# The library's notes wait here until its call returns, since a warning may be set to raise.
+pending_notes: collections.deque[str] = collections.deque()
+
+
+def text_of(characters: CData) -> str:
+    return str(ffi.string(characters), "utf-8", "replace")
+
+
+def c_text(text: str, what: str) -> bytes:
+    if "\0" in text:
+        raise ValueError(f"{what} is {text!r}; it cannot hold a NUL character")
+    return text.encode("utf-8", "surrogateescape")
+
+
+def c_path(path: str | os.PathLike[str]) -> bytes:
+    name = c_text(os.fsdecode(path), "the path")
+    return b"./-" if name == b"-" else name  # which the readers would take for standard input
+
+
+def exception_for(status: int, message: str) -> Exception:
+    if status == lib.BITMILL_IO_FAILED and ffi.errno:
+        return OSError(ffi.errno, message)
+    if status == lib.BITMILL_NO_DEVICE and message.startswith("no "):
+        message += '; on x86-64, pip install "bitmill[cpu]" brings a driver for the CPU too'
+    return EXCEPTIONS.get(status, DeviceError)(message)
+
+
+def warn(message: str) -> None:
+    """Warns at the line of the user's that called the package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__package__") == "bitmill":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)
+
+
+def call(function: Callable[..., int], *arguments: object) -> None:
+    """Calls a function whose last parameter is a bitmill_error. cffi releases the GIL."""
+    error = ffi.new("bitmill_error *")
+    status = function(*arguments, error)
+    if status:
+        raise exception_for(status, text_of(error.message))
+    while pending_notes:
+        try:
+            note = pending_notes.popleft()
+        except IndexError:  # another thread took it
+            break
+        warn(note)
+
+
+def new_struct(name: str, **fields: object) -> CData:
+    """One of the structs that start with their size. It does not keep its pointers' targets."""
+    fields["struct_size"] = ffi.sizeof(name)
+    return ffi.new(name + " *", fields)
+
+
+def new_handle(name: str, destroy: Callable[[CData], None]) -> CData:
+    """A place for the library to put a handle, which is destroyed along with the place."""
+    return ffi.gc(ffi.new(name + " **"), lambda place: destroy(place[0]))
+
+
+def names_of(enum: str, name_of: Callable[[int], CData]) -> dict[str, int]:
+    """An enum's values, by the names that the library gives them."""
+    return {text_of(name_of(value)): value for value in ffi.typeof(enum).elements}
+
+
+def choose(keyword: str, name: object, choices: dict[str, int]) -> int:
+    if not isinstance(name, str) or name.lower() not in choices:
+        raise ValueError(f"{keyword} is {name!r}; it must be one of {', '.join(sorted(choices))}")
+    return choices[name.lower()]

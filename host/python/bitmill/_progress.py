@@ -1,0 +1,91 @@
+"""Long calls: showing how far they are, and ending them on Ctrl-C."""
+
+import threading
+from collections.abc import Callable
+from concurrent.futures import Future
+from typing import TypeVar
+
+from ._library import CData, call, ffi, lib, new_struct
+
+Progress = bool | Callable[[float], object]
+Result = TypeVar("Result")
+
+
+class Watch:
+    """A bitmill_call that gives Python a turn now and then, in which it runs signal handlers.
+
+    An exception in such a turn cancels the call, and is raised when that has returned.
+    """
+
+    def __init__(self, show: Callable[[float], object]) -> None:
+        failures: list[BaseException] = []
+
+        def hear(fraction: float) -> bool:
+            show(fraction)
+            return True
+
+        def keep(kind: type, failure: BaseException, traceback: object) -> None:
+            failures.append(failure)
+
+        self.failures = failures
+        self.hear = ffi.callback("bool(double)", hear, error=False, onerror=keep)
+        self.listener = ffi.new("bridge_listener *", {"hear": self.hear})
+        self.settings = new_struct(
+            "bitmill_call", on_progress=lib.bridge_on_progress, user=self.listener
+        )
+
+    def run(self, function: Callable[..., int], arguments: tuple[object, ...]) -> None:
+        try:
+            call(function, *arguments, self.settings)
+        except Exception:
+            if not self.failures:
+                raise
+        if self.failures:
+            raise self.failures.pop()
+
+
+# Only the main thread runs signal handlers.
+main_thread_watch = Watch(lambda fraction: None)
+
+
+def on_main_thread() -> bool:
+    return threading.get_ident() == threading.main_thread().ident
+
+
+def run(progress: Progress, activity: str, function: Callable[..., int], *arguments: CData) -> None:
+    """Calls a function whose last parameters are a bitmill_call and a bitmill_error."""
+    if callable(progress):
+        Watch(progress).run(function, arguments)
+        progress(1.0)
+    elif progress:
+        run_with_bar(activity, function, arguments)
+    elif on_main_thread():
+        main_thread_watch.run(function, arguments)
+    else:
+        call(function, *arguments, ffi.NULL)
+
+
+def run_with_bar(activity: str, function: Callable[..., int], arguments: tuple[CData, ...]) -> None:
+    try:
+        from tqdm.auto import tqdm
+    except ImportError:
+        run(False, activity, function, *arguments)
+        return
+    with tqdm(desc=activity, total=1.0, bar_format="{l_bar}{bar}| {elapsed}<{remaining}") as bar:
+        run(lambda fraction: bar.update(fraction - bar.n), activity, function, *arguments)
+
+
+def interruptibly(work: Callable[[], Result]) -> Result:
+    """For work that gives Python no turns. After Ctrl-C it runs to its end, unheeded."""
+    if not on_main_thread():
+        return work()
+    outcome: Future[Result] = Future()
+
+    def attempt() -> None:
+        try:
+            outcome.set_result(work())
+        except Exception as failure:
+            outcome.set_exception(failure)
+
+    threading.Thread(target=attempt, name="bitmill", daemon=True).start()
+    return outcome.result()

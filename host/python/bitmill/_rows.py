@@ -1,0 +1,149 @@
+"""Rows and ids on their way to the library, and stored rows on their way back."""
+
+import mmap
+import os
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array, ArrayLike, as_array, is_instance
+from ._library import CData, c_path, c_text, ffi, lib, text_of
+from ._options import call_reader
+
+RowsLike = ArrayLike  # also RDKit bit vectors, or a pathlib.Path
+
+# Encoding so many elements takes some tens of milliseconds, which Ctrl-C can wait for.
+FEW_ELEMENTS = 1 << 23
+
+
+def is_bit_vector(value: object) -> bool:
+    return is_instance(value, "rdkit.DataStructs", "ExplicitBitVect")
+
+
+def bit_vectors_in(value: Any) -> list[Any]:
+    """Empty unless it is one of RDKit's bit vectors, or a list, array or Series of them."""
+    if is_bit_vector(value):
+        return [value]
+    holds_objects = getattr(value, "dtype", None) == np.dtype(object) and np.ndim(value) == 1
+    if (isinstance(value, list | tuple) or holds_objects) and is_bit_vector(next(iter(value), 0)):
+        return list(value)
+    return []
+
+
+def pack_bit_vectors(vectors: list[Any], name: str) -> Array:
+    bits = len(vectors[0])
+    for row, vector in enumerate(vectors):
+        if not is_bit_vector(vector):
+            raise TypeError(f"{name}: row {row} is {vector!r}, but row 0 is an RDKit bit vector")
+        if len(vector) != bits:
+            raise ValueError(f"{name}: row {row} has {len(vector)} bits, but row 0 has {bits}")
+    to_bytes = sys.modules["rdkit.DataStructs"].BitVectToBinaryText
+    return np.frombuffer(b"".join(map(to_bytes, vectors)), np.uint8).reshape(len(vectors), -1)
+
+
+def is_mapped(array: Any) -> bool:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, mmap.mmap)
+
+
+class Rows:
+    """Rows as the user gave them, and after `read` as the library takes them."""
+
+    def __init__(self, value: RowsLike, name: bytes) -> None:
+        self.array: Array | None = None
+        self.is_single = False  # one row, not a matrix that has one
+        self.encoded = ffi.gc(ffi.new("bridge_rows *"), lib.bridge_free_rows)
+        if type(value) is np.ndarray and value.dtype.kind != "O":
+            self.take_array(value, name)
+        elif isinstance(value, os.PathLike):
+            self.take_file(value)
+        elif vectors := bit_vectors_in(value):
+            self.take_array(pack_bit_vectors(vectors, name.decode()), name)
+            self.source.fingerprint_bits = len(vectors[0])
+            self.is_single = is_bit_vector(value)
+        else:
+            self.take_array(value, name)
+
+    def take_file(self, path: os.PathLike[str]) -> None:
+        os.stat(path)  # noqa: PTH116 - for Python's own FileNotFoundError
+        self.name = ffi.new("char[]", c_path(path))
+        self.source = ffi.new("bridge_source *", {"name": self.name, "is_file": True})
+
+    def take_array(self, value: ArrayLike, name: bytes) -> None:
+        array = as_array(value, name.decode())
+        if array.ndim == 2:
+            rows, width = array.shape
+        elif array.ndim == 1:
+            rows, width = min(array.size, 1), array.size
+            self.is_single = rows == 1
+        else:
+            raise ValueError(
+                f"{name.decode()} has shape {array.shape}; it must be one row, or a matrix of rows"
+            )
+        self.array = array = np.ascontiguousarray(array)
+        self.name = ffi.from_buffer(name)
+        self.data = ffi.from_buffer(array)
+        kind = array.dtype.kind.encode()
+        fields = (self.name, False, self.data, kind, array.itemsize, rows, width)
+        self.source = ffi.new("bridge_source *", fields)
+
+    def read(self, reader: Callable[..., int], options: bytes, index: Any = None) -> CData:
+        """Returns a bitmill_index_args, which lasts as long as this object.
+
+        Queries and new rows are read as against `index`, a snapshot.
+        """
+
+        # A reader that Ctrl-C has left behind keeps the rows and the index through this function.
+        def work(messages: CData) -> int:
+            model = () if index is None else (index.model,)
+            return reader(*model, self.source, options, self.encoded, messages)
+
+        call_reader(work, is_long=self.array is None or self.array.size > FEW_ELEMENTS)
+        return self.encoded.args
+
+    def keep_steady(self) -> None:
+        """Copies the encoded rows if they are the user's own, which the user might change."""
+        args, array = self.encoded.args, self.array
+        if array is None or args.input.host != self.data:
+            return
+        if array.flags.writeable and not is_mapped(array):
+            self.array = array.copy()
+            args.input.host = self.data = ffi.from_buffer(self.array)
+
+
+class Ids:
+    """Texts as an array of C strings."""
+
+    def __init__(self, ids: Iterable[str], rows: int | None = None) -> None:
+        texts = [ids] if isinstance(ids, str) else list(ids)
+        for place, text in enumerate(texts):
+            if not isinstance(text, str):
+                raise TypeError(
+                    f"id {place} is {text!r}; ids are strings, since integers name rows by number"
+                )
+        if rows is not None and len(texts) != rows:
+            raise ValueError(f"there are {len(texts)} ids for {rows} rows")
+        encoded = [c_text(text, "an id") + b"\0" for text in texts]
+        lengths = np.fromiter(map(len, encoded), np.uintp, len(encoded))
+        self.count = len(encoded)
+        self.text = ffi.from_buffer(b"".join(encoded))
+        starts = np.cumsum(lengths) - lengths + np.uintp(int(ffi.cast("uintptr_t", self.text)))
+        self.pointers = ffi.from_buffer("char *[]", starts)
+
+
+def decode_rows(stored: Array, info: CData, model: CData) -> Array:
+    """From bitmill_index_read's bytes to an array that the index reads back as the same rows."""
+    encoding = text_of(model.encoding)
+    if encoding == "packed-128":
+        return (stored ^ np.uint8(128)).view(np.int8)
+    if encoding not in ("vectors", "packed"):
+        order: Any = "big" if info.high_bit_first else "little"
+        return np.unpackbits(stored, axis=1, count=info.bits, bitorder=order).view(np.bool_)
+    dtype = np.dtype(f"{model.kind.decode()}{model.item_bytes}")
+    if encoding == "vectors":
+        return stored.view(dtype)
+    whole_words = np.pad(stored, [(0, 0), (0, -info.row_bytes % dtype.itemsize)])
+    return whole_words.view(dtype.newbyteorder(">" if info.high_bit_first else "<")).astype(dtype)

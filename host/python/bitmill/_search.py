@@ -1,0 +1,105 @@
+"""A search, from its queries to its arrays."""
+
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array
+from ._library import CData, ffi, lib
+from ._options import options_of
+from ._progress import Progress, run
+from ._rows import Rows, RowsLike
+from ._snapshot import Names, Snapshot
+
+
+def score_type(metric: int) -> Any:
+    """As bridge_hits has it."""
+    if metric >= lib.BITMILL_COSINE:
+        return np.float32
+    return np.int32 if metric == lib.BITMILL_HAMMING else np.float64
+
+
+def new_hits(shape: tuple[int, ...], metric: int) -> tuple[Array, Array, CData]:
+    """Scores, rows, and a bridge_hits that points to them."""
+    scores = np.empty(shape, score_type(metric))
+    rows = np.empty(shape, np.int64)
+    fields = (ffi.from_buffer(scores), ffi.from_buffer("int64_t[]", rows), rows.size)
+    return scores, rows, ffi.new("bridge_hits *", fields)
+
+
+def adopt(pointer: CData, count: int, dtype: Any, owner: CData) -> Array:
+    """An array over C's memory, which keeps that memory's owner."""
+    keeper = ffi.gc(pointer, lambda _: owner)
+    return np.frombuffer(ffi.buffer(keeper, count * np.dtype(dtype).itemsize), dtype)
+
+
+def are_ids(queries: Any) -> bool:
+    if isinstance(queries, np.ndarray):
+        return queries.dtype.kind in "OTU" and isinstance(next(queries.flat, None), str)
+    return isinstance(queries, str) or (
+        isinstance(queries, list | tuple) and isinstance(next(iter(queries), None), str)
+    )
+
+
+class Search:
+    """A bitmill_search_args, with all that it points to."""
+
+    def __init__(
+        self,
+        snapshot: Snapshot,
+        criteria: CData,
+        queries: RowsLike | None,
+        encoding: str | None,
+        bit_order: str | None,
+    ) -> None:
+        self.snapshot = snapshot
+        self.criteria = criteria
+        self.args = args = ffi.new("bitmill_search_args *", criteria.args)
+        args.index = snapshot.handle
+        self.shape: tuple[int, ...]  # of the queries, without a row's own axis
+        if queries is None:
+            args.all_pairs = True
+            self.shape = (snapshot.info.next_row,)
+        elif are_ids(queries):
+            self.stored = snapshot.read(snapshot.numbers(queries, "queries"))
+            args.queries.host = ffi.from_buffer(self.stored)
+            args.query_count = len(self.stored)
+            args.query_element = snapshot.info.element
+            self.shape = (args.query_count,)
+        else:
+            self.queries = Rows(queries, b"queries")
+            options = b""
+            if encoding is not None or bit_order is not None:
+                options = options_of(query_encoding=encoding, bit_order=bit_order)
+            encoded = self.queries.read(lib.bridge_read_queries, options, snapshot)
+            args.queries = encoded.input
+            args.query_count = count = encoded.rows
+            args.query_bytes = encoded.row_bytes
+            args.query_element = encoded.element
+            self.shape = () if self.queries.is_single else (count,)
+
+    def confine(self, only: Names | None, exclude: Names | None) -> None:
+        if only is not None or exclude is not None:
+            self.filter = self.snapshot.filter(only, exclude)
+            self.args.filter = self.filter[0]
+
+    def best(self, progress: Progress) -> tuple[Array, Array]:
+        args = self.args
+        scores, rows, hits = new_hits((*self.shape, args.k), args.metric)
+        run(progress, "search", lib.bridge_search, self.snapshot.context.handle, args, hits)
+        return scores, rows
+
+    def within_cutoff(self, progress: Progress) -> tuple[Array, Array, Array]:
+        limits = np.zeros((self.shape[0] if self.shape else 1) + 1, np.int64)
+        self.args.counts = ffi.from_buffer("uint64_t[]", limits) + 1
+        hits = ffi.gc(ffi.new("bridge_hits *"), lib.bridge_free_hits)
+        context = self.snapshot.context.handle
+        run(progress, "search", lib.bridge_range_search, context, self.args, hits)
+        scores = adopt(hits.scores, hits.count, score_type(self.args.metric), hits)
+        return limits.cumsum(), scores, adopt(hits.rows, hits.count, np.int64, hits)
+
+    def counts(self, progress: Progress) -> Array:
+        counts = np.zeros(self.shape, np.int64)
+        self.args.counts = ffi.from_buffer("uint64_t[]", counts)
+        run(progress, "count", lib.bitmill_search, self.snapshot.context.handle, self.args)
+        return counts

@@ -1,0 +1,108 @@
+/* What the Python package calls besides the public API: the command's own readers, encodings and
+ * cutoffs, and the loops that would be slow in Python. Not installed, and free to change.
+ *
+ * `options` are the command's, as "name\0value\0" for each, and then one more "\0". */
+#ifndef BRIDGE_H
+#define BRIDGE_H
+
+#include <bitmill/bitmill.h>
+
+/* What the command would have printed. Zero it before the call. */
+typedef struct bridge_messages {
+    char error[1024];
+    char notes[1024]; /* one to a line */
+} bridge_messages;
+
+/* A file, or an array in C order and the host's byte order, which is never written to. */
+typedef struct bridge_source {
+    const char *name; /* the file's path, or what messages call the array */
+    bool is_file;
+    const void *data;
+    char kind; /* as NumPy has it */
+    unsigned item_bytes;
+    size_t rows, width;
+    size_t fingerprint_bits; /* if not 0, the rows are bytes of so many bits, as in FPS */
+} bridge_source;
+
+/* A source as the library takes it. Zero it before the call, and free it even if that fails. */
+typedef struct bridge_rows {
+    bitmill_index_args args;
+    const bitmill_index_file *file; /* in place of `args`, if the source was an index */
+    const char *encoding;
+    struct bridge_storage *storage;
+} bridge_rows;
+
+BITMILL_API void bridge_free_rows(bridge_rows *rows);
+
+BITMILL_API bitmill_status bridge_read_database(const bridge_source *source, const char *options,
+                                                bridge_rows *rows, bridge_messages *messages);
+
+/* An index as the model for its queries and new rows: what it recalls of its own source. */
+typedef struct bridge_model {
+    const char *encoding;
+    char kind; /* of the source's elements */
+    unsigned item_bytes;
+    struct bridge_storage *storage;
+} bridge_model;
+
+/* As for rows. The model serves only while the index lives. */
+BITMILL_API bitmill_status bridge_recall_model(bitmill_context *context, bitmill_index *index,
+                                               bridge_model *model, bridge_messages *messages);
+BITMILL_API void bridge_free_model(bridge_model *model);
+
+BITMILL_API bitmill_status bridge_read_queries(const bridge_model *model,
+                                               const bridge_source *source, const char *options,
+                                               bridge_rows *rows, bridge_messages *messages);
+
+BITMILL_API bitmill_status bridge_read_new_rows(const bridge_model *model,
+                                                const bridge_source *source, const char *options,
+                                                bridge_rows *rows, bridge_messages *messages);
+
+/* A matrix as bytes of `*type`. If that is 0, it becomes the narrowest that holds the values. */
+BITMILL_API bitmill_status bridge_read_integers(const bridge_source *source, bitmill_int_type *type,
+                                                bridge_rows *rows, bridge_messages *messages);
+
+/* Which rows are hits. It points into itself, and so must stay where it is. */
+typedef struct bridge_criteria {
+    bitmill_search_args args;
+    float float_cutoff;
+} bridge_criteria;
+
+BITMILL_API bitmill_status bridge_read_criteria(const char *options, bitmill_metric usual,
+                                                bridge_criteria *criteria,
+                                                bridge_messages *messages);
+
+/* Hits as two arrays. Scores are int32_t for Hamming, double for the other metrics of bits, and
+ * float for vectors. A missing hit has row -1 and the worst score of its type. */
+typedef struct bridge_hits {
+    void *scores;
+    int64_t *rows;
+    size_t count;
+} bridge_hits;
+
+/* Fills the caller's arrays with k hits for each query. */
+BITMILL_API bitmill_status bridge_search(bitmill_context *context, const bitmill_search_args *args,
+                                         const bridge_hits *hits, const bitmill_call *call,
+                                         bitmill_error *error);
+
+/* Lists all hits, query after query. Zero them before the call, and free them even if it fails. */
+BITMILL_API bitmill_status bridge_range_search(bitmill_context *context,
+                                               const bitmill_search_args *args, bridge_hits *hits,
+                                               const bitmill_call *call, bitmill_error *error);
+BITMILL_API void bridge_free_hits(bridge_hits *hits);
+
+/* Fills the caller's arrays with the picks. */
+BITMILL_API bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *args,
+                                       const bridge_hits *hits, const bitmill_call *call,
+                                       bitmill_error *error);
+
+/* With a bridge_listener as its `user`, this on_progress calls `hear` only now and then. A turn in
+ * Python must wait for the interpreter's lock, which would hold up a short call. */
+typedef struct bridge_listener {
+    bool (*hear)(double fraction);
+    double next_turn;
+} bridge_listener;
+
+BITMILL_API bool bridge_on_progress(void *listener, double fraction);
+
+#endif

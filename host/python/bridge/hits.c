@@ -1,0 +1,145 @@
+/* Hits as NumPy's users expect them: an array of scores, and one of rows. */
+#include "bridge.h"
+
+#include "search/criteria.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+static size_t score_bytes(bitmill_metric metric) {
+    if (compares_vectors(metric))
+        return sizeof(float);
+    return metric == BITMILL_HAMMING ? sizeof(int32_t) : sizeof(double);
+}
+
+static void put_hit(const bridge_hits *hits, size_t place, bitmill_metric metric, bitmill_hit hit) {
+    bool is_missing = hit.row == BITMILL_NO_ROW;
+    hits->rows[place] = (int64_t)hit.row;
+    if (metric == BITMILL_HAMMING)
+        ((int32_t *)hits->scores)[place] = is_missing ? INT32_MAX : (int32_t)hit.score.numerator;
+    else
+        ((double *)hits->scores)[place] =
+            is_missing ? -INFINITY : (double)hit.score.numerator / hit.score.denominator;
+}
+
+/* `list` holds `count` hits of the metric's kind. */
+static void put_hits(const bridge_hits *hits, size_t first, bitmill_metric metric, const void *list,
+                     size_t count) {
+    if (!compares_vectors(metric)) {
+        for (size_t i = 0; i < count; i++)
+            put_hit(hits, first + i, metric, ((const bitmill_hit *)list)[i]);
+        return;
+    }
+    const bitmill_float_hit *float_hits = list;
+    for (size_t i = 0; i < count; i++) {
+        hits->rows[first + i] = (int64_t)float_hits[i].row;
+        ((float *)hits->scores)[first + i] = float_hits[i].score;
+    }
+}
+
+static bitmill_status out_of_memory(bitmill_error *error) {
+    snprintf(error->message, sizeof error->message, "the hits do not fit in this machine's memory");
+    return error->status = BITMILL_OUT_OF_MEMORY;
+}
+
+static void *room_for_hits(size_t count) {
+    return reallocarray(NULL, larger(count, 1),
+                        larger(sizeof(bitmill_hit), sizeof(bitmill_float_hit)));
+}
+
+bitmill_status bridge_search(bitmill_context *context, const bitmill_search_args *args,
+                             const bridge_hits *hits, const bitmill_call *call,
+                             bitmill_error *error) {
+    void *list = room_for_hits(hits->count);
+    if (!list)
+        return out_of_memory(error);
+    bitmill_search_args search = *args;
+    if (compares_vectors(args->metric))
+        search.float_hits = list;
+    else
+        search.hits = list;
+    bitmill_status status = bitmill_search(context, &search, call, error);
+    if (status == BITMILL_OK)
+        put_hits(hits, 0, args->metric, list, hits->count);
+    free(list);
+    return status;
+}
+
+bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *args,
+                           const bridge_hits *hits, const bitmill_call *call,
+                           bitmill_error *error) {
+    void *list = room_for_hits(hits->count);
+    if (!list)
+        return out_of_memory(error);
+    bitmill_pick_args pick = *args;
+    if (compares_vectors(args->metric))
+        pick.float_picks = list;
+    else
+        pick.picks = list;
+    bitmill_status status = bitmill_pick(context, &pick, call, error);
+    if (status == BITMILL_OK)
+        put_hits(hits, 0, args->metric, list, hits->count);
+    free(list);
+    return status;
+}
+
+struct collector {
+    bridge_hits *hits;
+    bitmill_metric metric;
+    size_t room;
+    bool is_out_of_memory;
+};
+
+static bool resize(struct collector *collector, size_t room) {
+    bridge_hits *hits = collector->hits;
+    void *scores = reallocarray(hits->scores, room, score_bytes(collector->metric));
+    hits->scores = scores ? scores : hits->scores;
+    int64_t *rows = reallocarray(hits->rows, room, sizeof *rows);
+    hits->rows = rows ? rows : hits->rows;
+    collector->room = room;
+    collector->is_out_of_memory |= !scores || !rows;
+    return !collector->is_out_of_memory;
+}
+
+static bool collect(struct collector *collector, const void *list, size_t count) {
+    bridge_hits *hits = collector->hits;
+    size_t needed = hits->count + count;
+    if (needed > collector->room && !resize(collector, larger(needed, 2 * collector->room)))
+        return false;
+    put_hits(hits, hits->count, collector->metric, list, count);
+    hits->count = needed;
+    return true;
+}
+
+static bool on_hits(void *collector, uint64_t query, const bitmill_hit *list, size_t count) {
+    (void)query;
+    return collect(collector, list, count);
+}
+
+static bool on_float_hits(void *collector, uint64_t query, const bitmill_float_hit *list,
+                          size_t count) {
+    (void)query;
+    return collect(collector, list, count);
+}
+
+bitmill_status bridge_range_search(bitmill_context *context, const bitmill_search_args *args,
+                                   bridge_hits *hits, const bitmill_call *call,
+                                   bitmill_error *error) {
+    struct collector collector = {.hits = hits, .metric = args->metric};
+    bitmill_search_args search = *args;
+    search.user = &collector;
+    if (compares_vectors(args->metric))
+        search.on_float_hits = on_float_hits;
+    else
+        search.on_hits = on_hits;
+    bitmill_status status = bitmill_search(context, &search, call, error);
+    if (status == BITMILL_OK && !resize(&collector, larger(hits->count, 1)))
+        return out_of_memory(error);
+    return status;
+}
+
+void bridge_free_hits(bridge_hits *hits) {
+    free(hits->scores);
+    free(hits->rows);
+}

@@ -1,0 +1,15 @@
+#include "bridge.h"
+
+#include "basics.h"
+
+/* The library's own turns may be 0.2 s apart, and Ctrl-C is to work within 0.5 s. */
+#define SECONDS_BETWEEN_TURNS 0.04
+
+bool bridge_on_progress(void *user, double fraction) {
+    bridge_listener *listener = user;
+    double now = wall_seconds();
+    if (now < listener->next_turn)
+        return true;
+    listener->next_turn = now + SECONDS_BETWEEN_TURNS;
+    return listener->hear(fraction);
+}
