@@ -1,6 +1,8 @@
 """Fixtures for the tests of an installed bitmill. Each runs outside the checkout."""
 
 import os
+import sys
+from pathlib import Path
 
 import pytest
 from shell import BUILD, find, run
@@ -17,6 +19,8 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def _on_the_paths(prefix, monkeypatch):
     libraries = find(prefix, "libbitmill.so").parent
+    # The examples' python3 is then the one whose packages the tests can see.
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     monkeypatch.setenv("PATH", str(prefix / "bin"), prepend=os.pathsep)
     monkeypatch.setenv("LD_LIBRARY_PATH", str(libraries), prepend=os.pathsep)
     monkeypatch.setenv("PKG_CONFIG_PATH", str(libraries / "pkgconfig"), prepend=os.pathsep)

@@ -7,6 +7,7 @@ A figure in brackets is bitmill's rate over the peer's. A peer that is not insta
 import argparse
 from pathlib import Path
 
+from chemistry import compare_cluster, compare_tversky
 from matmul import compare_igemm, compare_sgemm, compare_split
 from measuring import Bitmill
 from nearest import compare_search
@@ -19,6 +20,8 @@ COMPARISONS = {
     "split": compare_split,
     "igemm": compare_igemm,
     "search": compare_search,
+    "cluster": compare_cluster,
+    "tversky": compare_tversky,
 }
 OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit}
 

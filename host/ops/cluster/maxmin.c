@@ -53,6 +53,7 @@ struct picker {
     row_number *rows;      /* room for all */
     struct standing *due;  /* likewise */
     const row_number *ask; /* the queries of the running search */
+    any_hit cutoff; /* and what its cutoff points to */
 
     /* The hits of finalist i among the others are from pair_starts[i] to pair_starts[i + 1]. */
     any_hit *pairs;
@@ -97,6 +98,35 @@ static void pick(struct picker *picker, row_number row) {
     picker->closeness[row] = OUT_OF_THE_RUNNING;
 }
 
+/* The place of the row that comes first. */
+static size_t foremost(const struct picker *picker, const row_number *rows, size_t count) {
+    size_t best = 0;
+    for (size_t i = 1; i < count; i++)
+        if (precedes(standing_of(picker, rows[i]), standing_of(picker, rows[best])))
+            best = i;
+    return best;
+}
+
+/* A hit tells these rows nothing unless it is closer than the foremost of them is to the picks. So
+ * that score is an exclusive cutoff, if there is one yet. */
+static bitmill_search_args search_for_news(struct picker *picker, const row_number *rows,
+                                           size_t count) {
+    const struct space *space = picker->space;
+    bitmill_search_args args = space->criteria;
+    row_number row = rows[foremost(picker, rows, count)];
+    /* Rounding can take a cosine below any that a cutoff may be. */
+    double lowest = space->metric->id == BITMILL_COSINE ? -1 : -DBL_MAX;
+    if (picker->closeness[row] < lowest)
+        return args;
+    picker->cutoff = picker->nearest[row];
+    if (space->metric->for_vectors)
+        args.float_cutoff = &picker->cutoff.of_vectors.score;
+    else
+        args.cutoff = picker->cutoff.of_bits.score;
+    args.exclusive = true;
+    return args;
+}
+
 static bool note_nearest(void *user, size_t query, const any_hit *hits, size_t count) {
     struct picker *picker = user;
     if (count > 0)
@@ -114,14 +144,14 @@ static void update_rows(struct picker *picker, const row_number *rows, size_t co
     if (fresh_count > 0)
         copy_to_index(space, fresh, fresh_count, &picker->picked);
 
-    bitmill_search_args args = space->criteria;
-    args.index = picker->picked;
-    args.k = 1;
     size_t step = most_batch_rows(space);
     for (size_t done = 0; done < count && job_ok(space->job); done += step) {
+        size_t taken = smaller(step, count - done);
         picker->ask = rows + done;
-        search_from_rows(space, args, picker->ask, smaller(step, count - done),
-                         (struct listener){note_nearest, picker});
+        bitmill_search_args args = search_for_news(picker, picker->ask, taken);
+        args.index = picker->picked;
+        args.k = 1;
+        search_from_rows(space, args, picker->ask, taken, (struct listener){note_nearest, picker});
     }
 }
 
@@ -134,29 +164,13 @@ static bool keep_pairs(void *user, size_t finalist, const any_hit *hits, size_t 
     return true;
 }
 
-/* The place of the row that comes first. */
-static size_t foremost(const struct picker *picker, const row_number *rows, size_t count) {
-    size_t best = 0;
-    for (size_t i = 1; i < count; i++)
-        if (precedes(standing_of(picker, rows[i]), standing_of(picker, rows[best])))
-            best = i;
-    return best;
-}
-
-/* A pair matters only if it is closer than one of its rows is to the picks. */
 static void find_pairs(struct picker *picker, const row_number *finalists, size_t count) {
-    struct space *space = picker->space;
     picker->pair_starts[1] = 0;
     if (count < 2)
         return;
-    const any_hit *least = &picker->nearest[finalists[foremost(picker, finalists, count)]];
-    bitmill_search_args args = space->criteria;
-    args.exclusive = true;
-    if (space->metric->for_vectors)
-        args.float_cutoff = &least->of_vectors.score;
-    else
-        args.cutoff = least->of_bits.score;
-    search_among_rows(space, args, finalists, count, (struct listener){keep_pairs, picker});
+    bitmill_search_args args = search_for_news(picker, finalists, count);
+    args.k = args.exclusive ? 0 : count;
+    search_among_rows(picker->space, args, finalists, count, (struct listener){keep_pairs, picker});
 }
 
 static void pick_finalist(struct picker *picker, const row_number *finalists, size_t place) {

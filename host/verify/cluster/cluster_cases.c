@@ -15,6 +15,17 @@ static struct test_case within(struct test_case test, uint32_t numerator, uint32
     return test;
 }
 
+static struct test_case within_float(struct test_case test, float score) {
+    test.search.float_cutoff.is_set = true;
+    test.search.float_cutoff.score = score;
+    return test;
+}
+
+static struct test_case made_of(struct test_case test, bitmill_element element) {
+    test.search.rows.element = element;
+    return test;
+}
+
 static struct test_case weighted(struct test_case test, unsigned thousandths) {
     test.search.args.alpha = test.search.args.beta = thousandths;
     return test;
@@ -59,6 +70,12 @@ void list_cluster_cases(const struct case_request *request) {
     offer_methods(request, thinned(within(hashes, 3, 1), 0.4));
     offer_methods(request, within(rows_of(3000, 64, DUPLICATE_ROWS, BITMILL_HAMMING), 0, 1));
     offer_methods(request, within(rows_of(2000, 1024, SORTED_ROWS, BITMILL_HAMMING), 150, 1));
+
+    struct test_case embeddings = within_float(rows_of(600, 48, CLUSTERED_ROWS, BITMILL_COSINE), 0.87F);
+    offer_methods(request, thinned(grown(embeddings, 2, 100), 0.1));
+    offer_methods(request, within_float(rows_of(300, 5, ZERO_ROWS, BITMILL_COSINE), 0.6F));
+    offer_methods(request, within_float(made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_INT8), 2));
+    offer_methods(request, exclusive(within_float(rows_of(300, 6, WHOLE_ROWS, BITMILL_DOT), 8)));
 }
 
 static void offer_picks(const struct case_request *request, struct test_case test, size_t count,
@@ -84,4 +101,9 @@ void list_pick_cases(const struct case_request *request) {
     offer_picks(request, rows_of(300, 64, IDENTICAL_ROWS, BITMILL_TANIMOTO), 300, 1);
     offer_picks(request, rows_of(600, 14, VARIED_ROWS, BITMILL_DICE), 200, 1);
     offer_picks(request, weighted(rows_of(600, 24, VARIED_ROWS, BITMILL_TVERSKY), 250), 100, 1);
+
+    offer_picks(request, thinned(rows_of(1200, 48, CLUSTERED_ROWS, BITMILL_COSINE), 0.1), 150, 2);
+    offer_picks(request, rows_of(300, 2, WHOLE_ROWS, BITMILL_COSINE), 40, 0);
+    offer_picks(request, made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_FLOAT16), 500, 0);
+    offer_picks(request, rows_of(500, 20, VARIED_ROWS, BITMILL_DOT), 60, 1);
 }

@@ -1,0 +1,181 @@
+"""Clustering and picking beside RDKit, and Tversky search beside FPSim2, on real fingerprints.
+
+Each pair is timed in turns, and the turn with the median ratio is shown. Answers are compared too.
+"""
+
+import os
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measuring import Bitmill, figure, optional, print_heading, print_row, wall_seconds
+
+TURNS = 3
+CORES = len(os.sched_getaffinity(0))
+PICKS = 1000
+QUERY_COUNTS = (1, 200)
+
+# RDKit's distance of 0.3 drops the pairs at exactly 7/10.
+CUTOFF = ("--threshold", "0.7", "--exclusive")
+DISTANCE = 0.3
+
+
+@dataclass(frozen=True)
+class Peer:
+    """A peer's run gives its seconds, and an answer to compare with bitmill's."""
+
+    name: str
+    run: Callable[[], tuple[float, object]]
+
+
+def once(work: Callable[[], object]) -> tuple[float, object]:
+    start = time.perf_counter()
+    answer = work()
+    return time.perf_counter() - start, answer
+
+
+def race(bitmill: Bitmill, case: str, bench: list[str], answer: object, peer: Peer) -> None:
+    turns, agrees = [], True
+    for _ in range(TURNS):
+        ours = bitmill.bench(*bench)[0]["seconds"]
+        theirs, their_answer = peer.run()
+        turns.append((theirs / ours, ours, theirs))
+        agrees &= their_answer == answer
+    ratio, ours, theirs = sorted(turns)[TURNS // 2]
+    ratios = f"{ratio:.2f}x ({min(turns)[0]:.2f} to {max(turns)[0]:.2f})"
+    answers = "same" if agrees else "DIFFERENT"
+    print_row(case, figure(1e3 * ours), peer.name, figure(1e3 * theirs), ratios, answers)
+
+
+def print_race_heading() -> None:
+    print_heading("case", "bitmill, ms", "peer", "its ms", "ratio", "answers")
+
+
+def column(table: str, place: int) -> list[int]:
+    return [int(line.split("\t")[place]) for line in table.splitlines()[1:]]
+
+
+def bit_vectors(path: Path) -> list[Any]:
+    from rdkit import DataStructs
+
+    return [DataStructs.CreateFromBinaryText(row.tobytes()) for row in np.load(path)]
+
+
+def rdkit_butina(vectors: list[Any]) -> list[int]:
+    """A square array of distances is the fastest input that it takes."""
+    from rdkit import DataStructs
+    from rdkit.ML.Cluster import Butina
+
+    count = len(vectors)
+    distances = np.zeros((count, count))
+    for row in range(1, count):
+        earlier = DataStructs.BulkTanimotoSimilarity(vectors[row], vectors[:row], returnDistance=1)
+        distances[row, :row] = distances[:row, row] = np.array(earlier)
+    labels = [0] * count
+    for label, members in enumerate(Butina.ClusterData(distances, count, DISTANCE, True)):
+        for row in members:
+            labels[row] = label
+    return labels
+
+
+def rdkit_leaders(vectors: list[Any], distance: float) -> list[int]:
+    from rdkit.SimDivFilters.rdSimDivPickers import LeaderPicker
+
+    picker = LeaderPicker()
+    return list(picker.LazyBitVectorPick(vectors, len(vectors), distance, numThreads=CORES))
+
+
+def rdkit_picks(vectors: list[Any]) -> list[int]:
+    from rdkit.SimDivFilters.rdSimDivPickers import MaxMinPicker
+
+    return list(MaxMinPicker().LazyBitVectorPick(vectors, len(vectors), PICKS, firstPicks=[0]))
+
+
+def compare_cluster(bitmill: Bitmill) -> None:
+    with optional("RDKit"):
+        from fingerprints import library_file
+
+        print_race_heading()
+        small, large = library_file(20_000), library_file(100_000)
+        few, many = bit_vectors(small), bit_vectors(large)
+
+        options = ["--metric", "tanimoto", "-n", str(PICKS)]
+        picks = column(bitmill.run("pick", str(large), *options), 0)
+        peer = Peer("MaxMinPicker", partial(once, partial(rdkit_picks, many)))
+        race(bitmill, "1,000 picks from 100,000", ["pick", "--data", str(large), *options], picks, peer)
+
+        options = [*CUTOFF, "--method", "leader"]
+        leaders = sorted(set(column(bitmill.run("cluster", str(large), *options), 2)))
+        peer = Peer("LeaderPicker", partial(once, partial(rdkit_leaders, many, DISTANCE)))
+        race(bitmill, "leader of 100,000", ["cluster", "--data", str(large), *options], leaders, peer)
+
+        options = [*CUTOFF, "--method", "butina"]
+        labels = column(bitmill.run("cluster", str(small), *options), 1)
+        peer = Peer("Butina.ClusterData", partial(once, partial(rdkit_butina, few)))
+        race(bitmill, "Butina of 20,000", ["cluster", "--data", str(small), *options], labels, peer)
+
+
+def fpsim2_engine(path: Path, folder: str) -> Any:
+    """Its files are made from molecules, so this makes an empty one and appends the rows."""
+    import tables
+    from FPSim2 import FPSim2Engine
+    from FPSim2.io.backends.pytables import create_db_file, sort_db_file
+    from FPSim2.io.chem import process_fp
+
+    name = str(Path(folder, f"{path.stem}.h5"))
+    create_db_file([], name, "smiles", "RDKitPattern", sort_by_popcnt=False)
+    with tables.open_file(name, "a") as file:
+        file.root.fps.append([process_fp(bits, row) for row, bits in enumerate(bit_vectors(path))])
+    sort_db_file(name)
+    return FPSim2Engine(name)
+
+
+def fpsim2_run(search: Callable[..., Any], queries: list[Any]) -> tuple[float, object]:
+    """Its time with one thread or with all, whichever is less, and each query's number of hits."""
+
+    def counts(workers: int) -> list[int]:
+        return [len(search(query, n_workers=workers)) for query in queries]
+
+    return min(wall_seconds(partial(counts, workers)) for workers in {1, CORES}), counts(1)
+
+
+def race_searches(
+    bitmill: Bitmill, case: str, files: tuple[Path, Path], options: list[str], search: Any
+) -> None:
+    database, all_queries = files
+    for count in QUERY_COUNTS:
+        queries = all_queries.with_name(f"{count}-{all_queries.name}")
+        np.save(queries, np.load(all_queries)[:count])
+        counts = column(bitmill.run("search", str(database), str(queries), "--count", *options), 1)
+        bench = ["search", "--data", str(database), "--queries", str(queries), *options]
+        peer = Peer("FPSim2", partial(fpsim2_run, search, bit_vectors(queries)))
+        race(bitmill, f"{case}, queries: {count}, hits: {sum(counts):,}", bench, counts, peer)
+
+
+def compare_tversky(bitmill: Bitmill) -> None:
+    with optional("FPSim2"), tempfile.TemporaryDirectory() as folder:
+        from fingerprints import library_file, nci_molecules, packed
+
+        print_race_heading()
+        generator = np.random.default_rng(3)
+        most = max(QUERY_COUNTS)
+
+        # No score is exactly this threshold, where FPSim2's floats could fall on either side.
+        database, queries = library_file(100_000), Path(folder, "compounds.npy")
+        np.save(queries, generator.permutation(np.load(database))[:most])
+        options = ["--metric", "tversky", "--alpha", "0.7", "--beta", "0.3", "--threshold", "0.70001"]
+        search = partial(fpsim2_engine(database, folder).tversky, threshold=0.70001, a=0.7, b=0.3)
+        race_searches(bitmill, "Tversky", (database, queries), options, search)
+
+        # The fragments are small molecules of the library.
+        database, queries = library_file(100_000, "pattern"), Path(folder, "fragments.npy")
+        fragments = [mol for mol in nci_molecules() if 8 <= mol.GetNumAtoms() <= 14]
+        np.save(queries, generator.permutation(packed(fragments, "pattern"))[:most])
+        options = ["--metric", "tversky", "--alpha", "1", "--beta", "0", "--threshold", "1"]
+        search = fpsim2_engine(database, folder).substructure
+        race_searches(bitmill, "screen", (database, queries), options, search)
