@@ -53,7 +53,7 @@ struct picker {
     row_number *rows;      /* room for all */
     struct standing *due;  /* likewise */
     const row_number *ask; /* the queries of the running search */
-    any_hit cutoff; /* and what its cutoff points to */
+    any_hit cutoff;        /* and what its cutoff points to */
 
     /* The hits of finalist i among the others are from pair_starts[i] to pair_starts[i + 1]. */
     any_hit *pairs;

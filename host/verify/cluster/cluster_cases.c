@@ -71,10 +71,13 @@ void list_cluster_cases(const struct case_request *request) {
     offer_methods(request, within(rows_of(3000, 64, DUPLICATE_ROWS, BITMILL_HAMMING), 0, 1));
     offer_methods(request, within(rows_of(2000, 1024, SORTED_ROWS, BITMILL_HAMMING), 150, 1));
 
-    struct test_case embeddings = within_float(rows_of(600, 48, CLUSTERED_ROWS, BITMILL_COSINE), 0.87F);
+    struct test_case embeddings =
+        within_float(rows_of(600, 48, CLUSTERED_ROWS, BITMILL_COSINE), 0.87F);
     offer_methods(request, thinned(grown(embeddings, 2, 100), 0.1));
     offer_methods(request, within_float(rows_of(300, 5, ZERO_ROWS, BITMILL_COSINE), 0.6F));
-    offer_methods(request, within_float(made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_INT8), 2));
+    offer_methods(
+        request,
+        within_float(made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_INT8), 2));
     offer_methods(request, exclusive(within_float(rows_of(300, 6, WHOLE_ROWS, BITMILL_DOT), 8)));
 }
 
@@ -104,6 +107,7 @@ void list_pick_cases(const struct case_request *request) {
 
     offer_picks(request, thinned(rows_of(1200, 48, CLUSTERED_ROWS, BITMILL_COSINE), 0.1), 150, 2);
     offer_picks(request, rows_of(300, 2, WHOLE_ROWS, BITMILL_COSINE), 40, 0);
-    offer_picks(request, made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_FLOAT16), 500, 0);
+    offer_picks(request, made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_FLOAT16),
+                500, 0);
     offer_picks(request, rows_of(500, 20, VARIED_ROWS, BITMILL_DOT), 60, 1);
 }
