@@ -121,7 +121,7 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement) {
     }
     if (!find_place(replacement, work->path) ||
         !create_file(replacement, exists ? S_IRUSR | S_IWUSR : DEFFILEMODE))
-        return file_cannot_be(work, "written");
+        return file_cannot_be(work, exists ? "replaced by a new file in its folder" : "written");
     if (exists)
         copy_permissions(replacement->descriptor, work->path, &old);
     return file_job_ok(work);
