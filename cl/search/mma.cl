@@ -10,12 +10,7 @@
  * their products ask it. */
 INLINE int2 bounds_of_slot(const int2 own_bounds[PROBES], uint slot) {
     uint query = slot * HALF_ROWS + lane_row();
-    int2 own = own_bounds[slot * HALF_ROWS / 32];
-    int2 bounds = (int2)((int)warp_read(own.x, query % 32), NEVER);
-#ifdef COUNTS
-    bounds.y = warp_read(own.y, query % 32);
-#endif
-    return bounds;
+    return bounds_of_lane(own_bounds[slot * HALF_ROWS / 32], query % 32);
 }
 
 INLINE void multiply_planes(uint sums[WARP_ROWS][WARP_COLUMNS * FRAGMENT_SUMS],
@@ -62,7 +57,7 @@ KERNEL void scan(SEARCH, ROUND) {
                     bounds_for(search, probes[i], warp_query + 32 * i + lane, cursor.tile, tile);
             UNROLL
             for (uint slot = 0; slot < SLOTS; slot++)
-                end = sift(end, sums[slot / 2] + pair_in(0, slot % 2), 2 * WARP_COLUMNS,
+                end = sift(end, sums[slot / 2] + pair_in(0, slot % 2), 2 * WARP_COLUMNS / SPAN,
                            bounds_of_slot(own_bounds, slot), slot, left + first_column,
                            &sure_hits[slot]);
             if (warp_any(end - queue >= DRAIN_AT)) {

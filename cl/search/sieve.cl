@@ -22,7 +22,9 @@
 #define BATCH 4
 
 /* A warp drains once an item has this many: by then most of its lanes have work. */
+#ifndef DRAIN_AT
 #define DRAIN_AT 8
+#endif
 #define QUEUE_ROOM(sums) ((sums) + DRAIN_AT) /* all of an item's sums may pass at once */
 
 /* `place` is position x MOST_SLOTS + slot: one addition of a constant, in an unrolled loop. */
@@ -36,48 +38,56 @@ struct waiting_pair {
 #define COLUMN(i) column_offset(nth_in_row(i, 0))
 
 /* Adds a span's sure hits to the count. Returns whether that leaves no pair in doubt. */
-INLINE bool count_span(const uint *sums, uint first, int bound, int sure, uint *sure_hits) {
+INLINE bool count_span(const uint *sums, int2 bounds, uint *sure_hits) {
     int least = INT_MAX;
     UNROLL
-    for (uint i = first; i < first + SPAN; i++)
-        least = min(least, PRODUCT(sums, i));
-    if (least >= sure) {
+    for (uint i = 0; i < SPAN; i += 2)
+        least = min(least, min(PRODUCT(sums, i), PRODUCT(sums, i + 1)));
+    if (least >= bounds.y) {
         *sure_hits += SPAN;
         return true;
     }
     UNROLL
-    for (uint i = first; i < first + SPAN; i++)
-        *sure_hits += PRODUCT(sums, i) >= sure;
-    return sure == bound;
+    for (uint i = 0; i < SPAN; i++)
+        *sure_hits += PRODUCT(sums, i) >= bounds.y;
+    return bounds.x == bounds.y;
 }
 
-/* Sifts `count` products of one slot, the first of which is at `position`. `bounds` are the tile's
- * (x) and the sure one (y). Returns the queue's new end. */
-INLINE struct waiting_pair *sift(struct waiting_pair *end, const uint *sums, uint count,
-                                 int2 bounds, uint slot, uint position, uint *sure_hits) {
+INLINE struct waiting_pair *sift_span(struct waiting_pair *end, const uint *sums, int2 bounds,
+                                      uint first_place, uint *sure_hits) {
+    int most = INT_MIN;
     UNROLL
-    for (uint first = 0; first < count; first += SPAN) {
-        int most = INT_MIN;
-        UNROLL
-        for (uint i = first; i < first + SPAN; i += 2)
-            most = max(most, max(PRODUCT(sums, i), PRODUCT(sums, i + 1)));
-        if (most < bounds.x)
-            continue;
+    for (uint i = 0; i < SPAN; i += 2)
+        most = max(most, max(PRODUCT(sums, i), PRODUCT(sums, i + 1)));
+    if (most < bounds.x)
+        return end;
 #ifdef COUNTS
-        if (count_span(sums, first, bounds.x, bounds.y, sure_hits))
-            continue;
+    if (count_span(sums, bounds, sure_hits))
+        return end;
 #endif
-        UNROLL
-        for (uint i = first; i < first + SPAN; i++) {
-            bool is_in_doubt = PRODUCT(sums, i) >= bounds.x;
+    UNROLL
+    for (uint i = 0; i < SPAN; i++) {
+        bool is_in_doubt = PRODUCT(sums, i) >= bounds.x;
 #ifdef COUNTS
-            is_in_doubt &= PRODUCT(sums, i) < bounds.y;
+        is_in_doubt &= PRODUCT(sums, i) < bounds.y;
 #endif
-            if (is_in_doubt)
-                *end++ = (struct waiting_pair){.place = (position + COLUMN(i)) * MOST_SLOTS + slot,
-                                               .product = PRODUCT(sums, i)};
+        if (is_in_doubt) {
+            end->place = first_place + COLUMN(i) * MOST_SLOTS;
+            end->product = PRODUCT(sums, i);
+            end++;
         }
     }
+    return end;
+}
+
+/* Sifts `spans` of one slot's products, the first of which is at `position`. `bounds` are the
+ * tile's (x) and the sure one (y). Returns the queue's new end. */
+INLINE struct waiting_pair *sift(struct waiting_pair *end, const uint *sums, uint spans,
+                                 int2 bounds, uint slot, uint position, uint *sure_hits) {
+    UNROLL
+    for (uint span = 0; span < spans; span++)
+        end = sift_span(end, sums + nth_in_row(span * SPAN, 0), bounds,
+                        (position + COLUMN(span * SPAN)) * MOST_SLOTS + slot, sure_hits);
     return end;
 }
 
@@ -99,6 +109,15 @@ INLINE int2 bounds_for(struct search search, struct probe probe, uint query, uin
                        uint4 tile) {
     return (int2)(tile_bound(search, probe, tile),
                   sure_bound(search, probe, query, tile_number, tile));
+}
+
+/* The bounds that another lane worked out. */
+INLINE int2 bounds_of_lane(int2 own, uint lane) {
+    int2 bounds = (int2)((int)warp_read(own.x, lane), NEVER);
+#ifdef COUNTS
+    bounds.y = warp_read(own.y, lane);
+#endif
+    return bounds;
 }
 
 /* `first_query` is slot 0's. Each step is taken for a whole batch before the next. Returns false if

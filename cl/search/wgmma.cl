@@ -5,14 +5,13 @@
 #include "search/sieve.cl"
 
 #define SLOTS 2
-#define SUMS (TILE_N / 2)
 
-INLINE void multiply_planes(struct ring *ring, uint sums[SUMS], struct packed rows) {
+INLINE void multiply_planes(struct ring *ring, uint sums[ACCUMULATORS], struct packed rows) {
     UNROLL_BY(1)
     for (uint plane = 0; plane < QUERY_PLANES; plane++) {
         if (plane > 0) {
             UNROLL
-            for (uint i = 0; i < SUMS; i++)
+            for (uint i = 0; i < ACCUMULATORS; i++)
                 sums[i] *= horner_factor(plane);
         }
         for (uint block = 0; block < block_count(rows); block++)
@@ -20,45 +19,40 @@ INLINE void multiply_planes(struct ring *ring, uint sums[SUMS], struct packed ro
     }
 }
 
+/* Registers are scarce, so of the four lanes that share two queries, each has the probe of one. */
 INLINE void consume(struct ring *ring, struct search search, struct cursor cursor) {
     uint first_query = cursor.first_query + get_local_id(0) / 32 * FRAGMENT_ROWS + lane_row();
-    struct probe probes[SLOTS] = {load_probe(search, first_query),
-                                  load_probe(search, first_query + HALF_ROWS)};
+    uint probed_query = first_query + own_lane() % SLOTS * HALF_ROWS;
+    struct probe probe = load_probe(search, probed_query);
     struct waiting_pair queue[QUEUE_ROOM(TILE_ROWS / 2)], *end = queue;
-    uint sums[SUMS] = {0}, sure_hits[SLOTS] = {0};
+    uint sums[ACCUMULATORS] = {0}, sure_hits[SLOTS] = {0};
 
     while (next_tile(&cursor)) {
         uint requested = request_tile(search, cursor.tile);
-        int2 bounds[SLOTS];
+        int2 own_bounds = 0;
         UNROLL
         for (uint part = 0; part < TILE_ROWS / TILE_N; part++) {
             uint left = cursor.tile * TILE_ROWS + part * TILE_N;
             if (part > 0 && left >= search.rows.lines)
                 break;
             multiply_planes(ring, sums, search.rows);
-            if (part == 0) {
-                uint4 tile = receive_tile(requested);
-                UNROLL
-                for (uint slot = 0; slot < SLOTS; slot++)
-                    bounds[slot] = bounds_for(search, probes[slot], first_query + slot * HALF_ROWS,
-                                              cursor.tile, tile);
-            }
+            if (part == 0)
+                own_bounds =
+                    bounds_for(search, probe, probed_query, cursor.tile, receive_tile(requested));
             UNROLL
             for (uint slot = 0; slot < SLOTS; slot++)
-                end = sift(end, sums + pair_in(0, slot), SUMS / SLOTS, bounds[slot], slot,
+                end = sift(end, sums + pair_in(0, slot), ACCUMULATORS / SLOTS / SPAN,
+                           bounds_of_lane(own_bounds, lane_row() * QUAD_LANES + slot), slot,
                            left + lane_column(), &sure_hits[slot]);
         }
         if (warp_any(end - queue >= DRAIN_AT)) {
             bool had_room = drain(search, first_query, queue, end - queue);
             end = queue;
-            if (warp_any(!had_room)) {
-                UNROLL
-                for (uint slot = 0; slot < SLOTS; slot++)
-                    give_up_if_flooded(search, first_query + slot * HALF_ROWS, &probes[slot]);
-            }
+            if (warp_any(!had_room))
+                give_up_if_flooded(search, probed_query, &probe);
             /* Tells the compiler that their registers were free meanwhile. */
             UNROLL
-            for (uint i = 0; i < SUMS; i++)
+            for (uint i = 0; i < ACCUMULATORS; i++)
                 sums[i] = 0;
         }
     }
