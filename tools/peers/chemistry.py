@@ -107,17 +107,20 @@ def compare_cluster(bitmill: Bitmill) -> None:
         options = ["--metric", "tanimoto", "-n", str(PICKS)]
         picks = column(bitmill.run("pick", str(large), *options), 0)
         peer = Peer("MaxMinPicker", partial(once, partial(rdkit_picks, many)))
-        race(bitmill, "1,000 picks from 100,000", ["pick", "--data", str(large), *options], picks, peer)
+        bench = ["pick", "--data", str(large), *options]
+        race(bitmill, "1,000 picks from 100,000", bench, picks, peer)
 
         options = [*CUTOFF, "--method", "leader"]
-        leaders = sorted(set(column(bitmill.run("cluster", str(large), *options), 2)))
-        peer = Peer("LeaderPicker", partial(once, partial(rdkit_leaders, many, DISTANCE)))
-        race(bitmill, "leader of 100,000", ["cluster", "--data", str(large), *options], leaders, peer)
+        leaders = sorted(set(column(bitmill.run("cluster", str(small), *options), 2)))
+        peer = Peer("LeaderPicker", partial(once, partial(rdkit_leaders, few, DISTANCE)))
+        bench = ["cluster", "--data", str(small), *options]
+        race(bitmill, "leader of 20,000", bench, leaders, peer)
 
         options = [*CUTOFF, "--method", "butina"]
         labels = column(bitmill.run("cluster", str(small), *options), 1)
         peer = Peer("Butina.ClusterData", partial(once, partial(rdkit_butina, few)))
-        race(bitmill, "Butina of 20,000", ["cluster", "--data", str(small), *options], labels, peer)
+        bench = ["cluster", "--data", str(small), *options]
+        race(bitmill, "Butina of 20,000", bench, labels, peer)
 
 
 def fpsim2_engine(path: Path, folder: str) -> Any:
@@ -168,7 +171,7 @@ def compare_tversky(bitmill: Bitmill) -> None:
         # No score is exactly this threshold, where FPSim2's floats could fall on either side.
         database, queries = library_file(100_000), Path(folder, "compounds.npy")
         np.save(queries, generator.permutation(np.load(database))[:most])
-        options = ["--metric", "tversky", "--alpha", "0.7", "--beta", "0.3", "--threshold", "0.70001"]
+        options = ["--metric=tversky", "--alpha=0.7", "--beta=0.3", "--threshold=0.70001"]
         search = partial(fpsim2_engine(database, folder).tversky, threshold=0.70001, a=0.7, b=0.3)
         race_searches(bitmill, "Tversky", (database, queries), options, search)
 
@@ -176,6 +179,6 @@ def compare_tversky(bitmill: Bitmill) -> None:
         database, queries = library_file(100_000, "pattern"), Path(folder, "fragments.npy")
         fragments = [mol for mol in nci_molecules() if 8 <= mol.GetNumAtoms() <= 14]
         np.save(queries, generator.permutation(packed(fragments, "pattern"))[:most])
-        options = ["--metric", "tversky", "--alpha", "1", "--beta", "0", "--threshold", "1"]
+        options = ["--metric=tversky", "--alpha=1", "--beta=0", "--threshold=1"]
         search = fpsim2_engine(database, folder).substructure
         race_searches(bitmill, "screen", (database, queries), options, search)
