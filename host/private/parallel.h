@@ -2,6 +2,8 @@
 #ifndef PARALLEL_H
 #define PARALLEL_H
 
+#include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef void range_function(void *user, size_t first, size_t end);
@@ -14,5 +16,8 @@ void parallel_for(size_t count, size_t grain, range_function *function, void *us
 /* The threads start when first needed, and end with their last user: each context is one. */
 void parallel_retain(void);
 void parallel_release(void);
+
+/* The thread blocks signals, so that the application's handlers run on its own threads. */
+bool start_thread(pthread_t *thread, void *(*function)(void *user), void *user);
 
 #endif

@@ -16,6 +16,8 @@ _bitmill() {
         choices=$(sed -n 's/^ *\(-., \)\?\(--[a-z-]*\) .*/\2/p' <<<"$help")
     elif [[ $previous == --device ]]; then
         choices="cpu gpu"
+    elif [[ $previous == --devices ]]; then
+        choices="all cpu gpu"
     elif [[ $argument == *'|'* ]]; then
         choices=${argument//|/ }
     elif [[ $argument ]]; then

@@ -8,6 +8,7 @@
 /* clang-format off */
 #define ALL_OPTIONS(X) \
     X(DEVICE, "device", 0, "SPEC", "0:1 as `devices` numbers them, cpu, gpu, or part of a name") \
+    X(DEVICES, "devices", 0, "LIST", "divide the rows among these: all, or such as 0:0,0:1") \
     X(VARIANT, "variant", 0, "NAME", "run this variant, or say why not") \
     X(PORTABLE, "portable", 0, NULL, "compile no vendor code") \
     X(VERIFY, "verify", 0, NULL, "compare the result with the host reference") \

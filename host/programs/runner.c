@@ -48,6 +48,15 @@ static void make_folder(const char *path) {
     }
 }
 
+/* So that no figure of several devices passes for the first one's. */
+static void name_other_devices(struct runner *runner) {
+    size_t others = bitmill_context_device_count(runner->context) - 1;
+    char *name = runner->device.name;
+    size_t used = smaller(strlen(name), sizeof runner->device.name - sizeof " and 99 more");
+    if (others > 0)
+        snprintf(name + used, sizeof runner->device.name - used, " and %zu more", others);
+}
+
 void runner_open(struct runner *runner, const struct options *options) {
     *runner = (struct runner){
         .device.struct_size = sizeof runner->device,
@@ -63,12 +72,14 @@ void runner_open(struct runner *runner, const struct options *options) {
                                         .portable = is_set(options, OPTION_PORTABLE),
                                         .on_note = on_note,
                                         .on_build = on_build,
-                                        .user = runner};
+                                        .user = runner,
+                                        .devices = options->values[OPTION_DEVICES]};
     bitmill_status status = bitmill_context_create(&settings, &runner->context, &runner->error);
     if (status == BITMILL_OK)
         status = bitmill_context_device(runner->context, &runner->device, &runner->error);
     require(status, &runner->error);
     make_device_printable(&runner->device);
+    name_other_devices(runner);
 }
 
 void runner_record(struct runner *runner, bitmill_status status) {

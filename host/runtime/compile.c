@@ -19,15 +19,15 @@ static char *read_log(cl_program program, cl_device_id id, bitmill_error *error)
  * which only ours was built. */
 static char *read_ptx(cl_program program, bitmill_error *error) {
     enum {
-        MOST_DEVICES = 64
+        MOST_CONTEXT_DEVICES = 64
     };
-    size_t sizes[MOST_DEVICES] = {0}, answered = 0, ours = 0;
+    size_t sizes[MOST_CONTEXT_DEVICES] = {0}, answered = 0, ours = 0;
     if (!OPENCL(error, clGetProgramInfo, program, CL_PROGRAM_BINARY_SIZES, sizeof sizes, sizes,
                 &answered))
         return NULL;
-    while (ours + 1 < MOST_DEVICES && sizes[ours] == 0)
+    while (ours + 1 < MOST_CONTEXT_DEVICES && sizes[ours] == 0)
         ours++;
-    char *texts[MOST_DEVICES] = {0};
+    char *texts[MOST_CONTEXT_DEVICES] = {0};
     texts[ours] = allocate(error, sizes[ours] + 1, 1);
     if (texts[ours])
         OPENCL(error, clGetProgramInfo, program, CL_PROGRAM_BINARIES,
@@ -127,8 +127,7 @@ cl_program compile(const bitmill_context *context, const char *name, const struc
     build.ptx = *ptx;
     build.succeeded = !error->status;
     build.seconds = wall_seconds() - start;
-    if (context->options.on_build)
-        context->options.on_build(context->options.user, &build);
+    context_tell_build(context, &build);
     free(log);
     if (build.succeeded)
         return program;

@@ -3,6 +3,7 @@
 #include "fork.h"
 #include "program.h"
 #include "setup.h"
+#include "side_job.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -49,21 +50,15 @@ static const struct device *choose_device(bitmill_context *context, const struct
     return chosen;
 }
 
-static bool open_device(bitmill_context *context, bitmill_error *error) {
-    if (context->options.opencl_device)
-        return REJECT(error, "options->opencl_device is set; it needs options->opencl_context");
-    size_t count = 0;
-    struct device *devices = device_list(&count, error);
-    const struct device *chosen = devices ? choose_device(context, devices, count, error) : NULL;
-    if (chosen) {
-        cl_int code = CL_SUCCESS;
-        context->device = *chosen;
-        /* With a platform property, the loader would refuse a driver that is not registered. */
-        context->opencl = clCreateContext(NULL, 1, &chosen->info.id, NULL, NULL, &code);
-        opencl_ok(error, code, "clCreateContext");
+static void choose_devices(bitmill_context *context, const struct device *devices, size_t count,
+                           struct device_set *set, bitmill_error *error) {
+    const bitmill_context_options *options = &context->options;
+    if (options->devices && count > 0) {
+        device_select_set(devices, count, options->devices, set, error);
+    } else {
+        set->devices[0] = choose_device(context, devices, count, error);
+        set->count = set->devices[0] != NULL;
     }
-    free(devices);
-    return !error->status;
 }
 
 static cl_device_id first_device(cl_context opencl, bitmill_error *error) {
@@ -82,6 +77,9 @@ static bool adopt_device(bitmill_context *context, bitmill_error *error) {
     if (options->device)
         return REJECT(error, "options->device is '%s'; leave it NULL when adopting a context",
                       options->device);
+    if (options->devices)
+        return REJECT(error, "options->devices is '%s'; leave it NULL when adopting a context",
+                      options->devices);
     cl_device_id id = options->opencl_device ? options->opencl_device
                                              : first_device(options->opencl_context, error);
     if (!id || !device_describe(id, &context->device, error) ||
@@ -107,26 +105,81 @@ static void open_queue(bitmill_context *context, bitmill_error *error) {
     opencl_ok(error, code, "clCreateBuffer");
 }
 
-static bitmill_context *create(const bitmill_context_options *options, bitmill_error *error) {
-    bitmill_context *context = may_use_drivers(error) ? allocate(error, 1, sizeof *context) : NULL;
+/* Comes once the context has its device and its cl_context. */
+static void finish_member(bitmill_context *context, bitmill_error *error) {
+    open_queue(context, error);
+    if (!error->status && context->device.info.problem[0])
+        context_note(context, "%s", context->device.info.problem);
+    context->device.portable = context->options.portable;
+    context->scratch.limit = context->device.info.memory_bytes / 16;
+}
+
+/* Joins `team`, or starts one if that is NULL. */
+static bitmill_context *new_member(struct team *team, const bitmill_context_options *options,
+                                   bitmill_error *error) {
+    bitmill_context *context = allocate(error, 1, sizeof *context);
     if (!context)
         return NULL;
     pthread_mutex_init(&context->programs_lock, NULL);
     scratch_pool_init(&context->scratch);
     ring_pool_init(&context->rings);
-    if ((!options ||
-         import_struct(&context->options, sizeof *options, options, "options", error)) &&
-        (context->options.opencl_context ? adopt_device : open_device)(context, error))
-        open_queue(context, error);
+    context->options = *options;
+    context->team = team ? team : &context->own_team;
+    context->place = context->team->count++;
+    context->team->members[context->place] = context;
+    return context;
+}
+
+static void open_member(bitmill_context *context, const struct device *device,
+                        bitmill_error *error) {
+    cl_int code = CL_SUCCESS;
+    context->device = *device;
+    /* With a platform property, the loader would refuse a driver that is not registered. */
+    context->opencl = clCreateContext(NULL, 1, &device->info.id, NULL, NULL, &code);
+    if (opencl_ok(error, code, "clCreateContext"))
+        finish_member(context, error);
+}
+
+static void open_team(bitmill_context *first, bitmill_error *error) {
+    const bitmill_context_options *options = &first->options;
+    if (options->opencl_device)
+        REJECT(error, "options->opencl_device is set; it needs options->opencl_context");
+    if (options->device && options->devices)
+        REJECT(error, "device is '%s' and devices is '%s'; give one of them", options->device,
+               options->devices);
+    size_t count = 0;
+    struct device *devices = error->status ? NULL : device_list(&count, error);
+    struct device_set set = {0};
+    if (devices)
+        choose_devices(first, devices, count, &set, error);
+    for (size_t i = 0; i < set.count && !error->status; i++) {
+        bitmill_context *member = i == 0 ? first : new_member(first->team, options, error);
+        if (member)
+            open_member(member, set.devices[i], error);
+        if (set.count > 1)
+            blame_device(&set.devices[i]->info, error);
+        first->team->weights[i] = set.weights[i];
+    }
+    first->team->has_weights = set.has_weights;
+    free(devices);
+}
+
+static bitmill_context *create(const bitmill_context_options *given, bitmill_error *error) {
+    bitmill_context_options options = {0};
+    if (!may_use_drivers(error) ||
+        (given && !import_struct(&options, sizeof options, given, "options", error)))
+        return NULL;
+    bitmill_context *context = new_member(NULL, &options, error);
+    if (!context)
+        return NULL;
+    if (!options.opencl_context)
+        open_team(context, error);
+    else if (adopt_device(context, error))
+        finish_member(context, error);
     if (error->status) {
         bitmill_context_destroy(context);
         return NULL;
     }
-    if (context->device.info.problem[0])
-        context_note(context, "%s", context->device.info.problem);
-    context->options.device = NULL; /* the caller's text need not outlive this call */
-    context->device.portable = context->options.portable;
-    context->scratch.limit = context->device.info.memory_bytes / 16;
     return context;
 }
 
@@ -140,9 +193,7 @@ bitmill_status bitmill_context_create(const bitmill_context_options *options,
     return conclude(&outcome, error);
 }
 
-void bitmill_context_destroy(bitmill_context *context) {
-    if (!context || in_forked_child())
-        return;
+static void destroy_member(bitmill_context *context) {
     scratch_pool_destroy(&context->scratch);
     ring_pool_destroy(&context->rings);
     programs_destroy(context->programs);
@@ -156,14 +207,35 @@ void bitmill_context_destroy(bitmill_context *context) {
     free(context);
 }
 
+void bitmill_context_destroy(bitmill_context *context) {
+    if (!context || in_forked_child())
+        return;
+    for (size_t i = 1; i < context->team->count; i++)
+        destroy_member(context->team->members[i]);
+    destroy_member(context);
+}
+
+size_t bitmill_context_device_count(const bitmill_context *context) {
+    return context ? context->team->count : 0;
+}
+
+bitmill_status bitmill_context_device_at(const bitmill_context *context, size_t position,
+                                         bitmill_device_info *info, bitmill_error *error) {
+    bitmill_error outcome = {0};
+    if (!context)
+        REJECT(&outcome, "context is NULL");
+    else if (position >= context->team->count)
+        REJECT(&outcome, "position is %zu; it must be below the context's device count, %zu",
+               position, context->team->count);
+    else
+        export_struct(&context->team->members[position]->device.info, sizeof *info, info, "info",
+                      &outcome);
+    return conclude(&outcome, error);
+}
+
 bitmill_status bitmill_context_device(const bitmill_context *context, bitmill_device_info *info,
                                       bitmill_error *error) {
-    bitmill_error outcome = {0};
-    if (context)
-        export_struct(&context->device.info, sizeof *info, info, "info", &outcome);
-    else
-        REJECT(&outcome, "context is NULL");
-    return conclude(&outcome, error);
+    return bitmill_context_device_at(context, 0, info, error);
 }
 
 cl_context bitmill_context_opencl(const bitmill_context *context) {
@@ -171,10 +243,31 @@ cl_context bitmill_context_opencl(const bitmill_context *context) {
 }
 
 void bitmill_context_trim(bitmill_context *context) {
-    if (context && !in_forked_child()) {
-        scratch_pool_empty(&context->scratch);
-        ring_pool_empty(&context->rings);
+    for (size_t i = 0; context && !in_forked_child() && i < context->team->count; i++) {
+        scratch_pool_empty(&context->team->members[i]->scratch);
+        ring_pool_empty(&context->team->members[i]->rings);
     }
+}
+
+/* A note or a build, on its way to the application. */
+struct message {
+    const bitmill_context_options *options;
+    const char *note;
+    const bitmill_build *build;
+};
+
+static void deliver_message(void *argument) {
+    const struct message *message = argument;
+    if (message->note)
+        message->options->on_note(message->options->user, message->note);
+    else
+        message->options->on_build(message->options->user, message->build);
+}
+
+void context_tell_build(const bitmill_context *context, const bitmill_build *build) {
+    if (context->options.on_build)
+        on_calling_thread(deliver_message,
+                          &(struct message){.options = &context->options, .build = build});
 }
 
 void context_note(const bitmill_context *context, const char *format, ...) {
@@ -185,5 +278,6 @@ void context_note(const bitmill_context *context, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    context->options.on_note(context->options.user, note);
+    on_calling_thread(deliver_message,
+                      &(struct message){.options = &context->options, .note = note});
 }

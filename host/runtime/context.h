@@ -9,9 +9,24 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+/* A context is of one device. Where the application asked for several, it holds the first one's,
+ * which owns the others. */
+struct team {
+    size_t count;
+    bitmill_context *members[MOST_DEVICES];
+    bool has_weights; /* the application's, which stand in for speeds */
+    double weights[MOST_DEVICES];
+};
+
+enum product {
+    BIT_PRODUCT,
+    BYTE_PRODUCT,
+    PRODUCT_COUNT
+};
+
 struct bitmill_context {
     struct device device;
-    bitmill_context_options options;
+    bitmill_context_options options; /* whose texts last only while it is being created */
     cl_context opencl;
 
     /* One in-order queue for all threads: with a queue each, PoCL 3.1 aborts in its
@@ -26,8 +41,13 @@ struct bitmill_context {
     struct scratch_pool scratch;
     struct ring_pool rings;
     cl_mem placeholder; /* what a kernel gets for an operand that is left out */
+
+    struct team *team, own_team;          /* all members point to the first one's own */
+    size_t place;                         /* in the team */
+    _Atomic double speeds[PRODUCT_COUNT]; /* 0 until an index needs them measured */
 };
 
 void context_note(const bitmill_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
+void context_tell_build(const bitmill_context *context, const bitmill_build *build);
 
 #endif

@@ -45,6 +45,21 @@ bool device_describe(cl_device_id id, struct device *device, bitmill_error *erro
 const struct device *device_select(const struct device *devices, size_t count, const char *spec,
                                    bitmill_error *error);
 
+enum {
+    MOST_DEVICES = 32 /* of one context */
+};
+
+struct device_set {
+    size_t count;
+    const struct device *devices[MOST_DEVICES];
+    bool has_weights;
+    double weights[MOST_DEVICES];
+};
+
+/* The devices that `list` asks for, as bitmill_context_options.devices describes. */
+bool device_select_set(const struct device *devices, size_t count, const char *list,
+                       struct device_set *set, bitmill_error *error);
+
 /* Fails, with the reason, for a device that cannot work. */
 bool device_admit(const struct device *device, bitmill_error *error);
 

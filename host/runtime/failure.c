@@ -53,6 +53,26 @@ bool opencl_ok(bitmill_error *error, cl_int code, const char *function) {
     return false;
 }
 
+static bool starts_with(const char *text, const char *start) {
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
+static bool is_of_device(const bitmill_error *error) {
+    /* Memory can also run out on the host, and then no OpenCL function is named. */
+    if (error->status == BITMILL_OUT_OF_MEMORY)
+        return starts_with(error->message, "cl");
+    return error->status == BITMILL_DEVICE_FAILED || error->status == BITMILL_BUILD_FAILED ||
+           error->status == BITMILL_UNSUPPORTED;
+}
+
+void blame_device(const bitmill_device_info *device, bitmill_error *error) {
+    if (!is_of_device(error) || starts_with(error->message, "device "))
+        return;
+    bitmill_error named = {0};
+    fail(&named, error->status, "device %s (%s): %s", device->index, device->name, error->message);
+    *error = named;
+}
+
 void *allocate(bitmill_error *error, size_t count, size_t size) {
     void *memory = calloc(larger(count, 1), size);
     if (!memory)

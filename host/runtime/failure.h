@@ -6,7 +6,7 @@
 #include "basics.h"
 
 #include <CL/cl.h>
-#include <bitmill/status.h>
+#include <bitmill/context.h>
 
 /* Records a failure unless one is there already. Returns false. */
 bool fail(bitmill_error *error, bitmill_status status, const char *format, ...) PRINTF_LIKE(3, 4);
@@ -17,6 +17,9 @@ bool fail(bitmill_error *error, bitmill_status status, const char *format, ...) 
 bool opencl_ok(bitmill_error *error, cl_int code, const char *function);
 
 #define OPENCL(error, function, ...) opencl_ok(error, function(__VA_ARGS__), #function)
+
+/* Puts the device's name before a failure that is a device's, unless it has one already. */
+void blame_device(const bitmill_device_info *device, bitmill_error *error);
 
 /* Zeroed memory, or NULL with the failure recorded. */
 void *allocate(bitmill_error *error, size_t count, size_t size);

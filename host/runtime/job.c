@@ -24,8 +24,7 @@ static bool use_queue(struct job *job) {
     return true;
 }
 
-bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *call, void *args,
-               size_t args_bytes, const void *callers_args) {
+bool job_start(struct job *job, bitmill_context *context, const bitmill_call *call) {
     *job = (struct job){.context = context, .progress.share.width = 1};
     if (call && !import_struct(&job->call, sizeof *call, call, "call", &job->error))
         return false;
@@ -40,7 +39,13 @@ bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *ca
                       job->call.wait_count);
     job->device = &context->device;
     return (!job->call.report || struct_is_sized(job->call.report, "call->report", &job->error)) &&
-           import_struct(args, args_bytes, callers_args, "args", &job->error) && use_queue(job);
+           use_queue(job);
+}
+
+bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *call, void *args,
+               size_t args_bytes, const void *callers_args) {
+    return job_start(job, context, call) &&
+           import_struct(args, args_bytes, callers_args, "args", &job->error);
 }
 
 bitmill_status job_end(struct job *job, bitmill_error *error) {
@@ -65,5 +70,7 @@ bitmill_status job_end(struct job *job, bitmill_error *error) {
         *job->call.event = job->last;
     else if (job->last)
         clReleaseEvent(job->last);
+    if (job->device && job->context->team->count > 1)
+        blame_device(&job->device->info, &job->error);
     return conclude(&job->error, error);
 }

@@ -91,6 +91,9 @@ static inline bool job_ok(const struct job *job) {
 bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *call, void *args,
                size_t args_bytes, const void *callers_args);
 
+/* The same for a call that has no struct of arguments. */
+bool job_start(struct job *job, bitmill_context *context, const bitmill_call *call);
+
 bitmill_status job_end(struct job *job, bitmill_error *error);
 
 /* Picks an operation's variant, or takes the one that the caller named, builds it, and names it in

@@ -77,18 +77,21 @@ static size_t usable_cores(void) {
     return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
 }
 
-/* They block signals, so that the application's handlers run on its own threads. */
-static void start_workers(void) {
-    size_t wanted = smaller(usable_cores(), MOST_THREADS) - 1;
+bool start_thread(pthread_t *thread, void *(*function)(void *user), void *user) {
     sigset_t asynchronous, before;
     sigfillset(&asynchronous);
     sigdelset(&asynchronous, SIGBUS); /* from a mapped file that was cut short */
     sigdelset(&asynchronous, SIGSEGV);
     pthread_sigmask(SIG_SETMASK, &asynchronous, &before);
-    while (pool.thread_count < wanted &&
-           pthread_create(&pool.threads[pool.thread_count], NULL, work, NULL) == 0)
-        pool.thread_count++;
+    bool has_started = pthread_create(thread, NULL, function, user) == 0;
     pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return has_started;
+}
+
+static void start_workers(void) {
+    size_t wanted = smaller(usable_cores(), MOST_THREADS) - 1;
+    while (pool.thread_count < wanted && start_thread(&pool.threads[pool.thread_count], work, NULL))
+        pool.thread_count++;
 }
 
 static void post(struct loop *loop) {

@@ -8,6 +8,7 @@
  *   SHIM_PROLOGUE         put before each kernel source
  *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
  *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
+ *   SHIM_BROKEN_DEVICE    launches fail on the platform's device of this number
  *   SHIM_IDLE             kernels are accepted, but do nothing
  *   SHIM_FAST_CLOCK       event times are 42 times too short
  *   SHIM_SLOW_CLOCK       they are a million times too long
@@ -163,6 +164,18 @@ cl_int clEnqueueWriteBuffer(cl_command_queue command_queue, cl_mem buffer, cl_bo
     return code;
 }
 
+static bool is_on_broken_device(cl_command_queue queue) {
+    cl_ulong broken = limit("SHIM_BROKEN_DEVICE");
+    cl_device_id own = NULL, all[8] = {NULL};
+    cl_platform_id platform = NULL;
+    if (broken >= COUNT_OF(all))
+        return false;
+    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &own, NULL);
+    clGetDeviceInfo(own, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), &platform, NULL);
+    clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, COUNT_OF(all), all, NULL);
+    return own == all[broken];
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
                               const size_t *global_work_offset, const size_t *global_work_size,
                               const size_t *local_work_size, cl_uint num_events_in_wait_list,
@@ -170,7 +183,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
     cl_ulong local_bytes = 0;
     clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
                              &local_bytes, NULL);
-    if (local_bytes > limit("SHIM_LOCAL_BYTES"))
+    if (local_bytes > limit("SHIM_LOCAL_BYTES") || is_on_broken_device(command_queue))
         return CL_OUT_OF_RESOURCES;
     if (*local_work_size > limit("SHIM_KERNEL_GROUP"))
         return CL_INVALID_WORK_GROUP_SIZE;

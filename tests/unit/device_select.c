@@ -68,6 +68,39 @@ TEST(without_devices_it_says_what_to_install) {
     assert_contains(error.message, "pocl-opencl-icd");
 }
 
+/* The numbers of the devices that a list names, or the reason why it is refused. */
+static bitmill_error set_of(const char *list) {
+    struct device devices[] = {pocl_cpu(), amd_gpu(), nvidia_gpu(86), pocl_cpu(), intel_gpu()};
+    snprintf(devices[4].info.problem, sizeof devices[4].info.problem, "its driver is too old");
+    bitmill_error text;
+    pick(devices, COUNT_OF(devices), "", &text);
+    struct device_set set;
+    bool is_read = device_select_set(devices, COUNT_OF(devices), list, &set, &text);
+    for (size_t i = 0, used = 0; is_read && i < set.count; i++)
+        used += (size_t)snprintf(text.message + used, sizeof text.message - used, "%s=%g ",
+                                 set.devices[i]->info.index, set.weights[i]);
+    return text;
+}
+
+TEST(a_list_names_each_usable_device_once) {
+    const char *const cases[][2] = {
+        {"all", "2:0=0 0:0=0 1:0=0 "}, /* not the CPU's second driver, nor the one with a problem */
+        {"GPU", "2:0=0 1:0=0 "},
+        {" cpu = 1 , geforce=30", "0:0=1 2:0=30 "},
+        {"3:0,4:0", "3:0=0 4:0=0 "},
+        {"gpu,1:0", "devices names 1:0 (gfx1100) twice"},
+        {"0:0,", "item 2 of devices is empty; give all, or a list such as 0:0,0:1"},
+        {"0:0=1,1:0", "devices is '0:0=1,1:0'; give a weight to every item, or to none"},
+        {"all=0", "devices is 'all=0'; some weight must be above 0"},
+        {"0:0=0.5", "devices has the weight '0.5'; it must be a whole number of 1 to 9 digits"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        bitmill_error found = set_of(cases[i][0]);
+        assert_string_equal(found.message, cases[i][1]);
+    }
+    assert_int_equal(set_of("0:0,9:9").status, BITMILL_NO_DEVICE);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_default_is_the_strongest_gpu_or_else_the_cpu),
@@ -76,6 +109,7 @@ int main(void) {
         cmocka_unit_test(a_named_device_never_falls_back),
         cmocka_unit_test(a_name_that_fits_two_is_refused_with_their_numbers),
         cmocka_unit_test(without_devices_it_says_what_to_install),
+        cmocka_unit_test(a_list_names_each_usable_device_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

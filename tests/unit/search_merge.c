@@ -49,11 +49,30 @@ TEST(no_runs_give_no_hits) {
     assert_int_equal(merge_hits(&hamming_metric, NULL, 0, 5, NULL), 0);
 }
 
+TEST(the_public_call_merges_each_querys_lists) {
+    const bitmill_float_hit first[] = {{7, 1}, {2, 4}, {9, 0}}, second[] = {{3, 1}, {1, 2}};
+    uint64_t first_limits[] = {0, 2, 2, 3}, second_limits[] = {0, 2, 2, 2}, limits[4];
+    const bitmill_hit_lists parts[] = {{first, first_limits}, {second, second_limits}};
+    bitmill_float_hit hits[4];
+    bitmill_merge_args args = {sizeof args, BITMILL_L2, 3, parts, 2, .k = 3, hits, limits};
+    bitmill_error error;
+    assert_int_equal(bitmill_merge(&args, &error), BITMILL_OK);
+    const bitmill_float_hit due[] = {{3, 1}, {7, 1}, {1, 2}, {9, 0}};
+    const uint64_t due_limits[] = {0, 3, 3, 4};
+    assert_memory_equal(hits, due, sizeof due);
+    assert_memory_equal(limits, due_limits, sizeof limits);
+
+    second_limits[2] = 1;
+    assert_int_equal(bitmill_merge(&args, &error), BITMILL_INVALID_ARGUMENT);
+    assert_contains(error.message, "parts[1].limits falls after query 1");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_result_does_not_depend_on_how_the_hits_were_divided),
         cmocka_unit_test(fractions_are_compared_exactly),
         cmocka_unit_test(no_runs_give_no_hits),
+        cmocka_unit_test(the_public_call_merges_each_querys_lists),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

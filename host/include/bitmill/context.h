@@ -1,4 +1,4 @@
-/* Devices, and the context that holds one device's compiled kernels and scratch memory. */
+/* Devices, and the context that holds their compiled kernels and scratch memory. */
 #ifndef BITMILL_CONTEXT_H
 #define BITMILL_CONTEXT_H
 
@@ -85,6 +85,12 @@ typedef struct bitmill_context_options {
     void (*on_note)(void *user, const char *note);
     void (*on_build)(void *user, const bitmill_build *build);
     void *user;
+
+    /* In place of `device`: several, among which every index divides its rows. "all", or a list
+     * such as "0:0,0:1", in which "gpu" or "cpu" stands for all of that kind, the strongest first.
+     * Rows go by each device's memory and measured speed, or by weights, as in "0:0=3,0:1=1".
+     * Other operations run on the first device, and your buffers and queues belong to it. */
+    const char *devices;
 } bitmill_context_options;
 
 /* Any number of threads may share a context. Contexts share nothing with each other.
@@ -101,8 +107,17 @@ BITMILL_API bitmill_status bitmill_context_create(const bitmill_context_options 
  * ignored. */
 BITMILL_API void bitmill_context_destroy(bitmill_context *context);
 
+/* Describes its first device. */
 BITMILL_API bitmill_status bitmill_context_device(const bitmill_context *context,
                                                   bitmill_device_info *info, bitmill_error *error);
+
+/* 1, unless `devices` named more. */
+BITMILL_API size_t bitmill_context_device_count(const bitmill_context *context);
+
+/* Describes its device at `position`, from 0 to that count less one. */
+BITMILL_API bitmill_status bitmill_context_device_at(const bitmill_context *context,
+                                                     size_t position, bitmill_device_info *info,
+                                                     bitmill_error *error);
 
 /* The cl_context in which to create your buffers and queues. It is not retained for you. */
 BITMILL_API struct _cl_context *bitmill_context_opencl(const bitmill_context *context);

@@ -64,7 +64,7 @@ typedef struct bitmill_index_args {
      * BITMILL_OUT_OF_MEMORY. */
     bool may_stream;
 
-    /* For the rows that stay on the device, now and after adds. Default: half of its memory. */
+    /* For the rows that stay on each device, now and after adds. Default: half of its memory. */
     size_t max_device_bytes;
 
     /* Optional: a text for each row, which is copied. Ids need not be unique. */
@@ -145,6 +145,9 @@ BITMILL_API bitmill_status bitmill_index_describe(const bitmill_index *index,
 
 /* The device memory that it holds, some of which it may share with others. */
 BITMILL_API size_t bitmill_index_bytes(const bitmill_index *index);
+
+/* How many rows the context's device at `position` searches, whether they stay there or stream. */
+BITMILL_API uint64_t bitmill_index_rows_on_device(const bitmill_index *index, size_t position);
 
 /* Whether the row was added and has not been removed. */
 BITMILL_API bool bitmill_index_has_row(const bitmill_index *index, uint64_t row);

@@ -89,6 +89,29 @@ typedef struct bitmill_search_args {
 BITMILL_API bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,
                                           const bitmill_call *call, bitmill_error *error);
 
+/* The hits of several queries, end to end. This struct will not grow. */
+typedef struct bitmill_hit_lists {
+    const void *hits;       /* bitmill_hit or bitmill_float_hit, as the metric has them */
+    const uint64_t *limits; /* query q has those from limits[q] up to limits[q + 1] */
+} bitmill_hit_lists;
+
+/* What the same queries found in several indexes, whose rows you have given distinct numbers. */
+typedef struct bitmill_merge_args {
+    size_t struct_size;
+    bitmill_metric metric;
+    size_t query_count;
+    const bitmill_hit_lists *parts; /* each list in the order of a search */
+    size_t part_count;
+    size_t k; /* the most hits for a query; default: all */
+
+    /* The result, in the same form. It needs room for all the parts' hits, or k for each query. */
+    void *hits;
+    uint64_t *limits;
+} bitmill_merge_args;
+
+/* Gives the hits that one exact index of all the rows would. It needs no device. */
+BITMILL_API bitmill_status bitmill_merge(const bitmill_merge_args *args, bitmill_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -3,7 +3,8 @@
 #include "codings/bits.h"
 #include "merge.h"
 #include "plan.h"
-#include "sweep.h"
+#include "side_job.h"
+#include "spread.h"
 
 #include <stdlib.h>
 
@@ -23,7 +24,7 @@ size_t list_room(const struct job *job) {
 }
 
 size_t stash_room(const struct job *job) {
-    return job_budget(job, 128 * MIB) / sizeof(any_hit);
+    return team_budget(job, 128 * MIB) / sizeof(any_hit);
 }
 
 static size_t longest_shard(const struct request *request) {
@@ -47,7 +48,7 @@ size_t batch_size(const struct request *request, size_t count) {
     query_bytes = round_up(query_bytes, 2 * (size_t)CHUNK_BYTES);
 
     size_t most = smaller(list_room(job) / listed, stash_room(job) / stashed);
-    most = smaller(most, job_budget(job, 64 * MIB) / query_bytes);
+    most = smaller(most, team_budget(job, 64 * MIB) / query_bytes);
     most = smaller(most, MOST_QUERIES);
     if (skips_earlier_rows(request))
         most = smaller(most, larger(count / TRIANGLE_BATCHES, queries_worth_retiling(job)));
@@ -73,15 +74,15 @@ static void forget_stashes(struct batch *batch, const struct stash *newest_kept)
     }
 }
 
-static struct raw_queries fetch_stored_queries(struct batch *batch) {
-    struct query_range range = batch->range;
-    const struct row_block *block = &range.segment->block;
+static struct raw_queries fetch_stored_queries(struct batch *batch, const struct segment *segment,
+                                               size_t first) {
+    size_t count = batch->range.count;
     struct raw_queries queries = {.format = batch->request->query_format};
-    queries.rows = feed_rows(batch->request->job, &batch->feed, &queries.format, range.segment,
-                             range.first, range.count);
-    if (block->rows)
+    queries.rows =
+        feed_rows(batch->request->job, &batch->feed, &queries.format, segment, first, count);
+    if (segment->block.rows)
         queries.on_host =
-            some_vectors(block_vectors(&queries.format, block), range.first, range.count);
+            some_vectors(block_vectors(&queries.format, &segment->block), first, count);
     return queries;
 }
 
@@ -116,6 +117,29 @@ static uint32_t *weigh_queries(struct batch *batch) {
     return weights;
 }
 
+void batch_load_queries(struct batch *batch, const struct segment *segment, size_t first) {
+    struct job *job = batch->request->job;
+    struct share outer = job_enter_share(job, 0, 0, 1);
+    batch->queries =
+        segment ? fetch_stored_queries(batch, segment, first) : fetch_given_queries(batch);
+    if (batch->request->scoring.has_bands && batch->range.count > 1)
+        batch->weights = weigh_queries(batch);
+    job_leave_share(job, outer);
+}
+
+void batch_unload_queries(struct batch *batch) {
+    free(batch->weights);
+    free(batch->queries.copy);
+    feed_close(&batch->feed);
+}
+
+static void sweep(struct batch *batch, uint32_t *members, size_t count, enum sweep_kind kind) {
+    if (batch->is_spread)
+        sweep_devices(batch, members, count, kind);
+    else
+        sweep_shards(batch, members, count, kind);
+}
+
 /* With nothing to merge or drop, the device writes the caller's form and the host only copies. */
 static bool can_fill_array(const struct batch *batch) {
     const struct request *request = batch->request;
@@ -134,7 +158,7 @@ static void find_last_candidates(struct batch *batch, uint32_t *members, size_t 
     estimates.stops_at_candidates = true;
     estimates.k = request->list_k;
     batch->request = &estimates;
-    sweep_shards(batch, members, count, FIRST_SWEEP);
+    sweep(batch, members, count, FIRST_SWEEP);
     batch->request = request;
 
     struct hit_run *runs = allocate(&job->error, request->shard_count, sizeof *runs);
@@ -160,11 +184,11 @@ void batch_open(struct batch *batch, const struct request *request, struct query
     batch->fills_array = can_fill_array(batch);
     batch->lists = allocate(&job->error, range.count * request->shard_count, sizeof *batch->lists);
 
-    struct share outer = job_enter_share(job, 0, 0, 1);
-    batch->queries = range.segment ? fetch_stored_queries(batch) : fetch_given_queries(batch);
-    if (request->scoring.has_bands && range.count > 1)
-        batch->weights = weigh_queries(batch);
-    job_leave_share(job, outer);
+    batch->is_spread = is_spread(batch);
+    if (batch->is_spread)
+        batch->waiting_queries = collect_queries(batch);
+    else
+        batch_load_queries(batch, range.segment, range.first);
 
     uint32_t *members = allocate(&job->error, range.count, sizeof *members);
     size_t count = 0;
@@ -173,7 +197,7 @@ void batch_open(struct batch *batch, const struct request *request, struct query
             members[count++] = (uint32_t)member;
     if (request->scoring.kernel == ESTIMATE_KERNEL && request->shard_count > 1)
         find_last_candidates(batch, members, count);
-    sweep_shards(batch, members, count, FIRST_SWEEP);
+    sweep(batch, members, count, FIRST_SWEEP);
     batch->first_found = batch->stashes;
     free(members);
 }
@@ -205,7 +229,7 @@ size_t batch_complete(struct batch *batch, size_t first) {
             members[count++] = (uint32_t)end;
         total += hits;
     }
-    sweep_shards(batch, members, count, COUNTED_SWEEP);
+    sweep(batch, members, count, COUNTED_SWEEP);
     free(members);
     return end;
 }
@@ -213,9 +237,7 @@ size_t batch_complete(struct batch *batch, size_t first) {
 void batch_close(struct batch *batch) {
     forget_stashes(batch, NULL);
     free(batch->lists);
-    free(batch->weights);
     free(batch->last_candidates);
-    free(batch->queries.copy);
-    feed_close(&batch->feed);
+    batch_unload_queries(batch);
     job_release(batch->request->job, batch->mark);
 }

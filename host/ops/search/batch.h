@@ -25,6 +25,9 @@ struct batch {
     struct feed feed;
     size_t mark;
 
+    bool is_spread;                   /* see spread.h */
+    struct row_block waiting_queries; /* then in place of `queries` */
+
     uint32_t *weights;        /* by member; only where the cutoff has bands */
     any_hit *last_candidates; /* by member; only for one-bit codes in several shards */
     struct list *lists;       /* [member][shard] */
@@ -50,6 +53,11 @@ void batch_open(struct batch *batch, const struct request *request, struct query
 size_t batch_complete(struct batch *batch, size_t first);
 
 void batch_close(struct batch *batch);
+
+/* Brings the queries to the job's device: a segment's rows from `first` on, or for NULL the
+ * caller's. Only spread.c needs these two, for its copies of a batch. */
+void batch_load_queries(struct batch *batch, const struct segment *segment, size_t first);
+void batch_unload_queries(struct batch *batch);
 
 /* Room for hits that lasts until the batch forgets it. NULL on failure. */
 any_hit *batch_stash(struct batch *batch, size_t count);

@@ -3,6 +3,7 @@
 
 #include "rescoring.h"
 #include "rounds.h"
+#include "store/division.h"
 #include "sweep.h"
 
 /* Streamed rows come in chunks. A CPU's should stay in its cache from being tiled to being scanned,
@@ -11,7 +12,7 @@ static size_t chunk_rows(const struct request *request) {
     const struct job *job = request->job;
     const struct row_format *format = &request->facts->format;
     size_t bytes = job->device->info.type == BITMILL_DEVICE_CPU ? 8 * MIB : 256 * MIB;
-    bytes = job_budget(job, smaller(bytes, request->args.index->max_device_bytes / 2));
+    bytes = job_budget(job, smaller(bytes, device_allowance(job, request->args.index) / 2));
     size_t rows = smaller(rows_that_fit(format, bytes), bytes / row_bytes_of(format));
     return rows > TILE_ROWS ? rows / TILE_ROWS * TILE_ROWS : larger(rows, GROUP_LINES);
 }

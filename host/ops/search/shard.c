@@ -11,17 +11,40 @@ static void extend(struct shard *shard, const struct row_block *block) {
     shard->segment_count++;
 }
 
-struct shard *list_shards(struct job *job, const bitmill_index *index, size_t *count) {
-    struct shard *shards = allocate(&job->error, index->segment_count, sizeof *shards);
-    *count = 0;
-    for (size_t i = 0; shards && i < index->segment_count; i++) {
-        const struct row_block *block = &index->segments[i].block;
-        if (*count == 0 || shards[*count - 1].rows + block->count > most_shard_rows(job))
-            shards[(*count)++] = (struct shard){.segments = &index->segments[i],
-                                                .is_consecutive = true,
-                                                .first_number = block->first_row};
-        extend(&shards[*count - 1], block);
+/* Adds shards for segments of one device. Returns the place after the last. */
+static struct shard *add_shards(const struct device *device, const struct segment *segments,
+                                size_t count, struct shard *next) {
+    struct shard *shard = NULL;
+    for (const struct segment *segment = segments; segment < segments + count; segment++) {
+        if (!shard || shard->rows + segment->block.count > most_shard_rows(device)) {
+            shard = next++;
+            *shard = (struct shard){.segments = segment,
+                                    .is_consecutive = true,
+                                    .first_number = segment->block.first_row};
+        }
+        extend(shard, &segment->block);
     }
+    return next;
+}
+
+struct shard *list_shards(struct job *job, const bitmill_index *index, size_t *count) {
+    /* Behind the shards lie their segments, sorted by device. */
+    struct shard *shards =
+        allocate(&job->error, index->segment_count, sizeof(struct shard) + sizeof(struct segment));
+    *count = 0;
+    if (!shards)
+        return NULL;
+    struct segment *sorted = (struct segment *)(shards + index->segment_count);
+    struct shard *next = shards;
+    for (size_t device = 0; device < job_device_count(job); device++) {
+        size_t own = 0;
+        for (size_t i = 0; i < index->segment_count; i++)
+            if (index->segments[i].device == device)
+                sorted[own++] = index->segments[i];
+        next = add_shards(job_device_at(job, device), sorted, own, next);
+        sorted += own;
+    }
+    *count = (size_t)(next - shards);
     return shards;
 }
 

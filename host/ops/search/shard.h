@@ -1,6 +1,6 @@
-/* A shard: neighbouring segments that one pass searches together, with one list for each query.
- * Kernels number its rows from 0, as the ordinals of its segments end to end. An index needs a
- * second shard only past 2^30 rows, or on a device with little memory. */
+/* A shard: segments of one device that a pass searches together, with one list for each query.
+ * Kernels number its rows from 0, as the ordinals of its segments end to end. A device needs a
+ * second shard only past 2^30 rows, or if it has little memory. */
 #ifndef SEARCH_SHARD_H
 #define SEARCH_SHARD_H
 
@@ -8,7 +8,7 @@
 #include "store/index.h"
 
 struct shard {
-    const struct segment *segments;
+    const struct segment *segments; /* by rising row number */
     size_t segment_count;
     size_t rows;           /* dead ones too */
     bool is_consecutive;   /* so that a row's number is its place here plus `first_number` */

@@ -1,6 +1,7 @@
 #include "sweep.h"
 
 #include "attempts.h"
+#include "store/division.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -166,6 +167,15 @@ static void sort_by_weight(const struct batch *batch, uint32_t *members, size_t 
     free(starts);
 }
 
+/* Those of the job's device, which are neighbours. */
+static const struct shard *own_shards(const struct request *request, size_t *count) {
+    const struct shard *first = NULL;
+    for (size_t s = 0; s < request->shard_count; s++)
+        if (is_here(request->job, request->shards[s].segments) && (*count)++ == 0)
+            first = &request->shards[s];
+    return first;
+}
+
 void sweep_shards(struct batch *batch, uint32_t *members, size_t count, enum sweep_kind kind) {
     const struct request *request = batch->request;
     struct job *job = request->job;
@@ -179,9 +189,11 @@ void sweep_shards(struct batch *batch, uint32_t *members, size_t count, enum swe
     bool has_memory = attempts->members && attempts->states;
     if (has_memory && batch->weights)
         sort_by_weight(batch, members, count, attempts->members);
-    for (size_t s = 0; has_memory && s < request->shard_count && job_ok(job); s++) {
-        struct share outer = job_enter_share(job, s, 1, request->shard_count);
-        attempts->shard = &request->shards[s];
+    size_t shard_count = 0;
+    const struct shard *shards = own_shards(request, &shard_count);
+    for (size_t s = 0; has_memory && s < shard_count && job_ok(job); s++) {
+        struct share outer = job_enter_share(job, s, 1, shard_count);
+        attempts->shard = &shards[s];
         sweep_shard(&sweep, members, count);
         job_leave_share(job, outer);
     }

@@ -10,7 +10,8 @@ enum sweep_kind {
     COUNTED_SWEEP, /* the counts are known, so each list can be just long enough */
 };
 
-/* Fills the lists of `members`, which rise, and which it may reorder. */
+/* Fills the lists of `members` in the shards of the job's device. They rise, and it may reorder
+ * them. */
 void sweep_shards(struct batch *batch, uint32_t *members, size_t count, enum sweep_kind kind);
 
 /* Whether a query wants no row with a lower number than its own, not even to compete. */

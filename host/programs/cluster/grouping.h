@@ -20,7 +20,7 @@ struct grouping {
 /* The options that say what the rows are and how they are scored. */
 #define GROUPING_OPTIONS                                                                           \
     OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_IDS, OPTION_ENCODING, OPTION_BITS,            \
-        OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY
+        OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY, OPTION_DEVICES
 
 /* Reads the database and the criteria. */
 void grouping_load(struct grouping *grouping, const struct options *options, const char *command);

@@ -64,7 +64,8 @@ static struct test_case sgemm_case(const struct options *options, const size_t *
 #define FIELD_OPTIONS OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD
 #define TYPE_OPTIONS OPTION_A_TYPE, OPTION_B_TYPE
 #define ROW_OPTIONS                                                                                \
-    OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_DATA, OPTION_ELEMENT, OPTION_REMOVED
+    OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_DATA, OPTION_ELEMENT, OPTION_REMOVED,         \
+        OPTION_DEVICES
 
 const struct benchmark benchmarks[] = {
     {&popcount_suite, RANK(1), READ_CEILING, OPTIONS(OPTION_PER, OPTION_WORD), popcount_case},
@@ -83,7 +84,7 @@ const struct benchmark benchmarks[] = {
              OPTION_ALL_PAIRS, OPTION_UNIQUE_PAIRS, OPTION_ALPHA, OPTION_BETA, OPTION_DATA,
              OPTION_QUERIES, OPTION_ELEMENT, OPTION_EXCLUSIVE, OPTION_CODE_BITS, OPTION_CANDIDATES,
              OPTION_DEVICE_MEMORY, OPTION_TIME, OPTION_ADDS, OPTION_ADD_SIZE, OPTION_REMOVED,
-             OPTION_FILTER),
+             OPTION_FILTER, OPTION_DEVICES),
      search_case, NULL, is_thin_search},
     {&cluster_suite, RANK(2), NO_CEILING,
      OPTIONS(ROW_OPTIONS, OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_METHOD,

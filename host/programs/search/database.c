@@ -147,6 +147,17 @@ void settle_new_rows(const struct options *options, const struct collection *dat
         require_same_element(database, rows);
 }
 
+static void note_division(const bitmill_context *context, const bitmill_index *index) {
+    size_t count = bitmill_context_device_count(context);
+    for (size_t position = 0; count > 1 && position < count; position++) {
+        bitmill_device_info device = {.struct_size = sizeof device};
+        bitmill_context_device_at(context, position, &device, NULL);
+        make_device_printable(&device);
+        verbose_note("device %s (%s) has %zu rows", device.index, device.name,
+                     (size_t)bitmill_index_rows_on_device(index, position));
+    }
+}
+
 void put_on_device(struct runner *runner, struct collection *database, size_t max_device_bytes) {
     bitmill_index_load_args stored = {sizeof stored, .file = database->file,
                                       .max_device_bytes = max_device_bytes};
@@ -165,4 +176,5 @@ void put_on_device(struct runner *runner, struct collection *database, size_t ma
     verbose_note("indexed %zu rows in %s; the device holds %s", database->rows,
                  format_seconds(wall_seconds() - start).text,
                  format_bytes(bitmill_index_bytes(*index)).text);
+    note_division(context, *index);
 }

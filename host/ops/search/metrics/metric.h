@@ -59,6 +59,9 @@ struct metric {
 extern const struct metric hamming_metric, tanimoto_metric, dice_metric, tversky_metric,
     cosine_metric, dot_metric, l2_metric;
 
+/* NULL, with the reason, for a value that is no metric. */
+const struct metric *known_metric(bitmill_metric id, bitmill_error *error);
+
 /* The metric, if it is one that suits these rows. Otherwise NULL, with the reason. */
 const struct metric *metric_for(bitmill_metric id, const struct row_format *format,
                                 bitmill_error *error);

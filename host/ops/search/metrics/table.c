@@ -17,12 +17,19 @@ const char *bitmill_metric_name(bitmill_metric metric) {
     return found ? found->name : NULL;
 }
 
-const struct metric *metric_for(bitmill_metric id, const struct row_format *format,
-                                bitmill_error *error) {
+const struct metric *known_metric(bitmill_metric id, bitmill_error *error) {
     const struct metric *metric = find_metric(id);
     if (!metric)
         REJECT(error, "metric is %d; it must be a bitmill_metric", id);
-    else if (metric->for_vectors != holds_vectors(format))
+    return metric;
+}
+
+const struct metric *metric_for(bitmill_metric id, const struct row_format *format,
+                                bitmill_error *error) {
+    const struct metric *metric = known_metric(id, error);
+    if (!metric)
+        return NULL;
+    if (metric->for_vectors != holds_vectors(format))
         REJECT(error, "metric is %s, which is for %s; the rows are %s", metric->name,
                metric->for_vectors ? "vectors" : "bits", metric->for_vectors ? "bits" : "vectors");
     else if (metric->for_vectors && id != format->metric)

@@ -1,5 +1,5 @@
 /* Making an index: of a caller's rows, of stored blocks, or of another with more or fewer rows.
- * Each only edits the list of segments, and leaves the rest to `settle`. */
+ * Each only edits the list of segments, and leaves the rest to `divide_segments` and `settle`. */
 #include "chain.h"
 #include "search/vectors/survey.h"
 #include "upkeep.h"
@@ -56,8 +56,10 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
     /* The caller's wait list guards host memory too. */
     if (rows->count == 0 || !job_reach_host(job))
         return;
-    bool is_sure_to_fit = index->segment_count == 0 && !holds_vectors(&facts->format) &&
-                          tiled_bytes(&facts->format, rows->count) <= index->max_device_bytes;
+    size_t old_count = index->segment_count;
+    bool is_sure_to_fit = old_count == 0 && job_device_count(job) == 1 &&
+                          !holds_vectors(&facts->format) &&
+                          tiled_bytes(&facts->format, rows->count) <= device_allowance(job, index);
     struct segment segment = {.block = label_rows(job, facts->next_row, rows), .tenure = tenure};
     point_at_rows(job, &facts->format, rows, is_sure_to_fit, &segment);
     if (holds_vectors(&facts->format))
@@ -65,6 +67,7 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
     adopt_centre(job, index, &segment.block);
     facts->next_row += rows->count;
     index_append(job, index, segment);
+    divide_segments(job, index, old_count);
     settle(job, index);
 }
 
@@ -84,10 +87,11 @@ static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
     if (!index)
         return NULL;
     size_t needed = tiled_bytes(&facts.format, rows.count);
-    if (needed > index->max_device_bytes && !args->may_stream)
+    size_t allowed = total_allowance(job, index, rows.count);
+    if (needed > allowed && !args->may_stream)
         fail(&job->error, BITMILL_OUT_OF_MEMORY,
              "the index needs %zu bytes of the device and may take %zu; set may_stream", needed,
-             index->max_device_bytes);
+             allowed);
     else
         append_rows(job, index, &rows, args->may_stream ? LENT : LENT_FOR_CALL);
     return index;
@@ -184,6 +188,7 @@ bitmill_index *index_from_blocks(struct job *job, const struct index_facts *fact
     }
     if (whole && whole->segment_count > 0)
         adopt_centre(job, whole, &blocks[largest]);
+    divide_segments(job, whole, 0);
     bitmill_index *index = job_ok(job) ? remove_rows(job, whole, removed, removed_count) : NULL;
     bitmill_index_destroy(whole);
     if (job_ok(job))

@@ -12,9 +12,10 @@ enum {
 };
 
 static void mask_all_but(struct job *job, const bitmill_filter_args *args, bitmill_index *rows) {
-    for (struct segment *s = rows->segments; s < rows->segments + rows->segment_count; s++) {
-        shared_release(mask_owner(s->mask));
-        s->mask = mask_of_none(&job->error, s->block.count);
+    for (size_t i = 0; i < rows->segment_count; i++) {
+        struct segment *segment = &rows->segments[i];
+        shared_release(mask_owner(segment->mask));
+        segment->mask = mask_of_none(&job->error, segment->block.count);
     }
     struct row_place place;
     for (size_t i = 0; i < args->count && job_ok(job); i++)
@@ -26,24 +27,38 @@ static size_t copy_bytes(const struct row_format *format, size_t rows) {
     return tiled_bytes(format, rows) + (holds_vectors(format) ? raw_bytes(format, rows) : 0);
 }
 
-static void copy_sparse_segments(struct job *job, const bitmill_index *source,
-                                 bitmill_index *rows) {
+struct thinning {
+    const bitmill_index *source;
+    bitmill_index *rows;
+};
+
+/* How many of a segment's rows the filter excludes, of those that its source has. */
+static size_t excluded_rows(const bitmill_index *source, const struct segment *segment) {
+    size_t at = segment_of_row(source, number_at(&segment->block, 0));
+    return live_rows(&source->segments[at]) - live_rows(segment);
+}
+
+static void copy_sparse_segments(struct job *job, void *user) {
+    const struct thinning *thinning = user;
+    bitmill_index *rows = thinning->rows;
     const struct row_format *format = &rows->facts.format;
-    size_t allowance = rows->max_device_bytes / ALLOWANCE_SHARE, left = allowance;
+    size_t allowance = device_allowance(job, rows) / ALLOWANCE_SHARE, left = allowance;
     size_t count = 0, shared_bytes = 0;
     struct segment *old = index_take_segments(rows, &count);
-    for (size_t i = 0; i < count; i++) {
-        size_t live = live_rows(&old[i]), dead = live_rows(&source->segments[i]) - live;
+    for (struct segment *segment = old; segment < old + count; segment++) {
+        size_t live = live_rows(segment), dead = excluded_rows(thinning->source, segment);
         bool copies =
-            dead * TOLERATED_DEAD_SHARE > old[i].block.count && copy_bytes(format, live) <= left;
-        if (live > 0 && copies && job_poll(job)) {
+            dead * TOLERATED_DEAD_SHARE > segment->block.count && copy_bytes(format, live) <= left;
+        if (!is_here(job, segment)) {
+            index_append(job, rows, segment_retain(segment));
+        } else if (live > 0 && copies && job_poll(job)) {
             left -= copy_bytes(format, live);
-            index_append(job, rows, join_segments(job, format, &old[i], 1, false));
+            index_append(job, rows, join_segments(job, format, segment, 1, false));
         } else if (live > 0) {
-            shared_bytes += resident_bytes(format, &old[i]);
-            index_append(job, rows, segment_retain(&old[i]));
+            shared_bytes += resident_bytes(format, segment);
+            index_append(job, rows, segment_retain(segment));
         }
-        segment_release(&old[i]);
+        segment_release(segment);
     }
     free(old);
     place_segments(job, rows, shared_bytes + allowance, true);
@@ -61,8 +76,8 @@ static bitmill_filter *create(struct job *job, const bitmill_filter_args *args) 
         mask_rows(job, args->index, args->rows, args->count, filter->rows);
     else
         mask_all_but(job, args, filter->rows);
-    if (job_ok(job))
-        copy_sparse_segments(job, args->index, filter->rows);
+    struct thinning thinning = {.source = args->index, .rows = filter->rows};
+    for_each_device(job, filter->rows, copy_sparse_segments, &thinning);
     return filter;
 }
 

@@ -6,9 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool index_job_begin_with(struct job *job, bitmill_context *context, const bitmill_call *call,
-                          void *args, size_t args_bytes, const void *callers_args) {
-    if (!job_begin(job, context, call, args, args_bytes, callers_args))
+bool index_job_begin(struct job *job, bitmill_context *context, const bitmill_call *call) {
+    if (!job_start(job, context, call))
         return false;
     job->blocking = true;
     job->report.variant = "portable";
@@ -19,12 +18,10 @@ bool index_job_begin_with(struct job *job, bitmill_context *context, const bitmi
     return true;
 }
 
-bool index_job_begin(struct job *job, bitmill_context *context, const bitmill_call *call) {
-    struct no_args {
-        size_t struct_size, unused;
-    } own;
-    const struct no_args none = {.struct_size = sizeof none};
-    return index_job_begin_with(job, context, call, &own, sizeof own, &none);
+bool index_job_begin_with(struct job *job, bitmill_context *context, const bitmill_call *call,
+                          void *args, size_t args_bytes, const void *callers_args) {
+    return index_job_begin(job, context, call) &&
+           import_struct(args, args_bytes, callers_args, "args", &job->error);
 }
 
 bitmill_status index_job_end(struct job *job, bitmill_index *made, bitmill_index **handle,
@@ -40,7 +37,7 @@ bitmill_status index_job_end(struct job *job, bitmill_index *made, bitmill_index
 bool job_admit_index(struct job *job, const bitmill_index *index) {
     if (!index)
         return REJECT(&job->error, "index is NULL");
-    if (index->opencl != job->context->opencl)
+    if (index->opencl != job->context->opencl || index->device_count != job_device_count(job))
         return REJECT(&job->error, "index belongs to another context");
     return true;
 }
@@ -64,8 +61,8 @@ bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
     const char *metadata = facts->metadata ? facts->metadata : "";
     index->opencl = job->context->opencl;
     index->serial = atomic_fetch_add(&last_serial, 1) + 1;
-    index->max_device_bytes =
-        max_device_bytes ? max_device_bytes : job->device->info.memory_bytes / 2;
+    index->device_count = job_device_count(job);
+    index->max_device_bytes = max_device_bytes;
     index->facts = *facts;
     index->facts.metadata = copy_of(&job->error, metadata, strlen(metadata) + 1);
     index->facts.centre = copy_of(&job->error, facts->centre, facts->format.length * sizeof(float));

@@ -6,10 +6,11 @@
 #include "segment.h"
 
 struct bitmill_index {
-    cl_context opencl;
+    cl_context opencl; /* of the first device */
+    size_t device_count;
     uint64_t serial; /* no two indexes have the same */
     struct index_facts facts;
-    size_t max_device_bytes;
+    size_t max_device_bytes; /* 0 for the default; see device_allowance */
     size_t segment_count, segment_room;
     struct segment *segments;
 };
@@ -54,6 +55,9 @@ uint64_t index_live_rows(const bitmill_index *index);
 struct row_place {
     size_t segment, ordinal;
 };
+
+/* The only segment that could hold the row, in an index that has any. */
+size_t segment_of_row(const bitmill_index *index, uint64_t row);
 
 /* False if the index has no such live row. */
 bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *place);

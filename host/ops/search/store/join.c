@@ -32,7 +32,7 @@ struct segment join_segments(struct job *job, const struct row_format *format,
         return (struct segment){0};
     visit_labels(sources, count, keeps_ids, labels_append, &labels);
 
-    struct segment joined = {.block = labels.block};
+    struct segment joined = {.block = labels.block, .device = sources->device};
     size_t row_bytes = row_bytes_of(format);
     bool on_host = false;
     for (size_t i = 0; i < count; i++)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *place) {
+size_t segment_of_row(const bitmill_index *index, uint64_t row) {
     size_t low = 0, high = index->segment_count;
     while (high - low > 1) {
         size_t middle = low + (high - low) / 2;
@@ -14,11 +14,16 @@ bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *plac
         else
             high = middle;
     }
-    if (low == high)
+    return low;
+}
+
+bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *place) {
+    if (index->segment_count == 0)
         return false;
-    const struct segment *segment = &index->segments[low];
+    size_t at = segment_of_row(index, row);
+    const struct segment *segment = &index->segments[at];
     size_t ordinal = rows_below(&segment->block, row);
-    *place = (struct row_place){.segment = low, .ordinal = ordinal};
+    *place = (struct row_place){.segment = at, .ordinal = ordinal};
     return ordinal < segment->block.count && number_at(&segment->block, ordinal) == row &&
            is_live(segment->mask, ordinal);
 }

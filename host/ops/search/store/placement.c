@@ -11,8 +11,9 @@
 /* A hit has 30 bits for its row (cl/search/hit.cl). */
 #define MOST_HIT_ROWS ((size_t)1 << 30)
 
-size_t most_shard_rows(const struct job *job) {
-    size_t listed = job_budget(job, MOST_HIT_ROWS * sizeof(bitmill_hit)) / sizeof(bitmill_hit);
+size_t most_shard_rows(const struct device *device) {
+    size_t listed =
+        device_budget(device, MOST_HIT_ROWS * sizeof(bitmill_hit)) / sizeof(bitmill_hit);
     return larger(listed / MASK_WORD_BITS, 1) * MASK_WORD_BITS;
 }
 
@@ -20,7 +21,7 @@ size_t most_resident_rows(const struct job *job, const struct row_format *format
     size_t tiled = rows_that_fit(format, job_budget(job, LARGEST_TILED_BYTES));
     size_t raw = job_budget(job, LARGEST_RAW_BYTES) / raw_bytes(format, MASK_WORD_BITS);
     size_t rows = larger(smaller(tiled, raw * MASK_WORD_BITS), MASK_WORD_BITS);
-    return smaller(rows, most_shard_rows(job));
+    return smaller(rows, most_shard_rows(job->device));
 }
 
 size_t resident_tiled_bytes(const struct row_format *format, const struct segment *segment) {
@@ -118,7 +119,7 @@ static void place_segment(struct placer *placer, const struct segment *segment, 
     for (size_t first = 0; first < segment->block.count && job_ok(job);) {
         size_t left = segment->block.count - first;
         size_t resident = tiles ? next_resident_rows(placer, segment, left) : 0;
-        size_t count = resident ? resident : smaller(left, most_shard_rows(job));
+        size_t count = resident ? resident : smaller(left, most_shard_rows(job->device));
         struct segment piece = segment_slice(job, segment, first, count);
         bool has_rows = job_ok(job) && live_rows(&piece) > 0;
         if (has_rows)
@@ -138,13 +139,26 @@ static bool may_tile(const struct segment *segment, bool owned_only) {
     return !is_resident(segment) && (!owned_only || segment->tenure == OWNED);
 }
 
+static void keep_or_place(struct placer *placer, struct segment *segment, bool owned_only) {
+    keep_or_evict_vectors(placer, segment);
+    if (is_resident(segment)) {
+        mask_upload(placer->job, segment->mask);
+        index_append(placer->job, placer->index, segment_retain(segment));
+    } else {
+        place_segment(placer, segment, may_tile(segment, owned_only));
+    }
+}
+
 void place_segments(struct job *job, bitmill_index *index, size_t max_device_bytes,
                     bool owned_only) {
     const struct row_format *format = &index->facts.format;
     struct placer placer = {.job = job, .index = index};
     size_t count = 0, taken = 0, wanted = 0;
     struct segment *old = index_take_segments(index, &count);
-    for (struct segment *segment = old; segment < old + count; segment++) {
+    for (size_t i = 0; i < count; i++) {
+        struct segment *segment = &old[i];
+        if (!is_here(job, segment))
+            continue;
         taken += resident_tiled_bytes(format, segment);
         wanted += may_tile(segment, owned_only) ? tiled_bytes(format, segment->block.count) : 0;
         placer.rows_to_do += is_resident(segment) ? 0 : segment->block.count;
@@ -152,14 +166,12 @@ void place_segments(struct job *job, bitmill_index *index, size_t max_device_byt
     placer.room = max_device_bytes - smaller(taken, max_device_bytes);
     placer.vector_room = placer.room - smaller(wanted, placer.room);
 
-    for (struct segment *segment = old; segment < old + count; segment++) {
-        keep_or_evict_vectors(&placer, segment);
-        if (is_resident(segment)) {
-            mask_upload(job, segment->mask);
+    for (size_t i = 0; i < count; i++) {
+        struct segment *segment = &old[i];
+        if (is_here(job, segment))
+            keep_or_place(&placer, segment, owned_only);
+        else
             index_append(job, index, segment_retain(segment));
-        } else {
-            place_segment(&placer, segment, may_tile(segment, owned_only));
-        }
         segment_release(segment);
     }
     feed_close(&placer.feed);

@@ -3,6 +3,7 @@
 
 #include "search/codings/bits.h"
 #include "search/vectors/survey.h"
+#include "side_job.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -36,26 +37,33 @@ static void copy_host_rows(const struct row_format *format, const struct row_blo
     }
 }
 
+static void receive_rows(struct job *job, const struct row_format *format,
+                         const struct segment *segment, struct selection selection, char *to) {
+    size_t row_bytes = row_bytes_of(format), mark = job_mark(job);
+    struct raw_rows copy = {.view = job_scratch(job, selection.count * row_bytes),
+                            .count = selection.count,
+                            .pitch = row_bytes};
+    copy_rows_on_device(job, format, segment, selection, copy);
+    job_receive(job, copy.view, to, selection.count * row_bytes);
+    job_release(job, mark);
+}
+
 void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
                struct selection selection, char *to) {
     size_t row_bytes = row_bytes_of(format);
-    size_t step = job_chunk(job, selection.count, row_bytes + sizeof *selection.ordinals);
-    for (size_t done = 0; done < selection.count && job_poll(job); done += step) {
+    struct side_job side;
+    struct job *there = job_move_to(job, segment->device, &side);
+    size_t step = job_chunk(there, selection.count, row_bytes + sizeof *selection.ordinals);
+    for (size_t done = 0; done < selection.count && job_poll(there); done += step) {
         struct selection part = {.first = selection.first + done,
                                  .count = smaller(step, selection.count - done),
                                  .ordinals = selection.ordinals ? selection.ordinals + done : NULL};
-        if (segment->block.rows) {
+        if (segment->block.rows)
             copy_host_rows(format, &segment->block, part, to + done * row_bytes);
-            continue;
-        }
-        size_t mark = job_mark(job);
-        struct raw_rows copy = {.view = job_scratch(job, part.count * row_bytes),
-                                .count = part.count,
-                                .pitch = row_bytes};
-        copy_rows_on_device(job, format, segment, part, copy);
-        job_receive(job, copy.view, to + done * row_bytes, part.count * row_bytes);
-        job_release(job, mark);
+        else
+            receive_rows(there, format, segment, part, to + done * row_bytes);
     }
+    job_move_back(job, there);
 }
 
 struct host_vectors vectors_on_host(struct job *job, const struct row_format *format,

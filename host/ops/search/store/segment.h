@@ -55,6 +55,7 @@ enum tenure {
 struct segment {
     struct row_block block; /* whose owner answers for the numbers and ids */
     struct mask *mask;
+    size_t device; /* which searches it, by its place in the context */
 
     enum tenure tenure;
     struct raw_rows raw;
@@ -90,7 +91,7 @@ void drop_host_rows(struct segment *segment);
 void drop_raw_rows(struct segment *segment);
 void drop_tiled_rows(struct segment *segment);
 
-/* Part of a segment that is not resident. `first` is a multiple of MASK_WORD_BITS. */
+/* Part of a segment that is not resident. With a mask, `first` is a multiple of MASK_WORD_BITS. */
 struct segment segment_slice(struct job *job, const struct segment *segment, size_t first,
                              size_t count);
 
@@ -112,7 +113,7 @@ void allocate_raw_rows(struct job *job, const struct row_format *format, struct 
 void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
                struct selection selection, char *to);
 
-/* The same to the device, from a segment whose rows are there. */
+/* The same to the device, from a segment whose rows are on the job's own. */
 void copy_rows_on_device(struct job *job, const struct row_format *format,
                          const struct segment *segment, struct selection selection,
                          struct raw_rows to);
@@ -130,8 +131,8 @@ void send_survey(struct job *job, const struct host_vectors *vectors, struct raw
 /* Gives a segment its own copy of its rows on the host. */
 void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment);
 
-/* One new segment, not yet tiled, with the live rows of several. They are on the device if all the
- * sources' were, and otherwise on the host. */
+/* One new segment, not yet tiled, with the live rows of several of the job's device. They are on it
+ * if all the sources' were, and otherwise on the host. */
 struct segment join_segments(struct job *job, const struct row_format *format,
                              const struct segment *sources, size_t count, bool keeps_ids);
 

@@ -26,7 +26,7 @@ struct run {
     bool may_copy;
 };
 
-static struct run run_of(const bitmill_index *index, size_t at) {
+static struct run run_of(const struct job *job, const bitmill_index *index, size_t at) {
     const struct segment *segment = &index->segments[at];
     size_t bytes = live_rows(segment) * row_bytes_of(&index->facts.format);
     bool on_host = segment->block.rows != NULL;
@@ -38,7 +38,7 @@ static struct run run_of(const bitmill_index *index, size_t at) {
                         .live_rows = live_rows(segment),
                         .on_host = on_host,
                         .is_resident = is_resident(segment),
-                        .may_copy = may_copy};
+                        .may_copy = may_copy && is_here(job, segment)};
 }
 
 static bool should_merge(const struct job *job, const struct row_format *format, struct run a,
@@ -54,7 +54,7 @@ static bool should_merge(const struct job *job, const struct row_format *format,
 static size_t plan_runs(const struct job *job, const bitmill_index *index, struct run *runs) {
     size_t count = 0;
     for (size_t at = 0; at < index->segment_count; at++) {
-        struct run run = run_of(index, at);
+        struct run run = run_of(job, index, at);
         while (count > 0 && should_merge(job, &index->facts.format, runs[count - 1], run)) {
             struct run earlier = runs[--count];
             run.first = earlier.first;
@@ -76,7 +76,8 @@ static struct segment carry_out(struct job *job, const struct row_format *format
         return join_segments(job, format, sources, run.count, true);
     struct segment kept = segment_retain(sources);
     /* Lent vectors stay where they are, but their codes can be made again without the dead. */
-    if (run.is_resident && is_too_sparse(kept.tiled.packed.lines, run.live_rows))
+    if (is_here(job, sources) && run.is_resident &&
+        is_too_sparse(kept.tiled.packed.lines, run.live_rows))
         drop_tiled_rows(&kept);
     return kept;
 }
@@ -109,13 +110,19 @@ static void regroup(struct job *job, bitmill_index *index) {
     free(runs);
 }
 
-void settle(struct job *job, bitmill_index *index) {
+/* The segments of other devices stay as they are. */
+static void settle_device(struct job *job, void *user) {
+    bitmill_index *index = user;
     /* Only segments in the same place are merged, so that no large one comes back to the host. The
      * second turn merges new rows with those that were on the device before them. */
     for (size_t turn = 0; turn < 2 && job_ok(job); turn++) {
         regroup(job, index);
-        place_segments(job, index, index->max_device_bytes, false);
+        place_segments(job, index, device_allowance(job, index), false);
     }
+}
+
+void settle(struct job *job, bitmill_index *index) {
+    for_each_device(job, index, settle_device, index);
     for (size_t i = 0; i < index->segment_count && job_ok(job); i++)
         if (index->segments[i].tenure == LENT_FOR_CALL)
             own_host_rows(job, &index->facts.format, &index->segments[i]);

@@ -3,14 +3,14 @@
 #ifndef SEARCH_STORE_UPKEEP_H
 #define SEARCH_STORE_UPKEEP_H
 
-#include "index.h"
+#include "division.h"
 #include "search/codings/coding.h"
 
 /* Merges, compacts and places the segments of an index that is being made. */
 void settle(struct job *job, bitmill_index *index);
 
-/* Tiles segments, cutting them where need be, for as long as the index stays within
- * `max_device_bytes`. With `owned_only`, it leaves those in lent memory to stream. */
+/* Tiles the segments of the job's device, cutting them where need be, for as long as they stay
+ * within `max_device_bytes`. With `owned_only`, it leaves those in lent memory to stream. */
 void place_segments(struct job *job, bitmill_index *index, size_t max_device_bytes,
                     bool owned_only);
 
@@ -18,7 +18,7 @@ void place_segments(struct job *job, bitmill_index *index, size_t max_device_byt
 size_t most_resident_rows(const struct job *job, const struct row_format *format);
 
 /* The most rows that one pass can number, and list for a single query. */
-size_t most_shard_rows(const struct job *job);
+size_t most_shard_rows(const struct device *device);
 
 /* The device memory that a segment holds: its tiled rows, and that with its raw ones. */
 size_t resident_tiled_bytes(const struct row_format *format, const struct segment *segment);
