@@ -12,7 +12,7 @@
 INLINE uint key_at(global const uint *keys, global const uint *live, uint first_ordinal, uint row,
                    uint bins) {
     uint ordinal = first_ordinal + row;
-    return !live || live[ordinal / 32] >> ordinal % 32 & 1 ? keys[row] : bins - 1;
+    return !live || live[ordinal / 32] >> ordinal % 32 & 1 ? min(keys[row], bins - 2) : bins - 1;
 }
 
 #define KEY(row) key_at(AT(const uint, keys), OPTIONAL(const uint, live), first_ordinal, row, bins)

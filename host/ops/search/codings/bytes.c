@@ -49,7 +49,7 @@ static void tile(struct job *job, const struct row_range *range, const struct ti
                groups_for(program, smaller(step, range->count - first)),
                VECTORS(format, range->raw), VIEW(centre), U32(first), U32(range->count),
                VIEW(measures), VIEW(keys));
-    sort_rows(job, range, keys, NORM_KEYS, tiled);
+    sort_rows(job, range, keys, keys_needed(range, NORM_KEYS), tiled);
     LAUNCH(job, program, "scale_tiles", groups_for(program, tile_count(tiled)), VIEW(measures),
            VIEW(tiled->ordinals), U32(range->first), U32(tiled->packed.lines), VIEW(tiled->tiles));
 

@@ -74,9 +74,16 @@ struct row_range fetch_range(struct job *job, struct feed *feed, const struct in
 /* Tiles the live rows of a range in `memory`. Their ordinals stay those of the segment. */
 struct tiled_rows tile_rows(struct job *job, const struct row_range *range, struct view memory);
 
-/* For codings: fills the ordinals and positions, given each row's key below `key_count`. */
+/* For codings: fills the ordinals and positions, given each row's key. Keys from `key_count` - 1
+ * up count as equal. */
 void sort_rows(struct job *job, const struct row_range *range, struct view keys, size_t key_count,
                const struct tiled_rows *tiled);
+
+/* For codings whose order within a tile does not matter: the rows of a single tile need no keys,
+ * which spares a small add the work on each of them. */
+static inline size_t keys_needed(const struct row_range *range, size_t key_count) {
+    return range->count <= TILE_ROWS ? 1 : key_count;
+}
 
 /* For codings: how many rows one launch of `program` may take, in whole groups. */
 size_t rows_per_launch(const struct job *job, const struct program *program, size_t count,

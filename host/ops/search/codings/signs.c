@@ -127,7 +127,7 @@ static void tile(struct job *job, const struct row_range *range, const struct ti
         find_keys(terms, count, classes, keys);
     }
 
-    sort_rows(job, range, upload(job, keys, count * sizeof *keys), KEYS, tiled);
+    sort_rows(job, range, upload(job, keys, count * sizeof *keys), keys_needed(range, KEYS), tiled);
     struct raw_rows raw = {
         .view = upload(job, lines, count * pitch), .count = count, .pitch = pitch};
     arrange_bits(job, &bits, raw, tiled->ordinals, range->first, tiled->packed);
