@@ -1,5 +1,5 @@
 # Each layer is a target that sees only its own headers and those of the layers that it links:
-# programs -> verify and formats -> public API -> ops -> runtime.
+# programs and python -> intake and verify -> formats and public API -> ops -> runtime.
 function(add_layer name type)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
@@ -69,11 +69,14 @@ find_package(ZLIB REQUIRED)
 add_layer(formats STATIC)
 target_link_libraries(bitmill_formats PUBLIC ZLIB::ZLIB m)
 
+add_layer(intake STATIC)
+target_link_libraries(bitmill_intake PUBLIC bitmill_formats bitmill_internal)
+
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_layer(programs STATIC)
 target_link_libraries(bitmill_programs
-  PUBLIC bitmill_verify bitmill_formats PkgConfig::Jansson)
+  PUBLIC bitmill_verify bitmill_intake PkgConfig::Jansson)
 
 add_executable(bitmill_program programs/main.c)
 set_target_properties(bitmill_program PROPERTIES OUTPUT_NAME bitmill)

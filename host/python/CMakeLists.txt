@@ -6,7 +6,7 @@ file(MAKE_DIRECTORY ${native})
 
 file(GLOB sources CONFIGURE_DEPENDS bridge/*.c)
 add_library(bitmill_bridge MODULE ${sources} ${objects})
-target_link_libraries(bitmill_bridge PRIVATE bitmill_programs)
+target_link_libraries(bitmill_bridge PRIVATE bitmill_intake)
 target_link_options(bitmill_bridge PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic)
 set_target_properties(bitmill_bridge PROPERTIES OUTPUT_NAME bridge LIBRARY_OUTPUT_DIRECTORY ${native})
 

@@ -48,21 +48,32 @@ bool platforms_include(const struct platforms *list, cl_platform_id id) {
     return false;
 }
 
-static cl_platform_id nvidia_platform;
+static cl_platform_id nvidia_platform, extra_platform;
 
 static void open_nvidia_driver(void) {
     nvidia_platform = open_driver(NVIDIA_LIBRARY).platform;
 }
 
-/* Containers get NVIDIA's libraries, but seldom the file that registers them. Every OpenCL object
+static void open_extra_driver(void) {
+    if (setting(EXTRA_DRIVER))
+        extra_platform = open_driver(setting(EXTRA_DRIVER)).platform;
+}
+
+static void add_platform(struct platforms *list, cl_platform_id id) {
+    if (id && !platforms_include(list, id) && list->count < MOST_PLATFORMS)
+        list->ids[list->count++] = id;
+}
+
+/* Containers get NVIDIA's libraries, but seldom the file that registers them, and pip can install a
+ * driver but not register it. Every OpenCL object
  * starts with its driver's table of functions, so the loader serves a platform that it never
  * listed. Only a context's CL_CONTEXT_PLATFORM property is checked against that list. */
-static void add_nvidia(struct platforms *list) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, open_nvidia_driver);
-    if (nvidia_platform && !platforms_include(list, nvidia_platform) &&
-        list->count < MOST_PLATFORMS)
-        list->ids[list->count++] = nvidia_platform;
+static void add_unregistered(struct platforms *list) {
+    static pthread_once_t nvidia_once = PTHREAD_ONCE_INIT, extra_once = PTHREAD_ONCE_INIT;
+    pthread_once(&nvidia_once, open_nvidia_driver);
+    pthread_once(&extra_once, open_extra_driver);
+    add_platform(list, nvidia_platform);
+    add_platform(list, extra_platform);
 }
 
 struct platforms list_platforms(bitmill_error *error) {
@@ -76,7 +87,7 @@ struct platforms list_platforms(bitmill_error *error) {
     else if (code != CL_PLATFORM_NOT_FOUND_KHR && !opencl_ok(error, code, "clGetPlatformIDs"))
         return list;
     if (!variable_that_chooses_drivers())
-        add_nvidia(&list);
+        add_unregistered(&list);
     return list;
 }
 

@@ -1,8 +1,11 @@
-/* The OpenCL platforms: those that the loader lists, and NVIDIA's where nobody registered it. */
+/* The OpenCL platforms: those that the loader lists, and drivers that nobody registered. */
 #ifndef PLATFORMS_H
 #define PLATFORMS_H
 
 #include "failure.h"
+
+/* The variable that names the library of one more driver, which need not be registered. */
+#define EXTRA_DRIVER "BITMILL_EXTRA_DRIVER"
 
 #define NVIDIA_LIBRARY "libnvidia-opencl.so.1"
 
@@ -15,7 +18,7 @@ struct platforms {
     cl_platform_id ids[MOST_PLATFORMS];
 };
 
-/* In the loader's order, with an unregistered NVIDIA driver last. */
+/* In the loader's order, then an unregistered NVIDIA driver, then the extra one. */
 struct platforms list_platforms(bitmill_error *error);
 
 bool platforms_include(const struct platforms *list, cl_platform_id id);

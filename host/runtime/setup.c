@@ -100,6 +100,8 @@ static void diagnose_drivers(struct inquiry inquiry) {
     diagnose_vendors(inquiry);
     diagnose_filenames(inquiry);
     diagnose_nvidia(inquiry, &listed);
+    if (setting(EXTRA_DRIVER) && !variable_that_chooses_drivers())
+        diagnose_library(inquiry, setting(EXTRA_DRIVER), EXTRA_DRIVER);
 }
 
 static const char *fix_for_empty(const char *platform) {

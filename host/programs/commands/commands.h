@@ -1,7 +1,7 @@
 #ifndef COMMANDS_H
 #define COMMANDS_H
 
-#include "options.h"
+#include "command_line.h"
 
 extern const struct command devices_command, popcount_command, bitextract_command,
     bitinsert_command, bsmad_command, matmul_command, search_command, index_command,

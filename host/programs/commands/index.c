@@ -2,8 +2,8 @@
 #include "console.h"
 #include "index/actions.h"
 #include "reports/text.h"
+#include "search/database.h"
 #include "search/naming.h"
-#include "search/origin.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,7 +4,7 @@
 #include "output.h"
 #include "reports/json.h"
 #include "reports/text.h"
-#include "search/origin.h"
+#include "search/database.h"
 
 static void set_text(json_t *facts, const char *name, const char *text) {
     json_object_set_new(facts, name, json_string(text));

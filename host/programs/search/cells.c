@@ -1,7 +1,7 @@
 #include "cells.h"
 
-#include "criteria.h"
 #include "input.h"
+#include "search/criteria.h"
 
 #include <inttypes.h>
 #include <string.h>

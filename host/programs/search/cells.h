@@ -2,8 +2,8 @@
 #ifndef CELLS_H
 #define CELLS_H
 
-#include "collection.h"
 #include "search/brute_force.h"
+#include "search/collection.h"
 
 #include <stdio.h>
 

@@ -8,20 +8,20 @@
 #ifndef DATABASE_H
 #define DATABASE_H
 
-#include "collection.h"
 #include "runner.h"
+#include "search/settling.h"
+
+/* A .npy file, or else FPS. */
+struct collection load_collection(const char *path);
+
+/* The same, or an index file. */
+struct collection load_collection_or_index(const char *path);
+
+/* An index file as a settled database. */
+struct collection open_index_file(const char *path, bool skip_checksum);
 
 /* With the ids of --ids. */
 struct collection load_database(const struct options *options, const char *path);
-
-/* Decides whether the rows are bits or vectors, and their usual metric, and encodes both sides
- * alike. Without queries, `queries` is `database`. */
-void settle_database(const struct options *options, struct collection *database,
-                     struct collection *queries);
-
-/* Encodes rows that are to join a settled database. */
-void settle_new_rows(const struct options *options, const struct collection *database,
-                     struct collection *rows);
 
 /* Sets `database->index`. 0 leaves the device's share to the library. */
 void put_on_device(struct runner *runner, struct collection *database, size_t max_device_bytes);

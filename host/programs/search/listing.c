@@ -2,7 +2,7 @@
 
 #include "cells.h"
 #include "console.h"
-#include "criteria.h"
+#include "search/criteria.h"
 #include "values.h"
 
 #include <inttypes.h>

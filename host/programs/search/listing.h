@@ -3,8 +3,8 @@
 #define LISTING_H
 
 #include "audit.h"
-#include "collection.h"
 #include "output.h"
+#include "search/collection.h"
 
 struct array_output {
     struct output output; /* has no file if it was not asked for */

@@ -3,8 +3,8 @@
 #ifndef NAMING_H
 #define NAMING_H
 
-#include "collection.h"
 #include "runner.h"
+#include "search/collection.h"
 
 struct names load_names(const char *path);
 

@@ -1,6 +1,6 @@
 #include "guard.h"
 
-#include "console.h"
+#include "face.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -67,18 +67,4 @@ void note(const char *format, ...) {
 bitmill_call call_with_progress(const char *activity) {
     (void)activity;
     return (bitmill_call){.struct_size = sizeof(bitmill_call)};
-}
-
-/* Never reached: the linker asks for them along with the shared code. */
-void leave(enum exit_status status) {
-    quit(status, "left");
-}
-void verbose_note(const char *format, ...) {
-    (void)format;
-}
-enum exit_status exit_status_for(bitmill_status status) {
-    (void)status;
-    return EXIT_USAGE;
-}
-void progress_clear(void) {
 }

@@ -1,5 +1,4 @@
-/* The code that the command shares gives up through console.h, which there ends the program. Here
- * it ends the work of one guarded call. */
+/* Python's side of face.h: giving up ends the work of one guarded call, and notes are kept. */
 #ifndef GUARD_H
 #define GUARD_H
 

@@ -1,13 +1,11 @@
 /* Python's arrays and keywords, read as the command reads its files and options. */
 #include "guard.h"
 
-#include "console.h"
-#include "files.h"
-#include "matmul/narrowing.h"
+#include "face.h"
+#include "narrowing.h"
 #include "search/criteria.h"
-#include "search/database.h"
-#include "search/naming.h"
 #include "search/origin.h"
+#include "search/settling.h"
 
 #include <stdlib.h>
 #include <string.h>

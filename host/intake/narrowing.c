@@ -1,7 +1,7 @@
 #include "narrowing.h"
 
-#include "console.h"
-#include "files.h"
+#include "conversions.h"
+#include "face.h"
 #include "int_types.h"
 
 #include <math.h>

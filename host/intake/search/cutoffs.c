@@ -1,6 +1,6 @@
 #include "cutoffs.h"
 
-#include "console.h"
+#include "face.h"
 #include "number.h"
 
 #include <ctype.h>

@@ -1,4 +1,4 @@
-#include "options.h"
+#include "command_line.h"
 
 #include "console.h"
 
@@ -8,13 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define AS_ROW(identifier, ...) [OPTION_##identifier] = {__VA_ARGS__},
-static const struct {
-    const char *name;
-    char letter;
-    const char *argument, *help;
-} table[OPTION_END] = {ALL_OPTIONS(AS_ROW)};
-
 static const enum option_id common_options[] = {
     OPTION_OUTPUT, OPTION_DEVICE,       OPTION_VARIANT, OPTION_PORTABLE,
     OPTION_VERIFY, OPTION_DUMP_KERNELS, OPTION_QUIET,   OPTION_VERBOSE,
@@ -23,37 +16,27 @@ static const enum option_id common_options[] = {
 /* Long options are told apart from letters by being numbered above them. */
 #define FIRST_LONG 256
 
-const char *option_name(enum option_id id) {
-    return table[id].name;
-}
-
-bool is_among(enum option_id id, const enum option_id *list) {
-    while (*list && *list != id)
-        list++;
-    return *list == id;
-}
-
 static enum option_id identify(int code) {
     enum option_id id = NO_OPTION + 1;
-    while (id < OPTION_END && code != table[id].letter && code != FIRST_LONG + (int)id)
+    while (id < OPTION_END && code != option_table[id].letter && code != FIRST_LONG + (int)id)
         id++;
     return id < OPTION_END ? id : NO_OPTION;
 }
 
 /* getopt_long takes any unique prefix, which a later release's new option could make ambiguous. */
 static bool is_spelled_out(const char *word, enum option_id id) {
-    return word[1] != '-' || strcspn(word + 2, "=") == strlen(table[id].name);
+    return word[1] != '-' || strcspn(word + 2, "=") == strlen(option_table[id].name);
 }
 
 static void scan(int argc, char **argv, struct options *options) {
     struct option longs[OPTION_END] = {{0}};
     char letters[2 * OPTION_END] = "-:", *end = letters + 2;
     for (enum option_id id = NO_OPTION + 1; id < OPTION_END; id++) {
-        longs[id - 1] =
-            (struct option){table[id].name, table[id].argument != NULL, NULL, FIRST_LONG + (int)id};
-        if (table[id].letter)
-            *end++ = table[id].letter;
-        if (table[id].letter && table[id].argument)
+        longs[id - 1] = (struct option){option_table[id].name, option_table[id].argument != NULL,
+                                        NULL, FIRST_LONG + (int)id};
+        if (option_table[id].letter)
+            *end++ = option_table[id].letter;
+        if (option_table[id].letter && option_table[id].argument)
             *end++ = ':';
     }
     while (optind < argc) {
@@ -71,11 +54,11 @@ static void scan(int argc, char **argv, struct options *options) {
             continue;
         }
         if (code == ':')
-            quit(EXIT_USAGE, "%s needs a value: %s", word, table[identify(optopt)].argument);
+            quit(EXIT_USAGE, "%s needs a value: %s", word, option_table[identify(optopt)].argument);
         if (!id || !is_spelled_out(word, id))
             quit(EXIT_USAGE, "%s is not an option; see bitmill --help", word);
-        options->values[id] = table[id].argument ? optarg : "";
-        if (table[id].argument)
+        options->values[id] = option_table[id].argument ? optarg : "";
+        if (option_table[id].argument)
             options->given[options->given_count++] = (struct given_option){id, optarg};
     }
     while (optind < argc)
@@ -98,8 +81,8 @@ const struct command *parse_command_line(int argc, char **argv,
     memmove(options->operands, options->operands + 1, options->operand_count-- * sizeof(char *));
     for (enum option_id id = NO_OPTION + 1; id < OPTION_END; id++)
         if (is_set(options, id) && !is_among(id, common_options) && !is_among(id, command->options))
-            quit(EXIT_USAGE, "--%s is not an option of %s; see bitmill %s --help", table[id].name,
-                 command->name, command->name);
+            quit(EXIT_USAGE, "--%s is not an option of %s; see bitmill %s --help",
+                 option_table[id].name, command->name, command->name);
     return command;
 }
 
@@ -108,21 +91,15 @@ void options_free(struct options *options) {
     free(options->operands);
 }
 
-const char *next_value(const struct options *options, enum option_id id, size_t *position) {
-    while (*position < options->given_count)
-        if (options->given[(*position)++].id == id)
-            return options->given[*position - 1].value;
-    return NULL;
-}
-
 static void print_options(const char *heading, const enum option_id *list) {
     if (*list)
         printf("\n%s:\n", heading);
     for (; *list; list++) {
-        char letter[] = {'-', table[*list].letter, ',', '\0'};
-        int width = printf("  %3s --%s %s", table[*list].letter ? letter : "", table[*list].name,
-                           table[*list].argument ? table[*list].argument : "");
-        printf("%*s%s\n", width < 32 ? 34 - width : 2, "", table[*list].help);
+        char letter[] = {'-', option_table[*list].letter, ',', '\0'};
+        int width = printf("  %3s --%s %s", option_table[*list].letter ? letter : "",
+                           option_table[*list].name,
+                           option_table[*list].argument ? option_table[*list].argument : "");
+        printf("%*s%s\n", width < 32 ? 34 - width : 2, "", option_table[*list].help);
     }
 }
 

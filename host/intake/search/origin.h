@@ -14,10 +14,7 @@ struct origin origin_of(const struct collection *database);
 /* Settles a collection that has only its name and its index, or that index's file. */
 void recall_origin(struct collection *index, const bitmill_index_info *info);
 
-/* As read_collection. */
+/* An index file as a settled database. As in read_collection, free it even after giving up. */
 void read_index_file(const char *path, bool skip_checksum, struct collection *index);
-
-/* An index file as a settled database. A bad one ends the program. */
-struct collection open_index_file(const char *path, bool skip_checksum);
 
 #endif

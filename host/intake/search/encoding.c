@@ -1,8 +1,7 @@
 #include "encoding.h"
 
-#include "console.h"
-#include "files.h"
-#include "reference.h"
+#include "conversions.h"
+#include "face.h"
 
 #include <math.h>
 
@@ -111,7 +110,9 @@ static uint8_t *split_words(const struct collection *collection, bool high_first
     uint64_t bias = collection->encoding == PACKED_128 ? 128 : 0;
     uint8_t *bytes = memory_for(array->count, size);
     for (size_t i = 0; i < array->count; i++) {
-        uint64_t word = unsigned_at(array->data, i, size) + bias;
+        uint64_t word = 0;
+        array_integer(array, i, &word, &(bool){false});
+        word += bias;
         for (size_t byte = 0; byte < size; byte++, word >>= 8)
             bytes[i * size + (high_first ? size - 1 - byte : byte)] = (uint8_t)word;
     }

@@ -1,7 +1,7 @@
 #include "vectors.h"
 
-#include "console.h"
-#include "files.h"
+#include "conversions.h"
+#include "face.h"
 
 #include <float.h>
 #include <math.h>

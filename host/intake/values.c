@@ -1,6 +1,6 @@
 #include "values.h"
 
-#include "console.h"
+#include "face.h"
 #include "int_types.h"
 #include "number.h"
 

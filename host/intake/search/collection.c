@@ -1,7 +1,7 @@
 #include "collection.h"
 
-#include "console.h"
-#include "files.h"
+#include "face.h"
+#include "file_kinds.h"
 #include "npy.h"
 #include "origin.h"
 #include "values.h"
@@ -122,23 +122,6 @@ void read_collection(struct input *input, bool may_be_index, struct collection *
         adopt_fingerprints(collection, FPS);
         adopt_ids(collection);
     }
-}
-
-static struct collection load_path(const char *path, bool may_be_index) {
-    struct input input;
-    struct collection collection;
-    open_input(&input, path);
-    read_collection(&input, may_be_index, &collection);
-    input_close(&input);
-    return collection;
-}
-
-struct collection load_collection(const char *path) {
-    return load_path(path, false);
-}
-
-struct collection load_collection_or_index(const char *path) {
-    return load_path(path, true);
 }
 
 static const char *next_hex(const struct options *options, size_t *position) {

@@ -1,4 +1,5 @@
-/* Decimal cutoffs and weights, read without rounding on the way. A bad one ends the program. */
+/* Decimal cutoffs and weights, read without rounding on the way. A bad one makes the call give up.
+ */
 #ifndef CUTOFFS_H
 #define CUTOFFS_H
 

@@ -1,4 +1,4 @@
-/* Arrays whose numbers are searched as numbers. What does not fit ends the program. */
+/* Arrays whose numbers are searched as numbers. What does not fit makes the call give up. */
 #ifndef VECTORS_H
 #define VECTORS_H
 

@@ -1,7 +1,7 @@
 #include "agreement.h"
 
-#include "console.h"
 #include "encoding.h"
+#include "face.h"
 #include "padding.h"
 #include "values.h"
 

@@ -1,5 +1,5 @@
 /* One side of a search, the database or the queries: a file of rows, an index file, or rows from
- * the command line. A bad file ends the program. */
+ * the command line. A bad file makes the call give up. */
 #ifndef COLLECTION_H
 #define COLLECTION_H
 
@@ -66,12 +66,6 @@ void adopt_array(struct collection *collection, struct array array);
 /* Rows as an FPS file holds them, which stay the caller's. */
 struct collection borrowed_fingerprints(const char *name, const void *data, size_t rows,
                                         size_t bits);
-
-/* A .npy file, or else FPS. */
-struct collection load_collection(const char *path);
-
-/* The same, or an index file. */
-struct collection load_collection_or_index(const char *path);
 
 /* The values of --query. */
 struct collection typed_collection(const struct options *options);

@@ -1,4 +1,4 @@
-/* Brings rows of bits to one length and one bit order, or ends the program with the reason why
+/* Brings rows of bits to one length and one bit order, or gives up with the reason why
  * they cannot be compared. */
 #ifndef AGREEMENT_H
 #define AGREEMENT_H

@@ -1,7 +1,7 @@
 #include "criteria.h"
 
-#include "console.h"
 #include "cutoffs.h"
+#include "face.h"
 #include "values.h"
 
 static const bitmill_metric metrics[] = {BITMILL_HAMMING, BITMILL_TANIMOTO, BITMILL_DICE,

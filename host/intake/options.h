@@ -1,4 +1,5 @@
-/* The command line: one list of options, from which each command picks its own. */
+/* One list of options, from which each command picks its own. Python's keywords become these too.
+ */
 #ifndef OPTIONS_H
 #define OPTIONS_H
 
@@ -108,21 +109,13 @@ struct options {
     size_t operand_count;
 };
 
-struct command {
-    const char *name, *summary;
-    const char *usage; /* a line for each form, then an empty line and what more there is to say */
-    enum option_id options[64];
-    int (*run)(const struct options *options);
+struct option_row {
+    const char *name;
+    char letter;
+    const char *argument, *help;
 };
 
-/* Ends the program on bad usage. The command's name is the first operand, and is taken off. */
-const struct command *parse_command_line(int argc, char **argv,
-                                         const struct command *const *commands,
-                                         struct options *options);
-void options_free(struct options *options);
-
-/* For a NULL command, the overview. */
-void print_help(const struct command *command, const struct command *const *commands);
+extern const struct option_row option_table[OPTION_END];
 
 const char *option_name(enum option_id id);
 

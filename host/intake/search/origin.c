@@ -1,6 +1,6 @@
 #include "origin.h"
 
-#include "console.h"
+#include "face.h"
 #include "vectors.h"
 
 #include <string.h>
@@ -117,10 +117,4 @@ void read_index_file(const char *path, bool skip_checksum, struct collection *in
     require(bitmill_index_file_open(&args, &index->file, &call, &error), &error);
     require(bitmill_index_file_describe(index->file, &info, NULL, &error), &error);
     recall_origin(index, &info);
-}
-
-struct collection open_index_file(const char *path, bool skip_checksum) {
-    struct collection index;
-    read_index_file(path, skip_checksum, &index);
-    return index;
 }
