@@ -1,8 +1,47 @@
-"""Exact search, clustering and low-bit arithmetic on any OpenCL device."""
+"""Exact search, clustering and low-bit arithmetic on any OpenCL device.
 
+    index = bitmill.Index(rows, metric="cosine")
+    scores, rows = index.search(queries, k=10)
+
+Importing touches no driver; the first call does.
+"""
+
+import importlib as _importlib
+from types import ModuleType as _ModuleType
+
+from . import _library
+from ._bandwidth import bandwidth
+from ._bits import bitextract, bitinsert, bsmad, popcount
 from ._devices import Device, devices, empty_cache
+from ._factors import Packed, pack
 from ._index import Index
-from ._library import DeviceError, lib, text_of
+from ._library import DeviceError
+from ._matmul import matmul
 
-__all__ = ["Device", "DeviceError", "Index", "devices", "empty_cache"]
-__version__ = text_of(lib.bitmill_version())
+__all__ = [
+    "Device",
+    "DeviceError",
+    "Index",
+    "Packed",
+    "bandwidth",
+    "bitextract",
+    "bitinsert",
+    "bsmad",
+    "devices",
+    "empty_cache",
+    "matmul",
+    "pack",
+    "popcount",
+]
+__version__ = _library.text_of(_library.lib.bitmill_version())
+
+# A pickle names its class, and only the public names are promised.
+for _name in __all__:
+    globals()[_name].__module__ = __name__
+
+
+def __getattr__(name: str) -> _ModuleType:
+    """Modules that need other packages are imported when they are first used."""
+    if name in ("sklearn", "dask"):
+        return _importlib.import_module(f".{name}", __name__)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -65,6 +65,12 @@ def address_of(array: Array) -> CData:
     return ffi.cast("char *", array.__array_interface__["data"][0])
 
 
+def array_at(pointer: CData, count: int, dtype: Any, owner: object) -> Array:
+    """An array over C's memory, which keeps that memory's owner."""
+    keeper = ffi.gc(pointer, lambda _: owner)
+    return np.frombuffer(ffi.buffer(keeper, count * np.dtype(dtype).itemsize), dtype)
+
+
 def whole_number(value: SupportsIndex, name: str, least: int = 0, most: int = sys.maxsize) -> int:
     try:
         number = operator.index(value)

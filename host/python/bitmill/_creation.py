@@ -61,7 +61,9 @@ def create(
     return Snapshot(context, place, streams_from=rows)
 
 
-def load(context: Context, device_memory: int | None, progress: Progress, **source: CData) -> Snapshot:
+def load(
+    context: Context, device_memory: int | None, progress: Progress, **source: CData
+) -> Snapshot:
     args = new_struct(
         "bitmill_index_load_args", max_device_bytes=device_bytes(device_memory), **source
     )

@@ -211,7 +211,9 @@ class Index:
         """Counts for each query the hits that `range_search` would find, and stores none."""
         require_cutoff("count", threshold, radius)
         snapshot = self._snapshot
-        criteria = criteria_of(snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive)
+        criteria = criteria_of(
+            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive
+        )
         search = Search(snapshot, criteria, queries, encoding, bit_order)
         search.confine(only, exclude)
         search.args.unique_pairs = bool(unique_pairs)
@@ -241,7 +243,9 @@ class Index:
         """
         require_cutoff("cluster", threshold, radius)
         snapshot = self._snapshot
-        criteria = criteria_of(snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive)
+        criteria = criteria_of(
+            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive
+        )
         labels = np.empty(snapshot.info.next_row, np.int64)
         centres = np.empty(snapshot.info.rows, np.int64)
         count = ffi.new("uint64_t *")
@@ -253,7 +257,9 @@ class Index:
             labels=ffi.from_buffer("int64_t[]", labels),
             centres=numbers_in(centres),
             cluster_count=count,
-            **fields_of(criteria.args, "metric", "alpha", "beta", "cutoff", "float_cutoff", "exclusive"),
+            **fields_of(
+                criteria.args, "metric", "alpha", "beta", "cutoff", "float_cutoff", "exclusive"
+            ),
         )
         run(progress, "cluster", lib.bitmill_cluster, snapshot.context.handle, args)
         return labels, centres[: count[0]].copy()
@@ -311,7 +317,9 @@ class Index:
             encoded = given.read(lib.bridge_read_new_rows, options, snapshot)
             _texts = _creation.give_ids(encoded, ids)
             batch = new_struct(
-                "bitmill_rows", count=encoded.rows, **fields_of(encoded, "input", "row_bytes", "ids")
+                "bitmill_rows",
+                count=encoded.rows,
+                **fields_of(encoded, "input", "row_bytes", "ids"),
             )
             place = new_index_place()
             context = snapshot.context.handle
@@ -331,7 +339,7 @@ class Index:
             return int(snapshot.info.rows - len(self))
 
     def rows(self, names: Names) -> Array:
-        """Reads rows back, as a matrix. Bits are packed if they were given so, and else booleans."""
+        """Reads rows back as a matrix. Bits are packed if they came so, and else booleans."""
         snapshot = self._snapshot
         stored = snapshot.read(snapshot.numbers(names, "the list of rows"))
         return decode_rows(stored, snapshot.info, snapshot.model)
@@ -398,7 +406,9 @@ class Index:
 
     def __repr__(self) -> str:
         length = f"{self.bits} bits" if self.bits else f"{self.dimensions} dimensions"
-        return f"<bitmill.Index: {len(self)} rows of {length}, {self.metric}, on {self.device.name}>"
+        return (
+            f"<bitmill.Index: {len(self)} rows of {length}, {self.metric}, on {self.device.name}>"
+        )
 
     def __copy__(self) -> "Index":
         """Costs nothing: the two share their rows, and change independently."""

@@ -23,8 +23,6 @@ log = logging.getLogger("bitmill")
 class DeviceError(RuntimeError):
     """There is no usable OpenCL device, or its driver failed."""
 
-    __module__ = "bitmill"
-
 
 EXCEPTIONS: dict[int, type[Exception]] = {
     lib.BITMILL_INVALID_ARGUMENT: ValueError,

@@ -25,7 +25,10 @@ REWORDINGS = [
     (r"--(metric|encoding|math) (cosine|dot|l2|tversky|sign|fma)\b", r"\1='\2'"),
     (r"--(radius|threshold) (?=[-\d])", r"\1="),
     (r"--(bit|code|unique)-(order|bits|pairs)\b", r"\1_\2"),
-    (r"--(metric|encoding|bits|radius|threshold|exclusive|alpha|beta|candidates)\b", r"\1"),
+    (
+        r"--(metric|encoding|bits|radius|threshold|exclusive|alpha|beta|candidates|size|offsets|strides)\b",
+        r"\1",
+    ),
     (r"\.npy arrays", "arrays"),
 ]
 

@@ -1,5 +1,6 @@
 """Rows and ids on their way to the library, and stored rows on their way back."""
 
+import math
 import mmap
 import os
 import sys
@@ -8,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, ArrayLike, as_array, is_instance
+from ._arrays import Array, ArrayLike, array_at, as_array, is_instance
 from ._library import CData, c_path, c_text, ffi, lib, text_of
 from ._options import call_reader
 
@@ -90,7 +91,7 @@ class Rows:
         fields = (self.name, False, self.data, kind, array.itemsize, rows, width)
         self.source = ffi.new("bridge_source *", fields)
 
-    def read(self, reader: Callable[..., int], options: bytes, index: Any = None) -> CData:
+    def read(self, reader: Callable[..., int], settings: CData, index: Any = None) -> CData:
         """Returns a bitmill_index_args, which lasts as long as this object.
 
         Queries and new rows are read as against `index`, a snapshot.
@@ -99,10 +100,14 @@ class Rows:
         # A reader that Ctrl-C has left behind keeps the rows and the index through this function.
         def work(messages: CData) -> int:
             model = () if index is None else (index.model,)
-            return reader(*model, self.source, options, self.encoded, messages)
+            return reader(*model, self.source, settings, self.encoded, messages)
 
         call_reader(work, is_long=self.array is None or self.array.size > FEW_ELEMENTS)
         return self.encoded.args
+
+    def view(self, pointer: CData, shape: tuple[int, ...], dtype: Any) -> Array:
+        """Encoded rows as an array."""
+        return array_at(pointer, math.prod(shape), dtype, owner=self).reshape(shape)
 
     def keep_steady(self) -> None:
         """Copies the encoded rows if they are the user's own, which the user might change."""

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array
+from ._arrays import Array, array_at
 from ._library import CData, ffi, lib
 from ._options import options_of
 from ._progress import Progress, run
@@ -25,12 +25,6 @@ def new_hits(shape: tuple[int, ...], metric: int) -> tuple[Array, Array, CData]:
     rows = np.empty(shape, np.int64)
     fields = (ffi.from_buffer(scores), ffi.from_buffer("int64_t[]", rows), rows.size)
     return scores, rows, ffi.new("bridge_hits *", fields)
-
-
-def adopt(pointer: CData, count: int, dtype: Any, owner: CData) -> Array:
-    """An array over C's memory, which keeps that memory's owner."""
-    keeper = ffi.gc(pointer, lambda _: owner)
-    return np.frombuffer(ffi.buffer(keeper, count * np.dtype(dtype).itemsize), dtype)
 
 
 def are_ids(queries: Any) -> bool:
@@ -95,8 +89,8 @@ class Search:
         hits = ffi.gc(ffi.new("bridge_hits *"), lib.bridge_free_hits)
         context = self.snapshot.context.handle
         run(progress, "search", lib.bridge_range_search, context, self.args, hits)
-        scores = adopt(hits.scores, hits.count, score_type(self.args.metric), hits)
-        return limits.cumsum(), scores, adopt(hits.rows, hits.count, np.int64, hits)
+        scores = array_at(hits.scores, hits.count, score_type(self.args.metric), hits)
+        return limits.cumsum(), scores, array_at(hits.rows, hits.count, np.int64, hits)
 
     def counts(self, progress: Progress) -> Array:
         counts = np.zeros(self.shape, np.int64)

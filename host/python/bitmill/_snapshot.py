@@ -108,7 +108,9 @@ class Snapshot:
         last_key, place = self.last_filter
         if key != last_key:
             numbers = numbers_in(rows)
-            args = new_struct("bitmill_filter_args", index=self.handle, rows=numbers, count=rows.size)
+            args = new_struct(
+                "bitmill_filter_args", index=self.handle, rows=numbers, count=rows.size
+            )
             setattr(args, "except", only is None)
             place = new_handle("bitmill_filter", lib.bitmill_filter_destroy)
             run(False, "filter", lib.bitmill_filter_create, self.context.handle, args, place)

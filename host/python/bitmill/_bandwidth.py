@@ -1,0 +1,53 @@
+"""The command's survey of a device's memory."""
+
+import json
+import subprocess
+from collections.abc import Iterable
+from typing import Any
+
+import _bitmill
+
+from ._devices import DeviceLike, offer_cpu_runtime, spec_of
+from ._library import DeviceError
+from ._options import reworded
+
+EXIT_USAGE = 2
+
+
+def listed(numbers: Iterable[int] | None) -> str | None:
+    return None if numbers is None else ",".join(map(str, numbers))
+
+
+def bandwidth(
+    *,
+    size: int | str | None = None,
+    offsets: Iterable[int] | None = None,
+    strides: Iterable[int] | None = None,
+    device: DeviceLike = None,
+) -> dict[str, Any]:
+    """Measures the device's memory, which takes some seconds and runs in a process of its own.
+
+    Args:
+        size: Of each buffer, in bytes or as "1GiB". Default: well beyond the cache.
+        offsets: Those to sweep, in floats.
+        strides: Likewise.
+
+    Returns:
+        The document of `bitmill bandwidth --json`.
+    """
+    offer_cpu_runtime()
+    options = {
+        "size": size,
+        "offsets": listed(offsets),
+        "strides": listed(strides),
+        "device": spec_of(device),
+    }
+    words = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    command = [str(_bitmill.PROGRAM), "bandwidth", "--json", "--quiet", *words]
+    process = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    if process.returncode != 0:
+        message = reworded(process.stderr.strip().removeprefix("bitmill: "))
+        kind = ValueError if process.returncode == EXIT_USAGE else DeviceError
+        raise kind(message or "a measurement failed; the command `bitmill bandwidth` shows which")
+    document: dict[str, Any] = json.loads(process.stdout)
+    return document

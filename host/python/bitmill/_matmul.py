@@ -1,0 +1,170 @@
+"""Matrix products, with NumPy's rules for shapes."""
+
+from math import prod
+from typing import Any
+
+import numpy as np
+
+from ._arrays import ArrayLike, is_on_device
+from ._devices import DeviceLike
+from ._factors import Packed, as_bytes, lay_out
+from ._library import CData, choose, ffi, lib, new_struct
+from ._operands import Host, Operand, as_operand, contiguous, site_of
+from ._progress import Progress
+
+MATHS = {"fma": lib.BITMILL_MATH_FMA, "split": lib.BITMILL_MATH_SPLIT}
+
+Factor = Any  # an operand, or a Packed
+
+
+def as_factor(value: ArrayLike, name: str, summed_axis: int) -> Factor:
+    if not isinstance(value, Packed):
+        return as_operand(value, name)
+    if value._axis != summed_axis:
+        raise ValueError(f"{name} must be packed with axis={summed_axis}, or be the .T of one")
+    return value
+
+
+def holds_integers(factor: Factor) -> bool:
+    return isinstance(factor, Packed) or factor.dtype.kind != "f"
+
+
+class Product:
+    """Two factors as matrices, or as two stacks of as many matrices."""
+
+    def __init__(self, a: Factor, b: Factor) -> None:
+        if not a.shape or not b.shape:
+            raise ValueError("a factor is a scalar; it needs at least one axis")
+        m, self.k = a.shape[-2:-1], a.shape[-1]
+        n = b.shape[-1:] if len(b.shape) > 1 else ()
+        if self.k != b.shape[-1 - len(n)]:
+            raise ValueError(f"a has shape {a.shape} and b {b.shape}; their inner sizes must match")
+        self.stack: tuple[int, ...] = ()
+        if len(b.shape) > 2:
+            self.stack = np.broadcast_shapes(a.shape[:-2], b.shape[:-2])
+            self.shape = self.stack + m + n
+        else:  # a stack of A is then one tall matrix
+            m = a.shape[:-1]
+            self.shape = m + n
+        self.m, self.n = prod(m), prod(n)
+
+    def arrange(self, factor: Factor, name: str) -> Factor:
+        rows, columns = (self.m, self.k) if name == "a" else (self.k, self.n)
+        if len(factor.shape) == 2:
+            return factor
+        if len(factor.shape) == 1 or not self.stack:
+            return contiguous(factor, name).reshape(rows, columns)
+        if factor.shape[:-2] != self.stack:
+            if is_on_device(factor):
+                raise ValueError(f"{name} is a pyopencl array, so it cannot be broadcast")
+            factor = np.broadcast_to(factor, (*self.stack, rows, columns))
+        return contiguous(factor, name).reshape(prod(self.stack), rows, columns)
+
+
+def factor_fields(site: Host, matrix: Operand, name: str) -> dict[str, CData]:
+    """Those that bitmill_sgemm_args and bitmill_igemm_args have in common."""
+    matrix, is_transposed, pitch = lay_out(matrix)
+    return {name: site.pointer(matrix), "transpose_" + name: is_transposed, "ld" + name: pitch}
+
+
+def multiply_floats(
+    site: Host,
+    product: Product,
+    a: Operand,
+    b: Operand,
+    c: Operand,
+    progress: Progress,
+    **fields: Any,
+) -> None:
+    batch = ffi.new("bitmill_batch *", (prod(product.stack), 0, 0, product.m * product.n))
+    for name, factor in (("a", a), ("b", b)):
+        if factor.dtype != np.float32:
+            factor = contiguous(factor, name, np.float32)  # noqa: PLW2901
+        matrices = product.arrange(factor, name)
+        if matrices.ndim == 2:
+            fields |= factor_fields(site, matrices, name)
+        else:
+            fields[name] = site.pointer(matrices)
+            setattr(batch, "stride_" + name, prod(matrices.shape[1:]))
+    if product.stack:
+        fields["batch"] = batch
+    args = new_struct(
+        "bitmill_sgemm_args", m=product.m, n=product.n, k=product.k, c=site.pointer(c), **fields
+    )
+    site.run(progress, "matmul", lib.bitmill_sgemm, args)
+
+
+def typed(factor: Factor, name: str, type_name: str | None) -> tuple[Factor, int]:
+    if not isinstance(factor, Packed):
+        return as_bytes(factor, name, name + "_type", type_name)
+    if type_name not in (None, factor.type):
+        raise ValueError(f"{name}_type is {type_name!r}, but {name} was packed as {factor.type}")
+    return factor, 0
+
+
+def multiply_integers(
+    site: Host, product: Product, a: tuple[Factor, int], b: tuple[Factor, int], progress: Progress
+) -> Operand:
+    c = site.empty(product.shape, np.int32)
+    outputs = c.reshape(prod(product.stack), product.m, product.n) if product.stack else [c]
+    factors = {"a": product.arrange(a[0], "a"), "b": product.arrange(b[0], "b")}
+    for turn in range(len(outputs)):
+        fields: dict[str, CData] = {
+            "a_type": a[1],
+            "b_type": b[1],
+            "c": site.pointer(outputs[turn]),
+        }
+        for name, factor in factors.items():
+            if isinstance(factor, Packed):
+                fields["packed_" + name] = factor._place[0]
+            else:
+                fields |= factor_fields(site, factor[turn] if factor.ndim > 2 else factor, name)
+        args = new_struct("bitmill_igemm_args", m=product.m, n=product.n, k=product.k, **fields)
+        site.run(progress, "matmul", lib.bitmill_igemm, args)
+    return c
+
+
+def site_of_factors(device: DeviceLike, a: Factor, b: Factor) -> Host:
+    packed = a if isinstance(a, Packed) else b
+    if (
+        isinstance(packed, Packed)
+        and device is None
+        and not is_on_device(a)
+        and not is_on_device(b)
+    ):
+        return Host(packed._context)
+    return site_of(device, a, b)
+
+
+def matmul(
+    a: ArrayLike | Packed,
+    b: ArrayLike | Packed,
+    *,
+    a_type: str | None = None,
+    b_type: str | None = None,
+    math: str | None = None,
+    device: DeviceLike = None,
+    progress: Progress = False,
+) -> Any:
+    """a @ b: exact in int32 for integers of up to 8 bits, and in float32 for floats.
+
+    Args:
+        a_type: Takes `a` as integers of this type: "u1" to "u8", "s2" to "s8", or "pm1" for -1 and
+            +1. Default: the narrowest that holds its values.
+        b_type: Likewise.
+        math: Multiplies in float32, whatever the factors hold. "fma" is the default for floats.
+            "split" lets tensor cores take three TF32 products, which keep about 22 bits.
+    """
+    a, b = as_factor(a, "a", summed_axis=1), as_factor(b, "b", summed_axis=0)
+    product = Product(a, b)
+    site = site_of_factors(device, a, b)
+    has_types = (a_type, b_type) != (None, None) or Packed in (type(a), type(b))
+    if math is not None and has_types:
+        raise ValueError("math multiplies in fp32, so it cannot go with types or packed factors")
+    if math is None and (has_types or holds_integers(a) or holds_integers(b)):
+        c = multiply_integers(site, product, typed(a, "a", a_type), typed(b, "b", b_type), progress)
+    else:
+        c = site.empty(product.shape, np.float32)
+        method = choose("math", math or "fma", MATHS)
+        multiply_floats(site, product, a, b, c, progress, math=method, alpha=1)
+    return site.result(c)
