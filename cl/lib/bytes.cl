@@ -66,8 +66,10 @@ INLINE uint8 multiply_bytes(ulong4 a, ulong4 b) {
 #endif
 }
 
-/* The same where `a` is signed and at most 64 in size, so that two products fit in 16 bits. */
+/* The same of signed bytes, but with 128 added to each of `b`: x86 wants one side unsigned. Those
+ * of `a` must be at most 64 in size, so that two products fit in 16 bits. */
 INLINE uint8 multiply_small_bytes(ulong4 a, ulong4 b) {
+    b ^= 0x8080808080808080UL;
 #ifdef AVX2
     short16 pairs = __builtin_ia32_pmaddubsw256(AS_BYTES(b), AS_BYTES(a));
     return as_uint8(__builtin_ia32_pmaddwd256(pairs, (short16)1));

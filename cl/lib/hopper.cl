@@ -175,8 +175,8 @@ INLINE void finish_products(void) {
     BIND_4(kind, s, i), BIND_4(kind, s, i + 4), BIND_4(kind, s, i + 8), BIND_4(kind, s, i + 12)
 #define BIND_64(kind, s, i) \
     BIND_16(kind, s, i), BIND_16(kind, s, i + 16), BIND_16(kind, s, i + 32), BIND_16(kind, s, i + 48)
-#if defined(SIGNED_A)
-#define PACKED_TERMS "k32.s32.s8.u8"
+#if defined(SIGNED_BYTES)
+#define PACKED_TERMS "k32.s32.s8.s8"
 #elif defined(BYTES)
 #define PACKED_TERMS "k32.s32.u8.u8"
 #else

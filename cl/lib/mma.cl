@@ -15,8 +15,8 @@
 
 /* Bits, or bytes as lib/packed.cl describes. */
 INLINE void mma_packed(uint sums[4], uint4 a, uint2 b) {
-#if defined(SIGNED_A)
-    MMA("m16n8k32.row.col.s32.s8.u8.s32", "r", sums, a, b);
+#if defined(SIGNED_BYTES)
+    MMA("m16n8k32.row.col.s32.s8.s8.s32", "r", sums, a, b);
 #elif defined(BYTES)
     MMA("m16n8k32.row.col.s32.u8.u8.s32", "r", sums, a, b);
 #else

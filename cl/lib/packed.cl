@@ -65,13 +65,13 @@ INLINE global uint4 *chunk_at(struct packed matrix, uint plane, uint line, uint 
 }
 
 /* The dot product of two chunks. They hold bits, or unsigned bytes where BYTES is defined. With
- * SIGNED_A as well, A's bytes are signed, and so is the product. */
+ * SIGNED_BYTES as well, the bytes are signed, and so is the product. */
 INLINE uint dot_chunks(uint4 a, uint4 b) {
-#if defined(SIGNED_A)
+#if defined(SIGNED_BYTES)
     uint4 sums = 0;
     UNROLL
     for (uint shift = 0; shift < 32; shift += 8)
-        sums += as_uint4(mul24(as_int4(a << (24 - shift)) >> 24, as_int4(b >> shift & 255)));
+        sums += as_uint4(mul24(as_int4(a << (24 - shift)) >> 24, as_int4(b << (24 - shift)) >> 24));
 #elif defined(BYTES)
     uint4 sums = 0;
     UNROLL

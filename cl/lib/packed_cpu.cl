@@ -16,7 +16,7 @@ INLINE void add_chunk(ulong4 partial[PAIRS], global const uint4 *line, global co
     UNROLL
     for (uint pair = 0; pair < PAIRS; pair++) {
         ulong4 theirs = ((global const ulong4 *)group)[pair];
-#if defined(SIGNED_A)
+#if defined(SIGNED_BYTES)
         partial[pair] = as_ulong4(as_uint8(partial[pair]) + multiply_small_bytes(own, theirs));
 #elif defined(BYTES)
         partial[pair] = as_ulong4(as_uint8(partial[pair]) + multiply_bytes(own, theirs));

@@ -41,6 +41,13 @@ INLINE void multiply_group(uint8 sums[QUERIES_AT_ONCE], const struct blocks own[
 INLINE void multiply_tile(int8 products[QUERIES_AT_ONCE][TILE_GROUPS], int8 most[QUERIES_AT_ONCE],
                           struct search search, uint query, uint tile, uint groups, uint next_tile,
                           bool prefetches) {
+    uint starts[QUERIES_AT_ONCE] = {0};
+#ifdef SIGNED_BYTES
+    /* Takes out what multiply_small_bytes adds. */
+    UNROLL
+    for (uint i = 0; i < QUERIES_AT_ONCE; i++)
+        starts[i] = -128 * search.queries.sums[query + i];
+#endif
     for (uint block = 0; block < block_count(search.rows); block += BLOCKS_PER_SUM) {
         struct blocks own[QUERY_PLANES];
         UNROLL
@@ -58,7 +65,7 @@ INLINE void multiply_tile(int8 products[QUERIES_AT_ONCE][TILE_GROUPS], int8 most
             uint8 sums[QUERIES_AT_ONCE];
             UNROLL
             for (uint i = 0; i < QUERIES_AT_ONCE; i++)
-                sums[i] = block > 0 ? as_uint8(products[i][group]) : 0;
+                sums[i] = block > 0 ? as_uint8(products[i][group]) : starts[i];
             multiply_group(sums, own, &rows, group);
             UNROLL
             for (uint i = 0; i < QUERIES_AT_ONCE; i++) {

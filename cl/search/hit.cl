@@ -80,6 +80,30 @@ struct search {
                      .used_chunks = used_chunks,                                                   \
                      .base_row = base_row})
 
+/* These go field by field, since NVIDIA's compiler copies a whole struct a byte at a time. */
+INLINE struct rank limit_of(struct search search, uint query) {
+    global const struct rank *limit = &search.states[query].limit;
+    return (struct rank){
+        .numerator = limit->numerator, .denominator = limit->denominator, .row = limit->row};
+}
+
+INLINE void set_limit(global struct query_state *state, struct rank limit) {
+    state->limit.numerator = limit.numerator;
+    state->limit.denominator = limit.denominator;
+    state->limit.row = limit.row;
+}
+
+/* The fields that describe the list; the others are zero. */
+INLINE struct query_state list_state(struct search search, uint query) {
+    global const struct query_state *state = search.states + query;
+    return (struct query_state){.limit = limit_of(search, query),
+                                .first = state->first,
+                                .capacity = state->capacity,
+                                .count = state->count,
+                                .settled = state->settled,
+                                .overflowed = state->overflowed};
+}
+
 INLINE uint tile_count(struct search search) {
     return DIVIDE_UP(search.rows.lines, TILE_ROWS);
 }

@@ -8,7 +8,7 @@
 
 /* Each lane works out the bounds of PROBES of its warp's queries, 32 apart, and the lanes that hold
  * their products ask it. */
-INLINE int2 bounds_of_slot(const int2 own_bounds[PROBES], uint slot) {
+INLINE struct bounds bounds_of_slot(const struct bounds own_bounds[PROBES], uint slot) {
     uint query = slot * HALF_ROWS + lane_row();
     return bounds_of_lane(own_bounds[slot * HALF_ROWS / 32], query % 32);
 }
@@ -39,7 +39,8 @@ KERNEL void scan(SEARCH, ROUND) {
     UNROLL
     for (uint i = 0; i < PROBES; i++)
         probes[i] = load_probe(search, warp_query + 32 * i + lane);
-    struct waiting_pair queue[QUEUE_ROOM(ITEM_M * ITEM_N / 32)], *end = queue;
+    struct waiting_pair queue[QUEUE_ROOM(ITEM_M * ITEM_N / 32)];
+    uint waiting = 0;
     uint sure_hits[SLOTS] = {0};
 
     while (next_tile(&cursor)) {
@@ -50,19 +51,19 @@ KERNEL void scan(SEARCH, ROUND) {
             multiply_planes(sums, &pipeline, search, (uint2)(left, cursor.first_query));
 
             uint4 tile = receive_tile(requested);
-            int2 own_bounds[PROBES];
+            struct bounds own_bounds[PROBES];
             UNROLL
             for (uint i = 0; i < PROBES; i++)
                 own_bounds[i] =
                     bounds_for(search, probes[i], warp_query + 32 * i + lane, cursor.tile, tile);
             UNROLL
             for (uint slot = 0; slot < SLOTS; slot++)
-                end = sift(end, sums[slot / 2] + pair_in(0, slot % 2), 2 * WARP_COLUMNS / SPAN,
-                           bounds_of_slot(own_bounds, slot), slot, left + first_column,
-                           &sure_hits[slot]);
-            if (warp_any(end - queue >= DRAIN_AT)) {
-                bool had_room = drain(search, first_query, queue, end - queue);
-                end = queue;
+                waiting = sift(queue, waiting, sums[slot / 2] + pair_in(0, slot % 2),
+                               2 * WARP_COLUMNS / SPAN, bounds_of_slot(own_bounds, slot), slot,
+                               left + first_column, &sure_hits[slot]);
+            if (warp_any(waiting >= DRAIN_AT)) {
+                bool had_room = drain(search, first_query, queue, waiting);
+                waiting = 0;
                 if (warp_any(!had_room)) {
                     UNROLL
                     for (uint i = 0; i < PROBES; i++)
@@ -71,7 +72,7 @@ KERNEL void scan(SEARCH, ROUND) {
             }
         }
     }
-    drain(search, first_query, queue, end - queue);
+    drain(search, first_query, queue, waiting);
     UNROLL
     for (uint slot = 0; slot < SLOTS; slot++)
         add_sure_hits(search, first_query + slot * HALF_ROWS, sure_hits[slot]);

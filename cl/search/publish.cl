@@ -32,7 +32,7 @@ KERNEL void publish(SEARCH, uint first_query, uint k, INPUT(members), OUTPUT(ans
     local uint start;
     const struct search search = SEARCH_ARGUMENTS;
     uint item = get_local_id(0), query = first_query + get_group_id(0);
-    const struct query_state state = search.states[query];
+    const struct query_state state = list_state(search, query);
     struct scale scale = scale_for(search, query);
     global ulong *hits = search.lists + state.first;
     bool is_whole = !state.overflowed && state.count <= state.capacity;
@@ -71,18 +71,23 @@ KERNEL void keep_candidates(SEARCH, uint first_query, uint candidates, uint cuto
     local ulong nearby[STEPS];
     const struct search search = SEARCH_ARGUMENTS;
     uint query = first_query + get_group_id(0);
-    struct query_state state = search.states[query];
+    const struct query_state state = list_state(search, query);
     global ulong *hits = search.lists + state.first;
     uint count = state.overflowed ? 0 : state.count, kept = min(count, candidates);
     sort_list(scale_for(search, query), hits, count, kept, nearby);
     for (uint at = get_local_id(0); at < kept; at += GROUP)
         hits[at] = sorted_hit(hits, count, nearby, at);
 
-    state.limit = (struct rank){.numerator = cutoff_key, .denominator = 1, .row = cutoff_row};
-    state.count = kept;
-    state.settled = 0;
-    if (get_local_id(0) == 0)
-        AT(struct query_state, fresh)[query] = state;
+    if (get_local_id(0) == 0) {
+        global struct query_state *fresh = AT(struct query_state, fresh) + query;
+        set_limit(fresh,
+                  (struct rank){.numerator = cutoff_key, .denominator = 1, .row = cutoff_row});
+        fresh->first = state.first;
+        fresh->capacity = state.capacity;
+        fresh->count = kept;
+        fresh->settled = 0;
+        fresh->overflowed = state.overflowed;
+    }
 }
 #endif
 

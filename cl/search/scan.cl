@@ -81,7 +81,7 @@ INLINE struct probe load_probe(struct search search, uint query) {
     if (search.states[query].overflowed)
         return idle_probe();
 #endif
-    return probe_for(search, query, search.states[query].limit);
+    return probe_for(search, query, limit_of(search, query));
 }
 
 /* Provisional hits that overflow their list are of no use, and there may be one for every row. */
@@ -111,8 +111,7 @@ INLINE bool score_pair(struct search search, uint query, uint position, int prod
     bool reaches_limit = key >= search.states[query].limit.numerator;
 #else
     *hit = make_hit(key, search.base_row + ordinal);
-    bool reaches_limit =
-        reaches(rank_of(scale_for(search, query), *hit), search.states[query].limit);
+    bool reaches_limit = reaches(rank_of(scale_for(search, query), *hit), limit_of(search, query));
 #endif
     return (position == existing) & is_eligible(search, query, ordinal) & reaches_limit;
 }

@@ -15,8 +15,14 @@
 
 #define MOST_SLOTS 8
 
-/* Products that share one test of their greatest. */
+/* Products that share one test of their greatest. A span that passes has seldom more than one pair
+ * that does, so its parts are tested too. */
+#ifndef SPAN
 #define SPAN 16
+#endif
+#ifndef PART
+#define PART 4
+#endif
 
 /* Pairs that are scored side by side, so that their waits overlap. */
 #define BATCH 4
@@ -33,62 +39,83 @@ struct waiting_pair {
     int product;
 } __attribute__((aligned(8)));
 
+/* Of one query and one tile: no lower product is a hit, and from `sure` on every one is. */
+struct bounds {
+    int least, sure;
+};
+
 /* The i-th product of a slot, and its column. `sums` points at the slot's first. */
 #define PRODUCT(sums, i) (int)(sums)[nth_in_row(i, 0)]
 #define COLUMN(i) column_offset(nth_in_row(i, 0))
 
 /* Adds a span's sure hits to the count. Returns whether that leaves no pair in doubt. */
-INLINE bool count_span(const uint *sums, int2 bounds, uint *sure_hits) {
+INLINE bool count_span(const uint *sums, struct bounds bounds, uint *sure_hits) {
     int least = INT_MAX;
     UNROLL
     for (uint i = 0; i < SPAN; i += 2)
         least = min(least, min(PRODUCT(sums, i), PRODUCT(sums, i + 1)));
-    if (least >= bounds.y) {
+    if (least >= bounds.sure) {
         *sure_hits += SPAN;
         return true;
     }
     UNROLL
     for (uint i = 0; i < SPAN; i++)
-        *sure_hits += PRODUCT(sums, i) >= bounds.y;
-    return bounds.x == bounds.y;
+        *sure_hits += PRODUCT(sums, i) >= bounds.sure;
+    return bounds.least == bounds.sure;
 }
 
-INLINE struct waiting_pair *sift_span(struct waiting_pair *end, const uint *sums, int2 bounds,
-                                      uint first_place, uint *sure_hits) {
+INLINE int greatest(const uint *sums, uint count) {
     int most = INT_MIN;
     UNROLL
-    for (uint i = 0; i < SPAN; i += 2)
-        most = max(most, max(PRODUCT(sums, i), PRODUCT(sums, i + 1)));
-    if (most < bounds.x)
-        return end;
-#ifdef COUNTS
-    if (count_span(sums, bounds, sure_hits))
-        return end;
-#endif
-    UNROLL
-    for (uint i = 0; i < SPAN; i++) {
-        bool is_in_doubt = PRODUCT(sums, i) >= bounds.x;
-#ifdef COUNTS
-        is_in_doubt &= PRODUCT(sums, i) < bounds.y;
-#endif
-        if (is_in_doubt) {
-            end->place = first_place + COLUMN(i) * MOST_SLOTS;
-            end->product = PRODUCT(sums, i);
-            end++;
-        }
-    }
-    return end;
+    for (uint pair = 0; pair < count / 2; pair++)
+        most = max(most, max(PRODUCT(sums, 2 * pair), PRODUCT(sums, 2 * pair + 1)));
+    return most;
 }
 
-/* Sifts `spans` of one slot's products, the first of which is at `position`. `bounds` are the
- * tile's (x) and the sure one (y). Returns the queue's new end. */
-INLINE struct waiting_pair *sift(struct waiting_pair *end, const uint *sums, uint spans,
-                                 int2 bounds, uint slot, uint position, uint *sure_hits) {
+INLINE uint enqueue_part(struct waiting_pair *queue, uint length, const uint *sums,
+                         struct bounds bounds, uint first_place) {
+    UNROLL
+    for (uint i = 0; i < PART; i++) {
+        bool is_in_doubt = PRODUCT(sums, i) >= bounds.least;
+#ifdef COUNTS
+        is_in_doubt &= PRODUCT(sums, i) < bounds.sure;
+#endif
+        if (is_in_doubt) {
+            queue[length].place = first_place + COLUMN(i) * MOST_SLOTS;
+            queue[length].product = PRODUCT(sums, i);
+            length++;
+        }
+    }
+    return length;
+}
+
+INLINE uint sift_span(struct waiting_pair *queue, uint length, const uint *sums,
+                      struct bounds bounds, uint first_place, uint *sure_hits) {
+    if (greatest(sums, SPAN) < bounds.least)
+        return length;
+#ifdef COUNTS
+    if (count_span(sums, bounds, sure_hits))
+        return length;
+#endif
+    UNROLL
+    for (uint part = 0; part < SPAN / PART; part++) {
+        const uint *own = sums + nth_in_row(part * PART, 0);
+        if (greatest(own, PART) >= bounds.least)
+            length = enqueue_part(queue, length, own, bounds,
+                                  first_place + COLUMN(part * PART) * MOST_SLOTS);
+    }
+    return length;
+}
+
+/* Sifts `spans` of one slot's products, the first of which is at `position`. Returns the queue's
+ * new length. (A pointer in its place hangs NVIDIA's compiler.) */
+INLINE uint sift(struct waiting_pair *queue, uint length, const uint *sums, uint spans,
+                 struct bounds bounds, uint slot, uint position, uint *sure_hits) {
     UNROLL
     for (uint span = 0; span < spans; span++)
-        end = sift_span(end, sums + nth_in_row(span * SPAN, 0), bounds,
-                        (position + COLUMN(span * SPAN)) * MOST_SLOTS + slot, sure_hits);
-    return end;
+        length = sift_span(queue, length, sums + nth_in_row(span * SPAN, 0), bounds,
+                           (position + COLUMN(span * SPAN)) * MOST_SLOTS + slot, sure_hits);
+    return length;
 }
 
 /* A tile's description is loaded before the multiply and needed after. If every lane asked for the
@@ -105,17 +132,17 @@ INLINE uint4 receive_tile(uint requested) {
     return tile;
 }
 
-INLINE int2 bounds_for(struct search search, struct probe probe, uint query, uint tile_number,
-                       uint4 tile) {
-    return (int2)(tile_bound(search, probe, tile),
-                  sure_bound(search, probe, query, tile_number, tile));
+INLINE struct bounds bounds_for(struct search search, struct probe probe, uint query,
+                                uint tile_number, uint4 tile) {
+    return (struct bounds){.least = tile_bound(search, probe, tile),
+                           .sure = sure_bound(search, probe, query, tile_number, tile)};
 }
 
 /* The bounds that another lane worked out. */
-INLINE int2 bounds_of_lane(int2 own, uint lane) {
-    int2 bounds = (int2)((int)warp_read(own.x, lane), NEVER);
+INLINE struct bounds bounds_of_lane(struct bounds own, uint lane) {
+    struct bounds bounds = {.least = warp_read(own.least, lane), .sure = NEVER};
 #ifdef COUNTS
-    bounds.y = warp_read(own.y, lane);
+    bounds.sure = warp_read(own.sure, lane);
 #endif
     return bounds;
 }

@@ -115,7 +115,7 @@ KERNEL void tighten(SEARCH, uint first_query, uint keep, uint shares, uint all_s
     local uint tally;
     const struct search search = SEARCH_ARGUMENTS;
     uint query = first_query + get_group_id(0);
-    const struct query_state state = search.states[query];
+    const struct query_state state = list_state(search, query);
     bool overflows = state.overflowed || state.count > state.capacity;
     bool gives_up = overflows && !all_settled;
     uint count = gives_up ? 0 : min(state.count, state.capacity);
@@ -140,7 +140,7 @@ KERNEL void tighten(SEARCH, uint first_query, uint keep, uint shares, uint all_s
     /* Settled hits must stay in front of provisional ones. */
     count = drop_beaten(list, all_settled ? 0 : list.settled, limit, &tally);
     if (get_local_id(0) == 0) {
-        search.states[query].limit = limit;
+        set_limit(search.states + query, limit);
         search.states[query].count = count;
         search.states[query].settled = all_settled ? count : list.settled;
         search.states[query].overflowed = overflows;

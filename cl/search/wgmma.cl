@@ -24,12 +24,13 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
     uint first_query = cursor.first_query + get_local_id(0) / 32 * FRAGMENT_ROWS + lane_row();
     uint probed_query = first_query + own_lane() % SLOTS * HALF_ROWS;
     struct probe probe = load_probe(search, probed_query);
-    struct waiting_pair queue[QUEUE_ROOM(TILE_ROWS / 2)], *end = queue;
+    struct waiting_pair queue[QUEUE_ROOM(TILE_ROWS / 2)];
+    uint waiting = 0;
     uint sums[ACCUMULATORS] = {0}, sure_hits[SLOTS] = {0};
 
     while (next_tile(&cursor)) {
         uint requested = request_tile(search, cursor.tile);
-        int2 own_bounds = 0;
+        struct bounds own_bounds = {0};
         UNROLL
         for (uint part = 0; part < TILE_ROWS / TILE_N; part++) {
             uint left = cursor.tile * TILE_ROWS + part * TILE_N;
@@ -41,13 +42,13 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
                     bounds_for(search, probe, probed_query, cursor.tile, receive_tile(requested));
             UNROLL
             for (uint slot = 0; slot < SLOTS; slot++)
-                end = sift(end, sums + pair_in(0, slot), ACCUMULATORS / SLOTS / SPAN,
-                           bounds_of_lane(own_bounds, lane_row() * QUAD_LANES + slot), slot,
-                           left + lane_column(), &sure_hits[slot]);
+                waiting = sift(queue, waiting, sums + pair_in(0, slot), ACCUMULATORS / SLOTS / SPAN,
+                               bounds_of_lane(own_bounds, lane_row() * QUAD_LANES + slot), slot,
+                               left + lane_column(), &sure_hits[slot]);
         }
-        if (warp_any(end - queue >= DRAIN_AT)) {
-            bool had_room = drain(search, first_query, queue, end - queue);
-            end = queue;
+        if (warp_any(waiting >= DRAIN_AT)) {
+            bool had_room = drain(search, first_query, queue, waiting);
+            waiting = 0;
             if (warp_any(!had_room))
                 give_up_if_flooded(search, probed_query, &probe);
             /* Tells the compiler that their registers were free meanwhile. */
@@ -56,7 +57,7 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
                 sums[i] = 0;
         }
     }
-    drain(search, first_query, queue, end - queue);
+    drain(search, first_query, queue, waiting);
     UNROLL
     for (uint slot = 0; slot < SLOTS; slot++)
         add_sure_hits(search, first_query + slot * HALF_ROWS, sure_hits[slot]);

@@ -35,11 +35,10 @@ INLINE float4 tile_at(struct search search, uint position) {
     return as_float4(search.tiles[position / TILE_ROWS]);
 }
 
-/* Rows' bytes are offset by 128, which adds the query's `sums` to every product. */
 INLINE ulong pair_key(struct search search, uint query, uint position, int product) {
     float4 terms = search.query_terms[query], tile = tile_at(search, position);
     float unit = product_weight(search) * QUERY_SCALE(terms) * TILE_SCALE(tile);
-    float highest = QUERY_BASE(terms) + unit * (product - as_int(search.queries.sums[query])) -
+    float highest = QUERY_BASE(terms) + unit * product -
                     LAMBDA(search.parameters) * SHORTEST(tile) * SHORTEST(tile) +
                     slack(search, QUERY_NORM(terms), QUERY_ERROR(terms), tile);
     bool has_no_direction = search.rows.sums[position];
@@ -70,7 +69,6 @@ INLINE uint2 public_score(struct scale scale, ulong hit) {
 struct probe {
     float gap; /* from the base to the limit */
     float unit, norm, error;
-    int offset;
 };
 
 INLINE struct probe probe_for(struct search search, uint query, struct rank limit) {
@@ -78,8 +76,7 @@ INLINE struct probe probe_for(struct search search, uint query, struct rank limi
     return (struct probe){.gap = float_of_key(limit.numerator) - QUERY_BASE(terms),
                           .unit = product_weight(search) * QUERY_SCALE(terms),
                           .norm = QUERY_NORM(terms),
-                          .error = QUERY_ERROR(terms),
-                          .offset = search.queries.sums[query]};
+                          .error = QUERY_ERROR(terms)};
 }
 
 INLINE struct probe idle_probe(void) {
@@ -91,7 +88,7 @@ INLINE int tile_bound(struct search search, struct probe probe, uint4 words) {
     float4 tile = as_float4(words);
     float needed = probe.gap + LAMBDA(search.parameters) * SHORTEST(tile) * SHORTEST(tile) -
                    slack(search, probe.norm, probe.error, tile);
-    return whole_bound(QUICK_DIVIDE(needed, probe.unit * TILE_SCALE(tile))) + probe.offset;
+    return whole_bound(QUICK_DIVIDE(needed, probe.unit * TILE_SCALE(tile)));
 }
 
 #endif

@@ -17,7 +17,6 @@
 #define KEY_SHIFT 15
 
 #define ROW_LEVELS 127
-#define ROW_OFFSET 128
 
 /* A device that flushes subnormals would lose the direction of a vector that has nothing else. Such
  * a one is scaled by 2^64 first, which can be done from its bits. */
@@ -55,10 +54,10 @@ INLINE float2 measure(struct residual residual) {
     return (float2)(add_lanes(squares), fmax(fmax(four.x, four.y), fmax(four.z, four.w)));
 }
 
-/* Writes the nearest multiples of `scale` to a line, as bytes with `offset` added. Returns the norm
+/* Writes the nearest multiples of `scale` to a line, as signed bytes. Returns the norm
  * of what that leaves out, and gives the sum of the multiples. */
-INLINE float quantise(struct residual residual, float scale, float levels, int offset,
-                      struct packed to, uint line, int *sum) {
+INLINE float quantise(struct residual residual, float scale, float levels, struct packed to,
+                      uint line, int *sum) {
     float inverse = 1 / scale;
     float8 squares = 0, total = 0;
     uint steps = step_count_of(residual.vector.dimensions);
@@ -68,8 +67,8 @@ INLINE float quantise(struct residual residual, float scale, float levels, int o
         float8 errors = values - multiples * scale;
         squares += errors * errors;
         total += multiples;
-        ((global uchar8 *)chunk_at(to, 0, line, step / 2))[step % 2] =
-            convert_uchar8(convert_int8(multiples) + offset);
+        ((global char8 *)chunk_at(to, 0, line, step / 2))[step % 2] =
+            convert_char8(convert_int8(multiples));
     }
     *sum = (int)add_lanes(total);
     return sqrt(add_lanes(squares)) + NORM_FLOOR;
@@ -120,7 +119,7 @@ KERNEL void encode_rows(VECTORS(raw), uint dimensions, INPUT(centre), uint first
     struct residual residual = ROW_RESIDUAL(row);
     global uint *tile = AT(uint, tiles) + line / TILE_ROWS * 4;
     int sum;
-    float error = quantise(residual, as_float(tile[0]), ROW_LEVELS, ROW_OFFSET, to, line, &sum);
+    float error = quantise(residual, as_float(tile[0]), ROW_LEVELS, to, line, &sum);
     atomic_max(tile + 1, as_uint(error)); /* TILE_ERROR: positive floats order as their bits do */
     to.sums[line] = residual.vector.scale.y == 0;
 }
@@ -147,7 +146,7 @@ INLINE float dot_with_centre(struct residual residual) {
     return add_lanes(sums);
 }
 
-/* A query's bytes are signed, and at most `levels` in size. */
+/* A query's bytes are at most `levels` in size. */
 KERNEL void encode_queries(INPUT(units), INPUT(unit_scales), uint dimensions, INPUT(centre),
                            uint4 parameters, float levels, PACKED(to), OUTPUT(terms)) {
     struct packed to = PACKED_OF(to);
@@ -166,7 +165,7 @@ KERNEL void encode_queries(INPUT(units), INPUT(unit_scales), uint dimensions, IN
     int sum;
     QUERY_SCALE(terms) = fmax(measures.y / levels, SCALE_FLOOR);
     QUERY_NORM(terms) = sqrt(measures.x) + NORM_FLOOR;
-    QUERY_ERROR(terms) = quantise(residual, QUERY_SCALE(terms), levels, 0, to, line, &sum);
+    QUERY_ERROR(terms) = quantise(residual, QUERY_SCALE(terms), levels, to, line, &sum);
     if (lambda == 0)
         QUERY_BASE(terms) = dot_with_centre(residual);
     else
@@ -175,7 +174,7 @@ KERNEL void encode_queries(INPUT(units), INPUT(unit_scales), uint dimensions, IN
     /* Without a direction, a cosine is 0 and follows no formula: this error bounds nothing. */
     if (AT(const float, unit_scales)[query] == 0)
         QUERY_ERROR(terms) = 0x1p20f;
-    to.sums[line] = sum * ROW_OFFSET;
+    to.sums[line] = sum;
     AT(float4, terms)[line] = terms;
 }
 

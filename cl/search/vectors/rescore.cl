@@ -40,7 +40,7 @@ KERNEL void rescore(SEARCH, SCORER, uint first_query, uint query_count, uint seg
     uint query = first_query + (uint)get_group_id(0) % query_count;
     uint first = (uint)get_group_id(0) / query_count * GROUP + get_local_id(0);
     uint items = (uint)get_num_groups(0) / query_count * GROUP;
-    const struct query_state state = search.states[query];
+    const struct query_state state = list_state(search, query);
     global ulong *hits = search.lists + state.first;
     for (uint at = state.settled + first; at < state.count; at += items) {
         uint ordinal = ordinal_of(search, hits[at], by_position);
@@ -54,7 +54,7 @@ KERNEL void rescore(SEARCH, SCORER, uint first_query, uint query_count, uint seg
 KERNEL void exchange(SEARCH, INPUT(starts), OUTPUT(words), uint segment_rows, uint by_position,
                      uint takes_keys) {
     const struct search search = SEARCH_ARGUMENTS;
-    const struct query_state state = search.states[get_group_id(0)];
+    const struct query_state state = list_state(search, get_group_id(0));
     global ulong *hits = search.lists + state.first + state.settled;
     global uint *words = AT(uint, words) + AT(const uint, starts)[get_group_id(0)];
     for (uint at = get_local_id(0); at < state.count - state.settled; at += GROUP) {

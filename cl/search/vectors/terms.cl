@@ -21,8 +21,9 @@
 
 /* The metric's parameters. */
 #define LAMBDA(parameters) as_float((parameters).x)
-#define EPSILON(parameters) as_float((parameters).y) /* the relative rounding of a sum, and more   \
-                                                      */
+#define EPSILON(parameters)                                                                        \
+    as_float((parameters).y) /* the relative rounding of a sum, and more                           \
+                              */
 #define CENTRE_NORM(parameters) as_float((parameters).z)
 #define LEAST_SLACK(parameters) as_float((parameters).w)
 

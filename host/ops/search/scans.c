@@ -9,7 +9,7 @@ struct search_problem {
 };
 
 /* One for each metric_kernel, in that order. A scan has two more. */
-#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY", "-DVECTOR_BOUND -DBYTES -DSIGNED_A", "-DESTIMATE"
+#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY", "-DVECTOR_BOUND -DBYTES -DSIGNED_BYTES", "-DESTIMATE"
 static const char *const metric_flavors[] = {METRIC_FLAVORS, NULL};
 static const char *const scan_flavors[] = {METRIC_FLAVORS, "-DHAMMING -DCOUNTS",
                                            "-DTVERSKY -DCOUNTS", NULL};
