@@ -40,7 +40,7 @@ def from_foreign(value: Any, name: str) -> Any:
         return value.get()
     if isinstance(value, bytes):
         return np.frombuffer(value, np.uint8)
-    if is_instance(value, "numpy.ma", "MaskedArray") and np.ma.is_masked(value):
+    if is_instance(value, "numpy.ma", "MaskedArray") and value.mask.any():
         raise ValueError(f"{name} has masked elements; fill them, or leave them out")
     if hasattr(value, "toarray"):
         raise TypeError(f"{name} is sparse; make it dense with .toarray()")

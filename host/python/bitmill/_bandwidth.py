@@ -44,7 +44,9 @@ def bandwidth(
     }
     words = [f"--{name}={value}" for name, value in options.items() if value is not None]
     command = [str(_bitmill.PROGRAM), "bandwidth", "--json", "--quiet", *words]
-    process = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace", check=False)
+    process = subprocess.run(
+        command, capture_output=True, encoding="utf-8", errors="replace", check=False
+    )
     if process.returncode != 0:
         message = reworded(process.stderr.strip().removeprefix("bitmill: "))
         kind = ValueError if process.returncode == EXIT_USAGE else DeviceError

@@ -8,12 +8,11 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import _bitmill
-from _bitmill import declarations
+import _bitmill.declarations
 
 CData = Any  # a value of cffi's
 
-ffi: Any = declarations.ffi
+ffi: Any = _bitmill.declarations.ffi
 # The library keeps threads, so its code must stay in memory while the interpreter shuts down.
 lib: Any = ffi.dlopen(str(_bitmill.LIBRARY), os.RTLD_NOW | os.RTLD_NODELETE)
 

@@ -27,7 +27,7 @@ def bit_vectors_in(value: Any) -> list[Any]:
     """Empty unless it is one of RDKit's bit vectors, or a list, array or Series of them."""
     if is_bit_vector(value):
         return [value]
-    holds_objects = getattr(value, "dtype", None) == np.dtype(object) and np.ndim(value) == 1
+    holds_objects = getattr(getattr(value, "dtype", None), "kind", "") == "O" and value.ndim == 1
     if (isinstance(value, list | tuple) or holds_objects) and is_bit_vector(next(iter(value), 0)):
         return list(value)
     return []
@@ -61,6 +61,10 @@ class Rows:
             self.take_array(value, name)
         elif isinstance(value, os.PathLike):
             self.take_file(value)
+        elif isinstance(value, str):
+            raise TypeError(
+                f"{name.decode()} is a string; for a file, use Index.from_file or a Path"
+            )
         elif vectors := bit_vectors_in(value):
             self.take_array(pack_bit_vectors(vectors, name.decode()), name)
             self.source.fingerprint_bits = len(vectors[0])

@@ -102,6 +102,9 @@ class Snapshot:
         """The place of a bitmill_filter. The last is kept, since searches tend to repeat it."""
         rows = self.numbers([] if exclude is None else exclude, "exclude")
         if only is not None:
+            for row in rows.tolist():  # the library will not see these
+                if not lib.bitmill_index_has_row(self.handle, row):
+                    raise ValueError(f"exclude has {row}, which is no row of the index")
             wanted = self.numbers(only, "only")
             rows = wanted[~np.isin(wanted, rows)]
         key = (only is None, rows.tobytes())

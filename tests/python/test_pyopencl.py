@@ -1,0 +1,75 @@
+"""Operands that are on the device already."""
+
+import numpy as np
+import oracles
+import pytest
+from oracles import assert_product, random_array
+
+import bitmill
+
+cl = pytest.importorskip("pyopencl")
+cl_array = pytest.importorskip("pyopencl.array")
+
+
+def new_queue():
+    return cl.CommandQueue(cl.Context(cl.get_platforms()[0].get_devices()[:1]))
+
+
+@pytest.fixture(scope="module")
+def put():
+    queue = new_queue()
+    return lambda array: cl_array.to_device(queue, array)
+
+
+def test_bits(put):
+    x = random_array((40, 6), np.uint32)
+    each, on_device = oracles.popcount(x), put(x)
+    assert bitmill.popcount(on_device).get() == each.sum()
+    assert bitmill.popcount(on_device[5:], axis=1).get().tolist() == each[5:].sum(1).tolist()
+    assert bitmill.popcount(on_device[:0]).get() == 0
+    widths = random_array(x.shape, np.uint8)
+    assert (
+        bitmill.bitextract(on_device, 3, put(widths)).get() == oracles.bitextract(x, 3, widths)
+    ).all()
+    assert (
+        bitmill.bitinsert(on_device, 5, 3, widths).get() == oracles.bitinsert(x, 3, widths, 5)
+    ).all()
+    assert (bitmill.bsmad(on_device[8:], 4, 8).get() == oracles.bsmad(x[8:], 4, 8)).all()
+
+
+def test_products(put):
+    a, b = random_array((9, 70), "f4"), random_array((5, 70), "f4", 1)
+    assert_product(bitmill.matmul(put(a), put(b).T).get(), a, b.T)
+    a, b = random_array((9, 70), "i1"), random_array((70, 5), "i1", 1)
+    for right in (b, put(b), bitmill.pack(put(b))):
+        assert (bitmill.matmul(put(a), right).get() == a.astype(int) @ b).all()
+
+
+def test_a_call_only_enqueues_and_follows_its_operands_events(put):
+    x = put(np.zeros(4, np.uint32))
+    gate = cl.UserEvent(x.context)
+    ones = np.ones(4, np.uint32)
+    other_queue = cl.CommandQueue(x.context)
+    x.add_event(cl.enqueue_copy(other_queue, x.data, ones, wait_for=[gate], is_blocking=False))
+    try:
+        total = bitmill.popcount(x)
+    finally:
+        gate.set_status(cl.command_execution_status.COMPLETE)
+    assert total.get() == 4
+
+
+def test_an_index_takes_them_through_the_host(put):
+    rows = random_array((9, 12), "f4")
+    assert bitmill.Index(put(rows)).search(put(rows)[4], 1)[1].tolist() == [4]
+
+
+def test_refusals(put):
+    a = random_array((4, 4), "f4")
+    with pytest.raises(ValueError, match="different contexts"):
+        bitmill.matmul(put(a), cl_array.to_device(new_queue(), a))
+    with pytest.raises(ValueError, match="contiguous"):
+        bitmill.matmul(put(a)[:, ::2], a[:2])
+    with pytest.raises(TypeError, match="must be float32"):
+        bitmill.matmul(put(a.astype(np.float64)), a)
+    with pytest.raises(ValueError, match="context"):
+        bitmill.matmul(put(np.int8([[1]])), bitmill.pack([[1]], "s8"))
