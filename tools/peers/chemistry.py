@@ -21,7 +21,7 @@ PICKS = 1000
 QUERY_COUNTS = (1, 200)
 
 # RDKit's distance of 0.3 drops the pairs at exactly 7/10.
-CUTOFF = ("--threshold", "0.7", "--exclusive")
+CUTOFF: dict[str, Any] = {"threshold": 0.7, "exclusive": True}
 DISTANCE = 0.3
 
 
@@ -39,10 +39,10 @@ def once(work: Callable[[], object]) -> tuple[float, object]:
     return time.perf_counter() - start, answer
 
 
-def race(bitmill: Bitmill, case: str, bench: list[str], answer: object, peer: Peer) -> None:
+def race(case: str, call: Callable[[], object], answer: object, peer: Peer) -> None:
     turns, agrees = [], True
     for _ in range(TURNS):
-        ours = bitmill.bench(*bench)[0]["seconds"]
+        ours = wall_seconds(call)
         theirs, their_answer = peer.run()
         turns.append((theirs / ours, ours, theirs))
         agrees &= their_answer == answer
@@ -54,10 +54,6 @@ def race(bitmill: Bitmill, case: str, bench: list[str], answer: object, peer: Pe
 
 def print_race_heading() -> None:
     print_heading("case", "bitmill, ms", "peer", "its ms", "ratio", "answers")
-
-
-def column(table: str, place: int) -> list[int]:
-    return [int(line.split("\t")[place]) for line in table.splitlines()[1:]]
 
 
 def bit_vectors(path: Path) -> list[Any]:
@@ -104,23 +100,17 @@ def compare_cluster(bitmill: Bitmill) -> None:
         small, large = library_file(20_000), library_file(100_000)
         few, many = bit_vectors(small), bit_vectors(large)
 
-        options = ["--metric", "tanimoto", "-n", str(PICKS)]
-        picks = column(bitmill.run("pick", str(large), *options), 0)
+        pick = partial(bitmill.index(many, "tanimoto").pick, PICKS)
         peer = Peer("MaxMinPicker", partial(once, partial(rdkit_picks, many)))
-        bench = ["pick", "--data", str(large), *options]
-        race(bitmill, "1,000 picks from 100,000", bench, picks, peer)
+        race("1,000 picks from 100,000", pick, pick().tolist(), peer)
 
-        options = [*CUTOFF, "--method", "leader"]
-        leaders = sorted(set(column(bitmill.run("cluster", str(small), *options), 2)))
+        cluster = partial(bitmill.index(few, "tanimoto").cluster, **CUTOFF)
+        leader = partial(cluster, method="leader")
         peer = Peer("LeaderPicker", partial(once, partial(rdkit_leaders, few, DISTANCE)))
-        bench = ["cluster", "--data", str(small), *options]
-        race(bitmill, "leader of 20,000", bench, leaders, peer)
+        race("leader of 20,000", leader, leader()[1].tolist(), peer)
 
-        options = [*CUTOFF, "--method", "butina"]
-        labels = column(bitmill.run("cluster", str(small), *options), 1)
         peer = Peer("Butina.ClusterData", partial(once, partial(rdkit_butina, few)))
-        bench = ["cluster", "--data", str(small), *options]
-        race(bitmill, "Butina of 20,000", bench, labels, peer)
+        race("Butina of 20,000", cluster, cluster()[0].tolist(), peer)
 
 
 def fpsim2_engine(path: Path, folder: str) -> Any:
@@ -147,17 +137,13 @@ def fpsim2_run(search: Callable[..., Any], queries: list[Any]) -> tuple[float, o
     return min(wall_seconds(partial(counts, workers)) for workers in {1, CORES}), counts(1)
 
 
-def race_searches(
-    bitmill: Bitmill, case: str, files: tuple[Path, Path], options: list[str], search: Any
-) -> None:
-    database, all_queries = files
+def race_searches(case: str, ours: Callable[..., Any], theirs: Any, queries_file: Path) -> None:
     for count in QUERY_COUNTS:
-        queries = all_queries.with_name(f"{count}-{all_queries.name}")
-        np.save(queries, np.load(all_queries)[:count])
-        counts = column(bitmill.run("search", str(database), str(queries), "--count", *options), 1)
-        bench = ["search", "--data", str(database), "--queries", str(queries), *options]
-        peer = Peer("FPSim2", partial(fpsim2_run, search, bit_vectors(queries)))
-        race(bitmill, f"{case}, queries: {count}, hits: {sum(counts):,}", bench, counts, peer)
+        queries = bit_vectors(queries_file)[:count]
+        counts = np.diff(ours(queries)[0]).tolist()
+        peer = Peer("FPSim2", partial(fpsim2_run, theirs, queries))
+        name = f"{case}, queries: {count}, hits: {sum(counts):,}"
+        race(name, partial(ours, queries), counts, peer)
 
 
 def compare_tversky(bitmill: Bitmill) -> None:
@@ -171,14 +157,16 @@ def compare_tversky(bitmill: Bitmill) -> None:
         # No score is exactly this threshold, where FPSim2's floats could fall on either side.
         database, queries = library_file(100_000), Path(folder, "compounds.npy")
         np.save(queries, generator.permutation(np.load(database))[:most])
-        options = ["--metric=tversky", "--alpha=0.7", "--beta=0.3", "--threshold=0.70001"]
+        index = bitmill.index(bit_vectors(database), "tversky")
+        ours = partial(index.range_search, alpha=0.7, beta=0.3, threshold=0.70001)
         search = partial(fpsim2_engine(database, folder).tversky, threshold=0.70001, a=0.7, b=0.3)
-        race_searches(bitmill, "Tversky", (database, queries), options, search)
+        race_searches("Tversky", ours, search, queries)
 
         # The fragments are small molecules of the library.
         database, queries = library_file(100_000, "pattern"), Path(folder, "fragments.npy")
         fragments = [mol for mol in nci_molecules() if 8 <= mol.GetNumAtoms() <= 14]
         np.save(queries, generator.permutation(packed(fragments, "pattern"))[:most])
-        options = ["--metric=tversky", "--alpha=1", "--beta=0", "--threshold=1"]
+        index = bitmill.index(bit_vectors(database), "tversky")
+        ours = partial(index.range_search, alpha=1, beta=0, threshold=1)
         search = fpsim2_engine(database, folder).substructure
-        race_searches(bitmill, "screen", (database, queries), options, search)
+        race_searches("screen", ours, search, queries)

@@ -1,6 +1,7 @@
 #!/usr/bin/env python3
-"""Measures bitmill beside its peers in one run, as Markdown tables. Needs NumPy.
+"""Measures bitmill beside its peers in one run, as Markdown tables.
 
+It needs the Python package: installed, or from `tools/test` with PYTHONPATH=build/python.
 A figure in brackets is bitmill's rate over the peer's. A peer that is not installed is left out.
 """
 
@@ -11,6 +12,7 @@ from chemistry import compare_cluster, compare_tversky
 from matmul import compare_igemm, compare_sgemm, compare_split
 from measuring import Bitmill
 from nearest import compare_search
+from package import compare_calls, compare_memory, compare_rates
 from streams import compare_streams
 from vectors import compare_one_bit, compare_vectors
 
@@ -22,6 +24,9 @@ COMPARISONS = {
     "search": compare_search,
     "cluster": compare_cluster,
     "tversky": compare_tversky,
+    "python-rates": compare_rates,
+    "python-calls": compare_calls,
+    "python-memory": compare_memory,
 }
 OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit}
 
@@ -29,7 +34,6 @@ OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit}
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS])
-    parser.add_argument("--program", default=str(Path(__file__).parents[2] / "build" / "bitmill"))
     parser.add_argument("--device", help="as bitmill's own --device")
     parser.add_argument(
         "--files",
@@ -39,7 +43,7 @@ def main() -> None:
         help="vectors to search, in place of generated ones",
     )
     args = parser.parse_args()
-    bitmill = Bitmill(args.program, args.device)
+    bitmill = Bitmill(args.device)
     print(f"{bitmill.device['name']}, driver {bitmill.device['driver']}")
     for name in args.comparisons:
         if name in OF_VECTORS:

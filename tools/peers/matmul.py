@@ -1,12 +1,12 @@
 """Matrix multiplication beside cuBLAS, CLBlast and OpenBLAS."""
 
 import statistics
-import tempfile
-from pathlib import Path
 
 import numpy as np
 from blas import ClBlast, CuBlas, Matrix, OpenBlas
 from measuring import Bitmill, Shape, against, figure, optional, print_heading, print_row
+
+from bitmill import matmul
 
 FLAGS = (False, True)
 GPU_SQUARES = [Shape(n, n, n, 1, a, b) for n in (4096, 8192) for a in FLAGS for b in FLAGS]
@@ -59,14 +59,7 @@ def accuracy_data(side: int) -> dict[str, Matrix]:
 def compare_split_errors(bitmill: Bitmill, cublas: CuBlas, side: int) -> None:
     print_heading(f"error against fp64, {side}³", "split", "fma", "cuBLAS")
     for name, (a, b) in accuracy_data(side).items():
-        products = []
-        with tempfile.TemporaryDirectory() as folder:
-            a_path, b_path, c_path = (str(Path(folder, f"{x}.npy")) for x in "abc")
-            np.save(a_path, a)
-            np.save(b_path, b)
-            for math in ("split", "fma"):
-                bitmill.run("matmul", a_path, b_path, "--math", math, "-o", c_path)
-                products.append(np.load(c_path))
+        products = [matmul(a, b, math=math, device=bitmill.spec) for math in ("split", "fma")]
         products.append(np.zeros_like(a))
         cublas.sgemm(Shape(side, side, side), a, b, products[-1])
         exact = a[::16].astype(np.float64) @ b.astype(np.float64)

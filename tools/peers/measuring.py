@@ -9,6 +9,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
+from _bitmill import PROGRAM
+from bitmill import Index
+
 SECONDS_PER_CASE = 0.4
 
 
@@ -40,13 +43,21 @@ class Shape:
 
 
 class Bitmill:
-    def __init__(self, program: str, device: str | None) -> None:
-        self.command = [program, "--quiet"] + (["--device", device] if device else [])
+    """Searches go through the package, and are timed as their peers are: from host memory to host
+    memory, by the wall clock. Products and streams, whose peers are timed with their operands on
+    the device, go through `bitmill bench`, which does the same."""
+
+    def __init__(self, device: str | None) -> None:
+        self.spec = device
+        self.command = [str(PROGRAM), "--quiet"] + (["--device", device] if device else [])
         self.device = self.report("bench", "popcount", "--shape", "1", "--quick")["device"]
 
     @property
     def on_gpu(self) -> bool:
         return bool(self.device["type"] == "GPU")
+
+    def index(self, rows: Any, metric: str, **keywords: Any) -> Index:
+        return Index(rows, metric, device=self.spec, **keywords)
 
     def run(self, *arguments: str) -> str:
         command = [*self.command, *arguments]

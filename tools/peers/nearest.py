@@ -1,9 +1,7 @@
 """Hamming search beside FAISS and PyTorch, by their answers as well as their times."""
 
-import tempfile
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from blas import Matrix
@@ -46,33 +44,24 @@ def torch_search(rows: Matrix) -> Search:
     return search
 
 
-def our_distances(bitmill: Bitmill, rows: Matrix, queries: Matrix) -> Matrix:
-    with tempfile.TemporaryDirectory() as folder:
-        database, asked, scores = (str(Path(folder, f"{name}.npy")) for name in "dqs")
-        np.save(database, rows)
-        np.save(asked, queries)
-        bitmill.run("search", database, asked, "-k", str(K), "--scores", scores)
-        return np.asarray(np.load(scores))
-
-
 def compare_one(bitmill: Bitmill, row_count: int, query_count: int, bits: int) -> None:
     generator = np.random.default_rng(3)
     rows = generator.integers(0, 256, (row_count, bits // 8), np.uint8)
     queries = generator.integers(0, 256, (query_count, bits // 8), np.uint8)
     shape, unit = f"{row_count}x{query_count}x{bits}", 1e9 if bitmill.on_gpu else 1e6
-    ours = bitmill.bench("search", "--shape", shape, "-k", str(K))[0]
-    distances = our_distances(bitmill, rows, queries)
+    index = bitmill.index(rows, "hamming")
+    distances = index.search(queries, K)[0]
+    ours = row_count * query_count / wall_seconds(partial(index.search, queries, K))
     for name, load in (("FAISS (CPU)", faiss_search), ("PyTorch", torch_search)):
         with optional(name):
             search = load(rows)
             answers = "same" if np.array_equal(search(queries), distances) else "DIFFERENT"
             rate = row_count * query_count / wall_seconds(partial(search, queries))
-            cells = (figure(ours["rate"] / unit), name, against(ours["rate"], rate, unit), answers)
-            print_row(shape, ours["variant"], *cells)
+            print_row(shape, figure(ours / unit), name, against(ours, rate, unit), answers)
 
 
 def compare_search(bitmill: Bitmill) -> None:
     unit = "Gpair/s" if bitmill.on_gpu else "Mpair/s"
-    print_heading(f"top {K}, {unit}", "variant", "bitmill", "peer", "its rate", "distances")
+    print_heading(f"top {K}, {unit}", "bitmill", "peer", "its rate", "distances")
     for shape in GPU_SHAPES if bitmill.on_gpu else CPU_SHAPES:
         compare_one(bitmill, *shape)

@@ -92,21 +92,6 @@ def workload(bitmill: Bitmill, files: list[Path] | None) -> Iterator[Workload]:
         yield work
 
 
-def our_result(bitmill: Bitmill, work: Workload, count: int, *options: str) -> dict[str, Any]:
-    files = ("--data", str(work.rows_file), "--queries", str(work.queries_file))
-    criteria = ("--metric", "cosine", "-k", str(K), *options)
-    return bitmill.bench("search", *files, "--shape", work.shape(count), *criteria)[0]
-
-
-def our_answers(bitmill: Bitmill, work: Workload, *options: str) -> Matrix:
-    with tempfile.TemporaryDirectory() as folder:
-        sample, indices = str(Path(folder, "sample.npy")), str(Path(folder, "indices.npy"))
-        np.save(sample, work.sample)
-        criteria = ("--metric", "cosine", "-k", str(K), *options)
-        bitmill.run("search", str(work.rows_file), sample, *criteria, "--indices", indices)
-        return np.asarray(np.load(indices))
-
-
 def torch_settings(precision: str, work: Workload) -> Settings:
     """A product and its top k, in blocks of rows and queries. TF32 is off."""
     import torch
@@ -209,23 +194,28 @@ def same_share(answers: Matrix, other: Matrix) -> str:
 def compare(
     bitmill: Bitmill,
     work: Workload,
-    options: tuple[str, ...],
+    code_bits: int,
     peers: dict[str, Callable[[Matrix], Settings]],
 ) -> None:
     """A peer is given our answers, and returns its settings."""
     scale, name = (1e9, "Gpair/s") if bitmill.on_gpu else (1e6, "Mpair/s")
-    answers = our_answers(bitmill, work, *options)
+    index = bitmill.index(work.rows, "cosine", code_bits=code_bits)
+    ours = partial(index.search, k=K, candidates=CANDIDATES if code_bits == 1 else None)
+    answers = ours(work.sample)[1]
     counts = sorted({len(work.queries), 1}, reverse=True)
-    ours = {count: our_result(bitmill, work, count, *options) for count in counts}
+    rates = {
+        count: len(work.rows) * count / wall_seconds(partial(ours, work.queries[:count]))
+        for count in counts
+    }
 
     def quality(found: Matrix) -> tuple[str, ...]:
         shares = (same_share(found, work.truth), same_share(found, answers))
         return (f"{recall(found, work.truth):.3f}", *shares)
 
     print_heading(f"top {K}", "by", "setting", name, "recall", "lists as fp64's", "as bitmill's")
-    for count, result in ours.items():
-        rate = figure(result["rate"] / scale)
-        print_row(work.shape(count), "bitmill", result["variant"], rate, *quality(answers))
+    for count in counts:
+        rate = figure(rates[count] / scale)
+        print_row(work.shape(count), "bitmill", f"{code_bits}-bit codes", rate, *quality(answers))
     for peer, load in peers.items():
         with optional(peer):
             settings = list(load(answers))
@@ -234,7 +224,7 @@ def compare(
             for count in counts if settings else []:
                 setting, search = fastest(settings, work.queries[:count])
                 seconds = wall_seconds(partial(search, work.queries[:count]))
-                rate = against(ours[count]["rate"], len(work.rows) * count / seconds, scale)
+                rate = against(rates[count], len(work.rows) * count / seconds, scale)
                 print_row(work.shape(count), peer, setting, rate, *quality(search(work.sample)))
 
 
@@ -245,11 +235,10 @@ def compare_vectors(bitmill: Bitmill, files: list[Path] | None) -> None:
             "PyTorch fp16": lambda _: torch_settings("float16", work),
         }
         on_cpu = {"FAISS IndexFlatIP": lambda _: flat_settings(work)}
-        compare(bitmill, work, (), on_gpu if bitmill.on_gpu else on_cpu)
+        compare(bitmill, work, 8, on_gpu if bitmill.on_gpu else on_cpu)
 
 
 def compare_one_bit(bitmill: Bitmill, files: list[Path] | None) -> None:
     with workload(bitmill, files) as work:
         on_cpu = {"FAISS RaBitQ": lambda ours: rabitq_settings(work, recall(ours, work.truth))}
-        options = ("--code-bits", "1", "--candidates", str(CANDIDATES))
-        compare(bitmill, work, options, {} if bitmill.on_gpu else on_cpu)
+        compare(bitmill, work, 1, {} if bitmill.on_gpu else on_cpu)
