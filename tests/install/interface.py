@@ -124,13 +124,19 @@ def json_documents(program):
         yield from json_fields("report", report)
 
 
+def python_names():
+    python = re.search(r"^BITMILL_PYTHON:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)[1]
+    script = Path(__file__).with_name("python_interface.py")
+    return run(python, "-B", script, env={"PYTHONPATH": str(BUILD / "python")}).splitlines()
+
+
 def interface():
     program, symbols = BUILD / "bitmill", exported_symbols(BUILD / "libbitmill.so")
     lines = [line for name, line in functions(read_headers(INCLUDE)) if name in symbols]
     lines += layouts(INCLUDE)
     for command, options in options_by_command(program).items():
         lines += [f"command {command or '*'} {option}" for option in sorted(options)]
-    return lines + sorted(set(json_documents(program)))
+    return lines + sorted(set(json_documents(program))) + python_names()
 
 
 def recorded():

@@ -20,7 +20,8 @@ pytestmark = pytest.mark.skipif(sys.maxsize < 2**32, reason="the record is of 64
 
 
 def test_every_recorded_promise_is_kept():
-    assert {line.split()[0] for line in recorded()} >= {"function", "field", "command", "json"}
+    kinds = {line.split()[0] for line in recorded()}
+    assert kinds >= {"function", "field", "command", "json", "python"}
     present = set(interface())
     assert [line for line in recorded() if line not in present] == []
 

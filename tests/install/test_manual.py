@@ -6,6 +6,7 @@ A page's blocks run in order, in one empty folder:
   standard output. "..." stands for any text.
 - A `c` block whose first line is a comment that names a file is saved under that name.
 - So is such a `python` block. The rest of the page is skipped unless its imports are installed.
+- `pycon` blocks are left to tests/python/manual.py.
 - Other blocks are not run. Use `sh` for what needs a GPU, root or much time.
 """
 

@@ -1,0 +1,39 @@
+"""Prints the Python package's public names and their parameters, one promise a line."""
+
+import dataclasses
+import inspect
+
+import bitmill
+import bitmill.sklearn
+
+PROMISED_METHODS = {"__init__", "__len__"}
+
+
+def parameters(path, function):
+    """The place of one that can be given by position is a promise too."""
+    for number, parameter in enumerate(inspect.signature(function).parameters.values()):
+        if parameter.name == "self":
+            continue
+        facts = [parameter.kind.description]
+        if parameter.kind is parameter.POSITIONAL_OR_KEYWORD:
+            facts = [f"number {number}"]
+        if parameter.default is not parameter.empty:
+            facts.append(f"default {parameter.default!r}")
+        yield f"python {path}({parameter.name}): {', '.join(facts)}"
+
+
+def promises(path, value):
+    yield f"python {path}"
+    if dataclasses.is_dataclass(value):
+        yield from (f"python {path}.{field.name}" for field in dataclasses.fields(value))
+    elif inspect.isclass(value):
+        for name in vars(value):
+            if not name.startswith("_") or name in PROMISED_METHODS:
+                yield from promises(f"{path}.{name}", getattr(value, name))
+    elif callable(value):
+        yield from parameters(path, value)
+
+
+for module in (bitmill, bitmill.sklearn):
+    for public_name in module.__all__:
+        print(*promises(f"{module.__name__}.{public_name}", getattr(module, public_name)), sep="\n")
