@@ -37,8 +37,8 @@ typedef struct bitmill_cluster_args {
     bitmill_metric metric;
     unsigned alpha, beta; /* for Tversky, and equal */
     bitmill_score cutoff;
-    const float *float_cutoff;
     bool exclusive;
+    const float *float_cutoff;
 
     bitmill_cluster_method method;
     bool reorder; /* for Butina: count only free neighbours, afresh after each cluster */

@@ -191,7 +191,7 @@ static void pick_in_order(struct picker *picker, const row_number *rows, size_t 
 /* Any frontier gives the right picks, so a sample will do. At least one row is not beyond it. */
 static struct standing choose_frontier(struct picker *picker) {
     size_t rows = picker->space->info.next_row;
-    size_t stride = divide_up(rows, SAMPLE_ROWS), count = 0;
+    size_t stride = rows / SAMPLE_ROWS + 1, count = 0;
     struct standing sample[SAMPLE_ROWS];
     for (size_t row = picker->round++ % stride; row < rows; row += stride)
         if (picker->closeness[row] != OUT_OF_THE_RUNNING)

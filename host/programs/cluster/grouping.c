@@ -49,7 +49,8 @@ void grouping_load(struct grouping *grouping, const struct options *options, con
 void grouping_start(struct grouping *grouping, const struct options *options, const char *command) {
     const char *path = options->values[OPTION_OUTPUT];
     grouping->output = output_open(path);
-    grouping->separator = names_an_array(path) ? '\0' : separator_for(path);
+    if (!names_an_array(path))
+        grouping->separator = separator_for(path);
 
     struct runner *runner = &grouping->runner;
     runner_open(runner, options);

@@ -101,7 +101,8 @@ static void test_sample(struct model *model, size_t replayed, size_t *picks) {
         }
         model->is_picked[picks[turn]] = true;
     }
-    size_t last = args->count - 1, wanted = replayed * model->live.count / args->count / 8 + 1;
+    size_t last = args->count - 1,
+           wanted = replayed * model->live.count / larger(args->count, 1) / 8 + 1;
     FOR_SAMPLE(later, comparison, args->count - replayed, wanted) {
         size_t turn = replayed + later;
         expect_score(model, turn, best_against(model, picks[turn], picks, turn));
