@@ -39,6 +39,8 @@ INLINE ulong describe_b(uint stage, uint width) {
     return describe_lines(stage + A_BYTES, width);
 }
 
+/* Define HALF_BLOCKS where blocks of half the width are common enough to get a path of their own.
+ */
 INLINE void consume_block(struct ring *ring, uint sums[ACCUMULATORS], uint width, bool accumulate) {
     uint stage = await_stage(ring);
     ulong a = describe_a(ring, stage, width), b = describe_b(stage, width);
@@ -48,6 +50,13 @@ INLINE void consume_block(struct ring *ring, uint sums[ACCUMULATORS], uint width
         for (uint i = 0; i < BLOCK_CHUNKS / 2; i++)
             wgmma_packed(sums, a + i * NEXT_TERMS, b + i * NEXT_TERMS, i > 0 || accumulate);
         finish_products();
+#ifdef HALF_BLOCKS
+    } else if (width == BLOCK_CHUNKS / 2) {
+        begin_products();
+        wgmma_packed(sums, a, b, accumulate);
+        wgmma_packed(sums, a + NEXT_TERMS, b + NEXT_TERMS, true);
+        finish_products();
+#endif
     } else {
         UNROLL_BY(1)
         for (uint i = 0; i < width / 2; i++) {

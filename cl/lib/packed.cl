@@ -64,10 +64,21 @@ INLINE global uint4 *chunk_at(struct packed matrix, uint plane, uint line, uint 
     return line_at(matrix, plane, chunk / BLOCK_CHUNKS, line) + chunk % BLOCK_CHUNKS * GROUP_LINES;
 }
 
+#if PTX >= 61
+INLINE uint dot_signed_bytes(uint a, uint b) {
+    uint sum;
+    ASM("dp4a.s32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(0));
+    return sum;
+}
+#endif
+
 /* The dot product of two chunks. They hold bits, or unsigned bytes where BYTES is defined. With
  * SIGNED_BYTES as well, the bytes are signed, and so is the product. */
 INLINE uint dot_chunks(uint4 a, uint4 b) {
-#if defined(SIGNED_BYTES)
+#if defined(SIGNED_BYTES) && PTX >= 61
+    uint4 sums = (uint4)(dot_signed_bytes(a.x, b.x), dot_signed_bytes(a.y, b.y),
+                         dot_signed_bytes(a.z, b.z), dot_signed_bytes(a.w, b.w));
+#elif defined(SIGNED_BYTES)
     uint4 sums = 0;
     UNROLL
     for (uint shift = 0; shift < 32; shift += 8)

@@ -41,7 +41,6 @@ struct query_state {
     struct rank limit;
     uint first, capacity;      /* its list; once published, `first` is where the hits went */
     uint count;                /* goes on past the capacity */
-    uint settled;              /* vectors: so many hits at the front have their true scores */
     uint overflowed;           /* in some round */
     uint first_tile, end_tile; /* its band: no other tile of the segment can meet the cutoff */
     int own_row, lowest_row;   /* the first is no hit, and nor is any row below the second */
@@ -100,8 +99,11 @@ INLINE struct query_state list_state(struct search search, uint query) {
                                 .first = state->first,
                                 .capacity = state->capacity,
                                 .count = state->count,
-                                .settled = state->settled,
                                 .overflowed = state->overflowed};
+}
+
+INLINE bool has_overflowed(struct query_state state) {
+    return state.overflowed || state.count > state.capacity;
 }
 
 INLINE uint tile_count(struct search search) {

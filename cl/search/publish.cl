@@ -35,7 +35,7 @@ KERNEL void publish(SEARCH, uint first_query, uint k, INPUT(members), OUTPUT(ans
     const struct query_state state = list_state(search, query);
     struct scale scale = scale_for(search, query);
     global ulong *hits = search.lists + state.first;
-    bool is_whole = !state.overflowed && state.count <= state.capacity;
+    bool is_whole = !has_overflowed(state);
     uint kept = k ? min(state.count, k) : state.count;
 
     barrier(CLK_GLOBAL_MEM_FENCE); /* all have read the state */
@@ -85,7 +85,6 @@ KERNEL void keep_candidates(SEARCH, uint first_query, uint candidates, uint cuto
         fresh->first = state.first;
         fresh->capacity = state.capacity;
         fresh->count = kept;
-        fresh->settled = 0;
         fresh->overflowed = state.overflowed;
     }
 }

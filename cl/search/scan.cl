@@ -105,15 +105,9 @@ INLINE bool is_eligible(struct search search, uint query, uint ordinal) {
 INLINE bool score_pair(struct search search, uint query, uint position, int product, ulong *hit) {
     uint existing = min(position, search.rows.lines - 1);
     uint ordinal = search.ordinals[existing];
-    ulong key = pair_key(search, query, existing, product);
-#ifdef PROVISIONAL_HITS
-    *hit = make_hit(key, existing);
-    bool reaches_limit = key >= search.states[query].limit.numerator;
-#else
-    *hit = make_hit(key, search.base_row + ordinal);
-    bool reaches_limit = reaches(rank_of(scale_for(search, query), *hit), limit_of(search, query));
-#endif
-    return (position == existing) & is_eligible(search, query, ordinal) & reaches_limit;
+    *hit = make_hit(pair_key(search, query, existing, product), search.base_row + ordinal);
+    return (position == existing) & is_eligible(search, query, ordinal) &
+           reaches(rank_of(scale_for(search, query), *hit), limit_of(search, query));
 }
 
 INLINE uint claim_place(struct search search, uint query) {

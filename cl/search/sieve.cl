@@ -15,13 +15,10 @@
 
 #define MOST_SLOTS 8
 
-/* Products that share one test of their greatest. A span that passes has seldom more than one pair
- * that does, so its parts are tested too. */
+/* Products that share one test of their greatest. Testing parts of a span that passes was slower.
+ */
 #ifndef SPAN
 #define SPAN 16
-#endif
-#ifndef PART
-#define PART 4
 #endif
 
 /* Pairs that are scored side by side, so that their waits overlap. */
@@ -64,18 +61,20 @@ INLINE bool count_span(const uint *sums, struct bounds bounds, uint *sure_hits) 
     return bounds.least == bounds.sure;
 }
 
-INLINE int greatest(const uint *sums, uint count) {
+INLINE uint sift_span(struct waiting_pair *queue, uint length, const uint *sums,
+                      struct bounds bounds, uint first_place, uint *sure_hits) {
     int most = INT_MIN;
     UNROLL
-    for (uint pair = 0; pair < count / 2; pair++)
-        most = max(most, max(PRODUCT(sums, 2 * pair), PRODUCT(sums, 2 * pair + 1)));
-    return most;
-}
-
-INLINE uint enqueue_part(struct waiting_pair *queue, uint length, const uint *sums,
-                         struct bounds bounds, uint first_place) {
+    for (uint i = 0; i < SPAN; i += 2)
+        most = max(most, max(PRODUCT(sums, i), PRODUCT(sums, i + 1)));
+    if (most < bounds.least)
+        return length;
+#ifdef COUNTS
+    if (count_span(sums, bounds, sure_hits))
+        return length;
+#endif
     UNROLL
-    for (uint i = 0; i < PART; i++) {
+    for (uint i = 0; i < SPAN; i++) {
         bool is_in_doubt = PRODUCT(sums, i) >= bounds.least;
 #ifdef COUNTS
         is_in_doubt &= PRODUCT(sums, i) < bounds.sure;
@@ -85,24 +84,6 @@ INLINE uint enqueue_part(struct waiting_pair *queue, uint length, const uint *su
             queue[length].product = PRODUCT(sums, i);
             length++;
         }
-    }
-    return length;
-}
-
-INLINE uint sift_span(struct waiting_pair *queue, uint length, const uint *sums,
-                      struct bounds bounds, uint first_place, uint *sure_hits) {
-    if (greatest(sums, SPAN) < bounds.least)
-        return length;
-#ifdef COUNTS
-    if (count_span(sums, bounds, sure_hits))
-        return length;
-#endif
-    UNROLL
-    for (uint part = 0; part < SPAN / PART; part++) {
-        const uint *own = sums + nth_in_row(part * PART, 0);
-        if (greatest(own, PART) >= bounds.least)
-            length = enqueue_part(queue, length, own, bounds,
-                                  first_place + COLUMN(part * PART) * MOST_SLOTS);
     }
     return length;
 }

@@ -1,6 +1,9 @@
 /* The scan on Hopper's tensor cores (see lib/hopper_tile.cl). A group keeps its queries, and tiles
  * of rows stream past. Sifting takes longer than multiplying, so four warpgroups take turns. */
 #define STAGES 4
+#ifdef ESTIMATE
+#define HALF_BLOCKS /* as of 384 or 512 dimensions */
+#endif
 #include "lib/hopper_tile.cl"
 #include "search/sieve.cl"
 

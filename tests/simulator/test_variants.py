@@ -18,7 +18,7 @@ PLANTED_ERRORS = {
     "wait for copies": ("igemm mma", "lib/mma_tile.cl", "(STAGES - 2);", "(STAGES - 1);"),
     "wait for a full stage": ("igemm wgmma", "lib/hopper.cl", "ring->phase);", "ring->phase ^ 1);"),
     "wait for wgmma": ("sgemm split-wgmma", "lib/hopper.cl", "aligned 0;", "aligned 1;"),
-    "sieve": ("search mma", "search/sieve.cl", "SPAN) < bounds.least", "SPAN) <= bounds.least"),
+    "sieve": ("search mma", "search/sieve.cl", "most < bounds.least", "most <= bounds.least"),
 }
 
 

@@ -81,12 +81,12 @@ TEST(a_guess_saves_work_and_is_almost_never_too_low_for_a_fair_sample) {
 TEST(a_list_holds_a_round_that_has_no_limit) {
     for (size_t k = 1; k < 1U << 20; k += k / 2 + 1) {
         for (size_t queries = 1; queries < 1U << 20; queries *= 16) {
-            size_t capacity = top_k_capacity(k, queries);
+            size_t capacity = top_k_capacity(k, queries, false);
             assert_in_range(first_round_turns(k) * TILE_ROWS, k + 1, capacity);
             assert_in_range(k + probing_turns(capacity) * TILE_ROWS, k + 1, capacity);
         }
     }
-    assert_int_equal(top_k_capacity(SIZE_MAX, 1), SIZE_MAX);
+    assert_int_equal(top_k_capacity(SIZE_MAX, 1, false), SIZE_MAX);
 }
 
 TEST(slices_fill_the_device_and_none_is_empty) {

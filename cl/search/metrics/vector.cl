@@ -7,7 +7,7 @@
  *     score = base + t.r                              dot: lambda = 0
  *
  * The codes give t.r to within a slack. A scan's hits are provisional: their key is the highest
- * score that the row could have, and they name it by position. vectors/rescore.cl settles them. */
+ * score that the row could have. vectors/rescore.cl settles them. */
 #ifndef SEARCH_METRICS_VECTOR_CL
 #define SEARCH_METRICS_VECTOR_CL
 
@@ -31,27 +31,15 @@ INLINE float slack(struct search search, float query_norm, float query_error, fl
     return product_weight(search) * cauchy_schwarz + rounding + LEAST_SLACK(search.parameters);
 }
 
-INLINE float4 tile_at(struct search search, uint position) {
-    return as_float4(search.tiles[position / TILE_ROWS]);
-}
-
 INLINE ulong pair_key(struct search search, uint query, uint position, int product) {
-    float4 terms = search.query_terms[query], tile = tile_at(search, position);
+    float4 terms = search.query_terms[query];
+    float4 tile = as_float4(search.tiles[position / TILE_ROWS]);
     float unit = product_weight(search) * QUERY_SCALE(terms) * TILE_SCALE(tile);
     float highest = QUERY_BASE(terms) + unit * product -
                     LAMBDA(search.parameters) * SHORTEST(tile) * SHORTEST(tile) +
                     slack(search, QUERY_NORM(terms), QUERY_ERROR(terms), tile);
     bool has_no_direction = search.rows.sums[position];
     return key_of_float(has_no_direction ? 0 : highest);
-}
-
-/* A hit that the row of a provisional one is sure to reach. */
-INLINE ulong worst_case(struct search search, uint query, ulong hit) {
-    float4 terms = search.query_terms[query], tile = tile_at(search, row_of(hit));
-    float spread = LONGEST(tile) * LONGEST(tile) - SHORTEST(tile) * SHORTEST(tile);
-    float lowest = float_of_key(key_of(hit)) - LAMBDA(search.parameters) * spread -
-                   2 * slack(search, QUERY_NORM(terms), QUERY_ERROR(terms), tile);
-    return make_hit(key_of_float(lowest), LAST_ROW);
 }
 
 struct scale {

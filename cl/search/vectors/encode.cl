@@ -35,6 +35,7 @@ INLINE float8 load_faithfully(struct vector vector, uint step) {
 struct residual {
     struct vector vector, centre;
     float weight;
+    uint first_step, step_stride; /* this item's share of it */
 };
 
 INLINE float8 residual_step(struct residual residual, uint step) {
@@ -45,7 +46,8 @@ INLINE float8 residual_step(struct residual residual, uint step) {
 /* The squared norm (x) and the greatest magnitude (y). */
 INLINE float2 measure(struct residual residual) {
     float8 squares = 0, greatest = 0;
-    for (uint step = 0; step < step_count_of(residual.vector.dimensions); step++) {
+    for (uint step = residual.first_step; step < step_count_of(residual.vector.dimensions);
+         step += residual.step_stride) {
         float8 values = residual_step(residual, step);
         squares += values * values;
         greatest = fmax(greatest, fabs(values));
@@ -54,14 +56,14 @@ INLINE float2 measure(struct residual residual) {
     return (float2)(add_lanes(squares), fmax(fmax(four.x, four.y), fmax(four.z, four.w)));
 }
 
-/* Writes the nearest multiples of `scale` to a line, as signed bytes. Returns the norm
+/* Writes the nearest multiples of `scale` to a line, as signed bytes. Returns the squared norm
  * of what that leaves out, and gives the sum of the multiples. */
 INLINE float quantise(struct residual residual, float scale, float levels, struct packed to,
                       uint line, int *sum) {
     float inverse = 1 / scale;
     float8 squares = 0, total = 0;
     uint steps = step_count_of(residual.vector.dimensions);
-    for (uint step = 0; step < 2 * to.chunks; step++) {
+    for (uint step = residual.first_step; step < 2 * to.chunks; step += residual.step_stride) {
         float8 values = step < steps ? residual_step(residual, step) : 0;
         float8 multiples = rint(fmin(fmax(values * inverse, (float8)-levels), (float8)levels));
         float8 errors = values - multiples * scale;
@@ -71,13 +73,14 @@ INLINE float quantise(struct residual residual, float scale, float levels, struc
             convert_char8(convert_int8(multiples));
     }
     *sum = (int)add_lanes(total);
-    return sqrt(add_lanes(squares)) + NORM_FLOOR;
+    return add_lanes(squares);
 }
 
 #define ROW_RESIDUAL(row)                                                                          \
     ((struct residual){.vector = vector_at(VECTORS_OF(raw, dimensions), row),                      \
                        .centre = plain_floats(AT(const float, centre), dimensions),                \
-                       .weight = 1})
+                       .weight = 1,                                                                \
+                       .step_stride = 1})
 
 KERNEL void measure_rows(VECTORS(raw), uint dimensions, INPUT(centre), uint first, uint count,
                          OUTPUT(measures), OUTPUT(keys)) {
@@ -119,7 +122,8 @@ KERNEL void encode_rows(VECTORS(raw), uint dimensions, INPUT(centre), uint first
     struct residual residual = ROW_RESIDUAL(row);
     global uint *tile = AT(uint, tiles) + line / TILE_ROWS * 4;
     int sum;
-    float error = quantise(residual, as_float(tile[0]), ROW_LEVELS, to, line, &sum);
+    float squares = quantise(residual, as_float(tile[0]), ROW_LEVELS, to, line, &sum);
+    float error = sqrt(squares) + NORM_FLOOR;
     atomic_max(tile + 1, as_uint(error)); /* TILE_ERROR: positive floats order as their bits do */
     to.sums[line] = residual.vector.scale.y == 0;
 }
@@ -141,41 +145,59 @@ KERNEL void normalise_queries(VECTORS(raw), uint dimensions, INPUT(members), uin
 
 INLINE float dot_with_centre(struct residual residual) {
     float8 sums = 0;
-    for (uint step = 0; step < step_count_of(residual.vector.dimensions); step++)
+    for (uint step = residual.first_step; step < step_count_of(residual.vector.dimensions);
+         step += residual.step_stride)
         sums += load_unscaled(residual.vector, step) * load_unscaled(residual.centre, step);
     return add_lanes(sums);
 }
 
-/* A query's bytes are at most `levels` in size. */
+/* Combines the items' shares: the sums of x, and the greatest y. */
+INLINE float2 combine(float2 own, local float2 *exchange) {
+    barrier(CLK_LOCAL_MEM_FENCE);
+    exchange[get_local_id(0)] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    float2 all = 0;
+    for (uint item = 0; item < GROUP; item++)
+        all = (float2)(all.x + exchange[item].x, fmax(all.y, exchange[item].y));
+    return all;
+}
+
+/* A whole group owns a query, so that a single one is soon done. Its bytes are at most `levels` in
+ * size. */
 KERNEL void encode_queries(INPUT(units), INPUT(unit_scales), uint dimensions, INPUT(centre),
                            uint4 parameters, float levels, PACKED(to), OUTPUT(terms)) {
+    local float2 exchange[GROUP];
     struct packed to = PACKED_OF(to);
-    uint line = get_global_id(0);
-    if (line >= group_count(to) * GROUP_LINES)
-        return;
-    uint query = min(line, to.lines - 1), steps = step_count_of(dimensions);
+    uint line = get_group_id(0), query = min(line, to.lines - 1), steps = step_count_of(dimensions);
     float lambda = LAMBDA(parameters);
     struct residual residual = {
         .vector =
             plain_floats(AT(const float8, units) + (ulong)query * steps, steps * STEP_ELEMENTS),
         .centre = plain_floats(AT(const float, centre), dimensions),
-        .weight = lambda > 0};
-    float2 measures = measure(residual);
-    float4 terms;
-    int sum;
-    QUERY_SCALE(terms) = fmax(measures.y / levels, SCALE_FLOOR);
-    QUERY_NORM(terms) = sqrt(measures.x) + NORM_FLOOR;
-    QUERY_ERROR(terms) = quantise(residual, QUERY_SCALE(terms), levels, to, line, &sum);
-    if (lambda == 0)
-        QUERY_BASE(terms) = dot_with_centre(residual);
-    else
-        QUERY_BASE(terms) = (lambda == 1 ? 0 : 1) - lambda * measures.x;
+        .weight = lambda > 0,
+        .first_step = get_local_id(0),
+        .step_stride = GROUP};
+    float2 measures = combine(measure(residual), exchange);
+    float scale = fmax(measures.y / levels, SCALE_FLOOR);
+    int own_sum;
+    float own_errors = quantise(residual, scale, levels, to, line, &own_sum);
+    float errors = combine((float2)(own_errors, 0), exchange).x;
+    float sum = combine((float2)((float)own_sum, 0), exchange).x; /* exact: it is below 2^24 */
+    float centre_product =
+        combine((float2)(lambda > 0 ? 0 : dot_with_centre(residual), 0), exchange).x;
 
+    float4 terms;
+    QUERY_SCALE(terms) = scale;
+    QUERY_NORM(terms) = sqrt(measures.x) + NORM_FLOOR;
+    QUERY_ERROR(terms) = sqrt(errors) + NORM_FLOOR;
+    QUERY_BASE(terms) = lambda > 0 ? (lambda < 1) - lambda * measures.x : centre_product;
     /* Without a direction, a cosine is 0 and follows no formula: this error bounds nothing. */
     if (AT(const float, unit_scales)[query] == 0)
         QUERY_ERROR(terms) = 0x1p20f;
-    to.sums[line] = sum;
-    AT(float4, terms)[line] = terms;
+    if (get_local_id(0) == 0) {
+        to.sums[line] = (int)sum;
+        AT(float4, terms)[line] = terms;
+    }
 }
 
 /* One-bit codes come from the host with an offset (x) and a factor (y) for each row. This puts

@@ -4,9 +4,7 @@
 #include "vectors/score.h"
 
 enum {
-    /* Of a list that overflowed. One of provisional hits gains no tighter limit from that. */
-    RETRY_GROWTH = 4,
-    PROVISIONAL_RETRY_GROWTH = 8,
+    RETRY_GROWTH = 4, /* of a list that overflowed */
 
     /* On an H100, a row that survives the bound costs about 30 times as much as one that is scored
      * directly. So lists are given up well before they hold one row in that many. */
@@ -24,7 +22,9 @@ static size_t first_capacity(const struct attempts *attempts) {
     size_t capacity = larger(list_room(request->job) / attempts->count, 1);
     if (request->list_k) {
         size_t affordable = larger(capacity, 2 * request->list_k);
-        capacity = smaller(top_k_capacity(request->list_k, attempts->count), affordable);
+        capacity = smaller(
+            top_k_capacity(request->list_k, attempts->count, has_provisional_hits(attempts)),
+            affordable);
     } else if (has_provisional_hits(attempts)) {
         capacity =
             smaller(capacity, larger(attempts->shard->rows / DIRECT_SHARE, 8 * (size_t)TILE_ROWS));
@@ -43,9 +43,10 @@ static struct rank candidate_limit(const struct attempts *attempts, size_t membe
     bitmill_float_hit last = attempts->batch->last_candidates[member].of_vectors;
     if (last.row == BITMILL_NO_ROW)
         return attempts->batch->request->scoring.cutoff;
-    return (struct rank){.numerator = key_of_float(last.score),
-                         .denominator = 1,
-                         .row = (int32_t)shard_rows_below(attempts->shard, last.row + 1) - 1};
+    return (struct rank){
+        .numerator = key_of_float(last.score),
+        .denominator = 1,
+        .row = (int32_t)shard_rows_below(attempts->shard, last.row + 1, &(bool){false}) - 1};
 }
 
 static void start_states(const struct attempts *attempts) {
@@ -59,8 +60,8 @@ static void start_states(const struct attempts *attempts) {
         size_t member = attempts->members[i];
         if (request->args.all_pairs) {
             uint64_t number = query_number(batch, member);
-            size_t below = shard_rows_below(attempts->shard, number);
-            bool is_here = shard_rows_below(attempts->shard, number + 1) > below;
+            bool is_here = false;
+            size_t below = shard_rows_below(attempts->shard, number, &is_here);
             state.own_row = is_here ? (int32_t)below : -1;
             state.lowest_row = skips_earlier_rows(request) ? (int32_t)below : 0;
         }
@@ -127,7 +128,7 @@ bool prepare_retry(const struct attempts *attempts, struct query_state *state) {
         return false;
     size_t capacity = state->capacity;
     if (lost_hits)
-        capacity *= is_provisional ? PROVISIONAL_RETRY_GROWTH : RETRY_GROWTH;
+        capacity *= RETRY_GROWTH;
     *state = (struct query_state){.limit = guessed_wrong ? cutoff : state->limit,
                                   .capacity = (uint32_t)smaller(capacity, attempts->shard->rows),
                                   .end_tile = UINT32_MAX,

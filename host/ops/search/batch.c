@@ -39,7 +39,9 @@ size_t batch_size(const struct request *request, size_t count) {
     size_t shards = larger(request->shard_count, 1), rows = longest_shard(request);
     size_t listed = SHORTEST_LIST, stashed = SHORTEST_LIST * shards;
     if (request->k) {
-        listed = smaller(top_k_capacity(request->list_k, MOST_QUERIES), rows);
+        listed = smaller(
+            top_k_capacity(request->list_k, MOST_QUERIES, request->scoring.kernel == VECTOR_KERNEL),
+            rows);
         stashed = smaller(shards > 1 ? request->list_k : request->k, rows) * shards;
     }
     const struct row_format *format = &request->query_format;

@@ -25,7 +25,8 @@ static struct visit prepare_chunk(struct scanner *scanner, const struct row_rang
                                   struct view memory) {
     const struct pass *pass = scanner->pass;
     const struct row_format *format = &range->facts->format;
-    struct visit visit = {.segment = range->segment, .raw = range->raw, .first = range->first};
+    struct visit visit = {
+        .segment = range->segment, .raw = range->raw, .first = range->first, .count = range->count};
     bool codes_gain_nothing = pass->request->scoring.kernel == VECTOR_KERNEL &&
                               pass->count <= FEW_QUERIES && can_score_on_device(scanner, &visit);
     visit.is_direct = pass->is_direct || codes_gain_nothing;
@@ -94,6 +95,7 @@ static void visit_segment(struct scanner *scanner, const struct segment *segment
     struct visit visit = {.segment = segment,
                           .tiled = segment->tiled,
                           .raw = segment->raw,
+                          .count = segment->block.count,
                           .live = has_dead_rows ? mask_view(segment->mask) : (struct view){0},
                           .base_row = base_row};
     scan_tiles(scanner, &visit);

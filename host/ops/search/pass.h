@@ -10,7 +10,7 @@
 /* cl/search/hit.cl explains the fields. */
 struct query_state {
     struct rank limit;
-    uint32_t first, capacity, count, settled, overflowed, first_tile, end_tile;
+    uint32_t first, capacity, count, overflowed, first_tile, end_tile;
     int32_t own_row, lowest_row;
 };
 

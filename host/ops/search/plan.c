@@ -72,12 +72,15 @@ size_t probing_turns(size_t capacity) {
     return larger(capacity / 2 / TILE_ROWS, 1);
 }
 
-size_t top_k_capacity(size_t k, size_t queries) {
+size_t top_k_capacity(size_t k, size_t queries, bool are_provisional) {
     /* Similar rows share tiles, so a round can bring some tiles of hits whatever k is. A large
      * batch makes do with fewer, so that its lists fit in one pass. */
     size_t burst_tiles = queries <= 4 * KIB ? 32 : 8;
+    /* Random vectors of 768 dimensions have eight provisional hits for a true one, and real
+     * embeddings two or three. Where k is large, guesses leave room for the rest. */
+    size_t surplus = are_provisional ? (k <= 32 ? 16 : 4) : 1;
     size_t expected = size_product(k, round_growth(k, queries));
-    return larger(size_product(expected, 2), burst_tiles * TILE_ROWS);
+    return larger(size_product(expected, 2 * surplus), burst_tiles * TILE_ROWS);
 }
 
 size_t tighten_shares(size_t keep, size_t group, size_t most) {

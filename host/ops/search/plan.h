@@ -35,8 +35,9 @@ size_t first_round_turns(size_t keep);
  * they, so its first round is as long as a list could take whole. */
 size_t probing_turns(size_t capacity);
 
-/* How long a query's list should be for its best k to be found at the first attempt. */
-size_t top_k_capacity(size_t k, size_t queries);
+/* How long a query's list should be for its best k to be found at the first attempt. Provisional
+ * hits are several times as many as true ones. */
+size_t top_k_capacity(size_t k, size_t queries, bool are_provisional);
 
 /* How many hits the tighten kernel sorts to find a limit, if its group can hold `most`. */
 size_t tighten_shares(size_t keep, size_t group, size_t most);

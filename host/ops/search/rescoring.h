@@ -4,16 +4,10 @@
 
 #include "rounds.h"
 
-/* How an unsettled hit names its row. */
-enum naming {
-    BY_ROW, /* of the shard: those of other segments are left as they are */
-    BY_POSITION,
-};
-
 /* Whether the visit's vectors are on the device, and it would get every score right. */
 bool can_score_on_device(const struct scanner *scanner, const struct visit *visit);
 
-/* Scores the unsettled hits of every list. */
-void rescore_hits(const struct scanner *scanner, const struct visit *visit, enum naming naming);
+/* Scores the hits of every list whose rows are the visit's. */
+void rescore_hits(const struct scanner *scanner, const struct visit *visit);
 
 #endif

@@ -11,7 +11,22 @@ enum {
     STEPS_PER_SORTED_HIT = 256
 };
 
+enum {
+    FEW_LISTS = 4
+};
+
 #define PAIR(x, y) ((struct kernel_argument){sizeof(cl_uint2), &(cl_uint2){{x, y}}})
+
+/* Whether some hits may be provisional. */
+static bool scans_bytes(const struct pass *pass) {
+    return pass->request->scoring.kernel == VECTOR_KERNEL && !pass->is_direct;
+}
+
+/* A pivot lets a few more hits through than were asked for. */
+static size_t leader_room(const struct pass *pass) {
+    size_t k = pass->request->k;
+    return smaller(k + k / 2 + 16, pass->places / pass->count);
+}
 
 void scanner_open(struct scanner *scanner, const struct pass *pass) {
     const struct request *request = pass->request;
@@ -21,6 +36,10 @@ void scanner_open(struct scanner *scanner, const struct pass *pass) {
     scanner->lists = job_scratch(job, pass->places * sizeof(uint64_t));
     scanner->states = job_scratch(job, pass->count * sizeof *pass->states);
     job_send(job, scanner->states, pass->states, pass->count * sizeof *pass->states);
+    if (scans_bytes(pass) && request->k) {
+        scanner->leader_states = job_scratch(job, pass->count * sizeof *pass->states);
+        scanner->leaders = job_scratch(job, pass->count * leader_room(pass) * sizeof(uint64_t));
+    }
     if (pass->members) {
         scanner->members = job_scratch(job, pass->count * sizeof *pass->members);
         job_send(job, scanner->members, pass->members, pass->count * sizeof *pass->members);
@@ -83,34 +102,57 @@ static void scan(struct scanner *scanner, const struct visit *visit, struct roun
     scanner->needs_tightening = true;
 }
 
+/* How long a list gets in a round. */
+static size_t likely_hits(const struct pass *pass) {
+    size_t k = pass->request->list_k, longest = pass->places / pass->count + 1;
+    return k ? smaller(k * round_growth(k, pass->count), longest) : longest;
+}
+
 size_t lists_per_launch(const struct scanner *scanner, size_t steps_per_hit) {
     const struct pass *pass = scanner->pass;
-    size_t k = pass->request->list_k, longest = pass->places / pass->count + 1;
-    size_t likely = k ? smaller(k * round_growth(k, pass->count), longest) : longest;
-    size_t lists = job_launch_steps(pass->request->job) / (likely * steps_per_hit);
+    size_t lists = job_launch_steps(pass->request->job) / (likely_hits(pass) * steps_per_hit);
     return smaller(larger(lists, 1), pass->count);
 }
 
-static bool gives_provisional_hits(const struct scanner *scanner, const struct visit *visit) {
-    return scanner->pass->request->scoring.kernel == VECTOR_KERNEL && !visit->is_direct;
-}
-
-static void tighten_lists(struct scanner *scanner, const struct visit *visit, size_t keep,
-                          bool all_settled) {
+/* Launches a kernel of cl/search/tighten.cl on every list. `setting` is the one argument in which
+ * they differ. */
+static void launch_on_lists(const struct scanner *scanner, const struct visit *visit,
+                            const char *kernel, size_t keep, size_t setting, bool with_leaders) {
     const struct pass *pass = scanner->pass;
-    struct job *job = pass->request->job;
     const struct geometry *geometry = &scanner->select->geometry;
     size_t shares = tighten_shares(keep, geometry->group, geometry->steps);
     size_t step = lists_per_launch(scanner, STEPS_PER_SORTED_HIT);
+    struct view leader_states = with_leaders ? scanner->leader_states : (struct view){0};
+    struct view leaders = with_leaders ? scanner->leaders : (struct view){0};
     for (size_t first = 0; first < pass->count; first += step)
-        LAUNCH(job, scanner->select, "tighten", smaller(step, pass->count - first),
-               SEARCH(scanner, visit), U32(first), U32(keep), U32(shares), U32(all_settled));
+        LAUNCH(pass->request->job, scanner->select, kernel, smaller(step, pass->count - first),
+               SEARCH(scanner, visit), U32(first), U32(keep), U32(shares), U32(setting),
+               VIEW(leader_states), VIEW(leaders));
+}
+
+/* For lists whose hits all have their true scores. */
+static void tighten_settled(struct scanner *scanner, const struct visit *visit, size_t keep) {
+    launch_on_lists(scanner, visit, "tighten", keep, scans_bytes(scanner->pass), false);
+    scanner->needs_tightening = false;
+}
+
+static void tighten_by_leaders(struct scanner *scanner, const struct visit *visit, size_t keep) {
+    launch_on_lists(scanner, visit, "pick_leaders", keep, leader_room(scanner->pass), true);
+    struct scanner leaders = *scanner;
+    leaders.states = scanner->leader_states;
+    leaders.lists = scanner->leaders;
+    rescore_hits(&leaders, visit);
+    launch_on_lists(scanner, visit, "tighten", keep, true, true);
     scanner->needs_tightening = false;
 }
 
 static void tighten(struct scanner *scanner, const struct visit *visit, size_t keep) {
-    if (scanner->needs_tightening)
-        tighten_lists(scanner, visit, keep, !gives_provisional_hits(scanner, visit));
+    if (!scanner->needs_tightening)
+        return;
+    if (scans_bytes(scanner->pass) && !visit->is_direct)
+        tighten_by_leaders(scanner, visit, keep);
+    else
+        tighten_settled(scanner, visit, keep);
 }
 
 /* The first tiles of a pass, which it scans without a limit. Only they are known to be a fair
@@ -151,14 +193,18 @@ static void scan_with_limit(struct scanner *scanner, const struct visit *visit) 
     }
 }
 
-/* A provisional hit means something only beside its own tiles, so none may outlast the visit. */
+/* The vectors may be gone after the visit, so no provisional hit may outlast it. */
 static void settle_hits(struct scanner *scanner, const struct visit *visit) {
-    size_t k = scanner->pass->request->k;
+    const struct pass *pass = scanner->pass;
+    /* A GPU scores a few queries' hits in less time than it takes to thin them out. */
+    bool are_few = pass->count <= FEW_LISTS && scanner->select->geometry.group > 1 &&
+                   can_score_on_device(scanner, visit);
     if (!visit->is_direct) {
-        tighten_lists(scanner, visit, k, false);
-        rescore_hits(scanner, visit, BY_POSITION);
+        if (pass->request->k && !are_few)
+            tighten(scanner, visit, pass->request->k);
+        rescore_hits(scanner, visit);
     }
-    tighten_lists(scanner, visit, k, true);
+    tighten_settled(scanner, visit, pass->request->k);
 }
 
 void scan_tiles(struct scanner *scanner, const struct visit *visit) {
@@ -177,7 +223,7 @@ void scan_tiles(struct scanner *scanner, const struct visit *visit) {
         scan_from_scratch(scanner, visit);
     else
         scan_with_limit(scanner, visit);
-    if (request->scoring.kernel == VECTOR_KERNEL && !scanner->pass->is_direct)
+    if (scans_bytes(scanner->pass))
         settle_hits(scanner, visit);
     scanner->rows_seen += visit->tiled.packed.lines;
 }
@@ -206,18 +252,20 @@ static void rescore_candidates(struct scanner *scanner) {
     for (size_t i = 0; i < pass->shard->segment_count; i++) {
         visit.segment = &pass->shard->segments[i];
         visit.raw = visit.segment->raw;
-        rescore_hits(scanner, &visit, BY_ROW);
+        visit.count = visit.segment->block.count;
+        rescore_hits(scanner, &visit);
         visit.base_row += visit.segment->block.count;
     }
-    tighten_lists(scanner, &no_rows, request->k, true);
+    tighten_settled(scanner, &no_rows, request->k);
 }
 
 static void publish(struct scanner *scanner) {
     const struct pass *pass = scanner->pass;
     const struct request *request = pass->request;
     struct job *job = request->job;
-    /* One item picks the best k as it sorts, but a group would sort the whole list. */
-    if (request->k && scanner->select->geometry.group > 1)
+    /* One item picks the best k as it sorts, but a group sorts the whole list. */
+    size_t group = scanner->select->geometry.group;
+    if (request->k && group > 1 && likely_hits(pass) > group)
         tighten(scanner, &no_rows, request->k);
 
     struct view used = {0};

@@ -13,7 +13,7 @@ struct visit {
     size_t base_row;         /* of the segment in its shard */
 
     struct raw_rows raw; /* vectors, where the device has them */
-    size_t first;        /* the ordinal of the first of those */
+    size_t first, count; /* the ordinals that it covers, which are those of `raw` */
     bool is_direct;      /* they are all scored in fp32 */
 };
 
@@ -23,6 +23,7 @@ struct scanner {
     const struct program *scan, *select;
     struct coded_queries queries;
     struct view members, states, lists;
+    struct view leader_states, leaders; /* where hits are provisional */
     struct feed feed;
     size_t rows_seen;
     bool needs_tightening; /* the lists have changed since they were last cut down */

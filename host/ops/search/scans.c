@@ -8,8 +8,10 @@ struct search_problem {
     bool is_serial; /* the scan's groups are of one item */
 };
 
+#define BYTE_FLAVOR "-DVECTOR_BOUND -DBYTES -DSIGNED_BYTES"
+
 /* One for each metric_kernel, in that order. A scan has two more. */
-#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY", "-DVECTOR_BOUND -DBYTES -DSIGNED_BYTES", "-DESTIMATE"
+#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY", BYTE_FLAVOR, "-DESTIMATE"
 static const char *const metric_flavors[] = {METRIC_FLAVORS, NULL};
 static const char *const scan_flavors[] = {METRIC_FLAVORS, "-DHAMMING -DCOUNTS",
                                            "-DTVERSKY -DCOUNTS", NULL};
@@ -91,7 +93,22 @@ const struct operation pick_operation = {"pick", scans, COUNT_OF(scans)};
 
 #define METRIC_FLAVORS_ONLY .flavors = metric_flavors, .flavor = metric_flavor
 
+static bool multiplies_bytes(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->kernel == VECTOR_KERNEL;
+}
+
+static const char *const byte_flavor[] = {BYTE_FLAVOR, NULL};
+
 static const struct variant first_scans[] = {
+    {.name = "dp4a",
+     .source = "search/scalar.cl",
+     .needs = {.ptx = 61},
+     .geometry = {.group = 256, .tile_m = 8},
+     .instruction = "dp4a",
+     .groups_per_unit = 64,
+     .flavors = byte_flavor,
+     .suits = multiplies_bytes},
     {.name = "portable",
      .source = "search/scalar.cl",
      .geometry = {.group = 256, .tile_m = 4},
@@ -174,17 +191,17 @@ static const struct variant direct_scans[] = {
 const struct operation search_direct_helper = {"search-direct", direct_scans,
                                                COUNT_OF(direct_scans), .helps = &search_operation};
 
-/* `steps` of eight elements are loaded at once. */
+/* An item has `steps` loads under way at once. */
 static const struct variant rescorers[] = {
     {.name = "serial",
      .source = "search/vectors/rescore.cl",
-     .geometry = {.group = 1, .steps = 1},
+     .geometry = {.group = 1},
      .groups_per_unit = 2,
      .flavors = vector_flavor,
      .suits = follows_serial_scan},
     {.name = "portable",
      .source = "search/vectors/rescore.cl",
-     .geometry = {.group = 64, .steps = 4},
+     .geometry = {.group = 128, .steps = 16},
      .groups_per_unit = 16,
      .flavors = vector_flavor},
 };

@@ -48,13 +48,19 @@ struct shard *list_shards(struct job *job, const bitmill_index *index, size_t *c
     return shards;
 }
 
-size_t shard_rows_below(const struct shard *shard, uint64_t number) {
+size_t shard_rows_below(const struct shard *shard, uint64_t number, bool *is_here) {
+    *is_here = shard->is_consecutive && number - shard->first_number < shard->rows;
+    if (*is_here)
+        return number - shard->first_number;
     size_t below = 0;
     for (size_t i = 0; i < shard->segment_count; i++) {
-        size_t own = rows_below(&shard->segments[i].block, number);
+        const struct row_block *block = &shard->segments[i].block;
+        size_t own = rows_below(block, number);
         below += own;
-        if (own < shard->segments[i].block.count)
+        if (own < block->count) {
+            *is_here = number_at(block, own) == number;
             break;
+        }
     }
     return below;
 }

@@ -18,8 +18,8 @@ struct shard {
 /* For the caller to free. */
 struct shard *list_shards(struct job *job, const bitmill_index *index, size_t *count);
 
-/* How many of the shard's rows have a lower number. */
-size_t shard_rows_below(const struct shard *shard, uint64_t number);
+/* How many of the shard's rows have a lower number, and whether the next has this one. */
+size_t shard_rows_below(const struct shard *shard, uint64_t number, bool *is_here);
 
 /* Gives hits their row numbers, unless the kernels could. */
 void number_hits(const struct shard *shard, any_hit *hits, size_t count);

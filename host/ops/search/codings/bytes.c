@@ -82,10 +82,10 @@ static struct coded_queries code_queries(struct job *job, const struct index_fac
     coded.terms = job_scratch(job, padded * sizeof(cl_float4));
     struct view centre = send_centre(job, facts);
     normalise_queries(job, lines, &coded);
-    LAUNCH(job, program, "encode_queries", groups_for(program, padded), VIEW(coded.units),
-           VIEW(coded.unit_scales), U32(facts->format.length), VIEW(centre),
-           PARAMETERS(lines->scoring), F32(lines->are_small ? SMALL_QUERY_LEVELS : ROW_LEVELS),
-           PACKED(coded.packed), VIEW(coded.terms));
+    LAUNCH(job, program, "encode_queries", padded, VIEW(coded.units), VIEW(coded.unit_scales),
+           U32(facts->format.length), VIEW(centre), PARAMETERS(lines->scoring),
+           F32(lines->are_small ? SMALL_QUERY_LEVELS : ROW_LEVELS), PACKED(coded.packed),
+           VIEW(coded.terms));
     return coded;
 }
 
