@@ -12,16 +12,19 @@ enum {
     COUNTING_PERCENT = 60
 };
 
-/* By falling degree, ties to the higher row: a counting sort, since degrees are below the rows. */
+/* By falling degree, ties to the higher row: a counting sort. */
 static row_number *order_by_degree(const struct clustering *clustering, const uint64_t *degrees) {
     bitmill_error *error = &clustering->space->job->error;
     size_t rows = clustering->space->info.rows;
     row_number *order = allocate(error, rows, sizeof *order);
-    uint32_t *ends = allocate(error, rows + 1, sizeof *ends);
+    size_t highest = 0;
+    for (size_t i = 0; i < rows; i++)
+        highest = larger(highest, degrees[clustering->live[i]]);
+    uint32_t *ends = allocate(error, highest + 1, sizeof *ends);
     if (order && ends) {
         for (size_t i = 0; i < rows; i++)
             ends[degrees[clustering->live[i]]]++;
-        for (size_t degree = rows; degree-- > 0;)
+        for (size_t degree = highest; degree-- > 0;)
             ends[degree] += ends[degree + 1];
         for (size_t i = 0; i < rows; i++)
             order[--ends[degrees[clustering->live[i]]]] = clustering->live[i];

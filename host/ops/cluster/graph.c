@@ -1,5 +1,7 @@
 #include "graph.h"
 
+#include "parallel.h"
+
 #include <stdlib.h>
 
 enum {
@@ -11,7 +13,11 @@ enum {
 
     /* A pair takes 12 bytes while the graph is built: so 200 MB, or 400 bytes for a row. */
     PAIRS_IN_ANY_CASE = 1 << 24,
-    PAIRS_PER_ROW = 32
+    PAIRS_PER_ROW = 32,
+
+    /* Of rows, for threads to share out. Each band costs a pass over all pairs. */
+    BANDS = 12,
+    LEAST_BAND_ROWS = 512
 };
 
 static size_t most_pairs(const struct space *space) {
@@ -43,7 +49,7 @@ bool looks_sparse(struct space *space, const row_number *live) {
 struct pairs {
     row_number *higher;
     size_t count, room;
-    uint32_t *higher_counts, *lower_counts; /* for each row */
+    uint32_t *higher_counts; /* for each row */
     bool are_too_many;
 };
 
@@ -53,35 +59,63 @@ static bool keep_pairs(void *user, size_t row, const any_hit *hits, size_t count
     if (pairs->are_too_many)
         return false;
     pairs->higher_counts[row] = (uint32_t)count;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++)
         pairs->higher[pairs->count++] = (row_number)hits[i].row;
-        pairs->lower_counts[hits[i].row]++;
-    }
     return true;
 }
 
-/* A row's list is its lower neighbours, filled from the back, and then its higher ones. */
+/* Entering each pair under its higher row too is a transposition, whose writes land anywhere. So
+ * each thread takes a band of rows, reads all pairs in order, and writes only within its band. */
+struct transposition {
+    const struct pairs *pairs;
+    struct graph *graph;
+};
+
+static bool is_in_band(row_number row, size_t first, size_t end) {
+    return row - first < end - first;
+}
+
+/* Leaves each row's degree in its start. */
+static void count_band(void *user, size_t first, size_t end) {
+    const struct transposition *task = user;
+    const row_number *higher = task->pairs->higher;
+    size_t *degrees = task->graph->starts, count = task->pairs->count;
+    for (size_t row = first; row < end; row++)
+        degrees[row] = task->pairs->higher_counts[row];
+    for (size_t i = 0; i < count; i++)
+        if (is_in_band(higher[i], first, end))
+            degrees[higher[i]]++;
+}
+
+/* Each start begins at its list's end, and moves down as the list is filled. */
+static void fill_band(void *user, size_t first, size_t end) {
+    const struct transposition *task = user;
+    const row_number *higher = task->pairs->higher;
+    row_number *neighbours = task->graph->neighbours;
+    size_t *starts = task->graph->starts;
+    for (row_number row = 0; row < end; row++) {
+        const row_number *last = higher + task->pairs->higher_counts[row];
+        for (; higher < last; higher++) {
+            if (row >= first)
+                neighbours[--starts[row]] = *higher;
+            if (is_in_band(*higher, first, end))
+                neighbours[--starts[*higher]] = row;
+        }
+    }
+}
+
 static void enter_both_ways(struct space *space, const struct pairs *pairs, struct graph *graph) {
-    size_t rows = space->info.next_row;
+    size_t rows = space->info.next_row, band = larger(divide_up(rows, BANDS), LEAST_BAND_ROWS);
     graph->starts = allocate(&space->job->error, rows + 1, sizeof *graph->starts);
     graph->neighbours = allocate(&space->job->error, 2 * pairs->count, sizeof *graph->neighbours);
     if (!graph->starts || !graph->neighbours)
         return;
-    size_t end = 0;
-    for (size_t row = 0; row < rows; row++) {
-        graph->starts[row] = end + pairs->lower_counts[row];
-        end = graph->starts[row] + pairs->higher_counts[row];
-    }
-    graph->starts[rows] = end;
-
-    const row_number *higher = pairs->higher;
-    for (row_number row = 0; row < rows && job_poll(space->job); row++) {
-        row_number *own = graph->neighbours + graph->starts[row] + pairs->lower_counts[row];
-        for (size_t i = 0; i < pairs->higher_counts[row]; i++, higher++) {
-            own[i] = *higher;
-            graph->neighbours[--graph->starts[*higher]] = row;
-        }
-    }
+    struct transposition task = {.pairs = pairs, .graph = graph};
+    parallel_for(rows, band, count_band, &task);
+    for (size_t row = 1; row <= rows; row++)
+        graph->starts[row] += graph->starts[row - 1];
+    if (job_poll(space->job))
+        parallel_for(rows, band, fill_band, &task);
 }
 
 bool list_graph(struct space *space, struct graph *graph) {
@@ -90,8 +124,7 @@ bool list_graph(struct space *space, struct graph *graph) {
     /* Pages that no pair reaches are never touched, and so take no memory. */
     struct pairs pairs = {.higher = allocate(error, most_pairs(space), sizeof(row_number)),
                           .room = most_pairs(space),
-                          .higher_counts = allocate(error, rows, sizeof(uint32_t)),
-                          .lower_counts = allocate(error, rows, sizeof(uint32_t))};
+                          .higher_counts = allocate(error, rows, sizeof(uint32_t))};
     bitmill_search_args args = space->criteria;
     args.all_pairs = true;
     args.unique_pairs = true;
@@ -102,7 +135,6 @@ bool list_graph(struct space *space, struct graph *graph) {
         enter_both_ways(space, &pairs, graph);
     free(pairs.higher);
     free(pairs.higher_counts);
-    free(pairs.lower_counts);
     if (!job_ok(space->job))
         graph_free(graph);
     return graph->starts != NULL;

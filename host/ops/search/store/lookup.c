@@ -130,19 +130,21 @@ static void read_scattered(struct job *job, const bitmill_index *index,
                            const struct row_place *places, size_t count, char *output) {
     size_t row_bytes = row_bytes_of(&index->facts.format);
     uint32_t *ordinals = allocate(&job->error, count, sizeof *ordinals);
-    char *gathered = allocate(&job->error, count, row_bytes);
+    bool is_in_order = index->segment_count == 1;
+    char *gathered = is_in_order ? output : allocate(&job->error, count, row_bytes);
     for (size_t s = 0; ordinals && gathered && s < index->segment_count; s++) {
         struct selection selection = {.ordinals = ordinals};
         for (size_t i = 0; i < count; i++)
             if (places[i].segment == s)
                 ordinals[selection.count++] = (uint32_t)places[i].ordinal;
         read_rows(job, &index->facts.format, &index->segments[s], selection, gathered);
-        for (size_t i = 0, taken = 0; taken < selection.count; i++)
+        for (size_t i = 0, taken = 0; !is_in_order && taken < selection.count; i++)
             if (places[i].segment == s)
                 memcpy(output + i * row_bytes, gathered + taken++ * row_bytes, row_bytes);
     }
     free(ordinals);
-    free(gathered);
+    if (!is_in_order)
+        free(gathered);
 }
 
 static void read_listed(struct job *job, const bitmill_index *index, const uint64_t *rows,
