@@ -61,6 +61,8 @@ def narrow(values: Operand, name: str, int_type: int) -> tuple[Operand, int]:
     rows = Rows(values if values.ndim == 2 else values.ravel(), name.encode())
     chosen = ffi.new("bitmill_int_type *", int_type)
     encoded = rows.read(lib.bridge_read_integers, chosen)
+    if values.dtype == byte_type(chosen[0]):
+        return values, chosen[0]
     return rows.view(encoded.input.host, values.shape, byte_type(chosen[0])), chosen[0]
 
 

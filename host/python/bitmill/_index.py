@@ -16,7 +16,7 @@ from ._library import CData, c_path, choose, ffi, lib, names_of, new_struct, tex
 from ._options import Number, criteria_of, options_of
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, decode_rows
-from ._search import Search, new_hits
+from ._search import Search, new_hits, search_plainly
 from ._snapshot import Names, Snapshot, new_index_place, numbers_in
 
 METHODS = names_of("bitmill_cluster_method", lib.bitmill_cluster_method_name)
@@ -150,6 +150,13 @@ class Index:
         criteria = criteria_of(
             snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
+        is_plain = only is exclude is candidates is encoding is bit_order is None and not progress
+        if (
+            is_plain
+            and type(queries) is np.ndarray
+            and (hits := search_plainly(snapshot, criteria, queries, k))
+        ):
+            return hits
         search = Search(snapshot, criteria, queries, encoding, bit_order)
         search.confine(only, exclude)
         return search.best(progress)

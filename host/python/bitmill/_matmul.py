@@ -117,6 +117,7 @@ def multiply_integers(
         for name, factor in factors.items():
             if isinstance(factor, Packed):
                 fields["packed_" + name] = factor._place[0]
+                site.bytes += factor.device_bytes // factor.device.compute_units
             else:
                 fields |= factor_fields(site, factor[turn] if factor.ndim > 2 else factor, name)
         args = new_struct("bitmill_igemm_args", m=product.m, n=product.n, k=product.k, **fields)

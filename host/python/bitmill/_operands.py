@@ -13,6 +13,9 @@ from ._progress import Progress, run
 
 Operand = Any  # a NumPy array or a pyopencl array
 
+# Even a product of so little takes under a tenth of a second on one core.
+BRIEF_BYTES = 1 << 21
+
 
 def as_operand(value: ArrayLike, name: str) -> Operand:
     if not is_on_device(value):
@@ -39,6 +42,7 @@ class Host:
     def __init__(self, context: Context) -> None:
         self.context = context
         self.operands: list[Operand] = []  # which must outlive the call
+        self.bytes = 0
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Operand:
         return np.empty(shape, dtype)
@@ -46,12 +50,15 @@ class Host:
     def pointer(self, operand: Operand) -> dict[str, CData]:
         """The fields of a bitmill_input or a bitmill_output."""
         self.operands.append(operand)
+        self.bytes += operand.nbytes
         return {"host": address_of(operand)}
 
     def run(
         self, progress: Progress, name: str, function: Callable[..., int], *args: CData
     ) -> None:
-        run(progress, name, function, self.context.handle, *args)
+        run(
+            progress, name, function, self.context.handle, *args, is_brief=self.bytes <= BRIEF_BYTES
+        )
 
     def result(self, operand: Operand) -> Any:
         """Without axes it is a scalar, as from NumPy's own functions."""

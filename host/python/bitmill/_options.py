@@ -1,6 +1,7 @@
 """Keywords as the command's options, and its messages back in terms of keywords."""
 
 import functools
+import logging
 import re
 from collections.abc import Callable
 from decimal import Decimal
@@ -48,7 +49,7 @@ def call_reader(function: Callable[..., int], *arguments: object, is_long: bool 
         status = function(*arguments, messages)
     if status:
         raise exception_for(status, reworded(text_of(messages.error)))
-    if messages.notes[0] != b"\0":
+    if messages.has_warning or log.isEnabledFor(logging.INFO):
         pass_on(text_of(messages.notes))
 
 

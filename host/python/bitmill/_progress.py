@@ -52,14 +52,24 @@ def on_main_thread() -> bool:
     return threading.get_ident() == threading.main_thread().ident
 
 
-def run(progress: Progress, activity: str, function: Callable[..., int], *arguments: CData) -> None:
-    """Calls a function whose last parameters are a bitmill_call and a bitmill_error."""
+def run(
+    progress: Progress,
+    activity: str,
+    function: Callable[..., int],
+    *arguments: CData,
+    is_brief: bool = False,
+) -> None:
+    """Calls a function whose last parameters are a bitmill_call and a bitmill_error.
+
+    A watched call waits for the device between launches, which costs tens of microseconds. So one
+    that `is_brief`, and sure to end before Ctrl-C is due, is watched only on request.
+    """
     if callable(progress):
         Watch(progress).run(function, arguments)
         progress(1.0)
     elif progress:
         run_with_bar(activity, function, arguments)
-    elif on_main_thread():
+    elif not is_brief and on_main_thread():
         main_thread_watch.run(function, arguments)
     else:
         call(function, *arguments, ffi.NULL)

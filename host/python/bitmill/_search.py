@@ -1,14 +1,15 @@
 """A search, from its queries to its arrays."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Array, array_at
-from ._library import CData, ffi, lib
+from ._library import CData, ffi, lib, pending_notes
 from ._options import options_of
 from ._progress import Progress, run
-from ._rows import Rows, RowsLike
+from ._rows import FEW_ELEMENTS, Rows, RowsLike
 from ._snapshot import Names, Snapshot
 
 
@@ -33,6 +34,27 @@ def are_ids(queries: Any) -> bool:
     return isinstance(queries, str) or (
         isinstance(queries, list | tuple) and isinstance(next(iter(queries), None), str)
     )
+
+
+def search_plainly(
+    snapshot: Snapshot, criteria: CData, queries: Array, k: int
+) -> tuple[Array, Array] | None:
+    """A short cut for a few queries that C can read where they lie. None if `Search` is needed.
+
+    Each step in Python counts here, since the device's work leaves the interpreter's caches cold.
+    """
+    shape, dtype, flags = queries.shape, queries.dtype, queries.flags
+    count = shape[0] if len(shape) == 2 else 1
+    is_readable = dtype.kind in "biuf" and dtype.isnative and flags.c_contiguous and flags.aligned
+    is_few = 0 < len(shape) <= 2 and 0 < queries.size <= FEW_ELEMENTS
+    if not (is_readable and is_few and snapshot.is_brief(count, k)):
+        return None
+    scores = np.empty((*shape[:-1], k), score_type(criteria.args.metric))
+    rows = np.empty(scores.shape, np.int64)
+    source = (ffi.from_buffer(queries), dtype.kind.encode(), dtype.itemsize, count, shape[-1])
+    results = (ffi.from_buffer(scores), ffi.from_buffer(rows))
+    is_done = lib.bridge_search_plainly(snapshot.model, criteria, *source, *results)
+    return (scores, rows) if is_done and not pending_notes else None
 
 
 class Search:
@@ -77,23 +99,28 @@ class Search:
             self.filter = self.snapshot.filter(only, exclude)
             self.args.filter = self.filter[0]
 
+    def run(self, progress: Progress, function: Callable[..., int], *results: CData) -> None:
+        queries = self.shape[0] if self.shape else 1
+        is_brief = self.snapshot.is_brief(queries, self.args.candidates or self.args.k)
+        context = self.snapshot.context.handle
+        run(progress, "search", function, context, self.args, *results, is_brief=is_brief)
+
     def best(self, progress: Progress) -> tuple[Array, Array]:
         args = self.args
         scores, rows, hits = new_hits((*self.shape, args.k), args.metric)
-        run(progress, "search", lib.bridge_search, self.snapshot.context.handle, args, hits)
+        self.run(progress, lib.bridge_search, hits)
         return scores, rows
 
     def within_cutoff(self, progress: Progress) -> tuple[Array, Array, Array]:
         limits = np.zeros((self.shape[0] if self.shape else 1) + 1, np.int64)
         self.args.counts = ffi.from_buffer("uint64_t[]", limits) + 1
         hits = ffi.gc(ffi.new("bridge_hits *"), lib.bridge_free_hits)
-        context = self.snapshot.context.handle
-        run(progress, "search", lib.bridge_range_search, context, self.args, hits)
+        self.run(progress, lib.bridge_range_search, hits)
         scores = array_at(hits.scores, hits.count, score_type(self.args.metric), hits)
         return limits.cumsum(), scores, array_at(hits.rows, hits.count, np.int64, hits)
 
     def counts(self, progress: Progress) -> Array:
         counts = np.zeros(self.shape, np.int64)
         self.args.counts = ffi.from_buffer("uint64_t[]", counts)
-        run(progress, "count", lib.bitmill_search, self.snapshot.context.handle, self.args)
+        self.run(progress, lib.bitmill_search)
         return counts

@@ -16,6 +16,11 @@ from ._rows import Ids
 # Row numbers, ids, or a boolean for each row number.
 Names = int | str | Iterable[int] | Iterable[str] | Iterable[bool]
 
+# What takes about a tenth of a second, at rates well below any measured.
+BRIEF_BYTES_PER_UNIT = 1 << 27  # compared, by one compute unit
+BRIEF_HITS = 1 << 20
+SHORTEST_ROW_BYTES = 32  # a shorter row takes as long
+
 
 def new_index_place() -> CData:
     return new_handle("bitmill_index", lib.bitmill_index_destroy)
@@ -38,6 +43,13 @@ class Snapshot:
         self.model = ffi.gc(ffi.new("bridge_model *"), lib.bridge_free_model)
         call_reader(lib.bridge_recall_model, context.handle, self.handle, self.model)
         self.last_filter: tuple[object, CData] = (None, None)
+        scanned = max(self.info.next_row, 1) * max(self.info.row_bytes, SHORTEST_ROW_BYTES)
+        budget = 0 if self.info.streamed_rows else BRIEF_BYTES_PER_UNIT
+        self.brief_queries: int = budget * context.device.compute_units // scanned
+
+    def is_brief(self, queries: int, k: int) -> bool:
+        """Whether a search is sure to end soon. A k of 0 is no limit."""
+        return queries <= self.brief_queries and queries * (k or self.info.rows) <= BRIEF_HITS
 
     def successor(self, place: CData) -> "Snapshot":
         return Snapshot(self.context, place, self.streams_from)

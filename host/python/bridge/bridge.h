@@ -9,6 +9,7 @@
 
 /* What the command would have printed. Zero it before the call. */
 typedef struct bridge_messages {
+    bool has_warning; /* among the notes */
     char error[1024];
     char notes[1024]; /* one to a line */
 } bridge_messages;
@@ -84,6 +85,12 @@ typedef struct bridge_hits {
 BITMILL_API bitmill_status bridge_search(bitmill_context *context, const bitmill_search_args *args,
                                          const bridge_hits *hits, const bitmill_call *call,
                                          bitmill_error *error);
+
+/* Reads queries and searches in one step, with no options and no progress. It returns false if it
+ * has anything to say, for the caller to take the steps one by one. */
+BITMILL_API bool bridge_search_plainly(const bridge_model *model, const bridge_criteria *criteria,
+                                       const void *queries, char kind, unsigned item_bytes,
+                                       size_t count, size_t width, void *scores, void *rows);
 
 /* Lists all hits, query after query. Zero them before the call, and free them even if it fails. */
 BITMILL_API bitmill_status bridge_range_search(bitmill_context *context,

@@ -62,6 +62,7 @@ void note(const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(notes + used, sizeof guard.messages->notes - used, format, arguments);
     va_end(arguments);
+    guard.messages->has_warning |= strstr(notes + used, "warning: ") == notes + used;
 }
 
 bitmill_call call_with_progress(const char *activity) {

@@ -117,6 +117,33 @@ bitmill_status bridge_read_queries(const bridge_model *model, const bridge_sourc
     return run_task(read_queries, task, messages);
 }
 
+bool bridge_search_plainly(const bridge_model *model, const bridge_criteria *criteria,
+                           const void *queries, char kind, unsigned item_bytes, size_t count,
+                           size_t width, void *scores, void *rows) {
+    const struct collection *index = &model->storage->collection;
+    bridge_source source = {.name = "queries",
+                            .data = queries,
+                            .kind = kind,
+                            .item_bytes = item_bytes,
+                            .rows = count,
+                            .width = width};
+    bridge_rows encoded = {0};
+    bridge_messages messages = {0};
+    bool is_plain = bridge_read_queries(model, &source, "", &encoded, &messages) == BITMILL_OK &&
+                    !messages.has_warning;
+    bitmill_search_args args = criteria->args;
+    args.index = index->index;
+    args.queries = encoded.args.input;
+    args.query_count = count;
+    args.query_bytes = encoded.args.row_bytes;
+    args.query_element = encoded.args.element;
+    bridge_hits hits = {.scores = scores, .rows = rows, .count = count * args.k};
+    is_plain = is_plain &&
+               bridge_search(index->context, &args, &hits, NULL, &(bitmill_error){0}) == BITMILL_OK;
+    bridge_free_rows(&encoded);
+    return is_plain;
+}
+
 static void read_new_rows(void *user) {
     struct task *task = user;
     struct options options = parse_options(task->options);
