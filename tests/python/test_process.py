@@ -174,13 +174,13 @@ def bytes_in_use():
 
 
 def test_calls_and_refusals_leave_memory_flat():
-    bits = np.unpackbits(ROWS[:50], axis=1)
+    bits = np.unpackbits(ROWS[:200], axis=1)
     too_large = np.full((50, 12), 1e300)
 
     def calls(turns):
         for _ in range(turns):
-            index = bitmill.Index(bits, ids=map(str, range(50)))
-            index.range_search(bits, radius=60, exclude="7")
+            index = bitmill.Index(bits, ids=map(str, range(200)))
+            index.range_search(bits[:20], radius=60, exclude="7")
             for refused in (lambda: index.add(bits[:, 1:]), lambda: bitmill.Index(too_large)):  # noqa: B023
                 try:
                     refused()
@@ -190,4 +190,5 @@ def test_calls_and_refusals_leave_memory_flat():
         return bytes_in_use()
 
     before = calls(20)
-    assert calls(100) - before < 100 * 200
+    # Each allocation is of some kilobytes. Less than that is the allocators' caches filling.
+    assert calls(100) - before < 100 * 1000
