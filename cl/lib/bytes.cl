@@ -9,9 +9,15 @@ typedef char char32 __attribute__((ext_vector_type(32)));
 #define AS_BYTES(x) __builtin_astype(x, char32)
 #define AS_LONGS(x) __builtin_astype(x, ulong4)
 
+/* The set bits of 0 to 15, a byte for each. */
+#define NIBBLE_COUNTS ((ulong2)(0x0302020102010100UL, 0x0403030203020201UL))
+
+INLINE ulong4 look_up_nibbles(ulong2 table, ulong4 nibbles) {
+    return AS_LONGS(__builtin_ia32_pshufb256(AS_BYTES(table.xyxy), AS_BYTES(nibbles)));
+}
+
 INLINE ulong4 count_in_nibbles(ulong4 nibbles) {
-    const char32 table = AS_BYTES((ulong2)(0x0302020102010100UL, 0x0403030203020201UL).xyxy);
-    return AS_LONGS(__builtin_ia32_pshufb256(table, AS_BYTES(nibbles)));
+    return look_up_nibbles(NIBBLE_COUNTS, nibbles);
 }
 #endif
 

@@ -26,7 +26,15 @@ INLINE void add_chunk(ulong4 partial[PAIRS], global const uint4 *line, global co
     }
 }
 
-/* The eight dot products, in the order of the lines. */
+/* The eight dot products, in the order of the lines, from the sums over each half of their chunks.
+ * Those must fit in 32 bits. */
+INLINE uint8 join_halves(const ulong4 halves[PAIRS]) {
+    uint8 low = as_uint8(halves[0] | halves[1] << 32), high = as_uint8(halves[2] | halves[3] << 32);
+    return ((uint8)(low.s01, high.s01, low.s45, high.s45) +
+            (uint8)(low.s23, high.s23, low.s67, high.s67))
+        .s04152637;
+}
+
 INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
     ulong4 halves[PAIRS];
     UNROLL
@@ -37,10 +45,7 @@ INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
         halves[pair] = add_bytes(partial[pair]);
 #endif
     }
-    uint8 low = as_uint8(halves[0] | halves[1] << 32), high = as_uint8(halves[2] | halves[3] << 32);
-    return ((uint8)(low.s01, high.s01, low.s45, high.s45) +
-            (uint8)(low.s23, high.s23, low.s67, high.s67))
-        .s04152637;
+    return join_halves(halves);
 }
 
 /* A few blocks of one plane, from some line on. */

@@ -15,6 +15,9 @@
 #define QUERIES_AT_ONCE 1
 #endif
 
+#if QUERY_PLANES == 4 && defined(AVX2)
+#include "search/cpu_planes.cl"
+#else
 /* The first query to pass over a tile asks for the next, a group for each that it multiplies. */
 INLINE void prefetch_group(const struct blocks *rows, uint group) {
     UNROLL
@@ -75,5 +78,6 @@ INLINE void multiply_tile(int8 products[QUERIES_AT_ONCE][TILE_GROUPS], int8 most
         }
     }
 }
+#endif
 
 #endif

@@ -17,17 +17,13 @@
 
 /* Products that share one test of their greatest. Testing parts of a span that passes was slower.
  */
-#ifndef SPAN
 #define SPAN 16
-#endif
 
 /* Pairs that are scored side by side, so that their waits overlap. */
 #define BATCH 4
 
 /* A warp drains once an item has this many: by then most of its lanes have work. */
-#ifndef DRAIN_AT
 #define DRAIN_AT 8
-#endif
 #define QUEUE_ROOM(sums) ((sums) + DRAIN_AT) /* all of an item's sums may pass at once */
 
 /* `place` is position x MOST_SLOTS + slot: one addition of a constant, in an unrolled loop. */

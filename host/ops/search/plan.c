@@ -24,6 +24,7 @@ static const struct {
     size_t most_hits, most_k, growth;
 } growths[] = {
     {.most_hits = 512, .most_k = 32, .growth = 64},
+    {.most_hits = 16 * KIB, .most_k = 32, .growth = 13},
     {.most_hits = 64 * KIB, .most_k = 256, .growth = 8},
     {.most_hits = SIZE_MAX, .most_k = SIZE_MAX, .growth = 4},
 };
