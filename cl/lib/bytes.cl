@@ -34,12 +34,21 @@ INLINE ulong4 count_in_bytes(ulong4 x) {
 #endif
 }
 
-/* The same of `own & theirs`. Masking `own` first, which a loop does only once, saves a step. */
+#if defined(AVX2) && GROUP == 1
+/* Masking one side's nibbles outside a loop saves a step inside it. The asm keeps the compiler from
+ * undoing that. In larger groups, any asm crashes PoCL 5 and 6. */
+INLINE void split_nibbles(ulong4 bytes, ulong4 *low, ulong4 *high) {
+    *low = bytes & LOW_NIBBLES;
+    *high = bytes >> 4 & LOW_NIBBLES;
+    __asm__("" : "+x"(*low), "+x"(*high));
+}
+#endif
+
+/* count_in_bytes of `own & theirs`, where a loop keeps `own` the same. */
 INLINE ulong4 count_common_in_bytes(ulong4 own, ulong4 theirs) {
 #if defined(AVX2) && GROUP == 1
-    ulong4 low = own & LOW_NIBBLES, high = own >> 4 & LOW_NIBBLES;
-    /* Keeps the compiler from undoing that. In larger groups, any asm crashes PoCL 5 and 6. */
-    __asm__("" : "+x"(low), "+x"(high));
+    ulong4 low, high;
+    split_nibbles(own, &low, &high);
     return count_in_nibbles(theirs & low) + count_in_nibbles(theirs >> 4 & high);
 #else
     return count_in_bytes(own & theirs);

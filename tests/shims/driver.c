@@ -6,6 +6,8 @@
  *   SHIM_ALLOCATION_BYTES its largest allocation; larger buffers are refused
  *   SHIM_NO_IMAGES        it has no images
  *   SHIM_PROLOGUE         put before each kernel source
+ *   SHIM_FIND, SHIM_PLANT the first is replaced by the second in each kernel source that has it
+ *   SHIM_FLUSHES          kernels flush subnormals to zero; the device admits it unless this is 0
  *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
  *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
  *   SHIM_BROKEN_DEVICE    launches fail on the platform's device of this number
@@ -67,6 +69,10 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
     if (param_name == CL_DEVICE_HOST_UNIFIED_MEMORY && getenv("SHIM_DISCRETE"))
         return answer(&(cl_bool){CL_FALSE}, sizeof(cl_bool), param_value_size, param_value,
                       param_value_size_ret);
+    if (param_name == CL_DEVICE_SINGLE_FP_CONFIG && limit("SHIM_FLUSHES") == 1)
+        return answer(&(cl_device_fp_config){CL_FP_ROUND_TO_NEAREST | CL_FP_INF_NAN},
+                      sizeof(cl_device_fp_config), param_value_size, param_value,
+                      param_value_size_ret);
     if (param_name == CL_DEVICE_TYPE && getenv("SHIM_DISPLAY"))
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type),
                       param_value_size, param_value, param_value_size_ret);
@@ -97,9 +103,25 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *errcode_ret) {
     const char *parts[] = {getenv("SHIM_PROLOGUE"), "\n", strings[0]};
+    const char *find = getenv("SHIM_FIND"), *found = find ? strstr(strings[0], find) : NULL;
+    if (found) {
+        const char *pieces[] = {strings[0], getenv("SHIM_PLANT"), found + strlen(find)};
+        const size_t piece_lengths[] = {(size_t)(found - strings[0]), 0, 0};
+        return REAL(clCreateProgramWithSource)(context, COUNT_OF(pieces), pieces, piece_lengths,
+                                               errcode_ret);
+    }
     if (parts[0] && count == 1 && !lengths)
         return REAL(clCreateProgramWithSource)(context, COUNT_OF(parts), parts, NULL, errcode_ret);
     return REAL(clCreateProgramWithSource)(context, count, strings, lengths, errcode_ret);
+}
+
+cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_id *device_list,
+                      const char *options, void(CL_CALLBACK *pfn_notify)(cl_program, void *),
+                      void *user_data) {
+    char all[1024];
+    snprintf(all, sizeof all, "%s%s", options ? options : "",
+             getenv("SHIM_FLUSHES") ? " -cl-denorms-are-zero" : "");
+    return REAL(clBuildProgram)(program, num_devices, device_list, all, pfn_notify, user_data);
 }
 
 cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,

@@ -7,7 +7,7 @@
  *     score = base + t.r                              dot: lambda = 0
  *
  * The codes give t.r to within a slack. A scan's hits are provisional: their key is the highest
- * score that the row could have. vectors/rescore.cl settles them. */
+ * score that the row could have. vectors/rescore.cl gives them their true scores. */
 #ifndef SEARCH_METRICS_VECTOR_CL
 #define SEARCH_METRICS_VECTOR_CL
 
