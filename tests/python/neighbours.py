@@ -47,4 +47,5 @@ def assert_listed(result, metric, scores, allowed):
 
 def assert_same(result, expected):
     for ours, theirs in zip(result, expected, strict=True):
-        np.testing.assert_array_equal(ours, theirs, strict=True)
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        assert ours.tolist() == theirs.tolist()
