@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* The two functions by which a loader reaches a driver, from the extension cl_khr_icd. */
 typedef void *find_function(const char *name);
@@ -48,15 +49,14 @@ bool platforms_include(const struct platforms *list, cl_platform_id id) {
     return false;
 }
 
-static cl_platform_id nvidia_platform, extra_platform;
-
-static void open_nvidia_driver(void) {
-    nvidia_platform = open_driver(NVIDIA_LIBRARY).platform;
-}
-
-static void open_extra_driver(void) {
-    if (setting(EXTRA_DRIVER))
-        extra_platform = open_driver(setting(EXTRA_DRIVER)).platform;
+bool next_library(const char **list, char library[PATH_MAX]) {
+    if (!*list)
+        return false;
+    const char *start = *list + strspn(*list, ":");
+    size_t length = strcspn(start, ":");
+    snprintf(library, PATH_MAX, "%.*s", (int)length, start);
+    *list = start + length;
+    return length > 0;
 }
 
 static void add_platform(struct platforms *list, cl_platform_id id) {
@@ -64,16 +64,37 @@ static void add_platform(struct platforms *list, cl_platform_id id) {
         list->ids[list->count++] = id;
 }
 
-/* Containers get NVIDIA's libraries, but seldom the file that registers them, and pip can install a
- * driver but not register it. Every OpenCL object
- * starts with its driver's table of functions, so the loader serves a platform that it never
- * listed. Only a context's CL_CONTEXT_PLATFORM property is checked against that list. */
-static void add_unregistered(struct platforms *list) {
-    static pthread_once_t nvidia_once = PTHREAD_ONCE_INIT, extra_once = PTHREAD_ONCE_INIT;
-    pthread_once(&nvidia_once, open_nvidia_driver);
-    pthread_once(&extra_once, open_extra_driver);
-    add_platform(list, nvidia_platform);
-    add_platform(list, extra_platform);
+/* Drivers that the loader may not list. Every OpenCL object starts with its driver's table of
+ * functions, so the loader serves their platforms all the same. Only a context's
+ * CL_CONTEXT_PLATFORM property is checked against its list. */
+static struct platforms named, unregistered;
+
+/* Khronos's loader obeys this variable. ocl-icd, which a wheel carries, does not. */
+static void open_named_drivers(void) {
+    char library[PATH_MAX];
+    for (const char *rest = setting("OCL_ICD_FILENAMES"); next_library(&rest, library);)
+        add_platform(&named, open_driver(library).platform);
+}
+
+/* Containers get NVIDIA's libraries, but seldom the file that registers them. pip can install a
+ * driver, but not register it. */
+static void open_unregistered_drivers(void) {
+    add_platform(&unregistered, open_driver(NVIDIA_LIBRARY).platform);
+    if (setting(EXTRA_DRIVER))
+        add_platform(&unregistered, open_driver(setting(EXTRA_DRIVER)).platform);
+}
+
+static void add_unlisted(struct platforms *list) {
+    static pthread_once_t named_once = PTHREAD_ONCE_INIT, unregistered_once = PTHREAD_ONCE_INIT;
+    const struct platforms *more = &named;
+    if (variable_that_chooses_drivers()) {
+        pthread_once(&named_once, open_named_drivers);
+    } else {
+        pthread_once(&unregistered_once, open_unregistered_drivers);
+        more = &unregistered;
+    }
+    for (cl_uint i = 0; i < more->count; i++)
+        add_platform(list, more->ids[i]);
 }
 
 struct platforms list_platforms(bitmill_error *error) {
@@ -86,8 +107,7 @@ struct platforms list_platforms(bitmill_error *error) {
         list.count = (cl_uint)smaller(registered, MOST_PLATFORMS);
     else if (code != CL_PLATFORM_NOT_FOUND_KHR && !opencl_ok(error, code, "clGetPlatformIDs"))
         return list;
-    if (!variable_that_chooses_drivers())
-        add_unregistered(&list);
+    add_unlisted(&list);
     return list;
 }
 

@@ -4,6 +4,8 @@
 
 #include "failure.h"
 
+#include <limits.h>
+
 /* The variable that names the library of one more driver, which need not be registered. */
 #define EXTRA_DRIVER "BITMILL_EXTRA_DRIVER"
 
@@ -18,8 +20,11 @@ struct platforms {
     cl_platform_id ids[MOST_PLATFORMS];
 };
 
-/* In the loader's order, then an unregistered NVIDIA driver, then the extra one. */
+/* In the loader's order, and then those that it does not list. */
 struct platforms list_platforms(bitmill_error *error);
+
+/* Takes the next name from a list such as OCL_ICD_FILENAMES, which may be NULL. */
+bool next_library(const char **list, char library[PATH_MAX]);
 
 bool platforms_include(const struct platforms *list, cl_platform_id id);
 

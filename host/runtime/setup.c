@@ -69,16 +69,10 @@ static void diagnose_vendors(struct inquiry inquiry) {
     globfree(&found);
 }
 
-/* Khronos's loader also takes libraries from this list. */
 static void diagnose_filenames(struct inquiry inquiry) {
-    for (const char *rest = setting("OCL_ICD_FILENAMES"); rest && *rest;) {
-        size_t length = strcspn(rest, ":");
-        char library[PATH_MAX];
-        snprintf(library, sizeof library, "%.*s", (int)length, rest);
-        if (length > 0)
-            diagnose_library(inquiry, library, "OCL_ICD_FILENAMES");
-        rest += length + (rest[length] == ':');
-    }
+    char library[PATH_MAX];
+    for (const char *rest = setting("OCL_ICD_FILENAMES"); next_library(&rest, library);)
+        diagnose_library(inquiry, library, "OCL_ICD_FILENAMES");
 }
 
 static void diagnose_nvidia(struct inquiry inquiry, const struct platforms *listed) {

@@ -163,6 +163,16 @@ def test_the_users_choice_of_drivers_leaves_nvidias_out(variable):
     assert "unset" not in bitmill("popcount", 1, "--device", "cpu", env=env).err
 
 
+@without_nvidia
+@pytest.mark.parametrize("variable", ["BITMILL_EXTRA_DRIVER", "OCL_ICD_FILENAMES"])
+@pytest.mark.parametrize("registrations", [0, 1])
+def test_a_driver_that_a_variable_names_is_listed_once(variable, registrations):
+    env = registered(**{"pocl": pocl()} if registrations else {})
+    env |= {"OCL_ICD_VENDORS": "", "OPENCL_VENDOR_PATH": "./vendors", variable: pocl()}
+    assert [device["index"] for device in listed(env)] == ["0:0"]
+    assert bitmill("popcount", 7, env=env).out == "7 has 3 bits set\n"
+
+
 def test_nvidias_driver_without_a_gpu():
     problems = bitmill("devices", "--json", env=unregistered("")).json["problems"]
     assert [problem for problem in problems if "NVIDIA" in problem and "finds no GPU" in problem]

@@ -164,5 +164,5 @@ def test_pytorch_tensors():
     values = rows.detach().float().numpy()
     expected = Index(values).search(values, 3, only=[1, 2, 3])
     assert_same(Index(rows).search(list(rows), 3, only=torch.tensor([1, 2, 3])), expected)
-    with pytest.raises(TypeError, match="sparse"):
+    with pytest.raises(TypeError, match=r"[Ss]parse"):
         Index(rows.to_sparse())
