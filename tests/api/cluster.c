@@ -120,12 +120,11 @@ TEST(a_crowd_that_the_sample_misses_is_one_cluster) {
     for (size_t row = 0; row < COUNT; row++)
         rows[row] = row % SAMPLED_EVERY ? 0 : rows[row] | 1;
     bitmill_index *index = index_of(rows, COUNT, 64);
-    for (int turn = 0; turn < 3; turn++) {
+    for (int turn = 0; turn < 4; turn++) {
         int64_t labels[COUNT];
         uint64_t count = 0;
-        assert_ok(CLUSTER(index, .cutoff = {0, 1},
-                          .method = turn < 2 ? BITMILL_CLUSTER_BUTINA : BITMILL_CLUSTER_COMPONENTS,
-                          .reorder = turn == 1, .labels = labels, .cluster_count = &count));
+        assert_ok(CLUSTER(index, .cutoff = {0, 1}, .method = turn % 3, .reorder = turn == 3,
+                          .labels = labels, .cluster_count = &count));
         assert_int_equal(count, COUNT / SAMPLED_EVERY + 1);
         for (size_t row = 0; row < COUNT; row++)
             assert_int_equal(labels[row] == labels[1], rows[row] == 0);

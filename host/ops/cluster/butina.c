@@ -42,7 +42,7 @@ static void cluster_by_degree(struct clustering *clustering, const uint64_t *deg
         size_t connected = rows;
         while (connected > 0 && degrees[order[connected - 1]] == 0)
             connected--;
-        cluster_by_leaders(clustering, order, connected);
+        exclude_spheres(clustering, order, connected);
     }
     for (size_t i = 0; i < rows && job_poll(job); i++) {
         row_number row = order[i];
@@ -100,7 +100,7 @@ static void find_degrees(struct space *space, bool is_sparse, uint64_t *degrees,
 void cluster_by_butina(struct clustering *clustering, bool reorder) {
     struct space *space = clustering->space;
     struct job *job = space->job;
-    bool is_sparse = looks_sparse(space, clustering->live);
+    bool is_sparse = sample_neighbours(space, clustering->live).is_sparse;
     if (!is_sparse && highest_row_takes_all(clustering))
         return;
     uint64_t *degrees = allocate(&job->error, space->info.next_row, sizeof *degrees);

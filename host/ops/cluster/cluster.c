@@ -42,7 +42,7 @@ static void run_method(const bitmill_cluster_args *args, struct clustering *clus
     if (args->method == BITMILL_CLUSTER_BUTINA)
         cluster_by_butina(clustering, args->reorder);
     else if (args->method == BITMILL_CLUSTER_LEADER)
-        cluster_by_leaders(clustering, clustering->live, info->rows);
+        cluster_by_leaders(clustering);
     else
         cluster_by_components(clustering);
 }

@@ -30,9 +30,11 @@ static inline void form_cluster(struct clustering *clustering, row_number centre
             clustering->labels[rows[i]] = label;
 }
 
-/* Goes through `order`, and makes each row that is still free a centre. Rows that are not in it
- * must not be neighbours of those that are. */
-void cluster_by_leaders(struct clustering *clustering, const row_number *order, size_t count);
+/* Goes through `order`, which holds free rows, and makes each that is still free a centre. Other
+ * free rows must not be neighbours of these. */
+void exclude_spheres(struct clustering *clustering, const row_number *order, size_t count);
+
+void cluster_by_leaders(struct clustering *clustering);
 
 void cluster_by_butina(struct clustering *clustering, bool reorder);
 

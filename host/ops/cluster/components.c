@@ -115,7 +115,7 @@ static void close_rows(struct components *state, const row_number *rows, size_t 
 static void join_all_pairs(struct components *state, const row_number *live) {
     struct space *space = state->space;
     /* Until it meets a crowd, this is the fastest way: no row leaves the device. */
-    if (looks_sparse(space, live)) {
+    if (sample_neighbours(space, live).is_sparse) {
         bitmill_search_args args = space->criteria;
         args.all_pairs = true;
         args.unique_pairs = true;

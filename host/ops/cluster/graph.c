@@ -20,13 +20,13 @@ enum {
     LEAST_BAND_ROWS = 512
 };
 
-static size_t most_pairs(const struct space *space) {
+size_t most_pairs(const struct space *space) {
     size_t rows = space->info.rows;
     size_t affordable = larger(PAIRS_IN_ANY_CASE, PAIRS_PER_ROW * rows);
     return smaller(affordable, rows * rows / 2 / DENSE_SHARE);
 }
 
-bool looks_sparse(struct space *space, const row_number *live) {
+struct forecast sample_neighbours(struct space *space, const row_number *live) {
     size_t rows = space->info.rows, count = smaller(SAMPLE_ROWS, rows);
     row_number sample[SAMPLE_ROWS];
     uint64_t degrees[SAMPLE_ROWS] = {0};
@@ -39,10 +39,15 @@ bool looks_sparse(struct space *space, const row_number *live) {
     search_from_rows(space, args, sample, count, (struct listener){0});
     job_leave_share(space->job, outer);
 
+    /* These counts include the row itself. Each of n rows that are all alike is 1/n of a centre. */
+    struct forecast forecast = {0};
     size_t total = 0;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         total += degrees[i];
-    return job_ok(space->job) && total / larger(count, 1) * rows / 2 <= most_pairs(space);
+        forecast.centre_share += 1 / (double)(larger(degrees[i], 1) * count);
+    }
+    forecast.is_sparse = total / larger(count, 1) * rows / 2 <= most_pairs(space);
+    return forecast;
 }
 
 /* Each pair once: the higher neighbours of one row after another. */

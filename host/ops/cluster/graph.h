@@ -10,8 +10,16 @@ struct graph {
     row_number *neighbours;
 };
 
-/* Whether listing all pairs of neighbours looks affordable, by a sample of the live rows. */
-bool looks_sparse(struct space *space, const row_number *live);
+/* The most pairs of neighbours that are worth listing. */
+size_t most_pairs(const struct space *space);
+
+/* What a sample of the live rows foretells. */
+struct forecast {
+    bool is_sparse;      /* all pairs of neighbours are worth listing */
+    double centre_share; /* of the rows, which sphere exclusion makes centres */
+};
+
+struct forecast sample_neighbours(struct space *space, const row_number *live);
 
 /* False if the job failed, or if the pairs prove too many. There is then nothing to free. */
 bool list_graph(struct space *space, struct graph *graph);
