@@ -84,7 +84,7 @@ TEST(bad_arguments_of_clustering_are_named) {
     assert_rejected(CLUSTER(index, BITMILL_TANIMOTO, .cutoff = {3, 2}, .labels = labels),
                     "cutoff is 3/2");
     assert_rejected(CLUSTER(index, BITMILL_TVERSKY, 900, 100, {1, 2}, .labels = labels),
-                    "alpha is 900 and beta is 100");
+                    "alpha_thousandths is 900 and beta_thousandths is 100");
     assert_rejected(CLUSTER(index, BITMILL_TVERSKY, 1001, 1001, {1, 2}, .labels = labels),
                     "0 to 1000");
     assert_rejected(CLUSTER(index, .cutoff = {1, 1}, .method = 3, .labels = labels), "method is 3");

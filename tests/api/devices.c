@@ -216,12 +216,12 @@ TEST(rows_go_by_weight_and_then_by_room) {
     assert_string_equal(device.index, "0:0");
     assert_rejected(bitmill_context_device_at(context, 2, &device, &outcome), "position is 2");
     bitmill_index *index = index_of_bits(0);
-    assert_int_equal(bitmill_index_rows_on_device(index, 0), ROWS / 4 * 3);
-    assert_int_equal(bitmill_index_rows_on_device(index, 1), ROWS / 4);
+    assert_int_equal(bitmill_index_rows_for_device(index, 0), ROWS / 4 * 3);
+    assert_int_equal(bitmill_index_rows_for_device(index, 1), ROWS / 4);
 
     size_t bytes = bitmill_index_bytes(index);
     replace(&index, index_of_bits(bytes * 2 / 3));
-    assert_in_range(bitmill_index_rows_on_device(index, 0), ROWS / 2, ROWS * 2 / 3);
+    assert_in_range(bitmill_index_rows_for_device(index, 0), ROWS / 2, ROWS * 2 / 3);
     assert_int_equal(info_of(index).streamed_rows, 0);
     replace(&index, NULL);
     assert_fails(
@@ -232,7 +232,7 @@ TEST(rows_go_by_weight_and_then_by_room) {
 TEST(a_small_index_stays_on_the_first_device) {
     use_devices("all");
     bitmill_index *index = index_of_bits(0);
-    assert_int_equal(bitmill_index_rows_on_device(index, 0), ROWS);
+    assert_int_equal(bitmill_index_rows_for_device(index, 0), ROWS);
 
     /* Nor can a context that has only the first one use it. */
     bitmill_context *team = context;

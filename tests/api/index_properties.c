@@ -66,11 +66,11 @@ static size_t pick_rows(const struct model *model, struct random *random, uint64
 static bitmill_filter *draw_filter(struct probe *probe) {
     uint64_t picked[MOST_ROWS];
     bitmill_filter_args args = {sizeof args, probe->model->index, .rows = picked};
-    args.except = random_below(&probe->random, 2);
+    args.exclude = random_below(&probe->random, 2);
     args.count = pick_rows(probe->model, &probe->random, picked);
-    memset(probe->filtered_out, !args.except, sizeof probe->filtered_out);
+    memset(probe->filtered_out, !args.exclude, sizeof probe->filtered_out);
     for (size_t i = 0; i < args.count; i++)
-        probe->filtered_out[picked[i]] = args.except;
+        probe->filtered_out[picked[i]] = args.exclude;
     bitmill_filter *filter = NULL;
     bitmill_filter_create(context, &args, &filter, NULL, &probe->error);
     return filter;
@@ -97,8 +97,9 @@ static void draw_bit_criteria(struct probe *probe, bool has_cutoff) {
     args->on_hits = on_hits;
     args->metric = (bitmill_metric)random_below(random, BITMILL_TVERSKY + 1);
     if (args->metric == BITMILL_TVERSKY) {
-        args->alpha = 250 * (unsigned)random_below(random, 5);
-        args->beta = args->unique_pairs ? args->alpha : (unsigned)random_below(random, 1001);
+        args->alpha_thousandths = 250 * (unsigned)random_below(random, 5);
+        args->beta_thousandths =
+            args->unique_pairs ? args->alpha_thousandths : (unsigned)random_below(random, 1001);
     }
     if (has_cutoff && args->metric == BITMILL_HAMMING)
         args->cutoff =

@@ -129,11 +129,12 @@ TEST(alpha_weighs_the_querys_own_bits_and_beta_the_rows) {
     assert_ok(SEARCH(index, BITMILL_DICE, 1, {&query}, .k = 5, .hits = hits));
     assert_score(hits[0], 0, 4, 7);
     assert_score(hits[2], 2, 6, 11);
-    assert_ok(SEARCH(index, BITMILL_TVERSKY, 1, {&query}, .k = 5, .hits = hits, .alpha = 1000));
+    assert_ok(SEARCH(index, BITMILL_TVERSKY, 1, {&query}, .k = 5, .hits = hits,
+                     .alpha_thousandths = 1000));
     assert_score(hits[0], 2, 1, 1);
     assert_score(hits[1], 0, 2, 3);
-    assert_ok(SEARCH(index, BITMILL_TVERSKY, 1, {&query}, .k = 5, .hits = hits, .alpha = 100,
-                     .beta = 700));
+    assert_ok(SEARCH(index, BITMILL_TVERSKY, 1, {&query}, .k = 5, .hits = hits,
+                     .alpha_thousandths = 100, .beta_thousandths = 700));
     assert_score(hits[0], 0, 20, 35);
     assert_score(hits[3], 1, 10, 33);
 
@@ -232,13 +233,14 @@ TEST(bad_arguments_are_named_with_their_values) {
                     "unique_pairs");
     assert_rejected(SEARCH(index, .query_count = 2, .k = 1, .counts = counts),
                     "queries needs 2 bytes");
+    assert_rejected(SEARCH(index, BITMILL_TVERSKY, QUERIES, .k = 1, .counts = counts,
+                           .alpha_thousandths = 1001),
+                    "alpha_thousandths is 1001");
     assert_rejected(
-        SEARCH(index, BITMILL_TVERSKY, QUERIES, .k = 1, .counts = counts, .alpha = 1001),
-        "alpha is 1001");
-    assert_rejected(SEARCH(index, BITMILL_TVERSKY, QUERIES, .k = 1, .counts = counts, .beta = 1001),
-                    "beta is 1001");
+        SEARCH(index, BITMILL_TVERSKY, QUERIES, .k = 1, .counts = counts, .beta_thousandths = 1001),
+        "beta_thousandths is 1001");
     assert_rejected(SEARCH(index, BITMILL_TVERSKY, .all_pairs = true, .unique_pairs = true, .k = 1,
-                           .counts = counts, .alpha = 900, .beta = 100),
+                           .counts = counts, .alpha_thousandths = 900, .beta_thousandths = 100),
                     "unique_pairs");
     assert_rejected(SEARCH(index, BITMILL_COSINE, QUERIES, .k = 1, .counts = counts), "cosine");
     assert_rejected(SEARCH(index, QUERIES, .float_cutoff = &(float){1}, .k = 1, .counts = counts),

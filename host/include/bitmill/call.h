@@ -62,9 +62,10 @@ typedef struct bitmill_call {
 
     bitmill_report *report;
 
-    /* Hears how much is done, from 0 to 1, on the calling thread: at least five times a second,
-     * except while a kernel compiles. Returning false ends the call with BITMILL_CANCELLED, and
-     * leaves its outputs partly written. A call that has this callback always blocks. */
+    /* Hears how much is done, from 0 to 1, on the calling thread: usually five or more times a
+     * second, except while a kernel compiles. Returning false ends the call with BITMILL_CANCELLED,
+     * and leaves its outputs partly written. It must not call bitmill. A call that has this
+     * callback always blocks. */
     bool (*on_progress)(void *user, double fraction);
     void *user;
 } bitmill_call;

@@ -35,7 +35,7 @@ typedef struct bitmill_cluster_args {
 
     /* As for a search. Give the cutoff of the index's kind of rows. */
     bitmill_metric metric;
-    unsigned alpha, beta; /* for Tversky, and equal */
+    unsigned alpha_thousandths, beta_thousandths; /* for Tversky, and equal */
     bitmill_score cutoff;
     bool exclusive;
     const float *float_cutoff;
@@ -61,7 +61,7 @@ typedef struct bitmill_pick_args {
 
     /* As for a search. */
     bitmill_metric metric;
-    unsigned alpha, beta; /* for Tversky, and equal */
+    unsigned alpha_thousandths, beta_thousandths; /* for Tversky, and equal */
 
     size_t count; /* of picks, with the first ones; at most the index's `rows` */
 

@@ -60,8 +60,9 @@ typedef struct bitmill_index_args {
 
     /* You promise that `input` is host memory that stays valid and unchanged while this index, or
      * an index or filter made from it, lives. Rows that do not fit on the device then stay where
-     * they are, and every search reads what it needs of them. Without the promise, not fitting is
-     * BITMILL_OUT_OF_MEMORY. */
+     * they are, and every search reads what it needs of them. Without the promise, bits or codes
+     * that do not fit are BITMILL_OUT_OF_MEMORY, and vectors that do not fit beside their codes are
+     * copied to host memory. */
     bool may_stream;
 
     /* For the rows that stay on each device, now and after adds. Default: half of its memory. */
@@ -73,8 +74,8 @@ typedef struct bitmill_index_args {
     /* Optional: any text of yours, which is copied, and saved with the index. */
     const char *metadata;
 
-    /* An index of vectors serves this metric alone. One of bits serves every metric of bits, and
-     * only records this one as its usual. */
+    /* An index of vectors serves this metric alone, and must name it. One of bits serves every
+     * metric of bits, and only records this one as its usual. */
     bitmill_metric metric;
 
     /* For vectors, in place of `bits`. A NaN, an infinity, or a value large enough to overflow a
@@ -105,7 +106,8 @@ typedef struct bitmill_rows {
 } bitmill_rows;
 
 /* The new rows are numbered from the index's `next_row`. They are copied: to the device, or to
- * host memory once the device has no more room. */
+ * host memory once the device has no more room. Here and below, `changed` must not be where you
+ * keep `index`, which is still yours to destroy. */
 BITMILL_API bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *index,
                                              const bitmill_rows *rows, bitmill_index **changed,
                                              const bitmill_call *call, bitmill_error *error);
@@ -147,7 +149,7 @@ BITMILL_API bitmill_status bitmill_index_describe(const bitmill_index *index,
 BITMILL_API size_t bitmill_index_bytes(const bitmill_index *index);
 
 /* How many rows the context's device at `position` searches, whether they stay there or stream. */
-BITMILL_API uint64_t bitmill_index_rows_on_device(const bitmill_index *index, size_t position);
+BITMILL_API uint64_t bitmill_index_rows_for_device(const bitmill_index *index, size_t position);
 
 /* Whether the row was added and has not been removed. */
 BITMILL_API bool bitmill_index_has_row(const bitmill_index *index, uint64_t row);
@@ -170,7 +172,7 @@ typedef struct bitmill_filter bitmill_filter;
 typedef struct bitmill_filter_args {
     size_t struct_size;
     const bitmill_index *index;
-    bool except; /* all rows but these, in place of these alone */
+    bool exclude; /* all rows but these, in place of these alone */
     const uint64_t *rows;
     size_t count;
 } bitmill_filter_args;

@@ -71,7 +71,8 @@ typedef struct bitmill_index_file_info {
     uint64_t removed_rows; /* those that the file still holds, until it is compacted */
 } bitmill_index_file_info;
 
-/* Either result may be NULL. `index->metadata` lasts until the file is closed. */
+/* Either result may be NULL. `index->metadata` lasts until the file is closed. With no device,
+ * `code_bytes` and `streamed_rows` are 0. */
 BITMILL_API bitmill_status bitmill_index_file_describe(const bitmill_index_file *file,
                                                        bitmill_index_info *index,
                                                        bitmill_index_file_info *info,

@@ -57,8 +57,9 @@ typedef struct bitmill_search_args {
     bitmill_hit *hits; /* for bits: queries x k, padded with BITMILL_NO_ROW and a score of {0, 1} */
 
     /* Called once for each query, in order, even if it has no hits. They last until it returns.
-     * Return false to end the search early, which is no failure. Memory stays bounded by the
-     * longest single list, however many hits there are in all. */
+     * It may call bitmill, but not destroy what the search uses. Return false to end the search
+     * early, which is no failure. Memory stays bounded by the longest single list, however many
+     * hits there are in all. */
     bool (*on_hits)(void *user, uint64_t query, const bitmill_hit *hits, size_t count);
     void *user;
 
@@ -67,9 +68,10 @@ typedef struct bitmill_search_args {
 
     bool exclusive; /* a score that equals the cutoff is no hit */
 
-    /* For Tversky: the weights of the bits that only the query has, and that only the row has, in
-     * thousandths from 0 to 1000. `unique_pairs` needs them equal. */
-    unsigned alpha, beta;
+    /* For Tversky: the weights of the bits that only the query has, and that only the row has, from
+     * 0 to 1000. With both 0, any two rows that are not empty score 1. `unique_pairs` needs them
+     * equal. */
+    unsigned alpha_thousandths, beta_thousandths;
 
     /* The rest is for vectors. */
     bitmill_element query_element; /* default: float32, whatever the rows are */
@@ -106,7 +108,7 @@ typedef struct bitmill_merge_args {
 
     /* The result, in the same form. It needs room for all the parts' hits, or k for each query. */
     void *hits;
-    uint64_t *limits;
+    uint64_t *limits; /* one for each query, and one more */
 } bitmill_merge_args;
 
 /* Gives the hits that one exact index of all the rows would. It needs no device. */

@@ -86,9 +86,9 @@ static void read_weights(const struct options *options, bitmill_search_args *arg
         quit(EXIT_USAGE,
              "the metric tversky needs --alpha and --beta: the weights of the bits that "
              "only the query has, and that only the row has");
-    args->alpha = thousandths_option(options, OPTION_ALPHA);
-    args->beta = thousandths_option(options, OPTION_BETA);
-    if (args->alpha != args->beta)
+    args->alpha_thousandths = thousandths_option(options, OPTION_ALPHA);
+    args->beta_thousandths = thousandths_option(options, OPTION_BETA);
+    if (args->alpha_thousandths != args->beta_thousandths)
         forbid_option(options, OPTION_UNIQUE_PAIRS,
                       "needs a symmetric metric, and tversky is one only if --alpha equals --beta");
 }

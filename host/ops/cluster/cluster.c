@@ -20,8 +20,8 @@ static bool admit(struct job *job, const bitmill_cluster_args *args, struct spac
         return REJECT(&job->error, "reorder is set; it is for butina, not for %s", method);
     bitmill_search_args criteria = {.index = args->index,
                                     .metric = args->metric,
-                                    .alpha = args->alpha,
-                                    .beta = args->beta,
+                                    .alpha_thousandths = args->alpha_thousandths,
+                                    .beta_thousandths = args->beta_thousandths,
                                     .cutoff = args->cutoff,
                                     .float_cutoff = args->float_cutoff,
                                     .exclusive = args->exclusive};

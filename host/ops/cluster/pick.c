@@ -6,8 +6,10 @@
 #include <stdlib.h>
 
 static bool admit(struct job *job, const bitmill_pick_args *args, struct space *space) {
-    bitmill_search_args criteria = {
-        .index = args->index, .metric = args->metric, .alpha = args->alpha, .beta = args->beta};
+    bitmill_search_args criteria = {.index = args->index,
+                                    .metric = args->metric,
+                                    .alpha_thousandths = args->alpha_thousandths,
+                                    .beta_thousandths = args->beta_thousandths};
     if (!space_open(space, job, criteria, false))
         return false;
     bool for_vectors = space->metric->for_vectors;

@@ -42,11 +42,12 @@ bool space_open(struct space *space, struct job *job, bitmill_search_args criter
     space_search(space, rehearsal, (struct listener){0});
     job_leave_share(job, outer);
 
-    if (criteria.alpha != criteria.beta)
+    if (criteria.alpha_thousandths != criteria.beta_thousandths)
         return REJECT(&job->error,
-                      "alpha is %u and beta is %u; clustering and picking need a symmetric metric, "
+                      "alpha_thousandths is %u and beta_thousandths is %u; clustering and picking "
+                      "need a symmetric metric, "
                       "so they must be equal",
-                      criteria.alpha, criteria.beta);
+                      criteria.alpha_thousandths, criteria.beta_thousandths);
     if (needs_cutoff && !criteria.cutoff.denominator && !criteria.float_cutoff)
         return REJECT(&job->error, "%s is not set; clustering by %s needs it",
                       space->metric->for_vectors ? "float_cutoff" : "cutoff", space->metric->name);

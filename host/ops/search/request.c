@@ -78,15 +78,18 @@ static bool admit_metric(struct request *request) {
     if (misplaced)
         return REJECT(error, "%s is set, but the index holds %s", misplaced,
                       metric->for_vectors ? "vectors" : "bits");
-    if ((args->alpha || args->beta) && metric->id != BITMILL_TVERSKY)
-        return REJECT(error, "alpha is %u and beta is %u; they are for tversky, not for %s",
-                      args->alpha, args->beta, metric->name);
+    if ((args->alpha_thousandths || args->beta_thousandths) && metric->id != BITMILL_TVERSKY)
+        return REJECT(
+            error,
+            "alpha_thousandths is %u and beta_thousandths is %u; they are for tversky, not for %s",
+            args->alpha_thousandths, args->beta_thousandths, metric->name);
     if (!metric->prepare(args, request->facts, &request->scoring, error))
         return false;
     if (args->unique_pairs && !request->scoring.is_symmetric)
         return REJECT(error,
-                      "unique_pairs needs a symmetric metric, but alpha is %u and beta is %u",
-                      args->alpha, args->beta);
+                      "unique_pairs needs a symmetric metric, but alpha_thousandths is %u and "
+                      "beta_thousandths is %u",
+                      args->alpha_thousandths, args->beta_thousandths);
     if (args->exclusive && !request->scoring.has_cutoff)
         return REJECT(error, "exclusive is set; it needs a cutoff");
     return true;

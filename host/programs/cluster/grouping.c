@@ -20,7 +20,7 @@ bitmill_cluster_args read_method(const struct options *options) {
 
 void require_symmetry(const struct options *options, const bitmill_search_args *criteria,
                       const char *command) {
-    if (criteria->alpha != criteria->beta)
+    if (criteria->alpha_thousandths != criteria->beta_thousandths)
         quit(EXIT_USAGE,
              "%s needs a symmetric metric, and tversky is one only if its weights are equal; "
              "--alpha is %s and --beta is %s",

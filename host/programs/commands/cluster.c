@@ -53,8 +53,8 @@ static int run(const struct options *options) {
     uint64_t cluster_count = 0;
     args.index = database->index;
     args.metric = grouping.criteria.metric;
-    args.alpha = grouping.criteria.alpha;
-    args.beta = grouping.criteria.beta;
+    args.alpha_thousandths = grouping.criteria.alpha_thousandths;
+    args.beta_thousandths = grouping.criteria.beta_thousandths;
     args.cutoff = grouping.criteria.cutoff;
     args.float_cutoff = grouping.criteria.float_cutoff;
     args.exclusive = grouping.criteria.exclusive;

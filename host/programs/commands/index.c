@@ -114,7 +114,7 @@ const struct command index_command = {
     "  bitmill index info INDEX.bmx [--json]\n\n"
     "The files are read as search reads them. NAMES has an id on each line, or a row number\n"
     "where the rows have no ids. compact erases removed rows from the file.\n"
-    "A change that fails or is killed leaves the index as it was. No device is used.\n"
+    "A change that fails or is killed leaves the old index or the new one. No device is used.\n"
     "Operations: create add remove compact info.\n",
     {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM, OPTION_JSON},
     run};

@@ -67,8 +67,8 @@ static int run(const struct options *options) {
     bitmill_pick_args args = {.struct_size = sizeof args,
                               .index = database->index,
                               .metric = grouping.criteria.metric,
-                              .alpha = grouping.criteria.alpha,
-                              .beta = grouping.criteria.beta,
+                              .alpha_thousandths = grouping.criteria.alpha_thousandths,
+                              .beta_thousandths = grouping.criteria.beta_thousandths,
                               .count = count,
                               .first = first.rows,
                               .first_count = first.count};

@@ -105,7 +105,7 @@ static void choose_queries(const struct options *options, struct search *search)
 static bitmill_filter *make_filter(struct search *search, const struct selection *selection) {
     bitmill_filter_args args = {.struct_size = sizeof args,
                                 .index = search->database.index,
-                                .except = selection->except,
+                                .exclude = selection->except,
                                 .rows = selection->list.rows,
                                 .count = selection->list.count};
     struct runner *runner = &search->runner;

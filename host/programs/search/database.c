@@ -43,7 +43,7 @@ static void note_division(const bitmill_context *context, const bitmill_index *i
         bitmill_context_device_at(context, position, &device, NULL);
         make_device_printable(&device);
         verbose_note("device %s (%s) has %zu rows", device.index, device.name,
-                     (size_t)bitmill_index_rows_on_device(index, position));
+                     (size_t)bitmill_index_rows_for_device(index, position));
     }
 }
 

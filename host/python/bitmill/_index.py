@@ -265,7 +265,7 @@ class Index:
             centres=numbers_in(centres),
             cluster_count=count,
             **fields_of(
-                criteria.args, "metric", "alpha", "beta", "cutoff", "float_cutoff", "exclusive"
+                criteria.args, "metric", "alpha_thousandths", "beta_thousandths", "cutoff", "float_cutoff", "exclusive"
             ),
         )
         run(progress, "cluster", lib.bitmill_cluster, snapshot.context.handle, args)
@@ -301,7 +301,7 @@ class Index:
             count=count,
             first=numbers_in(start),
             first_count=start.size,
-            **fields_of(criteria.args, "metric", "alpha", "beta"),
+            **fields_of(criteria.args, "metric", "alpha_thousandths", "beta_thousandths"),
         )
         scores, rows, hits = new_hits((count,), args.metric)
         run(progress, "pick", lib.bridge_pick, snapshot.context.handle, args, hits)
@@ -355,14 +355,14 @@ class Index:
         """The numbers of all rows that have these ids."""
         return self._snapshot.find(ids)
 
-    def ids_of(self, rows: ArrayLike) -> Array:
+    def ids_of(self, numbers: ArrayLike) -> Array:
         """The id of each row number, in the same shape. A missing hit, -1, gets None."""
         snapshot = self._snapshot
-        numbers = as_array(rows, "rows")
+        rows = as_array(numbers, "numbers")
         if not snapshot.info.has_ids:
             raise ValueError("the index has no ids")
-        ids = [snapshot.id_of(row) for row in numbers.ravel().tolist()]
-        return np.array(ids, object).reshape(numbers.shape)
+        ids = [snapshot.id_of(row) for row in rows.ravel().tolist()]
+        return np.array(ids, object).reshape(rows.shape)
 
     @property
     def ids(self) -> Array | None:

@@ -126,7 +126,7 @@ class Snapshot:
             args = new_struct(
                 "bitmill_filter_args", index=self.handle, rows=numbers, count=rows.size
             )
-            setattr(args, "except", only is None)
+            args.exclude = only is None
             place = new_handle("bitmill_filter", lib.bitmill_filter_destroy)
             run(False, "filter", lib.bitmill_filter_create, self.context.handle, args, place)
             self.last_filter = (key, place)

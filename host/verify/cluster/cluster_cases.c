@@ -27,7 +27,7 @@ static struct test_case made_of(struct test_case test, bitmill_element element) 
 }
 
 static struct test_case weighted(struct test_case test, unsigned thousandths) {
-    test.search.args.alpha = test.search.args.beta = thousandths;
+    test.search.args.alpha_thousandths = test.search.args.beta_thousandths = thousandths;
     return test;
 }
 

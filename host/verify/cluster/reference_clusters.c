@@ -137,8 +137,8 @@ static void test_row(const struct live_rows *live, const bitmill_cluster_args *a
 void compare_clusters(const struct searched_rows *searched, uint64_t next_row,
                       const bitmill_cluster_args *args, struct comparison *comparison) {
     bitmill_search_args criteria = {.metric = args->metric,
-                                    .alpha = args->alpha,
-                                    .beta = args->beta,
+                                    .alpha_thousandths = args->alpha_thousandths,
+                                    .beta_thousandths = args->beta_thousandths,
                                     .cutoff = args->cutoff,
                                     .float_cutoff = args->float_cutoff,
                                     .exclusive = args->exclusive};

@@ -117,8 +117,9 @@ static void test_sample(struct model *model, size_t replayed, size_t *picks) {
 
 void compare_picks(const struct searched_rows *searched, const bitmill_pick_args *args,
                    struct comparison *comparison) {
-    bitmill_search_args criteria = {
-        .metric = args->metric, .alpha = args->alpha, .beta = args->beta};
+    bitmill_search_args criteria = {.metric = args->metric,
+                                    .alpha_thousandths = args->alpha_thousandths,
+                                    .beta_thousandths = args->beta_thousandths};
     size_t rows = searched->rows.rows;
     struct model model = {.live = gather_live_rows(searched, &criteria, comparison),
                           .args = args,

@@ -47,8 +47,8 @@ static void prepare_clustering(struct trial *trial) {
     *args = (bitmill_cluster_args){.struct_size = sizeof *args,
                                    .index = criteria->index,
                                    .metric = criteria->metric,
-                                   .alpha = criteria->alpha,
-                                   .beta = criteria->beta,
+                                   .alpha_thousandths = criteria->alpha_thousandths,
+                                   .beta_thousandths = criteria->beta_thousandths,
                                    .cutoff = criteria->cutoff,
                                    .float_cutoff = criteria->float_cutoff,
                                    .exclusive = criteria->exclusive,
@@ -121,8 +121,8 @@ static void prepare_picking(struct trial *trial) {
     *args = (bitmill_pick_args){.struct_size = sizeof *args,
                                 .index = criteria->index,
                                 .metric = criteria->metric,
-                                .alpha = criteria->alpha,
-                                .beta = criteria->beta,
+                                .alpha_thousandths = criteria->alpha_thousandths,
+                                .beta_thousandths = criteria->beta_thousandths,
                                 .count = count,
                                 .first_count = smaller(args->first_count, count)};
     args->first = draw_first_rows(trial, args, info.next_row);

@@ -22,8 +22,8 @@ static struct test_case within_family(struct test_case test) {
 
 static struct test_case tversky(struct test_case test, unsigned alpha, unsigned beta) {
     test.search.args.metric = BITMILL_TVERSKY;
-    test.search.args.alpha = alpha;
-    test.search.args.beta = beta;
+    test.search.args.alpha_thousandths = alpha;
+    test.search.args.beta_thousandths = beta;
     return test;
 }
 

@@ -95,12 +95,12 @@ void build_filter(struct trial *trial, struct search_case *test, const bitmill_i
         return;
     bitmill_filter_args args = {.struct_size = sizeof args,
                                 .index = index,
-                                .except = test->filter.kind == EXCEPT_LISTED,
+                                .exclude = test->filter.kind == EXCEPT_LISTED,
                                 .rows = listed};
     for (size_t row = 0; row < test->rows.rows; row++) {
         state->filtered_out[row] = !has_chance(test->filter.share, &trial->random);
         bool is_live = !state->removed || !state->removed[row];
-        if (is_live && state->filtered_out[row] == args.except)
+        if (is_live && state->filtered_out[row] == args.exclude)
             listed[args.count++] = row;
     }
     bitmill_filter_create(trial->workspace->context, &args, &state->filter, NULL, &trial->error);

@@ -12,7 +12,8 @@ void describe_criteria(const struct search_case *test, FILE *label) {
     const bitmill_search_args *args = &test->args;
     fputs(bitmill_metric_name(args->metric), label);
     if (args->metric == BITMILL_TVERSKY)
-        fprintf(label, "(%g,%g)", args->alpha / 1000.0, args->beta / 1000.0);
+        fprintf(label, "(%g,%g)", args->alpha_thousandths / 1000.0,
+                args->beta_thousandths / 1000.0);
     if (args->cutoff.denominator || test->float_cutoff.is_set) {
         bool is_distance = args->metric == BITMILL_HAMMING || args->metric == BITMILL_L2;
         fprintf(label, "%c%s", is_distance ? '<' : '>', args->exclusive ? "" : "=");

@@ -52,7 +52,8 @@ bitmill_score true_bit_score(const bitmill_index_args *rows, const bitmill_searc
     if (args->metric == BITMILL_DICE)
         return (bitmill_score){2 * both, 2 * both + only_query + only_row};
 
-    uint32_t weighed = 1000 * both + args->alpha * only_query + args->beta * only_row;
+    uint32_t weighed =
+        1000 * both + args->alpha_thousandths * only_query + args->beta_thousandths * only_row;
     return weighed ? (bitmill_score){1000 * both, weighed} : (bitmill_score){1, 1};
 }
 

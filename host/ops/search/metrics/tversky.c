@@ -81,10 +81,12 @@ static bool prepare_dice(const bitmill_search_args *args, const struct index_fac
 
 static bool prepare_tversky(const bitmill_search_args *args, const struct index_facts *facts,
                             struct scoring *scoring, bitmill_error *error) {
-    if (args->alpha > THOUSANDTHS || args->beta > THOUSANDTHS)
-        return REJECT(error, "alpha is %u and beta is %u; each must be 0 to %d thousandths",
-                      args->alpha, args->beta, THOUSANDTHS);
-    struct weights given = {.alpha = args->alpha, .beta = args->beta, .unit = THOUSANDTHS};
+    if (args->alpha_thousandths > THOUSANDTHS || args->beta_thousandths > THOUSANDTHS)
+        return REJECT(error,
+                      "alpha_thousandths is %u and beta_thousandths is %u; each must be 0 to %d",
+                      args->alpha_thousandths, args->beta_thousandths, THOUSANDTHS);
+    struct weights given = {
+        .alpha = args->alpha_thousandths, .beta = args->beta_thousandths, .unit = THOUSANDTHS};
     return prepare_with(given, args, facts, scoring, error);
 }
 

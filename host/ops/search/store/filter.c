@@ -72,7 +72,7 @@ static bitmill_filter *create(struct job *job, const bitmill_filter_args *args) 
     filter->rows = index_copy(job, args->index);
     if (!filter->rows)
         return filter;
-    if (args->except)
+    if (args->exclude)
         mask_rows(job, args->index, args->rows, args->count, filter->rows);
     else
         mask_all_but(job, args, filter->rows);
