@@ -68,7 +68,7 @@ bitmill_status bitmill_cluster(bitmill_context *context, const bitmill_cluster_a
                                const bitmill_call *call, bitmill_error *error) {
     struct job job;
     bitmill_cluster_args own;
-    struct space space = {0};
+    struct space space = {.job = &job};
     if (job_begin(&job, context, call, &own, sizeof own, args) && admit(&job, &own, &space))
         cluster(&own, &space);
     return job_end(&job, error);

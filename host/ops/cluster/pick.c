@@ -68,7 +68,7 @@ bitmill_status bitmill_pick(bitmill_context *context, const bitmill_pick_args *a
                             const bitmill_call *call, bitmill_error *error) {
     struct job job;
     bitmill_pick_args own;
-    struct space space;
+    struct space space = {.job = &job};
     if (job_begin(&job, context, call, &own, sizeof own, args) && admit(&job, &own, &space))
         pick(&own, &space);
     return job_end(&job, error);

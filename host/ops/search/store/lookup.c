@@ -132,7 +132,7 @@ static void read_scattered(struct job *job, const bitmill_index *index,
     uint32_t *ordinals = allocate(&job->error, count, sizeof *ordinals);
     bool is_in_order = index->segment_count == 1;
     char *gathered = is_in_order ? output : allocate(&job->error, count, row_bytes);
-    for (size_t s = 0; ordinals && gathered && s < index->segment_count; s++) {
+    for (size_t s = 0; ordinals && output && gathered && s < index->segment_count; s++) {
         struct selection selection = {.ordinals = ordinals};
         for (size_t i = 0; i < count; i++)
             if (places[i].segment == s)
