@@ -44,6 +44,11 @@ def test_the_same_distances_of_bits(metric):
     )
 
 
+def test_it_takes_the_same_parameters():
+    parameters = KNeighborsTransformer().get_params()
+    assert NeighborsTransformer().get_params() == parameters | {"code_bits": None, "device": None}
+
+
 def test_it_feeds_dbscan():
     pipeline = make_pipeline(NeighborsTransformer(n_neighbors=30), DBSCAN(5, metric="precomputed"))
     labels = pipeline.fit_predict(SAMPLES)

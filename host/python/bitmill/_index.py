@@ -265,7 +265,13 @@ class Index:
             centres=numbers_in(centres),
             cluster_count=count,
             **fields_of(
-                criteria.args, "metric", "alpha_thousandths", "beta_thousandths", "cutoff", "float_cutoff", "exclusive"
+                criteria.args,
+                "metric",
+                "alpha_thousandths",
+                "beta_thousandths",
+                "cutoff",
+                "float_cutoff",
+                "exclusive",
             ),
         )
         run(progress, "cluster", lib.bitmill_cluster, snapshot.context.handle, args)

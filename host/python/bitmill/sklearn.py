@@ -40,6 +40,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             its own nearest.
         metric: "minkowski" with p=2, "euclidean", "sqeuclidean" or "cosine"; for samples of 0 and
             1, also "hamming", "jaccard" or "dice".
+        metric_params: Must be empty, since none of these metrics has any.
         algorithm, leaf_size, n_jobs: Have no effect.
         code_bits, device: As for bitmill.Index.
 
@@ -55,6 +56,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         n_neighbors: int = 5,
         metric: str = "minkowski",
         p: float = 2,
+        metric_params: dict[str, Any] | None = None,
         algorithm: str = "auto",
         leaf_size: int = 30,
         n_jobs: int | None = None,
@@ -65,6 +67,7 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         self.n_neighbors = n_neighbors
         self.metric = metric
         self.p = p
+        self.metric_params = metric_params
         self.algorithm = algorithm
         self.leaf_size = leaf_size
         self.n_jobs = n_jobs
@@ -79,6 +82,8 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
             raise ValueError(f"metric is {self.metric!r}; it must be one of {', '.join(_METRICS)}")
         if self.metric == "minkowski" and self.p != 2:
             raise ValueError(f"p is {self.p!r}; the metric minkowski is supported only with p=2")
+        if self.metric_params:
+            raise ValueError(f"metric_params is {self.metric_params!r}; {self.metric} takes none")
         whole_number(self.n_neighbors, "n_neighbors", least=1)
         rows = self._rows_of(_validate_data(self, X))
         metric = _METRICS[self.metric]

@@ -169,7 +169,8 @@ static void read_integers(void *user) {
 
 bitmill_status bridge_read_integers(const bridge_source *source, bitmill_int_type *type,
                                     bridge_rows *rows, bridge_messages *messages) {
-    struct task task = {.source = source, .rows = rows, .type = type};
+    struct task task = {.source = source, .rows = rows};
+    task.type = type;
     return run_task(read_integers, task, messages);
 }
 
