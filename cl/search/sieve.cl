@@ -15,8 +15,7 @@
 
 #define MOST_SLOTS 8
 
-/* Products that share one test of their greatest. Testing parts of a span that passes was slower.
- */
+/* Products that share one test of their greatest. On an H100, 32 is no faster. */
 #define SPAN 16
 
 /* Pairs that are scored side by side, so that their waits overlap. */
@@ -85,7 +84,7 @@ INLINE uint sift_span(struct waiting_pair *queue, uint length, const uint *sums,
 }
 
 /* Sifts `spans` of one slot's products, the first of which is at `position`. Returns the queue's
- * new length. (A pointer in its place hangs NVIDIA's compiler.) */
+ * new length. A pointer in its place hangs NVIDIA's compiler. */
 INLINE uint sift(struct waiting_pair *queue, uint length, const uint *sums, uint spans,
                  struct bounds bounds, uint slot, uint position, uint *sure_hits) {
     UNROLL

@@ -23,7 +23,7 @@ def test_quick_verifies_and_times_every_operation():
     for result in document["results"]:
         assert result["verified"] is True
         assert result["samples"] >= 3
-        assert result["unit"] in ("B/s", "FLOP/s", "OP/s", "pair/s")
+        assert result["unit"] in ("B/s", "FLOP/s", "OP/s", "pair/s", "row/s")
     assert any(re.fullmatch(r"rate \(.?FLOP/s\)", text) for text in svg_texts("out.svg"))
 
 

@@ -1,5 +1,6 @@
 #include "rescoring.h"
 
+#include "lists.h"
 #include "parallel.h"
 #include "scans.h"
 #include "vectors/score.h"

@@ -2,7 +2,7 @@
 #ifndef SEARCH_RESCORING_H
 #define SEARCH_RESCORING_H
 
-#include "rounds.h"
+#include "scanner.h"
 
 /* Whether the visit's vectors are on the device, and it would get every score right. */
 bool can_score_on_device(const struct scanner *scanner, const struct visit *visit);
