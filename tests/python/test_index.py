@@ -108,7 +108,7 @@ def test_ids_name_rows():
     index = Index(BITS, ids=np.array(IDS))
     assert index.add(BITS[:2], ids=["twin", "twin"]).tolist() == [60, 61]
     assert index.numbers_of(["twin", IDS[7]]).tolist() == [60, 61, 7]
-    assert_same(index.search([IDS[5], IDS[2]], 3), index.search(BITS[[5, 2]], 3))
+    assert_same(index.search(index.ids[[5, 2]], 3), index.search(BITS[[5, 2]], 3))
     assert index.ids_of(index.search(BITS[4], 2, only={IDS[9]})[1]).tolist() == [IDS[9], None]
     assert index.rows("twin").tolist() == BITS[:2].tolist()
     assert index.remove("twin") == 2

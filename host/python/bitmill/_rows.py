@@ -23,14 +23,19 @@ def is_bit_vector(value: object) -> bool:
     return is_instance(value, "rdkit.DataStructs", "ExplicitBitVect")
 
 
+def first_object(value: Any) -> object:
+    """Of a list, or of an array or Series that holds no numbers. Otherwise None."""
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if isinstance(value, list | tuple) or (kind in ("O", "T", "U") and value.ndim == 1):
+        return next(iter(value), None)
+    return None
+
+
 def bit_vectors_in(value: Any) -> list[Any]:
-    """Empty unless it is one of RDKit's bit vectors, or a list, array or Series of them."""
+    """Empty unless it is one of RDKit's bit vectors, or a sequence of them."""
     if is_bit_vector(value):
         return [value]
-    holds_objects = getattr(getattr(value, "dtype", None), "kind", "") == "O" and value.ndim == 1
-    if (isinstance(value, list | tuple) or holds_objects) and is_bit_vector(next(iter(value), 0)):
-        return list(value)
-    return []
+    return list(value) if is_bit_vector(first_object(value)) else []
 
 
 def pack_bit_vectors(vectors: list[Any], name: str) -> Array:

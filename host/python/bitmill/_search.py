@@ -9,7 +9,7 @@ from ._arrays import Array, array_at
 from ._library import CData, ffi, lib, pending_notes
 from ._options import options_of
 from ._progress import Progress, run
-from ._rows import FEW_ELEMENTS, Rows, RowsLike
+from ._rows import FEW_ELEMENTS, Rows, RowsLike, first_object
 from ._snapshot import Names, Snapshot
 
 
@@ -29,11 +29,7 @@ def new_hits(shape: tuple[int, ...], metric: int) -> tuple[Array, Array, CData]:
 
 
 def are_ids(queries: Any) -> bool:
-    if isinstance(queries, np.ndarray):
-        return queries.dtype.kind in "OTU" and isinstance(next(queries.flat, None), str)
-    return isinstance(queries, str) or (
-        isinstance(queries, list | tuple) and isinstance(next(iter(queries), None), str)
-    )
+    return isinstance(queries, str) or isinstance(first_object(queries), str)
 
 
 def search_plainly(
