@@ -32,7 +32,8 @@ def torch_search(rows: Matrix) -> Search:
 
     def signs(packed: Matrix) -> torch.Tensor:
         unpacked = torch.from_numpy(packed).to(device)[:, :, None] >> shifts & 1
-        return unpacked.flatten(1).to(dtype) * 2 - 1
+        values: torch.Tensor = unpacked.flatten(1).to(dtype) * 2 - 1
+        return values
 
     blocks = [signs(rows[at : at + (1 << 18)]) for at in range(0, len(rows), 1 << 18)]
 

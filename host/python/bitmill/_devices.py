@@ -77,6 +77,7 @@ class Context:
         info = new_struct("bitmill_device_info")
         call(lib.bitmill_context_device, self.handle, info)
         self.device = device_of(info)
+        self.is_one_nvidia_gpu = info.ptx and lib.bitmill_context_device_count(self.handle) == 1
 
 
 # By every name that has led to them. Threads that race agree through setdefault.

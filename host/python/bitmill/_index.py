@@ -150,7 +150,8 @@ class Index:
         criteria = criteria_of(
             snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
-        is_plain = only is exclude is candidates is encoding is bit_order is None and not progress
+        is_filtered = only is not None or exclude is not None
+        is_plain = not (is_filtered or candidates or encoding or bit_order or progress)
         if (
             is_plain
             and type(queries) is np.ndarray

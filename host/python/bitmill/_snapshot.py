@@ -18,6 +18,7 @@ Names = int | str | Iterable[int] | Iterable[str] | Iterable[bool]
 
 # What takes about a tenth of a second, at rates well below any measured.
 BRIEF_BYTES_PER_UNIT = 1 << 27  # compared, by one compute unit
+BRIEF_BYTES_OF_BITS_PER_NVIDIA_UNIT = 1 << 33  # by popc alone, without tensor cores
 BRIEF_HITS = 1 << 20
 SHORTEST_ROW_BYTES = 32  # a shorter row takes as long
 
@@ -28,6 +29,16 @@ def new_index_place() -> CData:
 
 def numbers_in(rows: Array) -> CData:
     return ffi.from_buffer("uint64_t[]", rows)
+
+
+def count_brief_queries(context: Context, info: CData) -> int:
+    if info.streamed_rows:
+        return 0
+    per_unit = BRIEF_BYTES_PER_UNIT
+    if info.bits and context.is_one_nvidia_gpu:
+        per_unit = BRIEF_BYTES_OF_BITS_PER_NVIDIA_UNIT
+    per_query: int = max(info.next_row, 1) * max(info.row_bytes, SHORTEST_ROW_BYTES)
+    return per_unit * context.device.compute_units // per_query
 
 
 class Snapshot:
@@ -43,9 +54,7 @@ class Snapshot:
         self.model = ffi.gc(ffi.new("bridge_model *"), lib.bridge_free_model)
         call_reader(lib.bridge_recall_model, context.handle, self.handle, self.model)
         self.last_filter: tuple[object, CData] = (None, None)
-        scanned = max(self.info.next_row, 1) * max(self.info.row_bytes, SHORTEST_ROW_BYTES)
-        budget = 0 if self.info.streamed_rows else BRIEF_BYTES_PER_UNIT
-        self.brief_queries: int = budget * context.device.compute_units // scanned
+        self.brief_queries = count_brief_queries(context, self.info)
 
     def is_brief(self, queries: int, k: int) -> bool:
         """Whether a search is sure to end soon. A k of 0 is no limit."""
