@@ -4,6 +4,7 @@ import dataclasses
 import inspect
 
 import bitmill
+import bitmill.dask
 import bitmill.sklearn
 
 PROMISED_METHODS = {"__init__", "__len__"}
@@ -34,6 +35,6 @@ def promises(path, value):
         yield from parameters(path, value)
 
 
-for module in (bitmill, bitmill.sklearn):
+for module in (bitmill, bitmill.dask, bitmill.sklearn):
     for public_name in module.__all__:
         print(*promises(f"{module.__name__}.{public_name}", getattr(module, public_name)), sep="\n")

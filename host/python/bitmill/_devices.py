@@ -1,6 +1,7 @@
 """Devices, and the one context that the process keeps for each."""
 
 import functools
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -28,7 +29,15 @@ class Device:
     problem: str | None  #: why bitmill never chooses it by itself
 
 
-DeviceLike = Device | str | None
+@dataclass(frozen=True)
+class DeviceList:
+    """Several devices, as bitmill_context_options.devices spells them."""
+
+    text: str
+
+
+DeviceLike = Device | DeviceList | str | None
+DevicesLike = str | Iterable[Device | str] | Mapping[Device | str, int] | None
 
 offer_cpu_runtime = functools.cache(_bitmill.offer_cpu_runtime)
 
@@ -84,10 +93,10 @@ class Context:
 contexts: dict[object, Context] = {}
 
 
-def spec_of(device: DeviceLike) -> str | None:
+def spec_of(device: DeviceLike) -> DeviceList | str | None:
     if isinstance(device, Device):
         return device.index
-    if device is None or isinstance(device, str):
+    if device is None or isinstance(device, DeviceList | str):
         return device
     raise TypeError(
         f"device is {device!r}; it must be 'cpu', 'gpu', a number such as '0:1', part of a name, "
@@ -95,10 +104,28 @@ def spec_of(device: DeviceLike) -> str | None:
     )
 
 
+def one_or_several(device: DeviceLike, devices: DevicesLike) -> DeviceLike:
+    if devices is None:
+        return device
+    if device is not None:
+        raise ValueError(f"device is {device!r} and devices is {devices!r}; give one of them")
+    if isinstance(devices, Mapping):
+        items = [f"{spec_of(item)}={weight}" for item, weight in devices.items()]
+    elif isinstance(devices, Iterable) and not isinstance(devices, str):
+        items = [str(spec_of(item)) for item in devices]
+    else:
+        items = [str(spec_of(devices))]
+    return DeviceList(",".join(items))
+
+
 def context_for(device: DeviceLike) -> Context:
     spec = spec_of(device)
-    if spec not in contexts:
-        offer_cpu_runtime()
+    if spec in contexts:
+        return contexts[spec]
+    offer_cpu_runtime()
+    if isinstance(spec, DeviceList):
+        contexts.setdefault(spec, Context(devices=ffi.new("char[]", c_text(spec.text, "devices"))))
+    else:
         name = ffi.NULL if spec is None else ffi.new("char[]", c_text(spec, "device"))
         context = Context(device=name)
         contexts.setdefault(spec, contexts.setdefault(context.device.index, context))

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import _creation
 from ._arrays import Array, ArrayLike, as_array, whole_number
-from ._devices import Device, DeviceLike, context_for, spec_of
+from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_several, spec_of
 from ._library import CData, c_path, choose, ffi, lib, names_of, new_struct, text_of
 from ._options import Number, criteria_of, options_of
 from ._progress import Progress, run
@@ -45,7 +45,8 @@ class Index:
         bit_order: "big" as from numpy.packbits, or "little" as from RDKit. It matters only where
             packed rows meet rows of another kind.
         device: "cpu", "gpu", "0:1", part of a name, or one of `devices()`. Default: the best.
-        device_memory: The most bytes that rows may take there; the rest stream. Default: half.
+        devices: In its place, several that share the rows: "all", a list, or a dict of weights.
+        device_memory: The most bytes that rows may take on each; the rest stream. Default: half.
         progress: True for a tqdm bar, or a function that takes the fraction that is done.
     """
 
@@ -60,12 +61,14 @@ class Index:
         bits: int | None = None,
         bit_order: str | None = None,
         device: DeviceLike = None,
+        devices: DevicesLike = None,
         device_memory: int | None = None,
         progress: Progress = False,
     ) -> None:
         options = options_of(
             metric=metric, code_bits=code_bits, encoding=encoding, bits=bits, bit_order=bit_order
         )
+        device = one_or_several(device, devices)
         given = Rows(rows, b"rows")
         given.read(lib.bridge_read_database, options)
         if given.array is not None and (metric, encoding, bits, bit_order) == (None,) * 4:
@@ -91,11 +94,13 @@ class Index:
         path: str | os.PathLike[str],
         *,
         device: DeviceLike = None,
+        devices: DevicesLike = None,
         device_memory: int | None = None,
         progress: Progress = False,
     ) -> "Index":
         """Loads a file from `save` or from `bitmill index create`."""
         index = cls.__new__(cls)
+        device = one_or_several(device, devices)
         snapshot = _creation.load_path(context_for(device), path, device_memory, progress)
         index._start(snapshot, device, device_memory)
         return index
@@ -405,7 +410,7 @@ class Index:
 
     @property
     def device(self) -> Device:
-        """Where the rows are."""
+        """Where the rows are: of several devices, the first."""
         return self._snapshot.context.device
 
     @property

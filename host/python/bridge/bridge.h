@@ -98,6 +98,24 @@ BITMILL_API bitmill_status bridge_range_search(bitmill_context *context,
                                                const bitmill_call *call, bitmill_error *error);
 BITMILL_API void bridge_free_hits(bridge_hits *hits);
 
+/* The same two steps apart, for hits that are merged in between: a list of bitmill_hit or
+ * bitmill_float_hit, and from such a list to the caller's arrays. */
+typedef struct bridge_list {
+    void *hits;
+    size_t count;
+} bridge_list;
+
+BITMILL_API bitmill_status bridge_list_hits(bitmill_context *context,
+                                            const bitmill_search_args *args, bridge_list *list,
+                                            const bitmill_call *call, bitmill_error *error);
+BITMILL_API void bridge_free_list(bridge_list *list);
+BITMILL_API void bridge_split_hits(bitmill_metric metric, const void *list,
+                                   const bridge_hits *hits);
+
+/* Gives each node the lowest one that a chain of the pairs connects it to. */
+BITMILL_API void bridge_find_roots(const int64_t *pairs, size_t pair_count, int64_t *roots,
+                                   size_t node_count);
+
 /* Fills the caller's arrays with the picks. */
 BITMILL_API bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *args,
                                        const bridge_hits *hits, const bitmill_call *call,

@@ -38,6 +38,10 @@ static void put_hits(const bridge_hits *hits, size_t first, bitmill_metric metri
     }
 }
 
+void bridge_split_hits(bitmill_metric metric, const void *list, const bridge_hits *hits) {
+    put_hits(hits, 0, metric, list, hits->count);
+}
+
 static bitmill_status out_of_memory(bitmill_error *error) {
     snprintf(error->message, sizeof error->message, "the hits do not fit in this machine's memory");
     return error->status = BITMILL_OUT_OF_MEMORY;

@@ -1,0 +1,60 @@
+"""Connected components across shards.
+
+Each shard clusters its own rows, and searches find the pairs between shards. All of that travels
+as forests: matrices of (row, root) by rising row, where the root is the lowest row known to be
+connected. A root is not listed, so a forest grows with the duplicates and not with the pairs.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from .._arrays import Array
+from .._library import ffi, lib
+from ._shard import Keywords, OwnRows, Place, Shard, search_own
+
+REMOVED = -1  # the root of removed rows, and so their label
+
+
+def forest_of(pairs: Array) -> Array:
+    rows, nodes = np.unique(pairs.ravel(), return_inverse=True)
+    roots = np.empty_like(rows)
+    lib.bridge_find_roots(
+        ffi.from_buffer("int64_t[]", nodes),
+        len(pairs),
+        ffi.from_buffer("int64_t[]", roots),
+        len(rows),
+    )
+    forest: Array = np.column_stack([rows, rows[roots]])[rows != rows[roots]]
+    return forest
+
+
+def join(forests: Sequence[Array]) -> Array:
+    return forest_of(np.concatenate(forests))
+
+
+def forest_within(shard: Shard, place: Place, keywords: Keywords) -> Array:
+    labels, centres = shard.index_at(place).cluster(method="components", **keywords)
+    rows = np.arange(place.first_row, place.end_row)
+    roots = np.append(centres + place.first_row, REMOVED)[labels]
+    forest: Array = np.column_stack([rows, roots])[rows != roots]
+    return forest
+
+
+def forest_between(shard: Shard, place: Place, queries: OwnRows, keywords: Keywords) -> Array:
+    found = search_own(shard, place, queries, keywords)
+    return forest_of(np.column_stack([queries.first + found.queries, found.hits["row"]]))
+
+
+def roots_among(forest: Array, first: int, count: int) -> Array:
+    start, end = np.searchsorted(forest[:, 0], [first, first + count])
+    roots = np.arange(first, first + count)
+    roots[forest[start:end, 0] - first] = forest[start:end, 1]
+    return roots
+
+
+def labels_and_centres(forest: Array, first: int, count: int) -> tuple[Array, Array]:
+    """Clusters are numbered in the order of their roots, which are all the rows not listed."""
+    roots = roots_among(forest, first, count)
+    labels = roots - np.searchsorted(forest[:, 0], roots)
+    return labels, roots[roots == np.arange(first, first + count)]

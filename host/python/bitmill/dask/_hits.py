@@ -1,0 +1,121 @@
+"""Hits on their way between workers. They keep their exact scores until they are merged."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._arrays import Array
+from .._library import call, ffi, lib, new_struct
+from .._progress import run
+from .._search import Search, new_hits
+
+# A bitmill_hit or a bitmill_float_hit. Only the library reads the score.
+HIT = np.dtype([("row", np.int64), ("score", np.uint64)])
+
+
+def limits_of(counts: Array) -> Array:
+    return np.concatenate([np.zeros(1, np.int64), np.cumsum(counts, dtype=np.int64)])
+
+
+@dataclass(frozen=True)
+class Hits:
+    """Query i has the hits from limits[i] to limits[i + 1], best first."""
+
+    metric: int
+    limits: Array
+    hits: Array
+
+    def __sizeof__(self) -> int:
+        return self.limits.nbytes + self.hits.nbytes
+
+    @property
+    def counts(self) -> Array:
+        return np.diff(self.limits)
+
+    @property
+    def queries(self) -> Array:
+        """The query of each hit."""
+        return np.repeat(np.arange(len(self.limits) - 1), self.counts)
+
+    def where(self, is_kept: Array) -> "Hits":
+        return Hits(self.metric, limits_of(is_kept)[self.limits], self.hits[is_kept])
+
+    def spread_to(self, places: Array, query_count: int) -> "Hits":
+        """The same hits among more queries, of which the others have none. `places` rise."""
+        counts = np.zeros(query_count, np.int64)
+        counts[places] = self.counts
+        return Hits(self.metric, limits_of(counts), self.hits)
+
+
+def find_hits(search: Search, first_row: int) -> Hits:
+    """Runs the search, and numbers its rows from `first_row`."""
+    counts = np.zeros(search.args.query_count, np.int64)
+    search.args.counts = ffi.from_buffer("uint64_t[]", counts)
+    found = ffi.gc(ffi.new("bridge_list *"), lib.bridge_free_list)
+    run(False, "search", lib.bridge_list_hits, search.snapshot.context.handle, search.args, found)
+    hits: Array = np.empty(found.count, HIT)
+    if found.count:
+        ffi.memmove(hits, found.hits, hits.nbytes)
+    hits["row"] += first_row
+    return Hits(search.args.metric, limits_of(counts), hits)
+
+
+def merge(parts: Sequence[Hits], k: int | None) -> Hits:
+    """The best `k` of each query's hits, or all of them."""
+    counts = np.sum([part.counts for part in parts], axis=0)
+    hits = np.empty(np.sum(counts if k is None else np.minimum(counts, k)), HIT)
+    limits = np.empty_like(parts[0].limits)
+    pointers = [
+        (ffi.from_buffer(part.hits), ffi.from_buffer("uint64_t[]", part.limits)) for part in parts
+    ]
+    lists = ffi.new("bitmill_hit_lists[]", pointers)
+    args = new_struct(
+        "bitmill_merge_args",
+        metric=parts[0].metric,
+        query_count=len(counts),
+        parts=lists,
+        part_count=len(parts),
+        k=k or 0,
+        hits=ffi.from_buffer(hits),
+        limits=ffi.from_buffer("uint64_t[]", limits),
+    )
+    call(lib.bitmill_merge, args)
+    return Hits(parts[0].metric, limits, hits)
+
+
+def split(hits: Array, metric: int) -> tuple[Array, Array]:
+    """Scores and rows, as the package returns them."""
+    scores, rows, columns = new_hits(hits.shape, metric)
+    lib.bridge_split_hits(metric, ffi.from_buffer(hits), columns)
+    return scores, rows
+
+
+def merge_to_table(parts: Sequence[Hits], k: int) -> tuple[Array, Array]:
+    """Scores and rows of shape queries x k."""
+    best = merge(parts, k)
+    scores, rows = split(best.hits, best.metric)
+    if len(rows) == len(best.counts) * k:
+        return scores.reshape(-1, k), rows.reshape(-1, k)
+    is_hit = np.arange(k) < best.counts[:, None]
+    padded_scores = np.full(is_hit.shape, worst_score(best.metric), scores.dtype)
+    padded_rows = np.full(is_hit.shape, -1, rows.dtype)
+    padded_scores[is_hit] = scores
+    padded_rows[is_hit] = rows
+    return padded_scores, padded_rows
+
+
+def worst_score(metric: int) -> float:
+    if metric == lib.BITMILL_HAMMING:
+        return np.iinfo(np.int32).max
+    return np.inf if metric == lib.BITMILL_L2 else -np.inf
+
+
+def merge_to_lists(
+    parts: Sequence[Hits], k: int | None, first_query: int | None
+) -> tuple[Array, Array, Array]:
+    """Counts, scores and rows. With `first_query`, a query keeps only the rows above its own."""
+    best = merge(parts, k)
+    if first_query is not None:
+        best = best.where(best.hits["row"] > first_query + best.queries)
+    return (best.counts, *split(best.hits, best.metric))

@@ -1,0 +1,137 @@
+"""A shard, and the tasks that run on its worker."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._arrays import Array
+from .._index import Index
+from .._library import lib, text_of
+from .._options import criteria_of
+from .._search import Search
+from ._hits import Hits, find_hits
+from ._workers import own_device, pin_here
+
+Keywords = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Facts:
+    """All that the client knows of a shard."""
+
+    name: str
+    rows: int
+    next_row: int
+    row_bytes: int
+    metric: int
+    kind: dict[str, object]  # in which all shards must agree
+
+
+@dataclass(frozen=True)
+class Place:
+    """A shard's rows in the whole index."""
+
+    facts: Facts
+    first_row: int
+
+    @property
+    def end_row(self) -> int:
+        return self.first_row + self.facts.next_row
+
+
+@dataclass(frozen=True)
+class OwnRows:
+    """Rows of the index as queries: of `count` numbers from `first` on, those that are live."""
+
+    first: int
+    count: int
+    live: Array  # less `first`
+    rows: Array
+
+    def __sizeof__(self) -> int:
+        return self.live.nbytes + self.rows.nbytes
+
+
+def placement(keywords: Keywords) -> Keywords:
+    """This worker's GPU, unless the user named a device."""
+    return {} if keywords.get("device") or keywords.get("devices") else {"device": own_device()}
+
+
+class Shard:
+    def __init__(self, name: str, rows: Any, keywords: Keywords) -> None:
+        self.name = name
+        self.keywords = keywords
+        self.index = Index(rows, **keywords | placement(keywords))
+
+    def facts(self) -> Facts:
+        index, snapshot = self.index, self.index._snapshot
+        info = snapshot.info
+        kind: dict[str, object] = {
+            "length": f"{index.bits} bits" if index.bits else f"{index.dimensions} dimensions",
+            "metric": index.metric,
+            "code_bits": index.code_bits,
+            "encoding": text_of(snapshot.model.encoding),
+            "bit order": "big" if info.high_bit_first else "little",
+        }
+        return Facts(self.name, info.rows, info.next_row, info.row_bytes, info.metric, kind)
+
+    def index_at(self, place: Place) -> Index:
+        if self.facts() != place.facts:
+            raise ValueError(f"{self.name} has changed since its lost worker read it")
+        return self.index
+
+    # Only a worker that retires, or that runs out of memory, pickles its shards.
+    def __getstate__(self) -> tuple[str, Keywords, Keywords]:
+        return self.name, self.keywords, self.index.__getstate__()
+
+    def __setstate__(self, state: tuple[str, Keywords, Keywords]) -> None:
+        self.name, self.keywords, index_state = state
+        self.index = Index.__new__(Index)
+        self.index.__setstate__(index_state | placement(self.keywords))
+
+
+def build(key: str, name: str, rows: Array | Path, keywords: Keywords) -> Shard:
+    try:
+        shard = Shard(name, rows, keywords)
+    except OSError as error:
+        raise type(error)(f"{name}: {error.strerror or error}") from error
+    except (ValueError, TypeError, MemoryError, RuntimeError) as error:
+        raise type(error)(f"{name}: {error}") from error
+    pin_here(key)
+    return shard
+
+
+def live_numbers(index: Index, first: int, count: int) -> Array:
+    numbers = np.arange(first, first + count)
+    if len(index) == index.next_row:
+        return numbers
+    handle = index._snapshot.handle
+    return numbers[[lib.bitmill_index_has_row(handle, row) for row in numbers.tolist()]]
+
+
+def read_own_rows(shard: Shard, place: Place, first: int, count: int) -> OwnRows:
+    index = shard.index_at(place)
+    start = first - place.first_row
+    live = live_numbers(index, start, count)
+    return OwnRows(first, count, live - start, index.rows(live))
+
+
+def search_given(shard: Shard, place: Place, queries: Any, keywords: Keywords) -> Hits:
+    snapshot = shard.index_at(place)._snapshot
+    criteria = dict(keywords)
+    encoding, bit_order = criteria.pop("encoding", None), criteria.pop("bit_order", None)
+    settings = criteria_of(snapshot.info.metric, **criteria)
+    return find_hits(Search(snapshot, settings, queries, encoding, bit_order), place.first_row)
+
+
+def search_own(shard: Shard, place: Place, queries: OwnRows, keywords: Keywords) -> Hits:
+    """A row is no hit of its own, so its shard must find one more."""
+    is_home = place.first_row <= queries.first < place.end_row
+    if is_home:
+        more = {name: keywords[name] + 1 for name in ("k", "candidates") if keywords.get(name)}
+        keywords = keywords | more
+    found = search_given(shard, place, queries.rows, keywords)
+    found = found.spread_to(queries.live, queries.count)
+    return found.where(found.hits["row"] != queries.first + found.queries) if is_home else found
