@@ -146,6 +146,8 @@ def test_bad_arguments_are_refused(client):
     with spread(client, tied_bits(9), "hamming") as index:
         with pytest.raises(TypeError, match="no keyword 'only'"):
             index.search(only=[1])
+        with pytest.raises(ValueError, match="symmetric"):
+            index.range_search(threshold=1, metric="tversky", alpha=1, beta=0, unique_pairs=True)
         with pytest.raises(ValueError, match="threshold"):
             index.range_search(threshold=1.5)
         with pytest.raises(ValueError, match="'components' only"):

@@ -15,7 +15,7 @@ ROWS = np.random.default_rng(1).random((400, 8)) < 0.5
 
 
 def rows_on_devices(index):
-    return [lib.bitmill_index_rows_on_device(index._snapshot.handle, place) for place in (0, 1)]
+    return [lib.bitmill_index_rows_for_device(index._snapshot.handle, place) for place in (0, 1)]
 
 
 def test_weights_divide_the_rows_and_survive_a_pickle():

@@ -66,7 +66,7 @@ static void deal_out(struct job *job, bitmill_index *index, const struct segment
 }
 
 void divide_segments(struct job *job, bitmill_index *index, size_t first_new) {
-    if (job_device_count(job) == 1 || !job_ok(job))
+    if (!job_ok(job) || job_device_count(job) < 2)
         return;
     size_t device = first_new > 0 ? index->segments[first_new - 1].device : 0;
     struct portion portions[MOST_DEVICES] = {0};

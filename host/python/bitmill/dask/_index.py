@@ -198,7 +198,7 @@ class Index:
 
     def _require_symmetry(self, keywords: Keywords) -> None:
         criteria = self._criteria(keywords)
-        if criteria.args.alpha != criteria.args.beta:
+        if criteria.args.alpha_thousandths != criteria.args.beta_thousandths:
             raise ValueError("unique_pairs needs a symmetric metric, so alpha must equal beta")
 
     def _batches(self, queries: Any, k: int | None) -> tuple[Iterator[Batch], bool]:
