@@ -97,10 +97,24 @@ static void add_unlisted(struct platforms *list) {
         add_platform(list, more->ids[i]);
 }
 
+/* As it starts, Khronos's loader may end the variable at its first colon, in place. A child process
+ * would then find only the first driver. */
+static void start_loader(void) {
+    char *libraries = getenv("OCL_ICD_FILENAMES");
+    size_t length = libraries ? strlen(libraries) : 0;
+    if (length > 0)
+        clGetPlatformIDs(0, NULL, &(cl_uint){0});
+    for (size_t i = 0; i < length; i++)
+        if (libraries[i] == '\0')
+            libraries[i] = ':';
+}
+
 struct platforms list_platforms(bitmill_error *error) {
     struct platforms list = {0};
     if (!may_use_drivers(error))
         return list;
+    static pthread_once_t loader_once = PTHREAD_ONCE_INIT;
+    pthread_once(&loader_once, start_loader);
     cl_uint registered = 0;
     cl_int code = clGetPlatformIDs(MOST_PLATFORMS, list.ids, &registered);
     if (code == CL_SUCCESS)

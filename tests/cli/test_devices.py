@@ -5,7 +5,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from program import BUILD, NO_DEVICE, bitmill, refusal, without_opencl, written
+from program import BUILD, NO_DEVICE, bitmill, refusal, shimmed, without_opencl, written
 
 TWO_DEVICES = {"POCL_DEVICES": "basic pthread"}
 MADE_UP_DRIVER = BUILD / "tests/made-up/libnvidia-opencl.so.1"
@@ -170,6 +170,12 @@ def test_a_driver_that_a_variable_names_is_listed_once(variable, registrations):
     env = registered(**{"pocl": pocl()} if registrations else {})
     env |= {"OCL_ICD_VENDORS": "", "OPENCL_VENDOR_PATH": "./vendors", variable: pocl()}
     assert [device["index"] for device in listed(env)] == ["0:0"]
+    assert bitmill("popcount", 7, env=env).out == "7 has 3 bits set\n"
+
+
+@without_nvidia
+def test_the_list_of_drivers_survives_a_loader_that_cuts_it():
+    env = registered() | shimmed(cuts_filenames=1) | {"OCL_ICD_FILENAMES": f"absent.so:{pocl()}"}
     assert bitmill("popcount", 7, env=env).out == "7 has 3 bits set\n"
 
 

@@ -11,6 +11,7 @@
  *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
  *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
  *   SHIM_BROKEN_DEVICE    launches fail on the platform's device of this number
+ *   SHIM_CUTS_FILENAMES   as it starts, the loader ends OCL_ICD_FILENAMES at its first colon
  *   SHIM_IDLE             kernels are accepted, but do nothing
  *   SHIM_FAST_CLOCK       event times are 42 times too short
  *   SHIM_SLOW_CLOCK       they are a million times too long
@@ -25,6 +26,7 @@
 #include <CL/cl.h>
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,6 +48,14 @@ static cl_int answer(const void *value, size_t bytes, size_t room, void *to, siz
     if (answered)
         *answered = bytes;
     return CL_SUCCESS;
+}
+
+cl_int clGetPlatformIDs(cl_uint num_entries, cl_platform_id *platforms, cl_uint *num_platforms) {
+    static atomic_flag has_started = ATOMIC_FLAG_INIT;
+    char *libraries = getenv("OCL_ICD_FILENAMES");
+    if (getenv("SHIM_CUTS_FILENAMES") && libraries && !atomic_flag_test_and_set(&has_started))
+        libraries[strcspn(libraries, ":")] = '\0';
+    return REAL(clGetPlatformIDs)(num_entries, platforms, num_platforms);
 }
 
 cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
