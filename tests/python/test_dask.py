@@ -75,6 +75,15 @@ def test_every_search_gives_one_indexs_bytes(client, monkeypatch, metric, dtype,
         assert_same(found, one.search(queries))
 
 
+def test_a_single_shard(client):
+    rows = tied_bits(50)
+    one = bitmill.Index(rows)
+    with spread(client, rows, None, shard_count=1) as index:
+        assert_same(index.search(rows[:9], k=60), one.search(rows[:9], k=60))
+        assert_same(index.range_search(radius=5), one.range_search(radius=5))
+        assert_same(index.cluster(radius=5), one.cluster(radius=5, method="components"))
+
+
 def test_64_shards_with_fewer_rows_than_k(client):
     rows = tied_bits(300)
     one = bitmill.Index(rows, "hamming")

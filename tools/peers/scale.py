@@ -154,7 +154,7 @@ def main() -> None:
     parser.add_argument("comparison", choices=SHAPES)
     parser.add_argument("--shape", metavar="ROWSxQUERIESxLENGTH")
     parser.add_argument("--metric", choices=["hamming", "cosine"])
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=1)
     options = parser.parse_args()
     metric = options.metric or ("hamming" if options.comparison == "workers" else "cosine")
     problem = Problem(options.shape or SHAPES[options.comparison], metric, options.runs)

@@ -55,7 +55,7 @@ static void deal_out(struct job *job, bitmill_index *index, const struct segment
                      struct portion *portions, size_t *device) {
     for (size_t first = 0; first < segment->block.count && job_ok(job);) {
         while (portions[*device].added == 0)
-            *device = (*device + 1) % job_device_count(job);
+            *device = *device + 1 < job_device_count(job) ? *device + 1 : 0;
         size_t rows = smaller(portions[*device].added, segment->block.count - first);
         struct segment piece = segment_slice(job, segment, first, rows);
         piece.device = *device;

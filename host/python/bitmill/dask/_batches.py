@@ -17,8 +17,9 @@ from ._shard import read_own_rows
 MIB = 1 << 20
 
 # The client's queries pass through the scheduler, so that a lost worker can get them again. Small
-# batches let the first search start while the others are still on their way.
-SENT_BYTES = 4 * MIB
+# batches let the first search start while the others are still on their way. On an H100, this size
+# was faster than 2, 4 or 16 MiB.
+SENT_BYTES = 8 * MIB
 
 # Queries that are on the cluster already, and the hits of one batch in one shard.
 BATCH_BYTES = 64 * MIB
@@ -30,7 +31,7 @@ MOST_QUERIES = 65536
 class Batch:
     first: int
     count: int
-    queries: Any  # a future
+    queries: Any  # or their future
     priority: int  # earlier batches go first, so that few unmerged hits wait at a time
     home: int | None = None  # in all pairs, the shard whose rows they are
 
@@ -64,13 +65,16 @@ def received(queries: Any) -> Any:
     return queries
 
 
-def send_batches(client: Any, rows: Any, k: int | None) -> Iterator[Batch]:
+def send_batches(client: Any, rows: Any, k: int | None, shard_count: int) -> Iterator[Batch]:
+    """Queries that several shards need become a task, so that the client sends them only once."""
     size = batch_size(
         SENT_BYTES, len(rows[0]) // 8 if isinstance(rows, list) else rows[:1].nbytes, k
     )
     for number, (first, count) in enumerate(spans(0, len(rows), size)):
-        future = client.submit(received, rows[first : first + count], pure=False, priority=-number)
-        yield Batch(first, count, future, -number)
+        queries = rows[first : first + count]
+        if shard_count > 1:
+            queries = client.submit(received, queries, pure=False, priority=-number)
+        yield Batch(first, count, queries, -number)
 
 
 def array_batches(client: Any, array: dask.array.Array, k: int | None) -> Iterator[Batch]:

@@ -1,6 +1,7 @@
 """The index as users see it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import Any
 
 import dask.array
@@ -84,8 +85,9 @@ class Index:
         batches, is_single = self._batches(queries, k)
         results, shapes = [], []
         for batch in batches:
-            parts = self._search(batch, self._shards, keywords)
-            results.append(self._submit(batch, merge_to_table, parts, k))
+            results.append(
+                self._search(batch, self._shards, keywords, partial(merge_to_table, k=k))
+            )
             shapes.append((batch.count, k))
         if stays_on_cluster(queries):
             scores = left_on_cluster(results, 0, shapes, dtype)
@@ -115,9 +117,9 @@ class Index:
         for batch in self._batches(queries, k)[0]:
             # With k, the rows below still compete for the places.
             shards = self._shards[batch.home :] if unique_pairs and not k else self._shards
-            parts = self._search(batch, shards, keywords)
             first_query = batch.first if unique_pairs else None
-            results.append(self._submit(batch, merge_to_lists, parts, k, first_query))
+            merge = partial(merge_to_lists, k=k, first_query=first_query)
+            results.append(self._search(batch, shards, keywords, merge))
             query_shapes.append((batch.count,))
         if not stays_on_cluster(queries):
             counts, scores, rows = gathered(self.client, results)
@@ -208,7 +210,7 @@ class Index:
         if isinstance(queries, dask.array.Array):
             return _batches.array_batches(self.client, queries, k), False
         rows, is_single = _batches.local_queries(queries)
-        return _batches.send_batches(self.client, rows, k), is_single
+        return _batches.send_batches(self.client, rows, k, len(self._shards)), is_single
 
     def _submit(self, batch: Batch, function: Any, *arguments: object) -> Any:
         return self.client.submit(function, *arguments, pure=False, priority=batch.priority)
@@ -230,9 +232,14 @@ class Index:
             for shard in shards
         ]
 
-    def _search(self, batch: Batch, shards: Sequence[Remote], keywords: Keywords) -> list[Any]:
-        function = search_given if batch.home is None else search_own
-        return self._ask_each(batch, shards, function, keywords)
+    def _search(
+        self, batch: Batch, shards: Sequence[Remote], keywords: Keywords, merge: Any
+    ) -> Any:
+        search = search_given if batch.home is None else search_own
+        if len(shards) > 1:
+            return self._submit(batch, merge, self._ask_each(batch, shards, search, keywords))
+        # One task saves a trip to the scheduler.
+        return self._ask_each(batch, shards, partial(search_and_merge, search, merge), keywords)[0]
 
     def _forest(self, keywords: Keywords) -> Any:
         forests = [
@@ -250,6 +257,10 @@ class Index:
             ]
             forests = self.client.map(_components.join, groups)
         return forests[0]
+
+
+def search_and_merge(search: Any, merge: Any, *arguments: object) -> Any:
+    return merge([search(*arguments)])
 
 
 def stays_on_cluster(queries: Any) -> bool:
