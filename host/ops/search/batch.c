@@ -12,11 +12,7 @@ enum {
     MOST_QUERIES = 65536,
 
     /* Without k, a batch is no larger than gives each list room for this many. */
-    SHORTEST_LIST = 64,
-
-    /* Unique pairs: a batch skips the rows before its own, so of n batches each scans on average
-     * (n + 1) / 2n of them. */
-    TRIANGLE_BATCHES = 24
+    SHORTEST_LIST = 64
 };
 
 size_t list_room(const struct job *job) {
@@ -53,7 +49,7 @@ size_t batch_size(const struct request *request, size_t count) {
     most = smaller(most, team_budget(job, 64 * MIB) / query_bytes);
     most = smaller(most, MOST_QUERIES);
     if (skips_earlier_rows(request))
-        most = smaller(most, larger(count / TRIANGLE_BATCHES, queries_worth_retiling(job)));
+        most = smaller(most, triangle_batch(count, queries_worth_retiling(job)));
     /* Whole tiles waste none of a group's lanes. */
     return most > TILE_ROWS ? most / TILE_ROWS * TILE_ROWS : larger(most, 1);
 }

@@ -77,8 +77,7 @@ static size_t rows_to_skip(const struct pass *pass, const struct segment *segmen
     if (segment->block.rows) /* only its codes are on the device */
         return 0;
     /* Resident rows are not in order of number, so the others must be tiled again. */
-    const size_t margin = 32; /* for the pass to gain at least its own share of that */
-    size_t cost = (count - unwanted) * queries_worth_retiling(pass->request->job) / margin;
+    size_t cost = (count - unwanted) * queries_worth_retiling(pass->request->job);
     return unwanted * pass->count > cost ? unwanted : 0;
 }
 

@@ -24,6 +24,7 @@ static const struct {
     size_t most_hits, most_k, growth;
 } growths[] = {
     {.most_hits = 512, .most_k = 32, .growth = 64},
+    {.most_hits = 512, .most_k = 128, .growth = 32},
     {.most_hits = 16 * KIB, .most_k = 32, .growth = 13},
     {.most_hits = 64 * KIB, .most_k = 256, .growth = 8},
     {.most_hits = SIZE_MAX, .most_k = SIZE_MAX, .growth = 4},
@@ -91,6 +92,14 @@ size_t tighten_shares(size_t keep, size_t group, size_t most) {
     while (shares < 3 * keep && shares < sample)
         shares *= 2;
     return smaller(shares, most);
+}
+
+size_t triangle_batch(size_t rows, size_t tiling_cost) {
+    /* The two wastes are equal, and their sum least, at the root of the product. */
+    size_t batch = TILE_ROWS;
+    while (size_product(batch, batch) < size_product(rows, tiling_cost))
+        batch += round_up(batch / 16, TILE_ROWS);
+    return batch;
 }
 
 size_t slice_count(struct grid_problem grid) {

@@ -42,6 +42,11 @@ size_t top_k_capacity(size_t k, size_t queries, bool are_provisional);
 /* How many hits the tighten kernel sorts to find a limit, if its group can hold `most`. */
 size_t tighten_shares(size_t keep, size_t group, size_t most);
 
+/* The queries in a batch of unique pairs. A batch skips the rows before its own, but must tile the
+ * others again, which costs as much as scanning them for `tiling_cost` queries. Larger batches
+ * waste more pairs among their own rows, and smaller ones more tiling. */
+size_t triangle_batch(size_t rows, size_t tiling_cost);
+
 struct grid_problem {
     size_t query_blocks; /* each of which needs a group in every slice */
     size_t turns, tile_bytes;

@@ -7,9 +7,8 @@
 #include <string.h>
 
 size_t queries_worth_retiling(const struct job *job) {
-    /* Measured for rows of 2048 bits on two EPYC cores, and on an H100, whose launches count too.
-     */
-    return job->device->info.type == BITMILL_DEVICE_CPU ? 512 : 32768;
+    /* On an H100, the launches count too. */
+    return job->device->info.type == BITMILL_DEVICE_CPU ? 128 : 4096;
 }
 
 /* One shard's part of a sweep. */
