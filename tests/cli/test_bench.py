@@ -23,8 +23,10 @@ def test_quick_verifies_and_times_every_operation():
     for result in document["results"]:
         assert result["verified"] is True
         assert result["samples"] >= 3
-        assert result["unit"] in ("B/s", "FLOP/s", "OP/s", "pair/s", "row/s")
-    assert any(re.fullmatch(r"rate \(.?FLOP/s\)", text) for text in svg_texts("out.svg"))
+        assert result["unit"] in ("B/s", "FLOP/s", "OP/s", "pair/s", "row/s", "pick/s")
+    labels = svg_texts("out.svg")
+    for unit in {result["unit"] for result in document["results"]}:
+        assert any(re.fullmatch(rf"rate \(.?{unit}\)", label) for label in labels), unit
 
 
 def test_a_rate_is_the_work_over_the_time_and_a_share_of_its_ceiling():

@@ -13,7 +13,7 @@
 #define INK "#222"
 
 static const char *const sweeps[] = {"offset", "stride", "size"};
-static const char *const units[] = {"B/s", "FLOP/s", "OP/s", "pair/s"};
+static const char *const units[] = {"B/s", "FLOP/s", "OP/s", "pair/s", "row/s", "pick/s"};
 static const char *const colours[CEILING_END] = {"#777", "#0072b2", "#d55e00", "#009e73",
                                                  "#7b5ea7"};
 
