@@ -31,6 +31,7 @@ struct scan {
     uint64_t query;
     const uint8_t *query_row; /* NULL for a row of all pairs that is not there */
     struct scored_vector query_vector;
+    bool only_counts; /* every hit is counted and none is compared, so their order is not needed */
 
     size_t block_start;
     struct any_hit *block;
@@ -153,7 +154,8 @@ static void select_best(struct scan *scan, size_t k) {
             }
         }
     }
-    keep_best(scan, k);
+    if (!scan->only_counts)
+        keep_best(scan, k);
 }
 
 static void keep_higher_rows(struct scan *scan) {
@@ -303,6 +305,7 @@ void compare_search(const struct searched_rows *searched, const bitmill_search_a
     if (comparison->failed)
         return;
     struct scan scan = {.searched = searched, .args = args, .query = query};
+    scan.only_counts = !args->k && !list.hits && !list.float_hits;
     if (find_hits(&scan, comparison)) {
         bool has_one_bit = searched->rows.code_bits == 1;
         if (has_one_bit && candidates_of(args) < scan.target_count)
