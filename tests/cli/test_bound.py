@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from program import FAILED, bitmill, saved, shimmed
 
-# Rounding to bytes turns each FRACTION into 0, so the codes' product is 0, and the true score is all
-# that the bound allows. A CPU's queries go up to 64, and rows up to 127.
+# Rounding to bytes turns each FRACTION into 0, so the codes' product is 0, and the true score is
+# all that the bound allows. A CPU's queries go up to 64, and rows up to 127.
 FRACTION = 0.49
 WORST_CASES = {
     "query_norm * TILE_ERROR": ([127] + [FRACTION] * 63, [0] + [64] * 63),

@@ -25,10 +25,11 @@ static void gather_rows(struct audit *audit, const struct collection *database) 
 
 void audit_begin(struct audit *audit, struct runner *runner, const struct collection *database,
                  const struct selection *selection, const bitmill_search_args *args) {
-    *audit = (struct audit){.runner = runner,
-                            .args = args,
-                            .searched.rows = index_args_of(database),
-                            .query_count = args->all_pairs ? database->next_row : args->query_count};
+    *audit =
+        (struct audit){.runner = runner,
+                       .args = args,
+                       .searched.rows = index_args_of(database),
+                       .query_count = args->all_pairs ? database->next_row : args->query_count};
     if (!runner->verifies)
         return;
     if (database->file)
