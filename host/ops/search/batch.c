@@ -45,7 +45,7 @@ size_t batch_size(const struct request *request, size_t count) {
                                                : row_bytes_of(format);
     query_bytes = round_up(query_bytes, 2 * (size_t)CHUNK_BYTES);
 
-    size_t most = smaller(list_room(job) / listed, stash_room(job) / stashed);
+    size_t most = smaller(list_room(job) / larger(listed, 1), stash_room(job) / larger(stashed, 1));
     most = smaller(most, team_budget(job, 64 * MIB) / query_bytes);
     most = smaller(most, MOST_QUERIES);
     if (skips_earlier_rows(request))

@@ -45,21 +45,21 @@ static void stream_segment(struct scanner *scanner, const struct segment *segmen
     const struct pass *pass = scanner->pass;
     const struct request *request = pass->request;
     struct job *job = request->job;
-    size_t count = segment->block.count - first, mark = job_mark(job);
+    size_t total = segment->block.count - first, mark = job_mark(job);
     size_t step =
-        pass->is_direct && segment->raw_owner ? count : smaller(chunk_rows(request), count);
+        pass->is_direct && segment->raw_owner ? total : smaller(chunk_rows(request), total);
     struct view memory = {0};
     if (!pass->is_direct)
         memory = job_scratch(job, tiled_bytes(&request->facts->format, step));
-    for (size_t done = 0; done < count && job_ok(job); done += step) {
-        size_t chunk_mark = job_mark(job), rows = smaller(step, count - done);
-        struct share outer = job_enter_share(job, done, 0, count);
+    for (size_t done = 0; done < total && job_ok(job); done += step) {
+        size_t chunk_mark = job_mark(job), rows = smaller(step, total - done);
+        struct share outer = job_enter_share(job, done, 0, total);
         struct row_range range =
             fetch_range(job, &scanner->feed, request->facts, segment, first + done, rows);
         struct visit visit = prepare_chunk(scanner, &range, memory);
         visit.base_row = base_row;
         job_leave_share(job, outer);
-        outer = job_enter_share(job, done, rows, count);
+        outer = job_enter_share(job, done, rows, total);
         scan_tiles(scanner, &visit);
         job_leave_share(job, outer);
         job_release(job, chunk_mark);

@@ -189,7 +189,8 @@ bitmill_index *index_from_blocks(struct job *job, const struct index_facts *fact
     if (whole && whole->segment_count > 0)
         adopt_centre(job, whole, &blocks[largest]);
     divide_segments(job, whole, 0);
-    bitmill_index *index = job_ok(job) ? remove_rows(job, whole, removed, removed_count) : NULL;
+    bitmill_index *index =
+        whole && job_ok(job) ? remove_rows(job, whole, removed, removed_count) : NULL;
     bitmill_index_destroy(whole);
     if (job_ok(job))
         return index;
