@@ -47,7 +47,8 @@ class RejectedError(Exception):
 def run(command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
     if done.returncode:
-        raise RejectedError(done.stderr.strip() or done.stdout.strip())
+        message = done.stderr.strip() or done.stdout.strip()
+        raise RejectedError(message or f"{command[0]} ended with status {done.returncode}")
     return done
 
 

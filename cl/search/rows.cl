@@ -84,8 +84,10 @@ INLINE void store_chunk(global uchar *row, uint chunk, uint length, uint4 bits) 
         *(global uint4 *)to = bits;
         return;
     }
+    /* Intel's GPU compiler crashes if as_ulong2 undoes load_chunk's as_uint4 here. */
+    ulong low = upsample(bits.y, bits.x), high = upsample(bits.w, bits.z);
     for (uint i = 0; i < min(left, 16u); i++)
-        to[i] = (i < 8 ? as_ulong2(bits).x : as_ulong2(bits).y) >> i % 8 * 8;
+        to[i] = (i < 8 ? low : high) >> i % 8 * 8;
 }
 
 /* Raw row i becomes the row with the ordinal `wanted[i]`, or `base + i` without such a list. A row
