@@ -55,6 +55,8 @@ TEST(rows_more_than_four_gibibytes_apart_are_found) {
         for (size_t i = 0; i < 2; i++)
             assert_cl(clEnqueueWriteBuffer(queue, buffer, CL_TRUE, i * ld * sizeof(float),
                                            sizeof *rows, rows[i], 0, NULL, NULL));
+        /* A blocking write need not be complete, and the product runs on another queue. */
+        assert_cl(clFinish(queue));
         bitmill_sgemm_args args = {sizeof args, .m = 2,
                                    .n = 2,      .k = 2,
                                    .alpha = 1,  .a.buffer = buffer,
