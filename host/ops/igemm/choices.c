@@ -1,0 +1,50 @@
+/* When bytes beat bit planes, and what counts as thin, on any device. */
+#include "choices.h"
+
+const char *const form_flavors[] = {[PLANES_FLAVOR] = "", [BYTES_FLAVOR] = "-DBYTES", NULL};
+
+/* For each of the m x n x k products. A converted value serves every line of the other factor. */
+static double conversion_cost(const struct cost_model *model, const struct coded_matrix *factor,
+                              const struct coded_matrix *other, bool to_bytes) {
+    if (packs_as_bytes(factor->coding) == to_bytes)
+        return 0;
+    return model->conversion / (double)larger(other->matrix.lines, model->fewest_lines);
+}
+
+static double cost_in_form(const struct cost_model *model, const struct igemm_problem *p,
+                           bool as_bytes) {
+    unsigned passes = p->a.coding.bits * p->b.coding.bits;
+    double multiplying = as_bytes ? 1 : passes / model->passes_per_unit;
+    return multiplying + conversion_cost(model, &p->a, &p->b, as_bytes) +
+           conversion_cost(model, &p->b, &p->a, as_bytes);
+}
+
+unsigned cheaper_form(const struct cost_model *model, const struct igemm_problem *p) {
+    double as_planes = cost_in_form(model, p, false);
+    double as_bytes = cost_in_form(model, p, true);
+    return as_planes <= as_bytes ? PLANES_FLAVOR : BYTES_FLAVOR;
+}
+
+static const struct coded_matrix *long_factor(const struct igemm_problem *p) {
+    return p->b.matrix.lines < p->a.matrix.lines ? &p->a : &p->b;
+}
+
+size_t thin_rows(const struct igemm_problem *p) {
+    return smaller(p->a.matrix.lines, p->b.matrix.lines);
+}
+
+const char *refuse_unless_thin(const struct device *device, const void *problem) {
+    const struct igemm_problem *p = problem;
+    if (thin_rows(p) > THIN_ROWS)
+        return "needs m or n to be at most 16";
+    /* The thin factor is converted whole. A value takes a byte, and a line up to 1 KiB of padding.
+     */
+    size_t converted = THIN_ROWS * (p->k + KIB);
+    size_t room = smaller(BLOCK_BUDGET, device->info.max_allocation_bytes);
+    return converted > room ? "has no room for rows this long" : NULL;
+}
+
+unsigned thin_form(const struct device *device, const void *problem) {
+    (void)device;
+    return packs_as_bytes(long_factor(problem)->coding) ? BYTES_FLAVOR : PLANES_FLAVOR;
+}

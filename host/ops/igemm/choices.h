@@ -1,0 +1,44 @@
+/* What the rows of variants.c decide about a problem: whether they take it, and in which flavor.
+ * Each family of devices has a file of its own, and choices.c holds what they share. */
+#ifndef IGEMM_CHOICES_H
+#define IGEMM_CHOICES_H
+
+#include "problem.h"
+
+enum {
+    THIN_ROWS = 16,
+    TENSOR_TILE = 128, /* the rows of a tile on tensor cores */
+};
+
+/* What decides between bit planes and bytes. The unit of time is one multiply-add of bytes. */
+struct cost_model {
+    double passes_per_unit; /* one term of so many pairs of planes takes as long */
+    double conversion;      /* to change one value from either form to the other */
+    size_t fewest_lines;    /* a factor with fewer takes as long as one with these */
+};
+
+/* The flavors PLANES_FLAVOR and BYTES_FLAVOR, and the one of them that takes less time. */
+extern const char *const form_flavors[];
+unsigned cheaper_form(const struct cost_model *model, const struct igemm_problem *p);
+
+/* A thin product reads its long factor once, in the form that it is packed in. */
+size_t thin_rows(const struct igemm_problem *p);
+unsigned thin_form(const struct device *device, const void *problem);
+const char *refuse_unless_thin(const struct device *device, const void *problem);
+
+/* tensor_choices.c: NVIDIA's tensor cores */
+extern const char *const wgmma_flavors[];
+extern const char *const thin_mma_flavors[];
+unsigned tensor_form(const struct device *device, const void *problem);
+unsigned wgmma_flavor(const struct device *device, const void *problem);
+unsigned thin_mma_flavor(const struct device *device, const void *problem);
+const char *refuse_many_planes(const struct device *device, const void *problem);
+const char *refuse_unless_thin_planes(const struct device *device, const void *problem);
+
+/* gpu_choices.c: other GPUs */
+unsigned scalar_form(const struct device *device, const void *problem);
+
+/* cpu_choices.c */
+unsigned cpu_form(const struct device *device, const void *problem);
+
+#endif

@@ -1,0 +1,68 @@
+/* The flavors and refusals of the variants on NVIDIA's tensor cores. */
+#include "choices.h"
+
+enum {
+    /* Beyond so many rows of spread planes, reading A would cost more than reading B. */
+    FEW_SPREAD_ROWS = 4,
+};
+
+/* On the H100, bytes are faster than eight passes and about as fast as seven (docs/performance.md).
+ * A conversion is bound by memory: 2 x 10^12 values a second, against 800 x 10^12 multiply-adds. */
+static const struct cost_model tensor_costs = {
+    .passes_per_unit = 7.5, .conversion = 400, .fewest_lines = TENSOR_TILE};
+
+unsigned tensor_form(const struct device *device, const void *problem) {
+    /* From Blackwell on, ptxas emulates the 1-bit instruction. */
+    if (device->info.compute_capability >= 100)
+        return BYTES_FLAVOR;
+    return cheaper_form(&tensor_costs, problem);
+}
+
+enum {
+    SHORT_SUMS_FLAVOR = BYTES_FLAVOR + 1
+};
+
+const char *const wgmma_flavors[] = {
+    [PLANES_FLAVOR] = "", [BYTES_FLAVOR] = "-DBYTES", [SHORT_SUMS_FLAVOR] = "-DSHORT_SUMS", NULL};
+
+static size_t largest_code(struct coding coding) {
+    return (1U << coding.bits) - 1;
+}
+
+unsigned wgmma_flavor(const struct device *device, const void *problem) {
+    const struct igemm_problem *p = problem;
+    size_t largest_sum = p->k * largest_code(p->a.coding) * largest_code(p->b.coding);
+    unsigned form = tensor_form(device, p);
+    return form == PLANES_FLAVOR && largest_sum <= UINT16_MAX ? SHORT_SUMS_FLAVOR : form;
+}
+
+static bool has_many_planes(const struct device *device, const void *problem) {
+    return thin_form(device, problem) == PLANES_FLAVOR && thin_rows(problem) > FEW_SPREAD_ROWS;
+}
+
+const char *refuse_many_planes(const struct device *device, const void *problem) {
+    return has_many_planes(device, problem)
+               ? "needs m or n to be at most 4, or 16 against 8-bit values"
+               : refuse_unless_thin(device, problem);
+}
+
+const char *refuse_unless_thin_planes(const struct device *device, const void *problem) {
+    return thin_form(device, problem) == BYTES_FLAVOR
+               ? "needs the longer factor to have fewer than 8 bits"
+               : refuse_unless_thin(device, problem);
+}
+
+enum {
+    ONE_ROW_FLAVOR = BYTES_FLAVOR + 1
+};
+
+/* ROWS is the most that the flavor takes: FEW_SPREAD_ROWS, THIN_ROWS or 1. */
+const char *const thin_mma_flavors[] = {[PLANES_FLAVOR] = "-DROWS=4",
+                                        [BYTES_FLAVOR] = "-DROWS=16 -DBYTES",
+                                        [ONE_ROW_FLAVOR] = "-DROWS=1",
+                                        NULL};
+
+unsigned thin_mma_flavor(const struct device *device, const void *problem) {
+    unsigned form = thin_form(device, problem);
+    return form == PLANES_FLAVOR && thin_rows(problem) <= 1 ? ONE_ROW_FLAVOR : form;
+}
