@@ -55,6 +55,28 @@ def test_rows_longer_than_the_program_reads_at_once():
     Path("in.npy").unlink()
 
 
+@pytest.mark.parametrize(
+    ("shape", "dtype"), [((3, 4, 5, 67), ">i2"), ((7, 9, 1), "u8"), ((8 * MIB + 1, 2), "u1")]
+)
+def test_rows_in_fortran_order(shape, dtype):
+    array = random_array(shape, dtype[-2:])
+    path = saved("in.npy", np.asfortranarray(array.astype(dtype)))
+    expected = oracles.popcount(array).sum(-1, dtype=np.uint64)
+    assert_same(computed("popcount", path, "--per", "row"), expected)
+
+
+def test_a_wide_file_in_fortran_order_is_read_once():
+    """Linux counts the bytes that a shell's finished children have read."""
+    array = np.lib.format.open_memmap("in.npy", "w+", "u8", (100, 250_000), fortran_order=True)
+    array[3, 0], array[3, -1], array[99, 123_456] = 0x07, 0xFF, 1
+    array.flush()
+    and_bytes_read = ["sh", "-c", '"$@" && grep rchar /proc/$$/io', "sh"]
+    run = bitmill("popcount", "in.npy", "--per", "row", under=and_bytes_read)
+    *counts, _, bytes_read = run.out.split()
+    assert list(map(int, counts)) == [0, 0, 0, 11] + [0] * 95 + [1]
+    assert int(bytes_read) < 2 * array.nbytes
+
+
 def test_a_file_many_times_the_largest_allocation():
     array = random_array(5 * MIB + 3, "u1")
     run = bitmill("popcount", saved("in.npy", array), env=shimmed(allocation_bytes=MIB))

@@ -29,6 +29,7 @@ struct source {
     struct element_type type;
     struct shape shape;
     size_t bytes_done;
+    bool comes_by_column; /* the first element of every row, then the second, and so on */
 };
 
 static void open_fps(struct source *source, enum scope scope) {
@@ -38,6 +39,16 @@ static void open_fps(struct source *source, enum scope scope) {
     fps_open(&source->fps, &source->input);
     check_input(&source->input);
     source->shape = (struct shape){2, {0, larger(source->fps.header.row_bytes, 1)}};
+}
+
+/* Gathering the rows of a Fortran array takes a read for each column and piece, which is quadratic
+ * in the width. Taking it as it lies needs a count in memory for every row, which is too much only
+ * where rows are many and short. There a piece holds thousands of them, and gathering is cheap. */
+static bool is_best_read_by_column(const struct shape *shape, size_t element_bytes) {
+    const size_t long_row_bytes = 16 * KIB;
+    size_t columns = shape->extents[shape->rank - 1];
+    size_t rows = shape_count(shape) / columns;
+    return rows <= PIECE_BYTES / sizeof(uint64_t) || columns * element_bytes >= long_row_bytes;
 }
 
 static void open_source(struct source *source, const char *path, enum scope scope) {
@@ -60,7 +71,9 @@ static void open_source(struct source *source, const char *path, enum scope scop
     check_input(&source->input);
     source->type = source->npy.header.type;
     source->shape = source->npy.header.shape;
-    if (scope == TOTAL) /* the order of the elements makes no difference to it */
+    source->comes_by_column = scope == PER_ROW && source->npy.header.fortran_order &&
+                              is_best_read_by_column(&source->shape, source->type.bytes);
+    if (scope == TOTAL || source->comes_by_column) /* take the elements in the file's order */
         source->npy.header.fortran_order = false;
 }
 
@@ -131,6 +144,38 @@ static void count_each(struct runner *runner, struct source *source, size_t rows
     free(counts);
 }
 
+/* Where the element with this number in C order lies in Fortran order. */
+static size_t fortran_position(const struct shape *shape, size_t number) {
+    size_t position = 0;
+    for (unsigned axis = shape->rank; axis-- > 0;) {
+        position = position * shape->extents[axis] + number % shape->extents[axis];
+        number /= shape->extents[axis];
+    }
+    return position;
+}
+
+/* The device counts each element, and the host adds that to the total of the element's row. */
+static void count_by_column(struct runner *runner, struct source *source, struct writer *writer,
+                            void *piece) {
+    size_t rows = shape_count(&writer->shape), element_bytes = source->type.bytes;
+    uint64_t *totals = memory_for(rows, sizeof *totals);
+    uint8_t *counts = memory_for(PIECE_BYTES / element_bytes, 1);
+    size_t row = 0;
+    for (size_t left = shape_count(&source->shape); left > 0;) {
+        size_t taken = read_source(source, piece, PIECE_BYTES) / element_bytes;
+        count_rows(runner, piece, taken, element_bytes, counts, 1);
+        for (size_t i = 0; i < taken; i++) {
+            totals[row] += counts[i];
+            row = row + 1 < rows ? row + 1 : 0;
+        }
+        left -= taken;
+    }
+    for (size_t i = 0; i < rows; i++)
+        writer_append(writer, &totals[fortran_position(&writer->shape, i)], 1);
+    free(counts);
+    free(totals);
+}
+
 static void count_file(const struct options *options, enum scope scope) {
     forbid_option(options, OPTION_WORD, "is for typed values; a file has its own element size");
     struct source source;
@@ -150,6 +195,8 @@ static void count_file(const struct options *options, enum scope scope) {
     void *piece = memory_for(PIECE_BYTES, 1);
     if (scope == TOTAL)
         writer_append(&writer, &(uint64_t){count_span(&runner, &source, SIZE_MAX, piece)}, 1);
+    else if (source.comes_by_column)
+        count_by_column(&runner, &source, &writer, piece);
     else
         count_each(&runner, &source, source.format == NPY ? shape_count(&shape) : SIZE_MAX,
                    row_bytes, &writer, &output, piece);
