@@ -67,6 +67,7 @@ target_link_libraries(bitmill_verify PUBLIC bitmill_internal OpenCL::OpenCL m)
 
 find_package(ZLIB REQUIRED)
 add_layer(formats STATIC)
+target_include_directories(bitmill_formats PRIVATE include)
 target_link_libraries(bitmill_formats PUBLIC ZLIB::ZLIB m)
 
 add_layer(intake STATIC)

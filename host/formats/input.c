@@ -1,5 +1,7 @@
 #include "input.h"
 
+#include "temporary.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -33,7 +35,7 @@ void input_note(struct input *input, const char *format, ...) {
     va_end(arguments);
 }
 
-static size_t read_fully(struct input *input, unsigned char *to, size_t bytes) {
+size_t input_read_undecoded(struct input *input, unsigned char *to, size_t bytes) {
     size_t done = 0;
     while (done < bytes) {
         ssize_t got = read(input->descriptor, to + done, smaller(bytes - done, GIB));
@@ -59,11 +61,18 @@ bool input_open(struct input *input, const char *path) {
     /* Files under /proc claim to be empty, and a redirected file may be partly read already. */
     if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(input->descriptor, 0, SEEK_CUR) == 0)
         input->size = (size_t)status.st_size;
-    input->head_bytes = read_fully(input, input->head, sizeof input->head);
+    input->head_bytes = input_read_undecoded(input, input->head, sizeof input->head);
     return input_ok(input);
 }
 
+static void close_decoder(struct input *input) {
+    if (input->decoder)
+        input->decoder->close(input->decoder);
+    input->decoder = NULL;
+}
+
 void input_close(struct input *input) {
+    close_decoder(input);
     if (input->descriptor >= 0)
         close(input->descriptor);
     input->descriptor = -1;
@@ -73,16 +82,54 @@ bool input_starts_with(const struct input *input, const char *magic) {
     return input->head_bytes >= strlen(magic) && !memcmp(input->head, magic, strlen(magic));
 }
 
+bool input_is_named(const struct input *input, const char *extension) {
+    char gzipped[32];
+    snprintf(gzipped, sizeof gzipped, "%s.gz", extension);
+    return has_extension(input->name, extension) ||
+           (input->is_gzipped && has_extension(input->name, gzipped));
+}
+
+void input_decode(struct input *input, struct decoder *decoder) {
+    input->decoder = decoder;
+    input->size = UNKNOWN_SIZE;
+    input->position = 0;
+    input->head_bytes = decoder->read(decoder, input, input->head, sizeof input->head);
+}
+
+static size_t read_past_head(struct input *input, unsigned char *to, size_t bytes) {
+    if (!input->decoder) /* a terminal's end of file comes only once */
+        return input->head_bytes < sizeof input->head ? 0 : input_read_undecoded(input, to, bytes);
+    size_t done = 0;
+    for (size_t got = 1; done < bytes && got > 0; done += got)
+        got = input->decoder->read(input->decoder, input, to + done, bytes - done);
+    return done;
+}
+
 size_t input_read(struct input *input, void *to, size_t bytes) {
     size_t done = 0;
     if (input->position < input->head_bytes) {
         done = smaller(bytes, input->head_bytes - input->position);
         memcpy(to, input->head + input->position, done);
     }
-    if (input->head_bytes == sizeof input->head)
-        done += read_fully(input, (unsigned char *)to + done, bytes - done);
+    done += read_past_head(input, (unsigned char *)to + done, bytes - done);
     input->position += done;
     return done;
+}
+
+/* The descriptor never stands within the head, which is served from memory. */
+static bool seek(struct input *input, size_t position) {
+    input->position = position;
+    return lseek(input->descriptor, (off_t)larger(position, input->head_bytes), SEEK_SET) >= 0;
+}
+
+bool input_skip(struct input *input, size_t bytes) {
+    if (input->size != UNKNOWN_SIZE)
+        return size_sum(input->position, bytes) <= input->size &&
+               seek(input, input->position + bytes);
+    char unwanted[64 * KIB];
+    for (size_t got = 1; bytes > 0 && got > 0; bytes -= got)
+        got = input_read(input, unwanted, smaller(bytes, sizeof unwanted));
+    return bytes == 0;
 }
 
 /* Refuses what is no text as soon as it shows, before the rest is read. */
@@ -142,20 +189,21 @@ bool input_make_seekable(struct input *input) {
         return true;
     /* What was read already becomes a hole, so that positions keep their meaning. */
     size_t start = input->position;
-    FILE *copy = tmpfile();
-    bool copied = copy && fseeko(copy, (off_t)start, SEEK_SET) == 0;
+    int copy = temporary_open(input, 0);
     char buffer[64 * KIB];
-    for (size_t got = 0; copied && (got = input_read(input, buffer, sizeof buffer)) > 0;)
-        copied = fwrite(buffer, 1, got, copy) == got;
-    copied = copied && fflush(copy) == 0 && dup2(fileno(copy), input->descriptor) >= 0 &&
-             lseek(input->descriptor, (off_t)larger(start, input->head_bytes), SEEK_SET) >= 0;
-    if (!copied)
-        input_fail(input, "cannot be copied to a temporary file: %s", strerror(errno));
-    if (copy)
-        fclose(copy);
+    while (input_ok(input)) {
+        size_t at = input->position, got = input_read(input, buffer, sizeof buffer);
+        if (got == 0)
+            break;
+        temporary_write(input, copy, buffer, got, at);
+    }
+    if (copy < 0)
+        return false;
+    close_decoder(input);
+    close(input->descriptor);
+    input->descriptor = copy;
     input->size = input->position;
-    input->position = start;
-    return input_ok(input);
+    return seek(input, start) && input_ok(input);
 }
 
 bool has_extension(const char *path, const char *extension) {

@@ -16,14 +16,26 @@ struct diagnosis {
 #define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 #define LONGEST_LINE (256 * MIB)
 
+struct input;
+
+/* Stands between a file and its reader, to unpack gzip or a member of an archive. */
+struct decoder {
+    /* Fills `to`, unless the end or a fault comes first. A fault fails the input only in a call
+     * that gives no bytes, so that what lies before it is read first. */
+    size_t (*read)(struct decoder *self, struct input *input, unsigned char *to, size_t bytes);
+    void (*close)(struct decoder *self);
+};
+
 struct input {
     const char *name;
     struct diagnosis diagnosis;
     int descriptor;
     bool is_standard;
-    size_t size; /* UNKNOWN_SIZE for a pipe */
+    bool is_gzipped;
+    struct decoder *decoder; /* NULL if the bytes are read as they lie */
+    size_t size;             /* UNKNOWN_SIZE for a pipe, and under a decoder */
     size_t position;
-    unsigned char head[8];
+    unsigned char head[4 * KIB]; /* the first bytes */
     size_t head_bytes;
 };
 
@@ -43,8 +55,20 @@ void input_note(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);
 
 bool input_starts_with(const struct input *input, const char *magic);
 
+/* Whether its name has this extension, before the .gz of a file that is being unpacked. */
+bool input_is_named(const struct input *input, const char *extension);
+
+/* Starts again, with the bytes that `decoder` gives. The input will close it. */
+void input_decode(struct input *input, struct decoder *decoder);
+
+/* For decoders: the next bytes of the file itself. */
+size_t input_read_undecoded(struct input *input, unsigned char *to, size_t bytes);
+
 /* Returns the bytes read: fewer than asked only at the end, or after an error. */
 size_t input_read(struct input *input, void *to, size_t bytes);
+
+/* False if the input ends first, which is for the caller to report. */
+bool input_skip(struct input *input, size_t bytes);
 
 /* Everything that is left, followed by a NUL, for the caller to free. NULL on failure. */
 char *input_read_rest(struct input *input, size_t *bytes);

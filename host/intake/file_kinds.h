@@ -1,11 +1,22 @@
-/* What an open file is, and whether reading it went well. */
+/* What an open file is, its array, and whether reading it went well. Every command and the Python
+ * package read files through these. */
 #ifndef FILE_KINDS_H
 #define FILE_KINDS_H
 
-#include "input.h"
+#include "array.h"
+#include "format.h"
+#include "options.h"
 
 /* Gives up if reading failed, and passes on the reader's note. */
 void check_input(struct input *input);
+
+/* Unpacks gzip, so that the input then gives what is inside. Gives up on a foreign format. */
+enum file_format recognise_input(const struct options *options, struct input *input);
+
+/* For a format that `holds_array`. Rows of more than `longest_row` elements are refused before
+ * they are read. The array holds whatever must be freed, even after giving up. */
+void read_array(const struct options *options, struct input *input, enum file_format format,
+                size_t longest_row, struct array *array);
 
 /* By its first bytes, or by a name that claims so. */
 bool is_npy(const struct input *input);

@@ -21,6 +21,7 @@
     X(OUTPUT, "output", 'o', "FILE", "write here, not to standard output") \
     X(DECIMAL, "decimal", 0, "point|comma", "the decimal mark of text tables that leave it open") \
     X(HEADER, "header", 0, "yes|no", "whether text tables have a header, where it could be a row") \
+    X(ARRAY, "array", 0, "NAME", "the array of an .npz or .safetensors file; one for all, or one each") \
     X(JSON, "json", 0, NULL, "print one JSON document") \
     X(PER, "per", 0, "element|row", "count each element or row, not the total") \
     X(OFFSET, "offset", 0, "O", "the field's lowest bit") \

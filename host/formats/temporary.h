@@ -1,0 +1,14 @@
+/* Nameless files in TMPDIR, for what a reader must keep and memory may not hold. They vanish when
+ * they are closed. A failure is the failure of the input that they serve. */
+#ifndef TEMPORARY_H
+#define TEMPORARY_H
+
+#include "input.h"
+
+/* A descriptor, or -1. `bytes` are what it is known to need, and must be free in the folder. */
+int temporary_open(struct input *input, size_t bytes);
+
+bool temporary_write(struct input *input, int descriptor, const void *from, size_t bytes,
+                     size_t position);
+
+#endif
