@@ -8,7 +8,7 @@ project(bitmill VERSION ${version} LANGUAGES C
 
 # Inside another project, only the library is built, and only OpenCL is needed.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
-option(BITMILL_PROGRAM "Build the bitmill program (needs Jansson and zlib)" ${top_level})
+option(BITMILL_PROGRAM "Build the bitmill program (needs Jansson, libzip and zlib)" ${top_level})
 option(BITMILL_INSTALL "Add the rules for installing and packaging" ${top_level})
 option(BITMILL_TESTS "Build the tests (needs cmocka, pytest, NumPy and cffi)" OFF)
 option(BITMILL_PYTHON_PACKAGE "Build the Python package (needs the program, and cffi)" OFF)

@@ -66,15 +66,16 @@ set_source_files_properties(verify/search/true_scores.c PROPERTIES COMPILE_OPTIO
 target_link_libraries(bitmill_verify PUBLIC bitmill_internal OpenCL::OpenCL m)
 
 find_package(ZLIB REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
+pkg_check_modules(Zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 add_layer(formats STATIC)
 target_include_directories(bitmill_formats PRIVATE include)
-target_link_libraries(bitmill_formats PUBLIC ZLIB::ZLIB m)
+target_link_libraries(bitmill_formats PUBLIC ZLIB::ZLIB PkgConfig::Jansson PkgConfig::Zip m)
 
 add_layer(intake STATIC)
 target_link_libraries(bitmill_intake PUBLIC bitmill_formats bitmill_internal)
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 add_layer(programs STATIC)
 target_link_libraries(bitmill_programs
   PUBLIC bitmill_verify bitmill_intake PkgConfig::Jansson)

@@ -11,7 +11,7 @@ downloads=${XDG_CACHE_HOME:-${HOME-}/.cache}/bitmill
 
 # Debian's and Ubuntu's names.
 build_packages=(gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev pocl-opencl-icd
-    libjansson-dev zlib1g-dev)
+    libjansson-dev libzip-dev zlib1g-dev)
 # shellcheck disable=SC2034 # for the scripts that source this file
 test_packages=("${build_packages[@]}" libcmocka-dev python3-numpy python3-pytest clinfo g++
     git dpkg-dev file man-db python3-rdkit python3-scipy python3-pil python3-cffi

@@ -1,5 +1,6 @@
 #include "format.h"
 
+#include "fpb.h"
 #include "gzip.h"
 #include "little_endian.h"
 #include "npy.h"
@@ -84,7 +85,7 @@ static enum file_format format_proven(const struct input *input) {
         return FORMAT_NPY;
     if (input_starts_with(input, "#FPS1") || input_starts_with(input, BYTE_ORDER_MARK "#FPS1"))
         return FORMAT_FPS;
-    if (input_starts_with(input, "FPB1\r\n"))
+    if (input_starts_with(input, FPB_MAGIC))
         return FORMAT_FPB;
     if (input_starts_with(input, BITMILL_INDEX_FILE_MAGIC))
         return FORMAT_INDEX;

@@ -93,6 +93,7 @@ void input_decode(struct input *input, struct decoder *decoder) {
     input->decoder = decoder;
     input->size = UNKNOWN_SIZE;
     input->position = 0;
+    memset(input->head, 0, sizeof input->head);
     input->head_bytes = decoder->read(decoder, input, input->head, sizeof input->head);
 }
 
@@ -184,25 +185,32 @@ char *input_read_text(struct input *input, size_t *bytes) {
     return read_rest(input, bytes, true);
 }
 
+void input_replace(struct input *input, int descriptor, size_t size) {
+    input_close(input);
+    input->descriptor = descriptor;
+    input->size = size;
+    input->position = 0;
+    input->head_bytes = input_read_undecoded(input, input->head, sizeof input->head);
+}
+
 bool input_make_seekable(struct input *input) {
+    return input_make_seekable_up_to(input, UNKNOWN_SIZE);
+}
+
+bool input_make_seekable_up_to(struct input *input, size_t expected) {
     if (input->size != UNKNOWN_SIZE)
         return true;
-    /* What was read already becomes a hole, so that positions keep their meaning. */
-    size_t start = input->position;
-    int copy = temporary_open(input, 0);
+    size_t start = input->position, end = size_sum(size_sum(start, expected), 1);
     char buffer[64 * KIB];
-    while (input_ok(input)) {
-        size_t at = input->position, got = input_read(input, buffer, sizeof buffer);
-        if (got == 0)
-            break;
-        temporary_write(input, copy, buffer, got, at);
-    }
+    size_t got = input_read(input, buffer, smaller(end - start, sizeof buffer));
+    bool may_be_as_expected = expected != UNKNOWN_SIZE && got == sizeof buffer;
+    int copy = temporary_open(input, may_be_as_expected ? expected : 0);
     if (copy < 0)
         return false;
-    close_decoder(input);
-    close(input->descriptor);
-    input->descriptor = copy;
-    input->size = input->position;
+    /* What was read before becomes a hole, so that positions keep their meaning. */
+    while (got > 0 && temporary_write(input, copy, buffer, got, input->position - got))
+        got = input_read(input, buffer, smaller(end - input->position, sizeof buffer));
+    input_replace(input, copy, input->position);
     return seek(input, start) && input_ok(input);
 }
 

@@ -79,6 +79,12 @@ char *input_read_text(struct input *input, size_t *bytes);
 /* Gives a pipe a size and lets it be read at any position, by way of a temporary file. */
 bool input_make_seekable(struct input *input);
 
+/* The same, but it stops one byte past the `expected` that are left. */
+bool input_make_seekable_up_to(struct input *input, size_t expected);
+
+/* Starts again, with a file of `size` bytes that the input will close. */
+void input_replace(struct input *input, int descriptor, size_t size);
+
 /* Ignores case. */
 bool has_extension(const char *path, const char *extension);
 

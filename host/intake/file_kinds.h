@@ -3,7 +3,7 @@
 #ifndef FILE_KINDS_H
 #define FILE_KINDS_H
 
-#include "array.h"
+#include "array_reader.h"
 #include "format.h"
 #include "options.h"
 
@@ -18,8 +18,19 @@ enum file_format recognise_input(const struct options *options, struct input *in
 void read_array(const struct options *options, struct input *input, enum file_format format,
                 size_t longest_row, struct array *array);
 
-/* By its first bytes, or by a name that claims so. */
+/* The same for an array to be read in pieces, from a .npy file or an archive. */
+void open_array(const struct options *options, struct input *input, enum file_format format,
+                struct array_reader *reader);
+
+/* For a command that takes files as bytes or words unless they are .npy, .npz or FPS, or --array is
+ * given. It gives FORMAT_RAW for the others, with a note if they look like something else. */
+enum file_format recognise_or_take_raw(const struct options *options, struct input *input);
+
+/* Once a command has read its files: gives up if some --array found no archive. */
+void check_array_names(const struct options *options);
+
 bool is_npy(const struct input *input);
 bool is_fps(const struct input *input);
+bool npy_load(struct input *input, struct array *array);
 
 #endif

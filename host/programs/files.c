@@ -1,8 +1,8 @@
 #include "files.h"
 
 #include "console.h"
-#include "npy.h"
 #include "output.h"
+#include "raw.h"
 #include "table.h"
 #include "values.h"
 
@@ -22,17 +22,6 @@ void open_input(struct input *input, const char *path) {
     output_spare(input->descriptor);
 }
 
-static void load_raw(struct input *input, size_t word_bytes, struct array *array) {
-    size_t bytes = 0;
-    void *data = input_read_rest(input, &bytes);
-    size_t count = bytes / word_bytes;
-    *array =
-        (struct array){input->name, UNSIGNED_TYPE(word_bytes), {1, {count}}, count, .data = data};
-    if (bytes % word_bytes != 0)
-        input_fail(input, "has %zu bytes, which is not a whole number of %zu-bit words", bytes,
-                   8 * word_bytes);
-}
-
 static struct table_hints hints_option(const struct options *options) {
     int mark = choice_option(options, OPTION_DECIMAL, (const char *[]){"point", "comma", NULL}, 2);
     int header = choice_option(options, OPTION_HEADER, (const char *[]){"yes", "no", NULL}, -1);
@@ -46,10 +35,16 @@ struct array load_array(const struct options *options, const char *path, size_t 
     struct input input;
     struct array array = {0};
     open_input(&input, path);
-    if (is_npy(&input))
-        npy_load(&input, &array);
-    else if (raw_bytes && (has_extension(path, ".bin") || has_extension(path, ".raw")))
-        load_raw(&input, raw_bytes, &array);
+    bool may_be_words = raw_bytes && (has_extension(path, ".bin") || has_extension(path, ".raw"));
+    enum file_format format =
+        may_be_words ? recognise_or_take_raw(options, &input) : recognise_input(options, &input);
+    if (may_be_words && format != FORMAT_NPY && !is_archive(format))
+        raw_load_words(&input, raw_bytes, &array);
+    else if (holds_array(format))
+        read_array(options, &input, format, SIZE_MAX, &array);
+    else if (format == FORMAT_FPB || format == FORMAT_INDEX)
+        input_fail(&input, "is %s, which is for search; give an array or a table here",
+                   format_phrase(format));
     else
         table_load(&input, hints, &array);
     check_input(&input);

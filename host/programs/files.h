@@ -11,8 +11,8 @@ const char *sole_file(const struct options *options);
 
 void open_input(struct input *input, const char *path);
 
-/* A .npy file or a text table. With `raw_bytes`, a file named .bin or .raw is a run of unsigned
- * words of that size. */
+/* An array in any format, or a text table. With `raw_bytes`, a file named .bin or .raw is a run of
+ * unsigned words of that size. */
 struct array load_array(const struct options *options, const char *path, size_t raw_bytes);
 
 #endif

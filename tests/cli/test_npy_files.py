@@ -88,11 +88,6 @@ def test_other_types_are_refused_by_name(dtype, name):
     assert name in refusal("popcount", saved("in.npy", np.zeros(2, dtype)))
 
 
-def test_an_archive_is_refused_by_name():
-    np.savez("in.npz", np.ones(3))
-    assert "in.npz: is an .npz archive" in refusal("popcount", "in.npz")
-
-
 def test_text_named_npy_is_not_counted_as_bytes():
     assert "is not a .npy file" in refusal("popcount", written("in.npy", "1 2 3"))
 

@@ -32,6 +32,7 @@ def test_the_tarball_runs_the_quick_benchmark(prefix):
 def test_the_deb_names_what_it_needs_and_runs(prefix):
     package = pack("DEB", "bitmill_*.deb")
     assert "libjansson4" in run("dpkg-deb", "--field", package, "Depends")
+    assert "libzip" in run("dpkg-deb", "--field", package, "Depends")
     assert "opencl-icd" in run("dpkg-deb", "--field", package, "Recommends")
     run("dpkg-deb", "--extract", package, "unpacked")
     assert files_under(Path("unpacked")) == files_under(prefix)

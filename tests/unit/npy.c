@@ -1,6 +1,7 @@
 /* .npy headers that NumPy itself would not write. tests/cli/test_npy_files.py has those
  * it would. */
 #include "npy.h"
+#include "array_file.h"
 #include "memory_file.h"
 #include "testing.h"
 
@@ -28,7 +29,7 @@ static struct diagnosis load(struct image image, struct array *array) {
     struct memory_file file = memory_file(image.bytes, image.size);
     struct input input;
     assert_true(input_open(&input, file.path));
-    npy_load(&input, array);
+    array_file_load(&input, FORMAT_NPY, (struct array_request){.longest_row = SIZE_MAX}, array);
     input_close(&input);
     close(file.descriptor);
     return input.diagnosis;
@@ -94,11 +95,13 @@ TEST(fortran_order_comes_out_in_c_order_in_pieces_of_any_size) {
     struct memory_file file = memory_file(image.bytes, image.size);
     for (size_t piece = 1; piece <= sizeof expected; piece++) {
         struct input input;
-        struct npy_reader reader;
+        struct array_reader reader;
         uint8_t actual[sizeof expected] = {0};
-        assert_true(input_open(&input, file.path) && npy_open(&reader, &input));
+        assert_true(input_open(&input, file.path) &&
+                    array_file_open(&reader, &input, FORMAT_NPY, NULL));
         for (size_t at = 0; at < sizeof actual; at += piece)
-            assert_true(npy_read(&reader, actual + at, smaller(piece, sizeof actual - at)));
+            assert_true(
+                array_reader_read(&reader, actual + at, smaller(piece, sizeof actual - at)));
         assert_memory_equal(actual, expected, sizeof expected);
         input_close(&input);
     }

@@ -2,7 +2,6 @@
 #include "console.h"
 #include "files.h"
 #include "fps.h"
-#include "npy.h"
 #include "output.h"
 #include "runner.h"
 #include "values.h"
@@ -19,11 +18,11 @@ enum scope {
  * is an unknown number of rows. */
 struct source {
     struct input input;
-    struct npy_reader npy;
+    struct array_reader array;
     struct fps_reader fps;
     enum {
         RAW_BYTES,
-        NPY,
+        ARRAY,
         FPS
     } format;
     struct element_type type;
@@ -51,10 +50,12 @@ static bool is_best_read_by_column(const struct shape *shape, size_t element_byt
     return rows <= PIECE_BYTES / sizeof(uint64_t) || columns * element_bytes >= long_row_bytes;
 }
 
-static void open_source(struct source *source, const char *path, enum scope scope) {
+static void open_source(struct source *source, const struct options *options, enum scope scope) {
     *source = (struct source){.type = UNSIGNED_TYPE(1)};
-    open_input(&source->input, path);
-    source->format = is_npy(&source->input) ? NPY : is_fps(&source->input) ? FPS : RAW_BYTES;
+    open_input(&source->input, sole_file(options));
+    enum file_format format = recognise_or_take_raw(options, &source->input);
+    bool is_array = format == FORMAT_NPY || is_archive(format);
+    source->format = is_array ? ARRAY : format == FORMAT_FPS ? FPS : RAW_BYTES;
     if (source->format == FPS) {
         open_fps(source, scope);
         return;
@@ -67,14 +68,13 @@ static void open_source(struct source *source, const char *path, enum scope scop
             (struct shape){1, {source->input.size == UNKNOWN_SIZE ? 0 : source->input.size}};
         return;
     }
-    npy_open(&source->npy, &source->input);
-    check_input(&source->input);
-    source->type = source->npy.header.type;
-    source->shape = source->npy.header.shape;
-    source->comes_by_column = scope == PER_ROW && source->npy.header.fortran_order &&
+    open_array(options, &source->input, format, &source->array);
+    source->type = source->array.layout.type;
+    source->shape = source->array.layout.shape;
+    source->comes_by_column = scope == PER_ROW && source->array.layout.fortran_order &&
                               is_best_read_by_column(&source->shape, source->type.bytes);
     if (scope == TOTAL || source->comes_by_column) /* take the elements in the file's order */
-        source->npy.header.fortran_order = false;
+        source->array.layout.fortran_order = false;
 }
 
 /* Returns the bytes read: all that were asked for, in whole rows of FPS, except at the end. */
@@ -85,8 +85,9 @@ static size_t read_source(struct source *source, void *to, size_t bytes) {
         size_t row_bytes = source->shape.extents[1];
         bytes = row_bytes * fps_read(&source->fps, to, bytes / row_bytes);
     } else {
-        size_t count = smaller(bytes / source->type.bytes, source->npy.count - source->npy.done);
-        npy_read(&source->npy, to, count);
+        size_t count =
+            smaller(bytes / source->type.bytes, source->array.count - source->array.done);
+        array_reader_read(&source->array, to, count);
         bytes = count * source->type.bytes;
     }
     check_input(&source->input);
@@ -179,7 +180,7 @@ static void count_by_column(struct runner *runner, struct source *source, struct
 static void count_file(const struct options *options, enum scope scope) {
     forbid_option(options, OPTION_WORD, "is for typed values; a file has its own element size");
     struct source source;
-    open_source(&source, sole_file(options), scope);
+    open_source(&source, options, scope);
     struct output output = output_open(options->values[OPTION_OUTPUT]);
     struct runner runner;
     runner_open(&runner, options);
@@ -198,7 +199,7 @@ static void count_file(const struct options *options, enum scope scope) {
     else if (source.comes_by_column)
         count_by_column(&runner, &source, &writer, piece);
     else
-        count_each(&runner, &source, source.format == NPY ? shape_count(&shape) : SIZE_MAX,
+        count_each(&runner, &source, source.format == ARRAY ? shape_count(&shape) : SIZE_MAX,
                    row_bytes, &writer, &output, piece);
     writer_finish(&writer);
     output_commit(&output);
@@ -254,8 +255,8 @@ const struct command popcount_command = {
     "count set bits",
     "  bitmill popcount VALUE...\n"
     "  bitmill popcount [FILE] [--per element|row]\n\n"
-    "A file is a .npy array, FPS fingerprints, or else raw bytes; without one, standard input is "
-    "read.\n"
+    "A file is a .npy or .npz array, FPS fingerprints, or else raw bytes; --array reads a tensor\n"
+    "of a .safetensors file. Without a file, standard input is read.\n"
     "A row is an array's last axis. Negative values need --word.\n",
-    {OPTION_PER, OPTION_WORD},
+    {OPTION_PER, OPTION_WORD, OPTION_ARRAY},
     run};

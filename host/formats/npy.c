@@ -1,11 +1,13 @@
 /* The header of a .npy file: a Python dictionary of 'descr', 'fortran_order' and 'shape'. */
 #include "npy.h"
 
+#include "little_endian.h"
+
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define HOST_ORDER (__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? '<' : '>')
+#define HOST_ORDER (HOST_IS_BIG_ENDIAN ? '>' : '<')
 
 struct parser {
     struct input *input;
@@ -40,7 +42,7 @@ static const char *unsupported_kind(char kind) {
                                         : "an array of an unknown type";
 }
 
-static bool take_type(struct parser *parser, struct npy_header *header) {
+static bool take_type(struct parser *parser, struct layout *layout) {
     char descr[24] = "V";
     if (!take(parser, "[") && !take_string(parser, descr, sizeof descr))
         return false;
@@ -54,8 +56,8 @@ static bool take_type(struct parser *parser, struct npy_header *header) {
     if (!known || !end || *end)
         return input_fail(parser->input, "holds %s; only bool, integer and float arrays are read",
                           unsupported_kind(kind));
-    header->type = (struct element_type){kind, (unsigned)bytes};
-    header->swapped = bytes > 1 && (descr[0] == '<' || descr[0] == '>') && descr[0] != HOST_ORDER;
+    layout->type = (struct element_type){kind, (unsigned)bytes};
+    layout->swapped = bytes > 1 && (descr[0] == '<' || descr[0] == '>') && descr[0] != HOST_ORDER;
     return true;
 }
 
@@ -74,7 +76,7 @@ static bool take_shape(struct parser *parser, struct shape *shape) {
     return true;
 }
 
-static bool take_dictionary(struct parser *parser, struct npy_header *header) {
+static bool take_dictionary(struct parser *parser, struct layout *layout) {
     bool has_type = false, has_order = false, has_shape = false;
     if (!take(parser, "{"))
         return false;
@@ -83,12 +85,12 @@ static bool take_dictionary(struct parser *parser, struct npy_header *header) {
             return false;
         bool taken = false;
         if (!strcmp(key, "descr")) {
-            taken = has_type = take_type(parser, header);
+            taken = has_type = take_type(parser, layout);
         } else if (!strcmp(key, "shape")) {
-            taken = has_shape = take_shape(parser, &header->shape);
+            taken = has_shape = take_shape(parser, &layout->shape);
         } else if (!strcmp(key, "fortran_order")) {
-            header->fortran_order = take(parser, "True");
-            taken = has_order = header->fortran_order || take(parser, "False");
+            layout->fortran_order = take(parser, "True");
+            taken = has_order = layout->fortran_order || take(parser, "False");
         }
         if (!taken)
             return false;
@@ -98,8 +100,6 @@ static bool take_dictionary(struct parser *parser, struct npy_header *header) {
 
 static bool read_header_length(struct input *input, size_t *length) {
     unsigned char start[12] = {0};
-    if (input_starts_with(input, "PK\x03\x04") || input_starts_with(input, "PK\x05\x06"))
-        return input_fail(input, "is an .npz archive; save the one array with numpy.save");
     if (!input_starts_with(input, NPY_MAGIC))
         return input_fail(input, "is not a .npy file: it does not start with \\x93NUMPY");
     size_t got = input_read(input, start, 10), wanted = start[6] > 1 ? 12 : 10;
@@ -107,31 +107,14 @@ static bool read_header_length(struct input *input, size_t *length) {
         return input_fail(input, "ends inside its .npy header");
     if (start[6] < 1 || start[6] > 3)
         return input_fail(input, "is .npy version %u; versions 1 to 3 are read", start[6]);
-    *length = start[8] | (size_t)start[9] << 8 | (size_t)start[10] << 16 | (size_t)start[11] << 24;
+    *length = little_u32(start + 8);
     return *length <= NPY_LONGEST_HEADER ||
            input_fail(input, "has a .npy header of %zu bytes; the limit is %zu", *length,
                       NPY_LONGEST_HEADER);
 }
 
-static bool check_size(struct input *input, const struct npy_header *header) {
-    /* An empty array's other extents must be sane too, since results are shaped after them. */
-    size_t bound = header->type.bytes;
-    for (unsigned axis = 0; axis < header->shape.rank; axis++)
-        bound = size_product(bound, larger(header->shape.extents[axis], 1));
-    if (bound > PTRDIFF_MAX)
-        return input_fail(input, "has shape %s, which is larger than any memory",
-                          shape_phrase(&header->shape).text);
-    size_t promised = shape_count(&header->shape) * header->type.bytes;
-    if (input->size == UNKNOWN_SIZE || input->size - input->position == promised)
-        return true;
-    size_t held = input->size - input->position;
-    return input_fail(input, "its header promises %zu bytes, %s %s, but it holds %zu: %s", promised,
-                      type_phrase(header->type).text, shape_phrase(&header->shape).text, held,
-                      held < promised ? "the file is cut short" : "save one array to a file");
-}
-
-bool npy_read_header(struct input *input, struct npy_header *header) {
-    *header = (struct npy_header){0};
+bool npy_read_header(struct input *input, struct layout *layout) {
+    *layout = (struct layout){0};
     size_t length = 0;
     if (!read_header_length(input, &length))
         return false;
@@ -141,11 +124,11 @@ bool npy_read_header(struct input *input, struct npy_header *header) {
         input_fail(input, "does not fit in memory");
     else if (input_read(input, text, length) < length)
         input_fail(input, "ends inside its .npy header");
-    else if (!take_dictionary(&parser, header))
+    else if (!take_dictionary(&parser, layout))
         input_fail(input, "has a malformed .npy header, at '%s'",
                    excerpt_of(parser.at, strlen(parser.at)).text);
     free(text);
-    return input_ok(input) && check_size(input, header);
+    return input_ok(input);
 }
 
 void npy_write_header(FILE *file, struct element_type type, const struct shape *shape) {

@@ -1,0 +1,306 @@
+/*     %%MatrixMarket matrix coordinate real symmetric     the banner
+ *     3 3 2                                               rows, columns and, if sparse, entries
+ *     1 1 0.5                                             row, column and value, counted from 1
+ *     3 1 -2                                              ... and so also row 1, column 3
+ *
+ * A dense matrix has only values, column after column. */
+#include "matrix_market.h"
+
+#include "layout.h"
+#include "lines.h"
+#include "number.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define MOST_WORDS 5
+
+#define FAIL(matrix, format, ...)                                                                  \
+    input_fail((matrix)->lines.input, "line %zu: " format, (matrix)->lines.number, __VA_ARGS__)
+
+/* In the order of the banner's words in read_banner. */
+enum field {
+    REAL,
+    DOUBLE,
+    INTEGER,
+    UNSIGNED_INTEGER,
+    PATTERN
+};
+enum symmetry {
+    GENERAL,
+    SYMMETRIC,
+    HERMITIAN,
+    SKEW_SYMMETRIC
+};
+
+struct matrix {
+    struct lines lines;
+    char *words[MOST_WORDS]; /* of the current line */
+    size_t word_count;       /* may be more than are kept */
+    bool is_sparse;
+    enum field field;
+    enum symmetry symmetry;
+    size_t rows, columns, entries;
+    struct array *array;
+    uint8_t *listed; /* of a sparse matrix: a bit for each place that has had an entry */
+    size_t repeats;
+};
+
+union value {
+    double real;
+    int64_t integer;
+    uint64_t natural;
+};
+
+static struct excerpt quote(const char *text) {
+    return excerpt_of(text, strlen(text));
+}
+
+static void split(struct matrix *matrix, char *line) {
+    char *rest = NULL;
+    matrix->word_count = 0;
+    for (char *word = strtok_r(line, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest))
+        if (matrix->word_count++ < MOST_WORDS)
+            matrix->words[matrix->word_count - 1] = word;
+}
+
+/* Goes to the next line that has words. After the banner, % starts a comment. */
+static bool next_line(struct matrix *matrix, bool has_comments) {
+    for (char *line = NULL; (line = lines_next(&matrix->lines));) {
+        if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+            line += strlen(BYTE_ORDER_MARK);
+        if (has_comments)
+            line[strcspn(line, "%")] = '\0';
+        split(matrix, line);
+        if (matrix->word_count > 0)
+            return true;
+    }
+    return false;
+}
+
+/* The position of one of the banner's words among `choices`, which end in NULL. */
+static int banner_word(struct matrix *matrix, size_t position, const char *const *choices,
+                       const char *rule) {
+    for (int choice = 0; choices[choice]; choice++)
+        if (!strcasecmp(matrix->words[position], choices[choice]))
+            return choice;
+    FAIL(matrix, "the Matrix Market banner says '%s'; bitmill reads %s",
+         quote(matrix->words[position]).text, rule);
+    return 0;
+}
+
+static bool read_banner(struct matrix *matrix) {
+    static const char *const objects[] = {"matrix", NULL};
+    static const char *const forms[] = {"array", "coordinate", NULL};
+    static const char *const fields[] = {"real",    "double", "integer", "unsigned-integer",
+                                         "pattern", NULL};
+    static const char *const symmetries[] = {"general", "symmetric", "hermitian", "skew-symmetric",
+                                             NULL};
+    struct input *input = matrix->lines.input;
+    if (!next_line(matrix, false) || matrix->word_count != MOST_WORDS ||
+        strcasecmp(matrix->words[0] + strspn(matrix->words[0], "%"), "MatrixMarket") != 0)
+        return input_fail(input, "does not start with a Matrix Market banner, such as "
+                                 "'%%%%MatrixMarket matrix coordinate real general'");
+    banner_word(matrix, 1, objects, "only 'matrix'");
+    matrix->is_sparse = banner_word(matrix, 2, forms, "array and coordinate");
+    matrix->field = banner_word(matrix, 3, fields, "real, integer and pattern");
+    matrix->symmetry = banner_word(matrix, 4, symmetries, "general, symmetric and skew-symmetric");
+    if (matrix->field == PATTERN && !matrix->is_sparse)
+        FAIL(matrix, "a pattern has no values, so it cannot be an %s", "array");
+    if (matrix->field >= UNSIGNED_INTEGER && matrix->symmetry == SKEW_SYMMETRIC)
+        FAIL(matrix, "'%s' has no signs, so it cannot be skew-symmetric", fields[matrix->field]);
+    return input_ok(input);
+}
+
+static bool parse_count(const char *text, size_t *count) {
+    uint64_t value = 0;
+    bool negative = false;
+    bool is_count = parse_integer(text, &value, &negative) && !negative;
+    *count = value;
+    return is_count;
+}
+
+static bool read_sizes(struct matrix *matrix) {
+    struct input *input = matrix->lines.input;
+    if (!next_line(matrix, true))
+        return input_fail(input, "ends before the line with the matrix's size");
+    char **words = matrix->words;
+    if (matrix->word_count != (matrix->is_sparse ? 3 : 2) ||
+        !parse_count(words[0], &matrix->rows) || !parse_count(words[1], &matrix->columns) ||
+        (matrix->is_sparse && !parse_count(words[2], &matrix->entries)))
+        return FAIL(matrix, "the matrix's size is due: %s, with blanks between",
+                    matrix->is_sparse ? "rows, columns and entries" : "rows and columns");
+    if (matrix->symmetry != GENERAL && matrix->rows != matrix->columns)
+        return FAIL(matrix, "a matrix with a symmetry must be square, but this is %zu x %zu",
+                    matrix->rows, matrix->columns);
+    return true;
+}
+
+static bool allocate(struct matrix *matrix) {
+    struct array *array = matrix->array;
+    array->type = matrix->field == PATTERN            ? (struct element_type){'b', 1}
+                  : matrix->field == INTEGER          ? SIGNED_TYPE(8)
+                  : matrix->field == UNSIGNED_INTEGER ? UNSIGNED_TYPE(8)
+                                                      : FLOAT_TYPE(8);
+    array->shape = (struct shape){.rank = 2, .extents = {matrix->rows, matrix->columns}};
+    array->count = shape_count(&array->shape);
+    size_t most = MATRIX_MARKET_MOST_BYTES / array->type.bytes;
+    bool is_within_limit = larger(array->count, larger(matrix->rows, matrix->columns)) <= most;
+    if (is_within_limit) {
+        array->data = calloc(array->count + 1, array->type.bytes);
+        matrix->listed = calloc(array->count / 8 + 1, 1);
+    }
+    if (array->data && matrix->listed)
+        return true;
+    char why[64] = "it does not fit in memory";
+    if (!is_within_limit)
+        snprintf(why, sizeof why, "the limit is %zu elements", most);
+    if (matrix->is_sparse)
+        return input_fail(matrix->lines.input,
+                          "is a sparse matrix of %zu x %zu, too large to be made dense: %s; work "
+                          "on it with scipy.sparse, or save blocks of its rows with numpy.save",
+                          matrix->rows, matrix->columns, why);
+    return input_fail(matrix->lines.input,
+                      "is a matrix of %zu x %zu, too large to be read from text: %s; save it with "
+                      "numpy.save",
+                      matrix->rows, matrix->columns, why);
+}
+
+static bool parse_value(struct matrix *matrix, char *text, union value *value) {
+    struct excerpt original = quote(text);
+    if (matrix->field <= DOUBLE) {
+        char *fortran_exponent = strpbrk(text, "xX") ? NULL : strpbrk(text, "dD");
+        if (fortran_exponent)
+            *fortran_exponent = 'e';
+        return parse_real(text, &value->real) ||
+               FAIL(matrix,
+                    "'%s' is no number that float64 holds, with a point as its decimal mark",
+                    original.text);
+    }
+    bool negative = false;
+    bool is_integer = parse_integer(text, &value->natural, &negative);
+    bool fits = matrix->field == INTEGER ? negative == (value->integer < 0) : !negative;
+    return (is_integer && fits) || FAIL(matrix, "'%s' is no %s, as the banner promises",
+                                        original.text, type_phrase(matrix->array->type).text);
+}
+
+/* Adds the value at a place, or subtracts it. False if an integer overflows. */
+static bool accumulate(struct matrix *matrix, size_t place, union value value, bool subtracts) {
+    if (matrix->field == PATTERN) {
+        ((uint8_t *)matrix->array->data)[place] = 1;
+        return true;
+    }
+    union value *sum = (union value *)matrix->array->data + place;
+    if (matrix->field == UNSIGNED_INTEGER)
+        return !__builtin_add_overflow(sum->natural, value.natural, &sum->natural);
+    if (matrix->field == INTEGER && subtracts)
+        return !__builtin_sub_overflow(sum->integer, value.integer, &sum->integer);
+    if (matrix->field == INTEGER)
+        return !__builtin_add_overflow(sum->integer, value.integer, &sum->integer);
+    sum->real += subtracts ? -value.real : value.real;
+    return true;
+}
+
+/* The line's last word goes to a place, counted from 0, and to its mirror image. */
+static bool store(struct matrix *matrix, size_t row, size_t column) {
+    union value value = {0};
+    if (matrix->field != PATTERN &&
+        !parse_value(matrix, matrix->words[matrix->word_count - 1], &value))
+        return false;
+    bool is_skew = matrix->symmetry == SKEW_SYMMETRIC;
+    bool is_zero = matrix->field <= DOUBLE ? value.real == 0 : value.integer == 0;
+    if (is_skew && row == column && !is_zero)
+        return FAIL(matrix, "the diagonal of a skew-symmetric matrix is 0, but not in row %zu",
+                    row + 1);
+    bool fits = accumulate(matrix, row * matrix->columns + column, value, false);
+    if (matrix->symmetry != GENERAL && row != column)
+        fits &= accumulate(matrix, column * matrix->columns + row, value, is_skew);
+    return fits || FAIL(matrix, "the value goes beyond %s", type_phrase(matrix->array->type).text);
+}
+
+static bool next_entry(struct matrix *matrix, size_t done) {
+    size_t words = !matrix->is_sparse ? 1 : matrix->field == PATTERN ? 2 : 3;
+    static const char *const forms[] = {NULL, "one value, in column after column",
+                                        "a row and a column", "a row, a column and a value"};
+    if (!next_line(matrix, true))
+        return input_fail(matrix->lines.input,
+                          "ends after %zu of its %zu entries: the file is cut short", done,
+                          matrix->entries);
+    return matrix->word_count == words ||
+           FAIL(matrix, "a line must hold %s, but this has %zu word%s", forms[words],
+                matrix->word_count, matrix->word_count == 1 ? "" : "s");
+}
+
+/* With a symmetry, only the lower triangle is there. */
+static bool read_dense(struct matrix *matrix) {
+    size_t diagonal = matrix->symmetry == SKEW_SYMMETRIC ? 0 : matrix->rows;
+    size_t triangle = (matrix->array->count - matrix->rows) / 2 + diagonal;
+    matrix->entries = matrix->symmetry == GENERAL ? matrix->array->count : triangle;
+    size_t done = 0;
+    for (size_t column = 0; done < matrix->entries; column++) {
+        size_t first_row = matrix->symmetry == GENERAL ? 0 : column + (diagonal == 0);
+        for (size_t row = first_row; row < matrix->rows; row++)
+            if (!next_entry(matrix, done++) || !store(matrix, row, column))
+                return false;
+    }
+    return true;
+}
+
+static bool parse_index(struct matrix *matrix, size_t position, size_t extent, size_t *index) {
+    if (!parse_count(matrix->words[position], index) || *index == 0 || *index > extent)
+        return FAIL(matrix, "the %s is '%s'; it must be a whole number from 1 to %zu",
+                    position ? "column" : "row", quote(matrix->words[position]).text, extent);
+    --*index;
+    return true;
+}
+
+static bool is_listed(const struct matrix *matrix, size_t row, size_t column) {
+    size_t place = row * matrix->columns + column;
+    return matrix->listed[place / 8] >> place % 8 & 1;
+}
+
+/* Repeated values add up, as in SciPy. Other repeats could be meant once or twice. */
+static bool list_place(struct matrix *matrix, size_t row, size_t column) {
+    if (matrix->symmetry != GENERAL && row != column && is_listed(matrix, column, row))
+        return FAIL(matrix,
+                    "row %zu, column %zu mirrors an earlier entry; list one triangle, or say "
+                    "'general' in the banner",
+                    row + 1, column + 1);
+    if (matrix->field == PATTERN && is_listed(matrix, row, column))
+        return FAIL(matrix, "row %zu, column %zu is in the pattern twice, and could be 1 or 2",
+                    row + 1, column + 1);
+    matrix->repeats += is_listed(matrix, row, column);
+    size_t place = row * matrix->columns + column;
+    matrix->listed[place / 8] |= (uint8_t)(1U << place % 8);
+    return true;
+}
+
+static bool read_sparse(struct matrix *matrix) {
+    for (size_t done = 0; done < matrix->entries; done++) {
+        size_t row = 0, column = 0;
+        if (!next_entry(matrix, done) || !parse_index(matrix, 0, matrix->rows, &row) ||
+            !parse_index(matrix, 1, matrix->columns, &column) || !list_place(matrix, row, column) ||
+            !store(matrix, row, column))
+            return false;
+    }
+    if (matrix->repeats)
+        input_note(matrix->lines.input, "entries for one place were added up, %zu in all",
+                   matrix->repeats);
+    return true;
+}
+
+bool matrix_market_load(struct input *input, size_t longest_row, struct array *array) {
+    *array = (struct array){.name = input->name, .from_text = true};
+    struct matrix matrix = {.array = array};
+    bool is_read = lines_open(&matrix.lines, input) && read_banner(&matrix) &&
+                   read_sizes(&matrix) && allocate(&matrix) &&
+                   check_row_length(input, matrix.columns, longest_row) &&
+                   (matrix.is_sparse ? read_sparse(&matrix) : read_dense(&matrix));
+    if (is_read && next_line(&matrix, true))
+        FAIL(&matrix, "more follows the %zu entries that its size and symmetry call for",
+             matrix.entries);
+    lines_close(&matrix.lines);
+    free(matrix.listed);
+    return input_ok(input);
+}

@@ -1,0 +1,34 @@
+/* Bytes that cannot be mapped where they lie, because they come through a pipe or must be
+ * rearranged. They gather in memory or, if they are many, in a temporary file that is then mapped.
+ * So a header that lies claims no memory, and the data may be larger than memory. */
+#ifndef SPOOL_H
+#define SPOOL_H
+
+#include "array.h"
+#include "input.h"
+
+#define MOST_SPOOLED_IN_MEMORY (256 * MIB)
+#define SPOOL_PIECE_BYTES (4 * MIB) /* a good size to add at a time */
+
+struct spool {
+    struct input *input;
+    size_t expected; /* the bytes in all, or 0 if that is not known */
+    unsigned char *buffer;
+    size_t used, capacity;
+    int descriptor; /* -1 while all is in the buffer */
+    size_t written;
+};
+
+struct spool spool_for(struct input *input, size_t expected);
+
+/* Room for more at the end, to fill before the next call. NULL once the input has failed. */
+void *spool_extend(struct spool *spool, size_t bytes);
+
+/* Makes the bytes the array's data, unless the input has failed. Either way the spool is freed. */
+bool spool_finish(struct spool *spool, struct array *array);
+
+/* The input's next bytes as the array's data, mapped where they lie if they can be. UNKNOWN_SIZE
+ * takes all. Returns how many there were, which is fewer only at the end or after a failure. */
+size_t take_bytes(struct input *input, size_t bytes, struct array *array);
+
+#endif
