@@ -53,6 +53,7 @@
     X(CANDIDATES, "candidates", 0, "N", "with --code-bits 1, the rows to score (default 10 k, at least 100)") \
     X(DEVICE_MEMORY, "device-memory", 0, "BYTES", "the most that the rows may take there; the rest streams") \
     X(IDS, "ids", 0, "FILE", "an id for each row, one to a line") \
+    X(RAW_IDS, "raw-ids", 0, NULL, "in .csv and .tsv, put no apostrophe before an id like =1+1") \
     X(QUERY_ID, "query-id", 0, "NAME", "the database's row of this name is a query; may be repeated") \
     X(ONLY, "only", 0, "NAMES", "only the rows that this file names can be hits") \
     X(EXCEPT, "except", 0, "NAMES", "the rows that this file names are no hits") \

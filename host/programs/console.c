@@ -1,7 +1,9 @@
 #include "console.h"
 
+#include "reports/text.h"
 #include "setup.h"
 
+#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +16,17 @@ void set_verbosity(enum verbosity verbosity) {
     chosen_verbosity = verbosity;
 }
 
+/* Reading or writing a mere path fails, as it would have. But LLVM aborts if it cannot write a
+ * warning, so standard error gets a sink. */
+void occupy_closed_streams(void) {
+    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
+        if (fcntl(stream, F_GETFD) >= 0)
+            continue;
+        if (stream != STDERR_FILENO || open("/dev/null", O_WRONLY | O_CLOEXEC) < 0)
+            open("/", O_PATH | O_CLOEXEC);
+    }
+}
+
 void progress_clear(void) {
     if (progress_is_shown)
         fputs("\r\033[K", stderr);
@@ -24,9 +37,7 @@ void progress_clear(void) {
 static void say(const char *format, va_list arguments) {
     char line[2048];
     vsnprintf(line, sizeof line, format, arguments);
-    for (char *at = line; *at; at++)
-        if ((unsigned char)*at < ' ')
-            *at = '?';
+    make_printable(line);
     progress_clear();
     fprintf(stderr, "bitmill: %s\n", line);
 }
@@ -58,6 +69,11 @@ static void report_foreign_exit(void) {
 
 void watch_for_foreign_exit(void) {
     atexit(report_foreign_exit);
+}
+
+void complain(const char *format, ...) {
+    progress_is_shown = isatty(STDERR_FILENO); /* as it may be, by another process */
+    SAY_IF(true, format);
 }
 
 void quit(enum exit_status status, const char *format, ...) {

@@ -13,6 +13,12 @@ enum verbosity {
 
 void set_verbosity(enum verbosity verbosity);
 
+/* Otherwise the next file would take a closed stream's number, and get what is meant for that. */
+void occupy_closed_streams(void);
+
+/* The line of `quit`, for a caller who ends the program in another way. */
+void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+
 /* LLVM calls exit(1) inside a driver when a write fails, and 1 would mean a wrong result. After
  * this, any exit but through `leave` or `quit` gets a message and EXIT_DEVICE. */
 void watch_for_foreign_exit(void);

@@ -1,6 +1,7 @@
 #include "commands/commands.h"
 #include "console.h"
 #include "output.h"
+#include "supervisor.h"
 
 #include <signal.h>
 
@@ -15,6 +16,7 @@ static const struct command *const commands[] = {
 };
 
 int main(int argc, char **argv) {
+    occupy_closed_streams();
     /* A closed pipe or a file-size limit then fails the write, and temporary files get removed. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -31,13 +33,12 @@ int main(int argc, char **argv) {
     else if (is_set(&options, OPTION_VERSION))
         printf("bitmill %s\n", bitmill_version());
     else if (command)
-        status = command->run(&options);
+        status = run_supervised(command->run, &options);
     else
         quit(EXIT_USAGE, "a command is needed; see bitmill --help");
 
     progress_clear();
-    struct output standard = output_open(NULL);
-    output_commit(&standard);
+    output_flush(&(struct output){.file = stdout});
     options_free(&options);
     leave(status);
 }

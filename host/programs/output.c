@@ -1,115 +1,90 @@
 #include "output.h"
 
 #include "console.h"
+#include "destination.h"
 #include "input.h"
+#include "supervisor.h"
+#include "watched_inputs.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <signal.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-static struct pending {
-    volatile sig_atomic_t exists;
-    char temporary[PATH_MAX + 32], target[PATH_MAX];
-} pendings[4];
+/* How an open output's bytes reach their place. */
+static struct route {
+    enum {
+        UNUSED,
+        DIRECT,    /* to a stream, as they come */
+        SPOOLED,   /* to a stream, once they are complete */
+        RENAMED,   /* as a new file, which takes the path's place */
+        REWRITTEN, /* into the old file, once they are complete, where no new one can stand in */
+    } way;
+    struct new_file file; /* what is written to: a spool is one without a folder */
+    int stream;
+    bool exists;
+    struct stat place; /* what the path led to, or else its folder */
+} routes[MOST_OUTPUTS];
 
-static struct stat inputs[16];
+static struct stat *inputs;
 static size_t input_count;
 
-static void remove_temporaries(void) {
-    for (size_t i = 0; i < COUNT_OF(pendings); i++)
-        if (pendings[i].exists)
-            unlink(pendings[i].temporary);
-}
-
-static void on_signal(int number) {
-    remove_temporaries();
-    signal(number, SIG_DFL);
-    raise(number);
-}
-
-static void arm_cleanup(void) {
-    static bool armed;
-    if (armed)
-        return;
-    armed = true;
-    atexit(remove_temporaries);
-    const int fatal[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGABRT, SIGBUS};
-    for (size_t i = 0; i < COUNT_OF(fatal); i++)
-        if (signal(fatal[i], on_signal) == SIG_IGN)
-            signal(fatal[i], SIG_IGN);
+static const char *name_of(const char *path) {
+    return path ? path : "standard output";
 }
 
 static _Noreturn void cannot_write(const char *path) {
     if (errno == EPIPE) /* the reader has seen enough, as `head` does: nothing to complain of */
         leave(EXIT_USAGE);
-    quit(EXIT_USAGE, "%s: cannot be written: %s", path ? path : "standard output", strerror(errno));
+    quit(EXIT_USAGE, "%s: cannot be written: %s", name_of(path), strerror(errno));
+}
+
+static void spare(const struct stat *input) {
+    if (!S_ISREG(input->st_mode))
+        return;
+    struct stat *grown = realloc(inputs, (input_count + 1) * sizeof *inputs);
+    if (!grown)
+        quit(EXIT_USAGE, "the inputs do not fit in this machine's memory");
+    inputs = grown;
+    inputs[input_count++] = *input;
 }
 
 void output_spare(int descriptor) {
-    if (input_count < COUNT_OF(inputs) && fstat(descriptor, &inputs[input_count]) == 0)
-        input_count += S_ISREG(inputs[input_count].st_mode);
+    struct stat input;
+    if (fstat(descriptor, &input) == 0)
+        spare(&input);
 }
 
 void output_spare_path(const char *path) {
+    struct stat input;
     if (!strcmp(path, "-"))
         output_spare(STDIN_FILENO);
-    else if (input_count < COUNT_OF(inputs) && stat(path, &inputs[input_count]) == 0)
-        input_count += S_ISREG(inputs[input_count].st_mode);
+    else if (stat(path, &input) == 0)
+        spare(&input);
 }
 
 /* By identity, not by name: links and redirections lead to the same file too. */
-static void refuse_input(const char *name, const struct stat *output) {
-    for (size_t i = 0; i < input_count; i++)
-        if (inputs[i].st_dev == output->st_dev && inputs[i].st_ino == output->st_ino)
-            quit(EXIT_USAGE, "%s: is also an input; write to another file", name);
+static bool is_same_file(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static mode_t default_mode(void) {
-    mode_t mask = umask(0);
-    umask(mask);
-    return 0666 & ~mask;
-}
-
-static int folder_length(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? (int)(slash + 1 - path) : 0;
-}
-
-/* As realpath, for a file that does not exist yet. */
-static bool resolve_new(const char *path, char resolved[PATH_MAX]) {
-    char folder[PATH_MAX + 1];
-    snprintf(folder, sizeof folder, "%.*s.", folder_length(path), path);
-    if (!realpath(folder, resolved))
+static bool collide(const struct route *a, const struct route *b) {
+    if (a == b || b->way == UNUSED || !is_same_file(&a->place, &b->place))
         return false;
-    size_t used = strlen(resolved), room = PATH_MAX - used;
-    errno = ENAMETOOLONG;
-    return (size_t)snprintf(resolved + used, room, "/%s", path + folder_length(path)) < room;
+    if (a->exists)
+        return !S_ISCHR(a->place.st_mode); /* as /dev/null is */
+    return !strcmp(last_name(a->file.path), last_name(b->file.path));
 }
 
-static struct output open_temporary(const char *path, const struct stat *existing) {
-    struct pending *pending = pendings;
-    while (pending->exists)
-        pending++;
-    /* Following a link keeps it a link. */
-    if (existing ? access(path, W_OK) != 0 || !realpath(path, pending->target)
-                 : !resolve_new(path, pending->target))
-        cannot_write(path);
-    for (const struct pending *other = pendings; other < pendings + COUNT_OF(pendings); other++)
-        if (other->exists && !strcmp(other->target, pending->target))
-            quit(EXIT_USAGE, "%s: is named for two outputs; give each its own file", path);
-    snprintf(pending->temporary, sizeof pending->temporary, "%.*s.bitmill-XXXXXX",
-             folder_length(pending->target), pending->target);
-    arm_cleanup();
-    pending->exists = true; /* before it does, so that no signal can fall in between */
-    int descriptor = mkstemp(pending->temporary);
-    if (descriptor < 0)
-        cannot_write(path);
-    fchmod(descriptor, existing ? existing->st_mode & 0777 : default_mode());
-    return (struct output){path, fdopen(descriptor, "wb"), pending};
+static void refuse_collisions(const struct route *route, const char *path) {
+    for (size_t i = 0; i < input_count; i++)
+        if (is_same_file(&inputs[i], &route->place))
+            quit(EXIT_USAGE, "%s: is also an input; write to another file", name_of(path));
+    for (size_t i = 0; i < MOST_OUTPUTS; i++)
+        if (collide(route, &routes[i]))
+            quit(EXIT_USAGE, "%s: is named for two outputs; give each its own file", name_of(path));
 }
 
 /* Under such a name, plain text would only fail later, in the program that reads it. */
@@ -125,25 +100,87 @@ static void refuse_unwritten_format(const char *path) {
                 path, formats[i]);
 }
 
+static void entrust(const struct route *route) {
+    const struct new_file *file = &route->file;
+    char path[PATH_MAX + NAME_MAX] = "";
+    if (*file->temporary)
+        snprintf(path, sizeof path, "%.*s%s", (int)(last_name(file->path) - file->path), file->path,
+                 file->temporary);
+    entrust_temporary((size_t)(route - routes), path);
+}
+
+static void start_spool(struct route *route, const char *path) {
+    route->file.descriptor = open_spool();
+    if (route->file.descriptor < 0)
+        quit(EXIT_USAGE, "%s: cannot be prepared under TMPDIR: %s", path, strerror(errno));
+}
+
+/* Only the program's own descriptors are marked to close on exec, since it came through one. */
+void output_refuse_closed_descriptor(const char *path) {
+    int descriptor = own_descriptor(path);
+    if (descriptor >= 0 && fcntl(descriptor, F_GETFD) != 0) {
+        errno = EBADF;
+        cannot_write(path);
+    }
+}
+
+static void start_stream(struct route *route, const char *path) {
+    route->stream = open_stream(path);
+    if (route->stream < 0 || fstat(route->stream, &route->place) != 0)
+        cannot_write(path);
+    route->exists = true;
+    /* Its header holds a length that may be known only at the end. */
+    route->way = has_extension(path, ".npy") ? SPOOLED : DIRECT;
+    if (route->way == SPOOLED)
+        start_spool(route, path);
+}
+
+static void start_file(struct route *route, const char *path) {
+    route->exists = stat(path, &route->place) == 0;
+    if (route->exists && S_ISDIR(route->place.st_mode)) {
+        errno = EISDIR;
+        cannot_write(path);
+    }
+    if (route->exists && access(path, W_OK) != 0)
+        cannot_write(path);
+    begin_uninterrupted();
+    bool is_created = new_file_create(&route->file, path);
+    int cause = errno;
+    entrust(route);
+    end_uninterrupted();
+    errno = cause;
+
+    bool folder_is_closed = !is_created && (cause == EACCES || cause == EPERM || cause == EROFS);
+    if (!is_created && !(route->exists && folder_is_closed))
+        cannot_write(path);
+    route->way = is_created && route->file.keeps_group ? RENAMED : REWRITTEN;
+    if (!is_created)
+        start_spool(route, path);
+    if (!route->exists)
+        fstat(route->file.folder, &route->place);
+}
+
 struct output output_open(const char *path) {
-    struct stat status;
+    struct route *route = routes;
+    while (route->way != UNUSED)
+        route++;
+    *route = (struct route){.way = DIRECT, .file = NO_NEW_FILE, .stream = -1};
     if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
-        if (fstat(STDOUT_FILENO, &status) == 0)
-            refuse_input("standard output", &status);
-        return (struct output){.file = stdout};
+        route->exists = fstat(STDOUT_FILENO, &route->place) == 0;
+        refuse_collisions(route, NULL);
+        return (struct output){.file = stdout, .route = route};
     }
     refuse_unwritten_format(path);
-    bool exists = stat(path, &status) == 0;
-    if (!exists && (errno != ENOENT || !*path))
+    output_refuse_closed_descriptor(path);
+    (is_stream(path) ? start_stream : start_file)(route, path);
+    refuse_collisions(route, path);
+
+    /* Some file systems report a failure only when a descriptor is closed, hence one of its own. */
+    int written_to = route->way == DIRECT ? route->stream : route->file.descriptor;
+    FILE *file = fdopen(fcntl(written_to, F_DUPFD_CLOEXEC, 0), "wb");
+    if (!file)
         cannot_write(path);
-    if (exists)
-        refuse_input(path, &status);
-    struct output output = exists && !S_ISREG(status.st_mode)
-                               ? (struct output){.path = path, .file = fopen(path, "wb")}
-                               : open_temporary(path, exists ? &status : NULL);
-    if (!output.file)
-        cannot_write(path);
-    return output;
+    return (struct output){.path = path, .file = file, .route = route};
 }
 
 void output_check(const struct output *output) {
@@ -156,15 +193,78 @@ void output_flush(const struct output *output) {
     output_check(output);
 }
 
-void output_commit(struct output *output) {
+static void finish_writing(const struct output *output) {
+    const struct route *route = output->route;
     output_flush(output);
-    struct pending *pending = output->pending;
-    if ((output->path && fclose(output->file) != 0) ||
-        (pending && rename(pending->temporary, pending->target) != 0))
+    if (output->path && fclose(output->file) != 0)
         cannot_write(output->path);
-    if (pending)
-        pending->exists = false;
+    if (route->way == SPOOLED && !send_spool(route->file.descriptor, route->stream))
+        cannot_write(output->path);
+}
+
+/* Room is set aside first, so that a full disk leaves the old contents. */
+static bool rewrite(int complete, const char *path) {
+    off_t bytes = lseek(complete, 0, SEEK_END);
+    int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return false;
+    bool has_room =
+        bytes == 0 || fallocate(file, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0 || errno == EOPNOTSUPP;
+    bool is_written = has_room && send_spool(complete, file) && ftruncate(file, bytes) == 0;
+    return close(file) == 0 && is_written;
+}
+
+static void put_in_place(const struct output *output) {
+    struct route *route = output->route;
+    if (route->way == RENAMED && !new_file_rename(&route->file)) {
+        entrust(route);
+        /* A file that is mounted by itself, or is another's in a sticky folder, keeps its name. */
+        if (!route->exists || (errno != EBUSY && errno != EPERM))
+            cannot_write(output->path);
+        route->way = REWRITTEN;
+    }
+    if (route->way == REWRITTEN && !rewrite(route->file.descriptor, output->path))
+        cannot_write(output->path);
+}
+
+static void release(struct output *output) {
+    struct route *route = output->route;
+    if (route->way == RENAMED && route->exists && route->place.st_nlink > 1)
+        note("%s: " HARD_LINKS_KEEP_THE_OLD, output->path);
+    new_file_close(&route->file);
+    entrust(route);
+    if (route->stream >= 0)
+        close(route->stream);
+    route->way = UNUSED;
     output->file = NULL;
+}
+
+void output_commit_all(struct output *const *outputs, size_t count) {
+    refuse_changed_inputs();
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i]->file)
+            finish_writing(outputs[i]);
+    begin_uninterrupted();
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i]->file)
+            put_in_place(outputs[i]);
+    end_uninterrupted();
+    for (size_t i = 0; i < count; i++)
+        if (outputs[i]->file)
+            release(outputs[i]);
+}
+
+void output_commit(struct output *output) {
+    output_commit_all(&output, 1);
+}
+
+struct writer output_writer(const struct output *output, struct element_type type,
+                            const struct shape *shape) {
+    struct writer writer = writer_start(output->file, output->path, type, shape);
+    if (writer.format != AS_TEXT && S_ISCHR(output->route->place.st_mode) &&
+        isatty(output->route->stream))
+        quit(EXIT_USAGE, "%s: is a terminal, and this format is no text", output->path);
+    return writer;
 }
 
 void output_array(struct output *output, struct element_type type, const struct shape *shape,

@@ -1,5 +1,6 @@
 """Whatever ends the program, earlier files survive and no temporary file remains."""
 
+import contextlib
 import os
 import re
 import resource
@@ -15,6 +16,9 @@ BUILD = Path(os.environ.get("BITMILL_BUILD", Path(__file__).parents[2] / "build"
 PROGRAM, ARMED_PROGRAM = BUILD / "bitmill", BUILD / "tests/faults/armed_program"
 BAD_OUTPUT, DEVICE_FAILED = 2, 3
 MIB = 1 << 20
+
+# Unfinished files then have a name, which somebody must remove.
+LIKE_NFS = {"LD_PRELOAD": str(BUILD / "tests/libdriver_shim.so"), "SHIM_NO_NAMELESS_FILES": "1"}
 
 WRITERS = [
     "popcount data.npy --per element",
@@ -111,29 +115,124 @@ def wait_until(condition, process):
         time.sleep(0.01)
 
 
-@pytest.mark.parametrize(
-    ("number", "bytes_written"),
-    [(signal.SIGINT, 0), (signal.SIGINT, 1), (signal.SIGTERM, 1), (signal.SIGHUP, 0)],
-)
-def test_an_interruption(number, bytes_written, tmp_path_factory):
-    """With a cold cache, since the driver's compiler installs signal handlers of its own."""
-    before = folder()
+def children_of(process):
+    for status in Path("/proc").glob("[0-9]*/status"):
+        with contextlib.suppress(OSError):  # that process has ended meanwhile
+            if f"\nPPid:\t{process.pid}\n" in status.read_text():
+                yield int(status.parent.name)
+
+
+def worker_of(process):
+    """The child process that runs the command."""
+    wait_until(lambda: any(children_of(process)), process)
+    return next(children_of(process))
+
+
+def has_written(worker, least):
+    """Whether its unfinished output, which may have no name, holds so many bytes."""
+    with contextlib.suppress(FileNotFoundError):  # a descriptor was closed meanwhile
+        return any(
+            link.readlink().parent == Path.cwd() and link.stat().st_size >= least
+            for link in Path(f"/proc/{worker}/fd").iterdir()
+        )
+    return False
+
+
+@contextlib.contextmanager
+def started(line, **options):
     with subprocess.Popen(
-        [PROGRAM, "popcount", "/dev/zero", "--per", "element", "-o", "earlier.npy"],
-        stderr=subprocess.PIPE,
-        env=os.environ | {"POCL_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))},
-        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),  # noqa: PLW1509 (no threads)
+        [PROGRAM, *line.split()], stderr=subprocess.PIPE, text=True, **options
     ) as process:
         try:
-            wait_until(
-                lambda: any(p.stat().st_size >= bytes_written for p in Path().glob(".bitmill-*")),
-                process,
-            )
-            process.send_signal(number)
-            assert process.wait(60) == -number
+            yield process
         finally:
             process.kill()
+
+
+ENDLESS = "popcount /dev/zero --per element -o earlier.npy"
+
+
+@pytest.mark.parametrize(
+    ("number", "bytes_written", "faults"),
+    [
+        (signal.SIGINT, 0, {}),
+        (signal.SIGINT, 1, LIKE_NFS),
+        (signal.SIGTERM, 1, {}),
+        (signal.SIGHUP, 0, LIKE_NFS),
+    ],
+)
+def test_an_interruption(number, bytes_written, faults, tmp_path_factory):
+    """With a cold cache, since the driver's compiler installs signal handlers of its own."""
+    before = folder()
+    with started(
+        ENDLESS,
+        env=os.environ | faults | {"POCL_CACHE_DIR": str(tmp_path_factory.mktemp("cache"))},
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    ) as process:
+        worker = worker_of(process)
+        wait_until(lambda: has_written(worker, bytes_written), process)
+        assert any(Path().glob(".bitmill-*")) == bool(faults)
+        process.send_signal(number)
+        assert process.wait(60) == -number
+        said = f"bitmill: stopped by signal {number} ({signal.strsignal(number)})\n"
+        assert process.stderr.read() == said
     assert folder() == before
+
+
+def test_a_hangup_under_nohup_is_ignored():
+    with started(
+        "popcount",
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_IGN),
+    ) as process:
+        os.kill(worker_of(process), signal.SIGHUP)
+        process.send_signal(signal.SIGHUP)
+        assert process.communicate("abc")[0] == "10\n"
+
+
+@pytest.mark.parametrize("victim", ["program", "worker"])
+def test_being_killed(victim):
+    before = folder()
+    with started(ENDLESS) as process:
+        worker = worker_of(process)
+        wait_until(lambda: has_written(worker, 1), process)
+        os.kill(worker if victim == "worker" else process.pid, signal.SIGKILL)
+        said = process.stderr.read()  # which ends only once both have gone
+        assert process.wait() == -signal.SIGKILL
+    assert ("when memory runs out" in said) == (victim == "worker")
+    assert folder() == before
+
+
+@pytest.mark.parametrize("number", [signal.SIGABRT, signal.SIGSEGV, signal.SIGBUS, signal.SIGILL])
+def test_a_driver_that_crashes(number):
+    said = fails(
+        "popcount 1 -o earlier.npy",
+        DEVICE_FAILED,
+        env=os.environ | LIKE_NFS | {"SHIM_CRASH": str(number.value)},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
+    )
+    assert said.startswith(f"bitmill: crashed ({signal.strsignal(number)}), most likely in the")
+    assert said.count("\n") == 1
+
+
+@pytest.mark.parametrize("bytes_left", [0, 2 * MIB + 100], ids=["all gone", "within a page"])
+def test_an_input_that_is_cut_short_while_it_is_mapped(bytes_left):
+    """The search waits for its queries, with the database mapped."""
+    np.save("data.npy", np.full((2 * MIB // 32, 32), 0xA5, np.uint8))
+    os.mkfifo("queries.fps")
+    with started(
+        "search data.npy queries.fps --bit-order big -q -o hits.tsv",
+        env=os.environ | {"ASAN_OPTIONS": "handle_sigbus=0:detect_leaks=0"},
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CORE, (0, 0)),
+    ) as process:
+        with Path("queries.fps").open("w") as queries:
+            os.truncate("data.npy", bytes_left)
+            queries.write("#FPS1\n" + "0f" * 32 + "\tquery\n")
+        said = process.stderr.read()
+        assert said == "bitmill: data.npy: was cut short or changed while it was being read\n"
+        assert process.wait() == BAD_OUTPUT
+    assert {path.name for path in Path().iterdir()} == {"data.npy", "earlier.npy", "queries.fps"}
 
 
 @pytest.mark.parametrize("command", WRITERS)

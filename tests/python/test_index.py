@@ -1,6 +1,7 @@
 """Searching, changing and grouping an index, against NumPy."""
 
 import copy
+import os
 import pickle
 from fractions import Fraction
 
@@ -15,6 +16,25 @@ from bitmill import Index
 BITS = random_array((60, 40), "?")
 VECTORS = random_array((60, 12), "f4")
 IDS = [f"mol {row}é" for row in range(60)]
+
+
+def test_saving_follows_links_and_reaches_pipes(tmp_path):
+    index = Index(BITS, ids=IDS)
+    old, other, link = (tmp_path / name for name in ["old.bmx", "other.bmx", "link.bmx"])
+    old.write_text("old")
+    other.hardlink_to(old)
+    link.symlink_to(old)
+    with pytest.warns(match="other hard links keep the old contents"):
+        index.save(link)
+    assert (list(Index.load(old).ids), other.read_text()) == (IDS, "old")
+
+    reader, writer = os.pipe()
+    index.save(f"/dev/fd/{writer}")
+    assert os.read(reader, 2**16) == old.read_bytes()
+    os.close(reader)
+    with pytest.raises(BrokenPipeError):
+        index.save(f"/dev/fd/{writer}")
+    os.close(writer)
 
 
 def random_rows(rng, metric, count):

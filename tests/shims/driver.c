@@ -12,6 +12,7 @@
  *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
  *   SHIM_BROKEN_DEVICE    launches fail on the platform's device of this number
  *   SHIM_CUTS_FILENAMES   as it starts, the loader ends OCL_ICD_FILENAMES at its first colon
+ *   SHIM_CRASH            the first launch raises the signal of this number, with no handler left
  *   SHIM_IDLE             kernels are accepted, but do nothing
  *   SHIM_FAST_CLOCK       event times are 42 times too short
  *   SHIM_SLOW_CLOCK       they are a million times too long
@@ -20,12 +21,17 @@
  *   SHIM_DISCRETE         it has a memory of its own
  *   SHIM_NO_HOST_POINTERS it makes no buffer over the caller's memory
  *   SHIM_LATE_WRITES      each write starts a millisecond late, and a blocking one returns at once
+ *   SHIM_NO_NAMELESS_FILES no file system has O_TMPFILE
  *   SHIM_NO_NULL_BUFFERS  a kernel argument that is a null buffer is refused */
 #include "basics.h"
 
 #include <CL/cl.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <signal.h>
+#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -48,6 +54,19 @@ static cl_int answer(const void *value, size_t bytes, size_t room, void *to, siz
     if (answered)
         *answered = bytes;
     return CL_SUCCESS;
+}
+
+int openat64(int fd, const char *file, int oflag, ...) {
+    bool is_nameless = (oflag & O_TMPFILE) == O_TMPFILE;
+    if (is_nameless && getenv("SHIM_NO_NAMELESS_FILES")) {
+        errno = EOPNOTSUPP;
+        return -1;
+    }
+    va_list arguments;
+    va_start(arguments, oflag);
+    mode_t mode = is_nameless || oflag & O_CREAT ? va_arg(arguments, mode_t) : 0;
+    va_end(arguments);
+    return REAL(openat64)(fd, file, oflag, mode);
 }
 
 cl_int clGetPlatformIDs(cl_uint num_entries, cl_platform_id *platforms, cl_uint *num_platforms) {
@@ -219,6 +238,10 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
         return CL_OUT_OF_RESOURCES;
     if (*local_work_size > limit("SHIM_KERNEL_GROUP"))
         return CL_INVALID_WORK_GROUP_SIZE;
+    if (getenv("SHIM_CRASH")) {
+        signal((int)limit("SHIM_CRASH"), SIG_DFL);
+        raise((int)limit("SHIM_CRASH"));
+    }
     char name[64];
     if (getenv("SHIM_LIST_LAUNCHES") &&
         clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS)

@@ -23,7 +23,8 @@ extern "C" {
 typedef struct bitmill_index_file bitmill_index_file;
 
 /* Writes the live rows, with their numbers and ids. A file at `path` is replaced, with whatever
- * was added to it meanwhile. Its permissions stay, and so does a symbolic link to it. */
+ * was added to it meanwhile. Its permissions stay, and so does a symbolic link to it. A pipe, a
+ * device or a descriptor such as /dev/stdout is written to, once the whole file lies in TMPDIR. */
 BITMILL_API bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,
                                               const char *path, const bitmill_call *call,
                                               bitmill_error *error);

@@ -1,7 +1,6 @@
 #include "grouping.h"
 
 #include "console.h"
-#include "search/cells.h"
 #include "search/criteria.h"
 #include "search/database.h"
 #include "values.h"
@@ -49,8 +48,8 @@ void grouping_load(struct grouping *grouping, const struct options *options, con
 void grouping_start(struct grouping *grouping, const struct options *options, const char *command) {
     const char *path = options->values[OPTION_OUTPUT];
     grouping->output = output_open(path);
-    if (!names_an_array(path))
-        grouping->separator = separator_for(path);
+    grouping->writes_table = !names_an_array(path);
+    grouping->cells = cells_for(&grouping->output, options);
 
     struct runner *runner = &grouping->runner;
     runner_open(runner, options);
@@ -63,6 +62,7 @@ void grouping_start(struct grouping *grouping, const struct options *options, co
 }
 
 void grouping_finish(struct grouping *grouping, double work, const char *unit) {
+    note_guarded_ids(&grouping->cells);
     runner_summarise(&grouping->runner, work, unit);
     audit_end(&grouping->audit);
     collection_free(&grouping->database);

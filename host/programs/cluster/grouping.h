@@ -5,6 +5,7 @@
 
 #include "output.h"
 #include "search/audit.h"
+#include "search/cells.h"
 
 #include <bitmill/cluster.h>
 
@@ -14,13 +15,14 @@ struct grouping {
     struct runner runner;
     struct audit audit; /* with --verify, its rows are what the references need */
     struct output output;
-    char separator; /* 0 where the output is an array */
+    bool writes_table; /* or else an array */
+    struct cells cells;
 };
 
 /* The options that say what the rows are and how they are scored. */
 #define GROUPING_OPTIONS                                                                           \
-    OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_IDS, OPTION_ENCODING, OPTION_BITS,            \
-        OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY, OPTION_DEVICES
+    OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_IDS, OPTION_RAW_IDS, OPTION_ENCODING,         \
+        OPTION_BITS, OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY, OPTION_DEVICES
 
 /* Reads the database and the criteria. */
 void grouping_load(struct grouping *grouping, const struct options *options, const char *command);

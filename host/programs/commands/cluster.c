@@ -9,15 +9,15 @@
 
 static void write_table(struct grouping *grouping, const bitmill_cluster_args *args) {
     FILE *file = grouping->output.file;
-    char separator = grouping->separator;
+    char separator = grouping->cells.separator;
     fprintf(file, "item%ccluster%ccentre\n", separator, separator);
     for (size_t row = 0; row < grouping->database.next_row; row++) {
         int64_t label = args->labels[row];
         if (label < 0)
             continue;
-        write_row_name(file, separator, &grouping->database, row);
+        write_row_name(&grouping->cells, &grouping->database, row);
         fprintf(file, "%c%" PRId64 "%c", separator, label, separator);
-        write_row_name(file, separator, &grouping->database, args->centres[label]);
+        write_row_name(&grouping->cells, &grouping->database, args->centres[label]);
         fputc('\n', file);
         output_check(&grouping->output);
     }
@@ -69,7 +69,7 @@ static int run(const struct options *options) {
         compare_clusters(&grouping.audit.searched, database->next_row, &args, &runner->comparison);
     runner_judge(runner, 0);
 
-    if (grouping.separator)
+    if (grouping.writes_table)
         write_table(&grouping, &args);
     else
         output_array(&grouping.output, SIGNED_TYPE(8), &(struct shape){1, {database->next_row}},

@@ -1,6 +1,8 @@
 #include "commands.h"
 #include "console.h"
+#include "destination.h"
 #include "index/actions.h"
+#include "output.h"
 #include "reports/text.h"
 #include "search/database.h"
 #include "search/naming.h"
@@ -91,6 +93,23 @@ static const struct action *chosen_action(const struct options *options) {
     quit(EXIT_USAGE, "'%s' is not an action of index; %s", options->operands[0], choices);
 }
 
+/* The library has no context here to send its notes through. */
+static void run_replacing(const struct action *action, const struct options *options) {
+    bool creates = action->run == create_index;
+    const char *path = creates ? options->values[OPTION_OUTPUT] : options->operands[1];
+    if (creates && path)
+        output_refuse_closed_descriptor(path);
+    struct stat old, new;
+    bool existed = path && stat(path, &old) == 0;
+    action->run(options);
+    if (!existed || stat(path, &new) != 0 || new.st_ino == old.st_ino)
+        return;
+    if (old.st_nlink > 1)
+        note("%s: " HARD_LINKS_KEEP_THE_OLD, path);
+    if (new.st_gid != old.st_gid)
+        note("%s: " GROUP_IS_LOST, path);
+}
+
 static int run(const struct options *options) {
     const struct action *action = chosen_action(options);
     size_t files = options->operand_count - 1;
@@ -100,7 +119,10 @@ static int run(const struct options *options) {
     check_option(options, action, OPTION_OUTPUT);
     for (const enum option_id *id = index_command.options; *id; id++)
         check_option(options, action, *id);
-    action->run(options);
+    if (action->run == create_index || action->run == compact_index)
+        run_replacing(action, options);
+    else
+        action->run(options);
     return EXIT_DONE;
 }
 

@@ -15,11 +15,11 @@ static struct place pick_at(const bitmill_pick_args *args, size_t turn) {
 /* The first pick has nothing to be scored against, so its cell is empty. */
 static void write_table(struct grouping *grouping, const bitmill_pick_args *args) {
     FILE *file = grouping->output.file;
-    fprintf(file, "item%c%s\n", grouping->separator, bitmill_metric_name(args->metric));
+    fprintf(file, "item%c%s\n", grouping->cells.separator, bitmill_metric_name(args->metric));
     for (size_t turn = 0; turn < args->count; turn++) {
         struct place pick = pick_at(args, turn);
-        write_row_name(file, grouping->separator, &grouping->database, (size_t)pick.row);
-        fputc(grouping->separator, file);
+        write_row_name(&grouping->cells, &grouping->database, (size_t)pick.row);
+        fputc(grouping->cells.separator, file);
         if (turn > 0)
             write_score(file, args->metric, pick.score);
         fputc('\n', file);
@@ -84,7 +84,7 @@ static int run(const struct options *options) {
         compare_picks(&grouping.audit.searched, &args, &runner->comparison);
     runner_judge(runner, 0);
 
-    (grouping.separator ? write_table : write_array)(&grouping, &args);
+    (grouping.writes_table ? write_table : write_array)(&grouping, &args);
     grouping_finish(&grouping, (double)count, "pick/s");
     free(first.rows);
     free(args.picks);

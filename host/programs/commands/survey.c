@@ -129,15 +129,11 @@ static int exit_status_of(const struct report *report) {
 
 int survey_close(struct survey *survey, void (*print)(FILE *file, const struct report *report)) {
     progress_clear();
-    if (survey->plot.file) {
+    if (survey->plot.file)
         draw_report(survey->plot.file, &survey->report);
-        output_flush(&survey->plot);
-    }
     (is_set(survey->options, OPTION_JSON) ? print_report_json : print)(survey->output.file,
                                                                        &survey->report);
-    output_commit(&survey->output);
-    if (survey->plot.file)
-        output_commit(&survey->plot);
+    output_commit_all((struct output *[]){&survey->plot, &survey->output}, 2);
     int status = exit_status_of(&survey->report);
     report_free(&survey->report);
     workspace_close(&survey->harness.workspace);

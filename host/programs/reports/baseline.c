@@ -86,7 +86,6 @@ static struct result *find_result(struct report *report, const struct timed *tim
     snprintf(absent.variant, sizeof absent.variant, "%s", timed->variant);
     snprintf(absent.label, sizeof absent.label, "%s", timed->label);
     make_printable(absent.variant);
-    make_printable(absent.label);
     return report_add(report, absent);
 }
 

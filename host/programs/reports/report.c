@@ -16,6 +16,7 @@ struct result *report_add(struct report *report, struct outcome outcome) {
         report->results = grown;
     }
     make_printable(outcome.error.message);
+    make_printable(outcome.label);
     report->results[report->count] = (struct result){.outcome = outcome};
     return &report->results[report->count++];
 }

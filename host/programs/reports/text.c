@@ -59,9 +59,15 @@ void make_printable(char *text) {
     /* XML allows neither U+FFFE nor U+FFFF. */
     bool keeps_unicode = as_utf8 && !strstr(text, "\xEF\xBF\xBE") && !strstr(text, "\xEF\xBF\xBF");
     json_decref(as_utf8);
-    for (unsigned char *at = (unsigned char *)text; *at; at++)
-        if (*at < ' ' || *at == 127 || (*at > 127 && !keeps_unicode))
-            *at = '?';
+    char *to = text;
+    for (const unsigned char *at = (unsigned char *)text; *at; at++) {
+        /* Terminals obey U+0080 to U+009F too. */
+        bool is_wide_control = keeps_unicode && at[0] == 0xC2 && at[1] < 0xA0;
+        bool is_shown = *at >= ' ' && *at != 127 && (*at < 127 || keeps_unicode);
+        *to++ = (char)(is_shown && !is_wide_control ? *at : '?');
+        at += is_wide_control;
+    }
+    *to = '\0';
 }
 
 void make_device_printable(bitmill_device_info *device) {

@@ -1,39 +1,96 @@
 #include "cells.h"
 
+#include "console.h"
 #include "input.h"
+#include "reports/text.h"
 #include "search/criteria.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 bool names_an_array(const char *path) {
     return path && (has_extension(path, ".npy") || has_extension(path, ".bin") ||
                     has_extension(path, ".raw"));
 }
 
-char separator_for(const char *path) {
-    return path && has_extension(path, ".csv") ? ',' : '\t';
+struct cells cells_for(const struct output *table, const struct options *options) {
+    /* Only an index that another program made can have a tab or a line end in an id. */
+    struct cells cells = {.file = table->file,
+                          .path = table->path,
+                          .separator = '\t',
+                          .quoted_for = "\t\r\n",
+                          .is_terminal = table->file && isatty(fileno(table->file))};
+    bool is_csv = table->path && has_extension(table->path, ".csv");
+    bool is_tsv = table->path && has_extension(table->path, ".tsv");
+    if (is_csv || is_tsv) {
+        cells.separator = is_csv ? ',' : '\t';
+        cells.quoted_for = is_csv ? ",\"\r\n" : "\t\"\r\n";
+        cells.guards_formulas = !is_set(options, OPTION_RAW_IDS);
+    }
+    return cells;
 }
 
-static void write_quoted(FILE *file, const char *text) {
-    fputc('"', file);
-    for (; *text; text++) {
-        if (*text == '"')
+/* As -12 and +1.5e3 are, but not -inf or -0x1F, which a spreadsheet does not know. */
+static bool is_plain_number(const char *text) {
+    if (text[strspn(text, "0123456789+-.eE")])
+        return false;
+    char *end = NULL;
+    strtod(text, &end);
+    return !*end;
+}
+
+/* Some spreadsheets drop white space before they look. */
+static bool is_formula(const char *id) {
+    const char *start = id + strspn(id, " \t\r\n");
+    return *start && strchr("=+-@", *start) && !is_plain_number(start);
+}
+
+static void write_id(struct cells *cells, const char *id) {
+    FILE *file = cells->file;
+    bool is_quoted = strpbrk(id, cells->quoted_for);
+    if (is_quoted)
+        fputc('"', file);
+    if (cells->guards_formulas && is_formula(id)) {
+        fputc('\'', file);
+        cells->guarded++;
+    }
+    if (!is_quoted) {
+        fputs(id, file);
+        return;
+    }
+    for (; *id; id++) {
+        if (*id == '"')
             fputc('"', file);
-        fputc(*text, file);
+        fputc(*id, file);
     }
     fputc('"', file);
 }
 
-/* Only an index that another program made can have a tab or a line end in an id. */
-void write_row_name(FILE *file, char separator, const struct collection *side, size_t row) {
+static void show_id(struct cells *cells, const char *id) {
+    size_t bytes = strlen(id) + 1;
+    char *shown = memcpy(memory_for(bytes, 1), id, bytes);
+    make_printable(shown);
+    write_id(cells, shown);
+    free(shown);
+}
+
+void write_row_name(struct cells *cells, const struct collection *side, size_t row) {
     const char *id = row_id(side, row);
     if (!id)
-        fprintf(file, "%" PRIu64, side->numbers ? side->numbers[row] : row);
-    else if (strpbrk(id, separator == ',' ? ",\"\r\n" : "\t\r\n"))
-        write_quoted(file, id);
+        fprintf(cells->file, "%" PRIu64, side->numbers ? side->numbers[row] : row);
+    else if (cells->is_terminal)
+        show_id(cells, id);
     else
-        fputs(id, file);
+        write_id(cells, id);
+}
+
+void note_guarded_ids(const struct cells *cells) {
+    if (cells->guarded > 0)
+        note("%s: an apostrophe now leads %zu cell%s whose id a spreadsheet would run as a "
+             "formula; --raw-ids leaves it out",
+             cells->path, cells->guarded, cells->guarded == 1 ? "" : "s");
 }
 
 struct place place_in(struct hit_list list, size_t i) {

@@ -2,6 +2,7 @@
 #ifndef CELLS_H
 #define CELLS_H
 
+#include "output.h"
 #include "search/brute_force.h"
 #include "search/collection.h"
 
@@ -10,11 +11,23 @@
 /* Whether a path, which may be NULL, asks for an array and not for a table. */
 bool names_an_array(const char *path);
 
-/* What parts the cells of a table that goes to this path, which may be NULL. */
-char separator_for(const char *path);
+/* How one table spells its ids. */
+struct cells {
+    FILE *file;
+    const char *path;
+    char separator;
+    const char *quoted_for; /* the characters that put an id in quotes */
+    bool guards_formulas;   /* with an apostrophe, which makes a spreadsheet take them as text */
+    bool is_terminal;
+    size_t guarded; /* cells so far */
+};
 
-/* The row's id or number, in quotes if a table with this separator needs them. */
-void write_row_name(FILE *file, char separator, const struct collection *side, size_t row);
+struct cells cells_for(const struct output *table, const struct options *options);
+
+/* The row's id, or else its number. */
+void write_row_name(struct cells *cells, const struct collection *side, size_t row);
+
+void note_guarded_ids(const struct cells *cells);
 
 /* A hit of either kind. A double holds any distance and any fp32 score exactly. */
 struct place {

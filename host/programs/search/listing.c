@@ -1,6 +1,5 @@
 #include "listing.h"
 
-#include "cells.h"
 #include "console.h"
 #include "search/criteria.h"
 #include "values.h"
@@ -37,14 +36,14 @@ static struct array_output open_array(const char *path) {
 
 struct listing listing_open(const struct options *options) {
     const char *path = options->values[OPTION_OUTPUT];
-    struct listing listing = {.separator = separator_for(path),
-                              .counts_only = is_set(options, OPTION_COUNT)};
+    struct listing listing = {.counts_only = is_set(options, OPTION_COUNT)};
     listing.indices = open_array(options->values[OPTION_INDICES]);
     listing.scores = open_array(options->values[OPTION_SCORES]);
     if (names_an_array(path))
         listing.counts = open_array(path);
     else if (path || !(listing.indices.output.file || listing.scores.output.file))
         listing.table = output_open(path);
+    listing.cells = cells_for(&listing.table, options);
     return listing;
 }
 
@@ -82,15 +81,15 @@ static void write_heading(struct listing *listing) {
         return;
     listing->has_heading = true;
     if (listing->counts_only)
-        fprintf(listing->table.file, "query%ccount\n", listing->separator);
+        fprintf(listing->table.file, "query%ccount\n", listing->cells.separator);
     else
-        fprintf(listing->table.file, "query%ctarget%c%s\n", listing->separator, listing->separator,
-                bitmill_metric_name(listing->metric));
+        fprintf(listing->table.file, "query%ctarget%c%s\n", listing->cells.separator,
+                listing->cells.separator, bitmill_metric_name(listing->metric));
 }
 
-static void write_name(const struct listing *listing, const struct collection *side, size_t row) {
-    write_row_name(listing->table.file, listing->separator, side, row);
-    fputc(listing->separator, listing->table.file);
+static void write_name(struct listing *listing, const struct collection *side, size_t row) {
+    write_row_name(&listing->cells, side, row);
+    fputc(listing->cells.separator, listing->table.file);
 }
 
 static struct place empty_place(bitmill_metric metric) {
@@ -99,7 +98,7 @@ static struct place empty_place(bitmill_metric metric) {
     return (struct place){-1, is_distance(metric) ? INFINITY : -INFINITY};
 }
 
-static void write_line(const struct listing *listing, size_t query, struct place place) {
+static void write_line(struct listing *listing, size_t query, struct place place) {
     FILE *file = listing->table.file;
     write_name(listing, listing->queries, query);
     write_name(listing, listing->database, (size_t)place.row);
@@ -154,6 +153,7 @@ void list_count(struct listing *listing, size_t query, uint64_t count) {
         write_heading(listing);
         write_name(listing, listing->queries, query);
         fprintf(listing->table.file, "%" PRIu64 "\n", count);
+        output_check(&listing->table);
     }
     skip_to(listing, query);
     write_arrays(listing, (struct hit_list){.count = count});
@@ -164,10 +164,6 @@ void listing_commit(struct listing *listing) {
     skip_to(listing, listing->queries->next_row);
     struct output *outputs[] = {&listing->table, &listing->indices.output, &listing->scores.output,
                                 &listing->counts.output};
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        if (outputs[i]->file)
-            output_flush(outputs[i]);
-    for (size_t i = 0; i < COUNT_OF(outputs); i++)
-        if (outputs[i]->file)
-            output_commit(outputs[i]);
+    output_commit_all(outputs, COUNT_OF(outputs));
+    note_guarded_ids(&listing->cells);
 }

@@ -3,6 +3,7 @@
 #define LISTING_H
 
 #include "audit.h"
+#include "cells.h"
 #include "output.h"
 #include "search/collection.h"
 
@@ -17,7 +18,7 @@ struct listing {
     size_t k;
     size_t next_query; /* the first that the arrays lack */
     struct output table;
-    char separator;
+    struct cells cells;
     bool has_heading, counts_only;
     struct array_output indices, scores, counts;
 };

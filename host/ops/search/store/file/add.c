@@ -8,13 +8,13 @@
 static void write_new_file(struct file_job *work, const struct index_facts *facts,
                            const struct batches *batches) {
     struct replacement replacement;
-    if (replacement_begin(work, &replacement)) {
+    if (replacement_begin(work, &replacement, false)) {
         struct appender appender;
         appender_start_file(&appender, work, replacement.descriptor, facts);
         append_batches(&appender, batches, true);
         appender_finish(&appender);
     }
-    replacement_end(work, &replacement, false);
+    replacement_end(work, &replacement);
 }
 
 static void create(struct file_job *work, const bitmill_index_file_create_args *args) {

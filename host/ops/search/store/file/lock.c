@@ -1,5 +1,7 @@
 #include "lock.h"
 
+#include "destination.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/file.h>
@@ -8,7 +10,7 @@
 
 int open_regular_file(struct file_job *work, int access) {
     /* Without O_NONBLOCK, a named pipe would be waited for. */
-    int descriptor = open(work->path, access | O_CLOEXEC | O_NONBLOCK);
+    int descriptor = above_standard_streams(open(work->path, access | O_CLOEXEC | O_NONBLOCK));
     struct stat status;
     if (descriptor < 0 || fstat(descriptor, &status) != 0)
         file_cannot_be(work, access == O_RDONLY ? "opened" : "opened for writing");

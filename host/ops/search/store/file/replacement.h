@@ -2,22 +2,22 @@
 #ifndef FILE_REPLACEMENT_H
 #define FILE_REPLACEMENT_H
 
+#include "destination.h"
 #include "file_job.h"
 
-#include <limits.h>
-
 struct replacement {
-    int descriptor;
-    int folder;                   /* where the path leads, after any symbolic links */
-    char name[NAME_MAX + 1];      /* of the file there */
-    char temporary[NAME_MAX + 1]; /* the new file's own name, while it has one */
+    int descriptor; /* to write to: the new file's, or a spool's */
+    struct new_file file;
+    int stream;      /* where the spool goes, if the path is a pipe, a device or a descriptor */
+    bool holds_lock; /* the old file's */
 };
 
-/* Always pair it with replacement_end. */
-bool replacement_begin(struct file_job *work, struct replacement *replacement);
+/* Always pair it with replacement_end. A caller who holds the old file's lock is rewriting that
+ * file, whatever kind of path led to it. */
+bool replacement_begin(struct file_job *work, struct replacement *replacement, bool holds_lock);
 
 /* Puts the new file in place, unless the job has failed. Its contents must be on the disk. A caller
  * who does not hold the old file's lock waits for it here. */
-void replacement_end(struct file_job *work, struct replacement *replacement, bool holds_lock);
+void replacement_end(struct file_job *work, struct replacement *replacement);
 
 #endif

@@ -7,7 +7,7 @@ static void take_block(void *appender, const struct row_block *block) {
 
 static void save(struct file_job *work, const bitmill_index *index) {
     struct replacement replacement;
-    if (replacement_begin(work, &replacement)) {
+    if (replacement_begin(work, &replacement, false)) {
         struct appender appender;
         appender_start_file(&appender, work, replacement.descriptor, &index->facts);
         appender.reports_progress = false;
@@ -16,7 +16,7 @@ static void save(struct file_job *work, const bitmill_index *index) {
         end_rows(&appender);
         appender_finish(&appender);
     }
-    replacement_end(work, &replacement, false);
+    replacement_end(work, &replacement);
 }
 
 bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,

@@ -35,7 +35,7 @@ static bool is_worth_compacting(const bitmill_index_file *file) {
 /* The file has been verified, or the new checksum would vouch for damaged rows. */
 static void compact(struct file_job *work, const bitmill_index_file *file) {
     struct replacement replacement;
-    if (replacement_begin(work, &replacement)) {
+    if (replacement_begin(work, &replacement, true)) {
         struct appender appender;
         appender_start_file(&appender, work, replacement.descriptor, &file->facts);
         begin_rows(&appender, file->live.rows);
@@ -46,7 +46,7 @@ static void compact(struct file_job *work, const bitmill_index_file *file) {
         end_rows(&appender);
         appender_finish(&appender);
     }
-    replacement_end(work, &replacement, true);
+    replacement_end(work, &replacement);
 }
 
 /* The update is committed, and stands whatever happens here: a later one will try again. A file
