@@ -110,6 +110,22 @@ static void list_large(const struct case_request *request, size_t tile) {
     }
 }
 
+/* A CPU's kernel may fill its vectors differently for each number of rows, and of terms left over.
+ * The last cases have too few tiles for two cores. */
+static void list_short_sides(const struct case_request *request) {
+    static const size_t sides[] = {2, 3, 4, 5, 8, 9};
+    for (size_t i = 0; i < 4 * COUNT_OF(sides) + 4; i++) {
+        struct test_case test = i / 4 < COUNT_OF(sides)
+                                    ? product(sides[i / 4], 101 + i, i % 3 ? 16 + i / 2 : 4200 + i)
+                                    : product(5, 7, 9001);
+        test = arranged(test, i % 4 * 2 + i / 4 % 2);
+        test.sgemm.data = SMALL_INTEGERS;
+        test.sgemm.args.beta = (float)(i % 5 % 2);
+        test.sgemm.padding = i % 3;
+        offer_product(request, test);
+    }
+}
+
 static void list_cases(const struct case_request *request) {
     const struct geometry *geometry = &request->geometry;
     if (geometry->vector) {
@@ -133,6 +149,8 @@ static void list_cases(const struct case_request *request) {
             offer_product(
                 request, arranged(product(ms[i], ns[j], ks[(i + j) % count]), (i * count + j) % 4));
     list_contract(request, m, n, smaller(k, 32));
+    if (request->variant->audience == FOR_CPUS)
+        list_short_sides(request);
 
     /* More tiles than compute units, so that a group which stays takes several. */
     if (request->variant->persistent)

@@ -108,6 +108,7 @@ TEST(matrices_may_be_aligned_only_to_their_floats) {
     multiply_skewed("gpu-small", 64);
     multiply_skewed("gpu-vector", 1);
     multiply_skewed("cpu", 64);
+    multiply_skewed("cpu-thin", 7);
     multiply_skewed("cpu-vector", 1);
 }
 

@@ -52,11 +52,45 @@ TEST(an_empty_batch_may_ask_for_split_math) {
     assert_true(choose_variant(&sgemm_operation, &device, &empty, NULL)->split_math);
 }
 
+static const char *cpu_choice(size_t m, size_t n, size_t k, bool transpose_b) {
+    struct device device = pocl_cpu();
+    struct sgemm_problem problem = {.m = m,
+                                    .n = n,
+                                    .k = k,
+                                    .batches = 1,
+                                    .a = {.line = k, .term = 1},
+                                    .b = {.line = transpose_b ? k : 1, .term = transpose_b ? 1 : n},
+                                    .c = {.ld = n, .alpha = 1}};
+    return choose_variant(&sgemm_operation, &device, &problem, NULL)->name;
+}
+
+TEST(a_cpu_packs_no_long_factor_for_a_few_rows_or_columns) {
+    for (size_t few = 1; few <= 64; few++) {
+        for (int transposed = 0; transposed < 2; transposed++) {
+            assert_string_equal(cpu_choice(few, 4096, 4096, transposed), "cpu-thin");
+            assert_string_equal(cpu_choice(4096, few, 4096, transposed), "cpu-thin");
+        }
+    }
+}
+
+TEST(a_cpu_packs_squares_and_short_sums) {
+    assert_string_equal(cpu_choice(256, 256, 256, false), "cpu");
+    assert_string_equal(cpu_choice(64, 65536, 16, false), "cpu");
+    assert_string_equal(cpu_choice(16, 65536, 16, true), "cpu");
+}
+
+TEST(a_dot_product_fills_its_vectors_with_terms) {
+    assert_string_equal(cpu_choice(1, 1, 1000000, false), "cpu-vector");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_empty_batch_may_ask_for_split_math),
         cmocka_unit_test(fp32_tiles_fit_the_shape),
         cmocka_unit_test(split_needs_tensor_cores_and_a_shape_that_gains),
+        cmocka_unit_test(a_cpu_packs_no_long_factor_for_a_few_rows_or_columns),
+        cmocka_unit_test(a_cpu_packs_squares_and_short_sums),
+        cmocka_unit_test(a_dot_product_fills_its_vectors_with_terms),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

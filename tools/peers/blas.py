@@ -45,17 +45,30 @@ class OpenBlas:
     def __init__(self) -> None:
         self.library = ctypes.CDLL("libopenblas.so.0")
 
+    def multiply_vector(self, matrix: Matrix, along_k: bool, x: Matrix, y: Matrix) -> None:
+        sizes = (PLAIN, y.size, x.size) if along_k else (TRANSPOSED, x.size, y.size)
+        factors = (c_float(1), address(matrix), sizes[2], address(x), 1)
+        self.library.cblas_sgemv(ROW_MAJOR, *sizes, *factors, c_float(0), address(y), 1)
+
+    def multiply(self, shape: Shape, a: Matrix, b: Matrix, c: Matrix) -> None:
+        if shape.m == 1:
+            self.multiply_vector(b, shape.transb, a, c)
+        elif shape.n == 1:
+            self.multiply_vector(a, not shape.transa, b, c)
+        else:
+            lda, ldb = leading(shape)
+            sizes = (ROW_MAJOR, *transpositions(shape), shape.m, shape.n, shape.k)
+            factors = (c_float(1), address(a), lda, address(b), ldb)
+            self.library.cblas_sgemm(*sizes, *factors, c_float(0), address(c), shape.n)
+
     def sgemm_seconds(self, shape: Shape) -> float:
         a, b, c = (matrix.reshape(shape.batch, -1) for matrix in random_operands(shape))
-        lda, ldb = leading(shape)
 
-        def multiply() -> None:
+        def multiply_batch() -> None:
             for x, y, z in zip(a, b, c, strict=True):
-                factors = (c_float(1), address(x), lda, address(y), ldb)
-                sizes = (ROW_MAJOR, *transpositions(shape), shape.m, shape.n, shape.k)
-                self.library.cblas_sgemm(*sizes, *factors, c_float(0), address(z), shape.n)
+                self.multiply(shape, x, y, z)
 
-        return wall_seconds(multiply)
+        return wall_seconds(multiply_batch)
 
 
 class CuBlas:

@@ -14,11 +14,13 @@ from measuring import Bitmill
 from nearest import compare_search
 from package import compare_calls, compare_memory, compare_rates
 from streams import compare_streams
+from thin import compare_thin
 from vectors import compare_one_bit, compare_vectors
 
 COMPARISONS = {
     "streams": compare_streams,
     "sgemm": compare_sgemm,
+    "thin": compare_thin,
     "split": compare_split,
     "igemm": compare_igemm,
     "search": compare_search,

@@ -1,4 +1,5 @@
 /* The SGEMM variants, and which suits what. */
+#include "cpu_thin.h"
 #include "problem.h"
 
 enum {
@@ -160,7 +161,15 @@ static const struct variant variants[] = {
      .geometry = {.group = 1, .vector = 8, .steps = 128},
      .thin = true,
      .refuses = refuse_unless_vector,
+     .suits = is_few_dot_products,
      .enqueue = enqueue_vector},
+    {.name = "cpu-thin",
+     .source = "sgemm/cpu_thin.cl",
+     .audience = FOR_CPUS,
+     .geometry = {.group = 1, .tile_m = 16, .tile_n = 1056, .tile_k = 1024},
+     .refuses = refuse_beyond_32_bits,
+     .suits = is_too_thin_to_pack,
+     .enqueue = enqueue_cpu_thin},
     {.name = "cpu",
      .source = "sgemm/cpu.cl",
      .audience = FOR_CPUS,
