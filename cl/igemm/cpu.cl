@@ -6,25 +6,36 @@
 #include "igemm/problem.cl"
 #include "lib/packed_cpu.cl"
 
+#ifdef BYTES
+#define PLANES_OF(matrix) 1
+#else
+#define PLANES_OF(matrix) ((matrix).planes)
+#endif
+
 KERNEL void multiply(PROBLEM) {
     UNPACK_PROBLEM;
     uint down = DIVIDE_UP(a.lines, TILE_M);
     uint top = get_group_id(0) % down * TILE_M, left = get_group_id(0) / down * TILE_N;
     uint rows = min(a.lines - top, (uint)TILE_M), columns = min(b.lines - left, (uint)TILE_N);
     uint groups = DIVIDE_UP(columns, GROUP_LINES);
+    /* A last few rows go one at a time. */
+    uint rows_together = (rows + MOST_ROWS - FEWEST_ROWS_TOGETHER) / MOST_ROWS * MOST_ROWS;
     uint8 sums[TILE_N / GROUP_LINES][TILE_M];
-    for (uint group = 0; group < groups; group++)
-        for (uint row = 0; row < DIVIDE_UP(rows, ROWS) * ROWS; row++)
-            sums[group][row] = 0;
+    for (uint row = 0; row < max(rows, rows_together); row++)
+        for (uint group = 0; group < groups; group++)
+            sums[group][row] = row < rows ? starting_sum(a, top + row) : 0;
 
     for (uint block = 0; block < block_count(a); block += BLOCKS_PER_SUM) {
-        for (uint j = 0; j < b.planes; j++) {
+        for (uint j = 0; j < PLANES_OF(b); j++) {
+            struct blocks theirs = blocks_at(b, j, block, left);
             for (uint group = 0; group < groups; group++) {
-                struct blocks theirs = blocks_at(b, j, block, left + group * GROUP_LINES);
-                for (uint i = 0; i < a.planes; i++) {
+                for (uint i = 0; i < PLANES_OF(a); i++) {
                     struct blocks own = blocks_at(a, i, block, top);
-                    for (uint row = 0; row < rows; row += ROWS)
-                        add_products(sums[group] + row, &own, row, &theirs, 0, i + j);
+                    for (uint row = 0; row < rows_together; row += MOST_ROWS)
+                        add_products(sums[group] + row, &own, row, MOST_ROWS, &theirs, group,
+                                     i + j);
+                    for (uint row = rows_together; MOST_ROWS > 1 && row < rows; row++)
+                        add_products(sums[group] + row, &own, row, 1, &theirs, group, i + j);
                 }
             }
         }

@@ -2,7 +2,8 @@
  *
  * The build defines the variant's geometry (GROUP and the rest), and at most one of:
  *   PTX         the compute capability, as 90, where inline PTX is allowed
- *   NATIVE_CPU  where the CPU compiler's own built-ins are allowed */
+ *   NATIVE_CPU  where a CPU's own instructions are allowed; then also the HOST_ macros of
+ *               host/runtime/cpu_features.h, if the device is known to be the host's CPU */
 #ifndef LIB_BASE_CL
 #define LIB_BASE_CL
 
@@ -42,13 +43,38 @@
 #define ASM __asm__
 #define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 #endif
-#if defined(NATIVE_CPU) && defined(__AVX2__)
+
+/* A CPU's instructions, by what the compiler targets and by what the host has found. */
+#ifdef NATIVE_CPU
+#define INTRINSIC(name) __asm__("llvm." name)
+/* Intel's runtime parses for SPIR, which has no assembly. In groups of several items, any assembly
+ * crashes PoCL 5 and 6. */
+#if !defined(__SPIR__) && GROUP == 1
+#define CPU_ASM
+#endif
+#if defined(__AVX2__) || (defined(__SPIR__) && defined(HOST_AVX2))
 #define AVX2
+#endif
+#if defined(__AVX512BW__) && defined(__AVX512VL__)
+#define AVX512
+#endif
+#if defined(AVX512) && defined(CPU_ASM) && defined(HOST_VNNI)
+#define AVX512_VNNI
+#endif
+#if defined(AVX512) && defined(CPU_ASM) && defined(HOST_VPOPCNTDQ)
+#define AVX512_POPCOUNT
+#endif
+#if defined(__aarch64__) && defined(__ARM_NEON)
+#define NEON
+#endif
+#if defined(NEON) && defined(CPU_ASM) && defined(HOST_DOTPROD)
+#define NEON_DOT
+#endif
 #endif
 
 /* Asks a CPU for a cache line that will be needed soon. The address need not be valid. */
 INLINE void prefetch_line(global const void *address) {
-#ifdef AVX2
+#if defined(AVX2) || defined(NEON)
     __builtin_prefetch((const void *)(size_t)address);
 #endif
 }

@@ -1,5 +1,4 @@
-/* Dot products of one packed line with a line group, for CPUs. A 32-byte vector holds one chunk of
- * two lines, so the line's chunk is repeated in both halves, and four vectors cover all eight. */
+/* Dot products of a few packed lines with a line group, for CPUs. */
 #ifndef LIB_PACKED_CPU_CL
 #define LIB_PACKED_CPU_CL
 
@@ -7,24 +6,6 @@
 #include "lib/packed.cl"
 
 #define PAIRS (GROUP_LINES / 2)
-
-/* Blocks that may go into one set of partial sums: a byte of a bit count holds 31 chunks. */
-#define BLOCKS_PER_SUM 3
-
-INLINE void add_chunk(ulong4 partial[PAIRS], global const uint4 *line, global const uint4 *group) {
-    ulong4 own = as_ulong2(*line).xyxy;
-    UNROLL
-    for (uint pair = 0; pair < PAIRS; pair++) {
-        ulong4 theirs = ((global const ulong4 *)group)[pair];
-#if defined(SIGNED_BYTES)
-        partial[pair] = as_ulong4(as_uint8(partial[pair]) + multiply_small_bytes(own, theirs));
-#elif defined(BYTES)
-        partial[pair] = as_ulong4(as_uint8(partial[pair]) + multiply_bytes(own, theirs));
-#else
-        partial[pair] += count_common_in_bytes(own, theirs);
-#endif
-    }
-}
 
 /* The eight dot products, in the order of the lines, from the sums over each half of their chunks.
  * Those must fit in 32 bits. */
@@ -35,17 +16,36 @@ INLINE uint8 join_halves(const ulong4 halves[PAIRS]) {
         .s04152637;
 }
 
-INLINE uint8 finish_sums(const ulong4 partial[PAIRS]) {
-    ulong4 halves[PAIRS];
-    UNROLL
-    for (uint pair = 0; pair < PAIRS; pair++) {
-#ifdef BYTES
-        halves[pair] = (partial[pair] + (partial[pair] >> 32)) & 0xFFFFFFFFUL;
-#else
-        halves[pair] = add_bytes(partial[pair]);
+/* The innermost step has a file for each width of vector. Both define:
+ *
+ *   partial_t       a vector of partial sums; CORE_VECTORS of them serve a line and a line group
+ *   add_chunk       adds to one the products of a line's chunk with a vector of the line group's
+ *   GROUP_BIAS      what that adds to each of the line group's values, to suit the instruction
+ *   finish_row      the eight dot products from a line's partial sums; finish_rows does two lines
+ *   MOST_ROWS       the lines that are best multiplied at once
+ *   BLOCKS_PER_SUM  the blocks that go into one set of partial sums */
+#if defined(BYTES) ? defined(AVX512_VNNI) : defined(AVX512_POPCOUNT)
+#define CORE_512
 #endif
-    }
-    return join_halves(halves);
+#ifdef CORE_512
+#include "lib/core_512.cl"
+#else
+#include "lib/core_256.cl"
+#endif
+
+/* With fewer lines than this, most of a step for MOST_ROWS would be wasted. */
+#define FEWEST_ROWS_TOGETHER (MOST_ROWS / 2 + 1)
+
+/* A loop over a constant number of lines. A compiler optimises a function before it inlines it, so
+ * the bound must be one that it knows by then, or the sums end up in memory. */
+#define FOR_EACH_ROW(row, rows)                                                                    \
+    UNROLL                                                                                         \
+    for (uint row = 0; row < MOST_ROWS; row++)                                                     \
+        if (row < (rows))
+
+/* What a line's dot products start from, so that GROUP_BIAS cancels out. */
+INLINE uint starting_sum(struct packed matrix, uint line) {
+    return GROUP_BIAS ? -GROUP_BIAS * matrix.sums[line] : 0;
 }
 
 /* A few blocks of one plane, from some line on. */
@@ -75,32 +75,34 @@ INLINE void skip_padding(struct blocks *blocks, uint first_block, uint used_chun
                              sub_sat(used_chunks, (first_block + i) * BLOCK_CHUNKS) * GROUP_LINES);
 }
 
-/* Two lines share the work of spreading the line group's bytes. Bits have none to share. */
-#ifdef BYTES
-#define ROWS 2
-#else
-#define ROWS 1
-#endif
-
-/* Adds to `sums`, shifted, the products of ROWS lines of `a` with one line group of `b`. */
-INLINE void add_products(uint8 sums[ROWS], const struct blocks *a, uint row, const struct blocks *b,
-                         uint group, uint shift) {
-    ulong4 partial[ROWS][PAIRS] = {{0}};
+/* Adds to `sums`, shifted, the products of `rows` lines of `a` with one line group of `b`. `rows`
+ * is a constant, 1 or MOST_ROWS, and divides `row`. */
+INLINE void add_products(uint8 *sums, const struct blocks *a, uint row, uint rows,
+                         const struct blocks *b, uint group, uint shift) {
+    partial_t partial[MOST_ROWS][CORE_VECTORS] = {{0}};
     UNROLL
     for (uint i = 0; i < BLOCKS_PER_SUM; i++) {
         size_t pitch = b->pitch[i];
         global const uint4 *line = a->at[i] + row / GROUP_LINES * pitch + row % GROUP_LINES;
         global const uint4 *theirs = b->at[i] + group * pitch;
+        global const uint4 *end = theirs + b->end[i];
         UNROLL_BY(1)
-        for (size_t at = 0; at < b->end[i]; at += GROUP_LINES) {
-            UNROLL
-            for (uint r = 0; r < ROWS; r++)
-                add_chunk(partial[r], line + at + r, theirs + at);
+        for (; theirs < end; theirs += GROUP_LINES, line += GROUP_LINES) {
+            global const partial_t *core = (global const partial_t *)theirs;
+            FOR_EACH_ROW(r, rows) {
+                UNROLL
+                for (uint v = 0; v < CORE_VECTORS; v++)
+                    partial[r][v] = add_chunk(partial[r][v], line[r], core[v]);
+            }
         }
     }
-    UNROLL
-    for (uint r = 0; r < ROWS; r++)
-        sums[r] += finish_sums(partial[r]) << shift;
+    if (rows == 1)
+        sums[0] += finish_row(partial[0]) << shift;
+    FOR_EACH_ROW(pair, rows / 2) {
+        uint16 both = finish_rows(partial[2 * pair], partial[2 * pair + 1]) << shift;
+        sums[2 * pair] += both.lo;
+        sums[2 * pair + 1] += both.hi;
+    }
 }
 
 #endif

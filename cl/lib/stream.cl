@@ -6,7 +6,7 @@
 #ifndef LIB_STREAM_CL
 #define LIB_STREAM_CL
 
-#include "lib/base.cl"
+#include "lib/x86.cl"
 
 typedef PASTE(uint, VECTOR) vector_t;
 
@@ -38,7 +38,7 @@ INLINE void store_vector(global vector_t *to, vector_t value) {
 /* Ends a kernel that used store_vector. */
 INLINE void finish_stores(void) {
 #ifdef AVX2
-    __builtin_ia32_sfence();
+    sfence();
 #endif
 }
 

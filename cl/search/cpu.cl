@@ -31,7 +31,6 @@ INLINE void sift_tile(struct search search, uint query, struct slot *slot, uint 
     slot->sure_hits += halves.x + halves.y + halves.z + halves.w;
 }
 
-#if defined(HAMMING) || defined(TVERSKY)
 /* Where a hit must have every bit of the query, as in a substructure screen, nothing need be
  * counted. A row that has them all gets the query's weight as its product, and any other gets -1.
  */
@@ -62,20 +61,62 @@ INLINE int8 screen_tile(int8 products[TILE_GROUPS], struct search search, uint q
     }
     return most;
 }
-#endif
 
-INLINE void find_products(int8 products[QUERIES_AT_ONCE][TILE_GROUPS], int8 most[QUERIES_AT_ONCE],
-                          struct search search, const struct cursor *cursor, uint first,
-                          uint groups, int bound) {
-    uint query = cursor->first_query + first;
+/* What a tile takes for one query. */
+enum work {
+    NO_WORK,
+    SCREEN,
+    MULTIPLY
+};
+
+INLINE enum work work_for(struct search search, uint query, const struct slot *slot, uint tile,
+                          int bound) {
+    if (tile < slot->first_tile || tile >= slot->end_tile)
+        return NO_WORK;
 #if defined(HAMMING) || defined(TVERSKY)
-    if (bound >= (int)search.queries.sums[query]) {
-        most[0] = screen_tile(products[0], search, query, cursor->tile, groups);
-        return;
-    }
+    if (bound >= (int)search.queries.sums[query])
+        return SCREEN;
 #endif
-    multiply_tile(products, most, search, query, cursor->tile, groups, tile_after(cursor),
-                  first == 0);
+    return MULTIPLY;
+}
+
+/* Scans the cursor's tile for up to MOST_ROWS queries. They are multiplied together if enough of
+ * them need it. Returns whether the next tile has yet to be prefetched. */
+INLINE bool scan_tile(struct search search, const struct cursor *cursor, uint first_query,
+                      struct slot *slots, uint count, bool prefetches) {
+    uint tile = cursor->tile;
+    uint groups = DIVIDE_UP(tile_end(search, tile) - tile * TILE_ROWS, GROUP_LINES);
+    int bounds[MOST_ROWS];
+    enum work works[MOST_ROWS];
+    uint multiplies = 0;
+    for (uint i = 0; i < count; i++) {
+        bounds[i] = tile_bound(search, slots[i].probe, search.tiles[tile]);
+        works[i] = work_for(search, first_query + i, &slots[i], tile, bounds[i]);
+        multiplies += works[i] == MULTIPLY;
+    }
+
+    int8 products[MOST_ROWS][TILE_GROUPS], most[MOST_ROWS];
+    bool together = MOST_ROWS > 1 && multiplies >= FEWEST_ROWS_TOGETHER;
+    if (together) {
+        multiply_tile(products, most, search, first_query, MOST_ROWS, tile, groups,
+                      tile_after(cursor), prefetches);
+        prefetches = false;
+    }
+    for (uint i = 0; i < count; i++) {
+        uint query = first_query + i;
+        if (works[i] == NO_WORK)
+            continue;
+        if (!together && works[i] == SCREEN) {
+            most[i] = screen_tile(products[i], search, query, tile, groups);
+        } else if (!together) {
+            multiply_tile(&products[i], &most[i], search, query, 1, tile, groups,
+                          tile_after(cursor), prefetches);
+            prefetches = false;
+        }
+        if (any(most[i] >= bounds[i]))
+            sift_tile(search, query, &slots[i], tile, products[i], groups, bounds[i]);
+    }
+    return prefetches;
 }
 
 KERNEL void scan(SEARCH, ROUND) {
@@ -91,23 +132,10 @@ KERNEL void scan(SEARCH, ROUND) {
     }
 
     while (next_tile(&cursor)) {
-        uint4 tile = search.tiles[cursor.tile];
-        uint rows = tile_end(search, cursor.tile) - cursor.tile * TILE_ROWS;
-        uint groups = DIVIDE_UP(rows, GROUP_LINES);
-        for (uint first = 0; first < query_count; first += QUERIES_AT_ONCE) {
-            /* Only bits have bands, and they go one query at a time. */
-            if (cursor.tile < slots[first].first_tile || cursor.tile >= slots[first].end_tile)
-                continue;
-            int8 products[QUERIES_AT_ONCE][TILE_GROUPS], most[QUERIES_AT_ONCE];
-            find_products(products, most, search, &cursor, first, groups,
-                          tile_bound(search, slots[first].probe, tile));
-            for (uint i = first; i < min(first + QUERIES_AT_ONCE, query_count); i++) {
-                int bound = tile_bound(search, slots[i].probe, tile);
-                if (any(most[i - first] >= bound))
-                    sift_tile(search, cursor.first_query + i, &slots[i], cursor.tile,
-                              products[i - first], groups, bound);
-            }
-        }
+        bool prefetches = true;
+        for (uint first = 0; first < query_count; first += MOST_ROWS)
+            prefetches = scan_tile(search, &cursor, cursor.first_query + first, slots + first,
+                                   min(query_count - first, (uint)MOST_ROWS), prefetches);
     }
     for (uint i = 0; i < query_count; i++)
         add_sure_hits(search, cursor.first_query + i, slots[i].sure_hits);

@@ -1,4 +1,4 @@
-/* multiply_tile for a query of four bit planes, on x86. A popcount there is a look-up of each
+/* multiply_tile for a query of four bit planes, with AVX2. A popcount there is a look-up of each
  * nibble, and the tables can hold the planes' weights, so that all four add into one vector of
  * bytes. */
 #ifndef SEARCH_CPU_PLANES_CL
@@ -26,8 +26,8 @@ INLINE void add_planes(ulong4 halves[TILE_GROUPS][PAIRS], struct search search, 
     global const uint4 *next = chunk_at(search.rows, 0, next_tile * TILE_ROWS, chunk);
     uint pitch = block_width(search.rows, chunk / BLOCK_CHUNKS) * GROUP_LINES;
     for (uint group = 0; group < groups; group++) {
-        for (uint at = 0; prefetches && at < GROUP_LINES; at += CHUNKS_PER_CACHE_LINE)
-            prefetch_line(next + group * pitch + at);
+        if (prefetches)
+            prefetch_core(next + group * pitch);
         UNROLL
         for (uint pair = 0; pair < PAIRS; pair++) {
             ulong4 theirs = ((global const ulong4 *)(rows + group * pitch))[pair], bytes = 0;
@@ -40,8 +40,10 @@ INLINE void add_planes(ulong4 halves[TILE_GROUPS][PAIRS], struct search search, 
     }
 }
 
-INLINE void multiply_tile(int8 products[1][TILE_GROUPS], int8 most[1], struct search search,
-                          uint query, uint tile, uint groups, uint next_tile, bool prefetches) {
+/* `count` is 1. */
+INLINE void multiply_tile(int8 products[][TILE_GROUPS], int8 *most, struct search search,
+                          uint query, uint count, uint tile, uint groups, uint next_tile,
+                          bool prefetches) {
     ulong4 halves[TILE_GROUPS][PAIRS] = {{0}};
     for (uint chunk = 0; chunk < search.used_chunks; chunk++)
         add_planes(halves, search, query, tile, groups, chunk, next_tile, prefetches);

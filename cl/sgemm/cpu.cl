@@ -2,11 +2,36 @@
  *
  * `pack` copies A into panels of ITEM_M lines and B into panels of ITEM_N, each stored as
  * [term][line] and padded with zeros. `multiply` then keeps an ITEM_M x ITEM_N block of sums in
- * twelve vector registers. TILE_K terms of one A panel stay in the first-level cache while the
- * tile's B panels stream past from the second, and C is walked along its rows. */
+ * vector registers, of VECTOR floats each. TILE_K terms of one A panel stay in the first-level
+ * cache while the tile's B panels stream past from the second, and C is walked along its rows. */
 #include "sgemm/problem.cl"
 
 #define PANELS_PER_GROUP 16
+#define CACHE_LINE_FLOATS 16
+
+typedef PASTE(float, VECTOR) floats;
+#define LOAD_FLOATS PASTE(vload, VECTOR)
+#define STORE_FLOATS PASTE(vstore, VECTOR)
+#define ROW_VECTORS (ITEM_N / VECTOR)
+
+/* Here and below, `count` is a constant, even, and at most ITEM_N. */
+INLINE void copy_floats(global float *to, global const float *from, uint count) {
+    UNROLL
+    for (uint at = 0; at < ITEM_N; at += 8)
+        if (at + 8 <= count)
+            vstore8(vload8(0, from + at), 0, to + at);
+    if (count & 4)
+        vstore4(vload4(0, from + count / 8 * 8), 0, to + count / 8 * 8);
+    if (count & 2)
+        vstore2(vload2(0, from + count - 2), 0, to + count - 2);
+}
+
+INLINE void prefetch_floats(global const float *first, uint count) {
+    UNROLL
+    for (uint at = 0; at < ITEM_N; at += CACHE_LINE_FLOATS)
+        if (at < count)
+            prefetch_line(first + at);
+}
 
 INLINE void pack_panels(global float *restrict to, struct factor from, ulong lines, ulong k,
                         uint width, ulong first_panel) {
@@ -20,21 +45,17 @@ INLINE void pack_panels(global float *restrict to, struct factor from, ulong lin
             for (uint panel = 0; panel < whole; panel++) {
                 global const float *piece = from.at + term * from.term + panel * width;
                 global float *packed = to + (panel * k + term) * width;
-                prefetch_line(piece + 4 * from.term);
-                if (width == 16) {
-                    vstore16(vload16(0, piece), 0, packed);
-                } else {
-                    vstore4(vload4(0, piece), 0, packed);
-                    vstore2(vload2(2, piece), 2, packed);
-                }
+                prefetch_floats(piece + 4 * from.term, width);
+                copy_floats(packed, piece, width);
             }
         }
     } else {
         for (uint panel = 0; panel < whole; panel++) {
             for (ulong term = 0; term < k; term++) {
                 UNROLL
-                for (uint i = 0; i < width; i++)
-                    to[(panel * k + term) * width + i] = term_of(from, panel * width + i, term);
+                for (uint i = 0; i < ITEM_N; i++)
+                    if (i < width)
+                        to[(panel * k + term) * width + i] = term_of(from, panel * width + i, term);
             }
         }
     }
@@ -63,32 +84,38 @@ KERNEL void pack(SHAPE, FACTOR(a), FACTOR(b), OUTPUT(packed)) {
                     (group - b_before) * PANELS_PER_GROUP);
 }
 
-INLINE void multiply_block(global const float *a, global const float8 *b, uint terms,
+INLINE void multiply_block(global const float *a, global const floats *b, uint terms,
                            global float *c, ulong ldc, uint rows, uint columns, float alpha,
                            float beta) {
-    float8 sums[ITEM_M][2];
+    floats sums[ITEM_M][ROW_VECTORS];
     UNROLL
     for (uint i = 0; i < ITEM_M; i++) {
-        sums[i][0] = sums[i][1] = 0;
-        prefetch_line(c + i * ldc);
+        UNROLL
+        for (uint j = 0; j < ROW_VECTORS; j++)
+            sums[i][j] = 0;
+        prefetch_floats(c + i * ldc, ITEM_N);
         prefetch_line(c + i * ldc + ITEM_N - 1);
     }
     UNROLL_BY(4)
-    for (uint term = 0; term < terms; term++, a += ITEM_M, b += 2) {
+    for (uint term = 0; term < terms; term++, a += ITEM_M, b += ROW_VECTORS) {
         UNROLL
         for (uint i = 0; i < ITEM_M; i++) {
-            sums[i][0] += a[i] * b[0];
-            sums[i][1] += a[i] * b[1];
+            UNROLL
+            for (uint j = 0; j < ROW_VECTORS; j++)
+                sums[i][j] += a[i] * b[j];
         }
     }
     UNROLL
     for (uint i = 0; i < ITEM_M; i++, c += ldc) {
         if (i < rows && columns == ITEM_N) {
-            vstore8(BLEND(sums[i][0], vload8(0, c)), 0, c);
-            vstore8(BLEND(sums[i][1], vload8(1, c)), 1, c);
+            UNROLL
+            for (uint j = 0; j < ROW_VECTORS; j++)
+                STORE_FLOATS(BLEND(sums[i][j], LOAD_FLOATS(j, c)), j, c);
         } else if (i < rows) {
             float row[ITEM_N];
-            vstore16((float16)(sums[i][0], sums[i][1]), 0, row);
+            UNROLL
+            for (uint j = 0; j < ROW_VECTORS; j++)
+                STORE_FLOATS(sums[i][j], j, row);
             for (uint j = 0; j < columns; j++)
                 c[j] = BLEND(row[j], c[j]);
         }
@@ -110,7 +137,7 @@ KERNEL void multiply(SHAPE, INPUT(packed), RESULT, ulong tile_rows) {
         for (ulong row = top; row < min(top + tile_rows, m); row += ITEM_M)
             for (ulong column = left; column < min(left + TILE_N, n); column += ITEM_N)
                 multiply_block(a + row * k + first * ITEM_M,
-                               (global const float8 *)(b + column * k + first * ITEM_N),
+                               (global const floats *)(b + column * k + first * ITEM_N),
                                min(k - first, step), RESULT_OF(batch) + row * ldc + column, ldc,
                                min(m - row, (ulong)ITEM_M), min(n - column, (ulong)ITEM_N), alpha,
                                first == 0 ? beta : 1);

@@ -97,6 +97,17 @@ static void read_nvidia_extras(cl_device_id id, struct device *device, bitmill_e
     device->info.compute_capability = major * 10 + minor;
 }
 
+static void read_cpu_features(cl_device_id id, struct device *device, bitmill_error *error) {
+    cl_device_exec_capabilities executes = 0;
+    QUERY(id, CL_DEVICE_EXECUTION_CAPABILITIES, executes);
+    struct cpu_evidence evidence = {.host_features = host_cpu_features(),
+                                    .platform = device->info.platform,
+                                    .is_cpu = device->info.type == BITMILL_DEVICE_CPU,
+                                    .runs_host_functions = executes & CL_EXEC_NATIVE_KERNEL,
+                                    .is_retargeted = platform_is_retargeted(device->info.platform)};
+    device->cpu_features = usable_cpu_features(&evidence);
+}
+
 #define LACKS(...) fail(error, BITMILL_NO_DEVICE, __VA_ARGS__)
 
 static void require_flag(cl_device_id id, cl_device_info name, const char *otherwise,
@@ -147,6 +158,7 @@ struct device device_read(cl_device_id id) {
     read_processor(id, &device, &fault);
     read_memory(id, &device, &fault);
     read_nvidia_extras(id, &device, &fault);
+    read_cpu_features(id, &device, &fault);
 
     device.cannot_work = fault.status != BITMILL_OK;
     device.cuts_loops = strstr(device.info.name, "llvmpipe") != NULL;

@@ -2,6 +2,7 @@
 #ifndef DEVICE_H
 #define DEVICE_H
 
+#include "cpu_features.h"
 #include "failure.h"
 
 #include <bitmill/context.h>
@@ -14,6 +15,7 @@ struct device {
     size_t local_bytes;
     size_t image_width, image_height; /* 0 without images */
     unsigned clock_mhz;
+    unsigned cpu_features; /* of enum cpu_feature: those that its kernels may use */
     bool has_watchdog;     /* or may have: it ends launches that last for seconds */
     bool keeps_subnormals; /* in fp32; otherwise it may flush them to zero */
     bool has_fma;          /* for fp32, in hardware; otherwise fma() is right but slow */

@@ -43,12 +43,12 @@ static bool build_once(bitmill_context *context, const struct operation *operati
                        struct program *program, struct demands *demands, bitmill_error *error) {
     const struct device *device = &context->device;
     const struct variant *variant = program->variant;
-    char name[96], options[OPTIONS_BYTES + 16];
+    char name[96], options[OPTIONS_BYTES];
     snprintf(name, sizeof name, "%s.%s.%u", operation->name, variant->name, program->flavor);
     variant_options(variant, program->flavor, program->geometry.group,
                     device->info.compute_capability, options);
     if (variant->audience == FOR_CPUS && !device->portable)
-        snprintf(options + strlen(options), sizeof options - strlen(options), " -DNATIVE_CPU");
+        add_cpu_options(device->cpu_features, options, sizeof options);
 
     program->handle = compile(context, name, variant, options, &program->ptx, error);
     cl_uint count = 0;

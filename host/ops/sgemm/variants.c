@@ -84,6 +84,11 @@ static bool is_flat(const struct device *device, const void *problem) {
     return p->m <= 32 && p->n > 64;
 }
 
+static bool has_wide_vectors(const struct device *device, const void *problem) {
+    (void)problem;
+    return device->cpu_features & CPU_AVX512;
+}
+
 /* PoCL 7.1 declares the image functions only under this macro of OpenCL C 3.0. */
 static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL};
 
@@ -104,6 +109,19 @@ static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL
                            ((M) / (item_rows) * ((N) / (item_columns))),                           \
         .flavors = gpu_flavors, .flavor = gpu_flavor, .refuses = refuse_beyond_32_bits,            \
         .enqueue = enqueue_gpu, __VA_ARGS__                                                        \
+    }
+
+#define CPU_ROW(row_name, floats, M, N, K, item_rows, item_columns, ...)                           \
+    {                                                                                              \
+        .name = (row_name), .source = "sgemm/cpu.cl", .audience = FOR_CPUS,                        \
+        .geometry = {.group = 1,                                                                   \
+                     .vector = (floats),                                                           \
+                     .tile_m = (M),                                                                \
+                     .tile_n = (N),                                                                \
+                     .tile_k = (K),                                                                \
+                     .item_m = (item_rows),                                                        \
+                     .item_n = (item_columns)},                                                    \
+        .enqueue = enqueue_cpu, __VA_ARGS__                                                        \
     }
 
 #define CLASSIC_ROW(row_name, K, uses_images)                                                      \
@@ -170,12 +188,9 @@ static const struct variant variants[] = {
      .refuses = refuse_beyond_32_bits,
      .suits = is_too_thin_to_pack,
      .enqueue = enqueue_cpu_thin},
-    {.name = "cpu",
-     .source = "sgemm/cpu.cl",
-     .audience = FOR_CPUS,
-     .geometry =
-         {.group = 1, .tile_m = 192, .tile_n = 128, .tile_k = 512, .item_m = 6, .item_n = 16},
-     .enqueue = enqueue_cpu},
+    /* Their sums take 24 of AVX-512's 32 registers, and 12 of AVX2's 16. */
+    CPU_ROW("cpu-wide", 16, 192, 256, 512, 12, 32, .suits = has_wide_vectors),
+    CPU_ROW("cpu", 8, 192, 128, 512, 6, 16, .suits = NULL),
     CLASSIC_ROW("naive", 0, false),
     CLASSIC_ROW("naive-image", 0, true),
     CLASSIC_ROW("tiled", 16, false),

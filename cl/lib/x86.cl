@@ -1,0 +1,46 @@
+/* The x86 instructions that no compiler finds by itself.
+ *
+ * Those of AVX2 go by the names of LLVM's intrinsics. Clang's built-ins would not do, since Intel's
+ * runtime parses kernels for SPIR, which has none. Those of AVX-512 are inline assembly, which is
+ * the only way to an instruction that the compiler does not believe the CPU to have. */
+#ifndef LIB_X86_CL
+#define LIB_X86_CL
+
+#include "lib/base.cl"
+
+#ifdef AVX2
+typedef char char32 __attribute__((ext_vector_type(32)));
+#define AS_BYTES(x) __builtin_astype(x, char32)
+#define AS_LONGS(x) __builtin_astype(x, ulong4)
+
+char32 vpshufb(char32 table, char32 places) INTRINSIC("x86.avx2.pshuf.b");
+ulong4 vpsadbw(char32 a, char32 b) INTRINSIC("x86.avx2.psad.bw");
+short16 vpmaddubsw(char32 unsigned_bytes, char32 signed_bytes) INTRINSIC("x86.avx2.pmadd.ub.sw");
+int8 vpmaddwd(short16 a, short16 b) INTRINSIC("x86.avx2.pmadd.wd");
+void sfence(void) INTRINSIC("x86.sse.sfence");
+#endif
+
+#if defined(AVX512) && defined(CPU_ASM)
+/* Picks any sixteen of the 32 words. A compiler would split a shuffle in C into several. */
+INLINE uint16 vpermt2d(uint16 low, uint16 high, uint16 places) {
+    __asm__("vpermt2d %2, %1, %0" : "+v"(low) : "v"(places), "v"(high));
+    return low;
+}
+#endif
+
+#ifdef AVX512_VNNI
+/* Adds to each sum the four products of its bytes. It wraps, and does not saturate. */
+INLINE uint16 vpdpbusd(uint16 sums, uint16 unsigned_bytes, uint16 signed_bytes) {
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
+    return sums;
+}
+#endif
+
+#ifdef AVX512_POPCOUNT
+INLINE uint16 vpopcntd(uint16 words) {
+    __asm__("vpopcntd %0, %0" : "+v"(words));
+    return words;
+}
+#endif
+
+#endif

@@ -1,0 +1,80 @@
+#include "cpu_features.h"
+
+#include "basics.h"
+#include "platforms.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#if defined(__x86_64__)
+#define HAS(feature) __builtin_cpu_supports(feature)
+
+unsigned host_cpu_features(void) {
+    if (!HAS("avx2") || !HAS("fma"))
+        return 0;
+    if (!HAS("avx512f") || !HAS("avx512bw") || !HAS("avx512dq") || !HAS("avx512vl"))
+        return CPU_AVX2;
+    return CPU_AVX2 | CPU_AVX512 | (HAS("avx512vnni") ? CPU_AVX512_VNNI : 0) |
+           (HAS("avx512vpopcntdq") ? CPU_AVX512_POPCOUNT : 0);
+}
+
+#elif defined(__aarch64__) && defined(__linux__)
+#include <sys/auxv.h>
+
+unsigned host_cpu_features(void) {
+    return CPU_NEON | (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? CPU_NEON_DOT : 0);
+}
+
+#else
+unsigned host_cpu_features(void) {
+    return 0;
+}
+#endif
+
+/* The drivers that are known to compile for the host's CPU. Others, such as Oclgrind, say that they
+ * are CPUs, and interpret their kernels. */
+static const struct cpu_driver {
+    const char *platform;
+    unsigned features;               /* that its compiler can be made to emit */
+    const char *target_variables[2]; /* with which a user can name another CPU */
+} cpu_drivers[] = {
+    {.platform = "Portable Computing Language",
+     .features = ~0U,
+     .target_variables = {"POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME"}},
+    /* It takes no inline assembly, which is how kernels reach VNNI and VPOPCNTDQ. */
+    {.platform = "Intel(R) OpenCL",
+     .features = CPU_AVX2 | CPU_AVX512,
+     .target_variables = {"CL_CONFIG_CPU_TARGET_ARCH"}},
+};
+
+static const struct cpu_driver *find_driver(const char *platform) {
+    for (size_t i = 0; i < COUNT_OF(cpu_drivers); i++)
+        if (!strcmp(cpu_drivers[i].platform, platform))
+            return &cpu_drivers[i];
+    return NULL;
+}
+
+bool platform_is_retargeted(const char *platform) {
+    const struct cpu_driver *driver = find_driver(platform);
+    for (size_t i = 0; driver && i < COUNT_OF(driver->target_variables); i++)
+        if (driver->target_variables[i] && setting(driver->target_variables[i]))
+            return true;
+    return false;
+}
+
+unsigned usable_cpu_features(const struct cpu_evidence *evidence) {
+    const struct cpu_driver *driver = find_driver(evidence->platform);
+    bool is_host = evidence->is_cpu && evidence->runs_host_functions;
+    if (!driver || !is_host || evidence->is_retargeted)
+        return 0;
+    return evidence->host_features & driver->features;
+}
+
+void add_cpu_options(unsigned features, char *options, size_t room) {
+    size_t used = strlen(options);
+    snprintf(options + used, room - used, " -DNATIVE_CPU%s%s%s%s",
+             features & CPU_AVX2 ? " -DHOST_AVX2" : "",
+             features & CPU_AVX512_VNNI ? " -DHOST_VNNI" : "",
+             features & CPU_AVX512_POPCOUNT ? " -DHOST_VPOPCNTDQ" : "",
+             features & CPU_NEON_DOT ? " -DHOST_DOTPROD" : "");
+}

@@ -1,0 +1,42 @@
+/* Which vector instructions the kernels of a CPU device may use.
+ *
+ * A driver's compiler often knows less than the CPU has: PoCL takes every AVX-512 CPU for a
+ * Skylake, and Intel's runtime parses kernels for no CPU at all. So the host asks its own CPU, and
+ * passes the answer on, if it is sure that the kernels will run there. */
+#ifndef CPU_FEATURES_H
+#define CPU_FEATURES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum cpu_feature {
+    CPU_AVX2 = 1 << 0,
+    CPU_AVX512 = 1 << 1, /* as on Skylake: F, BW, DQ and VL */
+    CPU_AVX512_VNNI = 1 << 2,
+    CPU_AVX512_POPCOUNT = 1 << 3, /* VPOPCNTDQ */
+    CPU_NEON = 1 << 4,
+    CPU_NEON_DOT = 1 << 5,
+};
+
+/* What is known of a device and of the host. Plain data, so that tests can make it up. */
+struct cpu_evidence {
+    unsigned host_features;
+    const char *platform; /* its name */
+    bool is_cpu;
+    bool runs_host_functions; /* as native kernels, which no other machine or processor could */
+    bool is_retargeted;       /* the user has told the driver which CPU to compile for */
+};
+
+/* Those that the host's CPU has, and whose registers its system saves. */
+unsigned host_cpu_features(void);
+
+/* Whether the environment names a CPU for this platform's compiler. */
+bool platform_is_retargeted(const char *platform);
+
+unsigned usable_cpu_features(const struct cpu_evidence *evidence);
+
+/* Appends the macros that cl/lib/base.cl reads. As build options, they are part of a driver's cache
+ * key, so a cache that unlike machines share hands none of them another's code. */
+void add_cpu_options(unsigned features, char *options, size_t room);
+
+#endif
