@@ -55,4 +55,30 @@ INLINE void store_fragments(const uint *sums, uint width, local uint *staging, s
     }
 }
 
+/* The same for TILE_N columns, where C's rows are the ones that lie side by side. Eight lanes then
+ * hold neighbouring elements already, so nothing is staged. */
+INLINE void store_transposed(const uint *sums, struct result c, struct packed a, struct packed b,
+                             uint2 corner) {
+    uint row = corner.y + lane_row(), left = corner.x + lane_column();
+    uint2 row_terms = (uint2)(row_term(c, a, row), row_term(c, a, row + HALF_ROWS));
+    int rows_left = a.lines - row, columns_left = b.lines - left;
+    global uint *first = c.at + row + left * c.column_stride;
+    UNROLL
+    for (int piece = 0; piece < TILE_N; piece += 32) {
+        uint column_terms = column_term(c, b, corner.x + piece + own_lane());
+        UNROLL
+        for (uint nth = piece / QUAD_LANES; nth < (piece + 32) / QUAD_LANES; nth++) {
+            int column = column_offset(nth_in_row(nth, 0));
+            uint2 pair = (uint2)(sums[nth_in_row(nth, 0)], sums[nth_in_row(nth, 1)]);
+            pair = (pair << c.shift) + row_terms +
+                   warp_read(column_terms, column - piece + lane_column());
+            global uint *to = first + column * c.column_stride;
+            if (column < columns_left && rows_left > 0)
+                to[0] = pair.x;
+            if (column < columns_left && rows_left > HALF_ROWS)
+                to[HALF_ROWS] = pair.y;
+        }
+    }
+}
+
 #endif

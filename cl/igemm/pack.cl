@@ -16,7 +16,8 @@ INLINE void store_bytes(struct packed matrix, uint line, uint run, const uint co
     to[GROUP_LINES] = (uint4)(codes[4], codes[5], codes[6], codes[7]);
 }
 
-/* A code is (byte + bias) >> shift, where byte + bias may have only the `allowed` bits set. */
+/* A code is (byte + bias) >> shift, where byte + bias may have only the `allowed` bits set. It is
+ * stored as a byte if `bits` is 8, and else in so many planes. */
 struct coding {
     uint bits, bias, allowed, shift;
 };
@@ -49,6 +50,9 @@ INLINE uint pack_run(uint words[WORDS], int terms, struct coding coding, struct 
         atomic_min(fault, line);
 
     if (coding.bits == 8) {
+        UNROLL
+        for (uint i = 0; i < WORDS; i++)
+            words[i] >>= coding.shift;
         store_bytes(to, line, run, words);
         UNROLL
         for (uint i = 0; i < WORDS; i++)
@@ -206,7 +210,7 @@ KERNEL void planes_to_bytes(PACKED(from), PACKED(to)) {
     UNROLL
     for (uint plane = 0; plane < 7; plane++)
         words[plane] = plane < from.planes ? *plane_word(from, plane, own.x, own.y) : 0;
-    planes_to_codes(words);
+    planes_to_codes(words, 7);
     store_bytes(to, own.x, own.y, words);
 }
 
@@ -222,7 +226,7 @@ KERNEL void make_planes(PACKED(from), uint from_bytes, PACKED(to), uint spreads)
         vstore4(bytes[0], 0, codes);
         vstore4(bytes[GROUP_LINES], 1, codes);
     }
-    for (uint plane = 0; plane < 8; plane++) {
+    for (uint plane = 0; plane < (spreads ? 8 : to.planes); plane++) {
         uint bits = from_bytes            ? plane_of(codes, plane)
                     : plane < from.planes ? *plane_word(from, plane, own.x, own.y)
                                           : 0;

@@ -4,7 +4,7 @@
 #ifndef IGEMM_PLANES_CL
 #define IGEMM_PLANES_CL
 
-#include "lib/base.cl"
+#include "lib/permute.cl"
 
 #define WORDS 8
 #define EACH_BYTE 0x01010101u
@@ -33,10 +33,17 @@ INLINE uint plane_of(const uint codes[WORDS], uint plane) {
 
 /* Byte j of word i becomes byte i of word j. */
 INLINE uint4 transpose_bytes(uint4 rows) {
+#ifdef PTX
+    uint2 low = (uint2)(pick_bytes(rows.x, rows.y, 0x5140), pick_bytes(rows.z, rows.w, 0x5140));
+    uint2 high = (uint2)(pick_bytes(rows.x, rows.y, 0x7362), pick_bytes(rows.z, rows.w, 0x7362));
+    return (uint4)(pick_bytes(low.x, low.y, 0x5410), pick_bytes(low.x, low.y, 0x7632),
+                   pick_bytes(high.x, high.y, 0x5410), pick_bytes(high.x, high.y, 0x7632));
+#else
     uint2 even = (rows.xz & 0x00FF00FF) | (rows.yw << 8 & 0xFF00FF00);
     uint2 odd = (rows.xz >> 8 & 0x00FF00FF) | (rows.yw & 0xFF00FF00);
     uint2 first = (uint2)(even.x, odd.x), second = (uint2)(even.y, odd.y);
     return (uint4)((first & 0xFFFF) | second << 16, first >> 16 | (second & 0xFFFF0000));
+#endif
 }
 
 /* The words hold four 8 x 8 matrices of bits side by side, one in each byte, with a word for each
@@ -48,20 +55,22 @@ INLINE void exchange_corners(uint words[WORDS], uint size, uint low) {
         if (i & size)
             continue;
         uint upper = words[i], lower = words[i + size];
-        words[i] = bitselect(lower << size, upper, low);
-        words[i + size] = bitselect(lower, upper >> size, low);
+        words[i] = pick_bits(lower << size, upper, low);
+        words[i + size] = pick_bits(lower, upper >> size, low);
     }
 }
 
-/* In place, from a word for each of eight planes. */
-INLINE void planes_to_codes(uint words[WORDS]) {
+/* In place, from a word for each of up to eight planes. Words past `planes` must be zero, and cost
+ * nothing if that is a constant. */
+INLINE void planes_to_codes(uint words[WORDS], uint planes) {
     exchange_corners(words, 1, 0x55555555);
     exchange_corners(words, 2, 0x33333333);
-    exchange_corners(words, 4, 0x0F0F0F0F);
 
-    /* That transposed the matrices, so byte b of word i is now the code of term 8b + i. */
-    uint4 even = transpose_bytes((uint4)(words[0], words[1], words[2], words[3]));
-    uint4 odd = transpose_bytes((uint4)(words[4], words[5], words[6], words[7]));
+    /* Now nibble n of word i holds four planes of term 4n + i % 4: the low ones for i < 4. */
+    uint4 low = transpose_bytes((uint4)(words[0], words[1], words[2], words[3]));
+    uint4 high = planes > 4 ? transpose_bytes((uint4)(words[4], words[5], words[6], words[7])) : 0;
+    uint4 even = bitselect(high << 4, low, (uint4)0x0F0F0F0F);
+    uint4 odd = bitselect(high, low >> 4, (uint4)0x0F0F0F0F);
     vstore8((uint8)(even, odd).s04152637, 0, words);
 }
 

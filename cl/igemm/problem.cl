@@ -21,18 +21,23 @@ struct result {
     uint shift, a_scale, b_scale, constant_term;
 };
 
+/* With split-K, `slices` neighbouring groups share each tile. A group sees only its own slice of
+ * the factors' blocks, and has a matrix of its own for the result: see igemm/add_slices.cl. */
 #define PROBLEM                                                                                    \
     PACKED(a), PACKED(b), OUTPUT(c), ulong c_row, ulong c_column, uint c_shift, uint a_scale,      \
-        uint b_scale, uint constant_term
+        uint b_scale, uint constant_term, uint slices, uint a_slice_blocks, uint b_slice_blocks
+#define OWN_TILE ((uint)get_group_id(0) / slices)
 #define UNPACK_PROBLEM                                                                             \
-    const struct packed a = PACKED_OF(a), b = PACKED_OF(b);                                        \
-    const struct result c = {.at = AT(uint, c),                                                    \
+    const uint slice = (uint)get_group_id(0) % slices;                                             \
+    const struct packed a = packed_slice(PACKED_OF(a), slice, a_slice_blocks);                     \
+    const struct packed b = packed_slice(PACKED_OF(b), slice, b_slice_blocks);                     \
+    const struct result c = {.at = AT(uint, c) + slice * a_lines * b_lines,                        \
                              .row_stride = c_row,                                                  \
                              .column_stride = c_column,                                            \
                              .shift = c_shift,                                                     \
-                             .a_scale = a_scale,                                                   \
-                             .b_scale = b_scale,                                                   \
-                             .constant_term = constant_term}
+                             .a_scale = slice == 0 ? a_scale : 0,                                  \
+                             .b_scale = slice == 0 ? b_scale : 0,                                  \
+                             .constant_term = slice == 0 ? constant_term : 0}
 
 INLINE uint row_term(struct result c, struct packed a, uint row) {
     return c.constant_term + (c.a_scale && row < a.lines ? c.a_scale * a.sums[row] : 0);

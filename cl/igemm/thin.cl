@@ -6,6 +6,7 @@
  * With PTX, B's lines are the rows of a tensor-core multiply and eight of A's are its columns, so
  * one instruction applies all the planes of a row. A lane loads whole chunks, which pairs the terms
  * up in another order than the instruction's, but in the same order for both factors. */
+#include "igemm/add_slices.cl"
 #include "igemm/problem.cl"
 
 #ifdef BYTES
@@ -99,7 +100,7 @@ INLINE void add_products(local uint *totals, struct packed a, struct packed b, u
 KERNEL void multiply(PROBLEM) {
     local uint totals[TILE_M * TILE_N];
     UNPACK_PROBLEM;
-    uint left = get_group_id(0) * TILE_N;
+    uint left = OWN_TILE * TILE_N;
     for (uint at = get_local_id(0); at < a.lines * TILE_N; at += GROUP)
         totals[at] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);

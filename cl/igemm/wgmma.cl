@@ -6,8 +6,9 @@
 #ifdef SHORT_SUMS
 #define STAGES 3
 #else
-#define STAGES 4
+#define STAGES MOST_STAGES
 #endif
+#include "igemm/add_slices.cl"
 #include "igemm/async_epilogue.cl"
 #include "igemm/epilogue.cl"
 
@@ -45,7 +46,7 @@ KERNEL void multiply(PROBLEM) {
     uint warp = warp_read(get_local_id(0) / 32, 0);
     if (is_consumer()) {
         uint sums[ACCUMULATORS] = {0};
-        FOR_TILES(corner, a, b) {
+        FOR_SHARED_TILES(corner, a, b, slices) {
             consume_tile(&ring, sums, a, b);
 #ifdef SHORT_SUMS
             fill_staging(&staging[ring.warpgroup], sums, tiles_done++);
@@ -56,7 +57,7 @@ KERNEL void multiply(PROBLEM) {
         }
     } else if (warp > CONSUMERS / 32) {
 #ifdef SHORT_SUMS
-        FOR_TILES(corner, a, b) {
+        FOR_SHARED_TILES(corner, a, b, slices) {
             for (uint i = 0; i < CONSUMER_WARPGROUPS; i++)
                 store_staging(&staging[i], c, a, b, corner + (uint2)(0, WARPGROUP_ROWS * i),
                               tiles_done);
@@ -64,7 +65,7 @@ KERNEL void multiply(PROBLEM) {
         }
 #endif
     } else if (is_producer()) {
-        FOR_TILES(corner, a, b)
+        FOR_SHARED_TILES(corner, a, b, slices)
             produce_tile(&ring, a, b, corner);
     }
 }

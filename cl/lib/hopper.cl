@@ -10,6 +10,7 @@
 
 #include "lib/packed.cl"
 #include "lib/team.cl"
+#include "lib/tiles.cl"
 
 /* A consumer warpgroup owns WARPGROUP_ROWS x TILE_N of the tile. */
 #define WARPGROUP_ITEMS 128
@@ -17,6 +18,15 @@
 #define ACCUMULATORS (WARPGROUP_ROWS * TILE_N / WARPGROUP_ITEMS) /* of one item */
 #define CONSUMER_WARPGROUPS (TILE_M / WARPGROUP_ROWS)
 #define CONSUMERS (CONSUMER_WARPGROUPS * WARPGROUP_ITEMS)
+
+/* The tiles of a persistent group. Where `sharers` neighbouring groups take each tile together,
+ * they count as one. With G groups, it takes its own number and every G-th after it. */
+#define FOR_SHARED_TILES(corner, a, b, sharers)                                                    \
+    for (uint2 corner, turn = (uint2)((uint)get_group_id(0) / (sharers),                           \
+                                      DIVIDE_UP(a.lines, TILE_M) * DIVIDE_UP(b.lines, TILE_N));    \
+         turn.x < turn.y && (corner = tile_corner(turn.x, a.lines, b.lines), true);                \
+         turn.x += (uint)get_num_groups(0) / (sharers))
+#define FOR_TILES(corner, a, b) FOR_SHARED_TILES(corner, a, b, 1)
 
 /* Asking lane 0 shows the compiler that a warp stays together, which saves it much bookkeeping. */
 INLINE uint own_warpgroup(void) {
@@ -41,6 +51,11 @@ INLINE void arrive(uint at) {
     ASM volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(at) : "memory");
 }
 
+/* The arrivals that make a stage full. */
+#ifndef FILLERS
+#define FILLERS 1
+#endif
+
 /* Each stage has a barrier that says it is full, and one that says it is free again. */
 struct ring {
     uint stages, full, free, warpgroup;
@@ -59,7 +74,7 @@ INLINE struct ring open_ring(uint stages, uint barriers) {
                  "@unpatched trap;}" ::"r"(stages));
     if (get_local_id(0) < 2 * STAGES)
         open_barrier(barriers + 8 * get_local_id(0),
-                     get_local_id(0) < STAGES ? 1 : CONSUMER_WARPGROUPS);
+                     get_local_id(0) < STAGES ? FILLERS : CONSUMER_WARPGROUPS);
     else if (get_local_id(0) < 2 * STAGES + 2)
         open_barrier(barriers + 8 * get_local_id(0), WARPGROUP_ITEMS);
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -90,20 +105,34 @@ INLINE void advance(struct ring *ring) {
     ring->phase ^= ring->slot == 0;
 }
 
+INLINE struct ring advanced_by(struct ring ring, uint stages) {
+    ring.phase ^= (ring.slot + stages) / STAGES % 2;
+    ring.slot = (ring.slot + stages) % STAGES;
+    return ring;
+}
+
 /* The bytes of up to `most` lines of one block, from `line` on. */
 INLINE uint tile_bytes(struct packed matrix, uint block, uint line, uint most) {
     return DIVIDE_UP(min(matrix.lines - line, most), GROUP_LINES) * block_width(matrix, block) *
            CORE_BYTES;
 }
 
-/* The producer claims a stage for so many bytes, starts copies that add up to them,
- * and advances. */
-INLINE void claim_stage(const struct ring *ring, uint bytes) {
+INLINE void await_free_stage(const struct ring *ring) {
     await_phase(ring->free + 8 * ring->slot, ring->phase ^ 1);
+}
+
+INLINE void expect_bytes(const struct ring *ring, uint bytes) {
     ASM volatile(
         "mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(ring->full + 8 * ring->slot),
         "r"(bytes)
         : "memory");
+}
+
+/* The producer claims a stage for so many bytes, starts copies that add up to them,
+ * and advances. */
+INLINE void claim_stage(const struct ring *ring, uint bytes) {
+    await_free_stage(ring);
+    expect_bytes(ring, bytes);
 }
 
 INLINE void copy_to_stage(const struct ring *ring, uint offset, global const uint4 *from,
@@ -113,6 +142,13 @@ INLINE void copy_to_stage(const struct ring *ring, uint offset, global const uin
             "r"(current_stage(ring) + offset),
         "l"(from), "r"(bytes), "r"(ring->full + 8 * ring->slot)
         : "memory");
+}
+
+/* An item that writes to a stage itself is one of its FILLERS. Tensor cores see its stores only
+ * after the fence. */
+INLINE void publish_stores(const struct ring *ring) {
+    ASM volatile("fence.proxy.async.shared::cta;" ::: "memory");
+    arrive(ring->full + 8 * ring->slot);
 }
 
 /* A consumer awaits a stage, multiplies, and releases it. */
@@ -166,15 +202,17 @@ INLINE void finish_products(void) {
 /* clang-format off */
 #define NAME_10(tens) "%" #tens "0, %" #tens "1, %" #tens "2, %" #tens "3, %" #tens "4, %" \
     #tens "5, %" #tens "6, %" #tens "7, %" #tens "8, %" #tens "9, "
-#define NAME_60 NAME_10() NAME_10(1) NAME_10(2) NAME_10(3) NAME_10(4) NAME_10(5)
+#define NAME_30 NAME_10() NAME_10(1) NAME_10(2)
+#define NAME_32 NAME_30 "%30, %31"
+#define NAME_60 NAME_30 NAME_10(3) NAME_10(4) NAME_10(5)
 #define NAME_64 NAME_60 "%60, %61, %62, %63"
 #define NAME_128 NAME_60 NAME_10(6) NAME_10(7) NAME_10(8) NAME_10(9) NAME_10(10) NAME_10(11) \
     "%120, %121, %122, %123, %124, %125, %126, %127"
 #define BIND_4(kind, s, i) kind(s[i]), kind(s[i + 1]), kind(s[i + 2]), kind(s[i + 3])
 #define BIND_16(kind, s, i) \
     BIND_4(kind, s, i), BIND_4(kind, s, i + 4), BIND_4(kind, s, i + 8), BIND_4(kind, s, i + 12)
-#define BIND_64(kind, s, i) \
-    BIND_16(kind, s, i), BIND_16(kind, s, i + 16), BIND_16(kind, s, i + 32), BIND_16(kind, s, i + 48)
+#define BIND_32(kind, s, i) BIND_16(kind, s, i), BIND_16(kind, s, i + 16)
+#define BIND_64(kind, s, i) BIND_32(kind, s, i), BIND_32(kind, s, i + 32)
 #if defined(SIGNED_BYTES)
 #define PACKED_TERMS "k32.s32.s8.s8"
 #elif defined(BYTES)
@@ -183,19 +221,30 @@ INLINE void finish_products(void) {
 #define PACKED_TERMS "k256.s32.b1.b1.and.popc"
 #endif
 
+/* The operands that follow the accumulators are numbered on from them. */
+#if TILE_N == 256
+#define PACKED_SUMS "m64n256" PACKED_TERMS " {" NAME_128 "}, "
+#define BIND_SUMS(sums) BIND_64("+r", sums, 0), BIND_64("+r", sums, 64)
+#define DESCRIPTORS "%128, %129"
+#define ACCUMULATE "%130"
+#elif TILE_N == 128
+#define PACKED_SUMS "m64n128" PACKED_TERMS " {" NAME_64 "}, "
+#define BIND_SUMS(sums) BIND_64("+r", sums, 0)
+#define DESCRIPTORS "%64, %65"
+#define ACCUMULATE "%66"
+#else
+#define PACKED_SUMS "m64n64" PACKED_TERMS " {" NAME_32 "}, "
+#define BIND_SUMS(sums) BIND_32("+r", sums, 0)
+#define DESCRIPTORS "%32, %33"
+#define ACCUMULATE "%34"
+#endif
+
 /* 64 x TILE_N of bits, or of bytes as lib/packed.cl describes. */
 INLINE void wgmma_packed(uint sums[TILE_N / 2], ulong a, ulong b, uint accumulate) {
-#if TILE_N == 256
-    ASM volatile("//@{.reg .pred p; setp.ne.u32 p, %130, 0; wgmma.mma_async.sync.aligned."
-                 "m64n256" PACKED_TERMS " {" NAME_128 "}, %128, %129, p;}"
-                 : BIND_64("+r", sums, 0), BIND_64("+r", sums, 64)
+    ASM volatile("//@{.reg .pred p; setp.ne.u32 p, " ACCUMULATE ", 0; "
+                 "wgmma.mma_async.sync.aligned." PACKED_SUMS DESCRIPTORS ", p;}"
+                 : BIND_SUMS(sums)
                  : "l"(a), "l"(b), "r"(accumulate));
-#else
-    ASM volatile("//@{.reg .pred p; setp.ne.u32 p, %66, 0; wgmma.mma_async.sync.aligned."
-                 "m64n128" PACKED_TERMS " {" NAME_64 "}, %64, %65, p;}"
-                 : BIND_64("+r", sums, 0)
-                 : "l"(a), "l"(b), "r"(accumulate));
-#endif
 }
 
 /* 64 x 128. */

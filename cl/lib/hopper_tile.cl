@@ -6,15 +6,8 @@
 
 #define A_BYTES (TILE_M * BLOCK_CHUNKS * 16)
 #define STAGE_BYTES (A_BYTES + TILE_N * BLOCK_CHUNKS * 16)
+#define MOST_STAGES (192 * 1024 / STAGE_BYTES) /* that leave an epilogue some local memory */
 #include "lib/hopper.cl"
-#include "lib/tiles.cl"
-
-/* The tiles of a persistent group: with G groups, its own number and every G-th after it. */
-#define FOR_TILES(corner, a, b)                                                                    \
-    for (uint2 corner,                                                                             \
-         turn = (uint2)(get_group_id(0), DIVIDE_UP(a.lines, TILE_M) * DIVIDE_UP(b.lines, TILE_N)); \
-         turn.x < turn.y && (corner = tile_corner(turn.x, a.lines, b.lines), true);                \
-         turn.x += get_num_groups(0))
 
 /* `planes` are A's (x) and B's (y), and `corner` is the tile's first column and row. Without
  * `needs_a`, the stage must still hold the same lines of A from its last use. */
@@ -35,7 +28,11 @@ INLINE ulong describe_a(const struct ring *ring, uint stage, uint width) {
         stage + ring->warpgroup * (WARPGROUP_ROWS / GROUP_LINES) * width * CORE_BYTES, width);
 }
 
+/* Define WHOLE_B_BLOCKS if the producer lays out even a narrow block of B at full width. */
 INLINE ulong describe_b(uint stage, uint width) {
+#ifdef WHOLE_B_BLOCKS
+    width = BLOCK_CHUNKS;
+#endif
     return describe_lines(stage + A_BYTES, width);
 }
 

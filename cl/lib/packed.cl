@@ -21,11 +21,13 @@
 #define BLOCK_CHUNKS 8
 #define CORE_BYTES 128 /* one chunk of each line of a line group */
 
-/* Some lines of a matrix: `lines` of them, from line group `first` of its `groups`. */
+/* Some lines of a matrix: `lines` of them, from line group `first` of its `groups`. Of each line's
+ * `line_chunks` it has `chunks`, from `first_block` on. */
 struct packed {
     global uchar *at;
     global uint *sums; /* of each line's values */
     uint groups, first, lines, planes, chunks;
+    uint line_chunks, first_block;
 };
 
 #define PACKED(name)                                                                               \
@@ -33,7 +35,7 @@ struct packed {
         uint name##_planes, uint name##_chunks
 #define PACKED_OF(name)                                                                            \
     ((struct packed){AT(uchar, name), AT(uint, name##_sums), name##_groups, name##_first,          \
-                     name##_lines, name##_planes, name##_chunks})
+                     name##_lines, name##_planes, name##_chunks, name##_chunks, 0})
 
 INLINE uint block_count(struct packed matrix) {
     return DIVIDE_UP(matrix.chunks, BLOCK_CHUNKS);
@@ -43,6 +45,13 @@ INLINE uint block_width(struct packed matrix, uint block) {
     return min(matrix.chunks - block * BLOCK_CHUNKS, (uint)BLOCK_CHUNKS);
 }
 
+/* The nth run of so many blocks of each line. The last may be shorter. */
+INLINE struct packed packed_slice(struct packed matrix, uint nth, uint blocks) {
+    matrix.first_block = nth * blocks;
+    matrix.chunks = min(matrix.chunks - matrix.first_block * BLOCK_CHUNKS, blocks * BLOCK_CHUNKS);
+    return matrix;
+}
+
 INLINE uint group_count(struct packed matrix) {
     return DIVIDE_UP(matrix.lines, GROUP_LINES);
 }
@@ -50,8 +59,9 @@ INLINE uint group_count(struct packed matrix) {
 INLINE global uint4 *group_at(struct packed matrix, uint plane, uint block, uint group) {
     uint within = (matrix.first + group) % PANEL_GROUPS, above = matrix.first + group - within;
     uint height = min(matrix.groups - above, (uint)PANEL_GROUPS);
-    ulong cores = (ulong)(plane * matrix.groups + above) * matrix.chunks +
-                  block * BLOCK_CHUNKS * height + within * block_width(matrix, block);
+    ulong cores = (ulong)(plane * matrix.groups + above) * matrix.line_chunks +
+                  (matrix.first_block + block) * BLOCK_CHUNKS * height +
+                  within * block_width(matrix, block);
     return (global uint4 *)(matrix.at + cores * CORE_BYTES);
 }
 

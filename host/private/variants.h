@@ -48,6 +48,7 @@ struct variant {
     bool persistent;          /* those groups stay, and take tile after tile */
     bool tensor_cores;
     bool thin;            /* takes only products with one short side */
+    bool split_k;         /* several groups can share a tile, each with a slice of its terms */
     bool split_math;      /* multiplies floats as sums of shorter ones */
     bool shuffles;        /* the lanes of a warp exchange values, so each needs a work-item */
     bool stands_for_plan; /* gets the slow test cases, for all the rows that share its `enqueue` */

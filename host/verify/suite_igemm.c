@@ -49,7 +49,9 @@ static void list_type_pairs(const struct case_request *request) {
     for (size_t a = 0; a < INT_TYPE_COUNT; a++) {
         for (size_t b = 0; b < INT_TYPE_COUNT; b++) {
             struct pair types = {int_type_at(a), int_type_at(b)};
-            size_t k = (a + b) % 4 ? 37 + 19 * a + b : 1030 + 16 * a + b;
+            /* A type is packed as planes only if k nearly fills their padding, or it is narrow. */
+            const size_t ks[] = {1250 + a + b, 225 + a + b, 37 + 19 * a + b, 255 - a - b};
+            size_t k = ks[(a + b) % COUNT_OF(ks)];
             offer_product(request, product(types, 17 + (a + 3 * b) % 9, 17 + (2 * a + b) % 9, k));
         }
     }
@@ -63,7 +65,7 @@ static void list_edges(const struct case_request *request, size_t tile_m, size_t
     for (size_t i = 0; i < count * count; i++)
         for (size_t flavor = 0; flavor < 2; flavor++)
             offer_product(request, product(pair_at(2 * (i % 5) + flavor), ms[i / count],
-                                           ns[i % count], i % 3 ? 40 + i : 300));
+                                           ns[i % count], i % 3 ? 40 + i : 490));
     for (size_t i = 0; i < COUNT_OF(ks); i++)
         for (size_t j = 0; j < 4; j++)
             offer_product(request, product(pair_at(j < 2 ? j : i + j), 19 + i, 35 - j, ks[i]));
@@ -123,6 +125,18 @@ static void list_thin_shapes(const struct case_request *request) {
     offer_product(request, product(pair_at(1), 70001, 2, 40));
 }
 
+/* A small C, whose terms are cut into slices where a variant has split-K. The last is short. */
+static void list_long_terms(const struct case_request *request) {
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        size_t few = 1 + 2 * i, many = 27 + i, k = 30001 + 257 * i;
+        bool is_tall = i % 3 == 0;
+        struct test_case test =
+            arranged(product(pair_at(i), is_tall ? many : few, is_tall ? few : many, k), 2);
+        test.igemm.c_padding = i % 4;
+        offer_product(request, test);
+    }
+}
+
 /* Where groups stay resident, each must go on to a second and a third tile. */
 static void list_many_tiles(const struct case_request *request, size_t tile_m, size_t tile_n) {
     size_t tiles = 2 * (size_t)request->gpu_units + 1, down = request->variant->thin ? 1 : 13;
@@ -137,8 +151,8 @@ static void list_cases(const struct case_request *request) {
     size_t tile_m = geometry->tile_m ? geometry->tile_m : larger(geometry->item_m, 16);
     size_t tile_n = geometry->tile_n ? geometry->tile_n : larger(geometry->item_n, 16);
     if (request->quick) {
-        offer(request, product(pair_at(6), 5, 19, 70));
-        offer(request, arranged(product(pair_at(3), 18, 3, 37), 15));
+        offer(request, product(pair_at(6), 5, 19, 100));
+        offer(request, arranged(product(pair_at(3), 3, 18, 170), 7));
         return;
     }
     list_edges(request, tile_m, tile_n);
@@ -146,6 +160,7 @@ static void list_cases(const struct case_request *request) {
     list_arrangements(request);
     list_extremes(request);
     list_thin_shapes(request);
+    list_long_terms(request);
     if (request->gpu_units)
         list_many_tiles(request, tile_m, tile_n);
 }

@@ -26,7 +26,7 @@ static void list_bit_storages(const struct case_request *request) {
 
 static void list_cases(const struct case_request *request) {
     if (request->quick) {
-        offer(request, packing(BITMILL_S3, 9, 37, false));
+        offer(request, packing(BITMILL_S3, 9, 100, false));
         offer(request, packing(BITMILL_U8, 9, 37, true));
         return;
     }

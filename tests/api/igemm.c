@@ -64,6 +64,25 @@ TEST(a_handle_takes_about_its_bits) {
     free(zeros);
 }
 
+TEST(no_type_takes_more_than_bytes) {
+    enum {
+        ROWS = 8,
+        LONGEST = 1100
+    };
+    static const uint8_t zeros[ROWS * LONGEST];
+    for (size_t k = 3; k <= LONGEST; k = 2 * k + 11) {
+        size_t wider = SIZE_MAX;
+        for (size_t bits = 8; bits >= 1; bits--) {
+            bitmill_packed *handle = NULL;
+            assert_ok(
+                PACK(&handle, (bitmill_int_type)bits, .rows = ROWS, .k = k, .input.host = zeros));
+            assert_in_range(bitmill_packed_bytes(handle), 1, wider);
+            wider = bitmill_packed_bytes(handle);
+            bitmill_packed_destroy(handle);
+        }
+    }
+}
+
 TEST(a_product_of_handles_only_enqueues_and_survives_them) {
     bitmill_packed *a = packed(BITMILL_U8, inputs), *b = packed(BITMILL_S3, weights);
     cl_mem buffer = buffer_of((int32_t[4]){0}, sizeof c);
@@ -162,6 +181,7 @@ int main(void) {
         cmocka_unit_test(names_and_the_largest_k),
         cmocka_unit_test(a_handle_outlives_its_input_and_serves_either_side),
         cmocka_unit_test(a_handle_takes_about_its_bits),
+        cmocka_unit_test(no_type_takes_more_than_bytes),
         cmocka_unit_test(a_product_of_handles_only_enqueues_and_survives_them),
         cmocka_unit_test(a_handle_belongs_to_its_context_but_may_outlive_it),
         cmocka_unit_test(a_value_just_outside_its_type_is_named_where_it_is_stored),

@@ -8,7 +8,8 @@
 static void assert_takes(struct device device, size_t m, bitmill_int_type a, bitmill_int_type b,
                          const char *name, const char *options) {
     const size_t n = 16384, k = 16384;
-    struct igemm_problem problem = {k, {{.lines = m}, coding_of(a)}, {{.lines = n}, coding_of(b)}};
+    struct igemm_problem problem = {k, smallest_shape(m, k, coding_of(a)),
+                                    smallest_shape(n, k, coding_of(b))};
     const struct variant *variant = choose_variant(&igemm_operation, &device, &problem, NULL);
     assert_string_equal(variant->name, name);
     assert_string_equal(variant->flavors[variant->flavor ? variant->flavor(&device, &problem) : 0],

@@ -1,20 +1,32 @@
 /* When bytes beat bit planes, and what counts as thin, on any device. */
 #include "choices.h"
 
+enum {
+    MANY_PASSES = 8, /* from which bytes are at least as fast on every device that was measured */
+    FEW_PLANES = 2,  /* up to which they are packed about as fast as bytes */
+};
+
 const char *const form_flavors[] = {[PLANES_FLAVOR] = "", [BYTES_FLAVOR] = "-DBYTES", NULL};
 
 /* For each of the m x n x k products. A converted value serves every line of the other factor. */
 static double conversion_cost(const struct cost_model *model, const struct coded_matrix *factor,
                               const struct coded_matrix *other, bool to_bytes) {
-    if (packs_as_bytes(factor->coding) == to_bytes)
+    if (factor->as_bytes == to_bytes)
         return 0;
     return model->conversion / (double)larger(other->matrix.lines, model->fewest_lines);
+}
+
+/* The terms that a pass goes through, padding included, for each one of a product of bytes. */
+static double plane_padding(size_t k) {
+    size_t plane_terms = 8 * packed_line_bytes(shape_in_form(1, k, 1, false));
+    size_t byte_terms = packed_line_bytes(shape_in_form(1, k, 8, true));
+    return (double)plane_terms / (double)byte_terms;
 }
 
 static double cost_in_form(const struct cost_model *model, const struct igemm_problem *p,
                            bool as_bytes) {
     unsigned passes = p->a.coding.bits * p->b.coding.bits;
-    double multiplying = as_bytes ? 1 : passes / model->passes_per_unit;
+    double multiplying = as_bytes ? 1 : passes * plane_padding(p->k) / model->passes_per_unit;
     return multiplying + conversion_cost(model, &p->a, &p->b, as_bytes) +
            conversion_cost(model, &p->b, &p->a, as_bytes);
 }
@@ -25,7 +37,15 @@ unsigned cheaper_form(const struct cost_model *model, const struct igemm_problem
     return as_planes <= as_bytes ? PLANES_FLAVOR : BYTES_FLAVOR;
 }
 
-static const struct coded_matrix *long_factor(const struct igemm_problem *p) {
+bool is_better_as_bytes(const struct coded_matrix *factor, const struct coded_matrix *other) {
+    /* A thin product is bound by the size of its long factor, and converts only the other. */
+    size_t lines = factor->matrix.lines, other_lines = other->matrix.lines;
+    if (other_lines <= THIN_ROWS && lines >= other_lines && factor->coding.bits <= FEW_PLANES)
+        return false;
+    return other->as_bytes || factor->coding.bits * other->coding.bits >= MANY_PASSES;
+}
+
+const struct coded_matrix *long_factor(const struct igemm_problem *p) {
     return p->b.matrix.lines < p->a.matrix.lines ? &p->a : &p->b;
 }
 
@@ -46,5 +66,5 @@ const char *refuse_unless_thin(const struct device *device, const void *problem)
 
 unsigned thin_form(const struct device *device, const void *problem) {
     (void)device;
-    return packs_as_bytes(long_factor(problem)->coding) ? BYTES_FLAVOR : PLANES_FLAVOR;
+    return long_factor(problem)->as_bytes ? BYTES_FLAVOR : PLANES_FLAVOR;
 }

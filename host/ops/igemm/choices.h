@@ -21,17 +21,24 @@ struct cost_model {
 extern const char *const form_flavors[];
 unsigned cheaper_form(const struct cost_model *model, const struct igemm_problem *p);
 
+/* Whether a factor that is yet to be packed had better be bytes, on any device. */
+bool is_better_as_bytes(const struct coded_matrix *factor, const struct coded_matrix *other);
+
 /* A thin product reads its long factor once, in the form that it is packed in. */
+const struct coded_matrix *long_factor(const struct igemm_problem *p);
 size_t thin_rows(const struct igemm_problem *p);
 unsigned thin_form(const struct device *device, const void *problem);
 const char *refuse_unless_thin(const struct device *device, const void *problem);
 
 /* tensor_choices.c: NVIDIA's tensor cores */
 extern const char *const wgmma_flavors[];
+extern const char *const widening_flavors[];
 extern const char *const thin_mma_flavors[];
 unsigned tensor_form(const struct device *device, const void *problem);
 unsigned wgmma_flavor(const struct device *device, const void *problem);
 unsigned thin_mma_flavor(const struct device *device, const void *problem);
+unsigned widening_flavor(const struct device *device, const void *problem);
+const char *refuse_unless_planes(const struct device *device, const void *problem);
 const char *refuse_many_planes(const struct device *device, const void *problem);
 const char *refuse_unless_thin_planes(const struct device *device, const void *problem);
 

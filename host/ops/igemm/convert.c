@@ -8,7 +8,7 @@ static struct packed converted_shape(struct coded_matrix factor, size_t k, enum 
 }
 
 size_t converted_bytes(struct coded_matrix factor, size_t k, enum form form) {
-    return form == (packs_as_bytes(factor.coding) ? AS_BYTES : AS_PLANES)
+    return form == (factor.as_bytes ? AS_BYTES : AS_PLANES)
                ? 0
                : packed_data_bytes(converted_shape(factor, k, form));
 }
@@ -22,8 +22,8 @@ static void convert_lines(struct job *job, const struct program *program,
     if (form == AS_BYTES)
         LAUNCH(job, program, "planes_to_bytes", groups, PACKED(from), PACKED(to));
     else
-        LAUNCH(job, program, "make_planes", groups, PACKED(from),
-               U32(packs_as_bytes(factor.coding)), PACKED(to), U32(form == AS_SPREAD_PLANES));
+        LAUNCH(job, program, "make_planes", groups, PACKED(from), U32(factor.as_bytes), PACKED(to),
+               U32(form == AS_SPREAD_PLANES));
     job_pace(job);
 }
 

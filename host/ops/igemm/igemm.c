@@ -1,6 +1,6 @@
 /* bitmill_igemm: checks the arguments, packs what is not packed, and takes C block by block where
  * the device cannot hold it at once. */
-#include "problem.h"
+#include "choices.h"
 
 /* A factor as it was given. `whole` has no memory unless the caller packed it. */
 struct side {
@@ -20,9 +20,9 @@ static bool admit_packed(struct job *job, const struct side *side) {
                       name);
     if (packed->opencl != job->context->opencl)
         return REJECT(&job->error, "packed_%s belongs to another context", name);
-    if (packed->matrix.lines != raw->rows || packed->k != raw->k)
+    if (packed->coded.matrix.lines != raw->rows || packed->k != raw->k)
         return REJECT(&job->error, "packed_%s is %zu x %zu; the product needs %zu x %zu", name,
-                      packed->matrix.lines, packed->k, raw->rows, raw->k);
+                      packed->coded.matrix.lines, packed->k, raw->rows, raw->k);
     return true;
 }
 
@@ -30,12 +30,21 @@ static bool admit_side(struct job *job, struct side *side) {
     if (!(side->packed ? admit_packed(job, side) : admit_raw(job, &side->raw)))
         return false;
     side->type = side->packed ? side->packed->type : side->raw.args.type;
-    struct coding coding = coding_of(side->type);
-    side->whole.coding = coding;
-    side->whole.matrix = side->packed ? side->packed->matrix
-                                      : shape_in_form(side->raw.args.rows, side->raw.args.k,
-                                                      coding.bits, packs_as_bytes(coding));
+    const bitmill_pack_args *raw = &side->raw.args;
+    side->whole = side->packed ? side->packed->coded
+                               : smallest_shape(raw->rows, raw->k, coding_of(side->type));
     return true;
+}
+
+/* A factor that this call packs goes straight to bytes if it would be widened to them anyway. */
+static void settle_form(struct side *side, const struct side *other) {
+    if (side->packed || !is_better_as_bytes(&side->whole, &other->whole))
+        return;
+    const bitmill_pack_args *raw = &side->raw.args;
+    struct coded_matrix bytes = coded_shape(raw->rows, raw->k, side->whole.coding, true);
+    /* It may take no more than its planes would, with a strip of them widened. */
+    if (packed_bytes(bytes.matrix) <= packed_bytes(side->whole.matrix) + BLOCK_BUDGET)
+        side->whole = bytes;
 }
 
 static bool validate(struct job *job, bitmill_igemm_args *args, struct side *a, struct side *b) {
@@ -63,15 +72,15 @@ static size_t lines_that_fit(const struct job *job, const struct side *side) {
 
 static struct coded_matrix take_lines(struct job *job, const struct side *side, size_t first,
                                       size_t count) {
-    struct coded_matrix factor = {packed_lines(side->whole.matrix, first, count),
-                                  side->whole.coding};
+    struct coded_matrix factor = side->whole;
+    factor.matrix = packed_lines(factor.matrix, first, count);
     if (side->packed)
         return factor;
-    struct packed shape = shape_in_form(factor.matrix.lines, side->raw.args.k, factor.coding.bits,
-                                        packs_as_bytes(factor.coding));
+    struct packed shape =
+        shape_in_form(factor.matrix.lines, side->raw.args.k, factor.coding.bits, factor.as_bytes);
     factor.matrix = packed_place(shape, job_scratch(job, packed_bytes(shape)));
     struct share outer = job_enter_share(job, 0, 0, 1); /* progress counts only the multiplying */
-    pack_lines(job, &side->raw, first, factor.matrix);
+    pack_lines(job, &side->raw, first, factor);
     job_leave_share(job, outer);
     return factor;
 }
@@ -88,8 +97,9 @@ static void multiply_block(struct job *job, const bitmill_igemm_args *args, stru
     program->variant->enqueue(job, program, &p);
 }
 
-static void run(struct job *job, const bitmill_igemm_args *args, const struct side *a,
-                const struct side *b) {
+static void run(struct job *job, const bitmill_igemm_args *args, struct side *a, struct side *b) {
+    settle_form(a, b);
+    settle_form(b, a);
     struct igemm_problem p = {args->k, a->whole, b->whole, .c_column = 1};
     job_choose(job, &igemm_operation, &p);
     struct extent whole = extent_of_c(args->m, args->n);

@@ -48,6 +48,7 @@ struct piece {
     size_t first_line, first_term, terms, ld;
     struct view source;
     struct packed to;
+    bool as_bytes;
 };
 
 /* Which bits of a byte may be set once its bias is taken off. */
@@ -83,22 +84,24 @@ static void pack_piece(struct job *job, const struct program *program, const str
     struct coding coding = coding_of(args->storage == BITMILL_BYTES ? args->type : BITMILL_U1);
     size_t first_run = piece->first_term / 32, runs = piece->terms / 32;
     if (piece->first_term + piece->terms == args->k)
-        runs = (packs_as_bytes(coding) ? piece->to.chunks / 2 : piece->to.chunks * 4) - first_run;
+        runs = (piece->as_bytes ? piece->to.chunks / 2 : piece->to.chunks * 4) - first_run;
     size_t ways = round_up(divide_up(runs, geometry->steps), 4);
     size_t items =
         divide_up(piece->to.lines, GROUP_LINES) * GROUP_LINES * ways / (args->transpose ? 4 : 1);
 
+    /* Hearing of a fault means waiting for the device, so ask only if there can be one. */
     uint32_t bad_line = UINT32_MAX;
     size_t mark = job_mark(job);
-    struct view fault =
-        job_update(job, (bitmill_output){.host = &bad_line}, span(0, sizeof bad_line));
+    struct view fault = {0};
+    if (args->storage == BITMILL_BYTES && coding.bits < 8)
+        fault = job_update(job, (bitmill_output){.host = &bad_line}, span(0, sizeof bad_line));
     job_zero(job, piece->to.sums,
              piece->first_term == 0 ? round_up(piece->to.lines, GROUP_LINES) * sizeof(uint32_t)
                                     : 0);
 #define PIECE                                                                                      \
     VIEW(piece->source), U64(piece->ld), U32(piece->terms), PACKED(piece->to), U32(first_run),     \
-        U32(runs), U32(ways), U32(coding.bits), U32(-coding.bias), U32(allowed_bits(coding)),      \
-        U32(coding.shift), VIEW(fault)
+        U32(runs), U32(ways), U32(piece->as_bytes ? 8 : coding.bits), U32(-coding.bias),           \
+        U32(allowed_bits(coding)), U32(coding.shift), VIEW(fault)
     if (args->transpose)
         LAUNCH(job, program, "pack_columns", divide_up(items, geometry->group), PIECE);
     else
@@ -123,15 +126,18 @@ static void stage_piece(struct job *job, const bitmill_pack_args *args, struct p
 }
 
 void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line,
-                struct packed to) {
+                struct coded_matrix factor) {
     const bitmill_pack_args *args = &raw->args;
+    struct packed to = factor.matrix;
     const struct program *program = job_helper(job, &pack_operation, NULL);
     size_t room = args->input.host ? job_budget(job, 64 * MIB) : SIZE_MAX;
     room = smaller(room, job_launch_items(job, program, 1));
     size_t terms = smaller(args->k, larger(room / 256 / KIB, 1) * KIB);
     size_t lines = lines_at_a_time(to.lines, terms, room), mark = job_mark(job);
     for (size_t line = 0; line < to.lines && job_ok(job); line += lines) {
-        struct piece piece = {first_line + line, .to = packed_lines(to, line, lines)};
+        struct piece piece = {.first_line = first_line + line,
+                              .to = packed_lines(to, line, lines),
+                              .as_bytes = factor.as_bytes};
         do {
             piece.terms = smaller(terms, args->k - piece.first_term);
             stage_piece(job, args, &piece);
@@ -146,14 +152,14 @@ void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line
 static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw) {
     const bitmill_pack_args *args = &raw->args;
     job_choose(job, &pack_operation, raw);
-    struct coding coding = coding_of(args->type);
-    struct packed shape = shape_in_form(args->rows, args->k, coding.bits, packs_as_bytes(coding));
+    struct coded_matrix coded = smallest_shape(args->rows, args->k, coding_of(args->type));
     bitmill_packed *packed = allocate(&job->error, 1, sizeof *packed);
     if (!packed)
         return NULL;
-    *packed = (bitmill_packed){job->context->opencl, args->type, args->k,
-                               packed_place(shape, job_lasting(job, packed_bytes(shape)))};
-    pack_lines(job, raw, 0, packed->matrix);
+    coded.matrix = packed_place(coded.matrix, job_lasting(job, packed_bytes(coded.matrix)));
+    *packed = (bitmill_packed){
+        .opencl = job->context->opencl, .type = args->type, .k = args->k, .coded = coded};
+    pack_lines(job, raw, 0, coded);
     return packed;
 }
 
@@ -176,13 +182,13 @@ bitmill_status bitmill_pack(bitmill_context *context, const bitmill_pack_args *a
 }
 
 size_t bitmill_packed_bytes(const bitmill_packed *packed) {
-    return packed ? packed_bytes(packed->matrix) : 0;
+    return packed ? packed_bytes(packed->coded.matrix) : 0;
 }
 
 void bitmill_packed_destroy(bitmill_packed *packed) {
     if (in_forked_child())
         return;
-    if (packed && packed->matrix.data.buffer)
-        clReleaseMemObject(packed->matrix.data.buffer);
+    if (packed && packed->coded.matrix.data.buffer)
+        clReleaseMemObject(packed->coded.matrix.data.buffer);
     free(packed);
 }

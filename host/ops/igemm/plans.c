@@ -22,26 +22,6 @@ struct blocks cut_by_panels(struct extent whole, struct extent size, size_t most
     }
 }
 
-static size_t count_groups(const struct job *job, const struct program *program, size_t m,
-                           size_t n) {
-    const struct geometry *geometry = &program->geometry;
-    if (!geometry->tile_m)
-        return divide_up(m * n, geometry->group);
-    return groups_for_tiles(job, program,
-                            divide_up(m, geometry->tile_m) * divide_up(n, geometry->tile_n));
-}
-
-/* With values s * x + t and u * y + v, the sum of k products is
- * su * sum(xy) + sv * sum(x) + tu * sum(y) + k * tv. */
-static void launch(struct job *job, const struct program *program, const struct igemm_problem *p,
-                   struct packed a, struct packed b, struct view c) {
-    struct coding x = p->a.coding, y = p->b.coding;
-    size_t groups = count_groups(job, program, program->variant->thin ? 1 : a.lines, b.lines);
-    LAUNCH(job, program, "multiply", groups, PACKED(a), PACKED(b), VIEW(c), U64(p->c_row),
-           U64(p->c_column), U32(x.shift + y.shift), U32(y.bias * (1 << x.shift)),
-           U32(x.bias * (1 << y.shift)), U32(p->k * (size_t)(x.bias * y.bias)));
-}
-
 static struct view element_at(const struct igemm_problem *p, struct view c, struct extent at) {
     return view_at(c, (at.m * p->c_row + at.n * p->c_column) * sizeof(int32_t));
 }
@@ -59,7 +39,7 @@ static void multiply(struct job *job, const struct program *program, const struc
     for (; has_block(job, &blocks); next_block(&blocks)) {
         struct packed rows = packed_lines(a, blocks.at.m, blocks.size.m);
         struct packed columns = packed_lines(b, blocks.at.n, blocks.size.n);
-        launch(job, program, p, rows, columns, element_at(p, c, blocks.at));
+        launch_product(job, program, p, rows, columns, element_at(p, c, blocks.at));
         job_progress(job, blocks.number + 1, blocks.count);
     }
 }
@@ -86,24 +66,28 @@ static struct packed take_strip(struct job *job, struct coded_matrix factor, siz
     return convert(job, factor, k, form, strips.space);
 }
 
-void enqueue_tiles(struct job *job, const struct program *program, const void *problem) {
-    const struct igemm_problem *p = problem;
-    enum form form = program->flavor == BYTES_FLAVOR ? AS_BYTES : AS_PLANES;
-    struct strips rows = plan_strips(job, p->a, p->k, form);
-    struct strips columns = plan_strips(job, p->b, p->k, form);
+static void multiply_in_forms(struct job *job, const struct program *program,
+                              const struct igemm_problem *p, enum form a_form, enum form b_form) {
+    struct strips rows = plan_strips(job, p->a, p->k, a_form);
+    struct strips columns = plan_strips(job, p->b, p->k, b_form);
     struct extent whole = extent_of_c(p->a.matrix.lines, p->b.matrix.lines);
     struct blocks blocks = cut_into(whole, extent_of_c(rows.lines, columns.lines));
     struct packed a = {0}, b = {0};
     for (; has_block(job, &blocks); next_block(&blocks)) {
         if (blocks.at.n == 0)
-            a = take_strip(job, p->a, p->k, form, rows, blocks.at.m);
+            a = take_strip(job, p->a, p->k, a_form, rows, blocks.at.m);
         bool holds_all_of_b = b.lines == whole.n;
         if (!holds_all_of_b)
-            b = take_strip(job, p->b, p->k, form, columns, blocks.at.n);
+            b = take_strip(job, p->b, p->k, b_form, columns, blocks.at.n);
         struct share outer = enter_block(job, &blocks);
         multiply(job, program, p, a, b, element_at(p, p->c, blocks.at));
         job_leave_share(job, outer);
     }
+}
+
+void enqueue_tiles(struct job *job, const struct program *program, const void *problem) {
+    enum form form = program->flavor == BYTES_FLAVOR ? AS_BYTES : AS_PLANES;
+    multiply_in_forms(job, program, problem, form, form);
 }
 
 /* The same product with the factors exchanged, which writes C through exchanged strides. */
@@ -120,11 +104,18 @@ void enqueue_tiles_small_first(struct job *job, const struct program *program,
                   p->b.matrix.lines < smaller(p->a.matrix.lines, GROUP_LINES) ? &other : p);
 }
 
+void enqueue_widening(struct job *job, const struct program *program, const void *problem) {
+    struct igemm_problem p = *(const struct igemm_problem *)problem;
+    if (p.b.matrix.lines < p.a.matrix.lines)
+        p = exchanged(&p);
+    multiply_in_forms(job, program, &p, AS_BYTES, AS_PLANES);
+}
+
 void enqueue_thin(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
     if (p.b.matrix.lines < p.a.matrix.lines)
         p = exchanged(&p);
-    enum form form = packs_as_bytes(p.b.coding) ? AS_BYTES : AS_SPREAD_PLANES;
+    enum form form = p.b.as_bytes ? AS_BYTES : AS_SPREAD_PLANES;
     size_t bytes = converted_bytes(p.a, p.k, form);
     struct packed a =
         convert(job, p.a, p.k, form, bytes ? job_scratch(job, bytes) : (struct view){0});

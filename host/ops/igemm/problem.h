@@ -16,11 +16,6 @@ struct coding {
 /* No bits for a value that is no type. */
 struct coding coding_of(bitmill_int_type type);
 
-/* Eight-bit codes are packed as whole bytes, and narrower ones as planes. */
-static inline bool packs_as_bytes(struct coding coding) {
-    return coding.bits == 8;
-}
-
 static inline struct packed shape_in_form(size_t lines, size_t k, unsigned bits, bool as_bytes) {
     return as_bytes ? packed_shape(lines, 1, k) : packed_shape(lines, bits, divide_up(k, 8));
 }
@@ -29,7 +24,23 @@ static inline struct packed shape_in_form(size_t lines, size_t k, unsigned bits,
 struct coded_matrix {
     struct packed matrix;
     struct coding coding;
+    bool as_bytes; /* a byte for each code, however few its bits; otherwise bit planes */
 };
+
+/* A factor with no memory yet. */
+static inline struct coded_matrix coded_shape(size_t lines, size_t k, struct coding coding,
+                                              bool as_bytes) {
+    return (struct coded_matrix){.matrix = shape_in_form(lines, k, coding.bits, as_bytes),
+                                 .coding = coding,
+                                 .as_bytes = as_bytes};
+}
+
+/* In the form that takes less memory. A plane is padded to 256 terms, so short lines are bytes. */
+static inline struct coded_matrix smallest_shape(size_t lines, size_t k, struct coding coding) {
+    size_t as_planes = packed_line_bytes(shape_in_form(lines, k, coding.bits, false));
+    size_t as_bytes = packed_line_bytes(shape_in_form(lines, k, coding.bits, true));
+    return coded_shape(lines, k, coding, as_bytes <= as_planes);
+}
 
 struct igemm_problem {
     size_t k;
@@ -57,14 +68,15 @@ struct raw_factor {
 /* Checks it, and settles its leading dimension. */
 bool admit_raw(struct job *job, struct raw_factor *raw);
 
-/* Packs `to.lines` of its lines, from `first_line`. */
-void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line, struct packed to);
+/* Packs as many of its lines as `to` has, from `first_line`. */
+void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line,
+                struct coded_matrix to);
 
 struct bitmill_packed {
     cl_context opencl; /* which the buffer keeps alive */
     bitmill_int_type type;
     size_t k;
-    struct packed matrix;
+    struct coded_matrix coded;
 };
 
 enum form {
@@ -79,6 +91,14 @@ struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enu
                       struct view space);
 size_t converted_bytes(struct coded_matrix factor, size_t k, enum form form);
 
+/* Into how many slices to cut the terms of these factors (split-K); 1 to leave them whole. */
+size_t count_slices(const struct device *device, const struct variant *variant, struct packed a,
+                    struct packed b);
+
+/* One launch of the program, with the split-K that it needs, for factors in the kernel's form. */
+void launch_product(struct job *job, const struct program *program, const struct igemm_problem *p,
+                    struct packed a, struct packed b, struct view c);
+
 /* The launch plans. Each multiplies in bytes if the program's flavor is BYTES_FLAVOR. */
 enum {
     PLANES_FLAVOR,
@@ -86,6 +106,8 @@ enum {
 };
 void enqueue_tiles(struct job *job, const struct program *program, const void *problem);
 void enqueue_tiles_small_first(struct job *job, const struct program *program, const void *problem);
+/* This one leaves the longer factor as planes, and takes the other as bytes. */
+void enqueue_widening(struct job *job, const struct program *program, const void *problem);
 void enqueue_thin(struct job *job, const struct program *program, const void *problem);
 
 #endif

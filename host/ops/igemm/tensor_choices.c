@@ -41,15 +41,26 @@ static bool has_many_planes(const struct device *device, const void *problem) {
 }
 
 const char *refuse_many_planes(const struct device *device, const void *problem) {
-    return has_many_planes(device, problem)
-               ? "needs m or n to be at most 4, or 16 against 8-bit values"
-               : refuse_unless_thin(device, problem);
+    return has_many_planes(device, problem) ? "needs m or n to be at most 4, or 16 against bytes"
+                                            : refuse_unless_thin(device, problem);
+}
+
+const char *refuse_unless_planes(const struct device *device, const void *problem) {
+    (void)device;
+    return long_factor(problem)->as_bytes ? "needs the longer factor to be packed as planes" : NULL;
 }
 
 const char *refuse_unless_thin_planes(const struct device *device, const void *problem) {
-    return thin_form(device, problem) == BYTES_FLAVOR
-               ? "needs the longer factor to have fewer than 8 bits"
-               : refuse_unless_thin(device, problem);
+    const char *reason = refuse_unless_planes(device, problem);
+    return reason ? reason : refuse_unless_thin(device, problem);
+}
+
+/* PLANES is the most that the flavor widens. */
+const char *const widening_flavors[] = {"-DPLANES=4", "-DPLANES=7", NULL};
+
+unsigned widening_flavor(const struct device *device, const void *problem) {
+    (void)device;
+    return long_factor(problem)->coding.bits > 4;
 }
 
 enum {

@@ -119,6 +119,7 @@ TWINS = [
     Twin(r"bfind\.u32", 2, "{0} = 31 - clz((uint){1});"),
     Twin(r"bfe\.(?P<type>[us](32|64))", 4, "{0} = twin_bfe_{type}({1}, {2}, {3});"),
     Twin(r"bfi\.(?P<type>b32|b64)", 5, "{0} = twin_bfi_{type}({1}, {2}, {3}, {4});"),
+    Twin(r"lop3\.b32", 5, "{0} = twin_lop3({1}, {2}, {3}, {4});"),
     Twin(r"prmt\.b32", 4, "{0} = twin_prmt({1}, {2}, {3});"),
     Twin(
         r"dp4a\.(?P<a>[us]32)\.(?P<b>[us]32)",

@@ -51,3 +51,12 @@ static inline uint twin_prmt(uint low, uint high, uint selector) {
     }
     return result;
 }
+
+/* Bit 4a + 2b + c of `table` is the result wherever the three words have the bits a, b and c. */
+static inline uint twin_lop3(uint a, uint b, uint c, uint table) {
+    uint result = 0;
+    for (uint row = 0; row < 8; row++)
+        if (table >> row & 1)
+            result |= (row & 4 ? a : ~a) & (row & 2 ? b : ~b) & (row & 1 ? c : ~c);
+    return result;
+}
