@@ -55,14 +55,14 @@ INLINE void store_fragments(const uint *sums, uint width, local uint *staging, s
     }
 }
 
-/* The same for TILE_N columns, where C's rows are the ones that lie side by side. Eight lanes then
- * hold neighbouring elements already, so nothing is staged. */
-INLINE void store_transposed(const uint *sums, struct result c, struct packed a, struct packed b,
-                             uint2 corner) {
+/* The same for TILE_N columns, with any strides and no staging. It is at its best where C is
+ * transposed, since eight lanes then hold neighbouring elements. */
+INLINE void store_directly(const uint *sums, struct result c, struct packed a, struct packed b,
+                           uint2 corner) {
     uint row = corner.y + lane_row(), left = corner.x + lane_column();
     uint2 row_terms = (uint2)(row_term(c, a, row), row_term(c, a, row + HALF_ROWS));
     int rows_left = a.lines - row, columns_left = b.lines - left;
-    global uint *first = c.at + row + left * c.column_stride;
+    global uint *first = c.at + row * c.row_stride + left * c.column_stride;
     UNROLL
     for (int piece = 0; piece < TILE_N; piece += 32) {
         uint column_terms = column_term(c, b, corner.x + piece + own_lane());
@@ -76,8 +76,30 @@ INLINE void store_transposed(const uint *sums, struct result c, struct packed a,
             if (column < columns_left && rows_left > 0)
                 to[0] = pair.x;
             if (column < columns_left && rows_left > HALF_ROWS)
-                to[HALF_ROWS] = pair.y;
+                to[HALF_ROWS * c.row_stride] = pair.y;
         }
+    }
+}
+
+/* For a row of fragments of spread planes. Each half of it is one row of A, and its eight rows are
+ * that row's planes. `corner` counts spread lines. */
+INLINE void store_spread_fragments(const uint *sums, uint width, struct result c, struct packed a,
+                                   struct packed b, uint2 corner) {
+    uint plane = lane_row();
+    UNROLL
+    for (uint first = 0; first < width / 2; first += SPREAD_LINES) {
+        /* Of eight totals, the lanes of plane i keep the ith, so that all have one to store. */
+        uint kept = 0;
+        UNROLL
+        for (uint i = 0; i < SPREAD_LINES; i++) {
+            uint sum = sums[first + i] << plane;
+            UNROLL
+            for (uint distance = QUAD_LANES; distance < 32; distance *= 2)
+                sum += warp_swap(sum, distance);
+            kept = i == plane ? sum : kept;
+        }
+        store_result(c, a, b, (corner.y + row_offset(plane)) / SPREAD_LINES,
+                     corner.x + lane_column() + column_offset(first + plane), kept);
     }
 }
 

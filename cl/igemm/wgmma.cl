@@ -2,7 +2,9 @@
  *
  * The kernel is persistent: one group stays on each compute unit and takes tile after tile, so the
  * copies for the next overlap the epilogue of the last. SHORT_SUMS promises that sums fit in 16
- * bits, and gives one stage's memory to igemm/async_epilogue.cl. */
+ * bits, and gives one stage's memory to igemm/async_epilogue.cl. With SPREAD, A has few rows,
+ * spread (see igemm/problem.cl) so that all their planes fit in one tile, and B is read only once.
+ */
 #ifdef SHORT_SUMS
 #define STAGES 3
 #else
@@ -11,6 +13,14 @@
 #include "igemm/add_slices.cl"
 #include "igemm/async_epilogue.cl"
 #include "igemm/epilogue.cl"
+
+INLINE struct packed as_stored(struct packed a) {
+#ifdef SPREAD
+    a.lines *= SPREAD_LINES;
+    a.planes = 1;
+#endif
+    return a;
+}
 
 INLINE void produce_tile(struct ring *ring, struct packed a, struct packed b, uint2 corner) {
     uint2 pass = first_pass(a, b);
@@ -43,13 +53,17 @@ KERNEL void multiply(PROBLEM) {
 #endif
     DECLARE_RING(ring);
     UNPACK_PROBLEM;
+    const struct packed stored = as_stored(a);
     uint warp = warp_read(get_local_id(0) / 32, 0);
     if (is_consumer()) {
         uint sums[ACCUMULATORS] = {0};
         FOR_SHARED_TILES(corner, a, b, slices) {
-            consume_tile(&ring, sums, a, b);
+            consume_tile(&ring, sums, stored, b);
 #ifdef SHORT_SUMS
             fill_staging(&staging[ring.warpgroup], sums, tiles_done++);
+#elif defined(SPREAD)
+            store_spread_fragments(sums, TILE_N, c, a, b,
+                                   corner + (uint2)(0, FRAGMENT_ROWS * warp));
 #else
             store_fragments(sums, TILE_N, staging[warp], c, a, b,
                             corner + (uint2)(0, FRAGMENT_ROWS * warp));
@@ -66,6 +80,6 @@ KERNEL void multiply(PROBLEM) {
 #endif
     } else if (is_producer()) {
         FOR_SHARED_TILES(corner, a, b, slices)
-            produce_tile(&ring, a, b, corner);
+            produce_tile(&ring, stored, b, corner);
     }
 }

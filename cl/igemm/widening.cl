@@ -1,134 +1,129 @@
-/* Bytes times bit planes on Hopper's tensor cores. It is igemm/wgmma.cl with another producer,
- * which widens B's planes, at most PLANES, to bytes on their way into the ring. So B is read at its
+/* Bit planes times bytes on Hopper's tensor cores. It is igemm/wgmma.cl with another producer,
+ * which widens A's planes, at most PLANES, to bytes on their way into the ring. So A is read at its
  * packed size, and no wide copy of it is ever stored.
  *
- * A step is 128 terms: one block of A, and one chunk of each of B's planes. The items that are not
- * consumers form teams, which take the steps in turn. An item loads the planes of its own lines a
+ * Widening takes about as long as multiplying by 128 lines of B, so it pays to widen the tile's
+ * shorter side. The host therefore makes A the factor of planes, and C may be transposed.
+ *
+ * A step is 128 terms: one block of B, and one chunk of each of A's planes. The items that are not
+ * consumers form teams, which take the steps in turn. An item fetches the planes of its own line a
  * few turns ahead, transposes them in registers, and writes the bytes where the copy engine would
- * have. The team's first item has A's block copied as usual. */
+ * have. The team's first item has B's block copied as usual. */
 #define BYTES
-#define STAGES MOST_STAGES
+#define WHOLE_A_BLOCKS
 #define WIDENERS (GROUP - CONSUMERS)
-#define TEAM_ITEMS (TILE_N < WIDENERS ? TILE_N : WIDENERS)
-#define TEAMS (WIDENERS / TEAM_ITEMS)
-#define OWN_LINES (TILE_N / TEAM_ITEMS)
-#define TURNS_AHEAD 2
-#define WHOLE_B_BLOCKS
-#define FILLERS (1 + TEAM_ITEMS) /* the copy engine, and a team */
+#define TEAMS (WIDENERS / TILE_M)
+#define FILLERS (1 + TILE_M) /* the copy engine, and a team */
+#define TURNS_AHEAD (PLANES <= 4 ? 4 : 2)
+#define STAGES ((224 * 1024 - TURNS_AHEAD * PLANES * WIDENERS * 16) / STAGE_BYTES)
 
 #include "igemm/add_slices.cl"
 #include "igemm/epilogue.cl"
 #include "igemm/planes.cl"
 #include "lib/hopper_tile.cl"
+#include "lib/mma.cl"
 
-/* One turn's share of an item. */
-struct narrow_chunks {
-    uint4 planes[OWN_LINES][PLANES];
+/* What the wideners have fetched for one turn. Each reads only what it asked for itself. */
+struct fetched {
+    uint4 chunks[PLANES][WIDENERS];
 };
 
-/* The item's nth line within the tile. */
-INLINE uint own_line(uint nth) {
-    return (uint)get_local_id(0) % TEAM_ITEMS + nth * TEAM_ITEMS;
+INLINE uint own_widener(void) {
+    return (uint)get_local_id(0) - CONSUMERS;
 }
 
-/* Planes that B lacks stay zero. Lines past the edge are not loaded, and give sums to be dropped.
- */
-INLINE void load_chunks(struct narrow_chunks *chunks, struct packed b, uint step, uint left) {
-    if (step >= b.chunks)
-        return;
-    uint group_pitch = block_width(b, step / BLOCK_CHUNKS) * GROUP_LINES;
-    ulong plane_pitch = (ulong)b.groups * b.line_chunks * GROUP_LINES;
-    global const uint4 *first = chunk_at(b, 0, left, step);
-    UNROLL
-    for (uint nth = 0; nth < OWN_LINES; nth++) {
-        uint line = own_line(nth);
-        global const uint4 *from = first + line / GROUP_LINES * group_pitch + line % GROUP_LINES;
+/* Planes that A lacks arrive as zeros. */
+INLINE void fetch_chunks(local struct fetched *to, struct packed a, uint line, uint step) {
+    if (step < a.chunks) {
+        global const uint4 *from = chunk_at(a, 0, line, step);
+        ulong plane_pitch = (ulong)a.groups * a.line_chunks * GROUP_LINES;
         UNROLL
         for (uint plane = 0; plane < PLANES; plane++)
-            if (plane < b.planes && left + line < b.lines)
-                chunks->planes[nth][plane] = from[plane * plane_pitch];
+            copy_async(LOCAL_ADDRESS(&to->chunks[plane][own_widener()]),
+                       from + min(plane, a.planes - 1) * plane_pitch, plane < a.planes);
     }
+    commit_copies(); /* even of nothing, which keeps the count that AWAIT_COPIES needs */
 }
 
-/* `to` is B's part of a stage. */
-INLINE void store_widened(local uint4 *to, const struct narrow_chunks *chunks) {
+/* Gives the chunks of bytes that one chunk of each plane makes. */
+INLINE void widen_chunks(uint4 bytes[BLOCK_CHUNKS], local const struct fetched *from) {
+    uint runs[BLOCK_CHUNKS / 2][WORDS] = {{0}};
     UNROLL
-    for (uint nth = 0; nth < OWN_LINES; nth++) {
-        uint line = own_line(nth);
-        local uint4 *own =
-            to + line / GROUP_LINES * BLOCK_CHUNKS * GROUP_LINES + line % GROUP_LINES;
-        UNROLL
-        for (uint run = 0; run < BLOCK_CHUNKS / 2; run++) {
-            uint words[WORDS] = {0};
-            UNROLL
-            for (uint plane = 0; plane < PLANES; plane++) {
-                uint4 chunk = chunks->planes[nth][plane];
-                words[plane] = run == 0   ? chunk.x
-                               : run == 1 ? chunk.y
-                               : run == 2 ? chunk.z
-                                          : chunk.w;
-            }
-            planes_to_codes(words, PLANES);
-            own[2 * run * GROUP_LINES] = (uint4)(words[0], words[1], words[2], words[3]);
-            own[(2 * run + 1) * GROUP_LINES] = (uint4)(words[4], words[5], words[6], words[7]);
-        }
+    for (uint plane = 0; plane < PLANES; plane++) {
+        uint4 chunk = from->chunks[plane][own_widener()];
+        runs[0][plane] = chunk.x;
+        runs[1][plane] = chunk.y;
+        runs[2][plane] = chunk.z;
+        runs[3][plane] = chunk.w;
+    }
+    UNROLL
+    for (uint run = 0; run < BLOCK_CHUNKS / 2; run++) {
+#ifndef NO_ALU
+        planes_to_codes(runs[run], PLANES);
+#endif
+        bytes[2 * run] = vload4(0, runs[run]);
+        bytes[2 * run + 1] = vload4(1, runs[run]);
     }
 }
 
-INLINE void fill_stage(const struct ring *ring, local uchar *stages,
-                       const struct narrow_chunks *chunks, struct packed a, uint step, uint top) {
+/* Claims the ring's stage, and returns where this item's chunks go, GROUP_LINES apart. */
+INLINE local uint4 *open_stage(const struct ring *ring, local uchar *stages, struct packed b,
+                               uint step, uint left) {
+    uint line = own_widener() % TILE_M;
+    uint bytes = tile_bytes(b, step, left, TILE_N);
+    global const uint4 *block = line_at(b, 0, step, left);
     await_free_stage(ring);
-    if (own_line(0) == 0) {
-        uint bytes = tile_bytes(a, step, top, TILE_M);
+    if (line == 0) {
         expect_bytes(ring, bytes);
-        copy_to_stage(ring, 0, line_at(a, 0, step, top), bytes);
+        copy_to_stage(ring, A_BYTES, block, bytes);
     }
-    local uint4 *to = (local uint4 *)(stages + ring->slot * STAGE_BYTES + A_BYTES);
-    store_widened(to, chunks);
-    publish_stores(ring);
+    local uint4 *stage = (local uint4 *)(stages + ring->slot * STAGE_BYTES);
+    return stage + line / GROUP_LINES * BLOCK_CHUNKS * GROUP_LINES + line % GROUP_LINES;
 }
 
-/* `corner` is the tile's first column and row. */
-INLINE void widen_tile(struct ring *ring, local uchar *stages, struct packed a, struct packed b,
-                       uint2 corner) {
-    uint team = warp_read((get_local_id(0) - CONSUMERS) / TEAM_ITEMS, 0);
-    struct narrow_chunks ahead[TURNS_AHEAD] = {0};
-    UNROLL
+/* `corner` is the tile's first column and row. Lines past the edge repeat the last. */
+INLINE void widen_tile(struct ring *ring, local uchar *stages, local struct fetched *fetched,
+                       struct packed a, struct packed b, uint2 corner) {
+    uint team = warp_read(own_widener() / TILE_M, 0);
+    uint line = min(corner.y + own_widener() % TILE_M, a.lines - 1);
+    UNROLL_BY(1)
     for (uint turn = 0; turn < TURNS_AHEAD; turn++)
-        load_chunks(&ahead[turn], b, team + turn * TEAMS, corner.x);
+        fetch_chunks(&fetched[turn], a, line, team + turn * TEAMS);
 
-    for (uint first = team; first < block_count(a); first += TURNS_AHEAD * TEAMS) {
+    struct ring own = advanced_by(*ring, team);
+    for (uint step = team; step < block_count(b); step += TEAMS) {
+        local struct fetched *oldest = &fetched[step / TEAMS % TURNS_AHEAD];
+        local uint4 *to = open_stage(&own, stages, b, step, corner.x);
+        uint4 bytes[BLOCK_CHUNKS];
+        AWAIT_COPIES(TURNS_AHEAD - 1);
+        widen_chunks(bytes, oldest);
         UNROLL
-        for (uint turn = 0; turn < TURNS_AHEAD; turn++) {
-            uint step = first + turn * TEAMS;
-            if (step < block_count(a)) {
-                struct ring there = advanced_by(*ring, step);
-                fill_stage(&there, stages, &ahead[turn], a, step, corner.y);
-                load_chunks(&ahead[turn], b, step + TURNS_AHEAD * TEAMS, corner.x);
-            }
-        }
+        for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
+            to[chunk * GROUP_LINES] = bytes[chunk];
+        arrive_at_stage(&own);
+        fetch_chunks(oldest, a, line, step + TURNS_AHEAD * TEAMS);
+        UNROLL
+        for (uint i = 0; i < TEAMS; i++)
+            advance(&own);
     }
-    *ring = advanced_by(*ring, block_count(a));
+    AWAIT_COPIES(0);
+    *ring = advanced_by(*ring, block_count(b));
 }
 
 KERNEL void multiply(PROBLEM) {
-    local uint staging[CONSUMERS / 32][STAGING_WORDS] __attribute__((aligned(8)));
+    local struct fetched fetched[TURNS_AHEAD];
     DECLARE_RING(ring);
     UNPACK_PROBLEM;
     uint warp = warp_read(get_local_id(0) / 32, 0);
     if (is_consumer()) {
         uint sums[ACCUMULATORS] = {0};
         FOR_SHARED_TILES(corner, a, b, slices) {
-            for (uint block = 0; block < block_count(a); block++)
-                consume_block(&ring, sums, block_width(a, block), block > 0);
-            uint2 own = corner + (uint2)(0, FRAGMENT_ROWS * warp);
-            if (c.column_stride == 1)
-                store_fragments(sums, TILE_N, staging[warp], c, a, b, own);
-            else
-                store_transposed(sums, c, a, b, own);
+            for (uint block = 0; block < block_count(b); block++)
+                consume_block(&ring, sums, block_width(b, block), block > 0);
+            store_directly(sums, c, a, b, corner + (uint2)(0, FRAGMENT_ROWS * warp));
         }
     } else {
         FOR_SHARED_TILES(corner, a, b, slices)
-            widen_tile(&ring, ring_stages, a, b, corner);
+            widen_tile(&ring, ring_stages, fetched, a, b, corner);
     }
 }

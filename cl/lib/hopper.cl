@@ -144,16 +144,19 @@ INLINE void copy_to_stage(const struct ring *ring, uint offset, global const uin
         : "memory");
 }
 
-/* An item that writes to a stage itself is one of its FILLERS. Tensor cores see its stores only
- * after the fence. */
-INLINE void publish_stores(const struct ring *ring) {
-    ASM volatile("fence.proxy.async.shared::cta;" ::: "memory");
+/* For an item that has written to the stage itself, and is one of its FILLERS. */
+INLINE void arrive_at_stage(const struct ring *ring) {
     arrive(ring->full + 8 * ring->slot);
 }
 
-/* A consumer awaits a stage, multiplies, and releases it. */
+/* A consumer awaits a stage, multiplies, and releases it. Tensor cores see what items have written
+ * only after a fence. On the writers' side, that would wait for all their loads too. */
 INLINE uint await_stage(const struct ring *ring) {
     await_phase(ring->full + 8 * ring->slot, ring->phase);
+#ifndef NO_FENCE
+    if (FILLERS > 1)
+        ASM volatile("fence.proxy.async.shared::cta;" ::: "memory");
+#endif
     return current_stage(ring);
 }
 

@@ -22,17 +22,17 @@ INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, u
     advance(ring);
 }
 
-/* This warpgroup's lines of A, and all of B's. */
+/* This warpgroup's lines of A, and all of B's. Define WHOLE_A_BLOCKS if the producer lays out
+ * even a narrow block of A at full width. */
 INLINE ulong describe_a(const struct ring *ring, uint stage, uint width) {
+#ifdef WHOLE_A_BLOCKS
+    width = BLOCK_CHUNKS;
+#endif
     return describe_lines(
         stage + ring->warpgroup * (WARPGROUP_ROWS / GROUP_LINES) * width * CORE_BYTES, width);
 }
 
-/* Define WHOLE_B_BLOCKS if the producer lays out even a narrow block of B at full width. */
 INLINE ulong describe_b(uint stage, uint width) {
-#ifdef WHOLE_B_BLOCKS
-    width = BLOCK_CHUNKS;
-#endif
     return describe_lines(stage + A_BYTES, width);
 }
 

@@ -106,9 +106,9 @@ void enqueue_tiles_small_first(struct job *job, const struct program *program,
 
 void enqueue_widening(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
-    if (p.b.matrix.lines < p.a.matrix.lines)
+    if (p.a.matrix.lines <= p.b.matrix.lines)
         p = exchanged(&p);
-    multiply_in_forms(job, program, &p, AS_BYTES, AS_PLANES);
+    multiply_in_forms(job, program, &p, AS_PLANES, AS_BYTES);
 }
 
 void enqueue_thin(struct job *job, const struct program *program, const void *problem) {
