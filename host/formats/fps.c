@@ -7,24 +7,17 @@
 #include <string.h>
 #include <strings.h>
 
-#define HEX_DIGITS "0123456789abcdefABCDEF"
 #define BLANKS " \t"
+#define LONGEST_FPS_LINE MIB
 
 #define FAIL(reader, format, ...)                                                                  \
-    input_fail((reader)->lines.input, "line %zu: " format, (reader)->lines.number, __VA_ARGS__)
-
-/* A digit's value plus one, so that 0 is left for what is no digit. */
-static const uint8_t digit_values[256] = {
-    ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10, //
-    ['A'] = 11, 12, 13, 14, 15, 16,              //
-    ['a'] = 11, 12, 13, 14, 15, 16,
-};
+    input_fail((reader)->lines->input, "line %zu: " format, (reader)->lines->number, __VA_ARGS__)
 
 size_t decode_hex(const char *text, uint8_t *bytes, size_t most) {
     size_t count = 0;
-    for (const unsigned char *pair = (const unsigned char *)text;
-         count < most && digit_values[pair[0]] && digit_values[pair[1]]; pair += 2)
-        bytes[count++] = (uint8_t)(16 * digit_values[pair[0]] + digit_values[pair[1]] - 17);
+    for (const char *pair = text;
+         count < most && digit_value(pair[0]) < 16 && digit_value(pair[1]) < 16; pair += 2)
+        bytes[count++] = (uint8_t)(16 * digit_value(pair[0]) + digit_value(pair[1]));
     return count;
 }
 
@@ -45,9 +38,9 @@ static void declare_bits(struct fps_reader *reader, const char *value) {
     char *end = NULL;
     size_t bits = isdigit((unsigned char)*value) ? strtoull(value, &end, 10) : 0;
     size_t earlier = header->bits ? header->bits : 8 * header->row_bytes;
-    if (bits == 0 || *end || bits >= 4 * LINE_BUFFER_BYTES)
+    if (bits == 0 || *end || bits > reader->longest_row)
         FAIL(reader, "#num_bits is '%s'; it must be a whole number from 1 to %zu",
-             quote(value).text, 4 * LINE_BUFFER_BYTES - 1);
+             quote(value).text, reader->longest_row);
     else if (earlier && bits != earlier)
         FAIL(reader, "#num_bits is %zu, but the lines before it have %zu bits", bits, earlier);
     else
@@ -59,8 +52,8 @@ static void declare_type(struct fps_reader *reader, const char *value) {
     if (!*type)
         snprintf(type, sizeof reader->header.type, "%s", value);
     else if (strncmp(type, value, sizeof reader->header.type - 1) != 0)
-        input_note(reader->lines.input, "line %zu: #type changes from '%s' to '%s'",
-                   reader->lines.number, quote(type).text, quote(value).text);
+        input_note(reader->lines->input, "line %zu: #type changes from '%s' to '%s'",
+                   reader->lines->number, quote(type).text, quote(value).text);
 }
 
 /* Files that were joined with `cat` have these between their fingerprints too. */
@@ -80,9 +73,7 @@ static void read_comment(struct fps_reader *reader, char *text) {
 }
 
 static void find_record(struct fps_reader *reader) {
-    while ((reader->record = lines_next(&reader->lines))) {
-        if (!strncmp(reader->record, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-            reader->record += strlen(BYTE_ORDER_MARK);
+    while ((reader->record = lines_next(reader->lines))) {
         reader->record += strspn(reader->record, " ");
         char first = reader->record[strspn(reader->record, BLANKS)];
         if (first == '#')
@@ -92,14 +83,17 @@ static void find_record(struct fps_reader *reader) {
     }
 }
 
+static bool ends_fingerprint(char next) {
+    return next == '\0' || next == '\t' || next == ' ';
+}
+
 /* Says what is wrong with the record's fingerprint. */
 static bool refuse_record(struct fps_reader *reader) {
     const char *record = reader->record;
     size_t digits = strspn(record, HEX_DIGITS), due = 2 * reader->header.row_bytes;
-    const char *after = record + digits + strspn(record + digits, " ");
     if (digits == 0)
         return FAIL(reader, "'%s' does not start with a fingerprint in hex", quote(record).text);
-    if (*after && *after != '\t')
+    if (!ends_fingerprint(record[digits]))
         return FAIL(reader,
                     "'%s' after %zu hex digits is no hex digit; a tab comes between a fingerprint "
                     "and its id",
@@ -112,20 +106,77 @@ static bool refuse_record(struct fps_reader *reader) {
     return FAIL(reader, "the fingerprint has %zu hex digits, but the first has %zu", digits, due);
 }
 
-bool fps_open(struct fps_reader *reader, struct input *input) {
-    *reader = (struct fps_reader){0};
-    if (!lines_open(&reader->lines, input))
-        return false;
+static bool start_reading(struct fps_reader *reader) {
+    struct fps_header *header = &reader->header;
+    reader->lines->limit = LONGEST_FPS_LINE;
     find_record(reader);
-    if (reader->record && !reader->header.row_bytes)
-        reader->header.row_bytes = strspn(reader->record, HEX_DIGITS) / 2;
-    if (reader->record && !reader->header.row_bytes)
-        refuse_record(reader);
-    return input_ok(input);
+    if (reader->record && !header->row_bytes) {
+        header->row_bytes = strspn(reader->record, HEX_DIGITS) / 2;
+        if (header->row_bytes == 0)
+            refuse_record(reader);
+        else if (8 * header->row_bytes > reader->longest_row)
+            FAIL(reader, "the fingerprint has %zu bits; a row can have at most %zu",
+                 8 * header->row_bytes, reader->longest_row);
+    }
+    return input_ok(reader->lines->input);
+}
+
+bool fps_open(struct fps_reader *reader, struct input *input) {
+    *reader =
+        (struct fps_reader){.lines = &reader->own_lines, .longest_row = 4 * LONGEST_FPS_LINE - 1};
+    return lines_open(reader->lines, input) && start_reading(reader);
 }
 
 void fps_close(struct fps_reader *reader) {
-    lines_close(&reader->lines);
+    lines_close(&reader->own_lines);
+}
+
+/* Whether text ends in as many hex digits as a fingerprint has, and has more before them. */
+static bool ends_in_fingerprint(const struct fps_reader *reader, const char *text,
+                                const char *end) {
+    size_t digits = 2 * reader->header.row_bytes;
+    return (size_t)(end - text) > digits && strspn(end - digits, HEX_DIGITS) >= digits;
+}
+
+/* `cat` joins the last line of a file that lacks its line end to the first of the next. That leaves
+ * a header in an id, or twice the tabs with a fingerprint in the middle. */
+static bool check_joint(struct fps_reader *reader, const char *fields) {
+    size_t tabs = 0, usual = reader->count > 0 ? reader->tabs : 1;
+    const char *middle = NULL, *advice = "end each file with a line end before joining them";
+    for (const char *tab = fields; (tab = strchr(tab, '\t')); tab++)
+        middle = tabs++ == usual ? tab : middle;
+    reader->tabs = tabs;
+    size_t length = strlen(fields), magic = strlen("#FPS1");
+    if (length > magic && !strcmp(fields + length - magic, "#FPS1"))
+        return FAIL(reader, "it ends in the #FPS1 of another file; %s", advice);
+    if (!middle || tabs != 2 * usual || !ends_in_fingerprint(reader, fields + 1, middle))
+        return true;
+    if (reader->count > 0)
+        return FAIL(reader, "it looks like two lines that ran together; %s", advice);
+    input_note(reader->lines->input, "line %zu may be two lines that ran together; if so, %s",
+               reader->lines->number, advice);
+    return true;
+}
+
+/* As in "0f a1 c3", which is a hex dump and no fingerprint with an id. */
+static bool has_spaced_digits(const char *after, size_t digits) {
+    for (int group = 0; group < 2; group++, after += 1 + digits)
+        if (*after != ' ' || strspn(after + 1, HEX_DIGITS) != digits)
+            return false;
+    return ends_fingerprint(*after);
+}
+
+/* Early FPS, and some editors, put blanks where the tab belongs. */
+static bool accept_blank(struct fps_reader *reader, const char *after) {
+    if (!reader->header.bits && has_spaced_digits(after, 2 * reader->header.row_bytes))
+        return FAIL(reader, "'%s' has blanks among its hex digits; take them out",
+                    quote(reader->record).text);
+    if (!reader->has_blank_for_tab)
+        input_note(reader->lines->input,
+                   "line %zu has a blank in place of the tab; what follows was taken for the id",
+                   reader->lines->number);
+    reader->has_blank_for_tab = true;
+    return true;
 }
 
 /* Decodes the record into `row`. Returns its id, which lasts until find_record; or NULL. */
@@ -133,8 +184,7 @@ static const char *take_record(struct fps_reader *reader, uint8_t *row) {
     const struct fps_header *header = &reader->header;
     size_t bytes = decode_hex(reader->record, row, header->row_bytes);
     char *after = reader->record + 2 * bytes;
-    after += strspn(after, " ");
-    if (bytes < header->row_bytes || (*after && *after != '\t')) {
+    if (bytes < header->row_bytes || !ends_fingerprint(*after)) {
         refuse_record(reader);
         return NULL;
     }
@@ -143,7 +193,10 @@ static const char *take_record(struct fps_reader *reader, uint8_t *row) {
              header->bits);
         return NULL;
     }
-    char *id = after + (*after == '\t');
+    char *id = after + strspn(after, " ");
+    if ((*id && *id != '\t' && !accept_blank(reader, after)) || !check_joint(reader, after))
+        return NULL;
+    id += *id == '\t';
     id[strcspn(id, "\t")] = '\0';
     reader->count++;
     return trim(id);
@@ -158,42 +211,22 @@ size_t fps_read(struct fps_reader *reader, uint8_t *rows, size_t most) {
     return count;
 }
 
-struct store {
-    char *bytes;
-    size_t used, capacity;
-};
-
-/* Room for `bytes` more at the end, or NULL. */
-static void *extend(struct store *store, size_t bytes, struct input *input) {
-    if (store->used + bytes > store->capacity) {
-        size_t capacity = 2 * (store->used + bytes);
-        char *grown = realloc(store->bytes, capacity);
-        if (!grown) {
-            input_fail(input, "does not fit in memory");
-            return NULL;
-        }
-        *store = (struct store){grown, store->used, capacity};
-    }
-    store->used += bytes;
-    return store->bytes + store->used - bytes;
-}
-
-bool fps_load(struct input *input, struct fingerprints *fingerprints) {
-    struct fps_reader reader;
-    struct store rows = {0}, ids = {0}, id_starts = {0};
-    for (fps_open(&reader, input); input_ok(input) && reader.record; find_record(&reader)) {
-        uint8_t *row = extend(&rows, reader.header.row_bytes, input);
+bool fps_load(struct lines *lines, size_t longest_row, struct fingerprints *fingerprints) {
+    struct fps_reader reader = {.lines = lines, .longest_row = longest_row};
+    struct input *input = lines->input;
+    struct store rows = {0};
+    struct text_store ids = {0};
+    for (start_reading(&reader); input_ok(input) && reader.record; find_record(&reader)) {
+        uint8_t *row = store_extend(&rows, reader.header.row_bytes, input);
         const char *id = row ? take_record(&reader, row) : NULL;
-        size_t *start = id ? extend(&id_starts, sizeof *start, input) : NULL;
-        char *copy = start ? extend(&ids, strlen(id) + 1, input) : NULL;
-        if (copy) {
-            memcpy(copy, id, strlen(id) + 1);
-            *start = (size_t)(copy - ids.bytes);
-        }
+        if (id)
+            store_text(&ids, id, strlen(id), input);
     }
-    *fingerprints = (struct fingerprints){reader.header, reader.count, (uint8_t *)rows.bytes,
-                                          ids.bytes, (void *)id_starts.bytes};
-    fps_close(&reader);
+    *fingerprints = (struct fingerprints){.header = reader.header,
+                                          .count = reader.count,
+                                          .rows = (uint8_t *)rows.bytes,
+                                          .ids = ids.texts.bytes,
+                                          .id_starts = (void *)ids.starts.bytes};
     return input_ok(input);
 }
 
@@ -201,4 +234,34 @@ void fingerprints_free(struct fingerprints *fingerprints) {
     free(fingerprints->rows);
     free(fingerprints->ids);
     free(fingerprints->id_starts);
+}
+
+bool has_fps_header(const struct lines *previewed, const struct preview *preview) {
+    static const char *const marks[] = {"#FPS1", "#FPC1", "num_bits", "#type="};
+    const char *start = previewed->buffer;
+    size_t length = preview->count ? (size_t)(preview->lines->text.at - start) : previewed->end;
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (memmem(start, length, marks[i], strlen(marks[i])))
+            return true;
+    return false;
+}
+
+enum radix radix_of_fingerprints(const struct preview *preview) {
+    enum radix radix = BINARY;
+    size_t first_digits = 0;
+    for (size_t i = 0; i < preview->count; i++) {
+        struct text line = preview->lines[i].text;
+        line.at += strspn(line.at, " ");
+        size_t digits = strspn(line.at, HEX_DIGITS);
+        first_digits = i == 0 ? digits : first_digits;
+        const char *after = line.at + digits, *id = after + strspn(after, " ");
+        /* With blanks, only a name shows that this is no table of numbers. */
+        bool has_name = id > after && !strchr("+-.,;\"0123456789", *id);
+        if (digits == 0 || digits % 2 || digits != first_digits ||
+            (id < line.end && *id != '\t' && !has_name))
+            return UNKNOWN_RADIX;
+        enum radix shown = radix_of_digits((struct text){line.at, after});
+        radix = shown < radix ? shown : radix;
+    }
+    return radix;
 }

@@ -3,7 +3,7 @@
 #ifndef FPS_H
 #define FPS_H
 
-#include "lines.h"
+#include "hashes.h"
 
 /* What all fingerprints of a file share. */
 struct fps_header {
@@ -13,10 +13,13 @@ struct fps_header {
 };
 
 struct fps_reader {
-    struct lines lines;
+    struct lines own_lines, *lines;
     struct fps_header header; /* complete once the reader is open */
     char *record;             /* the next line that holds a fingerprint, or NULL at the end */
     size_t count;
+    size_t longest_row; /* in bits */
+    size_t tabs;        /* in the last record */
+    bool has_blank_for_tab;
 };
 
 /* Close the reader even if this fails. */
@@ -34,9 +37,17 @@ struct fingerprints {
     size_t *id_starts; /* for each row */
 };
 
-/* Free them even if this fails. */
-bool fps_load(struct input *input, struct fingerprints *fingerprints);
+/* From lines of which none has been taken. A row of more than `longest_row` bits is refused at
+ * once. Free the fingerprints even if this fails. */
+bool fps_load(struct lines *lines, size_t longest_row, struct fingerprints *fingerprints);
 void fingerprints_free(struct fingerprints *fingerprints);
+
+/* Whether the first lines of a file have a header of FPS, wherever its #FPS1 went. */
+bool has_fps_header(const struct lines *previewed, const struct preview *preview);
+
+/* The least radix that has the digits of these lines' fingerprints. UNKNOWN_RADIX if the lines are
+ * not in the form of FPS. */
+enum radix radix_of_fingerprints(const struct preview *preview);
 
 /* Turns pairs of hex digits into at most `most` bytes, and returns how many. */
 size_t decode_hex(const char *text, uint8_t *bytes, size_t most);

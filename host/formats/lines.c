@@ -1,76 +1,145 @@
 #include "lines.h"
 
-#include <errno.h>
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-#include <zlib.h>
+
+#define FIRST_CAPACITY (64 * KIB)
+#define FILLERS " \t,;\""
+
+/* A preview ends once it has this much, so that it sees past a title and a header however wide. */
+#define PREVIEW_BYTES MIB
+#define FEWEST_PREVIEW_LINES 8
 
 bool lines_open(struct lines *lines, struct input *input) {
-    *lines = (struct lines){input, .buffer = calloc(LINE_BUFFER_BYTES + 1, 1)};
-    /* zlib must see the first bytes, which were taken to tell the format. */
-    if (!input_make_seekable(input))
-        return false;
-    int descriptor = lseek(input->descriptor, 0, SEEK_SET) == 0 ? dup(input->descriptor) : -1;
-    lines->file = gzdopen(descriptor, "rb");
-    if (!lines->file && descriptor >= 0)
-        close(descriptor);
-    return (lines->file && lines->buffer) ||
-           input_fail(input, "cannot be read: %s", strerror(errno));
+    *lines = (struct lines){.input = input,
+                            .limit = MIB,
+                            .buffer = calloc(FIRST_CAPACITY + 1, 1),
+                            .capacity = FIRST_CAPACITY};
+    return lines->buffer || input_fail(input, "does not fit in memory");
 }
 
 void lines_close(struct lines *lines) {
-    if (lines->file)
-        gzclose(lines->file);
     free(lines->buffer);
+    lines->buffer = NULL;
 }
 
+/* Reads on, into a buffer of twice the size if this one is full. */
 static bool refill(struct lines *lines) {
     size_t kept = lines->end - lines->start;
-    if (kept == LINE_BUFFER_BYTES)
-        return input_fail(lines->input, "line %zu is longer than %zu bytes", lines->number + 1,
-                          LINE_BUFFER_BYTES - 1);
+    if (kept == lines->capacity) {
+        char *grown = realloc(lines->buffer, 2 * kept + 1);
+        if (!grown)
+            return input_fail(lines->input, "does not fit in memory");
+        lines->buffer = grown;
+        lines->capacity = 2 * kept;
+    }
     memmove(lines->buffer, lines->buffer + lines->start, kept);
-    int got = gzread(lines->file, lines->buffer + kept, (unsigned)(LINE_BUFFER_BYTES - kept));
+    size_t got = input_read(lines->input, lines->buffer + kept, lines->capacity - kept);
     lines->start = 0;
-    lines->end = kept + (size_t)(got > 0 ? got : 0);
+    lines->end = kept + got;
     lines->buffer[lines->end] = '\0';
-    lines->at_end = got <= 0;
-    int code = Z_OK;
-    gzerror(lines->file, &code);
-    if (got > 0 || code == Z_OK)
-        return true;
-    if (code == Z_ERRNO || code == Z_MEM_ERROR)
-        return input_fail(lines->input, "cannot be read: %s", strerror(errno));
-    return input_fail(lines->input, "the gzip data is %s after line %zu",
-                      code == Z_BUF_ERROR ? "truncated" : "damaged somewhere", lines->number);
+    lines->at_end = got == 0;
+    return input_ok(lines->input);
+}
+
+/* Takes a line, if the buffer holds a whole one that is sound. It does not change the buffer. */
+static bool take_line(struct lines *lines, struct text *line) {
+    if (lines->after_return && lines->start < lines->end) {
+        lines->start += lines->buffer[lines->start] == '\n';
+        lines->after_return = false;
+    }
+    const char *at = lines->buffer + lines->start;
+    size_t length = strcspn(at, "\r\n"), left = lines->end - lines->start;
+    if (length < left && at[length] == '\0')
+        return input_fail(lines->input,
+                          "line %zu holds NUL bytes, as UTF-16 and binary files do; save it as "
+                          "UTF-8 text",
+                          lines->number + 1);
+    if (length >= lines->limit)
+        return input_fail(lines->input, "line %zu is longer than the limit of %zu MiB",
+                          lines->number + 1, lines->limit / MIB);
+    if (left == 0 || (length == left && !lines->at_end))
+        return false;
+    lines->after_return = at[length] == '\r';
+    lines->start += smaller(length + 1, left);
+    lines->number++;
+    *line = (struct text){at, at + length};
+    if (!strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+        line->at += strlen(BYTE_ORDER_MARK);
+    return true;
+}
+
+static void say_how_far_it_got(struct lines *lines) {
+    char *error = lines->input->diagnosis.error;
+    size_t used = strlen(error);
+    if (lines->number > 0)
+        snprintf(error + used, sizeof lines->input->diagnosis.error - used, " after line %zu",
+                 lines->number);
 }
 
 char *lines_next(struct lines *lines) {
-    while (input_ok(lines->input)) {
-        char *line = lines->buffer + lines->start;
-        if (lines->after_return && lines->start < lines->end) {
-            lines->start += *line == '\n';
-            lines->after_return = false;
-            continue;
+    for (struct text line = {0}; input_ok(lines->input);) {
+        if (take_line(lines, &line)) {
+            char *text = lines->buffer + (line.at - lines->buffer);
+            lines->length = length_of(line);
+            text[lines->length] = '\0';
+            return text;
         }
-        size_t length = strcspn(line, "\r\n"), left = lines->end - lines->start;
-        if (length == left && !lines->at_end) {
-            refill(lines);
-        } else if (left == 0) {
+        if (lines->at_end || !input_ok(lines->input))
             break;
-        } else if (length < left && line[length] == '\0') {
-            input_fail(lines->input,
-                       "line %zu holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 "
-                       "text or as an uncompressed .npy",
-                       lines->number + 1);
-        } else {
-            lines->after_return = line[length] == '\r';
-            line[length] = '\0';
-            lines->start += smaller(length + 1, left);
-            lines->number++;
-            return line;
+        if (!refill(lines))
+            say_how_far_it_got(lines);
+    }
+    return NULL;
+}
+
+bool is_spreadsheet_error(const char *text) {
+    if (*text != '#')
+        return false;
+    size_t length = strcspn(text, FILLERS "\r\n");
+    for (size_t i = 0; i < length; i++)
+        if (islower((unsigned char)text[i]))
+            return false;
+    return strchr("!?", text[length - 1]) || !strncmp(text, "#N/", 3) ||
+           (length == 3 && !strncmp(text, "#NV", 3));
+}
+
+bool is_comment(struct text line) {
+    const char *first = line.at + strspn(line.at, FILLERS);
+    return first < line.end && *first == '#' && !is_spreadsheet_error(first);
+}
+
+/* `lines` is a copy, so nothing is used up. */
+static void list_lines(struct lines lines, struct preview *preview) {
+    struct text line, comment = {0};
+    for (preview->count = 0; preview->count < PREVIEW_LINES && take_line(&lines, &line);) {
+        if (is_comment(line)) {
+            comment = (struct text){strchr(line.at, '#') + 1, line.end};
+        } else if (strspn(line.at, FILLERS) < length_of(line)) {
+            preview->lines[preview->count++] = (struct previewed_line){line, lines.number, comment};
+            comment = (struct text){0};
         }
     }
+}
+
+static bool is_enough(const struct lines *lines, const struct preview *preview) {
+    return lines->at_end || preview->count == PREVIEW_LINES ||
+           (lines->end >= PREVIEW_BYTES && preview->count >= FEWEST_PREVIEW_LINES) ||
+           lines->end >= FEWEST_PREVIEW_LINES * smaller(lines->limit, LONGEST_LINE / 8);
+}
+
+struct preview *lines_preview(struct lines *lines) {
+    struct preview *preview = malloc(sizeof *preview);
+    if (!preview)
+        input_fail(lines->input, "does not fit in memory");
+    for (; preview && input_ok(lines->input); refill(lines)) {
+        list_lines(*lines, preview);
+        if (!input_ok(lines->input))
+            break;
+        if (is_enough(lines, preview))
+            return preview;
+    }
+    free(preview);
     return NULL;
 }

@@ -1,27 +1,16 @@
 #include "names.h"
 
-#include "npy.h"
+#include "format.h"
+#include "lines.h"
 #include "number.h"
+#include "store.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define LINE_ENDS "\r\n"
-
-/* Ends the line at `*at`, and moves on to the next. */
-static char *take_line(char **at) {
-    char *line = *at, *end = line + strcspn(line, LINE_ENDS);
-    *at = end + (*end != '\0') + (end[0] == '\r' && end[1] == '\n');
-    *end = '\0';
-    return line;
-}
-
-/* Files that were joined with `cat` have byte-order marks between their lines too. */
 static char *trim(char *line) {
-    if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-        line += strlen(BYTE_ORDER_MARK);
     line += strspn(line, " \t");
     for (size_t length = strlen(line); length > 0 && isblank((unsigned char)line[length - 1]);)
         line[--length] = '\0';
@@ -43,39 +32,46 @@ static bool unquote(char *line) {
     return false;
 }
 
-static size_t most_lines_in(const char *text) {
-    size_t lines = 1;
-    for (; *text; text++)
-        lines += *text == '\n' || (*text == '\r' && text[1] != '\n');
-    return lines;
+static void read_names(struct lines *lines, struct text_store *texts, struct store *numbers) {
+    struct input *input = lines->input;
+    bool is_csv = input_is_named(input, ".csv");
+    for (char *name = NULL; (name = lines_next(lines));) {
+        name = trim(name);
+        if (strchr(name, '\t') || (is_csv && !unquote(name))) {
+            input_fail(input, "line %zu is not one column; give one name to a line", lines->number);
+        } else if (*name && store_text(texts, name, strlen(name), input)) {
+            size_t *number = store_extend(numbers, sizeof *number, input);
+            if (number)
+                *number = lines->number;
+        }
+    }
 }
 
 bool names_load(struct input *input, struct names *names) {
     *names = (struct names){.source = input->name};
-    if (input_starts_with(input, NPY_MAGIC))
-        return input_fail(input, "is a .npy array; names must be text, one to a line, as "
-                                 "numpy.savetxt(path, names, \"%%s\") writes them");
-    names->text = input_read_text(input, &(size_t){0});
-    if (!names->text)
-        return false;
-    size_t most = most_lines_in(names->text);
-    names->items = calloc(most, sizeof *names->items);
-    names->lines = calloc(most, sizeof *names->lines);
-    if (!names->items || !names->lines)
+    enum file_format format = unpacked_format_of(input);
+    if (format == FORMAT_NPY || format == FORMAT_NPZ)
+        return input_fail(input,
+                          "is %s; names must be text, one to a line, as "
+                          "numpy.savetxt(path, names, \"%%s\") writes them",
+                          format_phrase(format));
+    struct lines lines;
+    struct text_store texts = {0};
+    struct store numbers = {0};
+    if (lines_open(&lines, input))
+        read_names(&lines, &texts, &numbers);
+    lines_close(&lines);
+    free(texts.starts.bytes);
+    names->text = texts.texts.bytes;
+    names->lines = (void *)numbers.bytes;
+    names->count = numbers.used / sizeof *names->lines;
+    names->items = calloc(names->count + 1, sizeof *names->items);
+    if (!names->items)
         return input_fail(input, "does not fit in memory");
-
-    bool is_csv = has_extension(input->name, ".csv");
-    size_t line = 1;
-    for (char *at = names->text; *at; line++) {
-        char *name = trim(take_line(&at));
-        if (strchr(name, '\t') || (is_csv && !unquote(name)))
-            return input_fail(input, "line %zu is not one column; give one name to a line", line);
-        if (*name) {
-            names->items[names->count] = name;
-            names->lines[names->count++] = line;
-        }
-    }
-    return true;
+    const char *name = names->text;
+    for (size_t i = 0; i < names->count; name += strlen(name) + 1)
+        names->items[i++] = name;
+    return input_ok(input);
 }
 
 void names_free(struct names *names) {

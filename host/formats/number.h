@@ -1,4 +1,4 @@
-/* Numbers as people type them. The programs never set a locale, so a user's cannot change these. */
+/* Numbers as people type them. The locale makes no difference, even where Python has set one. */
 #ifndef NUMBER_H
 #define NUMBER_H
 

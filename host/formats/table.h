@@ -1,12 +1,14 @@
-/* Text tables of numbers, as programs, spreadsheets and people write them. docs/files.md has the
- * rules. */
+/* Text tables, as programs, spreadsheets and people write them. docs/files.md has the rules.
+ *
+ * The first lines show the layout (table/layout.h) and what each column is (table/columns.h). The
+ * file is then read once, and each line is checked as it comes. */
 #ifndef TABLE_H
 #define TABLE_H
 
 #include "array.h"
-#include "input.h"
+#include "hashes.h"
 
-/* What the user said about a table. Zero leaves it to be worked out from the cells. */
+/* What the user said about a table, and what the command wants of it. Zero says nothing. */
 struct table_hints {
     char decimal_mark; /* '.' or ',' */
     enum header_hint {
@@ -14,9 +16,36 @@ struct table_hints {
         HEADER_PRESENT,
         HEADER_ABSENT
     } header;
+    const char *column, *id_column; /* a header's name, or a number from 1; "none" for no ids */
+    bool has_radix;
+    enum radix radix;
+    size_t typed_digits; /* of a --query, which the radix may have been meant for alone */
+    enum table_use {
+        AS_MATRIX,  /* numbers, of which the first column may be labels */
+        AS_ROWS,    /* numbers or hashes, with ids */
+        AS_VECTORS, /* the same, where an option asks for numbers */
+        AS_HASHES   /* a column of hashes; the rest is of no interest */
+    } use;
 };
 
-/* Gives a 2-D array: int64 or uint64 if every cell is an integer that fits, otherwise float64. */
+/* The limits, but for a matrix. */
+#define WIDEST_ROW LONGEST_HASH
+#define LONGEST_LINE_OF_ROWS (4 * MIB)
+
+/* Either numbers or hashes. */
+struct table {
+    /* 2-D: int64 or uint64 if every cell is an integer that fits, otherwise float64. AS_ROWS gives
+     * bool for a table of 0 and 1. */
+    struct array numbers;
+    struct hashes hashes;
+    struct text_store ids; /* one for each row, or none */
+};
+
+/* From lines of which none has been taken. Free the table even if this fails. */
+bool table_read(struct lines *lines, struct table_hints hints, struct table *table);
+void table_free(struct table *table);
+
+/* The numbers of a whole file. */
 bool table_load(struct input *input, struct table_hints hints, struct array *array);
 
 #endif

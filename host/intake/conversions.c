@@ -2,6 +2,7 @@
 
 #include "face.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,6 +39,21 @@ const void *as_words(const struct array *array, size_t first, size_t count, unsi
     return space;
 }
 
+/* Text has no binary type to lose, and few of its fractions are exact in any. What counts there is
+ * a whole number that changes, or a small one that vanishes. */
+static bool is_rounded(const struct array *array, size_t index, float result) {
+    double value = array_real(array, index);
+    uint64_t bits = 0;
+    bool negative = false;
+    if (array->type.kind != 'f' && array_integer(array, index, &bits, &negative)) {
+        uint64_t magnitude = negative ? 0 - bits : bits;
+        return magnitude > 0 && magnitude >> __builtin_ctzll(magnitude) >> FLT_MANT_DIG;
+    }
+    if (result == value || isnan(value))
+        return false;
+    return !array->from_text || result == 0 || (fabs(value) < 0x1p64 && value == trunc(value));
+}
+
 void convert_to_floats(struct array *array) {
     if (same_type(array->type, FLOAT_TYPE(4)))
         return;
@@ -51,10 +67,11 @@ void convert_to_floats(struct array *array) {
             quit(EXIT_USAGE, "%s: %s is %g, which is beyond fp32's range", array->name,
                  place_phrase(array, i).text, value);
         }
-        rounded |= floats[i] != value && !isnan(value);
+        rounded = rounded || is_rounded(array, i, floats[i]);
     }
-    if (!array->from_text && (rounded || (array->type.kind == 'f' && array->type.bytes > 4)))
-        note("%s: converted from %s to float32%s", array->name, type_phrase(array->type).text,
+    if (rounded || (!array->from_text && array->type.kind == 'f' && array->type.bytes > 4))
+        note("%s: converted from %s to float32%s", array->name,
+             array->from_text ? "text" : type_phrase(array->type).text,
              rounded ? ", which rounds" : "");
     array_free(array);
     array->data = floats;

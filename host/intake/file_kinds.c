@@ -95,8 +95,6 @@ static const char *how_to_read(enum file_format format) {
 
 enum file_format recognise_or_take_raw(const struct options *options, struct input *input) {
     enum file_format format = format_of(input);
-    if (format == FORMAT_GZIP && is_fps(input)) /* lines.c unpacks it */
-        return FORMAT_FPS;
     bool is_named_raw = input_is_named(input, ".bin") || input_is_named(input, ".raw");
     bool is_claimed = format == FORMAT_NPY || format == FORMAT_FPS ||
                       input_is_named(input, ".npy") || input_is_named(input, ".npz") ||
@@ -107,18 +105,4 @@ enum file_format recognise_or_take_raw(const struct options *options, struct inp
         note("%s: taken as raw bytes, though it looks to be %s%s", input->name,
              format_phrase(format), how_to_read(format));
     return FORMAT_RAW;
-}
-
-bool is_npy(const struct input *input) {
-    return format_of(input) == FORMAT_NPY;
-}
-
-bool is_fps(const struct input *input) {
-    return format_of(input) == FORMAT_FPS || has_extension(input->name, ".fps") ||
-           has_extension(input->name, ".fps.gz");
-}
-
-bool npy_load(struct input *input, struct array *array) {
-    return array_file_load(input, FORMAT_NPY, (struct array_request){.longest_row = SIZE_MAX},
-                           array);
 }

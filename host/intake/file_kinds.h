@@ -29,8 +29,4 @@ enum file_format recognise_or_take_raw(const struct options *options, struct inp
 /* Once a command has read its files: gives up if some --array found no archive. */
 void check_array_names(const struct options *options);
 
-bool is_npy(const struct input *input);
-bool is_fps(const struct input *input);
-bool npy_load(struct input *input, struct array *array);
-
 #endif

@@ -22,6 +22,9 @@
     X(DECIMAL, "decimal", 0, "point|comma", "the decimal mark of text tables that leave it open") \
     X(HEADER, "header", 0, "yes|no", "whether text tables have a header, where it could be a row") \
     X(ARRAY, "array", 0, "NAME", "the array of an .npz or .safetensors file; one for all, or one each") \
+    X(COLUMN, "column", 0, "C", "a text table's column of hashes: its name, or a number from 1") \
+    X(ID_COLUMN, "id-column", 0, "C|none", "a text table's column of ids or row labels") \
+    X(DIGITS, "digits", 0, "hex|decimal|binary", "hashes in text are such numbers, high digit first") \
     X(JSON, "json", 0, NULL, "print one JSON document") \
     X(PER, "per", 0, "element|row", "count each element or row, not the total") \
     X(OFFSET, "offset", 0, "O", "the field's lowest bit") \
@@ -61,7 +64,7 @@
     X(COUNT, "count", 0, NULL, "only how many hits each query has") \
     X(ALL_PAIRS, "all-pairs", 0, NULL, "search the rows against each other, in place of queries") \
     X(UNIQUE_PAIRS, "unique-pairs", 0, NULL, "among all pairs, only those with query < target") \
-    X(QUERY, "query", 0, "HEX", "one query, as FPS writes it; may be repeated") \
+    X(QUERY, "query", 0, "HEX", "one query, as FPS writes it or in --digits; may be repeated") \
     X(INDICES, "indices", 0, "I.npy", "write the hits' rows, as a queries x k array") \
     X(SCORES, "scores", 0, "S.npy", "write the hits' scores, as a queries x k array") \
     X(ENCODING, "encoding", 0, "E", "how the database's array holds its bits") \

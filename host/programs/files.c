@@ -3,7 +3,7 @@
 #include "console.h"
 #include "output.h"
 #include "raw.h"
-#include "table.h"
+#include "table_options.h"
 #include "values.h"
 
 #include <string.h>
@@ -22,16 +22,8 @@ void open_input(struct input *input, const char *path) {
     output_spare(input->descriptor);
 }
 
-static struct table_hints hints_option(const struct options *options) {
-    int mark = choice_option(options, OPTION_DECIMAL, (const char *[]){"point", "comma", NULL}, 2);
-    int header = choice_option(options, OPTION_HEADER, (const char *[]){"yes", "no", NULL}, -1);
-    return (struct table_hints){".,"[mark], header < 0    ? HEADER_UNSAID
-                                            : header == 0 ? HEADER_PRESENT
-                                                          : HEADER_ABSENT};
-}
-
 struct array load_array(const struct options *options, const char *path, size_t raw_bytes) {
-    struct table_hints hints = hints_option(options);
+    struct table_hints hints = table_hints_for(options, AS_MATRIX);
     struct input input;
     struct array array = {0};
     open_input(&input, path);

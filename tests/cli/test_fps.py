@@ -18,6 +18,7 @@ SAME_AS_CLEAN = {
     "no last newline": CLEAN.rstrip(),
     "blank lines": "\n" + CLEAN.replace("\n", "\n\n \t\n"),
     "blanks around fields": CLEAN.replace("\t", " \t ").replace("\n", " \n "),
+    "blanks for tabs": CLEAN.replace("\t", "  "),
     "empty columns": CLEAN.replace("\n", "\t\t\n"),
     "more fields": CLEAN.replace("007", "007\tCCO\t46.07"),
     "upper case": CLEAN.replace("ab0c", "AB0c"),
@@ -70,7 +71,9 @@ BAD_FILES = {
     ).replace("\n", "\r\n"),
     "line 3: the fingerprint has 2 hex digits, but the first has 4": "0f01\n\n0f\n",
     "line 5: a bit is set beyond #num_bits=12": CLEAN.replace("ab0c", "ab1c"),
-    "line 4: ' ' after 4 hex digits is no hex digit; a tab": CLEAN.replace("\t", " "),
+    "line 1: '0f 01 ab' has blanks among its hex digits": "0f 01 ab\n",
+    "line 6: it looks like two lines that ran together": CLEAN.rstrip() + "ab0c\tnext\n",
+    "line 6: it ends in the #FPS1 of another file": CLEAN.rstrip() + CLEAN,
     "line 4: ',' after 4 hex digits": CLEAN.replace("\t", ","),
     "line 5: '\\x09two words' does not start": CLEAN.replace("ab0c", ""),
     "line 1: 'hex\\x09id' does not start": "hex\tid\n0f\ta\n",
@@ -81,8 +84,8 @@ BAD_FILES = {
     "line 1: the format is #FPC1": "#FPC1\n1:2,5\ta\n",
     "line 1 holds NUL bytes, as UTF-16": CLEAN.encode("utf-16"),
     "line 2 is longer than": "#FPS1\n" + "0" * 2**21,
-    "the gzip data is truncated after line 6": ZIPPED[:-3],
-    "the gzip data is truncated after line": ZIPPED[:-14],
+    "the gzip data is truncated after line": gzip.compress(CLEAN.encode() * 2000)[:-3],
+    "the gzip data is truncated": ZIPPED[:-14],
     "the gzip data is damaged": ZIPPED[:-8] + bytes(8),
 }
 
@@ -103,5 +106,5 @@ def test_joined_files_of_two_types_get_a_note():
 
 
 def test_a_table_is_not_taken_for_fps_in_silence():
-    assert "reads what is not .npy as FPS" in refusal("search", written("a.csv", "0,1\n1,1\n"))
-    assert "a.tsv: taken as FPS" in bitmill("search", written("a.tsv", "12\t34\n56\t78\n")).err
+    assert "hex, decimal or ids" in refusal("search", written("a.tsv", "12\t34\n56\t78\n"))
+    assert "a.tsv: taken as FPS" in bitmill("search", written("a.tsv", "1f\t34\n56\t78\n")).err

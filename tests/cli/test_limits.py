@@ -54,7 +54,31 @@ def test_an_endless_binary_file():
 
 def test_an_endless_line():
     endless = ["sh", "-c", 'tr "\\0" 1 </dev/zero 2>/dev/null | "$@"', "sh"]
-    assert "a line of more than 256 MiB" in early_refusal(*EXTRACT, under=endless)
+    assert "line 1 is longer than the limit of 256 MiB" in early_refusal(*EXTRACT, under=endless)
+
+
+@pytest.mark.parametrize(
+    ("command", "line", "words"),
+    [
+        (EXTRACT, "not a number", "holds no numbers in its first 1000 lines"),
+        (EXTRACT, "1,2x", "line 1, cell 2"),
+        (["search", "-"], "not a fingerprint", "holds no numbers or hashes"),
+        (["search", "-"], "14427983461779256083", "hex, decimal or ids"),
+        (["search", "-"], "ab" * 9000, "line 1: the fingerprint has 72000 bits"),
+        (["search", "-"], "x," + "ab" * 9000, "more than 65536 bits"),
+        (["search", "a.npy", "--ids", "-"], "two\tcolumns", "line 1 is not one column"),
+    ],
+    ids=["words", "cell", "no rows", "decimal", "FPS", "hash", "names"],
+)
+def test_a_bad_first_line_ends_an_endless_gzip_stream(command, line, words):
+    saved("a.npy", np.ones((2, 8), bool))
+    endless = ["sh", "-c", '(yes "$0" | gzip -1) 2>/dev/null | "$@"', line]
+    assert words in early_refusal(*command, under=endless)
+
+
+def test_an_endless_table():
+    endless = ["sh", "-c", 'yes "1 2 3 4 5 6 7 8 9" 2>/dev/null | "$@"', "sh"]
+    assert "does not fit in memory" in early_refusal(*EXTRACT, under=endless)
 
 
 def test_a_long_cell():

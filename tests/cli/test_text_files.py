@@ -54,3 +54,14 @@ def test_a_fraction_is_no_word():
 def test_control_characters_in_a_file_or_its_name_do_not_reach_the_terminal():
     message = refusal(*LOW_BITS, written("a\nb.txt", "1\n2\x1b[2J\n"))
     assert "a?b.txt: line 2, cell 1: '2\\x1B[2J'" in message
+
+
+def test_a_whole_number_that_fp32_rounds_gets_a_note():
+    one = written("one.txt", "1\n")
+    assert "which rounds" in bitmill("matmul", written("a.txt", "16777217\n"), one).err
+    assert "which rounds" not in bitmill("matmul", written("a.txt", "0.1\n"), one).err
+
+
+def test_row_labels_are_left_out_by_option():
+    path = written("a.csv", "10,5,2\n20,3,4\n")
+    assert bitmill(*LOW_BITS, path, "--id-column", 1).out == "5 2\n3 4\n"

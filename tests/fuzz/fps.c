@@ -1,12 +1,17 @@
 /* An FPS file must be refused, or give rows and ids that survive being written and read again. */
 #include "fps.h"
+#include "format.h"
 #include "memory_file.h"
 #include "require.h"
 
 static bool load(const void *text, size_t size, struct fingerprints *fingerprints) {
     struct memory_file file = memory_file(text, size);
     struct input input;
-    bool loaded = input_open(&input, file.path) && fps_load(&input, fingerprints);
+    struct lines lines = {0};
+    bool loaded = input_open(&input, file.path) && unpacked_format_of(&input) != FORMAT_GZIP &&
+                  input_ok(&input) && lines_open(&lines, &input) &&
+                  fps_load(&lines, LONGEST_HASH, fingerprints);
+    lines_close(&lines);
     require_clear_outcome(&input, loaded);
     input_close(&input);
     close(file.descriptor);

@@ -79,6 +79,8 @@ TEST(what_is_left_out_gets_a_note) {
         {"info,nancy\n1.5,-2\n3000,0.25\n", "line 1"},
         {"\"a, b\",\"#c\"\n1.5,-2\n3000,0.25\n", "line 1"},
         {"Run 7; final\n\nx1 x2\n1.5 -2\n3000 0.25\n", "2 lines, up to line 3, 'x1 x2'"},
+        {"Na,K\n1.5,-2\n3000,0.25\n", "line 1"},
+        {"% run\n% 7\n1.5 -2\n3000 0.25\n", "2 lines"},
         {"sep=;\n1,5;-2\n3000;0,25\n", "line 1"},
         {"x,y\n1.5,-2\n,\n3000,0.25\n", "header; rows of empty cells, such as line 3, were left"},
     };
@@ -116,6 +118,77 @@ TEST(a_header_that_is_named_is_left_out_once) {
     assert_holds(load_hinted("0,1\n0.5,7.0", 0, HEADER_ABSENT), 2, 2, (double[]){0, 1, 0.5, 7});
 }
 
+TEST(a_named_header_is_no_row_where_another_line_could_be_it) {
+    static const char *const texts[] = {
+        "# x,y\n1.5,-2\n3000,0.25\n",
+        "# x y\n1.5,-2\n3000,0.25\n",
+        "x,y,z\n1.5,-2,\n3000,0.25,\n",
+        "mass (kg) length (m)\n1.5 -2\n3000 0.25\n",
+        "# by hand, in May, at home\nx,y\n1.5,-2\n3000,0.25\n",
+        "# exported on a Monday\n2025,2026\n1.5,-2\n3000,0.25\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        assert_holds(load_hinted(texts[i], 0, HEADER_PRESENT), 2, 2, clean);
+}
+
+TEST(row_labels_are_left_out_with_a_note) {
+    static const char *const texts[] = {
+        ",a,b\n0,1.5,-2\n1,3000,0.25\n",
+        ",0,1\n7,1.5,-2\n3,3000,0.25\n",
+        "\ta\tb\n0\t1.5\t-2\n1\t3000\t0.25\n",
+        " a b\n4 1.5 -2\n9 3000 0.25\n",
+        "a,b\n4,1.5,-2\n9,3000,0.25\n",
+        "0,1\n0,1.5,-2\n1,3000,0.25\n",
+        "        a     b\n0     1.5    -2\n1  3000.0  0.25",
+        "Unnamed: 0,a,b\n0,1.5,-2\n1,3000,0.25\n",
+        ",Unnamed: 0,a,b\n0,0,1.5,-2\n1,1,3000,0.25\n",
+        ",a,b\n2024-01-01,1.5,-2\n2024-01-02,3000,0.25\n",
+        "name,a,b\nrun 1,1.5,-2\nrun 2,3000,0.25\n",
+        "\"\",\"V1\",\"V2\"\n\"1\",1.5,-2\n\"2\",3000,0.25\n",
+        "\"\";\"V1\";\"V2\"\n\"1\";1,5;-2\n\"2\";3000;0,25\n",
+        "\"a\" \"b\"\n\"5\" 1.5 -2\n\"3\" 3000 0.25\n",
+        "V1 V2\n1 1.5 -2\n2 3000 0.25\n",
+    };
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        struct loaded loaded = load(texts[i]);
+        assert_contains(loaded.diagnosis.note, "was taken for row labels");
+        assert_holds(loaded, 2, 2, clean);
+    }
+}
+
+TEST(a_first_column_that_only_counts_stays_until_it_is_named) {
+    const char *text = "0,1.5,-2\n1,3000,0.25\n";
+    struct loaded loaded = load(text);
+    assert_contains(loaded.diagnosis.note, "--id-column 1");
+    assert_holds(loaded, 2, 3, (double[]){0, 1.5, -2, 1, 3000, 0.25});
+    assert_holds(load_bytes(text, strlen(text), (struct table_hints){.id_column = "1"}), 2, 2,
+                 clean);
+    assert_holds(load("Results\n1 2\n2 4\n"), 2, 2, (double[]){1, 2, 2, 4});
+}
+
+TEST(the_type_widens_however_late_a_cell_needs_it) {
+    enum {
+        ROWS = 3 * PREVIEW_LINES
+    };
+    static char text[3 * ROWS + 8];
+    for (size_t row = 0; row < ROWS; row++)
+        snprintf(text + 3 * row, 8, "%s", row + 1 < ROWS ? "-7\n" : "0.5\n");
+    struct array array = load(text).array;
+    assert_int_equal(array.count, ROWS);
+    assert_true(array_real(&array, 0) == -7 && array_real(&array, ROWS - 1) == 0.5);
+    array_free(&array);
+}
+
+TEST(short_decimals_round_as_strtod_does) {
+    uint64_t seed = 1;
+    for (int i = 0; i < 2000; i++) {
+        seed = seed * 6364136223846793005U + 1442695040888963407U;
+        char text[32];
+        snprintf(text, sizeof text, "%.*f", 1 + i % 14, (double)(seed >> 11) / 0x1p47 - 32);
+        assert_holds(load(text), 1, 1, (double[]){strtod(text, NULL)});
+    }
+}
+
 TEST(a_refusal_names_the_line_and_the_cause) {
     static const char *const cases[][2] = {
         {"", "holds no numbers"},
@@ -140,15 +213,12 @@ TEST(a_refusal_names_the_line_and_the_cause) {
         {"7\t8.000\n", "line 1: '8.000' could be a fraction or thousands"},
         {"7,\"8,000\"\n", "'8,000' could be a fraction or thousands; pass --decimal comma"},
         {"1,5;2\n3.5;4\n", "line 2 has '3.5' and line 1 has '1,5'"},
-        {",a,b\n0,1,2\n", "line 1: the first column has no name"},
-        {",0,1\n0,5,6\n", "line 1: the first column has no name"},
-        {"\"a\" \"b\"\n\"1\" 5 6\n", "line 1: the first column has no name"},
+        {"2024-01,2024-02\n5,2\n", "'2024-01' is not a number; if that is a header, pass --header"},
+        {"a,1,2\nb,3,4\nc,5\n", "line 3, 'c,5', has 2 cells, but line 1 has 3"},
         {"0,1\n0.5,7.0\n", "line 1, '0,1', could be a row or the header that pandas writes"},
         {"1,5\n2,05\n", "line 2: '2,05' could be one number or two; pass --decimal comma"},
         {"x\n-0,5\n1,5E-03\n", "line 2: '-0,5' could be one number or two"},
         {"1,5\n2\n", "but line 1 has 2; for decimal commas, pass --decimal comma"},
-        {"\x1F\x8B\x08", "gzip"},
-        {"PK\x03\x04", "zip archive"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct loaded loaded = load(cases[i][0]);
@@ -219,6 +289,11 @@ int main(void) {
         cmocka_unit_test(what_is_left_out_gets_a_note),
         cmocka_unit_test(a_doubtful_table_is_read_the_common_way_with_a_note),
         cmocka_unit_test(a_header_that_is_named_is_left_out_once),
+        cmocka_unit_test(a_named_header_is_no_row_where_another_line_could_be_it),
+        cmocka_unit_test(row_labels_are_left_out_with_a_note),
+        cmocka_unit_test(a_first_column_that_only_counts_stays_until_it_is_named),
+        cmocka_unit_test(the_type_widens_however_late_a_cell_needs_it),
+        cmocka_unit_test(short_decimals_round_as_strtod_does),
         cmocka_unit_test(a_refusal_names_the_line_and_the_cause),
         cmocka_unit_test(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one),
         cmocka_unit_test(a_named_decimal_mark_settles_it),

@@ -3,6 +3,7 @@
 #include "encoding.h"
 #include "face.h"
 #include "padding.h"
+#include "spelling.h"
 #include "values.h"
 
 #include <string.h>
@@ -12,18 +13,19 @@ static void settle_encoding(const struct options *options, enum option_id id,
     enum encoding encoding = encoding_option(options, id);
     if (!is_array(side)) {
         if (encoding != UNDECIDED)
-            quit(EXIT_USAGE, "--%s is for .npy arrays, but %s is %s", option_name(id), side->name,
-                 encoding_name(side->encoding));
+            quit(EXIT_USAGE, "--%s is for .npy arrays and other numbers, but %s is %s",
+                 option_name(id), side->name, encoding_name(side->encoding));
         return;
     }
+    if (encoding == UNDECIDED) /* its format or its shape may have said that it is packed */
+        encoding = side->encoding;
     if (encoding == UNDECIDED && leader && is_array(leader) && leader->width == side->width &&
         same_type(leader->array.type, side->array.type))
         encoding = leader->encoding;
     choose_encoding(side, encoding, id);
     if (!is_set(options, id))
-        note("%s: %s taken as %s, with %zu bits in a row", side->name,
-             type_phrase(side->array.type).text, encoding_name(side->encoding),
-             side->bits ? side->bits : 8 * side->row_bytes);
+        note("%s: %s taken as %s, with %zu bits in a row", side->name, type_of(side).text,
+             encoding_name(side->encoding), side->bits ? side->bits : 8 * side->row_bytes);
 }
 
 /* The database decides for queries that look like it, unless it has no rows to go by. */
@@ -94,14 +96,31 @@ static _Noreturn void refuse_padding(const struct collection *side, size_t row, 
          is_packed(side) ? "; see --bit-order" : "");
 }
 
+/* RDKit has 167 MACCS keys, of which key 0 is never set. Others leave it out, and so every bit is
+ * one place lower, in the same 21 bytes. */
+static void warn_of_maccs(const struct collection *side, struct length length) {
+    if (side->encoding == TYPED_HEX || side->rows == 0 ||
+        (length.bits != 166 && length.bits != 167))
+        return;
+    for (size_t row = 0; length.bits == 166 && row < side->rows; row++)
+        if (side->data[row * side->row_bytes] & (side->high_bit_first ? 0x80 : 1))
+            return;
+    note(
+        "warning: %s declares no length; if it has %zu MACCS keys, not the %zu of %s, every bit is "
+        "off by one; --bits %zu says that they agree",
+        side->name, 166 + 167 - length.bits, length.bits, length.source, length.bits);
+}
+
 static void adopt_length(const struct options *options, struct collection *side,
                          struct length length) {
     size_t row = side->bits ? SIZE_MAX : first_padded_row(side, length.bits, side->high_bit_first);
     if (row != SIZE_MAX)
         refuse_padding(side, row, side->high_bit_first, length);
-    if (!side->bits && length.bits < 8 * side->row_bytes && !is_set(options, OPTION_BITS))
+    if (!side->bits && length.bits < 8 * side->row_bytes && !is_set(options, OPTION_BITS)) {
         note("%s: taken to have %zu bits in a row, as %s has", side->name, length.bits,
              length.source);
+        warn_of_maccs(side, length);
+    }
     side->bits = length.bits;
 }
 
@@ -149,6 +168,7 @@ void reconcile_bits(const struct options *options, struct collection *database,
                     struct collection *queries) {
     bool ordered = is_set(options, OPTION_BIT_ORDER), high = high_bit_option(options, false);
     settle_encodings(options, database, queries);
+    match_spellings(options, database, queries);
     struct length length = agree_on_length(options, database, queries);
     if (!ordered)
         require_bit_orders(database, queries);
@@ -220,9 +240,10 @@ void conform_bits(const struct options *options, enum option_id encoding,
                   const struct collection *leader, struct collection *other) {
     struct collection source = source_of(leader);
     settle_encoding(options, encoding, other, leader);
+    conform_spelling(options, &source, other);
     struct length length = agree_on_length(options, &source, other);
-    bool ordered =
-        is_set(options, OPTION_BIT_ORDER) || (is_packed(leader) && leader->has_declared_order);
+    bool ordered = is_set(options, OPTION_BIT_ORDER) || leader->encoding == HASHES ||
+                   (is_packed(leader) && leader->has_declared_order);
     if (!ordered)
         require_bit_orders(leader, other);
     compare_types(leader, other);

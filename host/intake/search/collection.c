@@ -1,33 +1,54 @@
 #include "collection.h"
 
+#include "encoding.h"
 #include "face.h"
 #include "file_kinds.h"
-#include "npy.h"
+#include "fpb.h"
 #include "origin.h"
+#include "text.h"
 #include "values.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define ROWS_IN_A_READ 4096
 
 static const char *const array_encodings[] = {"bits", "packed", "packed-128", "sign", NULL};
 
 const char *encoding_name(enum encoding encoding) {
-    static const char *const others[] = {[FPS] = "FPS", [TYPED_HEX] = "hex", [VECTORS] = "vectors"};
+    static const char *const others[] = {[FPS] = "FPS",
+                                         [HASHES] = "hashes",
+                                         [BIT_STRINGS] = "bit strings",
+                                         [TYPED_HEX] = "hex",
+                                         [VECTORS] = "vectors"};
     return encoding < FPS ? array_encodings[encoding] : others[encoding];
+}
+
+struct phrase type_of(const struct collection *collection) {
+    return collection->array.from_text ? (struct phrase){"text"}
+                                       : type_phrase(collection->array.type);
 }
 
 enum encoding encoding_option(const struct options *options, enum option_id id) {
     return (enum encoding)choice_option(options, id, array_encodings, UNDECIDED);
 }
 
+/* Perceptual hashes are squares of bits, from 4 x 4 up, and 8 x 8 for the most part. */
+static void flatten_squares(struct array *array) {
+    const size_t *extents = array->shape.extents;
+    if (array->shape.rank == 3 && extents[1] == extents[2] && extents[1] >= 4 &&
+        holds_only_bits(array))
+        array->shape = (struct shape){2, {extents[0], extents[1] * extents[2]}};
+}
+
 static void measure_array(struct collection *collection) {
+    flatten_squares(&collection->array);
     const struct shape *shape = &collection->array.shape;
     if (shape->rank != 1 && shape->rank != 2)
-        quit(EXIT_USAGE, "%s: has shape %s; it must be one row, or a matrix of rows",
-             collection->name, shape_phrase(shape).text);
+        quit(
+            EXIT_USAGE,
+            "%s: has shape %s; it must be one row, a matrix of rows, or a stack of squares of bits",
+            collection->name, shape_phrase(shape).text);
     collection->width = shape->extents[shape->rank - 1];
     collection->rows = shape->rank == 2 ? shape->extents[0] : collection->width > 0;
     collection->next_row = collection->rows;
@@ -36,7 +57,7 @@ static void measure_array(struct collection *collection) {
              shape_phrase(shape).text);
 }
 
-static void adopt_fingerprints(struct collection *collection, enum encoding encoding) {
+void adopt_fingerprints(struct collection *collection, enum encoding encoding) {
     const struct fingerprints *fingerprints = &collection->fingerprints;
     collection->encoding = encoding;
     collection->rows = collection->next_row = fingerprints->count;
@@ -46,9 +67,11 @@ static void adopt_fingerprints(struct collection *collection, enum encoding enco
 }
 
 /* Where only some rows have an id, each of the others gets its number for one. */
-static void adopt_ids(struct collection *collection) {
+void adopt_ids(struct collection *collection) {
     const struct fingerprints *fingerprints = &collection->fingerprints;
     const size_t numeral_bytes = sizeof "18446744073709551615";
+    if (!fingerprints->ids)
+        return;
     size_t without = 0;
     for (size_t row = 0; row < collection->rows; row++)
         without += !fingerprints->ids[fingerprints->id_starts[row]];
@@ -63,21 +86,6 @@ static void adopt_ids(struct collection *collection) {
             numeral += snprintf(numeral, numeral_bytes, "%zu", row) + 1;
         }
     }
-}
-
-/* A file that does not call itself FPS may have been meant as a table. */
-static void load_fingerprints(struct input *input, struct fingerprints *fingerprints) {
-    fps_load(input, fingerprints);
-    if (is_fps(input))
-        return;
-    if (!input_ok(input)) {
-        char message[sizeof input->diagnosis.error + 64];
-        snprintf(message, sizeof message, "%s (search reads what is not .npy as FPS)",
-                 input->diagnosis.error);
-        refuse_file(message);
-    }
-    input_note(input, "taken as FPS, with %zu hex digits in a row",
-               2 * fingerprints->header.row_bytes);
 }
 
 void adopt_array(struct collection *collection, struct array array) {
@@ -99,54 +107,30 @@ struct collection borrowed_fingerprints(const char *name, const void *data, size
                                .row_bytes = divide_up(bits, 8)};
 }
 
-static bool is_index(const struct input *input) {
-    return input_starts_with(input, BITMILL_INDEX_FILE_MAGIC) || has_extension(input->name, ".bmx");
-}
-
-void read_collection(struct input *input, bool may_be_index, struct collection *collection) {
+void read_collection(const struct options *options, struct input *input, bool may_be_index,
+                     struct collection *collection) {
     *collection = (struct collection){.name = input->name, .word_bytes = 1};
-    check_input(input);
-    if (is_index(input)) {
+    enum file_format format = recognise_input(options, input);
+    if (format == FORMAT_INDEX) {
         if (!may_be_index)
             quit(EXIT_USAGE,
-                 "%s: is an index, which can only be the database; give .npy or FPS here",
+                 "%s: is an index, which can only be the database; give a file of rows here",
                  input->name);
         read_index_file(input->is_standard ? "-" : input->name, false, collection);
-    } else if (is_npy(input)) {
-        npy_load(input, &collection->array);
-        check_input(input);
-        adopt_array(collection, collection->array);
-    } else {
-        load_fingerprints(input, &collection->fingerprints);
+    } else if (format == FORMAT_TEXT || format == FORMAT_FPS) {
+        read_text_rows(options, input, format == FORMAT_FPS, collection);
+    } else if (format == FORMAT_FPB) {
+        fpb_load(input, &collection->fingerprints, &collection->array);
         check_input(input);
         adopt_fingerprints(collection, FPS);
+        collection->data = collection->array.data;
         adopt_ids(collection);
+    } else {
+        read_array(options, input, format, BITMILL_MAX_SEARCH_BITS, &collection->array);
+        adopt_array(collection, collection->array);
+        if (format == FORMAT_RAW)
+            collection->encoding = PACKED;
     }
-}
-
-static const char *next_hex(const struct options *options, size_t *position) {
-    const char *text = next_value(options, OPTION_QUERY, position);
-    return text && !strncasecmp(text, "0x", 2) ? text + 2 : text;
-}
-
-struct collection typed_collection(const struct options *options) {
-    size_t digits = strlen(next_hex(options, &(size_t){0})), bytes = digits / 2, position = 0;
-    struct fingerprints typed = {{.row_bytes = bytes},
-                                 .rows = memory_for(options->given_count, bytes)};
-    for (const char *hex = NULL; (hex = next_hex(options, &position)); typed.count++) {
-        size_t length = strlen(hex), good = strspn(hex, "0123456789abcdefABCDEF");
-        if (good < length)
-            quit(EXIT_USAGE, "--query is '%s'; '%s' after %zu digits is no hex digit",
-                 excerpt_of(hex, length).text, excerpt_of(hex + good, 1).text, good);
-        if (length == 0 || length % 2)
-            quit(EXIT_USAGE, "--query has %zu hex digits; it needs two for each byte", length);
-        if (length != digits)
-            quit(EXIT_USAGE, "one --query has %zu hex digits and another %zu", digits, length);
-        decode_hex(hex, typed.rows + typed.count * bytes, bytes);
-    }
-    struct collection collection = {"--query", .fingerprints = typed, .word_bytes = 1};
-    adopt_fingerprints(&collection, TYPED_HEX);
-    return collection;
 }
 
 void collection_free(struct collection *collection) {

@@ -17,6 +17,8 @@ enum encoding {
     PACKED_128,
     SIGN,
     FPS,
+    HASHES,      /* numbers from text: each row is one, from its high bit down */
+    BIT_STRINGS, /* the same in binary, where a digit is an element, as in `bits` */
     TYPED_HEX,
     VECTORS, /* numbers that stay numbers */
     UNDECIDED
@@ -34,6 +36,11 @@ struct collection {
     size_t next_row;    /* above every row's number; more than `rows` once some were removed */
     size_t word_bytes;  /* of a packed row's elements; 1 for the other encodings */
     size_t bits;        /* 0 while no length is declared */
+
+    /* What text leaves open until the other side is known; see spelling.h. */
+    enum radix radix;        /* of hashes */
+    bool may_lack_zeros;     /* at the front of hashes */
+    bool may_be_bit_strings; /* FPS with no header or name, whose digits are all 0 or 1 */
 
     /* Once it is encoded. */
     const uint8_t *data;
@@ -57,22 +64,30 @@ struct collection {
     char *numerals;      /* holds the ids of FPS rows that came without, among rows with one */
 };
 
-/* A .npy file, an index file if it may be one, or else FPS. Here and in adopt_array, `collection`
- * holds whatever must be freed, even after giving up. */
-void read_collection(struct input *input, bool may_be_index, struct collection *collection);
+/* Any file of rows, or an index file if it may be one. Here and in adopt_array, `collection` holds
+ * whatever must be freed, even after giving up. */
+void read_collection(const struct options *options, struct input *input, bool may_be_index,
+                     struct collection *collection);
 
 void adopt_array(struct collection *collection, struct array array);
+
+/* Makes the rows of `collection->fingerprints` its data. */
+void adopt_fingerprints(struct collection *collection, enum encoding encoding);
+
+/* Gives its rows the ids of `collection->fingerprints`, if that has any. */
+void adopt_ids(struct collection *collection);
 
 /* Rows as an FPS file holds them, which stay the caller's. */
 struct collection borrowed_fingerprints(const char *name, const void *data, size_t rows,
                                         size_t bits);
 
-/* The values of --query. */
-struct collection typed_collection(const struct options *options);
-
 void collection_free(struct collection *collection);
 
 const char *encoding_name(enum encoding encoding);
+
+/* For messages: "float32", or "text". */
+struct phrase type_of(const struct collection *collection);
+
 enum encoding encoding_option(const struct options *options, enum option_id id);
 
 /* Whether it is an index, and so was settled when that was made. */
@@ -81,7 +96,7 @@ static inline bool is_indexed(const struct collection *collection) {
 }
 
 static inline bool is_array(const struct collection *collection) {
-    return collection->encoding != FPS && collection->encoding != TYPED_HEX;
+    return collection->encoding < FPS || collection->encoding > TYPED_HEX;
 }
 
 static inline bool is_packed(const struct collection *collection) {

@@ -23,14 +23,15 @@ bool holds_only_bits(const struct array *array) {
     return first_that_is_no_bit(array) == array->count;
 }
 
-/* Packed bits fall in a byte's high half as often as in its low half. Counts hardly ever do. */
+/* Packed bits fall in a byte's high half as often as in its low half. Counts hardly ever do. By
+ * chance, 17 in a row fall low once in 2^17. */
 static bool looks_like_counts(const struct array *array) {
     size_t low = 0, high = 0;
     for (size_t i = 0; i < smaller(array->count, MIB); i++) {
         low += (((const uint8_t *)array->data)[i] & 0x0F) != 0;
         high += (((const uint8_t *)array->data)[i] & 0xF0) != 0;
     }
-    return low > 64 + 16 * high;
+    return low > 16 + 4 * high;
 }
 
 static enum encoding infer_encoding(const struct collection *collection, enum option_id option) {

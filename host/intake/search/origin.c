@@ -35,7 +35,7 @@ static struct origin value_of(const char *metadata, const char *key) {
 }
 
 static enum encoding encoding_named(const char *name) {
-    for (enum encoding encoding = BITS; encoding <= FPS; encoding++)
+    for (enum encoding encoding = BITS; encoding <= BIT_STRINGS; encoding++)
         if (!strcmp(name, encoding_name(encoding)))
             return encoding;
     return UNDECIDED;

@@ -4,12 +4,14 @@
 #include "criteria.h"
 #include "encoding.h"
 #include "face.h"
+#include "spelling.h"
 #include "values.h"
 #include "vectors.h"
 
 static void forbid_options_of_bits(const struct options *options, bitmill_metric metric) {
-    static const enum option_id of_bits[] = {OPTION_ENCODING, OPTION_QUERY_ENCODING, OPTION_BITS,
-                                             OPTION_BIT_ORDER, OPTION_QUERY};
+    static const enum option_id of_bits[] = {OPTION_ENCODING,  OPTION_QUERY_ENCODING, OPTION_BITS,
+                                             OPTION_BIT_ORDER, OPTION_QUERY,          OPTION_DIGITS,
+                                             OPTION_COLUMN};
     for (size_t i = 0; i < COUNT_OF(of_bits); i++)
         if (is_set(options, of_bits[i]))
             quit(EXIT_USAGE, "--%s is for rows of bits, but the metric %s compares vectors",
@@ -39,7 +41,7 @@ static bitmill_metric choose_metric(const struct options *options,
         return metric_option(options, is_chemistry ? BITMILL_TANIMOTO : BITMILL_HAMMING);
     bitmill_metric metric = is_set(options, OPTION_RADIUS) ? BITMILL_L2 : BITMILL_COSINE;
     note("%s: %s taken as vectors of %zu dimensions, compared by %s; see --metric", database->name,
-         type_phrase(database->array.type).text, database->width,
+         type_of(database).text, database->width,
          metric == BITMILL_L2 ? "l2, the squared distance" : "cosine");
     return metric;
 }
@@ -116,6 +118,7 @@ static void warn_of_signs(const struct options *options, const struct collection
 
 void settle_database(const struct options *options, struct collection *database,
                      struct collection *queries) {
+    split_hash_lists(options, database, queries);
     if (is_indexed(database)) {
         settle_index(options, database, queries);
     } else {
@@ -134,6 +137,7 @@ void settle_database(const struct options *options, struct collection *database,
 void settle_new_rows(const struct options *options, const struct collection *database,
                      struct collection *rows) {
     require_own_settings(options, database);
+    split_hash_list(options, OPTION_ENCODING, database, rows);
     conform(options, OPTION_ENCODING, database, rows);
     if (database->encoding == VECTORS)
         require_same_element(database, rows);

@@ -33,7 +33,7 @@ static void take_as(struct collection *collection, bitmill_element element) {
 
 void take_as_vectors(struct collection *collection, bitmill_metric metric) {
     if (!is_array(collection))
-        quit(EXIT_USAGE, "%s is %s, which holds bits, but %s compares the vectors of .npy arrays",
+        quit(EXIT_USAGE, "%s is %s, which holds bits, but %s compares vectors of numbers",
              collection->name, encoding_name(collection->encoding), bitmill_metric_name(metric));
     if (collection->width > BITMILL_MAX_DIMENSIONS)
         quit(EXIT_USAGE, "%s: has %zu dimensions; search takes at most %d", collection->name,

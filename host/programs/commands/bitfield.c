@@ -3,6 +3,7 @@
 #include "files.h"
 #include "output.h"
 #include "runner.h"
+#include "table_options.h"
 #include "values.h"
 
 #include <inttypes.h>
@@ -187,7 +188,7 @@ const struct command bitextract_command = {
     "take a bit field out of each word",
     "  bitmill bitextract --offset O --width W VALUE...|FILE\n\n"
     "O and W are each a number, or an array file with one for each word.\n" ABOUT_WORDS,
-    {OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD, OPTION_SIGNED, OPTION_DECIMAL, OPTION_HEADER},
+    {OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD, OPTION_SIGNED, MATRIX_TABLE_OPTIONS},
     run_extract};
 
 const struct command bitinsert_command = {
@@ -195,5 +196,5 @@ const struct command bitinsert_command = {
     "put a bit field into each word",
     "  bitmill bitinsert --offset O --width W --field F VALUE...|FILE\n\n"
     "O, W and F are each a number, or an array file with one for each word.\n" ABOUT_WORDS,
-    {OPTION_OFFSET, OPTION_WIDTH, OPTION_FIELD, OPTION_WORD, OPTION_DECIMAL, OPTION_HEADER},
+    {OPTION_OFFSET, OPTION_WIDTH, OPTION_FIELD, OPTION_WORD, MATRIX_TABLE_OPTIONS},
     run_insert};

@@ -3,6 +3,7 @@
 #include "files.h"
 #include "output.h"
 #include "runner.h"
+#include "table_options.h"
 #include "values.h"
 
 #include <stdlib.h>
@@ -101,5 +102,5 @@ const struct command bsmad_command = {
     "Typed words go to lane 0 of 32, and the other lanes are zero. A file holds uint32\n"
     "(warps, lanes, 6), each lane being four words, a synapse and an accum.\n"
     "No GPU has this instruction: bitmill computes what the GPGPU-Sim simulator did.\n",
-    {OPTION_IN_BITS, OPTION_OUT_BITS, OPTION_SYNAPSE, OPTION_ACCUM, OPTION_DECIMAL, OPTION_HEADER},
+    {OPTION_IN_BITS, OPTION_OUT_BITS, OPTION_SYNAPSE, OPTION_ACCUM, MATRIX_TABLE_OPTIONS},
     run};

@@ -6,6 +6,7 @@
 #include "reports/text.h"
 #include "search/database.h"
 #include "search/naming.h"
+#include "table_options.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -61,12 +62,13 @@ static void compact_index(const struct options *options) {
 }
 
 #define OPTIONS_FOR_ROWS                                                                           \
-    OPTION_IDS, OPTION_METRIC, OPTION_CODE_BITS, OPTION_ENCODING, OPTION_BITS, OPTION_BIT_ORDER
+    OPTION_IDS, OPTION_METRIC, OPTION_CODE_BITS, OPTION_ENCODING, OPTION_BITS, OPTION_BIT_ORDER,   \
+        ROW_FILE_OPTIONS
 
 static const struct action {
     const char *name, *operands;
     size_t least, most; /* of those */
-    enum option_id options[10];
+    enum option_id options[20];
     void (*run)(const struct options *options);
 } actions[] = {
     {"create", "FILE... -o INDEX", 1, SIZE_MAX, {OPTIONS_FOR_ROWS, OPTION_OUTPUT}, create_index},

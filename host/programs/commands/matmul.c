@@ -1,6 +1,7 @@
 #include "commands.h"
 #include "console.h"
 #include "matmul/matrix.h"
+#include "table_options.h"
 #include "values.h"
 
 static bool holds_integers(const struct matrix *matrix) {
@@ -71,6 +72,6 @@ const struct command matmul_command = {
     "--packed takes rows from numpy.packbits, M x K/8 and N x K/8, and gives A times B "
     "transposed.\n",
     {OPTION_TRANSA, OPTION_TRANSB, OPTION_ALPHA, OPTION_BETA, OPTION_ADD, OPTION_MATH,
-     OPTION_A_TYPE, OPTION_B_TYPE, OPTION_PACKED, OPTION_BITS, OPTION_BIT_ORDER, OPTION_DECIMAL,
-     OPTION_HEADER},
+     OPTION_A_TYPE, OPTION_B_TYPE, OPTION_PACKED, OPTION_BITS, OPTION_BIT_ORDER,
+     MATRIX_TABLE_OPTIONS},
     run};

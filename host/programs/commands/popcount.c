@@ -3,6 +3,7 @@
 #include "files.h"
 #include "fps.h"
 #include "output.h"
+#include "popcount/digits.h"
 #include "runner.h"
 #include "values.h"
 
@@ -62,8 +63,11 @@ static void open_source(struct source *source, const struct options *options, en
     }
     if (source->format == RAW_BYTES) {
         if (scope == PER_ROW)
-            quit(EXIT_USAGE, "%s: raw bytes have no rows; --per row needs a .npy or FPS file",
+            quit(EXIT_USAGE,
+                 "%s: raw bytes have no rows; --per row needs an array, FPS, or a table and "
+                 "--digits",
                  source->input.name);
+        note_digits(&source->input);
         source->shape =
             (struct shape){1, {source->input.size == UNKNOWN_SIZE ? 0 : source->input.size}};
         return;
@@ -217,6 +221,7 @@ static void count_values(const struct options *options) {
     uint8_t *counts = memory_for(count, 1);
     for (size_t i = 0; i < count; i++) {
         const char *text = options->operands[i];
+        refuse_long_value(text);
         words[i] = typed_word("a value", text, word_option(options, 64));
         if (text[0] == '-' && words[i] != 0 && !is_set(options, OPTION_WORD))
             quit(EXIT_USAGE, "the bits of %s depend on the word size; pass --word 32 or 64", text);
@@ -241,7 +246,13 @@ static void count_values(const struct options *options) {
 static int run(const struct options *options) {
     enum scope scope =
         choice_option(options, OPTION_PER, (const char *[]){"element", "row", NULL}, TOTAL);
-    if (!has_typed_operands(options))
+    if (is_set(options, OPTION_DIGITS) && scope == PER_ELEMENT)
+        quit(EXIT_USAGE, "hashes have no elements; --per row counts each one");
+    if (is_set(options, OPTION_DIGITS))
+        count_digits(options, scope == PER_ROW);
+    else if (is_set(options, OPTION_COLUMN) || is_set(options, OPTION_HEADER))
+        quit(EXIT_USAGE, "--column and --header are for a table of hashes, which needs --digits");
+    else if (!has_typed_operands(options))
         count_file(options, scope);
     else if (scope == PER_ROW)
         quit(EXIT_USAGE, "typed values have no rows; --per row needs a file");
@@ -254,9 +265,11 @@ const struct command popcount_command = {
     "popcount",
     "count set bits",
     "  bitmill popcount VALUE...\n"
-    "  bitmill popcount [FILE] [--per element|row]\n\n"
+    "  bitmill popcount [FILE] [--per element|row]\n"
+    "  bitmill popcount VALUE...|[FILE] --digits hex|decimal|binary [--column C] [--per row]\n\n"
     "A file is a .npy or .npz array, FPS fingerprints, or else raw bytes; --array reads a tensor\n"
     "of a .safetensors file. Without a file, standard input is read.\n"
-    "A row is an array's last axis. Negative values need --word.\n",
-    {OPTION_PER, OPTION_WORD, OPTION_ARRAY},
+    "A row is an array's last axis. Negative values need --word.\n"
+    "With --digits, values have any length, and a file is a text table with a column of them.\n",
+    {OPTION_PER, OPTION_WORD, OPTION_ARRAY, OPTION_DIGITS, OPTION_COLUMN, OPTION_HEADER},
     run};

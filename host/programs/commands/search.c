@@ -1,10 +1,13 @@
 #include "commands.h"
 #include "console.h"
+#include "file_kinds.h"
 #include "search/audit.h"
 #include "search/criteria.h"
 #include "search/database.h"
 #include "search/listing.h"
+#include "search/text.h"
 #include "search/vectors.h"
+#include "table_options.h"
 #include "values.h"
 
 #include <stdlib.h>
@@ -66,9 +69,10 @@ static void spare_files_of(const struct options *options, enum option_id id) {
 static void read_files(const struct options *options, struct search *search) {
     search->database = load_database(options, options->operands[0]);
     if (options->operand_count == 2)
-        search->given = load_collection(options->operands[1]);
+        search->given = load_collection(options, options->operands[1]);
     else if (is_set(options, OPTION_QUERY))
         search->given = typed_collection(options);
+    check_array_names(options);
     search->queries = search->given.name ? &search->given : &search->database;
     settle_database(options, &search->database, search->queries);
     search->args = read_criteria(options, search->database.metric);
@@ -198,7 +202,8 @@ const struct command search_command = {
     "  bitmill search DATABASE [QUERIES | --query HEX | --query-id NAME] [--metric M]\n"
     "                 [-k N] [--radius R | --threshold T] [--only NAMES] [--except NAMES]\n"
     "                 [--count] [--unique-pairs] [--indices I.npy] [--scores S.npy]\n\n"
-    "The files are .npy arrays, FPS or FPS.gz, and the database may be an index.\n"
+    "The files are arrays, fingerprints or text tables, and the database may be an index.\n"
+    "A table has columns of numbers, or one of hashes or bit strings, and perhaps one of ids.\n"
     "Without queries, each row is searched among the others.\n"
     "Prints query, target and score, best first.\n"
     "The metric is cosine for float vectors, Tanimoto for FPS, and else Hamming.\n"
@@ -213,5 +218,5 @@ const struct command search_command = {
      OPTION_INDICES,    OPTION_SCORES,    OPTION_CODE_BITS,
      OPTION_CANDIDATES, OPTION_ENCODING,  OPTION_QUERY_ENCODING,
      OPTION_BITS,       OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY,
-     OPTION_DEVICES},
+     OPTION_DEVICES,    ROW_FILE_OPTIONS},
     run};

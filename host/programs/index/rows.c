@@ -1,6 +1,7 @@
 /* index create and index add: from files of rows to an index file. */
 #include "actions.h"
 #include "console.h"
+#include "file_kinds.h"
 #include "search/database.h"
 #include "search/naming.h"
 #include "search/origin.h"
@@ -23,9 +24,10 @@ static struct sources load_sources(const struct options *options, size_t first_o
     struct sources sources = {.count = options->operand_count - first_operand};
     sources.files = memory_for(sources.count, sizeof *sources.files);
     for (size_t i = 0; i < sources.count; i++) {
-        sources.files[i] = load_collection(options->operands[first_operand + i]);
+        sources.files[i] = load_collection(options, options->operands[first_operand + i]);
         sources.rows += sources.files[i].rows;
     }
+    check_array_names(options);
     give_ids(options, sources.files, sources.count);
     return sources;
 }

@@ -7,21 +7,18 @@
 #include "search/origin.h"
 #include "search/vectors.h"
 
-static struct collection load_path(const char *path, bool may_be_index) {
+static struct collection load_path(const struct options *options, const char *path,
+                                   bool may_be_index) {
     struct input input;
     struct collection collection;
     open_input(&input, path);
-    read_collection(&input, may_be_index, &collection);
+    read_collection(options, &input, may_be_index, &collection);
     input_close(&input);
     return collection;
 }
 
-struct collection load_collection(const char *path) {
-    return load_path(path, false);
-}
-
-struct collection load_collection_or_index(const char *path) {
-    return load_path(path, true);
+struct collection load_collection(const struct options *options, const char *path) {
+    return load_path(options, path, false);
 }
 
 struct collection open_index_file(const char *path, bool skip_checksum) {
@@ -31,7 +28,7 @@ struct collection open_index_file(const char *path, bool skip_checksum) {
 }
 
 struct collection load_database(const struct options *options, const char *path) {
-    struct collection database = load_collection_or_index(path);
+    struct collection database = load_path(options, path, true);
     give_ids(options, &database, 1);
     return database;
 }

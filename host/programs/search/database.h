@@ -11,16 +11,13 @@
 #include "runner.h"
 #include "search/settling.h"
 
-/* A .npy file, or else FPS. */
-struct collection load_collection(const char *path);
-
-/* The same, or an index file. */
-struct collection load_collection_or_index(const char *path);
+/* Any file of rows. */
+struct collection load_collection(const struct options *options, const char *path);
 
 /* An index file as a settled database. */
 struct collection open_index_file(const char *path, bool skip_checksum);
 
-/* With the ids of --ids. */
+/* A file of rows, with the ids of --ids, or an index file. */
 struct collection load_database(const struct options *options, const char *path);
 
 /* Sets `database->index`. 0 leaves the device's share to the library. */

@@ -27,10 +27,10 @@ def give_ids(args: CData, ids: Iterable[str] | None) -> Ids | None:
 
 
 def refuse_to_guess(rows: Rows) -> None:
-    if text_of(rows.encoded.encoding) == "packed":
+    if rows.array is not None and text_of(rows.encoded.encoding) == "packed":
         raise ValueError(
-            "rows holds uint8, which could be packed bits or numbers; pass metric='hamming' or "
-            "'tanimoto' for bits, or metric='l2', 'cosine' or 'dot' for numbers"
+            f"rows holds {rows.array.dtype}, which could be packed bits or numbers; pass "
+            "metric='hamming' or 'tanimoto' for bits, or metric='l2', 'cosine' or 'dot' for numbers"
         )
 
 

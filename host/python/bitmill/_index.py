@@ -13,7 +13,7 @@ from . import _creation
 from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_several, spec_of
 from ._library import CData, c_path, choose, ffi, lib, names_of, new_struct, text_of
-from ._options import Number, criteria_of, options_of
+from ._options import FileKeyword, Number, criteria_of, file_options, options_of
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, decode_rows
 from ._search import Search, new_hits, search_plainly
@@ -48,6 +48,7 @@ class Index:
         devices: In its place, several that share the rows: "all", a list, or a dict of weights.
         device_memory: The most bytes that rows may take on each; the rest stream. Default: half.
         progress: True for a tqdm bar, or a function that takes the fraction that is done.
+        file_keywords: How a file is read; see `from_file`.
     """
 
     def __init__(
@@ -64,10 +65,12 @@ class Index:
         devices: DevicesLike = None,
         device_memory: int | None = None,
         progress: Progress = False,
+        **file_keywords: FileKeyword,
     ) -> None:
         options = options_of(
             metric=metric, code_bits=code_bits, encoding=encoding, bits=bits, bit_order=bit_order
         )
+        options += file_options(file_keywords)
         device = one_or_several(device, devices)
         given = Rows(rows, b"rows")
         given.read(lib.bridge_read_database, options)
@@ -85,7 +88,16 @@ class Index:
     def from_file(
         cls, path: str | os.PathLike[str], metric: str | None = None, **keywords: Any
     ) -> "Index":
-        """Reads what `bitmill search` does: .npy, FPS, FPS.gz or an index. Keywords as `Index`."""
+        """Reads what `bitmill search` does: an array, fingerprints, a text table or an index.
+
+        The keywords are those of `Index`, and these, which act as the command's options do:
+            array: The name of one array in an .npz or .safetensors file.
+            column: A table's column of hashes: its name in the header, or its number from 1.
+            id_column: Its column of ids, or "none".
+            digits: "hex", "decimal" or "binary", for hashes that could be more than one.
+            header: Whether a first line of numbers is a header.
+            decimal: "point" or "comma".
+        """
         return cls(Path(path), metric, **keywords)
 
     @classmethod
@@ -128,6 +140,7 @@ class Index:
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
+        **file_keywords: FileKeyword,
     ) -> tuple[Array, Array]:
         """Finds the best `k` rows for each query, by best score and then by lower row.
 
@@ -145,6 +158,7 @@ class Index:
             candidates: With `code_bits=1`, the rows to score. Default: 10 k, and at least 100.
             encoding: As for `Index`, where the queries are encoded otherwise than the rows.
             bit_order: Likewise.
+            file_keywords: For queries that are a `Path`, as in `from_file`.
 
         Returns:
             Scores and row numbers, each queries x k. Scores are float32 for vectors, int32 for
@@ -156,14 +170,18 @@ class Index:
             snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
         is_filtered = only is not None or exclude is not None
-        is_plain = not (is_filtered or candidates or encoding or bit_order or progress)
+        is_plain = not (
+            is_filtered or candidates or encoding or bit_order or progress or file_keywords
+        )
         if (
             is_plain
             and type(queries) is np.ndarray
             and (hits := search_plainly(snapshot, criteria, queries, k))
         ):
             return hits
-        search = Search(snapshot, criteria, queries, encoding, bit_order)
+        search = Search(
+            snapshot, criteria, queries, encoding, bit_order, file_options(file_keywords)
+        )
         search.confine(only, exclude)
         return search.best(progress)
 
@@ -185,6 +203,7 @@ class Index:
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
+        **file_keywords: FileKeyword,
     ) -> tuple[Array, Array, Array]:
         """Finds all rows that meet a threshold or a radius, or the best `k` of those.
 
@@ -199,7 +218,9 @@ class Index:
         criteria = criteria_of(
             snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
-        search = Search(snapshot, criteria, queries, encoding, bit_order)
+        search = Search(
+            snapshot, criteria, queries, encoding, bit_order, file_options(file_keywords)
+        )
         search.confine(only, exclude)
         search.args.unique_pairs = bool(unique_pairs)
         return search.within_cutoff(progress)
@@ -220,6 +241,7 @@ class Index:
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
+        **file_keywords: FileKeyword,
     ) -> Array:
         """Counts for each query the hits that `range_search` would find, and stores none."""
         require_cutoff("count", threshold, radius)
@@ -227,7 +249,9 @@ class Index:
         criteria = criteria_of(
             snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive
         )
-        search = Search(snapshot, criteria, queries, encoding, bit_order)
+        search = Search(
+            snapshot, criteria, queries, encoding, bit_order, file_options(file_keywords)
+        )
         search.confine(only, exclude)
         search.args.unique_pairs = bool(unique_pairs)
         return search.counts(progress)
@@ -327,10 +351,11 @@ class Index:
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
+        **file_keywords: FileKeyword,
     ) -> Array:
         """Adds rows, and returns their numbers. Either all rows of an index have ids, or none."""
         given = Rows(rows, b"rows")
-        options = options_of(encoding=encoding, bit_order=bit_order)
+        options = options_of(encoding=encoding, bit_order=bit_order) + file_options(file_keywords)
         with self._changing:
             snapshot = self._snapshot
             encoded = given.read(lib.bridge_read_new_rows, options, snapshot)

@@ -3,7 +3,7 @@
 import functools
 import logging
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
 
@@ -13,6 +13,8 @@ from ._library import CData, c_text, exception_for, ffi, lib, log, text_of, warn
 from ._progress import interruptibly
 
 Number = float | Fraction | Decimal | str
+FileKeyword = str | int | bool | None
+FILE_KEYWORDS = {"array", "column", "id_column", "digits", "header", "decimal"}
 
 # No score of bits has a larger one: Tversky's counts 65,536 bits in thousandths.
 LARGEST_DENOMINATOR = 1000 * 65536
@@ -24,8 +26,15 @@ REWORDINGS = [
     (r"--(metric) (cosine), (dot) or (l2)", r"\1='\2', '\3' or '\4'"),
     (r"--bit-order big if(.*)or little", r"bit_order='big' if\1or 'little'"),
     (r"--(metric|encoding|math) (cosine|dot|l2|tversky|sign|fma)\b", r"\1='\2'"),
-    (r"--(radius|threshold) (?=[-\d])", r"\1="),
-    (r"--(bit|code|unique)-(order|bits|pairs)\b", r"\1_\2"),
+    (r"--(digits|decimal) (hex|decimal|binary|point|comma)\b", r"\1='\2'"),
+    (r"--header yes\b", "header=True"),
+    (r"--header no\b", "header=False"),
+    (r"--id-column none\b", "id_column='none'"),
+    (r"--(radius|threshold|bits|column) (?=[-\d])", r"\1="),
+    (r"--id-column (?=\d)", "id_column="),
+    (r"--(bit|code|unique|id)-(order|bits|pairs|column)\b", r"\1_\2"),
+    (r"--array NAME", "array=NAME"),
+    (r"--(array|column|digits)\b", r"\1"),
     (
         r"--(metric|encoding|bits|radius|threshold|exclusive|alpha|beta|candidates|size|offsets|strides)\b",
         r"\1",
@@ -85,6 +94,16 @@ def options_of(**keywords: object) -> bytes:
         if value is not None
     )
     return b"".join(pairs)
+
+
+def file_options(keywords: Mapping[str, FileKeyword]) -> bytes:
+    """The options that say how a file is read. They may follow those of `options_of`."""
+    for name in keywords.keys() - FILE_KEYWORDS:
+        raise TypeError(f"unexpected keyword argument {name!r}")
+    header = keywords.get("header")
+    if isinstance(header, bool):
+        keywords = {**keywords, "header": "yes" if header else "no"}
+    return options_of(**keywords)
 
 
 @functools.lru_cache(maxsize=256, typed=True)

@@ -60,7 +60,7 @@ class Rows:
 
     def __init__(self, value: RowsLike, name: bytes) -> None:
         self.array: Array | None = None
-        self.is_single = False  # one row, not a matrix that has one
+        self.is_single = False  # one row, not a matrix that has one, unless it is 64-bit hashes
         self.encoded = ffi.gc(ffi.new("bridge_rows *"), lib.bridge_free_rows)
         if type(value) is np.ndarray and value.dtype.kind != "O":
             self.take_array(value, name)
@@ -89,6 +89,8 @@ class Rows:
         elif array.ndim == 1:
             rows, width = min(array.size, 1), array.size
             self.is_single = rows == 1
+        elif array.ndim == 3 and array.shape[1] == array.shape[2] >= 4:
+            rows, width = len(array), array.shape[1] * array.shape[2]
         else:
             raise ValueError(
                 f"{name.decode()} has shape {array.shape}; it must be one row, or a matrix of rows"
@@ -97,7 +99,8 @@ class Rows:
         self.name = ffi.from_buffer(name)
         self.data = ffi.from_buffer(array)
         kind = array.dtype.kind.encode()
-        fields = (self.name, False, self.data, kind, array.itemsize, rows, width)
+        shape = (rows, width, array.ndim, array.shape[-1])
+        fields = (self.name, False, self.data, kind, array.itemsize, *shape)
         self.source = ffi.new("bridge_source *", fields)
 
     def read(self, reader: Callable[..., int], settings: CData, index: Any = None) -> CData:

@@ -63,6 +63,7 @@ class Search:
         queries: RowsLike | None,
         encoding: str | None,
         bit_order: str | None,
+        file_options: bytes = b"",
     ) -> None:
         self.snapshot = snapshot
         self.criteria = criteria
@@ -80,15 +81,15 @@ class Search:
             self.shape = (args.query_count,)
         else:
             self.queries = Rows(queries, b"queries")
-            options = b""
+            options = file_options
             if encoding is not None or bit_order is not None:
-                options = options_of(query_encoding=encoding, bit_order=bit_order)
+                options += options_of(query_encoding=encoding, bit_order=bit_order)
             encoded = self.queries.read(lib.bridge_read_queries, options, snapshot)
             args.queries = encoded.input
             args.query_count = count = encoded.rows
             args.query_bytes = encoded.row_bytes
             args.query_element = encoded.element
-            self.shape = () if self.queries.is_single else (count,)
+            self.shape = () if self.queries.is_single and count == 1 else (count,)
 
     def confine(self, only: Names | None, exclude: Names | None) -> None:
         if only is not None or exclude is not None:

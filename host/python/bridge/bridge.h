@@ -22,6 +22,8 @@ typedef struct bridge_source {
     char kind; /* as NumPy has it */
     unsigned item_bytes;
     size_t rows, width;
+    unsigned rank;           /* 1 to 3, or 0 for a matrix */
+    size_t last_extent;      /* at rank 3, where the width is that of two axes */
     size_t fingerprint_bits; /* if not 0, the rows are bytes of so many bits, as in FPS */
 } bridge_source;
 

@@ -42,22 +42,32 @@ static struct options parse_options(const char *text) {
     return options;
 }
 
+static struct shape shape_of(const bridge_source *source) {
+    if (source->rank == 1)
+        return (struct shape){1, {source->width}};
+    if (source->rank == 3)
+        return (struct shape){
+            3, {source->rows, source->width / source->last_extent, source->last_extent}};
+    return (struct shape){2, {source->rows, source->width}};
+}
+
 static struct array borrow_array(const bridge_source *source) {
     return (struct array){.name = source->name,
                           .type = {source->kind, source->item_bytes},
-                          .shape = {.rank = 2, .extents = {source->rows, source->width}},
+                          .shape = shape_of(source),
                           .count = source->rows * source->width,
                           .data = (void *)source->data,
                           .is_borrowed = true};
 }
 
-static struct collection *take_source(struct task *task, bool may_be_index) {
+static struct collection *take_source(struct task *task, const struct options *options,
+                                      bool may_be_index) {
     const bridge_source *source = task->source;
     task->rows->storage = memory_for(1, sizeof *task->rows->storage);
     struct collection *collection = &task->rows->storage->collection;
     if (source->is_file) {
         input_open(task->input, source->name);
-        read_collection(task->input, may_be_index, collection);
+        read_collection(options, task->input, may_be_index, collection);
     } else if (source->fingerprint_bits) {
         *collection = borrowed_fingerprints(source->name, source->data, source->rows,
                                             source->fingerprint_bits);
@@ -86,7 +96,7 @@ static bitmill_status run_task(void (*work)(void *), struct task task, bridge_me
 static void read_database(void *user) {
     struct task *task = user;
     struct options options = parse_options(task->options);
-    struct collection *database = take_source(task, true);
+    struct collection *database = take_source(task, &options, true);
     if (database->width == 0 && !is_set(&options, OPTION_BITS))
         quit(EXIT_USAGE, "%s: has no rows, and does not say how long they would be",
              database->name);
@@ -106,7 +116,7 @@ static void read_queries(void *user) {
     struct task *task = user;
     struct options options = parse_options(task->options);
     struct collection index = task->model->storage->collection; /* threads share the model */
-    settle_database(&options, &index, take_source(task, false));
+    settle_database(&options, &index, take_source(task, &options, false));
     deliver(task->rows);
 }
 
@@ -147,7 +157,8 @@ bool bridge_search_plainly(const bridge_model *model, const bridge_criteria *cri
 static void read_new_rows(void *user) {
     struct task *task = user;
     struct options options = parse_options(task->options);
-    settle_new_rows(&options, &task->model->storage->collection, take_source(task, false));
+    settle_new_rows(&options, &task->model->storage->collection,
+                    take_source(task, &options, false));
     deliver(task->rows);
 }
 

@@ -2,8 +2,7 @@
 #ifndef TABLE_MARKS_H
 #define TABLE_MARKS_H
 
-#include "input.h"
-#include "table_cells.h"
+#include "cells.h"
 
 /* Text that shows which mark is in use, or that might. */
 struct witness {
@@ -21,9 +20,12 @@ struct marks {
 };
 
 void observe_line(struct marks *marks, struct text line, size_t number);
-void observe_cell(struct marks *marks, const struct cell *cell, size_t line);
 
-/* '.' or ',', or 0 after failing the input because the cells leave it open. */
-char settle_decimal_mark(struct input *input, const struct marks *marks, char separator);
+/* A cell that has this mark. The input fails if an earlier one had the other. */
+bool observe_mark(struct marks *marks, struct text cell, char mark, size_t line,
+                  struct input *input);
+
+/* The input fails if the cells leave it open what their marks mean. */
+bool check_marks(const struct marks *marks, char separator, struct input *input);
 
 #endif

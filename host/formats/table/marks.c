@@ -1,4 +1,4 @@
-#include "table_marks.h"
+#include "marks.h"
 
 #include <string.h>
 
@@ -28,20 +28,28 @@ void observe_line(struct marks *marks, struct text line, size_t number) {
 }
 
 /* "1,234" and "1.234" could both be a thousand and more. */
-static bool could_group_thousands(const char *text, char mark) {
-    text += *text == '-' || *text == '+';
-    size_t lead = strspn(text, DIGITS);
-    return lead >= 1 && lead <= 3 && *text != '0' && text[lead] == mark &&
-           strspn(text + lead + 1, DIGITS) == 3 && text[lead + 4] == '\0';
+static bool could_group_thousands(struct text cell, char mark) {
+    cell.at += *cell.at == '-' || *cell.at == '+';
+    size_t length = length_of(cell);
+    if (length < strlen("1,234") || length > strlen("123,456") || *cell.at == '0')
+        return false;
+    const char *group = cell.end - 3;
+    return group[-1] == mark && is_natural((struct text){cell.at, group - 1}) &&
+           is_natural((struct text){group, cell.end});
 }
 
-void observe_cell(struct marks *marks, const struct cell *cell, size_t line) {
-    struct text text = {cell->text, cell->text + cell->length};
-    marks->any_unmarked |= !strpbrk(cell->text, ".,");
-    if (!marks->point.certain && strchr(cell->text, '.'))
-        consider(&marks->point, line, text, !could_group_thousands(cell->text, '.'));
-    if (!marks->comma.certain && strchr(cell->text, ','))
-        consider(&marks->comma, line, text, !could_group_thousands(cell->text, ','));
+bool observe_mark(struct marks *marks, struct text cell, char mark, size_t line,
+                  struct input *input) {
+    const struct witness *point = &marks->point, *comma = &marks->comma;
+    struct witness *witness = mark == '.' ? &marks->point : &marks->comma;
+    if (!witness->certain)
+        consider(witness, line, cell, !could_group_thousands(cell, mark));
+    if (!point->line || !comma->line)
+        return true;
+    return input_fail(input,
+                      "line %zu has '%s' and line %zu has '%s'; use one decimal mark, and no "
+                      "thousands separators",
+                      point->line, point->text.text, comma->line, comma->text.text);
 }
 
 /* One column with decimal commas looks just like two of whole numbers, which are more common. */
@@ -58,24 +66,17 @@ static void doubt_two_columns(struct input *input, const struct witness *line) {
 
 /* Decimal commas go with semicolons, and points with all else. The other mark needs proof.
  * So does a point between tabs, where spreadsheets of any locale write 8 and 8.000 side by side. */
-char settle_decimal_mark(struct input *input, const struct marks *marks, char separator) {
+bool check_marks(const struct marks *marks, char separator, struct input *input) {
     const struct witness *point = &marks->point, *comma = &marks->comma;
     const struct witness *seen = comma->line ? comma : point;
     bool is_usual = seen == comma ? separator == ';'
                                   : separator != ';' && (separator != '\t' || !marks->any_unmarked);
-    if (point->line && comma->line)
-        input_fail(input,
-                   "line %zu has '%s' and line %zu has '%s'; use one decimal mark, and no "
-                   "thousands separators",
-                   point->line, point->text.text, comma->line, comma->text.text);
-    else if (seen->line && !seen->certain && !is_usual)
+    if (seen->line && !seen->certain && !is_usual)
         input_fail(input,
                    "line %zu: '%s' could be a fraction or thousands; pass --decimal %s, or "
                    "remove the thousands separators",
                    seen->line, seen->text.text, seen == point ? "point" : "comma");
     else if (!marks->any_other_line)
         doubt_two_columns(input, &marks->lone_fraction);
-    if (!input_ok(input))
-        return 0;
-    return comma->line ? ',' : '.';
+    return input_ok(input);
 }

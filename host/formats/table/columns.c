@@ -1,0 +1,348 @@
+#include "columns.h"
+
+#include "number.h"
+#include "profile.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* A matrix may be very wide, and only its first columns can be labels. */
+#define MOST_LABEL_COLUMNS 4
+/* Beside the widest row there may be names, and columns that are left out. */
+#define MOST_OTHER_COLUMNS 64
+/* So many digits are more likely a hash than a count or a word. */
+#define LONG_DIGITS 8
+
+struct choice {
+    const struct layout *layout;
+    const struct table_hints *hints;
+    struct input *input;
+    struct columns *columns;
+    struct profile *profiles;
+    size_t profiled;
+    bool has_no_ids; /* as the user says */
+};
+
+/* The first cell of a column, for messages. */
+static struct excerpt sample_of(const struct choice *choice, size_t column) {
+    return excerpt_of_text(cell_at(choice->layout->rows->text, choice->layout->dialect, column));
+}
+
+static bool is_open(const struct choice *choice, size_t column) {
+    return choice->columns->roles[column] == VALUES && column != choice->columns->hashes;
+}
+
+/* By the header's name for it, or else by its number from 1. */
+static size_t column_named(const struct choice *choice, const char *option, const char *name) {
+    const struct layout *layout = choice->layout;
+    size_t column = layout->header_cells + 1 == layout->width; /* row labels have no name */
+    if (layout->header_cells > 0) {
+        struct cursor cursor = cells_of(layout->header, layout->dialect);
+        for (struct text cell; column < layout->width && next_cell(&cursor, &cell); column++)
+            if (cell_is(cell, name) && !is_natural(cell))
+                return column;
+    }
+    uint64_t number = 0;
+    if (parse_integer(name, &number, &(bool){false}) && number >= 1 && number <= layout->width)
+        return (size_t)number - 1;
+    input_fail(choice->input, "%s is '%s'; give a number from 1 to %zu%s%s%s", option,
+               excerpt_of(name, strlen(name)).text, layout->width,
+               layout->header_cells ? ", or a name from '" : ", since there is no header",
+               layout->header_cells ? excerpt_of_text(layout->header).text : "",
+               layout->header_cells ? "'" : "");
+    return NO_COLUMN;
+}
+
+static bool take_named_columns(struct choice *choice) {
+    const struct table_hints *hints = choice->hints;
+    struct columns *columns = choice->columns;
+    choice->has_no_ids = hints->id_column && !strcmp(hints->id_column, "none");
+    if (hints->id_column && !choice->has_no_ids)
+        columns->ids = column_named(choice, "--id-column", hints->id_column);
+    if (hints->column)
+        columns->hashes = column_named(choice, "--column", hints->column);
+    if (columns->ids != NO_COLUMN && columns->ids == columns->hashes)
+        input_fail(choice->input, "--column and --id-column both name column %zu",
+                   columns->ids + 1);
+    if (columns->ids != NO_COLUMN)
+        columns->roles[columns->ids] = IDS;
+    return input_ok(choice->input);
+}
+
+/* R, and pandas with some settings, write no header cell above the labels. A title may be one cell
+ * short by chance, so there must be a second sign. */
+static bool lacks_header_cell(const struct choice *choice) {
+    const struct layout *layout = choice->layout;
+    const struct profile *first = choice->profiles;
+    if (layout->header_cells == 0 || layout->header_cells + 1 != layout->width)
+        return false;
+    struct text header = layout->header;
+    bool is_quoted_alone = first->quoted == first->cells && first[1].quoted == 0;
+    bool is_indented = *header.at == ' ' && layout->dialect.separator == ' ';
+    bool is_list = layout->dialect.separator != ' ' && layout->header_cells > 1 &&
+                   !memchr(header.at, ' ', length_of(header));
+    bool counts = first->cells > 1 && (first->counting_from[0] == first->cells ||
+                                       (counts_rows(first) && layout->header_cells > 1));
+    return is_quoted_alone ||
+           (first->naturals == first->cells && (is_indented || is_list || counts));
+}
+
+/* The leading columns that the header shows to be row labels. pandas calls one that it has read
+ * back "Unnamed: 0". */
+static size_t count_label_columns(const struct choice *choice) {
+    const struct layout *layout = choice->layout;
+    if (layout->is_header_comment || choice->has_no_ids)
+        return 0;
+    if (layout->header_cells != layout->width)
+        return lacks_header_cell(choice);
+    size_t count = 0;
+    for (; count + 1 < layout->width && count < MOST_LABEL_COLUMNS; count++) {
+        struct text name = cell_at(layout->header, layout->dialect, count);
+        if (name.at < name.end && strncmp(name.at, "Unnamed: 0", strlen("Unnamed: 0")) != 0)
+            break;
+    }
+    return count;
+}
+
+/* The radix that a column's digits prove: hex by its letters, binary by 0 and 1 alone. */
+static enum radix proven_radix(const struct profile *column) {
+    if (column->longest < 2 || !is_most(column, cells_in_radix(column, HEX)))
+        return UNKNOWN_RADIX;
+    if (column->by_radix[HEX] > column->cells / 8)
+        return HEX;
+    if (column->longest >= LONG_DIGITS && is_most(column, column->by_radix[BINARY]))
+        return BINARY;
+    return cells_in_radix(column, HEX) == column->by_radix[BINARY] ? BINARY : UNKNOWN_RADIX;
+}
+
+/* 0 if a column cannot hold the hashes. Long digits outrank short ones, which may be ids. */
+static int rank_as_hashes(const struct choice *choice, const struct profile *column) {
+    const struct table_hints *hints = choice->hints;
+    bool is_given = hints->has_radix && is_most(column, cells_in_radix(column, hints->radix)) &&
+                    (column->longest > 1 || choice->layout->width <= 2);
+    bool is_proven = proven_radix(column) != UNKNOWN_RADIX;
+    if (column->longest >= LONG_DIGITS)
+        return is_given ? 4 : is_proven ? 3 : 0;
+    /* Among many numbers, 10 and 1e5 are no hashes. */
+    bool is_alone = choice->layout->width <= 2 || is_most(column, column->words);
+    return is_given && choice->layout->width <= 3 ? 2 : is_proven && is_alone ? 1 : 0;
+}
+
+static bool find_hashes(struct choice *choice) {
+    size_t best = NO_COLUMN, rival = NO_COLUMN, numbers = 0;
+    int best_rank = 0;
+    for (size_t column = 0; column < choice->profiled; column++) {
+        const struct profile *profile = &choice->profiles[column];
+        int rank = is_open(choice, column) ? rank_as_hashes(choice, profile) : 0;
+        numbers += is_open(choice, column) && rank == 0 && !is_most(profile, profile->words);
+        if (rank > best_rank) {
+            best = column;
+            best_rank = rank;
+            rival = NO_COLUMN;
+        } else if (rank > 0 && rank == best_rank && rival == NO_COLUMN) {
+            rival = column;
+        }
+    }
+    /* Names such as a1 and b2 are hex by chance. */
+    if (best_rank == 0 || (best_rank == 1 && numbers > 1))
+        return true;
+    if (rival != NO_COLUMN)
+        return input_fail(choice->input,
+                          "columns %zu, '%s', and %zu, '%s', could both hold the hashes; pass "
+                          "--column with one of them",
+                          best + 1, sample_of(choice, best).text, rival + 1,
+                          sample_of(choice, rival).text);
+    if (numbers > 1)
+        return input_fail(choice->input,
+                          "column %zu, '%s', could be hashes, or the ids of the numbers beside it; "
+                          "pass --column %zu or --id-column %zu",
+                          best + 1, sample_of(choice, best).text, best + 1, best + 1);
+    choice->columns->hashes = best;
+    return true;
+}
+
+static bool refuse_digits(const struct choice *choice, size_t column) {
+    bool may_be_ids = column == 0 && choice->layout->width > 1;
+    return input_fail(choice->input,
+                      "column %zu, '%s', has decimal digits alone, so it could be hex, decimal or "
+                      "ids; pass --digits hex or --digits decimal for hashes%s",
+                      column + 1, sample_of(choice, column).text,
+                      may_be_ids ? ", --id-column 1 for ids, or --id-column none for numbers" : "");
+}
+
+/* One --digits serves the database and the queries, so it gives way where it cannot be meant. */
+static bool choose_radix(struct choice *choice) {
+    const struct table_hints *hints = choice->hints;
+    struct columns *columns = choice->columns;
+    const struct profile *column = &choice->profiles[columns->hashes];
+    enum radix proven = proven_radix(column);
+    bool is_for_query = hints->typed_digits && hints->typed_digits != column->longest &&
+                        proven == BINARY && column->longest >= LONG_DIGITS;
+    bool is_impossible = proven == HEX && !is_most(column, cells_in_radix(column, hints->radix));
+    columns->is_radix_given = hints->has_radix && !is_for_query && !is_impossible;
+    columns->radix = columns->is_radix_given ? hints->radix : proven;
+    if (columns->radix == UNKNOWN_RADIX && column->by_radix[HEX] > 0)
+        columns->radix = HEX;
+    if (columns->radix != UNKNOWN_RADIX)
+        return true;
+    if (is_most(column, cells_in_radix(column, DECIMAL)))
+        return refuse_digits(choice, columns->hashes);
+    return input_fail(choice->input, "column %zu, '%s', holds no hashes or bit strings",
+                      columns->hashes + 1, sample_of(choice, columns->hashes).text);
+}
+
+/* Beside hashes, a lone other column is ids whatever it holds. Otherwise it takes words. */
+static bool find_ids(struct choice *choice) {
+    struct columns *columns = choice->columns;
+    bool has_hashes = columns->hashes != NO_COLUMN;
+    bool is_settled = columns->ids != NO_COLUMN || choice->has_no_ids;
+    size_t searched = choice->hints->use == AS_MATRIX ? 1 : choice->profiled;
+    size_t found = NO_COLUMN, others = 0, last_other = NO_COLUMN;
+    for (size_t column = 0; column < searched && choice->layout->width > 1; column++) {
+        const struct profile *profile = &choice->profiles[column];
+        bool is_words = is_most(profile, profile->words);
+        if (!is_open(choice, column) || (!is_words && !has_hashes))
+            continue;
+        columns->roles[column] = LEFT_OUT;
+        others++;
+        last_other = column;
+        if (is_words && found != NO_COLUMN && !is_settled)
+            return input_fail(choice->input,
+                              "columns %zu, '%s', and %zu, '%s', could both hold the ids; pass "
+                              "--id-column with one of them",
+                              found + 1, sample_of(choice, found).text, column + 1,
+                              sample_of(choice, column).text);
+        found = is_words ? column : found;
+    }
+    if (!is_settled)
+        columns->ids = found == NO_COLUMN && others == 1 ? last_other : found;
+    return true;
+}
+
+/* Whole numbers in front, among columns of another kind, may be anything. */
+static bool doubt_first_column(const struct choice *choice) {
+    const struct profile *first = choice->profiles;
+    const struct table_hints *hints = choice->hints;
+    if (first->naturals < first->cells || first->by_radix[DECIMAL] == 0)
+        return true;
+    if (hints->use != AS_VECTORS)
+        return refuse_digits(choice, 0);
+    bool has_fellows = choice->layout->width == 1;
+    for (size_t column = 1; column < choice->profiled; column++)
+        has_fellows |= first[column].fractions == 0 && first[column].by_radix[DECIMAL] > 0;
+    if (has_fellows && !(counts_rows(first) && first->cells > 2 && choice->layout->width > 1))
+        return true;
+    return input_fail(choice->input,
+                      "column 1, '%s', has decimal digits alone, so it could be ids; pass "
+                      "--id-column 1 if it is, or --id-column none",
+                      sample_of(choice, 0).text);
+}
+
+/* A lone column of long digits is hashes, which need their radix. */
+static void take_lone_column(struct choice *choice) {
+    size_t lone = NO_COLUMN, count = 0;
+    for (size_t column = 0; column < choice->profiled; column++) {
+        if (choice->columns->roles[column] == VALUES) {
+            lone = column;
+            count++;
+        }
+    }
+    if (count == 1 && choice->profiles[lone].fractions == 0 &&
+        choice->profiles[lone].by_radix[DECIMAL] > 0)
+        choice->columns->hashes = lone;
+}
+
+static bool assign_roles(struct choice *choice) {
+    const struct table_hints *hints = choice->hints;
+    struct columns *columns = choice->columns;
+    size_t labels = count_label_columns(choice);
+    for (size_t column = 0; column < labels; column++)
+        if (is_open(choice, column))
+            columns->roles[column] = LEFT_OUT;
+    bool seeks_hashes = !hints->column && (hints->use == AS_ROWS || hints->use == AS_HASHES);
+    bool is_unexplained = labels == 0 && !hints->id_column && !hints->column;
+    if (seeks_hashes && !find_hashes(choice))
+        return false;
+    bool is_told_digits = hints->has_radix && columns->hashes != NO_COLUMN;
+    if (is_unexplained && hints->use != AS_MATRIX && !is_told_digits && columns->hashes != 0 &&
+        !doubt_first_column(choice))
+        return false;
+    choice->has_no_ids |= hints->use == AS_HASHES;
+    if (!find_ids(choice))
+        return false;
+    if (columns->ids == NO_COLUMN && labels > 0 && columns->hashes != labels - 1)
+        columns->ids = labels - 1;
+    if (columns->ids != NO_COLUMN)
+        columns->roles[columns->ids] = IDS;
+    if (seeks_hashes && columns->hashes == NO_COLUMN)
+        take_lone_column(choice);
+    if (columns->hashes == NO_COLUMN && hints->use == AS_HASHES)
+        return input_fail(choice->input, "has no column of %s digits; see --column",
+                          radix_names[hints->radix]);
+    return columns->hashes == NO_COLUMN || choose_radix(choice);
+}
+
+static void note_roles(const struct choice *choice) {
+    const struct columns *columns = choice->columns;
+    const struct profile *first = choice->profiles;
+    size_t width = choice->layout->width, ids = columns->ids;
+    size_t left_out = width - columns->value_count - (ids != NO_COLUMN);
+    bool is_matrix = choice->hints->use == AS_MATRIX;
+    if (ids != NO_COLUMN && !choice->hints->id_column)
+        input_note(choice->input, "column %zu, '%s', was taken for %s", ids + 1,
+                   sample_of(choice, ids).text, is_matrix ? "row labels and left out" : "ids");
+    if (left_out > 0 && choice->hints->use != AS_HASHES)
+        input_note(choice->input, "%zu other column%s left out", left_out,
+                   left_out == 1 ? " was" : "s were");
+    bool is_one_short =
+        choice->layout->header_cells > 1 && choice->layout->header_cells + 1 == width;
+    bool could_be_labels = first->cells > 1 && first->naturals == first->cells &&
+                           (is_one_short || first->counting_from[0] == first->cells ||
+                            (counts_rows(first) && first->cells > 2));
+    if (is_matrix && width > 1 && columns->value_count == width && could_be_labels &&
+        !choice->hints->id_column)
+        input_note(choice->input, "column 1 was read as numbers; if it is row labels, pass "
+                                  "--id-column 1");
+}
+
+static bool refuse_width(const struct layout *layout, size_t values, struct input *input) {
+    return input_fail(input, "line %zu has %zu values; a row can have at most %zu",
+                      layout->rows->number, values, WIDEST_ROW);
+}
+
+static bool choose(struct choice *choice) {
+    struct columns *columns = choice->columns;
+    if (!choice->profiles || !columns->roles)
+        return input_fail(choice->input, "does not fit in memory");
+    if (!take_named_columns(choice) || !assign_roles(choice))
+        return false;
+    for (size_t column = 0; column < choice->layout->width; column++)
+        columns->value_count += columns->roles[column] == VALUES;
+    if (columns->value_count == 0)
+        return input_fail(choice->input, "line %zu, '%s', holds no numbers beside its id",
+                          choice->layout->rows->number,
+                          excerpt_of_text(choice->layout->rows->text).text);
+    if (choice->hints->use != AS_MATRIX && columns->value_count > WIDEST_ROW)
+        return refuse_width(choice->layout, columns->value_count, choice->input);
+    note_roles(choice);
+    return true;
+}
+
+bool choose_columns(const struct layout *layout, const struct table_hints *hints,
+                    struct columns *columns, struct input *input) {
+    *columns = (struct columns){.ids = NO_COLUMN, .hashes = NO_COLUMN};
+    bool is_matrix = hints->use == AS_MATRIX;
+    if (!is_matrix && layout->width > WIDEST_ROW + MOST_OTHER_COLUMNS)
+        return refuse_width(layout, layout->width, input);
+    size_t profiled = is_matrix ? smaller(layout->width, MOST_LABEL_COLUMNS) : layout->width;
+    columns->roles = calloc(layout->width + 1, sizeof *columns->roles);
+    struct choice choice = {.layout = layout,
+                            .hints = hints,
+                            .input = input,
+                            .columns = columns,
+                            .profiles = profile_columns(layout, profiled),
+                            .profiled = profiled};
+    bool chosen = choose(&choice);
+    free(choice.profiles);
+    return chosen;
+}

@@ -1,0 +1,203 @@
+"""Text tables of rows, and what a hash means beside rows of other kinds."""
+
+import gzip
+import locale
+from pathlib import Path
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from bitmill import Index
+
+HASHES = [0xC83A7E8408903313, 0x083A7F8408903393, 0xE67EF2F7A5C3191F, 0xFE7EF2F5A5C3191F]
+NAMES = ["pic 0.jpg", "007", "a, b; c #1", "1e5.png"]
+PLAIN = ["mol0", "mol1", "mol2", "mol3"]
+LABELS = ["0", "1", "2", "3"]
+
+
+def bits_of(numbers, length=64):
+    return np.array([[digit == "1" for digit in f"{n:0{length}b}"] for n in numbers])
+
+
+BITS = bits_of(HASHES)
+
+
+def file_of(text, name="rows.txt"):
+    Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
+    return Path(name)
+
+
+def lines(form, names=NAMES, numbers=HASHES):
+    """A line for each hash. In `form`, h is the hash, s its signed twin and i the row's number."""
+    return "".join(
+        form.format(h=h, s=h - (h >> 63 << 64), name=name, i=i, b=",".join(f"{h:064b}")) + "\n"
+        for i, (h, name) in enumerate(zip(numbers, names, strict=True))
+    )
+
+
+def contents(path, **keywords):
+    index = Index.from_file(path, **keywords)
+    return index.rows(range(len(index))), None if index.ids is None else list(index.ids)
+
+
+NUMBERED = ",".join(map(str, range(64)))
+SPELLINGS = {
+    "csv": ("file,phash\n" + lines('"{name}",{h:016x}'), NAMES, {}),
+    "tsv": (lines("{name}\t{h:016X}"), NAMES, {}),
+    "name last": (lines('{h:016x};"{name}"'), NAMES, {}),
+    "md5sum": (lines("{h:016x}  {name}"), NAMES, {"digits": "hex"}),
+    "prefixed": (lines("{h:#x}"), None, {}),
+    "zeros dropped": (lines("{h:x}"), None, {"digits": "hex"}),
+    "decimal": (lines("{h}"), None, {"digits": "decimal"}),
+    "signed": (lines("{name},{s}", PLAIN), PLAIN, {"digits": "decimal"}),
+    "numeric ids": (lines("{i}\t{h}"), LABELS, {"digits": "decimal"}),
+    "bit strings": (lines("{h:064b}\t{name}"), NAMES, {}),
+    "bit strings last": (lines("{name},{h:064b}", PLAIN), PLAIN, {}),
+    "bin()": (lines("{h:#b}"), None, {}),
+    "ids first": (lines("{i}\t{h:064b}"), LABELS, {"id_column": 1}),
+    "columns": (lines('"{name}",{b}'), NAMES, {}),
+    "columns alone": (lines("{b}").replace(",", " "), None, {}),
+    "columns, name last": (lines("{b},{name}", PLAIN), PLAIN, {}),
+    "truths": (lines("{b}").replace("0", "False").replace("1", "TRUE"), None, {}),
+    "pandas": (f",{NUMBERED}\n" + lines("{i},{b}"), LABELS, {}),
+    "pandas, named": (f"name,{NUMBERED}\n" + lines("{name},{b}", PLAIN), PLAIN, {}),
+    "pandas, no labels": (f"{NUMBERED}\n" + lines("{b}"), None, {"header": True}),
+    "labels and names": (",file,hash\n" + lines("{i},{name},{h:016x}", PLAIN), PLAIN, {}),
+    "R": ('"hash"\n' + lines('"{i}" "{h:016x}"'), LABELS, {"id_column": 1}),
+    "chosen": (
+        "id,ahash,phash,size,note\n" + lines("{name},{i:016x},{h:016x},{i}.5,x y", PLAIN),
+        PLAIN,
+        {"column": "phash", "id_column": "ID"},
+    ),
+    "marked ids": (lines("#{name},{h:016x}", PLAIN)[1:], ["mol0", "#mol1", "#mol2", "#mol3"], {}),
+    "quotes": (lines('{h:016x},"""{name}"""', PLAIN), [f'"{name}"' for name in PLAIN], {}),
+    "spreadsheet": (
+        ("\ufeffHashes;;\n;;\nName;Hash;\n" + lines("{name};{h:016x};", PLAIN)).replace(
+            "\n", "\r\n"
+        ),
+        PLAIN,
+        {},
+    ),
+    "gzip": (gzip.compress(lines("{name},{h:016x}", PLAIN).encode()), PLAIN, {}),
+}
+
+
+@pytest.mark.parametrize("form", SPELLINGS)
+def test_spellings_of_the_same_bits(form):
+    text, ids, keywords = SPELLINGS[form]
+    rows, found_ids = contents(file_of(text), **keywords)
+    assert_array_equal(rows, BITS)
+    assert found_ids == ids
+
+
+@pytest.mark.parametrize("length", [1, 7, 42, 64, 65, 144, 1000])
+def test_hashes_of_any_length(length):
+    numbers = [(3**700 >> shift) % 2**length for shift in range(4)]
+    for digits, form in {"hex": "{h:x}", "decimal": "{h}", "binary": "{h:b}"}.items():
+        path = file_of(lines("{name}," + form, PLAIN, numbers))
+        assert_array_equal(contents(path, digits=digits, bits=length)[0], bits_of(numbers, length))
+
+
+def test_short_hashes_of_letters_are_no_header():
+    rows, ids = contents(file_of("id,hash\nx,ff\ny,ab\nz,0f\n"))
+    assert_array_equal(rows, bits_of([0xFF, 0xAB, 0x0F], 8))
+    assert ids == ["x", "y", "z"]
+
+
+VECTORS = np.array([[1.5, -2, 0], [3000, 0.25, 1]], np.float32)
+
+
+@pytest.mark.parametrize(
+    ("text", "ids", "keywords"),
+    [
+        ("1.5 -2 0\n3e3 .25 1\n", None, {}),
+        ("the 1.5 -2 0\nof 3e3 .25 1\n", ["the", "of"], {}),
+        (",a,b,c\n7,1.5,-2,0\n9,3000,0.25,1\n", ["7", "9"], {}),
+        ("Wort;a;b;c\neins, zwei;1,5;-2;0\ndrei;3000;0,25;1\n", ["eins, zwei", "drei"], {}),
+        ("a1\t1.5\t-2\t0\nb22\t3000\t0.25\t1\n", ["a1", "b22"], {}),
+        ("17,1.5,-2,0\n23,3000,0.25,1\n", ["17", "23"], {"id_column": 1}),
+        ("deadbeef,1.5,-2,0\nc83a7e84,3e3,.25,1\n", ["deadbeef", "c83a7e84"], {"metric": "dot"}),
+    ],
+)
+def test_tables_of_vectors(text, ids, keywords):
+    rows, found_ids = contents(file_of(text), **keywords)
+    assert_array_equal(rows, VECTORS)
+    assert found_ids == ids
+
+
+def test_whole_numbers_are_vectors_under_a_metric_of_vectors():
+    assert_array_equal(contents(file_of("12\t34\n56\t78\n"), metric="l2")[0], [[12, 34], [56, 78]])
+
+
+REFUSALS = {
+    "could be hex, decimal or ids; pass digits='hex'": lines("{h}"),
+    "id_column=1 for ids": lines("{i}\t{h:064b}"),
+    "column 1, '17', has decimal digits alone": "17,0.5,1.5\n23,1.5,2.5\n",
+    "column 2, '14427983461779256083', has decimal digits": lines("{name},{h}", PLAIN),
+    "could both hold the hashes; pass column": lines("{h:016x},{h:016x}"),
+    "could both hold the ids; pass id_column": lines("{name},CCO,{h:016x}", PLAIN),
+    "could be hashes, or the ids of the numbers": lines("{h:016x},0.5,1.5"),
+    "line 2: .* has 15 digits, but the first has 16": lines("{name},{h:x}", PLAIN),
+    "line 1: 'c83a7e840890331z' is no number in hex": lines("{name},{h:016x}", PLAIN).replace(
+        "313", "31z"
+    ),
+    "line 5, 'mol4', has 1 cell": lines("{name},{h:016x}", PLAIN) + "mol4,\n",
+    "line 2, cell 3: 'x' is not a number": "a,0,1\nb,1,x\nc,1,1\n",
+    "pass header=True or header=False": f"{NUMBERED}\n" + lines("{b}"),
+    "line 1 has 65537 values": "0," * 65536 + "1\n",
+    "line 1: .* has more than 65536 bits": "x," + "f" * 16385,
+}
+
+
+@pytest.mark.parametrize("words", REFUSALS)
+def test_a_refusal_names_the_cause(words):
+    with pytest.raises((ValueError, OSError), match=words):
+        Index.from_file(file_of(REFUSALS[words]))
+
+
+def test_an_unknown_keyword():
+    with pytest.raises(TypeError, match="'colum'"):
+        Index.from_file(file_of("0 1\n"), colum=1)
+
+
+def test_the_locale_makes_no_difference():
+    try:
+        before = locale.setlocale(locale.LC_NUMERIC)
+        locale.setlocale(locale.LC_NUMERIC, "de_DE.UTF-8")
+    except locale.Error:
+        pytest.skip("no German locale is installed")
+    try:
+        assert_array_equal(contents(file_of("1.5e0 -2 0\n3e3 .25 1\n"))[0], VECTORS)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
+
+
+def forms_of_the_hashes():
+    return {
+        "hex": (file_of(lines("{name},{h:016x}", PLAIN), "hex.csv"), {}),
+        "decimal": (file_of(lines("{h}"), "decimal.txt"), {"digits": "decimal"}),
+        "stack": (BITS.reshape(4, 8, 8), {}),
+        "bytes": (np.packbits(BITS, axis=1), {}),
+        "words": (np.array(HASHES, np.uint64), {}),
+        "signed words": (np.array(HASHES, np.uint64).view(np.int64), {}),
+        "fps": (file_of(lines("{h:016x}"), "a.fps"), {}),
+    }
+
+
+@pytest.mark.parametrize("form", ["hex", "stack", "bytes", "words", "signed words", "fps"])
+def test_a_hash_finds_its_own_row_and_is_found_by_it(form):
+    forms = forms_of_the_hashes()
+    distances = [sorted((a ^ b).bit_count() for b in HASHES) for a in HASHES]
+    for (database, settings), (queries, keywords) in [
+        (forms[form], forms["decimal"]),
+        (forms["decimal"], forms[form]),
+    ]:
+        scores, rows = Index(database, "hamming", **settings).search(queries, k=4, **keywords)
+        assert_array_equal(scores, distances)
+        assert_array_equal(rows[:, 0], range(4))
+
+
+def test_a_flat_array_of_bits_stays_one_row():
+    assert len(Index(np.array([0, 1, 1]), "hamming")) == 1
+    assert len(Index(np.array([0, 1, 1]), "hamming", encoding="packed")) == 3
