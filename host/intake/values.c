@@ -104,20 +104,28 @@ size_t size_option(const struct options *options, enum option_id id, size_t fall
     static const struct {
         const char *name;
         double bytes;
-    } units[] = {{"", 1},       {"B", 1},        {"K", 0x1p10},   {"KiB", 0x1p10},
-                 {"kB", 1e3},   {"M", 0x1p20},   {"MiB", 0x1p20}, {"MB", 1e6},
-                 {"G", 0x1p30}, {"GiB", 0x1p30}, {"GB", 1e9}};
+    } units[] = {{"", 1},       {"B", 1},        {"K", 0x1p10},   {"KiB", 0x1p10}, {"kB", 1e3},
+                 {"M", 0x1p20}, {"MiB", 0x1p20}, {"MB", 1e6},     {"G", 0x1p30},   {"GiB", 0x1p30},
+                 {"GB", 1e9},   {"T", 0x1p40},   {"TiB", 0x1p40}, {"TB", 1e12}};
     const char *text = options->values[id];
     if (!text)
         return fallback;
     char *unit = NULL;
     double number = strtod(text, &unit);
-    for (size_t i = 0; i < COUNT_OF(units); i++) {
-        double bytes = number * units[i].bytes;
-        if (!strcasecmp(unit + strspn(unit, " "), units[i].name) && bytes >= 4 && bytes < 0x1p62)
-            return (size_t)bytes;
-    }
-    refuse(id, text, "a size of at least 4 bytes, such as 4096, 256MiB or 1.5GB");
+    if (unit == text || isnan(number))
+        refuse(id, text, "a size, such as 4096, 256MiB or 1.5GB");
+    size_t known = 0;
+    while (known < COUNT_OF(units) && strcasecmp(unit + strspn(unit, " "), units[known].name) != 0)
+        known++;
+    if (known == COUNT_OF(units))
+        refuse(id, text,
+               "in bytes, or have one of the units KiB, MiB, GiB, TiB, kB, MB, GB and TB");
+    double bytes = number * units[known].bytes;
+    if (bytes < 4)
+        refuse(id, text, "at least 4 bytes");
+    if (bytes >= 0x1p62)
+        refuse(id, text, "less than 2^62 bytes");
+    return (size_t)bytes;
 }
 
 double percent_option(const struct options *options, enum option_id id, double fallback) {

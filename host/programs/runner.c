@@ -1,6 +1,7 @@
 #include "runner.h"
 
 #include "console.h"
+#include "file_kinds.h"
 #include "output.h"
 #include "reports/text.h"
 
@@ -58,6 +59,7 @@ static void name_other_devices(struct runner *runner) {
 }
 
 void runner_open(struct runner *runner, const struct options *options) {
+    check_array_names(options);
     *runner = (struct runner){
         .device.struct_size = sizeof runner->device,
         .verifies = is_set(options, OPTION_VERIFY),

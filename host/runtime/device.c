@@ -161,6 +161,7 @@ struct device device_read(cl_device_id id) {
     read_cpu_features(id, &device, &fault);
 
     device.cannot_work = fault.status != BITMILL_OK;
+    device.compiles_at_launch = strstr(device.info.platform, "Portable Computing Language") != NULL;
     device.cuts_loops = strstr(device.info.name, "llvmpipe") != NULL;
     if (device.cuts_loops)
         fail(&fault, BITMILL_NO_DEVICE,

@@ -15,13 +15,14 @@ struct device {
     size_t local_bytes;
     size_t image_width, image_height; /* 0 without images */
     unsigned clock_mhz;
-    unsigned cpu_features; /* of enum cpu_feature: those that its kernels may use */
-    bool has_watchdog;     /* or may have: it ends launches that last for seconds */
-    bool keeps_subnormals; /* in fp32; otherwise it may flush them to zero */
-    bool has_fma;          /* for fp32, in hardware; otherwise fma() is right but slow */
-    bool cuts_loops;       /* it ends a work-item's loops after 65,535 turns */
-    bool cannot_work;      /* not even if the user names it; `info.problem` says why */
-    bool portable;         /* the user allows no vendor code */
+    unsigned cpu_features;   /* of enum cpu_feature: those that its kernels may use */
+    bool has_watchdog;       /* or may have: it ends launches that last for seconds */
+    bool keeps_subnormals;   /* in fp32; otherwise it may flush them to zero */
+    bool has_fma;            /* for fp32, in hardware; otherwise fma() is right but slow */
+    bool cuts_loops;         /* it ends a work-item's loops after 65,535 turns */
+    bool compiles_at_launch; /* its driver leaves part of a build to a kernel's first launch */
+    bool cannot_work;        /* not even if the user names it; `info.problem` says why */
+    bool portable;           /* the user allows no vendor code */
 };
 
 /* The most that one operand's chunk, or one scratch buffer, should take if `wanted` is enough. */

@@ -1,4 +1,5 @@
 /* Choosing a job's programs and enqueueing their kernels. */
+#include "chain.h"
 #include "choice.h"
 #include "job.h"
 
@@ -31,8 +32,11 @@ static unsigned flavor_for(const struct job *job, const struct variant *variant,
 
 static const struct program *build(struct job *job, const struct operation *operation,
                                    const struct variant *variant, const void *problem) {
-    double start = wall_seconds();
     unsigned flavor = flavor_for(job, variant, problem);
+    /* A lap runs from its first pass to its last, so it must end before the compiler starts. */
+    if (job->lap.last && !program_is_known(job->context, variant, flavor))
+        job_time_passes(job);
+    double start = wall_seconds();
     const struct program *program =
         program_get(job->context, operation, variant, flavor, &job->error);
     job->report.build_seconds += wall_seconds() - start;
@@ -98,10 +102,8 @@ static bool set_arguments(struct job *job, cl_kernel kernel, const struct kernel
     return job_ok(job);
 }
 
-void job_launch(struct job *job, const struct program *program, const char *name, size_t groups,
-                const struct kernel_argument *arguments) {
-    if (!job_ok(job) || groups == 0)
-        return;
+static void launch(struct job *job, const struct program *program, const char *name, size_t groups,
+                   const struct kernel_argument *arguments) {
     cl_kernel kernel = program_kernel(program, name);
     size_t group = program->geometry.group, items = groups * group;
     struct waits waits = job_waits(job);
@@ -114,4 +116,29 @@ void job_launch(struct job *job, const struct program *program, const char *name
     pthread_mutex_unlock(lock);
     if (job_ok(job))
         job_follow(job, event);
+}
+
+/* A launch gets a lap of its own, and whatever it takes beyond that is the compiler's time. */
+static void launch_and_time_compiler(struct job *job, const struct program *program,
+                                     const char *name, size_t groups,
+                                     const struct kernel_argument *arguments) {
+    job_time_passes(job);
+    if (job->last && !job_wait_for(job, job->queue, job->last))
+        return;
+    double start = wall_seconds(), run_before = job->report.device_seconds;
+    launch(job, program, name, groups, arguments);
+    job_time_passes(job);
+    double compiling = wall_seconds() - start - (job->report.device_seconds - run_before);
+    job->report.build_seconds += compiling > 0 ? compiling : 0;
+}
+
+void job_launch(struct job *job, const struct program *program, const char *name, size_t groups,
+                const struct kernel_argument *arguments) {
+    if (!job_ok(job) || groups == 0)
+        return;
+    bool compiles = job->device->compiles_at_launch && program_marks_launch(program, name, groups);
+    if (compiles && job->blocking && job->call.report)
+        launch_and_time_compiler(job, program, name, groups, arguments);
+    else
+        launch(job, program, name, groups, arguments);
 }

@@ -89,12 +89,23 @@ static void build(bitmill_context *context, const struct operation *operation,
              variant->name, (size_t)demands.local_bytes, device->local_bytes);
 }
 
+static struct program *find(struct program *list, const struct variant *variant, unsigned flavor) {
+    while (list && (list->variant != variant || list->flavor != flavor))
+        list = list->next;
+    return list;
+}
+
+bool program_is_known(bitmill_context *context, const struct variant *variant, unsigned flavor) {
+    pthread_mutex_lock(&context->programs_lock);
+    bool is_known = find(context->programs, variant, flavor);
+    pthread_mutex_unlock(&context->programs_lock);
+    return is_known;
+}
+
 static struct program *find_or_add(bitmill_context *context, const struct variant *variant,
                                    unsigned flavor, bitmill_error *error) {
     pthread_mutex_lock(&context->programs_lock);
-    struct program *program = context->programs;
-    while (program && (program->variant != variant || program->flavor != flavor))
-        program = program->next;
+    struct program *program = find(context->programs, variant, flavor);
     struct program *added = program ? NULL : allocate(error, 1, sizeof *added);
     if (added) {
         *added = (struct program){context->programs, variant, flavor,
@@ -137,6 +148,15 @@ cl_kernel program_kernel(const struct program *program, const char *name) {
         if (!strcmp(program->kernel_names[at], name))
             return program->kernels[at];
     return NULL;
+}
+
+bool program_marks_launch(const struct program *program, const char *name, size_t groups) {
+    const size_t large_range = 65535; /* items, from which PoCL compiles a kernel a second time */
+    bool is_large = groups * program->geometry.group >= large_range;
+    for (cl_uint at = 0; at < program->kernel_count; at++)
+        if (!strcmp(program->kernel_names[at], name))
+            return !atomic_exchange((atomic_bool *)&program->was_launched[at][is_large], true);
+    return false;
 }
 
 void programs_destroy(struct program *list) {

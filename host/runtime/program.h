@@ -26,11 +26,18 @@ struct program {
     cl_uint kernel_count;
     cl_kernel kernels[MOST_KERNELS];
     char kernel_names[MOST_KERNELS][40];
+    atomic_bool was_launched[MOST_KERNELS][2]; /* on a small range, and on a large one */
 };
 
 /* NULL on failure. */
 struct program *program_get(bitmill_context *context, const struct operation *operation,
                             const struct variant *variant, unsigned flavor, bitmill_error *error);
+
+/* Whether program_get has been asked for it before. */
+bool program_is_known(bitmill_context *context, const struct variant *variant, unsigned flavor);
+
+/* Whether this is a kernel's first launch on a range of about this size. */
+bool program_marks_launch(const struct program *program, const char *name, size_t groups);
 
 /* Whether this is the first time that a build which failed gives way to another. */
 bool program_gives_way(bitmill_context *context, const struct variant *variant, unsigned flavor);

@@ -28,7 +28,7 @@ def against(text, *more, status=0):
 @pytest.mark.parametrize("lead", ["", "\ufeff"])
 def test_a_stored_baseline_still_opens(lead):
     [result] = against(lead + STORED.read_text(), "--json").json["results"]
-    assert result["baseline"] == {"verdict": "ok", "seconds": 1000}
+    assert result["baseline"] == {"verdict": "ok", "seconds": 1000, "retimings": 0, "too_noisy": False}
 
 
 def test_a_run_is_a_baseline_for_the_next():
@@ -38,7 +38,13 @@ def test_a_run_is_a_baseline_for_the_next():
 
 
 def test_a_slower_result_fails():
-    assert "SLOWER" in against(changed(seconds=1e-15), status=FAILED).out
+    table = against(changed(seconds=1e-15), status=FAILED).out
+    assert "SLOWER" in table
+    assert "(best of 5 timings)" in table
+
+
+def test_a_slower_result_within_the_noise_says_so_and_passes():
+    assert "too noisy to judge" in against(changed(seconds=1e-15, spread=1e30)).out
 
 
 def test_a_missing_result_fails():

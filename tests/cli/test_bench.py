@@ -2,11 +2,12 @@
 
 import json
 import re
+import time
 from pathlib import Path
 from xml.etree import ElementTree as ET
 
 import pytest
-from program import FAILED, bitmill, choices, refusal, shimmed
+from program import FAILED, bitmill, choices, refusal, shimmed, written
 
 TINY = ["bench", "popcount", "--quick", "--shape", 4096]
 
@@ -35,6 +36,27 @@ def test_a_rate_is_the_work_over_the_time_and_a_share_of_its_ceiling():
     assert result["case"] == "30x20x10"
     assert result["rate"] * result["seconds"] == pytest.approx(2 * 30 * 20 * 10, rel=1e-4)
     assert result["share"] * document["ceilings"]["fp32"] == pytest.approx(result["rate"], rel=1e-4)
+
+
+def test_compiling_is_never_counted_as_running():
+    """A search builds kernels between its passes, and PoCL compiles again at a first launch."""
+    rows = written("rows.fps", "#FPS1\n0f\ta\nff\tb\n")
+    start = time.monotonic()
+    said = bitmill("search", rows, "-v", env=shimmed(slow_compiler=1)).err
+    elapsed = time.monotonic() - start
+
+    def seconds(pattern):
+        scales = {"s": 1, "ms": 1e-3, "us": 1e-6}
+        return [float(n) * scales[unit] for n, unit in re.findall(pattern + r"(\S+) (.?s)\b", said)]
+
+    [indexing], [running], [building] = map(seconds, ["rows in ", r"variant \S+: ", r"\(build "])
+    assert building >= 0.99 * (sum(seconds(r"built \S+ in ")) + 0.5)
+    assert indexing + running + building <= 1.01 * elapsed
+
+
+def test_a_table_gives_sizes_their_units():
+    table = bitmill("bench", "bandwidth", "--quick", "--shape", 4096, "--variant", "portable").out
+    assert "read,size=16 KiB " in table
 
 
 def test_the_table_of_all_variants():
@@ -116,6 +138,10 @@ def test_driver_strings_stay_text(name, shown):
         ("bandwidth --offsets -1", "--offsets is '-1'"),
         ("bandwidth --size 1,5GiB", "--size is '1,5GiB'"),
         ("bandwidth --size 0", "at least 4 bytes"),
+        ("bandwidth --size 1000TiB", "which is too large"),
+        ("bandwidth --size 1e30", "less than 2^62 bytes"),
+        ("bandwidth --size 3furlongs", "one of the units KiB"),
+        ("bandwidth --size GiB", "a size, such as"),
         ("bandwidth --size 99999GiB", "on this device it must be at most"),
     ],
 )

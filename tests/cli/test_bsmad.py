@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import oracles
 import pytest
@@ -14,6 +16,20 @@ def test_typed_words():
     assert run.out == "0xA000006F\n0x0\n0x0\n0x0\n"
     run = bitmill(*precisions(8, 8), "--synapse", 3, "--accum", "0x100", 1, 2, 3, 4)
     assert run.out == "0x103\n0x6\n0x9\n0xC\n"
+
+
+@pytest.mark.parametrize(
+    ("args", "digits"),
+    [
+        ([4, 4, "0x72"], {"input": "2 7", "output": "6 10"}),
+        ([3, 7, "0o501", "--accum", 130], {"input": "1 0 5", "accum": "2 1", "output": "5 1 15"}),
+        ([32, 32, 0, "0x40000000"], {"input": "0 1073741824", "output": "0 3221225472"}),
+        ([1, 2, 0], {"input": "0", "output": "0"}),
+    ],
+)
+def test_typed_words_show_their_digits(args, digits):
+    notes = bitmill(*precisions(*args[:2]), "--synapse", 3, *args[2:]).err
+    assert dict(re.findall(r"(\w+) digits, lowest first: (.*)", notes)) == digits
 
 
 def test_the_simulators_own_results(outside_data):

@@ -13,6 +13,7 @@
  *   SHIM_BROKEN_DEVICE    launches fail on the platform's device of this number
  *   SHIM_CUTS_FILENAMES   as it starts, the loader ends OCL_ICD_FILENAMES at its first colon
  *   SHIM_CRASH            the first launch raises the signal of this number, with no handler left
+ *   SHIM_SLOW_COMPILER    each build takes half a second more, and so does the first launch
  *   SHIM_IDLE             kernels are accepted, but do nothing
  *   SHIM_FAST_CLOCK       event times are 42 times too short
  *   SHIM_SLOW_CLOCK       they are a million times too long
@@ -129,8 +130,14 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
                                 host_ptr, errcode_ret);
 }
 
+static void pause_for_compiler(void) {
+    if (getenv("SHIM_SLOW_COMPILER"))
+        nanosleep(&(struct timespec){.tv_nsec = 500000000}, NULL);
+}
+
 cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const char **strings,
                                      const size_t *lengths, cl_int *errcode_ret) {
+    pause_for_compiler();
     const char *parts[] = {getenv("SHIM_PROLOGUE"), "\n", strings[0]};
     const char *find = getenv("SHIM_FIND"), *found = find ? strstr(strings[0], find) : NULL;
     if (found) {
@@ -238,6 +245,9 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
         return CL_OUT_OF_RESOURCES;
     if (*local_work_size > limit("SHIM_KERNEL_GROUP"))
         return CL_INVALID_WORK_GROUP_SIZE;
+    static atomic_flag has_launched = ATOMIC_FLAG_INIT;
+    if (!atomic_flag_test_and_set(&has_launched))
+        pause_for_compiler();
     if (getenv("SHIM_CRASH")) {
         signal((int)limit("SHIM_CRASH"), SIG_DFL);
         raise((int)limit("SHIM_CRASH"));

@@ -84,7 +84,8 @@ static int run(const struct options *options) {
     survey_open(&survey, options, 0.06);
     require_variant(&survey, &bandwidth_operation);
     if (bytes != survey_fit(&survey, bytes))
-        quit(EXIT_USAGE, "--size is '%s'; on this device it must be at most about %s",
+        quit(EXIT_USAGE,
+             "--size is '%s', which is too large; on this device it must be at most about %s",
              options->values[OPTION_SIZE], format_bytes(survey_fit(&survey, (size_t)1 << 50)).text);
     bytes = bytes ? bytes : survey_uncached_bytes(&survey);
 

@@ -5,6 +5,7 @@
 #include "reports/baseline.h"
 #include "reports/tables.h"
 
+#include <math.h>
 #include <string.h>
 
 static struct number_list parse_shape(const char *text) {
@@ -39,7 +40,7 @@ static bool take_turn(const struct options *options, const struct benchmark *ben
 }
 
 /* Products are timed without their packing, so it is reported beside them. */
-static bool is_in_scope(const void *options, const char *operation) {
+static bool is_in_scope(const struct options *options, const char *operation) {
     return is_selected(options, operation) ||
            (!strcmp(operation, pack_operation.name) && is_selected(options, igemm_operation.name));
 }
@@ -127,6 +128,11 @@ static bool next_variant(const struct options *options, const struct operation *
     return true;
 }
 
+/* Rates at a size or of a variant that was asked for may be no true peaks. */
+static bool is_peak_run(const struct options *options) {
+    return !is_set(options, OPTION_SHAPE) && !is_set(options, OPTION_VARIANT);
+}
+
 static void bench_peaks(struct survey *survey, struct scale scale) {
     struct number_list shape;
     for (size_t s = 0; next_shape(survey->options, RANK(1), &s, &shape);) {
@@ -143,8 +149,7 @@ static void bench_peaks(struct survey *survey, struct scale scale) {
             snprintf(label + strlen(label), 32, ",size=%zu", shape.values[0] * sizeof(float));
         }
     }
-    /* Rates at a size or of a variant that was asked for may be no true peaks. */
-    if (is_set(survey->options, OPTION_SHAPE) || is_set(survey->options, OPTION_VARIANT))
+    if (!is_peak_run(survey->options))
         memset(survey->report.ceilings, 0, sizeof survey->report.ceilings);
 }
 
@@ -200,6 +205,31 @@ static void measure_ceilings(struct survey *survey, struct scale scale) {
     }
 }
 
+static bool is_surveyed(void *survey, const char *operation) {
+    return is_in_scope(((const struct survey *)survey)->options, operation);
+}
+
+static struct outcome run_again(void *survey, const struct result *result) {
+    struct harness *harness = &((struct survey *)survey)->harness;
+    progress("%s %s: timing it again", result->outcome.operation, result->outcome.label);
+    return result->suite ? harness_run(harness, result->suite, result->named_variant, &result->test)
+                         : result->outcome;
+}
+
+static void compare_with(const json_t *baseline, double tolerance, struct survey *survey) {
+    struct rerun rerun = {
+        .tolerance = tolerance, .is_in_scope = is_surveyed, .run_again = run_again, .user = survey};
+    struct report *report = &survey->report;
+    baseline_compare(baseline, &rerun, report);
+    /* A peak that was timed again is still the ceiling. */
+    for (const struct result *result = report->results; result < report->results + report->count;
+         result++) {
+        double *ceiling = &report->ceilings[result->ceiling];
+        if (result->suite == &bandwidth_suite && result->retimings && is_peak_run(survey->options))
+            *ceiling = fmax(*ceiling, result->outcome.rate);
+    }
+}
+
 static int run(const struct options *options) {
     check_options(options);
     double tolerance = percent_option(options, OPTION_TOLERANCE, 0.05);
@@ -222,7 +252,7 @@ static int run(const struct options *options) {
     measure_ceilings(&survey, scale);
 
     if (baseline)
-        baseline_compare(baseline, tolerance, is_in_scope, options, &survey.report);
+        compare_with(baseline, tolerance, &survey);
     int status = survey_close(&survey, print_rate_table);
     json_decref(baseline);
     return status;
@@ -238,7 +268,8 @@ const struct command bench_command = {
     "A shape is N elements; MxNxK for products; ROWSxK for pack; ROWSxQUERIESxLENGTH for search;\n"
     "ROWSxLENGTH for cluster and pick, where they are named.\n"
     "Repeat --a-type and --b-type in pairs to time several. Search is timed from host to host.\n"
-    "Exits 1 on a wrong result, or on one that is slower than the baseline or missing.\n",
+    "Exits 1 on a wrong result, or on one that is slower than the baseline or missing.\n"
+    "One that looks slower is timed again, and does not fail if it is too noisy to judge.\n",
     {OPTION_QUICK,      OPTION_ALL_VARIANTS,  OPTION_SHAPE,     OPTION_BASELINE,
      OPTION_TOLERANCE,  OPTION_PLOT,          OPTION_SEED,      OPTION_JSON,
      OPTION_PER,        OPTION_OFFSET,        OPTION_WIDTH,     OPTION_WORD,

@@ -6,11 +6,14 @@
 #include "table_options.h"
 #include "values.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     WARP_LANES = 32,
-    LANE_WORDS = 6
+    LANE_WORDS = 6,
+    MOST_DIGITS = 128 /* of a lane: four words of one-bit digits */
 };
 
 /* One warp, whose first lane holds what was typed. */
@@ -43,6 +46,27 @@ static struct array load_warps(const struct options *options) {
              "%s: has shape %s; it must be (warps, lanes, 6) or (lanes, 6), with 1 to 32 lanes",
              array.name, shape_phrase(&array.shape).text);
     return array;
+}
+
+/* Notes the digits of `count` words, but not the zeros that end them. */
+static void note_digits(const char *what, const uint32_t *words, size_t count, unsigned bits) {
+    char text[MOST_DIGITS * sizeof " 4294967295"] = " 0";
+    size_t per_word = 32 / bits, used = 0, shown = strlen(text);
+    for (size_t i = 0; i < smaller(count * per_word, MOST_DIGITS); i++) {
+        uint32_t digit = words[i / per_word] >> (i % per_word * bits) & UINT32_MAX >> (32 - bits);
+        used += (size_t)snprintf(text + used, sizeof text - used, " %" PRIu32, digit);
+        shown = digit ? used : shown;
+    }
+    note("%s digits, lowest first:%.*s", what, (int)shown, text);
+}
+
+/* Digits seldom line up with those of hexadecimal, in which the words are printed. */
+static void note_typed_digits(const bitmill_bsmad_args *args, size_t words) {
+    const bitmill_bsmad_lane *lane = args->input.host;
+    note_digits("input", lane->buffer, COUNT_OF(lane->buffer), args->in_bits);
+    if (lane->accum)
+        note_digits("accum", &lane->accum, 1, args->out_bits);
+    note_digits("output", args->output.host, words, args->out_bits);
 }
 
 static int run(const struct options *options) {
@@ -85,6 +109,8 @@ static int run(const struct options *options) {
         progress("%zu of %zu warps", first, warps);
     } while (first < warps);
     output_commit(&output);
+    if (typed)
+        note_typed_digits(&args, words);
     runner_summarise(&runner, (double)(input.count + warps * words) * sizeof(uint32_t), "B/s");
 
     runner_close(&runner);
@@ -101,6 +127,7 @@ const struct command bsmad_command = {
     "  bitmill bsmad --in-bits I --out-bits O FILE\n\n"
     "Typed words go to lane 0 of 32, and the other lanes are zero. A file holds uint32\n"
     "(warps, lanes, 6), each lane being four words, a synapse and an accum.\n"
+    "For typed words, notes show the digits that go in and come out.\n"
     "No GPU has this instruction: bitmill computes what the GPGPU-Sim simulator did.\n",
     {OPTION_IN_BITS, OPTION_OUT_BITS, OPTION_SYNAPSE, OPTION_ACCUM, MATRIX_TABLE_OPTIONS},
     run};

@@ -83,7 +83,12 @@ struct result *survey_run(struct survey *survey, const struct suite *suite, cons
                           const struct test_case *test) {
     progress("%s %s: %zu cases done", suite->operation->name, variant ? variant : "",
              survey->report.count);
-    return report_add(&survey->report, harness_run(&survey->harness, suite, variant, test));
+    struct result *result =
+        report_add(&survey->report, harness_run(&survey->harness, suite, variant, test));
+    result->suite = suite;
+    result->named_variant = variant;
+    result->test = *test;
+    return result;
 }
 
 size_t survey_fit(const struct survey *survey, size_t wanted) {
@@ -97,7 +102,7 @@ size_t survey_fit(const struct survey *survey, size_t wanted) {
 size_t survey_uncached_bytes(const struct survey *survey) {
     const bitmill_device_info *device = &survey->runner.device;
     size_t bytes = device->type == BITMILL_DEVICE_CPU ? 256 * MIB : 512 * MIB;
-    while (bytes < 4 * likely_cache_bytes(device))
+    while (bytes < CACHES_TO_DEFEAT * likely_cache_bytes(device))
         bytes *= 2;
     return survey_fit(survey, bytes);
 }

@@ -4,10 +4,15 @@
 #include "files.h"
 #include "text.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-_"
+
+enum {
+    MOST_RETIMINGS = 4
+};
 
 struct timed {
     const char *operation, *variant, *label;
@@ -89,25 +94,71 @@ static struct result *find_result(struct report *report, const struct timed *tim
     return report_add(report, absent);
 }
 
-void baseline_compare(const json_t *baseline, double tolerance,
-                      bool (*is_in_scope)(const void *user, const char *operation),
-                      const void *user, struct report *report) {
+/* A result, and how much its timings have varied. */
+struct track_record {
+    size_t position; /* in the report */
+    double widest_spread, slowest_seconds;
+};
+
+static bool looks_slower(const struct result *result, double tolerance) {
+    const struct outcome *outcome = &result->outcome;
+    return outcome->timing.samples &&
+           outcome->timing.seconds > result->baseline_seconds * (1 + tolerance);
+}
+
+/* Other work on the machine only ever adds time, so the best timing is the truest. */
+static void time_again(const struct rerun *rerun, struct result *result,
+                       struct track_record *record) {
+    struct outcome again = rerun->run_again(rerun->user, result);
+    result->retimings++;
+    record->widest_spread = fmax(record->widest_spread, again.timing.spread);
+    record->slowest_seconds = fmax(record->slowest_seconds, again.timing.seconds);
+    if (again.verdict == PASSED && again.timing.seconds >= result->outcome.timing.seconds)
+        return;
+    memcpy(again.label, result->outcome.label, sizeof again.label);
+    make_printable(again.error.message);
+    again.build_seconds += result->outcome.build_seconds;
+    result->outcome = again;
+}
+
+/* Noise shows within a timing as its spread, and between timings as the range of their medians. */
+static void judge(struct result *result, const struct track_record *record, double tolerance) {
+    const struct timing *best = &result->outcome.timing;
+    if (!best->samples) {
+        result->change = MISSING;
+        return;
+    }
+    double range = record->slowest_seconds / best->seconds - 1;
+    double noise = fmax(record->widest_spread, range);
+    result->change = looks_slower(result, tolerance + noise) ? SLOWER : HELD_UP;
+    result->is_too_noisy = result->change == HELD_UP && looks_slower(result, tolerance);
+}
+
+void baseline_compare(const json_t *baseline, const struct rerun *rerun, struct report *report) {
     const json_t *results = json_object_get(baseline, "results");
-    size_t compared = 0;
+    struct track_record *records = memory_for(json_array_size(results), sizeof *records);
+    size_t count = 0;
     for (size_t i = 0; i < json_array_size(results); i++) {
         struct timed timed;
         if (!read_result(json_array_get(results, i), &timed, NULL) || timed.seconds == 0 ||
-            !is_in_scope(user, timed.operation))
+            !rerun->is_in_scope(rerun->user, timed.operation))
             continue;
         struct result *result = find_result(report, &timed);
         const struct timing *now = &result->outcome.timing;
-        double noise = now->spread > timed.spread ? now->spread : timed.spread;
         result->baseline_seconds = timed.seconds;
-        result->change = !now->samples                                            ? MISSING
-                         : now->seconds > timed.seconds * (1 + tolerance + noise) ? SLOWER
-                                                                                  : HELD_UP;
-        compared++;
+        records[count++] = (struct track_record){.position = (size_t)(result - report->results),
+                                                 .widest_spread = fmax(now->spread, timed.spread),
+                                                 .slowest_seconds = now->seconds};
     }
-    if (compared == 0)
+    if (count == 0)
         quit(EXIT_USAGE, "the baseline has no timed result for these operations");
+
+    /* In rounds, so that one busy moment does not spoil all timings of a result. */
+    for (unsigned round = 0; round < MOST_RETIMINGS; round++)
+        for (struct track_record *record = records; record < records + count; record++)
+            if (looks_slower(&report->results[record->position], rerun->tolerance))
+                time_again(rerun, &report->results[record->position], record);
+    for (const struct track_record *record = records; record < records + count; record++)
+        judge(&report->results[record->position], record, rerun->tolerance);
+    free(records);
 }

@@ -46,6 +46,8 @@ static void add_timing(json_t *object, const struct report *report, const struct
         SET(object, "ceiling", string, ceiling_name(result->ceiling));
         SET(object, "share", real, share_of_ceiling(report, result));
     }
+    if (explain_excess(report, result))
+        SET(object, "above_ceiling", string, explain_excess(report, result));
 }
 
 static json_t *result_json(const struct report *report, const struct result *result) {
@@ -74,8 +76,9 @@ static json_t *result_json(const struct report *report, const struct result *res
         SET(object, "zero_copy", boolean, true);
     if (result->change != NOT_COMPARED)
         json_object_set_new(object, "baseline",
-                            json_pack("{ss sf}", "verdict", changes[result->change], "seconds",
-                                      result->baseline_seconds));
+                            json_pack("{ss sf si sb}", "verdict", changes[result->change],
+                                      "seconds", result->baseline_seconds, "retimings",
+                                      (int)result->retimings, "too_noisy", result->is_too_noisy));
     return object;
 }
 

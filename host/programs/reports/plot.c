@@ -163,8 +163,11 @@ static double bars_height(const struct report *report, const char *unit) {
     return count ? (double)count * BAR_PITCH + 64 : 0;
 }
 
-static void name_bar(const struct outcome *outcome, char name[200]) {
-    snprintf(name, 200, "%s %s (%s)", outcome->operation, outcome->label, outcome->variant);
+static void name_bar(const struct report *report, const struct result *result, char name[200]) {
+    const struct outcome *outcome = &result->outcome;
+    const char *excess = explain_excess(report, result);
+    snprintf(name, 200, "%.16s %.100s (%s%s%.40s)", outcome->operation, shown_label(outcome).text,
+             outcome->variant, excess ? "; " : "", excess ? excess : "");
 }
 
 /* Where all bars start: clear of the longest name. */
@@ -173,7 +176,7 @@ static double bars_left(const struct report *report) {
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         FOR_CHART(report, units[i]) {
             char name[200];
-            name_bar(&result->outcome, name);
+            name_bar(report, result, name);
             letters = larger(letters, strlen(name));
         }
     }
@@ -217,7 +220,7 @@ static void draw_bars(FILE *file, const struct report *report, const char *unit,
         const struct outcome *outcome = &result->outcome;
         double length = along(scale, outcome->rate, box.width);
         char name[200];
-        name_bar(outcome, name);
+        name_bar(report, result, name);
         text(file, box.left - 8, y + 15, "text-anchor='end'", name);
         fprintf(file, "<rect x='%.1f' y='%.1f' width='%.1f' height='15' fill='%s'/>\n", box.left,
                 y + 3.5, length, colours[result->ceiling]);

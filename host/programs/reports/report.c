@@ -56,3 +56,40 @@ bool may_fit_in_cache(const struct report *report, const struct result *result) 
     return result->outcome.rate > 0 &&
            result->outcome.bytes <= likely_cache_bytes(&report->device) + KIB;
 }
+
+const char *explain_excess(const struct report *report, const struct result *result) {
+    const struct outcome *outcome = &result->outcome;
+    const struct suite *suite = result->suite;
+    double excess = share_of_ceiling(report, result) - 1;
+    if (excess < 1e-9)
+        return NULL;
+    bool is_of_memory = result->ceiling != FP32_CEILING;
+    if (is_of_memory && may_fit_in_cache(report, result))
+        return "may be cached";
+    if (suite == &sgemm_suite && result->test.sgemm.args.math == BITMILL_MATH_SPLIT)
+        return "may use tensor cores";
+    if (excess <= outcome->timing.spread)
+        return "over by less than its spread";
+    if (suite == &search_suite)
+        return "may skip rows";
+    if (suite == &pack_suite || (suite == &popcount_suite && result->test.popcount.rows > 1))
+        return "counts writes too";
+    if (is_of_memory && outcome->bytes < CACHES_TO_DEFEAT * likely_cache_bytes(&report->device))
+        return "may be partly cached";
+    return "faster than the probe of the ceiling ran";
+}
+
+struct label shown_label(const struct outcome *outcome) {
+    struct label label;
+    const char *key = strstr(outcome->label, ",size=");
+    if (!key) {
+        snprintf(label.text, sizeof label.text, "%s", outcome->label);
+        return label;
+    }
+    const char *number = key + strlen(",size=");
+    char *rest = NULL;
+    struct phrase size = format_bytes(strtoull(number, &rest, 10));
+    snprintf(label.text, sizeof label.text, "%.*s%.16s%s", (int)(number - outcome->label),
+             outcome->label, size.text, rest);
+    return label;
+}

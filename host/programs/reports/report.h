@@ -4,6 +4,9 @@
 
 #include "harness.h"
 
+/* A buffer of so many times the cache gains next to nothing from it. */
+#define CACHES_TO_DEFEAT 4
+
 /* The three for memory follow the order of bitmill_access. */
 enum ceiling {
     NO_CEILING,
@@ -19,6 +22,11 @@ struct result {
     enum ceiling ceiling; /* what its rate is held against */
     bool zero_copy;
 
+    /* What it takes to run it again. A probe of the platform has no suite. */
+    const struct suite *suite;
+    const char *named_variant;
+    struct test_case test;
+
     /* For a point of a sweep: "offset", "stride" or "size", and how far along. */
     const char *axis;
     size_t position;
@@ -30,6 +38,8 @@ struct result {
         MISSING
     } change;
     double baseline_seconds;
+    unsigned retimings; /* since it looked slower than the baseline */
+    bool is_too_noisy;  /* it is slower than the tolerance allows, but not by more than its noise */
 };
 
 struct report {
@@ -46,10 +56,20 @@ void report_free(struct report *report);
 
 size_t count_verdicts(const struct report *report, size_t first, size_t end, enum verdict verdict);
 
+struct label {
+    char text[LABEL_BYTES + 16];
+};
+
+/* A case as people read it, with units for sizes. JSON keeps the name that baselines match. */
+struct label shown_label(const struct outcome *outcome);
+
 const char *ceiling_name(enum ceiling ceiling);
 
 /* The rate over its ceiling, or 0 without one. */
 double share_of_ceiling(const struct report *report, const struct result *result);
+
+/* How the share can be above 100%, or NULL if it is not. */
+const char *explain_excess(const struct report *report, const struct result *result);
 
 /* GPU drivers report a small part of their cache: the H100's 50 MB as 4 MiB. */
 size_t likely_cache_bytes(const bitmill_device_info *device);

@@ -20,7 +20,7 @@ static struct widths measure_columns(const struct report *report) {
     for (size_t i = 0; i < report->count; i++) {
         const struct outcome *outcome = &report->results[i].outcome;
         variant = larger(variant, strlen(outcome->variant));
-        label = larger(label, strlen(outcome->label));
+        label = larger(label, strlen(shown_label(outcome).text));
     }
     return (struct widths){(int)variant, (int)label};
 }
@@ -86,6 +86,16 @@ static void print_share(FILE *file, double share, enum ceiling ceiling) {
         fprintf(file, "  %s %4.*fx %s", bar, share < 100, share, ceiling_name(ceiling));
 }
 
+static void print_change(FILE *file, const struct result *result) {
+    const char *verdict = result->change == SLOWER ? "SLOWER: "
+                          : result->is_too_noisy   ? "too noisy to judge: "
+                                                   : "";
+    fprintf(file, ", %s%+.1f%% time", verdict,
+            100 * (result->outcome.timing.seconds / result->baseline_seconds - 1));
+    if (result->retimings)
+        fprintf(file, " (best of %u timings)", result->retimings + 1);
+}
+
 static void print_measurement(FILE *file, const struct report *report,
                               const struct result *result) {
     const struct outcome *outcome = &result->outcome;
@@ -95,7 +105,9 @@ static void print_measurement(FILE *file, const struct report *report,
         fprintf(file, "  %12s", format_rate(outcome->rate, outcome->unit).text);
     if (share_of_ceiling(report, result) > 0)
         print_share(file, share_of_ceiling(report, result), result->ceiling);
-    if (may_fit_in_cache(report, result) && result->ceiling && result->ceiling != FP32_CEILING)
+    if (explain_excess(report, result))
+        fprintf(file, ", %s", explain_excess(report, result));
+    else if (may_fit_in_cache(report, result) && result->ceiling && result->ceiling != FP32_CEILING)
         fputs(", may be cached", file);
     if (outcome->timing.by_wall_clock && outcome->rate > 0)
         fputs(", wall clock", file);
@@ -108,17 +120,17 @@ static void print_measurement(FILE *file, const struct report *report,
     if (outcome->index.seconds > 0)
         fprintf(file, ", index built in %s", format_seconds(outcome->index.seconds).text);
     if (result->change != NOT_COMPARED)
-        fprintf(file, ", %s%+.1f%% time", result->change == SLOWER ? "SLOWER: " : "",
-                100 * (outcome->timing.seconds / result->baseline_seconds - 1));
+        print_change(file, result);
 }
 
 static void print_footing(FILE *file, const struct report *report) {
     double build = 0, upload = 0;
-    size_t regressions = 0;
+    size_t regressions = 0, too_noisy = 0;
     for (size_t i = 0; i < report->count; i++) {
         build += report->results[i].outcome.build_seconds;
         upload += report->results[i].outcome.upload_seconds;
         regressions += is_regression(&report->results[i]);
+        too_noisy += report->results[i].is_too_noisy;
     }
     const char *lead = "\nCeilings measured here: ";
     for (enum ceiling ceiling = READ_CEILING; ceiling < CEILING_END; ceiling++) {
@@ -136,6 +148,8 @@ static void print_footing(FILE *file, const struct report *report) {
             format_seconds(build).text, format_seconds(upload).text);
     if (regressions)
         fprintf(file, "Slower than the baseline, or missing: %zu.\n", regressions);
+    if (too_noisy)
+        fprintf(file, "Too noisy to judge: %zu. Try again when the machine is idle.\n", too_noisy);
     print_replay(file, report);
 }
 
@@ -151,7 +165,7 @@ void print_rate_table(FILE *file, const struct report *report) {
                                          (result->axis && result->ceiling != result[-1].ceiling)))
             fputc('\n', file);
         fprintf(file, "%-10s  %-*s  %-*s  ", outcome->operation, widths.variant, outcome->variant,
-                widths.label, outcome->label);
+                widths.label, shown_label(outcome).text);
         if (outcome->verdict != PASSED)
             fprintf(file, "%s: %s",
                     outcome->verdict == FAILED  ? "FAILED"

@@ -9,6 +9,8 @@
 
 static struct collection load_path(const struct options *options, const char *path,
                                    bool may_be_index) {
+
+#include <math.h>
     struct input input;
     struct collection collection;
     open_input(&input, path);
@@ -52,15 +54,18 @@ void put_on_device(struct runner *runner, struct collection *database, size_t ma
     given.max_device_bytes = max_device_bytes;
     bitmill_context *context = runner->context;
     bitmill_index **index = &database->index;
+    bitmill_report report = {.struct_size = sizeof report};
+    bitmill_call call = {.struct_size = sizeof call, .report = &report};
     double start = wall_seconds();
     bitmill_status status =
-        database->file ? bitmill_index_load(context, &stored, index, NULL, &runner->error)
-                       : bitmill_index_create(context, &given, index, NULL, &runner->error);
+        database->file ? bitmill_index_load(context, &stored, index, &call, &runner->error)
+                       : bitmill_index_create(context, &given, index, &call, &runner->error);
     if (status == BITMILL_INVALID_ARGUMENT)
         blame_bad_value(database, database->metric);
     require(status, &runner->error);
+    runner->total.build_seconds += report.build_seconds;
     verbose_note("indexed %zu rows in %s; the device holds %s", database->rows,
-                 format_seconds(wall_seconds() - start).text,
+                 format_seconds(fmax(wall_seconds() - start - report.build_seconds, 0)).text,
                  format_bytes(bitmill_index_bytes(*index)).text);
     note_division(context, *index);
 }
