@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
+import faiss_gpu
 import numpy as np
 from blas import Matrix
 from measuring import Bitmill, against, figure, optional, print_heading, print_row, wall_seconds
@@ -20,6 +21,11 @@ def faiss_search(rows: Matrix) -> Search:
 
     index = faiss.IndexBinaryFlat(8 * rows.shape[1])
     index.add(rows)
+    return lambda queries: np.asarray(index.search(queries, K)[0])
+
+
+def faiss_gpu_search(rows: Matrix) -> Search:
+    index = faiss_gpu.binary_index(rows)
     return lambda queries: np.asarray(index.search(queries, K)[0])
 
 
@@ -53,7 +59,8 @@ def compare_one(bitmill: Bitmill, row_count: int, query_count: int, bits: int) -
     index = bitmill.index(rows, "hamming")
     distances = index.search(queries, K)[0]
     ours = row_count * query_count / wall_seconds(partial(index.search, queries, K))
-    for name, load in (("FAISS (CPU)", faiss_search), ("PyTorch", torch_search)):
+    on_gpu = {"FAISS GpuIndexBinaryFlat": faiss_gpu_search} if bitmill.on_gpu else {}
+    for name, load in {"FAISS (CPU)": faiss_search, **on_gpu, "PyTorch": torch_search}.items():
         with optional(name):
             search = load(rows)
             answers = "same" if np.array_equal(search(queries), distances) else "DIFFERENT"

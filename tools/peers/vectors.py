@@ -14,6 +14,7 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+import faiss_gpu
 import numpy as np
 from blas import Matrix
 from measuring import Bitmill, against, figure, optional, print_heading, print_row, wall_seconds
@@ -146,6 +147,17 @@ def flat_settings(work: Workload) -> Settings:
         yield f"{count} shards, no BLAS", partial(search, index, 1 << 30)
 
 
+def gpu_flat_settings(work: Workload, *, half: bool) -> Settings:
+    """A query's length changes no order, so FAISS is spared the host's normalising."""
+
+    def search(index: Any, queries: Matrix) -> Matrix:
+        return np.asarray(index.search(queries, K)[1])
+
+    for back_end in faiss_gpu.back_ends():
+        index = faiss_gpu.inner_product_index(unit(work.rows), half=half, back_end=back_end)
+        yield back_end, partial(search, index)
+
+
 def recall(answers: Matrix, truth: Matrix) -> float:
     return float((answers[:, :, None] == truth[:, None, :]).any(1).mean())
 
@@ -233,6 +245,8 @@ def compare_vectors(bitmill: Bitmill, files: list[Path] | None) -> None:
         on_gpu = {
             "PyTorch fp32": lambda _: torch_settings("float32", work),
             "PyTorch fp16": lambda _: torch_settings("float16", work),
+            "FAISS GpuIndexFlatIP fp32": lambda _: gpu_flat_settings(work, half=False),
+            "FAISS GpuIndexFlatIP fp16": lambda _: gpu_flat_settings(work, half=True),
         }
         on_cpu = {"FAISS IndexFlatIP": lambda _: flat_settings(work)}
         compare(bitmill, work, 8, on_gpu if bitmill.on_gpu else on_cpu)

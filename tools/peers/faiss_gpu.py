@@ -1,0 +1,45 @@
+"""FAISS's flat indexes on the first GPU, for a build of FAISS that has them."""
+
+from functools import cache
+from typing import Any
+
+from blas import Matrix
+from measuring import UnavailableError
+
+
+@cache
+def resources() -> Any:
+    """Streams and scratch memory, which must outlive every index."""
+    import faiss
+
+    if not hasattr(faiss, "StandardGpuResources") or faiss.get_num_gpus() == 0:
+        raise UnavailableError("this build of FAISS has no GPU")
+    return faiss.StandardGpuResources()
+
+
+def back_ends() -> list[str]:
+    """A build with NVIDIA's cuVS has FAISS's own kernels too."""
+    import faiss
+
+    return ["own kernels"] + ["cuVS"] * ("CUVS" in faiss.get_compile_options())
+
+
+def binary_index(rows: Matrix) -> Any:
+    import faiss
+
+    gpu = resources()
+    index = faiss.GpuIndexBinaryFlat(gpu, 8 * rows.shape[1])
+    index.add(rows)
+    return index
+
+
+def inner_product_index(rows: Matrix, *, half: bool, back_end: str) -> Any:
+    import faiss
+
+    gpu = resources()
+    config = faiss.GpuIndexFlatConfig()
+    config.useFloat16 = half
+    config.use_cuvs = back_end == "cuVS"
+    index = faiss.GpuIndexFlatIP(gpu, rows.shape[1], config)
+    index.add(rows)
+    return index
