@@ -100,7 +100,8 @@ static void diagnose_drivers(struct inquiry inquiry) {
 
 static const char *fix_for_empty(const char *platform) {
     if (strstr(platform, "rusticl"))
-        return "set RUSTICL_ENABLE to your GPU's driver, such as radeonsi or iris";
+        return "set RUSTICL_ENABLE to your GPU's driver, such as iris or radeonsi (which Mesa 22 "
+               "lacks)";
     if (strstr(platform, "Portable") && setting("POCL_DEVICES"))
         return "unset POCL_DEVICES";
     return CHECK_THE_HARDWARE;

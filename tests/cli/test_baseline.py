@@ -28,7 +28,12 @@ def against(text, *more, status=0):
 @pytest.mark.parametrize("lead", ["", "\ufeff"])
 def test_a_stored_baseline_still_opens(lead):
     [result] = against(lead + STORED.read_text(), "--json").json["results"]
-    assert result["baseline"] == {"verdict": "ok", "seconds": 1000, "retimings": 0, "too_noisy": False}
+    assert result["baseline"] == {
+        "verdict": "ok",
+        "seconds": 1000,
+        "retimings": 0,
+        "too_noisy": False,
+    }
 
 
 def test_a_run_is_a_baseline_for_the_next():

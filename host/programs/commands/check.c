@@ -138,7 +138,7 @@ static int run(const struct options *options) {
 
 const struct command check_command = {
     "check",
-    "prove that the device computes correctly",
+    "test that the device computes correctly",
     "  bitmill check [OPERATION...] [--quick] [--ptx] [--require VARIANT] [--seed N] [--json]\n\n"
     "Runs every variant that the device supports against a host reference.\n" ABOUT_OPERATIONS
     "Exits 1 on a failure, or if no variant of an operation can run; 77 if --variant or --ptx\n"
