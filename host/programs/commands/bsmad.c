@@ -129,5 +129,6 @@ const struct command bsmad_command = {
     "(warps, lanes, 6), each lane being four words, a synapse and an accum.\n"
     "For typed words, notes show the digits that go in and come out.\n"
     "No GPU has this instruction: bitmill computes what the GPGPU-Sim simulator did.\n",
-    {OPTION_IN_BITS, OPTION_OUT_BITS, OPTION_SYNAPSE, OPTION_ACCUM, MATRIX_TABLE_OPTIONS},
+    {OPTION_IN_BITS, OPTION_OUT_BITS, OPTION_SYNAPSE, OPTION_ACCUM, MATRIX_TABLE_OPTIONS,
+     OPTION_ARRAY},
     run};

@@ -7,10 +7,10 @@
 #include "search/origin.h"
 #include "search/vectors.h"
 
+#include <math.h>
+
 static struct collection load_path(const struct options *options, const char *path,
                                    bool may_be_index) {
-
-#include <math.h>
     struct input input;
     struct collection collection;
     open_input(&input, path);
