@@ -144,18 +144,20 @@ static enum file_format format_named(const struct input *input) {
     return FORMAT_TEXT;
 }
 
-/* A first line of ASCII, and no control characters. Binary data is hardly ever so. */
-static bool starts_as_text(const struct input *input) {
-    size_t at = input_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    bool line_ended = false;
-    for (; at < input->head_bytes; at++) {
-        unsigned char byte = input->head[at];
-        bool is_line_end = byte == '\n' || byte == '\r';
-        if ((byte < ' ' && byte != '\t' && !is_line_end) || (byte > '~' && !line_ended))
+bool may_be_text(const struct input *input) {
+    for (size_t at = 0; at < input->head_bytes; at++)
+        if (input->head[at] < ' ' && !isspace(input->head[at]))
             return false;
-        line_ended |= is_line_end;
-    }
-    return line_ended;
+    return true;
+}
+
+/* A few raw bytes may lack control characters by chance, but hardly make a line of ASCII too. */
+static bool starts_with_ascii_line(const struct input *input) {
+    size_t at = input_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+    for (; at < input->head_bytes && isascii(input->head[at]); at++)
+        if (input->head[at] == '\n' || input->head[at] == '\r')
+            return true;
+    return false;
 }
 
 enum file_format format_of(const struct input *input) {
@@ -172,9 +174,10 @@ enum file_format format_of(const struct input *input) {
         return suggested;
 
     /* Tables are saved under such names too, as by MATLAB's save -ascii. */
-    bool may_name_table = named == FORMAT_MATRIX_MARKET || named == FORMAT_RAW ||
+    bool may_name_table = named == FORMAT_MATRIX_MARKET ||
+                          (named == FORMAT_RAW && starts_with_ascii_line(input)) ||
                           (formats[named].way_round && named != FORMAT_PICKLE);
-    return may_name_table && starts_as_text(input) ? FORMAT_TEXT : named;
+    return may_name_table && may_be_text(input) ? FORMAT_TEXT : named;
 }
 
 enum file_format unpacked_format_of(struct input *input) {

@@ -44,6 +44,9 @@ enum file_format format_of(const struct input *input);
 /* Unpacks gzip, and tells what is inside. A foreign format fails the input, with the way round. */
 enum file_format unpacked_format_of(struct input *input);
 
+/* Whether its start is free of control characters. */
+bool may_be_text(const struct input *input);
+
 /* For messages: "an .npz archive". */
 const char *format_phrase(enum file_format format);
 

@@ -255,23 +255,22 @@ static bool parse_index(struct matrix *matrix, size_t position, size_t extent, s
     return true;
 }
 
-static bool is_listed(const struct matrix *matrix, size_t row, size_t column) {
-    size_t place = row * matrix->columns + column;
+static bool is_listed(const struct matrix *matrix, size_t place) {
     return matrix->listed[place / 8] >> place % 8 & 1;
 }
 
 /* Repeated values add up, as in SciPy. Other repeats could be meant once or twice. */
 static bool list_place(struct matrix *matrix, size_t row, size_t column) {
-    if (matrix->symmetry != GENERAL && row != column && is_listed(matrix, column, row))
+    size_t place = row * matrix->columns + column, mirrored = column * matrix->columns + row;
+    if (matrix->symmetry != GENERAL && row != column && is_listed(matrix, mirrored))
         return FAIL(matrix,
                     "row %zu, column %zu mirrors an earlier entry; list one triangle, or say "
                     "'general' in the banner",
                     row + 1, column + 1);
-    if (matrix->field == PATTERN && is_listed(matrix, row, column))
+    if (matrix->field == PATTERN && is_listed(matrix, place))
         return FAIL(matrix, "row %zu, column %zu is in the pattern twice, and could be 1 or 2",
                     row + 1, column + 1);
-    matrix->repeats += is_listed(matrix, row, column);
-    size_t place = row * matrix->columns + column;
+    matrix->repeats += is_listed(matrix, place);
     matrix->listed[place / 8] |= (uint8_t)(1U << place % 8);
     return true;
 }

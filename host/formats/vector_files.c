@@ -10,7 +10,7 @@
 
 struct vecs {
     struct input *input;
-    size_t width, row_bytes;
+    size_t width, element_bytes, row_bytes;
     size_t record_bytes; /* a row, and the width before it */
     size_t rows;         /* so far */
 };
@@ -22,20 +22,17 @@ static bool ends_inside_row(const struct vecs *vecs, size_t row) {
                       row, vecs->width);
 }
 
-static bool measure(struct vecs *vecs, size_t element_bytes, size_t longest_row) {
+static bool check_first_row(const struct vecs *vecs, size_t longest_row) {
     struct input *input = vecs->input;
     if (input->head_bytes < LENGTH_BYTES) {
         input_skip(input, LENGTH_BYTES); /* a fault in gzip data is the better message */
         return input_fail(input, "is too short to say how long its rows are");
     }
-    vecs->width = little_u32(input->head);
     if (vecs->width == 0 || vecs->width > VECS_LONGEST_ROW)
         return input_fail(input,
                           "does not start with the length of a row, as its extension implies: "
                           "that would be %zu elements, and must be from 1 to %zu",
                           vecs->width, VECS_LONGEST_ROW);
-    vecs->row_bytes = vecs->width * element_bytes;
-    vecs->record_bytes = LENGTH_BYTES + vecs->row_bytes;
     if (input->size != UNKNOWN_SIZE && input->size % vecs->record_bytes != 0)
         return ends_inside_row(vecs, input->size / vecs->record_bytes);
     return check_row_length(input, vecs->width, longest_row);
@@ -53,7 +50,7 @@ static bool copy_rows(struct vecs *vecs, const unsigned char *records, size_t co
         memcpy(to + row * vecs->row_bytes, record + LENGTH_BYTES, vecs->row_bytes);
     }
     if (HOST_IS_BIG_ENDIAN)
-        swap_bytes(to, count * vecs->width, vecs->row_bytes / vecs->width);
+        swap_bytes(to, count * vecs->width, vecs->element_bytes);
     return true;
 }
 
@@ -76,8 +73,13 @@ static void spool_rows(struct vecs *vecs, struct spool *spool) {
 
 bool vecs_load(struct input *input, struct element_type type, size_t longest_row,
                struct array *array) {
-    struct vecs vecs = {.input = input};
-    if (!measure(&vecs, type.bytes, longest_row))
+    size_t width = little_u32(input->head);
+    struct vecs vecs = {.input = input,
+                        .width = width,
+                        .element_bytes = type.bytes,
+                        .row_bytes = width * type.bytes,
+                        .record_bytes = LENGTH_BYTES + width * type.bytes};
+    if (!check_first_row(&vecs, longest_row))
         return false;
     size_t expected_rows = input->size == UNKNOWN_SIZE ? 0 : input->size / vecs.record_bytes;
     struct spool spool = spool_for(input, expected_rows * vecs.row_bytes);

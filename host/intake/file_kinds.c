@@ -21,6 +21,13 @@ static _Noreturn void refuse_array_name(const struct input *input) {
     quit(EXIT_USAGE, "--array is for .npz and .safetensors files, and %s is neither", input->name);
 }
 
+/* Standard input, or the shell's <(...), has no name to say that it is raw. */
+static bool is_nameless_binary(const struct input *input) {
+    bool is_nameless = input->is_standard || !strncmp(input->name, "/dev/", strlen("/dev/"));
+    bool is_utf16 = input_starts_with(input, "\xFF\xFE") || input_starts_with(input, "\xFE\xFF");
+    return is_nameless && !may_be_text(input) && !is_utf16;
+}
+
 enum file_format recognise_input(const struct options *options, struct input *input) {
     check_input(input);
     enum file_format format = unpacked_format_of(input);
@@ -28,12 +35,9 @@ enum file_format recognise_input(const struct options *options, struct input *in
     if (!options->given && is_set(options, OPTION_ARRAY) && !is_archive(format))
         refuse_array_name(input);
 
-    /* Standard input has no name to say that it is raw. No text has NUL bytes, but for UTF-16. */
-    bool is_utf16 = input_starts_with(input, "\xFF\xFE") || input_starts_with(input, "\xFE\xFF");
-    bool is_binary = memchr(input->head, '\0', input->head_bytes) && !is_utf16;
-    if (format == FORMAT_TEXT && input->is_standard && is_binary && is_set(options, OPTION_BITS))
-        return FORMAT_RAW;
-    return format;
+    if (is_set(options, OPTION_BITS))
+        return format == FORMAT_TEXT && is_nameless_binary(input) ? FORMAT_RAW : format;
+    return format == FORMAT_RAW && may_be_text(input) ? FORMAT_TEXT : format;
 }
 
 static size_t count_array_names(const struct options *options) {
