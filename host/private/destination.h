@@ -28,6 +28,10 @@ bool new_file_rename(struct new_file *file);
 /* Leaves no trace of a file that was not renamed. */
 void new_file_close(struct new_file *file);
 
+/* If set, hears each temporary name before a file gets it. The command sets it, so that another
+ * process can remove the file if this one is killed. */
+extern void (*on_temporary_name)(const char *path);
+
 /* The part of a path after its last slash. */
 const char *last_name(const char *path);
 

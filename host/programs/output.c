@@ -100,15 +100,6 @@ static void refuse_unwritten_format(const char *path) {
                 path, formats[i]);
 }
 
-static void entrust(const struct route *route) {
-    const struct new_file *file = &route->file;
-    char path[PATH_MAX + NAME_MAX] = "";
-    if (*file->temporary)
-        snprintf(path, sizeof path, "%.*s%s", (int)(last_name(file->path) - file->path), file->path,
-                 file->temporary);
-    entrust_temporary((size_t)(route - routes), path);
-}
-
 static void start_spool(struct route *route, const char *path) {
     route->file.descriptor = open_spool();
     if (route->file.descriptor < 0)
@@ -143,14 +134,8 @@ static void start_file(struct route *route, const char *path) {
     }
     if (route->exists && access(path, W_OK) != 0)
         cannot_write(path);
-    begin_uninterrupted();
     bool is_created = new_file_create(&route->file, path);
-    int cause = errno;
-    entrust(route);
-    end_uninterrupted();
-    errno = cause;
-
-    bool folder_is_closed = !is_created && (cause == EACCES || cause == EPERM || cause == EROFS);
+    bool folder_is_closed = !is_created && (errno == EACCES || errno == EPERM || errno == EROFS);
     if (!is_created && !(route->exists && folder_is_closed))
         cannot_write(path);
     route->way = is_created && route->file.keeps_group ? RENAMED : REWRITTEN;
@@ -217,7 +202,6 @@ static bool rewrite(int complete, const char *path) {
 static void put_in_place(const struct output *output) {
     struct route *route = output->route;
     if (route->way == RENAMED && !new_file_rename(&route->file)) {
-        entrust(route);
         /* A file that is mounted by itself, or is another's in a sticky folder, keeps its name. */
         if (!route->exists || (errno != EBUSY && errno != EPERM))
             cannot_write(output->path);
@@ -232,7 +216,6 @@ static void release(struct output *output) {
     if (route->way == RENAMED && route->exists && route->place.st_nlink > 1)
         note("%s: " HARD_LINKS_KEEP_THE_OLD, output->path);
     new_file_close(&route->file);
-    entrust(route);
     if (route->stream >= 0)
         close(route->stream);
     route->way = UNUSED;

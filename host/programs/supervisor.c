@@ -1,6 +1,7 @@
 #include "supervisor.h"
 
 #include "console.h"
+#include "destination.h"
 #include "watched_inputs.h"
 
 #include <limits.h>
@@ -31,8 +32,14 @@ static struct ledger unshared, *ledger = &unshared;
 static const int requests[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2};
 static const int faults[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
-void entrust_temporary(size_t slot, const char *path) {
-    snprintf(ledger->temporaries[slot], PATH_MAX, "%s", path);
+/* Takes the place of a name that no file has any more. */
+static void record_temporary(const char *path) {
+    for (size_t i = 0; i < MOST_OUTPUTS; i++) {
+        if (access(ledger->temporaries[i], F_OK) != 0) {
+            snprintf(ledger->temporaries[i], PATH_MAX, "%s", path);
+            return;
+        }
+    }
 }
 
 static bool change_phase(enum phase from, enum phase to) {
@@ -119,6 +126,7 @@ int run_supervised(int (*run)(const struct options *options), const struct optio
     if (shared == MAP_FAILED)
         return run(options);
     ledger = shared;
+    on_temporary_name = record_temporary;
 
     /* Requests stay blocked in the child, out of the reach of any driver's handlers. */
     sigset_t before, in_child, awaited;

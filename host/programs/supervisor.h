@@ -14,9 +14,6 @@ enum {
  * stopped the run. Call it before any thread has started. */
 int run_supervised(int (*run)(const struct options *options), const struct options *options);
 
-/* Leaves the parent a file to remove once the child has gone. "" withdraws it. */
-void entrust_temporary(size_t slot, const char *path);
-
 /* Between these two, a signal waits. */
 void begin_uninterrupted(void);
 void end_uninterrupted(void);

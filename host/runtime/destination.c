@@ -22,6 +22,8 @@ enum {
     MOST_LINKS = 40 /* as Linux follows */
 };
 
+void (*on_temporary_name)(const char *path);
+
 int above_standard_streams(int descriptor) {
     if (descriptor < 0 || descriptor > STDERR_FILENO)
         return descriptor;
@@ -161,6 +163,11 @@ static bool choose_temporary_name(struct new_file *file) {
     if (getentropy(&random, sizeof random) != 0)
         return false;
     snprintf(file->temporary, sizeof file->temporary, ".bitmill-%016" PRIx64, random);
+    if (on_temporary_name) {
+        char path[PATH_MAX + NAME_MAX + 2];
+        snprintf(path, sizeof path, "%s/%s", folder_of(file->path).text, file->temporary);
+        on_temporary_name(path);
+    }
     return true;
 }
 

@@ -1,6 +1,7 @@
 """Whatever ends the program, earlier files survive and no temporary file remains."""
 
 import contextlib
+import fcntl
 import os
 import re
 import resource
@@ -176,6 +177,20 @@ def test_an_interruption(number, bytes_written, faults, tmp_path_factory):
         assert process.wait(60) == -number
         said = f"bitmill: stopped by signal {number} ({signal.strsignal(number)})\n"
         assert process.stderr.read() == said
+    assert folder() == before
+
+
+def test_an_index_that_is_interrupted():
+    """Its new file is complete, and waits for the lock on the old one."""
+    Path("rows.fps").write_text("#FPS1\n0f\ta\n")
+    Path("earlier.bmx").write_text("earlier")
+    before = folder()
+    with Path("earlier.bmx").open() as old:
+        fcntl.flock(old, fcntl.LOCK_EX)
+        with started("index create rows.fps -o earlier.bmx", env=os.environ | LIKE_NFS) as process:
+            wait_until(lambda: any(Path().glob(".bitmill-*")), process)
+            process.terminate()
+            assert process.wait(60) == -signal.SIGTERM
     assert folder() == before
 
 

@@ -7,6 +7,7 @@
 #include "search/origin.h"
 #include "search/vectors.h"
 #include "values.h"
+#include "watched_inputs.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -56,6 +57,7 @@ static void require_ids_alike(const struct collection *file, const char *model, 
 }
 
 static void make_batches(struct sources *sources) {
+    refuse_changed_inputs();
     sources->batches = memory_for(sources->count, sizeof *sources->batches);
     sources->batch_list = memory_for(sources->count, sizeof(bitmill_rows *));
     for (size_t i = 0; i < sources->count; i++) {
@@ -71,6 +73,7 @@ static void make_batches(struct sources *sources) {
 
 static void require_written(bitmill_status status, const bitmill_error *error,
                             const struct sources *sources, bitmill_metric metric) {
+    refuse_changed_inputs();
     for (size_t i = 0; status == BITMILL_INVALID_ARGUMENT && i < sources->count; i++)
         blame_bad_value(&sources->files[i], metric);
     require(status, error);

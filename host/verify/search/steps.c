@@ -1,9 +1,9 @@
 /* The steps other than a search that `bench` can time: each of them makes an index. */
+#include "destination.h"
 #include "search_state.h"
 
 #include <bitmill/index_file.h>
 #include <errno.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -22,42 +22,46 @@ static void fail_on_file(struct trial *trial, const char *action) {
              strerror(errno));
 }
 
-static void write_rows(struct trial *trial, const struct search_case *test, const char *path) {
-    FILE *file = fopen(path, "wb");
+struct file_name {
+    char text[32];
+};
+
+static struct file_name name_of_file(const struct search_state *state) {
+    struct file_name name;
+    snprintf(name.text, sizeof name.text, "/dev/fd/%d", fileno(state->file));
+    return name;
+}
+
+static void write_rows(struct trial *trial, const struct search_case *test) {
+    FILE *file = test->state->file;
     size_t bytes = stored_bytes(test);
-    bool written = file && fwrite(test->rows.input.host, 1, bytes, file) == bytes;
-    if ((file && fclose(file) != 0) || !written)
+    if (fwrite(test->rows.input.host, 1, bytes, file) != bytes || fflush(file) != 0)
         fail_on_file(trial, "written");
 }
 
-static void save_index(struct trial *trial, struct search_case *test, const char *path) {
+static void save_index(struct trial *trial, struct search_case *test) {
     struct search_state *state = test->state;
+    struct file_name path = name_of_file(state);
     build_index(trial, test);
     if (!trial->error.status)
-        bitmill_index_save(trial->workspace->context, state->index, path, NULL, &trial->error);
+        bitmill_index_save(trial->workspace->context, state->index, path.text, NULL, &trial->error);
     bitmill_index_destroy(state->index);
     state->index = NULL;
 }
 
-/* The file loses its name at once, so that no run leaves gigabytes behind. */
+/* The file has no name, so that no run leaves gigabytes behind. */
 static void make_file(struct trial *trial, struct search_case *test) {
-    const char *parent = getenv("TMPDIR");
-    char folder[PATH_MAX], path[PATH_MAX + 16];
-    snprintf(folder, sizeof folder, "%s/bitmill-XXXXXX", parent && *parent ? parent : P_tmpdir);
-    if (!mkdtemp(folder)) {
+    int spool = open_spool();
+    test->state->file = spool < 0 ? NULL : fdopen(spool, "w+b");
+    if (!test->state->file) {
         fail_on_file(trial, "made");
-        return;
+        if (spool >= 0)
+            close(spool);
+    } else if (test->step == TIME_LOAD) {
+        save_index(trial, test);
+    } else {
+        write_rows(trial, test);
     }
-    snprintf(path, sizeof path, "%s/rows", folder);
-    if (test->step == TIME_LOAD)
-        save_index(trial, test, path);
-    else
-        write_rows(trial, test, path);
-    test->state->file = fopen(path, "rb");
-    if (!test->state->file && !trial->error.status)
-        fail_on_file(trial, "read");
-    unlink(path);
-    rmdir(folder);
 }
 
 void prepare_step(struct trial *trial, struct search_case *test) {
@@ -88,10 +92,10 @@ static void create_from_file(struct trial *trial, struct search_case *test) {
 }
 
 static void load_from_file(struct trial *trial, struct search_case *test) {
-    char path[32];
-    snprintf(path, sizeof path, "/dev/fd/%d", fileno(test->state->file));
-    bitmill_index_load_args args = {
-        .struct_size = sizeof args, .path = path, .max_device_bytes = test->rows.max_device_bytes};
+    struct file_name path = name_of_file(test->state);
+    bitmill_index_load_args args = {.struct_size = sizeof args,
+                                    .path = path.text,
+                                    .max_device_bytes = test->rows.max_device_bytes};
     bitmill_index_load(trial->workspace->context, &args, &test->state->made, NULL, &trial->error);
 }
 
