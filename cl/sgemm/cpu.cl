@@ -10,7 +10,11 @@ typedef PASTE(float, VECTOR) floats;
 #define STORE_FLOATS PASTE(vstore, VECTOR)
 #define ROW_VECTORS (ITEM_N / VECTOR)
 
-INLINE void multiply_block(global const float *a, global const floats *b, uint terms,
+/* The second-level cache answers in about the time of so many terms. */
+#define TERMS_AHEAD 8
+
+/* The next A panel lies `a_pitch` floats on. */
+INLINE void multiply_block(global const float *a, ulong a_pitch, global const floats *b, uint terms,
                            global float *c, ulong ldc, uint rows, uint columns, float alpha,
                            float beta) {
     floats sums[ITEM_M][ROW_VECTORS];
@@ -24,6 +28,11 @@ INLINE void multiply_block(global const float *a, global const floats *b, uint t
     }
     UNROLL_BY(4)
     for (uint term = 0; term < terms; term++, a += ITEM_M, b += ROW_VECTORS) {
+#if VECTOR == 16
+        /* At this width the hardware's own prefetching falls behind. */
+        prefetch_floats((global const float *)b + TERMS_AHEAD * ITEM_N, ITEM_N);
+        prefetch_line(a + a_pitch);
+#endif
         UNROLL
         for (uint i = 0; i < ITEM_M; i++) {
             UNROLL
@@ -62,7 +71,7 @@ KERNEL void multiply(SHAPE, INPUT(packed), RESULT, ulong tile_rows) {
     for (ulong first = 0; first == 0 || first < k; first += step)
         for (ulong row = top; row < min(top + tile_rows, m); row += ITEM_M)
             for (ulong column = left; column < min(left + TILE_N, n); column += ITEM_N)
-                multiply_block(a + row * k + first * ITEM_M,
+                multiply_block(a + row * k + first * ITEM_M, k * ITEM_M,
                                (global const floats *)(b + column * k + first * ITEM_N),
                                min(k - first, step), RESULT_OF(batch) + row * ldc + column, ldc,
                                min(m - row, (ulong)ITEM_M), min(n - column, (ulong)ITEM_N), alpha,

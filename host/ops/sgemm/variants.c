@@ -189,7 +189,7 @@ static const struct variant variants[] = {
      .suits = is_too_thin_to_pack,
      .enqueue = enqueue_cpu_thin},
     /* Their sums take 24 of AVX-512's 32 registers, and 12 of AVX2's 16. */
-    CPU_ROW("cpu-wide", 16, 192, 256, 512, 12, 32, .suits = has_wide_vectors),
+    CPU_ROW("cpu-wide", 16, 192, 128, 512, 12, 32, .suits = has_wide_vectors),
     CPU_ROW("cpu", 8, 192, 128, 512, 6, 16, .suits = NULL),
     CLASSIC_ROW("naive", 0, false),
     CLASSIC_ROW("naive-image", 0, true),
