@@ -16,8 +16,8 @@ static const struct variant stand_in = {.name = "fma",
                                                      .tile_m = USUAL_TILE,
                                                      .tile_n = USUAL_TILE,
                                                      .tile_k = 8,
-                                                     .item_m = 16,
-                                                     .item_n = 8},
+                                                     .item_m = 8,
+                                                     .item_n = 16},
                                         .flavors = (const char *const[]){"-DSTANDS_IN", NULL}};
 
 const struct operation split_stand_in_helper = {"split-stand-in", &stand_in, 1,

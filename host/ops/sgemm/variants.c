@@ -3,7 +3,9 @@
 #include "problem.h"
 
 enum {
-    LARGE_TILE_M = 2 * USUAL_TILE
+    SMALL_TILE = 64,
+    MEDIUM_TILE = 96,
+    LARGE_TILE_N = 2 * USUAL_TILE
 };
 
 static const char *const gpu_flavors[] = {
@@ -66,10 +68,24 @@ static bool is_large(const struct device *device, const void *problem) {
  * It has no registers to spare for unaligned loads, nor for other vendors' compilers. */
 static bool is_huge(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
-    size_t tiles = count_tiles(p, LARGE_TILE_M, USUAL_TILE);
-    size_t places = round_up(tiles, device->info.compute_units) * LARGE_TILE_M * USUAL_TILE;
+    size_t tiles = count_tiles(p, USUAL_TILE, LARGE_TILE_N);
+    size_t places = round_up(tiles, device->info.compute_units) * USUAL_TILE * LARGE_TILE_N;
     return device->info.ptx && loads_as_vectors(device, p) &&
            10 * p->m * p->n * p->batches >= 9 * places;
+}
+
+/* The elements of C that fall to the busiest compute unit. */
+static size_t busiest_share(const struct device *device, const struct sgemm_problem *p,
+                            size_t tile) {
+    return divide_up(count_tiles(p, tile, tile), device->info.compute_units) * tile * tile;
+}
+
+/* As at 1025 x 1025 on 132 units, where some would get three small tiles, but none gets two medium
+ * ones. Adding up the teams' sums takes as long as some dozens of terms. */
+static bool spreads_more_evenly(const struct device *device, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    return p->k >= 256 &&
+           busiest_share(device, p, MEDIUM_TILE) < busiest_share(device, p, SMALL_TILE);
 }
 
 static bool is_tall(const struct device *device, const void *problem) {
@@ -92,21 +108,23 @@ static bool has_wide_vectors(const struct device *device, const void *problem) {
 /* PoCL 7.1 declares the image functions only under this macro of OpenCL C 3.0. */
 static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL};
 
-/* A compute unit has registers for about 32,768 sums, and runs at most 768 such work-items. */
-#define ITEMS_PER_UNIT(sums) ((sums) > 32768 / 768 ? 32768 / (sums) : 768)
+/* Two stages, or the tile where teams add up their sums (cl/sgemm/gpu.cl). */
+#define STAGE_BYTES(M, N, K) (4 * (K) * ((M) + (N) + 8))
+#define GPU_LOCAL_BYTES(M, N, K, teams)                                                            \
+    ((teams) > 1 && 4 * (M) * (N) > 2 * STAGE_BYTES(M, N, K) ? 4 * (M) * (N)                       \
+                                                             : 2 * STAGE_BYTES(M, N, K))
 
-#define GPU_ROW(row_name, M, N, K, item_rows, item_columns, ...)                                   \
+/* `groups_per_unit` is what NVIDIA's 65,536 registers hold. */
+#define GPU_ROW(row_name, M, N, K, item_rows, item_columns, teams, ...)                            \
     {                                                                                              \
         .name = (row_name), .source = "sgemm/gpu.cl", .audience = FOR_GPUS,                        \
-        .needs = {.whole_group = true, .local_bytes = 8 * (K) * ((M) + (N) + 8)},                  \
-        .geometry = {.group = (M) / (item_rows) * ((N) / (item_columns)),                          \
+        .needs = {.whole_group = true, .local_bytes = GPU_LOCAL_BYTES(M, N, K, teams)},            \
+        .geometry = {.group = (teams) * ((M) / (item_rows)) * ((N) / (item_columns)),              \
                      .tile_m = (M),                                                                \
                      .tile_n = (N),                                                                \
                      .tile_k = (K),                                                                \
                      .item_m = (item_rows),                                                        \
                      .item_n = (item_columns)},                                                    \
-        .groups_per_unit = ITEMS_PER_UNIT((item_rows) * (item_columns)) /                          \
-                           ((M) / (item_rows) * ((N) / (item_columns))),                           \
         .flavors = gpu_flavors, .flavor = gpu_flavor, .refuses = refuse_beyond_32_bits,            \
         .enqueue = enqueue_gpu, __VA_ARGS__                                                        \
     }
@@ -168,11 +186,17 @@ static const struct variant variants[] = {
      .thin = true,
      .refuses = refuse_unless_vector,
      .enqueue = enqueue_vector},
-    GPU_ROW("gpu-large", LARGE_TILE_M, USUAL_TILE, 8, 16, 8, .suits = is_huge),
-    GPU_ROW("gpu", USUAL_TILE, USUAL_TILE, 8, 16, 8, .suits = is_large, .stands_for_plan = true),
-    GPU_ROW("gpu-flat", 16, 128, 16, 4, 8, .suits = is_flat),
-    GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, .suits = is_tall),
-    GPU_ROW("gpu-small", 64, 64, 16, 8, 4, .suits = NULL),
+    GPU_ROW("gpu-large", USUAL_TILE, LARGE_TILE_N, 8, 8, 16, 1, .groups_per_unit = 1,
+            .suits = is_huge),
+    GPU_ROW("gpu", USUAL_TILE, USUAL_TILE, 8, 8, 16, 1, .groups_per_unit = 2, .suits = is_large,
+            .stands_for_plan = true),
+    GPU_ROW("gpu-light", USUAL_TILE, USUAL_TILE, 8, 8, 8, 1, .groups_per_unit = 2,
+            .suits = is_large),
+    GPU_ROW("gpu-flat", 16, 128, 16, 4, 4, 1, .groups_per_unit = 6, .suits = is_flat),
+    GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, 1, .groups_per_unit = 5, .suits = is_tall),
+    GPU_ROW("gpu-medium", MEDIUM_TILE, MEDIUM_TILE, 16, 8, 12, 4, .groups_per_unit = 1,
+            .suits = spreads_more_evenly),
+    GPU_ROW("gpu-small", SMALL_TILE, SMALL_TILE, 16, 8, 4, 2, .groups_per_unit = 2),
     {.name = "cpu-vector",
      .source = "sgemm/vector.cl",
      .audience = FOR_CPUS,
