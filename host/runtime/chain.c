@@ -27,7 +27,32 @@ void job_mark_start(struct job *job) {
                &job->last);
 }
 
+void job_cork(struct job *job) {
+    /* A caller's queue or callback might be used to wait for what is held back. */
+    bool is_private = !job->call.queue && !job->call.on_progress;
+    if (!job_ok(job) || job->cork || !is_private || job->device->info.type != BITMILL_DEVICE_CPU)
+        return;
+    job_reach_host(job);
+    cl_int code = CL_SUCCESS;
+    job->cork = clCreateUserEvent(job->context->opencl, &code);
+    cl_event marker = NULL;
+    if (opencl_ok(&job->error, code, "clCreateUserEvent") &&
+        OPENCL(&job->error, clEnqueueMarkerWithWaitList, job->queue, 1, &job->cork, &marker))
+        job_extend(job, marker);
+    else
+        job_uncork(job);
+}
+
+void job_uncork(struct job *job) {
+    if (!job->cork)
+        return;
+    OPENCL(&job->error, clSetUserEventStatus, job->cork, CL_COMPLETE);
+    clReleaseEvent(job->cork);
+    job->cork = NULL;
+}
+
 bool job_wait_for(struct job *job, cl_command_queue queue, cl_event event) {
+    job_uncork(job);
     /* Whatever went wrong, no command may go on using host memory. */
     if (!OPENCL(&job->error, clWaitForEvents, 1, &event))
         clFinish(queue);

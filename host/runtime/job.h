@@ -60,6 +60,7 @@ struct job {
     bool reached_host;           /* the caller's commands are known to be complete */
     bool receives;               /* a read was enqueued since the job last waited */
     cl_event last;               /* the latest command */
+    cl_event cork;               /* see job_cork */
     struct lap lap, earlier_lap; /* the passes since the last upload, and those before it */
     struct ring *chain_ring, *upload_ring; /* NULL until needed */
 
@@ -146,6 +147,11 @@ struct waits {
 };
 struct waits job_waits(const struct job *job);
 void job_follow(struct job *job, cl_event event);
+
+/* Holds back the commands that follow until the job next waits. A CPU's driver wakes its threads
+ * for each command that finds them asleep, which takes longer than a short command does. Until
+ * then, the job must wait for no other thread that uses the device. */
+void job_cork(struct job *job);
 
 /* Waits for the commands so far, even after a failure, and adds their time to the report. */
 bool job_wait(struct job *job);

@@ -71,6 +71,7 @@ static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
     if (job->device->info.type != BITMILL_DEVICE_CPU || !job->device->info.unified_memory ||
         bytes < 8 * page)
         return;
+    job_uncork(job);
     struct waits waits = job_waits(job);
     char *memory = clEnqueueMapBuffer(job->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
                                       0, bytes, waits.count, waits.events, NULL, NULL);

@@ -152,6 +152,7 @@ WRAP(clCreateBuffer, cl_mem, (cl_context context, cl_mem_flags flags, size_t byt
 CREATE(clCreateImage, cl_mem, BUFFERS, (cl_context context, cl_mem_flags flags,
        const cl_image_format *format, const cl_image_desc *shape, void *host),
        (context, flags, format, shape, host))
+CREATE(clCreateUserEvent, cl_event, EVENTS, (cl_context context), (context))
 CREATE(clCreateProgramWithSource, cl_program, PROGRAMS, (cl_context context, cl_uint count,
        const char **texts, const size_t *lengths), (context, count, texts, lengths))
 CREATE(clCreateProgramWithBinary, cl_program, PROGRAMS, (cl_context context, cl_uint count,

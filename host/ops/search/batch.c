@@ -183,10 +183,12 @@ void batch_open(struct batch *batch, const struct request *request, struct query
     batch->lists = allocate(&job->error, range.count * request->shard_count, sizeof *batch->lists);
 
     batch->is_spread = is_spread(batch);
-    if (batch->is_spread)
+    if (batch->is_spread) {
         batch->waiting_queries = collect_queries(batch);
-    else
+    } else {
+        job_cork(job);
         batch_load_queries(batch, range.segment, range.first);
+    }
 
     uint32_t *members = allocate(&job->error, range.count, sizeof *members);
     size_t count = 0;
@@ -198,6 +200,7 @@ void batch_open(struct batch *batch, const struct request *request, struct query
     sweep(batch, members, count, FIRST_SWEEP);
     batch->first_found = batch->stashes;
     free(members);
+    job_wait(job); /* in case there was nothing to sweep, and the job is still corked */
 }
 
 /* All of a member's hits if any were left out, since they are then found again together. */
