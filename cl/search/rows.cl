@@ -91,21 +91,22 @@ INLINE void store_chunk(global uchar *row, uint chunk, uint length, uint4 bits) 
 }
 
 /* Raw row i becomes the row with the ordinal `wanted[i]`, or `base + i` without such a list. A row
- * that was left out of the tiles has a position past their end, and comes out as zeros. */
+ * that was left out of the tiles has a position past their end, and comes out as zeros. As in the
+ * next kernel, an item owns 16 bytes of a row. */
 KERNEL void extract(PACKED(from), INPUT(positions), INPUT(wanted), uint base, uint first,
                     uint count, OUTPUT(raw), uint length) {
     struct packed from = PACKED_OF(from);
-    uint row = first + get_global_id(0);
+    uint chunks = DIVIDE_UP(length, 16), chunk = (uint)get_global_id(0) % chunks;
+    uint row = first + (uint)get_global_id(0) / chunks;
     if (row >= count)
         return;
     uint ordinal = IS_GIVEN(wanted) ? AT(const uint, wanted)[row] : base + row;
     uint position = AT(const uint, positions)[ordinal];
-    for (uint chunk = 0; 16 * chunk < length; chunk++)
-        store_chunk(AT(uchar, raw) + (ulong)row * length, chunk, length,
-                    position < from.lines ? *chunk_at(from, 0, position, chunk) : 0);
+    store_chunk(AT(uchar, raw) + (ulong)row * length, chunk, length,
+                position < from.lines ? *chunk_at(from, 0, position, chunk) : 0);
 }
 
-/* The same from raw rows, such as vectors. An item owns 16 bytes of one. */
+/* The same from raw rows, such as vectors. */
 KERNEL void gather(INPUT(raw), ulong pitch, uint length, INPUT(wanted), uint base, uint first,
                    uint count, OUTPUT(to)) {
     uint chunks = DIVIDE_UP(length, 16), chunk = (uint)get_global_id(0) % chunks;

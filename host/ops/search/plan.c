@@ -19,22 +19,29 @@ size_t tile_step(size_t tiles) {
     return step;
 }
 
-/* From sweeps on an H100, where a round costs about as much as 50,000 hits. */
-static const struct {
-    size_t most_hits, most_k, growth;
-} growths[] = {
-    {.most_hits = 512, .most_k = 32, .growth = 64},
-    {.most_hits = 512, .most_k = 128, .growth = 32},
-    {.most_hits = 16 * KIB, .most_k = 32, .growth = 13},
-    {.most_hits = 64 * KIB, .most_k = 256, .growth = 8},
-    {.most_hits = SIZE_MAX, .most_k = SIZE_MAX, .growth = 4},
+/* From sweeps on an H100, where a round costs about as much as 50,000 hits.
+ *
+ * Where similar rows share tiles, a round brings whole tiles of hits whatever k is: more than b of
+ * them with a chance of about exp(-b / growth). A list has room for `burst_tiles`. */
+static const struct pace {
+    size_t most_hits, most_k, growth, burst_tiles;
+} paces[] = {
+    {.most_hits = 512, .most_k = 32, .growth = 64, .burst_tiles = 32},
+    {.most_hits = 512, .most_k = 128, .growth = 32, .burst_tiles = 32},
+    {.most_hits = 16 * KIB, .most_k = 32, .growth = 13, .burst_tiles = 64},
+    {.most_hits = 64 * KIB, .most_k = 256, .growth = 8, .burst_tiles = 32},
+    {.most_hits = SIZE_MAX, .most_k = SIZE_MAX, .growth = 4, .burst_tiles = 32},
 };
 
+static const struct pace *pace_for(size_t k, size_t queries) {
+    const struct pace *pace = paces;
+    while (size_product(k, queries) > pace->most_hits || k > pace->most_k)
+        pace++;
+    return pace;
+}
+
 size_t round_growth(size_t k, size_t queries) {
-    size_t row = 0;
-    while (size_product(k, queries) > growths[row].most_hits || k > growths[row].most_k)
-        row++;
-    return growths[row].growth;
+    return pace_for(k, queries)->growth;
 }
 
 static size_t rounds_to_finish(size_t seen, size_t tiles, size_t growth) {
@@ -70,14 +77,18 @@ size_t first_round_turns(size_t keep) {
     return keep / TILE_ROWS + 2;
 }
 
+size_t turns_worth_a_round(size_t queries) {
+    const size_t hits = 4 * KIB; /* take an H100 no longer to list and tighten than a few do */
+    return hits / TILE_ROWS / queries;
+}
+
 size_t probing_turns(size_t capacity) {
     return larger(capacity / 2 / TILE_ROWS, 1);
 }
 
 size_t top_k_capacity(size_t k, size_t queries, bool are_provisional) {
-    /* Similar rows share tiles, so a round can bring some tiles of hits whatever k is. A large
-     * batch makes do with fewer, so that its lists fit in one pass. */
-    size_t burst_tiles = queries <= 4 * KIB ? 32 : 8;
+    /* A large batch makes do with short lists, so that they fit in one pass. */
+    size_t burst_tiles = queries <= 4 * KIB ? pace_for(k, queries)->burst_tiles : 8;
     /* Random vectors of 768 dimensions have eight provisional hits for a true one, and real
      * embeddings two or three. Where k is large, guesses leave room for the rest. */
     size_t surplus = are_provisional ? (k <= 32 ? 16 : 4) : 1;

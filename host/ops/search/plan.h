@@ -31,7 +31,10 @@ size_t guess_hits_to_keep(size_t k, size_t seen, size_t tiles);
 /* The turns of a round that starts without a limit, and must find `keep` hits to set one. */
 size_t first_round_turns(size_t keep);
 
-/* The same in a later segment. It has a limit from the earlier ones, but may be far better than
+/* On a GPU, that round may as well be so long, which can save a later one. */
+size_t turns_worth_a_round(size_t queries);
+
+/* The first round in a later segment. It has a limit from the earlier ones, but may be far better than
  * they, so its first round is as long as a list could take whole. */
 size_t probing_turns(size_t capacity);
 

@@ -57,8 +57,10 @@ static void scan_from_scratch(struct scanner *scanner, const struct visit *visit
     size_t k = pass->request->list_k, tiles = tile_count(&visit->tiled);
     size_t growth = round_growth(k, pass->count);
     size_t first_keep = pass->guesses ? guess_hits_to_keep(k, 2, tiles) : k;
-    struct round round = {.end_turn = smaller(first_round_turns(first_keep), tiles),
-                          .tile_step = tile_step(tiles)};
+    size_t first_turns = first_round_turns(first_keep);
+    if (scanner->scan->geometry.group > 1 && !scans_bytes(pass))
+        first_turns = larger(first_turns, turns_worth_a_round(pass->count));
+    struct round round = {.end_turn = smaller(first_turns, tiles), .tile_step = tile_step(tiles)};
     scan(scanner, visit, round);
     while (round.end_turn < tiles) {
         size_t seen = round.end_turn;

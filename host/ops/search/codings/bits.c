@@ -35,9 +35,11 @@ void arrange_bits(struct job *job, const struct row_format *format, struct raw_r
 void extract_bits(struct job *job, const struct row_format *format, const struct tiled_rows *from,
                   struct view wanted, size_t base, struct raw_rows to) {
     const struct program *program = job_helper(job, &search_rows_helper, NULL);
+    size_t chunks = divide_up(row_bytes_of(format), CHUNK_BYTES);
     size_t step = rows_per_launch(job, program, to.count, row_bytes_of(format));
     for (size_t first = 0; first < to.count && job_pace(job); first += step)
-        LAUNCH(job, program, "extract", groups_for(program, smaller(step, to.count - first)),
+        LAUNCH(job, program, "extract",
+               groups_for(program, smaller(step, to.count - first) * chunks),
                PACKED(from->packed), VIEW(from->positions), VIEW(wanted), U32(base), U32(first),
                U32(to.count), VIEW(to.view), U32(row_bytes_of(format)));
 }
