@@ -186,6 +186,8 @@ enum file_format unpacked_format_of(struct input *input) {
         format = format_of(input);
     if (format == FORMAT_GZIP)
         input_fail(input, "is compressed with gzip twice; unpack it once with gunzip");
+    if (format == FORMAT_INDEX && input->is_gzipped)
+        input_fail(input, "is an index that is compressed with gzip; unpack it with gunzip");
     if (formats[format].way_round)
         input_fail(input, "is %s, which bitmill does not read; %s", formats[format].phrase,
                    formats[format].way_round);

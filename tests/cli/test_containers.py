@@ -65,6 +65,7 @@ def test_raw_rows_from_standard_input():
 def test_text_is_text_under_any_name():
     written("a.mat", "1 0 2\n0 3 0\n")
     assert_same(computed("matmul", "a.mat", written("b.bin", "1 2\n3 4\n5 7\n")), A @ B)
+    assert computed("matmul", written("c.bin", "1 1 1"), "b.bin").tolist() == [[9, 13]]
 
 
 def test_popcount_takes_other_formats_as_bytes_unless_an_array_is_named():
@@ -177,6 +178,7 @@ BAD_FILES = [
     ("a.mtx", market("coordinate real symmetric", "2 2 2", "1 2 5", "2 1 5"), "mirrors"),
     ("a.mtx", market("coordinate real skew-symmetric", "2 2 1", "1 1 5"), "the diagonal"),
     ("a.mtx", market("coordinate pattern general", "2 2 2", "1 2", "1 2"), "could be 1 or 2"),
+    ("a.gz", gzip.compress(b"\x89BMX\r\n\x1a\n"), "an index that is compressed"),
     ("a.gz", gzip.compress(npy(LARGE)) + b"more", "followed by bytes that are not gzip"),
     ("a.gz", gzip.compress(npy(LARGE)) * 2, "goes on after the array"),
     ("a.gz", gzip.compress(npy(LARGE))[:-1], "the gzip data is truncated"),

@@ -81,7 +81,7 @@ def test_an_array_by_name(write, deliver):
 
 def test_queries_and_new_rows_by_name():
     path = plain("a.npz", npz(train=FLOATS[:9], test=FLOATS[7:12]))
-    with pytest.raises((OSError, ValueError), match="choose with array among 'train', 'test'"):
+    with pytest.raises(OSError, match="choose with array among 'train', 'test'"):
         Index.from_file(path)
     index = Index.from_file(path, "l2", array="train")
     assert index.search(path, 1, array="test")[1][:2, 0].tolist() == [7, 8]
@@ -171,5 +171,5 @@ def test_matrix_market_as_people_and_fortran_write_it():
 
 
 def test_foreign_formats_are_refused_here_too():
-    with pytest.raises((OSError, ValueError), match=r"is a FAISS index.*reconstruct_n"):
+    with pytest.raises(OSError, match=r"is a FAISS index.*reconstruct_n"):
         Index.from_file(plain("a.index", b"IxF2" + struct.pack("<i", 8) + bytes(40)))

@@ -179,8 +179,8 @@ static int run_insert(const struct options *options) {
 }
 
 #define ABOUT_WORDS                                                                                \
-    "A file is a .npy array, a text table, or raw words if it is named .bin or .raw.\n"            \
-    "Words have 32 bits, unless --word or a .npy file says 64. Offsets and widths\n"               \
+    "A file is an array, a text table, or raw words if it is named .bin or .raw.\n"                \
+    "Words have 32 bits, unless --word or the array's type says 64. Offsets and widths\n"          \
     "are taken modulo the word size, so a width of 32 in 32 bits is a width of 0.\n"
 
 const struct command bitextract_command = {
@@ -188,7 +188,7 @@ const struct command bitextract_command = {
     "take a bit field out of each word",
     "  bitmill bitextract --offset O --width W VALUE...|FILE\n\n"
     "O and W are each a number, or an array file with one for each word.\n" ABOUT_WORDS,
-    {OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD, OPTION_SIGNED, MATRIX_TABLE_OPTIONS},
+    {OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD, OPTION_SIGNED, MATRIX_TABLE_OPTIONS, OPTION_ARRAY},
     run_extract};
 
 const struct command bitinsert_command = {
@@ -196,5 +196,5 @@ const struct command bitinsert_command = {
     "put a bit field into each word",
     "  bitmill bitinsert --offset O --width W --field F VALUE...|FILE\n\n"
     "O, W and F are each a number, or an array file with one for each word.\n" ABOUT_WORDS,
-    {OPTION_OFFSET, OPTION_WIDTH, OPTION_FIELD, OPTION_WORD, MATRIX_TABLE_OPTIONS},
+    {OPTION_OFFSET, OPTION_WIDTH, OPTION_FIELD, OPTION_WORD, MATRIX_TABLE_OPTIONS, OPTION_ARRAY},
     run_insert};

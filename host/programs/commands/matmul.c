@@ -64,8 +64,8 @@ const struct command matmul_command = {
     "  bitmill matmul A B [--transa] [--transb] [--alpha X] [--beta X --add C] [--math fma|split]\n"
     "  bitmill matmul A B [--transa] [--transb] [--a-type T] [--b-type T]\n"
     "  bitmill matmul A B --packed --a-type T --b-type T [--bits N]\n\n"
-    "A, B and C are .npy arrays or text tables. Floats and tables give alpha A B + beta C in "
-    "fp32.\n"
+    "A, B and C are arrays (.npy, .npz, .safetensors, .fvecs and others), Matrix Market files\n"
+    "or text tables. Floats and text give alpha A B + beta C in fp32.\n"
     "Two integer or boolean arrays, or any files with types named, give the exact product in "
     "int32.\n"
     "A type that is not named is the narrowest that holds the values.\n"
@@ -73,5 +73,5 @@ const struct command matmul_command = {
     "transposed.\n",
     {OPTION_TRANSA, OPTION_TRANSB, OPTION_ALPHA, OPTION_BETA, OPTION_ADD, OPTION_MATH,
      OPTION_A_TYPE, OPTION_B_TYPE, OPTION_PACKED, OPTION_BITS, OPTION_BIT_ORDER,
-     MATRIX_TABLE_OPTIONS},
+     MATRIX_TABLE_OPTIONS, OPTION_ARRAY},
     run};

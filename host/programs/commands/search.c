@@ -203,6 +203,8 @@ const struct command search_command = {
     "                 [-k N] [--radius R | --threshold T] [--only NAMES] [--except NAMES]\n"
     "                 [--count] [--unique-pairs] [--indices I.npy] [--scores S.npy]\n\n"
     "The files are arrays, fingerprints or text tables, and the database may be an index.\n"
+    "Arrays: .npy, .npz, .safetensors, .fvecs, .bvecs, .ivecs, .fbin, .u8bin, .i8bin, .ibin,\n"
+    "Matrix Market, and raw .bin with --bits. Fingerprints: FPS and FPB. All may be gzipped.\n"
     "A table has columns of numbers, or one of hashes or bit strings, and perhaps one of ids.\n"
     "Without queries, each row is searched among the others.\n"
     "Prints query, target and score, best first.\n"
