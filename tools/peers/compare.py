@@ -9,7 +9,8 @@ import argparse
 from pathlib import Path
 
 from chemistry import compare_cluster, compare_tversky
-from matmul import compare_igemm, compare_sgemm, compare_split
+from integers import compare_igemm, compare_layers
+from matmul import compare_sgemm, compare_split
 from measuring import Bitmill
 from nearest import compare_search
 from package import compare_calls, compare_memory, compare_rates
@@ -23,6 +24,7 @@ COMPARISONS = {
     "thin": compare_thin,
     "split": compare_split,
     "igemm": compare_igemm,
+    "layers": compare_layers,
     "search": compare_search,
     "cluster": compare_cluster,
     "tversky": compare_tversky,

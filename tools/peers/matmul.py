@@ -1,4 +1,4 @@
-"""Matrix multiplication beside cuBLAS, CLBlast and OpenBLAS."""
+"""fp32 matrix multiplication beside cuBLAS, CLBlast and OpenBLAS."""
 
 import statistics
 
@@ -76,16 +76,3 @@ def compare_split(bitmill: Bitmill) -> None:
             theirs = against(ours["rate"], shape.operations / cublas.sgemm_seconds(shape), 1e12)
             print_row(shape, ours["variant"], figure(ours["rate"] / 1e12), theirs)
         compare_split_errors(bitmill, cublas, 4096)
-
-
-def compare_igemm(bitmill: Bitmill) -> None:
-    shape = Shape(8192, 8192, 8192) if bitmill.on_gpu else Shape(2048, 2048, 8192)
-    unit, name = (1e12, "TOP/s") if bitmill.on_gpu else (1e9, "GOP/s")
-    peer = "cuBLAS int8" if bitmill.on_gpu else "OpenBLAS SGEMM"
-    with optional(peer):
-        measure = CuBlas().int8_seconds if bitmill.on_gpu else OpenBlas().sgemm_seconds
-        print_heading(f"{shape}, {name}", "variant", "bitmill", peer)
-        for kind in ("u1", "s8"):
-            ours = bitmill.bench("igemm", *shape.options, "--a-type", kind, "--b-type", kind)[0]
-            theirs = against(ours["rate"], shape.operations / measure(shape), unit)
-            print_row(f"{kind} x {kind}", ours["variant"], figure(ours["rate"] / unit), theirs)
