@@ -9,6 +9,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
 /* Reference steps that --verify spends on a call before it turns to sampling: several seconds. */
@@ -58,6 +59,14 @@ static void name_other_devices(struct runner *runner) {
         snprintf(name + used, sizeof runner->device.name - used, " and %zu more", others);
 }
 
+/* A driver that has no room to load looks like one that is missing or broken. */
+static void blame_address_limit(const bitmill_error *error) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        quit(EXIT_DEVICE, "%s; or else the %s that ulimit -v allows is too little for a driver",
+             error->message, format_bytes(limit.rlim_cur).text);
+}
+
 void runner_open(struct runner *runner, const struct options *options) {
     check_array_names(options);
     *runner = (struct runner){
@@ -77,6 +86,8 @@ void runner_open(struct runner *runner, const struct options *options) {
                                         .user = runner,
                                         .devices = options->values[OPTION_DEVICES]};
     bitmill_status status = bitmill_context_create(&settings, &runner->context, &runner->error);
+    if (status == BITMILL_NO_DEVICE)
+        blame_address_limit(&runner->error);
     if (status == BITMILL_OK)
         status = bitmill_context_device(runner->context, &runner->device, &runner->error);
     require(status, &runner->error);

@@ -38,6 +38,12 @@ def test_numbers_and_names_are_those_of_clinfo(env):
     )
 
 
+def test_a_limit_on_memory_is_named_when_no_driver_loads():
+    limited = ["prlimit", f"--as={2**46}"]
+    message = refusal("popcount", 1, env=without_opencl(), under=limited, status=NO_DEVICE)
+    assert "the 64 TiB that ulimit -v allows" in message
+
+
 def test_the_option_or_else_the_environment_picks_a_device():
     for index, name in clinfo_devices(TWO_DEVICES):
         chosen = TWO_DEVICES | {"BITMILL_DEVICE": index}
