@@ -47,6 +47,7 @@
     X(BIT_ORDER, "bit-order", 0, "little|big", "whether packed bytes start at their low or high bit") \
     X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
     X(B_TYPE, "b-type", 0, "T", "B's integer type") \
+    X(UNPACKED_A, "unpacked-a", 0, NULL, "time the packing of A with the product") \
     X(K, "k-nearest", 'k', "N", "the most hits for a query (default 10, or all within a cutoff)") \
     X(METRIC, "metric", 0, "hamming|tanimoto|dice|tversky|cosine|dot|l2", "how rows are scored") \
     X(RADIUS, "radius", 0, "R", "the greatest Hamming or l2 distance that is a hit") \

@@ -79,6 +79,13 @@ def test_event_times_that_are_too_short_give_way_to_the_wall_clock():
     assert result["clock"] == "wall"
 
 
+def test_a_product_can_be_timed_with_its_packing():
+    args = ["--shape", "40x24x300", "--a-type", "s8", "--unpacked-a", "--quick", "--json"]
+    product = bitmill("bench", "igemm", *args).json["results"][0]
+    assert product["case"] == "40x24x300,s8*s8,unpacked-a"
+    assert product["verified"]
+
+
 def test_bandwidth_sweeps_and_plots_what_was_asked_for():
     args = ["--offsets", "0, 3", "--strides", "1,5", "--size", "64KiB", "--plot", "out.svg"]
     document = bitmill("bandwidth", *args, "--json", "--device", "cpu").json

@@ -42,6 +42,7 @@ struct test_case igemm_case(const struct options *options, const size_t *shape,
     return (struct test_case){.igemm = {.a.args = {.rows = shape ? shape[0] : side,
                                                    .k = k,
                                                    .transpose = is_set(options, OPTION_TRANSA)},
+                                        .a.unpacked = is_set(options, OPTION_UNPACKED_A),
                                         .b.args = {.rows = shape ? shape[1] : side,
                                                    .k = k,
                                                    .transpose = !is_set(options, OPTION_TRANSB)}}};
