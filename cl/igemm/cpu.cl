@@ -3,6 +3,7 @@
  * An item owns a TILE_M x TILE_N tile and takes a few blocks of terms at a time. Those of one line
  * group of B stay in the first-level cache while the tile's rows pass by, and every plane of them
  * is used before moving on, so a thin A reads B from memory just once. */
+#include "igemm/add_slices.cl"
 #include "igemm/problem.cl"
 #include "lib/packed_cpu.cl"
 
@@ -15,15 +16,16 @@
 KERNEL void multiply(PROBLEM) {
     UNPACK_PROBLEM;
     uint down = DIVIDE_UP(a.lines, TILE_M);
-    uint top = get_group_id(0) % down * TILE_M, left = get_group_id(0) / down * TILE_N;
+    uint top = OWN_TILE % down * TILE_M, left = OWN_TILE / down * TILE_N;
     uint rows = min(a.lines - top, (uint)TILE_M), columns = min(b.lines - left, (uint)TILE_N);
     uint groups = DIVIDE_UP(columns, GROUP_LINES);
     /* A last few rows go one at a time. */
     uint rows_together = (rows + MOST_ROWS - FEWEST_ROWS_TOGETHER) / MOST_ROWS * MOST_ROWS;
+    /* A starting sum is for the whole line, so only the first slice has one. */
     uint8 sums[TILE_N / GROUP_LINES][TILE_M];
     for (uint row = 0; row < max(rows, rows_together); row++)
         for (uint group = 0; group < groups; group++)
-            sums[group][row] = row < rows ? starting_sum(a, top + row) : 0;
+            sums[group][row] = row < rows && slice == 0 ? starting_sum(a, top + row) : 0;
 
     for (uint block = 0; block < block_count(a); block += BLOCKS_PER_SUM) {
         for (uint j = 0; j < PLANES_OF(b); j++) {
