@@ -1,8 +1,9 @@
-/* Integer multiplication on tensor cores, from compute capability 8.0. A group owns one tile;
- * lib/mma_tile.cl has the pipeline.
+/* Integer multiplication on tensor cores, from compute capability 7.5. A group owns one tile;
+ * lib/mma_tile.cl has its loop.
  *
  * With SPREAD, A has few rows, spread (see igemm/problem.cl) so that all their planes fit in one
  * tile, and B is read only once. */
+#include "igemm/add_slices.cl"
 #include "igemm/epilogue.cl"
 #include "lib/mma_tile.cl"
 
@@ -39,17 +40,13 @@ KERNEL void multiply(PROBLEM) {
     DECLARE_PIPELINE(pipeline);
     UNPACK_PROBLEM;
     const struct packed stored = as_stored(a);
-    uint2 corner = tile_corner(get_group_id(0), a.lines, b.lines);
+    uint2 corner = tile_corner(OWN_TILE, a.lines, b.lines);
     uint sums[WARP_ROWS][WARP_SUMS] = {{0}};
-    pipeline.planes = first_pass(stored, b);
+    struct tile_pass pass = {.planes = first_pass(stored, b), .corner = corner};
     for (uint done = 0; done < pass_count(stored, b); done++) {
-        if (done > 0 && next_pass(&pipeline.planes, stored, b)) {
-            UNROLL
-            for (uint i = 0; i < WARP_ROWS * WARP_SUMS; i++)
-                sums[i % WARP_ROWS][i / WARP_ROWS] *= 2;
-        }
-        FOR_STEPS(stage, pipeline, stored, b, corner)
-            multiply_step(sums, stage);
+        if (done > 0 && next_pass(&pass.planes, stored, b))
+            scale_sums(sums, 2);
+        multiply_pass(sums, &pipeline, stored, b, pass);
     }
 #ifdef SPREAD
     store_spread(sums, c, a, b, corner + warp_corner());

@@ -15,7 +15,15 @@
 #pragma clang diagnostic ignored "-Wpass-failed"
 #endif
 
-#define KERNEL kernel __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+/* For Intel's Data Center GPU Max, its only GPU without images, the compiler gives a thread 32
+ * items even if their registers then spill. */
+#if defined(cl_intel_required_subgroup_size) && !defined(__IMAGE_SUPPORT__) && GROUP >= 16
+#define THREAD_WIDTH __attribute__((intel_reqd_sub_group_size(16)))
+#else
+#define THREAD_WIDTH
+#endif
+
+#define KERNEL kernel THREAD_WIDTH __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #define INLINE static inline __attribute__((always_inline))
 
 #define PRAGMA(text) _Pragma(#text)

@@ -1,19 +1,12 @@
-/* Feeds a TILE_M x TILE_N product of packed lines through local memory to `mma.sync`.
- *
- * A step is TILE_K chunks of each line, and lies in local memory as [chunk][line][16 bytes], A's
- * lines before B's, which `ldmatrix` reads without bank conflicts. Copies run STAGES - 1 steps
- * ahead. A warp owns ITEM_M x ITEM_N of the tile. */
+/* A TILE_M x TILE_N product of packed lines by `mma.sync`. A warp owns ITEM_M x ITEM_N of the tile,
+ * and reads its operands from the stages of lib/mma_pipeline.cl. */
 #ifndef LIB_MMA_TILE_CL
 #define LIB_MMA_TILE_CL
 
 #include "lib/fragment.cl"
-#include "lib/mma.cl"
-#include "lib/packed.cl"
+#include "lib/mma_pipeline.cl"
+#include "lib/team.cl"
 #include "lib/tiles.cl"
-
-#define CHUNK_PITCH ((TILE_M + TILE_N) * 16)
-#define STAGE_BYTES (TILE_K * CHUNK_PITCH)
-#define STAGES (48 * 1024 / STAGE_BYTES) /* all that every such card gives a kernel */
 
 /* A warp's fragments, down and across, and a lane's accumulators in one row of them. */
 #define WARP_ROWS (ITEM_M / FRAGMENT_ROWS)
@@ -25,76 +18,6 @@ INLINE uint2 warp_corner(void) {
     uint warp = get_local_id(0) / 32;
     return (uint2)(warp % (TILE_N / ITEM_N) * ITEM_N, warp / (TILE_N / ITEM_N) * ITEM_M);
 }
-
-INLINE uint step_count(struct packed matrix) {
-    return DIVIDE_UP(matrix.chunks, TILE_K);
-}
-
-/* Lines past the edge repeat the last line group, and their sums are to be dropped. */
-INLINE void copy_lines(uint to, struct packed matrix, uint plane, uint step, uint first_line,
-                       uint lines) {
-    uint item = get_local_id(0), own_chunk = item / GROUP_LINES % TILE_K;
-    uint chunk = step * TILE_K + own_chunk, block = step * TILE_K / BLOCK_CHUNKS;
-    bool exists = chunk < matrix.chunks;
-    global const uint4 *from = group_at(matrix, plane, block, first_line / GROUP_LINES) +
-                               item % GROUP_LINES +
-                               (exists ? chunk % BLOCK_CHUNKS * GROUP_LINES : 0);
-    uint group_pitch = block_width(matrix, block) * GROUP_LINES;
-    UNROLL
-    for (uint round = 0; round < lines * TILE_K / GROUP; round++) {
-        uint group = (round * GROUP + item) / (GROUP_LINES * TILE_K);
-        copy_async(to + own_chunk * CHUNK_PITCH + (group * GROUP_LINES + item % GROUP_LINES) * 16,
-                   from + min(group, (matrix.lines - 1 - first_line) / GROUP_LINES) * group_pitch,
-                   exists);
-    }
-}
-
-struct pipeline {
-    uint stages;
-    uint filling, reading; /* stages */
-    uint step;             /* the next to copy */
-    uint2 planes;          /* of A (x) and of B (y) */
-};
-
-#define DECLARE_PIPELINE(name)                                                                     \
-    local uchar name##_stages[STAGES * STAGE_BYTES] __attribute__((aligned(128)));                 \
-    struct pipeline name = {LOCAL_ADDRESS(name##_stages)}
-
-/* Past the last step it commits an empty batch, which keeps the count that AWAIT_COPIES needs. */
-INLINE void copy_step(struct pipeline *pipeline, struct packed a, struct packed b, uint2 corner) {
-    uint stage = pipeline->stages + pipeline->filling * STAGE_BYTES;
-    if (pipeline->step < step_count(a)) {
-        copy_lines(stage, a, pipeline->planes.x, pipeline->step, corner.y, TILE_M);
-        copy_lines(stage + TILE_M * 16, b, pipeline->planes.y, pipeline->step, corner.x, TILE_N);
-    }
-    commit_copies();
-    pipeline->step++;
-    pipeline->filling = pipeline->filling + 1 == STAGES ? 0 : pipeline->filling + 1;
-}
-
-INLINE uint start_steps(struct pipeline *pipeline, struct packed a, struct packed b, uint2 corner) {
-    barrier(CLK_LOCAL_MEM_FENCE); /* some warp may still be reading the last product */
-    pipeline->step = pipeline->filling = pipeline->reading = 0;
-    for (uint ahead = 1; ahead < STAGES; ahead++)
-        copy_step(pipeline, a, b, corner);
-    return step_count(a);
-}
-
-/* Waits for the oldest step and returns its address. Every warp is then done with the step before
- * it, whose stage takes the next copy. */
-INLINE uint next_step(struct pipeline *pipeline, struct packed a, struct packed b, uint2 corner) {
-    AWAIT_COPIES(STAGES - 2);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    copy_step(pipeline, a, b, corner);
-    uint stage = pipeline->stages + pipeline->reading * STAGE_BYTES;
-    pipeline->reading = pipeline->reading + 1 == STAGES ? 0 : pipeline->reading + 1;
-    return stage;
-}
-
-/* Runs through the terms of the tile whose first column and row are `corner`. */
-#define FOR_STEPS(stage, pipeline, a, b, corner)                                                   \
-    for (uint stage, steps_left = start_steps(&pipeline, a, b, corner);                            \
-         steps_left > 0 && (stage = next_step(&pipeline, a, b, corner), true); steps_left--)
 
 /* Each lane names 16 bytes for `ldmatrix`: one line's share of chunk `chunk` or of the next. These
  * lanes name them:
@@ -117,23 +40,127 @@ INLINE uint4 load_b(uint stage, uint chunk, uint fragment) {
     return load_matrices(stage + own_chunk * CHUNK_PITCH + line * 16);
 }
 
-INLINE void multiply_step(uint sums[WARP_ROWS][WARP_SUMS], uint stage) {
+/* A warp's operands for two chunks of its lines. */
+struct operands {
+    uint4 a[WARP_ROWS];
+    uint2 b[WARP_COLUMNS];
+};
+
+INLINE void load_operands(struct operands *operands, uint stage, uint chunk) {
     UNROLL
-    for (uint chunk = 0; chunk < TILE_K; chunk += 2) {
-        uint4 a[WARP_ROWS];
+    for (uint i = 0; i < WARP_ROWS; i++)
+        operands->a[i] = load_a(stage, chunk, i);
+    UNROLL
+    for (uint j = 0; j < WARP_COLUMNS; j += 2) {
+        uint4 both = load_b(stage, chunk, j);
+        operands->b[j] = both.xy;
+        operands->b[j + 1] = both.zw;
+    }
+}
+
+/* For each of the warp's fragments: row i and column j of them. */
+#define FOR_FRAGMENTS(i, j)                                                                        \
+    UNROLL                                                                                         \
+    for (uint j = 0; j < WARP_COLUMNS; j++)                                                        \
+        UNROLL                                                                                     \
+    for (uint i = 0; i < WARP_ROWS; i++)
+
+INLINE void scale_sums(uint sums[WARP_ROWS][WARP_SUMS], uint factor) {
+    UNROLL
+    for (uint i = 0; i < WARP_ROWS * WARP_SUMS; i++)
+        sums[i % WARP_ROWS][i / WARP_ROWS] *= factor;
+}
+
+#if IS_TURING && !defined(BYTES)
+/* Turing counts the bits in which two lines differ. With the lines' weights, which the lanes count
+ * meanwhile, that gives the bits that they share:
+ *
+ *     common = (weight of A's + weight of B's - different) / 2
+ *
+ * The halving costs a bit, so the sums must stay below 2^30 in size. */
+struct weights {
+    uint rows[WARP_ROWS][2], columns[WARP_COLUMNS]; /* of this lane's words of those lines */
+};
+
+INLINE void add_weights(struct weights *weights, const struct operands *operands) {
+    UNROLL
+    for (uint i = 0; i < WARP_ROWS; i++) {
+        uint4 counts = popcount(operands->a[i]);
+        weights->rows[i][0] += counts.x + counts.z;
+        weights->rows[i][1] += counts.y + counts.w;
+    }
+    UNROLL
+    for (uint j = 0; j < WARP_COLUMNS; j++)
+        weights->columns[j] += popcount(operands->b[j].x) + popcount(operands->b[j].y);
+}
+
+INLINE uint quad_sum(uint value) {
+    value += warp_swap(value, 1);
+    return value + warp_swap(value, 2);
+}
+
+INLINE void differences_to_products(uint sums[WARP_ROWS][WARP_SUMS], struct weights *weights) {
+    UNROLL
+    for (uint i = 0; i < 2 * WARP_ROWS; i++)
+        weights->rows[i / 2][i % 2] = quad_sum(weights->rows[i / 2][i % 2]);
+    UNROLL
+    for (uint j = 0; j < WARP_COLUMNS; j++) {
+        /* Quad g has the weight of column g, and each lane has sums in two columns. */
+        uint own = quad_sum(weights->columns[j]);
+        uint columns[2] = {warp_read(own, lane_column() * QUAD_LANES),
+                           warp_read(own, (lane_column() + 1) * QUAD_LANES)};
         UNROLL
-        for (uint i = 0; i < WARP_ROWS; i++)
-            a[i] = load_a(stage, chunk, i);
-        UNROLL
-        for (uint j = 0; j < WARP_COLUMNS; j += 2) {
-            uint4 b = load_b(stage, chunk, j);
-            UNROLL
-            for (uint i = 0; i < WARP_ROWS; i++) {
-                mma_packed(sums[i] + j * FRAGMENT_SUMS, a[i], b.xy);
-                mma_packed(sums[i] + (j + 1) * FRAGMENT_SUMS, a[i], b.zw);
-            }
+        for (uint at = 0; at < WARP_ROWS * FRAGMENT_SUMS; at++) {
+            uint i = at / FRAGMENT_SUMS, lower = at / 2 % 2, right = at % 2;
+            uint *sum = &sums[i][pair_in(j, lower) + right];
+            *sum = (int)(weights->rows[i][lower] + columns[right] - *sum) >> 1;
         }
     }
 }
+
+INLINE void multiply_pass(uint sums[WARP_ROWS][WARP_SUMS], struct pipeline *pipeline,
+                          struct packed a, struct packed b, struct tile_pass pass) {
+    struct weights weights = {{{0}}};
+    scale_sums(sums, -2); /* which differences_to_products undoes */
+    FOR_STEPS(stage, pipeline, a, b, pass) {
+        UNROLL_BY(1)
+        for (uint chunk = 0; chunk < TILE_K; chunk += 2) {
+            struct operands operands;
+            load_operands(&operands, stage, chunk);
+            add_weights(&weights, &operands);
+            FOR_FRAGMENTS(i, j)
+                mma_xor(sums[i] + j * FRAGMENT_SUMS, operands.a[i], operands.b[j]);
+        }
+    }
+    differences_to_products(sums, &weights);
+}
+#else
+INLINE void multiply_operands(uint sums[WARP_ROWS][WARP_SUMS], const struct operands *operands) {
+#if IS_BLACKWELL && !defined(BYTES)
+    /* As mma_packed does, but an operand is widened once for all the fragments that it meets. */
+    UNROLL_BY(1)
+    for (uint bit = 0; bit < 8; bit++)
+        FOR_FRAGMENTS(i, j)
+            mma_bytes(sums[i] + j * FRAGMENT_SUMS, BITS_TO_BYTES(operands->a[i], bit),
+                      BITS_TO_BYTES(operands->b[j], bit));
+#else
+    FOR_FRAGMENTS(i, j)
+        mma_packed(sums[i] + j * FRAGMENT_SUMS, operands->a[i], operands->b[j]);
+#endif
+}
+
+/* Adds one pass's products to the sums. */
+INLINE void multiply_pass(uint sums[WARP_ROWS][WARP_SUMS], struct pipeline *pipeline,
+                          struct packed a, struct packed b, struct tile_pass pass) {
+    FOR_STEPS(stage, pipeline, a, b, pass) {
+        UNROLL
+        for (uint chunk = 0; chunk < TILE_K; chunk += 2) {
+            struct operands operands;
+            load_operands(&operands, stage, chunk);
+            multiply_operands(sums, &operands);
+        }
+    }
+}
+#endif
 
 #endif

@@ -14,7 +14,7 @@
 #ifndef LIB_PACKED_CL
 #define LIB_PACKED_CL
 
-#include "lib/base.cl"
+#include "lib/dot.cl"
 
 #define GROUP_LINES 8
 #define PANEL_GROUPS 32
@@ -72,36 +72,6 @@ INLINE global uint4 *line_at(struct packed matrix, uint plane, uint block, uint 
 
 INLINE global uint4 *chunk_at(struct packed matrix, uint plane, uint line, uint chunk) {
     return line_at(matrix, plane, chunk / BLOCK_CHUNKS, line) + chunk % BLOCK_CHUNKS * GROUP_LINES;
-}
-
-#if PTX >= 61
-INLINE uint dot_signed_bytes(uint a, uint b) {
-    uint sum;
-    ASM("dp4a.s32.s32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(0));
-    return sum;
-}
-#endif
-
-/* The dot product of two chunks. They hold bits, or unsigned bytes where BYTES is defined. With
- * SIGNED_BYTES as well, the bytes are signed, and so is the product. */
-INLINE uint dot_chunks(uint4 a, uint4 b) {
-#if defined(SIGNED_BYTES) && PTX >= 61
-    uint4 sums = (uint4)(dot_signed_bytes(a.x, b.x), dot_signed_bytes(a.y, b.y),
-                         dot_signed_bytes(a.z, b.z), dot_signed_bytes(a.w, b.w));
-#elif defined(SIGNED_BYTES)
-    uint4 sums = 0;
-    UNROLL
-    for (uint shift = 0; shift < 32; shift += 8)
-        sums += as_uint4(mul24(as_int4(a << (24 - shift)) >> 24, as_int4(b << (24 - shift)) >> 24));
-#elif defined(BYTES)
-    uint4 sums = 0;
-    UNROLL
-    for (uint shift = 0; shift < 32; shift += 8)
-        sums += mul24(a >> shift & 255, b >> shift & 255);
-#else
-    uint4 sums = popcount(a & b);
-#endif
-    return sums.x + sums.y + sums.z + sums.w;
 }
 
 #endif

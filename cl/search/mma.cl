@@ -1,4 +1,4 @@
-/* The scan on tensor cores from compute capability 8.0 (see lib/mma_tile.cl). Two groups share a
+/* The scan on tensor cores from compute capability 7.5 (see lib/mma_tile.cl). Two groups share a
  * compute unit, so that one multiplies while the other waits for rows or sifts. */
 #include "lib/mma_tile.cl"
 #include "search/sieve.cl"
@@ -16,14 +16,9 @@ INLINE struct bounds bounds_of_slot(const struct bounds own_bounds[PROBES], uint
 INLINE void multiply_planes(uint sums[WARP_ROWS][WARP_COLUMNS * FRAGMENT_SUMS],
                             struct pipeline *pipeline, struct search search, uint2 corner) {
     for (uint plane = 0; plane < QUERY_PLANES; plane++) {
-        if (plane > 0) {
-            UNROLL
-            for (uint i = 0; i < WARP_ROWS * WARP_COLUMNS * FRAGMENT_SUMS; i++)
-                sums[i % WARP_ROWS][i / WARP_ROWS] *= horner_factor(plane);
-        }
-        pipeline->planes.x = plane;
-        FOR_STEPS(stage, (*pipeline), search.queries, search.rows, corner)
-            multiply_step(sums, stage);
+        struct tile_pass pass = {.planes = (uint2)(plane, 0), .corner = corner};
+        scale_sums(sums, horner_factor(plane));
+        multiply_pass(sums, pipeline, search.queries, search.rows, pass);
     }
 }
 

@@ -25,7 +25,7 @@ INLINE void multiply_block(uint products[TILE_M], struct search search, uint blo
             UNROLL
             for (uint chunk = 0; chunk < BLOCK_CHUNKS; chunk++)
                 if (chunk < width)
-                    sum += dot_chunks(query[chunk * GROUP_LINES], own[chunk]);
+                    sum = add_dot(sum, query[chunk * GROUP_LINES], own[chunk]);
             products[i] += sum * plane_weight(plane);
         }
     }

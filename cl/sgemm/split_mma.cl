@@ -40,7 +40,8 @@ KERNEL void multiply(SPLIT_PROBLEM) {
         return;
     uint2 corner = tile_corner(get_group_id(0), a.lines, b.lines);
     float sums[WARP_ROWS][WARP_SUMS] = {{0}};
-    FOR_STEPS(stage, pipeline, a, b, corner)
+    struct tile_pass pass = {.planes = 0, .corner = corner};
+    FOR_STEPS(stage, &pipeline, a, b, pass)
         multiply_parts(sums, stage);
     UNROLL
     for (uint i = 0; i < WARP_ROWS; i++)

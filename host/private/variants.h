@@ -41,12 +41,14 @@ struct variant {
     struct needs needs;
     struct geometry geometry;
     enum audience audience;
+    bool only_for_nvidia;    /* dispatch gives it to no other vendor, whose registers are too few */
     const char *instruction; /* which a PTX variant's compiled code must hold */
 
     /* What plans and test cases need to know of the kernel. */
     unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */
     bool persistent;          /* those groups stay, and take tile after tile */
     bool tensor_cores;
+    bool dot_products;    /* takes the device's own, if it has any; see cl/lib/dot.cl */
     bool thin;            /* takes only products with one short side */
     bool split_k;         /* several groups can share a tile, each with a slice of its terms */
     bool split_math;      /* multiplies floats as sums of shorter ones */
@@ -89,6 +91,7 @@ extern const struct operation cluster_operation, pick_operation;
 extern const struct operation *const helpers[];
 
 enum {
+    FIRST_WITH_DP4A = 61, /* a compute capability */
     OPTIONS_BYTES = 384
 };
 

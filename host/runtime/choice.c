@@ -45,7 +45,23 @@ static bool can_run(const struct device *device, const struct variant *variant, 
     return !reason || LACKS("%s %s", variant->name, reason);
 }
 
-static bool is_meant_for(const struct device *device, enum audience audience) {
+/* The small Turing chips accept the instructions of tensor cores, but have none, and nothing but
+ * their names tells them from the large ones. */
+static bool lacks_tensor_cores(const struct device *device) {
+    static const char *const names[] = {"GTX 16", " MX",    " T400",  " T500",  " T550",
+                                        " T600",  " T1000", " T1200", " T2000", "CMP 30HX"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (strstr(device->info.name, names[i]))
+            return true;
+    return false;
+}
+
+static bool is_meant_for(const struct device *device, const struct variant *variant) {
+    enum audience audience = variant->audience;
+    if (variant->only_for_nvidia && !device->info.ptx)
+        return false;
+    if (variant->tensor_cores && lacks_tensor_cores(device))
+        return false;
     return audience == FOR_ANY_DEVICE ||
            (audience == FOR_GPUS && device->info.type == BITMILL_DEVICE_GPU) ||
            (audience == FOR_CPUS && device->info.type == BITMILL_DEVICE_CPU);
@@ -55,8 +71,7 @@ const struct variant *choose_variant(const struct operation *operation, const st
                                      const void *problem, const struct variant *after) {
     const struct variant *end = operation->variants + operation->variant_count;
     for (const struct variant *row = after ? after + 1 : operation->variants; row < end; row++)
-        if (is_meant_for(device, row->audience) &&
-            can_run(device, row, problem, &(bitmill_error){0}) &&
+        if (is_meant_for(device, row) && can_run(device, row, problem, &(bitmill_error){0}) &&
             (!row->suits || row->suits(device, problem)))
             return row;
     return NULL;

@@ -49,6 +49,8 @@ static bool build_once(bitmill_context *context, const struct operation *operati
                     device->info.compute_capability, options);
     if (variant->audience == FOR_CPUS && !device->portable)
         add_cpu_options(device->cpu_features, options, sizeof options);
+    if (variant->dot_products && device->portable)
+        snprintf(options + strlen(options), sizeof options - strlen(options), " -DPORTABLE");
 
     program->handle = compile(context, name, variant, options, &program->ptx, error);
     cl_uint count = 0;

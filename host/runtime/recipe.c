@@ -28,6 +28,8 @@ void variant_options(const struct variant *variant, unsigned flavor, unsigned gr
         unsigned value;
     } settings[] = {
         {"-DPTX", variant->needs.ptx ? compute_capability : 0},
+        {"-DNATIVE_DOT", variant->dot_products},
+        {"-DDP4A", variant->dot_products && compute_capability >= FIRST_WITH_DP4A},
         {"-DGROUP", group},
         {"-DVECTOR", geometry->vector},
         {"-DSTEPS", geometry->steps},

@@ -5,11 +5,11 @@
  *   SHIM_LOCAL_BYTES      its local memory; kernels that take more are not launched
  *   SHIM_ALLOCATION_BYTES its largest allocation; larger buffers are refused
  *   SHIM_NO_IMAGES        it has no images
- *   SHIM_PROLOGUE         put before each kernel source
- *   SHIM_FIND, SHIM_PLANT the first is replaced by the second in each kernel source that has it
- *   SHIM_FLUSHES          kernels flush subnormals to zero; the device admits it unless this is 0
- *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
- *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
+ *   SHIM_CAPABILITY       an NVIDIA card's compute capability, as 75, so that it runs that card's
+ * code SHIM_PROLOGUE         put before each kernel source SHIM_FIND, SHIM_PLANT the first is
+ * replaced by the second in each kernel source that has it SHIM_FLUSHES          kernels flush
+ * subnormals to zero; the device admits it unless this is 0 SHIM_DISPLAY          it is a slow GPU,
+ * and so may have a watchdog SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
  *   SHIM_BROKEN_DEVICE    launches fail on the platform's device of this number
  *   SHIM_CUTS_FILENAMES   as it starts, the loader ends OCL_ICD_FILENAMES at its first colon
  *   SHIM_CRASH            the first launch raises the signal of this number, with no handler left
@@ -27,6 +27,7 @@
 #include "basics.h"
 
 #include <CL/cl.h>
+#include <CL/cl_ext.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -112,6 +113,12 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
     if (param_name == CL_DEVICE_MAX_COMPUTE_UNITS && getenv("SHIM_DISPLAY"))
         return answer(&(cl_uint){1}, sizeof(cl_uint), param_value_size, param_value,
                       param_value_size_ret);
+    if (param_name == CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV && getenv("SHIM_CAPABILITY"))
+        return answer(&(cl_uint){(cl_uint)limit("SHIM_CAPABILITY") / 10}, sizeof(cl_uint),
+                      param_value_size, param_value, param_value_size_ret);
+    if (param_name == CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV && getenv("SHIM_CAPABILITY"))
+        return answer(&(cl_uint){(cl_uint)limit("SHIM_CAPABILITY") % 10}, sizeof(cl_uint),
+                      param_value_size, param_value, param_value_size_ret);
     cl_ulong bytes = param_name == CL_DEVICE_LOCAL_MEM_SIZE       ? limit("SHIM_LOCAL_BYTES")
                      : param_name == CL_DEVICE_MAX_MEM_ALLOC_SIZE ? limit("SHIM_ALLOCATION_BYTES")
                                                                   : CL_ULONG_MAX;

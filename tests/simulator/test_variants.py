@@ -15,7 +15,7 @@ STRIDE = os.environ.get("BITMILL_SIMULATOR_STRIDE", "3")
 # The variant to run, the file under cl/, the text to find in it, and what to plant in its place.
 PLANTED_ERRORS = {
     "fragment index": ("igemm mma", "lib/fragment.cl", "QUAD_LANES * 2;", "QUAD_LANES;"),
-    "wait for copies": ("igemm mma", "lib/mma_tile.cl", "(STAGES - 2);", "(STAGES - 1);"),
+    "wait for copies": ("igemm mma", "lib/mma_pipeline.cl", "(STAGES - 2);", "(STAGES - 1);"),
     "wait for a full stage": ("igemm wgmma", "lib/hopper.cl", "ring->phase);", "ring->phase ^ 1);"),
     "wait for wgmma": ("sgemm split-wgmma", "lib/hopper.cl", "aligned 0;", "aligned 1;"),
     "sieve": ("search mma", "search/sieve.cl", "most < bounds.least", "most <= bounds.least"),
@@ -40,6 +40,23 @@ def small_cases(operation, variant, stride, **settings):
 @pytest.mark.parametrize(("operation", "variant"), ptx_variants())
 def test_small_cases_pass_in_every_flavor(operation, variant):
     status, output = small_cases(operation, variant, STRIDE if operation in SAMPLED else 1)
+    assert status == 0, output
+    assert re.search(r"^[1-9]\d* cases passed, with (\d+) of \1 flavors$", output, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("capability", "operation", "variant"),
+    [
+        (75, "igemm", "mma"),
+        (75, "igemm", "thin-mma"),
+        (75, "igemm", "thin-widening"),
+        (75, "search", "mma"),
+        (120, "igemm", "flat-mma"),
+        (120, "search", "mma"),
+    ],
+)
+def test_turing_and_blackwell_multiply_in_their_own_ways(capability, operation, variant):
+    status, output = small_cases(operation, variant, 3 * int(STRIDE), capability=capability)
     assert status == 0, output
     assert re.search(r"^[1-9]\d* cases passed, with (\d+) of \1 flavors$", output, re.MULTILINE)
 

@@ -3,7 +3,7 @@
 #include "made_up_devices.h"
 #include "testing.h"
 
-#include "igemm/problem.h"
+#include "igemm/choices.h"
 
 static void assert_takes(struct device device, size_t m, bitmill_int_type a, bitmill_int_type b,
                          const char *name, const char *options) {
@@ -17,7 +17,8 @@ static void assert_takes(struct device device, size_t m, bitmill_int_type a, bit
 }
 
 TEST(each_generation_gets_its_best_instruction) {
-    assert_takes(nvidia_gpu(75), 16384, BITMILL_U1, BITMILL_U1, "tiled", "");
+    assert_takes(nvidia_gpu(61), 16384, BITMILL_U1, BITMILL_U1, "tiled", "");
+    assert_takes(nvidia_gpu(75), 16384, BITMILL_U1, BITMILL_U1, "mma", "");
     assert_takes(nvidia_gpu(80), 16384, BITMILL_U1, BITMILL_U1, "mma", "");
     assert_takes(nvidia_gpu(90), 16384, BITMILL_U1, BITMILL_U1, "wgmma", "-DSHORT_SUMS");
     assert_takes(nvidia_gpu(120), 16384, BITMILL_U1, BITMILL_U1, "mma", "-DBYTES");
@@ -40,11 +41,36 @@ TEST(thin_products_read_the_long_factor_as_it_is_stored) {
     assert_takes(amd_gpu(), 16, BITMILL_S8, BITMILL_S4, "thin", "");
 }
 
+TEST(turing_and_blackwell_widen_the_planes_of_a_thin_product) {
+    assert_takes(nvidia_gpu(75), 16, BITMILL_S8, BITMILL_S4, "thin-widening", "-DPLANES=4");
+    assert_takes(nvidia_gpu(120), 1, BITMILL_U1, BITMILL_U5, "thin-widening", "-DPLANES=7");
+}
+
+TEST(a_turing_chip_without_tensor_cores_takes_dot_products) {
+    struct device device = nvidia_gpu(75);
+    snprintf(device.info.name, sizeof device.info.name, "NVIDIA GeForce GTX 1660 SUPER");
+    assert_takes(device, 16384, BITMILL_S8, BITMILL_S8, "tiled", "-DBYTES");
+    snprintf(device.info.name, sizeof device.info.name, "Tesla T4");
+    assert_takes(device, 16384, BITMILL_S8, BITMILL_S8, "mma", "-DBYTES");
+}
+
+TEST(turing_takes_bytes_where_planes_would_overflow) {
+    const struct coded_matrix factor = {.matrix.lines = 128, .coding = coding_of(BITMILL_U7)};
+    const struct device turing = nvidia_gpu(75);
+    struct igemm_problem problem = {.k = (1 << 30) / (127 * 127), .a = factor, .b = factor};
+    assert_int_equal(mma_form(&turing, &problem), PLANES_FLAVOR);
+    problem.k++;
+    assert_int_equal(mma_form(&turing, &problem), BYTES_FLAVOR);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_generation_gets_its_best_instruction),
         cmocka_unit_test(planes_give_way_to_bytes_beyond_seven_passes),
         cmocka_unit_test(thin_products_read_the_long_factor_as_it_is_stored),
+        cmocka_unit_test(turing_and_blackwell_widen_the_planes_of_a_thin_product),
+        cmocka_unit_test(a_turing_chip_without_tensor_cores_takes_dot_products),
+        cmocka_unit_test(turing_takes_bytes_where_planes_would_overflow),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

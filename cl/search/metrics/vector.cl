@@ -43,7 +43,7 @@ INLINE ulong pair_key(struct search search, uint query, uint position, int produ
 }
 
 struct scale {
-    bool is_distance;
+    uint is_distance; /* AMD's compiler keeps a struct of one bool in memory */
 };
 
 INLINE struct scale scale_for(struct search search, uint query) {

@@ -1,10 +1,21 @@
 /* The direct scan for GPUs, tiled like a matrix product. A group takes TILE_M queries against
  * TILE_N rows, through local memory, TILE_K steps at a time. An item holds all eight running sums
- * of ITEM_M x ITEM_N pairs, and fetches its share of the next steps while it adds these. */
+ * of ITEM_M x ITEM_N pairs. */
 #include "search/vectors/direct.cl"
 
 #define ACROSS (TILE_N / ITEM_N)
 #define DOWN (TILE_M / ITEM_M)
+
+/* A large tile has a compute unit to itself, so it hides the waits for memory by fetching the next
+ * steps while it adds these. A small one leaves that to other groups, and fits Intel's registers.
+ */
+#if ITEM_M * ITEM_N > 4
+#define IS_LARGE true
+#define UNROLLED_STEPS 2
+#else
+#define IS_LARGE false
+#define UNROLLED_STEPS 1
+#endif
 
 #if TILE_M * TILE_K != GROUP || TILE_N * TILE_K != GROUP || ACROSS * DOWN != GROUP
 #error "an item must fetch one step of one query, and one of one row"
@@ -30,7 +41,7 @@ INLINE float8 staged_step(local const struct staged *staged, uint step, uint vec
 INLINE void add_staged_terms(float8 sums[ITEM_M][ITEM_N], local const struct staged *queries,
                              local const struct staged *rows, bool multiplies) {
     uint item = get_local_id(0);
-    UNROLL_BY(2)
+    UNROLL_BY(UNROLLED_STEPS)
     for (uint step = 0; step < TILE_K; step++) {
         float8 own[ITEM_N];
         UNROLL
@@ -46,6 +57,17 @@ INLINE void add_staged_terms(float8 sums[ITEM_M][ITEM_N], local const struct sta
     }
 }
 
+/* An item's share of the next steps. */
+struct fetched {
+    float8 query, row;
+};
+
+INLINE struct fetched fetch_own(global const float8 *query, struct vector row, uint step,
+                                uint steps) {
+    return (struct fetched){.query = step < steps ? query[step] : 0,
+                            .row = step < steps ? load_unscaled(row, step) : 0};
+}
+
 INLINE void score_block(struct search search, struct scorer scorer, uint first_query, uint left,
                         local struct staged *queries, local struct staged *rows) {
     uint item = get_local_id(0), own_step = item % TILE_K;
@@ -56,16 +78,18 @@ INLINE void score_block(struct search search, struct scorer scorer, uint first_q
     for (uint i = 0; i < ITEM_M * ITEM_N; i++)
         sums[i / ITEM_N][i % ITEM_N] = 0;
 
-    float8 next_query = own_step < scorer.steps ? query[own_step] : 0;
-    float8 next_row = own_step < scorer.steps ? load_unscaled(row, own_step) : 0;
+    struct fetched next;
+    if (IS_LARGE)
+        next = fetch_own(query, row, own_step, scorer.steps);
     for (uint first = 0; first < scorer.steps; first += TILE_K) {
+        if (!IS_LARGE)
+            next = fetch_own(query, row, first + own_step, scorer.steps);
         barrier(CLK_LOCAL_MEM_FENCE);
-        stage_step(queries, next_query);
-        stage_step(rows, scaled(row, next_row));
+        stage_step(queries, next.query);
+        stage_step(rows, scaled(row, next.row));
         barrier(CLK_LOCAL_MEM_FENCE);
-        uint next = first + TILE_K + own_step;
-        next_query = next < scorer.steps ? query[next] : 0;
-        next_row = next < scorer.steps ? load_unscaled(row, next) : 0;
+        if (IS_LARGE)
+            next = fetch_own(query, row, first + TILE_K + own_step, scorer.steps);
         if (is_dot(scorer))
             add_staged_terms(sums, queries, rows, true);
         else

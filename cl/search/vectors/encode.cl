@@ -157,6 +157,7 @@ INLINE float2 combine(float2 own, local float2 *exchange) {
     exchange[get_local_id(0)] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
     float2 all = 0;
+    UNROLL_BY(4) /* any further, and AMD's compiler spills */
     for (uint item = 0; item < GROUP; item++)
         all = (float2)(all.x + exchange[item].x, fmax(all.y, exchange[item].y));
     return all;

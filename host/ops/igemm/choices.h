@@ -43,6 +43,9 @@ const char *refuse_many_planes(const struct device *device, const void *problem)
 const char *refuse_unless_thin_planes(const struct device *device, const void *problem);
 
 /* gpu_choices.c: other GPUs */
+bool cannot_and_bits(const struct device *device, const void *problem);
+unsigned mma_form(const struct device *device, const void *problem);
+unsigned dot_product_form(const struct device *device, const void *problem);
 unsigned scalar_form(const struct device *device, const void *problem);
 
 /* cpu_choices.c */

@@ -33,6 +33,11 @@ static bool has_many_queries(const struct device *device, const void *problem) {
     return ((const struct search_problem *)problem)->queries > 3;
 }
 
+static bool fills_half_a_tile(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries >= 32;
+}
+
 static bool has_one_query(const struct device *device, const void *problem) {
     (void)device;
     return ((const struct search_problem *)problem)->queries == 1;
@@ -53,7 +58,7 @@ static const struct variant scans[] = {
      .suits = has_many_queries},
     {.name = "mma",
      .source = "search/mma.cl",
-     .needs = {.ptx = 80, .whole_group = true},
+     .needs = {.ptx = 75, .whole_group = true},
      .geometry =
          {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 4, .item_m = 64, .item_n = 64},
      .instruction = "mma.sync",
@@ -61,11 +66,21 @@ static const struct variant scans[] = {
      .tensor_cores = true,
      SCAN_FLAVORS,
      .suits = has_many_queries},
+    {.name = "gpu-tiled",
+     .source = "search/tiled.cl",
+     .needs = {.local_bytes = 13 * KIB, .whole_group = true},
+     .geometry = {.group = 256, .tile_m = 64, .tile_n = 128, .tile_k = 4, .item_m = 8, .item_n = 4},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 8,
+     .dot_products = true,
+     SCAN_FLAVORS,
+     .suits = fills_half_a_tile},
     {.name = "gpu-single",
      .source = "search/scalar.cl",
      .geometry = {.group = 256, .tile_m = 1},
      .audience = FOR_GPUS,
      .groups_per_unit = 64,
+     .dot_products = true,
      SCAN_FLAVORS,
      .suits = has_one_query},
     {.name = "gpu",
@@ -73,6 +88,7 @@ static const struct variant scans[] = {
      .geometry = {.group = 256, .tile_m = 4},
      .audience = FOR_GPUS,
      .groups_per_unit = 64,
+     .dot_products = true,
      SCAN_FLAVORS},
     {.name = "cpu",
      .source = "search/cpu.cl",
@@ -173,12 +189,21 @@ static const struct variant direct_scans[] = {
      .groups_per_unit = 16,
      .flavors = vector_flavor,
      .suits = follows_serial_scan},
-    {.name = "tiled",
+    {.name = "tiled-large",
      .source = "search/vectors/direct_tiled.cl",
      .needs = {.local_bytes = 17 * KIB, .whole_group = true},
      .geometry = {.group = 256, .tile_m = 64, .tile_n = 64, .tile_k = 4, .item_m = 4, .item_n = 4},
      .audience = FOR_GPUS,
+     .only_for_nvidia = true,
      .groups_per_unit = 1,
+     .flavors = vector_flavor,
+     .suits = is_worth_a_tile},
+    {.name = "tiled",
+     .source = "search/vectors/direct_tiled.cl",
+     .needs = {.local_bytes = 17 * KIB, .whole_group = true},
+     .geometry = {.group = 256, .tile_m = 32, .tile_n = 32, .tile_k = 8, .item_m = 2, .item_n = 2},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 4,
      .flavors = vector_flavor,
      .suits = is_worth_a_tile},
     {.name = "portable",
