@@ -16,6 +16,9 @@ SKIPPED = 77
 # A compute capability that stands for any GPU but NVIDIA's.
 OTHER_VENDORS = 0
 
+# What NVIDIA's cards give a group. The driver may add a few bytes to a kernel's, and refuse it.
+NVIDIA_LOCAL_BYTES = 48 * 1024
+
 
 @dataclass(frozen=True)
 class Build:
@@ -25,7 +28,8 @@ class Build:
     capability: int
     options: str
     source: str
-    instruction: str | None
+    instruction: str | None = None
+    is_default: bool = True  # dispatch may pick it for this kind of GPU
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,7 @@ class Usage:
 
     registers: int
     spilled_bytes: int
+    local_bytes: int
 
 
 # Compiles a build for a target. It may write files whose names start with the path.
@@ -50,6 +55,14 @@ def run(command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
         message = done.stderr.strip() or done.stdout.strip()
         raise RejectedError(message or f"{command[0]} ended with status {done.returncode}")
     return done
+
+
+def require_local_memory_to_spare(usage: Usage) -> None:
+    if usage.local_bytes >= NVIDIA_LOCAL_BYTES:
+        raise RejectedError(
+            f"it takes {usage.local_bytes} bytes of local memory, "
+            f"and NVIDIA's cards need it to take fewer than {NVIDIA_LOCAL_BYTES}"
+        )
 
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
@@ -77,7 +90,7 @@ def list_builds(
 ) -> list[Build]:
     if args.source:
         source = args.source.read_text()
-        return [Build("file", args.source.stem, 0, c, "", source, None) for c in capabilities]
+        return [Build("file", args.source.stem, 0, c, "", source) for c in capabilities]
     lister = args.build / "list_builds"
     if not lister.exists():
         parser.error(f"{lister} is missing; build bitmill first")
@@ -94,19 +107,19 @@ def report(tool: str, compiler: Compiler, jobs: list[tuple[Build, str]], keep: P
 
     def attempt(job: tuple[Build, str]) -> tuple[bool, str]:
         build, target = job
-        name = f"{build.operation:14} {build.variant:14} {build.flavor:6} {target:8}"
+        name = f"{build.operation:17} {build.variant:14} {build.flavor:6} {target:8}"
         stem = f"{build.operation}.{build.variant}.{build.flavor}.{target}"
         try:
             with tempfile.TemporaryDirectory() as folder:
                 usage = compiler(build, target, Path(keep or folder) / stem)
         except RejectedError as error:
             return False, f"{name} FAILED\n{error}"
-        return True, f"{name} {usage.registers:9} {usage.spilled_bytes:7}"
+        return True, f"{name} {usage.local_bytes:6} {usage.registers:9} {usage.spilled_bytes:7}"
 
     if keep:
         keep.mkdir(parents=True, exist_ok=True)
     failures = 0
-    print(f"{'operation':14} {'variant':14} flavor target   registers  spills")
+    print(f"{'operation':17} {'variant':14} flavor target    local registers  spills")
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         for passed, line in pool.map(attempt, jobs):
             print(line, flush=True)

@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -33,10 +34,17 @@ def test_the_rows_for_any_gpu_are_compiled_and_no_others(target):
     assert all(int(registers) > 0 and spills == "0" for *_, registers, spills in rows)
 
 
-def test_spills_are_counted(target):
+def test_a_kernel_that_spills_is_rejected(target):
     status, report = gpucheck(target, "--source", written("hungry.cl", HUNGRY))
-    assert status == 0
-    assert int(report.splitlines()[1].split()[-1]) >= 600 * 4
+    assert status == 1
+    assert int(re.search(r"it spills (\d+) bytes", report)[1]) >= 600 * 4
+
+
+def test_a_kernel_that_takes_48_kib_of_local_memory_is_rejected(target):
+    source = HUNGRY.replace("uint kept[600]", "local uint kept[12288]").replace("% 600", "")
+    status, report = gpucheck(target, "--source", written("greedy.cl", source))
+    assert status == 1
+    assert "it takes 49152 bytes of local memory" in report
 
 
 @pytest.mark.parametrize("statement", ["x[0] = absent;", "x[0] = declared(x[1]);"])

@@ -11,13 +11,30 @@ kernel void one(global uint *x) {
 """
 
 
-def run(*args, env=None):
-    command = [sys.executable, ROOT / "tools/ptxcheck", "--build", BUILD, "--arch", "80", *args]
+BIT_PRODUCT = """
+kernel void one(global uint *x) {
+    __asm__("mma.sync.aligned.m8n8k128.row.col.s32.b1.b1.s32.%s.popc"
+            " {%%0, %%1}, {%%2}, {%%3}, {%%0, %%1};"
+            : "+r"(x[0]), "+r"(x[1]) : "r"(x[2]), "r"(x[3]));
+}
+"""
+
+LOCAL_ARRAY = """
+kernel void one(global uint *x) {
+    local uint kept[%d];
+    kept[x[0]] = x[1];
+    x[2] = kept[x[3]];
+}
+"""
+
+
+def run(*args, arch=80, env=None):
+    command = [sys.executable, ROOT / "tools/ptxcheck", "--build", BUILD, f"--arch={arch}", *args]
     return subprocess.run(command, capture_output=True, text=True, env=env, check=False)
 
 
-def ptxcheck(*args):
-    done = run(*args)
+def ptxcheck(*args, arch=80):
+    done = run(*args, arch=arch)
     if done.returncode == 77:
         pytest.skip(done.stdout)
     return done.returncode, done.stdout
@@ -34,9 +51,24 @@ def test_a_made_up_instruction_is_rejected():
     assert "Not a name of any known instruction" in report
 
 
+@pytest.mark.parametrize(
+    ("operation", "arch", "is_emulated"),
+    [("xor", 75, False), ("xor", 90, True), ("and", 90, False), ("and", 120, True)],
+)
+def test_an_emulated_instruction_is_rejected(operation, arch, is_emulated):
+    status, report = ptxcheck("--source", written("bits.cl", BIT_PRODUCT % operation), arch=arch)
+    assert (status, "would emulate mma.sync" in report) == (is_emulated, is_emulated)
+
+
+@pytest.mark.parametrize(("words", "is_too_much"), [(12287, False), (12288, True)])
+def test_all_48_kib_of_local_memory_are_too_much(words, is_too_much):
+    status, report = ptxcheck("--source", written("local.cl", LOCAL_ARRAY % words))
+    assert (status, "takes 49152 bytes of local memory" in report) == (is_too_much, is_too_much)
+
+
 def test_a_row_of_the_tables_gets_its_registers_counted():
     status, report = ptxcheck("popcount")
-    *name, registers, spills = report.splitlines()[1].split()
+    *name, _, registers, spills = report.splitlines()[1].split()
     assert (status, name, spills) == (0, ["popcount", "ptx", "0", "sm_80"], "0")
     assert 0 < int(registers) < 256
 
