@@ -64,13 +64,18 @@ const char *format_phrase(enum file_format format) {
     return formats[format].phrase;
 }
 
-/* Ignores case, and a byte-order mark or blank lines before the banner. */
-static bool starts_with_banner(const struct input *input, const char *banner) {
+/* On any early line, so that a title above it does not make a table of the triplets. */
+static bool has_matrix_market_banner(const struct input *input) {
+    static const char banner[] = "%MatrixMarket";
     size_t at = input_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-    while (at < input->head_bytes && isspace(input->head[at]))
-        at++;
-    return input->head_bytes - at >= strlen(banner) &&
-           !strncasecmp((const char *)input->head + at, banner, strlen(banner));
+    for (bool starts_line = true; at + strlen(banner) <= input->head_bytes && input->head[at];
+         at++) {
+        const char *text = (const char *)input->head + at;
+        if (starts_line && !strncasecmp(text, banner, strlen(banner)))
+            return true;
+        starts_line = *text == '\n' || *text == '\r' || (starts_line && strchr("% \t\"", *text));
+    }
+    return false;
 }
 
 /* The length of a header, and then that header, a JSON object. */
@@ -89,14 +94,12 @@ static enum file_format format_proven(const struct input *input) {
         return FORMAT_FPB;
     if (input_starts_with(input, BITMILL_INDEX_FILE_MAGIC))
         return FORMAT_INDEX;
-    if (starts_with_banner(input, "%%MatrixMarket") || starts_with_banner(input, "%MatrixMarket"))
-        return FORMAT_MATRIX_MARKET;
     if (input_starts_with(input, "\211HDF\r\n\032\n"))
         return FORMAT_HDF5;
     if (input_starts_with(input, "MATLAB 5.0 MAT-file") ||
         input_starts_with(input, "MATLAB 7.3 MAT-file"))
         return FORMAT_MATLAB;
-    return FORMAT_TEXT;
+    return has_matrix_market_banner(input) ? FORMAT_MATRIX_MARKET : FORMAT_TEXT;
 }
 
 /* PROTO and its version, then an opcode that can come first: from version 4 on, mostly FRAME. */

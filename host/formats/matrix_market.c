@@ -98,10 +98,16 @@ static bool read_banner(struct matrix *matrix) {
     static const char *const symmetries[] = {"general", "symmetric", "hermitian", "skew-symmetric",
                                              NULL};
     struct input *input = matrix->lines.input;
-    if (!next_line(matrix, false) || matrix->word_count != MOST_WORDS ||
-        strcasecmp(matrix->words[0] + strspn(matrix->words[0], "%"), "MatrixMarket") != 0)
-        return input_fail(input, "does not start with a Matrix Market banner, such as "
-                                 "'%%%%MatrixMarket matrix coordinate real general'");
+    if (!next_line(matrix, false))
+        return input_fail(input, "is empty");
+    if (strcasecmp(matrix->words[0] + strspn(matrix->words[0], "%"), "MatrixMarket") != 0)
+        return FAIL(matrix, "'%s' stands where the banner must start, with %%%%MatrixMarket",
+                    quote(matrix->words[0]).text);
+    if (matrix->word_count != MOST_WORDS)
+        return FAIL(matrix,
+                    "the banner has %zu words; it needs five, such as "
+                    "'%%%%MatrixMarket matrix coordinate real general'",
+                    matrix->word_count);
     banner_word(matrix, 1, objects, "only 'matrix'");
     matrix->is_sparse = banner_word(matrix, 2, forms, "array and coordinate");
     matrix->field = banner_word(matrix, 3, fields, "real, integer and pattern");
@@ -167,22 +173,29 @@ static bool allocate(struct matrix *matrix) {
                       matrix->rows, matrix->columns, why);
 }
 
+/* Fortran writes the exponent of a double as 1.5D+01. */
+static bool parse_fortran_real(char *text, double *value) {
+    char *exponent = strpbrk(text, "dD");
+    if (!exponent)
+        return false;
+    char letter = *exponent;
+    *exponent = 'e';
+    bool is_number = parse_real(text, value);
+    *exponent = letter;
+    return is_number;
+}
+
 static bool parse_value(struct matrix *matrix, char *text, union value *value) {
-    struct excerpt original = quote(text);
-    if (matrix->field <= DOUBLE) {
-        char *fortran_exponent = strpbrk(text, "xX") ? NULL : strpbrk(text, "dD");
-        if (fortran_exponent)
-            *fortran_exponent = 'e';
-        return parse_real(text, &value->real) ||
+    if (matrix->field <= DOUBLE)
+        return parse_real(text, &value->real) || parse_fortran_real(text, &value->real) ||
                FAIL(matrix,
                     "'%s' is no number that float64 holds, with a point as its decimal mark",
-                    original.text);
-    }
+                    quote(text).text);
     bool negative = false;
     bool is_integer = parse_integer(text, &value->natural, &negative);
     bool fits = matrix->field == INTEGER ? negative == (value->integer < 0) : !negative;
     return (is_integer && fits) || FAIL(matrix, "'%s' is no %s, as the banner promises",
-                                        original.text, type_phrase(matrix->array->type).text);
+                                        quote(text).text, type_phrase(matrix->array->type).text);
 }
 
 /* Adds the value at a place, or subtracts it. False if an integer overflows. */

@@ -35,6 +35,9 @@ enum file_format recognise_input(const struct options *options, struct input *in
     if (!options->given && is_set(options, OPTION_ARRAY) && !is_archive(format))
         refuse_array_name(input);
 
+    if (format == FORMAT_TEXT && input_is_named(input, ".mtx"))
+        note("warning: %s has no %%%%MatrixMarket banner, so it is read as a plain table",
+             input->name);
     if (is_set(options, OPTION_BITS))
         return format == FORMAT_TEXT && is_nameless_binary(input) ? FORMAT_RAW : format;
     return format == FORMAT_RAW && may_be_text(input) ? FORMAT_TEXT : format;

@@ -56,6 +56,12 @@ def test_triplets_are_no_table():
     assert_same(product, A @ B)
 
 
+def test_an_mtx_file_without_a_banner_is_a_table_with_a_warning():
+    run = bitmill("matmul", written("a.mtx", "1 1\n"), written("b.txt", "2\n3\n"))
+    assert run.out == "5\n"
+    assert "warning: a.mtx has no %%MatrixMarket banner" in run.err
+
+
 def test_raw_rows_from_standard_input():
     rows = np.pad(BYTES, [(0, 0), (0, 1)]).tobytes()
     run = bitmill("search", "-", "--bits", 24, "--radius", 1, "--unique-pairs", stdin=rows)
@@ -166,6 +172,7 @@ BAD_FILES = [
     ("a.fpb", fpb(BYTES, "abc", "#num_bits=17"), "#num_bits=17 needs 3"),
     ("a.fpb", fpb(BYTES, "abc", "#num_bits=15"), "row 0 has a bit set beyond"),
     ("a.fpb", FPB[:8] + chunk(b"FEND", b""), "has no AREN chunk"),
+    ("a.txt", b"Run 7\n" + market(SPARSE, "2 2 1", "1 1 1"), "line 1: 'Run' stands where"),
     ("a.mtx", market("array complex general", "1 1", "1 2"), "banner says 'complex'"),
     ("a.mtx", market("array real general", "2 2", "1 2", "3 4"), "line 3: a line must hold one"),
     ("a.mtx", market("array real symmetric", "2 2", *"1223"), "line 6: more follows the 3"),
