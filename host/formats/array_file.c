@@ -1,6 +1,6 @@
 #include "array_file.h"
 
-#include "matrix_market.h"
+#include "matrix_market/matrix_market.h"
 #include "npy.h"
 #include "npz.h"
 #include "raw.h"

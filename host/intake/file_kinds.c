@@ -83,7 +83,7 @@ void read_array(const struct options *options, struct input *input, enum file_fo
     struct array_request request = {.name = array_name_for(options, input, format),
                                     .longest_row = longest_row};
     if (format == FORMAT_RAW)
-        request.bits = integer_option(options, OPTION_BITS, 1, size_product(8, longest_row), 0);
+        request.bits = integer_option(options, OPTION_BITS, 1, longest_row, 0);
     array_file_load(input, format, request, array);
     check_input(input);
 }

@@ -1,51 +1,10 @@
-/*     %%MatrixMarket matrix coordinate real symmetric     the banner
- *     3 3 2                                               rows, columns and, if sparse, entries
- *     1 1 0.5                                             row, column and value, counted from 1
- *     3 1 -2                                              ... and so also row 1, column 3
- *
- * A dense matrix has only values, column after column. */
 #include "matrix_market.h"
 
+#include "header.h"
 #include "layout.h"
-#include "lines.h"
 #include "number.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <strings.h>
-
-#define MOST_WORDS 5
-
-#define FAIL(matrix, format, ...)                                                                  \
-    input_fail((matrix)->lines.input, "line %zu: " format, (matrix)->lines.number, __VA_ARGS__)
-
-/* In the order of the banner's words in read_banner. */
-enum field {
-    REAL,
-    DOUBLE,
-    INTEGER,
-    UNSIGNED_INTEGER,
-    PATTERN
-};
-enum symmetry {
-    GENERAL,
-    SYMMETRIC,
-    HERMITIAN,
-    SKEW_SYMMETRIC
-};
-
-struct matrix {
-    struct lines lines;
-    char *words[MOST_WORDS]; /* of the current line */
-    size_t word_count;       /* may be more than are kept */
-    bool is_sparse;
-    enum field field;
-    enum symmetry symmetry;
-    size_t rows, columns, entries;
-    struct array *array;
-    uint8_t *listed; /* of a sparse matrix: a bit for each place that has had an entry */
-    size_t repeats;
-};
 
 union value {
     double real;
@@ -53,97 +12,7 @@ union value {
     uint64_t natural;
 };
 
-static struct excerpt quote(const char *text) {
-    return excerpt_of(text, strlen(text));
-}
-
-static void split(struct matrix *matrix, char *line) {
-    char *rest = NULL;
-    matrix->word_count = 0;
-    for (char *word = strtok_r(line, " \t", &rest); word; word = strtok_r(NULL, " \t", &rest))
-        if (matrix->word_count++ < MOST_WORDS)
-            matrix->words[matrix->word_count - 1] = word;
-}
-
-/* Goes to the next line that has words. After the banner, % starts a comment. */
-static bool next_line(struct matrix *matrix, bool has_comments) {
-    for (char *line = NULL; (line = lines_next(&matrix->lines));) {
-        if (!strncmp(line, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-            line += strlen(BYTE_ORDER_MARK);
-        if (has_comments)
-            line[strcspn(line, "%")] = '\0';
-        split(matrix, line);
-        if (matrix->word_count > 0)
-            return true;
-    }
-    return false;
-}
-
-/* The position of one of the banner's words among `choices`, which end in NULL. */
-static int banner_word(struct matrix *matrix, size_t position, const char *const *choices,
-                       const char *rule) {
-    for (int choice = 0; choices[choice]; choice++)
-        if (!strcasecmp(matrix->words[position], choices[choice]))
-            return choice;
-    FAIL(matrix, "the Matrix Market banner says '%s'; bitmill reads %s",
-         quote(matrix->words[position]).text, rule);
-    return 0;
-}
-
-static bool read_banner(struct matrix *matrix) {
-    static const char *const objects[] = {"matrix", NULL};
-    static const char *const forms[] = {"array", "coordinate", NULL};
-    static const char *const fields[] = {"real",    "double", "integer", "unsigned-integer",
-                                         "pattern", NULL};
-    static const char *const symmetries[] = {"general", "symmetric", "hermitian", "skew-symmetric",
-                                             NULL};
-    struct input *input = matrix->lines.input;
-    if (!next_line(matrix, false))
-        return input_fail(input, "is empty");
-    if (strcasecmp(matrix->words[0] + strspn(matrix->words[0], "%"), "MatrixMarket") != 0)
-        return FAIL(matrix, "'%s' stands where the banner must start, with %%%%MatrixMarket",
-                    quote(matrix->words[0]).text);
-    if (matrix->word_count != MOST_WORDS)
-        return FAIL(matrix,
-                    "the banner has %zu words; it needs five, such as "
-                    "'%%%%MatrixMarket matrix coordinate real general'",
-                    matrix->word_count);
-    banner_word(matrix, 1, objects, "only 'matrix'");
-    matrix->is_sparse = banner_word(matrix, 2, forms, "array and coordinate");
-    matrix->field = banner_word(matrix, 3, fields, "real, integer and pattern");
-    matrix->symmetry = banner_word(matrix, 4, symmetries, "general, symmetric and skew-symmetric");
-    if (matrix->field == PATTERN && !matrix->is_sparse)
-        FAIL(matrix, "a pattern has no values, so it cannot be an %s", "array");
-    if (matrix->field >= UNSIGNED_INTEGER && matrix->symmetry == SKEW_SYMMETRIC)
-        FAIL(matrix, "'%s' has no signs, so it cannot be skew-symmetric", fields[matrix->field]);
-    return input_ok(input);
-}
-
-static bool parse_count(const char *text, size_t *count) {
-    uint64_t value = 0;
-    bool negative = false;
-    bool is_count = parse_integer(text, &value, &negative) && !negative;
-    *count = value;
-    return is_count;
-}
-
-static bool read_sizes(struct matrix *matrix) {
-    struct input *input = matrix->lines.input;
-    if (!next_line(matrix, true))
-        return input_fail(input, "ends before the line with the matrix's size");
-    char **words = matrix->words;
-    if (matrix->word_count != (matrix->is_sparse ? 3 : 2) ||
-        !parse_count(words[0], &matrix->rows) || !parse_count(words[1], &matrix->columns) ||
-        (matrix->is_sparse && !parse_count(words[2], &matrix->entries)))
-        return FAIL(matrix, "the matrix's size is due: %s, with blanks between",
-                    matrix->is_sparse ? "rows, columns and entries" : "rows and columns");
-    if (matrix->symmetry != GENERAL && matrix->rows != matrix->columns)
-        return FAIL(matrix, "a matrix with a symmetry must be square, but this is %zu x %zu",
-                    matrix->rows, matrix->columns);
-    return true;
-}
-
-static bool allocate(struct matrix *matrix) {
+static bool allocate(struct mtx *matrix) {
     struct array *array = matrix->array;
     array->type = matrix->field == PATTERN            ? (struct element_type){'b', 1}
                   : matrix->field == INTEGER          ? SIGNED_TYPE(8)
@@ -185,7 +54,7 @@ static bool parse_fortran_real(char *text, double *value) {
     return is_number;
 }
 
-static bool parse_value(struct matrix *matrix, char *text, union value *value) {
+static bool parse_value(struct mtx *matrix, char *text, union value *value) {
     if (matrix->field <= DOUBLE)
         return parse_real(text, &value->real) || parse_fortran_real(text, &value->real) ||
                FAIL(matrix,
@@ -199,7 +68,7 @@ static bool parse_value(struct matrix *matrix, char *text, union value *value) {
 }
 
 /* Adds the value at a place, or subtracts it. False if an integer overflows. */
-static bool accumulate(struct matrix *matrix, size_t place, union value value, bool subtracts) {
+static bool accumulate(struct mtx *matrix, size_t place, union value value, bool subtracts) {
     if (matrix->field == PATTERN) {
         ((uint8_t *)matrix->array->data)[place] = 1;
         return true;
@@ -216,7 +85,7 @@ static bool accumulate(struct matrix *matrix, size_t place, union value value, b
 }
 
 /* The line's last word goes to a place, counted from 0, and to its mirror image. */
-static bool store(struct matrix *matrix, size_t row, size_t column) {
+static bool store(struct mtx *matrix, size_t row, size_t column) {
     union value value = {0};
     if (matrix->field != PATTERN &&
         !parse_value(matrix, matrix->words[matrix->word_count - 1], &value))
@@ -232,11 +101,11 @@ static bool store(struct matrix *matrix, size_t row, size_t column) {
     return fits || FAIL(matrix, "the value goes beyond %s", type_phrase(matrix->array->type).text);
 }
 
-static bool next_entry(struct matrix *matrix, size_t done) {
+static bool next_entry(struct mtx *matrix, size_t done) {
     size_t words = !matrix->is_sparse ? 1 : matrix->field == PATTERN ? 2 : 3;
     static const char *const forms[] = {NULL, "one value, in column after column",
                                         "a row and a column", "a row, a column and a value"};
-    if (!next_line(matrix, true))
+    if (!mtx_next_line(matrix))
         return input_fail(matrix->lines.input,
                           "ends after %zu of its %zu entries: the file is cut short", done,
                           matrix->entries);
@@ -246,7 +115,7 @@ static bool next_entry(struct matrix *matrix, size_t done) {
 }
 
 /* With a symmetry, only the lower triangle is there. */
-static bool read_dense(struct matrix *matrix) {
+static bool read_dense(struct mtx *matrix) {
     size_t diagonal = matrix->symmetry == SKEW_SYMMETRIC ? 0 : matrix->rows;
     size_t triangle = (matrix->array->count - matrix->rows) / 2 + diagonal;
     matrix->entries = matrix->symmetry == GENERAL ? matrix->array->count : triangle;
@@ -260,20 +129,20 @@ static bool read_dense(struct matrix *matrix) {
     return true;
 }
 
-static bool parse_index(struct matrix *matrix, size_t position, size_t extent, size_t *index) {
-    if (!parse_count(matrix->words[position], index) || *index == 0 || *index > extent)
+static bool parse_index(struct mtx *matrix, size_t position, size_t extent, size_t *index) {
+    if (!mtx_parse_count(matrix->words[position], index) || *index == 0 || *index > extent)
         return FAIL(matrix, "the %s is '%s'; it must be a whole number from 1 to %zu",
                     position ? "column" : "row", quote(matrix->words[position]).text, extent);
     --*index;
     return true;
 }
 
-static bool is_listed(const struct matrix *matrix, size_t place) {
+static bool is_listed(const struct mtx *matrix, size_t place) {
     return matrix->listed[place / 8] >> place % 8 & 1;
 }
 
 /* Repeated values add up, as in SciPy. Other repeats could be meant once or twice. */
-static bool list_place(struct matrix *matrix, size_t row, size_t column) {
+static bool list_place(struct mtx *matrix, size_t row, size_t column) {
     size_t place = row * matrix->columns + column, mirrored = column * matrix->columns + row;
     if (matrix->symmetry != GENERAL && row != column && is_listed(matrix, mirrored))
         return FAIL(matrix,
@@ -288,7 +157,7 @@ static bool list_place(struct matrix *matrix, size_t row, size_t column) {
     return true;
 }
 
-static bool read_sparse(struct matrix *matrix) {
+static bool read_sparse(struct mtx *matrix) {
     for (size_t done = 0; done < matrix->entries; done++) {
         size_t row = 0, column = 0;
         if (!next_entry(matrix, done) || !parse_index(matrix, 0, matrix->rows, &row) ||
@@ -304,12 +173,11 @@ static bool read_sparse(struct matrix *matrix) {
 
 bool matrix_market_load(struct input *input, size_t longest_row, struct array *array) {
     *array = (struct array){.name = input->name, .from_text = true};
-    struct matrix matrix = {.array = array};
-    bool is_read = lines_open(&matrix.lines, input) && read_banner(&matrix) &&
-                   read_sizes(&matrix) && allocate(&matrix) &&
-                   check_row_length(input, matrix.columns, longest_row) &&
+    struct mtx matrix = {.array = array};
+    bool is_read = lines_open(&matrix.lines, input) && mtx_read_header(&matrix) &&
+                   allocate(&matrix) && check_row_length(input, matrix.columns, longest_row) &&
                    (matrix.is_sparse ? read_sparse(&matrix) : read_dense(&matrix));
-    if (is_read && next_line(&matrix, true))
+    if (is_read && mtx_next_line(&matrix))
         FAIL(&matrix, "more follows the %zu entries that its size and symmetry call for",
              matrix.entries);
     lines_close(&matrix.lines);
