@@ -146,7 +146,7 @@ static void screen_text(struct input *input, const char *piece, size_t bytes, si
     *line_bytes = (last_line ? 0 : *line_bytes) + bytes - last_line;
 }
 
-static char *read_rest(struct input *input, size_t *bytes, bool as_text) {
+static char *read_rest(struct input *input, size_t *bytes) {
     char *contents = NULL;
     const size_t piece = 64 * KIB;
     size_t capacity = 0, line_bytes = 0, got = piece;
@@ -162,17 +162,12 @@ static char *read_rest(struct input *input, size_t *bytes, bool as_text) {
         }
         got = input_read(input, contents + *bytes, piece);
         contents[*bytes + got] = '\0';
-        if (as_text)
-            screen_text(input, contents + *bytes, got, &line_bytes);
+        screen_text(input, contents + *bytes, got, &line_bytes);
     }
     if (input_ok(input))
         return contents;
     free(contents);
     return NULL;
-}
-
-char *input_read_rest(struct input *input, size_t *bytes) {
-    return read_rest(input, bytes, false);
 }
 
 char *input_read_text(struct input *input, size_t *bytes) {
@@ -182,7 +177,7 @@ char *input_read_text(struct input *input, size_t *bytes) {
         input_fail(input, "is compressed with gzip; unpack it, or pipe it in through zcat");
     if (input_starts_with(input, BYTE_ORDER_MARK))
         input_read(input, (char[3]){0}, 3);
-    return read_rest(input, bytes, true);
+    return read_rest(input, bytes);
 }
 
 void input_replace(struct input *input, int descriptor, size_t size) {

@@ -70,10 +70,8 @@ size_t input_read(struct input *input, void *to, size_t bytes);
 /* False if the input ends first, which is for the caller to report. */
 bool input_skip(struct input *input, size_t bytes);
 
-/* Everything that is left, followed by a NUL, for the caller to free. NULL on failure. */
-char *input_read_rest(struct input *input, size_t *bytes);
-
-/* The same for a whole text, less any byte-order mark. NUL bytes and endless lines are refused. */
+/* A whole text, less any byte-order mark and followed by a NUL, for the caller to free. NULL on
+ * failure. NUL bytes and endless lines are refused. */
 char *input_read_text(struct input *input, size_t *bytes);
 
 /* Gives a pipe a size and lets it be read at any position, by way of a temporary file. */
