@@ -7,7 +7,18 @@ const struct variant literal_bsmad_variant = {.name = "literal",
                                               .needs = {.ptx = ANY_NVIDIA},
                                               .geometry = {.group = 32}};
 
+static bool has_wide_vectors(const struct device *device, const void *problem) {
+    (void)problem;
+    return device->cpu_features & CPU_AVX512;
+}
+
+/* The ceiling must use vectors as wide as those of the products that are held against it. */
 static const struct variant variants[] = {
+    {.name = "cpu-wide",
+     .source = "arithmetic.cl",
+     .geometry = {.group = 1, .vector = 16, .steps = 12},
+     .audience = FOR_CPUS,
+     .suits = has_wide_vectors},
     {.name = "cpu",
      .source = "arithmetic.cl",
      .geometry = {.group = 1, .vector = 8, .steps = 12},
