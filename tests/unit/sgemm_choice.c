@@ -35,7 +35,7 @@ TEST(fp32_tiles_fit_the_shape) {
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         assert_string_equal(sgemm_choice(90, shapes[i].m, shapes[i].n, shapes[i].k, false),
                             shapes[i].variant);
-    assert_string_equal(sgemm_choice(0, 4096, 4096, 4096, false), "gpu");
+    assert_string_equal(sgemm_choice(0, 4096, 4096, 4096, false), "gpu-light");
 }
 
 TEST(split_needs_tensor_cores_and_a_shape_that_gains) {

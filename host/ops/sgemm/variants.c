@@ -65,13 +65,12 @@ static bool is_large(const struct device *device, const void *problem) {
 }
 
 /* The largest tile takes a compute unit to itself, so the last wave of tiles must be nearly full.
- * It has no registers to spare for unaligned loads, nor for other vendors' compilers. */
+ * It has no registers to spare for unaligned loads. */
 static bool is_huge(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
     size_t tiles = count_tiles(p, USUAL_TILE, LARGE_TILE_N);
     size_t places = round_up(tiles, device->info.compute_units) * USUAL_TILE * LARGE_TILE_N;
-    return device->info.ptx && loads_as_vectors(device, p) &&
-           10 * p->m * p->n * p->batches >= 9 * places;
+    return loads_as_vectors(device, p) && 10 * p->m * p->n * p->batches >= 9 * places;
 }
 
 /* The elements of C that fall to the busiest compute unit. */
@@ -187,15 +186,15 @@ static const struct variant variants[] = {
      .refuses = refuse_unless_vector,
      .enqueue = enqueue_vector},
     GPU_ROW("gpu-large", USUAL_TILE, LARGE_TILE_N, 8, 8, 16, 1, .groups_per_unit = 1,
-            .suits = is_huge),
+            .only_for_nvidia = true, .suits = is_huge),
     GPU_ROW("gpu", USUAL_TILE, USUAL_TILE, 8, 8, 16, 1, .groups_per_unit = 2, .suits = is_large,
-            .stands_for_plan = true),
+            .only_for_nvidia = true, .stands_for_plan = true),
     GPU_ROW("gpu-light", USUAL_TILE, USUAL_TILE, 8, 8, 8, 1, .groups_per_unit = 2,
             .suits = is_large),
     GPU_ROW("gpu-flat", 16, 128, 16, 4, 4, 1, .groups_per_unit = 6, .suits = is_flat),
     GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, 1, .groups_per_unit = 5, .suits = is_tall),
     GPU_ROW("gpu-medium", MEDIUM_TILE, MEDIUM_TILE, 16, 8, 12, 4, .groups_per_unit = 1,
-            .suits = spreads_more_evenly),
+            .only_for_nvidia = true, .suits = spreads_more_evenly),
     GPU_ROW("gpu-small", SMALL_TILE, SMALL_TILE, 16, 8, 4, 2, .groups_per_unit = 2),
     {.name = "cpu-vector",
      .source = "sgemm/vector.cl",
