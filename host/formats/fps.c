@@ -146,9 +146,8 @@ static bool check_joint(struct fps_reader *reader, const char *fields) {
     for (const char *tab = fields; (tab = strchr(tab, '\t')); tab++)
         middle = tabs++ == usual ? tab : middle;
     reader->tabs = tabs;
-    size_t length = strlen(fields), magic = strlen("#FPS1");
-    if (length > magic && !strcmp(fields + length - magic, "#FPS1"))
-        return FAIL(reader, "it ends in the #FPS1 of another file; %s", advice);
+    if (strstr(fields, "#FPS1"))
+        return FAIL(reader, "it runs into the #FPS1 of another file; %s", advice);
     if (!middle || tabs != 2 * usual || !ends_in_fingerprint(reader, fields + 1, middle))
         return true;
     if (reader->count > 0)

@@ -44,7 +44,7 @@ static bool refill(struct lines *lines) {
 }
 
 /* Takes a line, if the buffer holds a whole one that is sound. It does not change the buffer. */
-static bool take_line(struct lines *lines, struct text *line) {
+static inline bool take_line(struct lines *lines, struct text *line) {
     if (lines->after_return && lines->start < lines->end) {
         lines->start += lines->buffer[lines->start] == '\n';
         lines->after_return = false;
@@ -65,7 +65,7 @@ static bool take_line(struct lines *lines, struct text *line) {
     lines->start += smaller(length + 1, left);
     lines->number++;
     *line = (struct text){at, at + length};
-    if (!strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+    if (*at == *BYTE_ORDER_MARK && !strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
         line->at += strlen(BYTE_ORDER_MARK);
     return true;
 }
@@ -78,20 +78,25 @@ static void say_how_far_it_got(struct lines *lines) {
                  lines->number);
 }
 
-char *lines_next(struct lines *lines) {
-    for (struct text line = {0}; input_ok(lines->input);) {
-        if (take_line(lines, &line)) {
-            char *text = lines->buffer + (line.at - lines->buffer);
-            lines->length = length_of(line);
-            text[lines->length] = '\0';
-            return text;
-        }
+bool lines_next_text(struct lines *lines, struct text *line) {
+    while (input_ok(lines->input)) {
+        if (take_line(lines, line))
+            return true;
         if (lines->at_end || !input_ok(lines->input))
             break;
         if (!refill(lines))
             say_how_far_it_got(lines);
     }
-    return NULL;
+    return false;
+}
+
+char *lines_next(struct lines *lines) {
+    struct text line = {0};
+    if (!lines_next_text(lines, &line))
+        return NULL;
+    char *text = lines->buffer + (line.at - lines->buffer);
+    text[length_of(line)] = '\0';
+    return text;
 }
 
 bool is_spreadsheet_error(const char *text) {

@@ -23,8 +23,8 @@ struct lines {
     size_t limit; /* a line must have fewer bytes; 1 MiB unless the reader changes it */
     char *buffer;
     size_t capacity;
-    size_t start, end;     /* of what has been read but not yet given out */
-    size_t number, length; /* of the last line given out; the first is number 1 */
+    size_t start, end; /* of what has been read but not yet given out */
+    size_t number;     /* of the last line given out; the first is number 1 */
     bool at_end, after_return;
 };
 
@@ -36,6 +36,9 @@ void lines_close(struct lines *lines);
  * and after a failure. Files that were joined with `cat` have byte-order marks between their lines
  * too, so every line loses its own. */
 char *lines_next(struct lines *lines);
+
+/* The same with no NUL put at its end, which would stall the next wide load of a short line. */
+bool lines_next_text(struct lines *lines, struct text *line);
 
 enum {
     PREVIEW_LINES = 1000

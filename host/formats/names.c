@@ -17,8 +17,10 @@ static char *trim(char *line) {
     return line;
 }
 
-/* Takes a CSV field out of its quotes. False unless the line is just one field. */
+/* Takes a CSV field out of its quotes. False unless any further fields are empty. */
 static bool unquote(char *line) {
+    for (size_t length = strlen(line); length > 0 && line[length - 1] == ',';)
+        line[--length] = '\0';
     if (*line != '"')
         return !strchr(line, ',');
     char *to = line;

@@ -73,7 +73,7 @@ BAD_FILES = {
     "line 5: a bit is set beyond #num_bits=12": CLEAN.replace("ab0c", "ab1c"),
     "line 1: '0f 01 ab' has blanks among its hex digits": "0f 01 ab\n",
     "line 6: it looks like two lines that ran together": CLEAN.rstrip() + "ab0c\tnext\n",
-    "line 6: it ends in the #FPS1 of another file": CLEAN.rstrip() + CLEAN,
+    "line 6: it runs into the #FPS1 of another file": CLEAN.rstrip() + CLEAN,
     "line 4: ',' after 4 hex digits": CLEAN.replace("\t", ","),
     "line 5: '\\x09two words' does not start": CLEAN.replace("ab0c", ""),
     "line 1: 'hex\\x09id' does not start": "hex\tid\n0f\ta\n",

@@ -184,7 +184,8 @@ TEST(short_decimals_round_as_strtod_does) {
     for (int i = 0; i < 2000; i++) {
         seed = seed * 6364136223846793005U + 1442695040888963407U;
         char text[32];
-        snprintf(text, sizeof text, "%.*f", 1 + i % 14, (double)(seed >> 11) / 0x1p47 - 32);
+        snprintf(text, sizeof text, i % 3 ? "%.*f" : "%.*e", 1 + i % 16,
+                 (double)(seed >> 11) / 0x1p47 - 32);
         assert_holds(load(text), 1, 1, (double[]){strtod(text, NULL)});
     }
 }

@@ -118,8 +118,8 @@ static struct text model_row(const struct preview *preview) {
 static bool could_be_row(struct text line, struct outline model, struct dialect dialect,
                          enum table_use use) {
     struct outline outline = outline_of(line, dialect, use);
-    if (outline.values == 0) /* Na is sodium, among other words */
-        return outline.missing > 0 && outline.words == 0;
+    if (outline.values == 0) /* Na is sodium, among more words than a row has */
+        return outline.missing > 0 && outline.words <= smaller(model.words, 1);
     if (!strncmp(line.at, "% ", 2) || !strncmp(line.at, "%%", 2)) /* MATLAB's comments */
         return false;
     /* pandas numbers unnamed columns, with a cell above the row labels or without. */
@@ -169,6 +169,27 @@ static void obey_header_hint(const struct preview *preview, struct layout *layou
     }
 }
 
+static bool has_open_quote(struct text line) {
+    bool is_open = false;
+    for (const char *at = line.at; at < line.end; at++)
+        is_open ^= *at == '"';
+    return is_open;
+}
+
+/* A lone name right below a header is a row without values, and an open quote is one that a line
+ * break has cut. Neither may vanish as a title. */
+static bool follows_broken_row(const struct preview *preview, const struct layout *layout) {
+    if (layout->rows == preview->lines || layout->dialect.separator == ' ')
+        return false;
+    const struct previewed_line *above = layout->rows - 1;
+    if (has_open_quote(above->text) && has_open_quote(layout->rows->text))
+        return true;
+    size_t width = count_cells(layout->rows->text, layout->dialect);
+    return above > preview->lines && above[-1].number + 1 == above->number && width > 1 &&
+           count_cells(above[-1].text, layout->dialect) == width &&
+           count_cells(above->text, layout->dialect) == 1;
+}
+
 bool find_layout(const struct preview *preview, const struct table_hints *hints,
                  struct layout *layout, struct input *input) {
     *layout = (struct layout){.rows = preview->lines, .end = preview->lines + preview->count};
@@ -188,6 +209,10 @@ bool find_layout(const struct preview *preview, const struct table_hints *hints,
                           hints->use == AS_MATRIX ? "" : " or hashes", layout->end[-1].number,
                           layout->end[-1].number == 1 ? "" : "s", preview->lines->number,
                           excerpt_of_text(preview->lines->text).text);
+
+    if (outline.words > 0 && follows_broken_row(preview, layout))
+        return input_fail(input, "line %zu, '%s', has no values, or a line break in its quotes",
+                          layout->rows[-1].number, excerpt_of_text(layout->rows[-1].text).text);
 
     layout->width = count_cells(layout->rows->text, layout->dialect);
     find_header(preview, layout);

@@ -2,7 +2,10 @@
 
 #include "number.h"
 
+#include <float.h>
 #include <string.h>
+
+#define DIGITS_IN_A_WORD 19 /* so many cannot overflow 64 bits */
 
 struct number {
     bool is_integer, is_bare, is_negative;
@@ -23,17 +26,43 @@ static const char *take_digits(const char *at, const char *end, uint64_t *value)
     return at;
 }
 
-/* Most cells are a few digits with perhaps a mark among them. Up to 15 digits and their power of
- * ten are exact as doubles, so one division rounds correctly: Clinger's fast path. */
-static bool parse_plain(struct text cell, struct number *number) {
-    static const double powers_of_ten[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
-                                           1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
-    if (length_of(cell) - 1 >= COUNT_OF(powers_of_ten))
+static double real_of(uint64_t bits, bool is_negative) {
+    return is_negative ? (double)(int64_t)bits : (double)bits;
+}
+
+/* Up to 15 digits, and a power of ten up to 10^22, are exact as doubles. One product or quotient of
+ * them then rounds correctly: Clinger's fast path. */
+static bool scale_exactly(uint64_t digits, ptrdiff_t count, ptrdiff_t exponent, double *value) {
+    static const double powers_of_ten[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                           1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                           1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+    size_t power = (size_t)(exponent < 0 ? -exponent : exponent);
+    if (count > DBL_DIG || power >= COUNT_OF(powers_of_ten))
         return false;
-    bool has_minus = *cell.at == '-';
+    *value = exponent < 0 ? (double)digits / powers_of_ten[power]
+                          : (double)digits * powers_of_ten[power];
+    return true;
+}
+
+/* Nothing, or such as e-05. */
+static bool parse_exponent(struct text text, ptrdiff_t *exponent) {
+    if (text.at == text.end)
+        return true;
+    uint64_t magnitude = 0;
+    if (length_of(text) != strlen("e-05") || (*text.at != 'e' && *text.at != 'E') ||
+        (text.at[1] != '-' && text.at[1] != '+') ||
+        take_digits(text.at + 2, text.end, &magnitude) < text.end)
+        return false;
+    *exponent += text.at[1] == '-' ? -(ptrdiff_t)magnitude : (ptrdiff_t)magnitude;
+    return true;
+}
+
+/* The forms that programs write most. False for all else, which may still be a number. */
+static bool parse_plain(struct text cell, struct number *number) {
+    bool has_minus = cell.at < cell.end && *cell.at == '-';
     uint64_t digits = 0;
     const char *first = cell.at + has_minus, *mark = take_digits(first, cell.end, &digits);
-    if (mark == first)
+    if (mark == first || mark - cell.at > DIGITS_IN_A_WORD)
         return false;
     if (mark == cell.end) {
         *number = (struct number){.is_integer = true,
@@ -43,15 +72,16 @@ static bool parse_plain(struct text cell, struct number *number) {
                                   .real = has_minus ? -(double)digits : (double)digits};
         return true;
     }
-    if ((*mark != '.' && *mark != ',') || take_digits(mark + 1, cell.end, &digits) < cell.end)
+    if (*mark != '.' && *mark != ',')
         return false;
-    double magnitude = (double)digits / powers_of_ten[cell.end - mark - 1];
+    const char *end = take_digits(mark + 1, cell.end, &digits);
+    ptrdiff_t exponent = mark + 1 - end;
+    double magnitude = 0;
+    if (!parse_exponent((struct text){end, cell.end}, &exponent) ||
+        !scale_exactly(digits, end - first - 1, exponent, &magnitude))
+        return false;
     *number = (struct number){.mark = *mark, .real = has_minus ? -magnitude : magnitude};
     return true;
-}
-
-static double real_of(uint64_t bits, bool is_negative) {
-    return is_negative ? (double)(int64_t)bits : (double)bits;
 }
 
 static bool parse_any(struct text cell, struct number *number) {
@@ -151,6 +181,51 @@ bool numbers_add(struct numbers *numbers, struct text cell, size_t line, struct 
     if (number.mark && !observe_mark(&numbers->marks, cell, number.mark, line, input))
         return false;
     return append(numbers, &number, input);
+}
+
+/* The end of an int64 without padding, or NULL. 05 and -0 may be halves of 1,05 and -0,5. */
+static const char *take_integer(const char *at, const char *end, int64_t *value) {
+    bool has_minus = at < end && *at == '-';
+    uint64_t magnitude = 0;
+    const char *first = at + has_minus, *after = take_digits(first, end, &magnitude);
+    if (after == first || after - first > DIGITS_IN_A_WORD || magnitude > INT64_MAX ||
+        (*first == '0' && after - at > 1))
+        return NULL;
+    *value = has_minus ? -(int64_t)magnitude : (int64_t)magnitude;
+    return after;
+}
+
+bool numbers_add_integers(struct numbers *numbers, const struct text *line, char separator,
+                          size_t width, struct input *input) {
+    struct store *values = &numbers->values;
+    bool are_bits = numbers->type == ALL_BITS;
+    size_t bytes = are_bits ? width : width * sizeof(uint64_t);
+    if (numbers->type == REALS || numbers->any_above_int64 || width > length_of(*line) ||
+        !store_reserve(values, values->used + bytes, input))
+        return false;
+    void *row = values->bytes + values->used;
+    const char *at = line->at, *end = line->end;
+    bool any_negative = false;
+    for (size_t column = 0; column < width; column++) {
+        int64_t value = 0;
+        const char *after = take_integer(at, end, &value);
+        if (!after || (are_bits && (uint64_t)value > 1))
+            return false;
+        if (column + 1 < width ? after == end || *after != separator : after != end)
+            return false;
+        if (are_bits)
+            ((uint8_t *)row)[column] = (uint8_t)value;
+        else
+            ((int64_t *)row)[column] = value;
+        any_negative |= value < 0;
+        at = after + 1;
+    }
+    numbers->any_negative |= any_negative;
+    values->used += bytes;
+    numbers->count += width;
+    numbers->bare_integers += width;
+    numbers->marks.any_unmarked = true;
+    return true;
 }
 
 struct element_type numbers_type(const struct numbers *numbers) {

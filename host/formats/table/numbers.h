@@ -29,6 +29,11 @@ struct numbers {
 /* False if the cell is no number, which is for the caller to report, or if the input failed. */
 bool numbers_add(struct numbers *numbers, struct text cell, size_t line, struct input *input);
 
+/* A short cut for a line of `width` integers as programs print them, between single separators.
+ * False, with nothing added, for any other line. */
+bool numbers_add_integers(struct numbers *numbers, const struct text *line, char separator,
+                          size_t width, struct input *input);
+
 struct element_type numbers_type(const struct numbers *numbers);
 
 /* With either decimal mark. */

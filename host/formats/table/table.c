@@ -132,6 +132,9 @@ static bool add_row(struct reader *reader, struct text line) {
         is_sound = add_cell(reader, cell, column++, cursor.was_quoted);
     if (is_sound && column == reader->width && cursor.rest.at == cursor.rest.end)
         return true;
+    /* As in FPS, a hash may lack the id after it. */
+    if (is_sound && column == 1 && reader->width == 2 && reader->columns.hashes == 0)
+        return add_cell(reader, (struct text){line.end, line.end}, 1, false);
     size_t cells = count_cells(line, reader->dialect);
     if (cells != reader->width || is_sound)
         return refuse_width(reader, line, cells);
@@ -155,6 +158,8 @@ static bool is_row(struct reader *reader, struct text line) {
     size_t number = reader->lines->number;
     if (number <= reader->titles_end)
         return false;
+    if (*line.at >= '-' && *line.at <= '9') /* as most do */
+        return true;
     if (strspn(line.at, " \t,;\"") == length_of(line)) {
         if (reader->rows > 0 && strspn(line.at, " ") < length_of(line))
             reader->empty_row = number;
@@ -169,11 +174,15 @@ static bool is_row(struct reader *reader, struct text line) {
 }
 
 static bool read_rows(struct reader *reader) {
-    for (const char *text = NULL; (text = lines_next(reader->lines));) {
-        struct text line = {text, text + reader->lines->length};
+    bool has_only_numbers =
+        reader->columns.value_count == reader->width && reader->columns.hashes == NO_COLUMN;
+    for (struct text line; lines_next_text(reader->lines, &line);) {
         if (!is_row(reader, line))
             continue;
-        if (!add_row(reader, line))
+        bool is_plain = has_only_numbers && reader->rows > 0 &&
+                        numbers_add_integers(&reader->numbers, &line, reader->dialect.separator,
+                                             reader->width, reader->input);
+        if (!is_plain && !add_row(reader, line))
             return false;
         reader->rows++;
         if (!reader->inner_empty_row)
