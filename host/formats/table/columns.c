@@ -77,14 +77,14 @@ static bool lacks_header_cell(const struct choice *choice) {
     if (layout->header_cells == 0 || layout->header_cells + 1 != layout->width)
         return false;
     struct text header = layout->header;
-    bool is_quoted_alone = first->quoted == first->cells && first[1].quoted == 0;
+    bool is_quoted = *header.at == '"' && first->quoted == first->cells;
     bool is_indented = *header.at == ' ' && layout->dialect.separator == ' ';
     bool is_list = layout->dialect.separator != ' ' && layout->header_cells > 1 &&
-                   !memchr(header.at, ' ', length_of(header));
+                   first->cells > 1 && !memchr(header.at, ' ', length_of(header));
     bool counts = first->cells > 1 && (first->counting_from[0] == first->cells ||
                                        (counts_rows(first) && layout->header_cells > 1));
-    return is_quoted_alone ||
-           (first->naturals == first->cells && (is_indented || is_list || counts));
+    return first->naturals == first->cells &&
+           ((is_quoted && first[1].quoted == 0) || is_indented || is_list || counts);
 }
 
 /* The leading columns that the header shows to be row labels. pandas calls one that it has read
@@ -200,7 +200,8 @@ static bool find_ids(struct choice *choice) {
     size_t found = NO_COLUMN, others = 0, last_other = NO_COLUMN;
     for (size_t column = 0; column < searched && choice->layout->width > 1; column++) {
         const struct profile *profile = &choice->profiles[column];
-        bool is_words = is_most(profile, profile->words);
+        bool is_words = choice->hints->use == AS_MATRIX ? profile->words == profile->cells
+                                                        : is_most(profile, profile->words);
         if (!is_open(choice, column) || (!is_words && !has_hashes))
             continue;
         columns->roles[column] = LEFT_OUT;

@@ -107,7 +107,9 @@ static struct dialect find_dialect(struct text line, const struct table_hints *h
 static struct text model_row(const struct preview *preview) {
     for (size_t i = preview->count; i-- > 0;) {
         struct text line = preview->lines[i].text;
-        if (strcspn(line.at, "0123456789") < length_of(line) || looks_like_hash(line))
+        struct text cells = {line.at + strspn(line.at, " \t\""), line.end};
+        if (strcspn(line.at, "0123456789") < length_of(line) || looks_numeric(cells) ||
+            looks_like_hash(cells))
             return line;
     }
     return preview->lines[preview->count - 1].text;
@@ -123,7 +125,8 @@ static bool could_be_row(struct text line, struct outline model, struct dialect 
     if (!strncmp(line.at, "% ", 2) || !strncmp(line.at, "%%", 2)) /* MATLAB's comments */
         return false;
     /* pandas numbers unnamed columns, with a cell above the row labels or without. */
-    if (outline.cells + 1 == model.cells && count_numbered(line, dialect, 0) == outline.cells)
+    if (outline.cells > 1 && outline.cells + 1 == model.cells &&
+        count_numbered(line, dialect, 0) == outline.cells)
         return false;
     if (outline.values < outline.cells && count_numbered(line, dialect, 1) + 1 == outline.cells &&
         (outline.cells > 3 || outline.words == 0))

@@ -89,8 +89,9 @@ static bool refuse_cell(const struct reader *reader, struct text cell, size_t co
     if (length_of(cell) > LONGEST_NUMBER)
         return input_fail(reader->input, "line %zu, cell %zu has %zu characters; the limit is %d",
                           line, column + 1, length_of(cell), LONGEST_NUMBER);
-    if (column == 0 && reader->width > 1 && reader->rows > 0 && !looks_numeric(cell))
-        hint = "; if that column names the rows, pass --id-column 1";
+    if (column == 0 && reader->width > 1 && !looks_numeric(cell))
+        hint = *hint ? "; pass --header yes if that is a header, or --id-column 1 for row labels"
+                     : "; if that column names the rows, pass --id-column 1";
     return input_fail(reader->input, "line %zu, cell %zu: '%s' is not a number%s", line, column + 1,
                       excerpt_of_text(cell).text, hint);
 }
