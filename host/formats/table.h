@@ -19,11 +19,12 @@ struct table_hints {
     const char *column, *id_column; /* a header's name, or a number from 1; "none" for no ids */
     bool has_radix;
     enum radix radix;
+    bool has_encoding;   /* which says what whole numbers mean, if it is meant for this table */
     size_t typed_digits; /* of a --query, which the radix may have been meant for alone */
     enum table_use {
         AS_MATRIX,  /* numbers, of which the first column may be labels */
         AS_ROWS,    /* numbers or hashes, with ids */
-        AS_VECTORS, /* the same, where an option asks for numbers */
+        AS_VECTORS, /* the same, for a metric of vectors */
         AS_HASHES   /* a column of hashes; the rest is of no interest */
     } use;
 };

@@ -22,6 +22,8 @@ struct table_hints table_hints_for(const struct options *options, enum table_use
                                 .id_column = options->values[OPTION_ID_COLUMN],
                                 .has_radix = is_set(options, OPTION_DIGITS),
                                 .radix = radix_option(options),
+                                .has_encoding = is_set(options, OPTION_ENCODING) ||
+                                                is_set(options, OPTION_QUERY_ENCODING),
                                 .typed_digits = query ? strlen(query) : 0,
                                 .use = use};
 }

@@ -83,6 +83,11 @@ def test_flat_arrays_of_words_are_one_row_each_until_a_length_says_otherwise():
     assert nearest(*words, "--bits", 64).out.splitlines()[1:] == ["0\t0\t0", "1\t1\t0", "2\t2\t0"]
 
 
+def test_an_encoding_for_the_database_leaves_a_table_of_queries_as_hashes():
+    database = [saved("a.npy", np.array(HASHES, np.uint64)[:, None]), "--encoding", "packed"]
+    assert nearest(*database, written("q.csv", f"hash\n{HASHES[1]:016x}\n")).out == FINDS_ROW_1
+
+
 def test_clusters_of_a_table():
     table = written("a.csv", f"id,hash\n10,{HASHES[0]}\n20,{HASHES[2]}\n30,{HASHES[1]}\n")
     assert "--id-column 1" in refusal("cluster", table, "--radius", 4)
@@ -108,6 +113,7 @@ def test_popcount_of_digits():
     each = bitmill("popcount", table, "--digits", "decimal", "--per", "row").out
     assert list(map(int, each.split())) == counts
     assert bitmill("popcount", "f" * 33, "--digits", "hex").out == f"{'f' * 33} has 132 bits set\n"
+    assert "no number in decimal" in refusal("popcount", path, "--digits", "decimal")
     assert "--digits hex" in refusal("popcount", "0x" + "f" * 33)
 
 

@@ -66,7 +66,9 @@ bool next_cell(struct cursor *cursor, struct text *cell) {
         at++;
     if (at == end)
         return false;
-    const char *start = at, *quote = *at == '"' ? closing_quote(at + 1, end) : at;
+    /* Among word vectors, a quote may be a word. */
+    bool opens_quote = *at == '"' && (at[1] != separator || closing_quote(at + 1, end) < end);
+    const char *start = at, *quote = opens_quote ? closing_quote(at + 1, end) : at;
     const char other_separator = (char)(separator == ' ' ? '\t' : separator);
     for (at = quote; at < end && *at != separator && *at != other_separator;)
         at++;
@@ -76,7 +78,7 @@ bool next_cell(struct cursor *cursor, struct text *cell) {
 
     while (at > start && is_blank(at[-1]))
         at--;
-    cursor->was_quoted = *start == '"' && at <= quote + 1;
+    cursor->was_quoted = opens_quote && at <= quote + 1;
     if (cursor->was_quoted) {
         for (at = quote, start++; at > start && is_blank(at[-1]);)
             at--;

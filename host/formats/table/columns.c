@@ -178,7 +178,8 @@ static bool choose_radix(struct choice *choice) {
     enum radix proven = proven_radix(column);
     bool is_for_query = hints->typed_digits && hints->typed_digits != column->longest &&
                         proven == BINARY && column->longest >= LONG_DIGITS;
-    bool is_impossible = proven == HEX && !is_most(column, cells_in_radix(column, hints->radix));
+    bool is_impossible = hints->use != AS_HASHES && proven == HEX &&
+                         !is_most(column, cells_in_radix(column, hints->radix));
     columns->is_radix_given = hints->has_radix && !is_for_query && !is_impossible;
     columns->radix = columns->is_radix_given ? hints->radix : proven;
     if (columns->radix == UNKNOWN_RADIX && column->by_radix[HEX] > 0)
@@ -187,8 +188,10 @@ static bool choose_radix(struct choice *choice) {
         return true;
     if (is_most(column, cells_in_radix(column, DECIMAL)))
         return refuse_digits(choice, columns->hashes);
-    return input_fail(choice->input, "column %zu, '%s', holds no hashes or bit strings",
-                      columns->hashes + 1, sample_of(choice, columns->hashes).text);
+    return input_fail(
+        choice->input,
+        "column %zu, '%s', holds no hashes or bit strings; vectors of one number need --metric",
+        columns->hashes + 1, sample_of(choice, columns->hashes).text);
 }
 
 /* Beside hashes, a lone other column is ids whatever it holds. Otherwise it takes words. */
@@ -226,7 +229,7 @@ static bool doubt_first_column(const struct choice *choice) {
     const struct table_hints *hints = choice->hints;
     if (first->naturals < first->cells || first->by_radix[DECIMAL] == 0)
         return true;
-    if (hints->use != AS_VECTORS)
+    if (hints->use != AS_VECTORS && (!hints->has_encoding || choice->columns->hashes != NO_COLUMN))
         return refuse_digits(choice, 0);
     bool has_fellows = choice->layout->width == 1;
     for (size_t column = 1; column < choice->profiled; column++)
@@ -239,7 +242,7 @@ static bool doubt_first_column(const struct choice *choice) {
                       sample_of(choice, 0).text);
 }
 
-/* A lone column of long digits is hashes, which need their radix. */
+/* A lone column is hashes, which need their radix, or what a spreadsheet made of them: 1.44E+19. */
 static void take_lone_column(struct choice *choice) {
     size_t lone = NO_COLUMN, count = 0;
     for (size_t column = 0; column < choice->profiled; column++) {
@@ -248,8 +251,7 @@ static void take_lone_column(struct choice *choice) {
             count++;
         }
     }
-    if (count == 1 && choice->profiles[lone].fractions == 0 &&
-        choice->profiles[lone].by_radix[DECIMAL] > 0)
+    if (count == 1 && choice->profiles[lone].by_radix[BINARY] < choice->profiles[lone].cells)
         choice->columns->hashes = lone;
 }
 

@@ -59,9 +59,10 @@ static bool plan(struct reader *reader, const struct preview *preview) {
     reader->may_be_header = hints->header == HEADER_UNSAID && !has_header;
     reader->first_row_is_numbered =
         count_numbered(layout.rows->text, layout.dialect, 0) == layout.width;
-    reader->numbers = (struct numbers){.type = hints->use == AS_ROWS ? ALL_BITS : ALL_INTEGERS,
-                                       .decimal_mark = hints->decimal_mark,
-                                       .takes_truths = hints->use != AS_MATRIX};
+    reader->numbers = (struct numbers){
+        .type = hints->use == AS_ROWS && !hints->has_encoding ? ALL_BITS : ALL_INTEGERS,
+        .decimal_mark = hints->decimal_mark,
+        .takes_truths = hints->use != AS_MATRIX};
     /* A name for each column, or for each row, shows that the commas separate. */
     reader->numbers.marks.any_other_line = has_header || columns->value_count < layout.width;
     reader->table->hashes =
@@ -73,10 +74,14 @@ static bool refuse_width(const struct reader *reader, struct text line, size_t c
     line = cells_of(line, reader->dialect).rest;
     bool could_be_fractions = reader->dialect.separator == ',' && cells + reader->width == 3 &&
                               looks_numeric(line) && reader->columns.hashes == NO_COLUMN;
+    const char *hint = "";
+    if (could_be_fractions)
+        hint = "; for decimal commas, pass --decimal comma";
+    else if (reader->rows == 1 && reader->may_be_header)
+        hint = "; if that is a header, pass --header yes";
     return input_fail(reader->input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu%s",
                       reader->lines->number, excerpt_of_text(line).text, cells,
-                      cells == 1 ? "" : "s", reader->first_line, reader->width,
-                      could_be_fractions ? "; for decimal commas, pass --decimal comma" : "");
+                      cells == 1 ? "" : "s", reader->first_line, reader->width, hint);
 }
 
 static bool refuse_cell(const struct reader *reader, struct text cell, size_t column) {
@@ -151,7 +156,7 @@ static bool is_row_with_marked_id(const struct reader *reader, struct text line)
         column++;
     struct text id = cell_at(line, reader->dialect, 0);
     struct text value = cell_at(line, reader->dialect, column);
-    return *id.at == '#' && id.at[1] != ' ' && length_of(id) > 1 &&
+    return *id.at == '#' && (length_of(id) == 1 || id.at[1] != ' ') &&
            (is_number(value) || looks_like_hash(value));
 }
 

@@ -10,13 +10,6 @@
 #include <string.h>
 #include <strings.h>
 
-/* An option that asks for numbers rules out hashes. */
-static enum table_use use_of(const struct options *options) {
-    bool asks_for_numbers = compares_vectors(metric_option(options, BITMILL_HAMMING)) ||
-                            is_set(options, OPTION_ENCODING);
-    return asks_for_numbers ? AS_VECTORS : AS_ROWS;
-}
-
 static bool asks_for_table(const struct table_hints *hints) {
     return hints->column || hints->id_column || hints->has_radix;
 }
@@ -75,8 +68,8 @@ static void adopt_table(struct collection *collection, struct table *table) {
 
 void read_text_rows(const struct options *options, struct input *input, bool is_fps,
                     struct collection *collection) {
-    struct table_hints hints = table_hints_for(options, use_of(options));
     bool asks_for_vectors = compares_vectors(metric_option(options, BITMILL_HAMMING));
+    struct table_hints hints = table_hints_for(options, asks_for_vectors ? AS_VECTORS : AS_ROWS);
     struct lines lines;
     struct table table = {0};
     enum reading reading =

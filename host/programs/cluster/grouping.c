@@ -1,7 +1,6 @@
 #include "grouping.h"
 
 #include "console.h"
-#include "file_kinds.h"
 #include "search/criteria.h"
 #include "search/database.h"
 #include "values.h"
@@ -38,7 +37,6 @@ void grouping_load(struct grouping *grouping, const struct options *options, con
     }
     *grouping = (struct grouping){.database = load_database(options, options->operands[0])};
     struct collection *database = &grouping->database;
-    check_array_names(options);
     settle_database(options, database, database);
     grouping->criteria = read_criteria(options, database->metric);
     require_symmetry(options, &grouping->criteria, command);

@@ -1,6 +1,5 @@
 #include "commands.h"
 #include "console.h"
-#include "file_kinds.h"
 #include "search/audit.h"
 #include "search/criteria.h"
 #include "search/database.h"
@@ -72,7 +71,6 @@ static void read_files(const struct options *options, struct search *search) {
         search->given = load_collection(options, options->operands[1]);
     else if (is_set(options, OPTION_QUERY))
         search->given = typed_collection(options);
-    check_array_names(options);
     search->queries = search->given.name ? &search->given : &search->database;
     settle_database(options, &search->database, search->queries);
     search->args = read_criteria(options, search->database.metric);
