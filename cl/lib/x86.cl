@@ -17,6 +17,10 @@ char32 vpshufb(char32 table, char32 places) INTRINSIC("x86.avx2.pshuf.b");
 ulong4 vpsadbw(char32 a, char32 b) INTRINSIC("x86.avx2.psad.bw");
 short16 vpmaddubsw(char32 unsigned_bytes, char32 signed_bytes) INTRINSIC("x86.avx2.pmadd.ub.sw");
 int8 vpmaddwd(short16 a, short16 b) INTRINSIC("x86.avx2.pmadd.wd");
+int vpmovmskb(char32 bytes) INTRINSIC("x86.avx2.pmovmskb");
+uint8 vpsrlvd(uint8 words, uint8 counts) INTRINSIC("x86.avx2.psrlv.d.256");
+ushort16 vpackusdw(uint8 low, uint8 high) INTRINSIC("x86.avx2.packusdw");
+char32 vpackuswb(ushort16 low, ushort16 high) INTRINSIC("x86.avx2.packuswb");
 void sfence(void) INTRINSIC("x86.sse.sfence");
 #endif
 

@@ -19,15 +19,19 @@ static unsigned flavor(const struct device *device, const void *problem) {
 
 static const struct variant variants[] = {
     {.name = "ptx",
-     .source = "bsmad.cl",
+     .source = "bsmad/ptx.cl",
      .needs = {.ptx = ANY_NVIDIA},
      .geometry = {.group = 256},
      .instruction = "bfind.u32",
      .shuffles = true,
      .flavors = flavors,
      .flavor = flavor},
+    {.name = "cpu",
+     .source = "bsmad/cpu.cl",
+     .audience = FOR_CPUS,
+     .geometry = {.group = 1, .steps = 64}},
     {.name = "portable",
-     .source = "bsmad.cl",
+     .source = "bsmad/portable.cl",
      .geometry = {.group = 128},
      .flavors = flavors,
      .flavor = flavor},
@@ -66,13 +70,20 @@ static bool validate(struct job *job, bitmill_bsmad_args *args) {
                      sizeof(uint32_t));
 }
 
+static size_t count_groups(const struct program *program, size_t warps, size_t words) {
+    const struct geometry *geometry = &program->geometry;
+    if (geometry->steps) /* an item takes so many warps */
+        return divide_up(warps, geometry->steps);
+    size_t items_per_warp = program->variant->shuffles ? WARP_LANES : words;
+    return divide_up(warps * items_per_warp, geometry->group);
+}
+
 static void run(struct job *job, const bitmill_bsmad_args *args) {
     const struct program *program = job_choose(job, &bsmad_operation, args);
     size_t mark = job_mark(job);
     size_t words = bitmill_bsmad_words(args->in_bits, args->out_bits);
     size_t in_bytes = args->lanes * sizeof(bitmill_bsmad_lane),
            out_bytes = words * sizeof(uint32_t);
-    size_t items_per_warp = program->variant->shuffles ? WARP_LANES : words;
     size_t chunk = job_chunk(job, args->warps, job->stages ? in_bytes : 0);
     size_t digits = (size_t)4 * (32 / args->in_bits);
     chunk = smaller(chunk, job_launch_items(job, program, digits * WARP_LANES));
@@ -81,9 +92,8 @@ static void run(struct job *job, const bitmill_bsmad_args *args) {
         struct view input = job_read(job, args->input, span(first * in_bytes, warps * in_bytes));
         struct view output =
             job_write(job, args->output, span(first * out_bytes, warps * out_bytes));
-        LAUNCH(job, program, "bsmad", divide_up(warps * items_per_warp, program->geometry.group),
-               VIEW(input), VIEW(output), U64(warps), U32(args->lanes), U32(args->in_bits),
-               U32(args->out_bits));
+        LAUNCH(job, program, "bsmad", count_groups(program, warps, words), VIEW(input),
+               VIEW(output), U64(warps), U32(args->lanes), U32(args->in_bits), U32(args->out_bits));
         job_release(job, mark);
         job_progress(job, first + warps, args->warps);
     }
