@@ -1,32 +1,12 @@
-/* Packs a caller's matrix (see lib/packed.cl and igemm/problem.cl), and converts between the two
- * packed forms.
- *
- * An item works on runs: 32 terms of a line, held as eight words of byte codes. A run becomes two
- * chunks of bytes, or one word of each plane. */
-#include "igemm/planes.cl"
-#include "lib/packed.cl"
+/* Packs a caller's matrix (see lib/packed.cl and igemm/problem.cl) on any device. An item works on
+ * runs (igemm/runs.cl). */
+#include "igemm/piece.cl"
+#include "igemm/runs.cl"
 
-INLINE global uint *plane_word(struct packed matrix, uint plane, uint line, uint run) {
-    return (global uint *)chunk_at(matrix, plane, line, run / 4) + run % 4;
-}
-
-INLINE void store_bytes(struct packed matrix, uint line, uint run, const uint codes[WORDS]) {
-    global uint4 *to = chunk_at(matrix, 0, line, 2 * run);
-    to[0] = (uint4)(codes[0], codes[1], codes[2], codes[3]);
-    to[GROUP_LINES] = (uint4)(codes[4], codes[5], codes[6], codes[7]);
-}
-
-/* A code is (byte + bias) >> shift, where byte + bias may have only the `allowed` bits set. It is
- * stored as a byte if `bits` is 8, and else in so many planes. */
 struct coding {
     uint bits, bias, allowed, shift;
 };
 
-/* What is being packed: `terms` of `lines`, which start at `first_run` of the matrix's. Where
- * they end a line, `runs` includes its padding. `ways` items share a line. */
-#define PIECE                                                                                      \
-    INPUT(source), ulong ld, uint terms, PACKED(to), uint first_run, uint runs, uint ways,         \
-        uint bits, uint bias, uint allowed, uint shift, OUTPUT(fault)
 #define CODING ((struct coding){bits, bias * EACH_BYTE, allowed * EACH_BYTE, shift})
 
 /* Turns a run's first `terms` bytes into codes and stores them. Returns their sum. */
@@ -174,62 +154,4 @@ KERNEL void pack_columns(PIECE) {
     UNROLL
     for (uint j = 0; j < 4; j++)
         atomic_add(to.sums + first_line + OWN_LINE(j) + odd, sums[j]);
-}
-
-/* One group finds the first bad value of a line, and writes its term and its byte. */
-KERNEL void find_fault(INPUT(line), ulong stride, uint terms, uint bias, uint allowed,
-                       OUTPUT(found)) {
-    local uint first;
-    if (get_local_id(0) == 0)
-        first = terms - 1;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    uint term = get_local_id(0);
-    while (term < terms && !((AT(const uchar, line)[term * stride] + bias) & 255 & ~allowed))
-        term += GROUP;
-    atomic_min(&first, term);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) == 0)
-        vstore2((uint2)(first, AT(const uchar, line)[first * stride]), 0, AT(uint, found));
-}
-
-/* The line (x) and run (y) of an item that converts one run. Neighbours take the same core
- * of the planes, and then the same block, which keeps reads and writes together. */
-INLINE uint2 own_run(struct packed matrix) {
-    uint item = get_global_id(0) % 32, unit = get_global_id(0) / 32, groups = group_count(matrix);
-    uint chunk = unit / BLOCK_CHUNKS / groups * BLOCK_CHUNKS + unit % BLOCK_CHUNKS;
-    return (uint2)(unit / BLOCK_CHUNKS % groups * GROUP_LINES + item % GROUP_LINES,
-                   4 * chunk + item / GROUP_LINES);
-}
-
-KERNEL void planes_to_bytes(PACKED(from), PACKED(to)) {
-    struct packed from = PACKED_OF(from), to = PACKED_OF(to);
-    uint2 own = own_run(to);
-    if (own.y >= to.chunks / 2)
-        return;
-    uint words[WORDS] = {0};
-    UNROLL
-    for (uint plane = 0; plane < 7; plane++)
-        words[plane] = plane < from.planes ? *plane_word(from, plane, own.x, own.y) : 0;
-    planes_to_codes(words, 7);
-    store_bytes(to, own.x, own.y, words);
-}
-
-/* From either form. With `spreads`, plane i of line r becomes line 8r + i of a single plane. */
-KERNEL void make_planes(PACKED(from), uint from_bytes, PACKED(to), uint spreads) {
-    struct packed from = PACKED_OF(from), to = PACKED_OF(to);
-    uint2 own = own_run(from);
-    uint codes[WORDS] = {0};
-    if (own.y >= 4 * to.chunks || (spreads && own.x >= from.lines))
-        return;
-    if (from_bytes && own.y < from.chunks / 2) {
-        global const uint4 *bytes = chunk_at(from, 0, own.x, 2 * own.y);
-        vstore4(bytes[0], 0, codes);
-        vstore4(bytes[GROUP_LINES], 1, codes);
-    }
-    for (uint plane = 0; plane < (spreads ? 8 : to.planes); plane++) {
-        uint bits = from_bytes            ? plane_of(codes, plane)
-                    : plane < from.planes ? *plane_word(from, plane, own.x, own.y)
-                                          : 0;
-        *plane_word(to, spreads ? 0 : plane, spreads ? 8 * own.x + plane : own.x, own.y) = bits;
-    }
 }

@@ -8,14 +8,20 @@ const struct operation *const operations[] = {
     &search_operation,    NULL,
 };
 
-extern const struct operation arithmetic_helper, split_stand_in_helper, search_rows_helper,
-    search_sort_helper, search_first_scan_helper, search_select_helper, search_encode_helper,
-    search_direct_helper, search_rescore_helper;
+extern const struct operation arithmetic_helper, split_stand_in_helper, convert_helper,
+    search_rows_helper, search_sort_helper, search_first_scan_helper, search_select_helper,
+    search_encode_helper, search_direct_helper, search_rescore_helper;
 
 const struct operation *const helpers[] = {
-    &arithmetic_helper,        &split_stand_in_helper,
-    &search_rows_helper,       &search_sort_helper,
-    &search_first_scan_helper, &search_select_helper,
-    &search_encode_helper,     &search_direct_helper,
-    &search_rescore_helper,    NULL,
+    &arithmetic_helper,
+    &split_stand_in_helper,
+    &convert_helper,
+    &search_rows_helper,
+    &search_sort_helper,
+    &search_first_scan_helper,
+    &search_select_helper,
+    &search_encode_helper,
+    &search_direct_helper,
+    &search_rescore_helper,
+    NULL,
 };

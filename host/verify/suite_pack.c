@@ -28,6 +28,7 @@ static void list_cases(const struct case_request *request) {
     if (request->quick) {
         offer(request, packing(BITMILL_S3, 9, 100, false));
         offer(request, packing(BITMILL_U8, 9, 37, true));
+        offer(request, packing(BITMILL_U2, 33, 130, true));
         return;
     }
     static const size_t rows[] = {1, 7, 8, 9, 64, 131, 256};
@@ -49,6 +50,7 @@ static void list_cases(const struct case_request *request) {
         offer(request, packing(BITMILL_S8, 40, 0, transpose));
         offer(request, packing(BITMILL_PM1, 3, 70001, transpose));
         offer(request, packing(BITMILL_S8, 70001, 3, transpose));
+        offer(request, packing(BITMILL_S5, 1061, 1130, transpose));
     }
     list_bit_storages(request);
 }

@@ -1,6 +1,13 @@
 /* Turning a packed factor into the form that a multiply wants. */
 #include "problem.h"
 
+static const struct variant variants[] = {
+    {.name = "portable", .source = "igemm/convert.cl", .geometry = {.group = 256}},
+};
+
+const struct operation convert_helper = {"igemm-convert", variants, COUNT_OF(variants),
+                                         &igemm_operation};
+
 static struct packed converted_shape(struct coded_matrix factor, size_t k, enum form form) {
     size_t lines = factor.matrix.lines;
     return form == AS_SPREAD_PLANES ? shape_in_form(8 * lines, k, 1, false)
@@ -35,7 +42,7 @@ struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enu
     to.data = space;
     to.sums = from.sums;
 
-    const struct program *program = job_helper(job, &pack_operation, NULL);
+    const struct program *program = job_helper(job, &convert_helper, NULL);
     size_t fit = job_launch_items(job, program, k);
     if (fit >= from.lines || form == AS_SPREAD_PLANES) { /* those are of a few lines */
         convert_lines(job, program, factor, k, form, to);

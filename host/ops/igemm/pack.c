@@ -1,9 +1,13 @@
-/* Packing a caller's matrix, and converting a packed one to its other form. */
+/* Packing a caller's matrix. */
 #include "problem.h"
 
 #include <stdlib.h>
 
 static const struct variant variants[] = {
+    {.name = "cpu",
+     .source = "igemm/cpu_pack.cl",
+     .audience = FOR_CPUS,
+     .geometry = {.group = 1, .tile_m = 64, .tile_n = 1024, .tile_k = 16384}},
     {.name = "portable", .source = "igemm/pack.cl", .geometry = {.group = 256, .steps = 8}},
 };
 
@@ -76,18 +80,34 @@ static void report_fault(struct job *job, const struct program *program,
            coding.shift ? "and" : "to", coding.most);
 }
 
+/* How a launch is shared out: `ways` items take each line's runs. */
+struct sharing {
+    size_t ways, groups;
+};
+
+static struct sharing share_out(const struct geometry *geometry, size_t lines, size_t runs,
+                                bool transposed) {
+    /* On a CPU an item has a tile: tile_m rows of tile_k, or as many bytes in tile_n columns. */
+    if (geometry->tile_n) {
+        size_t tile_lines = transposed ? geometry->tile_n : geometry->tile_m;
+        size_t tile_bytes = (size_t)geometry->tile_m * geometry->tile_k;
+        size_t ways = divide_up(32 * runs * tile_lines, tile_bytes);
+        return (struct sharing){.ways = ways, .groups = ways * divide_up(lines, tile_lines)};
+    }
+    size_t ways = round_up(divide_up(runs, geometry->steps), 4);
+    size_t items = round_up(lines, GROUP_LINES) * ways / (transposed ? 4 : 1);
+    return (struct sharing){.ways = ways, .groups = divide_up(items, geometry->group)};
+}
+
 static void pack_piece(struct job *job, const struct program *program, const struct raw_factor *raw,
                        const struct piece *piece) {
     const bitmill_pack_args *args = &raw->args;
-    const struct geometry *geometry = &program->geometry;
     /* Stored bits are codes already. */
     struct coding coding = coding_of(args->storage == BITMILL_BYTES ? args->type : BITMILL_U1);
     size_t first_run = piece->first_term / 32, runs = piece->terms / 32;
     if (piece->first_term + piece->terms == args->k)
         runs = (piece->as_bytes ? piece->to.chunks / 2 : piece->to.chunks * 4) - first_run;
-    size_t ways = round_up(divide_up(runs, geometry->steps), 4);
-    size_t items =
-        divide_up(piece->to.lines, GROUP_LINES) * GROUP_LINES * ways / (args->transpose ? 4 : 1);
+    struct sharing sharing = share_out(&program->geometry, piece->to.lines, runs, args->transpose);
 
     /* Hearing of a fault means waiting for the device, so ask only if there can be one. */
     uint32_t bad_line = UINT32_MAX;
@@ -100,13 +120,12 @@ static void pack_piece(struct job *job, const struct program *program, const str
                                     : 0);
 #define PIECE                                                                                      \
     VIEW(piece->source), U64(piece->ld), U32(piece->terms), PACKED(piece->to), U32(first_run),     \
-        U32(runs), U32(ways), U32(piece->as_bytes ? 8 : coding.bits), U32(-coding.bias),           \
+        U32(runs), U32(sharing.ways), U32(piece->as_bytes ? 8 : coding.bits), U32(-coding.bias),   \
         U32(allowed_bits(coding)), U32(coding.shift), VIEW(fault)
     if (args->transpose)
-        LAUNCH(job, program, "pack_columns", divide_up(items, geometry->group), PIECE);
+        LAUNCH(job, program, "pack_columns", sharing.groups, PIECE);
     else
-        LAUNCH(job, program, "pack_rows", divide_up(items, geometry->group), PIECE,
-               U32(args->storage));
+        LAUNCH(job, program, "pack_rows", sharing.groups, PIECE, U32(args->storage));
 #undef PIECE
     job_release(job, mark);
     if (bad_line != UINT32_MAX)
@@ -125,11 +144,10 @@ static void stage_piece(struct job *job, const bitmill_pack_args *args, struct p
     piece->ld = args->input.host ? region.row_bytes : args->ld;
 }
 
-void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line,
-                struct coded_matrix factor) {
+static void pack_with(struct job *job, const struct program *program, const struct raw_factor *raw,
+                      size_t first_line, struct coded_matrix factor) {
     const bitmill_pack_args *args = &raw->args;
     struct packed to = factor.matrix;
-    const struct program *program = job_helper(job, &pack_operation, NULL);
     size_t room = args->input.host ? job_budget(job, 64 * MIB) : SIZE_MAX;
     room = smaller(room, job_launch_items(job, program, 1));
     size_t terms = smaller(args->k, larger(room / 256 / KIB, 1) * KIB);
@@ -149,9 +167,14 @@ void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line
     }
 }
 
+void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line,
+                struct coded_matrix to) {
+    pack_with(job, job_helper(job, &pack_operation, raw), raw, first_line, to);
+}
+
 static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw) {
     const bitmill_pack_args *args = &raw->args;
-    job_choose(job, &pack_operation, raw);
+    const struct program *program = job_choose(job, &pack_operation, raw);
     struct coded_matrix coded = smallest_shape(args->rows, args->k, coding_of(args->type));
     bitmill_packed *packed = allocate(&job->error, 1, sizeof *packed);
     if (!packed)
@@ -159,7 +182,7 @@ static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw)
     coded.matrix = packed_place(coded.matrix, job_lasting(job, packed_bytes(coded.matrix)));
     *packed = (bitmill_packed){
         .opencl = job->context->opencl, .type = args->type, .k = args->k, .coded = coded};
-    pack_lines(job, raw, 0, coded);
+    pack_with(job, program, raw, 0, coded);
     return packed;
 }
 
