@@ -63,6 +63,26 @@ TEST(turing_takes_bytes_where_planes_would_overflow) {
     assert_int_equal(mma_form(&turing, &problem), BYTES_FLAVOR);
 }
 
+TEST(a_cpu_looks_planes_up_until_bytes_are_faster) {
+    struct device device = pocl_cpu();
+    device.cpu_features = CPU_AVX2;
+    assert_takes(device, 1, BITMILL_S8, BITMILL_U1, "cpu-lookup", "-DDIGITS=2");
+    assert_takes(device, 1, BITMILL_S8, BITMILL_S7, "cpu-lookup", "-DDIGITS=2");
+    assert_takes(device, 4096, BITMILL_S8, BITMILL_S4, "cpu-lookup", "-DDIGITS=2");
+    assert_takes(device, 4096, BITMILL_U4, BITMILL_S4, "cpu-lookup", "-DDIGITS=1");
+    assert_takes(device, 4096, BITMILL_S8, BITMILL_S7, "cpu", "-DBYTES");
+    assert_takes(device, 1, BITMILL_S8, BITMILL_S8, "cpu", "-DBYTES");
+    assert_takes(device, 1, BITMILL_U1, BITMILL_U1, "cpu", "");
+}
+
+TEST(a_cpu_with_no_byte_shuffle_looks_nothing_up) {
+    struct device device = pocl_cpu();
+    assert_takes(device, 1, BITMILL_S8, BITMILL_U1, "cpu", "");
+    device.cpu_features = CPU_AVX2;
+    device.portable = true;
+    assert_takes(device, 1, BITMILL_S8, BITMILL_U1, "cpu", "");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_generation_gets_its_best_instruction),
@@ -71,6 +91,8 @@ int main(void) {
         cmocka_unit_test(turing_and_blackwell_widen_the_planes_of_a_thin_product),
         cmocka_unit_test(a_turing_chip_without_tensor_cores_takes_dot_products),
         cmocka_unit_test(turing_takes_bytes_where_planes_would_overflow),
+        cmocka_unit_test(a_cpu_looks_planes_up_until_bytes_are_faster),
+        cmocka_unit_test(a_cpu_with_no_byte_shuffle_looks_nothing_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -23,8 +23,7 @@ static double plane_padding(size_t k) {
     return (double)plane_terms / (double)byte_terms;
 }
 
-static double cost_in_form(const struct cost_model *model, const struct igemm_problem *p,
-                           bool as_bytes) {
+double cost_in_form(const struct cost_model *model, const struct igemm_problem *p, bool as_bytes) {
     unsigned passes = p->a.coding.bits * p->b.coding.bits;
     double multiplying = as_bytes ? 1 : passes * plane_padding(p->k) / model->passes_per_unit;
     return multiplying + conversion_cost(model, &p->a, &p->b, as_bytes) +

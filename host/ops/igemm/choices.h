@@ -17,6 +17,9 @@ struct cost_model {
     size_t fewest_lines;    /* a factor with fewer takes as long as one with these */
 };
 
+/* Of each of the m x n x k products, with its share of converting the factors to that form. */
+double cost_in_form(const struct cost_model *model, const struct igemm_problem *p, bool as_bytes);
+
 /* The flavors PLANES_FLAVOR and BYTES_FLAVOR, and the one of them that takes less time. */
 extern const char *const form_flavors[];
 unsigned cheaper_form(const struct cost_model *model, const struct igemm_problem *p);
@@ -50,5 +53,6 @@ unsigned scalar_form(const struct device *device, const void *problem);
 
 /* cpu_choices.c */
 unsigned cpu_form(const struct device *device, const void *problem);
+double cpu_cost(const struct device *device, const struct igemm_problem *p); /* in that form */
 
 #endif

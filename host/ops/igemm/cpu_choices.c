@@ -25,3 +25,7 @@ static const struct cost_model *costs_on(const struct device *device) {
 unsigned cpu_form(const struct device *device, const void *problem) {
     return cheaper_form(costs_on(device), problem);
 }
+
+double cpu_cost(const struct device *device, const struct igemm_problem *p) {
+    return cost_in_form(costs_on(device), p, cpu_form(device, p) == BYTES_FLAVOR);
+}

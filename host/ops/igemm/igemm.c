@@ -1,6 +1,7 @@
 /* bitmill_igemm: checks the arguments, packs what is not packed, and takes C block by block where
  * the device cannot hold it at once. */
 #include "choices.h"
+#include "lookup.h"
 
 /* A factor as it was given. `whole` has no memory unless the caller packed it. */
 struct side {
@@ -98,8 +99,11 @@ static void multiply_block(struct job *job, const bitmill_igemm_args *args, stru
 }
 
 static void run(struct job *job, const bitmill_igemm_args *args, struct side *a, struct side *b) {
-    settle_form(a, b);
-    settle_form(b, a);
+    struct igemm_problem smallest = {.k = args->k, .a = a->whole, .b = b->whole};
+    if (!is_faster_by_lookup(job->device, &smallest)) {
+        settle_form(a, b);
+        settle_form(b, a);
+    }
     struct igemm_problem p = {args->k, a->whole, b->whole, .c_column = 1};
     job_choose(job, &igemm_operation, &p);
     struct extent whole = extent_of_c(args->m, args->n);

@@ -66,8 +66,8 @@ static struct packed take_strip(struct job *job, struct coded_matrix factor, siz
     return convert(job, factor, k, form, strips.space);
 }
 
-static void multiply_in_forms(struct job *job, const struct program *program,
-                              const struct igemm_problem *p, enum form a_form, enum form b_form) {
+void multiply_in_forms(struct job *job, const struct program *program,
+                       const struct igemm_problem *p, enum form a_form, enum form b_form) {
     struct strips rows = plan_strips(job, p->a, p->k, a_form);
     struct strips columns = plan_strips(job, p->b, p->k, b_form);
     struct extent whole = extent_of_c(p->a.matrix.lines, p->b.matrix.lines);
@@ -90,8 +90,7 @@ void enqueue_tiles(struct job *job, const struct program *program, const void *p
     multiply_in_forms(job, program, problem, form, form);
 }
 
-/* The same product with the factors exchanged, which writes C through exchanged strides. */
-static struct igemm_problem exchanged(const struct igemm_problem *p) {
+struct igemm_problem exchanged(const struct igemm_problem *p) {
     return (struct igemm_problem){
         .k = p->k, .a = p->b, .b = p->a, .c = p->c, .c_row = p->c_column, .c_column = p->c_row};
 }

@@ -99,6 +99,13 @@ size_t count_slices(const struct device *device, const struct variant *variant, 
 void launch_product(struct job *job, const struct program *program, const struct igemm_problem *p,
                     struct packed a, struct packed b, struct view c);
 
+/* The same product with the factors exchanged, which writes C through exchanged strides. */
+struct igemm_problem exchanged(const struct igemm_problem *p);
+
+/* The whole product, with each factor converted to its form a strip at a time. */
+void multiply_in_forms(struct job *job, const struct program *program,
+                       const struct igemm_problem *p, enum form a_form, enum form b_form);
+
 /* The launch plans. Each multiplies in bytes if the program's flavor is BYTES_FLAVOR. */
 enum {
     PLANES_FLAVOR,

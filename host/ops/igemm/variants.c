@@ -1,5 +1,6 @@
 /* The integer multiplies, best first. */
 #include "choices.h"
+#include "lookup.h"
 
 static const struct variant variants[] = {
     {.name = "thin-widening",
@@ -161,6 +162,17 @@ static const struct variant variants[] = {
      .flavors = form_flavors,
      .flavor = dot_product_form,
      .enqueue = enqueue_tiles},
+    {.name = "cpu-lookup",
+     .source = "igemm/cpu_lookup.cl",
+     .geometry = {.group = 1, .tile_m = 16, .tile_n = 256},
+     .audience = FOR_CPUS,
+     .groups_per_unit = 1,
+     .split_k = true,
+     .flavors = lookup_flavors,
+     .flavor = lookup_flavor,
+     .refuses = refuse_without_planes,
+     .suits = is_faster_by_lookup,
+     .enqueue = enqueue_lookup},
     {.name = "cpu",
      .source = "igemm/cpu.cl",
      .geometry = {.group = 1, .tile_m = 32, .tile_n = 128},
