@@ -86,10 +86,9 @@ def test_popcount_takes_other_formats_as_bytes_unless_an_array_is_named():
 
 def test_a_wide_fortran_array_is_rearranged_in_tiles():
     """It is larger than one of popcount's pieces, and than a tile in both directions."""
-    pattern = np.random.default_rng(1).integers(0, 256, 1009, np.uint8)
-    array = np.resize(pattern, (130, 2100, 130)).T
-    counts = np.resize(np.unpackbits(pattern).reshape(-1, 8).sum(1, np.uint8), array.T.shape).T
-    assert_same(computed("popcount", saved("a.npy", array), "--per", "element"), counts)
+    array = np.random.default_rng(1).integers(0, 256, (130, 2100, 130), np.uint8).T
+    counts = np.uint8([byte.bit_count() for byte in range(256)])[array]
+    assert np.array_equal(computed("popcount", saved("a.npy", array), "--per", "element"), counts)
 
 
 def zipped(*names):
@@ -240,13 +239,14 @@ ENDLESS = [
 ]
 
 
-@pytest.mark.parametrize("filter_", ["cat", "gzip -1"])
+@pytest.mark.parametrize(("pack", "suffix"), [(bytes, ""), (gzip.compress, ".gz")], ids=["", "gz"])
 @pytest.mark.parametrize(("name", "start", "words"), ENDLESS, ids=[row[2] for row in ENDLESS])
-def test_an_endless_stream_under_a_cap(name, start, words, filter_, tmp_path):
-    written("start", start)
-    link = tmp_path / (name if filter_ == "cat" else f"{name}.gz")
+def test_an_endless_stream_under_a_cap(name, start, words, pack, suffix, tmp_path):
+    written("start", pack(start))
+    written("zeros", pack(bytes(2**14)) * 64)
+    link = tmp_path / (name + suffix)
     link.symlink_to("/dev/stdin")
-    feed = ["sh", "-c", f'(cat start /dev/zero | {filter_}) 2>/dev/null | "$@"', "sh"]
+    feed = ["sh", "-c", '(cat start; while cat zeros; do :; done) 2>/dev/null | "$@"', "sh"]
     caps = ["prlimit", f"--as={2**30}", f"--fsize={2**20}", "--cpu=60"]
     assert words in refusal("search", link, under=feed + caps, env=without_opencl())
 
