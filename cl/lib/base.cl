@@ -72,7 +72,7 @@
 #if defined(AVX512) && defined(CPU_ASM) && defined(HOST_VPOPCNTDQ)
 #define AVX512_POPCOUNT
 #endif
-#if defined(__aarch64__) && defined(__ARM_NEON)
+#ifdef __aarch64__
 #define NEON
 #endif
 #if defined(NEON) && defined(CPU_ASM) && defined(HOST_DOTPROD)
