@@ -37,12 +37,6 @@ INLINE ulong4 add_chunk(ulong4 partial, uint4 chunk, ulong4 theirs) {
 #endif
 }
 
-INLINE void add_core(ulong4 partial[PAIRS], global const uint4 *chunk, global const ulong4 *core) {
-    UNROLL
-    for (uint pair = 0; pair < PAIRS; pair++)
-        partial[pair] = add_chunk(partial[pair], *chunk, core[pair]);
-}
-
 INLINE uint8 finish_row(const ulong4 partial[PAIRS]) {
     ulong4 halves[PAIRS];
     UNROLL

@@ -19,7 +19,7 @@ INLINE uint8 join_halves(const ulong4 halves[PAIRS]) {
 /* The innermost step has a file for each width of vector. Both define:
  *
  *   partial_t       a vector of partial sums; CORE_VECTORS of them serve a line and a line group
- *   add_core        adds to those the products of a line's chunk with the line group's
+ *   add_chunk       adds to one the products of a line's chunk with a vector of the line group's
  *   GROUP_BIAS      what that adds to each of the line group's values, to suit the instruction
  *   finish_row      the eight dot products from a line's partial sums; finish_rows does two lines
  *   MOST_ROWS       the lines that are best multiplied at once
@@ -88,8 +88,12 @@ INLINE void add_products(uint8 *sums, const struct blocks *a, uint row, uint row
         global const uint4 *end = theirs + b->end[i];
         UNROLL_BY(1)
         for (; theirs < end; theirs += GROUP_LINES, line += GROUP_LINES) {
-            FOR_EACH_ROW(r, rows)
-                add_core(partial[r], line + r, (global const partial_t *)theirs);
+            global const partial_t *core = (global const partial_t *)theirs;
+            FOR_EACH_ROW(r, rows) {
+                UNROLL
+                for (uint v = 0; v < CORE_VECTORS; v++)
+                    partial[r][v] = add_chunk(partial[r][v], line[r], core[v]);
+            }
         }
     }
     if (rows == 1)

@@ -30,22 +30,6 @@ INLINE uint16 vpermt2d(uint16 low, uint16 high, uint16 places) {
     __asm__("vpermt2d %2, %1, %0" : "+v"(low) : "v"(places), "v"(high));
     return low;
 }
-
-/* Any function of three bits, given as an expression in X, Y and Z. Those are the columns of a
- * truth table, so its value is the function's own column, which is what the instruction takes. */
-#define VPTERNLOG(x, y, z, function)                                                               \
-    ({                                                                                             \
-        enum {                                                                                     \
-            X = 0xF0,                                                                              \
-            Y = 0xCC,                                                                              \
-            Z = 0xAA                                                                               \
-        };                                                                                         \
-        uint16 result = (x);                                                                       \
-        __asm__("vpternlogd %3, %2, %1, %0"                                                        \
-                : "+v"(result)                                                                     \
-                : "v"(y), "v"(z), "i"((function)&0xFF));                                           \
-        result;                                                                                    \
-    })
 #endif
 
 #ifdef AVX512_VNNI

@@ -77,7 +77,6 @@ INLINE uint16 dot_twin(uint16 sums, uint16 a, uint16 b) {
 #define vpdpbusd dot_twin
 #define vpopcntd popcount
 #define vpermt2d shuffle2
-#define VPTERNLOG(x, y, z, function) ({ uint16 X = x, Y = y, Z = z; function; })
 #define CORE_512
 """
 CHOICE_OF_CORE = "#ifdef CORE_512"
