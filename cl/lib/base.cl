@@ -23,7 +23,16 @@
 #define THREAD_WIDTH
 #endif
 
-#define KERNEL kernel THREAD_WIDTH __attribute__((reqd_work_group_size(GROUP, 1, 1)))
+/* Debian 12's PoCL for arm64 compiles kernels for no CPU, and so defines no __ARM_NEON. LLVM would
+ * not inline its built-in functions, such as min and vload8, which were compiled with these
+ * features. */
+#if defined(NATIVE_CPU) && defined(__aarch64__) && !defined(__ARM_NEON) && __clang_major__ == 15
+#define KERNEL_TARGET __attribute__((target("neon,outline-atomics,v8a")))
+#else
+#define KERNEL_TARGET
+#endif
+
+#define KERNEL kernel KERNEL_TARGET THREAD_WIDTH __attribute__((reqd_work_group_size(GROUP, 1, 1)))
 #define INLINE static inline __attribute__((always_inline))
 
 #define PRAGMA(text) _Pragma(#text)
