@@ -177,6 +177,8 @@ static const struct variant variants[] = {
      .source = "igemm/cpu.cl",
      .geometry = {.group = 1, .tile_m = 32, .tile_n = 128},
      .audience = FOR_CPUS,
+     .groups_per_unit = 1,
+     .split_k = true,
      .flavors = form_flavors,
      .flavor = cpu_form,
      .enqueue = enqueue_tiles_small_first},
