@@ -30,7 +30,8 @@ TEST(fp32_tiles_fit_the_shape) {
         {1280, 1536, 1024, "gpu"},     {4096, 4096, 4096, "gpu-large"},
         {4096, 4096, 511, "gpu"},      {4096, 4096, 513, "gpu-large"},
         {64, 64, 262144, "gpu-small"}, {768, 768, 768, "gpu-small"},
-        {768, 864, 768, "gpu-medium"}, {768, 864, 255, "gpu-small"},
+        {768, 864, 768, "gpu-medium"}, {768, 864, 255, "gpu-short"},
+        {512, 512, 255, "gpu-small"},
     };
     for (size_t i = 0; i < COUNT_OF(shapes); i++)
         assert_string_equal(sgemm_choice(90, shapes[i].m, shapes[i].n, shapes[i].k, false),

@@ -5,7 +5,10 @@
 enum {
     SMALL_TILE = 64,
     MEDIUM_TILE = 96,
-    LARGE_TILE_N = 2 * USUAL_TILE
+    LARGE_TILE_N = 2 * USUAL_TILE,
+
+    /* Adding up the sums of a tile's teams takes as long as some dozens of terms. */
+    TERMS_WORTH_TEAMS = 256
 };
 
 static const char *const gpu_flavors[] = {
@@ -80,11 +83,17 @@ static size_t busiest_share(const struct device *device, const struct sgemm_prob
 }
 
 /* As at 1025 x 1025 on 132 units, where some would get three small tiles, but none gets two medium
- * ones. Adding up the teams' sums takes as long as some dozens of terms. */
+ * ones. */
 static bool spreads_more_evenly(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
-    return p->k >= 256 &&
+    return p->k >= TERMS_WORTH_TEAMS &&
            busiest_share(device, p, MEDIUM_TILE) < busiest_share(device, p, SMALL_TILE);
+}
+
+static bool has_many_short_sums(const struct device *device, const void *problem) {
+    const struct sgemm_problem *p = problem;
+    return p->k < TERMS_WORTH_TEAMS &&
+           count_tiles(p, SMALL_TILE, SMALL_TILE) > device->info.compute_units;
 }
 
 static bool is_tall(const struct device *device, const void *problem) {
@@ -195,6 +204,8 @@ static const struct variant variants[] = {
     GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, 1, .groups_per_unit = 5, .suits = is_tall),
     GPU_ROW("gpu-medium", MEDIUM_TILE, MEDIUM_TILE, 16, 8, 12, 4, .groups_per_unit = 1,
             .only_for_nvidia = true, .suits = spreads_more_evenly),
+    GPU_ROW("gpu-short", SMALL_TILE, SMALL_TILE, 16, 8, 4, 1, .groups_per_unit = 5,
+            .suits = has_many_short_sums),
     GPU_ROW("gpu-small", SMALL_TILE, SMALL_TILE, 16, 8, 4, 2, .groups_per_unit = 2),
     {.name = "cpu-vector",
      .source = "sgemm/vector.cl",
