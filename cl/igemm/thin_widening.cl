@@ -21,11 +21,13 @@
 
 /* Planes that B lacks are zero, and so are chunks past the end. */
 INLINE void load_planes(uint planes[RUNS][WORDS], struct packed b, uint line, uint chunk) {
-    line = min(line, b.lines - 1);
+    global const uint4 *first = chunk_at(b, 0, min(line, b.lines - 1), chunk);
+    ulong plane_pitch = (ulong)b.groups * b.line_chunks * GROUP_LINES;
     UNROLL
     for (uint plane = 0; plane < WORDS; plane++) {
-        bool exists = plane < PLANES && plane < b.planes && chunk < b.chunks;
-        uint4 words = exists ? *chunk_at(b, plane, line, chunk) : 0;
+        uint4 words = 0;
+        if (plane < PLANES && plane < b.planes && chunk < b.chunks)
+            words = first[plane * plane_pitch];
         planes[0][plane] = words.x;
         planes[1][plane] = words.y;
         planes[2][plane] = words.z;
@@ -33,16 +35,26 @@ INLINE void load_planes(uint planes[RUNS][WORDS], struct packed b, uint line, ui
     }
 }
 
+/* Where a lane's 128 terms of one of A's rows are. */
+struct row_block {
+    global const uint4 *at;
+    uint width; /* in chunks; 0 if there is no such row or block */
+};
+
+INLINE struct row_block find_block(struct packed a, uint row, uint block) {
+    bool exists = row < a.lines && block < block_count(a);
+    return (struct row_block){.at = line_at(a, 0, block, row),
+                              .width = exists ? block_width(a, block) : 0};
+}
+
 /* Takes one chunk of A's bytes, and the four words of codes that it meets in each of two lines. */
-INLINE void multiply_chunk(uint sums[A_GROUPS][FRAGMENT_SUMS], struct packed a, uint chunk,
+INLINE void multiply_chunk(uint sums[FRAGMENT_SUMS], struct row_block block, uint chunk,
                            const uint upper[4], const uint lower[4]) {
-    UNROLL
-    for (uint group = 0; group < A_GROUPS; group++) {
-        uint row = group * GROUP_LINES + lane_row();
-        uint4 own = row < a.lines && chunk < a.chunks ? *chunk_at(a, 0, row, chunk) : 0;
-        mma_bytes(sums[group], (uint4)(upper[0], lower[0], upper[1], lower[1]), own.xy);
-        mma_bytes(sums[group], (uint4)(upper[2], lower[2], upper[3], lower[3]), own.zw);
-    }
+    uint4 own = 0;
+    if (chunk < block.width)
+        own = block.at[chunk * GROUP_LINES];
+    mma_bytes(sums, (uint4)(upper[0], lower[0], upper[1], lower[1]), own.xy);
+    mma_bytes(sums, (uint4)(upper[2], lower[2], upper[3], lower[3]), own.zw);
 }
 
 /* `line` is this lane's upper one. */
@@ -51,13 +63,19 @@ INLINE void take_turn(uint sums[A_GROUPS][FRAGMENT_SUMS], struct packed a, struc
     uint upper[RUNS][WORDS], lower[RUNS][WORDS];
     load_planes(upper, b, line, chunk);
     load_planes(lower, b, line + HALF_ROWS, chunk);
+    struct row_block blocks[A_GROUPS];
+    UNROLL
+    for (uint group = 0; group < A_GROUPS; group++)
+        blocks[group] = find_block(a, group * GROUP_LINES + lane_row(), chunk);
     UNROLL
     for (uint run = 0; run < RUNS; run++) {
-        uint a_chunk = chunk * BLOCK_CHUNKS + 2 * run;
         planes_to_codes(upper[run], PLANES);
         planes_to_codes(lower[run], PLANES);
-        multiply_chunk(sums, a, a_chunk, upper[run], lower[run]);
-        multiply_chunk(sums, a, a_chunk + 1, upper[run] + 4, lower[run] + 4);
+        UNROLL
+        for (uint group = 0; group < A_GROUPS; group++) {
+            multiply_chunk(sums[group], blocks[group], 2 * run, upper[run], lower[run]);
+            multiply_chunk(sums[group], blocks[group], 2 * run + 1, upper[run] + 4, lower[run] + 4);
+        }
     }
 }
 
