@@ -115,6 +115,7 @@ void enqueue_tiles(struct job *job, const struct program *program, const void *p
 void enqueue_tiles_small_first(struct job *job, const struct program *program, const void *problem);
 /* This one leaves the longer factor as planes, and takes the other as bytes. */
 void enqueue_widening(struct job *job, const struct program *program, const void *problem);
+void enqueue_thin_widening(struct job *job, const struct program *program, const void *problem);
 void enqueue_thin(struct job *job, const struct program *program, const void *problem);
 
 #endif
