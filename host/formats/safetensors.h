@@ -4,7 +4,7 @@
 
 #include "layout.h"
 
-/* Room for some 60,000 tensors. Parsed, the worst header takes 50 times as much. */
+/* Room for some 60,000 tensors. Parsed, the worst header takes 80 times as much. */
 #define SAFETENSORS_LONGEST_HEADER (8 * MIB)
 
 /* Reads up to the data of the tensor `name`, or of the only one if that is NULL. */

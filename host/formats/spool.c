@@ -28,11 +28,20 @@ struct spool spool_for(struct input *input, size_t expected) {
     return (struct spool){.input = input, .expected = expected, .descriptor = -1};
 }
 
+/* A trial mapping shows now, and not after the copy, whether the address space has room. */
+static bool open_file(struct spool *spool) {
+    struct array trial = {0};
+    spool->descriptor = temporary_open(spool->input, spool->expected);
+    if (spool->descriptor >= 0 && spool->expected > 0)
+        map(spool->input, spool->descriptor, 0, spool->expected, &trial);
+    array_free(&trial);
+    return input_ok(spool->input);
+}
+
 static bool spill(struct spool *spool) {
-    if (spool->descriptor < 0)
-        spool->descriptor = temporary_open(spool->input, spool->expected);
-    if (spool->descriptor < 0 || !temporary_write(spool->input, spool->descriptor, spool->buffer,
-                                                  spool->used, spool->written))
+    if ((spool->descriptor < 0 && !open_file(spool)) ||
+        !temporary_write(spool->input, spool->descriptor, spool->buffer, spool->used,
+                         spool->written))
         return false;
     spool->written += spool->used;
     spool->used = 0;

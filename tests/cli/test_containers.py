@@ -8,6 +8,7 @@ import lzma
 import pickle
 import struct
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -229,6 +230,7 @@ ENDLESS = [
     ("a.safetensors", one_tensor("U8", [2**50, 8], b"", 2**53), "needs a temporary file"),
     ("a.fbin", struct.pack("<II", 9, 2**20), "1048576 elements in a row"),
     ("a.fbin", struct.pack("<II", 2**32 - 1, 2**14), "needs a temporary file"),
+    ("a.u8bin", struct.pack("<II", 2**20, 2**10), "cannot be mapped"),
     ("a.fvecs", struct.pack("<I", 2**20 + 1), "from 1 to 1048576"),
     ("a.fvecs", vecs(A), "row 2 has 0 elements"),
     ("a.fpb", FPB[:8], "has no chunk at byte 8"),
@@ -249,6 +251,17 @@ def test_an_endless_stream_under_a_cap(name, start, words, pack, suffix, tmp_pat
     feed = ["sh", "-c", '(cat start; while cat zeros; do :; done) 2>/dev/null | "$@"', "sh"]
     caps = ["prlimit", f"--as={2**30}", f"--fsize={2**20}", "--cpu=60"]
     assert words in refusal("search", link, under=feed + caps, env=without_opencl())
+
+
+def test_a_stream_too_large_for_memory_goes_through_a_temporary_file():
+    """The limit on data counts what the program allocates, and not the files that it maps."""
+    rows = 2**18 + 1  # of 1 KiB, and so just more than is gathered in memory
+    written("start", struct.pack("<II", rows, 256))
+    Path("a.fbin").symlink_to("/dev/stdin")
+    feed = ["sh", "-c", f'(cat start; head -c {1024 * rows} /dev/zero) | "$@"', "sh"]
+    caps = ["prlimit", f"--data={24 * 2**20}", f"--stack={2**20}"]
+    message = refusal("matmul", "a.fbin", saved("b.npy", B), under=feed + caps)
+    assert f"a.fbin is {rows} x 256 and b.npy is 3 x 2" in message
 
 
 def test_temporary_files_go_to_tmpdir():
