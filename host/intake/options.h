@@ -74,8 +74,8 @@
     X(REORDER, "reorder", 0, NULL, "for butina, count only the neighbours that are still free") \
     X(PICKS, "picks", 'n', "N", "how many rows to pick, the first ones included") \
     X(FIRST, "first", 0, "NAME", "start from the row of this name; may be repeated") \
-    X(DATA, "data", 0, "KIND|FILE.npy", "the rows: random, clustered, sorted, duplicates and others") \
-    X(QUERIES, "queries", 0, "FILE.npy", "the queries for the rows of a file") \
+    X(DATA, "data", 0, "KIND", "the rows: random, clustered, sorted and others, or an array's file") \
+    X(QUERIES, "queries", 0, "FILE", "the queries for the rows of a file") \
     X(ELEMENT, "element", 0, "TYPE", "of generated vectors: float32, float16, int8 or uint8") \
     X(TIME, "time", 0, "STEP", "what is timed: search, create, load or add") \
     X(ADDS, "adds", 0, "N", "bring the last rows to the index in this many adds") \

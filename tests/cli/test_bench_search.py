@@ -98,3 +98,14 @@ def test_bad_usage(line, words):
     saved("wide.npy", np.zeros((4, 3), np.uint8))
     saved("doubles.npy", np.zeros((4, 2)))
     assert words in refusal(*BENCH, *line.split())
+
+
+def test_rows_from_an_archive():
+    rows = np.arange(64 * 8, dtype=np.uint8).reshape(64, 8)
+    np.savez("both.npz", train=rows, test=rows[:3])
+    result = timed("--data both.npz --queries both.npz --array train --array test")
+    assert result["case"].startswith("64x3x64,")
+    assert (
+        ",64x64,"
+        in bitmill("bench", "pick", "--quick", "--data", "both.npz", "--array", "train").out
+    )

@@ -69,6 +69,22 @@ def test_the_manual_names_only_what_the_library_has():
         assert names <= set(re.findall(r"\w+", headers)), page.name
 
 
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", FENCE.sub("", page.read_text()), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_and_paths_lead_somewhere(page):
+    prose = FENCE.sub("", page.read_text())
+    for path in re.findall(r"`((?:cl|host|tests|tools)/[\w./-]+)", prose):
+        assert (ROOT / path).exists(), path
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub("`.*?`", "", prose)):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
 def test_every_json_field_is_documented():
     text = (ROOT / "docs/json.md").read_text()
     fields = re.findall(r"^json .*\.(\w+):", "\n".join(recorded()), re.MULTILINE)

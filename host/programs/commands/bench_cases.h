@@ -5,6 +5,8 @@
 #include "survey.h"
 #include "values.h"
 
+#include <string.h>
+
 /* What default sizes depend on. */
 struct scale {
     size_t stream_bytes;
@@ -47,5 +49,10 @@ struct test_case cluster_case(const struct options *options, const size_t *shape
 bool vary_cluster(const struct options *options, size_t turn, struct test_case *test);
 
 struct test_case pick_case(const struct options *options, const size_t *shape, struct scale scale);
+
+/* Whether a value of --data does, and not a kind of generated rows. */
+static inline bool names_a_file(const char *data) {
+    return strpbrk(data, "./") != NULL;
+}
 
 #endif

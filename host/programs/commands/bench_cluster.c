@@ -15,10 +15,12 @@ static void default_to(struct options *options, enum option_id id, const char *v
 static struct options row_options(const struct options *options, bool has_cutoff) {
     static const enum option_id of_rows[] = {OPTION_METRIC, OPTION_ALPHA,   OPTION_BETA,
                                              OPTION_DATA,   OPTION_ELEMENT, OPTION_REMOVED,
-                                             NO_OPTION};
+                                             OPTION_ARRAY,  NO_OPTION};
     static const enum option_id of_cutoff[] = {OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE,
                                                NO_OPTION};
-    struct options own = {.values[OPTION_ALL_PAIRS] = ""};
+    struct options own = {.values[OPTION_ALL_PAIRS] = "",
+                          .given = options->given,
+                          .given_count = options->given_count};
     for (enum option_id id = NO_OPTION + 1; options->operand_count > 0 && id < OPTION_END; id++)
         if (is_among(id, of_rows) || (has_cutoff && is_among(id, of_cutoff)))
             own.values[id] = options->values[id];
@@ -48,7 +50,7 @@ static struct test_case rows_case(const struct options *options, const size_t *s
     } else {
         rows = smaller(rows, scale.stream_bytes / (vectors ? length * sizeof(float) : length / 8));
     }
-    bool takes_whole_file = !has_shape && has_extension(own.values[OPTION_DATA], ".npy");
+    bool takes_whole_file = !has_shape && names_a_file(own.values[OPTION_DATA]);
     struct search_case search =
         search_case(&own, takes_whole_file ? NULL : (size_t[]){rows, rows, length}, scale).search;
     require_symmetry(&own, &search.args, operation);

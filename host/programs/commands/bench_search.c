@@ -38,7 +38,7 @@ static void set_shape(struct search_case *test, size_t rows, size_t queries, siz
 
 static void choose_generated_rows(const struct options *options, const size_t *shape,
                                   struct scale scale, struct search_case *test) {
-    forbid_option(options, OPTION_QUERIES, "needs --data FILE.npy");
+    forbid_option(options, OPTION_QUERIES, "needs --data FILE");
     bool vectors = holds_vectors(&test->rows);
     if (vectors)
         test->rows.element += choice_option(options, OPTION_ELEMENT, element_names + 1, 0);
@@ -82,7 +82,7 @@ static void choose_given_rows(const struct options *options, const size_t *shape
     if (all_pairs)
         forbid_option(options, OPTION_QUERIES, "cannot go with all pairs");
     else if (!is_set(options, OPTION_QUERIES))
-        quit(EXIT_USAGE, "--data %s needs --queries FILE.npy or --all-pairs",
+        quit(EXIT_USAGE, "--data %s needs --queries FILE or --all-pairs",
              options->values[OPTION_DATA]);
     if (!rows.name) {
         rows = load_array(options, options->values[OPTION_DATA], 0);
@@ -156,7 +156,7 @@ struct test_case search_case(const struct options *options, const size_t *shape,
     choose_criteria(options, &test);
     choose_history(options, &test);
     const char *data = options->values[OPTION_DATA];
-    if (data && has_extension(data, ".npy"))
+    if (data && names_a_file(data))
         choose_given_rows(options, shape, &test);
     else
         choose_generated_rows(options, shape, scale, &test);
