@@ -40,37 +40,72 @@ INLINE void fill_staging(local struct staging *staging, const uint sums[ACCUMULA
     arrive(LOCAL_ADDRESS(&staging->full));
 }
 
-/* `corner` is the buffer's first column and row in C. The epilogue warps take its rows in turn. */
-INLINE void store_staging(local struct staging *staging, struct result c, struct packed a,
-                          struct packed b, uint2 corner, uint tiles_done) {
-    const uint warps = EPILOGUE_ITEMS / 32;
-    uint lane = own_lane();
-    uint first_row = warp_read(get_local_id(0) / 32, 0) % warps;
+/* The epilogue warps take a buffer's rows in turn. */
+#define EPILOGUE_WARPS (EPILOGUE_ITEMS / 32)
+#define LANE_COLUMNS (TILE_N / 32)
+
+/* A burst of stores holds up the copies that feed the tensor cores. So a warp rests after each row,
+ * to spread a tile's stores over the next tile's steps. A step takes 1,024 cycles. This is four
+ * fifths of that, shared among the 43 rows that a warp stores. */
+#define ROW_CYCLES_PER_STEP 19
+
+/* A lane's jth column. It has runs of `run` neighbours. */
+INLINE uint own_column(uint j, uint run) {
+    return (j / run * 32 + own_lane()) * run + j % run;
+}
+
+/* `run` is 4 for whole, aligned rows, and else 1. */
+INLINE void store_rows(local struct staging *staging, struct result c, struct packed a,
+                       struct packed b, uint2 corner, uint tiles_done, uint row_cycles, uint run) {
+    uint first_row = warp_read(get_local_id(0) / 32, 0) % EPILOGUE_WARPS;
     /* Lane i works out the term of the warp's i-th row, and the others ask it. */
-    uint row_terms = row_term(c, a, corner.y + first_row + lane * warps);
-    uint column_terms[TILE_N / 32];
+    uint row_terms = row_term(c, a, corner.y + first_row + own_lane() * EPILOGUE_WARPS);
+    uint column_terms[LANE_COLUMNS];
     UNROLL
-    for (uint j = 0; j < TILE_N / 32; j++)
-        column_terms[j] = column_term(c, b, corner.x + 32 * j + lane);
+    for (uint j = 0; j < LANE_COLUMNS; j++)
+        column_terms[j] = column_term(c, b, corner.x + own_column(j, run));
     int rows = min((int)(a.lines - corner.y), WARPGROUP_ROWS);
-    int columns_left = b.lines - corner.x - lane;
-    global uint *to = c.at + (corner.y + first_row) * c.row_stride + corner.x + lane;
+    int columns_left = b.lines - corner.x - own_lane();
+    global uint *to = c.at + (corner.y + first_row) * c.row_stride + corner.x + own_column(0, run);
 
     await_phase(LOCAL_ADDRESS(&staging->full), tiles_done % 2);
+    uint start = read_clock();
     UNROLL_BY(2)
-    for (int row = first_row, i = 0; row < rows; row += warps, i++, to += warps * c.row_stride) {
+    for (int row = first_row, i = 0; row < rows; row += EPILOGUE_WARPS, i++) {
         uint own_term = warp_read(row_terms, i);
-        uint values[TILE_N / 32];
+        uint values[LANE_COLUMNS];
         UNROLL
-        for (uint j = 0; j < TILE_N / 32; j++)
-            values[j] =
-                staging->sums[row][32 * j + lane] * (1u << c.shift) + own_term + column_terms[j];
+        for (uint j = 0; j < LANE_COLUMNS; j += run) {
+            local const ushort *sums = &staging->sums[row][own_column(j, run)];
+            if (run == 4)
+                vstore4(convert_uint4(*(local const ushort4 *)sums), 0, values + j);
+            else
+                values[j] = *sums;
+        }
         UNROLL
-        for (int j = 0; j < TILE_N / 32; j++)
-            if (32 * j < columns_left)
+        for (uint j = 0; j < LANE_COLUMNS; j++)
+            values[j] = values[j] * (1u << c.shift) + own_term + column_terms[j];
+        UNROLL
+        for (int j = 0; j < LANE_COLUMNS; j += run) {
+            if (run == 4)
+                *(global uint4 *)(to + 32 * j) = vload4(0, values + j);
+            else if (32 * j < columns_left)
                 to[32 * j] = values[j];
+        }
+        to += EPILOGUE_WARPS * c.row_stride;
+        rest_until(start, (i + 1) * row_cycles);
     }
     arrive(LOCAL_ADDRESS(&staging->free));
+}
+
+/* `corner` is the buffer's first column and row in C. The group's next tile has `next_steps`. */
+INLINE void store_staging(local struct staging *staging, struct result c, struct packed a,
+                          struct packed b, uint2 corner, uint tiles_done, uint next_steps) {
+    uint row_cycles = next_steps * ROW_CYCLES_PER_STEP;
+    if (IS_ALIGNED(c.at, 16) && c.row_stride % 4 == 0 && corner.x + TILE_N <= b.lines)
+        store_rows(staging, c, a, b, corner, tiles_done, row_cycles, 4);
+    else
+        store_rows(staging, c, a, b, corner, tiles_done, row_cycles, 1);
 }
 
 #endif

@@ -55,51 +55,81 @@ INLINE void store_fragments(const uint *sums, uint width, local uint *staging, s
     }
 }
 
-/* The same for TILE_N columns, with any strides and no staging. It is at its best where C is
- * transposed, since eight lanes then hold neighbouring elements. */
+/* Where lane i holds a value for column i, those of this lane's pair in the fragment at `left`. */
+INLINE uint2 read_pair(uint values, uint left) {
+    return (uint2)(warp_read(values, left + lane_column()),
+                   warp_read(values, left + lane_column() + 1));
+}
+
+/* Stores the first `count` of two elements, in one access if they lie side by side and aligned. */
+INLINE void store_pair(global uint *to, ulong stride, uint2 pair, int count, bool together) {
+    bool at_once = together && count >= 2;
+    if (at_once)
+        *(global uint2 *)to = pair;
+    if (!at_once && count >= 1)
+        to[0] = pair.x;
+    if (!at_once && count >= 2)
+        to[stride] = pair.y;
+}
+
+/* Stores TILE_N columns with any strides, and no staging. Each access fills whole 32-byte sectors
+ * if C is aligned: a quad holds eight neighbours in a row, and eight lanes do in a column. */
 INLINE void store_directly(const uint *sums, struct result c, struct packed a, struct packed b,
                            uint2 corner) {
     uint row = corner.y + lane_row(), left = corner.x + lane_column();
     uint2 row_terms = (uint2)(row_term(c, a, row), row_term(c, a, row + HALF_ROWS));
+    uint column_terms[TILE_N / 32];
+    UNROLL
+    for (uint j = 0; j < TILE_N / 32; j++)
+        column_terms[j] = column_term(c, b, corner.x + 32 * j + own_lane());
     int rows_left = a.lines - row, columns_left = b.lines - left;
     global uint *first = c.at + row * c.row_stride + left * c.column_stride;
+    bool together = c.column_stride == 1 && IS_ALIGNED(first, 8);
+
     UNROLL
-    for (int piece = 0; piece < TILE_N; piece += 32) {
-        uint column_terms = column_term(c, b, corner.x + piece + own_lane());
+    for (int column = 0; column < TILE_N; column += FRAGMENT_COLUMNS) {
+        uint2 terms = read_pair(column_terms[column / 32], column % 32);
         UNROLL
-        for (uint nth = piece / QUAD_LANES; nth < (piece + 32) / QUAD_LANES; nth++) {
-            int column = column_offset(nth_in_row(nth, 0));
-            uint2 pair = (uint2)(sums[nth_in_row(nth, 0)], sums[nth_in_row(nth, 1)]);
-            pair = (pair << c.shift) + row_terms +
-                   warp_read(column_terms, column - piece + lane_column());
-            global uint *to = first + column * c.column_stride;
-            if (column < columns_left && rows_left > 0)
-                to[0] = pair.x;
-            if (column < columns_left && rows_left > HALF_ROWS)
-                to[HALF_ROWS * c.row_stride] = pair.y;
+        for (int lower = 0; lower < 2; lower++) {
+            uint2 pair = vload2(0, sums + pair_in(column / FRAGMENT_COLUMNS, lower));
+            pair = pair * (1u << c.shift) + terms + (lower ? row_terms.y : row_terms.x);
+            store_pair(first + lower * HALF_ROWS * c.row_stride + column * c.column_stride,
+                       c.column_stride, pair,
+                       lower * HALF_ROWS < rows_left ? columns_left - column : 0, together);
         }
     }
 }
 
-/* For a row of fragments of spread planes. Each half of it is one row of A, and its eight rows are
- * that row's planes. `corner` counts spread lines. */
-INLINE void store_spread_fragments(const uint *sums, uint width, struct result c, struct packed a,
+/* For TILE_N columns of spread planes. Each half of a fragment is one row of A, and its eight rows
+ * are that row's planes. `corner` counts spread lines. */
+INLINE void store_spread_fragments(const uint *sums, struct result c, struct packed a,
                                    struct packed b, uint2 corner) {
-    uint plane = lane_row();
+    /* Of each eight totals, the lanes of plane i keep the ith, so that all have one to store. */
+    uint plane = lane_row(), row = (corner.y + row_offset(plane)) / SPREAD_LINES;
+    uint left = corner.x + lane_column() + column_offset(plane);
+    uint terms[TILE_N / 2 / SPREAD_LINES];
     UNROLL
-    for (uint first = 0; first < width / 2; first += SPREAD_LINES) {
-        /* Of eight totals, the lanes of plane i keep the ith, so that all have one to store. */
-        uint kept = 0;
+    for (uint j = 0; j < TILE_N / 2 / SPREAD_LINES; j++)
+        terms[j] = row_term(c, a, row) + column_term(c, b, left + column_offset(SPREAD_LINES * j));
+    UNROLL
+    for (uint j = 0; j < TILE_N / 2 / SPREAD_LINES; j++) {
+        uint parts[SPREAD_LINES];
         UNROLL
-        for (uint i = 0; i < SPREAD_LINES; i++) {
-            uint sum = sums[first + i] << plane;
+        for (uint i = 0; i < SPREAD_LINES; i++)
+            parts[i] = sums[SPREAD_LINES * j + i] << plane;
+        /* Two lanes at a time halve what they hold: each adds the other's share of its own half. */
+        UNROLL
+        for (uint count = SPREAD_LINES / 2; count > 0; count /= 2) {
             UNROLL
-            for (uint distance = QUAD_LANES; distance < 32; distance *= 2)
-                sum += warp_swap(sum, distance);
-            kept = i == plane ? sum : kept;
+            for (uint i = 0; i < count; i++) {
+                uint own = plane & count ? parts[count + i] : parts[i];
+                uint other = plane & count ? parts[i] : parts[count + i];
+                parts[i] = own + warp_swap(other, count * QUAD_LANES);
+            }
         }
-        store_result(c, a, b, (corner.y + row_offset(plane)) / SPREAD_LINES,
-                     corner.x + lane_column() + column_offset(first + plane), kept);
+        uint column = left + column_offset(SPREAD_LINES * j);
+        if (row < a.lines && column < b.lines)
+            c.at[row * c.row_stride + column * c.column_stride] = (parts[0] << c.shift) + terms[j];
     }
 }
 

@@ -10,9 +10,14 @@
 #else
 #define STAGES MOST_STAGES
 #endif
+#define STREAMS_B true
 #include "igemm/add_slices.cl"
-#include "igemm/async_epilogue.cl"
 #include "igemm/epilogue.cl"
+#include "lib/hopper_tile.cl"
+
+#ifdef SHORT_SUMS
+#include "igemm/async_epilogue.cl"
+#endif
 
 INLINE struct packed as_stored(struct packed a) {
 #ifdef SPREAD
@@ -62,8 +67,7 @@ KERNEL void multiply(PROBLEM) {
 #ifdef SHORT_SUMS
             fill_staging(&staging[ring.warpgroup], sums, tiles_done++);
 #elif defined(SPREAD)
-            store_spread_fragments(sums, TILE_N, c, a, b,
-                                   corner + (uint2)(0, FRAGMENT_ROWS * warp));
+            store_spread_fragments(sums, c, a, b, corner + (uint2)(0, FRAGMENT_ROWS * warp));
 #else
             store_fragments(sums, TILE_N, staging[warp], c, a, b,
                             corner + (uint2)(0, FRAGMENT_ROWS * warp));
@@ -71,10 +75,14 @@ KERNEL void multiply(PROBLEM) {
         }
     } else if (warp > CONSUMERS / 32) {
 #ifdef SHORT_SUMS
+        uint tiles = DIVIDE_UP(a.lines, TILE_M) * DIVIDE_UP(b.lines, TILE_N);
+        uint stride = (uint)get_num_groups(0) / slices;
         FOR_SHARED_TILES(corner, a, b, slices) {
+            bool is_last = OWN_TILE + (tiles_done + 1) * stride >= tiles;
+            uint next_steps = is_last ? 0 : pass_count(a, b) * block_count(a);
             for (uint i = 0; i < CONSUMER_WARPGROUPS; i++)
                 store_staging(&staging[i], c, a, b, corner + (uint2)(0, WARPGROUP_ROWS * i),
-                              tiles_done);
+                              tiles_done, next_steps);
             tiles_done++;
         }
 #endif

@@ -13,7 +13,7 @@
 #define WHOLE_A_BLOCKS
 #define WIDENERS (GROUP - CONSUMERS)
 #define TEAMS (WIDENERS / TILE_M)
-#define FILLERS (1 + TILE_M) /* the copy engine, and a team */
+#define FILLERS (1 + TILE_M / 32) /* the copy engine, and a team's warps */
 #define TURNS_AHEAD (PLANES <= 4 ? 4 : 2)
 #define STAGES ((224 * 1024 - TURNS_AHEAD * PLANES * WIDENERS * 16) / STAGE_BYTES)
 
@@ -32,9 +32,9 @@ INLINE uint own_widener(void) {
     return (uint)get_local_id(0) - CONSUMERS;
 }
 
-/* Planes that A lacks arrive as zeros. */
+/* Planes that A lacks arrive as zeros. Lines past the edge give sums that are to be dropped. */
 INLINE void fetch_chunks(local struct fetched *to, struct packed a, uint line, uint step) {
-    if (step < a.chunks) {
+    if (step < a.chunks && line < a.lines) {
         global const uint4 *from = chunk_at(a, 0, line, step);
         ulong plane_pitch = (ulong)a.groups * a.line_chunks * GROUP_LINES;
         UNROLL
@@ -58,9 +58,7 @@ INLINE void widen_chunks(uint4 bytes[BLOCK_CHUNKS], local const struct fetched *
     }
     UNROLL
     for (uint run = 0; run < BLOCK_CHUNKS / 2; run++) {
-#ifndef NO_ALU
         planes_to_codes(runs[run], PLANES);
-#endif
         bytes[2 * run] = vload4(0, runs[run]);
         bytes[2 * run + 1] = vload4(1, runs[run]);
     }
@@ -81,11 +79,11 @@ INLINE local uint4 *open_stage(const struct ring *ring, local uchar *stages, str
     return stage + line / GROUP_LINES * BLOCK_CHUNKS * GROUP_LINES + line % GROUP_LINES;
 }
 
-/* `corner` is the tile's first column and row. Lines past the edge repeat the last. */
+/* `corner` is the tile's first column and row. */
 INLINE void widen_tile(struct ring *ring, local uchar *stages, local struct fetched *fetched,
                        struct packed a, struct packed b, uint2 corner) {
     uint team = warp_read(own_widener() / TILE_M, 0);
-    uint line = min(corner.y + own_widener() % TILE_M, a.lines - 1);
+    uint line = corner.y + own_widener() % TILE_M;
     UNROLL_BY(1)
     for (uint turn = 0; turn < TURNS_AHEAD; turn++)
         fetch_chunks(&fetched[turn], a, line, team + turn * TEAMS);

@@ -81,6 +81,20 @@ INLINE struct ring open_ring(uint stages, uint barriers) {
     return (struct ring){stages, barriers, barriers + 8 * STAGES, own_warpgroup()};
 }
 
+INLINE uint read_clock(void) {
+    uint cycles;
+    ASM volatile("mov.u32 %0, %%clock;" : "=r"(cycles));
+    return cycles;
+}
+
+/* Until so many cycles after `start`, but for a microsecond or two at most. One long sleep would be
+ * too coarse: it may last twice the time that is asked. */
+INLINE void rest_until(uint start, uint cycles) {
+    UNROLL_BY(1)
+    for (uint naps = 0; naps < 32 && read_clock() - start < cycles; naps++)
+        ASM volatile("nanosleep.u32 40;");
+}
+
 /* Bounded, so that a bug fails the launch and does not hang the card. */
 INLINE void await_phase(uint at, uint phase) {
     uint done = 0;
@@ -144,19 +158,30 @@ INLINE void copy_to_stage(const struct ring *ring, uint offset, global const uin
         : "memory");
 }
 
-/* For an item that has written to the stage itself, and is one of its FILLERS. */
+/* The same for bytes that are read only once, and so should be the first to leave the cache. */
+INLINE void stream_to_stage(const struct ring *ring, uint offset, global const uint4 *from,
+                            uint bytes) {
+    ulong policy;
+    ASM("createpolicy.fractional.L2::evict_first.b64 %0;" : "=l"(policy));
+    ASM volatile("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint "
+                 "[%0], [%1], %2, [%3], %4;" ::"r"(current_stage(ring) + offset),
+                 "l"(from), "r"(bytes), "r"(ring->full + 8 * ring->slot), "l"(policy)
+                 : "memory");
+}
+
+/* For a warp that has written to the stage itself, and is one of its FILLERS. */
 INLINE void arrive_at_stage(const struct ring *ring) {
-    arrive(ring->full + 8 * ring->slot);
+    warp_barrier();
+    if (get_local_id(0) % 32 == 0)
+        arrive(ring->full + 8 * ring->slot);
 }
 
 /* A consumer awaits a stage, multiplies, and releases it. Tensor cores see what items have written
- * only after a fence. On the writers' side, that would wait for all their loads too. */
+ * only after a fence. It costs less here than on the writers' side. */
 INLINE uint await_stage(const struct ring *ring) {
     await_phase(ring->full + 8 * ring->slot, ring->phase);
-#ifndef NO_FENCE
     if (FILLERS > 1)
         ASM volatile("fence.proxy.async.shared::cta;" ::: "memory");
-#endif
     return current_stage(ring);
 }
 

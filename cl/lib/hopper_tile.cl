@@ -9,6 +9,11 @@
 #define MOST_STAGES (192 * 1024 / STAGE_BYTES) /* that leave an epilogue some local memory */
 #include "lib/hopper.cl"
 
+/* Whether B is done with once a single row of tiles has read it. */
+#ifndef STREAMS_B
+#define STREAMS_B false
+#endif
+
 /* `planes` are A's (x) and B's (y), and `corner` is the tile's first column and row. Without
  * `needs_a`, the stage must still hold the same lines of A from its last use. */
 INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, uint2 planes,
@@ -18,7 +23,11 @@ INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, u
     claim_stage(ring, a_bytes + b_bytes);
     if (needs_a)
         copy_to_stage(ring, 0, line_at(a, planes.x, block, corner.y), a_bytes);
-    copy_to_stage(ring, A_BYTES, line_at(b, planes.y, block, corner.x), b_bytes);
+    global const uint4 *b_block = line_at(b, planes.y, block, corner.x);
+    if (STREAMS_B && a.lines <= TILE_M && a.planes == 1)
+        stream_to_stage(ring, A_BYTES, b_block, b_bytes);
+    else
+        copy_to_stage(ring, A_BYTES, b_block, b_bytes);
     advance(ring);
 }
 

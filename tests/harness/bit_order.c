@@ -6,22 +6,23 @@
 #include <stdlib.h>
 
 enum {
-    TERMS = 128, /* one chunk */
+    TERMS = 128, /* of the first chunk */
+    K = 256,     /* a much shorter line would be packed as bytes */
     PLANES = 7
 };
 
 TEST(term_i_is_bit_i_of_every_plane) {
-    uint8_t *values = noise(TERMS, 1);
-    for (size_t i = 0; i < TERMS; i++)
+    uint8_t *values = noise(K, 1);
+    for (size_t i = 0; i < K; i++)
         values[i] %= 1 << PLANES;
     bitmill_context *context = NULL;
     assert_int_equal(bitmill_context_create(NULL, &context, NULL), BITMILL_OK);
-    bitmill_pack_args args = {sizeof args, BITMILL_U7, .rows = 1, .k = TERMS, .input.host = values};
+    bitmill_pack_args args = {sizeof args, BITMILL_U7, .rows = 1, .k = K, .input.host = values};
     bitmill_packed *packed = NULL;
     assert_int_equal(bitmill_pack(context, &args, &packed, NULL, NULL), BITMILL_OK);
 
-    struct view data = packed->matrix.data;
-    size_t plane_bytes = packed_data_bytes(packed->matrix) / PLANES;
+    struct view data = packed->coded.matrix.data;
+    size_t plane_bytes = packed_data_bytes(packed->coded.matrix) / PLANES;
     for (size_t plane = 0; plane < PLANES; plane++) {
         uint32_t words[TERMS / 32];
         assert_int_equal(clEnqueueReadBuffer(context->queue, data.buffer, CL_TRUE,

@@ -31,14 +31,67 @@ TEST(planes_give_way_to_bytes_beyond_seven_passes) {
 }
 
 TEST(thin_products_read_the_long_factor_as_it_is_stored) {
-    assert_takes(nvidia_gpu(90), 1, BITMILL_S8, BITMILL_S4, "thin-mma", "-DROWS=1");
-    assert_takes(nvidia_gpu(90), 4, BITMILL_S8, BITMILL_S4, "thin-mma", "-DROWS=4");
-    assert_takes(nvidia_gpu(90), 5, BITMILL_S8, BITMILL_S4, "flat-mma", "-DSPREAD");
-    assert_takes(nvidia_gpu(90), 16, BITMILL_S4, BITMILL_S8, "thin-mma", "-DROWS=16 -DBYTES");
-    assert_takes(nvidia_gpu(90), 17, BITMILL_S4, BITMILL_S8, "wgmma", "-DBYTES");
-    assert_takes(nvidia_gpu(90), 17, BITMILL_S8, BITMILL_S4, "wgmma", "-DBYTES");
-    assert_takes(nvidia_gpu(90), 17, BITMILL_S8, BITMILL_U1, "wgmma", "");
+    assert_takes(nvidia_gpu(80), 1, BITMILL_S8, BITMILL_S4, "thin-mma", "-DROWS=1");
+    assert_takes(nvidia_gpu(80), 4, BITMILL_S8, BITMILL_S4, "thin-mma", "-DROWS=4");
+    assert_takes(nvidia_gpu(80), 5, BITMILL_S8, BITMILL_S4, "flat-mma", "-DSPREAD");
+    assert_takes(nvidia_gpu(80), 16, BITMILL_S4, BITMILL_S8, "thin-mma", "-DROWS=16 -DBYTES");
+    assert_takes(nvidia_gpu(80), 17, BITMILL_S4, BITMILL_S8, "mma", "-DBYTES");
+    assert_takes(nvidia_gpu(80), 17, BITMILL_S8, BITMILL_S4, "mma", "-DBYTES");
+    assert_takes(nvidia_gpu(80), 17, BITMILL_S8, BITMILL_U1, "mma", "");
     assert_takes(amd_gpu(), 16, BITMILL_S8, BITMILL_S4, "thin", "");
+}
+
+static struct igemm_problem s8_times(size_t m, size_t n, size_t k, bitmill_int_type b) {
+    return (struct igemm_problem){.k = k,
+                                  .a = smallest_shape(m, k, coding_of(BITMILL_S8)),
+                                  .b = smallest_shape(n, k, coding_of(b))};
+}
+
+static void assert_picks(struct device device, size_t m, size_t n, size_t k, bitmill_int_type b,
+                         const char *name) {
+    struct igemm_problem problem = s8_times(m, n, k, b);
+    assert_string_equal(choose_variant(&igemm_operation, &device, &problem, NULL)->name, name);
+}
+
+static size_t slices_of(struct device device, size_t m, size_t n, size_t k) {
+    struct igemm_problem problem = s8_times(m, n, k, BITMILL_S8);
+    const struct variant *variant = choose_variant(&igemm_operation, &device, &problem, NULL);
+    return count_slices(&device, variant, problem.a.matrix, problem.b.matrix);
+}
+
+static struct device h100(void) {
+    struct device device = nvidia_gpu(90);
+    device.info.compute_units = 132;
+    return device;
+}
+
+TEST(an_h100_takes_the_variant_that_was_measured_fastest) {
+    assert_picks(h100(), 1, 8192, 8192, BITMILL_S8, "thin-mma");
+    assert_picks(h100(), 32, 8192, 8192, BITMILL_S8, "wgmma-64");
+    assert_picks(h100(), 256, 8192, 8192, BITMILL_S8, "wgmma-128");
+    assert_picks(h100(), 512, 8192, 8192, BITMILL_S8, "wgmma");
+    assert_picks(h100(), 32, 8192, 8192, BITMILL_S4, "widening-64");
+    assert_picks(h100(), 256, 8192, 8192, BITMILL_S4, "widening-128");
+    assert_picks(h100(), 512, 8192, 8192, BITMILL_S4, "widening-256");
+    assert_picks(h100(), 8192, 8192, 8192, BITMILL_S4, "wgmma");
+    assert_picks(h100(), 1, 262144, 32768, BITMILL_U1, "thin-mma");
+    assert_picks(h100(), 16, 262144, 32768, BITMILL_U1, "flat-wgmma");
+}
+
+TEST(short_lines_are_left_to_tiles) {
+    assert_picks(h100(), 1000000, 3, 3, BITMILL_S8, "wgmma-64");
+    assert_picks(nvidia_gpu(80), 1000000, 3, 3, BITMILL_S8, "mma");
+    assert_picks(amd_gpu(), 1000000, 3, 3, BITMILL_S8, "tiled");
+}
+
+TEST(only_a_small_c_with_many_terms_is_split) {
+    const struct device devices[] = {h100(), nvidia_gpu(80), amd_gpu()};
+    for (size_t i = 0; i < COUNT_OF(devices); i++) {
+        assert_in_range(slices_of(devices[i], 256, 256, 131008), 8, 132);
+        assert_in_range(slices_of(devices[i], 4, 4, 131008), 8, 1024);
+        assert_int_equal(slices_of(devices[i], 256, 256, 512), 1);
+        assert_int_equal(slices_of(devices[i], 4096, 4096, 131008), 1);
+    }
 }
 
 TEST(turing_and_blackwell_widen_the_planes_of_a_thin_product) {
@@ -88,6 +141,9 @@ int main(void) {
         cmocka_unit_test(each_generation_gets_its_best_instruction),
         cmocka_unit_test(planes_give_way_to_bytes_beyond_seven_passes),
         cmocka_unit_test(thin_products_read_the_long_factor_as_it_is_stored),
+        cmocka_unit_test(an_h100_takes_the_variant_that_was_measured_fastest),
+        cmocka_unit_test(short_lines_are_left_to_tiles),
+        cmocka_unit_test(only_a_small_c_with_many_terms_is_split),
         cmocka_unit_test(turing_and_blackwell_widen_the_planes_of_a_thin_product),
         cmocka_unit_test(a_turing_chip_without_tensor_cores_takes_dot_products),
         cmocka_unit_test(turing_takes_bytes_where_planes_would_overflow),

@@ -16,7 +16,7 @@ from measuring import (
 )
 
 # A few rows against the weights of a layer, and a small result with many terms.
-LAYERS = [Shape(m, n, k) for n, k in ((8192, 8192), (14336, 4096)) for m in (32, 128, 256, 512)]
+LAYERS = [*(Shape(m, 8192, 8192) for m in (32, 128, 256, 512)), Shape(512, 14336, 4096)]
 LONG_TERMS = Shape(256, 256, 131008)
 
 

@@ -67,3 +67,10 @@ unsigned thin_form(const struct device *device, const void *problem) {
     (void)device;
     return long_factor(problem)->as_bytes ? BYTES_FLAVOR : PLANES_FLAVOR;
 }
+
+/* A thin kernel's group shares out a few lines among all its items, so short ones leave most idle.
+ */
+bool suits_thin(const struct device *device, const void *problem) {
+    (void)device;
+    return long_factor(problem)->matrix.chunks > 2 * (size_t)BLOCK_CHUNKS;
+}

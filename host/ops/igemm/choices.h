@@ -31,6 +31,7 @@ bool is_better_as_bytes(const struct coded_matrix *factor, const struct coded_ma
 const struct coded_matrix *long_factor(const struct igemm_problem *p);
 size_t thin_rows(const struct igemm_problem *p);
 unsigned thin_form(const struct device *device, const void *problem);
+bool suits_thin(const struct device *device, const void *problem);
 const char *refuse_unless_thin(const struct device *device, const void *problem);
 
 /* tensor_choices.c: NVIDIA's tensor cores */

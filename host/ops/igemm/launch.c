@@ -2,9 +2,9 @@
 #include "problem.h"
 
 /* A tile is cut by the bytes that it reads. On the H100, a compute unit takes about 70 a
- * nanosecond with tensor cores, and the launch that adds up the slices takes about 7 µs. */
+ * nanosecond with tensor cores, and the launch that adds up the slices takes about 10 µs. */
 enum {
-    LEAST_SAVING = 512 * 1024,
+    LEAST_SAVING = 768 * 1024,
     LEAST_SLICE = 128 * 1024,
     SCALAR_SLOWDOWN = 4 /* for each byte, without tensor cores */
 };

@@ -105,7 +105,7 @@ void enqueue_tiles_small_first(struct job *job, const struct program *program,
 
 void enqueue_widening(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
-    if (p.a.matrix.lines <= p.b.matrix.lines)
+    if (widened_factor(&p) == &p.b)
         p = exchanged(&p);
     multiply_in_forms(job, program, &p, AS_PLANES, AS_BYTES);
 }

@@ -49,6 +49,18 @@ struct igemm_problem {
     size_t c_row, c_column; /* strides, in elements */
 };
 
+static inline const struct coded_matrix *other_factor(const struct igemm_problem *p,
+                                                      const struct coded_matrix *factor) {
+    return factor == &p->a ? &p->b : &p->a;
+}
+
+/* The one to widen within a kernel: of those that are planes, the one with more lines. */
+static inline const struct coded_matrix *widened_factor(const struct igemm_problem *p) {
+    if (p->a.as_bytes || p->b.as_bytes)
+        return p->a.as_bytes ? &p->b : &p->a;
+    return p->a.matrix.lines > p->b.matrix.lines ? &p->a : &p->b;
+}
+
 /* C as a product to be cut into blocks. Packed lines are never cut along k. */
 static inline struct extent extent_of_c(size_t m, size_t n) {
     return (struct extent){.m = m, .n = n, .batches = 1};
@@ -113,9 +125,11 @@ enum {
 };
 void enqueue_tiles(struct job *job, const struct program *program, const void *problem);
 void enqueue_tiles_small_first(struct job *job, const struct program *program, const void *problem);
-/* This one leaves the longer factor as planes, and takes the other as bytes. */
+void enqueue_thin(struct job *job, const struct program *program, const void *problem);
+
+/* These leave one factor as planes, and take the other as bytes. The first gives its kernel the
+ * widened_factor as A, and the second gives it the longer factor as B. */
 void enqueue_widening(struct job *job, const struct program *program, const void *problem);
 void enqueue_thin_widening(struct job *job, const struct program *program, const void *problem);
-void enqueue_thin(struct job *job, const struct program *program, const void *problem);
 
 #endif

@@ -1,5 +1,5 @@
 /* The flavors and refusals of the variants on NVIDIA's tensor cores. */
-#include "choices.h"
+#include "hopper_choices.h"
 
 enum {
     /* Beyond so many rows of spread planes, reading A would cost more than reading B. */
@@ -47,12 +47,12 @@ const char *refuse_many_planes(const struct device *device, const void *problem)
 
 const char *refuse_unless_planes(const struct device *device, const void *problem) {
     (void)device;
-    return long_factor(problem)->as_bytes ? "needs the longer factor to be packed as planes" : NULL;
+    return widened_factor(problem)->as_bytes ? "needs a factor to be packed as planes" : NULL;
 }
 
 const char *refuse_unless_thin_planes(const struct device *device, const void *problem) {
-    const char *reason = refuse_unless_planes(device, problem);
-    return reason ? reason : refuse_unless_thin(device, problem);
+    return long_factor(problem)->as_bytes ? "needs the longer factor to be packed as planes"
+                                          : refuse_unless_thin(device, problem);
 }
 
 /* PLANES is the most that the flavor widens. */
@@ -60,7 +60,7 @@ const char *const widening_flavors[] = {"-DPLANES=4", "-DPLANES=7", NULL};
 
 unsigned widening_flavor(const struct device *device, const void *problem) {
     (void)device;
-    return long_factor(problem)->coding.bits > 4;
+    return widened_factor(problem)->coding.bits > FEW_WIDENED_PLANES;
 }
 
 enum {

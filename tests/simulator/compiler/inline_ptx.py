@@ -83,6 +83,7 @@ def bind(outputs: str, inputs: str) -> tuple[list[str], str]:
 
 def operand(text: str, registers: list[str]) -> Operand:
     def expression(part: str) -> str:
+        part = part.replace("%%clock", "0u")  # time stands still
         return re.sub(r"%(\d+)", lambda number: registers[int(number[1])], part)
 
     if text.startswith("{"):

@@ -189,6 +189,12 @@ TWINS = [
         "twin_cp_async_bulk({0}, {1}, {2}, {3});",
         90,
     ),
+    Twin(
+        r"cp\.async\.bulk\.shared::cluster\.global\.mbarrier::complete_tx::bytes\.L2::cache_hint",
+        5,
+        "twin_cp_async_bulk({0}, {1}, {2}, {3});",
+        90,
+    ),
     Twin(WGMMA.format(32) + rf"s32\.{BYTES}", 4, wgmma, needs_sm_90a=True),
     Twin(WGMMA.format(256) + r"s32\.(?P<a>b1)\.b1\.(?P<op>and)\.popc", 4, wgmma, needs_sm_90a=True),
     Twin(WGMMA.format(8) + rf"f32\.{TF32}", 6, wgmma, needs_sm_90a=True),
@@ -198,6 +204,9 @@ TWINS = [
     # Memory here is sequentially consistent, and registers are not rationed.
     Twin(rf"fence\.proxy\.async(\.{SHARED})?", 0, "", 90),
     Twin(r"setmaxnreg\.(inc|dec)\.sync\.aligned\.u32", 1, "", needs_sm_90a=True),
+    # Nor is there a cache, or a clock.
+    Twin(r"createpolicy\.fractional\.L2::evict_first\.b64", 1, "{0} = 0;", 80),
+    Twin(r"nanosleep\.u32", 1, "", 70),
 ]
 
 
