@@ -1,5 +1,6 @@
 #include "attempts.h"
 
+#include "parallel.h"
 #include "plan.h"
 #include "vectors/score.h"
 
@@ -49,14 +50,15 @@ static struct rank candidate_limit(const struct attempts *attempts, size_t membe
         .row = (int32_t)shard_rows_below(attempts->shard, last.row + 1, &(bool){false}) - 1};
 }
 
-static void start_states(const struct attempts *attempts) {
+static void start_some_states(void *user, size_t start, size_t end) {
+    const struct attempts *attempts = user;
     const struct batch *batch = attempts->batch;
     const struct request *request = batch->request;
     struct query_state state = {.limit = request->scoring.cutoff,
                                 .capacity = (uint32_t)first_capacity(attempts),
                                 .end_tile = UINT32_MAX,
                                 .own_row = -1};
-    for (size_t i = 0; i < attempts->count; i++) {
+    for (size_t i = start; i < end; i++) {
         size_t member = attempts->members[i];
         if (request->args.all_pairs) {
             uint64_t number = query_number(batch, member);
@@ -71,6 +73,10 @@ static void start_states(const struct attempts *attempts) {
             state.limit = candidate_limit(attempts, member);
         attempts->states[i] = state;
     }
+}
+
+static void start_states(struct attempts *attempts) {
+    parallel_for(attempts->count, QUERIES_PER_THREAD, start_some_states, attempts);
 }
 
 /* Not where the device might get some score wrong. */

@@ -6,6 +6,11 @@
 #include "pass.h"
 #include "sweep.h"
 
+/* The device waits while the host goes through a batch's states, so threads share that work. */
+enum {
+    QUERIES_PER_THREAD = 8192
+};
+
 /* The queries that are still to go. */
 struct attempts {
     struct batch *batch;

@@ -1,8 +1,10 @@
 #include "sweep.h"
 
 #include "attempts.h"
+#include "parallel.h"
 #include "store/division.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,19 +39,39 @@ static void open_table(struct sweep *sweep) {
                                            : batch_stash(batch, hits);
 }
 
+/* A finished pass, whose queries are the attempts' from `first` on. */
+struct filing {
+    const struct attempts *attempts;
+    const struct pass *pass;
+    size_t first;
+    any_hit *hits;
+    atomic_bool has_retries;
+};
+
+static void file_lists(void *user, size_t start, size_t end) {
+    struct filing *filing = user;
+    for (size_t i = start; i < end; i++) {
+        struct query_state state = filing->pass->states[i], result = filing->pass->results[i];
+        if (prepare_retry(filing->attempts, &state)) {
+            filing->has_retries = true;
+            continue;
+        }
+        bool has_hits = filing->hits && result.first != NOT_PUBLISHED;
+        *list_of(filing->attempts, filing->attempts->members[filing->first + i]) = (struct list){
+            .hits = has_hits ? filing->hits + result.first : NULL, .count = result.count};
+    }
+}
+
 /* Files the lists of a finished pass, and moves the queries that must go again to the front. */
-static void file_lists(struct sweep *sweep, const struct pass *pass, size_t first, any_hit *hits) {
+static void close_pass(struct sweep *sweep, const struct pass *pass, size_t first, any_hit *hits) {
     struct attempts *attempts = &sweep->attempts;
-    for (size_t i = 0; i < pass->count; i++) {
-        struct query_state state = pass->states[i], result = pass->results[i];
-        uint32_t member = attempts->members[first + i];
+    struct filing filing = {.attempts = attempts, .pass = pass, .first = first, .hits = hits};
+    parallel_for(pass->count, QUERIES_PER_THREAD, file_lists, &filing);
+    for (size_t i = 0; filing.has_retries && i < pass->count; i++) {
+        struct query_state state = pass->states[i];
         if (prepare_retry(attempts, &state)) {
-            attempts->members[sweep->retry_count] = member;
+            attempts->members[sweep->retry_count] = attempts->members[first + i];
             attempts->states[sweep->retry_count++] = state;
-        } else {
-            bool has_hits = hits && result.first != NOT_PUBLISHED;
-            *list_of(attempts, member) =
-                (struct list){.hits = has_hits ? hits + result.first : NULL, .count = result.count};
         }
     }
 }
@@ -120,7 +142,7 @@ static size_t run_next_pass(struct sweep *sweep, size_t first) {
                       batch->range.count * sweep->pitch * sizeof(any_hit));
     any_hit *hits = has_lists ? receive_lists(sweep, &pass) : sweep->host_table;
     if (job_wait(job))
-        file_lists(sweep, &pass, first, hits);
+        close_pass(sweep, &pass, first, hits);
     if (pass.results != pass.states)
         free(pass.results);
     job_release(job, mark);
