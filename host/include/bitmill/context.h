@@ -78,7 +78,7 @@ typedef struct bitmill_context_options {
     struct _cl_context *opencl_context;
     struct _cl_device_id *opencl_device;
 
-    bool portable; /* compile no vendor code: neither PTX nor x86 built-ins */
+    bool portable; /* compile no vendor code: neither PTX nor a CPU's own instructions */
 
     /* Optional. They run on the thread of the call that causes them, perhaps on several threads
      * at once, and must not call bitmill. A note is one line, such as why a variant gave way. */
