@@ -128,6 +128,16 @@ TEST(a_cpu_looks_planes_up_until_bytes_are_faster) {
     assert_takes(device, 1, BITMILL_U1, BITMILL_U1, "cpu", "");
 }
 
+TEST(vnni_takes_bytes_sooner) {
+    struct device device = pocl_cpu();
+    device.cpu_features = CPU_AVX2 | CPU_AVX512 | CPU_AVX512_VNNI | CPU_AVX512_POPCOUNT;
+    assert_takes(device, 1, BITMILL_S8, BITMILL_S4, "cpu-lookup", "-DDIGITS=2");
+    assert_takes(device, 256, BITMILL_S8, BITMILL_U1, "cpu", "-DBYTES");
+    assert_takes(device, 4096, BITMILL_U1, BITMILL_U1, "cpu", "");
+    assert_takes(device, 4096, BITMILL_U1, BITMILL_S2, "cpu", "");
+    assert_takes(device, 4096, BITMILL_S2, BITMILL_S2, "cpu", "-DBYTES");
+}
+
 TEST(a_cpu_with_no_byte_shuffle_looks_nothing_up) {
     struct device device = pocl_cpu();
     assert_takes(device, 1, BITMILL_S8, BITMILL_U1, "cpu", "");
@@ -148,6 +158,7 @@ int main(void) {
         cmocka_unit_test(a_turing_chip_without_tensor_cores_takes_dot_products),
         cmocka_unit_test(turing_takes_bytes_where_planes_would_overflow),
         cmocka_unit_test(a_cpu_looks_planes_up_until_bytes_are_faster),
+        cmocka_unit_test(vnni_takes_bytes_sooner),
         cmocka_unit_test(a_cpu_with_no_byte_shuffle_looks_nothing_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,14 +6,14 @@
 static const struct cost_model plain_costs = {
     .passes_per_unit = 5.5, .conversion = 32, .fewest_lines = 1};
 
-/* One instruction multiplies and adds a vector of bytes. Three take a vector of bits, which has
- * eight times the terms. Converting is no faster than before, so it weighs more. */
+/* From 256 x 4096 x 4096 on a Xeon with VNNI and VPOPCNTDQ. Converting is no faster than with AVX2,
+ * so it weighs more. Arm's dot products take as many instructions for each vector. */
 static const struct cost_model dot_product_costs = {
-    .passes_per_unit = 8.0 / 3, .conversion = 96, .fewest_lines = 1};
+    .passes_per_unit = 3, .conversion = 144, .fewest_lines = 1};
 
-/* Cascade Lake has VNNI for bytes, and counts bits as AVX2 does. */
+/* Cascade Lake has VNNI for bytes, and counts bits as AVX2 does. An estimate. */
 static const struct cost_model vnni_only_costs = {
-    .passes_per_unit = 1.5, .conversion = 96, .fewest_lines = 1};
+    .passes_per_unit = 1.5, .conversion = 144, .fewest_lines = 1};
 
 static const struct cost_model *costs_on(const struct device *device) {
     unsigned features = device->portable ? 0 : device->cpu_features;

@@ -59,11 +59,12 @@ const char *refuse_without_planes(const struct device *device, const void *probl
 }
 
 /* How much longer a lookup takes than with AVX2 alone, measured in the CPU's own multiply-adds of
- * bytes. These are estimates, from counting instructions. */
+ * bytes. VNNI's is from 256 x 4096 x 4096 on a Xeon. The rest are estimates, from counting
+ * instructions. */
 static double lookup_slowdown(unsigned features) {
     if (features & CPU_NEON)
         return features & CPU_NEON_DOT ? 6 : 2;
-    return features & CPU_AVX512_VNNI ? 3 : features & CPU_AVX512 ? 1.5 : 1;
+    return features & CPU_AVX512_VNNI ? 7 : features & CPU_AVX512 ? 1.5 : 1;
 }
 
 bool is_faster_by_lookup(const struct device *device, const void *problem) {
