@@ -21,6 +21,8 @@ GPU_MIXED = [
     Shape(64, 64, 64, batch=1000),
 ]
 CPU_SQUARES = [Shape(n, n, n) for n in (1024, 2048, 2049)]
+SERVER_SQUARES = [Shape(4096, 4096, 4096)]
+SERVER_CORES = 8
 
 Peer = CuBlas | ClBlast | OpenBlas
 
@@ -45,7 +47,8 @@ def compare_sgemm(bitmill: Bitmill) -> None:
         peers.append(CuBlas() if bitmill.on_gpu else OpenBlas())
     with optional("CLBlast"):
         peers.append(ClBlast(bitmill.device["index"]))
-    for shapes in [GPU_SQUARES, GPU_MIXED] if bitmill.on_gpu else [CPU_SQUARES]:
+    on_cpu = SERVER_SQUARES if bitmill.device["compute_units"] >= SERVER_CORES else CPU_SQUARES
+    for shapes in [GPU_SQUARES, GPU_MIXED] if bitmill.on_gpu else [on_cpu]:
         sgemm_table(bitmill, peers, shapes)
 
 

@@ -16,11 +16,13 @@ CPU_SHAPES = [(1 << 20, 256, 1024), (1 << 20, 256, 256), (1 << 20, 1, 1024), (15
 Search = Callable[[Matrix], Matrix]
 
 
-def faiss_search(rows: Matrix) -> Search:
+def faiss_search(rows: Matrix, *, use_heap: bool) -> Search:
     import faiss
 
     index = faiss.IndexBinaryFlat(8 * rows.shape[1])
     index.add(rows)
+    index.use_heap = use_heap
+    index.query_batch_size = 1024  # its default of 32 halves its rate on 16 cores
     return lambda queries: np.asarray(index.search(queries, K)[0])
 
 
@@ -59,8 +61,15 @@ def compare_one(bitmill: Bitmill, row_count: int, query_count: int, bits: int) -
     index = bitmill.index(rows, "hamming")
     distances = index.search(queries, K)[0]
     ours = row_count * query_count / wall_seconds(partial(index.search, queries, K))
-    on_gpu = {"FAISS GpuIndexBinaryFlat": faiss_gpu_search} if bitmill.on_gpu else {}
-    for name, load in {"FAISS (CPU)": faiss_search, **on_gpu, "PyTorch": torch_search}.items():
+    peers: dict[str, Callable[[Matrix], Search]] = {
+        "FAISS (CPU), counting": partial(faiss_search, use_heap=False)
+    }
+    if bitmill.on_gpu:
+        peers["FAISS GpuIndexBinaryFlat"] = faiss_gpu_search
+    else:
+        peers["FAISS (CPU), heap"] = partial(faiss_search, use_heap=True)
+    peers["PyTorch"] = torch_search
+    for name, load in peers.items():
         with optional(name):
             search = load(rows)
             answers = "same" if np.array_equal(search(queries), distances) else "DIFFERENT"
