@@ -108,6 +108,52 @@ INLINE uint alternate_bytes(uint2 bytes, uint odd) {
     return own.x | own.y << 8;
 }
 
+#ifdef cl_intel_required_subgroup_size
+/* Intel's GPUs lack the registers for four runs, so there an item takes one at a time. */
+#define RUNS_AT_ONCE 1
+
+INLINE void load_columns(uint words[1][WORDS], global const uchar *from, ulong ld, int present,
+                         int lines, uint odd, int nth) {
+    int line = OWN_LINE(nth) + odd;
+    UNROLL
+    for (int term = 0; term < 32; term++, from += ld) {
+        uint byte = term < present && line < lines ? from[line] : 0;
+        words[0][term / 4] = term % 4 ? words[0][term / 4] | byte << 8 * (term % 4) : byte;
+    }
+}
+#else
+#define RUNS_AT_ONCE 4
+
+/* Loads a run of the item's lines, from its nth on. There are `present` rows of `lines` bytes. */
+INLINE void load_columns(uint words[4][WORDS], global const uchar *from, ulong ld, int present,
+                         int lines, uint odd, int nth) {
+    uint loaded[32];
+    if (present == 32 && lines >= 8 && IS_ALIGNED(from, 8) && ld % 8 == 0) {
+        UNROLL
+        for (int term = 0; term < 32; term++)
+            loaded[term] = alternate_bytes(*(global const uint2 *)(from + term * ld), odd);
+    } else {
+        UNROLL
+        for (int term = 0; term < 32; term++) {
+            loaded[term] = 0;
+            UNROLL
+            for (int j = 0; j < 4; j++)
+                if (term < present && OWN_LINE(j) + (int)odd < lines)
+                    loaded[term] |= (uint)from[term * ld + OWN_LINE(j) + odd] << 8 * j;
+        }
+    }
+    UNROLL
+    for (uint i = 0; i < WORDS; i++) {
+        uint4 turned = transpose_bytes(
+            (uint4)(loaded[4 * i], loaded[4 * i + 1], loaded[4 * i + 2], loaded[4 * i + 3]));
+        words[0][i] = turned.x;
+        words[1][i] = turned.y;
+        words[2][i] = turned.z;
+        words[3][i] = turned.w;
+    }
+}
+#endif
+
 /* For a source whose columns are the lines. Two items read the same eight lines at once,
  * and turn four each in registers. Taking alternate lines makes their stores meet in
  * whole sectors. */
@@ -122,34 +168,17 @@ KERNEL void pack_columns(PIECE) {
     for (uint run = way; run < runs; run += ways) {
         global const uchar *from = AT(const uchar, source) + 32 * run * ld + first_line;
         int present = clamp((long)terms - 32L * run, 0L, 32L);
-        uint loaded[32], words[4][WORDS];
-        if (present == 32 && lines >= 8 && IS_ALIGNED(from, 8) && ld % 8 == 0) {
+        UNROLL_BY(1)
+        for (int nth = 0; nth < 4; nth += RUNS_AT_ONCE) {
+            uint words[RUNS_AT_ONCE][WORDS];
+            load_columns(words, from, ld, present, lines, odd, nth);
             UNROLL
-            for (int term = 0; term < 32; term++)
-                loaded[term] = alternate_bytes(*(global const uint2 *)(from + term * ld), odd);
-        } else {
-            UNROLL
-            for (int term = 0; term < 32; term++) {
-                loaded[term] = 0;
-                UNROLL
-                for (int j = 0; j < 4; j++)
-                    if (term < present && OWN_LINE(j) + (int)odd < lines)
-                        loaded[term] |= (uint)from[term * ld + OWN_LINE(j) + odd] << 8 * j;
+            for (int j = 0; j < RUNS_AT_ONCE; j++) {
+                int line = OWN_LINE(nth + j) + odd;
+                sums[nth + j] += pack_run(words[j], line < lines ? present : 0, CODING, to,
+                                          first_line + line, first_run + run, AT(uint, fault));
             }
         }
-        UNROLL
-        for (uint i = 0; i < WORDS; i++) {
-            uint4 turned = transpose_bytes(
-                (uint4)(loaded[4 * i], loaded[4 * i + 1], loaded[4 * i + 2], loaded[4 * i + 3]));
-            words[0][i] = turned.x;
-            words[1][i] = turned.y;
-            words[2][i] = turned.z;
-            words[3][i] = turned.w;
-        }
-        UNROLL
-        for (int j = 0; j < 4; j++)
-            sums[j] += pack_run(words[j], OWN_LINE(j) + (int)odd < lines ? present : 0, CODING, to,
-                                first_line + OWN_LINE(j) + odd, first_run + run, AT(uint, fault));
     }
     UNROLL
     for (uint j = 0; j < 4; j++)
