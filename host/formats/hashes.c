@@ -56,14 +56,15 @@ struct number {
 
 static void parse_fields(struct text digits, unsigned bits_in_digit, struct number *number) {
     number->bits = bits_in_digit * length_of(digits);
-    uint32_t *limb = number->limbs;
-    for (const char *end = digits.end; number->bits <= LONGEST_HASH && end > digits.at; limb++) {
-        size_t count = smaller(32 / bits_in_digit, (size_t)(end - digits.at));
+    if (number->bits > LONGEST_HASH)
+        return;
+    for (size_t i = 0; i < divide_up(number->bits, 32); i++) {
+        size_t count = smaller(32 / bits_in_digit, length_of(digits));
         uint32_t value = 0;
-        for (const char *at = end - count; at < end; at++)
+        for (const char *at = digits.end - count; at < digits.end; at++)
             value = value << bits_in_digit | digit_value(*at);
-        *limb = value;
-        end -= count;
+        number->limbs[i] = value;
+        digits.end -= count;
     }
 }
 
@@ -108,7 +109,7 @@ static bool append(struct hashes *hashes, const struct number *number, struct in
     uint8_t *row = store_extend(&hashes->rows, bytes + sizeof bytes, input);
     if (!row)
         return false;
-    for (size_t i = 0; i < bytes; i++)
+    for (size_t i = 0; i < bytes; i++) /* NOLINTNEXTLINE(clang-analyzer-core.Undef*): all are set */
         row[bytes - 1 - i] = (uint8_t)(number->limbs[i / 4] >> 8 * (i % 4));
     memcpy(row + bytes, &bytes, sizeof bytes);
     hashes->fewest_bits = hashes->count ? smaller(hashes->fewest_bits, number->bits) : number->bits;

@@ -117,7 +117,7 @@ bool is_comment(struct text line) {
 
 /* `lines` is a copy, so nothing is used up. */
 static void list_lines(struct lines lines, struct preview *preview) {
-    struct text line, comment = {0};
+    struct text line = {0}, comment = {0};
     for (preview->count = 0; preview->count < PREVIEW_LINES && take_line(&lines, &line);) {
         if (is_comment(line)) {
             comment = (struct text){strchr(line.at, '#') + 1, line.end};

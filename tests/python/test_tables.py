@@ -99,6 +99,10 @@ def test_hashes_of_any_length(length):
         assert_array_equal(contents(path, digits=digits, bits=length)[0], bits_of(numbers, length))
 
 
+def test_a_lone_column_ignores_the_columns_of_another_file():
+    assert_array_equal(contents(file_of(lines("{h:016x}")), column="phash", id_column=2)[0], BITS)
+
+
 def test_short_hashes_of_letters_are_no_header():
     rows, ids = contents(file_of("id,hash\nx,ff\ny,ab\nz,0f\n"))
     assert_array_equal(rows, bits_of([0xFF, 0xAB, 0x0F], 8))
@@ -150,6 +154,7 @@ REFUSALS = {
     "line 1: 'None' is no number in hex": "x,None\n" + lines("{name},{h:016x}", PLAIN),
     "line 1, .* or a line break": '"two\nlines",0,1\nx,1,1\n',
     "'1.44E\\+19', holds no hashes": "x,1.44E+19\ny,1.66E+19\n",
+    "column 2, '16608979621240838431', has decimal": "a1,16608979621240838431\n",
     "pass header=True or header=False": f"{NUMBERED}\n" + lines("{b}"),
     "line 1 has 65537 values": "0," * 65536 + "1\n",
     "line 1: .* has more than 65536 bits": "x," + "f" * 16385,

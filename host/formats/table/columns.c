@@ -1,7 +1,7 @@
 #include "columns.h"
 
+#include "choice.h"
 #include "number.h"
-#include "profile.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -10,27 +10,6 @@
 #define MOST_LABEL_COLUMNS 4
 /* Beside the widest row there may be names, and columns that are left out. */
 #define MOST_OTHER_COLUMNS 64
-/* So many digits are more likely a hash than a count or a word. */
-#define LONG_DIGITS 8
-
-struct choice {
-    const struct layout *layout;
-    const struct table_hints *hints;
-    struct input *input;
-    struct columns *columns;
-    struct profile *profiles;
-    size_t profiled;
-    bool has_no_ids; /* as the user says */
-};
-
-/* The first cell of a column, for messages. */
-static struct excerpt sample_of(const struct choice *choice, size_t column) {
-    return excerpt_of_text(cell_at(choice->layout->rows->text, choice->layout->dialect, column));
-}
-
-static bool is_open(const struct choice *choice, size_t column) {
-    return choice->columns->roles[column] == VALUES && column != choice->columns->hashes;
-}
 
 /* By the header's name for it, or else by its number from 1. */
 static size_t column_named(const struct choice *choice, const char *option, const char *name) {
@@ -56,6 +35,8 @@ static size_t column_named(const struct choice *choice, const char *option, cons
 static bool take_named_columns(struct choice *choice) {
     const struct table_hints *hints = choice->hints;
     struct columns *columns = choice->columns;
+    if (choice->layout->width == 1) /* the options were meant for another file */
+        return true;
     choice->has_no_ids = hints->id_column && !strcmp(hints->id_column, "none");
     if (hints->id_column && !choice->has_no_ids)
         columns->ids = column_named(choice, "--id-column", hints->id_column);
@@ -104,96 +85,6 @@ static size_t count_label_columns(const struct choice *choice) {
     return count;
 }
 
-/* The radix that a column's digits prove: hex by its letters, binary by 0 and 1 alone. */
-static enum radix proven_radix(const struct profile *column) {
-    if (column->longest < 2 || !is_most(column, cells_in_radix(column, HEX)))
-        return UNKNOWN_RADIX;
-    if (column->by_radix[HEX] > column->cells / 8)
-        return HEX;
-    if (column->longest >= LONG_DIGITS && is_most(column, column->by_radix[BINARY]))
-        return BINARY;
-    return cells_in_radix(column, HEX) == column->by_radix[BINARY] ? BINARY : UNKNOWN_RADIX;
-}
-
-/* 0 if a column cannot hold the hashes. Long digits outrank short ones, which may be ids. */
-static int rank_as_hashes(const struct choice *choice, const struct profile *column) {
-    const struct table_hints *hints = choice->hints;
-    bool is_given = hints->has_radix && is_most(column, cells_in_radix(column, hints->radix)) &&
-                    (column->longest > 1 || choice->layout->width <= 2);
-    bool is_proven = proven_radix(column) != UNKNOWN_RADIX;
-    if (column->longest >= LONG_DIGITS)
-        return is_given ? 4 : is_proven ? 3 : 0;
-    /* Among many numbers, 10 and 1e5 are no hashes. */
-    bool is_alone = choice->layout->width <= 2 || is_most(column, column->words);
-    return is_given && choice->layout->width <= 3 ? 2 : is_proven && is_alone ? 1 : 0;
-}
-
-static bool find_hashes(struct choice *choice) {
-    size_t best = NO_COLUMN, rival = NO_COLUMN, numbers = 0;
-    int best_rank = 0;
-    for (size_t column = 0; column < choice->profiled; column++) {
-        const struct profile *profile = &choice->profiles[column];
-        int rank = is_open(choice, column) ? rank_as_hashes(choice, profile) : 0;
-        numbers += is_open(choice, column) && rank == 0 && !is_most(profile, profile->words);
-        if (rank > best_rank) {
-            best = column;
-            best_rank = rank;
-            rival = NO_COLUMN;
-        } else if (rank > 0 && rank == best_rank && rival == NO_COLUMN) {
-            rival = column;
-        }
-    }
-    /* Names such as a1 and b2 are hex by chance. */
-    if (best_rank == 0 || (best_rank == 1 && numbers > 1))
-        return true;
-    if (rival != NO_COLUMN)
-        return input_fail(choice->input,
-                          "columns %zu, '%s', and %zu, '%s', could both hold the hashes; pass "
-                          "--column with one of them",
-                          best + 1, sample_of(choice, best).text, rival + 1,
-                          sample_of(choice, rival).text);
-    if (numbers > 1)
-        return input_fail(choice->input,
-                          "column %zu, '%s', could be hashes, or the ids of the numbers beside it; "
-                          "pass --column %zu or --id-column %zu",
-                          best + 1, sample_of(choice, best).text, best + 1, best + 1);
-    choice->columns->hashes = best;
-    return true;
-}
-
-static bool refuse_digits(const struct choice *choice, size_t column) {
-    bool may_be_ids = column == 0 && choice->layout->width > 1;
-    return input_fail(choice->input,
-                      "column %zu, '%s', has decimal digits alone, so it could be hex, decimal or "
-                      "ids; pass --digits hex or --digits decimal for hashes%s",
-                      column + 1, sample_of(choice, column).text,
-                      may_be_ids ? ", --id-column 1 for ids, or --id-column none for numbers" : "");
-}
-
-/* One --digits serves the database and the queries, so it gives way where it cannot be meant. */
-static bool choose_radix(struct choice *choice) {
-    const struct table_hints *hints = choice->hints;
-    struct columns *columns = choice->columns;
-    const struct profile *column = &choice->profiles[columns->hashes];
-    enum radix proven = proven_radix(column);
-    bool is_for_query = hints->typed_digits && hints->typed_digits != column->longest &&
-                        proven == BINARY && column->longest >= LONG_DIGITS;
-    bool is_impossible = hints->use != AS_HASHES && proven == HEX &&
-                         !is_most(column, cells_in_radix(column, hints->radix));
-    columns->is_radix_given = hints->has_radix && !is_for_query && !is_impossible;
-    columns->radix = columns->is_radix_given ? hints->radix : proven;
-    if (columns->radix == UNKNOWN_RADIX && column->by_radix[HEX] > 0)
-        columns->radix = HEX;
-    if (columns->radix != UNKNOWN_RADIX)
-        return true;
-    if (is_most(column, cells_in_radix(column, DECIMAL)))
-        return refuse_digits(choice, columns->hashes);
-    return input_fail(
-        choice->input,
-        "column %zu, '%s', holds no hashes or bit strings; vectors of one number need --metric",
-        columns->hashes + 1, sample_of(choice, columns->hashes).text);
-}
-
 /* Beside hashes, a lone other column is ids whatever it holds. Otherwise it takes words. */
 static bool find_ids(struct choice *choice) {
     struct columns *columns = choice->columns;
@@ -223,38 +114,6 @@ static bool find_ids(struct choice *choice) {
     return true;
 }
 
-/* Whole numbers in front, among columns of another kind, may be anything. */
-static bool doubt_first_column(const struct choice *choice) {
-    const struct profile *first = choice->profiles;
-    const struct table_hints *hints = choice->hints;
-    if (first->naturals < first->cells || first->by_radix[DECIMAL] == 0)
-        return true;
-    if (hints->use != AS_VECTORS && (!hints->has_encoding || choice->columns->hashes != NO_COLUMN))
-        return refuse_digits(choice, 0);
-    bool has_fellows = choice->layout->width == 1;
-    for (size_t column = 1; column < choice->profiled; column++)
-        has_fellows |= first[column].fractions == 0 && first[column].by_radix[DECIMAL] > 0;
-    if (has_fellows && !(counts_rows(first) && first->cells > 2 && choice->layout->width > 1))
-        return true;
-    return input_fail(choice->input,
-                      "column 1, '%s', has decimal digits alone, so it could be ids; pass "
-                      "--id-column 1 if it is, or --id-column none",
-                      sample_of(choice, 0).text);
-}
-
-/* A lone column is hashes, which need their radix, or what a spreadsheet made of them: 1.44E+19. */
-static void take_lone_column(struct choice *choice) {
-    size_t lone = NO_COLUMN, count = 0;
-    for (size_t column = 0; column < choice->profiled; column++) {
-        if (choice->columns->roles[column] == VALUES) {
-            lone = column;
-            count++;
-        }
-    }
-    if (count == 1 && choice->profiles[lone].by_radix[BINARY] < choice->profiles[lone].cells)
-        choice->columns->hashes = lone;
-}
-
 static bool assign_roles(struct choice *choice) {
     const struct table_hints *hints = choice->hints;
     struct columns *columns = choice->columns;
@@ -262,8 +121,9 @@ static bool assign_roles(struct choice *choice) {
     for (size_t column = 0; column < labels; column++)
         if (is_open(choice, column))
             columns->roles[column] = LEFT_OUT;
-    bool seeks_hashes = !hints->column && (hints->use == AS_ROWS || hints->use == AS_HASHES);
-    bool is_unexplained = labels == 0 && !hints->id_column && !hints->column;
+    bool seeks_hashes =
+        columns->hashes == NO_COLUMN && (hints->use == AS_ROWS || hints->use == AS_HASHES);
+    bool is_unexplained = labels == 0 && !hints->id_column && columns->hashes == NO_COLUMN;
     if (seeks_hashes && !find_hashes(choice))
         return false;
     bool is_told_digits = hints->has_radix && columns->hashes != NO_COLUMN;

@@ -43,7 +43,7 @@ static bool plan(struct reader *reader, const struct preview *preview) {
     struct columns *columns = &reader->columns;
     struct layout layout;
     if (!find_layout(preview, hints, &layout, reader->input) ||
-        !choose_columns(&layout, hints, columns, reader->input))
+        !choose_columns(&layout, hints, columns, reader->input) || !columns->roles)
         return false;
     if (columns->hashes != NO_COLUMN && hints->header != HEADER_PRESENT)
         reclaim_rows(preview, &layout, columns->hashes);
