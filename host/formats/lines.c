@@ -52,14 +52,13 @@ static inline bool take_line(struct lines *lines, struct text *line) {
     const char *at = lines->buffer + lines->start;
     size_t length = strcspn(at, "\r\n"), left = lines->end - lines->start;
     if (length < left && at[length] == '\0')
-        return input_fail(lines->input,
-                          "line %zu holds NUL bytes, as UTF-16 and binary files do; save it as "
-                          "UTF-8 text",
-                          lines->number + 1);
-    if (length >= lines->limit)
-        return input_fail(lines->input, "line %zu is longer than the limit of %zu MiB",
-                          lines->number + 1, lines->limit / MIB);
-    if (left == 0 || (length == left && !lines->at_end))
+        input_fail(lines->input,
+                   "line %zu holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text",
+                   lines->number + 1);
+    else if (length >= lines->limit)
+        input_fail(lines->input, "line %zu is longer than the limit of %zu MiB", lines->number + 1,
+                   lines->limit / MIB);
+    if (!input_ok(lines->input) || left == 0 || (length == left && !lines->at_end))
         return false;
     lines->after_return = at[length] == '\r';
     lines->start += smaller(length + 1, left);
