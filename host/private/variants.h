@@ -14,6 +14,7 @@ struct needs {
     unsigned local_bytes; /* of local memory in a group */
     bool wgmma;           /* Hopper's own instructions, which no later card has */
     bool images;
+    bool large_stack; /* tens of KiB, which a GPU would set aside for each of its threads */
     bool whole_group; /* otherwise the group shrinks to the device's limit */
 };
 

@@ -19,6 +19,8 @@ bool device_supports(const struct device *device, const struct variant *variant,
                      needs->ptx / 10, needs->ptx % 10, capability / 10, capability % 10);
     if (variant->audience == FOR_CPUS && device->cuts_loops)
         return LACKS("%s gives each work-item long loops, which the device ends early", name);
+    if (needs->large_stack && device->info.type == BITMILL_DEVICE_GPU)
+        return LACKS("%s gives each work-item more memory than a GPU can spare", name);
     if (needs->images && !device->image_width)
         return LACKS("%s needs images; the device has none", name);
     if (needs->whole_group && variant->geometry.group > device->max_group)

@@ -144,6 +144,7 @@ TEST(a_named_variant_runs_or_says_why_not) {
         named_variant(&sgemm_operation, &device, &square, "cpu", &(bitmill_error){0})->name, "cpu");
     assert_not_named(device, "fastest", BITMILL_INVALID_ARGUMENT, "naive, naive-image, tiled");
     assert_not_named(pocl_cuda_gpu(), "tiled-image", BITMILL_UNSUPPORTED, "the device has none");
+    assert_not_named(device, "cpu-thin", BITMILL_UNSUPPORTED, "more memory than a GPU can spare");
     device.image_width = 2048;
     assert_not_named(device, "naive-image", BITMILL_UNSUPPORTED, "largest image");
     device.local_bytes = KIB;

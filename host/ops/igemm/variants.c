@@ -124,6 +124,7 @@ static const struct variant variants[] = {
      .enqueue = enqueue_tiles},
     {.name = "cpu-lookup",
      .source = "igemm/cpu_lookup.cl",
+     .needs = {.large_stack = true},
      .geometry = {.group = 1, .tile_m = 16, .tile_n = 256},
      .audience = FOR_CPUS,
      .groups_per_unit = 1,

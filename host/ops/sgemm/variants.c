@@ -217,6 +217,7 @@ static const struct variant variants[] = {
      .enqueue = enqueue_vector},
     {.name = "cpu-thin",
      .source = "sgemm/cpu_thin.cl",
+     .needs = {.large_stack = true},
      .audience = FOR_CPUS,
      .geometry = {.group = 1, .tile_m = 16, .tile_n = 1056, .tile_k = 1024},
      .refuses = refuse_beyond_32_bits,
