@@ -152,6 +152,11 @@ WRAP(clCreateBuffer, cl_mem, (cl_context context, cl_mem_flags flags, size_t byt
 CREATE(clCreateImage, cl_mem, BUFFERS, (cl_context context, cl_mem_flags flags,
        const cl_image_format *format, const cl_image_desc *shape, void *host),
        (context, flags, format, shape, host))
+/* It takes effect even when it is said to fail, or the queue would never move again. */
+WRAP(clSetUserEventStatus, cl_int, (cl_event event, cl_int status)) {
+    cl_int code = real_clSetUserEventStatus(event, status);
+    return strikes(OPENCL_FAULT, "clSetUserEventStatus") ? CL_OUT_OF_RESOURCES : code;
+}
 CREATE(clCreateUserEvent, cl_event, EVENTS, (cl_context context), (context))
 CREATE(clCreateProgramWithSource, cl_program, PROGRAMS, (cl_context context, cl_uint count,
        const char **texts, const size_t *lengths), (context, count, texts, lengths))
