@@ -8,8 +8,8 @@
 static void assert_takes(struct device device, size_t m, bitmill_int_type a, bitmill_int_type b,
                          const char *name, const char *options) {
     const size_t n = 16384, k = 16384;
-    struct igemm_problem problem = {k, smallest_shape(m, k, coding_of(a)),
-                                    smallest_shape(n, k, coding_of(b))};
+    struct igemm_problem problem = {k, stored_shape(m, k, coding_of(a)),
+                                    stored_shape(n, k, coding_of(b))};
     const struct variant *variant = choose_variant(&igemm_operation, &device, &problem, NULL);
     assert_string_equal(variant->name, name);
     assert_string_equal(variant->flavors[variant->flavor ? variant->flavor(&device, &problem) : 0],
@@ -26,8 +26,14 @@ TEST(each_generation_gets_its_best_instruction) {
 }
 
 TEST(planes_give_way_to_bytes_beyond_seven_passes) {
-    assert_takes(nvidia_gpu(90), 16384, BITMILL_U1, BITMILL_S7, "wgmma", "");
+    assert_takes(nvidia_gpu(90), 16384, BITMILL_U1, BITMILL_S6, "wgmma", "");
     assert_takes(nvidia_gpu(90), 16384, BITMILL_S2, BITMILL_S4, "wgmma", "-DBYTES");
+}
+
+TEST(seven_bits_are_multiplied_as_eight_are) {
+    assert_takes(nvidia_gpu(90), 1, BITMILL_U7, BITMILL_S7, "thin-mma", "-DROWS=16 -DBYTES");
+    assert_true(stored_shape(1, 4096, coding_of(BITMILL_U7)).as_bytes);
+    assert_false(stored_shape(1, 4096, coding_of(BITMILL_U6)).as_bytes);
 }
 
 TEST(thin_products_read_the_long_factor_as_it_is_stored) {
@@ -43,8 +49,8 @@ TEST(thin_products_read_the_long_factor_as_it_is_stored) {
 
 static struct igemm_problem s8_times(size_t m, size_t n, size_t k, bitmill_int_type b) {
     return (struct igemm_problem){.k = k,
-                                  .a = smallest_shape(m, k, coding_of(BITMILL_S8)),
-                                  .b = smallest_shape(n, k, coding_of(b))};
+                                  .a = stored_shape(m, k, coding_of(BITMILL_S8)),
+                                  .b = stored_shape(n, k, coding_of(b))};
 }
 
 static void assert_picks(struct device device, size_t m, size_t n, size_t k, bitmill_int_type b,
@@ -96,7 +102,7 @@ TEST(only_a_small_c_with_many_terms_is_split) {
 
 TEST(turing_and_blackwell_widen_the_planes_of_a_thin_product) {
     assert_takes(nvidia_gpu(75), 16, BITMILL_S8, BITMILL_S4, "thin-widening", "-DPLANES=4");
-    assert_takes(nvidia_gpu(120), 1, BITMILL_U1, BITMILL_U5, "thin-widening", "-DPLANES=7");
+    assert_takes(nvidia_gpu(120), 1, BITMILL_U1, BITMILL_U5, "thin-widening", "-DPLANES=6");
 }
 
 TEST(a_turing_chip_without_tensor_cores_takes_dot_products) {
@@ -120,10 +126,10 @@ TEST(a_cpu_looks_planes_up_until_bytes_are_faster) {
     struct device device = pocl_cpu();
     device.cpu_features = CPU_AVX2;
     assert_takes(device, 1, BITMILL_S8, BITMILL_U1, "cpu-lookup", "-DDIGITS=2");
-    assert_takes(device, 1, BITMILL_S8, BITMILL_S7, "cpu-lookup", "-DDIGITS=2");
+    assert_takes(device, 1, BITMILL_S8, BITMILL_S6, "cpu-lookup", "-DDIGITS=2");
     assert_takes(device, 4096, BITMILL_S8, BITMILL_S4, "cpu-lookup", "-DDIGITS=2");
     assert_takes(device, 4096, BITMILL_U4, BITMILL_S4, "cpu-lookup", "-DDIGITS=1");
-    assert_takes(device, 4096, BITMILL_S8, BITMILL_S7, "cpu", "-DBYTES");
+    assert_takes(device, 4096, BITMILL_S8, BITMILL_S6, "cpu", "-DBYTES");
     assert_takes(device, 1, BITMILL_S8, BITMILL_S8, "cpu", "-DBYTES");
     assert_takes(device, 1, BITMILL_U1, BITMILL_U1, "cpu", "");
 }
@@ -150,6 +156,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_generation_gets_its_best_instruction),
         cmocka_unit_test(planes_give_way_to_bytes_beyond_seven_passes),
+        cmocka_unit_test(seven_bits_are_multiplied_as_eight_are),
         cmocka_unit_test(thin_products_read_the_long_factor_as_it_is_stored),
         cmocka_unit_test(an_h100_takes_the_variant_that_was_measured_fastest),
         cmocka_unit_test(short_lines_are_left_to_tiles),

@@ -32,8 +32,8 @@ static bool admit_side(struct job *job, struct side *side) {
         return false;
     side->type = side->packed ? side->packed->type : side->raw.args.type;
     const bitmill_pack_args *raw = &side->raw.args;
-    side->whole = side->packed ? side->packed->coded
-                               : smallest_shape(raw->rows, raw->k, coding_of(side->type));
+    side->whole =
+        side->packed ? side->packed->coded : stored_shape(raw->rows, raw->k, coding_of(side->type));
     return true;
 }
 
@@ -99,8 +99,8 @@ static void multiply_block(struct job *job, const bitmill_igemm_args *args, stru
 }
 
 static void run(struct job *job, const bitmill_igemm_args *args, struct side *a, struct side *b) {
-    struct igemm_problem smallest = {.k = args->k, .a = a->whole, .b = b->whole};
-    if (!is_faster_by_lookup(job->device, &smallest)) {
+    struct igemm_problem stored = {.k = args->k, .a = a->whole, .b = b->whole};
+    if (!is_faster_by_lookup(job->device, &stored)) {
         settle_form(a, b);
         settle_form(b, a);
     }

@@ -175,7 +175,7 @@ void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line
 static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw) {
     const bitmill_pack_args *args = &raw->args;
     const struct program *program = job_choose(job, &pack_operation, raw);
-    struct coded_matrix coded = smallest_shape(args->rows, args->k, coding_of(args->type));
+    struct coded_matrix coded = stored_shape(args->rows, args->k, coding_of(args->type));
     bitmill_packed *packed = allocate(&job->error, 1, sizeof *packed);
     if (!packed)
         return NULL;

@@ -35,11 +35,12 @@ static inline struct coded_matrix coded_shape(size_t lines, size_t k, struct cod
                                  .as_bytes = as_bytes};
 }
 
-/* In the form that takes less memory. A plane is padded to 256 terms, so short lines are bytes. */
-static inline struct coded_matrix smallest_shape(size_t lines, size_t k, struct coding coding) {
+/* The form in which a factor is kept. Planes must save at least a sixth of the memory to be worth
+ * widening, which seven never do. Each is padded to 256 terms, so short lines are bytes too. */
+static inline struct coded_matrix stored_shape(size_t lines, size_t k, struct coding coding) {
     size_t as_planes = packed_line_bytes(shape_in_form(lines, k, coding.bits, false));
     size_t as_bytes = packed_line_bytes(shape_in_form(lines, k, coding.bits, true));
-    return coded_shape(lines, k, coding, as_bytes <= as_planes);
+    return coded_shape(lines, k, coding, 6 * as_planes > 5 * as_bytes);
 }
 
 struct igemm_problem {

@@ -56,7 +56,7 @@ const char *refuse_unless_thin_planes(const struct device *device, const void *p
 }
 
 /* PLANES is the most that the flavor widens. */
-const char *const widening_flavors[] = {"-DPLANES=4", "-DPLANES=7", NULL};
+const char *const widening_flavors[] = {"-DPLANES=4", "-DPLANES=6", NULL};
 
 unsigned widening_flavor(const struct device *device, const void *problem) {
     (void)device;
