@@ -8,8 +8,9 @@
 
 /* A tile's columns are long enough to be worth a read each, and its rows to be worth a write. */
 #define TILE_ROWS (2 * KIB)
-#define TILE_ROW_BYTES (8 * KIB + 64) /* no power of two, so that a column spreads over the cache  \
-                                       */
+#define TILE_ROW_BYTES                                                                             \
+    (8 * KIB + 64) /* no power of two, so that a column spreads over the cache                     \
+                    */
 
 struct tile {
     size_t first_row, rows;

@@ -109,8 +109,10 @@ static bool append(struct hashes *hashes, const struct number *number, struct in
     uint8_t *row = store_extend(&hashes->rows, bytes + sizeof bytes, input);
     if (!row)
         return false;
-    for (size_t i = 0; i < bytes; i++)
+    for (size_t i = 0; i < bytes; i++) {
+        /* NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): `bits` were parsed */
         row[bytes - 1 - i] = (uint8_t)(number->limbs[i / 4] >> 8 * (i % 4));
+    }
     memcpy(row + bytes, &bytes, sizeof bytes);
     hashes->fewest_bits = hashes->count ? smaller(hashes->fewest_bits, number->bits) : number->bits;
     hashes->bits = larger(hashes->bits, number->bits);

@@ -34,8 +34,8 @@ size_t first_round_turns(size_t keep);
 /* On a GPU, that round may as well be so long, which can save a later one. */
 size_t turns_worth_a_round(size_t queries);
 
-/* The first round in a later segment. It has a limit from the earlier ones, but may be far better than
- * they, so its first round is as long as a list could take whole. */
+/* The first round in a later segment. It has a limit from the earlier ones, but may be far better
+ * than they, so its first round is as long as a list could take whole. */
 size_t probing_turns(size_t capacity);
 
 /* How long a query's list should be for its best k to be found at the first attempt. Provisional

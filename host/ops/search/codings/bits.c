@@ -39,9 +39,9 @@ void extract_bits(struct job *job, const struct row_format *format, const struct
     size_t step = rows_per_launch(job, program, to.count, row_bytes_of(format));
     for (size_t first = 0; first < to.count && job_pace(job); first += step)
         LAUNCH(job, program, "extract",
-               groups_for(program, smaller(step, to.count - first) * chunks),
-               PACKED(from->packed), VIEW(from->positions), VIEW(wanted), U32(base), U32(first),
-               U32(to.count), VIEW(to.view), U32(row_bytes_of(format)));
+               groups_for(program, smaller(step, to.count - first) * chunks), PACKED(from->packed),
+               VIEW(from->positions), VIEW(wanted), U32(base), U32(first), U32(to.count),
+               VIEW(to.view), U32(row_bytes_of(format)));
 }
 
 void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, struct view wanted,
