@@ -49,8 +49,12 @@ class RejectedError(Exception):
     """A tool refused its input."""
 
 
-def run(command: list[str], text: str = "") -> subprocess.CompletedProcess[str]:
-    done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)
+def run(
+    command: list[str], text: str = "", folder: Path | None = None
+) -> subprocess.CompletedProcess[str]:
+    done = subprocess.run(
+        command, input=text, cwd=folder, capture_output=True, text=True, check=False
+    )
     if done.returncode:
         message = done.stderr.strip() or done.stdout.strip()
         raise RejectedError(message or f"{command[0]} ended with status {done.returncode}")
