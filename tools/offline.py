@@ -115,7 +115,7 @@ def report(tool: str, compiler: Compiler, jobs: list[tuple[Build, str]], keep: P
         stem = f"{build.operation}.{build.variant}.{build.flavor}.{target}"
         try:
             with tempfile.TemporaryDirectory() as folder:
-                usage = compiler(build, target, Path(keep or folder) / stem)
+                usage = compiler(build, target, Path(keep or folder).resolve() / stem)
         except RejectedError as error:
             return False, f"{name} FAILED\n{error}"
         return True, f"{name} {usage.local_bytes:6} {usage.registers:9} {usage.spilled_bytes:7}"

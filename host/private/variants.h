@@ -38,12 +38,12 @@ enum audience {
 /* One row of a table. `problem` is the operation's own description of a valid problem. */
 struct variant {
     const char *name;
-    const char *source; /* under cl/ */
+    const char *source;      /* under cl/ */
+    const char *instruction; /* which a PTX variant's compiled code must hold */
     struct needs needs;
     struct geometry geometry;
     enum audience audience;
-    bool only_for_nvidia;    /* dispatch gives it to no other vendor, whose registers are too few */
-    const char *instruction; /* which a PTX variant's compiled code must hold */
+    bool only_for_nvidia; /* dispatch gives it to no other vendor, whose registers are too few */
 
     /* What plans and test cases need to know of the kernel. */
     unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */

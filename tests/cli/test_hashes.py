@@ -92,7 +92,17 @@ def test_clusters_of_a_table():
     table = written("a.csv", f"id,hash\n10,{HASHES[0]}\n20,{HASHES[2]}\n30,{HASHES[1]}\n")
     assert "--id-column 1" in refusal("cluster", table, "--radius", 4)
     options = ["--radius", 4, "--method", "leader", "--column", "hash", "--digits", "decimal"]
-    assert bitmill("cluster", table, *options).out.split()[3:] == "10 0 10 20 1 20 30 0 10".split()
+    assert bitmill("cluster", table, *options).out.split()[3:] == [
+        "10",
+        "0",
+        "10",
+        "20",
+        "1",
+        "20",
+        "30",
+        "0",
+        "10",
+    ]
 
 
 def test_maccs_keys_that_may_be_shifted_get_a_warning():

@@ -38,9 +38,9 @@ def torch_seconds(shape: Shape) -> float:
         def step() -> float:
             # Untimed calls first keep the device busy while Python enqueues the timed one.
             for _ in range(3):
-                torch._int_mm(a, b, out=c)  # noqa: SLF001
+                torch._int_mm(a, b, out=c)
             start.record()
-            torch._int_mm(a, b, out=c)  # noqa: SLF001
+            torch._int_mm(a, b, out=c)
             end.record()
             end.synchronize()
             return float(start.elapsed_time(end)) / 1e3
