@@ -66,10 +66,10 @@ static void run(struct job *job, const struct operation *operation, struct probl
     for (size_t first = 0; first < args->count && job_ok(job); first += chunk) {
         size_t count = smaller(chunk, args->count - first);
         struct region words = span(first * word, count * word), bytes = span(first, count);
-        struct view input = job_read(job, args->input, words);
-        struct view offsets = job_read(job, args->offsets, bytes);
-        struct view widths = job_read(job, args->widths, bytes);
-        struct view fields = job_read(job, args->fields, words);
+        struct view input = job_borrow(job, args->input, words);
+        struct view offsets = job_borrow(job, args->offsets, bytes);
+        struct view widths = job_borrow(job, args->widths, bytes);
+        struct view fields = job_borrow(job, args->fields, words);
         struct view output = job_write(job, args->output, words);
         LAUNCH(job, program, "apply_fields", divide_up(count * word, tile_bytes(program)),
                U32(problem->is_signed), VIEW(input), VIEW(output), U64(count), U32(args->offset),

@@ -89,7 +89,7 @@ static void run(struct job *job, const bitmill_bsmad_args *args) {
     chunk = smaller(chunk, job_launch_items(job, program, digits * WARP_LANES));
     for (size_t first = 0; first < args->warps && job_ok(job); first += chunk) {
         size_t warps = smaller(chunk, args->warps - first);
-        struct view input = job_read(job, args->input, span(first * in_bytes, warps * in_bytes));
+        struct view input = job_borrow(job, args->input, span(first * in_bytes, warps * in_bytes));
         struct view output =
             job_write(job, args->output, span(first * out_bytes, warps * out_bytes));
         LAUNCH(job, program, "bsmad", count_groups(program, warps, words), VIEW(input),

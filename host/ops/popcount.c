@@ -67,7 +67,7 @@ static void count_long_row(struct job *job, const struct program *program,
     for (size_t part = 0, mark = job_mark(job); part < parts && job_ok(job); part++) {
         size_t start = row * row_bytes + part * piece;
         size_t bytes = smaller(piece, row_bytes - part * piece);
-        count_rows(job, program, job_read(job, args->input, span(start, bytes)), 1, bytes,
+        count_rows(job, program, job_borrow(job, args->input, span(start, bytes)), 1, bytes,
                    view_at(part_counts, part * sizeof(uint32_t)), sizeof(uint32_t));
         job_release(job, mark);
         job_progress(job, start + bytes, args->rows * row_bytes);
@@ -94,8 +94,8 @@ static void run(struct job *job, const bitmill_popcount_args *args) {
             count_long_row(job, program, args, first, counts);
         else
             count_rows(job, program,
-                       job_read(job, args->input, span(first * row_bytes, rows * row_bytes)), rows,
-                       row_bytes, counts, count_bytes);
+                       job_borrow(job, args->input, span(first * row_bytes, rows * row_bytes)),
+                       rows, row_bytes, counts, count_bytes);
         job_release(job, mark);
         job_progress(job, first + rows, args->rows);
     }

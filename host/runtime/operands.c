@@ -191,6 +191,18 @@ struct view job_read(struct job *job, bitmill_input operand, struct region regio
     return stage(job, operand, region, true, NULL);
 }
 
+struct view job_borrow(struct job *job, bitmill_input operand, struct region region) {
+    bool is_contiguous = region.rows == 1 || region.pitch == region.row_bytes;
+    if (operand.host && is_contiguous && job->device->info.type == BITMILL_DEVICE_CPU) {
+        const char *first = (const char *)operand.host + operand.offset + region.offset;
+        bool is_aligned = (uintptr_t)first % sizeof(cl_ulong) == 0; /* for any element */
+        struct view view = job_wrap(job, first, is_aligned ? region.rows * region.row_bytes : 0);
+        if (view.buffer)
+            return view;
+    }
+    return job_read(job, operand, region);
+}
+
 struct view job_write(struct job *job, bitmill_output operand, struct region region) {
     return stage(job, as_input(operand), region, false, operand.host);
 }

@@ -140,7 +140,7 @@ static void stage_piece(struct job *job, const bitmill_pack_args *args, struct p
                             .row_bytes = stored_row_bytes(args, piece->to.lines, piece->terms),
                             .rows = transposed ? piece->terms : piece->to.lines,
                             .pitch = args->ld};
-    piece->source = job_read(job, args->input, region);
+    piece->source = job_borrow(job, args->input, region);
     piece->ld = args->input.host ? region.row_bytes : args->ld;
 }
 

@@ -108,7 +108,7 @@ static void stage_factor(struct job *job, bitmill_input operand, struct factor *
     bool along_terms = factor->line == factor->term ? k >= lines : factor->term == 1;
     size_t length = along_terms ? k : lines, rows = along_terms ? lines : k;
     size_t ld = larger(larger(factor->line, factor->term), length);
-    struct view view = job_read(job, operand, region_of(offset, rows * copies, length, ld));
+    struct view view = job_borrow(job, operand, region_of(offset, rows * copies, length, ld));
     if (operand.host)
         *factor = factor_of(length, factor->batch ? lines * k : 0, along_terms);
     factor->view = view;
