@@ -17,9 +17,9 @@ KERNEL void planes_to_bytes(PACKED(from), PACKED(to)) {
         return;
     uint words[WORDS] = {0};
     UNROLL
-    for (uint plane = 0; plane < 7; plane++)
+    for (uint plane = 0; plane < MOST_PLANES; plane++)
         words[plane] = plane < from.planes ? *plane_word(from, plane, own.x, own.y) : 0;
-    planes_to_codes(words, 7);
+    planes_to_codes(words, MOST_PLANES);
     store_bytes(to, own.x, own.y, words);
 }
 

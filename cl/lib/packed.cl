@@ -17,6 +17,8 @@
 #include "lib/dot.cl"
 
 #define GROUP_LINES 8
+#define PAIRS (GROUP_LINES / 2) /* of lines, whose chunks fill a CPU's vector of 32 bytes */
+#define MOST_PLANES 6           /* wider types are always packed as bytes */
 #define PANEL_GROUPS 32
 #define BLOCK_CHUNKS 8
 #define CORE_BYTES 128 /* one chunk of each line of a line group */

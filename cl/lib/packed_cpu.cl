@@ -5,8 +5,6 @@
 #include "lib/bytes.cl"
 #include "lib/packed.cl"
 
-#define PAIRS (GROUP_LINES / 2)
-
 /* The eight dot products, in the order of the lines, from the sums over each half of their chunks.
  * Those must fit in 32 bits. */
 INLINE uint8 join_halves(const ulong4 halves[PAIRS]) {
@@ -75,6 +73,17 @@ INLINE void skip_padding(struct blocks *blocks, uint first_block, uint used_chun
                              sub_sat(used_chunks, (first_block + i) * BLOCK_CHUNKS) * GROUP_LINES);
 }
 
+INLINE void add_partial_sums(uint8 *sums, const partial_t partial[MOST_ROWS][CORE_VECTORS],
+                             uint rows, uint shift) {
+    if (rows == 1)
+        sums[0] += finish_row(partial[0]) << shift;
+    FOR_EACH_ROW(pair, rows / 2) {
+        uint16 both = finish_rows(partial[2 * pair], partial[2 * pair + 1]) << shift;
+        sums[2 * pair] += both.lo;
+        sums[2 * pair + 1] += both.hi;
+    }
+}
+
 /* Adds to `sums`, shifted, the products of `rows` lines of `a` with one line group of `b`. `rows`
  * is a constant, 1 or MOST_ROWS, and divides `row`. */
 INLINE void add_products(uint8 *sums, const struct blocks *a, uint row, uint rows,
@@ -96,13 +105,7 @@ INLINE void add_products(uint8 *sums, const struct blocks *a, uint row, uint row
             }
         }
     }
-    if (rows == 1)
-        sums[0] += finish_row(partial[0]) << shift;
-    FOR_EACH_ROW(pair, rows / 2) {
-        uint16 both = finish_rows(partial[2 * pair], partial[2 * pair + 1]) << shift;
-        sums[2 * pair] += both.lo;
-        sums[2 * pair + 1] += both.hi;
-    }
+    add_partial_sums(sums, partial, rows, shift);
 }
 
 #endif

@@ -129,7 +129,7 @@ TEST(a_cpu_looks_planes_up_until_bytes_are_faster) {
     assert_takes(device, 1, BITMILL_S8, BITMILL_S6, "cpu-lookup", "-DDIGITS=2");
     assert_takes(device, 4096, BITMILL_S8, BITMILL_S4, "cpu-lookup", "-DDIGITS=2");
     assert_takes(device, 4096, BITMILL_U4, BITMILL_S4, "cpu-lookup", "-DDIGITS=1");
-    assert_takes(device, 4096, BITMILL_S8, BITMILL_S6, "cpu", "-DBYTES");
+    assert_takes(device, 4096, BITMILL_S8, BITMILL_S6, "cpu-widening", "-DPLANES=6");
     assert_takes(device, 1, BITMILL_S8, BITMILL_S8, "cpu", "-DBYTES");
     assert_takes(device, 1, BITMILL_U1, BITMILL_U1, "cpu", "");
 }
@@ -138,10 +138,23 @@ TEST(vnni_takes_bytes_sooner) {
     struct device device = pocl_cpu();
     device.cpu_features = CPU_AVX2 | CPU_AVX512 | CPU_AVX512_VNNI | CPU_AVX512_POPCOUNT;
     assert_takes(device, 1, BITMILL_S8, BITMILL_S4, "cpu-lookup", "-DDIGITS=2");
-    assert_takes(device, 256, BITMILL_S8, BITMILL_U1, "cpu", "-DBYTES");
+    assert_takes(device, 16, BITMILL_S8, BITMILL_U1, "cpu-widening", "-DPLANES=4");
+    assert_takes(device, 16, BITMILL_S4, BITMILL_S8, "cpu", "-DBYTES");
+    assert_takes(device, 1, BITMILL_S2, BITMILL_S2, "cpu", "");
     assert_takes(device, 4096, BITMILL_U1, BITMILL_U1, "cpu", "");
     assert_takes(device, 4096, BITMILL_U1, BITMILL_S2, "cpu", "");
-    assert_takes(device, 4096, BITMILL_S2, BITMILL_S2, "cpu", "-DBYTES");
+    assert_takes(device, 4096, BITMILL_S2, BITMILL_S2, "cpu-widening", "-DPLANES=4");
+}
+
+TEST(a_cpu_widens_a_only_where_b_is_narrow) {
+    struct device device = pocl_cpu();
+    device.cpu_features = CPU_AVX2 | CPU_AVX512 | CPU_AVX512_VNNI | CPU_AVX512_POPCOUNT;
+    struct igemm_problem problem = {.k = 4096,
+                                    .a = stored_shape(4096, 4096, coding_of(BITMILL_S4)),
+                                    .b = stored_shape(16, 4096, coding_of(BITMILL_S8))};
+    assert_true(is_faster_by_widening(&device, &problem));
+    problem.b = stored_shape(1024, 4096, coding_of(BITMILL_S8));
+    assert_false(is_faster_by_widening(&device, &problem));
 }
 
 TEST(a_cpu_with_no_byte_shuffle_looks_nothing_up) {
@@ -166,6 +179,7 @@ int main(void) {
         cmocka_unit_test(turing_takes_bytes_where_planes_would_overflow),
         cmocka_unit_test(a_cpu_looks_planes_up_until_bytes_are_faster),
         cmocka_unit_test(vnni_takes_bytes_sooner),
+        cmocka_unit_test(a_cpu_widens_a_only_where_b_is_narrow),
         cmocka_unit_test(a_cpu_with_no_byte_shuffle_looks_nothing_up),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

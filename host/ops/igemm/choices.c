@@ -8,9 +8,8 @@ enum {
 
 const char *const form_flavors[] = {[PLANES_FLAVOR] = "", [BYTES_FLAVOR] = "-DBYTES", NULL};
 
-/* For each of the m x n x k products. A converted value serves every line of the other factor. */
-static double conversion_cost(const struct cost_model *model, const struct coded_matrix *factor,
-                              const struct coded_matrix *other, bool to_bytes) {
+double conversion_cost(const struct cost_model *model, const struct coded_matrix *factor,
+                       const struct coded_matrix *other, bool to_bytes) {
     if (factor->as_bytes == to_bytes)
         return 0;
     return model->conversion / (double)larger(other->matrix.lines, model->fewest_lines);

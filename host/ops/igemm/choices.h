@@ -17,6 +17,10 @@ struct cost_model {
     size_t fewest_lines;    /* a factor with fewer takes as long as one with these */
 };
 
+/* For each of the m x n x k products. A converted value serves every line of the other factor. */
+double conversion_cost(const struct cost_model *model, const struct coded_matrix *factor,
+                       const struct coded_matrix *other, bool to_bytes);
+
 /* Of each of the m x n x k products, with its share of converting the factors to that form. */
 double cost_in_form(const struct cost_model *model, const struct igemm_problem *p, bool as_bytes);
 
@@ -53,7 +57,9 @@ unsigned dot_product_form(const struct device *device, const void *problem);
 unsigned scalar_form(const struct device *device, const void *problem);
 
 /* cpu_choices.c */
+bool has_byte_shuffle(const struct device *device);
 unsigned cpu_form(const struct device *device, const void *problem);
-double cpu_cost(const struct device *device, const struct igemm_problem *p); /* in that form */
+bool is_faster_by_widening(const struct device *device, const void *problem);
+double cpu_cost(const struct device *device, const struct igemm_problem *p); /* without lookups */
 
 #endif

@@ -1,8 +1,19 @@
 /* Turning a packed factor into the form that a multiply wants. */
 #include "problem.h"
 
+static bool makes_bytes(const struct device *device, const void *form) {
+    (void)device;
+    return *(const enum form *)form == AS_BYTES;
+}
+
+/* `steps` counts the runs of 32 terms that an item takes. */
 static const struct variant variants[] = {
-    {.name = "portable", .source = "igemm/convert.cl", .geometry = {.group = 256}},
+    {.name = "cpu",
+     .source = "igemm/cpu_convert.cl",
+     .geometry = {.group = 1, .steps = 256},
+     .audience = FOR_CPUS,
+     .suits = makes_bytes},
+    {.name = "portable", .source = "igemm/convert.cl", .geometry = {.group = 256, .steps = 1}},
 };
 
 const struct operation convert_helper = {"igemm-convert", variants, COUNT_OF(variants),
@@ -23,9 +34,9 @@ size_t converted_bytes(struct coded_matrix factor, size_t k, enum form form) {
 static void convert_lines(struct job *job, const struct program *program,
                           struct coded_matrix factor, size_t k, enum form form, struct packed to) {
     struct packed from = factor.matrix;
-    /* An item for each 32 terms, over whole blocks of the planes. */
-    size_t items = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
-    size_t groups = divide_up(items, program->geometry.group);
+    /* Over whole line groups, and whole blocks of the planes. */
+    size_t runs = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
+    size_t groups = divide_up(runs, (size_t)program->geometry.group * program->geometry.steps);
     if (form == AS_BYTES)
         LAUNCH(job, program, "planes_to_bytes", groups, PACKED(from), PACKED(to));
     else
@@ -42,7 +53,7 @@ struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enu
     to.data = space;
     to.sums = from.sums;
 
-    const struct program *program = job_helper(job, &convert_helper, NULL);
+    const struct program *program = job_helper(job, &convert_helper, &form);
     size_t fit = job_launch_items(job, program, k);
     if (fit >= from.lines || form == AS_SPREAD_PLANES) { /* those are of a few lines */
         convert_lines(job, program, factor, k, form, to);

@@ -59,17 +59,16 @@ const char *refuse_without_planes(const struct device *device, const void *probl
 }
 
 /* How much longer a lookup takes than with AVX2 alone, measured in the CPU's own multiply-adds of
- * bytes. VNNI's is from 256 x 4096 x 4096 on a Xeon. The rest are estimates, from counting
+ * bytes. VNNI's lies between a Xeon's 7 and a Zen 5's 14. The rest are estimates, from counting
  * instructions. */
 static double lookup_slowdown(unsigned features) {
     if (features & CPU_NEON)
         return features & CPU_NEON_DOT ? 6 : 2;
-    return features & CPU_AVX512_VNNI ? 7 : features & CPU_AVX512 ? 1.5 : 1;
+    return features & CPU_AVX512_VNNI ? 10 : features & CPU_AVX512 ? 1.5 : 1;
 }
 
 bool is_faster_by_lookup(const struct device *device, const void *problem) {
-    bool has_shuffle = !device->portable && device->cpu_features & (CPU_AVX2 | CPU_NEON);
-    if (!has_shuffle || refuse_without_planes(device, problem))
+    if (!has_byte_shuffle(device) || refuse_without_planes(device, problem))
         return false;
     struct igemm_problem p = tables_first(problem);
     double products = (double)p.a.matrix.lines * (double)p.b.matrix.lines * (double)p.k;

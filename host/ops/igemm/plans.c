@@ -110,6 +110,13 @@ void enqueue_widening(struct job *job, const struct program *program, const void
     multiply_in_forms(job, program, &p, AS_PLANES, AS_BYTES);
 }
 
+void enqueue_cpu_widening(struct job *job, const struct program *program, const void *problem) {
+    struct igemm_problem p = *(const struct igemm_problem *)problem;
+    if (widened_factor(&p) == &p.a)
+        p = exchanged(&p);
+    multiply_in_forms(job, program, &p, AS_BYTES, AS_PLANES);
+}
+
 void enqueue_thin_widening(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
     if (p.b.matrix.lines < p.a.matrix.lines)

@@ -128,9 +128,10 @@ void enqueue_tiles(struct job *job, const struct program *program, const void *p
 void enqueue_tiles_small_first(struct job *job, const struct program *program, const void *problem);
 void enqueue_thin(struct job *job, const struct program *program, const void *problem);
 
-/* These leave one factor as planes, and take the other as bytes. The first gives its kernel the
- * widened_factor as A, and the second gives it the longer factor as B. */
+/* These leave one factor as planes, and take the other as bytes. Their kernels get, in turn, the
+ * widened_factor as A, the same as B, and the longer factor as B. */
 void enqueue_widening(struct job *job, const struct program *program, const void *problem);
+void enqueue_cpu_widening(struct job *job, const struct program *program, const void *problem);
 void enqueue_thin_widening(struct job *job, const struct program *program, const void *problem);
 
 #endif
