@@ -1,6 +1,7 @@
 /* The integer multiplies, best first. */
 #include "choices.h"
 #include "hopper_choices.h"
+#include "lookup.h"
 
 /* Two warpgroups multiply, and the other items feed them. */
 #define HOPPER_ROW(items, columns)                                                                 \
@@ -14,7 +15,6 @@
 #define NARROW_ROW                                                                                 \
     .source = "igemm/wgmma.cl", .flavors = form_flavors, .flavor = tensor_form,                    \
     .enqueue = enqueue_tiles
-#include "lookup.h"
 
 static const struct variant variants[] = {
     {.name = "thin-widening",
