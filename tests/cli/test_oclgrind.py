@@ -28,7 +28,9 @@ def needing_no_nvidia():
 @pytest.mark.parametrize(("operation", "variant"), needing_no_nvidia())
 def test_a_variant_is_clean(operation, variant):
     args = ["check", operation, "--quick", "--variant", variant, "--json"]
-    document = bitmill(*args, under=OCLGRIND, env=ANY_DEVICE).json
+    # Oclgrind passes for a GPU, and some of the CPU's variants refuse those.
+    env = ANY_DEVICE | ({"SHIM_CPU": "1"} if variant.startswith("cpu") else {})
+    document = bitmill(*args, under=OCLGRIND + THEN_SHIM, env=env).json
     assert "Oclgrind" in document["device"]["name"]
     assert Path("oclgrind.log").read_text() == ""
 

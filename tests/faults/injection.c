@@ -95,6 +95,13 @@ static void sweep_calls(struct swept *swept, struct fault fault, const char *var
             const char *failed = inject(fault, shared, variant, test);
             swept->faults += failed != NULL;
             bitmill_context_trim(shared);
+            /* Operands that happen to be aligned otherwise take another flavor, which the context
+             * then keeps. That happens once, whereas a leak comes again. */
+            if (leak_since(before)) {
+                before = shim_census();
+                inject(fault, shared, variant, test);
+                bitmill_context_trim(shared);
+            }
             assert_no_leak(before, failed);
         }
     }

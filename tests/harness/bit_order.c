@@ -8,7 +8,7 @@
 enum {
     TERMS = 128, /* of the first chunk */
     K = 256,     /* a much shorter line would be packed as bytes */
-    PLANES = 7
+    PLANES = 6
 };
 
 TEST(term_i_is_bit_i_of_every_plane) {
@@ -17,7 +17,7 @@ TEST(term_i_is_bit_i_of_every_plane) {
         values[i] %= 1 << PLANES;
     bitmill_context *context = NULL;
     assert_int_equal(bitmill_context_create(NULL, &context, NULL), BITMILL_OK);
-    bitmill_pack_args args = {sizeof args, BITMILL_U7, .rows = 1, .k = K, .input.host = values};
+    bitmill_pack_args args = {sizeof args, BITMILL_U6, .rows = 1, .k = K, .input.host = values};
     bitmill_packed *packed = NULL;
     assert_int_equal(bitmill_pack(context, &args, &packed, NULL, NULL), BITMILL_OK);
 

@@ -5,11 +5,13 @@
  *   SHIM_LOCAL_BYTES      its local memory; kernels that take more are not launched
  *   SHIM_ALLOCATION_BYTES its largest allocation; larger buffers are refused
  *   SHIM_NO_IMAGES        it has no images
- *   SHIM_CAPABILITY       an NVIDIA card's compute capability, as 75, so that it runs that card's
- * code SHIM_PROLOGUE         put before each kernel source SHIM_FIND, SHIM_PLANT the first is
- * replaced by the second in each kernel source that has it SHIM_FLUSHES          kernels flush
- * subnormals to zero; the device admits it unless this is 0 SHIM_DISPLAY          it is a slow GPU,
- * and so may have a watchdog SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
+ *   SHIM_CAPABILITY       it is an NVIDIA card of this compute capability, such as 75
+ *   SHIM_PROLOGUE         put before each kernel source
+ *   SHIM_FIND, SHIM_PLANT the first is replaced by the second in each kernel source that has it
+ *   SHIM_FLUSHES          kernels flush subnormals to zero; the device admits it unless this is 0
+ *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
+ *   SHIM_CPU              it is a CPU
+ *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error
  *   SHIM_BROKEN_DEVICE    launches fail on the platform's device of this number
  *   SHIM_CUTS_FILENAMES   as it starts, the loader ends OCL_ICD_FILENAMES at its first colon
  *   SHIM_CRASH            the first launch raises the signal of this number, with no handler left
@@ -106,6 +108,9 @@ cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t pa
                       param_value_size_ret);
     if (param_name == CL_DEVICE_TYPE && getenv("SHIM_DISPLAY"))
         return answer(&(cl_device_type){CL_DEVICE_TYPE_GPU}, sizeof(cl_device_type),
+                      param_value_size, param_value, param_value_size_ret);
+    if (param_name == CL_DEVICE_TYPE && getenv("SHIM_CPU"))
+        return answer(&(cl_device_type){CL_DEVICE_TYPE_CPU}, sizeof(cl_device_type),
                       param_value_size, param_value, param_value_size_ret);
     if (param_name == CL_DEVICE_MAX_CLOCK_FREQUENCY && getenv("SHIM_DISPLAY"))
         return answer(&(cl_uint){300}, sizeof(cl_uint), param_value_size, param_value,
