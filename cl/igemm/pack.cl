@@ -175,8 +175,12 @@ KERNEL void pack_columns(PIECE) {
             UNROLL
             for (int j = 0; j < RUNS_AT_ONCE; j++) {
                 int line = OWN_LINE(nth + j) + odd;
-                sums[nth + j] += pack_run(words[j], line < lines ? present : 0, CODING, to,
-                                          first_line + line, first_run + run, AT(uint, fault));
+                uint sum = pack_run(words[j], line < lines ? present : 0, CODING, to,
+                                    first_line + line, first_run + run, AT(uint, fault));
+                /* An index that varies would move the sums from registers to memory. */
+                UNROLL
+                for (int i = 0; i < 4; i++)
+                    sums[i] += i == nth + j ? sum : 0;
             }
         }
     }
