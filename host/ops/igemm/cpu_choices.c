@@ -40,9 +40,9 @@ unsigned cpu_form(const struct device *device, const void *problem) {
 }
 
 static double widening_cost(const struct cpu_costs *costs, const struct igemm_problem *p) {
-    const struct coded_matrix *widened = widened_factor(p), *other = other_factor(p, widened);
-    double widening = costs->widening / (double)larger(other->matrix.lines, 1);
-    return 1 + widening + conversion_cost(&costs->forms, other, widened, true);
+    const struct coded_matrix *widened = widened_factor(p), *converted = other_factor(p, widened);
+    double widening = costs->widening / (double)larger(converted->matrix.lines, 1);
+    return 1 + widening + conversion_cost(&costs->forms, converted, widened, true);
 }
 
 /* Whether converting the factor beforehand is the cheaper way to its bytes. */
