@@ -77,3 +77,7 @@ def fpb(rows, ids, metadata="", stride=None, long_offsets=0):
         chunk(b"FEND", b""),
     ]
     return b"FPB1\r\n\0\0" + b"".join(chunks)
+
+
+def market(banner, *lines):
+    return "\n".join([f"%%MatrixMarket matrix {banner}", *lines, ""]).encode()
