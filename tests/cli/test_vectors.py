@@ -194,6 +194,7 @@ def test_one_bit_codes_give_the_same_hits_from_a_file():
         ("search a.npy short.npy", "a.npy has 37 dimensions, but short.npy has 36"),
         ("search long.npy", "has 16385 dimensions; search takes at most 16384"),
         ("search a.npy a.fps", "a.fps is FPS, which holds bits, but cosine compares"),
+        ("search empty.csv --metric cosine", "empty.csv: holds no vectors"),
         ("search a.npy --query ff", "--query is for rows of bits"),
         ("search a.npy --metric l2 --encoding sign", "--encoding is for rows of bits"),
         ("search a.npy --metric hamming", "with --encoding"),
@@ -231,6 +232,7 @@ def test_bad_input_is_named_and_changes_nothing(command, words):
     saved("bytes", vectors(5, dtype=np.int8))
     saved("beyond", np.full((1, 1), 1e300))
     saved("long", vectors(1, 16385))
+    written("empty.csv", "")
     bitmill("index", "create", saved("a.npy", QUERIES), "-o", "a.bmx")
     bitmill("index", "create", written("a.fps", "ff\n"), "-o", "bits.bmx")
     before = {path: path.read_bytes() for path in Path().iterdir()}

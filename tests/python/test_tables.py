@@ -151,6 +151,8 @@ REFUSALS = {
     "line 5, 'mol4', has 1 cell": lines("{name},{h:016x}", PLAIN) + "mol4,\n",
     "line 2, cell 3: 'x' is not a number": "a,0,1\nb,1,x\nc,1,1\n",
     "line 2, 'x,', has no values": "id,hash\nx,\n" + lines("{name},{h:016x}", PLAIN),
+    "line 2, 'x,failed', could be a header or a row": "id,hash\nx,failed\n"
+    + lines("{name},{h:016x}", PLAIN),
     "line 1: 'None' is no number in hex": "x,None\n" + lines("{name},{h:016x}", PLAIN),
     "line 1, .* or a line break": '"two\nlines",0,1\nx,1,1\n',
     "'1.44E\\+19', holds no hashes": "x,1.44E+19\ny,1.66E+19\n",

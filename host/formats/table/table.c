@@ -38,6 +38,17 @@ static void reclaim_rows(const struct preview *preview, struct layout *layout, s
     }
 }
 
+/* Of two lines as wide as the rows, the second may be a header below a title, or a row whose hash
+ * is spoiled, such as `a.jpg,failed`. */
+static bool follows_two_headers(const struct preview *preview, const struct layout *layout) {
+    if (layout->rows - preview->lines < 2 || layout->width < 2 || layout->dialect.separator == ' ')
+        return false;
+    const struct previewed_line *first = layout->rows - 2, *second = layout->rows - 1;
+    return first->number + 1 == second->number &&
+           count_cells(first->text, layout->dialect) == layout->width &&
+           count_cells(second->text, layout->dialect) == layout->width;
+}
+
 static bool plan(struct reader *reader, const struct preview *preview) {
     const struct table_hints *hints = &reader->hints;
     struct columns *columns = &reader->columns;
@@ -47,6 +58,11 @@ static bool plan(struct reader *reader, const struct preview *preview) {
         return false;
     if (columns->hashes != NO_COLUMN && hints->header != HEADER_PRESENT)
         reclaim_rows(preview, &layout, columns->hashes);
+    if (columns->hashes != NO_COLUMN && follows_two_headers(preview, &layout))
+        return input_fail(reader->input,
+                          "line %zu, '%s', could be a header or a row without a hash; put # before "
+                          "it, or before the line above if that is a title",
+                          layout.rows[-1].number, excerpt_of_text(layout.rows[-1].text).text);
     note_titles(preview, &layout, reader->input);
 
     bool has_header = layout.header_cells == layout.width && !layout.is_header_comment;

@@ -32,6 +32,8 @@ static void take_as(struct collection *collection, bitmill_element element) {
 }
 
 void take_as_vectors(struct collection *collection, bitmill_metric metric) {
+    if (!is_array(collection) && collection->rows == 0)
+        quit(EXIT_USAGE, "%s: holds no vectors", collection->name);
     if (!is_array(collection))
         quit(EXIT_USAGE, "%s is %s, which holds bits, but %s compares vectors of numbers",
              collection->name, encoding_name(collection->encoding), bitmill_metric_name(metric));
