@@ -81,6 +81,13 @@
 #if defined(AVX512) && defined(CPU_ASM) && defined(HOST_VPOPCNTDQ)
 #define AVX512_POPCOUNT
 #endif
+/* The intrinsic's operands were words in older versions of LLVM, and a mismatch is fatal. */
+#if defined(__SPIR__) && defined(HOST_VNNI) && __clang_major__ >= 23
+#define AVX512_VNNI
+#endif
+#if defined(__SPIR__) && defined(HOST_VPOPCNTDQ)
+#define AVX512_POPCOUNT
+#endif
 #ifdef __aarch64__
 #define NEON
 #endif

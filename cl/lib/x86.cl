@@ -1,8 +1,8 @@
 /* The x86 instructions that no compiler finds by itself.
  *
  * Those of AVX2 go by the names of LLVM's intrinsics. Clang's built-ins would not do, since Intel's
- * runtime parses kernels for SPIR, which has none. Those of AVX-512 are inline assembly, which is
- * the only way to an instruction that the compiler does not believe the CPU to have. */
+ * runtime parses kernels for SPIR, which has none. For PoCL, those of AVX-512 are inline assembly,
+ * which is the only way to an instruction that the compiler does not believe the CPU to have. */
 #ifndef LIB_X86_CL
 #define LIB_X86_CL
 
@@ -24,27 +24,43 @@ char32 vpackuswb(ushort16 low, ushort16 high) INTRINSIC("x86.avx2.packuswb");
 void sfence(void) INTRINSIC("x86.sse.sfence");
 #endif
 
-#if defined(AVX512) && defined(CPU_ASM)
-/* Picks any sixteen of the 32 words. A compiler would split a shuffle in C into several. */
+#if defined(AVX512_VNNI) || defined(AVX512_POPCOUNT)
+/* Picks any sixteen of the 32 words. PoCL would split a shuffle in C into several. */
 INLINE uint16 vpermt2d(uint16 low, uint16 high, uint16 places) {
+#ifdef CPU_ASM
     __asm__("vpermt2d %2, %1, %0" : "+v"(low) : "v"(places), "v"(high));
     return low;
+#else
+    return shuffle2(low, high, places);
+#endif
 }
 #endif
 
 #ifdef AVX512_VNNI
+#ifndef CPU_ASM
+typedef char char64 __attribute__((ext_vector_type(64)));
+uint16 dot_bytes(uint16 sums, char64 a, char64 b) INTRINSIC("x86.avx512.vpdpbusd.512");
+#endif
+
 /* Adds to each sum the four products of its bytes. It wraps, and does not saturate. */
 INLINE uint16 vpdpbusd(uint16 sums, uint16 unsigned_bytes, uint16 signed_bytes) {
+#ifdef CPU_ASM
     __asm__("vpdpbusd %2, %1, %0" : "+v"(sums) : "v"(unsigned_bytes), "v"(signed_bytes));
     return sums;
+#else
+    return dot_bytes(sums, __builtin_astype(unsigned_bytes, char64),
+                     __builtin_astype(signed_bytes, char64));
+#endif
 }
 #endif
 
-#ifdef AVX512_POPCOUNT
+#if defined(AVX512_POPCOUNT) && defined(CPU_ASM)
 INLINE uint16 vpopcntd(uint16 words) {
     __asm__("vpopcntd %0, %0" : "+v"(words));
     return words;
 }
+#elif defined(AVX512_POPCOUNT)
+uint16 vpopcntd(uint16 words) INTRINSIC("ctpop.v16i32");
 #endif
 
 #endif

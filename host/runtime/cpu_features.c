@@ -35,15 +35,15 @@ unsigned host_cpu_features(void) {
  * are CPUs, and interpret their kernels. */
 static const struct cpu_driver {
     const char *platform;
-    unsigned features;               /* that its compiler can be made to emit */
+    unsigned vnni_needs;             /* other features, without which VNNI is not offered */
     const char *target_variables[2]; /* with which a user can name another CPU */
 } cpu_drivers[] = {
     {.platform = "Portable Computing Language",
-     .features = ~0U,
      .target_variables = {"POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME"}},
-    /* It takes no inline assembly, which is how kernels reach VNNI and VPOPCNTDQ. */
+    /* It takes no assembly, and an intrinsic that its own target lacks would end the process. It is
+     * known to target VNNI only on a CPU that has VPOPCNTDQ too. */
     {.platform = "Intel(R) OpenCL",
-     .features = CPU_AVX2 | CPU_AVX512,
+     .vnni_needs = CPU_AVX512_POPCOUNT,
      .target_variables = {"CL_CONFIG_CPU_TARGET_ARCH"}},
 };
 
@@ -67,7 +67,9 @@ unsigned usable_cpu_features(const struct cpu_evidence *evidence) {
     bool is_host = evidence->is_cpu && evidence->runs_host_functions;
     if (!driver || !is_host || evidence->is_retargeted)
         return 0;
-    return evidence->host_features & driver->features;
+    unsigned features = evidence->host_features;
+    bool reaches_vnni = (features & driver->vnni_needs) == driver->vnni_needs;
+    return reaches_vnni ? features : features & ~(unsigned)CPU_AVX512_VNNI;
 }
 
 void add_cpu_options(unsigned features, char *options, size_t room) {

@@ -18,7 +18,13 @@ ARM = "--target=aarch64-linux-gnu -mcpu=cortex-a53 -Dkernel= -Dreqd_work_group_s
 SPIR = "--target=spir64 -emit-llvm"
 X86_OFFER = "-DHOST_AVX2 -DHOST_VNNI -DHOST_VPOPCNTDQ"
 
-INSTRUCTIONS = r"\b(vpdpbusd|vpopcntd|vpmaddwd|vpshufb|udot|umull|cnt|pmadd\.wd|pshuf\.b)\b"
+INSTRUCTIONS = (
+    r"\b(vpdpbusd|vpopcntd|vpmaddwd|vpshufb|udot|umull|cnt|pmadd\.wd|pshuf\.b|ctpop\.v16i32)\b"
+)
+
+
+def as_llvm(version):
+    return f"-U__clang_major__ -D__clang_major__={version}"
 
 
 def instructions(target, options):
@@ -42,7 +48,8 @@ def instructions(target, options):
         (SKYLAKE, "", {"vpmaddwd"}, {"vpshufb"}),
         (HASWELL, X86_OFFER, {"vpmaddwd"}, {"vpshufb"}),
         (NEHALEM, X86_OFFER, set(), set()),
-        (SPIR, X86_OFFER, {"pmadd.wd"}, {"pshuf.b"}),
+        (SPIR, "-DHOST_AVX2", {"pmadd.wd"}, {"pshuf.b"}),
+        (f"{SPIR} {as_llvm(22)}", X86_OFFER, {"pmadd.wd"}, {"ctpop.v16i32"}),
         (SPIR, "", set(), set()),
         (ARM, "-DHOST_DOTPROD", {"udot"}, {"cnt"}),
         (ARM, "", {"umull"}, {"cnt"}),

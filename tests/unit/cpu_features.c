@@ -36,8 +36,9 @@ TEST(pocl_gets_what_the_host_has_and_no_more) {
         assert_int_equal(usable(the_host(POCL_PLATFORM, hosts[i])), hosts[i]);
 }
 
-TEST(intel_gets_nothing_that_takes_assembly) {
-    assert_int_equal(usable(the_host(INTEL_PLATFORM, ICE_LAKE)), SKYLAKE);
+TEST(intel_gets_vnni_only_beside_vpopcntdq) {
+    assert_int_equal(usable(the_host(INTEL_PLATFORM, ICE_LAKE)), ICE_LAKE);
+    assert_int_equal(usable(the_host(INTEL_PLATFORM, CASCADE_LAKE)), SKYLAKE);
     assert_int_equal(usable(the_host(INTEL_PLATFORM, CPU_AVX2)), CPU_AVX2);
     assert_int_equal(usable(the_host(INTEL_PLATFORM, 0)), 0);
 }
@@ -114,7 +115,7 @@ TEST(only_avx512_gets_the_wide_fp32_kernel) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pocl_gets_what_the_host_has_and_no_more),
-        cmocka_unit_test(intel_gets_nothing_that_takes_assembly),
+        cmocka_unit_test(intel_gets_vnni_only_beside_vpopcntdq),
         cmocka_unit_test(a_device_that_is_not_the_host_gets_nothing),
         cmocka_unit_test(a_driver_that_was_given_another_target_gets_nothing),
         cmocka_unit_test(cpus_with_other_instructions_get_other_options),
