@@ -13,6 +13,8 @@ from pathlib import Path
 from shell import BUILD, ROOT, exported_symbols, options_by_command, run
 
 INCLUDE = ROOT / "host/include"
+# Promised too, but a run has them only if its times fall out so.
+CHANCE_FIELDS = {"above_ceiling"}
 
 
 def read_headers(include):
@@ -77,7 +79,8 @@ def json_fields(path, value):
     yield f"json {path}: {'number' if type(value) in (int, float) else type(value).__name__}"
     if isinstance(value, dict):
         for key, member in value.items():
-            yield from json_fields(f"{path}.{key}", member)
+            if key not in CHANCE_FIELDS:
+                yield from json_fields(f"{path}.{key}", member)
     elif isinstance(value, list):
         for member in value:
             yield from json_fields(f"{path}[]", member)

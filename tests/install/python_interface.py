@@ -6,6 +6,7 @@ import inspect
 import bitmill
 import bitmill.dask
 import bitmill.sklearn
+from bitmill._options import FILE_KEYWORDS
 
 PROMISED_METHODS = {"__init__", "__len__"}
 
@@ -38,3 +39,7 @@ def promises(path, value):
 for module in (bitmill, bitmill.dask, bitmill.sklearn):
     for public_name in module.__all__:
         print(*promises(f"{module.__name__}.{public_name}", getattr(module, public_name)), sep="\n")
+
+# Signatures show these only as **file_keywords.
+for keyword in sorted(FILE_KEYWORDS):
+    print(f"python file keyword {keyword}")
