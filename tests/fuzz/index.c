@@ -1,8 +1,8 @@
 /* An index file must be refused, or give rows that can be read, added to and removed. Its size and
  * checksums are put right first, or no mutation would get past them. */
+#include "index/file/layout.h"
 #include "memory_file.h"
 #include "require.h"
-#include "search/store/file/layout.h"
 
 #include <bitmill/index_file.h>
 

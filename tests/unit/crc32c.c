@@ -1,4 +1,4 @@
-#include "search/store/file/crc32c.h"
+#include "index/file/crc32c.h"
 #include "testing.h"
 
 #include <stdlib.h>

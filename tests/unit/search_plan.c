@@ -1,6 +1,6 @@
 /* The arithmetic of a search's rounds, guesses and slices. */
+#include "index/segment.h"
 #include "search/plan.h"
-#include "search/store/segment.h"
 #include "testing.h"
 
 #include <math.h>

@@ -1,5 +1,5 @@
 /* How new rows are divided among devices. */
-#include "search/store/portions.h"
+#include "index/portions.h"
 #include "testing.h"
 
 #define AMPLE .room = SIZE_MAX, .code_room = SIZE_MAX

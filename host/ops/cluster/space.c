@@ -1,7 +1,7 @@
 #include "space.h"
 
 #include "chain.h"
-#include "search/store/index.h"
+#include "index/index.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -1,9 +1,9 @@
 /* In what order a pass visits the rows, and where they come from. */
 #include "pass.h"
 
+#include "index/division.h"
 #include "rescoring.h"
 #include "rounds.h"
-#include "store/division.h"
 #include "sweep.h"
 
 /* Streamed rows come in chunks. A CPU's should stay in its cache from being tiled to being scanned,

@@ -1,6 +1,6 @@
 #include "plan.h"
 
-#include "store/segment.h"
+#include "index/segment.h"
 
 static size_t greatest_common_divisor(size_t a, size_t b) {
     while (b > 0) {

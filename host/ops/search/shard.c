@@ -1,6 +1,6 @@
 #include "shard.h"
 
-#include "store/upkeep.h"
+#include "index/upkeep.h"
 
 static void extend(struct shard *shard, const struct row_block *block) {
     shard->is_consecutive &=

@@ -4,8 +4,8 @@
 #ifndef SEARCH_SHARD_H
 #define SEARCH_SHARD_H
 
+#include "index/index.h"
 #include "metrics/metric.h"
-#include "store/index.h"
 
 struct shard {
     const struct segment *segments; /* by rising row number */

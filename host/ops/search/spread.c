@@ -1,7 +1,7 @@
 #include "spread.h"
 
 #include "chain.h"
-#include "store/division.h"
+#include "index/division.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,8 +1,8 @@
 #include "sweep.h"
 
 #include "attempts.h"
+#include "index/division.h"
 #include "parallel.h"
-#include "store/division.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #ifndef SEARCH_CODINGS_CODING_H
 #define SEARCH_CODINGS_CODING_H
 
+#include "index/feed.h"
 #include "search/metrics/metric.h"
-#include "search/store/feed.h"
 
 /* Some of a segment's rows, by ordinal. */
 struct row_range {

@@ -2,7 +2,7 @@
 #ifndef SEARCH_METRICS_METRIC_H
 #define SEARCH_METRICS_METRIC_H
 
-#include "search/store/format.h"
+#include "index/format.h"
 
 #include <bitmill/search.h>
 

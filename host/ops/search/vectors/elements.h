@@ -2,7 +2,7 @@
 #ifndef SEARCH_VECTORS_ELEMENTS_H
 #define SEARCH_VECTORS_ELEMENTS_H
 
-#include "search/store/format.h"
+#include "index/format.h"
 
 enum {
     LANES = 8,  /* a sum runs in so many parts, as docs/operations.md lays down */

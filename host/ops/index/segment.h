@@ -6,8 +6,8 @@
  *     block.rows   as given, on the host      unless the device has them
  *     raw          as given, on the device    vectors that fit; bits only until they are tiled
  *     tiled        as scans read them         unless the segment streams in every search */
-#ifndef SEARCH_STORE_SEGMENT_H
-#define SEARCH_STORE_SEGMENT_H
+#ifndef INDEX_SEGMENT_H
+#define INDEX_SEGMENT_H
 
 #include "block.h"
 #include "format.h"

@@ -4,9 +4,9 @@
 #define FILE_APPENDER_H
 
 #include "file_job.h"
+#include "index/index.h"
 #include "layout.h"
 #include "runs.h"
-#include "search/store/index.h"
 #include "section.h"
 
 struct appender {

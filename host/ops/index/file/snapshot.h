@@ -3,9 +3,9 @@
 #define FILE_SNAPSHOT_H
 
 #include "file_job.h"
+#include "index/index.h"
 #include "layout.h"
 #include "runs.h"
-#include "search/store/index.h"
 
 /* Rows with consecutive numbers that lie side by side, from `place` on in one block. */
 struct extent {

@@ -1,7 +1,7 @@
 /* Keeping an index fast as it changes: few segments, few dead rows, and as much as fits on the
  * device. */
-#ifndef SEARCH_STORE_UPKEEP_H
-#define SEARCH_STORE_UPKEEP_H
+#ifndef INDEX_UPKEEP_H
+#define INDEX_UPKEEP_H
 
 #include "division.h"
 #include "search/codings/coding.h"

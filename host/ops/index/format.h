@@ -1,6 +1,6 @@
 /* What an index's rows are made of, and the other facts that hold for all of its segments. */
-#ifndef SEARCH_STORE_FORMAT_H
-#define SEARCH_STORE_FORMAT_H
+#ifndef INDEX_FORMAT_H
+#define INDEX_FORMAT_H
 
 #include "operands.h"
 

@@ -1,6 +1,6 @@
 /* Memory that several indexes share, and that goes when the last of them does. */
-#ifndef SEARCH_STORE_SHARED_H
-#define SEARCH_STORE_SHARED_H
+#ifndef INDEX_SHARED_H
+#define INDEX_SHARED_H
 
 #include "operands.h"
 

@@ -1,6 +1,6 @@
 /* Brings ranges of a segment's rows to the device in the caller's layout, one after another. */
-#ifndef SEARCH_STORE_FEED_H
-#define SEARCH_STORE_FEED_H
+#ifndef INDEX_FEED_H
+#define INDEX_FEED_H
 
 #include "segment.h"
 

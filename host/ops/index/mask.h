@@ -1,8 +1,8 @@
 /* Which of a segment's rows are live: a bit for each ordinal. NULL stands for all of them.
  *
  * A mask is edited only by the call that makes it, and never changes once that call has ended. */
-#ifndef SEARCH_STORE_MASK_H
-#define SEARCH_STORE_MASK_H
+#ifndef INDEX_MASK_H
+#define INDEX_MASK_H
 
 #include "shared.h"
 

@@ -1,6 +1,6 @@
 /* How many new rows each device gets, as a pure function. */
-#ifndef SEARCH_STORE_PORTIONS_H
-#define SEARCH_STORE_PORTIONS_H
+#ifndef INDEX_PORTIONS_H
+#define INDEX_PORTIONS_H
 
 #include "basics.h"
 

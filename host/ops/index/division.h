@@ -1,6 +1,6 @@
 /* An index on several devices. Each segment belongs to one, for good. */
-#ifndef SEARCH_STORE_DIVISION_H
-#define SEARCH_STORE_DIVISION_H
+#ifndef INDEX_DIVISION_H
+#define INDEX_DIVISION_H
 
 #include "index.h"
 #include "side_job.h"

@@ -1,6 +1,6 @@
 /* How fast each of a context's devices scans rows. */
-#ifndef SEARCH_STORE_SPEEDS_H
-#define SEARCH_STORE_SPEEDS_H
+#ifndef INDEX_SPEEDS_H
+#define INDEX_SPEEDS_H
 
 #include "format.h"
 

@@ -1,8 +1,8 @@
 /* What the host knows of some rows: their numbers, their ids, and perhaps the rows themselves.
  *
  * A row's ordinal is its place in the block. Numbers rise with ordinals, so either breaks a tie. */
-#ifndef SEARCH_STORE_BLOCK_H
-#define SEARCH_STORE_BLOCK_H
+#ifndef INDEX_BLOCK_H
+#define INDEX_BLOCK_H
 
 #include "shared.h"
 

@@ -1,7 +1,7 @@
 /* The inside of an index: a list of segments by rising row number, which never changes once the
  * call that made it has ended. */
-#ifndef SEARCH_STORE_INDEX_H
-#define SEARCH_STORE_INDEX_H
+#ifndef INDEX_INDEX_H
+#define INDEX_INDEX_H
 
 #include "segment.h"
 
