@@ -1,21 +1,21 @@
-/* The bytes of an index file, all little-endian. docs/index-files.md describes them for others.
+/* The bytes of an index file, all little-endian. docs/index-files.md specifies them.
  *
- *     header | record | record | ... | what a writer left unfinished
+ *     header | record | record | ... | uncommitted bytes, which readers ignore
  *                                    ^ header.file_bytes
  *
- * Records are only ever appended. The header, which one write replaces, says where they end and
- * what their checksum is: writing it commits them. */
+ * The file is an append-only log of records. The header says where the records end and holds their
+ * checksum, so overwriting the header, in one write, is what commits new records. */
 #ifndef FILE_LAYOUT_H
 #define FILE_LAYOUT_H
 
-#include "basics.h"
 #include "crc32c.h"
+#include "failure.h"
 
 #include <assert.h>
 
 enum {
     FILE_VERSION = 1,
-    RECORD_ALIGNMENT = 64, /* a cache line, for the rows */
+    RECORD_ALIGNMENT = 64, /* a cache line, so that mapped rows are aligned */
 };
 
 enum header_flag {
@@ -23,7 +23,8 @@ enum header_flag {
     FLAG_HAS_IDS = 2,
 };
 
-/* Every later version keeps `magic`, `version` and `checksum` as they are. */
+/* Every later version keeps `magic`, `version` and `checksum` in place, so that an older reader can
+ * tell a newer file from a damaged one. */
 struct file_header {
     char magic[8];
     uint32_t version;
@@ -56,7 +57,7 @@ struct record_head {
 };
 static_assert(sizeof(struct record_head) == RECORD_ALIGNMENT, "the data starts aligned");
 
-/* Where the sections start, from the record's own start. Sizes that overflow give SIZE_MAX. */
+/* Where each section starts, relative to the record's start. Sizes that overflow give SIZE_MAX. */
 struct record_offsets {
     size_t data, id_starts, id_text, runs, padding, end;
 };
@@ -74,5 +75,44 @@ static inline struct record_offsets record_offsets_of(const struct record_head *
     offsets.end = padded(offsets.padding, RECORD_ALIGNMENT);
     return offsets;
 }
+
+/* Sets of row numbers are run-length encoded, in memory and in the file. A stored run is two
+ * unsigned LEB128 numbers: its distance from the end of the previous run (or from 0), and its
+ * length. A gap in the row numbers therefore costs about two bytes. */
+struct run {
+    uint64_t first, count;
+};
+
+static inline uint64_t end_of_run(struct run run) {
+    return run.first + run.count;
+}
+
+struct runs {
+    struct run *items; /* the owner frees them */
+    size_t count;
+};
+
+/* Appends a run, or extends the last one if the two are adjacent. */
+bool runs_append(struct runs *runs, struct run run, bitmill_error *error);
+
+void runs_sort(struct runs *runs);
+
+/* Sorts the runs, and merges those that touch or overlap. Returns how many rows they hold. */
+uint64_t runs_merge(struct runs *runs);
+
+enum {
+    MOST_RUN_BYTES = 20
+};
+
+/* Encodes `run`, which follows the run `before`. Returns the number of bytes written. */
+size_t encode_run(struct run run, struct run before, uint8_t bytes[MOST_RUN_BYTES]);
+
+/* Replaces `*run` with the run that follows it, and advances `*at`. Returns false unless the bytes
+ * before `end` hold a run of one or more row numbers, all below `limit`. */
+bool decode_run(const uint8_t **at, const uint8_t *end, uint64_t limit, struct run *run);
+
+/* Makes room for one more item in an array that has `count` items and only ever grows. Returns the
+ * array, which may have moved. On failure it returns NULL, and the old array stays valid. */
+void *grow_array(void *items, size_t count, size_t size, bitmill_error *error);
 
 #endif

@@ -1,9 +1,10 @@
-#include "runs.h"
+/* Runs of row numbers: lists of them in memory, and their encoding in the file. */
+#include "layout.h"
 
 #include <stdlib.h>
 
-/* The room doubles whenever the count reaches a power of two, so it need not be kept. */
-void *with_room(void *items, size_t count, size_t size, bitmill_error *error) {
+/* The capacity doubles whenever the count reaches a power of two, so no capacity is stored. */
+void *grow_array(void *items, size_t count, size_t size, bitmill_error *error) {
     if (count & (count - 1))
         return items;
     size_t bytes = size_product(larger(2 * count, 1), size);
@@ -18,7 +19,7 @@ bool runs_append(struct runs *runs, struct run run, bitmill_error *error) {
         runs->items[runs->count - 1].count += run.count;
         return true;
     }
-    struct run *items = with_room(runs->items, runs->count, sizeof run, error);
+    struct run *items = grow_array(runs->items, runs->count, sizeof run, error);
     if (!items)
         return false;
     items[runs->count++] = run;
@@ -26,7 +27,7 @@ bool runs_append(struct runs *runs, struct run run, bitmill_error *error) {
     return true;
 }
 
-static int by_first(const void *left, const void *right) {
+static int compare_runs(const void *left, const void *right) {
     const struct run *a = left, *b = right;
     return (a->first > b->first) - (a->first < b->first);
 }
@@ -36,7 +37,25 @@ void runs_sort(struct runs *runs) {
     while (in_order < runs->count && runs->items[in_order - 1].first < runs->items[in_order].first)
         in_order++;
     if (in_order < runs->count)
-        qsort(runs->items, runs->count, sizeof *runs->items, by_first);
+        qsort(runs->items, runs->count, sizeof *runs->items, compare_runs);
+}
+
+uint64_t runs_merge(struct runs *runs) {
+    runs_sort(runs);
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->count; i++) {
+        struct run run = runs->items[i];
+        struct run *last = kept > 0 ? &runs->items[kept - 1] : NULL;
+        if (last && run.first <= end_of_run(*last))
+            last->count = larger(last->count, end_of_run(run) - last->first);
+        else
+            runs->items[kept++] = run;
+    }
+    runs->count = kept;
+    uint64_t rows = 0;
+    for (size_t i = 0; i < kept; i++)
+        rows += runs->items[i].count;
+    return rows;
 }
 
 /* LEB128: seven bits to a byte, lowest first. A byte's top bit says that another follows. */
@@ -58,7 +77,7 @@ size_t encode_run(struct run run, struct run before, uint8_t bytes[MOST_RUN_BYTE
     return used + encode_number(run.count, bytes + used);
 }
 
-/* Of at most 63 bits. */
+/* Refuses numbers of more than 63 bits, so that the sum of two cannot overflow. */
 static bool decode_number(const uint8_t **at, const uint8_t *end, uint64_t *number) {
     *number = 0;
     for (unsigned shift = 0; *at < end && shift + DIGIT_BITS < 64; shift += DIGIT_BITS) {

@@ -1,9 +1,14 @@
-/* Making an index of a file's blocks, where they lie. */
-#include "snapshot.h"
+/* Between an index file and an index on a device. A loaded index copies no rows on the host: its
+ * blocks point into the file's mapping, and keep that mapping alive. */
+#include "reader.h"
+#include "writer.h"
 
 #include <stdlib.h>
 
-/* What the blocks point into, which lives as long as any segment that was made of them. */
+/* ---- Loading ---- */
+
+/* The memory that a loaded index's blocks point into. It lives as long as any segment that uses it.
+ */
 struct backing {
     struct shared shared;
     struct shared *file;
@@ -34,13 +39,14 @@ static struct backing *make_backing(const bitmill_index_file *file, bitmill_erro
     return backing;
 }
 
-/* Returns the place after the last number. */
-static uint64_t *spell_out(struct run run, uint64_t *numbers) {
+/* Writes each row number of the run, and returns the position after the last one. */
+static uint64_t *expand_run(struct run run, uint64_t *numbers) {
     for (uint64_t row = run.first; row < end_of_run(run); row++)
         *numbers++ = row;
     return numbers;
 }
 
+/* Gives each block its row numbers: a first row if they are consecutive, and otherwise a list. */
 static void number_blocks(struct job *job, const bitmill_index_file *file, struct backing *backing,
                           struct row_block *blocks) {
     uint64_t *numbers = backing->numbers;
@@ -55,7 +61,7 @@ static void number_blocks(struct job *job, const bitmill_index_file *file, struc
             block->owner = &backing->shared;
         }
         if (has_gaps)
-            numbers = spell_out(extent->run, numbers);
+            numbers = expand_run(extent->run, numbers);
         if (i % ROWS_BETWEEN_POLLS == 0 && !job_poll(job))
             return;
     }
@@ -71,7 +77,7 @@ static bitmill_index *index_of_file(struct job *job, const bitmill_index_file *f
     if (removed && blocks && backing) {
         uint64_t *next = removed;
         for (size_t i = 0; i < file->removed.count; i++)
-            next = spell_out(file->removed.items[i], next);
+            next = expand_run(file->removed.items[i], next);
         number_blocks(job, file, backing, blocks);
     }
     if (job_ok(job))
@@ -84,7 +90,7 @@ static bitmill_index *index_of_file(struct job *job, const bitmill_index_file *f
     return index;
 }
 
-/* Checking is the first quarter of the progress. */
+/* Verifying the file counts as the first quarter of the progress. */
 static bitmill_index *load(struct file_job *work, const bitmill_index_load_args *args) {
     struct job *job = &work->job;
     if (args->path && args->file) {
@@ -96,11 +102,11 @@ static bitmill_index *load(struct file_job *work, const bitmill_index_load_args 
     struct share whole = job_enter_share(job, 0, 1, 4);
     bitmill_index_file *opened = args->file ? NULL : snapshot_open(work, 0);
     const bitmill_index_file *file = args->file ? args->file : opened;
-    bool is_sound = file && snapshot_verify(work, file);
+    bool is_valid = file && snapshot_verify(work, file);
     job_leave_share(job, whole);
 
     job_enter_share(job, 1, 3, 4);
-    bitmill_index *index = is_sound ? index_of_file(job, file, args->max_device_bytes) : NULL;
+    bitmill_index *index = is_valid ? index_of_file(job, file, args->max_device_bytes) : NULL;
     job_leave_share(job, whole);
     bitmill_index_file_close(opened);
     return index;
@@ -122,4 +128,34 @@ bitmill_status bitmill_index_load(bitmill_context *context,
     if (index)
         *index = status == BITMILL_OK ? loaded : NULL;
     return status;
+}
+
+/* ---- Saving ---- */
+
+static void write_block(void *writer, const struct row_block *block) {
+    put_rows(writer, block, NULL);
+}
+
+static void save(struct file_job *work, const bitmill_index *index) {
+    struct replacement replacement;
+    if (replacement_begin(work, &replacement, false)) {
+        struct index_writer writer;
+        index_writer_start_file(&writer, work, replacement.descriptor, &index->facts);
+        writer.reports_progress = false;
+        begin_rows(&writer, index_live_rows(index));
+        index_export(&work->job, index, write_block, &writer);
+        end_rows(&writer);
+        index_writer_finish(&writer);
+    }
+    replacement_end(work, &replacement);
+}
+
+bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,
+                                  const char *path, const bitmill_call *call,
+                                  bitmill_error *error) {
+    struct file_job work = {0};
+    if (index_job_begin(&work.job, context, call) && job_admit_index(&work.job, index) &&
+        file_job_set_path(&work, path, "path"))
+        save(&work, index);
+    return file_job_end(&work, error);
 }
