@@ -15,6 +15,7 @@ from measuring import Bitmill
 from nearest import compare_search
 from package import compare_calls, compare_memory, compare_rates
 from streams import compare_streams
+from sweep import add_sweep_options, compare_sweep
 from thin import compare_thin
 from vectors import compare_one_bit, compare_vectors
 
@@ -37,7 +38,7 @@ OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS])
+    parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS, "sweep"])
     parser.add_argument("--device", help="as bitmill's own --device")
     parser.add_argument(
         "--files",
@@ -46,11 +47,14 @@ def main() -> None:
         metavar=("ROWS.npy", "QUERIES.npy"),
         help="vectors to search, in place of generated ones",
     )
+    add_sweep_options(parser)
     args = parser.parse_args()
     bitmill = Bitmill(args.device)
     print(f"{bitmill.device['name']}, driver {bitmill.device['driver']}")
     for name in args.comparisons:
-        if name in OF_VECTORS:
+        if name == "sweep":
+            compare_sweep(bitmill, args)
+        elif name in OF_VECTORS:
             OF_VECTORS[name](bitmill, args.files)
         else:
             COMPARISONS[name](bitmill)

@@ -6,6 +6,8 @@ from typing import Any
 from blas import Matrix
 from measuring import UnavailableError
 
+MOST_HITS = 2048  # the largest k that these indexes take
+
 
 @cache
 def resources() -> Any:
@@ -33,13 +35,14 @@ def binary_index(rows: Matrix) -> Any:
     return index
 
 
-def inner_product_index(rows: Matrix, *, half: bool, back_end: str) -> Any:
+def float_index(rows: Matrix, *, back_end: str, half: bool = False, l2: bool = False) -> Any:
+    """An index by inner product, unless `l2` is set."""
     import faiss
 
     gpu = resources()
     config = faiss.GpuIndexFlatConfig()
     config.useFloat16 = half
     config.use_cuvs = back_end == "cuVS"
-    index = faiss.GpuIndexFlatIP(gpu, rows.shape[1], config)
+    index = (faiss.GpuIndexFlatL2 if l2 else faiss.GpuIndexFlatIP)(gpu, rows.shape[1], config)
     index.add(rows)
     return index

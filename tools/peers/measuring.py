@@ -70,29 +70,29 @@ class Bitmill:
         return list(self.report("bench", *arguments)["results"])
 
 
-def median_seconds(step: Callable[[], float]) -> float:
+def median_seconds(step: Callable[[], float], seconds: float = SECONDS_PER_CASE) -> float:
     """Warms up and repeats as `bitmill bench` does. A step returns its own time."""
     start = time.perf_counter()
     step()
-    while time.perf_counter() - start < SECONDS_PER_CASE / 8:
+    while time.perf_counter() - start < seconds / 8:
         step()
     samples: list[float] = []
     start = time.perf_counter()
     while len(samples) < 101:
         samples.append(step())
-        allowed = SECONDS_PER_CASE * (3 if len(samples) < 9 else 1)
+        allowed = seconds * (3 if len(samples) < 9 else 1)
         if len(samples) >= 3 and time.perf_counter() - start > allowed:
             break
     return statistics.median(samples)
 
 
-def wall_seconds(work: Callable[[], object]) -> float:
+def wall_seconds(work: Callable[[], object], seconds: float = SECONDS_PER_CASE) -> float:
     def step() -> float:
         start = time.perf_counter()
         work()
         return time.perf_counter() - start
 
-    return median_seconds(step)
+    return median_seconds(step, seconds)
 
 
 @contextmanager

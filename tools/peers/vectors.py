@@ -154,7 +154,7 @@ def gpu_flat_settings(work: Workload, *, half: bool) -> Settings:
         return np.asarray(index.search(queries, K)[1])
 
     for back_end in faiss_gpu.back_ends():
-        index = faiss_gpu.inner_product_index(unit(work.rows), half=half, back_end=back_end)
+        index = faiss_gpu.float_index(unit(work.rows), half=half, back_end=back_end)
         yield back_end, partial(search, index)
 
 
