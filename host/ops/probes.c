@@ -29,7 +29,7 @@ static const struct variant variants[] = {
 };
 
 const struct operation arithmetic_helper = {"arithmetic", variants, COUNT_OF(variants),
-                                            .helps = &bandwidth_operation};
+                                            .helps = "bandwidth"};
 
 size_t wall_clock_laps(const bitmill_context *context) {
     return context->wall_clock_laps;

@@ -75,7 +75,7 @@ struct operation {
     const char *name;
     const struct variant *variants;
     size_t variant_count;
-    const struct operation *helps; /* set in a helper's table: the operation that launches it */
+    const char *helps; /* set in a helper's table: the name of the operation that launches it */
 };
 
 extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,

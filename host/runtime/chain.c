@@ -59,6 +59,40 @@ bool job_wait_for(struct job *job, cl_command_queue queue, cl_event event) {
     return job_ok(job);
 }
 
+void job_retire_copy(struct job *job, struct ring *ring) {
+    struct copy *copy = copy_at(ring, ring->oldest++);
+    job_wait_for(job, ring == job->upload_ring ? ring->queue : job->queue, copy->done);
+    clReleaseEvent(copy->done);
+    if (copy->to.first && job_poll(job))
+        scatter_rows(copy->staged, copy->to, copy->first_byte, copy->bytes);
+}
+
+void job_retire_copies(struct job *job, struct ring *ring) {
+    while (ring && ring->oldest < ring->end)
+        job_retire_copy(job, ring);
+}
+
+/* Completes the reads that were enqueued before this fence. */
+static void deliver_reads(struct job *job, size_t fence) {
+    struct ring *ring = job->chain_ring;
+    if (!ring)
+        return;
+    size_t end = ring->oldest;
+    for (size_t number = ring->oldest; number < ring->end; number++)
+        if (copy_at(ring, number)->to.first && copy_at(ring, number)->fence < fence)
+            end = number + 1;
+    while (ring->oldest < end)
+        job_retire_copy(job, ring);
+}
+
+void job_return_rings(struct job *job) {
+    job_retire_copies(job, job->chain_ring);
+    if (job->upload_ring)
+        ring_return(&job->context->rings, job->upload_ring);
+    if (job->chain_ring)
+        ring_return(&job->context->rings, job->chain_ring);
+}
+
 static void time_lap(struct job *job, const struct lap *lap) {
     double start = wall_seconds();
     if (!job_wait_for(job, job->queue, lap->last))
@@ -85,7 +119,7 @@ void job_time_passes(struct job *job) {
 bool job_wait(struct job *job) {
     job_time_passes(job);
     double start = wall_seconds();
-    job_deliver(job, SIZE_MAX);
+    deliver_reads(job, SIZE_MAX);
     if (job->last)
         job_wait_for(job, job->queue, job->last);
     if (job->receives)
@@ -131,8 +165,25 @@ bool job_await(struct job *job, size_t fence) {
     /* The fence may not have been set, and the caller's memory must be safe all the same. */
     if (!job_ok(job))
         return job_wait(job);
-    job_deliver(job, fence);
+    deliver_reads(job, fence);
     /* An old fence has made way for a later one, which serves as well. */
     return fence == 0 ? job_ok(job)
                       : job_wait_for(job, job->queue, job->fences[fence % MOST_FENCES]);
+}
+
+static bool advance(struct job *job, double fraction) {
+    if (!job->call.on_progress || !job_ok(job))
+        return job_ok(job);
+    struct progress earlier = job->progress;
+    job->progress.fence = job_fence(job);
+    job->progress.at_fence = fraction;
+    return job_await(job, earlier.fence) && job_tell_progress(job, earlier.at_fence);
+}
+
+bool job_progress(struct job *job, size_t done, size_t total) {
+    return advance(job, job_fraction(job, done, total));
+}
+
+bool job_pace(struct job *job) {
+    return advance(job, job->progress.at_fence);
 }

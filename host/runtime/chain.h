@@ -29,9 +29,18 @@ bool job_reach_host(struct job *job);
 /* Whether job_upload copies so many bytes beside the chain, and not in it. */
 bool job_uploads_beside(const struct job *job, size_t bytes);
 
-/* Completes the reads that were enqueued before this fence. */
-void job_deliver(struct job *job, size_t fence);
+/* Waits for the ring's oldest copy, and moves a read's bytes on to their destination. */
+void job_retire_copy(struct job *job, struct ring *ring);
+
+/* The same for all of its copies. The ring may be NULL. */
+void job_retire_copies(struct job *job, struct ring *ring);
 
 void job_return_rings(struct job *job);
+
+/* The fraction of the whole call that is done, once `done` of `total` in the current share are. */
+double job_fraction(const struct job *job, size_t done, size_t total);
+
+/* Calls the caller's progress callback, which must be set. False if that cancels the job. */
+bool job_tell_progress(struct job *job, double fraction);
 
 #endif

@@ -1,6 +1,7 @@
 #include "compile.h"
 
 #include "setup.h"
+#include "side_job.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -104,6 +105,17 @@ static void rebuild_for_hopper(const bitmill_context *context, const bitmill_bui
     *log = build_program(patched, id, build, error);
 }
 
+/* A finished build on its way to the application's thread. */
+struct build_call {
+    const bitmill_context_options *options;
+    const bitmill_build *build;
+};
+
+static void deliver_build(void *argument) {
+    const struct build_call *call = argument;
+    call->options->on_build(call->options->user, call->build);
+}
+
 cl_program compile(const bitmill_context *context, const char *name, const struct variant *variant,
                    const char *options, char **ptx, bitmill_error *error) {
     double start = wall_seconds();
@@ -127,7 +139,8 @@ cl_program compile(const bitmill_context *context, const char *name, const struc
     build.ptx = *ptx;
     build.succeeded = !error->status;
     build.seconds = wall_seconds() - start;
-    context_tell_build(context, &build);
+    if (context->options.on_build)
+        on_calling_thread(deliver_build, &(struct build_call){&context->options, &build});
     free(log);
     if (build.succeeded)
         return program;

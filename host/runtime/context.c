@@ -249,25 +249,15 @@ void bitmill_context_trim(bitmill_context *context) {
     }
 }
 
-/* A note or a build, on its way to the application. */
-struct message {
+/* A note on its way to the application's thread. */
+struct note_call {
     const bitmill_context_options *options;
-    const char *note;
-    const bitmill_build *build;
+    const char *text;
 };
 
-static void deliver_message(void *argument) {
-    const struct message *message = argument;
-    if (message->note)
-        message->options->on_note(message->options->user, message->note);
-    else
-        message->options->on_build(message->options->user, message->build);
-}
-
-void context_tell_build(const bitmill_context *context, const bitmill_build *build) {
-    if (context->options.on_build)
-        on_calling_thread(deliver_message,
-                          &(struct message){.options = &context->options, .build = build});
+static void deliver_note(void *argument) {
+    const struct note_call *call = argument;
+    call->options->on_note(call->options->user, call->text);
 }
 
 void context_note(const bitmill_context *context, const char *format, ...) {
@@ -278,6 +268,5 @@ void context_note(const bitmill_context *context, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    on_calling_thread(deliver_message,
-                      &(struct message){.options = &context->options, .note = note});
+    on_calling_thread(deliver_note, &(struct note_call){&context->options, note});
 }

@@ -48,6 +48,5 @@ struct bitmill_context {
 };
 
 void context_note(const bitmill_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
-void context_tell_build(const bitmill_context *context, const bitmill_build *build);
 
 #endif

@@ -1,5 +1,5 @@
 /* Keeping launches short, and telling the caller how far a job has come. */
-#include "job.h"
+#include "chain.h"
 
 /* A quarter of the 0.2 s within which a callback is promised its next turn. */
 #define SECONDS_BETWEEN_TURNS 0.05
@@ -41,7 +41,7 @@ size_t job_launch_items(const struct job *job, const struct program *program, si
     return items > ROUND_ITEMS ? items / ROUND_ITEMS * ROUND_ITEMS : items;
 }
 
-static bool tell(struct job *job, double fraction) {
+bool job_tell_progress(struct job *job, double fraction) {
     struct progress *progress = &job->progress;
     if (fraction > progress->told)
         progress->told = fraction < 1 ? fraction : 1;
@@ -55,28 +55,14 @@ static double part_of(struct share share, size_t count, size_t total) {
     return share.width * (double)count / (double)larger(total, 1);
 }
 
-static bool advance(struct job *job, double fraction) {
-    if (!job->call.on_progress || !job_ok(job))
-        return job_ok(job);
-    struct progress earlier = job->progress;
-    job->progress.fence = job_fence(job);
-    job->progress.at_fence = fraction;
-    return job_await(job, earlier.fence) && tell(job, earlier.at_fence);
-}
-
-bool job_progress(struct job *job, size_t done, size_t total) {
-    struct share share = job->progress.share;
-    return advance(job, share.start + part_of(share, done, total));
-}
-
-bool job_pace(struct job *job) {
-    return advance(job, job->progress.at_fence);
+double job_fraction(const struct job *job, size_t done, size_t total) {
+    return job->progress.share.start + part_of(job->progress.share, done, total);
 }
 
 bool job_poll(struct job *job) {
     if (job->call.on_progress && job_ok(job) &&
         wall_seconds() - job->progress.told_at >= SECONDS_BETWEEN_TURNS)
-        tell(job, job->progress.told);
+        job_tell_progress(job, job->progress.told);
     return job_ok(job);
 }
 

@@ -48,6 +48,10 @@ struct ring {
     size_t oldest, end;
 };
 
+static inline struct copy *copy_at(struct ring *ring, size_t number) {
+    return &ring->copies[number % RING_COPIES];
+}
+
 struct ring_pool {
     pthread_mutex_t lock;
     struct ring *idle;

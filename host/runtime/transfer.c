@@ -31,24 +31,6 @@ static struct host_rows rows_at(const void *host, struct region rows) {
     return (struct host_rows){(char *)host + rows.offset, row_bytes, rows.pitch};
 }
 
-static struct copy *copy_at(struct ring *ring, size_t number) {
-    return &ring->copies[number % RING_COPIES];
-}
-
-/* Waits for the oldest copy, and passes a read's bytes on. */
-static void retire(struct job *job, struct ring *ring) {
-    struct copy *copy = copy_at(ring, ring->oldest++);
-    job_wait_for(job, ring == job->upload_ring ? ring->queue : job->queue, copy->done);
-    clReleaseEvent(copy->done);
-    if (copy->to.first && job_poll(job))
-        scatter_rows(copy->staged, copy->to, copy->first_byte, copy->bytes);
-}
-
-static void retire_all(struct job *job, struct ring *ring) {
-    while (ring && ring->oldest < ring->end)
-        retire(job, ring);
-}
-
 /* Finds staging memory for the next piece of a copy that has `bytes` left. */
 static struct copy next_piece(struct job *job, struct ring *ring, size_t bytes) {
     enum {
@@ -56,14 +38,14 @@ static struct copy next_piece(struct job *job, struct ring *ring, size_t bytes) 
     };
     bytes = smaller(bytes, ring->slot_bytes);
     if (ring->end - ring->oldest == RING_COPIES)
-        retire(job, ring);
+        job_retire_copy(job, ring);
     if (ring->oldest == ring->end)
         ring->slot = ring->used_bytes = 0;
     if (ring->used_bytes > 0 && ring->used_bytes + bytes > ring->slots[ring->slot].bytes) {
         ring->slot = (ring->slot + 1) % RING_SLOTS;
         ring->used_bytes = 0;
         while (ring->oldest < ring->end && copy_at(ring, ring->oldest)->slot == ring->slot)
-            retire(job, ring);
+            job_retire_copy(job, ring);
     }
     char *memory = ring_memory(ring, bytes, job->context->opencl, &job->error);
     struct copy copy = {.slot = ring->slot,
@@ -127,7 +109,7 @@ static void send_beside(struct job *job, struct view to, struct host_rows from, 
         OPENCL(&job->error, clFlush, ring->queue);
         at += copy.bytes;
     }
-    retire_all(job, job->upload_ring);
+    job_retire_copies(job, job->upload_ring);
 }
 
 static void send_directly(struct job *job, struct view to, const char *from, size_t bytes) {
@@ -228,24 +210,4 @@ void job_receive_later(struct job *job, struct view from, void *to, size_t bytes
 void job_receive(struct job *job, struct view from, void *to, size_t bytes) {
     job_receive_later(job, from, to, bytes);
     job_wait(job);
-}
-
-void job_deliver(struct job *job, size_t fence) {
-    struct ring *ring = job->chain_ring;
-    if (!ring)
-        return;
-    size_t end = ring->oldest;
-    for (size_t number = ring->oldest; number < ring->end; number++)
-        if (copy_at(ring, number)->to.first && copy_at(ring, number)->fence < fence)
-            end = number + 1;
-    while (ring->oldest < end)
-        retire(job, ring);
-}
-
-void job_return_rings(struct job *job) {
-    retire_all(job, job->chain_ring);
-    if (job->upload_ring)
-        ring_return(&job->context->rings, job->upload_ring);
-    if (job->chain_ring)
-        ring_return(&job->context->rings, job->chain_ring);
 }

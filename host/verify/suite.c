@@ -1,11 +1,5 @@
 #include "suite.h"
 
-const struct suite *const suites[] = {
-    &bandwidth_suite, &popcount_suite, &bitextract_suite, &bitinsert_suite,
-    &bsmad_suite,     &sgemm_suite,    &pack_suite,       &igemm_suite,
-    &search_suite,    &cluster_suite,  &pick_suite,       NULL,
-};
-
 size_t prime_above(size_t value) {
     for (size_t candidate = larger(value + 1, 2);; candidate++) {
         size_t divisor = 2;

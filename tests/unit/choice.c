@@ -5,6 +5,7 @@
 #include "testing.h"
 
 #include <bitmill/bitmill.h>
+#include <string.h>
 
 /* Pascal, Volta, Turing, Ampere, Ada, Hopper and Blackwell. */
 static const unsigned capabilities[] = {60, 61, 70, 75, 80, 86, 89, 90, 100, 120};
@@ -115,7 +116,10 @@ TEST(helpers_run_on_the_least_of_devices_unless_they_serve_ptx) {
     struct device least = made_up_gpu("", "", "", 1, 1, 16 * KIB);
     for (const struct operation *const *table = helpers; *table; table++) {
         const struct variant *last = &(*table)->variants[(*table)->variant_count - 1];
-        assert_non_null((*table)->helps);
+        const struct operation *const *helped = operations;
+        while (*helped && strcmp((*helped)->name, (*table)->helps) != 0)
+            helped++;
+        assert_non_null(*helped);
         assert_true(last->needs.ptx || device_supports(&least, last, &(bitmill_error){0}));
         assert_true(last->audience == FOR_ANY_DEVICE && !last->refuses && !last->suits);
     }

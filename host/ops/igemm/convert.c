@@ -17,7 +17,7 @@ static const struct variant variants[] = {
 };
 
 const struct operation convert_helper = {"igemm-convert", variants, COUNT_OF(variants),
-                                         &igemm_operation};
+                                         .helps = "igemm"};
 
 static struct packed converted_shape(struct coded_matrix factor, size_t k, enum form form) {
     size_t lines = factor.matrix.lines;

@@ -132,8 +132,8 @@ static const struct variant first_scans[] = {
      METRIC_FLAVORS_ONLY},
 };
 
-const struct operation search_first_scan_helper = {
-    "search-first-scan", first_scans, COUNT_OF(first_scans), .helps = &search_operation};
+const struct operation search_first_scan_helper = {"search-first-scan", first_scans,
+                                                   COUNT_OF(first_scans), .helps = "search"};
 
 static bool follows_serial_scan(const struct device *device, const void *problem) {
     (void)device;
@@ -173,7 +173,7 @@ static const struct variant selects[] = {
 };
 
 const struct operation search_select_helper = {"search-select", selects, COUNT_OF(selects),
-                                               .helps = &search_operation};
+                                               .helps = "search"};
 
 static const char *const vector_flavor[] = {"-DVECTOR_BOUND", NULL};
 
@@ -214,7 +214,7 @@ static const struct variant direct_scans[] = {
 };
 
 const struct operation search_direct_helper = {"search-direct", direct_scans,
-                                               COUNT_OF(direct_scans), .helps = &search_operation};
+                                               COUNT_OF(direct_scans), .helps = "search"};
 
 /* An item has `steps` loads under way at once. */
 static const struct variant rescorers[] = {
@@ -232,7 +232,7 @@ static const struct variant rescorers[] = {
 };
 
 const struct operation search_rescore_helper = {"search-rescore", rescorers, COUNT_OF(rescorers),
-                                                .helps = &search_operation};
+                                                .helps = "search"};
 
 static struct search_problem problem_of(const struct request *request, size_t queries) {
     return (struct search_problem){.kernel = request->scoring.kernel,

@@ -20,8 +20,7 @@ static const struct variant stand_in = {.name = "fma",
                                                      .item_n = 16},
                                         .flavors = (const char *const[]){"-DSTANDS_IN", NULL}};
 
-const struct operation split_stand_in_helper = {"split-stand-in", &stand_in, 1,
-                                                .helps = &sgemm_operation};
+const struct operation split_stand_in_helper = {"split-stand-in", &stand_in, 1, .helps = "sgemm"};
 
 static struct packed split_shape(size_t lines, size_t k) {
     return packed_shape(lines, 1, round_up(larger(k, 1), TERMS_AT_ONCE) * TERM_BYTES);

@@ -2,6 +2,7 @@
 
 #include "suite.h"
 
+#include <string.h>
 #include <unistd.h>
 
 /* Every thread walks the whole list of builds, and makes those whose numbers it draws. */
@@ -10,9 +11,10 @@ struct walk {
     size_t number, drawn;
 };
 
-static void walk_table(struct walk *walk, const struct operation *table) {
+/* `table` is the checked operation itself, or one of its helpers. */
+static void walk_table(struct walk *walk, const struct operation *checked,
+                       const struct operation *table) {
     struct prebuild *prebuild = walk->prebuild;
-    const struct operation *checked = table->helps ? table->helps : table;
     for (size_t i = 0; i < table->variant_count; i++) {
         const struct variant *row = &table->variants[i];
         if (!prebuild->is_wanted(prebuild->options, checked, row))
@@ -29,11 +31,12 @@ static void *build_some(void *state) {
     struct prebuild *prebuild = state;
     struct walk walk = {.prebuild = prebuild, .drawn = prebuild->taken++};
     for (const struct suite *const *suite = suites; *suite; suite++) {
+        const struct operation *operation = (*suite)->operation;
         if (!(*suite)->borrows_kernels)
-            walk_table(&walk, (*suite)->operation);
+            walk_table(&walk, operation, operation);
         for (const struct operation *const *helper = helpers; *helper; helper++)
-            if ((*helper)->helps == (*suite)->operation)
-                walk_table(&walk, *helper);
+            if (strcmp((*helper)->helps, operation->name) == 0)
+                walk_table(&walk, operation, *helper);
     }
     return NULL;
 }

@@ -57,16 +57,4 @@ size_t least_row_bytes(const bitmill_index_args *format);
 /* Fills `count` rows, on all cores. What lies between them is NaN as a float. */
 void generate_rows(const struct population *population, uint8_t *rows, size_t count);
 
-/* The rest is for the two files that draw rows. */
-
-/* The stream from which all members of a family draw what they share, for a family chosen at
- * random among those of about `size` rows. */
-struct random join_family(const struct population *population, size_t size, struct random *random);
-
-/* Draws row `number`. The unused bits of a last byte are random. */
-void draw_bits(const struct population *population, size_t number, uint8_t *row,
-               struct random *random);
-void draw_vector(const struct population *population, size_t number, uint8_t *row,
-                 struct random *random);
-
 #endif

@@ -7,7 +7,7 @@ static const struct variant variants[] = {
 };
 
 const struct operation search_rows_helper = {"search-rows", variants, COUNT_OF(variants),
-                                             .helps = &search_operation};
+                                             .helps = "search"};
 
 #define RAW(format, raw)                                                                           \
     VIEW((raw).view), U64((raw).pitch), U32(row_bytes_of(format)), U32(last_byte_mask(format))

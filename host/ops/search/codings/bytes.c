@@ -19,7 +19,7 @@ static const struct variant variants[] = {
 };
 
 const struct operation search_encode_helper = {"search-encode", variants, COUNT_OF(variants),
-                                               .helps = &search_operation};
+                                               .helps = "search"};
 
 const struct program *vector_encoder(struct job *job) {
     return job_helper(job, &search_encode_helper, NULL);

@@ -95,7 +95,7 @@ static const struct variant sorts[] = {
 };
 
 const struct operation search_sort_helper = {"search-sort", sorts, COUNT_OF(sorts),
-                                             .helps = &search_operation};
+                                             .helps = "search"};
 
 void sort_rows(struct job *job, const struct row_range *range, struct view keys, size_t key_count,
                const struct tiled_rows *tiled) {
