@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 
 MAGIC = b"\x89BMX\r\n\x1a\n"
 HEADER = struct.Struct("<8sIIQQQIIIII")
-METADATA, CENTRE, ROWS, REMOVAL = 1, 2, 3, 4
+METADATA, CENTRE, ROWS, REMOVAL, OFFSET = 1, 2, 3, 4, 5
+FIRST_OPTIONAL = 256
 HAS_IDS = 2
 
 
@@ -44,7 +45,7 @@ class IndexFile:
     metric: int = 0
     code_bits: int = 0
     flags: int = 0
-    version: int = 1
+    version: int = 2
 
     def __bytes__(self):
         body = b"".join(self.records)

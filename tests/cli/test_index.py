@@ -61,7 +61,7 @@ def test_an_index_that_changes_equals_a_fresh_one_of_its_live_rows():
             "encoding": "FPS",
             "type": "Keys/1",
             "file_bytes": Path("db.bmx").stat().st_size,
-            "file_version": 1,
+            "file_version": 2,
         }
         index("compact", "db.bmx")
     assert b"mol119" not in Path("db.bmx").read_bytes()

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bit_rows import names
-from index_format import HAS_IDS, METADATA, REMOVAL, ROWS, IndexFile, record
+from index_format import FIRST_OPTIONAL, HAS_IDS, METADATA, OFFSET, REMOVAL, ROWS, IndexFile, record
 from program import bitmill, refusal, written
 
 STORED = Path(__file__).with_name("data")  # never make these files anew
@@ -39,9 +39,12 @@ def test_the_commands_write_what_the_manual_says():
     assert Path("a.bmx").read_bytes() == bytes(BITS)
 
 
-def test_the_stored_file_of_bits_still_opens_and_grows():
-    shutil.copy(STORED / "bits-version-1.bmx", "a.bmx")
-    bitmill("index", "add", "a.bmx", written("b.fps", "0300\ttwo\n"))
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_stored_file_of_bits_still_opens_and_changes(version):
+    shutil.copy(STORED / f"bits-version-{version}.bmx", "a.bmx")
+    bitmill("index", "add", "a.bmx", written("b.fps", "0300\ttwo\n0100\tone\n"))
+    bitmill("index", "remove", "a.bmx", names("gone", ["one"]))
+    assert Path("a.bmx").read_bytes()[8] == version  # so the release that made it can still read it
     run = bitmill("search", "a.bmx", "--query", "0f00")
     assert run.out.splitlines()[1:] == [
         "0\tlow\t1.000000",
@@ -89,8 +92,24 @@ def with_record(*args, **sections):
     return bytes(replace(BITS, next_row=9, records=[*BITS.records, record(*args, **sections)]))
 
 
+def test_an_unknown_optional_record_is_skipped_and_compaction_drops_it():
+    written("a.bmx", bytes(BITS))
+    expected = bitmill("search", "a.bmx").out
+    written("a.bmx", with_record(FIRST_OPTIONAL, b"a cache", ["x"], [(0, 1)]))
+    assert bitmill("search", "a.bmx").out == expected
+    bitmill("index", "compact", "a.bmx")
+    assert b"a cache" not in Path("a.bmx").read_bytes()
+    assert bitmill("search", "a.bmx").out == expected
+
+
+def of_floats(*records, metric=18, version=2):
+    return bytes(IndexFile(1, 1, records, element=1, metric=metric, code_bits=8, version=version))
+
+
+ONE_ROW = record(ROWS, np.float32(1).tobytes(), runs=[(0, 1)])
+AN_OFFSET = record(OFFSET, np.float64(1e9).tobytes())
 WRONG = {
-    "a later version": (bytes(replace(BITS, version=2)), "is from a later version of bitmill"),
+    "a later version": (bytes(replace(BITS, version=3)), "is from a later version of bitmill"),
     "cut at a record": (bytes(BITS)[:-128], "is cut short: it has"),
     "cut in the header": (bytes(BITS)[:20], "is cut short"),
     "empty": (b"", "is empty"),
@@ -98,7 +117,15 @@ WRONG = {
     "line ends changed": (bytes(BITS).replace(b"\r\n", b"\n"), "its start is damaged"),
     "no such metric": (bytes(replace(BITS, metric=9)), "damaged, or from a later version"),
     "no such flag": (bytes(replace(BITS, flags=6)), "impossible values"),
-    "no such record": (with_record(5), "makes no sense"),
+    "no such record": (with_record(0), "makes no sense"),
+    "a later required record": (with_record(FIRST_OPTIONAL - 1), "is from a later version"),
+    "optional in version 1": (of_floats(record(FIRST_OPTIONAL), version=1), "makes no sense"),
+    "an offset in version 1": (of_floats(AN_OFFSET, ONE_ROW, version=1), "makes no sense"),
+    "an offset after rows": (of_floats(ONE_ROW, AN_OFFSET), "makes no sense"),
+    "two offsets": (of_floats(AN_OFFSET, AN_OFFSET, ONE_ROW), "makes no sense"),
+    "an offset under cosine": (of_floats(AN_OFFSET, ONE_ROW, metric=16), "makes no sense"),
+    "a short offset": (of_floats(record(OFFSET, b"four")), "makes no sense"),
+    "an offset of NaN": (of_floats(record(OFFSET, np.float64("nan").tobytes())), "makes no sense"),
     "a number used twice": (with_record(ROWS, b"ab", ["x"], [(5, 1)]), "makes no sense"),
     "a number not yet given": (with_record(ROWS, b"ab", ["x"], [(9, 1)]), "makes no sense"),
     "too few numbers": (with_record(ROWS, b"abcd", ["x", "y"], [(6, 1)]), "makes no sense"),

@@ -22,7 +22,8 @@ static void seal(int descriptor, const uint8_t *data, size_t size) {
 struct survey {
     bitmill_index_info info;
     uint64_t rows, next_row;
-    uint32_t checksum; /* so that every byte is read */
+    double offset[BITMILL_MAX_DIMENSIONS]; /* info.offset points here, since the file is closed */
+    uint32_t checksum;                     /* so that every byte is read */
 };
 
 static bool survey_rows(void *user, uint64_t first_row, const void *rows, size_t count) {
@@ -35,7 +36,7 @@ static bool survey_rows(void *user, uint64_t first_row, const void *rows, size_t
 }
 
 static bool survey_file(const char *path, struct survey *survey) {
-    bitmill_index_file_open_args args = {sizeof args, .path = path};
+    bitmill_index_file_open_args args = {sizeof args, .path = path, .applies_offset = 1};
     bitmill_index_file *file = NULL;
     bitmill_error error;
     if (bitmill_index_file_open(&args, &file, NULL, &error) != BITMILL_OK) {
@@ -45,6 +46,11 @@ static bool survey_file(const char *path, struct survey *survey) {
     *survey = (struct survey){.info.struct_size = sizeof survey->info};
     REQUIRE(bitmill_index_file_describe(file, &survey->info, NULL, NULL) == BITMILL_OK);
     survey->checksum = crc32c(0, survey->info.metadata, strlen(survey->info.metadata));
+    if (survey->info.offset) {
+        size_t bytes = survey->info.dimensions * sizeof(double);
+        survey->info.offset = memcpy(survey->offset, survey->info.offset, bytes);
+        survey->checksum = crc32c(survey->checksum, survey->offset, bytes);
+    }
     bitmill_index_file_visit(file, survey_rows, survey);
     REQUIRE(survey->rows == survey->info.rows && survey->next_row <= survey->info.next_row);
     bitmill_index_file_close(file);
@@ -53,7 +59,8 @@ static bool survey_file(const char *path, struct survey *survey) {
 
 static uint64_t add_a_row(const char *path, const bitmill_index_info *info, const char *id) {
     static const char zeros[BITMILL_MAX_DIMENSIONS * sizeof(float)];
-    bitmill_rows row = {sizeof row, 1, {.host = zeros}, .ids = info->has_ids ? &id : NULL};
+    bitmill_rows row = {
+        sizeof row, 1, {.host = zeros}, .ids = info->has_ids ? &id : NULL, .offset = info->offset};
     uint64_t number = 0;
     bitmill_index_file_add_args args = {.struct_size = sizeof args,
                                         .path = path,

@@ -86,6 +86,14 @@ typedef struct bitmill_index_args {
     /* Searches scan a code of each vector, with so many bits to a dimension. With 8, the default,
      * they are exact. With 1 the codes take an eighth of the memory, but a hit can be missed. */
     size_t code_bits;
+
+    /* Optional, for float32 under l2: a point that you have subtracted from every row, as
+     * `dimensions` doubles. Distances do not depend on the origin, so subtracting a point near the
+     * data before rounding to float32 keeps the precision of values such as timestamps.
+     *
+     * The library copies the offset and saves it with the index, but never applies it. Subtract it
+     * from queries and from added rows too, and add it to the rows that you read back. */
+    const double *offset;
 } bitmill_index_args;
 
 BITMILL_API bitmill_status bitmill_index_create(bitmill_context *context,
@@ -103,6 +111,10 @@ typedef struct bitmill_rows {
     bitmill_input input;
     size_t row_bytes;       /* from one row to the next; default: as few as hold a row */
     const char *const *ids; /* either all rows of an index have one, or none has */
+
+    /* What you have subtracted from these rows, or NULL. It must equal the index's offset. Only an
+     * index that has no offset and has never had a row accepts a new one, which it then keeps. */
+    const double *offset;
 } bitmill_rows;
 
 /* The new rows are numbered from the index's `next_row`. They are copied: to the device, or to
@@ -140,6 +152,7 @@ typedef struct bitmill_index_info {
     const char *metadata;   /* never NULL; it lasts as long as the index */
     size_t code_bytes;      /* the device memory that searches scan, of bitmill_index_bytes() */
     uint64_t streamed_rows; /* those that every search must bring to the device */
+    const double *offset;   /* as in bitmill_index_args, or NULL; it lasts as long as the index */
 } bitmill_index_info;
 
 BITMILL_API bitmill_status bitmill_index_describe(const bitmill_index *index,

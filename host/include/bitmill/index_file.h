@@ -37,6 +37,8 @@ typedef struct bitmill_index_load_args {
 
     /* As in bitmill_index_args. Rows that do not fit stream from the file. */
     size_t max_device_bytes;
+
+    uint64_t applies_offset; /* with `path`: as in bitmill_index_file_open_args */
 } bitmill_index_load_args;
 
 /* The index keeps the file mapped. The calls here may change or replace the file meanwhile, and it
@@ -54,6 +56,11 @@ typedef struct bitmill_index_file_open_args {
     bool skip_checksum;
 
     const char *path;
+
+    /* Set it to 1 to promise that you apply the index's offset, if it has one: see
+     * bitmill_index_args. Without the promise such a file is BITMILL_UNSUPPORTED, because queries
+     * that kept their own origin would find the wrong rows. */
+    uint64_t applies_offset;
 } bitmill_index_file_open_args;
 
 /* Leaves `*file` NULL on failure. */
@@ -72,8 +79,8 @@ typedef struct bitmill_index_file_info {
     uint64_t removed_rows; /* those that the file still holds, until it is compacted */
 } bitmill_index_file_info;
 
-/* Either result may be NULL. `index->metadata` lasts until the file is closed. With no device,
- * `code_bytes` and `streamed_rows` are 0. */
+/* Either result may be NULL. `index->metadata` and `index->offset` last until the file is closed.
+ * With no device, `code_bytes` and `streamed_rows` are 0. */
 BITMILL_API bitmill_status bitmill_index_file_describe(const bitmill_index_file *file,
                                                        bitmill_index_info *index,
                                                        bitmill_index_file_info *info,

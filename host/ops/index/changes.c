@@ -74,12 +74,14 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
 static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
     struct index_facts facts = {.has_ids = args->ids != NULL,
                                 .metadata = args->metadata,
+                                .offset = args->offset,
                                 .rotation_seed = DEFAULT_ROTATION_SEED};
     bitmill_rows rows = {
         .count = args->rows, .input = args->input, .row_bytes = args->row_bytes, .ids = args->ids};
     if (args->may_stream && args->input.buffer)
         REJECT(&job->error, "may_stream is set; the input must then be host memory");
     if (!job_ok(job) || !format_from_args(args, &facts.format, &job->error) ||
+        !validate_offset(&facts.format, facts.offset, &job->error) ||
         !admit_rows(job, &facts.format, "input", rows.input, rows.count, "row_bytes",
                     &rows.row_bytes))
         return NULL;
@@ -126,11 +128,14 @@ bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *
     if (index_job_begin(&job, context, call) && admit_handle(&job, changed, "changed") &&
         job_admit_index(&job, index) && import_struct(&own, sizeof own, rows, "rows", &job.error) &&
         admit_ids(&job, &index->facts, &own) &&
+        (own.count == 0 || validate_offset_of_rows(&index->facts, own.offset, &job.error)) &&
         admit_rows(&job, &index->facts.format, "input", own.input, own.count, "row_bytes",
                    &own.row_bytes))
         made = index_copy(&job, index);
     if (made && own.count > 0) {
         made->facts.has_ids = own.ids != NULL;
+        if (!made->facts.offset)
+            index_set_offset(&job, made, own.offset);
         append_rows(&job, made, &own, LENT_FOR_CALL);
     }
     return index_job_end(&job, made, changed, error);

@@ -2,6 +2,8 @@
 
 #include "search/metrics/metric.h"
 
+#include <math.h>
+
 size_t element_bytes(bitmill_element element) {
     switch (element) {
     case BITMILL_ELEMENT_FLOAT32:
@@ -61,6 +63,29 @@ bool format_from_args(const bitmill_index_args *args, struct row_format *format,
     format->length = args->bits;
     format->high_bit_first = args->high_bit_first;
     return check_bits(args, error) && metric_for(args->metric, format, error);
+}
+
+bool validate_offset(const struct row_format *format, const double *offset, bitmill_error *error) {
+    if (offset && (format->metric != BITMILL_L2 || format->element != BITMILL_ELEMENT_FLOAT32))
+        return REJECT(error, "offset is set, but only float32 rows under l2 can have one");
+    for (size_t i = 0; offset && i < format->length; i++)
+        if (!isfinite(offset[i]))
+            return REJECT(error, "offset[%zu] is %g; it must be finite", i, offset[i]);
+    return true;
+}
+
+bool validate_offset_of_rows(const struct index_facts *facts, const double *offset,
+                             bitmill_error *error) {
+    if (!facts->offset && facts->next_row == 0)
+        return validate_offset(&facts->format, offset, error);
+    bool is_equal = !facts->offset == !offset;
+    for (size_t i = 0; is_equal && offset && i < facts->format.length; i++)
+        is_equal = offset[i] == facts->offset[i];
+    return is_equal ||
+           REJECT(error, "the new rows must have the same offset as the index, which has %s",
+                  !facts->offset ? "none"
+                  : offset       ? "another"
+                                 : "one");
 }
 
 void describe_format(const struct row_format *format, bitmill_index_info *info) {

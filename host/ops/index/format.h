@@ -21,6 +21,7 @@ struct index_facts {
     bool has_ids;
     uint64_t next_row;
     const char *metadata;
+    const double *offset; /* `length` doubles that the caller subtracts from vectors, or NULL */
 
     /* What vectors are coded against. One-bit codes need the same for ever, to give the same
      * hits. */
@@ -43,6 +44,14 @@ unsigned last_byte_mask(const struct row_format *format);
 /* Checks the fields of `args` that describe a row, and fills `format`. */
 bool format_from_args(const bitmill_index_args *args, struct row_format *format,
                       bitmill_error *error);
+
+/* Checks that rows of this format can have the offset, and that it is finite. NULL passes. */
+bool validate_offset(const struct row_format *format, const double *offset, bitmill_error *error);
+
+/* Checks that new rows, from which `offset` was subtracted, may join the index. They may if that is
+ * the index's offset, or if the index has neither an offset nor a row so far. */
+bool validate_offset_of_rows(const struct index_facts *facts, const double *offset,
+                             bitmill_error *error);
 
 /* Fills the fields of `info` that the format decides. */
 void describe_format(const struct row_format *format, bitmill_index_info *info);

@@ -52,6 +52,10 @@ static void *copy_of(bitmill_error *error, const void *memory, size_t bytes) {
     return copy ? memcpy(copy, memory, bytes) : NULL;
 }
 
+void index_set_offset(struct job *job, bitmill_index *index, const double *offset) {
+    index->facts.offset = copy_of(&job->error, offset, index->facts.format.length * sizeof *offset);
+}
+
 bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
                            size_t max_device_bytes) {
     static atomic_uint_fast64_t last_serial;
@@ -66,6 +70,7 @@ bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
     index->facts = *facts;
     index->facts.metadata = copy_of(&job->error, metadata, strlen(metadata) + 1);
     index->facts.centre = copy_of(&job->error, facts->centre, facts->format.length * sizeof(float));
+    index_set_offset(job, index, facts->offset);
     if (job_ok(job))
         return index;
     bitmill_index_destroy(index);
@@ -115,6 +120,7 @@ void bitmill_index_destroy(bitmill_index *index) {
     free(index->segments);
     free((void *)index->facts.metadata);
     free((void *)index->facts.centre);
+    free((void *)index->facts.offset);
     free(index);
 }
 
@@ -143,7 +149,8 @@ bitmill_status bitmill_index_describe(const bitmill_index *index, bitmill_index_
     bitmill_index_info own = {.rows = index_live_rows(index),
                               .next_row = facts->next_row,
                               .has_ids = facts->has_ids,
-                              .metadata = facts->metadata};
+                              .metadata = facts->metadata,
+                              .offset = facts->offset};
     describe_format(&facts->format, &own);
     for (size_t i = 0; i < index->segment_count; i++) {
         const struct segment *segment = &index->segments[i];

@@ -40,6 +40,9 @@ bool admit_handle(struct job *job, const void *handle, const char *name);
 bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
                            size_t max_device_bytes);
 
+/* Gives a copy of the offset, which may be NULL, to a new index that owns none yet. */
+void index_set_offset(struct job *job, bitmill_index *index, const double *offset);
+
 /* A new index that shares all the segments of another. */
 bitmill_index *index_copy(struct job *job, const bitmill_index *index);
 

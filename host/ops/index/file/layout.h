@@ -14,7 +14,7 @@
 #include <assert.h>
 
 enum {
-    FILE_VERSION = 1,
+    FILE_VERSION = 2,
     RECORD_ALIGNMENT = 64, /* a cache line, so that mapped rows are aligned */
 };
 
@@ -47,6 +47,14 @@ enum record_kind {
     RECORD_CENTRE = 2,   /* data: a float for each dimension */
     RECORD_ROWS = 3,     /* data: rows. Ids, if the index has them. Runs: the rows' numbers. */
     RECORD_REMOVAL = 4,  /* runs: the numbers of rows that are gone */
+
+    /* Since version 2. */
+    RECORD_OFFSET = 5, /* data: a double for each dimension, which was subtracted from every row */
+
+    /* A reader skips a kind from here on that it does not know, and compaction drops it. Such a
+     * record may only hold what can be lost without changing any result, such as a cache. An
+     * unknown kind below this value makes the reader refuse the file. */
+    FIRST_OPTIONAL_RECORD = 256,
 };
 
 /* head | data, padded to 8 bytes | id starts | id text | runs | padding */

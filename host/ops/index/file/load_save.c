@@ -100,7 +100,8 @@ static bitmill_index *load(struct file_job *work, const bitmill_index_load_args 
     if (!file_job_set_path(work, args->file ? args->file->path : args->path, "args->path"))
         return NULL;
     struct share whole = job_enter_share(job, 0, 1, 4);
-    bitmill_index_file *opened = args->file ? NULL : snapshot_open(work, 0);
+    bitmill_index_file *opened =
+        args->file ? NULL : snapshot_open(work, args->applies_offset ? APPLIES_OFFSET : 0);
     const bitmill_index_file *file = args->file ? args->file : opened;
     bool is_valid = file && snapshot_verify(work, file);
     job_leave_share(job, whole);

@@ -140,6 +140,15 @@ static bool parse_centre(bitmill_index_file *file, const struct record *record) 
     return true;
 }
 
+static bool parse_offset(bitmill_index_file *file, const struct record *record) {
+    const struct row_format *format = &file->facts.format;
+    if (file->facts.offset || file->block_count > 0 || !has_only_data(&record->head) ||
+        record->head.data_bytes != format->length * sizeof(double))
+        return false;
+    file->facts.offset = (const double *)record->data;
+    return validate_offset(format, file->facts.offset, &(bitmill_error){0});
+}
+
 static bool has_ids_for(const struct record *record, size_t rows) {
     const struct record_head *head = &record->head;
     if (head->id_start_bytes != rows * sizeof(uint64_t))
@@ -198,8 +207,33 @@ static bool parse_removal(bitmill_index_file *file, const struct record *record,
     return record->head.data_bytes == 0 && has_ids_for(record, 0);
 }
 
+static bool parse_contents(struct file_job *work, bitmill_index_file *file,
+                           const struct record *record) {
+    uint64_t kind = record->head.kind;
+    if (kind == 0 || (file->header.version == 1 && kind > RECORD_REMOVAL))
+        return false;
+    switch (kind) {
+    case RECORD_METADATA:
+        return parse_metadata(file, record);
+    case RECORD_CENTRE:
+        return parse_centre(file, record);
+    case RECORD_ROWS:
+        return parse_rows(file, record, &work->job.error);
+    case RECORD_REMOVAL:
+        return parse_removal(file, record, &work->job.error);
+    case RECORD_OFFSET:
+        return parse_offset(file, record);
+    default:
+        return kind >= FIRST_OPTIONAL_RECORD ||
+               file_fail(work, BITMILL_BAD_FILE,
+                         "is from a later version of bitmill: it has a record of kind %" PRIu64
+                         ", which bitmill %s does not know and may not skip",
+                         kind, bitmill_version());
+    }
+}
+
 /* Returns the record's size, or 0 if the record is invalid. */
-static size_t parse_record(bitmill_index_file *file, size_t position, bitmill_error *error) {
+static size_t parse_record(struct file_job *work, bitmill_index_file *file, size_t position) {
     const char *start = file->mapping + position;
     size_t room = file->header.file_bytes - position;
     struct record record = {0};
@@ -212,17 +246,7 @@ static size_t parse_record(bitmill_index_file *file, size_t position, bitmill_er
     record.id_text = start + offsets.id_text;
     record.runs = (const uint8_t *)start + offsets.runs;
     record.runs_end = (const uint8_t *)start + offsets.padding;
-
-    bool is_valid = false;
-    if (record.head.kind == RECORD_METADATA)
-        is_valid = parse_metadata(file, &record);
-    else if (record.head.kind == RECORD_CENTRE)
-        is_valid = parse_centre(file, &record);
-    else if (record.head.kind == RECORD_ROWS)
-        is_valid = parse_rows(file, &record, error);
-    else if (record.head.kind == RECORD_REMOVAL)
-        is_valid = parse_removal(file, &record, error);
-    return is_valid ? offsets.end : 0;
+    return parse_contents(work, file, &record) ? offsets.end : 0;
 }
 
 static void drop_front(struct extent *extent, uint64_t rows) {
@@ -262,7 +286,7 @@ static bool find_live_rows(struct file_job *work, bitmill_index_file *file) {
 
 static bool parse_records(struct file_job *work, bitmill_index_file *file) {
     for (size_t position = sizeof file->header; position < file->header.file_bytes;) {
-        size_t bytes = parse_record(file, position, &work->job.error);
+        size_t bytes = parse_record(work, file, position);
         if (bytes == 0)
             return DAMAGED(work, "the record at byte %zu makes no sense", position);
         if (!job_poll(&work->job))
@@ -388,7 +412,13 @@ bitmill_index_file *snapshot_open(struct file_job *work, unsigned flags) {
         return NULL;
     bitmill_index_file *file = snapshot_take(work, descriptor, flags);
     close(descriptor);
-    return file;
+    if (!file || !file->facts.offset || flags & APPLIES_OFFSET)
+        return file;
+    file_fail(work, BITMILL_UNSUPPORTED,
+              "its rows are stored relative to an offset; set args->applies_offset, and subtract "
+              "the offset in bitmill_index_info from every query");
+    shared_release(&file->shared);
+    return NULL;
 }
 
 bool snapshot_verify(struct file_job *work, const bitmill_index_file *file) {
@@ -416,7 +446,8 @@ bitmill_status bitmill_index_file_open(const bitmill_index_file_open_args *calle
         REJECT(&work.job.error, "file is NULL");
     else if (import_struct(&args, sizeof args, callers_args, "args", &work.job.error) &&
              file_job_set_path(&work, args.path, "args->path"))
-        *file = snapshot_open(&work, args.skip_checksum ? SKIP_CHECKSUM : 0);
+        *file = snapshot_open(&work, (args.skip_checksum ? SKIP_CHECKSUM : 0) |
+                                         (args.applies_offset ? APPLIES_OFFSET : 0));
     return file_job_end(&work, error);
 }
 
@@ -436,7 +467,8 @@ bitmill_status bitmill_index_file_describe(const bitmill_index_file *file,
     bitmill_index_info of_index = {.rows = file->live.rows,
                                    .next_row = file->facts.next_row,
                                    .has_ids = file->facts.has_ids,
-                                   .metadata = file->facts.metadata};
+                                   .metadata = file->facts.metadata,
+                                   .offset = file->facts.offset};
     describe_format(&file->facts.format, &of_index);
     bitmill_index_file_info of_file = {.version = file->header.version,
                                        .bytes = file->header.file_bytes,

@@ -38,6 +38,7 @@ struct bitmill_index_file {
 enum snapshot_flag {
     SKIP_CHECKSUM = 1,
     HOLDS_LOCK = 2,
+    APPLIES_OFFSET = 4, /* without it, snapshot_open refuses a file that has an offset */
 };
 
 /* Returns NULL on failure. The snapshot does not keep the descriptor. */

@@ -135,6 +135,7 @@ struct batches {
     bitmill_rows *items;
     size_t count, rows;
     bool has_ids;
+    struct index_facts facts; /* of the index, as it will be once these rows have joined it */
 };
 
 static struct host_vectors vectors_of(const bitmill_rows *batch, const struct row_format *format) {
@@ -152,7 +153,8 @@ static bool validate_batch_ids(const bitmill_rows *batch, const char *name, bitm
 }
 
 static bool validate_batch(struct batches *batches, bitmill_rows batch, const char *name,
-                           const struct row_format *format, struct job *job) {
+                           struct job *job) {
+    const struct row_format *format = &batches->facts.format;
     bitmill_error *error = &job->error;
     size_t row_bytes = row_bytes_of(format);
     batch.row_bytes = batch.row_bytes ? batch.row_bytes : row_bytes;
@@ -171,10 +173,13 @@ static bool validate_batch(struct batches *batches, bitmill_rows batch, const ch
                       name, batch.ids ? "ids" : "no ids");
     batch.input = (bitmill_input){.host = (const char *)batch.input.host + batch.input.offset};
     if (!validate_batch_ids(&batch, name, error) ||
+        !validate_offset_of_rows(&batches->facts, batch.offset, error) ||
         (holds_vectors(format) && !admit_vectors(job, vectors_of(&batch, format), name)))
         return false;
     batches->items[batches->count++] = batch;
     batches->rows += batch.count;
+    batches->facts.next_row += batch.count;
+    batches->facts.offset = batch.offset;
     batches->has_ids = batch.ids != NULL;
     return true;
 }
@@ -182,20 +187,21 @@ static bool validate_batch(struct batches *batches, bitmill_rows batch, const ch
 /* Collects `first`, and then the `given` batches. The caller frees the items even if this fails. */
 static bool validate_batches(struct batches *batches, bitmill_rows first,
                              const bitmill_rows *const *given, size_t count,
-                             const struct row_format *format, struct job *job) {
+                             const struct index_facts *facts, struct job *job) {
     bitmill_error *error = &job->error;
     if (count > 0 && !given)
         return REJECT(error, "args->batch_count is %zu, but args->batches is NULL", count);
     batches->has_ids = first.ids != NULL;
+    batches->facts = *facts;
     batches->items = allocate(error, size_sum(count, 1), sizeof *batches->items);
-    if (!batches->items || !validate_batch(batches, first, "args->index", format, job))
+    if (!batches->items || !validate_batch(batches, first, "args->index", job))
         return false;
     for (size_t i = 0; i < count; i++) {
         char name[48];
         snprintf(name, sizeof name, "args->batches[%zu]", i);
         bitmill_rows batch;
         if (!import_struct(&batch, sizeof batch, given[i], name, error) ||
-            !validate_batch(batches, batch, name, format, job))
+            !validate_batch(batches, batch, name, job))
             return false;
     }
     return true;
@@ -250,15 +256,20 @@ static void create(struct file_job *work, const bitmill_index_file_create_args *
     bitmill_index_args index;
     struct index_facts facts = {.rotation_seed = DEFAULT_ROTATION_SEED};
     if (!import_struct(&index, sizeof index, args->index, "args->index", error) ||
-        !format_from_args(&index, &facts.format, error))
+        !format_from_args(&index, &facts.format, error) ||
+        !validate_offset(&facts.format, index.offset, error))
         return;
-    bitmill_rows first = {
-        .count = index.rows, .input = index.input, .row_bytes = index.row_bytes, .ids = index.ids};
+    facts.offset = index.offset;
+    bitmill_rows first = {.count = index.rows,
+                          .input = index.input,
+                          .row_bytes = index.row_bytes,
+                          .ids = index.ids,
+                          .offset = index.offset};
     struct batches batches = {0};
-    if (validate_batches(&batches, first, args->batches, args->batch_count, &facts.format,
-                         &work->job)) {
+    if (validate_batches(&batches, first, args->batches, args->batch_count, &facts, &work->job)) {
         facts.has_ids = batches.has_ids;
         facts.metadata = index.metadata;
+        facts.offset = batches.facts.offset;
         write_new_file(work, &facts, &batches);
     }
     free(batches.items);
@@ -312,6 +323,8 @@ static void append_to(struct update *update, const struct batches *batches) {
     struct index_writer *writer = update_writer(update);
     writer->header.flags &= ~(uint32_t)FLAG_HAS_IDS;
     writer->header.flags |= batches->has_ids ? FLAG_HAS_IDS : 0;
+    if (batches->facts.offset && !facts->offset)
+        append_offset(writer, batches->facts.offset);
     append_batches(writer, batches, !facts->centre);
 }
 
@@ -323,8 +336,8 @@ static void add(struct file_job *work, const bitmill_index_file_add_args *args) 
         const struct row_format *format = &update.file->facts.format;
         first_row = update.file->facts.next_row;
         if (validate_format(work, args, format) &&
-            validate_batches(&batches, (bitmill_rows){0}, args->batches, args->batch_count, format,
-                             &work->job) &&
+            validate_batches(&batches, (bitmill_rows){0}, args->batches, args->batch_count,
+                             &update.file->facts, &work->job) &&
             batches.rows > 0)
             append_to(&update, &batches);
     }

@@ -152,6 +152,11 @@ void append_centre(struct index_writer *writer, const float *centre) {
     append_data(writer, RECORD_CENTRE, centre, writer->format.length * sizeof *centre);
 }
 
+void append_offset(struct index_writer *writer, const double *offset) {
+    writer->header.version = FILE_VERSION; /* version 1 has no such record */
+    append_data(writer, RECORD_OFFSET, offset, writer->format.length * sizeof *offset);
+}
+
 void append_removal(struct index_writer *writer, const struct runs *removed) {
     begin_record(writer, (struct record_head){.kind = RECORD_REMOVAL});
     end_record(writer, removed);
@@ -247,6 +252,8 @@ void index_writer_start_file(struct index_writer *writer, struct file_job *work,
     index_writer_init(writer, work, descriptor, &header, format);
     if (facts->metadata && *facts->metadata)
         append_data(writer, RECORD_METADATA, facts->metadata, strlen(facts->metadata) + 1);
+    if (facts->offset)
+        append_offset(writer, facts->offset);
     if (format->code_bits == 1 && facts->centre)
         append_centre(writer, facts->centre);
 }

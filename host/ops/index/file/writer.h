@@ -42,6 +42,7 @@ void index_writer_resume(struct index_writer *writer, struct file_job *work, int
                          const struct file_header *header, const struct row_format *format);
 
 void append_centre(struct index_writer *writer, const float *centre);
+void append_offset(struct index_writer *writer, const double *offset);
 void append_removal(struct index_writer *writer, const struct runs *removed);
 
 /* Appends one record of `count` rows. Pass them to put_rows in any number of blocks, in order of
