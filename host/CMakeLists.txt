@@ -23,8 +23,7 @@ add_layer(ops OBJECT)
 target_link_libraries(bitmill_ops PUBLIC bitmill_runtime)
 
 # Scores must have the same bits on every machine, and square roots must need no libm.
-file(GLOB vector_sources CONFIGURE_DEPENDS ops/search/vectors/*.c)
-set_source_files_properties(${vector_sources} PROPERTIES
+set_source_files_properties(ops/index/vectors.c ops/index/rabitq.c PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-fast-math;-fno-math-errno;-ffp-contract=off")
 
 set(objects $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)

@@ -24,7 +24,7 @@ INLINE void sift_tile(struct search search, uint query, struct slot *slot, uint 
             int product = ((const int *)products)[at];
             if (product >= bound && product < sure &&
                 !offer_pair(search, query, tile_number * TILE_ROWS + at, product))
-                give_up_if_flooded(search, query, &slot->probe);
+                stop_if_overflowed(search, query, &slot->probe);
         }
     }
     int4 halves = sure_hits.lo + sure_hits.hi;

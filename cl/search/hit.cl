@@ -1,4 +1,5 @@
-/* Hits, limits, and what all the kernels of a pass are given. host/ops/search/pass.h mirrors it. */
+/* Hits, thresholds, and what all the kernels of a pass are given. host/ops/search/launch.h mirrors
+ * it. */
 #ifndef SEARCH_HIT_CL
 #define SEARCH_HIT_CL
 
@@ -23,25 +24,26 @@ INLINE uint row_of(ulong hit) {
     return ~(uint)hit & LAST_ROW;
 }
 
-/* A place in the order of hits: a higher fraction comes first, and then a lower row. As a limit it
- * is the last place that is still wanted. A cutoff has the row INT_MAX, which every tie beats, or
- * -1 if it is exclusive. */
+/* A place in the order of hits: a higher fraction comes first, and then a lower row. As a threshold
+ * it is the last place that is still wanted. A cutoff has the row INT_MAX, which every tie beats,
+ * or -1 if it is exclusive. */
 struct rank {
     uint numerator, denominator;
     int row;
 };
 
-INLINE bool reaches(struct rank x, struct rank limit) {
-    ulong own = (ulong)x.numerator * limit.denominator;
-    ulong wanted = (ulong)limit.numerator * x.denominator;
-    return (own > wanted) | ((own == wanted) & (x.row <= limit.row));
+INLINE bool reaches(struct rank x, struct rank threshold) {
+    ulong own = (ulong)x.numerator * threshold.denominator;
+    ulong wanted = (ulong)threshold.numerator * x.denominator;
+    return (own > wanted) | ((own == wanted) & (x.row <= threshold.row));
 }
 
 struct query_state {
-    struct rank limit;
-    uint first, capacity;      /* its list; once published, `first` is where the hits went */
-    uint count;                /* goes on past the capacity */
-    uint overflowed;           /* in some round */
+    struct rank threshold;
+    uint first,
+        capacity;    /* its list; once its results are written, `first` is where the hits went */
+    uint count;      /* goes on past the capacity */
+    uint overflowed; /* in some round */
     uint first_tile, end_tile; /* its band: no other tile of the segment can meet the cutoff */
     int own_row, lowest_row;   /* the first is no hit, and nor is any row below the second */
 };
@@ -80,22 +82,23 @@ struct search {
                      .base_row = base_row})
 
 /* These go field by field, since NVIDIA's compiler copies a whole struct a byte at a time. */
-INLINE struct rank limit_of(struct search search, uint query) {
-    global const struct rank *limit = &search.states[query].limit;
-    return (struct rank){
-        .numerator = limit->numerator, .denominator = limit->denominator, .row = limit->row};
+INLINE struct rank threshold_of(struct search search, uint query) {
+    global const struct rank *threshold = &search.states[query].threshold;
+    return (struct rank){.numerator = threshold->numerator,
+                         .denominator = threshold->denominator,
+                         .row = threshold->row};
 }
 
-INLINE void set_limit(global struct query_state *state, struct rank limit) {
-    state->limit.numerator = limit.numerator;
-    state->limit.denominator = limit.denominator;
-    state->limit.row = limit.row;
+INLINE void set_threshold(global struct query_state *state, struct rank threshold) {
+    state->threshold.numerator = threshold.numerator;
+    state->threshold.denominator = threshold.denominator;
+    state->threshold.row = threshold.row;
 }
 
 /* The fields that describe the list; the others are zero. */
 INLINE struct query_state list_state(struct search search, uint query) {
     global const struct query_state *state = search.states + query;
-    return (struct query_state){.limit = limit_of(search, query),
+    return (struct query_state){.threshold = threshold_of(search, query),
                                 .first = state->first,
                                 .capacity = state->capacity,
                                 .count = state->count,
@@ -110,9 +113,9 @@ INLINE uint tile_count(struct search search) {
     return DIVIDE_UP(search.rows.lines, TILE_ROWS);
 }
 
-/* The limit's row as an ordinal of this segment, which may lie outside it. */
-INLINE int limit_ordinal(struct search search, struct rank limit) {
-    return limit.row - (int)search.base_row;
+/* The threshold's row as an ordinal of this segment, which may lie outside it. */
+INLINE int threshold_ordinal(struct search search, struct rank threshold) {
+    return threshold.row - (int)search.base_row;
 }
 
 #endif

@@ -2,11 +2,11 @@
  * metric says what that product means. Each file in metrics/ defines:
  *
  *   pair_key       the key of a hit, from its product
- *   struct scale   what it takes to read one query's keys, from scale_for
+ *   struct decoder   what it takes to read one query's keys, from decoder_for
  *   public_score   the two words of a score that the caller gets
- *   struct probe   what a scan keeps in registers of a query and its limit, from probe_for;
+ *   struct probe   what a scan keeps in registers of a query and its threshold, from probe_for;
  *                  idle_probe is one that no product satisfies
- *   tile_bound     the least product with which a row of a tile could reach the limit
+ *   tile_bound     the least product with which a row of a tile could reach the threshold
  *
  * One whose higher keys are not simply the better ones also defines rank_of and is_better. */
 #ifndef SEARCH_METRIC_CL
@@ -27,12 +27,12 @@
 #endif
 
 #ifndef RANKS_BY_FRACTION
-/* A hit's place in the order, to hold against a limit. */
-INLINE struct rank rank_of(struct scale scale, ulong hit) {
+/* A hit's place in the order, to hold against a threshold. */
+INLINE struct rank rank_of(struct decoder decoder, ulong hit) {
     return (struct rank){.numerator = key_of(hit), .denominator = 1, .row = row_of(hit)};
 }
 
-INLINE bool is_better(struct scale scale, ulong x, ulong y) {
+INLINE bool is_better(struct decoder decoder, ulong x, ulong y) {
     return x > y;
 }
 #endif

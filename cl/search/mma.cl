@@ -62,7 +62,7 @@ KERNEL void scan(SEARCH, ROUND) {
                 if (warp_any(!had_room)) {
                     UNROLL
                     for (uint i = 0; i < PROBES; i++)
-                        give_up_if_flooded(search, warp_query + 32 * i + lane, &probes[i]);
+                        stop_if_overflowed(search, warp_query + 32 * i + lane, &probes[i]);
                 }
             }
         }

@@ -57,7 +57,7 @@ KERNEL void scan(SEARCH, ROUND) {
                 if (product >= sure_bound(search, probes[i], query, cursor.tile, tile))
                     sure_hits[i]++;
                 else if (!offer_pair(search, query, position, product))
-                    give_up_if_flooded(search, query, &probes[i]);
+                    stop_if_overflowed(search, query, &probes[i]);
             }
         }
     }

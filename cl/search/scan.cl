@@ -1,7 +1,7 @@
 /* What all scans share: which tiles a group takes, and what becomes of a promising pair.
  *
  * A scan multiplies queries with rows and stores no product. Only a pair whose product reaches its
- * tile's bound is scored, and it joins its query's list if it reaches the limit too. */
+ * tile's bound is scored, and it joins its query's list if it reaches the threshold too. */
 #ifndef SEARCH_SCAN_CL
 #define SEARCH_SCAN_CL
 
@@ -77,16 +77,16 @@ INLINE uint tile_end(struct search search, uint tile) {
 INLINE struct probe load_probe(struct search search, uint query) {
     if (query >= search.queries.lines)
         return idle_probe();
-#ifdef PROVISIONAL_HITS
+#ifdef LISTS_UPPER_BOUNDS
     if (search.states[query].overflowed)
         return idle_probe();
 #endif
-    return probe_for(search, query, limit_of(search, query));
+    return probe_for(search, query, threshold_of(search, query));
 }
 
-/* Provisional hits that overflow their list are of no use, and there may be one for every row. */
-INLINE void give_up_if_flooded(struct search search, uint query, struct probe *probe) {
-#ifdef PROVISIONAL_HITS
+/* Candidates that overflow their list are of no use, and there may be one for every row. */
+INLINE void stop_if_overflowed(struct search search, uint query, struct probe *probe) {
+#ifdef LISTS_UPPER_BOUNDS
     if (query < search.queries.lines &&
         atomic_add(&search.states[query].count, 0) > search.states[query].capacity)
         *probe = idle_probe();
@@ -107,7 +107,7 @@ INLINE bool score_pair(struct search search, uint query, uint position, int prod
     uint ordinal = search.ordinals[existing];
     *hit = make_hit(pair_key(search, query, existing, product), search.base_row + ordinal);
     return (position == existing) & is_eligible(search, query, ordinal) &
-           reaches(rank_of(scale_for(search, query), *hit), limit_of(search, query));
+           reaches(rank_of(decoder_for(search, query), *hit), threshold_of(search, query));
 }
 
 INLINE uint claim_place(struct search search, uint query) {

@@ -22,7 +22,7 @@ INLINE void share_bounds(local struct query_block *block, struct search search, 
         uint query = first_query + item;
         uint4 tile = search.tiles[tile_number];
         struct probe probe = load_probe(search, query);
-        give_up_if_flooded(search, query, &probe);
+        stop_if_overflowed(search, query, &probe);
         block->least[item] = tile_bound(search, probe, tile);
         block->sure[item] = sure_bound(search, probe, query, tile_number, tile);
     }

@@ -53,7 +53,7 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
             bool had_room = drain(search, first_query, queue, waiting);
             waiting = 0;
             if (warp_any(!had_room))
-                give_up_if_flooded(search, probed_query, &probe);
+                stop_if_overflowed(search, probed_query, &probe);
             /* Tells the compiler that their registers were free meanwhile. */
             UNROLL
             for (uint i = 0; i < ACCUMULATORS; i++)

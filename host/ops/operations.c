@@ -10,7 +10,7 @@ const struct operation *const operations[] = {
 
 extern const struct operation arithmetic_helper, split_stand_in_helper, convert_helper,
     search_rows_helper, search_sort_helper, search_first_scan_helper, search_select_helper,
-    search_encode_helper, search_direct_helper, search_rescore_helper;
+    search_encode_helper, search_direct_helper, search_rerank_helper;
 
 const struct operation *const helpers[] = {
     &arithmetic_helper,
@@ -22,6 +22,6 @@ const struct operation *const helpers[] = {
     &search_select_helper,
     &search_encode_helper,
     &search_direct_helper,
-    &search_rescore_helper,
+    &search_rerank_helper,
     NULL,
 };

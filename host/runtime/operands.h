@@ -34,6 +34,10 @@ struct view job_read(struct job *job, bitmill_input operand, struct region regio
 struct view job_write(struct job *job, bitmill_output operand, struct region region);
 struct view job_update(struct job *job, bitmill_output operand, struct region region);
 
+static inline struct view job_read_host(struct job *job, const void *host, size_t bytes) {
+    return job_read(job, (bitmill_input){.host = host}, span(0, bytes));
+}
+
 /* As job_read, for an operand that stays unchanged for the whole call. A CPU reads it where it lies
  * if it can, since a copy takes longer than most passes over it. */
 struct view job_borrow(struct job *job, bitmill_input operand, struct region region);

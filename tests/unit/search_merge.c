@@ -1,6 +1,6 @@
 /* Merging sorted lists of hits. */
 #include "random.h"
-#include "search/merge.h"
+#include "search/collect.h"
 #include "testing.h"
 
 enum {
@@ -18,16 +18,17 @@ TEST(the_result_does_not_depend_on_how_the_hits_were_divided) {
     }
     for (size_t trial = 0; trial < 500; trial++) {
         any_hit dealt[MOST_RUNS][HITS], merged[HITS + 1] = {{0}};
-        struct hit_run runs[MOST_RUNS];
+        struct hit_list runs[MOST_RUNS];
         size_t run_count = 1 + trial % MOST_RUNS, count = random_below(&random, HITS + 1);
         for (size_t run = 0; run < run_count; run++)
-            runs[run] = (struct hit_run){dealt[run], 0};
+            runs[run] = (struct hit_list){dealt[run], 0};
         for (size_t i = 0; i < count; i++) {
             size_t run = random_below(&random, run_count);
             dealt[run][runs[run].count++] = all[i];
         }
         size_t most = random_below(&random, HITS + 1), due = smaller(most, count);
-        assert_int_equal(merge_hits(&hamming_metric, runs, run_count, most, merged), due);
+        assert_int_equal(
+            merge_hits(known_metric(BITMILL_HAMMING, NULL), runs, run_count, most, merged), due);
         assert_memory_equal(merged, all, due * sizeof *all);
         assert_int_equal(merged[due].row, 0);
     }
@@ -35,18 +36,19 @@ TEST(the_result_does_not_depend_on_how_the_hits_were_divided) {
 
 TEST(fractions_are_compared_exactly) {
     /* Rows 2 and 3 tie in different terms. Rows 1 and 0 differ by less than a float can tell. */
-    const any_hit first[] = {{.of_bits = {0, {65534, 65535}}}, {.of_bits = {3, {1, 2}}}};
-    const any_hit second[] = {{.of_bits = {1, {65535, 65536}}}, {.of_bits = {2, {30000, 60000}}}};
-    struct hit_run runs[] = {{first, 2}, {second, 2}};
+    any_hit first[] = {{.of_bits = {0, {65534, 65535}}}, {.of_bits = {3, {1, 2}}}};
+    any_hit second[] = {{.of_bits = {1, {65535, 65536}}}, {.of_bits = {2, {30000, 60000}}}};
+    struct hit_list runs[] = {{first, 2}, {second, 2}};
     any_hit merged[4];
-    assert_int_equal(merge_hits(&tanimoto_metric, runs, 2, SIZE_MAX, merged), 4);
+    assert_int_equal(merge_hits(known_metric(BITMILL_TANIMOTO, NULL), runs, 2, SIZE_MAX, merged),
+                     4);
     const uint64_t due[] = {1, 0, 2, 3};
     for (size_t i = 0; i < COUNT_OF(due); i++)
         assert_int_equal(merged[i].row, due[i]);
 }
 
 TEST(no_runs_give_no_hits) {
-    assert_int_equal(merge_hits(&hamming_metric, NULL, 0, 5, NULL), 0);
+    assert_int_equal(merge_hits(known_metric(BITMILL_HAMMING, NULL), NULL, 0, 5, NULL), 0);
 }
 
 TEST(the_public_call_merges_each_querys_lists) {

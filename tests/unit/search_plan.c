@@ -92,10 +92,10 @@ TEST(a_list_holds_a_round_that_has_no_limit) {
 TEST(slices_fill_the_device_and_none_is_empty) {
     for (size_t blocks = 1; blocks < 1000; blocks += blocks / 2 + 1) {
         for (size_t turns = 1; turns < 100000; turns *= 7) {
-            struct grid_problem grid = {.query_blocks = blocks,
-                                        .turns = turns,
-                                        .tile_bytes = 32 * KIB,
-                                        .resident_groups = 132};
+            struct scan_grid grid = {.query_blocks = blocks,
+                                     .turns = turns,
+                                     .tile_bytes = 32 * KIB,
+                                     .resident_groups = 132};
             size_t slices = slice_count(grid);
             assert_in_range(slices, 1, turns);
             assert_true(slices == turns || (slices + 1) * blocks > grid.resident_groups);

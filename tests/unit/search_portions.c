@@ -1,5 +1,5 @@
 /* How new rows are divided among devices. */
-#include "index/portions.h"
+#include "index/devices.h"
 #include "testing.h"
 
 #define AMPLE .room = SIZE_MAX, .code_room = SIZE_MAX

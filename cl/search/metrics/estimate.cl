@@ -24,37 +24,38 @@ INLINE ulong pair_key(struct search search, uint query, uint position, int produ
     return key_of_float(offset + factor * (QUERY_UNIT(terms) * signed_product));
 }
 
-struct scale {
+struct decoder {
     uint unused;
 };
 
-INLINE struct scale scale_for(struct search search, uint query) {
-    return (struct scale){0};
+INLINE struct decoder decoder_for(struct search search, uint query) {
+    return (struct decoder){0};
 }
 
-INLINE uint2 public_score(struct scale scale, ulong hit) {
+INLINE uint2 public_score(struct decoder decoder, ulong hit) {
     return (uint2)(bits_of_key(key_of(hit), false), 0);
 }
 
 struct probe {
-    float limit, unit, sum;
+    float threshold, unit, sum;
 };
 
-INLINE struct probe probe_for(struct search search, uint query, struct rank limit) {
+INLINE struct probe probe_for(struct search search, uint query, struct rank threshold) {
     float4 terms = search.query_terms[query];
-    return (struct probe){
-        .limit = float_of_key(limit.numerator), .unit = QUERY_UNIT(terms), .sum = QUERY_SUM(terms)};
+    return (struct probe){.threshold = float_of_key(threshold.numerator),
+                          .unit = QUERY_UNIT(terms),
+                          .sum = QUERY_SUM(terms)};
 }
 
 INLINE struct probe idle_probe(void) {
-    return (struct probe){.limit = FLT_MAX};
+    return (struct probe){.threshold = FLT_MAX};
 }
 
 /* pair_key, solved for the product, with the tile's most favourable offset and factor. */
 INLINE int tile_bound(struct search search, struct probe probe, uint4 words) {
     float4 tile = as_float4(words);
-    float rounding = 0x1p-20f * fabs(probe.limit) + 0x1p-20f * fabs(HIGHEST_OFFSET(tile));
-    float needed = probe.limit - HIGHEST_OFFSET(tile) - rounding;
+    float rounding = 0x1p-20f * fabs(probe.threshold) + 0x1p-20f * fabs(HIGHEST_OFFSET(tile));
+    float needed = probe.threshold - HIGHEST_OFFSET(tile) - rounding;
     float factor = needed > 0 ? HIGHEST_FACTOR(tile) : LOWEST_FACTOR(tile);
     return whole_bound(0.5f * (QUICK_DIVIDE(needed, factor * probe.unit) + probe.sum));
 }

@@ -10,37 +10,37 @@ INLINE ulong pair_key(struct search search, uint query, uint position, int commo
     return LONGEST_DISTANCE - distance;
 }
 
-struct scale {
+struct decoder {
     uint unused;
 };
 
-INLINE struct scale scale_for(struct search search, uint query) {
-    return (struct scale){0};
+INLINE struct decoder decoder_for(struct search search, uint query) {
+    return (struct decoder){0};
 }
 
-INLINE uint2 public_score(struct scale scale, ulong hit) {
+INLINE uint2 public_score(struct decoder decoder, ulong hit) {
     return (uint2)(LONGEST_DISTANCE - (uint)key_of(hit), 1);
 }
 
 struct probe {
-    int surplus; /* a, less the limit's distance */
-    int limit_ordinal;
+    int surplus; /* a, less the threshold's distance */
+    int threshold_ordinal;
 };
 
-INLINE struct probe probe_for(struct search search, uint query, struct rank limit) {
-    int radius = LONGEST_DISTANCE - (int)limit.numerator;
+INLINE struct probe probe_for(struct search search, uint query, struct rank threshold) {
+    int radius = LONGEST_DISTANCE - (int)threshold.numerator;
     return (struct probe){.surplus = (int)search.queries.sums[query] - radius,
-                          .limit_ordinal = limit_ordinal(search, limit)};
+                          .threshold_ordinal = threshold_ordinal(search, threshold)};
 }
 
 INLINE struct probe idle_probe(void) {
     return (struct probe){.surplus = 4 * LONGEST_DISTANCE};
 }
 
-/* 2c >= a + b - radius. Rows that all come after the limit's must do better than tie with it, which
- * keeps runs of duplicates cheap. */
+/* 2c >= a + b - radius. Rows that all come after the threshold's must do better than tie with it,
+ * which keeps runs of duplicates cheap. */
 INLINE int tile_bound(struct search search, struct probe probe, uint4 tile) {
-    int loses_ties = (int)LOWEST_ORDINAL(tile) > probe.limit_ordinal;
+    int loses_ties = (int)LOWEST_ORDINAL(tile) > probe.threshold_ordinal;
     return (probe.surplus + (int)LOWEST_WEIGHT(tile) + loses_ties + 1) >> 1;
 }
 

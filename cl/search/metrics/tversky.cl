@@ -28,55 +28,55 @@ INLINE ulong pair_key(struct search search, uint query, uint position, int commo
     return (ulong)common << WEIGHT_BITS | weight;
 }
 
-struct scale {
+struct decoder {
     uint query_mass, alpha, beta, unit;
 };
 
-INLINE struct scale scale_for(struct search search, uint query) {
-    return (struct scale){.query_mass = ALPHA(search) * search.queries.sums[query],
-                          .alpha = ALPHA(search),
-                          .beta = BETA(search),
-                          .unit = UNIT(search)};
+INLINE struct decoder decoder_for(struct search search, uint query) {
+    return (struct decoder){.query_mass = ALPHA(search) * search.queries.sums[query],
+                            .alpha = ALPHA(search),
+                            .beta = BETA(search),
+                            .unit = UNIT(search)};
 }
 
 INLINE uint common_of(ulong hit) {
     return key_of(hit) >> WEIGHT_BITS;
 }
 
-INLINE uint mass_of(struct scale scale, ulong hit) {
-    return scale.query_mass + scale.beta * ((uint)key_of(hit) % BEYOND_ANY_WEIGHT);
+INLINE uint mass_of(struct decoder decoder, ulong hit) {
+    return decoder.query_mass + decoder.beta * ((uint)key_of(hit) % BEYOND_ANY_WEIGHT);
 }
 
-INLINE struct rank rank_of(struct scale scale, ulong hit) {
+INLINE struct rank rank_of(struct decoder decoder, ulong hit) {
     return (struct rank){.numerator = common_of(hit),
-                         .denominator = max(mass_of(scale, hit), 1u),
+                         .denominator = max(mass_of(decoder, hit), 1u),
                          .row = row_of(hit)};
 }
 
-INLINE bool is_better(struct scale scale, ulong x, ulong y) {
-    return !reaches(rank_of(scale, y), rank_of(scale, x));
+INLINE bool is_better(struct decoder decoder, ulong x, ulong y) {
+    return !reaches(rank_of(decoder, y), rank_of(decoder, x));
 }
 
-INLINE uint2 public_score(struct scale scale, ulong hit) {
+INLINE uint2 public_score(struct decoder decoder, ulong hit) {
     uint common = common_of(hit);
-    uint unshared = mass_of(scale, hit) - (scale.alpha + scale.beta) * common;
-    return (uint2)(scale.unit * common, max(unshared + scale.unit * common, 1u));
+    uint unshared = mass_of(decoder, hit) - (decoder.alpha + decoder.beta) * common;
+    return (uint2)(decoder.unit * common, max(unshared + decoder.unit * common, 1u));
 }
 
 struct probe {
     uint query_mass, numerator, denominator;
     float ratio; /* nearly numerator / denominator */
-    int limit_ordinal;
+    int threshold_ordinal;
 };
 
-INLINE struct probe probe_for(struct search search, uint query, struct rank limit) {
+INLINE struct probe probe_for(struct search search, uint query, struct rank threshold) {
     if (ignores_bits(search))
-        limit = (struct rank){.numerator = 0, .denominator = 1, .row = INT_MAX};
+        threshold = (struct rank){.numerator = 0, .denominator = 1, .row = INT_MAX};
     return (struct probe){.query_mass = ALPHA(search) * search.queries.sums[query],
-                          .numerator = limit.numerator,
-                          .denominator = limit.denominator,
-                          .ratio = (float)limit.numerator / (float)limit.denominator,
-                          .limit_ordinal = limit_ordinal(search, limit)};
+                          .numerator = threshold.numerator,
+                          .denominator = threshold.denominator,
+                          .ratio = (float)threshold.numerator / (float)threshold.denominator,
+                          .threshold_ordinal = threshold_ordinal(search, threshold)};
 }
 
 INLINE struct probe idle_probe(void) {
@@ -90,7 +90,7 @@ INLINE int tile_bound(struct search search, struct probe probe, uint4 tile) {
     uint mass = max(probe.query_mass + BETA(search) * LOWEST_WEIGHT(tile), 1u);
     uint nearest = (uint)fmin(probe.ratio * (float)mass + 0.5f, (float)BEYOND_ANY_WEIGHT);
     int excess = as_int(nearest * probe.denominator - probe.numerator * mass);
-    int loses_ties = (int)LOWEST_ORDINAL(tile) > probe.limit_ordinal;
+    int loses_ties = (int)LOWEST_ORDINAL(tile) > probe.threshold_ordinal;
     return nearest + (excess < loses_ties);
 }
 

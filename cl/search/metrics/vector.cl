@@ -6,12 +6,12 @@
  *     score = base + 2 lambda t.r - lambda |r|^2      l2: lambda = 1, cosine: lambda = 1/2
  *     score = base + t.r                              dot: lambda = 0
  *
- * The codes give t.r to within a slack. A scan's hits are provisional: their key is the highest
- * score that the row could have. vectors/rescore.cl gives them their true scores. */
+ * The codes give t.r to within a slack. A scan lists candidates, whose key is the highest
+ * score that the row could have. vectors/rerank.cl gives them their true scores. */
 #ifndef SEARCH_METRICS_VECTOR_CL
 #define SEARCH_METRICS_VECTOR_CL
 
-#define PROVISIONAL_HITS
+#define LISTS_UPPER_BOUNDS
 
 /* What multiplies t.r. */
 INLINE float product_weight(struct search search) {
@@ -42,26 +42,26 @@ INLINE ulong pair_key(struct search search, uint query, uint position, int produ
     return key_of_float(has_no_direction ? 0 : highest);
 }
 
-struct scale {
+struct decoder {
     uint is_distance; /* AMD's compiler keeps a struct of one bool in memory */
 };
 
-INLINE struct scale scale_for(struct search search, uint query) {
-    return (struct scale){.is_distance = LAMBDA(search.parameters) == 1};
+INLINE struct decoder decoder_for(struct search search, uint query) {
+    return (struct decoder){.is_distance = LAMBDA(search.parameters) == 1};
 }
 
-INLINE uint2 public_score(struct scale scale, ulong hit) {
-    return (uint2)(bits_of_key(key_of(hit), scale.is_distance), 0);
+INLINE uint2 public_score(struct decoder decoder, ulong hit) {
+    return (uint2)(bits_of_key(key_of(hit), decoder.is_distance), 0);
 }
 
 struct probe {
-    float gap; /* from the base to the limit */
+    float gap; /* from the base to the threshold */
     float unit, norm, error;
 };
 
-INLINE struct probe probe_for(struct search search, uint query, struct rank limit) {
+INLINE struct probe probe_for(struct search search, uint query, struct rank threshold) {
     float4 terms = search.query_terms[query];
-    return (struct probe){.gap = float_of_key(limit.numerator) - QUERY_BASE(terms),
+    return (struct probe){.gap = float_of_key(threshold.numerator) - QUERY_BASE(terms),
                           .unit = product_weight(search) * QUERY_SCALE(terms),
                           .norm = QUERY_NORM(terms),
                           .error = QUERY_ERROR(terms)};

@@ -22,7 +22,7 @@ INLINE void offer_sums(struct search search, struct scorer scorer, uint query, u
     uint ordinal = scorer.first_ordinal + position;
     uint key = key_of_sums(scorer, query, vector_at(scorer.rows, position), sums);
     ulong hit = make_hit(key, search.base_row + ordinal);
-    if (reaches(rank_of(scale_for(search, query), hit), limit_of(search, query)) &&
+    if (reaches(rank_of(decoder_for(search, query), hit), threshold_of(search, query)) &&
         is_eligible(search, query, ordinal))
         store_hit(search, query, claim_place(search, query), hit);
 }

@@ -1,4 +1,4 @@
-/* Floats as keys: unsigned words in the same order. host/ops/search/vectors/score.h mirrors it. */
+/* Floats as keys: unsigned words in the same order. host/ops/index/vectors.h mirrors it. */
 #ifndef SEARCH_VECTORS_KEY_CL
 #define SEARCH_VECTORS_KEY_CL
 

@@ -3,7 +3,7 @@
 #ifndef CLUSTER_COSTS_H
 #define CLUSTER_COSTS_H
 
-#include "search/sweep.h"
+#include "search/plan.h"
 #include "space.h"
 
 enum {
@@ -15,7 +15,7 @@ enum {
 };
 
 static inline size_t hit_cost(const struct space *space) {
-    return queries_worth_retiling(space->job) / HITS_PER_ROW;
+    return queries_worth_retiling(space->job->device) / HITS_PER_ROW;
 }
 
 static inline size_t filter_cost(const struct space *space, size_t rows) {
@@ -25,7 +25,7 @@ static inline size_t filter_cost(const struct space *space, size_t rows) {
 /* The most rows to read back and search for at once: enough to fill the device, in little memory.
  */
 static inline size_t most_batch_rows(const struct space *space) {
-    size_t enough = smaller(8 * queries_worth_retiling(space->job), 32 * KIB);
+    size_t enough = smaller(8 * queries_worth_retiling(space->job->device), 32 * KIB);
     return smaller(enough, 32 * MIB / space->info.row_bytes);
 }
 

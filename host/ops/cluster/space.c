@@ -8,7 +8,7 @@
 
 static bool admit_index(struct space *space) {
     bitmill_error *error = &space->job->error;
-    if (!job_admit_index(space->job, space->index))
+    if (!validate_index(space->job, space->index))
         return false;
     bitmill_index_describe(space->index, &space->info, NULL);
     if (space->info.code_bits == 1)

@@ -6,7 +6,7 @@
 #define CLUSTER_SPACE_H
 
 #include "job.h"
-#include "search/metrics/metric.h"
+#include "search/metrics.h"
 
 /* Half the size of the public type, since lists of neighbours are most of the memory. */
 typedef uint32_t row_number;

@@ -1,8 +1,9 @@
 /* Making an index: of a caller's rows, of stored blocks, or of another with more or fewer rows.
- * Each only edits the list of segments, and leaves the rest to `divide_segments` and `settle`. */
+ * Each only edits the list of segments, and leaves the rest to `divide_segments` and `reorganise`.
+ */
 #include "chain.h"
-#include "search/vectors/survey.h"
-#include "upkeep.h"
+#include "index/vectors.h"
+#include "placement.h"
 
 static struct row_block label_rows(struct job *job, uint64_t first_row, const bitmill_rows *rows) {
     if (!rows->ids)
@@ -19,7 +20,8 @@ static struct row_block label_rows(struct job *job, uint64_t first_row, const bi
     return labels.block;
 }
 
-/* Rows in a buffer are tiled where they are if `stay_on_device`, and otherwise brought home. */
+/* Rows in a buffer are tiled where they are if `stay_on_device`, and otherwise copied to the host.
+ */
 static void point_at_rows(struct job *job, const struct row_format *format,
                           const bitmill_rows *rows, bool stay_on_device, struct segment *segment) {
     struct view buffer = {.buffer = rows->input.buffer, .offset = rows->input.offset};
@@ -34,7 +36,7 @@ static void point_at_rows(struct job *job, const struct row_format *format,
         char *copy = share_memory(&job->error, bytes, &segment->rows_owner);
         job_receive(job, buffer, copy, bytes);
         segment->block.rows = copy;
-        segment->tenure = OWNED;
+        segment->ownership = OWNED;
     }
 }
 
@@ -51,7 +53,7 @@ static void adopt_centre(struct job *job, bitmill_index *index, const struct row
 }
 
 static void append_rows(struct job *job, bitmill_index *index, const bitmill_rows *rows,
-                        enum tenure tenure) {
+                        enum ownership ownership) {
     struct index_facts *facts = &index->facts;
     /* The caller's wait list guards host memory too. */
     if (rows->count == 0 || !job_reach_host(job))
@@ -60,15 +62,16 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
     bool is_sure_to_fit = old_count == 0 && job_device_count(job) == 1 &&
                           !holds_vectors(&facts->format) &&
                           tiled_bytes(&facts->format, rows->count) <= device_allowance(job, index);
-    struct segment segment = {.block = label_rows(job, facts->next_row, rows), .tenure = tenure};
+    struct segment segment = {.block = label_rows(job, facts->next_row, rows),
+                              .ownership = ownership};
     point_at_rows(job, &facts->format, rows, is_sure_to_fit, &segment);
     if (holds_vectors(&facts->format))
-        admit_vectors(job, block_vectors(&facts->format, &segment.block), "input");
+        validate_vectors(job, block_vectors(&facts->format, &segment.block), "input");
     adopt_centre(job, index, &segment.block);
     facts->next_row += rows->count;
     index_append(job, index, segment);
     divide_segments(job, index, old_count);
-    settle(job, index);
+    reorganise(job, index);
 }
 
 static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
@@ -82,8 +85,8 @@ static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
         REJECT(&job->error, "may_stream is set; the input must then be host memory");
     if (!job_ok(job) || !format_from_args(args, &facts.format, &job->error) ||
         !validate_offset(&facts.format, facts.offset, &job->error) ||
-        !admit_rows(job, &facts.format, "input", rows.input, rows.count, "row_bytes",
-                    &rows.row_bytes))
+        !validate_rows(job, &facts.format, "input", rows.input, rows.count, "row_bytes",
+                       &rows.row_bytes))
         return NULL;
     bitmill_index *index = index_begin(job, &facts, args->max_device_bytes);
     if (!index)
@@ -95,7 +98,7 @@ static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
              "the index needs %zu bytes of the device and may take %zu; set may_stream", needed,
              allowed);
     else
-        append_rows(job, index, &rows, args->may_stream ? LENT : LENT_FOR_CALL);
+        append_rows(job, index, &rows, args->may_stream ? BORROWED : BORROWED_FOR_CALL);
     return index;
 }
 
@@ -106,13 +109,14 @@ bitmill_status bitmill_index_create(bitmill_context *context, const bitmill_inde
     bitmill_index_args own;
     bitmill_index *made = NULL;
     if (index_job_begin_with(&job, context, call, &own, sizeof own, args) &&
-        admit_handle(&job, index, "index"))
+        validate_handle(&job, index, "index"))
         made = create(&job, &own);
     return index_job_end(&job, made, index, error);
 }
 
 /* An index that never had a row takes rows with ids or without. */
-static bool admit_ids(struct job *job, const struct index_facts *facts, const bitmill_rows *rows) {
+static bool validate_ids(struct job *job, const struct index_facts *facts,
+                         const bitmill_rows *rows) {
     if (rows->count == 0 || facts->next_row == 0 || facts->has_ids == (rows->ids != NULL))
         return true;
     return REJECT(&job->error, "ids is %s, but the index's rows have %s; all need one, or none",
@@ -125,18 +129,18 @@ bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *
     struct job job;
     bitmill_rows own;
     bitmill_index *made = NULL;
-    if (index_job_begin(&job, context, call) && admit_handle(&job, changed, "changed") &&
-        job_admit_index(&job, index) && import_struct(&own, sizeof own, rows, "rows", &job.error) &&
-        admit_ids(&job, &index->facts, &own) &&
+    if (index_job_begin(&job, context, call) && validate_handle(&job, changed, "changed") &&
+        validate_index(&job, index) && import_struct(&own, sizeof own, rows, "rows", &job.error) &&
+        validate_ids(&job, &index->facts, &own) &&
         (own.count == 0 || validate_offset_of_rows(&index->facts, own.offset, &job.error)) &&
-        admit_rows(&job, &index->facts.format, "input", own.input, own.count, "row_bytes",
-                   &own.row_bytes))
+        validate_rows(&job, &index->facts.format, "input", own.input, own.count, "row_bytes",
+                      &own.row_bytes))
         made = index_copy(&job, index);
     if (made && own.count > 0) {
         made->facts.has_ids = own.ids != NULL;
         if (!made->facts.offset)
             index_set_offset(&job, made, own.offset);
-        append_rows(&job, made, &own, LENT_FOR_CALL);
+        append_rows(&job, made, &own, BORROWED_FOR_CALL);
     }
     return index_job_end(&job, made, changed, error);
 }
@@ -162,7 +166,7 @@ static bitmill_index *remove_rows(struct job *job, const bitmill_index *index, c
     bitmill_index *changed = index_copy(job, index);
     if (changed) {
         mask_rows(job, index, rows, count, changed);
-        settle(job, changed);
+        reorganise(job, changed);
     }
     return changed;
 }
@@ -172,8 +176,8 @@ bitmill_status bitmill_index_remove(bitmill_context *context, const bitmill_inde
                                     const bitmill_call *call, bitmill_error *error) {
     struct job job;
     bitmill_index *made = NULL;
-    if (index_job_begin(&job, context, call) && admit_handle(&job, changed, "changed") &&
-        job_admit_index(&job, index))
+    if (index_job_begin(&job, context, call) && validate_handle(&job, changed, "changed") &&
+        validate_index(&job, index))
         made = remove_rows(&job, index, rows, count);
     return index_job_end(&job, made, changed, error);
 }
@@ -187,7 +191,7 @@ bitmill_index *index_from_blocks(struct job *job, const struct index_facts *fact
     for (size_t i = 0; whole && i < block_count; i++) {
         largest = blocks[i].count > blocks[largest].count ? i : largest;
         struct segment segment = {
-            .block = blocks[i], .tenure = LENT, .rows_owner = blocks[i].owner};
+            .block = blocks[i], .ownership = BORROWED, .rows_owner = blocks[i].owner};
         if (blocks[i].count > 0)
             index_append(job, whole, segment_retain(&segment));
     }

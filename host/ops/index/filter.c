@@ -1,14 +1,14 @@
-/* A filter is its index with all other rows masked. A scan learns that a row is dead only after its
- * product has passed the bound, so where many are, the filter takes a copy of the live ones. */
-#include "upkeep.h"
+/* A filter is its index with all other rows masked. A scan learns that a row is deleted only after
+ * its product has passed the bound, so where many are, the filter takes a copy of the live ones. */
+#include "placement.h"
 
 #include <stdlib.h>
 
 enum {
-    /* Even if every dead row were nearer than every live one, so few would cost little. */
-    TOLERATED_DEAD_SHARE = 64,
+    /* Even if every deleted row were nearer than every live one, so few would cost little. */
+    TOLERATED_DELETED_FRACTION = 64,
 
-    ALLOWANCE_SHARE = 4 /* of the index's max_device_bytes */
+    ALLOWANCE_FRACTION = 4 /* of the index's max_device_bytes */
 };
 
 static void mask_all_but(struct job *job, const bitmill_filter_args *args, bitmill_index *rows) {
@@ -42,13 +42,13 @@ static void copy_sparse_segments(struct job *job, void *user) {
     const struct thinning *thinning = user;
     bitmill_index *rows = thinning->rows;
     const struct row_format *format = &rows->facts.format;
-    size_t allowance = device_allowance(job, rows) / ALLOWANCE_SHARE, left = allowance;
+    size_t allowance = device_allowance(job, rows) / ALLOWANCE_FRACTION, left = allowance;
     size_t count = 0, shared_bytes = 0;
     struct segment *old = index_take_segments(rows, &count);
     for (struct segment *segment = old; segment < old + count; segment++) {
-        size_t live = live_rows(segment), dead = excluded_rows(thinning->source, segment);
-        bool copies =
-            dead * TOLERATED_DEAD_SHARE > segment->block.count && copy_bytes(format, live) <= left;
+        size_t live = live_rows(segment), deleted = excluded_rows(thinning->source, segment);
+        bool copies = deleted * TOLERATED_DELETED_FRACTION > segment->block.count &&
+                      copy_bytes(format, live) <= left;
         if (!is_here(job, segment)) {
             index_append(job, rows, segment_retain(segment));
         } else if (live > 0 && copies && job_poll(job)) {
@@ -88,7 +88,7 @@ bitmill_status bitmill_filter_create(bitmill_context *context, const bitmill_fil
     bitmill_filter_args own;
     bitmill_filter *made = NULL;
     if (index_job_begin_with(&job, context, call, &own, sizeof own, args) &&
-        admit_handle(&job, filter, "filter") && job_admit_index(&job, own.index))
+        validate_handle(&job, filter, "filter") && validate_index(&job, own.index))
         made = create(&job, &own);
     bitmill_status status = job_end(&job, error);
     if (status != BITMILL_OK)

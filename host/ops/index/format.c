@@ -1,22 +1,8 @@
 #include "format.h"
 
-#include "search/metrics/metric.h"
+#include "search/metrics.h"
 
 #include <math.h>
-
-size_t element_bytes(bitmill_element element) {
-    switch (element) {
-    case BITMILL_ELEMENT_FLOAT32:
-        return 4;
-    case BITMILL_ELEMENT_FLOAT16:
-        return 2;
-    case BITMILL_ELEMENT_INT8:
-    case BITMILL_ELEMENT_UINT8:
-        return 1;
-    default:
-        return 0;
-    }
-}
 
 size_t row_bytes_of(const struct row_format *format) {
     if (holds_vectors(format))
@@ -98,8 +84,8 @@ void describe_format(const struct row_format *format, bitmill_index_info *info) 
     info->high_bit_first = format->high_bit_first;
 }
 
-bool admit_rows(struct job *job, const struct row_format *format, const char *name,
-                bitmill_input input, size_t count, const char *pitch_name, size_t *pitch) {
+bool validate_rows(struct job *job, const struct row_format *format, const char *name,
+                   bitmill_input input, size_t count, const char *pitch_name, size_t *pitch) {
     size_t row_bytes = row_bytes_of(format);
     if (*pitch == 0)
         *pitch = row_bytes;

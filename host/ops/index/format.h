@@ -23,8 +23,8 @@ struct index_facts {
     const char *metadata;
     const double *offset; /* `length` doubles that the caller subtracts from vectors, or NULL */
 
-    /* What vectors are coded against. One-bit codes need the same for ever, to give the same
-     * hits. */
+    /* Vectors are quantised relative to the centre, and one-bit codes are rotated first. Both are
+     * saved, since one-bit codes give the same hits only if they are made in the same way. */
     uint64_t rotation_seed;
     const float *centre; /* `length` floats; NULL until the index has had rows */
 };
@@ -34,7 +34,19 @@ static inline bool holds_vectors(const struct row_format *format) {
 }
 
 /* Of one element of a vector; 0 for a value that is no such element. */
-size_t element_bytes(bitmill_element element);
+static inline size_t element_bytes(bitmill_element element) {
+    switch (element) {
+    case BITMILL_ELEMENT_FLOAT32:
+        return 4;
+    case BITMILL_ELEMENT_FLOAT16:
+        return 2;
+    case BITMILL_ELEMENT_INT8:
+    case BITMILL_ELEMENT_UINT8:
+        return 1;
+    default:
+        return 0;
+    }
+}
 
 size_t row_bytes_of(const struct row_format *format);
 
@@ -56,9 +68,9 @@ bool validate_offset_of_rows(const struct index_facts *facts, const double *offs
 /* Fills the fields of `info` that the format decides. */
 void describe_format(const struct row_format *format, bitmill_index_info *info);
 
-/* Checks a caller's rows and their pitch, which it settles if that was left 0. */
-bool admit_rows(struct job *job, const struct row_format *format, const char *name,
-                bitmill_input input, size_t count, const char *pitch_name, size_t *pitch);
+/* Checks a caller's rows and their pitch, and fills in the default pitch if it is 0. */
+bool validate_rows(struct job *job, const struct row_format *format, const char *name,
+                   bitmill_input input, size_t count, const char *pitch_name, size_t *pitch);
 
 /* The bytes from the start of the first of `count` rows to the end of the last. */
 static inline size_t rows_extent(const struct row_format *format, size_t count, size_t pitch) {

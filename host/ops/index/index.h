@@ -31,10 +31,10 @@ bitmill_status index_job_end(struct job *job, bitmill_index *made, bitmill_index
                              bitmill_error *error);
 
 /* Checks that an index is given, and is of the job's context. */
-bool job_admit_index(struct job *job, const bitmill_index *index);
+bool validate_index(struct job *job, const bitmill_index *index);
 
 /* Checks that the caller gave a place for a new handle. */
-bool admit_handle(struct job *job, const void *handle, const char *name);
+bool validate_handle(struct job *job, const void *handle, const char *name);
 
 /* An index with a copy of the facts and no segments. NULL on failure, as for the next. */
 bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
@@ -69,7 +69,7 @@ bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *plac
 bool locate_listed_row(const bitmill_index *index, const uint64_t *rows, size_t at,
                        struct row_place *place, bitmill_error *error);
 
-/* Marks rows dead in `changed`, which is a fresh copy of `index`. */
+/* Marks rows deleted in `changed`, which is a fresh copy of `index`. */
 void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows, size_t count,
                bitmill_index *changed);
 

@@ -1,8 +1,9 @@
-/* Which rows go to the device, and in what pieces. */
-#include "upkeep.h"
+#include "placement.h"
 
 #include <bitmill/search.h>
 #include <stdlib.h>
+
+/* ---- Which rows go to the device, and in what pieces ---- */
 
 /* A merge or a compaction needs room for about two more copies of a segment. */
 #define LARGEST_TILED_BYTES (2 * GIB)
@@ -22,18 +23,6 @@ size_t most_resident_rows(const struct job *job, const struct row_format *format
     size_t raw = job_budget(job, LARGEST_RAW_BYTES) / raw_bytes(format, MASK_WORD_BITS);
     size_t rows = larger(smaller(tiled, raw * MASK_WORD_BITS), MASK_WORD_BITS);
     return smaller(rows, most_shard_rows(job->device));
-}
-
-size_t resident_tiled_bytes(const struct row_format *format, const struct segment *segment) {
-    if (!is_resident(segment))
-        return 0;
-    return sparse_tiled_bytes(format, segment->block.count, segment->tiled.packed.lines);
-}
-
-size_t resident_bytes(const struct row_format *format, const struct segment *segment) {
-    bool keeps_raw = holds_vectors(format) && segment->raw_owner;
-    return resident_tiled_bytes(format, segment) +
-           (keeps_raw ? raw_bytes(format, segment->block.count) : 0);
 }
 
 struct placer {
@@ -58,7 +47,7 @@ static void upload_vectors(struct job *job, const struct row_format *format,
             job, view_at(segment->raw.view, first * row_bytes), part.at,
             (struct region){.row_bytes = row_bytes, .rows = part.count, .pitch = part.pitch});
     }
-    send_survey(job, &vectors, &segment->raw);
+    send_scales(job, &vectors, &segment->raw);
 }
 
 /* Whether there is room for the segment's vectors, which it then takes. */
@@ -136,7 +125,7 @@ static void place_segment(struct placer *placer, const struct segment *segment, 
 }
 
 static bool may_tile(const struct segment *segment, bool owned_only) {
-    return !is_resident(segment) && (!owned_only || segment->tenure == OWNED);
+    return !is_resident(segment) && (!owned_only || segment->ownership == OWNED);
 }
 
 static void keep_or_place(struct placer *placer, struct segment *segment, bool owned_only) {
@@ -176,4 +165,132 @@ void place_segments(struct job *job, bitmill_index *index, size_t max_device_byt
     }
     feed_close(&placer.feed);
     free(old);
+}
+
+/* ---- Which segments are merged or compacted ---- */
+
+/* Neighbours are merged while their sizes are within a factor of each other, as in a size-tiered
+ * log-structured store. So the number of segments grows with the logarithm of the rows, and so does
+ * the number of times that a row is copied. */
+
+enum {
+    TIER_FACTOR = 8,
+
+    /* A segment is compacted once more than one row in this many is deleted. Scanning them costs at
+     * most a seventh more time, and a compaction copies at most seven rows for each removed. */
+    DELETED_FRACTION = 8
+};
+
+/* Copying this much takes about as long as the launches that a segment costs every search. */
+#define SMALL_SEGMENT_BYTES (256 * KIB)
+
+/* Neighbouring segments that are to become one. */
+struct run {
+    size_t first, count;
+    size_t live_rows;
+    bool on_host, is_resident;
+    bool may_copy;
+};
+
+static struct run run_of(const struct job *job, const bitmill_index *index, size_t at) {
+    const struct segment *segment = &index->segments[at];
+    size_t bytes = live_rows(segment) * row_bytes_of(&index->facts.format);
+    bool on_host = segment->block.rows != NULL;
+    /* Borrowed rows may be many times the host's memory, and others are about to be tiled. */
+    bool may_copy = on_host ? segment->ownership == OWNED || bytes <= SMALL_SEGMENT_BYTES
+                            : is_resident(segment);
+    return (struct run){.first = at,
+                        .count = 1,
+                        .live_rows = live_rows(segment),
+                        .on_host = on_host,
+                        .is_resident = is_resident(segment),
+                        .may_copy = may_copy && is_here(job, segment)};
+}
+
+static bool should_merge(const struct job *job, const struct row_format *format, struct run a,
+                         struct run b) {
+    size_t fewer = smaller(a.live_rows, b.live_rows), more = larger(a.live_rows, b.live_rows);
+    bool are_alike = a.on_host == b.on_host && a.is_resident == b.is_resident;
+    bool are_small = more * row_bytes_of(format) <= SMALL_SEGMENT_BYTES;
+    return a.may_copy && b.may_copy && are_alike && (are_small || more <= TIER_FACTOR * fewer) &&
+           fewer + more <= most_resident_rows(job, format);
+}
+
+/* Returns how many runs it wrote. */
+static size_t plan_runs(const struct job *job, const bitmill_index *index, struct run *runs) {
+    size_t count = 0;
+    for (size_t at = 0; at < index->segment_count; at++) {
+        struct run run = run_of(job, index, at);
+        while (count > 0 && should_merge(job, &index->facts.format, runs[count - 1], run)) {
+            struct run earlier = runs[--count];
+            run.first = earlier.first;
+            run.count += earlier.count;
+            run.live_rows += earlier.live_rows;
+        }
+        runs[count++] = run;
+    }
+    return count;
+}
+
+static bool is_too_sparse(size_t stored, size_t live) {
+    return (stored - live) * DELETED_FRACTION > stored;
+}
+
+static struct segment carry_out(struct job *job, const struct row_format *format, struct run run,
+                                const struct segment *sources) {
+    if (run.count > 1 || (run.may_copy && is_too_sparse(sources->block.count, run.live_rows)))
+        return join_segments(job, format, sources, run.count, true);
+    struct segment kept = segment_retain(sources);
+    /* Borrowed vectors stay where they are, but their codes can be made again without the deleted.
+     */
+    if (is_here(job, sources) && run.is_resident &&
+        is_too_sparse(kept.tiled.packed.lines, run.live_rows))
+        drop_tiled_rows(&kept);
+    return kept;
+}
+
+static void drop_empty_segments(bitmill_index *index) {
+    size_t kept = 0;
+    for (size_t i = 0; i < index->segment_count; i++) {
+        if (live_rows(&index->segments[i]) > 0)
+            index->segments[kept++] = index->segments[i];
+        else
+            segment_release(&index->segments[i]);
+    }
+    index->segment_count = kept;
+}
+
+static void regroup(struct job *job, bitmill_index *index) {
+    drop_empty_segments(index);
+    struct run *runs = allocate(&job->error, index->segment_count, sizeof *runs);
+    if (!runs)
+        return;
+    size_t run_count = plan_runs(job, index, runs), count = 0;
+    struct segment *old = index_take_segments(index, &count);
+    for (const struct run *run = runs; run < runs + run_count; run++) {
+        if (job_poll(job))
+            index_append(job, index, carry_out(job, &index->facts.format, *run, old + run->first));
+        for (size_t i = run->first; i < run->first + run->count; i++)
+            segment_release(&old[i]);
+    }
+    free(old);
+    free(runs);
+}
+
+/* The segments of other devices stay as they are. */
+static void reorganise_device(struct job *job, void *user) {
+    bitmill_index *index = user;
+    /* Only segments in the same place are merged, so that no large one comes back to the host. The
+     * second turn merges new rows with those that were on the device before them. */
+    for (size_t turn = 0; turn < 2 && job_ok(job); turn++) {
+        regroup(job, index);
+        place_segments(job, index, device_allowance(job, index), false);
+    }
+}
+
+void reorganise(struct job *job, bitmill_index *index) {
+    for_each_device(job, index, reorganise_device, index);
+    for (size_t i = 0; i < index->segment_count && job_ok(job); i++)
+        if (index->segments[i].ownership == BORROWED_FOR_CALL)
+            own_host_rows(job, &index->facts.format, &index->segments[i]);
 }

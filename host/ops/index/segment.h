@@ -1,19 +1,127 @@
-/* A segment: some of an index's rows, with all that a search needs of them.
+/* A segment: some of an index's rows, with everything that a search needs of them.
  *
- * It is a value that holds references to memory which never changes, so indexes share segments by
- * copying and retaining them. Its rows may lie in up to three forms:
+ * A segment is a value that holds references to immutable memory, so indexes share segments by
+ * copying and retaining them. Its rows may exist in up to three forms:
  *
  *     block.rows   as given, on the host      unless the device has them
  *     raw          as given, on the device    vectors that fit; bits only until they are tiled
- *     tiled        as scans read them         unless the segment streams in every search */
+ *     tiled        as scans read them         unless the segment is streamed in every search
+ *
+ * A row has three addresses. Its number is the name that users know, and never changes. Its ordinal
+ * is its place in the segment; numbers rise with ordinals, so either can break a tie. Its position
+ * is its place among the tiled rows, which are sorted. */
 #ifndef INDEX_SEGMENT_H
 #define INDEX_SEGMENT_H
 
-#include "block.h"
-#include "format.h"
-#include "mask.h"
 #include "packed.h"
-#include "search/vectors/elements.h"
+#include "vectors.h"
+
+#include <stdatomic.h>
+
+/* ---- Reference-counted memory, which several indexes can share ---- */
+
+/* The first member of anything that is reference-counted. */
+struct shared {
+    atomic_size_t references;
+    void (*destroy)(struct shared *shared); /* frees the whole object */
+};
+
+/* It starts with one reference. The other two ignore NULL. */
+void shared_init(struct shared *shared, void (*destroy)(struct shared *));
+void shared_retain(struct shared *shared);
+void shared_release(struct shared *shared);
+
+/* Zeroed host memory, which lasts as long as `*owner`. NULL on failure. */
+void *share_memory(bitmill_error *error, size_t bytes, struct shared **owner);
+
+/* The same on the device, not zeroed. */
+struct view share_buffer(struct job *job, size_t bytes, struct shared **owner);
+
+/* ---- What the host knows of some rows: their numbers, their ids, and perhaps their data ---- */
+
+struct row_block {
+    size_t count;
+    uint64_t first_row;
+    const uint64_t *numbers; /* of each row; NULL where they run on from `first_row` */
+    const char *rows;        /* any alignment; the ignored bits of a last byte may hold anything */
+    size_t pitch;
+    const char *id_text; /* NULL without ids */
+    const uint64_t
+        *id_starts;       /* where each row's id starts in the text; each ends in a zero byte */
+    struct shared *owner; /* keeps all of that memory alive; NULL if the caller does */
+};
+
+static inline uint64_t number_at(const struct row_block *block, size_t ordinal) {
+    return block->numbers ? block->numbers[ordinal] : block->first_row + ordinal;
+}
+
+static inline const char *id_at(const struct row_block *block, size_t ordinal) {
+    return block->id_text ? block->id_text + block->id_starts[ordinal] : NULL;
+}
+
+/* How many of the block's rows have a lower number. */
+size_t rows_below(const struct row_block *block, uint64_t number);
+
+/* Some of the block's rows, in the same memory. It takes no reference. */
+struct row_block block_slice(const struct row_block *block, size_t first, size_t count);
+
+/* Collects numbers and ids into a block with memory of its own. Announce every row with
+ * `labels_expect`, open it, and then append the same rows in the same order. */
+struct labels {
+    struct row_block block;
+    size_t expected, text_bytes;
+    uint64_t last_number;
+    uint64_t *numbers, *id_starts;
+    char *text;
+};
+
+void labels_expect(struct labels *labels, uint64_t number, const char *id);
+bool labels_open(struct labels *labels, bitmill_error *error);
+void labels_append(struct labels *labels, uint64_t number, const char *id);
+
+/* ---- Deleted rows ---- */
+
+/* A mask has a bit for each ordinal, which is set while the row is live: neither deleted nor
+ * filtered out. A NULL mask means that all rows are live. Only the call that creates a mask may
+ * edit it. */
+
+enum {
+    MASK_WORD_BITS = 32
+};
+
+struct mask {
+    struct shared shared;
+    size_t count, live_count;
+    struct view on_device; /* absent until mask_upload */
+    uint32_t words[];
+};
+
+static inline bool is_live(const struct mask *mask, size_t ordinal) {
+    return !mask || mask->words[ordinal / MASK_WORD_BITS] >> ordinal % MASK_WORD_BITS & 1;
+}
+
+/* A new mask in which no row is live. NULL on failure, as for the next. */
+struct mask *mask_of_none(bitmill_error *error, size_t count);
+
+/* A new mask for `count` of the rows, from `first` on, which is a multiple of MASK_WORD_BITS. */
+struct mask *mask_copy(bitmill_error *error, const struct mask *mask, size_t first, size_t count);
+
+void mask_set(struct mask *mask, size_t ordinal, bool live);
+
+size_t live_among(const struct mask *mask, size_t first, size_t count);
+
+/* Does nothing for NULL, or for a mask that is on the device already. */
+void mask_upload(struct job *job, struct mask *mask);
+
+static inline struct view mask_view(const struct mask *mask) {
+    return mask ? mask->on_device : (struct view){0};
+}
+
+static inline struct shared *mask_owner(struct mask *mask) {
+    return mask ? &mask->shared : NULL;
+}
+
+/* ---- Segments ---- */
 
 enum {
     TILE_ROWS = PANEL_LINES
@@ -46,10 +154,10 @@ struct tiled_rows {
 };
 
 /* Whose memory `block.rows` is. */
-enum tenure {
+enum ownership {
     OWNED,
-    LENT,          /* a mapped file's, or a caller's who promised to keep it */
-    LENT_FOR_CALL, /* a caller's who did not */
+    BORROWED,          /* a mapped file's, or a caller's who promised to keep it */
+    BORROWED_FOR_CALL, /* a caller's who did not */
 };
 
 struct segment {
@@ -57,7 +165,7 @@ struct segment {
     struct mask *mask;
     size_t device; /* which searches it, by its place in the context */
 
-    enum tenure tenure;
+    enum ownership ownership;
     struct raw_rows raw;
     struct tiled_rows tiled;
     struct shared *rows_owner, *raw_owner, *tiled_owner;
@@ -108,32 +216,5 @@ static inline struct host_vectors block_vectors(const struct row_format *format,
 /* The device memory of `count` raw rows, and that memory as a new segment's own. */
 size_t raw_bytes(const struct row_format *format, size_t count);
 void allocate_raw_rows(struct job *job, const struct row_format *format, struct segment *segment);
-
-/* Copies rows side by side to the host, from wherever they are. Blocks. */
-void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
-               struct selection selection, char *to);
-
-/* The same to the device, from a segment whose rows are on the job's own. */
-void copy_rows_on_device(struct job *job, const struct row_format *format,
-                         const struct segment *segment, struct selection selection,
-                         struct raw_rows to);
-
-/* A selection of vectors in host memory. Where that takes a copy, `*copy` is it, for the caller to
- * free. */
-struct host_vectors vectors_on_host(struct job *job, const struct row_format *format,
-                                    const struct segment *segment, struct selection selection,
-                                    void **copy);
-
-/* Gives vectors on the device what only the host can work out: their scales, if `raw` has room for
- * them, and `has_tiny`. */
-void send_survey(struct job *job, const struct host_vectors *vectors, struct raw_rows *raw);
-
-/* Gives a segment its own copy of its rows on the host. */
-void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment);
-
-/* One new segment, not yet tiled, with the live rows of several of the job's device. They are on it
- * if all the sources' were, and otherwise on the host. */
-struct segment join_segments(struct job *job, const struct row_format *format,
-                             const struct segment *sources, size_t count, bool keeps_ids);
 
 #endif

@@ -1,63 +1,133 @@
-/* The arithmetic of a search: rounds, guesses, capacities and slices. All of it is pure, and none
- * of it can change a result, only the time.
- *
- * For the best k, a segment is scanned in rounds. If the rows seen so far are a fair sample, their
- * k-th best lets only about (g - 1) k hits through while g - 1 times as many rows are scanned. So
- * each round multiplies the rows seen by a growth g, and the limit is tightened in between:
- *
- *     turns   |01|2 3 4 5 6 7|8 . . . . . . . . . . . 31|32 . . .       g = 4
- *     hits     512     30               30                  30          k = 10 */
+/* Every rule about sizes in a search. All of these functions are pure, and none of them can change
+ * a result: they decide only the time and the memory that a search takes. */
 #ifndef SEARCH_PLAN_H
 #define SEARCH_PLAN_H
 
-#include "basics.h"
+#include "request.h"
+
+/* The rows of the table in methods/. */
+enum method_id {
+    BITS_METHOD,
+    BYTES_METHOD,
+    FLOATS_METHOD,
+    SIGNS_METHOD,
+    METHOD_COUNT
+};
+
+struct plan {
+    enum method_id method;
+    size_t batch_queries; /* the most that are searched together */
+    size_t arena_hits;    /* the most that wait on the host to be given to the caller */
+};
+
+/* The plan for `queries` of the request's queries. `budget` is the largest buffer that every device
+ * of the context can spare. */
+struct plan make_plan(const struct request *request, const struct device *device, size_t budget,
+                      size_t queries);
+
+/* ---- Lists ----
+ *
+ * During a scan, each query appends its hits to a list of fixed capacity on the device. */
+
+/* The total capacity of the lists of one pass. */
+size_t list_room(const struct device *device);
+
+/* A list's capacity at the first attempt, when `queries` are searched in a shard of `rows`.
+ * `lists_candidates` says that the list will hold upper bounds, which are several times as many as
+ * the true hits. */
+size_t first_capacity(const struct request *request, const struct device *device, size_t queries,
+                      size_t rows, bool lists_candidates);
+
+/* The same when the number of hits is known already, and after an overflow. */
+size_t counted_capacity(size_t hits, size_t rows, bool lists_candidates);
+size_t retry_capacity(size_t overflowed_capacity, size_t rows);
+
+/* The capacity with which the best k are almost always found at the first attempt. */
+size_t top_k_capacity(size_t k, size_t queries, bool lists_candidates);
+
+/* Whether lists of candidates are so long that it is faster to score every row in fp32. */
+bool codes_prune_too_little(size_t mean_capacity, size_t rows);
+
+/* The capacity of a query's list of top candidates. */
+size_t top_candidate_capacity(size_t k, size_t list_capacity);
+
+/* How many lists one launch may work through, if it may take `steps` and a hit takes
+ * `steps_per_hit`. See job_launch_steps. */
+size_t lists_per_launch(size_t steps, size_t k, size_t queries, size_t places,
+                        size_t steps_per_hit);
+
+/* How long a list usually is at the end of a round, if all lists together have `places`. */
+size_t likely_hits(size_t k, size_t queries, size_t places);
+
+/* How many hits the update_thresholds kernel sorts to find a threshold, if its group can hold
+ * `most`. */
+size_t threshold_sample_size(size_t keep, size_t group, size_t most);
+
+/* Whether a last update of the thresholds would take longer than the reranking that it saves. */
+bool reranks_without_update(size_t queries, size_t group);
+
+/* ---- Rounds ----
+ *
+ * For the best k, a segment is scanned in rounds. If the rows seen so far are a fair sample, their
+ * k-th best score lets only about (g - 1) k hits through while g - 1 times as many rows are
+ * scanned. So each round multiplies the rows seen by a growth factor g, and the thresholds are
+ * updated in between. A turn is the place of a tile in the order of scanning:
+ *
+ *     turns   |01|2 3 4 5 6 7|8 . . . . . . . . . . . 31|32 . . .       g = 4
+ *     hits     512     30               30                  30          k = 10 */
 
 /* Turn t takes tile t x step, modulo the number of tiles. A step near the golden section of that
- * number spreads every run of turns evenly over the segment, and falls in with no short period that
- * the rows may have. */
+ * number spreads every run of turns evenly over the segment, and does not resonate with any short
+ * period that the rows may have. */
 size_t tile_step(size_t tiles);
 
-/* Longer rounds mean more hits to score, and shorter ones more launches. */
+/* The factor g. Longer rounds mean more hits to score, and shorter ones more launches. */
 size_t round_growth(size_t k, size_t queries);
 
-/* The end of the round that follows `seen` turns. The rounds that remain grow alike. */
+/* The end of the round that follows `seen` turns. The remaining rounds grow by equal factors. */
 size_t next_round_end(size_t seen, size_t tiles, size_t growth);
 
-/* How many hits to keep after `seen` of the tiles. Only about that share of the best k are among
- * them, so it guesses that those and six standard deviations more will do. A wrong guess leaves
- * fewer than k hits at the end, and the query goes again without guessing. */
+/* How many hits to keep after `seen` of the tiles. Only about that fraction of the best k are among
+ * them, so this guesses that so many, plus six standard deviations, will do. A wrong guess leaves
+ * fewer than k hits at the end, and the query is then retried without guessing. */
 size_t guess_hits_to_keep(size_t k, size_t seen, size_t tiles);
 
-/* The turns of a round that starts without a limit, and must find `keep` hits to set one. */
+/* The turns of a round that starts without a threshold, and must find `keep` hits to set one. */
 size_t first_round_turns(size_t keep);
 
-/* On a GPU, that round may as well be so long, which can save a later one. */
+/* On a GPU, the first round takes no longer with so many turns, which can save a later round. */
 size_t turns_worth_a_round(size_t queries);
 
-/* The first round in a later segment. It has a limit from the earlier ones, but may be far better
- * than they, so its first round is as long as a list could take whole. */
+/* The turns of the first round in a later segment. It has a threshold from the earlier segments,
+ * but its rows may all be better than theirs, so the round is no longer than a list could hold. */
 size_t probing_turns(size_t capacity);
 
-/* How long a query's list should be for its best k to be found at the first attempt. Provisional
- * hits are several times as many as true ones. */
-size_t top_k_capacity(size_t k, size_t queries, bool are_provisional);
+/* ---- Launches of a scan ---- */
 
-/* How many hits the tighten kernel sorts to find a limit, if its group can hold `most`. */
-size_t tighten_shares(size_t keep, size_t group, size_t most);
-
-/* The queries in a batch of unique pairs. A batch skips the rows before its own, but must tile the
- * others again, which costs as much as scanning them for `tiling_cost` queries. Larger batches
- * waste more pairs among their own rows, and smaller ones more tiling. */
-size_t triangle_batch(size_t rows, size_t tiling_cost);
-
-struct grid_problem {
+struct scan_grid {
     size_t query_blocks; /* each of which needs a group in every slice */
     size_t turns, tile_bytes;
     size_t resident_groups; /* that run at once */
     bool is_uneven;         /* groups skip different numbers of tiles */
 };
 
-/* Into how many slices a launch's turns are dealt (see cl/search/scan.cl). */
-size_t slice_count(struct grid_problem grid);
+/* Into how many slices a launch's turns are divided. See cl/search/scan.cl. */
+size_t slice_count(struct scan_grid grid);
+
+/* What it costs this variant to multiply so many bytes, in the steps of job_launch_steps. */
+size_t scan_steps(const struct variant *variant, size_t bytes);
+
+/* ---- Streaming and unique pairs ---- */
+
+/* How many rows of a streamed segment are brought to the device at a time. `allowance` is the
+ * device memory that the index may take. */
+size_t streamed_rows(const struct row_format *format, const struct device *device,
+                     size_t allowance);
+
+/* Whether quantising streamed vectors would take longer than scoring them for so many queries. */
+bool too_few_to_quantise_for(size_t queries);
+
+/* Tiling a row again takes as long as scanning it for about so many queries. */
+size_t queries_worth_retiling(const struct device *device);
 
 #endif

@@ -1,14 +1,89 @@
-/* bitmill_search, as far as checking its arguments. */
 #include "request.h"
 
 #include "chain.h"
-#include "vectors/survey.h"
+#include "index/placement.h"
 
 #include <stdlib.h>
 
-/* The host must check every vector before any result is written. */
-static bool admit_query_vectors(struct request *request) {
-    struct job *job = request->job;
+/* ---- Shards ---- */
+
+static void extend(struct shard *shard, const struct row_block *block) {
+    shard->is_consecutive &=
+        !block->numbers && block->first_row == shard->first_number + shard->rows;
+    if (!shard->is_consecutive)
+        shard->first_number = 0;
+    shard->rows += block->count;
+    shard->segment_count++;
+}
+
+/* Adds shards for segments of one device. Returns the place after the last. */
+static struct shard *add_shards(const struct device *device, const struct segment *segments,
+                                size_t count, struct shard *next) {
+    struct shard *shard = NULL;
+    for (const struct segment *segment = segments; segment < segments + count; segment++) {
+        if (!shard || shard->rows + segment->block.count > most_shard_rows(device)) {
+            shard = next++;
+            *shard = (struct shard){.segments = segment,
+                                    .is_consecutive = true,
+                                    .first_number = segment->block.first_row};
+        }
+        extend(shard, &segment->block);
+    }
+    return next;
+}
+
+static struct shard *list_shards(struct job *job, const bitmill_index *index, size_t *count) {
+    /* One allocation holds the shards and, after them, their segments sorted by device. */
+    struct shard *shards =
+        allocate(&job->error, index->segment_count, sizeof(struct shard) + sizeof(struct segment));
+    *count = 0;
+    if (!shards)
+        return NULL;
+    struct segment *sorted = (struct segment *)(shards + index->segment_count);
+    struct shard *next = shards;
+    for (size_t device = 0; device < job_device_count(job); device++) {
+        size_t own = 0;
+        for (size_t i = 0; i < index->segment_count; i++)
+            if (index->segments[i].device == device)
+                sorted[own++] = index->segments[i];
+        next = add_shards(job_device_at(job, device), sorted, own, next);
+        sorted += own;
+    }
+    *count = (size_t)(next - shards);
+    return shards;
+}
+
+size_t shard_rows_below(const struct shard *shard, uint64_t number, bool *is_here) {
+    *is_here = shard->is_consecutive && number - shard->first_number < shard->rows;
+    if (*is_here)
+        return number - shard->first_number;
+    size_t below = 0;
+    for (size_t i = 0; i < shard->segment_count; i++) {
+        const struct row_block *block = &shard->segments[i].block;
+        size_t own = rows_below(block, number);
+        below += own;
+        if (own < block->count) {
+            *is_here = number_at(block, own) == number;
+            break;
+        }
+    }
+    return below;
+}
+
+void number_hits(const struct shard *shard, any_hit *hits, size_t count) {
+    for (size_t i = 0; !shard->is_consecutive && i < count; i++) {
+        const struct segment *segment = shard->segments;
+        size_t ordinal = hits[i].row;
+        while (ordinal >= segment->block.count)
+            ordinal -= segment++->block.count;
+        hits[i].row = number_at(&segment->block, ordinal);
+    }
+}
+
+/* ---- Validation ---- */
+
+/* Every vector is validated on the host before any result is written. */
+static bool validate_query_vectors(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
     if (args->queries.buffer) {
         size_t bytes = rows_extent(&request->query_format, args->query_count, args->query_bytes);
@@ -17,11 +92,10 @@ static bool admit_query_vectors(struct request *request) {
         job_receive(job, buffer, request->query_copy, bytes);
         args->queries = (bitmill_input){.host = request->query_copy};
     }
-    return job_reach_host(job) && admit_vectors(job, given_vectors(request), "queries");
+    return job_reach_host(job) && validate_vectors(job, given_vectors(request), "queries");
 }
 
-static bool admit_queries(struct request *request) {
-    struct job *job = request->job;
+static bool validate_queries(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
     const struct index_facts *facts = request->facts;
     request->query_format = facts->format;
@@ -41,9 +115,9 @@ static bool admit_queries(struct request *request) {
     if (are_vectors && !element_bytes(request->query_format.element))
         return REJECT(&job->error, "query_element is %d; it must be a bitmill_element",
                       args->query_element);
-    return admit_rows(job, &request->query_format, "queries", args->queries, args->query_count,
-                      "query_bytes", &args->query_bytes) &&
-           (!are_vectors || args->query_count == 0 || admit_query_vectors(request));
+    return validate_rows(job, &request->query_format, "queries", args->queries, args->query_count,
+                         "query_bytes", &args->query_bytes) &&
+           (!are_vectors || args->query_count == 0 || validate_query_vectors(job, request));
 }
 
 /* The name of a field that is set, and is for the other kind of rows; or NULL. */
@@ -67,9 +141,8 @@ static const char *misplaced_field(const bitmill_search_args *args, bool for_vec
     return NULL;
 }
 
-static bool admit_metric(struct request *request) {
+static bool validate_metric(struct request *request, bitmill_error *error) {
     const bitmill_search_args *args = &request->args;
-    bitmill_error *error = &request->job->error;
     const struct metric *metric = metric_for(args->metric, &request->facts->format, error);
     if (!metric)
         return false;
@@ -95,32 +168,29 @@ static bool admit_metric(struct request *request) {
     return true;
 }
 
-static bool admit_results(struct request *request) {
+static bool validate_results(struct request *request, bitmill_error *error) {
     const bitmill_search_args *args = &request->args;
-    bitmill_error *error = &request->job->error;
     const char *kind = request->metric->for_vectors ? "float_" : "";
-    request->array = args->hits ? (any_hit *)args->hits : (any_hit *)args->float_hits;
     size_t array_bytes = size_product(size_product(args->k, args->query_count), sizeof(any_hit));
     if (!request->scoring.has_cutoff && args->k == 0)
         return REJECT(error, "k is 0 and there is no cutoff; give one or both");
-    if (request->array && (args->k == 0 || array_bytes > PTRDIFF_MAX))
+    if (hit_array(args) && (args->k == 0 || array_bytes > PTRDIFF_MAX))
         return REJECT(
             error, "%shits is set and k is %zu; it needs a k for which queries x k fits in memory",
             kind, args->k);
-    request->keeps_hits = request->array || args->on_hits || args->on_float_hits;
+    request->keeps_hits = hit_array(args) || args->on_hits || args->on_float_hits;
     if (!request->keeps_hits && !args->counts && args->query_count > 0)
         return REJECT(error, "counts, %shits and on_%shits are all NULL; set at least one", kind,
                       kind);
     return true;
 }
 
-static bool settle_candidates(struct request *request, size_t rows) {
+static bool resolve_candidates(struct request *request, size_t rows, bitmill_error *error) {
     enum {
         CANDIDATES_PER_HIT = 10,
         FEWEST_CANDIDATES = 100
     };
     const bitmill_search_args *args = &request->args;
-    bitmill_error *error = &request->job->error;
     if (args->k == 0 || (!request->keeps_hits && args->query_count > 0))
         return REJECT(error,
                       "the index has codes of one bit, which can find the best k but can neither "
@@ -134,14 +204,13 @@ static bool settle_candidates(struct request *request, size_t rows) {
     return true;
 }
 
-/* `rows` can be hits. */
-static bool settle_k(struct request *request, size_t rows) {
+/* Sets `k` and `list_k`, given how many rows can be hits. */
+static bool resolve_k(struct request *request, size_t rows, bitmill_error *error) {
     const bitmill_search_args *args = &request->args;
     if (request->scoring.kernel == ESTIMATE_KERNEL)
-        return settle_candidates(request, rows);
+        return resolve_candidates(request, rows, error);
     if (args->candidates)
-        return REJECT(&request->job->error,
-                      "candidates is %zu, but the index is exact: its code_bits are 8",
+        return REJECT(error, "candidates is %zu, but the index is exact: its code_bits are 8",
                       args->candidates);
     bool k_limits = args->k > 0 && args->k < rows;
     /* A count up to k needs no selection, unless hits are dropped after it. */
@@ -151,17 +220,17 @@ static bool settle_k(struct request *request, size_t rows) {
     return true;
 }
 
-bool request_open(struct request *request) {
-    struct job *job = request->job;
+bool request_open(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
-    if (!job_admit_index(job, args->index))
+    if (!validate_index(job, args->index))
         return false;
     request->facts = &args->index->facts;
     if (args->filter && args->filter->source_serial != args->index->serial)
         return REJECT(&job->error, "filter was made for another index, or another version of it");
     const bitmill_index *targets = args->filter ? args->filter->rows : args->index;
-    if (!admit_metric(request) || !admit_queries(request) || !admit_results(request) ||
-        !settle_k(request, index_live_rows(targets)))
+    if (!validate_metric(request, &job->error) || !validate_queries(job, request) ||
+        !validate_results(request, &job->error) ||
+        !resolve_k(request, index_live_rows(targets), &job->error))
         return false;
     request->shards = list_shards(job, targets, &request->shard_count);
     return job_ok(job);
@@ -170,15 +239,4 @@ bool request_open(struct request *request) {
 void request_close(struct request *request) {
     free(request->shards);
     free(request->query_copy);
-}
-
-bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,
-                              const bitmill_call *call, bitmill_error *error) {
-    struct job job;
-    struct request request = {.job = &job};
-    if (job_begin(&job, context, call, &request.args, sizeof request.args, args) &&
-        request_open(&request))
-        answer_request(&request);
-    request_close(&request);
-    return job_end(&job, error);
 }

@@ -1,11 +1,22 @@
-/* A search whose arguments have been checked. */
+/* A search whose arguments have been validated. Nothing changes it afterwards. */
 #ifndef SEARCH_REQUEST_H
 #define SEARCH_REQUEST_H
 
-#include "shard.h"
+#include "index/index.h"
+#include "metrics.h"
+
+/* Segments of one device that are searched together, with one list of hits for each query. Kernels
+ * number a shard's rows from 0, as the ordinals of its segments end to end. A device needs a second
+ * shard only beyond 2^30 rows, or if it has little memory. */
+struct shard {
+    const struct segment *segments; /* by rising row number */
+    size_t segment_count;
+    size_t rows;           /* including deleted ones */
+    bool is_consecutive;   /* a row's number is its place in the shard plus `first_number` */
+    uint64_t first_number; /* 0 unless it is consecutive */
+};
 
 struct request {
-    struct job *job;
     bitmill_search_args args;
     const struct index_facts *facts;
     const struct metric *metric;
@@ -15,24 +26,34 @@ struct request {
     struct shard *shards;
     size_t shard_count;
 
-    size_t k;        /* 0 where it limits nothing */
-    size_t list_k;   /* what a scan's lists must keep: k, or the candidates of one-bit codes */
-    bool keeps_hits; /* or only counts them */
-    any_hit *array;  /* the caller's, of either type */
-
-    /* With one-bit codes: the candidates are the hits, and their estimates the scores. */
-    bool stops_at_candidates;
+    size_t k;        /* 0 if the caller's k excludes no hit */
+    size_t list_k;   /* the hits that a scan must keep: k, or the candidates of one-bit codes */
+    bool keeps_hits; /* otherwise they are only counted */
 
     struct row_format query_format;
-    void *query_copy; /* of vectors that were given in a buffer */
+    void *query_copy; /* on the host, of vectors that were given in a device buffer */
 };
 
-/* Checks `request->args`, and fills in the rest. Close it even after a failure. */
-bool request_open(struct request *request);
+/* Validates `request->args` and fills in the rest. Close the request even after a failure. */
+bool request_open(struct job *job, struct request *request);
 void request_close(struct request *request);
 
-static inline bool rescores_candidates(const struct request *request) {
-    return request->scoring.kernel == ESTIMATE_KERNEL && !request->stops_at_candidates;
+/* How many of the shard's rows have a lower number. `is_here` tells whether it has this one. */
+size_t shard_rows_below(const struct shard *shard, uint64_t number, bool *is_here);
+
+/* Replaces each hit's place in the shard with its row number, unless the shard is consecutive, in
+ * which case the hits were written with their numbers. */
+void number_hits(const struct shard *shard, any_hit *hits, size_t count);
+
+/* The caller's array of queries x k hits, of either type, or NULL. */
+static inline any_hit *hit_array(const bitmill_search_args *args) {
+    return args->hits ? (any_hit *)args->hits : (any_hit *)args->float_hits;
+}
+
+/* Whether each query can ignore all rows with a lower number than its own. With a k it cannot,
+ * since those rows still compete for the k places. */
+static inline bool skips_earlier_rows(const struct request *request) {
+    return request->args.unique_pairs && !request->k;
 }
 
 /* The caller's queries, if they are vectors. */
@@ -43,8 +64,5 @@ static inline struct host_vectors given_vectors(const struct request *request) {
                                  .count = args->query_count,
                                  .pitch = args->query_bytes};
 }
-
-/* Finds the hits, and hands each query's to the caller in order. */
-void answer_request(const struct request *request);
 
 #endif

@@ -121,7 +121,7 @@ bitmill_status bitmill_index_load(bitmill_context *context,
     bitmill_index_load_args args;
     bitmill_index *loaded = NULL;
     if (index_job_begin_with(&work.job, context, call, &args, sizeof args, callers_args) &&
-        admit_handle(&work.job, index, "index"))
+        validate_handle(&work.job, index, "index"))
         loaded = load(&work, &args);
     bitmill_status status = file_job_end(&work, error);
     if (status != BITMILL_OK)
@@ -155,7 +155,7 @@ bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index 
                                   const char *path, const bitmill_call *call,
                                   bitmill_error *error) {
     struct file_job work = {0};
-    if (index_job_begin(&work.job, context, call) && job_admit_index(&work.job, index) &&
+    if (index_job_begin(&work.job, context, call) && validate_index(&work.job, index) &&
         file_job_set_path(&work, path, "path"))
         save(&work, index);
     return file_job_end(&work, error);

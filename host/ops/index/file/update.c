@@ -2,8 +2,8 @@
  *
  * Adding and removing append one record under the file's lock. Creating and compacting write a new
  * file and rename it over the old one. */
+#include "index/vectors.h"
 #include "reader.h"
-#include "search/vectors/survey.h"
 #include "writer.h"
 
 #include <inttypes.h>
@@ -174,7 +174,7 @@ static bool validate_batch(struct batches *batches, bitmill_rows batch, const ch
     batch.input = (bitmill_input){.host = (const char *)batch.input.host + batch.input.offset};
     if (!validate_batch_ids(&batch, name, error) ||
         !validate_offset_of_rows(&batches->facts, batch.offset, error) ||
-        (holds_vectors(format) && !admit_vectors(job, vectors_of(&batch, format), name)))
+        (holds_vectors(format) && !validate_vectors(job, vectors_of(&batch, format), name)))
         return false;
     batches->items[batches->count++] = batch;
     batches->rows += batch.count;

@@ -1,0 +1,288 @@
+#include "rows.h"
+
+#include "search/tables.h"
+#include "side_job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* ---- Launches ---- */
+
+/* Moving a byte takes about so many of job_launch_steps's steps, with a CPU's page faults. */
+#define STEPS_PER_BYTE 4
+
+size_t rows_per_launch(const struct job *job, const struct program *program, size_t count,
+                       size_t row_bytes) {
+    size_t most = job_launch_steps(job) / STEPS_PER_BYTE / larger(row_bytes, CHUNK_BYTES);
+    return round_up(larger(smaller(count, most), 1), program->geometry.group);
+}
+
+#define RAW(format, raw)                                                                           \
+    VIEW((raw).view), U64((raw).pitch), U32(row_bytes_of(format)), U32(last_byte_mask(format))
+
+struct view weigh_bits(struct job *job, const struct row_format *format, struct raw_rows raw) {
+    const struct program *program = job_helper(job, &search_rows_helper, NULL);
+    struct view weights = job_scratch(job, raw.count * sizeof(uint32_t));
+    size_t step = rows_per_launch(job, program, raw.count, row_bytes_of(format));
+    for (size_t first = 0; first < raw.count && job_pace(job); first += step)
+        LAUNCH(job, program, "weigh", groups_for(program, smaller(step, raw.count - first)),
+               RAW(format, raw), U32(first), U32(raw.count), VIEW(weights));
+    return weights;
+}
+
+void arrange_bits(struct job *job, const struct row_format *format, struct raw_rows raw,
+                  struct view order, size_t base, struct packed to) {
+    const struct program *program = job_helper(job, &search_rows_helper, NULL);
+    size_t lines = round_up(to.lines, GROUP_LINES);
+    size_t step = rows_per_launch(job, program, lines, packed_line_bytes(to));
+    for (size_t first = 0; first < lines && job_progress(job, first, lines); first += step)
+        LAUNCH(job, program, "arrange", groups_for(program, smaller(step, lines - first)),
+               RAW(format, raw), U32(first), VIEW(order), U32(base), PACKED(to));
+}
+
+/* Raw row i becomes the row with the ordinal `wanted[i]`, or `base + i` if there is no such list.
+ */
+static void extract_bits(struct job *job, const struct row_format *format,
+                         const struct tiled_rows *from, struct view wanted, size_t base,
+                         struct raw_rows to) {
+    const struct program *program = job_helper(job, &search_rows_helper, NULL);
+    size_t chunks = divide_up(row_bytes_of(format), CHUNK_BYTES);
+    size_t step = rows_per_launch(job, program, to.count, row_bytes_of(format));
+    for (size_t first = 0; first < to.count && job_pace(job); first += step)
+        LAUNCH(job, program, "extract",
+               groups_for(program, smaller(step, to.count - first) * chunks), PACKED(from->packed),
+               VIEW(from->positions), VIEW(wanted), U32(base), U32(first), U32(to.count),
+               VIEW(to.view), U32(row_bytes_of(format)));
+}
+
+/* The same from raw rows of any kind. */
+static void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, struct view wanted,
+                       size_t base, struct raw_rows to) {
+    const struct program *program = job_helper(job, &search_rows_helper, NULL);
+    size_t chunks = divide_up(row_bytes, CHUNK_BYTES);
+    size_t step = rows_per_launch(job, program, to.count, row_bytes);
+    for (size_t first = 0; first < to.count && job_pace(job); first += step)
+        LAUNCH(job, program, "gather",
+               groups_for(program, smaller(step, to.count - first) * chunks), VIEW(from.view),
+               U64(from.pitch), U32(row_bytes), VIEW(wanted), U32(base), U32(first), U32(to.count),
+               VIEW(to.view));
+}
+
+/* ---- Copying rows from wherever they are ---- */
+
+/* Copies rows side by side, from a segment whose rows are on the job's own device. */
+static void copy_rows_on_device(struct job *job, const struct row_format *format,
+                                const struct segment *segment, struct selection selection,
+                                struct raw_rows to) {
+    size_t mark = job_mark(job);
+    struct view wanted = job_read(job, (bitmill_input){.host = selection.ordinals},
+                                  span(0, selection.count * sizeof *selection.ordinals));
+    struct raw_rows scales = {.view = segment->raw.scales, .pitch = sizeof(struct scale)};
+    if (holds_vectors(format))
+        gather_raw(job, segment->raw, row_bytes_of(format), wanted, selection.first, to);
+    else
+        extract_bits(job, format, &segment->tiled, wanted, selection.first, to);
+    if (to.scales.buffer)
+        gather_raw(job, scales, scales.pitch, wanted, selection.first,
+                   (struct raw_rows){.view = to.scales, .count = to.count});
+    job_release(job, mark);
+}
+
+static void copy_host_rows(const struct row_format *format, const struct row_block *block,
+                           struct selection selection, char *to) {
+    size_t row_bytes = row_bytes_of(format);
+    unsigned mask = last_byte_mask(format);
+    for (size_t i = 0; i < selection.count; i++) {
+        size_t ordinal = selection.ordinals ? selection.ordinals[i] : selection.first + i;
+        char *row = to + i * row_bytes;
+        memcpy(row, block->rows + ordinal * block->pitch, row_bytes);
+        row[row_bytes - 1] = (char)((unsigned char)row[row_bytes - 1] & mask);
+    }
+}
+
+static void receive_rows(struct job *job, const struct row_format *format,
+                         const struct segment *segment, struct selection selection, char *to) {
+    size_t row_bytes = row_bytes_of(format), mark = job_mark(job);
+    struct raw_rows copy = {.view = job_scratch(job, selection.count * row_bytes),
+                            .count = selection.count,
+                            .pitch = row_bytes};
+    copy_rows_on_device(job, format, segment, selection, copy);
+    job_receive(job, copy.view, to, selection.count * row_bytes);
+    job_release(job, mark);
+}
+
+void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
+               struct selection selection, char *to) {
+    size_t row_bytes = row_bytes_of(format);
+    struct side_job side;
+    struct job *there = job_move_to(job, segment->device, &side);
+    size_t step = job_chunk(there, selection.count, row_bytes + sizeof *selection.ordinals);
+    for (size_t done = 0; done < selection.count && job_poll(there); done += step) {
+        struct selection part = {.first = selection.first + done,
+                                 .count = smaller(step, selection.count - done),
+                                 .ordinals = selection.ordinals ? selection.ordinals + done : NULL};
+        if (segment->block.rows)
+            copy_host_rows(format, &segment->block, part, to + done * row_bytes);
+        else
+            receive_rows(there, format, segment, part, to + done * row_bytes);
+    }
+    job_move_back(job, there);
+}
+
+struct host_vectors vectors_on_host(struct job *job, const struct row_format *format,
+                                    const struct segment *segment, struct selection selection,
+                                    void **copy) {
+    if (segment->block.rows && !selection.ordinals)
+        return some_vectors(block_vectors(format, &segment->block), selection.first,
+                            selection.count);
+    *copy = allocate(&job->error, selection.count, row_bytes_of(format));
+    read_rows(job, format, segment, selection, *copy);
+    return (struct host_vectors){
+        .format = *format, .at = *copy, .count = selection.count, .pitch = row_bytes_of(format)};
+}
+
+void send_scales(struct job *job, const struct host_vectors *vectors, struct raw_rows *raw) {
+    size_t step = vectors_between_polls(&vectors->format);
+    struct scale *scales = NULL;
+    if (raw->scales.buffer)
+        scales = allocate(&job->error, vectors->count, sizeof *scales);
+    for (size_t first = 0; first < vectors->count && job_poll(job); first += step) {
+        struct host_vectors part =
+            some_vectors(*vectors, first, smaller(step, vectors->count - first));
+        if (scales)
+            find_scales(&part, scales + first);
+        if (!job->device->keeps_subnormals && !raw->has_tiny)
+            raw->has_tiny = has_tiny_elements(&part);
+    }
+    if (scales)
+        job_send(job, raw->scales, scales, vectors->count * sizeof *scales);
+    free(scales);
+}
+
+void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment) {
+    struct shared *owner = NULL;
+    size_t count = segment->block.count;
+    char *rows = share_memory(&job->error, count * row_bytes_of(format), &owner);
+    read_rows(job, format, segment, (struct selection){.count = count}, rows);
+    drop_host_rows(segment);
+    segment->block.rows = rows;
+    segment->block.pitch = row_bytes_of(format);
+    segment->rows_owner = owner;
+}
+
+/* ---- Streaming ---- */
+
+static void empty_slot(struct feed_slot *slot) {
+    if (slot->view.buffer)
+        clReleaseMemObject(slot->view.buffer);
+    *slot = (struct feed_slot){0};
+}
+
+static struct view next_slot(struct job *job, struct feed *feed, size_t bytes) {
+    feed->slots[feed->turn % 2].fence = job_fence(job);
+    struct feed_slot *slot = &feed->slots[++feed->turn % 2];
+    job_await(job, slot->fence);
+    if (slot->bytes < bytes) {
+        empty_slot(slot);
+        *slot = (struct feed_slot){.view = job_lasting(job, bytes), .bytes = bytes};
+    }
+    return slot->view;
+}
+
+static struct raw_rows feed_from_host(struct job *job, struct feed *feed,
+                                      const struct row_format *format, struct row_block block) {
+    size_t row_bytes = row_bytes_of(format), alignment = larger(element_bytes(format->element), 1);
+    struct raw_rows raw = {.count = block.count, .pitch = block.pitch};
+    if ((uintptr_t)block.rows % alignment == 0 && block.pitch % alignment == 0)
+        raw.view = job_wrap(job, block.rows, rows_extent(format, block.count, block.pitch));
+    if (!raw.view.buffer) {
+        raw.view = next_slot(job, feed, block.count * row_bytes);
+        raw.pitch = row_bytes;
+        struct region rows = {.row_bytes = row_bytes, .rows = block.count, .pitch = block.pitch};
+        job_upload_rows(job, raw.view, block.rows, rows);
+    }
+    if (has_scales(format))
+        raw.scales = job_scratch(job, block.count * sizeof(struct scale));
+    if (holds_vectors(format)) {
+        struct host_vectors vectors = block_vectors(format, &block);
+        send_scales(job, &vectors, &raw);
+    }
+    return raw;
+}
+
+struct raw_rows feed_rows(struct job *job, struct feed *feed, const struct row_format *format,
+                          const struct segment *segment, size_t first, size_t count) {
+    if (segment->raw.view.buffer)
+        return raw_slice(segment->raw, first, count);
+    if (segment->block.rows)
+        return feed_from_host(job, feed, format, block_slice(&segment->block, first, count));
+    struct raw_rows raw = {.view = job_scratch(job, count * row_bytes_of(format)),
+                           .count = count,
+                           .pitch = row_bytes_of(format)};
+    copy_rows_on_device(job, format, segment, (struct selection){.first = first, .count = count},
+                        raw);
+    return raw;
+}
+
+void feed_close(struct feed *feed) {
+    empty_slot(&feed->slots[0]);
+    empty_slot(&feed->slots[1]);
+}
+
+/* ---- Joining segments ---- */
+
+static void visit_labels(const struct segment *sources, size_t count, bool keeps_ids,
+                         void (*visit)(struct labels *, uint64_t, const char *),
+                         struct labels *labels) {
+    for (const struct segment *source = sources; source < sources + count; source++)
+        for (size_t ordinal = 0; ordinal < source->block.count; ordinal++)
+            if (is_live(source->mask, ordinal))
+                visit(labels, number_at(&source->block, ordinal),
+                      keeps_ids ? id_at(&source->block, ordinal) : NULL);
+}
+
+/* Its list of ordinals, if it has one, is for the caller to free. */
+static struct selection select_live(struct job *job, const struct segment *segment) {
+    uint32_t *ordinals = NULL;
+    if (segment->mask)
+        ordinals = allocate(&job->error, live_rows(segment), sizeof *ordinals);
+    for (size_t ordinal = 0, listed = 0; ordinals && ordinal < segment->block.count; ordinal++)
+        if (is_live(segment->mask, ordinal))
+            ordinals[listed++] = (uint32_t)ordinal;
+    return (struct selection){.count = live_rows(segment), .ordinals = ordinals};
+}
+
+struct segment join_segments(struct job *job, const struct row_format *format,
+                             const struct segment *sources, size_t count, bool keeps_ids) {
+    struct labels labels = {0};
+    visit_labels(sources, count, keeps_ids, labels_expect, &labels);
+    if (!labels_open(&labels, &job->error))
+        return (struct segment){0};
+    visit_labels(sources, count, keeps_ids, labels_append, &labels);
+
+    struct segment joined = {.block = labels.block, .device = sources->device};
+    size_t row_bytes = row_bytes_of(format);
+    bool on_host = false;
+    for (size_t i = 0; i < count; i++)
+        on_host |= sources[i].block.rows != NULL;
+    char *host_rows = NULL;
+    if (on_host)
+        host_rows = share_memory(&job->error, joined.block.count * row_bytes, &joined.rows_owner);
+    else
+        allocate_raw_rows(job, format, &joined);
+    joined.block.rows = host_rows;
+    joined.block.pitch = row_bytes;
+
+    for (size_t i = 0, done = 0; i < count && job_ok(job); i++) {
+        struct selection live = select_live(job, &sources[i]);
+        if (on_host)
+            read_rows(job, format, &sources[i], live, host_rows + done * row_bytes);
+        else
+            copy_rows_on_device(job, format, &sources[i], live,
+                                raw_slice(joined.raw, done, live.count));
+        joined.raw.has_tiny |= sources[i].raw.has_tiny;
+        done += live.count;
+        free((void *)live.ordinals);
+    }
+    return joined;
+}

@@ -1,0 +1,76 @@
+/* The host's arithmetic on vectors: converting them to fp32, validating them, normalising them for
+ * cosine, and scoring them. Every result has the same bits on every machine. */
+#ifndef INDEX_VECTORS_H
+#define INDEX_VECTORS_H
+
+#include "format.h"
+
+enum {
+    LANES = 8,  /* a sum runs in so many parts, as docs/operations.md lays down */
+    STRIP = 256 /* elements that are converted at a time */
+};
+
+#define ADD_LANES(s)                                                                               \
+    ((((s)[0] + (s)[4]) + ((s)[2] + (s)[6])) + (((s)[1] + (s)[5]) + ((s)[3] + (s)[7])))
+
+/* For cosine, the two factors that make a unit vector: a power of two, and the rest. The second is
+ * 0 for a vector of zeros. For the other metrics both are 1. */
+struct scale {
+    float power, factor;
+};
+
+struct host_vectors {
+    struct row_format format;
+    const char *at; /* any alignment */
+    size_t count, pitch;
+};
+
+static inline struct host_vectors some_vectors(struct host_vectors all, size_t first,
+                                               size_t count) {
+    all.at += first * all.pitch;
+    all.count = count;
+    return all;
+}
+
+/* Converts up to STRIP elements of a row from `first` on, and pads them with zeros to a multiple of
+ * LANES. Returns that multiple. */
+size_t load_strip(const struct host_vectors *vectors, size_t row, size_t first, float *to);
+
+/* The same, times the scale. */
+size_t load_scaled_strip(const struct host_vectors *vectors, size_t row, struct scale scale,
+                         size_t first, float *to);
+
+/* In fp64, from which the scale follows. Both are the same on every machine. */
+double vector_norm(const struct host_vectors *vectors, size_t row);
+struct scale scale_of(const struct host_vectors *vectors, size_t row);
+
+/* The number of vectors that is worth handing to another thread. */
+size_t vector_grain(const struct row_format *format);
+
+/* The number that one thread handles in a few hundredths of a second: the interval at which a
+ * call can be cancelled. */
+size_t vectors_between_polls(const struct row_format *format);
+
+/* Floats as unsigned words in the same order, as in cl/search/vectors/key.cl. */
+uint32_t key_of_float(float value);
+
+/* The key of a pair's score; a higher key is a better hit. cl/search/vectors/score.cl gives the
+ * same bits. */
+uint32_t score_key(const struct host_vectors *queries, size_t query, struct scale query_scale,
+                   const struct host_vectors *rows, size_t row);
+
+/* Refuses the first NaN, infinity or value that could overflow a score, by its row and column. The
+ * message calls the vectors `name`. */
+bool validate_vectors(struct job *job, struct host_vectors vectors, const char *name);
+
+/* Writes each vector's scale. */
+void find_scales(const struct host_vectors *vectors, struct scale *scales);
+
+/* Whether some element is so small that a score could pass through a subnormal number. */
+bool has_tiny_elements(const struct host_vectors *vectors);
+
+/* A point amid the vectors, from which their codes are measured. Any would do for exact search, but
+ * the nearer it is, the fewer rows need their true score. */
+bool find_centre(const struct host_vectors *vectors, float *centre, bitmill_error *error);
+
+#endif

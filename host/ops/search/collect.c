@@ -1,0 +1,208 @@
+#include "collect.h"
+
+#include <stdlib.h>
+
+/* ---- Arenas ---- */
+
+any_hit *arena_allocate(struct arena **arena, size_t count, bitmill_error *error) {
+    struct arena *block = allocate(error, sizeof *block + count * sizeof(any_hit), 1);
+    if (!block)
+        return NULL;
+    block->next = *arena;
+    *arena = block;
+    return block->hits;
+}
+
+void arena_release(struct arena **arena, const struct arena *kept) {
+    while (*arena != kept) {
+        struct arena *block = *arena;
+        *arena = block->next;
+        free(block);
+    }
+}
+
+void arena_adopt(struct arena **arena, struct arena *other) {
+    while (other) {
+        struct arena *block = other;
+        other = block->next;
+        block->next = *arena;
+        *arena = block;
+    }
+}
+
+/* ---- Merging ---- */
+
+/* The lists form a binary heap, with the one whose next hit is the best on top. */
+static bool comes_first(const struct metric *metric, struct hit_list a, struct hit_list b) {
+    if (a.count == 0 || b.count == 0)
+        return a.count > 0;
+    int order = metric->compare(a.hits, b.hits);
+    return order ? order > 0 : a.hits->row < b.hits->row;
+}
+
+static void sink(const struct metric *metric, struct hit_list *heap, size_t size, size_t at) {
+    struct hit_list list = heap[at];
+    for (size_t child = 2 * at + 1; child < size; child = 2 * at + 1) {
+        child += child + 1 < size && comes_first(metric, heap[child + 1], heap[child]);
+        if (!comes_first(metric, heap[child], list))
+            break;
+        heap[at] = heap[child];
+        at = child;
+    }
+    heap[at] = list;
+}
+
+size_t merge_hits(const struct metric *metric, struct hit_list *lists, size_t list_count,
+                  size_t most, any_hit *to) {
+    for (size_t at = list_count / 2; at-- > 0;)
+        sink(metric, lists, list_count, at);
+    size_t written = 0;
+    while (written < most && list_count > 0 && lists->count > 0) {
+        to[written++] = *lists->hits++;
+        lists->count--;
+        sink(metric, lists, list_count, 0);
+    }
+    return written;
+}
+
+/* ---- The caller's results ---- */
+
+static void pad_array(const struct request *request, uint64_t query, size_t count) {
+    any_hit *array = hit_array(&request->args);
+    for (size_t i = count; array && i < request->args.k; i++)
+        array[query * request->args.k + i] = request->metric->missing;
+}
+
+void skip_queries_to(struct result_handler *handler, const struct request *request,
+                     uint64_t query) {
+    if (!hit_array(&request->args) && !request->args.counts)
+        handler->next_query = query;
+    for (; handler->next_query < query; handler->next_query++) {
+        pad_array(request, handler->next_query, 0);
+        if (request->args.counts)
+            request->args.counts[handler->next_query] = 0;
+    }
+}
+
+static any_hit *room_to_merge(struct result_handler *handler, size_t count, bitmill_error *error) {
+    if (!handler->merged || count > handler->merged_capacity) {
+        free(handler->merged);
+        handler->merged_capacity = count + count / 2;
+        handler->merged = allocate(error, handler->merged_capacity, sizeof(any_hit));
+    }
+    return handler->merged;
+}
+
+static size_t keep_rows_above(uint64_t row, any_hit *hits, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++)
+        if (hits[i].row > row)
+            hits[kept++] = hits[i];
+    return kept;
+}
+
+/* The best `count` hits of a query's lists, in the caller's array if there is one. */
+static struct hit_list best_hits(struct result_handler *handler, const struct request *request,
+                                 uint64_t query, struct hit_list *lists, size_t count,
+                                 bitmill_error *error) {
+    any_hit *array = hit_array(&request->args);
+    bool drops_earlier_rows = request->args.unique_pairs && request->k;
+    if (request->shard_count == 1 && !array && !drops_earlier_rows)
+        return (struct hit_list){.hits = lists->hits, .count = count};
+
+    any_hit *hits = array ? array + query * request->args.k : room_to_merge(handler, count, error);
+    if (!hits)
+        return (struct hit_list){0};
+    count = merge_hits(request->metric, lists, request->shard_count, count, hits);
+    count = drops_earlier_rows ? keep_rows_above(query, hits, count) : count;
+    pad_array(request, query, count);
+    return (struct hit_list){.hits = hits, .count = count};
+}
+
+void handle_query(struct result_handler *handler, const struct request *request, uint64_t query,
+                  struct hit_list *lists, bool is_in_array, bitmill_error *error) {
+    const bitmill_search_args *args = &request->args;
+    skip_queries_to(handler, request, query);
+
+    struct hit_list found = {0};
+    for (size_t s = 0; s < request->shard_count; s++)
+        found.count += lists[s].count;
+    if (args->k)
+        found.count = smaller(found.count, args->k);
+    if (is_in_array)
+        found.hits = lists->hits;
+    else if (request->keeps_hits)
+        found = best_hits(handler, request, query, lists, found.count, error);
+    if (error->status)
+        return;
+
+    handler->next_query++;
+    if (args->counts)
+        args->counts[query] = found.count;
+    if (args->on_hits)
+        handler->is_stopped =
+            !args->on_hits(args->user, query, (const bitmill_hit *)found.hits, found.count);
+    if (args->on_float_hits)
+        handler->is_stopped = !args->on_float_hits(
+            args->user, query, (const bitmill_float_hit *)found.hits, found.count);
+}
+
+void result_handler_close(struct result_handler *handler) {
+    free(handler->merged);
+}
+
+/* ---- bitmill_merge ---- */
+
+static bool validate_part(const bitmill_merge_args *args, size_t at, bitmill_error *error) {
+    bitmill_hit_lists part = args->parts[at];
+    if (!part.limits)
+        return REJECT(error, "parts[%zu].limits is NULL", at);
+    for (size_t query = 0; query < args->query_count; query++)
+        if (part.limits[query] > part.limits[query + 1])
+            return REJECT(error, "parts[%zu].limits falls after query %zu; it must not", at, query);
+    bool has_hits = part.limits[args->query_count] > part.limits[0];
+    if (has_hits && !part.hits)
+        return REJECT(error, "parts[%zu].hits is NULL", at);
+    return !has_hits || args->hits || REJECT(error, "hits is NULL");
+}
+
+static bool validate_parts(const bitmill_merge_args *args, bitmill_error *error) {
+    if (!args->limits || (!args->parts && args->part_count > 0))
+        return REJECT(error, "%s is NULL", args->limits ? "parts" : "limits");
+    for (size_t at = 0; at < args->part_count; at++)
+        if (!validate_part(args, at, error))
+            return false;
+    return true;
+}
+
+static struct hit_list list_in(bitmill_hit_lists part, size_t query) {
+    size_t count = part.limits[query + 1] - part.limits[query];
+    return (struct hit_list){.hits = count ? (any_hit *)part.hits + part.limits[query] : NULL,
+                             .count = count};
+}
+
+static void merge_parts(const bitmill_merge_args *args, bitmill_error *error) {
+    const struct metric *metric = known_metric(args->metric, error);
+    struct hit_list *lists = metric ? allocate(error, args->part_count, sizeof *lists) : NULL;
+    if (!lists)
+        return;
+    size_t most = args->k ? args->k : SIZE_MAX, written = 0;
+    args->limits[0] = 0;
+    for (size_t query = 0; query < args->query_count; query++) {
+        for (size_t at = 0; at < args->part_count; at++)
+            lists[at] = list_in(args->parts[at], query);
+        if (args->hits)
+            written +=
+                merge_hits(metric, lists, args->part_count, most, (any_hit *)args->hits + written);
+        args->limits[query + 1] = written;
+    }
+    free(lists);
+}
+
+bitmill_status bitmill_merge(const bitmill_merge_args *args, bitmill_error *error) {
+    bitmill_error outcome = {0};
+    bitmill_merge_args own;
+    if (import_struct(&own, sizeof own, args, "args", &outcome) && validate_parts(&own, &outcome))
+        merge_parts(&own, &outcome);
+    return conclude(&outcome, error);
+}

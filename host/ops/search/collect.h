@@ -1,0 +1,55 @@
+/* Collects hits on the host: keeps each shard's sorted lists, merges them, and gives the result to
+ * the caller. Scores are exact and ties go to the lower row, so the result does not depend on how
+ * the rows were divided among shards, devices or machines. */
+#ifndef SEARCH_COLLECT_H
+#define SEARCH_COLLECT_H
+
+#include "request.h"
+
+/* One query's hits in one shard, best first. */
+struct hit_list {
+    any_hit *hits; /* NULL if only the count is known */
+    size_t count;
+};
+
+/* Memory for hits, as a stack of blocks with the newest first. NULL is an empty arena. */
+struct arena {
+    struct arena *next;
+    any_hit hits[];
+};
+
+/* Room for `count` hits, or NULL on failure. */
+any_hit *arena_allocate(struct arena **arena, size_t count, bitmill_error *error);
+
+/* Frees the blocks that are newer than `kept`, or all of them if that is NULL. */
+void arena_release(struct arena **arena, const struct arena *kept);
+
+/* Moves all blocks of `other` to the arena. */
+void arena_adopt(struct arena **arena, struct arena *other);
+
+/* Writes the best `most` hits of all the lists in order, and returns how many that was. It consumes
+ * the lists, and permutes them. */
+size_t merge_hits(const struct metric *metric, struct hit_list *lists, size_t list_count,
+                  size_t most, any_hit *to);
+
+/* Gives each query's results to the caller: to its arrays, its counts and its callbacks. Queries
+ * must come in order. Start it out zero. */
+struct result_handler {
+    uint64_t next_query; /* all queries before it have their results */
+    bool is_stopped;     /* by the caller's callback */
+    any_hit *merged;     /* room to merge lists in, where the caller gave no array */
+    size_t merged_capacity;
+};
+
+/* Takes a query's lists, one for each shard, and consumes them. With `is_in_array`, the device has
+ * already written the hits to the caller's array. */
+void handle_query(struct result_handler *handler, const struct request *request, uint64_t query,
+                  struct hit_list *lists, bool is_in_array, bitmill_error *error);
+
+/* Gives empty results to the queries before `query` that have none yet. In all-pairs search, those
+ * are the removed rows. */
+void skip_queries_to(struct result_handler *handler, const struct request *request, uint64_t query);
+
+void result_handler_close(struct result_handler *handler);
+
+#endif

@@ -1,0 +1,208 @@
+#include "schedule.h"
+
+#include "index/devices.h"
+#include "plan.h"
+#include "rerank.h"
+
+/* ---- The rounds over one set of rows ---- */
+
+/* The first rows of a pass, which has no thresholds yet. Only here are the tiles seen so far known
+ * to be a fair sample of those to come, so only here can a threshold be guessed. */
+static void scan_first_rows(struct job *job, const struct request *request,
+                            const struct method *method, struct pass *pass,
+                            const struct row_set *rows) {
+    size_t k = request->list_k, tiles = tile_count(&rows->tiled);
+    size_t growth = round_growth(k, pass->count);
+    size_t first_turns = first_round_turns(pass->guesses ? guess_hits_to_keep(k, 2, tiles) : k);
+    if (pass->scan->geometry.group > 1 && method->lists != UPPER_BOUNDS)
+        first_turns = larger(first_turns, turns_worth_a_round(pass->count));
+    struct round round = {.end_turn = smaller(first_turns, tiles), .tile_step = tile_step(tiles)};
+    scan_round(job, request, pass, rows, round);
+    while (round.end_turn < tiles) {
+        size_t seen = round.end_turn;
+        size_t keep = pass->guesses ? guess_hits_to_keep(k, seen, tiles) : k;
+        method->update_thresholds(job, request, pass, rows, keep);
+        round.first_turn = seen;
+        round.end_turn = next_round_end(seen, tiles, growth);
+        round.has_thresholds = true;
+        scan_round(job, request, pass, rows, round);
+    }
+}
+
+/* Later rows are most likely no better than the earlier ones, so their rounds can be long. */
+static void scan_later_rows(struct job *job, const struct request *request,
+                            const struct method *method, struct pass *pass,
+                            const struct row_set *rows) {
+    size_t k = request->list_k, tiles = tile_count(&rows->tiled);
+    size_t growth = round_growth(k, pass->count);
+    if (rows->tiled.packed.lines <= pass->rows_seen)
+        growth *= growth;
+    struct round round = {.end_turn = smaller(probing_turns(pass->places / pass->count), tiles),
+                          .tile_step = tile_step(tiles),
+                          .has_thresholds = true};
+    while (round.first_turn < tiles) {
+        if (pass->has_new_hits)
+            method->update_thresholds(job, request, pass, rows, k);
+        scan_round(job, request, pass, rows, round);
+        round.first_turn = round.end_turn;
+        round.end_turn = next_round_end(round.first_turn, tiles, growth);
+    }
+}
+
+static void scan_rows(struct job *job, const struct request *request, const struct method *method,
+                      struct pass *pass, const struct row_set *rows) {
+    if (rows->tiled.packed.lines == 0 || !job_ok(job))
+        return;
+    if (request->scoring.has_bands)
+        find_bands(job, request, pass, rows);
+    /* Without a k, the cutoff is the threshold throughout, and one round is enough. */
+    struct round whole = {
+        .end_turn = tile_count(&rows->tiled), .tile_step = 1, .has_thresholds = true};
+    if (!request->list_k)
+        scan_round(job, request, pass, rows, whole);
+    else if (pass->rows_seen == 0)
+        scan_first_rows(job, request, method, pass, rows);
+    else
+        scan_later_rows(job, request, method, pass, rows);
+    if (method->finish_rows)
+        method->finish_rows(job, request, pass, rows);
+    pass->rows_seen += rows->tiled.packed.lines;
+}
+
+/* ---- Streaming ---- */
+
+/* Makes fetched rows ready for a scan: it tiles them in `memory`, unless they are scored raw. */
+static struct row_set prepare_rows(struct job *job, const struct method *method,
+                                   const struct pass *pass, const struct row_range *range,
+                                   struct view memory) {
+    struct row_set rows = {
+        .segment = range->segment, .raw = range->raw, .first = range->first, .count = range->count};
+    rows.is_raw = method->lists == FP32_SCORES ||
+                  (method->lists == UPPER_BOUNDS && too_few_to_quantise_for(pass->count) &&
+                   can_score_on_device(pass->queries, &rows.raw));
+    if (rows.is_raw) {
+        size_t row_bytes = range->facts->format.length * sizeof(float);
+        rows.tiled.packed = packed_shape(range->count, 1, row_bytes);
+        rows.live = mask_view(range->segment->mask);
+    } else {
+        rows.tiled = tile_rows(job, range, memory);
+    }
+    return rows;
+}
+
+/* Fetches a segment's rows from the ordinal `first` on, a piece at a time, and scans them. */
+static void stream_segment(struct job *job, const struct request *request,
+                           const struct method *method, struct pass *pass,
+                           const struct segment *segment, size_t base_row, size_t first) {
+    const struct row_format *format = &request->facts->format;
+    size_t total = segment->block.count - first, step = total, mark = job_mark(job);
+    if (method->lists != FP32_SCORES || !segment->raw_owner)
+        step = smaller(
+            step, streamed_rows(format, job->device, device_allowance(job, request->args.index)));
+    struct view memory = {0};
+    if (method->lists != FP32_SCORES)
+        memory = job_scratch(job, tiled_bytes(format, step));
+    for (size_t done = 0; done < total && job_ok(job); done += step) {
+        size_t piece_mark = job_mark(job), count = smaller(step, total - done);
+        struct share outer = job_enter_share(job, done, 0, total);
+        struct row_range range =
+            fetch_range(job, &pass->feed, request->facts, segment, first + done, count);
+        struct row_set rows = prepare_rows(job, method, pass, &range, memory);
+        rows.base_row = base_row;
+        job_leave_share(job, outer);
+        outer = job_enter_share(job, done, count, total);
+        scan_rows(job, request, method, pass, &rows);
+        job_leave_share(job, outer);
+        job_release(job, piece_mark);
+    }
+    job_release(job, mark);
+}
+
+/* ---- The segments of a shard ---- */
+
+/* How many of a segment's first rows to leave out, if no query wants the first `unwanted`. */
+static size_t rows_to_skip(const struct job *job, const struct method *method,
+                           const struct pass *pass, const struct segment *segment,
+                           size_t unwanted) {
+    size_t count = segment->block.count;
+    if (!is_resident(segment) || method->lists == FP32_SCORES || unwanted == count)
+        return unwanted;
+    if (segment->block.rows) /* only its codes are on the device */
+        return 0;
+    /* Resident tiles are not in order of row number, so the remaining rows must be tiled again. */
+    size_t cost = (count - unwanted) * queries_worth_retiling(job->device);
+    return unwanted * pass->count > cost ? unwanted : 0;
+}
+
+static void scan_segment(struct job *job, const struct request *request,
+                         const struct method *method, struct pass *pass,
+                         const struct segment *segment, size_t base_row, size_t lowest_row) {
+    size_t count = segment->block.count;
+    size_t unwanted = lowest_row > base_row ? smaller(lowest_row - base_row, count) : 0;
+    size_t skipped = rows_to_skip(job, method, pass, segment, unwanted);
+    if (skipped == count)
+        return;
+    if (skipped > 0 || !is_resident(segment) || method->lists == FP32_SCORES) {
+        stream_segment(job, request, method, pass, segment, base_row, skipped);
+        return;
+    }
+    bool has_deleted_rows = segment->tiled.packed.lines > live_rows(segment);
+    struct row_set rows = {.segment = segment,
+                           .tiled = segment->tiled,
+                           .raw = segment->raw,
+                           .count = count,
+                           .live = has_deleted_rows ? mask_view(segment->mask) : (struct view){0},
+                           .base_row = base_row};
+    scan_rows(job, request, method, pass, &rows);
+}
+
+/* The largest segment is scanned first, so that the others start with high thresholds. */
+static size_t largest_segment(const struct shard *shard) {
+    size_t largest = 0;
+    for (size_t i = 1; i < shard->segment_count; i++)
+        if (is_resident(&shard->segments[i]) &&
+            live_rows(&shard->segments[i]) > 2 * live_rows(&shard->segments[largest]))
+            largest = i;
+    return largest;
+}
+
+static void scan_segments(struct job *job, const struct request *request,
+                          const struct method *method, struct pass *pass) {
+    const struct shard *shard = pass->shard;
+    size_t lowest_row = SIZE_MAX;
+    for (size_t i = 0; i < pass->count; i++)
+        lowest_row = smaller(lowest_row, (size_t)pass->first_states[i].lowest_row);
+
+    size_t first = largest_segment(shard), base_row = 0, done = 0;
+    for (size_t i = 0; i < first; i++)
+        base_row += shard->segments[i].block.count;
+    for (size_t i = 0; i < shard->segment_count && job_ok(job); i++) {
+        const struct segment *segment = &shard->segments[(first + i) % shard->segment_count];
+        struct share outer = job_enter_share(job, done, segment->block.count, shard->rows);
+        scan_segment(job, request, method, pass, segment, base_row, lowest_row);
+        job_leave_share(job, outer);
+        done += segment->block.count;
+        base_row = (base_row + segment->block.count) % shard->rows;
+    }
+}
+
+void enqueue_pass(struct job *job, const struct request *request, const struct method *method,
+                  struct pass *pass) {
+    size_t mark = job_mark(job);
+    open_pass(job, request, pass);
+    struct share outer = job_enter_share(job, 0, 0, 1);
+    if (job_ok(job))
+        method->start_pass(job, request, pass);
+    job_leave_share(job, outer);
+
+    scan_segments(job, request, method, pass);
+
+    if (method->finish_pass)
+        method->finish_pass(job, request, pass);
+    if (pass->results.hits.buffer)
+        write_results(job, request, pass);
+    job_receive_later(job, pass->states, pass->last_states,
+                      pass->count * sizeof *pass->last_states);
+    feed_close(&pass->feed);
+    job_release(job, mark);
+}

@@ -1,0 +1,381 @@
+/* bitmill_search: it validates the arguments, makes a plan, cuts the queries into batches, has each
+ * batch searched on all devices, and gives the results to the caller in order. */
+#include "chain.h"
+#include "index/devices.h"
+#include "methods/method.h"
+#include "plan.h"
+#include "tables.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static const struct method *const methods[METHOD_COUNT] = {
+    [BITS_METHOD] = &bits_method,
+    [BYTES_METHOD] = &bytes_method,
+    [FLOATS_METHOD] = &floats_method,
+    [SIGNS_METHOD] = &signs_method,
+};
+
+/* ---- Bringing a batch's queries to a device ---- */
+
+static struct raw_queries fetch_stored_queries(struct job *job, const struct request *request,
+                                               struct feed *feed, struct query_range range) {
+    struct raw_queries queries = {.format = request->query_format};
+    queries.rows = feed_rows(job, feed, &queries.format, range.segment, range.first, range.count);
+    if (range.segment->block.rows)
+        queries.on_host = some_vectors(block_vectors(&queries.format, &range.segment->block),
+                                       range.first, range.count);
+    return queries;
+}
+
+static struct raw_queries fetch_given_queries(struct job *job, const struct request *request,
+                                              struct query_range range) {
+    const bitmill_search_args *args = &request->args;
+    struct raw_queries queries = {.format = request->query_format};
+    struct region region = {.offset = range.first * args->query_bytes,
+                            .row_bytes = row_bytes_of(&queries.format),
+                            .rows = range.count,
+                            .pitch = args->query_bytes};
+    queries.rows = (struct raw_rows){.view = job_read(job, args->queries, region),
+                                     .count = range.count,
+                                     .pitch = args->queries.host ? region.row_bytes : region.pitch};
+    if (has_scales(&queries.format))
+        queries.rows.scales = job_scratch(job, range.count * sizeof(struct scale));
+    if (holds_vectors(&queries.format)) {
+        queries.on_host = some_vectors(given_vectors(request), range.first, range.count);
+        send_scales(job, &queries.on_host, &queries.rows);
+    }
+    return queries;
+}
+
+static uint32_t *weigh_queries(struct job *job, const struct raw_queries *queries) {
+    uint32_t *weights = allocate(&job->error, queries->rows.count, sizeof *weights);
+    size_t mark = job_mark(job);
+    job_receive(job, weigh_bits(job, &queries->format, queries->rows), weights,
+                queries->rows.count * sizeof *weights);
+    job_release(job, mark);
+    return weights;
+}
+
+/* `source` is where the batch's queries are read from. */
+static void load_queries(struct job *job, const struct request *request, struct batch *batch,
+                         struct query_range source) {
+    struct share outer = job_enter_share(job, 0, 0, 1);
+    batch->queries = source.segment ? fetch_stored_queries(job, request, &batch->feed, source)
+                                    : fetch_given_queries(job, request, source);
+    if (request->scoring.has_bands && source.count > 1)
+        batch->weights = weigh_queries(job, &batch->queries);
+    job_leave_share(job, outer);
+}
+
+static void unload_queries(struct batch *batch) {
+    free(batch->weights);
+    free(batch->queries.copy);
+    feed_close(&batch->feed);
+}
+
+/* ---- Searching the shards of one device ---- */
+
+/* Queries of similar weight have similar bands of tiles, so a group of them skips the same tiles.
+ */
+static void sort_by_weight(const struct batch *batch, struct members members, uint32_t *sorted,
+                           bitmill_error *error) {
+    size_t heaviest = batch->queries.format.length;
+    uint32_t *starts = allocate(error, heaviest + 2, sizeof *starts);
+    if (!starts)
+        return;
+    for (size_t i = 0; i < members.count; i++)
+        starts[smaller(batch->weights[members.numbers[i]], heaviest) + 1]++;
+    for (size_t weight = 1; weight <= heaviest; weight++)
+        starts[weight] += starts[weight - 1];
+    for (size_t i = 0; i < members.count; i++)
+        sorted[starts[smaller(batch->weights[members.numbers[i]], heaviest)]++] =
+            members.numbers[i];
+    free(starts);
+}
+
+static void search_shard(struct job *job, const struct request *request,
+                         const struct method *method, struct batch *batch,
+                         const struct shard *shard, struct members members) {
+    method->search_shard(job, request, method, batch, shard, members);
+    for (size_t i = 0; i < members.count && job_ok(job) && !shard->is_consecutive; i++) {
+        const struct hit_list *list = list_in_shard(request, batch, members.numbers[i], shard);
+        number_hits(shard, list->hits, list->hits ? list->count : 0);
+    }
+}
+
+static void search_own_shards(struct job *job, const struct request *request,
+                              const struct method *method, struct batch *batch,
+                              struct members members) {
+    uint32_t *sorted = batch->weights ? allocate(&job->error, members.count, sizeof *sorted) : NULL;
+    if (sorted) {
+        sort_by_weight(batch, members, sorted, &job->error);
+        members.numbers = sorted;
+    }
+    size_t own = 0, done = 0;
+    for (size_t s = 0; s < request->shard_count; s++)
+        own += is_here(job, request->shards[s].segments);
+    for (size_t s = 0; s < request->shard_count && job_ok(job); s++) {
+        if (!is_here(job, request->shards[s].segments))
+            continue;
+        struct share outer = job_enter_share(job, done++, 1, own);
+        search_shard(job, request, method, batch, &request->shards[s], members);
+        job_leave_share(job, outer);
+    }
+    free(sorted);
+}
+
+/* ---- Searching several devices ----
+ *
+ * The queries wait on the host, and each device takes them through its own shards on a thread of
+ * its own. Each shard has its own lists, so no two devices write to the same memory. */
+
+static bool needs_other_devices(const struct job *job, const struct request *request,
+                                struct query_range range) {
+    bool is_elsewhere = range.segment && !is_here(job, range.segment);
+    for (size_t s = 0; s < request->shard_count; s++)
+        is_elsewhere |= !is_here(job, request->shards[s].segments);
+    return is_elsewhere;
+}
+
+/* The batch's queries, in host memory. */
+static struct row_block queries_to_host(struct job *job, const struct request *request,
+                                        struct batch *batch) {
+    const struct row_format *format = &request->query_format;
+    struct query_range range = batch->range;
+    bitmill_input given = request->args.queries;
+    size_t pitch = range.segment ? row_bytes_of(format) : request->args.query_bytes;
+    size_t offset = given.offset + range.first * pitch;
+    struct row_block block = {.count = range.count, .pitch = pitch};
+    job_reach_host(job);
+    if (given.host) {
+        block.rows = (const char *)given.host + offset;
+        return block;
+    }
+    size_t bytes = rows_extent(format, range.count, pitch);
+    char *copy = allocate(&job->error, bytes, 1);
+    if (range.segment)
+        read_rows(job, format, range.segment,
+                  (struct selection){.first = range.first, .count = range.count}, copy);
+    else
+        job_receive(job, (struct view){.buffer = given.buffer, .offset = offset}, copy, bytes);
+    block.rows = batch->queries.copy = copy;
+    return block;
+}
+
+/* The arguments of search_on_device, and what each device found. */
+struct joint_search {
+    const struct request *request;
+    const struct method *method;
+    const struct batch *batch;
+    struct members members;
+    struct arena *arenas[MOST_DEVICES];
+};
+
+/* The device works on a copy of the batch, which has its own queries and its own arena. */
+static void search_on_device(struct job *job, void *user) {
+    struct joint_search *joint = user;
+    struct batch batch = *joint->batch;
+    batch.arena = NULL;
+    struct segment queries = {.block = batch.host_queries};
+    load_queries(job, joint->request, &batch,
+                 (struct query_range){.segment = &queries, .count = batch.range.count});
+    search_own_shards(job, joint->request, joint->method, &batch, joint->members);
+    joint->arenas[job->context->place] = batch.arena;
+    unload_queries(&batch);
+}
+
+/* Fills the members' lists in all shards. */
+static void search_members(struct job *job, const struct request *request, const struct plan *plan,
+                           const struct method *method, struct batch *batch,
+                           struct members members) {
+    if (members.count == 0 || !job_ok(job))
+        return;
+    batch->arena_room = plan->arena_hits;
+    if (!batch->host_queries.rows) {
+        search_own_shards(job, request, method, batch, members);
+        return;
+    }
+    bool has_shards[MOST_DEVICES] = {false};
+    for (size_t s = 0; s < request->shard_count; s++)
+        has_shards[request->shards[s].segments->device] = true;
+    struct joint_search joint = {request, method, batch, members};
+    job_run_on_devices(job, has_shards, search_on_device, &joint);
+    for (size_t device = 0; device < job_device_count(job); device++)
+        arena_adopt(&batch->arena, joint.arenas[device]);
+}
+
+/* ---- Batches ---- */
+
+/* With nothing to merge or to drop, the device can write the hits in the form of the caller's
+ * array. */
+static bool can_fill_array(const struct request *request, struct query_range range) {
+    bool has_gaps = range.segment && (range.segment->mask || range.segment->block.numbers);
+    return hit_array(&request->args) && request->k == request->args.k &&
+           request->shard_count == 1 && !request->args.unique_pairs && !has_gaps;
+}
+
+/* With one-bit codes, a query's candidates are the best estimates of all shards together. So a
+ * search for the estimates alone comes first, and the last candidate that it finds for a query is
+ * then that query's threshold in every shard. */
+static void find_last_candidates(struct job *job, const struct request *request,
+                                 const struct plan *plan, struct batch *batch,
+                                 struct members members) {
+    struct request estimates = *request;
+    estimates.k = request->list_k;
+    search_members(job, &estimates, plan, &estimates_method, batch, members);
+
+    /* Higher estimates are better, as with dot. */
+    const struct metric *order = known_metric(BITMILL_DOT, &job->error);
+    any_hit *merged = allocate(&job->error, estimates.k, sizeof *merged);
+    any_hit *last = allocate(&job->error, batch->range.count, sizeof *last);
+    for (size_t i = 0; merged && last && i < members.count && job_ok(job); i++) {
+        struct hit_list *lists = lists_of(request, batch, members.numbers[i]);
+        size_t found = merge_hits(order, lists, request->shard_count, estimates.k, merged);
+        last[members.numbers[i]] = found == estimates.k ? merged[found - 1] : order->missing;
+    }
+    batch->last_candidates = last;
+    arena_release(&batch->arena, NULL);
+    free(merged);
+}
+
+/* All of a member's hits if some were only counted, since all its lists are then found again. */
+static size_t missing_hits(const struct request *request, const struct batch *batch,
+                           size_t member) {
+    const struct hit_list *lists = lists_of(request, batch, member);
+    size_t total = 0;
+    bool is_missing = false;
+    for (size_t s = 0; s < request->shard_count; s++) {
+        total += lists[s].count;
+        is_missing |= lists[s].count > 0 && !lists[s].hits;
+    }
+    return is_missing ? total : 0;
+}
+
+/* Without a k there can be more hits than fit in memory, and then the first search only counts
+ * some. This finds the missing hits of as many members from `first` on as fit, and of at least one.
+ * It returns the end of that range. `numbers` is room for a list of members. */
+static size_t find_missing_hits(struct job *job, const struct request *request,
+                                const struct plan *plan, struct batch *batch, size_t first,
+                                uint32_t *numbers) {
+    if (request->k || !request->keeps_hits)
+        return batch->range.count;
+    struct members members = {numbers};
+    size_t total = 0, end = first;
+    for (; end < batch->range.count; end++) {
+        size_t hits = missing_hits(request, batch, end);
+        if (hits > 0 && members.count > 0 && total + hits > plan->arena_hits)
+            break;
+        if (hits > 0)
+            numbers[members.count++] = (uint32_t)end;
+        total += hits;
+    }
+    batch->is_counted = true;
+    search_members(job, request, plan, methods[plan->method], batch, members);
+    return end;
+}
+
+static bool goes_on(struct job *job, const struct result_handler *handler) {
+    return !handler->is_stopped && job_poll(job);
+}
+
+static void answer_batch(struct job *job, const struct request *request, const struct plan *plan,
+                         struct result_handler *handler, struct query_range range) {
+    const struct method *method = methods[plan->method];
+    size_t mark = job_mark(job);
+    struct batch batch = {.range = range, .fills_array = can_fill_array(request, range)};
+    batch.lists = allocate(&job->error, range.count * request->shard_count, sizeof *batch.lists);
+    if (needs_other_devices(job, request, range)) {
+        batch.host_queries = queries_to_host(job, request, &batch);
+    } else {
+        job_cork(job);
+        load_queries(job, request, &batch, range);
+    }
+
+    struct members members = {allocate(&job->error, range.count, sizeof *members.numbers)};
+    for (size_t member = 0; members.numbers && member < range.count; member++)
+        if (is_query(&batch, member))
+            members.numbers[members.count++] = (uint32_t)member;
+    if (method->lists == ESTIMATED_SCORES && request->shard_count > 1)
+        find_last_candidates(job, request, plan, &batch, members);
+    search_members(job, request, plan, method, &batch, members);
+    job_wait(job);
+
+    const struct arena *first_hits = batch.arena;
+    for (size_t member = 0; member < range.count && goes_on(job, handler);) {
+        size_t end = find_missing_hits(job, request, plan, &batch, member, members.numbers);
+        for (; member < end && goes_on(job, handler); member++)
+            if (is_query(&batch, member))
+                handle_query(handler, request, query_number(&batch, member),
+                             lists_of(request, &batch, member), batch.fills_array, &job->error);
+        arena_release(&batch.arena, first_hits);
+    }
+
+    arena_release(&batch.arena, NULL);
+    free(members.numbers);
+    free(batch.lists);
+    free(batch.last_candidates);
+    unload_queries(&batch);
+    job_release(job, mark);
+}
+
+static struct plan plan_for(const struct job *job, const struct request *request, size_t queries) {
+    return make_plan(request, job->device, team_budget(job, SIZE_MAX), queries);
+}
+
+/* Answers the queries that the caller gave or, in all-pairs search, one segment's rows. */
+static void answer_range(struct job *job, const struct request *request,
+                         struct result_handler *handler, struct query_range all) {
+    struct plan plan = plan_for(job, request, all.count);
+    for (size_t first = 0; first < all.count && goes_on(job, handler);
+         first += plan.batch_queries) {
+        struct query_range range = {all.segment, first,
+                                    smaller(plan.batch_queries, all.count - first)};
+        struct share outer = job_enter_share(job, first, range.count, all.count);
+        answer_batch(job, request, &plan, handler, range);
+        job_leave_share(job, outer);
+    }
+}
+
+static void answer_all_pairs(struct job *job, const struct request *request,
+                             struct result_handler *handler) {
+    const bitmill_index *index = request->args.index;
+    size_t total = 0, done = 0;
+    for (size_t i = 0; i < index->segment_count; i++)
+        total += index->segments[i].block.count;
+    for (size_t i = 0; i < index->segment_count; i++) {
+        struct query_range range = {&index->segments[i], 0, index->segments[i].block.count};
+        struct share outer = job_enter_share(job, done, range.count, total);
+        answer_range(job, request, handler, range);
+        job_leave_share(job, outer);
+        done += range.count;
+    }
+    if (goes_on(job, handler))
+        skip_queries_to(handler, request, index->facts.next_row);
+}
+
+static void answer_request(struct job *job, const struct request *request) {
+    size_t count = request->args.query_count;
+    struct result_handler handler = {0};
+
+    /* The report names the variant of a full batch: a few retried queries may take another. */
+    choose_scan(job, request, smaller(count, plan_for(job, request, count).batch_queries));
+    const char *variant = job->report.variant;
+    if (request->args.all_pairs)
+        answer_all_pairs(job, request, &handler);
+    else
+        answer_range(job, request, &handler, (struct query_range){.count = count});
+    job->report.variant = variant;
+    result_handler_close(&handler);
+}
+
+bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,
+                              const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    struct request request = {0};
+    if (job_begin(&job, context, call, &request.args, sizeof request.args, args) &&
+        request_open(&job, &request))
+        answer_request(&job, &request);
+    request_close(&request);
+    return job_end(&job, error);
+}

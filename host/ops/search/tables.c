@@ -1,0 +1,317 @@
+#include "tables.h"
+
+struct search_problem {
+    enum metric_kernel kernel;
+    size_t queries, k;
+    bool counts;    /* sure hits are counted in registers */
+    bool is_serial; /* the scan's groups are of one item */
+};
+
+#define BYTE_FLAVOR "-DVECTOR_BOUND -DBYTES -DSIGNED_BYTES"
+
+/* One for each metric_kernel, in that order. A scan has two more. */
+#define METRIC_FLAVORS "-DHAMMING", "-DTVERSKY", BYTE_FLAVOR, "-DESTIMATE"
+static const char *const metric_flavors[] = {METRIC_FLAVORS, NULL};
+static const char *const scan_flavors[] = {METRIC_FLAVORS, "-DHAMMING -DCOUNTS",
+                                           "-DTVERSKY -DCOUNTS", NULL};
+
+static unsigned metric_flavor(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->kernel;
+}
+
+static unsigned scan_flavor(const struct device *device, const void *problem) {
+    const unsigned counting = COUNT_OF(metric_flavors) - 1;
+    bool counts = ((const struct search_problem *)problem)->counts;
+    return metric_flavor(device, problem) + (counts ? counting : 0);
+}
+
+/* Up to three queries, scalar popcounts keep up with an H100's memory. */
+static bool has_many_queries(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries > 3;
+}
+
+static bool fills_half_a_tile(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries >= 32;
+}
+
+static bool has_one_query(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries == 1;
+}
+
+#define SCAN_FLAVORS .flavors = scan_flavors, .flavor = scan_flavor
+
+static const struct variant scans[] = {
+    {.name = "wgmma",
+     .source = "search/wgmma.cl",
+     .needs = {.ptx = 90, .wgmma = true, .whole_group = true},
+     .geometry = {.group = 544, .tile_m = 256, .tile_n = 128},
+     .instruction = "wgmma.mma_async",
+     .groups_per_unit = 1,
+     .persistent = true,
+     .tensor_cores = true,
+     SCAN_FLAVORS,
+     .suits = has_many_queries},
+    {.name = "mma",
+     .source = "search/mma.cl",
+     .needs = {.ptx = 75, .whole_group = true},
+     .geometry =
+         {.group = 128, .tile_m = 128, .tile_n = 128, .tile_k = 4, .item_m = 64, .item_n = 64},
+     .instruction = "mma.sync",
+     .groups_per_unit = 2,
+     .tensor_cores = true,
+     SCAN_FLAVORS,
+     .suits = has_many_queries},
+    {.name = "gpu-tiled",
+     .source = "search/tiled.cl",
+     .needs = {.local_bytes = 13 * KIB, .whole_group = true},
+     .geometry = {.group = 256, .tile_m = 64, .tile_n = 128, .tile_k = 4, .item_m = 8, .item_n = 4},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 8,
+     .dot_products = true,
+     SCAN_FLAVORS,
+     .suits = fills_half_a_tile},
+    {.name = "gpu-single",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 1},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 64,
+     .dot_products = true,
+     SCAN_FLAVORS,
+     .suits = has_one_query},
+    {.name = "gpu",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 4},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 64,
+     .dot_products = true,
+     SCAN_FLAVORS},
+    {.name = "cpu",
+     .source = "search/cpu.cl",
+     .geometry = {.group = 1, .tile_m = 64},
+     .audience = FOR_CPUS,
+     .groups_per_unit = 16,
+     SCAN_FLAVORS},
+    {.name = "portable",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 1},
+     .groups_per_unit = 64,
+     SCAN_FLAVORS},
+};
+
+const struct operation search_operation = {"search", scans, COUNT_OF(scans)};
+const struct operation cluster_operation = {"cluster", scans, COUNT_OF(scans)};
+const struct operation pick_operation = {"pick", scans, COUNT_OF(scans)};
+
+#define METRIC_FLAVORS_ONLY .flavors = metric_flavors, .flavor = metric_flavor
+
+static bool multiplies_bytes(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->kernel == VECTOR_KERNEL;
+}
+
+static const char *const byte_flavor[] = {BYTE_FLAVOR, NULL};
+
+static const struct variant first_scans[] = {
+    {.name = "dp4a",
+     .source = "search/scalar.cl",
+     .needs = {.ptx = 61},
+     .geometry = {.group = 256, .tile_m = 8},
+     .instruction = "dp4a",
+     .groups_per_unit = 64,
+     .flavors = byte_flavor,
+     .suits = multiplies_bytes},
+    {.name = "portable",
+     .source = "search/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 4},
+     .groups_per_unit = 64,
+     METRIC_FLAVORS_ONLY},
+};
+
+const struct operation search_first_scan_helper = {"search-first-scan", first_scans,
+                                                   COUNT_OF(first_scans), .helps = "search"};
+
+static bool follows_serial_scan(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->is_serial;
+}
+
+/* A single warp has nothing to wait for, but it takes many lists to fill the device with them. */
+static bool has_many_short_lists(const struct device *device, const void *problem) {
+    const struct search_problem *search = problem;
+    size_t lists_per_unit = search->queries / larger(device->info.compute_units, 1);
+    return search->k ? search->k <= 128 && lists_per_unit >= 16 : lists_per_unit >= 32;
+}
+
+/* `steps` is the longest list that is sorted in local memory. */
+static const struct variant selects[] = {
+    {.name = "serial",
+     .source = "search/select.cl",
+     .geometry = {.group = 1, .steps = 256},
+     METRIC_FLAVORS_ONLY,
+     .suits = follows_serial_scan},
+    {.name = "warp",
+     .source = "search/select.cl",
+     .geometry = {.group = 32, .steps = 256},
+     .audience = FOR_GPUS,
+     METRIC_FLAVORS_ONLY,
+     .suits = has_many_short_lists},
+    {.name = "gpu",
+     .source = "search/select.cl",
+     .needs = {.local_bytes = 17 * KIB},
+     .geometry = {.group = 256, .steps = 2048},
+     .audience = FOR_GPUS,
+     METRIC_FLAVORS_ONLY},
+    {.name = "portable",
+     .source = "search/select.cl",
+     .geometry = {.group = 64, .steps = 512},
+     METRIC_FLAVORS_ONLY},
+};
+
+const struct operation search_select_helper = {"search-select", selects, COUNT_OF(selects),
+                                               .helps = "search"};
+
+static const char *const vector_flavor[] = {"-DVECTOR_BOUND", NULL};
+
+static bool is_worth_a_tile(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->queries > 16;
+}
+
+static const struct variant direct_scans[] = {
+    {.name = "serial",
+     .source = "search/vectors/direct_plain.cl",
+     .geometry = {.group = 1, .tile_m = 64, .item_m = 4, .item_n = 2},
+     .groups_per_unit = 16,
+     .flavors = vector_flavor,
+     .suits = follows_serial_scan},
+    {.name = "tiled-large",
+     .source = "search/vectors/direct_tiled.cl",
+     .needs = {.local_bytes = 17 * KIB, .whole_group = true},
+     .geometry = {.group = 256, .tile_m = 64, .tile_n = 64, .tile_k = 4, .item_m = 4, .item_n = 4},
+     .audience = FOR_GPUS,
+     .only_for_nvidia = true,
+     .groups_per_unit = 1,
+     .flavors = vector_flavor,
+     .suits = is_worth_a_tile},
+    {.name = "tiled",
+     .source = "search/vectors/direct_tiled.cl",
+     .needs = {.local_bytes = 17 * KIB, .whole_group = true},
+     .geometry = {.group = 256, .tile_m = 32, .tile_n = 32, .tile_k = 8, .item_m = 2, .item_n = 2},
+     .audience = FOR_GPUS,
+     .groups_per_unit = 4,
+     .flavors = vector_flavor,
+     .suits = is_worth_a_tile},
+    {.name = "portable",
+     .source = "search/vectors/direct_plain.cl",
+     .geometry = {.group = 128, .tile_m = 4, .item_m = 4, .item_n = 1},
+     .groups_per_unit = 32,
+     .flavors = vector_flavor},
+};
+
+const struct operation search_direct_helper = {"search-direct", direct_scans,
+                                               COUNT_OF(direct_scans), .helps = "search"};
+
+/* An item has `steps` loads under way at once. */
+static const struct variant rerankers[] = {
+    {.name = "serial",
+     .source = "search/vectors/rerank.cl",
+     .geometry = {.group = 1},
+     .groups_per_unit = 2,
+     .flavors = vector_flavor,
+     .suits = follows_serial_scan},
+    {.name = "portable",
+     .source = "search/vectors/rerank.cl",
+     .geometry = {.group = 128, .steps = 16},
+     .groups_per_unit = 16,
+     .flavors = vector_flavor},
+};
+
+const struct operation search_rerank_helper = {"search-rerank", rerankers, COUNT_OF(rerankers),
+                                               .helps = "search"};
+
+static const struct variant row_movers[] = {
+    {.name = "cpu", .source = "search/rows.cl", .geometry = {.group = 128}, .audience = FOR_CPUS},
+    {.name = "portable", .source = "search/rows.cl", .geometry = {.group = 128}},
+};
+
+const struct operation search_rows_helper = {"search-rows", row_movers, COUNT_OF(row_movers),
+                                             .helps = "search"};
+
+static const struct variant sorts[] = {
+    {.name = "cpu",
+     .source = "search/sort_rows.cl",
+     .geometry = {.group = 1},
+     .audience = FOR_CPUS,
+     .groups_per_unit = 2},
+    {.name = "portable",
+     .source = "search/sort_rows.cl",
+     .geometry = {.group = 128},
+     .groups_per_unit = 8},
+};
+
+const struct operation search_sort_helper = {"search-sort", sorts, COUNT_OF(sorts),
+                                             .helps = "search"};
+
+static const struct variant encoders[] = {
+    {.name = "cpu",
+     .source = "search/vectors/encode.cl",
+     .geometry = {.group = 1},
+     .audience = FOR_CPUS},
+    {.name = "portable", .source = "search/vectors/encode.cl", .geometry = {.group = 64}},
+};
+
+const struct operation search_encode_helper = {"search-encode", encoders, COUNT_OF(encoders),
+                                               .helps = "search"};
+
+/* ---- Choosing programs ---- */
+
+static struct search_problem problem_of(const struct request *request, size_t queries) {
+    return (struct search_problem){.kernel = request->scoring.kernel,
+                                   .queries = queries,
+                                   .k = request->list_k,
+                                   .counts =
+                                       !request->keeps_hits && request->scoring.has_sure_bounds};
+}
+
+const struct program *choose_scan(struct job *job, const struct request *request, size_t queries) {
+    struct search_problem problem = problem_of(request, queries);
+    return job_choose(job, &search_operation, &problem);
+}
+
+const struct program *choose_first_scan(struct job *job, const struct request *request,
+                                        const struct program *scan) {
+    /* Nearly every pair is then a hit, which is a tensor-core scan's slow case. */
+    if (!job_ok(job) || !scan->variant->tensor_cores)
+        return scan;
+    struct search_problem problem = problem_of(request, 1);
+    return job_helper(job, &search_first_scan_helper, &problem);
+}
+
+static const struct program *choose_companion(struct job *job, const struct operation *helper,
+                                              const struct program *scan,
+                                              struct search_problem problem) {
+    problem.is_serial = scan->geometry.group == 1;
+    return job_helper(job, helper, &problem);
+}
+
+const struct program *choose_select(struct job *job, const struct request *request,
+                                    const struct program *scan, enum metric_kernel kernel,
+                                    size_t queries) {
+    struct search_problem problem = problem_of(request, queries);
+    problem.kernel = kernel;
+    return choose_companion(job, &search_select_helper, scan, problem);
+}
+
+const struct program *choose_direct_scan(struct job *job, const struct request *request,
+                                         const struct program *scan, size_t queries) {
+    return choose_companion(job, &search_direct_helper, scan, problem_of(request, queries));
+}
+
+const struct program *choose_reranker(struct job *job, const struct request *request,
+                                      const struct program *scan) {
+    return choose_companion(job, &search_rerank_helper, scan, problem_of(request, 0));
+}
