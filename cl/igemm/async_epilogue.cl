@@ -8,7 +8,7 @@
 #ifndef IGEMM_ASYNC_EPILOGUE_CL
 #define IGEMM_ASYNC_EPILOGUE_CL
 
-#include "igemm/problem.cl"
+#include "igemm/epilogue.cl"
 #include "lib/fragment.cl"
 #include "lib/hopper_tile.cl"
 
@@ -84,7 +84,7 @@ INLINE void store_rows(local struct staging *staging, struct result c, struct pa
         }
         UNROLL
         for (uint j = 0; j < LANE_COLUMNS; j++)
-            values[j] = values[j] * (1u << c.shift) + own_term + column_terms[j];
+            values[j] = epilogue(c, values[j], own_term, column_terms[j]);
         UNROLL
         for (int j = 0; j < LANE_COLUMNS; j += run) {
             if (run == 4)

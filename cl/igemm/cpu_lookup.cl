@@ -8,7 +8,7 @@
  * The nibbles of one shuffle must be of the same terms, so B is transposed on the way, a strip of
  * 32 lines at a time. A group is one item, which owns a TILE_M x TILE_N tile. */
 #include "igemm/add_slices.cl"
-#include "igemm/problem.cl"
+#include "igemm/epilogue.cl"
 #include "lib/shuffle.cl"
 
 #define STRIP_LINES 32
@@ -141,17 +141,9 @@ INLINE uint16 zip(uint8 even, uint8 odd) {
 INLINE void store_strip(struct result c, struct packed a, struct packed b, uint row, uint left,
                         const struct strip_sums *strip) {
     uint16 even = zip(strip->of[0], strip->of[2]), odd = zip(strip->of[1], strip->of[3]);
-    uint16 sums[2] = {zip(even.lo, odd.lo), zip(even.hi, odd.hi)};
-    if (c.column_stride == 1 && left + STRIP_LINES <= b.lines) {
-        UNROLL
-        for (uint i = 0; i < 2; i++)
-            vstore16((sums[i] << c.shift) + row_term(c, a, row) +
-                         c.b_scale * vload16(i, b.sums + left),
-                     i, c.at + row * c.row_stride + left);
-        return;
-    }
-    for (uint i = 0; i < STRIP_LINES; i++)
-        store_result(c, a, b, row, left + i, ((const uint *)sums)[i]);
+    uint16 low = zip(even.lo, odd.lo), high = zip(even.hi, odd.hi);
+    uint8 sums[STRIP_GROUPS] = {low.lo, low.hi, high.lo, high.hi};
+    store_vectors(c, a, b, row, left, sums, STRIP_GROUPS);
 }
 
 KERNEL void multiply(PROBLEM) {

@@ -3,7 +3,7 @@
 #define IGEMM_CPU_TILE_CL
 
 #include "igemm/add_slices.cl"
-#include "igemm/problem.cl"
+#include "igemm/epilogue.cl"
 #include "lib/packed_cpu.cl"
 
 #define TILE_GROUPS (TILE_N / GROUP_LINES)
@@ -33,19 +33,10 @@ INLINE void start_sums(uint8 sums[TILE_GROUPS][TILE_M], struct tile tile, struct
 
 INLINE void store_tile(struct result c, struct packed a, struct packed b, struct tile tile,
                        const uint8 sums[TILE_GROUPS][TILE_M]) {
-    for (uint own_row = 0; own_row < tile.rows; own_row++) {
-        for (uint group = 0; group < tile.groups; group++) {
-            const uint8 *own = &sums[group][own_row];
-            uint row = tile.top + own_row, column = tile.left + group * GROUP_LINES;
-            if (c.column_stride == 1 && column + GROUP_LINES <= b.lines)
-                vstore8((*own << c.shift) + row_term(c, a, row) +
-                            c.b_scale * vload8(0, b.sums + column),
-                        0, c.at + row * c.row_stride + column);
-            else
-                for (uint i = 0; i < GROUP_LINES; i++)
-                    store_result(c, a, b, row, column + i, ((const uint *)own)[i]);
-        }
-    }
+    for (uint row = 0; row < tile.rows; row++)
+        for (uint group = 0; group < tile.groups; group++)
+            store_vectors(c, a, b, tile.top + row, tile.left + group * GROUP_LINES,
+                          &sums[group][row], 1);
 }
 
 #endif

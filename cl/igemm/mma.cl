@@ -4,7 +4,7 @@
  * With SPREAD, A has few rows, spread (see igemm/problem.cl) so that all their planes fit in one
  * tile, and B is read only once. */
 #include "igemm/add_slices.cl"
-#include "igemm/epilogue.cl"
+#include "igemm/fragment_stores.cl"
 #include "lib/mma_tile.cl"
 
 #ifdef SPREAD

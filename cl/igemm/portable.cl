@@ -1,5 +1,5 @@
 /* Integer multiplication for any device. An item owns one element of C. */
-#include "igemm/problem.cl"
+#include "igemm/epilogue.cl"
 
 KERNEL void multiply(PROBLEM) {
     UNPACK_PROBLEM;

@@ -14,7 +14,7 @@
 
 #define SPREAD_LINES 8
 
-/* C = (sum << shift) + a_scale * (sum of A's line) + b_scale * (sum of B's) + constant_term. */
+/* Where C is, and the constants with which igemm/epilogue.cl computes its elements. */
 struct result {
     global uint *at;
     ulong row_stride, column_stride;
@@ -38,21 +38,6 @@ struct result {
                              .a_scale = slice == 0 ? a_scale : 0,                                  \
                              .b_scale = slice == 0 ? b_scale : 0,                                  \
                              .constant_term = slice == 0 ? constant_term : 0}
-
-INLINE uint row_term(struct result c, struct packed a, uint row) {
-    return c.constant_term + (c.a_scale && row < a.lines ? c.a_scale * a.sums[row] : 0);
-}
-
-INLINE uint column_term(struct result c, struct packed b, uint column) {
-    return c.b_scale && column < b.lines ? c.b_scale * b.sums[column] : 0;
-}
-
-INLINE void store_result(struct result c, struct packed a, struct packed b, uint row, uint column,
-                         uint sum) {
-    if (row < a.lines && column < b.lines)
-        c.at[row * c.row_stride + column * c.column_stride] =
-            (sum << c.shift) + row_term(c, a, row) + column_term(c, b, column);
-}
 
 /* A pass multiplies A's plane x by B's plane y, and its product counts 2^(x + y) times. Passes take
  * the diagonals of equal x + y from the highest down. By Horner's rule, doubling the accumulators

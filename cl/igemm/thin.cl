@@ -7,7 +7,7 @@
  * one instruction applies all the planes of a row. A lane loads whole chunks, which pairs the terms
  * up in another order than the instruction's, but in the same order for both factors. */
 #include "igemm/add_slices.cl"
-#include "igemm/problem.cl"
+#include "igemm/epilogue.cl"
 
 #ifdef BYTES
 #define LINES_PER_ROW 1

@@ -9,8 +9,8 @@
 #define BYTES
 
 #include "igemm/add_slices.cl"
+#include "igemm/epilogue.cl"
 #include "igemm/planes.cl"
-#include "igemm/problem.cl"
 #include "lib/fragment.cl"
 #include "lib/mma.cl"
 

@@ -1,6 +1,6 @@
 /* Integer multiplication for any GPU. A group owns one tile; lib/dot_tile.cl has its loop. */
 #include "igemm/add_slices.cl"
-#include "igemm/problem.cl"
+#include "igemm/epilogue.cl"
 #include "lib/dot_tile.cl"
 #include "lib/tiles.cl"
 

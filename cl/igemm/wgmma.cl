@@ -12,7 +12,7 @@
 #endif
 #define STREAMS_B true
 #include "igemm/add_slices.cl"
-#include "igemm/epilogue.cl"
+#include "igemm/fragment_stores.cl"
 #include "lib/hopper_tile.cl"
 
 #ifdef SHORT_SUMS

@@ -18,7 +18,7 @@
 #define STAGES ((224 * 1024 - TURNS_AHEAD * PLANES * WIDENERS * 16) / STAGE_BYTES)
 
 #include "igemm/add_slices.cl"
-#include "igemm/epilogue.cl"
+#include "igemm/fragment_stores.cl"
 #include "igemm/planes.cl"
 #include "lib/hopper_tile.cl"
 #include "lib/mma.cl"
