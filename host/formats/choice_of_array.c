@@ -1,5 +1,7 @@
 #include "choice_of_array.h"
 
+#include "option_names.h"
+
 #include <string.h>
 
 /* Names are shown whole, since the user must type one. */
@@ -31,12 +33,12 @@ bool choice_is_clear(const struct choice_of_array *choice, struct input *input) 
     if (choice->offered == 0)
         return input_fail(input, "holds no arrays");
     if (!choice->wanted)
-        return input_fail(input, "holds %zu arrays; choose with --array among %s%s",
-                          choice->offered, choice->list, more);
+        return input_fail(input, "holds %zu arrays; choose with %s among %s%s", choice->offered,
+                          OPTION("array"), choice->list, more);
     struct excerpt wanted = excerpt_of(choice->wanted, strlen(choice->wanted));
     if (choice->matches > 1)
         return input_fail(input, "holds %zu arrays named '%s'; save it again with one",
                           choice->matches, wanted.text);
-    return input_fail(input, "has no array named '%s'; choose with --array among %s%s", wanted.text,
-                      choice->list, more);
+    return input_fail(input, "has no array named '%s'; choose with %s among %s%s", wanted.text,
+                      OPTION("array"), choice->list, more);
 }

@@ -1,6 +1,6 @@
 #include "conversions.h"
 
-#include "face.h"
+#include "int_types.h"
 
 #include <float.h>
 #include <math.h>
@@ -19,7 +19,7 @@ struct phrase place_phrase(const struct array *array, size_t index) {
 }
 
 const void *as_words(const struct array *array, size_t first, size_t count, unsigned bits,
-                     void *space) {
+                     void *space, struct feedback *feedback) {
     if (array->type.kind != 'f' && array->type.bytes == bits / 8)
         return (const char *)array->data + first * array->type.bytes;
     uint64_t mask = UINT64_MAX >> (64 - bits);
@@ -27,11 +27,18 @@ const void *as_words(const struct array *array, size_t first, size_t count, unsi
         uint64_t word = 0;
         bool negative = false;
         if (!array_integer(array, first + i, &word, &negative) ||
-            (negative ? ~word > mask >> 1 : word > mask))
-            quit(EXIT_USAGE, "%s: %s is %.17g; it must be a whole number that fits in %u bits",
-                 array->name, place_phrase(array, first + i).text, array_real(array, first + i),
-                 bits);
-        if (bits == 32)
+            (negative ? ~word > mask >> 1 : word > mask)) {
+            record_failure(feedback, BITMILL_INVALID_ARGUMENT,
+                           "%s: %s is %.17g; it must be a whole number that fits in %u bits",
+                           array->name, place_phrase(array, first + i).text,
+                           array_real(array, first + i), bits);
+            return NULL;
+        }
+        if (bits == 8)
+            ((uint8_t *)space)[i] = (uint8_t)word;
+        else if (bits == 16)
+            ((uint16_t *)space)[i] = (uint16_t)word;
+        else if (bits == 32)
             ((uint32_t *)space)[i] = (uint32_t)word;
         else
             ((uint64_t *)space)[i] = word;
@@ -54,26 +61,107 @@ static bool is_rounded(const struct array *array, size_t index, float result) {
     return !array->from_text || result == 0 || (fabs(value) < 0x1p64 && value == trunc(value));
 }
 
-void convert_to_floats(struct array *array) {
+bool convert_to_floats(struct array *array, struct feedback *feedback) {
     if (same_type(array->type, FLOAT_TYPE(4)))
-        return;
-    float *floats = memory_for(array->count, sizeof *floats);
+        return true;
+    float *floats = allocate_items(array->count, sizeof *floats, feedback);
+    if (!floats)
+        return false;
     bool rounded = false;
     for (size_t i = 0; i < array->count; i++) {
         double value = array_real(array, i);
         floats[i] = (float)value;
         if (isinf(floats[i]) && !isinf(value)) {
             free(floats);
-            quit(EXIT_USAGE, "%s: %s is %g, which is beyond fp32's range", array->name,
-                 place_phrase(array, i).text, value);
+            return REFUSE(feedback, "%s: %s is %g, which is beyond fp32's range", array->name,
+                          place_phrase(array, i).text, value);
         }
         rounded = rounded || is_rounded(array, i, floats[i]);
     }
     if (rounded || (!array->from_text && array->type.kind == 'f' && array->type.bytes > 4))
-        note("%s: converted from %s to float32%s", array->name,
-             array->from_text ? "text" : type_phrase(array->type).text,
-             rounded ? ", which rounds" : "");
+        send_note(feedback, "%s: converted from %s to float32%s", array->name,
+                  array->from_text ? "text" : type_phrase(array->type).text,
+                  rounded ? ", which rounds" : "");
     array_free(array);
     array->data = floats;
     array->type = FLOAT_TYPE(4);
+    return true;
+}
+
+/* Enough about some values to tell which types hold them. */
+struct spread {
+    double lowest, highest;
+    bool has_zero, has_fraction;
+};
+
+static void include(struct spread *spread, double value) {
+    spread->lowest = value < spread->lowest ? value : spread->lowest;
+    spread->highest = value > spread->highest ? value : spread->highest;
+    spread->has_zero |= value == 0;
+    spread->has_fraction |= value != trunc(value);
+}
+
+/* Most large arrays are bytes already, and for those it is enough to see which values occur. */
+static struct spread spread_of(const struct array *array) {
+    uint8_t distinct[256];
+    struct array values = *array;
+    if (array->type.bytes == 1) {
+        bool occurs[256] = {false};
+        for (size_t i = 0; i < array->count; i++)
+            occurs[((const uint8_t *)array->data)[i]] = true;
+        values = (struct array){.type = array->type, .data = distinct};
+        for (unsigned byte = 0; byte < 256; byte++)
+            if (occurs[byte])
+                distinct[values.count++] = (uint8_t)byte;
+    }
+    struct spread spread = {INFINITY, -INFINITY};
+    for (size_t i = 0; i < values.count; i++)
+        include(&spread, array_real(&values, i));
+    return spread;
+}
+
+static bool holds(bitmill_int_type type, struct spread spread) {
+    return !spread.has_fraction && !(type == BITMILL_PM1 && spread.has_zero) &&
+           spread.lowest >= int_type_lowest(type) && spread.highest <= int_type_highest(type);
+}
+
+static bool refuse_value(const struct array *array, bitmill_int_type type,
+                         struct feedback *feedback) {
+    struct spread spread = {INFINITY, -INFINITY};
+    size_t index = 0;
+    for (include(&spread, array_real(array, 0)); holds(type, spread);)
+        include(&spread, array_real(array, ++index));
+    return REFUSE(feedback, "%s: %s is %.17g; %s holds %s %d %s %d", array->name,
+                  place_phrase(array, index).text, array_real(array, index),
+                  bitmill_int_type_name(type), type == BITMILL_PM1 ? "only" : "whole numbers from",
+                  int_type_lowest(type), type == BITMILL_PM1 ? "and" : "to",
+                  int_type_highest(type));
+}
+
+bool narrow_array(struct array *array, bitmill_int_type *type, struct feedback *feedback) {
+    struct spread spread = spread_of(array);
+    for (size_t i = 0; !*type && i < INT_TYPE_COUNT; i++)
+        if (holds(int_type_at(i), spread))
+            *type = int_type_at(i);
+    if (!*type)
+        return REFUSE(feedback,
+                      "%s: has values from %.17g to %.17g%s, but exact products take whole numbers "
+                      "from 0 to 255 "
+                      "or from -128 to 127; pass %s to multiply in fp32",
+                      array->name, spread.lowest, spread.highest,
+                      spread.has_fraction ? ", not all whole" : "", OPTION_WITH("math", "fma"));
+    if (!holds(*type, spread))
+        return refuse_value(array, *type, feedback);
+    /* Any byte but 0 is true, so booleans are rewritten too. */
+    if (array->type.bytes > 1 || array->type.kind == 'b') {
+        uint8_t *bytes = allocate_items(array->count, 1, feedback);
+        if (!bytes)
+            return false;
+        for (size_t i = 0; i < array->count; i++)
+            bytes[i] = (uint8_t)(int)array_real(array, i);
+        array_free(array);
+        array->data = bytes;
+    }
+    array->type = int_type_lowest(*type) < 0 ? SIGNED_TYPE(1) : UNSIGNED_TYPE(1);
+    return true;
 }

@@ -1,18 +1,24 @@
-/* An array's numbers as another type. One that does not fit makes the call give up. */
+/* An array's numbers as another type. A number that does not fit is refused, with its place. */
 #ifndef CONVERSIONS_H
 #define CONVERSIONS_H
 
-#include "array.h"
+#include "feedback.h"
 
-/* Elements [first, first + count) as words of `bits` bits: the array's own memory if it has that
- * form, else `space`. Negative values are in two's complement; one that does not fit is refused. */
-const void *as_words(const struct array *array, size_t first, size_t count, unsigned bits,
-                     void *space);
-
-/* Turns the array into float32, with a note if that rounds. */
-void convert_to_floats(struct array *array);
+#include <bitmill/igemm.h>
 
 /* Where an element is, for messages: "row 2, column 3", counted from 0. */
 struct phrase place_phrase(const struct array *array, size_t index);
+
+/* Elements [first, first + count) as words of 8, 16, 32 or 64 bits, with negative values in two's
+ * complement. Returns the array's own memory if it has that form, else `space`; NULL on failure. */
+const void *as_words(const struct array *array, size_t first, size_t count, unsigned bits,
+                     void *space, struct feedback *feedback);
+
+/* Turns the array into float32, with a note if that rounds. */
+bool convert_to_floats(struct array *array, struct feedback *feedback);
+
+/* Turns the array into the bytes of `*type`. If that is 0, it becomes the narrowest type that holds
+ * the values. */
+bool narrow_array(struct array *array, bitmill_int_type *type, struct feedback *feedback);
 
 #endif

@@ -81,10 +81,6 @@ void quit(enum exit_status status, const char *format, ...) {
     leave(status);
 }
 
-void refuse_file(const char *message) {
-    quit(EXIT_USAGE, "%s", message);
-}
-
 void note(const char *format, ...) {
     SAY_IF(chosen_verbosity >= NORMAL, format);
 }
@@ -104,10 +100,23 @@ void require(bitmill_status status, const bitmill_error *error) {
         quit(exit_status_for(status), "%s", error->message);
 }
 
+static void print_note(void *user, const char *text) {
+    (void)user;
+    note("%s", text);
+}
+
+struct feedback console_feedback = {.on_note = print_note};
+
+/* The layer uses no device, so even a lack of memory is about the input. */
+void require_intake(bool is_done) {
+    if (!is_done)
+        quit(EXIT_USAGE, "%s", console_feedback.message);
+}
+
 void *memory_for(size_t count, size_t size) {
-    void *memory = calloc(larger(count, 1), larger(size, 1));
+    void *memory = allocate_items(count, size, &console_feedback);
     if (!memory)
-        quit(EXIT_USAGE, "%zu items of %zu bytes do not fit in this machine's memory", count, size);
+        quit(EXIT_USAGE, "%s", console_feedback.message);
     return memory;
 }
 

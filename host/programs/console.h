@@ -1,9 +1,35 @@
-/* Standard error: failures, notes and progress. Results go elsewhere. This is also the command's
- * side of face.h, where giving up ends the program. */
+/* Standard error: failures, notes and progress. Results go elsewhere. */
 #ifndef CONSOLE_H
 #define CONSOLE_H
 
-#include "face.h"
+#include "feedback.h"
+
+enum exit_status {
+    EXIT_DONE = 0,
+    EXIT_WRONG = 1,
+    EXIT_USAGE = 2,
+    EXIT_DEVICE = 3,
+    EXIT_NOTHING_CHECKED = 77,
+};
+
+/* Prints one line and ends the program. */
+_Noreturn void quit(enum exit_status status, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Ends the program if a library call failed. */
+void require(bitmill_status status, const bitmill_error *error);
+
+/* The feedback for calls of host/intake/, whose notes it prints. `require_intake` takes the result
+ * of such a call, and ends the program with its message if it failed. */
+extern struct feedback console_feedback;
+void require_intake(bool is_done);
+
+/* Zeroed memory. Without it, the program ends. */
+void *memory_for(size_t count, size_t size);
+
+void note(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* Settings for a library call that may show its progress, as "`activity`: 40%". */
+bitmill_call call_with_progress(const char *activity);
 
 enum verbosity {
     QUIET,

@@ -1,7 +1,7 @@
 #include "runner.h"
 
 #include "console.h"
-#include "file_kinds.h"
+#include "files.h"
 #include "output.h"
 #include "reports/text.h"
 

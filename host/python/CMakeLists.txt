@@ -11,7 +11,8 @@ target_link_options(bitmill_bridge PRIVATE LINKER:--no-undefined LINKER:-Bsymbol
 set_target_properties(bitmill_bridge PROPERTIES OUTPUT_NAME bridge LIBRARY_OUTPUT_DIRECTORY ${native})
 
 file(GLOB headers CONFIGURE_DEPENDS ../include/bitmill/*.h)
-add_custom_command(OUTPUT ${native}/declarations.py DEPENDS declare.py bridge/bridge.h ${headers}
+add_custom_command(OUTPUT ${native}/declarations.py
+  DEPENDS declare.py bridge/bridge.h ../intake/settings.h ${headers}
   COMMAND ${BITMILL_PYTHON} -B declare.py ${CMAKE_C_COMPILER} ../include bridge/bridge.h
     ${native}/declarations.py
   WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR} VERBATIM)

@@ -57,10 +57,9 @@ def test_triplets_are_no_table():
     assert_same(product, A @ B)
 
 
-def test_an_mtx_file_without_a_banner_is_a_table_with_a_warning():
-    run = bitmill("matmul", written("a.mtx", "1 1\n"), written("b.txt", "2\n3\n"))
-    assert run.out == "5\n"
-    assert "warning: a.mtx has no %%MatrixMarket banner" in run.err
+def test_an_mtx_file_without_a_banner_is_refused():
+    files = written("a.mtx", "1 1\n"), written("b.txt", "2\n3\n")
+    assert "a.mtx: has no %%MatrixMarket banner" in refusal("matmul", *files)
 
 
 def test_raw_rows_from_standard_input():
@@ -75,11 +74,12 @@ def test_text_is_text_under_any_name():
     assert computed("matmul", written("c.bin", "1 1 1"), "b.bin").tolist() == [[9, 13]]
 
 
-def test_popcount_takes_other_formats_as_bytes_unless_an_array_is_named():
+def test_popcount_takes_other_formats_as_bytes_only_on_request():
     data = safetensors(a=A, b=BYTES)
-    run = bitmill("popcount", written("a.safetensors", data))
+    assert "--array NAME" in refusal("popcount", written("a.safetensors", data))
+    run = bitmill("popcount", "a.safetensors", "--raw")
     assert int(run.out) == int.from_bytes(data, "little").bit_count()
-    assert "--array" in run.err
+    assert bitmill("popcount", written("a.bin", data)).out == run.out
     by_row = computed("popcount", "--array", "b", "--per", "row", stdin=data)
     assert by_row.tolist() == [6, 7, 10]
     assert bitmill("popcount", written("a.npz", npz(b=BYTES))).out == "23\n"

@@ -40,20 +40,12 @@ def test_a_typed_bit_string_finds_its_own_row(form):
     assert nearest(*DATABASES[form](), *typed).out == FINDS_ROW_1
 
 
-def test_a_query_is_fps_without_digits():
-    as_fps = np.packbits(BITS[1], bitorder="little").tobytes().hex()
-    run = nearest(saved("a.npy", BITS), "--query", as_fps, "--bit-order", "big")
-    assert run.out == FINDS_ROW_1
-    assert "pass --digits hex" in run.err
-    assert "--bit-order changes nothing" in run.err
-
-
 def test_a_table_of_hex_and_its_index_take_a_query_as_it_is_written():
     table = written("a.csv", "hash\n" + "".join(f"{h:016x}\n" for h in HASHES))
     bitmill("index", "create", table, "-o", "a.bmx")
     for database in table, "a.bmx":
         assert nearest(database, "--query", f"{HASHES[1]:016x}").out == FINDS_ROW_1
-        assert nearest(database, saved("q.npy", BITS[1])).out == FINDS_ROW_1
+        assert nearest(database, saved("q.npy", BITS[1].reshape(8, 8))).out == FINDS_ROW_1
 
 
 def test_a_hash_that_fills_no_whole_digits():
@@ -73,14 +65,6 @@ def test_digits_of_0_and_1_are_hex_beside_fps_of_that_length():
     assert nearest(database, written("q.txt", "0110\n")).out == FINDS_ROW_1
     assert nearest(written("a.txt", "1001\n0110\n"), "--query", "0110").out == FINDS_ROW_1
     assert nearest("a.txt", saved("q.npy", np.array([0, 1, 1, 0], bool))).out == FINDS_ROW_1
-
-
-def test_flat_arrays_of_words_are_one_row_each_until_a_length_says_otherwise():
-    words = [saved("a.npy", np.array(HASHES, np.uint64)), "a.npy", "--encoding", "packed"]
-    run = nearest(*words)
-    assert run.out.splitlines()[1:] == ["0\t0\t0"]
-    assert "pass --bits 64" in run.err
-    assert nearest(*words, "--bits", 64).out.splitlines()[1:] == ["0\t0\t0", "1\t1\t0", "2\t2\t0"]
 
 
 def test_an_encoding_for_the_database_leaves_a_table_of_queries_as_hashes():
@@ -105,16 +89,6 @@ def test_clusters_of_a_table():
     ]
 
 
-def test_maccs_keys_that_may_be_shifted_get_a_warning():
-    declared = written("a.fps", "#num_bits=166\n" + "00" * 20 + "1f\n")
-    assert "off by one" in nearest(declared, written("b.fps", "00" * 20 + "3e\n")).err
-
-
-def test_a_few_small_counts_get_a_warning():
-    counts = saved("a.npy", np.tile(np.array([0, 1, 2, 0, 3], np.uint8), (3, 2)))
-    assert "as counts do" in nearest(counts).err
-
-
 def test_popcount_of_digits():
     counts = [number.bit_count() for number in HASHES]
     path = listed("a.txt", "{:016x}")
@@ -125,9 +99,3 @@ def test_popcount_of_digits():
     assert bitmill("popcount", "f" * 33, "--digits", "hex").out == f"{'f' * 33} has 132 bits set\n"
     assert "no number in decimal" in refusal("popcount", path, "--digits", "decimal")
     assert "--digits hex" in refusal("popcount", "0x" + "f" * 33)
-
-
-def test_popcount_counts_the_bytes_of_text_without_digits():
-    run = bitmill("popcount", written("a.txt", "ff\nff\n"))
-    assert int(run.out) == sum(byte.bit_count() for byte in b"ff\nff\n")
-    assert "pass --digits" in run.err

@@ -107,11 +107,11 @@ def test_packed_rows(a_type, b_type, bits, order):
     assert_same(computed(*files(packed[0], packed[1][2]), *options), exact(a, b[2]))
 
 
-def test_set_padding_is_left_out_with_a_note():
-    rows = np.uint8([[0xE0], [0xFF]])
-    run = bitmill(*files(rows, rows), "--packed", "--a-type", "u1", "--b-type", "pm1", "--bits", 3)
-    assert run.out == "3 3\n3 3\n"
-    assert "a.npy: row 1 has bits set beyond the first 3" in run.err
+def test_set_padding_is_refused():
+    rows = np.uint8([[0x07], [0x01]])
+    words = *files(rows, rows), "--packed", "--a-type", "u1", "--b-type", "u1", "--bits", 3
+    assert "a.npy: row 0 has a bit set beyond the first 3" in refusal(*words)
+    assert bitmill(*words, "--bit-order", "little").out == "3 1\n1 1\n"
 
 
 def test_math_fma_multiplies_any_integers_in_fp32():

@@ -137,13 +137,6 @@ def test_typed_queries_and_the_usual_metric():
     assert run.out == table(ranking(DATABASE, QUERIES, cutoff=70))
 
 
-def test_differing_types_get_a_warning():
-    index("create", fps("a.fps", DATABASE, HEADER), "-o", "db.bmx")
-    warning = "warning: db.bmx has #type=Keys/1, but b.fps has #type=Other"
-    assert warning in index("add", "db.bmx", fps("b.fps", QUERIES, "#type=Other\n")).err
-    assert warning in bitmill("search", "db.bmx", "b.fps").err
-
-
 def test_an_empty_index_takes_after_its_first_rows():
     index("create", fps("none.fps", DATABASE[:0], HEADER), "-o", "db.bmx")
     assert bitmill("search", "db.bmx").out == table([], "tanimoto")

@@ -43,7 +43,7 @@ def test_filters(database, options, among):
     names("empty", [])
     run = bitmill("search", *database, saved("q.npy", QUERIES), *options.split(), "--verify")
     assert run.out == table(ranking(DATABASE, QUERIES, k=10, among=among), targets=IDS)
-    assert ("warning: empty has no names" in run.err) == ("empty" in options)
+    assert ("empty has no names" in run.err) == ("empty" in options)
 
 
 def test_in_all_pairs_a_filter_restricts_the_targets(database):

@@ -181,11 +181,6 @@ def test_the_database_decides_for_queries_that_could_be_either():
     assert "q.npy: uint8 taken as packed, with 16 bits in a row" in run.err
 
 
-def test_counts_in_bytes_get_a_warning():
-    assert "--encoding sign" in search(DATABASE * np.uint8(3), None, "-k", 1).err
-    assert "warning" not in search(packed(DATABASE), None, "-k", 1).err
-
-
 def test_fps_against_arrays():
     database = fps("db.fps", DATABASE, "#num_bits=166\n")
     run = bitmill("search", database, saved("q.npy", packed(QUERIES)), "--bit-order", "big")
@@ -198,16 +193,15 @@ def test_fps_against_arrays():
 
 @pytest.mark.parametrize(
     ("form", "order", "options"),
-    [("bool", "little", []), ("big", "big", []), ("big", "little", ["--bit-order", "big"])],
+    [
+        ("bool", "little", ["--bit-order", "little"]),
+        ("big", "big", []),
+        ("big", "little", ["--bit-order", "big"]),
+    ],
 )
 def test_typed_queries(form, order, options):
     typed = [f"--query={row.tobytes().hex()}" for row in packed(QUERIES, order)]
     assert search(FORMS[form](DATABASE), None, *typed, *options).out == NEAREST
-
-
-def test_differing_types_get_a_warning():
-    run = bitmill("search", fps("a", DATABASE, "#type=A/1\n"), fps("b", QUERIES, "#type=B/1\n"))
-    assert "warning: a has #type=A/1, but b has #type=B/1" in run.err
 
 
 def test_ids_survive_csv():
@@ -265,7 +259,7 @@ def test_ids_survive_csv():
         ("zero-one.npy twos.npy", "twos.npy: element 0 is 2, but the encoding bits"),
         ("big.npy --encoding packed-128", "is for int8"),
         ("ternary.npy --encoding packed", "is for integers"),
-        ("full.fps --encoding sign", "is for .npy arrays"),
+        ("full.fps --encoding sign", "is for arrays of numbers"),
         ("cube.npy", "shape (2, 2, 2)"),
         ("long.npy", "65537 bits in a row; search takes at most 65536"),
     ],

@@ -104,9 +104,10 @@ def test_the_default_metric_comes_with_a_note():
 
 
 def test_signs_come_with_what_they_lose():
-    run = search(DATABASE, QUERIES, "--encoding", "sign", "--threshold", "0.9")
+    options = "--encoding", "sign", "--threshold", "0.9"
+    run = search(DATABASE, QUERIES, *options, "--metric", "tanimoto")
     assert "signs alone miss many of the nearest vectors; --metric cosine" in run.err
-    assert "--threshold 0.9 is a Tanimoto similarity of the signs, not a cosine" in run.err
+    assert "--threshold cannot be a cosine" in refusal("search", "db.npy", *options, "-q")
 
 
 @pytest.mark.parametrize(("metric", "place"), [("cosine", 290), ("dot", 290), ("l2", 20)])
@@ -195,7 +196,7 @@ def test_one_bit_codes_give_the_same_hits_from_a_file():
         ("search long.npy", "has 16385 dimensions; search takes at most 16384"),
         ("search a.npy a.fps", "a.fps is FPS, which holds bits, but cosine compares"),
         ("search empty.csv --metric cosine", "empty.csv: holds no vectors"),
-        ("search a.npy --query ff", "--query is for rows of bits"),
+        ("search a.npy --query ff", "--query is hex, which holds bits"),
         ("search a.npy --metric l2 --encoding sign", "--encoding is for rows of bits"),
         ("search a.npy --metric hamming", "with --encoding"),
         ("search bytes.npy", "vectors need --metric cosine, dot or l2"),

@@ -68,7 +68,7 @@ def test_bsmad():
 def test_bandwidth():
     results = bitmill.bandwidth(size=65536, offsets=[3], strides=[2])["results"]
     assert {"read,offset=3", "write,stride=2"} <= {result["case"] for result in results}
-    with pytest.raises(ValueError, match=r"^strides is '0'"):
+    with pytest.raises(ValueError, match=r"^one of strides is 0"):
         bitmill.bandwidth(strides=[0])
 
 

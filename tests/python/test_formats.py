@@ -134,7 +134,7 @@ def test_the_tests_write_fpb_as_rdkit_reads_it():
 
 def test_fpb_keeps_its_type():
     index = Index.from_file(plain("a.fpb", fpb(BYTES[:1], ["a"], "#type=Morgan/1\n")))
-    with pytest.warns(UserWarning, match="#type=Morgan/1"):
+    with pytest.raises(ValueError, match="#type=Morgan/1"):
         index.search(plain("b.fpb", fpb(BYTES[:1], ["b"], "#type=Path/1\n")))
 
 

@@ -87,13 +87,6 @@ def test_shorter_queries_need_clear_padding_in_every_live_row():
     assert index.search(short[9], 1)[1].tolist() == [9]
 
 
-def test_a_doubtful_guess_warns_at_the_callers_line():
-    counts = np.random.default_rng(0).integers(0, 4, (50, 8), np.uint8)
-    with pytest.warns(UserWarning, match="pass encoding='sign'") as caught:
-        Index(counts, "hamming")
-    assert caught[0].filename == __file__
-
-
 def test_files_of_rows():
     write_fps("rows.fps.gz")
     np.save("rows.npy", PACKED)
@@ -131,7 +124,7 @@ def test_bad_files_are_named_and_closed(name):
         (lambda: Index(PACKED), ValueError, "packed bits or numbers; pass metric="),
         (lambda: Index(VECTORS, "hamming"), ValueError, "say what they mean with encoding"),
         (lambda: Index(VECTORS, "manhattan"), ValueError, "^metric is 'manhattan'"),
-        (lambda: Index(VECTORS, code_bits=4), ValueError, "^code_bits is '4'"),
+        (lambda: Index(VECTORS, code_bits=4), ValueError, "^code_bits is 4"),
         (lambda: Index([[1, np.nan]]), ValueError, "row 0, column 1"),
         (lambda: Index([[1, 1e300]]), ValueError, "beyond fp32's range"),
         (lambda: Index([]), ValueError, "has no rows"),

@@ -137,12 +137,12 @@ def test_whole_numbers_are_vectors_under_a_metric_of_vectors():
 
 
 REFUSALS = {
-    "could be hex, decimal or ids; pass digits='hex'": lines("{h}"),
-    "id_column=1 for ids": lines("{i}\t{h:064b}"),
+    "could be hex, decimal or ids": lines("{h}"),
+    "1 for ids": lines("{i}\t{h:064b}"),
     "column 1, '17', has decimal digits alone": "17,0.5,1.5\n23,1.5,2.5\n",
     "column 2, '14427983461779256083', has decimal digits": lines("{name},{h}", PLAIN),
-    "could both hold the hashes; pass column": lines("{h:016x},{h:016x}"),
-    "could both hold the ids; pass id_column": lines("{name},CCO,{h:016x}", PLAIN),
+    "could both hold the hashes": lines("{h:016x},{h:016x}"),
+    "could both hold the ids": lines("{name},CCO,{h:016x}", PLAIN),
     "could be hashes, or the ids of the numbers": lines("{h:016x},0.5,1.5"),
     "line 2: .* has 15 digits, but the first has 16": lines("{name},{h:x}", PLAIN),
     "line 1: 'c83a7e840890331z' is no number in hex": lines("{name},{h:016x}", PLAIN).replace(
@@ -157,7 +157,7 @@ REFUSALS = {
     "line 1, .* or a line break": '"two\nlines",0,1\nx,1,1\n',
     "'1.44E\\+19', holds no hashes": "x,1.44E+19\ny,1.66E+19\n",
     "column 2, '16608979621240838431', has decimal": "a1,16608979621240838431\n",
-    "pass header=True or header=False": f"{NUMBERED}\n" + lines("{b}"),
+    "the header that pandas writes": f"{NUMBERED}\n" + lines("{b}"),
     "line 1 has 65537 values": "0," * 65536 + "1\n",
     "line 1: .* has more than 65536 bits": "x," + "f" * 16385,
 }

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BITMILL_BUILD", ROOT / "build"))
 
 # Uses between the files of one of these groups of folders are not checked yet.
-UNCHECKED = [("intake/",), ("formats/",)]
+UNCHECKED = [("formats/",)]
 
 
 def symbols(objects, option):

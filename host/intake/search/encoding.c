@@ -1,26 +1,14 @@
 #include "encoding.h"
 
 #include "conversions.h"
-#include "face.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-/* The first element that keeps the array from being all 0/1 or all -1/+1, or its count. */
-static size_t first_that_is_no_bit(const struct array *array) {
-    bool zeros = false, minus_ones = false;
-    for (size_t i = 0; array->type.kind != 'b' && i < array->count; i++) {
-        double value = array_real(array, i);
-        zeros |= value == 0;
-        minus_ones |= value == -1;
-        /* Put so that no branch depends on which bit it is. */
-        if ((value - 1) * value * (value + 1) != 0 || zeros + minus_ones == 2)
-            return i;
-    }
-    return array->count;
-}
+/* Choosing an encoding */
 
-bool holds_only_bits(const struct array *array) {
-    return first_that_is_no_bit(array) == array->count;
+static bool holds_integers(const struct array *array) {
+    return array->type.kind == 'i' || array->type.kind == 'u';
 }
 
 /* Packed bits fall in a byte's high half as often as in its low half. Counts hardly ever do. By
@@ -34,125 +22,290 @@ static bool looks_like_counts(const struct array *array) {
     return low > 16 + 4 * high;
 }
 
-static enum encoding infer_encoding(const struct collection *collection, enum option_id option) {
-    const struct array *array = &collection->array;
-    bool bytes = same_type(array->type, UNSIGNED_TYPE(1));
+/* Text has no element type, so only its width can be like the database's. */
+static bool is_like(const struct collection *database, const struct collection *side) {
+    bool is_text_of_words =
+        side->array.from_text && side->array.type.kind != 'f' && is_packed(database);
+    return is_array(database) && database->width == side->width &&
+           (same_type(database->array.type, side->array.type) || is_text_of_words);
+}
+
+/* A 1-D array is one row, unless it is a list of 64-bit hashes. */
+static bool is_list_of_hashes(const struct row_settings *settings,
+                              const struct collection *database, const struct collection *side) {
+    const struct array *array = &side->array;
+    if (array->shape.rank != 1 || !holds_integers(array) || array->type.bytes != 8 ||
+        settings->bits > 64 || settings->word_bits % 64 != 0)
+        return false;
+    bool meets_words = database && is_packed(database) && database->width == 1;
+    if (side->encoding == UNDECIDED
+            ? array->count > 0 && holds_only_bits(array) && (!meets_words || array->count == 64)
+            : side->encoding != PACKED)
+        return false;
+    return !database || settings->bits || database->row_bytes == 8 ||
+           (!is_array(database) && database->row_bytes < 8);
+}
+
+/* One square hash has the shape of a matrix, but its rows are too short for the database. */
+static bool is_one_square(const struct collection *database, const struct collection *side) {
+    size_t bits = database->bits ? database->bits : 8 * database->row_bytes;
+    return side->rows == side->width && side->rows >= SMALLEST_SQUARE &&
+           side->array.count == bits && !is_like(database, side) && holds_only_bits(&side->array);
+}
+
+static bool infer_encoding(const struct row_settings *settings, const char *option,
+                           const struct collection *database, struct collection *side,
+                           struct feedback *feedback) {
+    const struct array *array = &side->array;
+    bool is_bytes = same_type(array->type, UNSIGNED_TYPE(1));
+    if (side->is_vector_file && !settings->has_metric)
+        return REFUSE(feedback,
+                      "%s: files of this format usually hold vectors; pass %s to search them as "
+                      "such, or %s if their bytes are packed bits",
+                      side->name, OPTION_WITH("metric", "l2, dot or cosine"),
+                      OPTION_WITH(option, is_bytes ? "packed" : "packed or packed-128"));
     size_t odd = first_that_is_no_bit(array);
-    if (odd == array->count && !(bytes && array->count == 0))
-        return BITS;
-    if (!bytes)
-        quit(EXIT_USAGE,
-             "%s: holds %s that are not all 0/1 or all -1/+1 (%s is %.9g); say what they mean with "
-             "--%s: packed (each is a word of bits), packed-128 (int8 bytes minus 128, as "
-             "sentence-transformers' \"binary\") or sign (a bit is set where a value is above 0)%s",
-             array->name, type_phrase(array->type).text, place_phrase(array, odd).text,
-             array_real(array, odd), option_name(option),
-             option == OPTION_ENCODING ? "; vectors need --metric cosine, dot or l2" : "");
-    if (collection->width > 1 && looks_like_counts(array))
-        note(
-            "warning: %s has few values above 15, as counts do and packed bits do not; if they are "
-            "counts, pass --%s sign",
-            array->name, option_name(option));
-    return PACKED;
+    side->encoding = odd == array->count && !(is_bytes && array->count == 0) ? BITS : PACKED;
+    if (side->encoding == BITS || settings->word_bits)
+        return true;
+    if (!is_bytes)
+        return REFUSE(
+            feedback,
+            "%s: holds %s that are not all 0/1 or all -1/+1 (%s is %.9g); say what they mean with "
+            "%s: packed (each is a word of bits), packed-128 (int8 bytes minus 128, as "
+            "sentence-transformers' \"binary\") or sign (a bit is set where a value is above "
+            "0)%s%s",
+            side->name, array->from_text ? "numbers" : type_of(side).text,
+            place_phrase(array, odd).text, array_real(array, odd), OPTION(option),
+            database ? "" : "; vectors need ",
+            database ? "" : OPTION_WITH("metric", "cosine, dot or l2"));
+    if (side->width > 1 && looks_like_counts(array))
+        return REFUSE(
+            feedback,
+            "%s: has few values above 15, as counts do and packed bits do not; pass %s to "
+            "search counts as vectors, %s to set a bit for each count above 0, or %s",
+            side->name, OPTION_WITH("metric", "l2, dot or cosine"), OPTION_WITH(option, "sign"),
+            OPTION_WITH(option, "packed"));
+    return true;
 }
 
-static void require_fit(const struct array *array, enum encoding encoding, enum option_id option) {
-    if (encoding == PACKED_128 && !same_type(array->type, SIGNED_TYPE(1)))
-        quit(EXIT_USAGE, "%s: holds %s, but the encoding packed-128 is for int8; see --%s",
-             array->name, type_phrase(array->type).text, option_name(option));
-    if (encoding == PACKED && array->type.kind != 'i' && array->type.kind != 'u')
-        quit(EXIT_USAGE, "%s: holds %s, but the encoding packed is for integers; see --%s",
-             array->name, type_phrase(array->type).text, option_name(option));
-    size_t odd = encoding == BITS ? first_that_is_no_bit(array) : array->count;
-    if (odd < array->count)
-        quit(EXIT_USAGE,
-             "%s: %s is %.9g, but the encoding bits takes all 0/1 or all -1/+1; see --%s",
-             array->name, place_phrase(array, odd).text, array_real(array, odd),
-             option_name(option));
-}
-
-void choose_encoding(struct collection *collection, enum encoding encoding, enum option_id option) {
-    if (encoding == UNDECIDED)
-        encoding = infer_encoding(collection, option);
-    else if (collection->rows > 0)
-        require_fit(&collection->array, encoding, option);
-    collection->encoding = encoding;
-    if (is_packed(collection)) {
-        collection->word_bytes = collection->array.type.bytes;
-        collection->row_bytes = collection->width * collection->word_bytes;
-    } else {
-        collection->bits = collection->width;
-        collection->row_bytes = divide_up(collection->width, 8);
+/* Gives packed words the size that the user named. Text has none of its own. */
+static bool size_words(unsigned word_bits, struct collection *side, struct feedback *feedback) {
+    struct array *array = &side->array;
+    if (!word_bits && array->from_text)
+        return REFUSE(feedback,
+                      "%s: is text, which does not say how many bits a packed word has; pass %s",
+                      side->name, OPTION_WITH("word", "8, 16, 32 or 64"));
+    if (!word_bits || (!holds_integers(array) && !array->from_text))
+        return true;
+    if (array->type.kind == 'f' || array->type.bytes != word_bits / 8) {
+        uint8_t *words = allocate_items(array->count, word_bits / 8, feedback);
+        if (!words || !as_words(array, 0, array->count, word_bits, words, feedback)) {
+            free(words);
+            return false;
+        }
+        replace_data(side, words);
     }
+    array->type = UNSIGNED_TYPE(word_bits / 8);
+    return true;
 }
 
-static uint8_t *pack_signs(const struct collection *collection) {
-    const struct array *array = &collection->array;
-    uint8_t *bytes = memory_for(collection->rows, collection->row_bytes);
-    size_t not_numbers = 0;
-    for (size_t row = 0; row < collection->rows; row++) {
-        uint8_t *to = bytes + row * collection->row_bytes;
-        for (size_t bit = 0; bit < collection->width; bit++) {
-            double value = array_real(array, row * collection->width + bit);
-            to[bit / 8] |= (uint8_t)((value > 0) << bit % 8);
-            not_numbers += isnan(value) != 0;
+static bool check_encoding(const struct collection *side, const char *option,
+                           struct feedback *feedback) {
+    const struct array *array = &side->array;
+    if (side->encoding == PACKED_128 && !same_type(array->type, SIGNED_TYPE(1)))
+        return REFUSE(feedback, "%s: holds %s, but the encoding packed-128 is for int8; see %s",
+                      side->name, type_of(side).text, OPTION(option));
+    if (side->encoding == PACKED && !holds_integers(array))
+        return REFUSE(feedback, "%s: holds %s, but the encoding packed is for integers; see %s",
+                      side->name, type_of(side).text, OPTION(option));
+    size_t odd = side->encoding == BITS ? first_that_is_no_bit(array) : array->count;
+    if (odd < array->count)
+        return REFUSE(
+            feedback, "%s: %s is %.9g, but the encoding bits takes all 0/1 or all -1/+1; see %s",
+            side->name, place_phrase(array, odd).text, array_real(array, odd), OPTION(option));
+    return true;
+}
+
+bool choose_encoding(const struct row_settings *settings, bool is_queries,
+                     const struct collection *database, struct collection *side,
+                     struct feedback *feedback) {
+    const char *option = is_queries ? "query-encoding" : "encoding";
+    enum encoding named = is_queries ? settings->query_encoding : settings->encoding;
+    if (!is_array(side))
+        return !named || REFUSE(feedback, "%s is for arrays of numbers, but %s is %s",
+                                OPTION(option), side->name, encoding_name(side->encoding));
+    if (database && is_one_square(database, side)) {
+        reshape_rows(side, 1, side->array.count);
+        side->is_squares = true;
+    }
+    if (named)
+        side->encoding = named;
+    else if (!side->encoding && database && is_like(database, side))
+        side->encoding = database->encoding;
+    if (is_list_of_hashes(settings, database, side)) {
+        reshape_rows(side, side->array.count, 1);
+        side->encoding = PACKED;
+    }
+    bool is_inferred = side->encoding == UNDECIDED;
+    if (is_inferred && !infer_encoding(settings, option, database, side, feedback))
+        return false;
+    if (side->encoding == PACKED && !size_words(settings->word_bits, side, feedback))
+        return false;
+    if (side->rows > 0 && !(is_inferred && side->encoding == BITS) &&
+        !check_encoding(side, option, feedback))
+        return false;
+
+    side->word_bytes = is_packed(side) ? side->array.type.bytes : 1;
+    side->bits = is_packed(side) ? 0 : side->width;
+    side->row_bytes = is_packed(side) ? side->width * side->word_bytes : divide_up(side->bits, 8);
+    if (!named && feedback->on_note)
+        send_note(feedback, "%s: %s taken as %s, with %zu bits in a row", side->name,
+                  type_of(side).text, encoding_name(side->encoding),
+                  side->bits ? side->bits : 8 * side->row_bytes);
+    return true;
+}
+
+/* Packing arrays */
+
+static bool pack_signs(struct collection *side, struct feedback *feedback) {
+    const struct array *array = &side->array;
+    uint8_t *bytes = allocate_items(side->rows, side->row_bytes, feedback);
+    if (!bytes)
+        return false;
+    for (size_t row = 0, index = 0; row < side->rows; row++) {
+        for (size_t bit = 0; bit < side->width; bit++, index++) {
+            double value = array_real(array, index);
+            if (isnan(value)) {
+                free(bytes);
+                return REFUSE(feedback,
+                              "%s: %s is NaN, which has no sign; replace it with 0 for a clear bit",
+                              side->name, place_phrase(array, index).text);
+            }
+            bytes[row * side->row_bytes + bit / 8] |= (uint8_t)((value > 0) << bit % 8);
         }
     }
-    if (not_numbers)
-        note("warning: %s holds NaN in %zu places, whose bits are left clear", array->name,
-             not_numbers);
-    return bytes;
+    replace_data(side, bytes);
+    return true;
 }
 
 /* A word's bytes go in the order of its bits, whatever the host's byte order. */
-static uint8_t *split_words(const struct collection *collection, bool high_first) {
-    const struct array *array = &collection->array;
-    size_t size = collection->word_bytes;
-    uint64_t bias = collection->encoding == PACKED_128 ? 128 : 0;
-    uint8_t *bytes = memory_for(array->count, size);
+static bool split_words(struct collection *side, struct feedback *feedback) {
+    const struct array *array = &side->array;
+    size_t size = side->word_bytes;
+    uint64_t bias = side->encoding == PACKED_128 ? 128 : 0;
+    uint8_t *bytes = allocate_items(array->count, size, feedback);
+    if (!bytes)
+        return false;
     for (size_t i = 0; i < array->count; i++) {
         uint64_t word = 0;
         array_integer(array, i, &word, &(bool){false});
         word += bias;
         for (size_t byte = 0; byte < size; byte++, word >>= 8)
-            bytes[i * size + (high_first ? size - 1 - byte : byte)] = (uint8_t)word;
+            bytes[i * size + (side->high_bit_first ? size - 1 - byte : byte)] = (uint8_t)word;
     }
-    return bytes;
+    replace_data(side, bytes);
+    return true;
 }
 
-void encode(struct collection *collection, bool packed_high_first) {
-    if (!is_array(collection))
-        return;
-    collection->high_bit_first = is_packed(collection) && packed_high_first;
-    bool words_lie_in_order = collection->word_bytes == 1 ||
-                              packed_high_first == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
-    if (collection->encoding == PACKED && words_lie_in_order)
-        collection->data = collection->array.data;
-    else if (is_packed(collection))
-        replace_data(collection, split_words(collection, packed_high_first));
-    else
-        replace_data(collection, pack_signs(collection));
+bool encode(struct collection *side, bool high_bit_first, struct feedback *feedback) {
+    side->high_bit_first = high_bit_first;
+    if (!is_array(side))
+        return true;
+    if (!is_packed(side))
+        return pack_signs(side, feedback);
+    bool words_lie_in_order =
+        side->word_bytes == 1 || high_bit_first == (__BYTE_ORDER__ == __ORDER_BIG_ENDIAN__);
+    side->data = side->array.data;
+    return (side->encoding == PACKED && words_lie_in_order) || split_words(side, feedback);
 }
 
-void reverse_bit_order(struct collection *collection) {
+/* Rearranging bytes */
+
+static void take_bits(struct collection *side, uint8_t *bytes, size_t bits) {
+    replace_data(side, bytes);
+    side->bits = bits;
+    side->width = side->row_bytes = divide_up(bits, 8);
+}
+
+bool reread_as_bit_strings(struct collection *side, struct feedback *feedback) {
+    size_t bits = 2 * side->row_bytes, row_bytes = divide_up(bits, 8);
+    uint8_t *bytes = allocate_items(side->rows, row_bytes, feedback);
+    if (!bytes)
+        return false;
+    for (size_t row = 0; row < side->rows; row++) {
+        for (size_t i = 0; i < side->row_bytes; i++) {
+            unsigned pair = side->data[row * side->row_bytes + i];
+            bytes[row * row_bytes + i / 4] |=
+                (uint8_t)((pair >> 3 | (pair & 1)) << (6 - i % 4 * 2));
+        }
+    }
+    take_bits(side, bytes, bits);
+    side->encoding = BIT_STRINGS;
+    side->radix = BINARY;
+    side->high_bit_first = true;
+    side->is_bare_hex = false;
+    return true;
+}
+
+/* The eight bits of a row from bit `first` on, counted from the high bit of its first byte. Those
+ * outside the row are zero. */
+static uint8_t byte_from(const struct collection *side, size_t row, ptrdiff_t first) {
+    const uint8_t *bytes = side->data + row * side->row_bytes;
+    ptrdiff_t shift = first & 7, at = (first - shift) / 8;
+    unsigned high = at >= 0 && (size_t)at < side->row_bytes ? bytes[at] : 0;
+    unsigned low = at >= -1 && (size_t)(at + 1) < side->row_bytes ? bytes[at + 1] : 0;
+    return (uint8_t)((high << 8 | low) >> (8 - shift));
+}
+
+bool hashes_fit(const struct collection *side, size_t bits) {
+    for (size_t row = 0; row < side->rows; row++)
+        for (ptrdiff_t end = (ptrdiff_t)side->bits - (ptrdiff_t)bits; end > 0; end -= 8)
+            if (byte_from(side, row, end - 8))
+                return false;
+    return true;
+}
+
+bool resize_hashes(struct collection *side, size_t bits, struct feedback *feedback) {
+    ptrdiff_t cut = (ptrdiff_t)side->bits - (ptrdiff_t)bits;
+    if (cut == 0)
+        return true;
+    size_t row_bytes = divide_up(bits, 8);
+    uint8_t *bytes = allocate_items(side->rows, row_bytes, feedback);
+    if (!bytes)
+        return false;
+    for (size_t row = 0; row < side->rows; row++)
+        for (size_t i = 0; i < row_bytes; i++)
+            bytes[row * row_bytes + i] = byte_from(side, row, cut + 8 * (ptrdiff_t)i);
+    take_bits(side, bytes, bits);
+    return true;
+}
+
+bool reverse_bit_order(struct collection *side, struct feedback *feedback) {
     uint8_t mirrored[256] = {0};
     for (unsigned byte = 1; byte < 256; byte++)
         mirrored[byte] = (uint8_t)(mirrored[byte / 2] >> 1 | byte % 2 << 7);
-    uint8_t *bytes = memory_for(collection->rows, collection->row_bytes);
-    for (size_t i = 0; i < collection->rows * collection->row_bytes; i++)
-        bytes[i] = mirrored[collection->data[i]];
-    replace_data(collection, bytes);
-    collection->high_bit_first = !collection->high_bit_first;
+    uint8_t *bytes = allocate_items(side->rows, side->row_bytes, feedback);
+    if (!bytes)
+        return false;
+    for (size_t i = 0; i < side->rows * side->row_bytes; i++)
+        bytes[i] = mirrored[side->data[i]];
+    replace_data(side, bytes);
+    side->high_bit_first = !side->high_bit_first;
+    return true;
 }
 
-void lay_out_rows(struct collection *collection, size_t row_bytes, size_t reversed_bytes) {
-    uint8_t *bytes = memory_for(collection->rows, row_bytes);
-    size_t kept = smaller(row_bytes, collection->row_bytes);
-    for (size_t row = 0; row < collection->rows; row++) {
-        const uint8_t *from = collection->data + row * collection->row_bytes;
+bool lay_out_rows(struct collection *side, size_t row_bytes, size_t reversed_bytes,
+                  struct feedback *feedback) {
+    uint8_t *bytes = allocate_items(side->rows, row_bytes, feedback);
+    if (!bytes)
+        return false;
+    size_t kept = smaller(row_bytes, side->row_bytes);
+    for (size_t row = 0; row < side->rows; row++)
         for (size_t i = 0; i < kept; i++)
-            bytes[row * row_bytes + (i ^ (reversed_bytes - 1))] = from[i];
-    }
-    replace_data(collection, bytes);
-    collection->row_bytes = row_bytes;
+            bytes[row * row_bytes + (i ^ (reversed_bytes - 1))] =
+                side->data[row * side->row_bytes + i];
+    replace_data(side, bytes);
+    side->row_bytes = row_bytes;
+    return true;
 }

@@ -1,25 +1,38 @@
-/* How an array's numbers become bits. */
+/* How the numbers or digits of one input become packed bits. bits.h decides which of these steps
+ * two inputs need in order to meet. */
 #ifndef ENCODING_H
 #define ENCODING_H
 
 #include "collection.h"
 
-/* Sets the encoding of an array, and with it the length that the array declares. For UNDECIDED it
- * is inferred. `option` is the one that would change it, for messages. */
-void choose_encoding(struct collection *collection, enum encoding encoding, enum option_id option);
+/* Perceptual hashes are squares of bits, from 4 x 4 up, and 8 x 8 for the most part. */
+#define SMALLEST_SQUARE 4
 
-/* Gives the collection its `data`. Packed bytes stay where they are, so a mapped file is not
- * copied. `packed_high_first` is the order within packed elements. */
-void encode(struct collection *collection, bool packed_high_first);
+/* Sets the encoding of an array, and with it the length that the array declares. `database` is what
+ * it must meet, or NULL; an array of the database's type and width is read as the database is. */
+bool choose_encoding(const struct row_settings *settings, bool is_queries,
+                     const struct collection *database, struct collection *side,
+                     struct feedback *feedback);
+
+/* Gives an array its `data`, and says in which order the bits of any input lie. Packed bytes stay
+ * where they are, so a mapped file is not copied. */
+bool encode(struct collection *side, bool high_bit_first, struct feedback *feedback);
+
+/* Reads bare hex, whose digits are all 0 or 1, as a bit for each digit. */
+bool reread_as_bit_strings(struct collection *side, struct feedback *feedback);
+
+/* Whether every hash is below 2^bits. */
+bool hashes_fit(const struct collection *side, size_t bits);
+
+/* Puts zeros in front of hashes that fit, or takes them away. */
+bool resize_hashes(struct collection *side, size_t bits, struct feedback *feedback);
 
 /* Mirrors each byte. */
-void reverse_bit_order(struct collection *collection);
+bool reverse_bit_order(struct collection *side, struct feedback *feedback);
 
 /* Fills the rows out to `row_bytes` with zeros, and reverses the order of the bytes in each word of
  * `reversed_bytes`, which is a power of two. */
-void lay_out_rows(struct collection *collection, size_t row_bytes, size_t reversed_bytes);
-
-/* Whether it is all 0/1 or all -1/+1. */
-bool holds_only_bits(const struct array *array);
+bool lay_out_rows(struct collection *side, size_t row_bytes, size_t reversed_bytes,
+                  struct feedback *feedback);
 
 #endif

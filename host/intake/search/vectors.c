@@ -1,7 +1,6 @@
 #include "vectors.h"
 
 #include "conversions.h"
-#include "face.h"
 
 #include <float.h>
 #include <math.h>
@@ -22,63 +21,65 @@ struct element_type type_of_element(bitmill_element element) {
     }
 }
 
-static void take_as(struct collection *collection, bitmill_element element) {
-    struct array *array = &collection->array;
-    if (element == BITMILL_ELEMENT_FLOAT32)
-        convert_to_floats(array);
-    collection->element = element;
-    collection->data = array->data;
-    collection->row_bytes = collection->width * array->type.bytes;
-}
-
-void take_as_vectors(struct collection *collection, bitmill_metric metric) {
-    if (!is_array(collection) && collection->rows == 0)
-        quit(EXIT_USAGE, "%s: holds no vectors", collection->name);
-    if (!is_array(collection))
-        quit(EXIT_USAGE, "%s is %s, which holds bits, but %s compares vectors of numbers",
-             collection->name, encoding_name(collection->encoding), bitmill_metric_name(metric));
-    if (collection->width > BITMILL_MAX_DIMENSIONS)
-        quit(EXIT_USAGE, "%s: has %zu dimensions; search takes at most %d", collection->name,
-             collection->width, BITMILL_MAX_DIMENSIONS);
+/* float32 for a type that the library does not take. */
+static bitmill_element element_for(struct element_type type) {
     bitmill_element element = BITMILL_ELEMENT_UINT8;
-    while (element > BITMILL_ELEMENT_FLOAT32 &&
-           !same_type(collection->array.type, type_of_element(element)))
+    while (element > BITMILL_ELEMENT_FLOAT32 && !same_type(type, type_of_element(element)))
         element--;
-    collection->encoding = VECTORS;
-    take_as(collection, element);
+    return element;
 }
 
-void require_same_dimensions(const struct collection *leader, struct collection *other) {
-    if (other->width == 0) { /* an empty array of one axis */
-        other->width = leader->width;
-        take_as(other, other->element);
-    }
-    if (other->width != leader->width)
-        quit(EXIT_USAGE, "%s has %zu dimensions, but %s has %zu", leader->name, leader->width,
-             other->name, other->width);
+static bool check_dimensions(const struct collection *database, struct collection *side,
+                             struct feedback *feedback) {
+    if (!is_array(side) && side->rows == 0)
+        return REFUSE(feedback, "%s: holds no vectors", side->name);
+    if (!is_array(side))
+        return REFUSE(feedback, "%s is %s, which holds bits, but %s compares vectors of numbers",
+                      side->name, encoding_name(side->encoding),
+                      bitmill_metric_name(database->metric));
+    if (side->width > BITMILL_MAX_DIMENSIONS)
+        return REFUSE(feedback, "%s: has %zu dimensions; search takes at most %d", side->name,
+                      side->width, BITMILL_MAX_DIMENSIONS);
+    if (side->width == 0) /* an empty array of one axis */
+        side->width = larger(database->width, 1);
+    return side->width == database->width ||
+           REFUSE(feedback, "%s has %zu dimensions, but %s has %zu", database->name,
+                  database->width, side->name, side->width);
 }
 
-void require_same_element(const struct collection *leader, struct collection *other) {
-    if (leader->element == BITMILL_ELEMENT_FLOAT32)
-        take_as(other, BITMILL_ELEMENT_FLOAT32);
-    if (other->element != leader->element && other->rows > 0)
-        quit(EXIT_USAGE, "%s holds %s, which %s's %s may not fit; convert them first", leader->name,
-             type_phrase(leader->array.type).text, other->name,
-             type_phrase(other->array.type).text);
+bool take_as_vectors(const struct collection *database, struct collection *side, bool is_stored,
+                     struct feedback *feedback) {
+    if (!check_dimensions(database, side, feedback))
+        return false;
+    bitmill_element element = element_for(side->array.type);
+    if (is_stored && database->element == BITMILL_ELEMENT_FLOAT32)
+        element = BITMILL_ELEMENT_FLOAT32;
+    if (is_stored && element != database->element && side->rows > 0)
+        return REFUSE(feedback, "%s holds %s, which %s's %s may not fit; convert them first",
+                      database->name, type_phrase(database->array.type).text, side->name,
+                      type_phrase(side->array.type).text);
+    if (element == BITMILL_ELEMENT_FLOAT32 && !convert_to_floats(&side->array, feedback))
+        return false;
+    side->encoding = VECTORS;
+    side->element = element;
+    side->data = side->array.data;
+    side->row_bytes = side->width * side->array.type.bytes;
+    return true;
 }
 
-void blame_bad_value(const struct collection *collection, bitmill_metric metric) {
-    const struct array *array = &collection->array;
+bool check_values(const struct collection *side, bitmill_metric metric, struct feedback *feedback) {
+    const struct array *array = &side->array;
     double largest = metric == BITMILL_COSINE ? FLT_MAX : LARGEST_MAGNITUDE;
-    for (size_t i = 0; collection->encoding == VECTORS && i < array->count; i++) {
+    for (size_t i = 0; side->encoding == VECTORS && i < array->count; i++) {
         double value = array_real(array, i);
         if (!isfinite(value))
-            quit(EXIT_USAGE, "%s: row %zu, column %zu is %s; a vector must be finite",
-                 collection->name, i / collection->width, i % collection->width,
-                 isnan(value) ? "NaN" : "infinite");
+            return REFUSE(feedback, "%s: row %zu, column %zu is %s; a vector must be finite",
+                          side->name, i / side->width, i % side->width,
+                          isnan(value) ? "NaN" : "infinite");
         if (fabs(value) > largest)
-            quit(EXIT_USAGE, "%s: row %zu, column %zu is %g; above %.2g, %s could overflow",
-                 collection->name, i / collection->width, i % collection->width, value, largest,
-                 bitmill_metric_name(metric));
+            return REFUSE(feedback, "%s: row %zu, column %zu is %g; above %.2g, %s could overflow",
+                          side->name, i / side->width, i % side->width, value, largest,
+                          bitmill_metric_name(metric));
     }
+    return true;
 }

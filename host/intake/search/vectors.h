@@ -1,4 +1,4 @@
-/* Arrays whose numbers are searched as numbers. What does not fit makes the call give up. */
+/* Arrays whose numbers are searched as numbers. */
 #ifndef VECTORS_H
 #define VECTORS_H
 
@@ -6,16 +6,14 @@
 
 struct element_type type_of_element(bitmill_element element);
 
-/* Gives an array its `data`: where it lies if the library takes its type, and else as float32. */
-void take_as_vectors(struct collection *collection, bitmill_metric metric);
+/* Gives `side` its `data`: where it lies if the library takes its type, and else as float32. The
+ * side is the database itself, its queries, or rows that are to be stored in it. Stored rows must
+ * have the database's element type, or become float32 if that is the type. */
+bool take_as_vectors(const struct collection *database, struct collection *side, bool is_stored,
+                     struct feedback *feedback);
 
-void require_same_dimensions(const struct collection *leader, struct collection *other);
-
-/* Brings rows to the element of the index that they are to join, if that loses nothing. */
-void require_same_element(const struct collection *leader, struct collection *other);
-
-/* Once the library has refused a value, this finds it again to name its file. It returns if the
- * collection has none. */
-void blame_bad_value(const struct collection *collection, bitmill_metric metric);
+/* The library refuses values that are not finite or too large, but cannot name their file. After
+ * such a refusal, this finds the value again and fails. */
+bool check_values(const struct collection *side, bitmill_metric metric, struct feedback *feedback);
 
 #endif

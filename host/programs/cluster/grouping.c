@@ -1,7 +1,7 @@
 #include "grouping.h"
 
 #include "console.h"
-#include "search/criteria.h"
+#include "input_options.h"
 #include "search/database.h"
 #include "values.h"
 
@@ -32,13 +32,14 @@ void grouping_load(struct grouping *grouping, const struct options *options, con
              "%s needs one database, but was given %zu files; bitmill index create joins several",
              command, options->operand_count);
     if (is_set(options, OPTION_METRIC)) { /* then no file need be read to refuse the rest */
-        bitmill_search_args criteria = read_criteria(options, BITMILL_HAMMING);
+        bitmill_search_args criteria =
+            read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
         require_symmetry(options, &criteria, command);
     }
     *grouping = (struct grouping){.database = load_database(options, options->operands[0])};
     struct collection *database = &grouping->database;
-    settle_database(options, database, database);
-    grouping->criteria = read_criteria(options, database->metric);
+    resolve_database(options, database, NULL);
+    grouping->criteria = read_criteria(options, scoring_of(database));
     require_symmetry(options, &grouping->criteria, command);
     if (database->code_bits == 1)
         quit(EXIT_USAGE, "%s was made with --code-bits 1, which can miss a neighbour; %s needs 8",

@@ -3,10 +3,10 @@
 #ifndef GROUPING_H
 #define GROUPING_H
 
+#include "input_options.h"
 #include "output.h"
 #include "search/audit.h"
 #include "search/cells.h"
-#include "table_options.h"
 
 #include <bitmill/cluster.h>
 
@@ -22,8 +22,8 @@ struct grouping {
 
 /* The options that say what the rows are and how they are scored. */
 #define GROUPING_OPTIONS                                                                           \
-    OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_IDS, OPTION_RAW_IDS, OPTION_ENCODING,         \
-        OPTION_BITS, OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY, OPTION_DEVICES, ROW_FILE_OPTIONS
+    OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_IDS, OPTION_RAW_IDS, OPTION_DEVICE_MEMORY,    \
+        OPTION_DEVICES, ROW_FILE_OPTIONS
 
 /* Reads the database and the criteria. */
 void grouping_load(struct grouping *grouping, const struct options *options, const char *command);

@@ -4,7 +4,7 @@
 
 #include "cluster/grouping.h"
 #include "console.h"
-#include "search/criteria.h"
+#include "input_options.h"
 
 static void default_to(struct options *options, enum option_id id, const char *value) {
     if (!is_set(options, id))

@@ -3,7 +3,7 @@
 
 #include "console.h"
 #include "files.h"
-#include "search/criteria.h"
+#include "input_options.h"
 #include "search/true_scores.h"
 
 #include <stdlib.h>
@@ -106,7 +106,7 @@ static void choose_given_rows(const struct options *options, const size_t *shape
 }
 
 static void choose_criteria(const struct options *options, struct search_case *test) {
-    test->args = read_criteria(options, BITMILL_HAMMING);
+    test->args = read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
     test->args.unique_pairs = is_set(options, OPTION_UNIQUE_PAIRS);
     test->args.all_pairs = test->args.unique_pairs || is_set(options, OPTION_ALL_PAIRS);
     test->delivery = test->args.k ? AS_ARRAY : AS_LISTS;

@@ -1,9 +1,9 @@
 #include "commands.h"
 #include "console.h"
 #include "files.h"
+#include "input_options.h"
 #include "output.h"
 #include "runner.h"
-#include "table_options.h"
 #include "values.h"
 
 #include <inttypes.h>
@@ -97,15 +97,15 @@ static bitmill_input positions(const struct parameter *parameter, size_t first, 
 static void apply(struct runner *runner, const struct task *task, size_t first, size_t count,
                   void *space) {
     bitmill_input input = {
-        .host = as_words(&task->words, first, count, task->bits, (char *)space + count * 8)};
+        .host = require_words(&task->words, first, count, task->bits, (char *)space + count * 8)};
     bitmill_input offsets = positions(&task->offset, first, count);
     bitmill_input widths = positions(&task->width, first, count);
     unsigned offset = (unsigned)task->offset.value, width = (unsigned)task->width.value;
     if (task->inserts) {
         const struct parameter *field = &task->field;
-        bitmill_input fields = {
-            .host = field->space ? as_words(&field->each, first, count, task->bits, field->space)
-                                 : NULL};
+        bitmill_input fields = {.host = field->space ? require_words(&field->each, first, count,
+                                                                     task->bits, field->space)
+                                                     : NULL};
         bitmill_bitinsert_args args = {sizeof args, count,  task->bits,     input,
                                        offset,      width,  field->value,   offsets,
                                        widths,      fields, {.host = space}};

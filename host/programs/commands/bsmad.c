@@ -1,9 +1,9 @@
 #include "commands.h"
 #include "console.h"
 #include "files.h"
+#include "input_options.h"
 #include "output.h"
 #include "runner.h"
-#include "table_options.h"
 #include "values.h"
 
 #include <inttypes.h>
@@ -98,7 +98,8 @@ static int run(const struct options *options) {
     args.output.host = memory_for(most * words, sizeof(uint32_t));
     do {
         args.warps = smaller(warps - first, most);
-        args.input.host = as_words(&input, first * warp_words, args.warps * warp_words, 32, space);
+        args.input.host =
+            require_words(&input, first * warp_words, args.warps * warp_words, 32, space);
         runner_record(&runner, bitmill_bsmad(runner.context, &args, &runner.call, &runner.error));
         if (runner.verifies)
             compare_bsmad(&args, &runner.comparison);

@@ -2,11 +2,11 @@
 #include "console.h"
 #include "destination.h"
 #include "index/actions.h"
+#include "input_options.h"
 #include "output.h"
 #include "reports/text.h"
 #include "search/database.h"
 #include "search/naming.h"
-#include "table_options.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -61,14 +61,12 @@ static void compact_index(const struct options *options) {
     note("%s: compacted from %s to %s", path, before.text, size_of(path).text);
 }
 
-#define OPTIONS_FOR_ROWS                                                                           \
-    OPTION_IDS, OPTION_METRIC, OPTION_CODE_BITS, OPTION_ENCODING, OPTION_BITS, OPTION_BIT_ORDER,   \
-        ROW_FILE_OPTIONS
+#define OPTIONS_FOR_ROWS OPTION_IDS, OPTION_METRIC, OPTION_CODE_BITS, ROW_FILE_OPTIONS
 
 static const struct action {
     const char *name, *operands;
     size_t least, most; /* of those */
-    enum option_id options[20];
+    enum option_id options[24];
     void (*run)(const struct options *options);
 } actions[] = {
     {"create", "FILE... -o INDEX", 1, SIZE_MAX, {OPTIONS_FOR_ROWS, OPTION_OUTPUT}, create_index},

@@ -1,7 +1,7 @@
 #include "commands.h"
 #include "console.h"
+#include "input_options.h"
 #include "matmul/matrix.h"
-#include "table_options.h"
 #include "values.h"
 
 static bool holds_integers(const struct matrix *matrix) {

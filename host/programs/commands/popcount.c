@@ -67,7 +67,8 @@ static void open_source(struct source *source, const struct options *options, en
                  "%s: raw bytes have no rows; --per row needs an array, FPS, or a table and "
                  "--digits",
                  source->input.name);
-        note_digits(&source->input);
+        if (!is_declared_raw(options, &source->input))
+            refuse_digits(&source->input);
         source->shape =
             (struct shape){1, {source->input.size == UNKNOWN_SIZE ? 0 : source->input.size}};
         return;
@@ -249,6 +250,8 @@ static int run(const struct options *options) {
     if (is_set(options, OPTION_DIGITS) && scope == PER_ELEMENT)
         quit(EXIT_USAGE, "hashes have no elements; --per row counts each one");
     if (is_set(options, OPTION_DIGITS))
+        forbid_option(options, OPTION_RAW, "cannot go with --digits, which reads text");
+    if (is_set(options, OPTION_DIGITS))
         count_digits(options, scope == PER_ROW);
     else if (is_set(options, OPTION_COLUMN) || is_set(options, OPTION_HEADER))
         quit(EXIT_USAGE, "--column and --header are for a table of hashes, which needs --digits");
@@ -265,11 +268,13 @@ const struct command popcount_command = {
     "popcount",
     "count set bits",
     "  bitmill popcount VALUE...\n"
-    "  bitmill popcount [FILE] [--per element|row]\n"
+    "  bitmill popcount [FILE] [--per element|row] [--raw]\n"
     "  bitmill popcount VALUE...|[FILE] --digits hex|decimal|binary [--column C] [--per row]\n\n"
     "A file is a .npy or .npz array, FPS fingerprints, or else raw bytes; --array reads a tensor\n"
-    "of a .safetensors file. Without a file, standard input is read.\n"
+    "of a .safetensors file. Another known format, or text of digits, needs --raw.\n"
+    "Without a file, standard input is read.\n"
     "A row is an array's last axis. Negative values need --word.\n"
     "With --digits, values have any length, and a file is a text table with a column of them.\n",
-    {OPTION_PER, OPTION_WORD, OPTION_ARRAY, OPTION_DIGITS, OPTION_COLUMN, OPTION_HEADER},
+    {OPTION_PER, OPTION_WORD, OPTION_RAW, OPTION_ARRAY, OPTION_DIGITS, OPTION_COLUMN,
+     OPTION_HEADER},
     run};

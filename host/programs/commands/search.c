@@ -1,12 +1,9 @@
 #include "commands.h"
 #include "console.h"
+#include "input_options.h"
 #include "search/audit.h"
-#include "search/criteria.h"
 #include "search/database.h"
 #include "search/listing.h"
-#include "search/text.h"
-#include "search/vectors.h"
-#include "table_options.h"
 #include "values.h"
 
 #include <stdlib.h>
@@ -42,7 +39,7 @@ static void check_options(const struct options *options) {
     if (files == 2 || is_set(options, OPTION_QUERY) || is_set(options, OPTION_QUERY_ID))
         forbid_option(options, OPTION_UNIQUE_PAIRS, "is for a search without queries");
     if (is_set(options, OPTION_METRIC)) /* then no file need be read to refuse the rest */
-        read_criteria(options, BITMILL_HAMMING);
+        read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
     check_listing_options(options, k_option(options));
 }
 
@@ -68,12 +65,12 @@ static void spare_files_of(const struct options *options, enum option_id id) {
 static void read_files(const struct options *options, struct search *search) {
     search->database = load_database(options, options->operands[0]);
     if (options->operand_count == 2)
-        search->given = load_collection(options, options->operands[1]);
+        search->given = load_collection(options, options->operands[1], &search->database);
     else if (is_set(options, OPTION_QUERY))
         search->given = typed_collection(options);
     search->queries = search->given.name ? &search->given : &search->database;
-    settle_database(options, &search->database, search->queries);
-    search->args = read_criteria(options, search->database.metric);
+    resolve_database(options, &search->database, search->given.name ? &search->given : NULL);
+    search->args = read_criteria(options, scoring_of(&search->database));
     check_codes(options, search);
     spare_files_of(options, OPTION_ONLY);
     spare_files_of(options, OPTION_EXCEPT);
@@ -210,13 +207,12 @@ const struct command search_command = {
     "A name is an id, or a row number where the rows have no ids; NAMES has one to a line.\n"
     "Encodings: bits (0/1 or -1/+1), packed, packed-128 (int8 bytes minus 128), sign (value > "
     "0).\n",
-    {OPTION_K,          OPTION_METRIC,    OPTION_ALPHA,
-     OPTION_BETA,       OPTION_RADIUS,    OPTION_THRESHOLD,
-     OPTION_EXCLUSIVE,  OPTION_QUERY,     OPTION_QUERY_ID,
-     OPTION_IDS,        OPTION_RAW_IDS,   OPTION_ONLY,
-     OPTION_EXCEPT,     OPTION_COUNT,     OPTION_UNIQUE_PAIRS,
-     OPTION_INDICES,    OPTION_SCORES,    OPTION_CODE_BITS,
-     OPTION_CANDIDATES, OPTION_ENCODING,  OPTION_QUERY_ENCODING,
-     OPTION_BITS,       OPTION_BIT_ORDER, OPTION_DEVICE_MEMORY,
+    {OPTION_K,          OPTION_METRIC,         OPTION_ALPHA,
+     OPTION_BETA,       OPTION_RADIUS,         OPTION_THRESHOLD,
+     OPTION_EXCLUSIVE,  OPTION_QUERY,          OPTION_QUERY_ID,
+     OPTION_IDS,        OPTION_RAW_IDS,        OPTION_ONLY,
+     OPTION_EXCEPT,     OPTION_COUNT,          OPTION_UNIQUE_PAIRS,
+     OPTION_INDICES,    OPTION_SCORES,         OPTION_CODE_BITS,
+     OPTION_CANDIDATES, OPTION_QUERY_ENCODING, OPTION_DEVICE_MEMORY,
      OPTION_DEVICES,    ROW_FILE_OPTIONS},
     run};

@@ -1,11 +1,13 @@
 /* index create and index add: from files of rows to an index file. */
 #include "actions.h"
 #include "console.h"
-#include "file_kinds.h"
+#include "files.h"
+#include "input_options.h"
+#include "search/bits.h"
 #include "search/database.h"
+#include "search/matching.h"
 #include "search/naming.h"
 #include "search/origin.h"
-#include "search/vectors.h"
 #include "values.h"
 #include "watched_inputs.h"
 
@@ -17,28 +19,40 @@
 struct sources {
     struct collection *files;
     size_t count, rows;
+    struct collection *first; /* the first file that has rows, or else the first file */
     bitmill_rows *batches;
     const bitmill_rows **batch_list;
 };
 
-static struct sources load_sources(const struct options *options, size_t first_operand) {
+/* Without an `index`, the first file that has rows decides how the later ones are read. */
+static struct sources load_sources(const struct options *options, size_t first_operand,
+                                   const struct collection *index) {
     struct sources sources = {.count = options->operand_count - first_operand};
-    sources.files = memory_for(sources.count, sizeof *sources.files);
+    sources.first = sources.files = memory_for(sources.count, sizeof *sources.files);
     for (size_t i = 0; i < sources.count; i++) {
-        sources.files[i] = load_collection(options, options->operands[first_operand + i]);
-        sources.rows += sources.files[i].rows;
+        const struct collection *model = index || sources.first->rows == 0 ? index : sources.first;
+        sources.files[i] = load_collection(options, options->operands[first_operand + i], model);
+        if (sources.first->rows == 0 && sources.files[i].rows > 0)
+            sources.first = &sources.files[i];
     }
     check_array_names(options);
-    give_ids(options, sources.files, sources.count);
     return sources;
 }
 
-/* The file that decides how the others are read: the first that has rows. */
-static struct collection *leader_of(const struct sources *sources) {
-    for (size_t i = 0; i < sources->count; i++)
-        if (sources->files[i].rows > 0)
-            return &sources->files[i];
-    return sources->files;
+/* Encodes the files as the database is, and gives them the ids of --ids. The database may have no
+ * #type, so each file's is also compared with the last one seen. */
+static void resolve_sources(const struct options *options, struct collection *database,
+                            struct sources *sources) {
+    struct row_settings settings = row_settings_of(options);
+    const struct collection *typed = database;
+    for (struct collection *file = sources->files; file < sources->files + sources->count; file++) {
+        require_intake(file == database ||
+                       resolve_new_rows(&settings, database, file, &console_feedback));
+        require_intake(match_types(&settings, typed, file, &console_feedback));
+        typed = *file->fingerprints.header.type ? file : typed;
+        sources->rows += file->rows;
+    }
+    give_ids(options, sources->files, sources->count);
 }
 
 /* A row's number can stand in for its id only where it is also its number in the index. */
@@ -107,7 +121,7 @@ static void read_back(const char *path, const struct sources *sources, uint64_t 
                              .file = sources->files,
                              .end = sources->files + sources->count,
                              .first_row = first_row};
-    visit_rows(&index, compare_rows, &walk);
+    require_intake(visit_rows(&index, compare_rows, &walk, &console_feedback));
     if (walk.matched != sources->rows)
         quit(EXIT_WRONG, "verification failed: %s has %zu of the %zu rows as they were given", path,
              walk.matched, sources->rows);
@@ -155,22 +169,21 @@ static const char *new_index_path(const struct options *options) {
 
 void create_index(const struct options *options) {
     const char *path = new_index_path(options);
-    struct sources sources = load_sources(options, 1);
-    struct collection *leader = leader_of(&sources);
-    if (leader->width == 0 && !is_set(options, OPTION_BITS))
-        quit(EXIT_USAGE, "%s: has no rows, and does not say how long they would be", leader->name);
-    settle_database(options, leader, leader);
-    for (struct collection *file = sources.files; file < sources.files + sources.count; file++) {
-        if (file != leader)
-            settle_new_rows(options, leader, file);
-        require_ids_alike(file, leader->name, leader->ids != NULL, file == leader);
-    }
+    struct sources sources = load_sources(options, 1, NULL);
+    struct collection *first = sources.first;
+    struct row_settings settings = row_settings_of(options);
+    require_intake(check_has_length(&settings, first, &console_feedback) &&
+                   resolve_search(&settings, first, NULL, &console_feedback));
+    resolve_sources(options, first, &sources);
+    for (struct collection *file = sources.files; file < sources.files + sources.count; file++)
+        require_ids_alike(file, first->name, first->ids != NULL, file == first);
     make_batches(&sources);
 
-    struct origin origin = origin_of(leader);
-    bitmill_index_args index = index_args_of(leader);
+    char *origin = origin_of(first, &console_feedback);
+    require_intake(origin != NULL);
+    bitmill_index_args index = index_args_of(first);
     index.rows = 0;
-    index.metadata = origin.text;
+    index.metadata = origin;
     bitmill_index_file_create_args args = {.struct_size = sizeof args,
                                            .path = path,
                                            .index = &index,
@@ -180,6 +193,7 @@ void create_index(const struct options *options) {
     bitmill_error error;
     require_written(bitmill_index_file_create(&args, &call, &error), &error, &sources,
                     index.metric);
+    free(origin);
     conclude(options, path, &sources, 0);
 }
 
@@ -188,14 +202,13 @@ void add_to_index(const struct options *options) {
         open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_index_file_describe(index.file, &info, NULL, NULL);
-    struct sources sources = load_sources(options, 2);
-    const struct collection *leader = leader_of(&sources);
+    struct sources sources = load_sources(options, 2, &index);
+    resolve_sources(options, &index, &sources);
     for (struct collection *file = sources.files; file < sources.files + sources.count; file++) {
-        settle_new_rows(options, &index, file);
         if (info.next_row > 0)
             require_ids_alike(file, index.name, info.has_ids, false);
         else /* an index that never had a row takes after its first ones */
-            require_ids_alike(file, leader->name, leader->ids != NULL, false);
+            require_ids_alike(file, sources.first->name, sources.first->ids != NULL, false);
     }
     make_batches(&sources);
 

@@ -19,7 +19,7 @@ static struct array load_addend(const struct options *options, const struct shap
     if (!fits)
         quit(EXIT_USAGE, "--add %s has shape %s; it must match the product's, %s", addend.name,
              shape_phrase(&addend.shape).text, shape_phrase(shape).text);
-    convert_to_floats(&addend);
+    require_intake(convert_to_floats(&addend, &console_feedback));
     return addend;
 }
 
@@ -28,8 +28,8 @@ void multiply_floats(const struct options *options, struct matrix *a, struct mat
     if (!adds && real_option(options, OPTION_BETA, 0) != 0)
         quit(EXIT_USAGE, "--beta needs --add, the matrix that it scales");
     struct shape shape = product_shape(a, b);
-    convert_to_floats(&a->array);
-    convert_to_floats(&b->array);
+    require_intake(convert_to_floats(&a->array, &console_feedback));
+    require_intake(convert_to_floats(&b->array, &console_feedback));
     bitmill_sgemm_args args = {sizeof args,
                                .math = math_option(options),
                                .transpose_a = a->transposed,

@@ -2,8 +2,8 @@
 #include "matrix.h"
 
 #include "console.h"
+#include "conversions.h"
 #include "int_types.h"
-#include "narrowing.h"
 #include "output.h"
 #include "padding.h"
 #include "runner.h"
@@ -15,15 +15,16 @@ static bitmill_int_type named_type(const struct options *options, enum option_id
     return is_set(options, id) ? int_type_named(id, options->values[id]) : 0;
 }
 
-static bitmill_int_type settle_type(const struct options *options, enum option_id id,
-                                    struct array *array) {
+static bitmill_int_type resolve_type(const struct options *options, enum option_id id,
+                                     struct array *array) {
     bitmill_int_type named = named_type(options, id);
     if (!named && !array->from_text && array->type.kind == 'f')
         quit(EXIT_USAGE,
              "%s: holds floats; pass --%s to take them as integers, or --math fma and no types to "
              "multiply in fp32",
              array->name, option_name(id));
-    bitmill_int_type type = narrow_array(array, named);
+    bitmill_int_type type = named;
+    require_intake(narrow_array(array, &type, &console_feedback));
     if (!named)
         note("%s: taken as %s", array->name, bitmill_int_type_name(type));
     return type;
@@ -44,14 +45,15 @@ static bitmill_int_type packed_type(const struct options *options, enum option_i
     return type;
 }
 
-/* Packers pad with zeros, so a set bit there hints at a wrong length or bit order. */
+/* Packers pad with zeros, so a set bit there means a wrong length or bit order. */
 static void check_padding(const struct array *array, size_t row_bytes, size_t bits, bool high) {
     size_t row =
         first_row_with_padding(array->data, array->count / row_bytes, row_bytes, bits, high);
     if (row != SIZE_MAX)
-        note("%s: row %zu has bits set beyond the first %zu, which are left out; check --bits and "
-             "--bit-order",
-             array->name, row, bits);
+        quit(EXIT_USAGE,
+             "%s: row %zu has a bit set beyond the first %zu, counting from the %s bit; check "
+             "--bits and --bit-order, or clear the padding",
+             array->name, row, bits, high ? "high" : "low");
 }
 
 static void describe_packed(const struct options *options, const struct matrix *a,
@@ -91,8 +93,8 @@ void multiply_integers(const struct options *options, struct matrix *a, struct m
         describe_packed(options, a, b, &args);
     struct shape shape = product_shape(a, b);
     if (!is_set(options, OPTION_PACKED)) {
-        args.a_type = settle_type(options, OPTION_A_TYPE, &a->array);
-        args.b_type = settle_type(options, OPTION_B_TYPE, &b->array);
+        args.a_type = resolve_type(options, OPTION_A_TYPE, &a->array);
+        args.b_type = resolve_type(options, OPTION_B_TYPE, &b->array);
     }
     size_t most = bitmill_igemm_max_k(args.a_type, args.b_type);
     if (args.k > most)

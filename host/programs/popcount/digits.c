@@ -3,10 +3,11 @@
 #include "commands/commands.h"
 #include "console.h"
 #include "files.h"
+#include "input_options.h"
 #include "number.h"
 #include "output.h"
 #include "runner.h"
-#include "table_options.h"
+#include "search/decoding.h"
 #include "values.h"
 
 #include <inttypes.h>
@@ -27,6 +28,14 @@ static bool are_typed(const struct options *options) {
         return options->operand_count > 1 || has_typed_operands(options);
     const char *text = options->operands[0];
     return radix_of(text) != UNKNOWN_RADIX && access(text, F_OK) != 0;
+}
+
+static struct hashes typed_hashes(const struct options *options) {
+    struct file_settings settings = file_settings_of(options);
+    struct hashes hashes;
+    require_intake(parse_hashes(&settings, "a value", options->operands, options->operand_count,
+                                &hashes, &console_feedback));
+    return hashes;
 }
 
 static struct hashes load_hashes(const struct options *options) {
@@ -70,9 +79,7 @@ void count_digits(const struct options *options, bool per_row) {
     forbid_option(options, OPTION_WORD, "cannot go with --digits, whose numbers have any length");
     forbid_option(options, OPTION_ARRAY, "cannot go with --digits, which is for text");
     bool is_typed = are_typed(options);
-    struct hashes hashes =
-        is_typed ? typed_hashes(options, "a value", options->operands, options->operand_count)
-                 : load_hashes(options);
+    struct hashes hashes = is_typed ? typed_hashes(options) : load_hashes(options);
     struct output output = output_open(options->values[OPTION_OUTPUT]);
     struct runner runner;
     runner_open(&runner, options);
@@ -95,7 +102,7 @@ void count_digits(const struct options *options, bool per_row) {
     free(counts);
 }
 
-void note_digits(const struct input *input) {
+void refuse_digits(const struct input *input) {
     size_t run = 0, longest_run = 0;
     bool has_only_digits = true;
     for (size_t i = 0; i < input->head_bytes; i++) {
@@ -108,8 +115,9 @@ void note_digits(const struct input *input) {
     }
     bool has_lines = memchr(input->head, '\n', input->head_bytes) != NULL;
     if (longest_run >= HASH_DIGITS || (has_only_digits && has_lines && longest_run > 1))
-        note("%s: the bytes of its text are counted; for the numbers that it spells, pass --digits "
-             "hex, decimal or binary",
+        quit(EXIT_USAGE,
+             "%s: is text that spells numbers; pass --digits hex, decimal or binary to count their "
+             "bits, or --raw for those of the text itself",
              input->name);
 }
 

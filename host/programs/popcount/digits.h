@@ -8,8 +8,8 @@
 /* The whole command, for --digits. */
 void count_digits(const struct options *options, bool per_row);
 
-/* Without --digits, these name it where it may be what the user is after. */
-void note_digits(const struct input *input);
+/* Without --digits, these refuse text that spells numbers, and a value too long for a word. */
+void refuse_digits(const struct input *input);
 void refuse_long_value(const char *text);
 
 #endif

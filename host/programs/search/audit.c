@@ -20,7 +20,7 @@ static void gather_rows(struct audit *audit, const struct collection *database) 
     searched->rows.row_bytes = visited_row_bytes(database);
     searched->rows.input.host = audit->rows = memory_for(database->rows, searched->rows.row_bytes);
     searched->numbers = audit->numbers = memory_for(database->rows, sizeof *audit->numbers);
-    visit_rows(database, copy_rows, audit);
+    require_intake(visit_rows(database, copy_rows, audit, &console_feedback));
 }
 
 void audit_begin(struct audit *audit, struct runner *runner, const struct collection *database,

@@ -2,6 +2,7 @@
 #ifndef CELLS_H
 #define CELLS_H
 
+#include "options.h"
 #include "output.h"
 #include "search/brute_force.h"
 #include "search/collection.h"

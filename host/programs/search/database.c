@@ -2,37 +2,71 @@
 
 #include "console.h"
 #include "files.h"
+#include "input_options.h"
 #include "naming.h"
 #include "reports/text.h"
+#include "search/decoding.h"
+#include "search/matching.h"
 #include "search/origin.h"
 #include "search/vectors.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+struct collection open_index_file(const char *path, bool skip_checksum) {
+    struct collection index;
+    bitmill_call call = call_with_progress("checking the index");
+    require_intake(read_index_file(path, skip_checksum, &call, &index, &console_feedback));
+    return index;
+}
 
 static struct collection load_path(const struct options *options, const char *path,
-                                   bool may_be_index) {
+                                   const struct collection *database, bool may_be_index) {
+    struct row_settings settings = row_settings_of(options);
     struct input input;
     struct collection collection;
     open_input(&input, path);
-    read_collection(options, &input, may_be_index, &collection);
+    enum file_format format = recognise_input(options, &input);
+    settings.file.array = array_name_for(options, &input, format);
+    if (format == FORMAT_INDEX && may_be_index)
+        collection = open_index_file(path, false);
+    else
+        require_intake(
+            decode_file(&settings, &input, format, database, &collection, &console_feedback));
     input_close(&input);
     return collection;
 }
 
-struct collection load_collection(const struct options *options, const char *path) {
-    return load_path(options, path, false);
-}
-
-struct collection open_index_file(const char *path, bool skip_checksum) {
-    struct collection index;
-    read_index_file(path, skip_checksum, &index);
-    return index;
+struct collection load_collection(const struct options *options, const char *path,
+                                  const struct collection *database) {
+    return load_path(options, path, database, false);
 }
 
 struct collection load_database(const struct options *options, const char *path) {
-    struct collection database = load_path(options, path, true);
-    give_ids(options, &database, 1);
-    return database;
+    return load_path(options, path, NULL, true);
+}
+
+struct collection typed_collection(const struct options *options) {
+    struct row_settings settings = row_settings_of(options);
+    const char **texts = memory_for(options->given_count + 1, sizeof *texts);
+    size_t count = 0, position = 0;
+    while ((texts[count] = next_value(options, OPTION_QUERY, &position)))
+        count++;
+    struct collection queries;
+    require_intake(decode_typed(&settings, "--query", texts, count, &queries, &console_feedback));
+    free(texts);
+    return queries;
+}
+
+void resolve_database(const struct options *options, struct collection *database,
+                      struct collection *queries) {
+    struct row_settings settings = row_settings_of(options);
+    require_intake(resolve_search(&settings, database, queries, &console_feedback));
+    give_ids(options, database, 1);
+}
+
+void blame_bad_value(const struct collection *rows, bitmill_metric metric) {
+    require_intake(check_values(rows, metric, &console_feedback));
 }
 
 static void note_division(const bitmill_context *context, const bitmill_index *index) {

@@ -16,7 +16,7 @@ struct names load_names(const char *path) {
     check_input(&input);
     input_close(&input);
     if (names.count == 0)
-        note("warning: %s has no names", names.source);
+        note("%s has no names", names.source);
     return names;
 }
 

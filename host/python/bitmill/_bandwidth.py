@@ -7,15 +7,17 @@ from typing import Any
 
 import _bitmill
 
+from ._arrays import whole_number
 from ._devices import DeviceLike, offer_cpu_runtime, spec_of
 from ._library import DeviceError
-from ._options import reworded
 
 EXIT_USAGE = 2
 
 
-def listed(numbers: Iterable[int] | None) -> str | None:
-    return None if numbers is None else ",".join(map(str, numbers))
+def listed(numbers: Iterable[int] | None, name: str, least: int) -> str | None:
+    if numbers is None:
+        return None
+    return ",".join(str(whole_number(number, f"one of {name}", least)) for number in numbers)
 
 
 def bandwidth(
@@ -38,8 +40,8 @@ def bandwidth(
     offer_cpu_runtime()
     options = {
         "size": size,
-        "offsets": listed(offsets),
-        "strides": listed(strides),
+        "offsets": listed(offsets, "offsets", 0),
+        "strides": listed(strides, "strides", 1),
         "device": spec_of(device),
     }
     words = [f"--{name}={value}" for name, value in options.items() if value is not None]
@@ -48,7 +50,7 @@ def bandwidth(
         command, capture_output=True, encoding="utf-8", errors="replace", check=False
     )
     if process.returncode != 0:
-        message = reworded(process.stderr.strip().removeprefix("bitmill: "))
+        message = process.stderr.strip().removeprefix("bitmill: ")
         kind = ValueError if process.returncode == EXIT_USAGE else DeviceError
         raise kind(message or "a measurement failed; the command `bitmill bandwidth` shows which")
     document: dict[str, Any] = json.loads(process.stdout)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ._arrays import whole_number
 from ._devices import Context
-from ._library import CData, c_path, ffi, lib, new_struct, text_of
+from ._library import CData, c_path, ffi, lib, new_struct
 from ._progress import Progress, run
 from ._rows import Ids, Rows
 from ._snapshot import Snapshot, new_index_place
@@ -27,7 +27,7 @@ def give_ids(args: CData, ids: Iterable[str] | None) -> Ids | None:
 
 
 def refuse_to_guess(rows: Rows) -> None:
-    if rows.array is not None and text_of(rows.encoded.encoding) == "packed":
+    if rows.array is not None and rows.encoded.encoding == lib.PACKED:
         raise ValueError(
             f"rows holds {rows.array.dtype}, which could be packed bits or numbers; pass "
             "metric='hamming' or 'tanimoto' for bits, or metric='l2', 'cosine' or 'dot' for numbers"

@@ -114,6 +114,17 @@ class Packed:
         return f"<bitmill.Packed: {rows} x {columns} {self.type}, on {self.device.name}>"
 
 
+def check_padding(last_bytes: Operand, bits: int, storage: int) -> None:
+    """Packers pad with zeros, so a set bit there means a wrong length or bit order."""
+    is_high = storage == lib.BITMILL_BITS_HIGH_FIRST
+    padding = 0xFF >> bits % 8 if is_high else 0xFF << bits % 8 & 0xFF
+    if np.any(last_bytes & padding):
+        raise ValueError(
+            f"w has a bit set beyond the first {bits}, counting from the "
+            f"{'high' if is_high else 'low'} bit; check bits and bit_order, or clear the padding"
+        )
+
+
 def pack(
     w: ArrayLike,
     type: str | None = None,
@@ -153,6 +164,8 @@ def pack(
         matrix = contiguous(matrix if axis == 1 else matrix.T, "w, with its packed axis last,")
         is_transposed, pitch = False, k
         k = whole_number(bits, f"for {k} bytes, bits", max(8 * k - 7, 0), 8 * k)
+        if k % 8 and isinstance(matrix, np.ndarray):
+            check_padding(matrix[:, -1], k, storage)
     site = site_of(device, matrix)
     args = new_struct(
         "bitmill_pack_args",

@@ -13,7 +13,7 @@ from . import _creation
 from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_several, spec_of
 from ._library import CData, c_path, choose, ffi, lib, names_of, new_struct, text_of
-from ._options import FileKeyword, Number, criteria_of, file_options, options_of
+from ._options import FileKeyword, Number, criteria_of, settings_of
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, decode_rows
 from ._search import Search, new_hits, search_plainly
@@ -43,12 +43,13 @@ class Index:
         encoding: How numbers become bits: "bits", "packed", "packed-128" or "sign".
         bits: The length of a packed row, without its padding.
         bit_order: "big" as from numpy.packbits, or "little" as from RDKit. It matters only where
-            packed rows meet rows of another kind.
+            packed rows or hex meet rows of another kind.
         device: "cpu", "gpu", "0:1", part of a name, or one of `devices()`. Default: the best.
         devices: In its place, several that share the rows: "all", a list, or a dict of weights.
         device_memory: The most bytes that rows may take on each; the rest stream. Default: half.
         progress: True for a tqdm bar, or a function that takes the fraction that is done.
-        file_keywords: How a file is read; see `from_file`.
+        file_keywords: `word`, the bits in each integer of packed rows: 8, 16, 32 or 64. The others
+            say how a file is read; see `from_file`.
     """
 
     def __init__(
@@ -67,14 +68,17 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> None:
-        options = options_of(
-            metric=metric, code_bits=code_bits, encoding=encoding, bits=bits, bit_order=bit_order
+        settings = settings_of(
+            file_keywords | {"bits": bits},
+            metric=metric,
+            code_bits=code_bits,
+            encoding=encoding,
+            bit_order=bit_order,
         )
-        options += file_options(file_keywords)
         device = one_or_several(device, devices)
         given = Rows(rows, b"rows")
-        given.read(lib.bridge_read_database, options)
-        if given.array is not None and (metric, encoding, bits, bit_order) == (None,) * 4:
+        given.read(lib.bridge_read_database, settings)
+        if (metric, encoding, bits, bit_order, file_keywords.get("word")) == (None,) * 5:
             _creation.refuse_to_guess(given)
         snapshot = _creation.create(context_for(device), given, ids, device_memory, progress)
         self._start(snapshot, device, device_memory)
@@ -158,7 +162,8 @@ class Index:
             candidates: With `code_bits=1`, the rows to score. Default: 10 k, and at least 100.
             encoding: As for `Index`, where the queries are encoded otherwise than the rows.
             bit_order: Likewise.
-            file_keywords: For queries that are a `Path`, as in `from_file`.
+            file_keywords: `bits` and `word` as for `Index`; `ignore_type=True` to compare
+                fingerprints whose #type differs; and for a `Path`, those of `from_file`.
 
         Returns:
             Scores and row numbers, each queries x k. Scores are float32 for vectors, int32 for
@@ -167,7 +172,7 @@ class Index:
         snapshot = self._snapshot
         k = whole_number(k, "k", least=1)
         criteria = criteria_of(
-            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
+            snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
         is_filtered = only is not None or exclude is not None
         is_plain = not (
@@ -179,9 +184,8 @@ class Index:
             and (hits := search_plainly(snapshot, criteria, queries, k))
         ):
             return hits
-        search = Search(
-            snapshot, criteria, queries, encoding, bit_order, file_options(file_keywords)
-        )
+        settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
+        search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
         return search.best(progress)
 
@@ -216,11 +220,10 @@ class Index:
         require_cutoff("range_search", threshold, radius)
         snapshot = self._snapshot
         criteria = criteria_of(
-            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive, k, candidates
+            snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
-        search = Search(
-            snapshot, criteria, queries, encoding, bit_order, file_options(file_keywords)
-        )
+        settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
+        search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
         search.args.unique_pairs = bool(unique_pairs)
         return search.within_cutoff(progress)
@@ -246,12 +249,9 @@ class Index:
         """Counts for each query the hits that `range_search` would find, and stores none."""
         require_cutoff("count", threshold, radius)
         snapshot = self._snapshot
-        criteria = criteria_of(
-            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive
-        )
-        search = Search(
-            snapshot, criteria, queries, encoding, bit_order, file_options(file_keywords)
-        )
+        criteria = criteria_of(snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive)
+        settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
+        search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
         search.args.unique_pairs = bool(unique_pairs)
         return search.counts(progress)
@@ -280,9 +280,7 @@ class Index:
         """
         require_cutoff("cluster", threshold, radius)
         snapshot = self._snapshot
-        criteria = criteria_of(
-            snapshot.info.metric, metric, alpha, beta, threshold, radius, exclusive
-        )
+        criteria = criteria_of(snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive)
         labels = np.empty(snapshot.info.next_row, np.int64)
         centres = np.empty(snapshot.info.rows, np.int64)
         count = ffi.new("uint64_t *")
@@ -328,7 +326,7 @@ class Index:
             The row numbers in picking order, or else (scores, rows) as from `search`.
         """
         snapshot = self._snapshot
-        criteria = criteria_of(snapshot.info.metric, metric, alpha, beta)
+        criteria = criteria_of(snapshot.scoring, metric, alpha, beta)
         count = whole_number(n, "n", most=snapshot.info.rows)
         start = snapshot.numbers(first, "first")
         args = new_struct(
@@ -355,10 +353,10 @@ class Index:
     ) -> Array:
         """Adds rows, and returns their numbers. Either all rows of an index have ids, or none."""
         given = Rows(rows, b"rows")
-        options = options_of(encoding=encoding, bit_order=bit_order) + file_options(file_keywords)
+        settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
         with self._changing:
             snapshot = self._snapshot
-            encoded = given.read(lib.bridge_read_new_rows, options, snapshot)
+            encoded = given.read(lib.bridge_read_new_rows, settings, snapshot)
             _texts = _creation.give_ids(encoded, ids)
             batch = new_struct(
                 "bitmill_rows",

@@ -1,114 +1,135 @@
-"""Keywords as the command's options, and its messages back in terms of keywords."""
+"""From keywords to the typed settings of host/intake/settings.h, and calls that take them."""
 
 import functools
 import logging
-import re
+import numbers
+import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
 from fractions import Fraction
+from typing import Any
 
 import numpy as np
 
-from ._library import CData, c_text, exception_for, ffi, lib, log, text_of, warn
+from ._arrays import whole_number
+from ._library import CData, c_text, choose, exception_for, ffi, lib, log, names_of, text_of
 from ._progress import interruptibly
 
 Number = float | Fraction | Decimal | str
+Scoring = tuple[int, bool]  # the fields of a struct scoring
+
+# The keywords that say how rows are read, and that signatures show only as **file_keywords.
 FileKeyword = str | int | bool | None
-FILE_KEYWORDS = {"array", "column", "id_column", "digits", "header", "decimal"}
+TEXT_KEYWORDS = ("array", "column", "columns", "id_column")
+FILE_KEYWORDS = {*TEXT_KEYWORDS, "digits", "header", "decimal", "bits", "word", "ignore_type"}
 
-# No score of bits has a larger one: Tversky's counts 65,536 bits in thousandths.
-LARGEST_DENOMINATOR = 1000 * 65536
+METRICS = names_of("bitmill_metric", lib.bitmill_metric_name)
+ENCODINGS = {
+    text_of(lib.bridge_encoding_name(encoding)): encoding
+    for encoding in (lib.BITS, lib.PACKED, lib.PACKED_128, lib.SIGN)
+}
+BIT_ORDERS = {"little": lib.LOW_BIT_FIRST, "big": lib.HIGH_BIT_FIRST}
+DIGITS = {"hex": lib.DIGITS_HEX, "decimal": lib.DIGITS_DECIMAL, "binary": lib.DIGITS_BINARY}
+DECIMAL_MARKS = {"point": ord("."), "comma": ord(",")}
 
-# In this order, from the command's words to Python's.
-REWORDINGS = [
-    (r"--k-nearest|(?<= )-k\b", "k"),
-    (r"--query-encoding", "--encoding"),
-    (r"--(metric) (cosine), (dot) or (l2)", r"\1='\2', '\3' or '\4'"),
-    (r"--bit-order big if(.*)or little", r"bit_order='big' if\1or 'little'"),
-    (r"--(metric|encoding|math) (cosine|dot|l2|tversky|sign|fma)\b", r"\1='\2'"),
-    (r"--(digits|decimal) (hex|decimal|binary|point|comma)\b", r"\1='\2'"),
-    (r"--header yes\b", "header=True"),
-    (r"--header no\b", "header=False"),
-    (r"--id-column none\b", "id_column='none'"),
-    (r"--(radius|threshold|bits|column) (?=[-\d])", r"\1="),
-    (r"--id-column (?=\d)", "id_column="),
-    (r"--(bit|code|unique|id)-(order|bits|pairs|column)\b", r"\1_\2"),
-    (r"--array NAME", "array=NAME"),
-    (r"--(array|column|digits)\b", r"\1"),
-    (
-        r"--(metric|encoding|bits|radius|threshold|exclusive|alpha|beta|candidates|size|offsets|strides)\b",
-        r"\1",
-    ),
-    (r"\.npy arrays", "arrays"),
-]
-
-
-def reworded(message: str) -> str:
-    for pattern, replacement in REWORDINGS:
-        message = re.sub(pattern, replacement, message)
-    return message
+MOST_BITS = 65536  # BITMILL_MAX_SEARCH_BITS, which as a macro is out of cffi's reach
+NO_SETTINGS = ffi.new("struct row_settings *")
 
 
 def call_reader(function: Callable[..., int], *arguments: object, is_long: bool = False) -> None:
     """Calls a function whose last parameter is a bridge_messages."""
-    messages = ffi.new("bridge_messages *")
+    messages = ffi.new("bridge_messages *", [log.isEnabledFor(logging.INFO)])
     if is_long:
         status = interruptibly(lambda: function(*arguments, messages))
     else:
         status = function(*arguments, messages)
     if status:
-        raise exception_for(status, reworded(text_of(messages.error)))
-    if messages.has_warning or log.isEnabledFor(logging.INFO):
-        pass_on(text_of(messages.notes))
-
-
-def pass_on(notes: str) -> None:
-    for note in notes.splitlines():
-        if note.startswith("warning: "):
-            warn(reworded(note.removeprefix("warning: ")))
-        else:
+        raise exception_for(status, text_of(messages.error))
+    if messages.wants_notes:
+        for note in text_of(messages.notes).splitlines():
             log.info("%s", note)
 
 
-def option_text(value: object) -> str:
-    if isinstance(value, float | np.floating):
-        return np.format_float_positional(value, trim="-")
-    return f"{value:f}" if isinstance(value, Decimal) else str(value)
+def choice_or_zero(keyword: str, name: object, choices: dict[str, int]) -> int:
+    return 0 if name is None else choose(keyword, name, choices)
 
 
-def meant_threshold(threshold: Number | None) -> Number | None:
-    """The float 5/6 is a little above five sixths, yet a score of five sixths should meet it."""
-    if isinstance(threshold, float) and 0 < threshold < 1:
-        fraction = Fraction(threshold).limit_denominator(LARGEST_DENOMINATOR)
-        if float(fraction) == threshold and fraction != Fraction(option_text(threshold)):
-            return fraction
-    return threshold
+def count_or_zero(keyword: str, value: Any, most: int = sys.maxsize) -> int:
+    return 0 if value is None else whole_number(value, keyword, 1, most)
 
 
-@functools.lru_cache(maxsize=256, typed=True)
-def options_of(**keywords: object) -> bytes:
-    """As bridge.h has them. None leaves an option out."""
-    pairs = (
-        name.replace("_", "-").encode() + b"\0" + c_text(option_text(value), name) + b"\0"
-        for name, value in keywords.items()
-        if value is not None
-    )
-    return b"".join(pairs)
+def size_or_zero(keyword: str, value: Any, sizes: tuple[int, ...]) -> int:
+    if value is not None and value not in sizes:
+        raise ValueError(f"{keyword} is {value!r}; it must be one of {', '.join(map(str, sizes))}")
+    return int(value or 0)
 
 
-def file_options(keywords: Mapping[str, FileKeyword]) -> bytes:
-    """The options that say how a file is read. They may follow those of `options_of`."""
+def file_settings(keywords: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a struct file_settings."""
+    fields = {
+        name: ffi.new("char[]", c_text(str(keywords[name]), name))
+        for name in TEXT_KEYWORDS
+        if keywords.get(name) is not None
+    }
+    header = keywords.get("header")
+    if header is not None:
+        if not isinstance(header, bool | np.bool_):  # pandas' header=0 would mean the opposite
+            raise TypeError(f"header is {header!r}; it must be True or False")
+        fields["has_header" if header else "has_no_header"] = True
+    fields["digits"] = choice_or_zero("digits", keywords.get("digits"), DIGITS)
+    mark = choice_or_zero("decimal", keywords.get("decimal"), DECIMAL_MARKS)
+    return fields | {"decimal_mark": bytes([mark])}
+
+
+def settings_of(
+    keywords: Mapping[str, Any],
+    *,
+    metric: str | None = None,
+    code_bits: int | None = None,
+    encoding: str | None = None,
+    query_encoding: str | None = None,
+    bit_order: str | None = None,
+) -> CData:
+    """A struct row_settings. `keywords` may have any of FILE_KEYWORDS."""
+    if not keywords and (metric, code_bits, encoding, query_encoding, bit_order) == (None,) * 5:
+        return NO_SETTINGS
     for name in keywords.keys() - FILE_KEYWORDS:
         raise TypeError(f"unexpected keyword argument {name!r}")
-    header = keywords.get("header")
-    if isinstance(header, bool):
-        keywords = {**keywords, "header": "yes" if header else "no"}
-    return options_of(**keywords)
+    fields = {
+        "file": file_settings(keywords),
+        "has_metric": metric is not None,
+        "metric": choice_or_zero("metric", metric, METRICS),
+        "code_bits": size_or_zero("code_bits", code_bits, (8, 1)),
+        "encoding": choice_or_zero("encoding", encoding, ENCODINGS),
+        "query_encoding": choice_or_zero("encoding", query_encoding, ENCODINGS),
+        "bits": count_or_zero("bits", keywords.get("bits"), MOST_BITS),
+        "word_bits": size_or_zero("word", keywords.get("word"), (8, 16, 32, 64)),
+        "bit_order": choice_or_zero("bit_order", bit_order, BIT_ORDERS),
+        "ignores_type": bool(keywords.get("ignore_type")),
+    }
+    # The struct points to the texts, so its destructor holds on to them.
+    return ffi.gc(ffi.new("struct row_settings *", fields), lambda _: fields)
+
+
+def given_number(keyword: str, number: Number | None) -> dict[str, Any]:
+    """The fields of a struct given_number. Text, decimals and fractions stay exact."""
+    if number is None:
+        return {}
+    if isinstance(number, str | Decimal | Fraction):
+        text = f"{number:f}" if isinstance(number, Decimal) else str(number)
+        return {"is_given": True, "text": ffi.new("char[]", c_text(text, keyword))}
+    if isinstance(number, bool) or not isinstance(number, numbers.Real):
+        raise TypeError(f"{keyword} is {number!r}; it must be a number")
+    epsilon = sys.float_info.epsilon
+    if isinstance(number, np.floating):
+        epsilon = max(epsilon, float(np.finfo(type(number)).eps))
+    # The shortest digits of a float32 say what it means better than its exact value does.
+    return {"is_given": True, "value": float(str(number)), "epsilon": epsilon}
 
 
 @functools.lru_cache(maxsize=256, typed=True)
 def criteria_of(
-    usual_metric: int,
+    usual: Scoring,
     metric: str | None = None,
     alpha: Number | None = None,
     beta: Number | None = None,
@@ -118,17 +139,19 @@ def criteria_of(
     k: int | None = None,
     candidates: int | None = None,
 ) -> CData:
-    """A bridge_criteria, which calls share and must not change."""
-    options = options_of(
-        metric=metric,
-        alpha=alpha,
-        beta=beta,
-        threshold=meant_threshold(threshold),
-        radius=radius,
-        exclusive="" if exclusive else None,
-        k_nearest=k,
-        candidates=candidates,
-    )
-    criteria = ffi.new("bridge_criteria *")
-    call_reader(lib.bridge_read_criteria, options, usual_metric, criteria)
+    """A struct criteria, which calls share and must not change."""
+    fields = {
+        "has_metric": metric is not None,
+        "metric": choice_or_zero("metric", metric, METRICS),
+        "k": count_or_zero("k", k),
+        "candidates": count_or_zero("candidates", candidates),
+        "radius": given_number("radius", radius),
+        "threshold": given_number("threshold", threshold),
+        "alpha": given_number("alpha", alpha),
+        "beta": given_number("beta", beta),
+        "is_exclusive": bool(exclusive),
+    }
+    settings = ffi.new("struct criteria_settings *", fields)
+    criteria = ffi.new("struct criteria *")
+    call_reader(lib.bridge_read_criteria, settings, ffi.new("struct scoring *", usual), criteria)
     return criteria

@@ -60,7 +60,7 @@ class Rows:
 
     def __init__(self, value: RowsLike, name: bytes) -> None:
         self.array: Array | None = None
-        self.is_single = False  # one row, not a matrix that has one, unless it is 64-bit hashes
+        self.is_single = False  # its shape is that of one row, if it proves to be just one
         self.encoded = ffi.gc(ffi.new("bridge_rows *"), lib.bridge_free_rows)
         if type(value) is np.ndarray and value.dtype.kind != "O":
             self.take_array(value, name)
@@ -84,24 +84,26 @@ class Rows:
 
     def take_array(self, value: ArrayLike, name: bytes) -> None:
         array = as_array(value, name.decode())
-        if array.ndim == 2:
-            rows, width = array.shape
-        elif array.ndim == 1:
-            rows, width = min(array.size, 1), array.size
-            self.is_single = rows == 1
-        elif array.ndim == 3 and array.shape[1] == array.shape[2] >= 4:
-            rows, width = len(array), array.shape[1] * array.shape[2]
-        else:
+        if not 1 <= array.ndim <= 3:
             raise ValueError(
                 f"{name.decode()} has shape {array.shape}; it must be one row, or a matrix of rows"
             )
+        is_square = array.ndim == 2 and array.shape[0] == array.shape[1] > 1
+        self.is_single = array.ndim == 1 or is_square
         self.array = array = np.ascontiguousarray(array)
         self.name = ffi.from_buffer(name)
         self.data = ffi.from_buffer(array)
         kind = array.dtype.kind.encode()
-        shape = (rows, width, array.ndim, array.shape[-1])
-        fields = (self.name, False, self.data, kind, array.itemsize, *shape)
+        fields = (self.name, False, self.data, kind, array.itemsize, array.ndim, array.shape)
         self.source = ffi.new("bridge_source *", fields)
+        if is_instance(value, "pandas", "DataFrame") or is_instance(value, "polars", "DataFrame"):
+            self.name_columns(list(value.columns))
+
+    def name_columns(self, names: list[Any]) -> None:
+        """Lets the columns be matched by name, unless they are merely numbered."""
+        if all(isinstance(name, str) for name in names):
+            joined = b"".join(c_text(name, "a column's name") + b"\0" for name in names)
+            self.source.column_names = self.column_names = ffi.new("char[]", joined)
 
     def read(self, reader: Callable[..., int], settings: CData, index: Any = None) -> CData:
         """Returns a bitmill_index_args, which lasts as long as this object.
@@ -153,7 +155,7 @@ class Ids:
 
 def decode_rows(stored: Array, info: CData, model: CData) -> Array:
     """From bitmill_index_read's bytes to an array that the index reads back as the same rows."""
-    encoding = text_of(model.encoding)
+    encoding = text_of(lib.bridge_encoding_name(model.encoding))
     if encoding == "packed-128":
         return (stored ^ np.uint8(128)).view(np.int8)
     if encoding not in ("vectors", "packed"):

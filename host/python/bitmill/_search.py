@@ -7,7 +7,7 @@ import numpy as np
 
 from ._arrays import Array, array_at
 from ._library import CData, ffi, lib, pending_notes
-from ._options import options_of
+from ._options import NO_SETTINGS
 from ._progress import Progress, run
 from ._rows import FEW_ELEMENTS, Rows, RowsLike, first_object
 from ._snapshot import Names, Snapshot
@@ -61,9 +61,7 @@ class Search:
         snapshot: Snapshot,
         criteria: CData,
         queries: RowsLike | None,
-        encoding: str | None,
-        bit_order: str | None,
-        file_options: bytes = b"",
+        settings: CData = NO_SETTINGS,
     ) -> None:
         self.snapshot = snapshot
         self.criteria = criteria
@@ -81,10 +79,7 @@ class Search:
             self.shape = (args.query_count,)
         else:
             self.queries = Rows(queries, b"queries")
-            options = file_options
-            if encoding is not None or bit_order is not None:
-                options += options_of(query_encoding=encoding, bit_order=bit_order)
-            encoded = self.queries.read(lib.bridge_read_queries, options, snapshot)
+            encoded = self.queries.read(lib.bridge_read_queries, settings, snapshot)
             args.queries = encoded.input
             args.query_count = count = encoded.rows
             args.query_bytes = encoded.row_bytes

@@ -53,6 +53,7 @@ class Snapshot:
         call(lib.bitmill_index_describe, self.handle, self.info)
         self.model = ffi.gc(ffi.new("bridge_model *"), lib.bridge_free_model)
         call_reader(lib.bridge_recall_model, context.handle, self.handle, self.model)
+        self.scoring = (self.info.metric, self.model.scoring.holds_signs)
         self.last_filter: tuple[object, CData] = (None, None)
         self.brief_queries = count_brief_queries(context, self.info)
 

@@ -1,17 +1,17 @@
-/* What the Python package calls besides the public API: the command's own readers, encodings and
- * cutoffs, and the loops that would be slow in Python. Not installed, and free to change.
- *
- * `options` are the command's, as "name\0value\0" for each, and then one more "\0". */
+/* What the Python package calls besides the public API: the readers, encodings and cutoffs of
+ * host/intake/, and the loops that would be slow in Python. Not installed, and free to change. */
 #ifndef BRIDGE_H
 #define BRIDGE_H
+
+#include "../../intake/settings.h"
 
 #include <bitmill/bitmill.h>
 
 /* What the command would have printed. Zero it before the call. */
 typedef struct bridge_messages {
-    bool has_warning; /* among the notes */
+    bool wants_notes;
     char error[1024];
-    char notes[1024]; /* one to a line */
+    char notes[4096]; /* one to a line */
 } bridge_messages;
 
 /* A file, or an array in C order and the host's byte order, which is never written to. */
@@ -21,31 +21,38 @@ typedef struct bridge_source {
     const void *data;
     char kind; /* as NumPy has it */
     unsigned item_bytes;
-    size_t rows, width;
-    unsigned rank;           /* 1 to 3, or 0 for a matrix */
-    size_t last_extent;      /* at rank 3, where the width is that of two axes */
-    size_t fingerprint_bits; /* if not 0, the rows are bytes of so many bits, as in FPS */
+    unsigned rank; /* 1 to 3 */
+    size_t extents[3];
+    size_t fingerprint_bits;  /* if not 0, the matrix is bytes of so many bits, as in FPS */
+    bool is_hashes;           /* those bytes are numbers instead, from the high bit down */
+    const char *column_names; /* end to end, each with its NUL; or NULL */
 } bridge_source;
 
 /* A source as the library takes it. Zero it before the call, and free it even if that fails. */
 typedef struct bridge_rows {
     bitmill_index_args args;
     const bitmill_index_file *file; /* in place of `args`, if the source was an index */
-    const char *encoding;
-    struct bridge_storage *storage;
+    enum encoding encoding;
+    struct collection *collection;
 } bridge_rows;
 
 BITMILL_API void bridge_free_rows(bridge_rows *rows);
 
-BITMILL_API bitmill_status bridge_read_database(const bridge_source *source, const char *options,
+BITMILL_API const char *bridge_encoding_name(enum encoding encoding);
+
+BITMILL_API bitmill_status bridge_read_database(const bridge_source *source,
+                                                const struct row_settings *settings,
                                                 bridge_rows *rows, bridge_messages *messages);
 
 /* An index as the model for its queries and new rows: what it recalls of its own source. */
 typedef struct bridge_model {
-    const char *encoding;
+    enum encoding encoding;
     char kind; /* of the source's elements */
     unsigned item_bytes;
-    struct bridge_storage *storage;
+    struct scoring scoring;
+    const char *fingerprint_type; /* from #type, or empty */
+    const char *column_names;     /* between tabs, or NULL */
+    struct collection *collection;
 } bridge_model;
 
 /* As for rows. The model serves only while the index lives. */
@@ -54,25 +61,22 @@ BITMILL_API bitmill_status bridge_recall_model(bitmill_context *context, bitmill
 BITMILL_API void bridge_free_model(bridge_model *model);
 
 BITMILL_API bitmill_status bridge_read_queries(const bridge_model *model,
-                                               const bridge_source *source, const char *options,
+                                               const bridge_source *source,
+                                               const struct row_settings *settings,
                                                bridge_rows *rows, bridge_messages *messages);
 
 BITMILL_API bitmill_status bridge_read_new_rows(const bridge_model *model,
-                                                const bridge_source *source, const char *options,
+                                                const bridge_source *source,
+                                                const struct row_settings *settings,
                                                 bridge_rows *rows, bridge_messages *messages);
 
 /* A matrix as bytes of `*type`. If that is 0, it becomes the narrowest that holds the values. */
 BITMILL_API bitmill_status bridge_read_integers(const bridge_source *source, bitmill_int_type *type,
                                                 bridge_rows *rows, bridge_messages *messages);
 
-/* Which rows are hits. It points into itself, and so must stay where it is. */
-typedef struct bridge_criteria {
-    bitmill_search_args args;
-    float float_cutoff;
-} bridge_criteria;
-
-BITMILL_API bitmill_status bridge_read_criteria(const char *options, bitmill_metric usual,
-                                                bridge_criteria *criteria,
+BITMILL_API bitmill_status bridge_read_criteria(const struct criteria_settings *settings,
+                                                const struct scoring *usual,
+                                                struct criteria *criteria,
                                                 bridge_messages *messages);
 
 /* Hits as two arrays. Scores are int32_t for Hamming, double for the other metrics of bits, and
@@ -88,9 +92,9 @@ BITMILL_API bitmill_status bridge_search(bitmill_context *context, const bitmill
                                          const bridge_hits *hits, const bitmill_call *call,
                                          bitmill_error *error);
 
-/* Reads queries and searches in one step, with no options and no progress. It returns false if it
- * has anything to say, for the caller to take the steps one by one. */
-BITMILL_API bool bridge_search_plainly(const bridge_model *model, const bridge_criteria *criteria,
+/* Reads `count` queries and searches in one step, with no settings and no progress. It returns
+ * false if anything is amiss, for the caller to take the steps one by one and get the message. */
+BITMILL_API bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
                                        const void *queries, char kind, unsigned item_bytes,
                                        size_t count, size_t width, void *scores, void *rows);
 

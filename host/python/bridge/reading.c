@@ -1,245 +1,227 @@
-/* Python's arrays and keywords, read as the command reads its files and options. */
-#include "guard.h"
+/* Python's arrays and files, read by host/intake/ as the command's are. */
+#include "bridge.h"
 
-#include "face.h"
-#include "narrowing.h"
+#include "conversions.h"
+#include "file_kinds.h"
 #include "search/criteria.h"
+#include "search/decoding.h"
+#include "search/matching.h"
 #include "search/origin.h"
-#include "search/settling.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-struct bridge_storage {
-    struct collection collection;
-    struct origin origin;
-};
-
-/* The arguments of any one call. */
-struct task {
-    const char *options;
-    const bridge_source *source;
-    bridge_rows *rows;
-    const bridge_model *model;
-    struct input *input; /* open while a file is read */
-    bitmill_int_type *type;
-};
-
-static const char *after(const char *text) {
-    return text + strlen(text) + 1;
+static void keep_note(void *user, const char *text) {
+    bridge_messages *messages = user;
+    size_t used = strlen(messages->notes);
+    snprintf(messages->notes + used, sizeof messages->notes - used, "%s\n", text);
 }
 
-static struct options parse_options(const char *text) {
-    struct options options = {0};
-    for (const char *name = text; *name; name = after(after(name))) {
-        enum option_id id = NO_OPTION + 1;
-        while (id < OPTION_END && strcmp(option_name(id), name) != 0)
-            id++;
-        if (id == OPTION_END)
-            quit(EXIT_USAGE, "%s is not an option", name);
-        options.values[id] = after(name);
+static struct feedback feedback_for(bridge_messages *messages) {
+    return (struct feedback){.on_note = messages->wants_notes ? keep_note : NULL, .user = messages};
+}
+
+static bitmill_status conclude(bool is_done, const struct feedback *feedback,
+                               bridge_messages *messages) {
+    if (is_done)
+        return BITMILL_OK;
+    snprintf(messages->error, sizeof messages->error, "%s", feedback->message);
+    return feedback->status;
+}
+
+/* Other packages add types to NumPy that have one of its kinds, such as floats of 8 bits. */
+static bool is_known_type(struct element_type type) {
+    unsigned bytes = type.bytes;
+    if (type.kind == 'f')
+        return bytes == 2 || bytes == 4 || bytes == 8 || bytes == sizeof(long double);
+    if (type.kind == 'i' || type.kind == 'u')
+        return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
+    return type.kind == 'b' && bytes == 1;
+}
+
+static bool borrow_array(const bridge_source *source, struct array *array,
+                         struct feedback *feedback) {
+    *array = (struct array){
+        .name = source->name,
+        .type = {source->kind, source->item_bytes},
+        .shape = {source->rank, {source->extents[0], source->extents[1], source->extents[2]}},
+        .data = (void *)source->data,
+        .is_borrowed = true};
+    array->count = shape_count(&array->shape);
+    return is_known_type(array->type) || REFUSE(feedback,
+                                                "%s holds elements of kind '%c' and %u bits, which "
+                                                "bitmill cannot read; convert them to float32",
+                                                source->name, source->kind, 8 * source->item_bytes);
+}
+
+static bool decode_path(const char *path, const struct row_settings *settings,
+                        const struct collection *database, struct collection *collection,
+                        struct feedback *feedback) {
+    struct input input;
+    input_open(&input, path);
+    enum file_format format = recognise_format(&input, settings->bits > 0);
+    bool is_decoded = reading_ok(&input, feedback) &&
+                      (!settings->file.array || is_archive(format) ||
+                       REFUSE(feedback, "%s is for .npz and .safetensors files, and %s is neither",
+                              OPTION("array"), path)) &&
+                      (format == FORMAT_INDEX && !database
+                           ? read_index_file(path, false, NULL, collection, feedback)
+                           : decode_file(settings, &input, format, database, collection, feedback));
+    input_close(&input);
+    return is_decoded;
+}
+
+/* `database` is NULL if the source is one. */
+static bool decode_source(const bridge_source *source, const struct row_settings *settings,
+                          const struct collection *database, bridge_rows *rows,
+                          struct feedback *feedback) {
+    struct collection *collection = rows->collection =
+        allocate_items(1, sizeof *collection, feedback);
+    if (!collection)
+        return false;
+    if (source->is_file)
+        return decode_path(source->name, settings, database, collection, feedback);
+    if (source->fingerprint_bits) {
+        decode_bytes(source->name, source->is_hashes ? HASHES : FPS, source->data,
+                     source->extents[0], source->fingerprint_bits, collection);
+        return true;
     }
-    return options;
+    struct array array;
+    return borrow_array(source, &array, feedback) && decode_array(&array, collection, feedback) &&
+           (!source->column_names || name_columns(source->column_names, collection, feedback));
 }
 
-static struct shape shape_of(const bridge_source *source) {
-    if (source->rank == 1)
-        return (struct shape){1, {source->width}};
-    if (source->rank == 3)
-        return (struct shape){
-            3, {source->rows, source->width / source->last_extent, source->last_extent}};
-    return (struct shape){2, {source->rows, source->width}};
+static void describe(bridge_rows *rows) {
+    rows->args = index_args_of(rows->collection);
+    rows->file = rows->collection->file;
+    rows->encoding = rows->collection->encoding;
 }
 
-static struct array borrow_array(const bridge_source *source) {
-    return (struct array){.name = source->name,
-                          .type = {source->kind, source->item_bytes},
-                          .shape = shape_of(source),
-                          .count = source->rows * source->width,
-                          .data = (void *)source->data,
-                          .is_borrowed = true};
+bitmill_status bridge_read_database(const bridge_source *source,
+                                    const struct row_settings *settings, bridge_rows *rows,
+                                    bridge_messages *messages) {
+    struct feedback feedback = feedback_for(messages);
+    if (!decode_source(source, settings, NULL, rows, &feedback) ||
+        !check_has_length(settings, rows->collection, &feedback) ||
+        !resolve_search(settings, rows->collection, NULL, &feedback))
+        return conclude(false, &feedback, messages);
+    describe(rows);
+    rows->args.metadata = origin_of(rows->collection, &feedback);
+    return conclude(rows->args.metadata != NULL, &feedback, messages);
 }
 
-static struct collection *take_source(struct task *task, const struct options *options,
-                                      bool may_be_index) {
-    const bridge_source *source = task->source;
-    task->rows->storage = memory_for(1, sizeof *task->rows->storage);
-    struct collection *collection = &task->rows->storage->collection;
-    if (source->is_file) {
-        input_open(task->input, source->name);
-        read_collection(options, task->input, may_be_index, collection);
-    } else if (source->fingerprint_bits) {
-        *collection = borrowed_fingerprints(source->name, source->data, source->rows,
-                                            source->fingerprint_bits);
-    } else {
-        adopt_array(collection, borrow_array(source));
-    }
-    return collection;
-}
+typedef bool resolver(const struct row_settings *settings, struct collection *database,
+                      struct collection *other, struct feedback *feedback);
 
-static void deliver(bridge_rows *rows) {
-    const struct collection *collection = &rows->storage->collection;
-    rows->args = index_args_of(collection);
-    rows->file = collection->file;
-    rows->encoding = encoding_name(collection->encoding);
-}
-
-static bitmill_status run_task(void (*work)(void *), struct task task, bridge_messages *messages) {
-    struct input input = {.descriptor = -1};
-    task.input = &input;
-    bitmill_status status = run_guarded(work, &task, messages);
-    if (task.source->is_file)
-        input_close(&input);
-    return status;
-}
-
-static void read_database(void *user) {
-    struct task *task = user;
-    struct options options = parse_options(task->options);
-    struct collection *database = take_source(task, &options, true);
-    if (database->width == 0 && !is_set(&options, OPTION_BITS))
-        quit(EXIT_USAGE, "%s: has no rows, and does not say how long they would be",
-             database->name);
-    settle_database(&options, database, database);
-    deliver(task->rows);
-    task->rows->storage->origin = origin_of(database);
-    task->rows->args.metadata = task->rows->storage->origin.text;
-}
-
-bitmill_status bridge_read_database(const bridge_source *source, const char *options,
-                                    bridge_rows *rows, bridge_messages *messages) {
-    struct task task = {.options = options, .source = source, .rows = rows};
-    return run_task(read_database, task, messages);
-}
-
-static void read_queries(void *user) {
-    struct task *task = user;
-    struct options options = parse_options(task->options);
-    struct collection index = task->model->storage->collection; /* threads share the model */
-    settle_database(&options, &index, take_source(task, &options, false));
-    deliver(task->rows);
+static bitmill_status read_against(resolver *resolve, const bridge_model *model,
+                                   const bridge_source *source, const struct row_settings *settings,
+                                   bridge_rows *rows, bridge_messages *messages) {
+    struct feedback feedback = feedback_for(messages);
+    struct collection index = *model->collection; /* threads share the model */
+    bool is_read = decode_source(source, settings, &index, rows, &feedback) &&
+                   resolve(settings, &index, rows->collection, &feedback);
+    if (is_read)
+        describe(rows);
+    return conclude(is_read, &feedback, messages);
 }
 
 bitmill_status bridge_read_queries(const bridge_model *model, const bridge_source *source,
-                                   const char *options, bridge_rows *rows,
+                                   const struct row_settings *settings, bridge_rows *rows,
                                    bridge_messages *messages) {
-    struct task task = {.options = options, .source = source, .rows = rows, .model = model};
-    return run_task(read_queries, task, messages);
+    return read_against(resolve_search, model, source, settings, rows, messages);
 }
 
-bool bridge_search_plainly(const bridge_model *model, const bridge_criteria *criteria,
+bitmill_status bridge_read_new_rows(const bridge_model *model, const bridge_source *source,
+                                    const struct row_settings *settings, bridge_rows *rows,
+                                    bridge_messages *messages) {
+    return read_against(resolve_new_rows, model, source, settings, rows, messages);
+}
+
+bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
                            const void *queries, char kind, unsigned item_bytes, size_t count,
                            size_t width, void *scores, void *rows) {
-    const struct collection *index = &model->storage->collection;
+    static const struct row_settings no_settings;
     bridge_source source = {.name = "queries",
                             .data = queries,
                             .kind = kind,
                             .item_bytes = item_bytes,
-                            .rows = count,
-                            .width = width};
-    bridge_rows encoded = {0};
-    bridge_messages messages = {0};
-    bool is_plain = bridge_read_queries(model, &source, "", &encoded, &messages) == BITMILL_OK &&
-                    !messages.has_warning;
+                            .rank = 2,
+                            .extents = {count, width}};
+    struct feedback feedback = {0};
+    struct collection index = *model->collection, given;
+    struct array array;
+    if (!borrow_array(&source, &array, &feedback))
+        return false;
+    /* A square of bits is one query, so its hits would not have the caller's shape. */
+    bool is_done = decode_array(&array, &given, &feedback) &&
+                   resolve_search(&no_settings, &index, &given, &feedback) && given.rows == count;
     bitmill_search_args args = criteria->args;
-    args.index = index->index;
-    args.queries = encoded.args.input;
+    args.index = index.index;
+    args.queries.host = given.data;
     args.query_count = count;
-    args.query_bytes = encoded.args.row_bytes;
-    args.query_element = encoded.args.element;
+    args.query_bytes = given.row_bytes;
+    args.query_element = given.element;
     bridge_hits hits = {.scores = scores, .rows = rows, .count = count * args.k};
-    is_plain = is_plain &&
-               bridge_search(index->context, &args, &hits, NULL, &(bitmill_error){0}) == BITMILL_OK;
-    bridge_free_rows(&encoded);
-    return is_plain;
-}
-
-static void read_new_rows(void *user) {
-    struct task *task = user;
-    struct options options = parse_options(task->options);
-    settle_new_rows(&options, &task->model->storage->collection,
-                    take_source(task, &options, false));
-    deliver(task->rows);
-}
-
-bitmill_status bridge_read_new_rows(const bridge_model *model, const bridge_source *source,
-                                    const char *options, bridge_rows *rows,
-                                    bridge_messages *messages) {
-    struct task task = {.options = options, .source = source, .rows = rows, .model = model};
-    return run_task(read_new_rows, task, messages);
-}
-
-static void read_integers(void *user) {
-    struct task *task = user;
-    task->rows->storage = memory_for(1, sizeof *task->rows->storage);
-    struct array *array = &task->rows->storage->collection.array;
-    *array = borrow_array(task->source);
-    *task->type = narrow_array(array, *task->type);
-    task->rows->args.input.host = array->data;
+    bitmill_error error;
+    is_done = is_done && bridge_search(index.context, &args, &hits, NULL, &error) == BITMILL_OK;
+    collection_free(&given);
+    return is_done;
 }
 
 bitmill_status bridge_read_integers(const bridge_source *source, bitmill_int_type *type,
                                     bridge_rows *rows, bridge_messages *messages) {
-    struct task task = {.source = source, .rows = rows};
-    task.type = type;
-    return run_task(read_integers, task, messages);
+    struct feedback feedback = feedback_for(messages);
+    rows->collection = allocate_items(1, sizeof *rows->collection, &feedback);
+    bool is_read = rows->collection && borrow_array(source, &rows->collection->array, &feedback) &&
+                   narrow_array(&rows->collection->array, type, &feedback);
+    if (is_read)
+        rows->args.input.host = rows->collection->array.data;
+    return conclude(is_read, &feedback, messages);
 }
 
 void bridge_free_rows(bridge_rows *rows) {
-    if (rows->storage)
-        collection_free(&rows->storage->collection);
-    free(rows->storage);
+    if (rows->collection)
+        collection_free(rows->collection);
+    free(rows->collection);
+    free((void *)rows->args.metadata);
 }
 
-struct recollection {
-    bitmill_context *context;
-    bitmill_index *index;
-    bridge_model *model;
-};
-
-static void recall_model(void *user) {
-    const struct recollection *task = user;
-    bridge_model *model = task->model;
-    bitmill_index_info info = {.struct_size = sizeof info};
-    bitmill_error error;
-    require(bitmill_index_describe(task->index, &info, &error), &error);
-    model->storage = memory_for(1, sizeof *model->storage);
-    struct collection *index = &model->storage->collection;
-    *index =
-        (struct collection){.name = "the index", .index = task->index, .context = task->context};
-    recall_origin(index, &info);
-    model->encoding = encoding_name(index->encoding);
-    model->kind = index->array.type.kind;
-    model->item_bytes = index->array.type.bytes;
+const char *bridge_encoding_name(enum encoding encoding) {
+    return encoding_name(encoding);
 }
 
 bitmill_status bridge_recall_model(bitmill_context *context, bitmill_index *index,
                                    bridge_model *model, bridge_messages *messages) {
-    return run_guarded(recall_model, &(struct recollection){context, index, model}, messages);
+    struct feedback feedback = feedback_for(messages);
+    bitmill_index_info info = {.struct_size = sizeof info};
+    bitmill_error error;
+    struct collection *recalled = model->collection =
+        allocate_items(1, sizeof *recalled, &feedback);
+    if (!recalled || !library_ok(bitmill_index_describe(index, &info, &error), &error, &feedback))
+        return conclude(false, &feedback, messages);
+    *recalled = (struct collection){.name = "the index", .index = index, .context = context};
+    bool is_recalled = recall_origin(recalled, &info, &feedback);
+    *model = (bridge_model){.encoding = recalled->encoding,
+                            .kind = recalled->array.type.kind,
+                            .item_bytes = recalled->array.type.bytes,
+                            .scoring = scoring_of(recalled),
+                            .fingerprint_type = recalled->fingerprints.header.type,
+                            .column_names = recalled->column_names,
+                            .collection = recalled};
+    return conclude(is_recalled, &feedback, messages);
 }
 
 void bridge_free_model(bridge_model *model) {
-    free(model->storage);
+    if (!model->collection)
+        return;
+    model->collection->index = NULL; /* which belongs to Python's snapshot */
+    collection_free(model->collection);
+    free(model->collection);
 }
 
-struct criteria_task {
-    const char *options;
-    bitmill_metric usual;
-    bridge_criteria *criteria;
-};
-
-static void fill_criteria(void *user) {
-    const struct criteria_task *task = user;
-    struct options options = parse_options(task->options);
-    bridge_criteria *criteria = task->criteria;
-    criteria->args = read_criteria(&options, task->usual);
-    if (criteria->args.float_cutoff) {
-        criteria->float_cutoff = *criteria->args.float_cutoff;
-        criteria->args.float_cutoff = &criteria->float_cutoff;
-    }
-}
-
-bitmill_status bridge_read_criteria(const char *options, bitmill_metric usual,
-                                    bridge_criteria *criteria, bridge_messages *messages) {
-    return run_guarded(fill_criteria, &(struct criteria_task){options, usual, criteria}, messages);
+bitmill_status bridge_read_criteria(const struct criteria_settings *settings,
+                                    const struct scoring *usual, struct criteria *criteria,
+                                    bridge_messages *messages) {
+    struct feedback feedback = feedback_for(messages);
+    return conclude(resolve_criteria(settings, *usual, criteria, &feedback), &feedback, messages);
 }

@@ -16,12 +16,11 @@ from . import _batches, _components
 from ._batches import Batch, field_lengths, gathered, left_on_cluster
 from ._building import Remote, Source, ask, build_shards
 from ._hits import limits_of, merge_to_lists, merge_to_table
-from ._shard import Keywords, search_given, search_own
+from ._shard import QUERY_KEYWORDS, Keywords, criteria_in, search_given, search_own
 from ._workers import start_local_cluster
 
 JOINED_AT_ONCE = 16  # forests, in one task
 
-QUERY_KEYWORDS = {"encoding", "bit_order"}
 CRITERIA_KEYWORDS = {
     "metric",
     "alpha",
@@ -47,7 +46,7 @@ class Index:
         shard_count: The shards to cut an array into. Default: one for each worker, or more if
             their memory asks for it.
         keywords: As for `bitmill.Index`, but not `ids`. Without `device` or `devices`, the workers
-            on a machine take one GPU each.
+            on a machine take one GPU each. `ignore_type=True` lets the shards' #type differ.
     """
 
     def __init__(
@@ -192,8 +191,7 @@ class Index:
             raise ValueError("the index is closed")
         for name in sorted(keywords.keys() - CRITERIA_KEYWORDS - QUERY_KEYWORDS):
             raise TypeError(f"an index on Dask takes no keyword {name!r}")
-        criteria = {name: keywords[name] for name in keywords.keys() - QUERY_KEYWORDS}
-        return criteria_of(self._shards[0].place.facts.metric, **criteria)
+        return criteria_of(self._shards[0].place.facts.scoring, **criteria_in(keywords))
 
     def _score_type(self, keywords: Keywords) -> Any:
         return score_type(self._criteria(keywords).args.metric)

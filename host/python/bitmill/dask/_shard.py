@@ -9,12 +9,18 @@ import numpy as np
 from .._arrays import Array
 from .._index import Index
 from .._library import lib, text_of
-from .._options import criteria_of
+from .._options import Scoring, criteria_of, settings_of
 from .._search import Search
 from ._hits import Hits, find_hits
 from ._workers import own_device, pin_here
 
 Keywords = dict[str, Any]
+
+QUERY_KEYWORDS = {"encoding", "bit_order", "bits", "word"}
+
+
+def criteria_in(keywords: Keywords) -> Keywords:
+    return {name: keywords[name] for name in keywords.keys() - QUERY_KEYWORDS}
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,8 @@ class Facts:
     rows: int
     next_row: int
     row_bytes: int
-    metric: int
+    scoring: Scoring
+    fingerprint_type: str  # from #type, or empty
     kind: dict[str, object]  # in which all shards must agree
 
 
@@ -67,15 +74,17 @@ class Shard:
 
     def facts(self) -> Facts:
         index, snapshot = self.index, self.index._snapshot
-        info = snapshot.info
+        info, model = snapshot.info, snapshot.model
         kind: dict[str, object] = {
             "length": f"{index.bits} bits" if index.bits else f"{index.dimensions} dimensions",
             "metric": index.metric,
             "code_bits": index.code_bits,
-            "encoding": text_of(snapshot.model.encoding),
+            "encoding": text_of(lib.bridge_encoding_name(model.encoding)),
             "bit order": "big" if info.high_bit_first else "little",
+            "columns": text_of(model.column_names).split("\t") if model.column_names else None,
         }
-        return Facts(self.name, info.rows, info.next_row, info.row_bytes, info.metric, kind)
+        sizes = (info.rows, info.next_row, info.row_bytes)
+        return Facts(self.name, *sizes, snapshot.scoring, text_of(model.fingerprint_type), kind)
 
     def index_at(self, place: Place) -> Index:
         if self.facts() != place.facts:
@@ -120,10 +129,13 @@ def read_own_rows(shard: Shard, place: Place, first: int, count: int) -> OwnRows
 
 def search_given(shard: Shard, place: Place, queries: Any, keywords: Keywords) -> Hits:
     snapshot = shard.index_at(place)._snapshot
-    criteria = dict(keywords)
-    encoding, bit_order = criteria.pop("encoding", None), criteria.pop("bit_order", None)
-    settings = criteria_of(snapshot.info.metric, **criteria)
-    return find_hits(Search(snapshot, settings, queries, encoding, bit_order), place.first_row)
+    criteria = criteria_of(snapshot.scoring, **criteria_in(keywords))
+    settings = settings_of(
+        {name: keywords.get(name) for name in ("bits", "word")},
+        query_encoding=keywords.get("encoding"),
+        bit_order=keywords.get("bit_order"),
+    )
+    return find_hits(Search(snapshot, criteria, queries, settings), place.first_row)
 
 
 def search_own(shard: Shard, place: Place, queries: OwnRows, keywords: Keywords) -> Hits:
@@ -132,6 +144,11 @@ def search_own(shard: Shard, place: Place, queries: OwnRows, keywords: Keywords)
     if is_home:
         more = {name: keywords[name] + 1 for name in ("k", "candidates") if keywords.get(name)}
         keywords = keywords | more
+    # Rows that are read back have the index's own length and bit order.
+    info = shard.index._snapshot.info
+    if info.bits:
+        order = "big" if info.high_bit_first else "little"
+        keywords = keywords | {"bits": info.bits, "bit_order": order}
     found = search_given(shard, place, queries.rows, keywords)
     found = found.spread_to(queries.live, queries.count)
     return found.where(found.hits["row"] != queries.first + found.queries) if is_home else found

@@ -1,5 +1,4 @@
-/* One list of options, from which each command picks its own. Python's keywords become these too.
- */
+/* One list of options, from which each command picks its own. */
 #ifndef OPTIONS_H
 #define OPTIONS_H
 
@@ -30,7 +29,8 @@
     X(OFFSET, "offset", 0, "O", "the field's lowest bit") \
     X(WIDTH, "width", 0, "W", "the field's bits") \
     X(FIELD, "field", 0, "F", "the value to put in") \
-    X(WORD, "word", 0, "32|64", "the bits in a word") \
+    X(WORD, "word", 0, "8|16|32|64", "the bits in a word; only packed rows can have 8 or 16") \
+    X(RAW, "raw", 0, NULL, "count the file's own bytes, whatever its format") \
     X(SIGNED, "signed", 0, NULL, "extend the field's top bit") \
     X(IN_BITS, "in-bits", 0, "I", "the bits in an input digit, 1 to 32") \
     X(OUT_BITS, "out-bits", 0, "O", "the bits in an output digit, 1 to 32") \
@@ -44,7 +44,8 @@
     X(MATH, "math", 0, "fma|split", "multiply in fp32, or allow three faster TF32 products") \
     X(PACKED, "packed", 0, NULL, "the files hold eight elements in each byte") \
     X(BITS, "bits", 0, "N", "the bits in a packed row, without its padding") \
-    X(BIT_ORDER, "bit-order", 0, "little|big", "whether packed bytes start at their low or high bit") \
+    X(BIT_ORDER, "bit-order", 0, "little|big", "whether packed bytes or hex start at their low or high bit") \
+    X(IGNORE_TYPE, "ignore-type", 0, NULL, "compare fingerprints even if their #type differs") \
     X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
     X(B_TYPE, "b-type", 0, "T", "B's integer type") \
     X(UNPACKED_A, "unpacked-a", 0, NULL, "time the packing of A with the product") \

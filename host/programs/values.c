@@ -1,6 +1,6 @@
 #include "values.h"
 
-#include "face.h"
+#include "console.h"
 #include "int_types.h"
 #include "number.h"
 

@@ -1,5 +1,4 @@
-/* The values of options and operands. A bad one makes the call give up, with the rule that it
- * breaks. */
+/* The values of options and operands. A bad one ends the program, with the rule that it breaks. */
 #ifndef VALUES_H
 #define VALUES_H
 

@@ -1,0 +1,459 @@
+#include "bits.h"
+
+#include "encoding.h"
+
+#include <string.h>
+
+#define NO_ROW SIZE_MAX
+
+/* The two sides, and what has been found out about them. Each step below fills in a part. */
+struct meeting {
+    const struct row_settings *settings;
+    struct collection *database, *other; /* `other` is the database itself if that is alone */
+    struct feedback *feedback;
+
+    const struct collection *printed; /* hashes that fill the other side's bytes, or NULL */
+    size_t bits;
+    const char *source_of_bits;     /* NULL for the settings */
+    bool database_high, other_high; /* whether each side's bytes start at their high bit */
+};
+
+#define SOURCE_OF_BITS(meeting)                                                                    \
+    ((meeting)->source_of_bits ? (meeting)->source_of_bits : OPTION("bits"))
+
+static bool is_number(const struct collection *side) {
+    return side->encoding == HASHES || side->encoding == BIT_STRINGS;
+}
+
+static bool is_fps(const struct collection *side) {
+    return side->encoding == FPS || side->encoding == TYPED_HEX;
+}
+
+/* Whether it came as one element or digit for each bit. */
+static bool is_unpacked(const struct collection *side) {
+    return side->encoding == BITS || side->encoding == SIGN || side->encoding == BIT_STRINGS;
+}
+
+static struct collection *opposite(const struct meeting *meeting, const struct collection *side) {
+    return side == meeting->database ? meeting->other : meeting->database;
+}
+
+/* Takes a step for each side, and only once if the database is alone. */
+static bool for_both(struct meeting *meeting, bool (*step)(struct meeting *, struct collection *)) {
+    return step(meeting, meeting->other) &&
+           (meeting->other == meeting->database || step(meeting, meeting->database));
+}
+
+/* Digits */
+
+/* 0110 is four bits, unless the row must have the length that it has in hex. */
+static bool read_binary_digits(struct meeting *meeting, struct collection *side) {
+    const struct collection *model = opposite(meeting, side);
+    if (!side->may_be_bit_strings || side->is_resolved)
+        return true;
+    size_t digits = 2 * side->row_bytes, bits = meeting->settings->bits;
+    if (!bits && !model->may_be_bit_strings && model->encoding != BIT_STRINGS)
+        bits = model->bits ? model->bits : 8 * model->row_bytes;
+    bool is_hex = divide_up(bits, 8) == side->row_bytes && bits != digits;
+    send_note(meeting->feedback, "%s: taken as %s, with %zu digits in a row", side->name,
+              is_hex ? "FPS" : "bit strings", digits);
+    side->may_be_bit_strings = false;
+    return is_hex || reread_as_bit_strings(side, meeting->feedback);
+}
+
+/* Digits do not tell a length exactly: 11 in hex may be 42 bits, and decimals drop their zeros. But
+ * 64 bits against 128 are two kinds of hash. */
+static bool could_have_length(const struct collection *side, size_t bits) {
+    if (side->radix == DECIMAL)
+        return true;
+    if (bits < side->bits)
+        return side->radix == HEX && side->bits - bits < 4;
+    return side->may_lack_zeros && (bits <= 64 || bits < 2 * side->bits);
+}
+
+/* Gives hashes the other side's length, if they can have it. */
+static bool stretch_hashes(struct meeting *meeting, struct collection *side, size_t bits) {
+    if (side->is_resolved || bits == 0 || bits == side->bits || !could_have_length(side, bits) ||
+        !hashes_fit(side, bits))
+        return true;
+    send_note(meeting->feedback, "%s: taken as numbers of %zu bits, as %s has", side->name, bits,
+              opposite(meeting, side)->name);
+    return resize_hashes(side, bits, meeting->feedback);
+}
+
+/* Whether the side is compared with the bytes of `model` as both print. A bit string is a run of
+ * bits instead, unless the user named its digits and no order of the packed bits is known. */
+static bool meets_as_number(const struct row_settings *settings, const struct collection *side,
+                            const struct collection *model) {
+    if (side->encoding == HASHES)
+        return is_packed(model) || is_fps(model);
+    return is_packed(model) && !side->is_resolved && settings->file.digits &&
+           !settings->bit_order && !model->has_declared_order;
+}
+
+static bool fit_hashes(struct meeting *meeting, struct collection *side) {
+    const struct collection *model = opposite(meeting, side);
+    if (!is_number(side))
+        return true;
+    size_t named = meeting->settings->bits, whole = 8 * model->row_bytes;
+    size_t bits = named ? named : model->bits ? model->bits : whole;
+    bool meets_bytes = whole > 0 && meets_as_number(meeting->settings, side, model);
+    /* A word prints all its bits, so a shorter number fills it from the low end. */
+    if (meets_bytes && (model->word_bytes > 1 || bits == whole || side->radix == DECIMAL) &&
+        !stretch_hashes(meeting, side, whole))
+        return false;
+    if (meets_bytes && side->bits == whole) {
+        meeting->printed = side;
+        return true;
+    }
+    if (meets_bytes && is_fps(model) && side->row_bytes == model->row_bytes)
+        return REFUSE(
+            meeting->feedback,
+            "%s has hashes of %zu bits, which do not fill the bytes that %s has as FPS; pass "
+            "%s to read both as numbers",
+            side->name, side->bits, model->name, OPTION_WITH("digits", "hex"));
+    if (!named)
+        return (meets_bytes && side->encoding == HASHES) || stretch_hashes(meeting, side, bits);
+    if (side->is_resolved || (side->radix == BINARY && !side->may_lack_zeros))
+        return true;
+    if (!hashes_fit(side, named))
+        return REFUSE(meeting->feedback, "%s is %zu, but %s holds a number of more bits",
+                      OPTION("bits"), named, side->name);
+    return resize_hashes(side, named, meeting->feedback);
+}
+
+/* A bit string that is no number lies as the rows of `bits` do, with its low bit first. */
+static bool store_bit_strings(struct meeting *meeting, struct collection *side) {
+    bool must_turn =
+        side->encoding == BIT_STRINGS && side->high_bit_first && side != meeting->printed;
+    return !must_turn || side->is_resolved || reverse_bit_order(side, meeting->feedback);
+}
+
+/* Length */
+
+/* 0 if the side has only as many bits as its bytes happen to hold. */
+static size_t declared_bits(const struct meeting *meeting, const struct collection *side) {
+    return side == meeting->printed || (side->is_resolved && !side->has_declared_length)
+               ? 0
+               : side->bits;
+}
+
+static bool choose_length(struct meeting *meeting) {
+    const struct collection *database = meeting->database, *other = meeting->other;
+    const struct {
+        size_t bits;
+        const char *source;
+    } claims[] = {{meeting->settings->bits, NULL},
+                  {declared_bits(meeting, database), database->name},
+                  {declared_bits(meeting, other), other->name},
+                  {8 * database->row_bytes, database->name},
+                  {8, database->name}}; /* without any rows, one length serves as well as another */
+    size_t first = 0;
+    while (!claims[first].bits)
+        first++;
+    meeting->bits = claims[first].bits;
+    meeting->source_of_bits = claims[first].source;
+    return meeting->bits <= BITMILL_MAX_SEARCH_BITS ||
+           REFUSE(meeting->feedback, "%s: has %zu bits in a row; search takes at most %d",
+                  SOURCE_OF_BITS(meeting), meeting->bits, BITMILL_MAX_SEARCH_BITS);
+}
+
+static bool check_length(struct meeting *meeting, struct collection *side) {
+    size_t bits = meeting->bits, own = declared_bits(meeting, side);
+    if (own && own != bits)
+        return REFUSE(meeting->feedback, "%s has %zu bits in a row, but %s (read as %s) has %zu",
+                      SOURCE_OF_BITS(meeting), bits, side->name, encoding_name(side->encoding),
+                      own);
+    size_t word_bytes = (side == meeting->printed ? opposite(meeting, side) : side)->word_bytes;
+    size_t due = round_up(divide_up(bits, 8), word_bytes);
+    if (side->row_bytes && side->row_bytes != due)
+        return REFUSE(
+            meeting->feedback,
+            "%s has %zu bits in a row, which take %zu bytes, but %s (read as %s) has %zu bytes, or "
+            "%zu bits",
+            SOURCE_OF_BITS(meeting), bits, due, side->name, encoding_name(side->encoding),
+            side->row_bytes, 8 * side->row_bytes);
+    return true;
+}
+
+/* Bit order */
+
+static bool is_order_known(const struct meeting *meeting) {
+    const struct collection *database = meeting->database;
+    return meeting->settings->bit_order || (is_packed(database) && database->has_declared_order);
+}
+
+/* Whether the bytes of both sides mean the same, so that any order of the bits gives the same
+ * scores. Words of one size are packed alike, unless the user names an order for each. */
+static bool are_written_alike(const struct meeting *meeting) {
+    const struct collection *database = meeting->database, *other = meeting->other;
+    if (database == other || is_unpacked(database) || is_unpacked(other))
+        return meeting->printed != NULL;
+    if (meeting->printed || (!is_packed(database) && !is_packed(other)))
+        return true;
+    if (!is_packed(database))
+        return false;
+    if (is_packed(other))
+        return database->word_bytes == other->word_bytes && !meeting->settings->bit_order;
+    return other->encoding == TYPED_HEX && database->word_bytes == 1 && !is_order_known(meeting);
+}
+
+/* Whether the bit order setting speaks of this side. Against packed rows it speaks of those. */
+static bool has_open_order(const struct meeting *meeting, const struct collection *side) {
+    const struct collection *model = opposite(meeting, side);
+    return !side->has_declared_order &&
+           (is_packed(side) || (side->is_bare_hex && (model == side || is_unpacked(model))));
+}
+
+static bool starts_high(const struct meeting *meeting, const struct collection *side) {
+    const struct row_settings *settings = meeting->settings;
+    if (!has_open_order(meeting, side))
+        return side->high_bit_first;
+    if (settings->bit_order)
+        return settings->bit_order == HIGH_BIT_FIRST;
+    if (side->is_bare_hex)
+        return side->high_bit_first || settings->file.digits;
+    return is_packed(meeting->database) && meeting->database->high_bit_first;
+}
+
+static bool refuse_packed(const struct meeting *meeting, const struct collection *packed) {
+    const struct collection *model = opposite(meeting, packed);
+    return REFUSE(
+        meeting->feedback,
+        "%s is packed %s and %s is %s%s%s, so the order of the packed bits matters: pass %s "
+        "if the high bit comes first, as from numpy.packbits, or %s if the low bit does, as "
+        "from RDKit%s%s",
+        packed->name, type_phrase(packed->array.type).text, model->name,
+        encoding_name(model->encoding), is_packed(model) ? " " : "",
+        is_packed(model) ? type_phrase(model->array.type).text : "",
+        OPTION_WITH("bit-order", "big"), OPTION_WITH("bit-order", "little"),
+        model->is_bare_hex ? "; for hashes in hex, pass only " : "",
+        model->is_bare_hex ? OPTION_WITH("digits", "hex") : "");
+}
+
+/* FPS and hashes are both written in hex, and start each byte at opposite ends. */
+static bool check_hex_order(const struct meeting *meeting, const struct collection *hex) {
+    const struct row_settings *settings = meeting->settings;
+    const struct collection *model = opposite(meeting, hex);
+    /* Squares of bits come from ImageHash, whose hex starts at the high bit. */
+    bool is_image_hash = hex->encoding == HASHES && model->is_squares;
+    if (is_unpacked(model) && !settings->bit_order && !settings->file.digits && !is_image_hash)
+        return REFUSE(
+            meeting->feedback,
+            "%s is hex and %s is %s, so the order of the bits in the hex matters: pass %s "
+            "for hashes, which start at the high bit as from ImageHash or numpy.packbits, "
+            "or %s for FPS, as from RDKit",
+            hex->name, model->name, encoding_name(model->encoding), OPTION_WITH("digits", "hex"),
+            OPTION_WITH("bit-order", "little"));
+    /* A typed query is defined as FPS against packed bytes. */
+    bool is_defined = hex->encoding == TYPED_HEX && model->word_bytes == 1;
+    if (is_packed(model) && is_fps(hex) && starts_high(meeting, model) && !is_defined)
+        return REFUSE(meeting->feedback,
+                      "%s is hex that could be hashes or FPS, which differ against the packed bits "
+                      "of %s: pass %s for hashes, or give FPS in a file that starts with #FPS1",
+                      hex->name, model->name, OPTION_WITH("digits", "hex"));
+    return true;
+}
+
+static bool check_order(struct meeting *meeting, struct collection *side) {
+    const struct collection *database = meeting->database;
+    if (side->encoding == HASHES && side->bits % 8 != 0 && !starts_high(meeting, side))
+        return REFUSE(meeting->feedback,
+                      "%s has hashes of %zu bits, which start at their high bit; for %s, give the "
+                      "rows as an FPS file",
+                      side->name, side->bits, OPTION_WITH("bit-order", "little"));
+    if (database == meeting->other || meeting->other->rows == 0 || are_written_alike(meeting))
+        return true;
+    if (is_packed(side))
+        return is_order_known(meeting) || refuse_packed(meeting, side);
+    return !side->is_bare_hex || side->has_declared_order || check_hex_order(meeting, side);
+}
+
+static bool choose_orders(struct meeting *meeting) {
+    const struct collection *database = meeting->database, *other = meeting->other;
+    meeting->database_high = starts_high(meeting, database);
+    meeting->other_high = starts_high(meeting, other);
+    if (meeting->printed == database) /* a word prints from its high byte down */
+        meeting->database_high = other->word_bytes > 1 || meeting->other_high;
+    if (are_written_alike(meeting))
+        meeting->other_high = meeting->database_high;
+    /* An index keeps no padding, so the bits of its last word cannot be read from the other end. */
+    if (database->is_resolved && meeting->database_high != database->high_bit_first &&
+        database->bits < 8 * database->row_bytes)
+        return REFUSE(
+            meeting->feedback,
+            "%s is %s, but %s keeps its %zu bits from the %s bit on; create it again with that %s",
+            OPTION("bit-order"), meeting->database_high ? "big" : "little", database->name,
+            database->bits, meeting->database_high ? "low" : "high", OPTION("bit-order"));
+    return true;
+}
+
+/* Padding */
+
+/* A search for the first row that has any of the bits [first, end) set. */
+struct bit_search {
+    size_t row_bytes, first, end;
+    size_t flip; /* turns a bit's number into its place in the row's bytes, low bit first */
+    size_t row;
+};
+
+static bool look_for_bits(void *user, uint64_t first_row, const void *rows, size_t count) {
+    struct bit_search *search = user;
+    for (size_t row = 0; row < count; row++) {
+        const uint8_t *bytes = (const uint8_t *)rows + row * search->row_bytes;
+        for (size_t bit = search->first; bit < search->end; bit++) {
+            size_t place = bit ^ search->flip;
+            if (bytes[place / 8] >> place % 8 & 1) {
+                search->row = first_row + row;
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+/* A resolved database's words stay as they lie, even if the bit order setting now reads them from
+ * the other end. This gives the size of the words whose bytes are then in reverse, or 1. */
+static size_t reversed_bytes(const struct meeting *meeting) {
+    const struct collection *database = meeting->database;
+    return meeting->database_high != database->high_bit_first ? database->word_bytes : 1;
+}
+
+static bool find_bits(const struct meeting *meeting, const struct collection *side, size_t first,
+                      size_t end, size_t *row) {
+    bool is_database = side == meeting->database;
+    bool is_high = is_database ? meeting->database_high : meeting->other_high;
+    struct bit_search search = {.row_bytes = visited_row_bytes(side),
+                                .first = first,
+                                .end = end,
+                                .flip = (is_database ? 8 * (reversed_bytes(meeting) - 1) : 0) |
+                                        (is_high ? 7 : 0),
+                                .row = NO_ROW};
+    bool is_visited = first >= end || visit_rows(side, look_for_bits, &search, meeting->feedback);
+    *row = search.row;
+    return is_visited;
+}
+
+static bool find_padding(const struct meeting *meeting, const struct collection *side,
+                         size_t *row) {
+    size_t end = side->is_resolved ? side->bits : 8 * side->row_bytes;
+    return find_bits(meeting, side, meeting->bits, declared_bits(meeting, side) ? 0 : end, row);
+}
+
+/* Where the order matters only for the place of the padding, it is the one that leaves that clear.
+ */
+static bool infer_order(struct meeting *meeting) {
+    struct collection *database = meeting->database, *other = meeting->other;
+    bool is_open = !database->is_resolved && !meeting->settings->bit_order && is_packed(database) &&
+                   database->word_bytes == 1 && !declared_bits(meeting, other);
+    size_t ours = NO_ROW, theirs = NO_ROW;
+    if (is_open &&
+        !(find_padding(meeting, database, &ours) && find_padding(meeting, other, &theirs)))
+        return false;
+    if (ours != NO_ROW || theirs != NO_ROW) {
+        meeting->database_high = database->high_bit_first = true;
+        meeting->other_high = other->high_bit_first = true;
+    }
+    return true;
+}
+
+/* RDKit has 167 MACCS keys, of which key 0 is never set. Others leave it out, and so every bit is
+ * one place lower, in the same 21 bytes. Only a set bit 0 tells the two apart. */
+static bool check_maccs(const struct meeting *meeting, const struct collection *side) {
+    const struct collection *model = opposite(meeting, side);
+    size_t bits = meeting->bits, row = NO_ROW;
+    bool is_packed_alike =
+        is_packed(side) && is_packed(model) && side->word_bytes == model->word_bytes;
+    if ((bits != 166 && bits != 167) || side->encoding == TYPED_HEX || side->rows == 0 ||
+        is_packed_alike)
+        return true;
+    if (bits == 166 && !find_bits(meeting, side, 0, 1, &row))
+        return false;
+    return row != NO_ROW ||
+           REFUSE(
+               meeting->feedback,
+               "%s declares no length; if it has %zu MACCS keys, not the %zu of %s, every bit is "
+               "off by one; pass %s if they agree",
+               side->name, 166 + 167 - bits, bits, model->name,
+               OPTION_WITH("bits", bits == 166 ? "166" : "167"));
+}
+
+/* A side that declares no length takes the meeting's, if the bits beyond that are clear. */
+static bool check_padding(struct meeting *meeting, struct collection *side) {
+    size_t row = NO_ROW;
+    if (declared_bits(meeting, side) || meeting->bits == 8 * side->row_bytes)
+        return true;
+    if (!find_padding(meeting, side, &row))
+        return false;
+    bool is_high = side == meeting->database ? meeting->database_high : meeting->other_high;
+    if (row != NO_ROW)
+        return REFUSE(
+            meeting->feedback,
+            "%s has %zu bits in a row, but row %zu of %s has a bit set beyond them, counting "
+            "from the %s bit%s%s",
+            SOURCE_OF_BITS(meeting), meeting->bits, row, side->name, is_high ? "high" : "low",
+            is_packed(side) ? "; see " : "", is_packed(side) ? OPTION("bit-order") : "");
+    if (meeting->settings->bits || side->row_bytes == 0)
+        return true;
+    if (!check_maccs(meeting, side))
+        return false;
+    send_note(meeting->feedback, "%s: taken to have %zu bits in a row, as %s has", side->name,
+              meeting->bits, meeting->source_of_bits);
+    return true;
+}
+
+/* Layout */
+
+static bool encode_side(struct meeting *meeting, struct collection *side) {
+    if (side == meeting->database)
+        return side->is_resolved || encode(side, meeting->database_high, meeting->feedback);
+    /* A hash prints from its high byte down, and these words start at their low one. */
+    size_t word_bytes = meeting->database->word_bytes;
+    if (side == meeting->printed && word_bytes > 1 && !meeting->other_high &&
+        !lay_out_rows(side, side->row_bytes, word_bytes, meeting->feedback))
+        return false;
+    return encode(side, meeting->other_high, meeting->feedback);
+}
+
+static bool lay_out_other(struct meeting *meeting) {
+    const struct collection *database = meeting->database;
+    struct collection *other = meeting->other;
+    other->bits = meeting->bits;
+    if (meeting->other_high != meeting->database_high &&
+        !reverse_bit_order(other, meeting->feedback))
+        return false;
+    bool lies_right =
+        reversed_bytes(meeting) == 1 && other->row_bytes >= divide_up(database->bits, 8);
+    return lies_right ||
+           lay_out_rows(other, database->row_bytes, reversed_bytes(meeting), meeting->feedback);
+}
+
+bool match_types(const struct row_settings *settings, const struct collection *database,
+                 const struct collection *other, struct feedback *feedback) {
+    const char *ours = database->fingerprints.header.type,
+               *theirs = other->fingerprints.header.type;
+    if (!*ours || !*theirs || !strcmp(ours, theirs) || settings->ignores_type)
+        return true;
+    return REFUSE(feedback,
+                  "%s has #type=%s, but %s has #type=%s; pass %s if their bits mean the same",
+                  database->name, ours, other->name, theirs, OPTION("ignore-type"));
+}
+
+bool match_bits(const struct row_settings *settings, struct collection *database,
+                struct collection *other, struct feedback *feedback) {
+    struct meeting meeting = {settings, database, other ? other : database, feedback};
+    bool is_matched = match_types(settings, database, meeting.other, feedback) &&
+                      for_both(&meeting, read_binary_digits) && for_both(&meeting, fit_hashes) &&
+                      for_both(&meeting, store_bit_strings) && choose_length(&meeting) &&
+                      for_both(&meeting, check_length) && for_both(&meeting, check_order) &&
+                      choose_orders(&meeting) && for_both(&meeting, encode_side) &&
+                      infer_order(&meeting) && for_both(&meeting, check_padding);
+    if (!is_matched)
+        return false;
+    if (!database->is_resolved) {
+        database->has_declared_length = database->bits || settings->bits;
+        database->has_declared_order = settings->bit_order != ORDER_UNSAID;
+        database->bits = meeting.bits;
+    }
+    return !other || lay_out_other(&meeting);
+}

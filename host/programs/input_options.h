@@ -1,0 +1,34 @@
+/* From the command's options to the typed settings of host/intake/. A bad value ends the program.
+ */
+#ifndef INPUT_OPTIONS_H
+#define INPUT_OPTIONS_H
+
+#include "options.h"
+#include "search/criteria.h"
+#include "table.h"
+
+#define MATRIX_TABLE_OPTIONS OPTION_DECIMAL, OPTION_HEADER, OPTION_ID_COLUMN
+#define ROW_FILE_OPTIONS                                                                           \
+    OPTION_ENCODING, OPTION_BITS, OPTION_WORD, OPTION_BIT_ORDER, OPTION_IGNORE_TYPE,               \
+        OPTION_COLUMN, OPTION_ID_COLUMN, OPTION_DIGITS, OPTION_HEADER, OPTION_DECIMAL,             \
+        OPTION_ARRAY
+
+/* All but the name of an array, which files.h gives for each file. */
+struct file_settings file_settings_of(const struct options *options);
+struct row_settings row_settings_of(const struct options *options);
+
+struct table_hints table_hints_for(const struct options *options, enum table_use use);
+
+bitmill_metric metric_option(const struct options *options, bitmill_metric fallback);
+
+/* 0 for no limit. */
+size_t k_option(const struct options *options);
+
+/* 8, 1, or 0 if it is not set. */
+size_t code_bits_option(const struct options *options);
+
+/* The metric with its weights, k, the cutoff and the candidates. A float cutoff lasts until the
+ * next call. */
+bitmill_search_args read_criteria(const struct options *options, struct scoring usual);
+
+#endif
