@@ -117,6 +117,17 @@ static void add_squares(float sums[LANES], const float *query, const float *row,
     }
 }
 
+static float score_of_sums(bitmill_metric metric, const float sums[LANES]) {
+    float sum = ADD_LANES(sums);
+    return metric == BITMILL_COSINE ? 1 - 0.5F * sum : sum;
+}
+
+float score_of_scaled(bitmill_metric metric, const float *query, const float *row, size_t count) {
+    float sums[LANES] = {0};
+    (metric == BITMILL_DOT ? add_products : add_squares)(sums, query, row, count);
+    return score_of_sums(metric, sums);
+}
+
 uint32_t score_key(const struct host_vectors *queries, size_t query, struct scale query_scale,
                    const struct host_vectors *rows, size_t row) {
     bitmill_metric metric = rows->format.metric;
@@ -132,10 +143,8 @@ uint32_t score_key(const struct host_vectors *queries, size_t query, struct scal
         else
             add_squares(sums, query_strip, row_strip, count);
     }
-    float sum = ADD_LANES(sums);
-    if (metric == BITMILL_COSINE)
-        return key_of_float(1 - 0.5F * sum);
-    return key_of_float(metric == BITMILL_L2 ? -sum : sum);
+    float score = score_of_sums(metric, sums);
+    return key_of_float(metric == BITMILL_L2 ? -score : score);
 }
 
 /* ---- Validation and statistics ---- */

@@ -54,6 +54,10 @@ size_t vectors_between_polls(const struct row_format *format);
 /* Floats as unsigned words in the same order, as in cl/search/vectors/key.cl. */
 uint32_t key_of_float(float value);
 
+/* The score of two whole vectors as load_scaled_strip gives them, with `count` elements including
+ * the padding. For cosine, neither may be all zeros. */
+float score_of_scaled(bitmill_metric metric, const float *query, const float *row, size_t count);
+
 /* The key of a pair's score; a higher key is a better hit. cl/search/vectors/score.cl gives the
  * same bits. */
 uint32_t score_key(const struct host_vectors *queries, size_t query, struct scale query_scale,
