@@ -209,3 +209,24 @@ def test_bench_times_each_method():
     cases = [result["case"].split(",300x256")[0] for result in results["results"]]
     assert cases == ["butina", "butina,reorder", "leader", "components", "n=3"]
     assert all(result["verified"] and result["rate"] > 0 for result in results["results"])
+
+
+@pytest.mark.parametrize(
+    ("metric", "dtype", "length"),
+    [
+        (["hamming"], bool, 13),
+        (["dice"], bool, 128),
+        (["tversky", "--alpha=0.3", "--beta=0.3"], bool, 200),
+        (["tversky", "--alpha=0", "--beta=0"], bool, 16),
+        (["cosine"], np.float32, 264),
+        (["dot"], np.int8, 5),
+        (["l2"], np.float16, 300),
+    ],
+)
+def test_a_small_index_is_picked_from_on_the_host_as_the_reference_does(metric, dtype, length):
+    """`check` names a variant of search, and so always picks in rounds."""
+    values = np.random.default_rng(5).normal(0, 3, (150, length))
+    values[::50] = 0
+    np.save("rows.npy", values > 2 if dtype is bool else values.astype(dtype))
+    options = ["--metric", *metric, "--first=7", "--first=3", "--verify"]
+    assert len(cells("pick", "rows.npy", "-n", 150, *options)) == 150

@@ -75,7 +75,7 @@ static bool highest_row_takes_all(struct clustering *clustering) {
     struct reach reach = {.row = clustering->live[rows - 1]};
     struct share outer = job_enter_share(space->job, 0, 0, 1);
     search_from_rows(space, space->criteria, &reach.row, 1,
-                     (struct listener){count_others, &reach});
+                     (struct hit_handler){count_others, &reach});
     job_leave_share(space->job, outer);
     if (reach.others < rows - 1)
         return false;
@@ -94,7 +94,7 @@ static void find_degrees(struct space *space, bool is_sparse, uint64_t *degrees,
     bitmill_search_args args = space->criteria;
     args.all_pairs = true;
     args.counts = degrees;
-    space_search(space, args, (struct listener){0});
+    space_search(space, args, NO_HANDLER);
 }
 
 void cluster_by_butina(struct clustering *clustering, bool reorder) {

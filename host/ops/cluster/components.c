@@ -4,7 +4,6 @@
  * them tell anything new. So a crowd is flooded: a breadth-first search from it looks only at the
  * rows that it has not reached yet. */
 #include "clustering.h"
-#include "costs.h"
 #include "pending.h"
 
 #include <stdlib.h>
@@ -119,7 +118,7 @@ static void join_all_pairs(struct components *state, const row_number *live) {
         bitmill_search_args args = space->criteria;
         args.all_pairs = true;
         args.unique_pairs = true;
-        space_search(space, args, (struct listener){join_higher_rows, state});
+        space_search(space, args, (struct hit_handler){join_higher_rows, state});
     }
     const row_number *rest = live + state->listed_rows;
     size_t count = space->info.rows - state->listed_rows;

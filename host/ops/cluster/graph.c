@@ -36,7 +36,7 @@ struct forecast sample_neighbours(struct space *space, const row_number *live) {
     bitmill_search_args args = space->criteria;
     args.counts = degrees;
     struct share outer = job_enter_share(space->job, 0, 0, 1);
-    search_from_rows(space, args, sample, count, (struct listener){0});
+    search_from_rows(space, args, sample, count, NO_HANDLER);
     job_leave_share(space->job, outer);
 
     /* These counts include the row itself. Each of n rows that are all alike is 1/n of a centre. */
@@ -133,7 +133,7 @@ bool list_graph(struct space *space, struct graph *graph) {
     bitmill_search_args args = space->criteria;
     args.all_pairs = true;
     args.unique_pairs = true;
-    space_search(space, args, (struct listener){keep_pairs, &pairs});
+    space_search(space, args, (struct hit_handler){keep_pairs, &pairs});
 
     *graph = (struct graph){0};
     if (job_ok(space->job) && !pairs.are_too_many)

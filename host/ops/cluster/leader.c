@@ -35,7 +35,7 @@ void cluster_by_leaders(struct clustering *clustering) {
         bitmill_search_args args = space->criteria;
         args.all_pairs = true;
         args.unique_pairs = true;
-        space_search(space, args, (struct listener){take_higher_rows, &listing});
+        space_search(space, args, (struct hit_handler){take_higher_rows, &listing});
     }
 
     /* The rows that are left: none, all, or the rest if the pairs proved too many. */

@@ -1,7 +1,5 @@
 #include "pending.h"
 
-#include "costs.h"
-
 #include <stdlib.h>
 
 bool pending_open(struct pending *pending, struct space *space, const row_number *rows,
@@ -74,7 +72,7 @@ size_t find_pending_neighbours(struct pending *pending, const row_number *rows, 
                                   filter_cost(space, pending->count) / hit_cost(space)};
     bitmill_search_args args = space->criteria;
     args.filter = pending->filter;
-    search_from_rows(space, args, rows, count, (struct listener){pass_on_pending, &inquiry});
+    search_from_rows(space, args, rows, count, (struct hit_handler){pass_on_pending, &inquiry});
     pending->waste += inquiry.stale_hits * hit_cost(space);
 
     /* The hits of a batch are listed before the first is heard, so batches grow with care. */

@@ -15,7 +15,7 @@ struct pending {
 
     bitmill_filter *filter; /* NULL while it would hold the whole index */
     size_t filter_rows;
-    size_t waste; /* since the filter was made, as costs.h counts */
+    size_t waste; /* since the filter was made, as space.h counts */
 
     size_t batch;        /* how many queries the next search may take */
     row_number *scratch; /* room for all rows */

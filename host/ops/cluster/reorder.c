@@ -8,7 +8,6 @@
  * cluster can spoil every bound, so once the lists have cost as much as it would to count all rows
  * again on the device, that is done. */
 #include "clustering.h"
-#include "costs.h"
 #include "heap.h"
 #include "pending.h"
 
@@ -165,7 +164,7 @@ static void recount(struct reordering *state) {
     args.all_pairs = true;
     args.filter = filter;
     args.counts = lost;
-    space_search(space, args, (struct listener){0});
+    space_search(space, args, NO_HANDLER);
     for (size_t i = 0; lost && i < free_count; i++)
         state->degrees[state->counted[i]] -= lost[state->counted[i]];
     rank_rows(&state->heap, state->counted, free_count, state->degrees);

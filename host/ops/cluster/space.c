@@ -31,7 +31,8 @@ bool space_open(struct space *space, struct job *job, bitmill_search_args criter
                             .criteria = criteria};
     if (!job_reach_host(job) || !admit_index(space))
         return false;
-    space->metric = metric_for(criteria.metric, &space->index->facts.format, &job->error);
+    space->format = &space->index->facts.format;
+    space->metric = metric_for(criteria.metric, space->format, &job->error);
     if (!space->metric)
         return false;
 
@@ -39,7 +40,7 @@ bool space_open(struct space *space, struct job *job, bitmill_search_args criter
     bitmill_search_args rehearsal = criteria;
     rehearsal.k = 1;
     struct share outer = job_enter_share(job, 0, 0, 1);
-    space_search(space, rehearsal, (struct listener){0});
+    space_search(space, rehearsal, NO_HANDLER);
     job_leave_share(job, outer);
 
     if (criteria.alpha_thousandths != criteria.beta_thousandths)
@@ -51,7 +52,8 @@ bool space_open(struct space *space, struct job *job, bitmill_search_args criter
     if (needs_cutoff && !criteria.cutoff.denominator && !criteria.float_cutoff)
         return REJECT(&job->error, "%s is not set; clustering by %s needs it",
                       space->metric->for_vectors ? "float_cutoff" : "cutoff", space->metric->name);
-    return job_ok(job);
+    return job_ok(job) &&
+           space->metric->prepare(&criteria, &space->index->facts, &space->scoring, &job->error);
 }
 
 row_number *list_live_rows(const struct space *space) {
@@ -97,16 +99,16 @@ static void inner_end(const struct inner_call *inner) {
 }
 
 static bool hear_bits(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
-    const struct listener *listener = user;
+    const struct hit_handler *listener = user;
     return listener->hear(listener->user, query, (const any_hit *)hits, count);
 }
 
 static bool hear_floats(void *user, uint64_t query, const bitmill_float_hit *hits, size_t count) {
-    const struct listener *listener = user;
+    const struct hit_handler *listener = user;
     return listener->hear(listener->user, query, (const any_hit *)hits, count);
 }
 
-void space_search(struct space *space, bitmill_search_args args, struct listener listener) {
+void space_search(struct space *space, bitmill_search_args args, struct hit_handler listener) {
     struct job *job = space->job;
     struct inner_call inner;
     if (!inner_begin(&inner, job))
@@ -134,24 +136,30 @@ static uint64_t *widen(struct job *job, const row_number *rows, size_t count) {
     return wide;
 }
 
-/* Free the result. Reading is brief beside what follows it, so it counts as no progress. */
-static void *read_rows_back(const struct space *space, const row_number *rows, size_t count) {
+/* Reading is brief beside what follows it, so it counts as no progress. */
+void read_space_rows(const struct space *space, const row_number *rows, size_t count,
+                     void *output) {
     struct job *job = space->job;
     uint64_t *numbers = widen(job, rows, count);
-    void *contents = allocate(&job->error, count, space->info.row_bytes);
     struct share outer = job_enter_share(job, 0, 0, 1);
     struct inner_call inner;
     if (inner_begin(&inner, job))
-        bitmill_index_read(job->context, space->index, numbers, count, contents, &inner.call,
+        bitmill_index_read(job->context, space->index, numbers, count, output, &inner.call,
                            &inner.error);
     inner_end(&inner);
     job_leave_share(job, outer);
     free(numbers);
+}
+
+/* Free the result. */
+static void *read_rows_back(const struct space *space, const row_number *rows, size_t count) {
+    void *contents = allocate(&space->job->error, count, space->info.row_bytes);
+    read_space_rows(space, rows, count, contents);
     return contents;
 }
 
 void search_from_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                      size_t count, struct listener listener) {
+                      size_t count, struct hit_handler listener) {
     void *queries = read_rows_back(space, rows, count);
     args.queries.host = queries;
     args.query_count = count;
@@ -189,7 +197,7 @@ void copy_to_index(struct space *space, const row_number *rows, size_t count,
 }
 
 void search_among_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                       size_t count, struct listener listener) {
+                       size_t count, struct hit_handler listener) {
     bitmill_index *copies = NULL;
     copy_to_index(space, rows, count, &copies);
     args.index = copies;

@@ -7,6 +7,7 @@
 
 #include "job.h"
 #include "search/metrics.h"
+#include "search/plan.h"
 
 /* Half the size of the public type, since lists of neighbours are most of the memory. */
 typedef uint32_t row_number;
@@ -15,7 +16,9 @@ struct space {
     struct job *job;
     const bitmill_index *index;
     bitmill_index_info info;
+    const struct row_format *format;
     const struct metric *metric;
+    struct scoring scoring;
     bitmill_search_args criteria; /* the index, the metric and any cutoff: a search to start from */
     size_t most_queries;          /* of one search so far, whose variant the report names */
 };
@@ -28,21 +31,26 @@ bool space_open(struct space *space, struct job *job, bitmill_search_args criter
 row_number *list_live_rows(const struct space *space);
 
 /* Hears each query's hits in turn, until it returns false. */
-struct listener {
+struct hit_handler {
     bool (*hear)(void *user, size_t query, const any_hit *hits, size_t count);
     void *user;
 };
 
+#define NO_HANDLER ((struct hit_handler){0})
+
 /* Runs a search whose results go to the listener, or to `args` where there is none. */
-void space_search(struct space *space, bitmill_search_args args, struct listener listener);
+void space_search(struct space *space, bitmill_search_args args, struct hit_handler listener);
 
 /* The same, with these rows of the space as the queries. */
 void search_from_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                      size_t count, struct listener listener);
+                      size_t count, struct hit_handler listener);
 
 /* The same for all pairs of these rows. Queries and hits both go by their places in `rows`. */
 void search_among_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                       size_t count, struct listener listener);
+                       size_t count, struct hit_handler listener);
+
+/* Copies these rows to the host, side by side. */
+void read_space_rows(const struct space *space, const row_number *rows, size_t count, void *output);
 
 /* Adds copies of these rows to an index of the caller's, which is made if it is NULL. */
 void copy_to_index(struct space *space, const row_number *rows, size_t count,
@@ -50,5 +58,33 @@ void copy_to_index(struct space *space, const row_number *rows, size_t count,
 
 /* NULL on failure. */
 bitmill_filter *filter_of_rows(struct space *space, const row_number *rows, size_t count);
+
+/* ---- Costs ----
+ *
+ * The unit is the time that a search takes to score one pair of rows. These figures only choose
+ * between ways to the same result, so they need only be right within a small factor. */
+
+enum {
+    /* Copying a row into a filter takes about as long as listing this many hits. */
+    HITS_PER_ROW = 4,
+
+    /* A search, however small, takes about as long as listing this many. */
+    HITS_PER_CALL = 4096
+};
+
+static inline size_t hit_cost(const struct space *space) {
+    return queries_worth_retiling(space->job->device) / HITS_PER_ROW;
+}
+
+static inline size_t filter_cost(const struct space *space, size_t rows) {
+    return (rows * HITS_PER_ROW + HITS_PER_CALL) * hit_cost(space);
+}
+
+/* The most rows to read back and search for at once: enough to fill the device, in little memory.
+ */
+static inline size_t most_batch_rows(const struct space *space) {
+    size_t enough = smaller(8 * queries_worth_retiling(space->job->device), 32 * KIB);
+    return smaller(enough, 32 * MIB / space->info.row_bytes);
+}
 
 #endif

@@ -3,7 +3,6 @@
  * A round takes the next free rows as candidates. No earlier centre reaches them, so their pairs
  * among themselves decide which become centres. One more search then gives those their members. */
 #include "clustering.h"
-#include "costs.h"
 #include "pending.h"
 
 #include <stdlib.h>
@@ -46,7 +45,7 @@ static void elect_centres(struct election *election, size_t candidate_count) {
     bitmill_search_args args = space->criteria;
     args.unique_pairs = true;
     search_among_rows(space, args, election->candidates, candidate_count,
-                      (struct listener){judge_candidate, election});
+                      (struct hit_handler){judge_candidate, election});
 }
 
 static bool take_members(void *user, row_number centre, const row_number *members, size_t count) {
