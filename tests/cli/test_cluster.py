@@ -159,7 +159,7 @@ def test_memory_does_not_grow_with_the_pairs(method, count, outliers):
     """Listing them would take 80 GB and 1.8 GB. An outlier makes Butina count them all."""
     rows = np.random.default_rng(4).integers(0, 4, (count, 8), np.uint8)
     rows[:outliers] = 255
-    args = ["--radius", 16, method, "-o", "labels.npy"]
+    args = ["--encoding=packed", "--radius", 16, method, "-o", "labels.npy"]
     baseline = peak_mebibytes("cluster", saved("few.npy", rows[:1000]), *args)
     assert peak_mebibytes("cluster", saved("rows.npy", rows), *args) < baseline + 600
     assert sorted(np.bincount(np.load("labels.npy"))) == [1] * outliers + [count - outliers]

@@ -14,17 +14,20 @@ enum {
 static bitmill_context *context;
 static bitmill_index *subject;
 
-/* Clusters, or picks if there is no cutoff. */
+static const char *picking_variant; /* naming one makes picking search, however few the rows */
+
+/* Clusters, or picks if there is no cutoff: enough for both ways of updating bounds. */
 static bitmill_status step(bitmill_cluster_args args, bitmill_error *error) {
-    bitmill_hit picks[8];
+    bitmill_hit picks[200];
     bitmill_pick_args picking = {sizeof picking,           subject,
                                  .count = COUNT_OF(picks), .first = (uint64_t[]){5, 2},
                                  .first_count = 2,         .picks = picks};
+    bitmill_call call = {sizeof call, .variant = picking_variant};
     args.struct_size = sizeof args;
     args.index = subject;
     args.cluster_count = &(uint64_t){0};
     return args.cutoff.denominator ? bitmill_cluster(context, &args, NULL, error)
-                                   : bitmill_pick(context, &picking, NULL, error);
+                                   : bitmill_pick(context, &picking, &call, error);
 }
 
 static struct trace strike(bitmill_cluster_args args, enum fault_kind kind, size_t n) {
@@ -69,6 +72,8 @@ TEST(clustering_with_many_neighbours) {
 }
 
 TEST(picking) {
+    sweep((bitmill_cluster_args){0});
+    picking_variant = "portable";
     sweep((bitmill_cluster_args){0});
 }
 
