@@ -62,15 +62,21 @@ static bool is_rounded(const struct array *array, size_t index, float result) {
 }
 
 bool convert_to_floats(struct array *array, struct feedback *feedback) {
-    if (same_type(array->type, FLOAT_TYPE(4)))
+    return convert_to_differences(array, NULL, 1, feedback);
+}
+
+bool convert_to_differences(struct array *array, const double *offset, size_t width,
+                            struct feedback *feedback) {
+    if (!offset && same_type(array->type, FLOAT_TYPE(4)))
         return true;
     float *floats = allocate_items(array->count, sizeof *floats, feedback);
     if (!floats)
         return false;
     bool rounded = false;
-    for (size_t i = 0; i < array->count; i++) {
+    for (size_t i = 0, column = 0; i < array->count; i++) {
         double value = array_real(array, i);
-        floats[i] = (float)value;
+        floats[i] = (float)(offset ? value - offset[column] : value);
+        column = column + 1 < width ? column + 1 : 0;
         if (isinf(floats[i]) && !isinf(value)) {
             free(floats);
             return REFUSE(feedback, "%s: %s is %g, which is beyond fp32's range", array->name,
@@ -78,7 +84,12 @@ bool convert_to_floats(struct array *array, struct feedback *feedback) {
         }
         rounded = rounded || is_rounded(array, i, floats[i]);
     }
-    if (rounded || (!array->from_text && array->type.kind == 'f' && array->type.bytes > 4))
+    if (offset)
+        send_note(feedback,
+                  "%s: converted to float32 after subtracting an offset, which keeps precision far "
+                  "from the origin",
+                  array->name);
+    else if (rounded || (!array->from_text && array->type.kind == 'f' && array->type.bytes > 4))
         send_note(feedback, "%s: converted from %s to float32%s", array->name,
                   array->from_text ? "text" : type_phrase(array->type).text,
                   rounded ? ", which rounds" : "");

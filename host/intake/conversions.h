@@ -17,6 +17,11 @@ const void *as_words(const struct array *array, size_t first, size_t count, unsi
 /* Turns the array into float32, with a note if that rounds. */
 bool convert_to_floats(struct array *array, struct feedback *feedback);
 
+/* The same for rows of `width` elements, from which `offset` is first subtracted in float64. The
+ * offset may be NULL. */
+bool convert_to_differences(struct array *array, const double *offset, size_t width,
+                            struct feedback *feedback);
+
 /* Turns the array into the bytes of `*type`. If that is 0, it becomes the narrowest type that holds
  * the values. */
 bool narrow_array(struct array *array, bitmill_int_type *type, struct feedback *feedback);

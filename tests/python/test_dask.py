@@ -236,3 +236,14 @@ def test_without_a_client_it_starts_a_cluster_on_the_loopback_address():
         }
         assert listening == {"127.0.0.1"}
     wait_until(lambda: not any(worker.is_running() for worker in workers))
+
+
+def test_shards_with_different_offsets_merge(client):
+    rows = 1.7e9 + np.sort(np.random.default_rng(0).random((210, 2)) * 100, axis=0)
+    distances = ((rows[:, None] - rows) ** 2).sum(2)
+    nearest = np.argsort(distances, axis=1)[:, :4]
+    with spread(client, rows, "l2", shard_count=3) as index:
+        assert index.search(rows, k=4)[1].tolist() == nearest.tolist()
+        scores, found = dask.compute(*index.search(k=3))
+    assert found.tolist() == nearest[:, 1:].tolist()
+    np.testing.assert_allclose(scores, np.take_along_axis(distances, found, 1), rtol=1e-3)

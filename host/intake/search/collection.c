@@ -11,6 +11,7 @@ void collection_free(struct collection *collection) {
     fingerprints_free(&collection->fingerprints);
     names_free(&collection->listed);
     free(collection->column_names);
+    free(collection->own_offset);
     free(collection->ids);
     free(collection->numbers);
     free(collection->numerals);
@@ -65,7 +66,8 @@ bitmill_index_args index_args_of(const struct collection *database) {
                                 .metric = database->metric,
                                 .element = database->element,
                                 .dimensions = database->encoding == VECTORS ? database->width : 0,
-                                .code_bits = database->code_bits};
+                                .code_bits = database->code_bits,
+                                .offset = database->offset};
 }
 
 struct scoring scoring_of(const struct collection *database) {

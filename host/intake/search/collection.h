@@ -42,6 +42,9 @@ struct collection {
     size_t row_bytes;
     bitmill_element element;
     bool high_bit_first;
+    const double
+        *offset;        /* which was subtracted from its vectors, or NULL; may be the database's */
+    double *own_offset; /* holds the offset, if it was chosen for these rows */
 
     /* Once it is resolved as a database. Its layout is then fixed. */
     bool is_resolved;

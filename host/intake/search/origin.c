@@ -115,6 +115,7 @@ bool recall_origin(struct collection *index, const bitmill_index_info *info,
     index->high_bit_first = info->high_bit_first;
     index->metric = info->metric;
     index->code_bits = info->code_bits;
+    index->offset = info->offset;
     bool is_ours = !strncmp(info->metadata, FIRST_LINE, strlen(FIRST_LINE));
     if (info->element != BITMILL_ELEMENT_BIT) {
         index->encoding = VECTORS;
@@ -137,7 +138,8 @@ bool read_index_file(const char *path, bool skip_checksum, const bitmill_call *c
     *index = (struct collection){.name = path};
     if (!strcmp(path, "-"))
         return REFUSE(feedback, "an index cannot come from standard input; give its file's name");
-    bitmill_index_file_open_args args = {sizeof args, .skip_checksum = skip_checksum, .path = path};
+    bitmill_index_file_open_args args = {sizeof args, .skip_checksum = skip_checksum, .path = path,
+                                         .applies_offset = 1};
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_error error;
     return library_ok(bitmill_index_file_open(&args, &index->file, call, &error), &error,

@@ -1,6 +1,7 @@
 #include "vectors.h"
 
 #include "conversions.h"
+#include "offset.h"
 
 #include <float.h>
 #include <math.h>
@@ -52,13 +53,19 @@ bool take_as_vectors(const struct collection *database, struct collection *side,
     if (!check_dimensions(database, side, feedback))
         return false;
     bitmill_element element = element_for(side->array.type);
-    if (is_stored && database->element == BITMILL_ELEMENT_FLOAT32)
+    if (database->offset || (is_stored && database->element == BITMILL_ELEMENT_FLOAT32))
         element = BITMILL_ELEMENT_FLOAT32;
     if (is_stored && element != database->element && side->rows > 0)
         return REFUSE(feedback, "%s holds %s, which %s's %s may not fit; convert them first",
                       database->name, type_phrase(database->array.type).text, side->name,
                       type_phrase(side->array.type).text);
-    if (element == BITMILL_ELEMENT_FLOAT32 && !convert_to_floats(&side->array, feedback))
+    bool are_first_rows = side == database || (is_stored && database->next_row == 0);
+    side->offset = database->offset;
+    if (are_first_rows && !side->offset && database->metric == BITMILL_L2 &&
+        !choose_offset(side, feedback))
+        return false;
+    if (element == BITMILL_ELEMENT_FLOAT32 &&
+        !convert_to_differences(&side->array, side->offset, side->width, feedback))
         return false;
     side->encoding = VECTORS;
     side->element = element;

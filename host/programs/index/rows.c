@@ -51,6 +51,10 @@ static void resolve_sources(const struct options *options, struct collection *da
         require_intake(match_types(&settings, typed, file, &console_feedback));
         typed = *file->fingerprints.header.type ? file : typed;
         sources->rows += file->rows;
+        if (database->next_row == 0) { /* its first rows choose the offset for the later files */
+            database->offset = file->offset;
+            database->next_row = file->rows;
+        }
     }
     give_ids(options, sources->files, sources->count);
 }
@@ -80,7 +84,8 @@ static void make_batches(struct sources *sources) {
                                              .count = file->rows,
                                              .input.host = file->data,
                                              .row_bytes = file->row_bytes,
-                                             .ids = file->ids};
+                                             .ids = file->ids,
+                                             .offset = file->offset};
         sources->batch_list[i] = &sources->batches[i];
     }
 }

@@ -67,6 +67,7 @@ def load(
     args = new_struct(
         "bitmill_index_load_args", max_device_bytes=device_bytes(device_memory), **source
     )
+    args.applies_offset = 1
     place = new_index_place()
     run(progress, "load", lib.bitmill_index_load, context.handle, args, place)
     return Snapshot(context, place)

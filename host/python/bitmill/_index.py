@@ -15,7 +15,7 @@ from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_sever
 from ._library import CData, c_path, choose, ffi, lib, names_of, new_struct, text_of
 from ._options import FileKeyword, Number, criteria_of, settings_of
 from ._progress import Progress, run
-from ._rows import Rows, RowsLike, decode_rows
+from ._rows import Rows, RowsLike, decode_rows, offset_of
 from ._search import Search, new_hits, search_plainly
 from ._snapshot import Names, Snapshot, new_index_place, numbers_in
 
@@ -361,7 +361,7 @@ class Index:
             batch = new_struct(
                 "bitmill_rows",
                 count=encoded.rows,
-                **fields_of(encoded, "input", "row_bytes", "ids"),
+                **fields_of(encoded, "input", "row_bytes", "ids", "offset"),
             )
             place = new_index_place()
             context = snapshot.context.handle
@@ -425,6 +425,12 @@ class Index:
     def code_bits(self) -> int | None:
         """8 or 1 for vectors, and None for bits."""
         return self._snapshot.info.code_bits or None
+
+    @property
+    def offset(self) -> Array | None:
+        """The point that is subtracted from rows and queries to keep their precision, or None."""
+        snapshot = self._snapshot
+        return offset_of(snapshot.info)
 
     @property
     def next_row(self) -> int:

@@ -153,6 +153,11 @@ class Ids:
         self.pointers = ffi.from_buffer("char *[]", starts)
 
 
+def offset_of(info: CData) -> Array | None:
+    """A copy of the offset in a bitmill_index_info."""
+    return np.array(ffi.unpack(info.offset, info.dimensions)) if info.offset else None
+
+
 def decode_rows(stored: Array, info: CData, model: CData) -> Array:
     """From bitmill_index_read's bytes to an array that the index reads back as the same rows."""
     encoding = text_of(lib.bridge_encoding_name(model.encoding))
@@ -163,6 +168,7 @@ def decode_rows(stored: Array, info: CData, model: CData) -> Array:
         return np.unpackbits(stored, axis=1, count=info.bits, bitorder=order).view(np.bool_)
     dtype = np.dtype(f"{model.kind.decode()}{model.item_bytes}")
     if encoding == "vectors":
-        return stored.view(dtype)
+        offset = offset_of(info)
+        return stored.view(dtype) if offset is None else stored.view(dtype) + offset
     whole_words = np.pad(stored, [(0, 0), (0, -info.row_bytes % dtype.itemsize)])
     return whole_words.view(dtype.newbyteorder(">" if info.high_bit_first else "<")).astype(dtype)
