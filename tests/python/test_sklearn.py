@@ -68,3 +68,39 @@ def test_it_feeds_tsne():
 def test_refusals(keywords):
     with pytest.raises(ValueError, match=next(iter(keywords))):
         NeighborsTransformer(**keywords).fit_transform(SAMPLES)
+
+
+def hard_samples():
+    """float32 cannot order their neighbours, with or without an offset."""
+    noise = np.random.default_rng(0).normal(size=(300, 8))
+    return {
+        "far from the origin": 1.7e9 + noise,
+        "nearly parallel": 1 + 1e-5 * noise,
+        "two distant clumps": np.where(np.arange(300)[:, None] % 2, 1e4, -1e4) + 1e-3 * noise,
+        "tiny": 1e-30 * noise,
+    }
+
+
+@pytest.mark.parametrize("samples", hard_samples().values(), ids=hard_samples())
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_float64_samples_get_the_neighbours_of_float64(metric, samples):
+    """A k-d tree subtracts coordinates, where scikit-learn's brute force would lose digits."""
+    points = samples / np.linalg.norm(samples, axis=1)[:, None] if metric == "cosine" else samples
+    ours = NeighborsTransformer(metric=metric).fit(samples[:250])
+    theirs = KNeighborsTransformer(algorithm="kd_tree").fit(points[:250])
+    for found, (distances, rows) in [
+        (ours.kneighbors(), theirs.kneighbors()),
+        (ours.kneighbors(samples[250:]), theirs.kneighbors(points[250:])),
+    ]:
+        assert found[1].tolist() == rows.tolist()
+        expected = distances**2 / 2 if metric == "cosine" else distances
+        np.testing.assert_allclose(found[0], expected, rtol=1e-12)
+
+
+def test_samples_of_zeros_and_duplicates_under_cosine():
+    samples = np.vstack([np.zeros((2, 12)), np.tile(SAMPLES[0], (20, 1)), -SAMPLES[:9]])
+    ours, theirs = (
+        kind(metric="cosine", n_neighbors=21).fit(samples).kneighbors()[0]
+        for kind in (NeighborsTransformer, KNeighborsTransformer)
+    )
+    np.testing.assert_allclose(ours, theirs, atol=1e-12)

@@ -7,6 +7,7 @@ from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import validation
 
+from . import _reranking
 from ._arrays import Array, ArrayLike, whole_number
 from ._devices import DeviceLike
 from ._index import Index
@@ -32,7 +33,8 @@ _validate_data = getattr(validation, "validate_data", None) or BaseEstimator._va
 class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
     """Turns samples into a sparse graph of their nearest neighbours, as KNeighborsTransformer does.
 
-    Samples must be dense, and are compared in float32.
+    Samples must be dense. If the fitted ones are float32 or float16, distances are computed in
+    float32. Otherwise the neighbours and their distances are those of float64.
 
     Args:
         mode: "distance", or "connectivity" for ones.
@@ -85,8 +87,11 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         if self.metric_params:
             raise ValueError(f"metric_params is {self.metric_params!r}; {self.metric} takes none")
         whole_number(self.n_neighbors, "n_neighbors", least=1)
-        rows = self._rows_of(_validate_data(self, X))
+        samples = _validate_data(self, X)
         metric = _METRICS[self.metric]
+        self._reranks = metric in ("l2", "cosine") and samples.dtype not in (np.float32, np.float16)
+        rows = self._rows_of(samples)
+        self._samples = rows if self._reranks else None
         self.index_ = Index(rows, metric, code_bits=self.code_bits, device=self.device)
         self.n_samples_fit_ = self._n_features_out = len(rows)
         return self
@@ -103,8 +108,15 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
                 "lower n_neighbors"
             )
         queries = None if X is None else self._rows_of(_validate_data(self, X, reset=False))
-        scores, rows = self.index_.search(queries, k)
-        return (self._distances_of(scores), rows) if return_distance else rows
+        if self._samples is None:
+            scores, rows = self.index_.search(queries, k)
+            distances = self._distances_of(scores)
+        else:
+            k = whole_number(k, "n_neighbors", least=1)
+            distances, rows = _reranking.nearest(self.index_, self._samples, queries, k)
+        if _METRICS[self.metric] == "l2" and self.metric != "sqeuclidean":
+            distances = np.sqrt(distances)
+        return (distances, rows) if return_distance else rows
 
     def transform(self, X: ArrayLike) -> csr_matrix:
         """The graph, with a row for each sample of X and a column for each fitted one."""
@@ -115,6 +127,9 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         return csr_matrix((weights, rows.ravel(), starts), shape=(len(rows), self.n_samples_fit_))
 
     def _rows_of(self, samples: Array) -> Array:
+        if self._reranks:
+            copy = np.array(samples, np.float64, order="C")
+            return _reranking.unit_vectors(copy) if self.metric == "cosine" else copy
         if _METRICS[self.metric] in ("l2", "cosine"):
             return samples
         bits: Array = samples != 0
@@ -126,11 +141,10 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         return bits
 
     def _distances_of(self, scores: Array) -> Array:
+        """Under l2 they are still squared."""
         distances: Array = scores.astype(np.float64)
         if self.metric == "hamming":
             distances /= self.n_features_in_
         elif _METRICS[self.metric] != "l2":
             distances = 1 - distances
-        elif self.metric != "sqeuclidean":
-            distances = np.sqrt(distances)
         return distances
