@@ -129,6 +129,24 @@ def test_row_numbers_above_32_bits(client):
     assert_same(found, (scores, rows + np.where(rows < 40, gap, 2 * gap)))
 
 
+def test_shards_of_another_type_need_a_keyword(client):
+    paths = ["none.fps", "a.fps", "b.fps"]
+    for path, header in zip(paths, ["", "#type=A/1\n", "#type=B/1\n"], strict=True):
+        Path(path).write_text(f"#FPS1\n{header}0f\n")
+    with pytest.raises(ValueError, match=r"shard 2 .* #type: it has B/1.*ignore_type=True"):
+        bitmill.dask.Index(client, paths)
+    assert len(bitmill.dask.Index(client, paths, ignore_type=True)) == 3
+
+
+def test_shards_of_hashes_take_a_square_and_their_own_rows(client):
+    Path("a.csv").write_text(f"hash\n{0xC83A:016x}\n{0x7FFF:016x}\n")
+    Path("b.csv").write_text(f"hash\n{0xC83B:016x}\n")
+    index = bitmill.dask.Index(client, ["a.csv", "b.csv"])
+    square = np.unpackbits(np.uint8([0] * 6 + [0xC8, 0x3B])).reshape(8, 8) > 0
+    assert_same(index.search(square, k=2), (np.int32([0, 1]), np.int64([2, 0])))
+    assert index.search(k=1)[0].compute().ravel().tolist() == [1, 9, 1]
+
+
 def test_bad_shards_are_named_before_any_search(client):
     bitmill.Index(tied_bits(9), "hamming").save("a.bmx")
     bitmill.Index(tied_bits(9)[:, :20], "hamming").save("short.bmx")

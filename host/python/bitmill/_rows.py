@@ -101,7 +101,7 @@ class Rows:
 
     def name_columns(self, names: list[Any]) -> None:
         """Lets the columns be matched by name, unless they are merely numbered."""
-        if all(isinstance(name, str) for name in names):
+        if len(names) == self.source.extents[1] and all(isinstance(name, str) for name in names):
             joined = b"".join(c_text(name, "a column's name") + b"\0" for name in names)
             self.source.column_names = self.column_names = ffi.new("char[]", joined)
 

@@ -47,14 +47,16 @@ def spans(first: int, end: int, size: int) -> Iterator[tuple[int, int]]:
         yield start, min(size, end - start)
 
 
-def local_queries(queries: Any) -> tuple[Any, bool]:
+def local_queries(queries: Any, bits: int) -> tuple[Any, bool]:
     """Something whose slices are batches, and whether it was given as a single row."""
     if are_ids(queries):
         raise TypeError("queries holds text; an index on Dask takes rows as queries, not ids")
     if vectors := bit_vectors_in(queries):
         return vectors, vectors[0] is queries
     array = as_array(queries, "queries")
-    if array.ndim > 2:
+    if array.dtype == bool and array.ndim == 2 and len(array) ** 2 == array.size == bits > 1:
+        return array[None], True  # one square hash
+    if array.ndim > 3:
         raise ValueError(
             f"queries has shape {array.shape}; it must be one row, or a matrix of rows"
         )

@@ -83,14 +83,20 @@ def require_agreement(facts: Facts, first: Facts) -> None:
             )
 
 
-def require_one_type(shards: list[Facts]) -> None:
-    typed = [facts for facts in shards if facts.fingerprint_type]
-    for facts in typed:
-        if facts.fingerprint_type != typed[0].fingerprint_type:
-            raise ValueError(
-                f"{typed[0].name} has #type={typed[0].fingerprint_type}, but {facts.name} has "
-                f"#type={facts.fingerprint_type}; pass ignore_type=True if their bits mean the same"
-            )
+def require_same_labels(shards: list[Facts]) -> None:
+    advice = {
+        "#type": "pass ignore_type=True if their bits mean the same",
+        "columns": "give all shards the same columns, in the same order",
+    }
+    first_with: dict[str, Facts] = {}
+    for facts in shards:
+        for label, value in facts.labels.items():
+            first = first_with.setdefault(label, facts)
+            if value != first.labels[label]:
+                raise ValueError(
+                    f"{facts.name} differs in its {label}: it has {value:.200}, and {first.name} "
+                    f"has {first.labels[label]:.200}; {advice[label]}"
+                )
 
 
 def start_building(client: Any, worker: str, name: str, rows: Any, keywords: Keywords) -> Any:
@@ -106,7 +112,7 @@ def ask(client: Any, shard: Any, function: Any, *arguments: object, priority: in
     )
 
 
-def number_shards(client: Any, futures: list[Any], ignores_type: bool) -> list[Remote]:
+def number_shards(client: Any, futures: list[Any]) -> list[Remote]:
     answers = [ask(client, future, Shard.facts) for future in futures]
     for answer in distributed.as_completed(answers, loop=client.loop):
         if answer.status == "error":
@@ -117,8 +123,7 @@ def number_shards(client: Any, futures: list[Any], ignores_type: bool) -> list[R
         if remotes:
             require_agreement(facts, remotes[0].place.facts)
         remotes.append(Remote(future, Place(facts, remotes[-1].place.end_row if remotes else 0)))
-    if not ignores_type:
-        require_one_type([remote.place.facts for remote in remotes])
+    require_same_labels([remote.place.facts for remote in remotes])
     return remotes
 
 
@@ -140,7 +145,7 @@ def build_shards(
         for number, (name, rows) in enumerate(named)
     ]
     try:
-        return number_shards(client, futures, bool(keywords.get("ignore_type")))
+        return number_shards(client, futures)
     except BaseException:
         client.cancel(futures)  # a traceback that is kept would otherwise keep their devices full
         raise

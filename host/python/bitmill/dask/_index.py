@@ -207,7 +207,7 @@ class Index:
             return _batches.own_batches(self.client, self._shards, k), False
         if isinstance(queries, dask.array.Array):
             return _batches.array_batches(self.client, queries, k), False
-        rows, is_single = _batches.local_queries(queries)
+        rows, is_single = _batches.local_queries(queries, self._shards[0].place.facts.bits)
         return _batches.send_batches(self.client, rows, k, len(self._shards)), is_single
 
     def _submit(self, batch: Batch, function: Any, *arguments: object) -> Any:

@@ -32,7 +32,8 @@ class Facts:
     next_row: int
     row_bytes: int
     scoring: Scoring
-    fingerprint_type: str  # from #type, or empty
+    bits: int
+    labels: dict[str, str]  # in which those shards must agree that have them
     kind: dict[str, object]  # in which all shards must agree
 
 
@@ -81,10 +82,14 @@ class Shard:
             "code_bits": index.code_bits,
             "encoding": text_of(lib.bridge_encoding_name(model.encoding)),
             "bit order": "big" if info.high_bit_first else "little",
-            "columns": text_of(model.column_names).split("\t") if model.column_names else None,
         }
+        labels = {}
+        if model.column_names:
+            labels["columns"] = text_of(model.column_names).replace("\t", ", ")
+        if text_of(model.fingerprint_type) and not self.keywords.get("ignore_type"):
+            labels["#type"] = text_of(model.fingerprint_type)
         sizes = (info.rows, info.next_row, info.row_bytes)
-        return Facts(self.name, *sizes, snapshot.scoring, text_of(model.fingerprint_type), kind)
+        return Facts(self.name, *sizes, snapshot.scoring, info.bits, labels, kind)
 
     def index_at(self, place: Place) -> Index:
         if self.facts() != place.facts:
