@@ -1,4 +1,4 @@
-/* bitmill_cluster: its arguments, and the choice of a method. */
+/* bitmill_cluster: validates the arguments, and runs the method that they name. */
 #include "clustering.h"
 
 #include <bitmill/cluster.h>
@@ -11,7 +11,8 @@ const char *bitmill_cluster_method_name(bitmill_cluster_method method) {
     return (size_t)method < COUNT_OF(names) ? names[method] : NULL;
 }
 
-static bool admit(struct job *job, const bitmill_cluster_args *args, struct space *space) {
+static bool validate_cluster(struct job *job, const bitmill_cluster_args *args,
+                             struct space *space) {
     const char *method = bitmill_cluster_method_name(args->method);
     if (!method)
         return REJECT(&job->error, "method is %d; it must be a bitmill_cluster_method",
@@ -69,7 +70,8 @@ bitmill_status bitmill_cluster(bitmill_context *context, const bitmill_cluster_a
     struct job job;
     bitmill_cluster_args own;
     struct space space = {.job = &job};
-    if (job_begin(&job, context, call, &own, sizeof own, args) && admit(&job, &own, &space))
+    if (job_begin(&job, context, call, &own, sizeof own, args) &&
+        validate_cluster(&job, &own, &space))
         cluster(&own, &space);
     return job_end(&job, error);
 }

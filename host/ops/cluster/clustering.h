@@ -1,4 +1,4 @@
-/* A clustering as it forms, and the methods that form it. */
+/* The state of a clustering in progress, and the methods. A row is free until it has a cluster. */
 #ifndef CLUSTER_CLUSTERING_H
 #define CLUSTER_CLUSTERING_H
 
@@ -8,9 +8,9 @@
 
 struct clustering {
     struct space *space;
-    const row_number *live; /* all rows, rising */
+    const row_number *live; /* the rows that were not removed, sorted */
     int64_t *labels;        /* for each row number */
-    uint64_t *centres;      /* or NULL */
+    uint64_t *centres;      /* for each cluster; NULL if the caller does not want them */
     size_t count;
 };
 
@@ -18,7 +18,7 @@ static inline bool is_free(const struct clustering *clustering, row_number row) 
     return clustering->labels[row] == NO_CLUSTER;
 }
 
-/* Begins the next cluster, and puts the free ones of these rows into it. */
+/* Forms the next cluster from the centre and those of `rows` that are still free. */
 static inline void form_cluster(struct clustering *clustering, row_number centre,
                                 const row_number *rows, size_t count) {
     int64_t label = (int64_t)clustering->count++;
@@ -30,18 +30,14 @@ static inline void form_cluster(struct clustering *clustering, row_number centre
             clustering->labels[rows[i]] = label;
 }
 
-/* Goes through `order`, which holds free rows, and makes each that is still free a centre. Other
- * free rows must not be neighbours of these. */
+/* Sphere exclusion. Goes through `order`, and makes each row that is still free a centre, which
+ * takes its free neighbours. All of `order` must be free on entry, and no other free row may be a
+ * neighbour of those. */
 void exclude_spheres(struct clustering *clustering, const row_number *order, size_t count);
 
 void cluster_by_leaders(struct clustering *clustering);
 
 void cluster_by_butina(struct clustering *clustering, bool reorder);
-
-/* Butina's second half with reordering, given each row's number of neighbours. The graph has no
- * `starts` if it was too large to keep. The contents of both are used up. */
-void cluster_by_free_neighbours(struct clustering *clustering, uint64_t *degrees,
-                                const struct graph *graph);
 
 void cluster_by_components(struct clustering *clustering);
 

@@ -1,30 +1,33 @@
-/* Connected components, by union-find over pairs of neighbours as searches list them.
+/* Connected components, or single-linkage clustering at one cutoff. A union-find structure joins
+ * each pair of neighbours as a search lists it, so no pair is stored.
  *
- * No pair is kept, but a crowd of rows that are all alike has too many even to list, and few of
- * them tell anything new. So a crowd is flooded: a breadth-first search from it looks only at the
- * rows that it has not reached yet. */
+ * A dense group of n rows that are all alike has n^2 / 2 pairs, which are too many even to list,
+ * and only n - 1 of them join anything. So when the listing meets such a group, it changes to a
+ * breadth-first search. That looks only among the rows that it has not reached yet, and so lists
+ * each row once. */
 #include "clustering.h"
 #include "pending.h"
 
 #include <stdlib.h>
 
 enum {
-    /* A flood takes a search for each step outwards, which fewer neighbours would not repay. */
-    SMALLEST_CROWD = 256
+    /* A breadth-first search takes a call for each level, which fewer neighbours would not repay.
+     */
+    FEWEST_DENSE_NEIGHBOURS = 256
 };
 
 struct components {
     struct space *space;
 
-    /* A forest in which each root is its tree's lowest row, and knows the tree's size. */
+    /* The union-find forest. Each root is its tree's lowest row, and has the tree's size. */
     row_number *parents;
     uint32_t *sizes;
 
-    size_t listed_rows; /* the first live ones, whose pairs have all been joined */
+    size_t listed_rows; /* so many of the first live rows have had all their pairs joined */
 
-    /* The rows that may have pairs among themselves that are still unknown. */
+    /* The rows whose pairs among each other may still be unknown. */
     struct pending open;
-    row_number *queue; /* of a flood */
+    row_number *queue; /* of the breadth-first search */
     size_t queued;
 };
 
@@ -47,13 +50,13 @@ static void join(struct components *state, row_number a, row_number b) {
     state->sizes[lower] += state->sizes[higher];
 }
 
-/* Whether listing as many neighbours for each row of its tree would cost more than a flood, which
- * takes about two filters. */
-static bool is_in_crowd(struct components *state, row_number row, size_t neighbours) {
+/* Whether the row is in a dense group: listing so many neighbours for each row of its tree would
+ * cost more than a breadth-first search, which costs about as much as two filters. */
+static bool is_in_dense_group(struct components *state, row_number row, size_t neighbours) {
     const struct space *space = state->space;
-    size_t flood_hits = 2 * filter_cost(space, space->info.rows) / hit_cost(space);
-    return neighbours >= SMALLEST_CROWD &&
-           neighbours * state->sizes[root_of(state, row)] > flood_hits;
+    size_t traversal_hits = 2 * filter_cost(space, space->info.rows) / hit_cost(space);
+    return neighbours >= FEWEST_DENSE_NEIGHBOURS &&
+           neighbours * state->sizes[root_of(state, row)] > traversal_hits;
 }
 
 static bool join_higher_rows(void *user, size_t query, const any_hit *hits, size_t count) {
@@ -61,10 +64,11 @@ static bool join_higher_rows(void *user, size_t query, const any_hit *hits, size
     for (size_t i = 0; i < count; i++)
         join(state, (row_number)query, (row_number)hits[i].row);
     state->listed_rows++;
-    return !is_in_crowd(state, (row_number)query, count);
+    return !is_in_dense_group(state, (row_number)query, count);
 }
 
-static bool spread(void *user, row_number row, const row_number *neighbours, size_t count) {
+static bool visit_neighbours(void *user, row_number row, const row_number *neighbours,
+                             size_t count) {
     struct components *state = user;
     for (size_t i = 0; i < count; i++) {
         join(state, row, neighbours[i]);
@@ -79,25 +83,25 @@ static bool join_open_rows(void *user, row_number row, const row_number *neighbo
     pending_remove(&state->open, row);
     for (size_t i = 0; i < count; i++)
         join(state, row, neighbours[i]);
-    if (!is_in_crowd(state, row, count))
+    if (!is_in_dense_group(state, row, count))
         return true;
-    spread(state, row, neighbours, count);
+    visit_neighbours(state, row, neighbours, count);
     return false;
 }
 
-/* Takes the open rows in batches, and floods each crowd that it meets. */
-static void close_rows(struct components *state, const row_number *rows, size_t count,
-                       row_number *batch) {
+/* Joins the open rows' pairs in batches, with a breadth-first search through each dense group. */
+static void join_remaining_pairs(struct components *state, const row_number *rows, size_t count,
+                                 row_number *batch) {
     struct job *job = state->space->job;
     struct pending *open = &state->open;
-    size_t first_open = 0, flooded = 0;
+    size_t first_open = 0, dequeued = 0;
     while (open->count > 0 && job_ok(job)) {
         size_t all = state->space->info.rows;
-        size_t unfinished = open->count + state->queued - flooded;
+        size_t unfinished = open->count + state->queued - dequeued;
         struct share outer = job_enter_share(job, all - unfinished, 0, all);
-        if (flooded < state->queued) {
-            flooded += find_pending_neighbours(open, state->queue + flooded,
-                                               state->queued - flooded, spread, state);
+        if (dequeued < state->queued) {
+            dequeued += find_pending_neighbours(open, state->queue + dequeued,
+                                                state->queued - dequeued, visit_neighbours, state);
         } else {
             while (!open->has[rows[first_open]])
                 first_open++;
@@ -113,8 +117,9 @@ static void close_rows(struct components *state, const row_number *rows, size_t 
 
 static void join_all_pairs(struct components *state, const row_number *live) {
     struct space *space = state->space;
-    /* Until it meets a crowd, this is the fastest way: no row leaves the device. */
-    if (sample_neighbours(space, live).is_sparse) {
+    /* One search for all pairs is fastest, since no row leaves the device. It stops at the first
+     * dense group. */
+    if (estimate_density(space, live).is_sparse) {
         bitmill_search_args args = space->criteria;
         args.all_pairs = true;
         args.unique_pairs = true;
@@ -127,7 +132,7 @@ static void join_all_pairs(struct components *state, const row_number *live) {
     row_number *batch = allocate(&space->job->error, most_batch_rows(space), sizeof *batch);
     state->queue = allocate(&space->job->error, count, sizeof *state->queue);
     if (pending_open(&state->open, space, rest, count))
-        close_rows(state, rest, count, batch);
+        join_remaining_pairs(state, rest, count, batch);
     pending_close(&state->open);
     free(state->queue);
     free(batch);

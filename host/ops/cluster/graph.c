@@ -7,15 +7,17 @@
 enum {
     SAMPLE_ROWS = 64,
 
-    /* Where more than one pair in this many is of neighbours, the first few centres take most rows,
-     * and finding their neighbours alone is faster. */
-    DENSE_SHARE = 16,
+    /* If more than one pair in so many are neighbours, the first few centres take most rows, and
+     * finding only their neighbours is faster than listing all pairs. */
+    PAIRS_PER_DENSE_EDGE = 16,
 
-    /* A pair takes 12 bytes while the graph is built: so 200 MB, or 400 bytes for a row. */
+    /* A pair takes 12 bytes while the graph is built. These limits allow 200 MB, or 400 bytes for
+     * each row if that is more. */
     PAIRS_IN_ANY_CASE = 1 << 24,
     PAIRS_PER_ROW = 32,
 
-    /* Of rows, for threads to share out. Each band costs a pass over all pairs. */
+    /* Threads divide the rows into bands. Each band costs a pass over all pairs, so they are few.
+     */
     BANDS = 12,
     LEAST_BAND_ROWS = 512
 };
@@ -23,10 +25,10 @@ enum {
 size_t most_pairs(const struct space *space) {
     size_t rows = space->info.rows;
     size_t affordable = larger(PAIRS_IN_ANY_CASE, PAIRS_PER_ROW * rows);
-    return smaller(affordable, rows * rows / 2 / DENSE_SHARE);
+    return smaller(affordable, rows * rows / 2 / PAIRS_PER_DENSE_EDGE);
 }
 
-struct forecast sample_neighbours(struct space *space, const row_number *live) {
+struct density estimate_density(struct space *space, const row_number *live) {
     size_t rows = space->info.rows, count = smaller(SAMPLE_ROWS, rows);
     row_number sample[SAMPLE_ROWS];
     uint64_t degrees[SAMPLE_ROWS] = {0};
@@ -39,18 +41,20 @@ struct forecast sample_neighbours(struct space *space, const row_number *live) {
     search_from_rows(space, args, sample, count, NO_HANDLER);
     job_leave_share(space->job, outer);
 
-    /* These counts include the row itself. Each of n rows that are all alike is 1/n of a centre. */
-    struct forecast forecast = {0};
+    /* These degrees count the row itself. A group of n rows that are all alike gets one centre, so
+     * a row of degree n counts as 1/n of a centre. */
+    struct density density = {0};
     size_t total = 0;
     for (size_t i = 0; i < count; i++) {
         total += degrees[i];
-        forecast.centre_share += 1 / (double)(larger(degrees[i], 1) * count);
+        density.centre_fraction += 1 / (double)(larger(degrees[i], 1) * count);
     }
-    forecast.is_sparse = total / larger(count, 1) * rows / 2 <= most_pairs(space);
-    return forecast;
+    density.is_sparse = total / larger(count, 1) * rows / 2 <= most_pairs(space);
+    return density;
 }
 
-/* Each pair once: the higher neighbours of one row after another. */
+/* The upper triangle of the graph: for one row after another, its neighbours with higher numbers.
+ */
 struct pairs {
     row_number *higher;
     size_t count, room;
@@ -69,8 +73,9 @@ static bool keep_pairs(void *user, size_t row, const any_hit *hits, size_t count
     return true;
 }
 
-/* Entering each pair under its higher row too is a transposition, whose writes land anywhere. So
- * each thread takes a band of rows, reads all pairs in order, and writes only within its band. */
+/* The full graph also lists each pair under its higher row. That is a sparse transposition, whose
+ * writes land anywhere. To need no locks, each thread takes a band of rows, reads all pairs in
+ * order, and writes only the lists of its own band. */
 struct transposition {
     const struct pairs *pairs;
     struct graph *graph;
@@ -80,7 +85,7 @@ static bool is_in_band(row_number row, size_t first, size_t end) {
     return row - first < end - first;
 }
 
-/* Leaves each row's degree in its start. */
+/* Writes the degree of each row of the band to `starts`. */
 static void count_band(void *user, size_t first, size_t end) {
     const struct transposition *task = user;
     const row_number *higher = task->pairs->higher;
@@ -92,7 +97,8 @@ static void count_band(void *user, size_t first, size_t end) {
             degrees[higher[i]]++;
 }
 
-/* Each start begins at its list's end, and moves down as the list is filled. */
+/* On entry, `starts` holds the end of each list. Filling a list backwards moves that to its start.
+ */
 static void fill_band(void *user, size_t first, size_t end) {
     const struct transposition *task = user;
     const row_number *higher = task->pairs->higher;
@@ -109,7 +115,8 @@ static void fill_band(void *user, size_t first, size_t end) {
     }
 }
 
-static void enter_both_ways(struct space *space, const struct pairs *pairs, struct graph *graph) {
+static void add_lower_triangle(struct space *space, const struct pairs *pairs,
+                               struct graph *graph) {
     size_t rows = space->info.next_row, band = larger(divide_up(rows, BANDS), LEAST_BAND_ROWS);
     graph->starts = allocate(&space->job->error, rows + 1, sizeof *graph->starts);
     graph->neighbours = allocate(&space->job->error, 2 * pairs->count, sizeof *graph->neighbours);
@@ -137,7 +144,7 @@ bool list_graph(struct space *space, struct graph *graph) {
 
     *graph = (struct graph){0};
     if (job_ok(space->job) && !pairs.are_too_many)
-        enter_both_ways(space, &pairs, graph);
+        add_lower_triangle(space, &pairs, graph);
     free(pairs.higher);
     free(pairs.higher_counts);
     if (!job_ok(space->job))

@@ -1,10 +1,11 @@
-/* Every row's neighbours, for when they are few enough to keep. */
+/* The graph of neighbours, for data where its edges are few enough to keep in memory. */
 #ifndef CLUSTER_GRAPH_H
 #define CLUSTER_GRAPH_H
 
 #include "space.h"
 
-/* In compressed sparse rows: those of `row` are from `starts[row]` to `starts[row + 1]`. */
+/* In compressed sparse row (CSR) form: a row's neighbours are from `starts[row]` up to
+ * `starts[row + 1]`. */
 struct graph {
     size_t *starts;
     row_number *neighbours;
@@ -13,15 +14,16 @@ struct graph {
 /* The most pairs of neighbours that are worth listing. */
 size_t most_pairs(const struct space *space);
 
-/* What a sample of the live rows foretells. */
-struct forecast {
-    bool is_sparse;      /* all pairs of neighbours are worth listing */
-    double centre_share; /* of the rows, which sphere exclusion makes centres */
+/* How dense the graph is, as estimated from the degrees of a sample of rows. */
+struct density {
+    bool is_sparse;         /* all pairs of neighbours are worth listing */
+    double centre_fraction; /* of the rows that sphere exclusion would make centres */
 };
 
-struct forecast sample_neighbours(struct space *space, const row_number *live);
+struct density estimate_density(struct space *space, const row_number *live);
 
-/* False if the job failed, or if the pairs prove too many. There is then nothing to free. */
+/* Builds the graph by a search for all pairs. Returns false, with nothing to free, if the job
+ * failed or there are more than most_pairs. */
 bool list_graph(struct space *space, struct graph *graph);
 void graph_free(struct graph *graph);
 

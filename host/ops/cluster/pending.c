@@ -33,52 +33,53 @@ static void renew_filter(struct pending *pending) {
     pending->waste = 0;
 }
 
-struct inquiry {
+struct lookup {
     struct pending *pending;
     const row_number *rows;
-    neighbour_listener *hear;
+    neighbour_handler *handle;
     void *user;
     size_t answered;
     size_t stale_hits, most_stale_hits;
 };
 
-static bool pass_on_pending(void *user, size_t query, const any_hit *hits, size_t count) {
-    struct inquiry *inquiry = user;
-    struct pending *pending = inquiry->pending;
-    row_number row = inquiry->rows[query];
+static bool drop_stale_hits(void *user, size_t query, const any_hit *hits, size_t count) {
+    struct lookup *lookup = user;
+    struct pending *pending = lookup->pending;
+    row_number row = lookup->rows[query];
     size_t kept = 0;
     for (size_t i = 0; i < count; i++)
         if (pending->has[hits[i].row] && hits[i].row != row)
             pending->scratch[kept++] = (row_number)hits[i].row;
-    inquiry->stale_hits += count - kept;
-    inquiry->answered++;
-    return inquiry->hear(inquiry->user, row, pending->scratch, kept) &&
-           inquiry->stale_hits <= inquiry->most_stale_hits;
+    lookup->stale_hits += count - kept;
+    lookup->answered++;
+    return lookup->handle(lookup->user, row, pending->scratch, kept) &&
+           lookup->stale_hits <= lookup->most_stale_hits;
 }
 
 size_t find_pending_neighbours(struct pending *pending, const row_number *rows, size_t count,
-                               neighbour_listener *hear, void *user) {
+                               neighbour_handler *handle, void *user) {
     struct space *space = pending->space;
     count = smaller(count, pending->batch);
     pending->waste += count * (pending->filter_rows - pending->count);
     if (pending->waste >= filter_cost(space, pending->count))
         renew_filter(pending);
 
-    struct inquiry inquiry = {.pending = pending,
-                              .rows = rows,
-                              .hear = hear,
-                              .user = user,
-                              .most_stale_hits =
-                                  filter_cost(space, pending->count) / hit_cost(space)};
+    struct lookup lookup = {.pending = pending,
+                            .rows = rows,
+                            .handle = handle,
+                            .user = user,
+                            .most_stale_hits =
+                                filter_cost(space, pending->count) / hit_cost(space)};
     bitmill_search_args args = space->criteria;
     args.filter = pending->filter;
-    search_from_rows(space, args, rows, count, (struct hit_handler){pass_on_pending, &inquiry});
-    pending->waste += inquiry.stale_hits * hit_cost(space);
+    search_from_rows(space, args, rows, count, (struct hit_handler){drop_stale_hits, &lookup});
+    pending->waste += lookup.stale_hits * hit_cost(space);
 
-    /* The hits of a batch are listed before the first is heard, so batches grow with care. */
-    if (inquiry.answered < count)
-        pending->batch = divide_up(inquiry.answered, 2);
-    else if (2 * inquiry.stale_hits <= inquiry.most_stale_hits)
+    /* A search lists the hits of its whole batch before the handler can remove a row. So a large
+     * batch can list many stale hits, and the size doubles only while those are few. */
+    if (lookup.answered < count)
+        pending->batch = divide_up(lookup.answered, 2);
+    else if (2 * lookup.stale_hits <= lookup.most_stale_hits)
         pending->batch = smaller(larger(pending->batch, 2 * count), most_batch_rows(space));
-    return inquiry.answered;
+    return lookup.answered;
 }

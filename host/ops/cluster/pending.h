@@ -1,8 +1,9 @@
-/* A set of rows that only shrinks, and searches among them.
+/* A shrinking set of rows, such as those without a cluster, and searches among them.
  *
- * The searches use a filter, which is not made again for each row that leaves. Such stale rows are
- * scanned, and their hits listed and dropped, until that has wasted as much as a new filter costs.
- * As in the ski rental problem, this takes at most twice the time of the best choice. */
+ * The searches use a filter of the set. Making a filter is costly, so it is not made again for each
+ * row that leaves. Such stale rows are still scanned, and their hits are listed and then dropped.
+ * The filter is renewed once that has wasted as much time as a new one costs. As in the ski rental
+ * problem, this rule takes at most twice the time of the best choice in hindsight. */
 #ifndef CLUSTER_PENDING_H
 #define CLUSTER_PENDING_H
 
@@ -15,13 +16,13 @@ struct pending {
 
     bitmill_filter *filter; /* NULL while it would hold the whole index */
     size_t filter_rows;
-    size_t waste; /* since the filter was made, as space.h counts */
+    size_t waste; /* on stale rows since the filter was made, in space.h's unit of cost */
 
     size_t batch;        /* how many queries the next search may take */
     row_number *scratch; /* room for all rows */
 };
 
-/* Close it even after a failure. */
+/* Starts with these rows. Call pending_close even after a failure. */
 bool pending_open(struct pending *pending, struct space *space, const row_number *rows,
                   size_t count);
 void pending_close(struct pending *pending);
@@ -31,13 +32,14 @@ static inline void pending_remove(struct pending *pending, row_number row) {
     pending->has[row] = false;
 }
 
-/* Hears a row's neighbours among those that are pending at that moment, and may remove any. */
-typedef bool neighbour_listener(void *user, row_number row, const row_number *neighbours,
-                                size_t count);
+/* Receives a row's neighbours among the rows that are pending at that moment. It may remove any
+ * rows from the set, and returns false to end the search. */
+typedef bool neighbour_handler(void *user, row_number row, const row_number *neighbours,
+                               size_t count);
 
-/* Tells the listener of as many of `rows`, from the first on, as suit one search, or until it
- * returns false. Returns how many: at least one, unless the job failed. */
+/* Searches for the pending neighbours of the first few of `rows`, as many as suit one search.
+ * Returns how many rows the handler was called for: at least one, unless the job failed. */
 size_t find_pending_neighbours(struct pending *pending, const row_number *rows, size_t count,
-                               neighbour_listener *hear, void *user);
+                               neighbour_handler *handle, void *user);
 
 #endif

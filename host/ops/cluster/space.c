@@ -6,7 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-static bool admit_index(struct space *space) {
+static bool validate_space_index(struct space *space) {
     bitmill_error *error = &space->job->error;
     if (!validate_index(space->job, space->index))
         return false;
@@ -29,18 +29,18 @@ bool space_open(struct space *space, struct job *job, bitmill_search_args criter
                             .index = criteria.index,
                             .info.struct_size = sizeof space->info,
                             .criteria = criteria};
-    if (!job_reach_host(job) || !admit_index(space))
+    if (!job_reach_host(job) || !validate_space_index(space))
         return false;
     space->format = &space->index->facts.format;
     space->metric = metric_for(criteria.metric, space->format, &job->error);
     if (!space->metric)
         return false;
 
-    /* A search without queries checks the settings that it shares with us. */
-    bitmill_search_args rehearsal = criteria;
-    rehearsal.k = 1;
+    /* A search without queries validates the metric's weights and the cutoff, at no cost. */
+    bitmill_search_args dry_run = criteria;
+    dry_run.k = 1;
     struct share outer = job_enter_share(job, 0, 0, 1);
-    space_search(space, rehearsal, NO_HANDLER);
+    space_search(space, dry_run, NO_HANDLER);
     job_leave_share(job, outer);
 
     if (criteria.alpha_thousandths != criteria.beta_thousandths)
@@ -66,7 +66,8 @@ row_number *list_live_rows(const struct space *space) {
     return rows;
 }
 
-/* One public call, made on behalf of a job. */
+/* One public call that is made as a step of a job. It uses the job's queue and progress callback,
+ * and its error and its times are passed on to the job. */
 struct inner_call {
     struct job *job;
     bitmill_call call;
@@ -98,26 +99,27 @@ static void inner_end(const struct inner_call *inner) {
     job->report.device_seconds += inner->report.device_seconds;
 }
 
-static bool hear_bits(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
-    const struct hit_handler *listener = user;
-    return listener->hear(listener->user, query, (const any_hit *)hits, count);
+static bool handle_bit_hits(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
+    const struct hit_handler *handler = user;
+    return handler->handle(handler->user, query, (const any_hit *)hits, count);
 }
 
-static bool hear_floats(void *user, uint64_t query, const bitmill_float_hit *hits, size_t count) {
-    const struct hit_handler *listener = user;
-    return listener->hear(listener->user, query, (const any_hit *)hits, count);
+static bool handle_float_hits(void *user, uint64_t query, const bitmill_float_hit *hits,
+                              size_t count) {
+    const struct hit_handler *handler = user;
+    return handler->handle(handler->user, query, (const any_hit *)hits, count);
 }
 
-void space_search(struct space *space, bitmill_search_args args, struct hit_handler listener) {
+void space_search(struct space *space, bitmill_search_args args, struct hit_handler handler) {
     struct job *job = space->job;
     struct inner_call inner;
     if (!inner_begin(&inner, job))
         return;
-    if (listener.hear && space->metric->for_vectors)
-        args.on_float_hits = hear_floats;
-    else if (listener.hear)
-        args.on_hits = hear_bits;
-    args.user = &listener;
+    if (handler.handle && space->metric->for_vectors)
+        args.on_float_hits = handle_float_hits;
+    else if (handler.handle)
+        args.on_hits = handle_bit_hits;
+    args.user = &handler;
     inner.call.variant = job->call.variant;
     bitmill_search(job->context, &args, &inner.call, &inner.error);
     inner_end(&inner);
@@ -159,12 +161,12 @@ static void *read_rows_back(const struct space *space, const row_number *rows, s
 }
 
 void search_from_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                      size_t count, struct hit_handler listener) {
+                      size_t count, struct hit_handler handler) {
     void *queries = read_rows_back(space, rows, count);
     args.queries.host = queries;
     args.query_count = count;
     args.query_element = space->info.element;
-    space_search(space, args, listener);
+    space_search(space, args, handler);
     free(queries);
 }
 
@@ -197,12 +199,12 @@ void copy_to_index(struct space *space, const row_number *rows, size_t count,
 }
 
 void search_among_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                       size_t count, struct hit_handler listener) {
+                       size_t count, struct hit_handler handler) {
     bitmill_index *copies = NULL;
     copy_to_index(space, rows, count, &copies);
     args.index = copies;
     args.all_pairs = true;
-    space_search(space, args, listener);
+    space_search(space, args, handler);
     bitmill_index_destroy(copies);
 }
 

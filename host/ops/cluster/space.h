@@ -1,7 +1,7 @@
-/* An index under one metric, as clustering and picking see it. They reach it only through the
- * public calls, so they need not know the metric, nor where the rows are kept.
+/* A metric space: an index and a metric, as clustering and picking see them. Everything here goes
+ * through the public calls on an index, so the methods work for any metric, wherever the rows are.
  *
- * Each function is a step of the space's job, and reports progress within the job's share. */
+ * Each function is a step of the space's job, and reports its progress as part of that job's. */
 #ifndef CLUSTER_SPACE_H
 #define CLUSTER_SPACE_H
 
@@ -9,7 +9,7 @@
 #include "search/metrics.h"
 #include "search/plan.h"
 
-/* Half the size of the public type, since lists of neighbours are most of the memory. */
+/* Half the size of the public type, since lists of neighbours take most of the memory. */
 typedef uint32_t row_number;
 
 struct space {
@@ -19,44 +19,44 @@ struct space {
     const struct row_format *format;
     const struct metric *metric;
     struct scoring scoring;
-    bitmill_search_args criteria; /* the index, the metric and any cutoff: a search to start from */
-    size_t most_queries;          /* of one search so far, whose variant the report names */
+    bitmill_search_args criteria; /* the index, metric and cutoff, which each search starts from */
+    size_t most_queries;          /* in any search so far; the report names that search's variant */
 };
 
-/* Checks the criteria, and that they have a cutoff if `needs_cutoff`. */
+/* Validates the criteria, which must have a cutoff if `needs_cutoff`, and fills `space`. */
 bool space_open(struct space *space, struct job *job, bitmill_search_args criteria,
                 bool needs_cutoff);
 
-/* The rows that were not removed, rising. Free them. */
+/* The rows that were not removed, sorted. Free the result. */
 row_number *list_live_rows(const struct space *space);
 
-/* Hears each query's hits in turn, until it returns false. */
+/* Receives each query's hits in turn, and returns false to end the search. */
 struct hit_handler {
-    bool (*hear)(void *user, size_t query, const any_hit *hits, size_t count);
+    bool (*handle)(void *user, size_t query, const any_hit *hits, size_t count);
     void *user;
 };
 
 #define NO_HANDLER ((struct hit_handler){0})
 
-/* Runs a search whose results go to the listener, or to `args` where there is none. */
-void space_search(struct space *space, bitmill_search_args args, struct hit_handler listener);
+/* Runs a search. Its results go to the handler, or with NO_HANDLER to the arrays in `args`. */
+void space_search(struct space *space, bitmill_search_args args, struct hit_handler handler);
 
 /* The same, with these rows of the space as the queries. */
 void search_from_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                      size_t count, struct hit_handler listener);
+                      size_t count, struct hit_handler handler);
 
-/* The same for all pairs of these rows. Queries and hits both go by their places in `rows`. */
+/* The same for all pairs of these rows. Queries and hits are numbered by their places in `rows`. */
 void search_among_rows(struct space *space, bitmill_search_args args, const row_number *rows,
-                       size_t count, struct hit_handler listener);
+                       size_t count, struct hit_handler handler);
 
 /* Copies these rows to the host, side by side. */
 void read_space_rows(const struct space *space, const row_number *rows, size_t count, void *output);
 
-/* Adds copies of these rows to an index of the caller's, which is made if it is NULL. */
+/* Adds copies of these rows to `*index`, which is created if it is NULL. The caller destroys it. */
 void copy_to_index(struct space *space, const row_number *rows, size_t count,
                    bitmill_index **index);
 
-/* NULL on failure. */
+/* A filter that passes only these rows, for the caller to destroy. NULL on failure. */
 bitmill_filter *filter_of_rows(struct space *space, const row_number *rows, size_t count);
 
 /* ---- Costs ----
@@ -80,8 +80,8 @@ static inline size_t filter_cost(const struct space *space, size_t rows) {
     return (rows * HITS_PER_ROW + HITS_PER_CALL) * hit_cost(space);
 }
 
-/* The most rows to read back and search for at once: enough to fill the device, in little memory.
- */
+/* The most rows to read back and use as queries at once: enough to fill the device, and at most
+ * 32 MiB. */
 static inline size_t most_batch_rows(const struct space *space) {
     size_t enough = smaller(8 * queries_worth_retiling(space->job->device), 32 * KIB);
     return smaller(enough, 32 * MIB / space->info.row_bytes);
