@@ -3,6 +3,7 @@
 #include "matrix_market/matrix_market.h"
 #include "npy.h"
 #include "npz.h"
+#include "option_names.h"
 #include "raw.h"
 #include "safetensors.h"
 #include "vector_files.h"
@@ -60,9 +61,11 @@ bool array_file_load(struct input *input, enum file_format format, struct array_
         return matrix_market_load(input, request.longest_row, array);
     case FORMAT_RAW:
         if (request.bits == 0)
-            return input_fail(input, "is raw bytes, which do not show how long a row is; for rows "
-                                     "of packed bits, say so with --bits, and otherwise save the "
-                                     "array with numpy.save");
+            return input_fail(input,
+                              "is raw bytes, which do not show how long a row is; for rows "
+                              "of packed bits, say so with %s, and otherwise save the "
+                              "array with numpy.save",
+                              OPTION("bits"));
         return raw_load_rows(input, request.bits, array);
     default:
         return array_file_open(&reader, input, format, request.name) &&

@@ -2,6 +2,7 @@
 
 #include "fortran.h"
 #include "spool.h"
+#include "temporary.h"
 
 #include <string.h>
 

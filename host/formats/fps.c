@@ -1,5 +1,6 @@
 #include "fps.h"
 
+#include "option_names.h"
 #include "padding.h"
 
 #include <ctype.h>
@@ -8,6 +9,7 @@
 #include <strings.h>
 
 #define BLANKS " \t"
+#define NUMBER_CHARACTERS "0123456789+-.,eE"
 #define LONGEST_FPS_LINE MIB
 
 #define FAIL(reader, format, ...)                                                                  \
@@ -51,9 +53,10 @@ static void declare_type(struct fps_reader *reader, const char *value) {
     char *type = reader->header.type;
     if (!*type)
         snprintf(type, sizeof reader->header.type, "%s", value);
-    else if (strncmp(type, value, sizeof reader->header.type - 1) != 0)
-        input_note(reader->lines->input, "line %zu: #type changes from '%s' to '%s'",
-                   reader->lines->number, quote(type).text, quote(value).text);
+    else if (strncmp(type, value, sizeof reader->header.type - 1) != 0 &&
+             !reader->lines->input->ignores_fps_type)
+        FAIL(reader, "#type changes from '%s' to '%s'; if the bits mean the same, pass %s",
+             quote(type).text, quote(value).text, OPTION("ignore-type"));
 }
 
 /* Files that were joined with `cat` have these between their fingerprints too. */
@@ -122,6 +125,7 @@ static bool start_reading(struct fps_reader *reader) {
 }
 
 bool fps_open(struct fps_reader *reader, struct input *input) {
+    input->ignores_fps_type = true; /* counting bits compares no rows */
     *reader =
         (struct fps_reader){.lines = &reader->own_lines, .longest_row = 4 * LONGEST_FPS_LINE - 1};
     return lines_open(reader->lines, input) && start_reading(reader);
@@ -150,11 +154,7 @@ static bool check_joint(struct fps_reader *reader, const char *fields) {
         return FAIL(reader, "it runs into the #FPS1 of another file; %s", advice);
     if (!middle || tabs != 2 * usual || !ends_in_fingerprint(reader, fields + 1, middle))
         return true;
-    if (reader->count > 0)
-        return FAIL(reader, "it looks like two lines that ran together; %s", advice);
-    input_note(reader->lines->input, "line %zu may be two lines that ran together; if so, %s",
-               reader->lines->number, advice);
-    return true;
+    return FAIL(reader, "it looks like two lines that ran together; %s", advice);
 }
 
 /* As in "0f a1 c3", which is a hex dump and no fingerprint with an id. */
@@ -235,32 +235,50 @@ void fingerprints_free(struct fingerprints *fingerprints) {
     free(fingerprints->id_starts);
 }
 
-bool has_fps_header(const struct lines *previewed, const struct preview *preview) {
+bool has_fps_header(const struct preview *preview) {
     static const char *const marks[] = {"#FPS1", "#FPC1", "num_bits", "#type="};
-    const char *start = previewed->buffer;
-    size_t length = preview->count ? (size_t)(preview->lines->text.at - start) : previewed->end;
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (memmem(start, length, marks[i], strlen(marks[i])))
-            return true;
+
+    for (size_t i = 0; i < preview->count && preview->lines[i].is_comment; i++) {
+        struct text line = preview->lines[i].text;
+        for (size_t mark = 0; mark < COUNT_OF(marks); mark++)
+            if (memmem(line.at, length_of(line), marks[mark], strlen(marks[mark])))
+                return true;
+    }
     return false;
+}
+
+/* Whether the fields after a fingerprint are rather the values of a vector, and it their id. They
+ * are if the first is a fraction or a list, or if the first two are numbers. */
+static bool starts_with_values(const char *fields) {
+    size_t first = strspn(fields, NUMBER_CHARACTERS);
+    if (first == 0 || !strchr("\t\r\n ", fields[first]))
+        return *fields == '[';
+    if (strcspn(fields, ".,") < first)
+        return true;
+    const char *second = fields + first + (isblank((unsigned char)fields[first]) != 0);
+    size_t length = strspn(second, NUMBER_CHARACTERS);
+    return length > 0 && strchr("\t\r\n ", second[length]);
 }
 
 enum radix radix_of_fingerprints(const struct preview *preview) {
     enum radix radix = BINARY;
-    size_t first_digits = 0;
+    size_t first_digits = 0, records = 0, vectors = 0;
     for (size_t i = 0; i < preview->count; i++) {
         struct text line = preview->lines[i].text;
         line.at += strspn(line.at, " ");
+        if (*line.at == '#')
+            continue;
         size_t digits = strspn(line.at, HEX_DIGITS);
-        first_digits = i == 0 ? digits : first_digits;
+        first_digits = records++ == 0 ? digits : first_digits;
         const char *after = line.at + digits, *id = after + strspn(after, " ");
         /* With blanks, only a name shows that this is no table of numbers. */
-        bool has_name = id > after && !strchr("+-.,;\"0123456789", *id);
+        bool has_name = id > after && !strchr("+-.,;\"[0123456789", *id);
         if (digits == 0 || digits % 2 || digits != first_digits ||
             (id < line.end && *id != '\t' && !has_name))
             return UNKNOWN_RADIX;
+        vectors += *id == '\t' && starts_with_values(id + 1);
         enum radix shown = radix_of_digits((struct text){line.at, after});
         radix = shown < radix ? shown : radix;
     }
-    return radix;
+    return 2 * vectors < records ? radix : UNKNOWN_RADIX;
 }

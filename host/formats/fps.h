@@ -43,7 +43,7 @@ bool fps_load(struct lines *lines, size_t longest_row, struct fingerprints *fing
 void fingerprints_free(struct fingerprints *fingerprints);
 
 /* Whether the first lines of a file have a header of FPS, wherever its #FPS1 went. */
-bool has_fps_header(const struct lines *previewed, const struct preview *preview);
+bool has_fps_header(const struct preview *preview);
 
 /* The least radix that has the digits of these lines' fingerprints. UNKNOWN_RADIX if the lines are
  * not in the form of FPS. */

@@ -1,5 +1,7 @@
 #include "hashes.h"
 
+#include "option_names.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -124,10 +126,10 @@ bool hashes_add(struct hashes *hashes, struct text text, struct input *input, si
     enum radix radix = hashes->radix;
     struct text digits = text;
     bool has_prefix = take_prefix(&digits, radix);
-    char fault[128];
+    char fault[256];
     if (digits.at == digits.end || highest_digit(digits) >= bases[radix]) {
-        snprintf(fault, sizeof fault, "is no number in %s digits; see --digits",
-                 radix_names[radix]);
+        snprintf(fault, sizeof fault, "is no number in %s digits; see %s", radix_names[radix],
+                 OPTION("digits"));
         return refuse(input, line, text, fault);
     }
     struct number number;
@@ -145,8 +147,9 @@ bool hashes_add(struct hashes *hashes, struct text text, struct input *input, si
     if (hashes->count > 0 && number.bits != hashes->bits && !hashes->may_lack_zeros) {
         snprintf(fault, sizeof fault,
                  "has %zu digits, but the first has %zu; if leading zeros were dropped, pass "
-                 "--digits %s",
-                 length_of(digits), hashes->bits / bits_in_digit, radix_names[radix]);
+                 "%s",
+                 length_of(digits), hashes->bits / bits_in_digit,
+                 OPTION_WITH("digits", radix_names[radix]));
         return refuse(input, line, text, fault);
     }
     return append(hashes, &number, input);

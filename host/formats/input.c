@@ -1,7 +1,6 @@
 #include "input.h"
 
-#include "temporary.h"
-
+#include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
@@ -82,6 +81,17 @@ bool input_starts_with(const struct input *input, const char *magic) {
     return input->head_bytes >= strlen(magic) && !memcmp(input->head, magic, strlen(magic));
 }
 
+bool input_may_be_utf16(const struct input *input) {
+    if (input_starts_with(input, "\xFF\xFE") || input_starts_with(input, "\xFE\xFF"))
+        return true;
+    size_t text_at = input->head[0] == 0;
+    for (size_t at = 0; at + 1 < smaller(input->head_bytes, 16); at += 2)
+        if (input->head[at + !text_at] ||
+            !(isprint(input->head[at + text_at]) || isspace(input->head[at + text_at])))
+            return false;
+    return input->head_bytes > 1;
+}
+
 bool input_is_named(const struct input *input, const char *extension) {
     char gzipped[32];
     snprintf(gzipped, sizeof gzipped, "%s.gz", extension);
@@ -136,7 +146,9 @@ bool input_skip(struct input *input, size_t bytes) {
 /* Refuses what is no text as soon as it shows, before the rest is read. */
 static void screen_text(struct input *input, const char *piece, size_t bytes, size_t *line_bytes) {
     if (strlen(piece) < bytes)
-        input_fail(input, "holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text");
+        input_fail(input, "holds NUL bytes, %s",
+                   input_may_be_utf16(input) ? "as UTF-16 does; save it as UTF-8 text"
+                                             : "so it is no text");
     if (*line_bytes + strcspn(piece, "\r\n") > LONGEST_LINE)
         input_fail(input, "has a line of more than %zu MiB, which is the limit",
                    LONGEST_LINE / MIB);
@@ -186,27 +198,6 @@ void input_replace(struct input *input, int descriptor, size_t size) {
     input->size = size;
     input->position = 0;
     input->head_bytes = input_read_undecoded(input, input->head, sizeof input->head);
-}
-
-bool input_make_seekable(struct input *input) {
-    return input_make_seekable_up_to(input, UNKNOWN_SIZE);
-}
-
-bool input_make_seekable_up_to(struct input *input, size_t expected) {
-    if (input->size != UNKNOWN_SIZE)
-        return true;
-    size_t start = input->position, end = size_sum(size_sum(start, expected), 1);
-    char buffer[64 * KIB];
-    size_t got = input_read(input, buffer, smaller(end - start, sizeof buffer));
-    bool may_be_as_expected = expected != UNKNOWN_SIZE && got == sizeof buffer;
-    int copy = temporary_open(input, may_be_as_expected ? expected : 0);
-    if (copy < 0)
-        return false;
-    /* What was read before becomes a hole, so that positions keep their meaning. */
-    while (got > 0 && temporary_write(input, copy, buffer, got, input->position - got))
-        got = input_read(input, buffer, smaller(end - input->position, sizeof buffer));
-    input_replace(input, copy, input->position);
-    return seek(input, start) && input_ok(input);
 }
 
 bool has_extension(const char *path, const char *extension) {

@@ -32,6 +32,7 @@ struct input {
     int descriptor;
     bool is_standard;
     bool is_gzipped;
+    bool ignores_fps_type;   /* the caller allows the #type of fingerprints to change */
     struct decoder *decoder; /* NULL if the bytes are read as they lie */
     size_t size;             /* UNKNOWN_SIZE for a pipe, and under a decoder */
     size_t position;
@@ -55,6 +56,9 @@ void input_note(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);
 
 bool input_starts_with(const struct input *input, const char *magic);
 
+/* Whether it starts with UTF-16's byte-order mark, or with ASCII letters of two bytes each. */
+bool input_may_be_utf16(const struct input *input);
+
 /* Whether its name has this extension, before the .gz of a file that is being unpacked. */
 bool input_is_named(const struct input *input, const char *extension);
 
@@ -73,12 +77,6 @@ bool input_skip(struct input *input, size_t bytes);
 /* A whole text, less any byte-order mark and followed by a NUL, for the caller to free. NULL on
  * failure. NUL bytes and endless lines are refused. */
 char *input_read_text(struct input *input, size_t *bytes);
-
-/* Gives a pipe a size and lets it be read at any position, by way of a temporary file. */
-bool input_make_seekable(struct input *input);
-
-/* The same, but it stops one byte past the `expected` that are left. */
-bool input_make_seekable_up_to(struct input *input, size_t expected);
 
 /* Starts again, with a file of `size` bytes that the input will close. */
 void input_replace(struct input *input, int descriptor, size_t size);

@@ -43,29 +43,70 @@ static bool refill(struct lines *lines) {
     return input_ok(lines->input);
 }
 
+const char *closing_quote(const char *open, const char *end, char separator) {
+    const char *quote = open + 1;
+    while ((quote = memchr(quote, '"', (size_t)(end - quote))) && quote + 1 < end &&
+           quote[1] == '"')
+        quote += 2;
+    if (!quote)
+        return end;
+    const char *next = quote + 1 + (separator == ' ' ? 0 : strspn(quote + 1, " "));
+    bool ends_cell = next >= end || *next == separator || strchr("\r\n", *next) ||
+                     (separator == ' ' && *next == '\t');
+    return ends_cell ? quote : NULL;
+}
+
+/* Where a line ends whose cells may hold line breaks in quotes. */
+static const char *end_of_record(const struct lines *lines, const char *at) {
+    const char *end = lines->buffer + lines->end, stops[] = {lines->separator, '\r', '\n', '\0'};
+    for (;; at++) {
+        at += strspn(at, " ");
+        const char *quote = *at == '"' ? closing_quote(at, end, lines->separator) : NULL;
+        if (quote == end && !lines->at_end)
+            return end;
+        if (quote && quote < end && !memchr(at, '\0', (size_t)(quote - at)))
+            at = quote;
+        at += strcspn(at, stops);
+        if (*at != lines->separator)
+            return at;
+    }
+}
+
+static size_t count_line_breaks(struct text text) {
+    size_t count = 0;
+    for (const char *at = text.at; at < text.end; at++)
+        count += *at == '\n' || (*at == '\r' && at[1] != '\n');
+    return count;
+}
+
 /* Takes a line, if the buffer holds a whole one that is sound. It does not change the buffer. */
 static inline bool take_line(struct lines *lines, struct text *line) {
     if (lines->after_return && lines->start < lines->end) {
         lines->start += lines->buffer[lines->start] == '\n';
         lines->after_return = false;
     }
-    const char *at = lines->buffer + lines->start;
-    size_t length = strcspn(at, "\r\n"), left = lines->end - lines->start;
+    const char *at = lines->buffer + lines->start, *first = at;
+    if (*at == *BYTE_ORDER_MARK && !strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
+        first += strlen(BYTE_ORDER_MARK);
+    size_t first_length = strcspn(at, "\r\n"), length = first_length;
+    size_t left = lines->end - lines->start, number = lines->number + lines->inner_breaks + 1;
+    if (lines->separator && memchr(at, '"', length))
+        length = (size_t)(end_of_record(lines, first) - at);
     if (length < left && at[length] == '\0')
-        input_fail(lines->input,
-                   "line %zu holds NUL bytes, as UTF-16 and binary files do; save it as UTF-8 text",
-                   lines->number + 1);
+        input_fail(lines->input, "line %zu holds NUL bytes, %s", number,
+                   input_may_be_utf16(lines->input) ? "as UTF-16 does; save it as UTF-8 text"
+                                                    : "so this is a binary file, in no format that "
+                                                      "bitmill knows by its start or its name");
     else if (length >= lines->limit)
-        input_fail(lines->input, "line %zu is longer than the limit of %zu MiB", lines->number + 1,
-                   lines->limit / MIB);
+        input_fail(lines->input, "line %zu is longer than the limit of %zu MiB%s", number,
+                   lines->limit / MIB, length > first_length ? ", or has an unclosed quote" : "");
     if (!input_ok(lines->input) || left == 0 || (length == left && !lines->at_end))
         return false;
+    *line = (struct text){first, at + length};
     lines->after_return = at[length] == '\r';
     lines->start += smaller(length + 1, left);
-    lines->number++;
-    *line = (struct text){at, at + length};
-    if (*at == *BYTE_ORDER_MARK && !strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-        line->at += strlen(BYTE_ORDER_MARK);
+    lines->number = number;
+    lines->inner_breaks = length > first_length ? count_line_breaks(*line) : 0;
     return true;
 }
 
@@ -109,27 +150,34 @@ bool is_spreadsheet_error(const char *text) {
            (length == 3 && !strncmp(text, "#NV", 3));
 }
 
-bool is_comment(struct text line) {
-    const char *first = line.at + strspn(line.at, FILLERS);
-    return first < line.end && *first == '#' && !is_spreadsheet_error(first);
+bool is_empty_line(struct text line) {
+    return strspn(line.at, FILLERS) >= length_of(line);
 }
 
-/* `lines` is a copy, so nothing is used up. */
-static void list_lines(struct lines lines, struct preview *preview) {
-    struct text line = {0}, comment = {0};
-    for (preview->count = 0; preview->count < PREVIEW_LINES && take_line(&lines, &line);) {
-        if (is_comment(line)) {
-            comment = (struct text){strchr(line.at, '#') + 1, line.end};
-        } else if (strspn(line.at, FILLERS) < length_of(line)) {
-            preview->lines[preview->count++] = (struct previewed_line){line, lines.number, comment};
-            comment = (struct text){0};
-        }
+bool is_comment(struct text line) {
+    const char *first = line.at + strspn(line.at, FILLERS);
+    return first < line.end && (*first == '#' || *first == '%') && !is_spreadsheet_error(first);
+}
+
+void lines_list(const struct lines *lines, struct preview *preview) {
+    struct lines copy = *lines; /* so that nothing is used up */
+    struct text line = {0};
+    size_t others = preview->count = 0;
+    while (others < PREVIEW_LINES && take_line(&copy, &line)) {
+        struct previewed_line next = {line, copy.number, is_comment(line)};
+        if (is_empty_line(line) || (next.is_comment && preview->count - others == PREVIEW_LINES))
+            continue;
+        preview->lines[preview->count++] = next;
+        others += !next.is_comment;
     }
 }
 
 static bool is_enough(const struct lines *lines, const struct preview *preview) {
-    return lines->at_end || preview->count == PREVIEW_LINES ||
-           (lines->end >= PREVIEW_BYTES && preview->count >= FEWEST_PREVIEW_LINES) ||
+    size_t others = 0;
+    for (size_t i = 0; i < preview->count; i++)
+        others += !preview->lines[i].is_comment;
+    return lines->at_end || others == PREVIEW_LINES ||
+           (lines->end >= PREVIEW_BYTES && others >= FEWEST_PREVIEW_LINES) ||
            lines->end >= FEWEST_PREVIEW_LINES * smaller(lines->limit, LONGEST_LINE / 8);
 }
 
@@ -138,7 +186,7 @@ struct preview *lines_preview(struct lines *lines) {
     if (!preview)
         input_fail(lines->input, "does not fit in memory");
     for (; preview && input_ok(lines->input); refill(lines)) {
-        list_lines(*lines, preview);
+        lines_list(lines, preview);
         if (!input_ok(lines->input))
             break;
         if (is_enough(lines, preview))

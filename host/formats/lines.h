@@ -21,10 +21,14 @@ static inline struct excerpt excerpt_of_text(struct text text) {
 struct lines {
     struct input *input;
     size_t limit; /* a line must have fewer bytes; 1 MiB unless the reader changes it */
+    /* If a reader sets it, lines are the records of RFC 4180: a line break in a quoted cell does
+     * not end one. */
+    char separator;
     char *buffer;
     size_t capacity;
-    size_t start, end; /* of what has been read but not yet given out */
-    size_t number;     /* of the last line given out; the first is number 1 */
+    size_t start, end;   /* of what has been read but not yet given out */
+    size_t number;       /* of the last line given out; the first is number 1 */
+    size_t inner_breaks; /* line breaks inside that line's quotes */
     bool at_end, after_return;
 };
 
@@ -40,25 +44,37 @@ char *lines_next(struct lines *lines);
 /* The same with no NUL put at its end, which would stall the next wide load of a short line. */
 bool lines_next_text(struct lines *lines, struct text *line);
 
+/* The quote that closes the cell which `open` starts. A doubled quote closes nothing. It is `end`
+ * if no quote comes, and NULL if the cell goes on after it: then the first quote is ordinary text.
+ */
+const char *closing_quote(const char *open, const char *end, char separator);
+
 enum {
     PREVIEW_LINES = 1000
 };
 
-/* The first lines of a file that are neither blank nor comments. */
+/* The first lines of a file that are not empty: up to 1,000 that are no comments, and as many that
+ * are. */
 struct preview {
     size_t count;
     struct previewed_line {
         struct text text;
         size_t number;
-        struct text comment; /* what follows the # of the nearest comment, if no line is between */
-    } lines[PREVIEW_LINES];
+        bool is_comment;
+    } lines[2 * PREVIEW_LINES];
 };
 
 /* Looks at about a mebibyte, before the first lines_next, which spoils the preview. Free it. NULL
  * on failure. */
 struct preview *lines_preview(struct lines *lines);
 
-/* Whether a line starts with a # that opens a comment. */
+/* Lists the previewed text again, after the separator was changed. */
+void lines_list(const struct lines *lines, struct preview *preview);
+
+/* Whether a line has only blanks, separators and empty quotes. */
+bool is_empty_line(struct text line);
+
+/* Whether a line starts with a # or % that may open a comment. */
 bool is_comment(struct text line);
 
 /* Whether text starts with #DIV/0!, #N/A or the like, which must not vanish as a comment. */

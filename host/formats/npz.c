@@ -2,6 +2,7 @@
 
 #include "choice_of_array.h"
 #include "little_endian.h"
+#include "temporary.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

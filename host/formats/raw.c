@@ -27,8 +27,8 @@ bool raw_load_rows(struct input *input, size_t bits, struct array *array) {
     size_t row_bytes = divide_up(bits, 8);
     if (array->count % row_bytes != 0)
         return input_fail(input,
-                          "has %zu bytes, which is not a whole number of rows; with --bits %zu, "
-                          "each takes %zu",
+                          "has %zu bytes, which is not a whole number of rows; a row of %zu bits "
+                          "takes %zu",
                           array->count, bits, row_bytes);
     array->shape = (struct shape){.rank = 2, .extents = {array->count / row_bytes, row_bytes}};
     return true;

@@ -26,3 +26,8 @@ char *store_text(struct text_store *store, const char *text, size_t length, stru
     copy[length] = '\0';
     return memcpy(copy, text, length);
 }
+
+void text_store_free(struct text_store *store) {
+    free(store->texts.bytes);
+    free(store->starts.bytes);
+}

@@ -30,4 +30,6 @@ struct text_store {
 /* The copy, which lasts until the next is added; or NULL. */
 char *store_text(struct text_store *store, const char *text, size_t length, struct input *input);
 
+void text_store_free(struct text_store *store);
+
 #endif

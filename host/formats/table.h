@@ -1,7 +1,8 @@
 /* Text tables, as programs, spreadsheets and people write them. docs/files.md has the rules.
  *
  * The first lines show the layout (table/layout.h) and what each column is (table/columns.h). The
- * file is then read once, and each line is checked as it comes. */
+ * file is then read once, and each line is checked as it comes. A table that could be read in two
+ * ways is refused, with the option that settles it. */
 #ifndef TABLE_H
 #define TABLE_H
 
@@ -17,6 +18,10 @@ struct table_hints {
         HEADER_ABSENT
     } header;
     const char *column, *id_column; /* a header's name, or a number from 1; "none" for no ids */
+    const char *columns;            /* two such, as FIRST-LAST */
+    /* For queries, the length of the database's rows; otherwise 0. A table of numbers that is just
+     * so wide has no id column, even if the database has one. */
+    size_t expected_values;
     bool has_radix;
     enum radix radix;
     bool has_encoding;   /* which says what whole numbers mean, if it is meant for this table */
@@ -39,10 +44,12 @@ struct table {
      * bool for a table of 0 and 1. */
     struct array numbers;
     struct hashes hashes;
-    struct text_store ids; /* one for each row, or none */
+    struct text_store ids;          /* one for each row, or none */
+    struct text_store column_names; /* one for each column of `numbers`, or none */
 };
 
-/* From lines of which none has been taken. Free the table even if this fails. */
+/* Reads a table, JSON Lines or word vectors, from lines of which none has been taken. Free the
+ * table even if this fails. */
 bool table_read(struct lines *lines, struct table_hints hints, struct table *table);
 void table_free(struct table *table);
 

@@ -53,3 +53,24 @@ bool temporary_write(struct input *input, int descriptor, const void *from, size
     }
     return true;
 }
+
+bool input_make_seekable(struct input *input) {
+    return input_make_seekable_up_to(input, UNKNOWN_SIZE);
+}
+
+bool input_make_seekable_up_to(struct input *input, size_t expected) {
+    if (input->size != UNKNOWN_SIZE)
+        return true;
+    size_t start = input->position, end = size_sum(size_sum(start, expected), 1);
+    char buffer[64 * KIB];
+    size_t got = input_read(input, buffer, smaller(end - start, sizeof buffer));
+    bool may_be_as_expected = expected != UNKNOWN_SIZE && got == sizeof buffer;
+    int copy = temporary_open(input, may_be_as_expected ? expected : 0);
+    if (copy < 0)
+        return false;
+    /* What was read before becomes a hole, so that positions keep their meaning. */
+    while (got > 0 && temporary_write(input, copy, buffer, got, input->position - got))
+        got = input_read(input, buffer, smaller(end - input->position, sizeof buffer));
+    input_replace(input, copy, input->position);
+    return input_skip(input, start) && input_ok(input);
+}

@@ -32,6 +32,7 @@ struct table_hints table_hints_of(const struct file_settings *settings, enum tab
                                           : settings->has_no_header ? HEADER_ABSENT
                                                                     : HEADER_UNSAID,
                                 .column = settings->column,
+                                .columns = settings->columns,
                                 .id_column = settings->id_column,
                                 .has_radix = settings->digits != DIGITS_UNSAID,
                                 .radix = radixes[settings->digits],

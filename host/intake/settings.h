@@ -43,6 +43,7 @@ enum digits {
 struct file_settings {
     const char *array;                        /* a name in an archive */
     const char *column, *columns, *id_column; /* of a table, as in table.h */
+    bool has_file_of_ids; /* then `id_column` is a column of that file, and not of the database */
     enum digits digits;
     char decimal_mark; /* '.' or ',' */
     bool has_header, has_no_header;

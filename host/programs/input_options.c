@@ -19,6 +19,8 @@ struct file_settings file_settings_of(const struct options *options) {
     const char *query = options->values[OPTION_QUERY];
     return (struct file_settings){
         .column = options->values[OPTION_COLUMN],
+        .columns = options->values[OPTION_COLUMNS],
+        .has_file_of_ids = is_set(options, OPTION_IDS),
         .id_column = options->values[OPTION_ID_COLUMN],
         .digits = (enum digits)choice_or_zero(options, OPTION_DIGITS, radix_names),
         .decimal_mark = "\0.,"[mark],

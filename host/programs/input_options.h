@@ -7,11 +7,11 @@
 #include "search/criteria.h"
 #include "table.h"
 
-#define MATRIX_TABLE_OPTIONS OPTION_DECIMAL, OPTION_HEADER, OPTION_ID_COLUMN
+#define MATRIX_TABLE_OPTIONS OPTION_DECIMAL, OPTION_HEADER, OPTION_ID_COLUMN, OPTION_COLUMNS
 #define ROW_FILE_OPTIONS                                                                           \
     OPTION_ENCODING, OPTION_BITS, OPTION_WORD, OPTION_BIT_ORDER, OPTION_IGNORE_TYPE,               \
-        OPTION_COLUMN, OPTION_ID_COLUMN, OPTION_DIGITS, OPTION_HEADER, OPTION_DECIMAL,             \
-        OPTION_ARRAY
+        OPTION_COLUMN, OPTION_COLUMNS, OPTION_ID_COLUMN, OPTION_DIGITS, OPTION_HEADER,             \
+        OPTION_DECIMAL, OPTION_ARRAY
 
 /* All but the name of an array, which files.h gives for each file. */
 struct file_settings file_settings_of(const struct options *options);

@@ -21,8 +21,9 @@
     X(DECIMAL, "decimal", 0, "point|comma", "the decimal mark of text tables that leave it open") \
     X(HEADER, "header", 0, "yes|no", "whether text tables have a header, where it could be a row") \
     X(ARRAY, "array", 0, "NAME", "the array of an .npz or .safetensors file; one for all, or one each") \
-    X(COLUMN, "column", 0, "C", "a text table's column of hashes: its name, or a number from 1") \
-    X(ID_COLUMN, "id-column", 0, "C|none", "a text table's column of ids or row labels") \
+    X(COLUMN, "column", 0, "C", "a text table's column of hashes or lists: a name, or a number from 1") \
+    X(COLUMNS, "columns", 0, "FIRST-LAST", "a text table's columns of values: names, or numbers from 1") \
+    X(ID_COLUMN, "id-column", 0, "C|none", "the column of ids in a text table, or in the file of --ids") \
     X(DIGITS, "digits", 0, "hex|decimal|binary", "hashes in text are such numbers, high digit first") \
     X(JSON, "json", 0, NULL, "print one JSON document") \
     X(PER, "per", 0, "element|row", "count each element or row, not the total") \

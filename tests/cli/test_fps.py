@@ -99,12 +99,13 @@ def test_fingerprints_have_no_elements():
     assert "--per row" in refusal("popcount", written("a.fps", CLEAN), "--per", "element")
 
 
-def test_joined_files_of_two_types_get_a_note():
-    run = bitmill("popcount", written("a.fps", CLEAN + CLEAN.replace("Test/1", "Test/2")))
-    assert run.out == "24\n"
-    assert "line 9: #type changes from 'Test/1' to 'Test/2'" in run.err
+def test_joined_files_of_two_types_can_be_counted_but_not_compared():
+    joined = written("a.fps", CLEAN + CLEAN.replace("Test/1", "Test/2"))
+    assert bitmill("popcount", joined).out == "24\n"
+    assert "line 9: #type changes from 'Test/1' to 'Test/2'" in refusal("search", joined)
+    assert bitmill("search", joined, "--ignore-type").out
 
 
 def test_a_table_is_not_taken_for_fps_in_silence():
-    assert "hex, decimal or ids" in refusal("search", written("a.tsv", "12\t34\n56\t78\n"))
+    assert "--encoding" in refusal("search", written("a.tsv", "12\t34\n56\t78\n"))
     assert "a.tsv: taken as FPS" in bitmill("search", written("a.tsv", "1f\t34\n56\t78\n")).err

@@ -74,7 +74,7 @@ def test_an_encoding_for_the_database_leaves_a_table_of_queries_as_hashes():
 
 def test_clusters_of_a_table():
     table = written("a.csv", f"id,hash\n10,{HASHES[0]}\n20,{HASHES[2]}\n30,{HASHES[1]}\n")
-    assert "--id-column 1" in refusal("cluster", table, "--radius", 4)
+    assert "--digits decimal" in refusal("cluster", table, "--radius", 4)
     options = ["--radius", 4, "--method", "leader", "--column", "hash", "--digits", "decimal"]
     assert bitmill("cluster", table, *options).out.split()[3:] == [
         "10",

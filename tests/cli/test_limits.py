@@ -60,12 +60,12 @@ def test_an_endless_line():
 @pytest.mark.parametrize(
     ("command", "line", "words"),
     [
-        (EXTRACT, "not a number", "holds no numbers in its first 1000 lines"),
+        (EXTRACT, "not a number", "holds no numbers; line 1 is"),
         (EXTRACT, "1,2x", "line 1, cell 2"),
         (["search", "-"], "not a fingerprint", "holds no numbers or hashes"),
-        (["search", "-"], "14427983461779256083", "hex, decimal or ids"),
+        (["search", "-"], "14427983461779256083", "could be hex or decimal"),
         (["search", "-"], "ab" * 9000, "line 1: the fingerprint has 72000 bits"),
-        (["search", "-"], "x," + "ab" * 9000, "more than 65536 bits"),
+        (["search", "-", "--id-column", 1], "x," + "ab" * 9000, "more than 65536 bits"),
         (["search", "a.npy", "--ids", "-"], "two\tcolumns", "line 1 is not one column"),
     ],
     ids=["words", "cell", "no rows", "decimal", "FPS", "hash", "names"],

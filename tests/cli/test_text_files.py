@@ -27,7 +27,7 @@ def test_a_european_spreadsheet_in_any_locale():
     sheet = written("a.csv", "\ufeffMaße\r\nLänge;Höhe;\r\n1,5;-2,25;\r\n;;\r\n")
     run = bitmill("matmul", sheet, sheet, "--transb", env={"LC_ALL": "de_DE.UTF-8"})
     assert run.out == "7.3125\n"
-    assert "a.csv: 2 lines, up to line 2" in run.err
+    assert "a.csv: 1 line of titles" in run.err
 
 
 def test_an_ambiguous_mark_is_settled_by_the_option_that_the_message_names():
@@ -65,3 +65,28 @@ def test_a_whole_number_that_fp32_rounds_gets_a_note():
 def test_row_labels_are_left_out_by_option():
     path = written("a.csv", "10,5,2\n20,3,4\n")
     assert bitmill(*LOW_BITS, path, "--id-column", 1).out == "5 2\n3 4\n"
+
+
+def targets(*arguments):
+    lines = bitmill("search", *arguments, "-k", 1).out.splitlines()[1:]
+    return [line.split("\t")[1] for line in lines]
+
+
+def test_columns_of_queries_are_matched_by_name():
+    rows = written("a.csv", "id,x,y\neast,1.5,0.1\nnorth,0.1,1.5\n")
+    assert targets(rows, written("q.csv", "y,x\n0.1,1.5\n")) == ["east"]
+
+
+@pytest.mark.parametrize("queries", ["0.1\t1.4\n", "0\t2\n", "0.1\t1.4\t9\n"])
+@pytest.mark.parametrize("options", [["--id-column", 3], ["--id-column", 3, "--columns", "1-2"]])
+def test_queries_need_no_id_column(queries, options):
+    rows = written("a.tsv", "1.5\t0.1\t501\n0.1\t1.5\t502\n")
+    assert targets(rows, written("q.tsv", queries), "--metric", "l2", *options) == ["502"]
+
+
+def test_a_range_of_columns_serves_a_matrix_too():
+    path = written("a.csv", "n,x,y,text\n10,5,2,a\n20,3,4,b\n")
+    assert bitmill(*LOW_BITS, path, "--columns", "x-y").out == "5 2\n3 4\n"
+    assert "give FIRST-LAST, each a number from 1 to 4" in refusal(
+        *LOW_BITS, path, "--columns", "3-5"
+    )

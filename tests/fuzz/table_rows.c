@@ -11,7 +11,7 @@ static bool load(const void *text, size_t size, struct table_hints hints, struct
     struct lines lines = {0};
     bool is_open = input_open(&input, file.path) && lines_open(&lines, &input);
     struct preview *preview = is_open ? lines_preview(&lines) : NULL;
-    if (preview && !has_fps_header(&lines, preview))
+    if (preview && !has_fps_header(preview))
         radix_of_fingerprints(preview);
     bool loaded = preview && table_read(&lines, hints, table);
     require_clear_outcome(&input, loaded);
@@ -45,8 +45,8 @@ static void check(const struct table *table) {
     size_t rows = numbers->data ? numbers->shape.extents[0] : table->hashes.count;
     size_t ids = table->ids.starts.used / sizeof(size_t);
     REQUIRE(rows > 0 && (ids == 0 || ids == rows));
-    for (size_t i = 0; i < table->ids.texts.used; i++)
-        REQUIRE(!table->ids.texts.bytes[i] || !strchr("\t\r\n", table->ids.texts.bytes[i]));
+    size_t names = table->column_names.starts.used / sizeof(size_t);
+    REQUIRE(names == 0 || names == numbers->shape.extents[1]);
     if (numbers->data)
         REQUIRE(numbers->count == shape_count(&numbers->shape) && table->hashes.count == 0);
     else
@@ -64,6 +64,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
                                 .radix = radix,
                                 .column = columns[data[0] / 4 % 4],
                                 .id_column = id_columns[data[0] / 16 % 4],
+                                .columns = data[1] / 27 % 3 == 2 ? "2-3" : NULL,
+                                .expected_values = data[1] / 81,
                                 .typed_digits = data[0] / 64,
                                 .header = (enum header_hint)(data[1] % 3),
                                 .decimal_mark = "\0.,"[data[1] / 3 % 3],

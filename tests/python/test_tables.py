@@ -109,21 +109,47 @@ def test_short_hashes_of_letters_are_no_header():
     assert ids == ["x", "y", "z"]
 
 
-VECTORS = np.array([[1.5, -2, 0], [3000, 0.25, 1]], np.float32)
+VECTORS = np.array([[1.5, -2, 0.5], [3000, 0.25, 1]], np.float32)
+A, B = "1.5,-2,0.5", "3000,0.25,1"
+JSON_LINES = f'{{"id": "a", "n": 4, "v": [{A}]}}\n\n{{"v": [{B}], "id": "b, \\"c\\"", "x": 1}}\n'
 
 
 @pytest.mark.parametrize(
     ("text", "ids", "keywords"),
     [
-        ("1.5 -2 0\n3e3 .25 1\n", None, {}),
-        ("the 1.5 -2 0\nof 3e3 .25 1\n", ["the", "of"], {}),
-        (",a,b,c\n7,1.5,-2,0\n9,3000,0.25,1\n", ["7", "9"], {}),
-        ("Wort;a;b;c\neins, zwei;1,5;-2;0\ndrei;3000;0,25;1\n", ["eins, zwei", "drei"], {}),
-        ("a1\t1.5\t-2\t0\nb22\t3000\t0.25\t1\n", ["a1", "b22"], {}),
-        ('2 3\n" 1.5 -2 0\nof 3e3 .25 1\n', ['"', "of"], {"header": True}),
-        ("the 1.5 -2 0\n# 3e3 .25 1\n", ["the", "#"], {}),
-        ("17,1.5,-2,0\n23,3000,0.25,1\n", ["17", "23"], {"id_column": 1}),
-        ("deadbeef,1.5,-2,0\nc83a7e84,3e3,.25,1\n", ["deadbeef", "c83a7e84"], {"metric": "dot"}),
+        ("1.5 -2 .5\n3e3 .25 1\n", None, {}),
+        ("the 1.5 -2 .5\nof 3e3 .25 1\n", ["the", "of"], {}),
+        ("the 1.5 -2 .5\n# 3e3 .25 1\n", ["the", "#"], {}),
+        ('" 1.5 -2 .5\n5" 3e3 .25 1\n', ['"', '5"'], {}),
+        (f",a,b,c\n7,{A}\n9,{B}\n", ["7", "9"], {}),
+        ("Wort;a;b;c\neins, zwei;1,5;-2;0,5\ndrei;3000;0,25;1\n", ["eins, zwei", "drei"], {}),
+        ("a1\t1.5\t-2\t.5\nb22\t3000\t0.25\t1\n", ["a1", "b22"], {}),
+        ("A001\t1.5\t-2\t.5\nB007\t3000\t0.25\t1\n", ["A001", "B007"], {}),
+        (f"17,{A}\n23,{B}\n", ["17", "23"], {"id_column": 1}),
+        (f"deadbeef,{A}\nc83a7e84,{B}\n", ["deadbeef", "c83a7e84"], {"metric": "dot"}),
+        (f"x,y,z,ID\n{A},1001\n{B},1002\n", ["1001", "1002"], {}),
+        (f"id,x,y,z\n2101.01001,{A}\n2101.01010,{B}\n", ["2101.01001", "2101.01010"], {}),
+        (f",doc_id,x,y,z,text\n0,7,{A},a\n1,8,{B},\n", ["7", "8"], {}),
+        (f"0,1,2,id\n{A},u\n{B},v\n", ["u", "v"], {}),
+        (f"# id,x,y,z\n7,{A}\n8,{B}\n", ["7", "8"], {}),
+        (f"title,x,y,z\n# Installing,{A}\n# a note\n% off,{B}\n", ["# Installing", "% off"], {}),
+        (f'title,x,y,z\n"two\nlines",{A}\n" a\tb",{B}\n', ["two\nlines", " a\tb"], {}),
+        (f'id,stars,embedding\na,4,"[{A}]"\nb,2,"[{B}]"\n', ["a", "b"], {}),
+        (
+            f'_id,v\n507f1f77bcf86cd7,"[{A}]"\n507f191e,"[{B}]"\n',
+            ["507f1f77bcf86cd7", "507f191e"],
+            {},
+        ),
+        ('v\n"[ 1.5 -2.\n  0.5]"\n"[3.e+03 0.25 1.  ]"\n', None, {}),
+        (f"a\t{{{A}}}\nb\t{{{B}}}\n", ["a", "b"], {}),
+        (f"[{A}]\n[{B}]\n", None, {}),
+        (f'id,u,v\na,"[1,2]","[{A}]"\nb,"[3,4]","[{B}]"\n', ["a", "b"], {"column": "v"}),
+        (f"a,7,{A},9\nb,8,{B},3\n", ["a", "b"], {"columns": "3-5"}),
+        (f"n,x-1,x-2,x-3,id\n7,{A},9\n8,{B},3\n", ["9", "3"], {"columns": "x-1-x-3"}),
+        (JSON_LINES, ["a", 'b, "c"'], {}),
+        (f'{{"id": 2101.01001, "v": [{A}]}}\n{{"id": 7, "v": [{B}]}}', ["2101.01001", "7"], {}),
+        ('2 3\n"We 1.5 -2 .5 \nnew york 7 3e3 .25 1 \n', ['"We', "new york 7"], {}),
+        ('2 3\n# 1.5 -2 .5\n"so" 3e3 .25 1\n', ["#", '"so"'], {}),
     ],
 )
 def test_tables_of_vectors(text, ids, keywords):
@@ -136,28 +162,48 @@ def test_whole_numbers_are_vectors_under_a_metric_of_vectors():
     assert_array_equal(contents(file_of("12\t34\n56\t78\n"), metric="l2")[0], [[12, 34], [56, 78]])
 
 
+MANY = "id,x,y\n" + "".join(f"doc_{i},{i % 7}.5,{i % 5}.25\n" for i in range(900))
 REFUSALS = {
-    "could be hex, decimal or ids": lines("{h}"),
-    "1 for ids": lines("{i}\t{h:064b}"),
-    "column 1, '17', has decimal digits alone": "17,0.5,1.5\n23,1.5,2.5\n",
-    "column 2, '14427983461779256083', has decimal digits": lines("{name},{h}", PLAIN),
-    "could both hold the hashes": lines("{h:016x},{h:016x}"),
-    "could both hold the ids": lines("{name},CCO,{h:016x}", PLAIN),
+    "could be hex or decimal; pass digits='hex'": lines("{h}"),
+    "column 2 .'14427983461779256083'. has decimal digits": lines("{name},{h}", PLAIN),
+    "column 1 .'17'. holds whole numbers beside fractions": "17,0.5,1.5\n23,1.5,2.5\n",
+    "column 3 .'1001'. holds whole numbers": "1.5,0.1,1001\n-1.5,2.5,1007\n",
+    "column 1 .'1.7e.01'. holds whole numbers": "1.7e+01,0.5,1.5\n2.3e+01,1.5,2.5\n",
+    "column 2 .'stars'. holds whole numbers": "id,stars,x,y\na,4,0.5,1.5\nb,2,1.5,2.5\n",
+    "column 1 .'5'. counts up by one": "5,10,30\n6,40,20\n7,10,10\n",
+    "column 2 .'key'. has the name of a label": "x,key,y\n0.5,7.5,1.5\n1.5,9.5,2.5\n",
+    "column 2 .'007'. is written as text": "0.5,007,1.5\n1.5,123,2.5\n",
+    "column 1 .'pdq'. is the same in each row": lines("pdq {h:016x}"),
+    "seems to hold a value too": "doc0,1.5 0.1 2.5\ndoc1,-1.5 2.5 0.5\n",
+    "line 902, .* has 1 cell, but line 2 has 3": MANY + "doc_900\t0.5\t0.25\n",
+    "line 902, '0.5,0.25', has 2 cells": MANY + "0.5,0.25\n",
+    "line 1, 'a,0.5', has 2 cells": "a,0.5\nb,0.5,1.5\nc,1.5,2.5\n",
+    "line 1, cell 2 is empty": "a,,\nb,0.5,1.5\nc,1.5,2.5\n",
+    "line 3 repeats the header": "id,0,1\na,0.5,1.5\nid,0,1\nb,1.5,2.5\n",
+    "line 2, .* could be a whole row": 'a\t.5\t.5\n"We\t.5\t1.5\nso"\t1.5\t2.5\n',
+    "could both hold the hashes; pass column": lines("{h:016x},{h:016x}"),
+    "could both hold the ids; pass id_column": lines("{name},CCO,{h:016x}", PLAIN),
+    "could both hold the vectors; pass column": '"[1,2]","[3,4]"\n',
     "could be hashes, or the ids of the numbers": lines("{h:016x},0.5,1.5"),
+    "line 2 has a list of 3 numbers, but the first has 2": "[1.5, 2]\n[1, 2, 3]\n",
+    "line 1: '...' in the list is not a number": 'a,"[1.5 ... 2]"\n',
+    "line 2, cell 2 is empty": '{"id": "a", "v": [1.5, 2]}\n{"id": "b"}\n',
+    "line 2, column .*JSON Lines": '{"v": [1.5, 2]}\n{"v": [1.5,\n',
+    "line 2 has the key 'id'": '{"v": [1.5, 2]}\n{"id": 3, "v": [1.5, 2]}\n',
+    "promises 3 words, but it holds 2": "3 2\na 0.5 1.5\nb 1.5 2.5\n",
+    "line 3 must end in 2 numbers": "2 2\na 0.5 1.5\nb c 2.5\n",
     "line 2: .* has 15 digits, but the first has 16": lines("{name},{h:x}", PLAIN),
     "line 1: 'c83a7e840890331z' is no number in hex": lines("{name},{h:016x}", PLAIN).replace(
         "313", "31z"
     ),
-    "line 5, 'mol4', has 1 cell": lines("{name},{h:016x}", PLAIN) + "mol4,\n",
-    "line 2, cell 3: 'x' is not a number": "a,0,1\nb,1,x\nc,1,1\n",
-    "line 2, 'x,', has no values": "id,hash\nx,\n" + lines("{name},{h:016x}", PLAIN),
-    "line 2, 'x,failed', could be a header or a row": "id,hash\nx,failed\n"
-    + lines("{name},{h:016x}", PLAIN),
+    "line 5, cell 2 is empty": lines("{name},{h:016x}", PLAIN) + "mol4,\n",
+    "line 2, cell 3: 'x' is not a number": "a,1,1\nb,1,x\nc,1,1\n",
+    "line 2, 'x,', is no row": "id,hash\nx,\n" + lines("{name},{h:016x}", PLAIN),
+    "line 2, 'x,failed', is no row": "id,hash\nx,failed\n" + lines("{name},{h:016x}", PLAIN),
     "line 1: 'None' is no number in hex": "x,None\n" + lines("{name},{h:016x}", PLAIN),
-    "line 1, .* or a line break": '"two\nlines",0,1\nx,1,1\n',
-    "'1.44E\\+19', holds no hashes": "x,1.44E+19\ny,1.66E+19\n",
-    "column 2, '16608979621240838431', has decimal": "a1,16608979621240838431\n",
-    "the header that pandas writes": f"{NUMBERED}\n" + lines("{b}"),
+    "'1.44E.19'. holds no hashes": "x,1.44E+19\ny,1.66E+19\n",
+    "column 2 .'16608979621240838431'. has decimal": "a1,16608979621240838431\n",
+    "pass header=True or header=False": f"{NUMBERED}\n" + lines("{b}"),
     "line 1 has 65537 values": "0," * 65536 + "1\n",
     "line 1: .* has more than 65536 bits": "x," + "f" * 16385,
 }
@@ -181,7 +227,7 @@ def test_the_locale_makes_no_difference():
     except locale.Error:
         pytest.skip("no German locale is installed")
     try:
-        assert_array_equal(contents(file_of("1.5e0 -2 0\n3e3 .25 1\n"))[0], VECTORS)
+        assert_array_equal(contents(file_of("1.5e0 -2 .5\n3e3 .25 1\n"))[0], VECTORS)
     finally:
         locale.setlocale(locale.LC_NUMERIC, before)
 

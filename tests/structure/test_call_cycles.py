@@ -14,9 +14,6 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("BITMILL_BUILD", ROOT / "build"))
 
-# Uses between the files of one of these groups of folders are not checked yet.
-UNCHECKED = [("formats/",)]
-
 
 def symbols(objects, option):
     """Yields a file and a name for each symbol. One run of nm takes all, as it starts slowly."""
@@ -71,9 +68,6 @@ def test_every_c_file_of_the_host_is_examined():
 def test_the_host_has_no_cycle():
     uses = uses_between(host_objects())
     assert "job_begin" in uses["ops/popcount.c"]["runtime/job.c"]
-    for folders in UNCHECKED:
-        for file in filter(lambda file, own=folders: file.startswith(own), uses):
-            uses[file] = {b: names for b, names in uses[file].items() if not b.startswith(folders)}
     cycles = find_cycles(uses)
     assert not cycles, "\n\n".join("\n".join(cycle) for cycle in cycles)
 

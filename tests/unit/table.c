@@ -64,6 +64,10 @@ TEST(every_spelling_gives_the_clean_result) {
         "1.5\t-2\t\n3000\t0.25\t\n",
         ",,\n1.5,-2\n\n  \n3000,0.25\n,,\n",
         "# made by hand; 2 x 2\n1.5,-2 # first\n#7,8\n3000,0.25\n\"# last\"\n",
+        "% run\n% 7\n1.5 -2\n3000 0.25\n",
+        "1.5 -2 # first\n3000 0.25 # 7 8\n",
+        "# Created by Octave\n# name: A\n# type: matrix\n# rows: 2\n# columns: 2\n 1.5 -2\n 3000 "
+        "0.25\n",
         "+15e-1,\u22122\n0xBB8,.25\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
@@ -75,13 +79,13 @@ TEST(every_spelling_gives_the_clean_result) {
 
 TEST(what_is_left_out_gets_a_note) {
     static const char *const cases[][2] = {
-        {"x,y\n1.5,-2\n3000,0.25\n", "line 1, 'x,y', was taken for a title or header"},
+        {"x,y\n1.5,-2\n3000,0.25\n", "line 1, 'x,y', is the header"},
         {"info,nancy\n1.5,-2\n3000,0.25\n", "line 1"},
         {"\"a, b\",\"#c\"\n1.5,-2\n3000,0.25\n", "line 1"},
-        {"Run 7; final\n\nx1 x2\n1.5 -2\n3000 0.25\n", "2 lines, up to line 3, 'x1 x2'"},
+        {"Run 7; final\n\nx1 x2\n1.5 -2\n3000 0.25\n", "1 line of titles, from 'Run 7; final'"},
         {"Na,K\n1.5,-2\n3000,0.25\n", "line 1"},
-        {"% run\n% 7\n1.5 -2\n3000 0.25\n", "2 lines"},
-        {"sep=;\n1,5;-2\n3000;0,25\n", "line 1"},
+        {"sep=;\n1,5;-2\n3000;0,25\n", "'sep=;'"},
+        {"x,id,y\n1.5,7,-2\n3000,8,0.25\n", "column 2 ('id') holds row labels"},
         {"x,y\n1.5,-2\n,\n3000,0.25\n", "header; rows of empty cells, such as line 3, were left"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -91,19 +95,12 @@ TEST(what_is_left_out_gets_a_note) {
     }
 }
 
-TEST(a_doubtful_table_is_read_the_common_way_with_a_note) {
-    struct loaded loaded = load("0,1\n-5,7\n");
-    assert_contains(loaded.diagnosis.note, "line 1, '0,1', was read as a row");
-    assert_holds(loaded, 2, 2, (double[]){0, 1, -5, 7});
-    loaded = load("0\n1e-05\n");
-    assert_contains(loaded.diagnosis.note, "line 1, '0', was read as a row");
-    assert_holds(loaded, 2, 1, (double[]){0, 1e-5});
-    loaded = load("1,5\n-2,25\n");
-    assert_contains(loaded.diagnosis.note, "line 1, '1,5', was read as two numbers");
-    assert_holds(loaded, 2, 2, (double[]){1, 5, -2, 25});
-    loaded = load("x,y\n0,1\n2,05\n");
-    assert_string_equal(strstr(loaded.diagnosis.note, "was "), "was taken for a title or header");
-    assert_holds(loaded, 2, 2, (double[]){0, 1, 2, 5});
+TEST(a_matrix_without_a_header_is_all_numbers) {
+    assert_holds(load("0 1\n-5 7\n"), 2, 2, (double[]){0, 1, -5, 7});
+    assert_holds(load("0,1\n1,0\n"), 2, 2, (double[]){0, 1, 1, 0});
+    assert_holds(load("1,5\n-2,25\n"), 2, 2, (double[]){1, 5, -2, 25});
+    assert_holds(load("x,y\n0,1\n2,05\n"), 2, 2, (double[]){0, 1, 2, 5});
+    assert_holds(load("#1,2\n#3,4\n5,6\n"), 1, 2, (double[]){5, 6});
 }
 
 TEST(a_header_that_is_named_is_left_out_once) {
@@ -151,16 +148,14 @@ TEST(row_labels_are_left_out_with_a_note) {
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         struct loaded loaded = load(texts[i]);
-        assert_contains(loaded.diagnosis.note, "was taken for row labels");
+        assert_contains(loaded.diagnosis.note, "holds row labels");
         assert_holds(loaded, 2, 2, clean);
     }
 }
 
 TEST(a_first_column_that_only_counts_stays_until_it_is_named) {
     const char *text = "0,1.5,-2\n1,3000,0.25\n";
-    struct loaded loaded = load(text);
-    assert_contains(loaded.diagnosis.note, "--id-column 1");
-    assert_holds(loaded, 2, 3, (double[]){0, 1.5, -2, 1, 3000, 0.25});
+    assert_holds(load(text), 2, 3, (double[]){0, 1.5, -2, 1, 3000, 0.25});
     assert_holds(load_bytes(text, strlen(text), (struct table_hints){.id_column = "1"}), 2, 2,
                  clean);
     assert_holds(load("Results\n1 2\n2 4\n"), 2, 2, (double[]){1, 2, 2, 4});
@@ -179,15 +174,25 @@ TEST(the_type_widens_however_late_a_cell_needs_it) {
     array_free(&array);
 }
 
-TEST(short_decimals_round_as_strtod_does) {
+TEST(decimals_round_as_strtod_does) {
+    enum {
+        COUNT = 100000
+    };
+    static char text[32 * COUNT];
+    static double values[COUNT];
     uint64_t seed = 1;
-    for (int i = 0; i < 2000; i++) {
+    char *end = text;
+    for (int i = 0; i < COUNT; i++) {
         seed = seed * 6364136223846793005U + 1442695040888963407U;
-        char text[32];
-        snprintf(text, sizeof text, i % 3 ? "%.*f" : "%.*e", 1 + i % 16,
-                 (double)(seed >> 11) / 0x1p47 - 32);
-        assert_holds(load(text), 1, 1, (double[]){strtod(text, NULL)});
+        double value = ((double)(seed >> 11) / 0x1p47 - 32) * pow(10, -(i % 11));
+        int length = snprintf(end, 32, i % 3 ? "%.*f\n" : "%.*e\n", 1 + i % 23, value);
+        values[i] = strtod(end, NULL);
+        end += length;
     }
+    assert_holds(load(text), COUNT, 1, values);
+    /* Halfway between two doubles, and just beyond. */
+    assert_holds(load("4503599627370496.5 4503599627370497.5 4503599627370496.501"), 1, 3,
+                 (double[]){0x1p52, 0x1p52 + 2, 0x1p52 + 1});
 }
 
 TEST(a_refusal_names_the_line_and_the_cause) {
@@ -214,9 +219,19 @@ TEST(a_refusal_names_the_line_and_the_cause) {
         {"7\t8.000\n", "line 1: '8.000' could be a fraction or thousands"},
         {"7,\"8,000\"\n", "'8,000' could be a fraction or thousands; pass --decimal comma"},
         {"1,5;2\n3.5;4\n", "line 2 has '3.5' and line 1 has '1,5'"},
-        {"2024-01,2024-02\n5,2\n", "'2024-01' is not a number; if that is a header, pass --header"},
+        {"2024,May\n5,2\n", "'May' is not a number; if that is a header, pass --header"},
         {"a,1,2\nb,3,4\nc,5\n", "line 3, 'c,5', has 2 cells, but line 1 has 3"},
-        {"0,1\n0.5,7.0\n", "line 1, '0,1', could be a row or the header that pandas writes"},
+        {"0,1\n0.5,7.0\n", "line 1, '0,1', could be a row or a header; pass --header yes"},
+        {"0,1\n-5,7\n", "line 1, '0,1', could be a row or a header"},
+        {"0\n1e-05\n", "line 1, '0', could be a row or a header"},
+        {"Test data\n4 1 2\n9 3 5\n",
+         "could be a title, or a header with no name for the row labels"},
+        {"1\n2,3,4\n5,6,7\n", "line 1, '1', has 1 cell, but line 2 has 3"},
+        {"# name: A\n# type: sparse matrix\n# nnz: 2\n1 1 3\n2 2 5\n", "Octave's text format"},
+        {"# name: A\n# type: diagonal matrix\n3\n5\n", "Octave's text format"},
+        {"# name: A\n# type: matrix\n# ndims: 3\n 1 1 2\n 5\n 6\n", "Octave's text format"},
+        {"# name: A\n# type: matrix\n 1 2\n\n# name: B\n# type: matrix\n 3 4\n",
+         "Octave's text format"},
         {"1,5\n2,05\n", "line 2: '2,05' could be one number or two; pass --decimal comma"},
         {"x\n-0,5\n1,5E-03\n", "line 2: '-0,5' could be one number or two"},
         {"1,5\n2\n", "but line 1 has 2; for decimal commas, pass --decimal comma"},
@@ -288,13 +303,13 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_spelling_gives_the_clean_result),
         cmocka_unit_test(what_is_left_out_gets_a_note),
-        cmocka_unit_test(a_doubtful_table_is_read_the_common_way_with_a_note),
+        cmocka_unit_test(a_matrix_without_a_header_is_all_numbers),
         cmocka_unit_test(a_header_that_is_named_is_left_out_once),
         cmocka_unit_test(a_named_header_is_no_row_where_another_line_could_be_it),
         cmocka_unit_test(row_labels_are_left_out_with_a_note),
         cmocka_unit_test(a_first_column_that_only_counts_stays_until_it_is_named),
         cmocka_unit_test(the_type_widens_however_late_a_cell_needs_it),
-        cmocka_unit_test(short_decimals_round_as_strtod_does),
+        cmocka_unit_test(decimals_round_as_strtod_does),
         cmocka_unit_test(a_refusal_names_the_line_and_the_cause),
         cmocka_unit_test(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one),
         cmocka_unit_test(a_named_decimal_mark_settles_it),

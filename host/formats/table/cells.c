@@ -1,6 +1,7 @@
 #include "cells.h"
 
 #include "hashes.h"
+#include "numbers.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -10,139 +11,164 @@ static bool is_blank(char c) {
     return c == ' ' || c == '\t';
 }
 
-static bool is_filler(char c) {
-    return is_blank(c) || c == ',' || c == ';' || c == '"';
+static struct text trim_end(struct text text) {
+    while (text.end > text.at && is_blank(text.end[-1]))
+        text.end--;
+    return text;
 }
 
-/* A # opens a comment if a blank follows it or a number precedes it. In `track #1` it is text. */
-static bool opens_comment(struct text line, const char *mark) {
-    if (mark == line.at || !is_filler(mark[-1]) || is_spreadsheet_error(mark))
-        return false;
-    struct text before = {mark, mark};
-    while (before.end > line.at && is_filler(before.end[-1]))
-        before.end--;
-    for (before.at = before.end; before.at > line.at && !is_filler(before.at[-1]);)
-        before.at--;
-    return mark + 1 == line.end || is_blank(mark[1]) || looks_numeric(before);
+/* A list of numbers in brackets is one cell, even without quotes. */
+static const char *skip_list(const char *at, const char *end) {
+    const char *close = *at == '[' ? at + 1 + strspn(at + 1, "0123456789+-.eE, ") : at;
+    return close < end && *close == ']' ? close : at;
 }
 
-static const char *start_of_comment(struct text line) {
-    bool quoted = false;
-    for (const char *at = line.at; at < line.end; at++) {
-        quoted ^= *at == '"';
-        if (*at == '#' && !quoted && opens_comment(line, at))
-            return at;
+/* Ends the cell and the line before a comment that follows a number. In `track #1` the # is text.
+ */
+static void cut_comment(struct cursor *cursor, struct text *cell) {
+    struct number number;
+    const char *mark = cursor->separator == BLANKS && cursor->rest.at
+                           ? cursor->rest.at + strspn(cursor->rest.at, " \t")
+                           : memchr(cell->at, '#', length_of(*cell));
+    if (!mark || mark == cell->at || *mark != '#' || !is_blank(mark[-1]) ||
+        (cursor->separator == BLANKS && !is_blank(mark[1])))
+        return;
+    struct text before = trim_end((struct text){cell->at, mark});
+    if (parse_number(before, &number)) {
+        *cell = before;
+        cursor->rest.at = NULL;
     }
-    return line.end;
-}
-
-struct cursor cells_of(struct text line, struct dialect dialect) {
-    if (!dialect.ends_in_name && memchr(line.at, '#', length_of(line)))
-        line.end = start_of_comment(line);
-    for (; line.end > line.at; line.end--) {
-        char last = line.end[-1];
-        bool is_empty_quote = length_of(line) > 2 && last == '"' && line.end[-2] == '"' &&
-                              line.end[-3] == dialect.separator;
-        bool trails = is_blank(last) || last == dialect.separator;
-        if (dialect.ends_in_name ? !trails && !is_empty_quote : !is_filler(last))
-            break;
-        line.end -= is_empty_quote;
-    }
-    return (struct cursor){line, dialect.separator, dialect.has_two_cells};
-}
-
-/* Two quotes in a row stand for one. */
-static const char *closing_quote(const char *at, const char *end) {
-    for (; at < end; at++)
-        if (*at == '"' && (at + 1 == end || *++at != '"'))
-            return at - (*at != '"');
-    return end;
 }
 
 bool next_cell(struct cursor *cursor, struct text *cell) {
     const char *at = cursor->rest.at, *end = cursor->rest.end;
-    const char separator = cursor->separator;
-    while (at < end && is_blank(*at) && (*at == ' ' || separator != '\t'))
+    const bool by_blanks = is_by_blanks(cursor->separator);
+    const char separator = (char)(by_blanks ? ' ' : cursor->separator);
+    while (at && at < end && is_blank(*at) && (*at != separator || by_blanks))
         at++;
-    if (at == end)
+    if (!at || (by_blanks && at == end))
         return false;
-    /* Among word vectors, a quote may be a word. */
-    bool opens_quote = *at == '"' && (at[1] != separator || closing_quote(at + 1, end) < end);
-    const char *start = at, *quote = opens_quote ? closing_quote(at + 1, end) : at;
-    const char other_separator = (char)(separator == ' ' ? '\t' : separator);
-    for (at = quote; at < end && *at != separator && *at != other_separator;)
-        at++;
-    cursor->rest.at = at + (at < end);
-    if (cursor->has_two_cells)
-        cursor->separator = '\0';
-
-    while (at > start && is_blank(at[-1]))
-        at--;
-    cursor->was_quoted = opens_quote && at <= quote + 1;
-    if (cursor->was_quoted) {
-        for (at = quote, start++; at > start && is_blank(at[-1]);)
-            at--;
-        while (start < at && is_blank(*start))
-            start++;
-    }
-    *cell = (struct text){start, at};
+    const char *quote = at < end && *at == '"' ? closing_quote(at, end, separator) : NULL;
+    cursor->was_quoted = quote && quote < end;
+    const char *stop = cursor->was_quoted ? quote : skip_list(at, end);
+    while (stop < end && *stop != separator && !(by_blanks && *stop == '\t'))
+        stop++;
+    cursor->rest.at = stop < end ? stop + 1 : NULL;
+    if (cursor->separator == FIRST_BLANKS)
+        cursor->separator = NO_SEPARATOR;
+    *cell = cursor->was_quoted ? (struct text){at + 1, quote} : trim_end((struct text){at, stop});
+    if (cursor->was_quoted || cursor->separator == NO_SEPARATOR)
+        return true;
+    /* MATLAB ends each row with a semicolon. */
+    if (by_blanks && stop == end && stop - at > 1 && stop[-1] == ';' &&
+        isdigit((unsigned char)stop[-2]))
+        cell->end--;
+    cut_comment(cursor, cell);
     return true;
 }
 
-size_t count_cells(struct text line, struct dialect dialect) {
-    struct cursor cursor = cells_of(line, dialect);
-    size_t count = 0;
-    for (struct text cell; next_cell(&cursor, &cell);)
-        count++;
-    return count;
-}
-
-struct text cell_at(struct text line, struct dialect dialect, size_t column) {
-    struct cursor cursor = cells_of(line, dialect);
+struct text cell_at(struct text line, char separator, size_t column) {
+    struct cursor cursor = cells_of(line, separator);
     for (struct text cell; next_cell(&cursor, &cell); column--)
         if (column == 0)
             return cell;
     return (struct text){line.end, line.end};
 }
 
+struct width width_of(struct text line, char separator) {
+    struct cursor cursor = cells_of(line, separator);
+    struct width width = {0};
+    for (struct text cell; next_cell(&cursor, &cell);) {
+        width.cells++;
+        width.filled = cell.at < cell.end ? width.cells : width.filled;
+    }
+    return width;
+}
+
+bool store_cell(struct text_store *store, struct text cell, bool was_quoted, struct input *input) {
+    char *copy = store_text(store, cell.at, length_of(cell), input), *to = copy;
+    if (!copy || !was_quoted)
+        return copy != NULL;
+    for (const char *from = copy; *from; from++) {
+        from += from[0] == '"' && from[1] == '"';
+        *to++ = *from;
+    }
+    *to = '\0';
+    store->texts.used = (size_t)(to + 1 - store->texts.bytes);
+    return true;
+}
+
 bool cell_is(struct text cell, const char *word) {
     return length_of(cell) == strlen(word) && !strncasecmp(cell.at, word, length_of(cell));
 }
 
-bool is_natural(struct text cell) {
-    return cell.at < cell.end && strspn(cell.at, "0123456789") >= length_of(cell);
+static bool is_one_of(struct text cell, const char *const *words) {
+    while (*words && !cell_is(cell, *words))
+        words++;
+    return *words != NULL;
 }
 
-bool cell_equals(struct text cell, size_t value) {
-    do {
-        if (cell.at == cell.end || *--cell.end != (char)('0' + value % 10))
-            return false;
-        value /= 10;
-    } while (value > 0);
-    return cell.at == cell.end;
+bool is_id_name(struct text cell) {
+    if (length_of(cell) <= 2)
+        return cell_is(cell, "id");
+    const char *ending = cell.end - 2;
+    return !strncasecmp(ending, "id", 2) &&
+           (strchr("_ ", ending[-1]) || (islower((unsigned char)ending[-1]) && *ending == 'I'));
 }
 
-bool looks_numeric(struct text cell) {
-    char start[16] = "";
-    const char *text = memcpy(start, cell.at, smaller(length_of(cell), sizeof start - 1));
-    bool is_wide_digit = !strncmp(text, "\xEF\xBC", 2) && text[2] >= '\x90' && text[2] <= '\x99';
-    if (is_wide_digit || !strncmp(text, "\xE2\x88\x92", 3))
-        return true;
-    text += strspn(text, "-+($");
-    if (!strncasecmp(text, "nan", 3) || !strncasecmp(text, "inf", 3))
-        return !isalpha((unsigned char)text[3]) || !strncasecmp(text, "infinity", 8);
-    return isdigit((unsigned char)text[*text == '.' || *text == ',']);
-}
-
-bool marks_missing_value(struct text cell) {
-    static const char *const marks[] = {"na", "n/a", "n.a.", "null", "none", "-", "?"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++)
-        if (cell_is(cell, marks[i]))
-            return true;
-    return cell.at < cell.end && is_spreadsheet_error(cell.at);
+bool is_label_name(struct text cell) {
+    static const char *const names[] = {"ids",   "name",  "names", "key",  "label", "index",
+                                        "title", "uid",   "uuid",  "file", "path",  "filename",
+                                        "word",  "token", "item",  "sku",  NULL};
+    return is_one_of(cell, names);
 }
 
 bool looks_like_hash(struct text cell) {
     const size_t fewest_digits = 8;
     return length_of(cell) >= fewest_digits && strspn(cell.at, HEX_DIGITS) >= fewest_digits;
+}
+
+bool is_vector(struct text cell) {
+    if (length_of(cell) < 3 ||
+        !(*cell.at == '[' ? cell.end[-1] == ']' : *cell.at == '{' && cell.end[-1] == '}'))
+        return false;
+    struct text elements = {cell.at + 1, cell.end - 1}, first;
+    struct number number;
+    return next_element(&elements, &first) && parse_number(first, &number);
+}
+
+/* Digits among signs, blanks and brackets. A date or a time is a word, and so is 1.jpg. */
+static bool is_spoiled_number(struct text cell) {
+    static const char *const marks[] = {"na",   "n/a", "n.a.", "<na>", "null",
+                                        "none", "-",   "?",    NULL};
+    if (is_one_of(cell, marks) || is_spreadsheet_error(cell.at))
+        return true;
+    bool has_digit = false;
+    for (const char *at = cell.at; at < cell.end; at++) {
+        bool is_exponent = has_digit && (*at == 'e' || *at == 'E') && strchr("+-", at[1]);
+        bool is_sign = *at == '-' && (at == cell.at || !isdigit((unsigned char)at[-1]));
+        size_t symbol = !strncmp(at, "\xC2\xA0", 2) ? 2 : *at == '\xE2' || *at == '\xEF' ? 3 : 1;
+        has_digit |= isdigit((unsigned char)*at) || !strncmp(at, "\xEF\xBC", 2);
+        /* Unicode keeps its minus, euro sign, thin spaces and wide digits under E2 and EF. */
+        if (symbol == 1 && !is_exponent && !is_sign && !strchr("0123456789+.,;'$%()[] \t", *at))
+            return false;
+        at += smaller(symbol, (size_t)(cell.end - at)) - 1;
+    }
+    return has_digit;
+}
+
+enum cell_kind kind_of(struct text cell, double *value) {
+    struct number number;
+    if (cell.at == cell.end)
+        return EMPTY_CELL;
+    if (parse_number(cell, &number)) {
+        if (value)
+            *value = number.real;
+        return number.is_bare ? INTEGER_CELL : NUMBER_CELL;
+    }
+    if (cell_is(cell, "true") || cell_is(cell, "false"))
+        return TRUTH_CELL;
+    if (is_vector(cell))
+        return VECTOR_CELL;
+    return is_spoiled_number(cell) ? SPOILED_CELL : WORD_CELL;
 }

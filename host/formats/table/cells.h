@@ -1,49 +1,73 @@
-/* Cutting a table's lines into cells, and telling what a cell was meant to be. */
+/* Cutting a table's lines into cells, and telling what a cell holds. */
 #ifndef TABLE_CELLS_H
 #define TABLE_CELLS_H
 
 #include "lines.h"
+#include "store.h"
 
-struct dialect {
-    char separator;     /* ',', ';', '\t', or ' ' for any run of blanks */
-    bool ends_in_name;  /* so that a # or a comma there is part of it */
-    bool has_two_cells; /* the second is the rest of the line, blanks and all */
+/* A separator is ',', ';', '\t' or one of these. */
+enum {
+    BLANKS = ' ',        /* any run of spaces and tabs */
+    FIRST_BLANKS = '\1', /* as md5sum prints: the second cell is the rest of the line */
+    NO_SEPARATOR = '\n'
 };
 
-/* What is left of a line's cells. */
+static inline bool is_by_blanks(char separator) {
+    return separator == BLANKS || separator == FIRST_BLANKS;
+}
+
 struct cursor {
-    struct text rest;
+    struct text rest; /* starts at NULL after the last cell */
     char separator;
-    bool has_two_cells;
     bool was_quoted; /* the last cell taken */
 };
 
-/* Leaves out any separators and comment at the line's end. */
-struct cursor cells_of(struct text line, struct dialect dialect);
+static inline struct cursor cells_of(struct text line, char separator) {
+    return (struct cursor){line, separator};
+}
 
 /* Takes a cell, without its quotes or the blanks around it. */
 bool next_cell(struct cursor *cursor, struct text *cell);
 
-size_t count_cells(struct text line, struct dialect dialect);
-
 /* Counted from 0. Empty if the line has no such cell. */
-struct text cell_at(struct text line, struct dialect dialect, size_t column);
+struct text cell_at(struct text line, char separator, size_t column);
+
+/* Spreadsheets pad short lines with empty cells, so a line has two widths. */
+struct width {
+    size_t cells;
+    size_t filled; /* up to the last cell that is not empty */
+};
+struct width width_of(struct text line, char separator);
+
+/* Adds a cell's text to a store, with each doubled quote of a quoted cell made single. */
+bool store_cell(struct text_store *store, struct text cell, bool was_quoted, struct input *input);
 
 bool cell_is(struct text cell, const char *word); /* in any case */
 
-/* Whether it has decimal digits alone. */
-bool is_natural(struct text cell);
+/* Whether a header's cell is like id, _id, doc_id or docId. */
+bool is_id_name(struct text cell);
 
-/* Whether it is `value`, written plainly. */
-bool cell_equals(struct text cell, size_t value);
+/* Whether a header's cell is like name or key, which seldom heads measurements. */
+bool is_label_name(struct text cell);
 
-/* Whether a cell was meant as a number, though it may be a bad one. */
-bool looks_numeric(struct text cell);
-
-/* Whether a cell stands in for a number, as NA and #DIV/0! do. */
-bool marks_missing_value(struct text cell);
-
-/* Whether it has so many hex digits at its front that no word would. */
+/* Whether it starts with so many hex digits that no word would. */
 bool looks_like_hash(struct text cell);
+
+/* Whether it is a list of numbers in brackets or braces. */
+bool is_vector(struct text cell);
+
+enum cell_kind {
+    INTEGER_CELL, /* in decimal digits alone, with or without a minus */
+    NUMBER_CELL,  /* any other number */
+    TRUTH_CELL,
+    VECTOR_CELL,
+    SPOILED_CELL, /* such as NA, #DIV/0!, $5 or 1 000 */
+    WORD_CELL,
+    EMPTY_CELL,
+    CELL_KINDS
+};
+
+/* For a number it also sets `value`, unless that is NULL. */
+enum cell_kind kind_of(struct text cell, double *value);
 
 #endif

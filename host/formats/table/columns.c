@@ -1,211 +1,514 @@
 #include "columns.h"
 
-#include "choice.h"
 #include "number.h"
+#include "numbers.h"
+#include "option_names.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* A matrix may be very wide, and only its first columns can be labels. */
-#define MOST_LABEL_COLUMNS 4
-/* Beside the widest row there may be names, and columns that are left out. */
-#define MOST_OTHER_COLUMNS 64
+/* So many digits are more likely a hash than a count or a word. */
+#define LONG_DIGITS 8
+/* No count has so many: they are a 64-bit hash in decimal, or an id that looks like one. */
+#define VERY_LONG_DIGITS 16
 
-/* By the header's name for it, or else by its number from 1. */
-static size_t column_named(const struct choice *choice, const char *option, const char *name) {
-    const struct layout *layout = choice->layout;
-    size_t column = layout->header_cells + 1 == layout->width; /* row labels have no name */
-    if (layout->header_cells > 0) {
-        struct cursor cursor = cells_of(layout->header, layout->dialect);
-        for (struct text cell; column < layout->width && next_cell(&cursor, &cell); column++)
-            if (cell_is(cell, name) && !is_natural(cell))
-                return column;
-    }
+struct chooser {
+    const struct layout *layout;
+    const struct profile *profiles;
+    struct table_hints hints;
+    struct columns *columns;
+    struct input *input;
+    size_t labels;   /* how many leading columns the header shows to be row labels */
+    bool has_no_ids; /* as the user says */
+};
+
+/* For messages: the column's number, and its name or else its first cell. */
+static struct phrase describe(const struct chooser *chooser, size_t column) {
+    const struct profile *profile = &chooser->profiles[column];
+    struct phrase phrase;
+    snprintf(phrase.text, sizeof phrase.text, "%zu ('%s')", column + 1,
+             excerpt_of_text(length_of(profile->name) ? profile->name : profile->first).text);
+    return phrase;
+}
+
+static struct phrase option_for(const char *option, size_t column) {
+    char number[24];
+    snprintf(number, sizeof number, "%zu", column + 1);
+    return spell_option(option, number);
+}
+
+static bool refuse_both(const struct chooser *chooser, size_t one, size_t other, const char *what,
+                        const char *option) {
+    return input_fail(
+        chooser->input, "columns %s and %s could both hold the %s; pass %s with one of them",
+        describe(chooser, one).text, describe(chooser, other).text, what, OPTION(option));
+}
+
+static void keep_only(const struct chooser *chooser, size_t first, size_t last) {
+    for (size_t column = 0; column < chooser->layout->width; column++)
+        chooser->columns->is_value[column] &= column >= first && column <= last;
+}
+
+/* What the options say. */
+
+/* By its number from 1, or else by the header's name for it. */
+static size_t find_column(const struct chooser *chooser, const char *name, size_t length) {
+    char copy[256] = "";
     uint64_t number = 0;
-    if (parse_integer(name, &number, &(bool){false}) && number >= 1 && number <= layout->width)
-        return (size_t)number - 1;
-    input_fail(choice->input, "%s is '%s'; give a number from 1 to %zu%s%s%s", option,
-               excerpt_of(name, strlen(name)).text, layout->width,
-               layout->header_cells ? ", or a name from '" : ", since there is no header",
-               layout->header_cells ? excerpt_of_text(layout->header).text : "",
-               layout->header_cells ? "'" : "");
-    return NO_COLUMN;
+    memcpy(copy, name, smaller(length, sizeof copy - 1));
+    if (parse_integer(copy, &number, &(bool){false}))
+        return number >= 1 && number <= chooser->layout->width ? (size_t)number - 1 : NO_COLUMN;
+    size_t found = NO_COLUMN;
+    for (size_t column = chooser->layout->profiled; length > 0 && column-- > 0;) {
+        struct text cell = chooser->profiles[column].name;
+        if (cell_is(cell, copy) && (found == NO_COLUMN || !memcmp(cell.at, copy, length_of(cell))))
+            found = column;
+    }
+    return found;
 }
 
-static bool take_named_columns(struct choice *choice) {
-    const struct table_hints *hints = choice->hints;
-    struct columns *columns = choice->columns;
-    if (choice->layout->width == 1) /* the options were meant for another file */
-        return true;
-    choice->has_no_ids = hints->id_column && !strcmp(hints->id_column, "none");
-    if (hints->id_column && !choice->has_no_ids)
-        columns->ids = column_named(choice, "--id-column", hints->id_column);
-    if (hints->column)
-        columns->hashes = column_named(choice, "--column", hints->column);
-    if (columns->ids != NO_COLUMN && columns->ids == columns->hashes)
-        input_fail(choice->input, "--column and --id-column both name column %zu",
-                   columns->ids + 1);
-    if (columns->ids != NO_COLUMN)
-        columns->roles[columns->ids] = IDS;
-    return input_ok(choice->input);
+static bool refuse_option(const struct chooser *chooser, const char *option, const char *value) {
+    struct text header = chooser->layout->header;
+    return input_fail(chooser->input, "%s is '%s'; give %s from 1 to %zu%s%s%s", OPTION(option),
+                      excerpt_of(value, strlen(value)).text,
+                      strcmp(option, "columns") ? "a number" : "FIRST-LAST, each a number",
+                      chooser->layout->width,
+                      header.at ? ", or a name from '" : ", since there is no header",
+                      header.at ? excerpt_of_text(header).text : "", header.at ? "'" : "");
 }
 
-/* R, and pandas with some settings, write no header cell above the labels. A title may be one cell
- * short by chance, so there must be a second sign. */
-static bool lacks_header_cell(const struct choice *choice) {
-    const struct layout *layout = choice->layout;
-    const struct profile *first = choice->profiles;
-    if (layout->header_cells == 0 || layout->header_cells + 1 != layout->width)
-        return false;
-    struct text header = layout->header;
-    bool is_quoted = *header.at == '"' && first->quoted == first->cells;
-    bool is_indented = *header.at == ' ' && layout->dialect.separator == ' ';
-    bool is_list = layout->dialect.separator != ' ' && layout->header_cells > 1 &&
-                   first->cells > 1 && !memchr(header.at, ' ', length_of(header));
-    bool counts = first->cells > 1 && (first->counting_from[0] == first->cells ||
-                                       (counts_rows(first) && layout->header_cells > 1));
-    return first->naturals == first->cells &&
-           ((is_quoted && first[1].quoted == 0) || is_indented || is_list || counts);
+static bool take_range(const struct chooser *chooser, const char *range) {
+    for (const char *dash = range; (dash = strchr(dash, '-')); dash++) {
+        size_t first = find_column(chooser, range, (size_t)(dash - range));
+        size_t last = find_column(chooser, dash + 1, strlen(dash + 1));
+        if (first <= last && last != NO_COLUMN) {
+            keep_only(chooser, first, last);
+            return true;
+        }
+    }
+    return refuse_option(chooser, "columns", range);
 }
 
-/* The leading columns that the header shows to be row labels. pandas calls one that it has read
- * back "Unnamed: 0". */
-static size_t count_label_columns(const struct choice *choice) {
-    const struct layout *layout = choice->layout;
-    if (layout->is_header_comment || choice->has_no_ids)
-        return 0;
-    if (layout->header_cells != layout->width)
-        return lacks_header_cell(choice);
+/* One set of options serves the database and the queries. They are not meant for a lone column, or
+ * for queries that have just the database's values. */
+static bool has_values_alone(const struct chooser *chooser) {
+    const struct layout *layout = chooser->layout;
+    const char *id_column = chooser->hints.id_column;
+    if (layout->width != chooser->hints.expected_values || chooser->labels > 0)
+        return layout->width == 1;
+    for (size_t column = 0; layout->width > 1 && column < layout->profiled; column++) {
+        const struct profile *profile = &chooser->profiles[column];
+        if (is_text(profile) || profile->kinds[VECTOR_CELL] > 0 || is_id_name(profile->name) ||
+            (id_column && cell_is(profile->name, id_column) &&
+             kind_of(profile->name, NULL) == WORD_CELL))
+            return false;
+    }
+    return true;
+}
+
+static bool obey_options(struct chooser *chooser) {
+    struct table_hints *hints = &chooser->hints;
+    struct columns *columns = chooser->columns;
+    if (has_values_alone(chooser)) {
+        hints->column = hints->columns = NULL;
+        hints->id_column = "none";
+    }
+    chooser->has_no_ids = hints->id_column && !strcmp(hints->id_column, "none");
+    if (hints->id_column && !chooser->has_no_ids) {
+        columns->ids = find_column(chooser, hints->id_column, strlen(hints->id_column));
+        if (columns->ids == NO_COLUMN && !hints->expected_values)
+            return refuse_option(chooser, "id-column", hints->id_column);
+        if (columns->ids == NO_COLUMN)
+            hints->id_column = NULL;
+        else
+            columns->is_value[columns->ids] = false;
+    }
+    if (!hints->column)
+        return !hints->columns || take_range(chooser, hints->columns);
+    size_t column = find_column(chooser, hints->column, strlen(hints->column));
+    if (column == NO_COLUMN)
+        return refuse_option(chooser, "column", hints->column);
+    keep_only(chooser, column, column);
+    if (hints->columns)
+        return input_fail(chooser->input, "%s cannot go with %s", OPTION("column"),
+                          OPTION("columns"));
+    return column != columns->ids || input_fail(chooser->input, "%s and %s both name column %zu",
+                                                OPTION("column"), OPTION("id-column"), column + 1);
+}
+
+/* What the header says. */
+
+/* Row labels have no name. pandas calls them "Unnamed: 0" once it has read them back. */
+static size_t count_labels(const struct layout *layout) {
     size_t count = 0;
-    for (; count + 1 < layout->width && count < MOST_LABEL_COLUMNS; count++) {
-        struct text name = cell_at(layout->header, layout->dialect, count);
-        if (name.at < name.end && strncmp(name.at, "Unnamed: 0", strlen("Unnamed: 0")) != 0)
+    for (; layout->header.at && count + 1 < layout->profiled; count++) {
+        struct text name = layout->columns[count].name;
+        if (length_of(name) > 0 && strncmp(name.at, "Unnamed: 0", strlen("Unnamed: 0")) != 0)
             break;
     }
     return count;
 }
 
-/* Beside hashes, a lone other column is ids whatever it holds. Otherwise it takes words. */
-static bool find_ids(struct choice *choice) {
-    struct columns *columns = choice->columns;
-    bool has_hashes = columns->hashes != NO_COLUMN;
-    bool is_settled = columns->ids != NO_COLUMN || choice->has_no_ids;
-    size_t searched = choice->hints->use == AS_MATRIX ? 1 : choice->profiled;
-    size_t found = NO_COLUMN, others = 0, last_other = NO_COLUMN;
-    for (size_t column = 0; column < searched && choice->layout->width > 1; column++) {
-        const struct profile *profile = &choice->profiles[column];
-        bool is_words = choice->hints->use == AS_MATRIX ? profile->words == profile->cells
-                                                        : is_most(profile, profile->words);
-        if (!is_open(choice, column) || (!is_words && !has_hashes))
-            continue;
-        columns->roles[column] = LEFT_OUT;
-        others++;
-        last_other = column;
-        if (is_words && found != NO_COLUMN && !is_settled)
-            return input_fail(choice->input,
-                              "columns %zu, '%s', and %zu, '%s', could both hold the ids; pass "
-                              "--id-column with one of them",
-                              found + 1, sample_of(choice, found).text, column + 1,
-                              sample_of(choice, column).text);
-        found = is_words ? column : found;
+static void set_aside_ids_and_labels(const struct chooser *chooser) {
+    bool keeps_labels = chooser->has_no_ids || chooser->hints.columns;
+    for (size_t column = 0; column < chooser->layout->profiled; column++)
+        if (is_id_name(chooser->profiles[column].name) ||
+            (column < chooser->labels && !keeps_labels))
+            chooser->columns->is_value[column] = false;
+}
+
+/* What the cells say. */
+
+static bool holds_vectors(const struct profile *column) {
+    return is_most(column, column->kinds[VECTOR_CELL]);
+}
+
+static size_t count_number_columns(const struct chooser *chooser, size_t except) {
+    size_t count = 0;
+    for (size_t column = 0; column < chooser->layout->profiled; column++)
+        count += column != except && chooser->columns->is_value[column] &&
+                 !is_text(&chooser->profiles[column]);
+    return count;
+}
+
+/* The radix that a column's digits prove: hex by its letters, binary by 0 and 1 alone. */
+static enum radix proven_radix(const struct profile *column) {
+    if (column->longest < 2 || !has_digits(column, HEX))
+        return UNKNOWN_RADIX;
+    if (column->by_radix[HEX] > column->cells / 8)
+        return HEX;
+    bool is_binary = column->longest >= LONG_DIGITS
+                         ? has_digits(column, BINARY)
+                         : column->by_radix[HEX] + column->by_radix[DECIMAL] == 0;
+    return is_binary ? BINARY : UNKNOWN_RADIX;
+}
+
+/* How strongly a column claims to hold whole rows. Of two that claim it equally, neither does. */
+enum claim {
+    NO_CLAIM,
+    SHORT_HEX,
+    SHORT_DIGITS_AS_GIVEN,
+    LONG_HASHES,
+    LONG_HASHES_AS_GIVEN,
+    VECTORS
+};
+
+static enum claim claim_of(const struct chooser *chooser, size_t index, size_t number_columns) {
+    const struct profile *column = &chooser->profiles[index];
+    const struct table_hints *hints = &chooser->hints;
+    if (holds_vectors(column) && hints->use != AS_HASHES)
+        return VECTORS;
+    if (hints->use != AS_ROWS && hints->use != AS_HASHES)
+        return NO_CLAIM;
+    if (is_text(column) && is_label_name(column->name) && number_columns > 1)
+        return NO_CLAIM;
+    bool is_given = hints->has_radix && has_digits(column, hints->radix);
+    if (column->longest >= LONG_DIGITS) {
+        bool is_huge = column->longest >= VERY_LONG_DIGITS && !hints->has_encoding &&
+                       has_digits(column, DECIMAL);
+        if (is_given)
+            return LONG_HASHES_AS_GIVEN;
+        return is_huge || proven_radix(column) != UNKNOWN_RADIX ? LONG_HASHES : NO_CLAIM;
     }
-    if (!is_settled)
-        columns->ids = found == NO_COLUMN && others == 1 ? last_other : found;
+    /* Beside several columns of numbers, a1 and b2 are names that are hex by chance. */
+    if (number_columns - !is_text(column) > 1)
+        return NO_CLAIM;
+    if (is_given)
+        return SHORT_DIGITS_AS_GIVEN;
+    bool is_alone = number_columns == !is_text(column);
+    return is_alone && proven_radix(column) == HEX ? SHORT_HEX : NO_CLAIM;
+}
+
+static size_t length_of_vector(struct text cell) {
+    size_t length = 0;
+    if (is_vector(cell))
+        for (struct text rest = {cell.at + 1, cell.end - 1}, element;
+             next_element(&rest, &element);)
+            length++;
+    return length;
+}
+
+/* The values are one column of vectors or hashes, or else all that are not text. */
+static bool find_values(const struct chooser *chooser) {
+    struct columns *columns = chooser->columns;
+    size_t best = NO_COLUMN, rival = NO_COLUMN, numbers = count_number_columns(chooser, NO_COLUMN);
+    enum claim strongest = NO_CLAIM;
+    for (size_t column = 0; column < chooser->layout->profiled; column++) {
+        enum claim claim =
+            columns->is_value[column] ? claim_of(chooser, column, numbers) : NO_CLAIM;
+        if (claim > strongest) {
+            best = column;
+            strongest = claim;
+            rival = NO_COLUMN;
+        } else if (claim != NO_CLAIM && claim == strongest && rival == NO_COLUMN) {
+            rival = column;
+        }
+    }
+    if (best == NO_COLUMN) { /* A matrix may have text in its first column alone. */
+        size_t end =
+            chooser->hints.use == AS_MATRIX ? chooser->labels + 1 : chooser->layout->profiled;
+        for (size_t column = 0; column < end; column++)
+            columns->is_value[column] &= !is_text(&chooser->profiles[column]);
+        return true;
+    }
+    const char *what = strongest == VECTORS ? "vectors" : "hashes";
+    if (rival != NO_COLUMN)
+        return refuse_both(chooser, best, rival, what, "column");
+    if (count_number_columns(chooser, best) >
+        larger(length_of_vector(chooser->profiles[best].first), 1))
+        return input_fail(
+            chooser->input,
+            "column %s could be %s, or the ids of the numbers beside it; pass %s or %s",
+            describe(chooser, best).text, what, option_for("column", best).text,
+            option_for("id-column", best).text);
+    keep_only(chooser, best, best);
+    columns->kind = strongest == VECTORS ? VECTOR_COLUMN : HASH_COLUMN;
     return true;
 }
 
-static bool assign_roles(struct choice *choice) {
-    const struct table_hints *hints = choice->hints;
-    struct columns *columns = choice->columns;
-    size_t labels = count_label_columns(choice);
-    for (size_t column = 0; column < labels; column++)
-        if (is_open(choice, column))
-            columns->roles[column] = LEFT_OUT;
-    bool seeks_hashes =
-        columns->hashes == NO_COLUMN && (hints->use == AS_ROWS || hints->use == AS_HASHES);
-    bool is_unexplained = labels == 0 && !hints->id_column && columns->hashes == NO_COLUMN;
-    if (seeks_hashes && !find_hashes(choice))
-        return false;
-    bool is_told_digits = hints->has_radix && columns->hashes != NO_COLUMN;
-    if (is_unexplained && hints->use != AS_MATRIX && !is_told_digits && columns->hashes != 0 &&
-        !doubt_first_column(choice))
-        return false;
-    choice->has_no_ids |= hints->use == AS_HASHES;
-    if (!find_ids(choice))
-        return false;
-    if (columns->ids == NO_COLUMN && labels > 0 && columns->hashes != labels - 1)
-        columns->ids = labels - 1;
-    if (columns->ids != NO_COLUMN)
-        columns->roles[columns->ids] = IDS;
-    if (seeks_hashes && columns->hashes == NO_COLUMN)
-        take_lone_column(choice);
-    if (columns->hashes == NO_COLUMN && hints->use == AS_HASHES)
-        return input_fail(choice->input, "has no column of %s digits; see --column",
-                          radix_names[hints->radix]);
-    return columns->hashes == NO_COLUMN || choose_radix(choice);
+/* One --digits serves the database and the queries, so it gives way where it cannot be meant. */
+static bool choose_radix(const struct chooser *chooser) {
+    const struct table_hints *hints = &chooser->hints;
+    struct columns *columns = chooser->columns;
+    const struct profile *column = &chooser->profiles[columns->first_value];
+    enum radix proven = proven_radix(column);
+    bool is_for_query = hints->typed_digits && hints->typed_digits != column->longest &&
+                        proven == BINARY && column->longest >= LONG_DIGITS;
+    bool is_impossible =
+        hints->use != AS_HASHES && proven == HEX && !has_digits(column, hints->radix);
+    columns->is_radix_given = hints->has_radix && !is_for_query && !is_impossible;
+    columns->radix = columns->is_radix_given ? hints->radix : proven;
+    if (columns->radix == UNKNOWN_RADIX && column->by_radix[HEX] > 0)
+        columns->radix = HEX;
+    if (columns->radix != UNKNOWN_RADIX)
+        return true;
+    if (has_digits(column, DECIMAL))
+        return input_fail(
+            chooser->input,
+            "column %s has decimal digits alone, so it could be hex or decimal; pass %s or %s",
+            describe(chooser, columns->first_value).text, OPTION_WITH("digits", "hex"),
+            OPTION_WITH("digits", "decimal"));
+    return input_fail(chooser->input,
+                      "column %s holds no hashes or bit strings; vectors of one number need %s",
+                      describe(chooser, columns->first_value).text, OPTION("metric"));
 }
 
-static void note_roles(const struct choice *choice) {
-    const struct columns *columns = choice->columns;
-    const struct profile *first = choice->profiles;
-    size_t width = choice->layout->width, ids = columns->ids;
-    size_t left_out = width - columns->value_count - (ids != NO_COLUMN);
-    bool is_matrix = choice->hints->use == AS_MATRIX;
-    if (ids != NO_COLUMN && !choice->hints->id_column)
-        input_note(choice->input, "column %zu, '%s', was taken for %s", ids + 1,
-                   sample_of(choice, ids).text, is_matrix ? "row labels and left out" : "ids");
-    if (left_out > 0 && choice->hints->use != AS_HASHES)
-        input_note(choice->input, "%zu other column%s left out", left_out,
-                   left_out == 1 ? " was" : "s were");
-    bool is_one_short =
-        choice->layout->header_cells > 1 && choice->layout->header_cells + 1 == width;
-    bool could_be_labels = first->cells > 1 && first->naturals == first->cells &&
-                           (is_one_short || first->counting_from[0] == first->cells ||
-                            (counts_rows(first) && first->cells > 2));
-    if (is_matrix && width > 1 && columns->value_count == width && could_be_labels &&
-        !choice->hints->id_column)
-        input_note(choice->input, "column 1 was read as numbers; if it is row labels, pass "
-                                  "--id-column 1");
+/* A lone column is vectors, bits, or hashes, of which a spreadsheet may have made 1.44E+19. */
+static void choose_kind_of_lone_column(const struct chooser *chooser) {
+    const struct profile *column = &chooser->profiles[chooser->columns->first_value];
+    enum table_use use = chooser->hints.use;
+    bool is_bits =
+        column->bits == column->cells && column->longest < 2 && !chooser->hints.has_radix;
+    if (holds_vectors(column) && use != AS_HASHES)
+        chooser->columns->kind = VECTOR_COLUMN;
+    else if (use == AS_HASHES || (use == AS_ROWS && !is_bits))
+        chooser->columns->kind = HASH_COLUMN;
 }
 
-static bool refuse_width(const struct layout *layout, size_t values, struct input *input) {
-    return input_fail(input, "line %zu has %zu values; a row can have at most %zu",
-                      layout->rows->number, values, WIDEST_ROW);
+/* The ids. */
+
+/* Whether most cells of a column of text run into a number where the values begin, as in
+ * `doc,1.5 0.1 2.5`. A name such as `run 1` is no sign beside fractions. */
+static bool runs_into_number(const struct chooser *chooser, size_t column) {
+    const struct layout *layout = chooser->layout;
+    const struct profile *values = &chooser->profiles[chooser->columns->first_value];
+    bool is_before = column < chooser->columns->first_value;
+    size_t count = 0;
+    for (const struct previewed_line *row = layout->rows; row < layout->end; row++) {
+        struct text cell = cell_at(row->text, layout->separator, column), token = cell;
+        const char *joint = NULL;
+        for (const char *at = cell.at; at < cell.end && (is_before || !joint); at++)
+            joint = strchr(" \t,;", *at) && *at != layout->separator ? at : joint;
+        if (!joint)
+            continue;
+        *(is_before ? &token.at : &token.end) = joint + is_before;
+        enum cell_kind kind = kind_of(token, NULL);
+        count += kind == NUMBER_CELL ||
+                 (kind == INTEGER_CELL &&
+                  (*joint != ' ' || values->kinds[INTEGER_CELL] == values->cells));
+    }
+    return is_most(&chooser->profiles[column], count);
 }
 
-static bool choose(struct choice *choice) {
-    struct columns *columns = choice->columns;
-    if (!choice->profiles || !columns->roles)
-        return input_fail(choice->input, "does not fit in memory");
-    if (!take_named_columns(choice) || !assign_roles(choice))
-        return false;
-    for (size_t column = 0; column < choice->layout->width; column++)
-        columns->value_count += columns->roles[column] == VALUES;
-    if (columns->value_count == 0)
-        return input_fail(choice->input, "line %zu, '%s', holds no numbers beside its id",
-                          choice->layout->rows->number,
-                          excerpt_of_text(choice->layout->rows->text).text);
-    if (choice->hints->use != AS_MATRIX && columns->value_count > WIDEST_ROW)
-        return refuse_width(choice->layout, columns->value_count, choice->input);
-    note_roles(choice);
+/* How strongly a column that holds no values claims to hold the ids. */
+static int id_rank(const struct chooser *chooser, size_t index) {
+    const struct profile *column = &chooser->profiles[index];
+    if (is_id_name(column->name))
+        return length_of(column->name) == 2 ? 6 : cell_is(column->name, "_id") ? 5 : 4;
+    if (is_text(column))
+        return 3;
+    size_t others = chooser->layout->width - chooser->labels - 1;
+    if (index >= chooser->labels)
+        return others == 1 && chooser->columns->kind != NUMBER_COLUMNS && !holds_vectors(column)
+                   ? 2
+                   : 0;
+    return index + 1 == chooser->labels;
+}
+
+static bool find_ids(const struct chooser *chooser) {
+    struct columns *columns = chooser->columns;
+    size_t rival = NO_COLUMN;
+    int highest = 0;
+    for (size_t column = 0; column < chooser->layout->profiled; column++) {
+        int rank = columns->is_value[column] ? 0 : id_rank(chooser, column);
+        if (rank > highest) {
+            columns->ids = column;
+            highest = rank;
+            rival = NO_COLUMN;
+        } else if (rank > 0 && rank == highest && rival == NO_COLUMN) {
+            rival = column;
+        }
+    }
+    if (columns->ids == NO_COLUMN)
+        return true;
+    if (rival != NO_COLUMN && chooser->hints.use != AS_MATRIX)
+        return refuse_both(chooser, columns->ids, rival, "ids", "id-column");
+    const struct profile *ids = &chooser->profiles[columns->ids];
+    if (!chooser->layout->header.at && columns->kind == NUMBER_COLUMNS && is_text(ids) &&
+        runs_into_number(chooser, columns->ids))
+        return input_fail(
+            chooser->input,
+            "column %s seems to hold a value too; use one separator, or pass %s if it is all id",
+            describe(chooser, columns->ids).text, option_for("id-column", columns->ids).text);
+    if (!is_id_name(ids->name) && ids->cells > 1 && ids->repeats == ids->cells &&
+        chooser->hints.use != AS_MATRIX)
+        return input_fail(chooser->input,
+                          "column %s is the same in each row, so it may be no ids; pass %s to "
+                          "number the rows, or %s",
+                          describe(chooser, columns->ids).text, OPTION_WITH("id-column", "none"),
+                          option_for("id-column", columns->ids).text);
     return true;
+}
+
+/* Why a column of numbers could be ids, or NULL. `others` sums up the other columns of values. */
+static const char *sign_of_ids(const struct chooser *chooser, const struct profile *column,
+                               const struct profile *others, bool is_outermost) {
+    if (is_label_name(column->name))
+        return "has the name of a label";
+    if ((column->quoted == column->cells && others->quoted == 0) ||
+        (column->zero_padded > 0 && others->zero_padded == 0))
+        return "is written as text";
+    if (!is_outermost || column->whole < column->cells)
+        return NULL;
+    if ((column->kinds[INTEGER_CELL] == column->cells && others->kinds[NUMBER_CELL] > 0) ||
+        (others->whole < others->cells - others->kinds[TRUTH_CELL] &&
+         others->kinds[NUMBER_CELL] > 0 && chooser->columns->ids == NO_COLUMN))
+        return "holds whole numbers beside fractions";
+    if (column->bits == column->cells && others->bits == others->cells)
+        return NULL;
+    if (column->cells > 1 && column->counting == column->cells)
+        return "counts up by one";
+    if (others->bits == others->cells && others->cells > 2 * column->cells)
+        return "holds other numbers beside bits";
+    bool is_long = column->longest >= LONG_DIGITS && others->longest < LONG_DIGITS;
+    return is_long && !chooser->hints.has_encoding ? "has as many digits as a hash" : NULL;
+}
+
+static void add_profile(struct profile *sum, const struct profile *column, size_t sign) {
+    sum->cells += sign * column->cells;
+    sum->whole += sign * column->whole;
+    sum->bits += sign * column->bits;
+    sum->quoted += sign * column->quoted;
+    sum->zero_padded += sign * column->zero_padded;
+    sum->kinds[NUMBER_CELL] += sign * column->kinds[NUMBER_CELL];
+    sum->kinds[TRUTH_CELL] += sign * column->kinds[TRUTH_CELL];
+}
+
+static bool doubt_values(const struct chooser *chooser) {
+    const struct columns *columns = chooser->columns;
+    struct profile all = {0};
+    size_t last = 0, long_columns = 0;
+    for (size_t column = 0; column < chooser->layout->profiled; column++) {
+        if (columns->is_value[column]) {
+            add_profile(&all, &chooser->profiles[last = column], 1);
+            long_columns += chooser->profiles[column].longest >= LONG_DIGITS;
+        }
+    }
+    for (size_t column = columns->first_value; column <= last; column++) {
+        struct profile others = all;
+        add_profile(&others, &chooser->profiles[column], SIZE_MAX);
+        others.longest = long_columns > 1 ? LONG_DIGITS : 0;
+        const char *sign = sign_of_ids(chooser, &chooser->profiles[column], &others,
+                                       column == columns->first_value || column == last);
+        if (!sign || !columns->is_value[column])
+            continue;
+        bool has_ids = columns->ids != NO_COLUMN;
+        return input_fail(chooser->input,
+                          "column %s %s, so it may be no value; pass %s to name the values, %s if "
+                          "it holds the ids, or %s to keep it as a value",
+                          describe(chooser, column).text, sign,
+                          OPTION_WITH("columns", "FIRST-LAST"),
+                          option_for("id-column", column).text,
+                          has_ids ? option_for("id-column", columns->ids).text
+                                  : OPTION_WITH("id-column", "none"));
+    }
+    return true;
+}
+
+static void note_other_columns(const struct chooser *chooser) {
+    const struct columns *columns = chooser->columns;
+    const size_t most_named = 6;
+    char list[400] = "";
+    size_t count = 0;
+    if (columns->ids != NO_COLUMN && !chooser->hints.id_column)
+        input_note(chooser->input, "column %s %s", describe(chooser, columns->ids).text,
+                   chooser->hints.use == AS_MATRIX ? "holds row labels, and was left out"
+                                                   : "holds the ids");
+    for (size_t column = 0; column < chooser->layout->profiled; column++)
+        if (!columns->is_value[column] && column != columns->ids && count++ < most_named)
+            snprintf(list + strlen(list), sizeof list - strlen(list), "%s%s", *list ? ", " : "",
+                     describe(chooser, column).text);
+    if (count > 0)
+        input_note(chooser->input, "column%s %s%s %s left out", count > 1 ? "s" : "", list,
+                   count > most_named ? " and more" : "", count > 1 ? "were" : "was");
+}
+
+static bool count_values(const struct chooser *chooser) {
+    struct columns *columns = chooser->columns;
+    const struct layout *layout = chooser->layout;
+    for (size_t column = layout->width; column-- > 0;) {
+        columns->value_count += columns->is_value[column];
+        columns->first_value = columns->is_value[column] ? column : columns->first_value;
+    }
+    if (columns->value_count == 0 || columns->first_value >= layout->profiled)
+        return input_fail(chooser->input, "holds no numbers%s; line %zu is '%s'",
+                          chooser->hints.use == AS_MATRIX ? "" : " or hashes", layout->rows->number,
+                          excerpt_of_text(layout->rows->text).text);
+    if (chooser->hints.use == AS_HASHES && columns->value_count > 1)
+        return input_fail(chooser->input, "has no one column of %s digits; see %s",
+                          radix_names[chooser->hints.radix], OPTION("column"));
+    return chooser->hints.use == AS_MATRIX || columns->value_count <= WIDEST_ROW ||
+           input_fail(chooser->input, "line %zu has %zu values; a row can have at most %zu",
+                      layout->rows->number, columns->value_count, WIDEST_ROW);
 }
 
 bool choose_columns(const struct layout *layout, const struct table_hints *hints,
                     struct columns *columns, struct input *input) {
-    *columns = (struct columns){.ids = NO_COLUMN, .hashes = NO_COLUMN};
-    bool is_matrix = hints->use == AS_MATRIX;
-    if (!is_matrix && layout->width > WIDEST_ROW + MOST_OTHER_COLUMNS)
-        return refuse_width(layout, layout->width, input);
-    size_t profiled = is_matrix ? smaller(layout->width, MOST_LABEL_COLUMNS) : layout->width;
-    columns->roles = calloc(layout->width + 1, sizeof *columns->roles);
-    struct choice choice = {.layout = layout,
-                            .hints = hints,
-                            .input = input,
-                            .columns = columns,
-                            .profiles = profile_columns(layout, profiled),
-                            .profiled = profiled};
-    bool chosen = choose(&choice);
-    free(choice.profiles);
-    return chosen;
+    *columns = (struct columns){.is_value = malloc(layout->width), .ids = NO_COLUMN};
+    if (!columns->is_value)
+        return input_fail(input, "does not fit in memory");
+    memset(columns->is_value, true, layout->width);
+    struct chooser chooser = {layout,  layout->columns, *hints,
+                              columns, input,           count_labels(layout)};
+    hints = &chooser.hints;
+    if (!obey_options(&chooser))
+        return false;
+    if (!hints->column && layout->width > 1)
+        set_aside_ids_and_labels(&chooser);
+    bool are_values_named = hints->column || hints->columns || layout->width == 1;
+    if ((!are_values_named && !find_values(&chooser)) || !count_values(&chooser))
+        return false;
+    if (columns->value_count == 1)
+        choose_kind_of_lone_column(&chooser);
+    if (columns->kind == HASH_COLUMN && !choose_radix(&chooser))
+        return false;
+    if (hints->use == AS_HASHES)
+        return true;
+    if (!hints->id_column && !find_ids(&chooser))
+        return false;
+    bool is_settled = are_values_named || hints->id_column || hints->use == AS_MATRIX;
+    if (!is_settled && columns->value_count > 1 && !doubt_values(&chooser))
+        return false;
+    note_other_columns(&chooser);
+    return true;
 }

@@ -4,23 +4,23 @@
 
 #include "layout.h"
 
-enum role {
-    VALUES,
-    IDS,
-    LEFT_OUT
-};
-
 #define NO_COLUMN SIZE_MAX
 
+/* Columns are counted from 0. */
 struct columns {
-    uint8_t *roles; /* an enum role for each, for the caller to free */
-    size_t value_count;
-    size_t ids, hashes; /* counted from 0, or NO_COLUMN */
-    enum radix radix;   /* of the hashes */
+    bool *is_value; /* for each column, for the caller to free */
+    size_t value_count, first_value;
+    size_t ids; /* or NO_COLUMN */
+    enum {
+        NUMBER_COLUMNS,
+        HASH_COLUMN,
+        VECTOR_COLUMN
+    } kind;
+    enum radix radix; /* of the hashes */
     bool is_radix_given;
 };
 
-/* Takes what the options say and the first rows prove. The input fails where that leaves a doubt.
+/* Takes what the options say and the first rows prove. Where that leaves a doubt, the input fails.
  */
 bool choose_columns(const struct layout *layout, const struct table_hints *hints,
                     struct columns *columns, struct input *input);

@@ -1,28 +1,52 @@
-/* What a table's first lines show: its separator, where its rows start, and its header. */
+/* What a table's first lines show: its separator and width, its header, where its rows start, and
+ * what kinds of cell each column holds. */
 #ifndef TABLE_LAYOUT_H
 #define TABLE_LAYOUT_H
 
 #include "cells.h"
 #include "table.h"
 
-struct layout {
-    struct dialect dialect;
-    const struct previewed_line *rows, *end; /* those of the preview */
-    size_t width;                            /* of the first */
-
-    struct text header;  /* the line or comment above the rows, if it may name the columns */
-    size_t header_cells; /* 0 without one */
-    bool is_header_comment;
+/* Counts of a column's cells in the first rows. A kind is the column's if most cells have it, so
+ * that one bad cell is refused when it is read, and does not change what its column is. */
+struct profile {
+    struct text name; /* from the header, or empty */
+    struct text first;
+    size_t cells, kinds[CELL_KINDS];
+    size_t whole, bits;                 /* numbers without a fraction, and those that are 0 or 1 */
+    size_t quoted, zero_padded;         /* numbers that are written as text would be */
+    size_t repeats;                     /* cells that equal the first */
+    size_t counting;                    /* numbers that are the first plus their row's number */
+    double start;                       /* the first number */
+    size_t by_radix[UNKNOWN_RADIX + 1]; /* by the least radix that has their digits */
+    size_t shortest, longest;           /* in characters, among those of any radix */
 };
 
-/* There is at least one row, unless the input fails. */
-bool find_layout(const struct preview *preview, const struct table_hints *hints,
-                 struct layout *layout, struct input *input);
+static inline bool is_most(const struct profile *column, size_t cells) {
+    return 2 * cells > column->cells - column->kinds[EMPTY_CELL];
+}
 
-/* Says which lines above the rows were left out. */
-void note_titles(const struct preview *preview, const struct layout *layout, struct input *input);
+static inline bool is_text(const struct profile *column) {
+    return is_most(column, column->kinds[WORD_CELL]);
+}
 
-/* How many of a line's cells, from column `first` on, are 0, 1, 2, as pandas names columns. */
-size_t count_numbered(struct text line, struct dialect dialect, size_t first);
+/* Whether most cells are numbers in this radix. */
+bool has_digits(const struct profile *column, enum radix radix);
+
+struct layout {
+    char separator;
+    size_t width;
+    const struct previewed_line *rows, *end; /* those of the preview, without comments */
+    struct text header;                      /* starts at NULL without one */
+    size_t last_title;                       /* the number of the last title's or header's line */
+
+    /* A matrix may be too wide to have a profile for each column. The caller frees them. */
+    struct profile *columns;
+    size_t profiled;
+};
+
+/* It changes the preview. There is at least one row, unless the input fails. `separator` is 0
+ * unless it is known. */
+bool find_layout(struct lines *lines, struct preview *preview, const struct table_hints *hints,
+                 char separator, struct layout *layout);
 
 #endif

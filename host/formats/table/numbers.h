@@ -1,17 +1,40 @@
-/* A table's numbers as they are read, in the narrowest of three types that holds them all. */
+/* Parsing a table's numbers, and keeping them in the narrowest of three types that holds them. */
 #ifndef TABLE_NUMBERS_H
 #define TABLE_NUMBERS_H
 
 #include "array.h"
-#include "marks.h"
+#include "lines.h"
 #include "store.h"
 
 enum {
     LONGEST_NUMBER = 400 /* characters */
 };
 
-/* Starts out zero, but for the first three fields. */
+struct number {
+    bool is_integer, is_negative;
+    bool is_bare;  /* written in decimal digits alone */
+    char mark;     /* its point or comma, or 0 */
+    uint64_t bits; /* of an integer, in two's complement */
+    double real;
+};
+
+/* With either decimal mark. */
+bool parse_number(struct text cell, struct number *number);
+
+/* Takes the next of a list's elements, which commas or white space separate. */
+bool next_element(struct text *elements, struct text *element);
+
+/* A cell that shows a decimal mark. It is certain unless it is like 1.234, which may be thousands.
+ */
+struct marked_cell {
+    size_t line; /* 0 if there is none */
+    struct excerpt text;
+    bool is_certain;
+};
+
+/* Starts out zero, but for the first four fields. */
 struct numbers {
+    struct lines *lines;
     enum number_type {
         ALL_BITS, /* a byte each */
         ALL_INTEGERS,
@@ -21,24 +44,19 @@ struct numbers {
     bool takes_truths; /* True and False */
     struct store values;
     size_t count;
-    size_t bare_integers; /* cells without a point, a comma or an exponent */
-    bool any_negative, any_above_int64;
-    struct marks marks;
+    bool any_negative, any_above_int64, any_unmarked;
+    struct marked_cell point, comma;
 };
 
 /* False if the cell is no number, which is for the caller to report, or if the input failed. */
-bool numbers_add(struct numbers *numbers, struct text cell, size_t line, struct input *input);
+bool numbers_add(struct numbers *numbers, struct text cell);
 
-/* A short cut for a line of `width` integers as programs print them, between single separators.
- * False, with nothing added, for any other line. */
-bool numbers_add_integers(struct numbers *numbers, const struct text *line, char separator,
-                          size_t width, struct input *input);
+/* The fast path: takes up to `most` numbers from the start of `rest` while they are as programs
+ * print them, between single separators. Returns how many. At the end, `rest` starts at NULL. */
+size_t numbers_add_plain(struct numbers *numbers, struct text *rest, char separator, size_t most);
 
-struct element_type numbers_type(const struct numbers *numbers);
-
-/* With either decimal mark. */
-bool is_number(struct text cell);
-
-bool is_truth(struct text cell);
+/* Gives the values to `array`, even after a failure. The input fails if the cells leave it open
+ * whether their mark is a decimal one. */
+bool numbers_finish(struct numbers *numbers, char separator, size_t rows, struct array *array);
 
 #endif

@@ -1,7 +1,10 @@
 #include "table.h"
 
 #include "columns.h"
+#include "json_lines.h"
 #include "numbers.h"
+#include "option_names.h"
+#include "word_vectors.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -12,200 +15,234 @@ struct reader {
     struct table_hints hints;
     struct table *table;
 
-    struct dialect dialect;
-    struct columns columns;
+    char separator;
     size_t width;
-    size_t titles_end; /* the number of the last line that is a title or a header */
-    size_t first_line; /* the number of the first row's */
-    struct excerpt first_row;
-    bool may_be_header;         /* the first row, as nothing else is one and the user did not say */
-    bool first_row_is_numbered; /* 0, 1, 2 */
+    struct columns columns;
+    size_t last_title, first_row; /* the numbers of their lines */
+    char *header;                 /* a copy, or NULL */
 
     struct numbers numbers;
-    size_t rows;
+    size_t rows, vector_length;
     size_t empty_row, inner_empty_row; /* the latest line of separators alone, and one among rows */
-    size_t marked_row;                 /* one whose id starts with # */
+    size_t octave_variables;
 };
 
-/* Short hashes may be all letters, so rows of them were perhaps passed over as headers. */
-static void reclaim_rows(const struct preview *preview, struct layout *layout, size_t column) {
-    size_t digits = length_of(cell_at(layout->rows->text, layout->dialect, column));
-    for (; layout->rows > preview->lines; layout->rows--) {
-        struct text line = layout->rows[-1].text, cell = cell_at(line, layout->dialect, column);
-        if (length_of(cell) != digits || radix_shown_by(cell) == UNKNOWN_RADIX ||
-            count_cells(line, layout->dialect) != layout->width)
-            break;
-    }
-}
-
-/* Of two lines as wide as the rows, the second may be a header below a title, or a row whose hash
- * is spoiled, such as `a.jpg,failed`. */
-static bool follows_two_headers(const struct preview *preview, const struct layout *layout) {
-    if (layout->rows - preview->lines < 2 || layout->width < 2 || layout->dialect.separator == ' ')
-        return false;
-    const struct previewed_line *first = layout->rows - 2, *second = layout->rows - 1;
-    return first->number + 1 == second->number &&
-           count_cells(first->text, layout->dialect) == layout->width &&
-           count_cells(second->text, layout->dialect) == layout->width;
-}
-
-static bool plan(struct reader *reader, const struct preview *preview) {
+static bool plan(struct reader *reader, const struct layout *layout) {
     const struct table_hints *hints = &reader->hints;
-    struct columns *columns = &reader->columns;
-    struct layout layout;
-    if (!find_layout(preview, hints, &layout, reader->input) ||
-        !choose_columns(&layout, hints, columns, reader->input) || !columns->roles)
-        return false;
-    if (columns->hashes != NO_COLUMN && hints->header != HEADER_PRESENT)
-        reclaim_rows(preview, &layout, columns->hashes);
-    if (columns->hashes != NO_COLUMN && follows_two_headers(preview, &layout))
-        return input_fail(reader->input,
-                          "line %zu, '%s', could be a header or a row without a hash; put # before "
-                          "it, or before the line above if that is a title",
-                          layout.rows[-1].number, excerpt_of_text(layout.rows[-1].text).text);
-    note_titles(preview, &layout, reader->input);
-
-    bool has_header = layout.header_cells == layout.width && !layout.is_header_comment;
-    reader->dialect = layout.dialect;
-    reader->dialect.ends_in_name = columns->roles[layout.width - 1] != VALUES;
-    reader->width = layout.width;
-    reader->titles_end = layout.rows > preview->lines ? layout.rows[-1].number : 0;
-    reader->first_line = layout.rows->number;
-    reader->first_row = excerpt_of_text(cells_of(layout.rows->text, layout.dialect).rest);
-    reader->may_be_header = hints->header == HEADER_UNSAID && !has_header;
-    reader->first_row_is_numbered =
-        count_numbered(layout.rows->text, layout.dialect, 0) == layout.width;
-    reader->numbers = (struct numbers){
-        .type = hints->use == AS_ROWS && !hints->has_encoding ? ALL_BITS : ALL_INTEGERS,
-        .decimal_mark = hints->decimal_mark,
-        .takes_truths = hints->use != AS_MATRIX};
-    /* A name for each column, or for each row, shows that the commas separate. */
-    reader->numbers.marks.any_other_line = has_header || columns->value_count < layout.width;
+    const struct columns *columns = &reader->columns;
+    reader->separator = layout->separator;
+    reader->width = layout->width;
+    reader->last_title = layout->last_title;
+    reader->first_row = layout->rows->number;
+    reader->numbers.type = hints->use == AS_ROWS && !hints->has_encoding ? ALL_BITS : ALL_INTEGERS;
+    reader->numbers.decimal_mark =
+        (char)(columns->kind == VECTOR_COLUMN ? '.' : hints->decimal_mark);
+    reader->numbers.takes_truths = hints->use != AS_MATRIX;
     reader->table->hashes =
         (struct hashes){.radix = columns->radix, .may_lack_zeros = columns->is_radix_given};
-    return true;
-}
-
-static bool refuse_width(const struct reader *reader, struct text line, size_t cells) {
-    line = cells_of(line, reader->dialect).rest;
-    bool could_be_fractions = reader->dialect.separator == ',' && cells + reader->width == 3 &&
-                              looks_numeric(line) && reader->columns.hashes == NO_COLUMN;
-    const char *hint = "";
-    if (could_be_fractions)
-        hint = "; for decimal commas, pass --decimal comma";
-    else if (reader->rows == 1 && reader->may_be_header)
-        hint = "; if that is a header, pass --header yes";
-    return input_fail(reader->input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu%s",
-                      reader->lines->number, excerpt_of_text(line).text, cells,
-                      cells == 1 ? "" : "s", reader->first_line, reader->width, hint);
-}
-
-static bool refuse_cell(const struct reader *reader, struct text cell, size_t column) {
-    size_t line = reader->lines->number;
-    const char *hint = reader->rows == 0 && reader->may_be_header
-                           ? "; if that is a header, pass --header yes"
-                           : "";
-    if (cell.at == cell.end)
-        return input_fail(reader->input, "line %zu, cell %zu is empty%s", line, column + 1, hint);
-    if (length_of(cell) > LONGEST_NUMBER)
-        return input_fail(reader->input, "line %zu, cell %zu has %zu characters; the limit is %d",
-                          line, column + 1, length_of(cell), LONGEST_NUMBER);
-    if (column == 0 && reader->width > 1 && !looks_numeric(cell))
-        hint = *hint ? "; pass --header yes if that is a header, or --id-column 1 for row labels"
-                     : "; if that column names the rows, pass --id-column 1";
-    return input_fail(reader->input, "line %zu, cell %zu: '%s' is not a number%s", line, column + 1,
-                      excerpt_of_text(cell).text, hint);
-}
-
-static bool add_id(struct reader *reader, struct text cell, bool was_quoted) {
-    if (memchr(cell.at, '\t', length_of(cell)))
-        return input_fail(reader->input, "line %zu: the id '%s' holds a tab", reader->lines->number,
-                          excerpt_of_text(cell).text);
-    char *id = store_text(&reader->table->ids, cell.at, length_of(cell), reader->input);
-    if (id && was_quoted) {
-        char *to = id;
-        for (const char *from = id; *from; from++) {
-            from += from[0] == '"' && from[1] == '"';
-            *to++ = *from;
-        }
-        *to = '\0';
+    if (!layout->header.at)
+        return true;
+    bool wants_names = columns->kind == NUMBER_COLUMNS && hints->use != AS_MATRIX;
+    for (size_t column = 0; wants_names && column < layout->profiled; column++) {
+        struct text name = layout->columns[column].name;
+        if (columns->is_value[column])
+            store_text(&reader->table->column_names, name.at ? name.at : "", length_of(name),
+                       reader->input);
     }
-    return id != NULL;
+    reader->header = strndup(layout->header.at, length_of(layout->header));
+    return reader->header ? input_ok(reader->input)
+                          : input_fail(reader->input, "does not fit in memory");
+}
+
+/* Says what is wrong with a line, whose first `sound` cells are in order. */
+static bool refuse_row(const struct reader *reader, struct text line, size_t sound) {
+    struct input *input = reader->input;
+    size_t number = reader->lines->number;
+    struct width width = width_of(line, reader->separator);
+    if (width.cells < reader->width || width.filled > reader->width) {
+        size_t cells = larger(width.filled, smaller(width.cells, reader->width));
+        bool has_decimal_comma = reader->separator == ',' && cells + reader->width == 3 &&
+                                 kind_of(line, NULL) <= NUMBER_CELL;
+        return input_fail(input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu%s%s", number,
+                          excerpt_of_text(line).text, cells, cells == 1 ? "" : "s",
+                          reader->first_row, reader->width,
+                          has_decimal_comma ? "; for decimal commas, pass " : "",
+                          has_decimal_comma ? OPTION_WITH("decimal", "comma") : "");
+    }
+    struct text cell = cell_at(line, reader->separator, sound);
+    char advice[256] = "";
+    if (reader->rows == 0 && !reader->header && reader->hints.header == HEADER_UNSAID)
+        snprintf(advice, sizeof advice, "; if that is a header, pass %s",
+                 OPTION_WITH("header", "yes"));
+    if (reader->columns.value_count > 1 && !reader->hints.columns)
+        snprintf(advice + strlen(advice), sizeof advice - strlen(advice),
+                 "; if that column holds no values, see %s and %s", OPTION("id-column"),
+                 OPTION("columns"));
+    if (cell.at == cell.end)
+        return input_fail(input, "line %zu, cell %zu is empty%s", number, sound + 1, advice);
+    if (reader->columns.kind == VECTOR_COLUMN)
+        return input_fail(input, "line %zu, cell %zu: '%s' is not a list of numbers", number,
+                          sound + 1, excerpt_of_text(cell).text);
+    if (length_of(cell) > LONGEST_NUMBER)
+        return input_fail(input, "line %zu, cell %zu has %zu characters; the limit is %d", number,
+                          sound + 1, length_of(cell), LONGEST_NUMBER);
+    return input_fail(input, "line %zu, cell %zu: '%s' is not a number%s", number, sound + 1,
+                      excerpt_of_text(cell).text, advice);
+}
+
+static bool add_vector(struct reader *reader, struct text cell) {
+    struct numbers *numbers = &reader->numbers;
+    size_t before = numbers->count;
+    if (!is_vector(cell))
+        return false;
+    struct text rest = {cell.at + 1, cell.end - 1}, element;
+    while (numbers_add_plain(numbers, &rest, ',', SIZE_MAX),
+           rest.at && next_element(&rest, &element))
+        if (!numbers_add(numbers, element))
+            return input_fail(reader->input, "line %zu: '%s' in the list is not a number",
+                              reader->lines->number, excerpt_of_text(element).text);
+    size_t length = numbers->count - before;
+    if (reader->rows == 0)
+        reader->vector_length = length;
+    if (length > WIDEST_ROW && reader->hints.use != AS_MATRIX)
+        return input_fail(reader->input, "line %zu has %zu values; a row can have at most %zu",
+                          reader->lines->number, length, WIDEST_ROW);
+    return length == reader->vector_length ||
+           input_fail(reader->input, "line %zu has a list of %zu numbers, but the first has %zu",
+                      reader->lines->number, length, reader->vector_length);
+}
+
+/* Programs that do not quote can write `"We` in one row and `so"` in a later one. By RFC 4180, the
+ * rows between them would vanish into one cell. */
+static bool check_line_breaks(const struct reader *reader, struct text line) {
+    struct text first = {line.at, line.at + strcspn(line.at, "\r\n")};
+    struct text last = {line.end, line.end};
+    while (last.at > line.at && !strchr("\r\n", last.at[-1]))
+        last.at--;
+    struct text value = cell_at(first, reader->separator, reader->columns.first_value);
+    return width_of(first, reader->separator).cells != reader->width ||
+           width_of(last, reader->separator).cells != reader->width ||
+           (kind_of(value, NULL) > NUMBER_CELL && !looks_like_hash(value)) ||
+           input_fail(
+               reader->input,
+               "line %zu, '%s', could be a whole row, or start a quoted cell that runs on to "
+               "line %zu; put cells that hold quotes in quotes",
+               reader->lines->number, excerpt_of_text(first).text,
+               reader->lines->number + reader->lines->inner_breaks);
 }
 
 static bool add_cell(struct reader *reader, struct text cell, size_t column, bool was_quoted) {
-    size_t line = reader->lines->number;
-    if (column == reader->columns.hashes)
-        return hashes_add(&reader->table->hashes, cell, reader->input, line);
-    if (reader->columns.roles[column] == VALUES)
-        return numbers_add(&reader->numbers, cell, line, reader->input);
-    bool wants_ids = reader->hints.use == AS_ROWS || reader->hints.use == AS_VECTORS;
-    return column != reader->columns.ids || !wants_ids || add_id(reader, cell, was_quoted);
+    const struct columns *columns = &reader->columns;
+    if (!columns->is_value[column]) {
+        bool wants_ids = reader->hints.use == AS_ROWS || reader->hints.use == AS_VECTORS;
+        return column != columns->ids || !wants_ids ||
+               store_cell(&reader->table->ids, cell, was_quoted, reader->input);
+    }
+    if (columns->kind == HASH_COLUMN)
+        return cell.at < cell.end &&
+               hashes_add(&reader->table->hashes, cell, reader->input, reader->lines->number);
+    return columns->kind == VECTOR_COLUMN ? add_vector(reader, cell)
+                                          : numbers_add(&reader->numbers, cell);
+}
+
+/* How many columns from this one on hold numbers. */
+static size_t run_of_numbers(const struct reader *reader, size_t column) {
+    const bool *is_value = reader->columns.is_value + column;
+    if (reader->columns.kind != NUMBER_COLUMNS || !*is_value)
+        return 0;
+    const bool *other = reader->columns.value_count == reader->width
+                            ? NULL
+                            : memchr(is_value, false, reader->width - column);
+    return other ? (size_t)(other - is_value) : reader->width - column;
 }
 
 static bool add_row(struct reader *reader, struct text line) {
-    struct cursor cursor = cells_of(line, reader->dialect);
-    if (!reader->numbers.marks.any_other_line)
-        observe_line(&reader->numbers.marks, cursor.rest, reader->lines->number);
-    size_t column = 0;
-    struct text cell = {0};
-    bool is_sound = true;
-    while (is_sound && column < reader->width && next_cell(&cursor, &cell))
-        is_sound = add_cell(reader, cell, column++, cursor.was_quoted);
-    if (is_sound && column == reader->width && cursor.rest.at == cursor.rest.end)
-        return true;
-    /* As in FPS, a hash may lack the id after it. */
-    if (is_sound && column == 1 && reader->width == 2 && reader->columns.hashes == 0)
-        return add_cell(reader, (struct text){line.end, line.end}, 1, false);
-    size_t cells = count_cells(line, reader->dialect);
-    if (cells != reader->width || is_sound)
-        return refuse_width(reader, line, cells);
-    return refuse_cell(reader, cell, column - 1);
+    struct cursor cursor = cells_of(line, reader->separator);
+    struct text cell;
+    for (size_t column = 0, run = 0; column<reader->width; column++, run -= run> 0) {
+        run = run ? run : run_of_numbers(reader, column);
+        size_t taken =
+            run ? numbers_add_plain(&reader->numbers, &cursor.rest, cursor.separator, run) : 0;
+        run -= taken;
+        column += taken;
+        if (column == reader->width)
+            break;
+        if (!next_cell(&cursor, &cell)) {
+            /* As in FPS, a hash may lack the id after it. */
+            if (reader->columns.kind != HASH_COLUMN || reader->width != 2 ||
+                reader->columns.first_value)
+                return refuse_row(reader, line, column);
+            cell = (struct text){line.end, line.end};
+        }
+        if (!add_cell(reader, cell, column, cursor.was_quoted))
+            return refuse_row(reader, line, column);
+    }
+    while (cursor.rest.at && next_cell(&cursor, &cell))
+        if (cell.at < cell.end &&
+            !(*cell.at == '#' && reader->separator == BLANKS && cell.at + 1 == cell.end))
+            return refuse_row(reader, line, reader->width);
+        else if (cell.at < cell.end)
+            break;
+    return !reader->lines->inner_breaks || check_line_breaks(reader, line);
+}
+
+/* Octave's `save` describes each variable in comments. Only one full matrix is a table. */
+static void check_octave_comment(struct reader *reader, struct text line) {
+    static const char name[] = "# name: ", type[] = "# type: ", dimensions[] = "# ndims: ";
+    reader->octave_variables += !strncmp(line.at, name, strlen(name));
+    bool is_other = !strncmp(line.at, dimensions, strlen(dimensions));
+    if (!strncmp(line.at, type, strlen(type))) {
+        struct text kind = {line.at + strlen(type), line.end};
+        kind.at += strncmp(kind.at, "float ", strlen("float ")) ? 0 : strlen("float ");
+        is_other =
+            reader->octave_variables > 1 || !(cell_is(kind, "matrix") || cell_is(kind, "scalar"));
+    }
+    if (is_other && reader->octave_variables > 0)
+        input_fail(reader->input,
+                   "is Octave's text format, and at '%s' it is not one full matrix; in Octave, "
+                   "write one with csvwrite(path, full(A))",
+                   excerpt_of_text(line).text);
 }
 
 /* pandas does not quote an id such as #12, and its row must not vanish as a comment. */
-static bool is_row_with_marked_id(const struct reader *reader, struct text line) {
-    if (reader->columns.roles[0] == VALUES || count_cells(line, reader->dialect) != reader->width)
-        return false;
-    size_t column = 0;
-    while (reader->columns.roles[column] != VALUES)
-        column++;
-    struct text id = cell_at(line, reader->dialect, 0);
-    struct text value = cell_at(line, reader->dialect, column);
-    return *id.at == '#' && (length_of(id) == 1 || id.at[1] != ' ') &&
-           (is_number(value) || looks_like_hash(value));
+static bool fits_layout(const struct reader *reader, struct text line) {
+    struct width width = width_of(line, reader->separator);
+    struct text value = cell_at(line, reader->separator, reader->columns.first_value);
+    bool is_hash = reader->columns.kind == HASH_COLUMN && radix_shown_by(value) != UNKNOWN_RADIX;
+    return reader->columns.first_value > 0 && width.cells >= reader->width && width.filled > 1 &&
+           width.filled <= reader->width &&
+           (kind_of(value, NULL) != WORD_CELL || is_hash || looks_like_hash(value));
 }
 
 static bool is_row(struct reader *reader, struct text line) {
-    size_t number = reader->lines->number;
-    if (number <= reader->titles_end)
+    if (reader->lines->number <= reader->last_title)
         return false;
     if (*line.at >= '-' && *line.at <= '9') /* as most do */
         return true;
-    if (strspn(line.at, " \t,;\"") == length_of(line)) {
+    if (is_empty_line(line)) {
         if (reader->rows > 0 && strspn(line.at, " ") < length_of(line))
-            reader->empty_row = number;
+            reader->empty_row = reader->lines->number;
         return false;
     }
-    if (!is_comment(line))
+    if (!is_comment(line) || reader->lines->inner_breaks || fits_layout(reader, line))
         return true;
-    if (!is_row_with_marked_id(reader, line))
-        return false;
-    reader->marked_row = number;
-    return true;
+    if (reader->rows > 0)
+        check_octave_comment(reader, line);
+    return false;
 }
 
-static bool read_rows(struct reader *reader) {
-    bool has_only_numbers =
-        reader->columns.value_count == reader->width && reader->columns.hashes == NO_COLUMN;
+static void read_rows(struct reader *reader) {
+    /* Files that were joined with cat repeat their header, which may look like a row: id,0,1. */
+    size_t header_bytes =
+        reader->header && reader->columns.ids != NO_COLUMN ? strlen(reader->header) : 0;
     for (struct text line; lines_next_text(reader->lines, &line);) {
         if (!is_row(reader, line))
             continue;
-        bool is_plain = has_only_numbers && reader->rows > 0 &&
-                        numbers_add_integers(&reader->numbers, &line, reader->dialect.separator,
-                                             reader->width, reader->input);
-        if (!is_plain && !add_row(reader, line))
-            return false;
+        if (length_of(line) == header_bytes && !memcmp(line.at, reader->header, header_bytes))
+            input_fail(reader->input, "line %zu repeats the header; take it out",
+                       reader->lines->number);
+        if (!add_row(reader, line))
+            return;
         reader->rows++;
         if (!reader->inner_empty_row)
             reader->inner_empty_row = reader->empty_row;
@@ -213,66 +250,66 @@ static bool read_rows(struct reader *reader) {
     if (reader->inner_empty_row)
         input_note(reader->input, "rows of empty cells, such as line %zu, were left out",
                    reader->inner_empty_row);
-    if (reader->marked_row)
-        input_note(reader->input, "line %zu starts with #, but was read as a row, which it is like",
-                   reader->marked_row);
-    return input_ok(reader->input);
 }
 
-/* pandas heads unnamed columns 0, 1, 2, and never writes a float as a bare integer. */
-static bool doubt_first_row(const struct reader *reader) {
-    if (!reader->may_be_header || !reader->first_row_is_numbered || reader->rows < 2)
-        return true;
-    bool only_floats_follow =
-        reader->numbers.type == REALS && reader->numbers.bare_integers == reader->width;
-    bool is_searched = reader->hints.use != AS_MATRIX && reader->width > 2;
-    if (reader->dialect.separator != ' ' &&
-        (is_searched || (only_floats_follow && reader->width > 1)))
-        return input_fail(reader->input,
-                          "line %zu, '%s', could be a row or the header that pandas writes; pass "
-                          "--header yes or --header no",
-                          reader->first_line, reader->first_row.text);
-    if (only_floats_follow || reader->width > 1)
-        input_note(reader->input,
-                   "line %zu, '%s', was read as a row; if it is a header, pass --header yes",
-                   reader->first_line, reader->first_row.text);
-    return true;
+static bool read_cells(struct lines *lines, struct preview *preview, struct table_hints hints,
+                       char separator, struct table *table) {
+    struct reader reader = {lines, lines->input, hints, table, .numbers = {lines}};
+    struct layout layout = {0};
+    for (size_t i = 0; i < preview->count && preview->lines[i].is_comment; i++)
+        check_octave_comment(&reader, preview->lines[i].text);
+    if (input_ok(reader.input) && find_layout(lines, preview, &hints, separator, &layout) &&
+        choose_columns(&layout, &hints, &reader.columns, reader.input) && plan(&reader, &layout))
+        read_rows(&reader);
+    if (reader.columns.kind != HASH_COLUMN)
+        numbers_finish(&reader.numbers, reader.separator, reader.rows, &table->numbers);
+    else if (input_ok(reader.input))
+        hashes_finish(&table->hashes, reader.input);
+    free(layout.columns);
+    free(reader.columns.is_value);
+    free(reader.header);
+    return input_ok(reader.input);
 }
 
-static bool finish(struct reader *reader) {
-    const struct numbers *numbers = &reader->numbers;
-    if (reader->columns.hashes != NO_COLUMN)
-        return hashes_finish(&reader->table->hashes, reader->input);
-    if (!reader->hints.decimal_mark &&
-        !check_marks(&numbers->marks, reader->dialect.separator, reader->input))
-        return false;
-    reader->table->numbers =
-        (struct array){.name = reader->input->name,
-                       .type = numbers_type(numbers),
-                       .shape = {2, {reader->rows, reader->columns.value_count}},
-                       .count = numbers->count,
-                       .from_text = true};
-    return doubt_first_row(reader);
+/* JSON Lines are read as the CSV that they stand for, whose header is line 0. */
+static void read_json_lines(struct lines *json, struct table_hints hints, struct table *table) {
+    struct input csv;
+    struct lines lines = {0};
+    hints.header = HEADER_PRESENT;
+    hints.decimal_mark = '.';
+    if (json_lines_as_csv(json, &csv) && lines_open(&lines, &csv)) {
+        lines.limit = json->limit;
+        lines.number = SIZE_MAX;
+        struct preview *preview = lines_preview(&lines);
+        if (preview)
+            read_cells(&lines, preview, hints, ',', table);
+        free(preview);
+    }
+    lines_close(&lines);
+    input_close(&csv);
+    if (input_ok(json->input))
+        json->input->diagnosis = csv.diagnosis;
 }
 
 bool table_read(struct lines *lines, struct table_hints hints, struct table *table) {
     *table = (struct table){0};
-    struct reader reader = {.lines = lines, .input = lines->input, .hints = hints, .table = table};
     lines->limit = hints.use == AS_MATRIX ? LONGEST_LINE : LONGEST_LINE_OF_ROWS;
     struct preview *preview = lines_preview(lines);
-    bool is_planned = preview && plan(&reader, preview);
+    if (preview && is_json_lines(preview))
+        read_json_lines(lines, hints, table);
+    else if (preview && are_word_vectors(preview, hints.use))
+        read_word_vectors(lines, table);
+    else if (preview)
+        read_cells(lines, preview, hints, 0, table);
     free(preview);
-    bool is_read = is_planned && read_rows(&reader) && finish(&reader);
-    table->numbers.data = reader.numbers.values.bytes;
-    free(reader.columns.roles);
-    return is_read;
+    return input_ok(lines->input);
 }
 
 void table_free(struct table *table) {
     array_free(&table->numbers);
     free(table->hashes.rows.bytes);
-    free(table->ids.texts.bytes);
-    free(table->ids.starts.bytes);
+    text_store_free(&table->ids);
+    text_store_free(&table->column_names);
     *table = (struct table){0};
 }
 

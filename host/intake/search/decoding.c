@@ -131,10 +131,10 @@ static enum text_form form_of_text(struct lines *lines, const struct table_hints
     struct preview *preview = lines_preview(lines);
     if (!preview)
         return TABLE;
-    bool asks_for_table = hints->column || hints->id_column || hints->has_radix ||
+    bool asks_for_table = hints->column || hints->columns || hints->id_column || hints->has_radix ||
                           hints->header == HEADER_PRESENT || hints->use == AS_VECTORS;
     enum radix radix = asks_for_table ? UNKNOWN_RADIX : radix_of_fingerprints(preview);
-    bool is_fps = has_fps_header(lines, preview) || (preview->count == 0 && !hints->column);
+    bool is_fps = has_fps_header(preview) || (preview->count == 0 && !hints->column);
     free(preview);
     if (is_fps)
         return DECLARED_FPS;
@@ -179,7 +179,9 @@ static bool decode_table(struct lines *lines, struct table_hints hints,
     if (table.numbers.data) {
         collection->array = table.numbers;
         table.numbers = (struct array){0};
-        is_decoded = describe_array(collection, feedback);
+        const char *names = table.column_names.texts.bytes;
+        is_decoded = describe_array(collection, feedback) &&
+                     (!names || name_columns(names, collection, feedback));
     } else {
         is_decoded = describe_hashes(collection, &table.hashes, feedback);
         collection->is_bare_hex &= !hints.has_radix || hints.radix != HEX;
@@ -197,6 +199,11 @@ static bool decode_text(const struct row_settings *settings, struct input *input
     struct table_hints hints =
         table_hints_of(&settings->file, holds_vectors(settings, database) ? AS_VECTORS : AS_ROWS);
     hints.has_encoding = settings->encoding || settings->query_encoding || settings->word_bits;
+    hints.expected_values = database && is_array(database) ? database->width : 0;
+    if (settings->file.has_file_of_ids && !database && hints.id_column &&
+        strcmp(hints.id_column, "none") != 0)
+        hints.id_column = NULL;
+    input->ignores_fps_type = settings->ignores_type;
     struct lines lines;
     enum text_form form =
         lines_open(&lines, input) && !is_fps ? form_of_text(&lines, &hints) : DECLARED_FPS;
