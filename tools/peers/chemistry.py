@@ -17,7 +17,7 @@ from measuring import Bitmill, figure, optional, print_heading, print_row, wall_
 
 TURNS = 3
 CORES = len(os.sched_getaffinity(0))
-PICKS = 1000
+PICK_COUNTS = {5000: (10, 100, 600), 100_000: (1000,)}  # by the number of rows
 QUERY_COUNTS = (1, 200)
 
 # RDKit's distance of 0.3 drops the pairs at exactly 7/10.
@@ -86,10 +86,22 @@ def rdkit_leaders(vectors: list[Any], distance: float) -> list[int]:
     return list(picker.LazyBitVectorPick(vectors, len(vectors), distance, numThreads=CORES))
 
 
-def rdkit_picks(vectors: list[Any]) -> list[int]:
+def rdkit_picks(vectors: list[Any], count: int) -> list[int]:
     from rdkit.SimDivFilters.rdSimDivPickers import MaxMinPicker
 
-    return list(MaxMinPicker().LazyBitVectorPick(vectors, len(vectors), PICKS, firstPicks=[0]))
+    return list(MaxMinPicker().LazyBitVectorPick(vectors, len(vectors), count, firstPicks=[0]))
+
+
+def warmed_up(work: Callable[[], object]) -> tuple[float, object]:
+    """For work that is too brief to be timed once."""
+    return wall_seconds(work), work()
+
+
+def race_picks(bitmill: Bitmill, vectors: list[Any], count: int) -> None:
+    pick = partial(bitmill.index(vectors, "tanimoto").pick, count)
+    timer = warmed_up if len(vectors) * count < 10**7 else once
+    peer = Peer("MaxMinPicker", partial(timer, partial(rdkit_picks, vectors, count)))
+    race(f"{count:,} picks from {len(vectors):,}", pick, pick().tolist(), peer)
 
 
 def compare_cluster(bitmill: Bitmill) -> None:
@@ -97,13 +109,12 @@ def compare_cluster(bitmill: Bitmill) -> None:
         from fingerprints import library_file
 
         print_race_heading()
-        small, large = library_file(20_000), library_file(100_000)
-        few, many = bit_vectors(small), bit_vectors(large)
+        for rows, counts in PICK_COUNTS.items():
+            vectors = bit_vectors(library_file(rows))
+            for count in counts:
+                race_picks(bitmill, vectors, count)
 
-        pick = partial(bitmill.index(many, "tanimoto").pick, PICKS)
-        peer = Peer("MaxMinPicker", partial(once, partial(rdkit_picks, many)))
-        race("1,000 picks from 100,000", pick, pick().tolist(), peer)
-
+        few = bit_vectors(library_file(20_000))
         cluster = partial(bitmill.index(few, "tanimoto").cluster, **CUTOFF)
         leader = partial(cluster, method="leader")
         peer = Peer("LeaderPicker", partial(once, partial(rdkit_leaders, few, DISTANCE)))
