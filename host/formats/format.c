@@ -116,6 +116,16 @@ static bool starts_as_faiss(const struct input *input) {
            isalnum(head[3]) && little_u32(head + 4) > 0 && little_u32(head + 4) < MIB;
 }
 
+/* An Arrow stream has no signature. Its first message has the marker -1, a length that is a
+ * multiple of 8, and then the short offset of the schema. */
+static bool starts_as_arrow_stream(const struct input *input) {
+    const unsigned char *head = input->head;
+    return input->head_bytes >= 12 && little_u32(head) == UINT32_MAX &&
+           little_u32(head + 4) % 8 == 0 && little_u32(head + 4) > 64 &&
+           little_u32(head + 4) < 16 * MIB && little_u32(head + 8) >= 4 &&
+           little_u32(head + 8) <= 64;
+}
+
 /* Starts that the first numbers of a file without a signature could spell too. */
 static enum file_format format_suggested(const struct input *input) {
     if (starts_as_safetensors(input))
@@ -126,7 +136,8 @@ static enum file_format format_suggested(const struct input *input) {
         return FORMAT_NPZ;
     if (input_starts_with(input, "PAR1\x15"))
         return FORMAT_PARQUET;
-    if (input_starts_with(input, "ARROW1") && input->head[6] == 0)
+    if ((input_starts_with(input, "ARROW1") && input->head[6] == 0) ||
+        starts_as_arrow_stream(input))
         return FORMAT_ARROW;
     if (input_starts_with(input, "BZh") && !memcmp(input->head + 4, "1AY&SY", 6))
         return FORMAT_BZIP2;
