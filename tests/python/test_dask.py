@@ -265,3 +265,12 @@ def test_shards_with_different_offsets_merge(client):
         scores, found = dask.compute(*index.search(k=3))
     assert found.tolist() == nearest[:, 1:].tolist()
     np.testing.assert_allclose(scores, np.take_along_axis(distances, found, 1), rtol=1e-3)
+
+
+def test_a_frame_of_queries_is_matched_by_name(client):
+    pandas = pytest.importorskip("pandas")
+    pytest.importorskip("pyarrow")
+    pandas.DataFrame({"x": [1.5, 0.1], "y": [0.1, 1.5]}).to_parquet("a.parquet")
+    queries = pandas.DataFrame({"y": [0.1, 1.5], "id": [7, 8], "x": [1.5, 0.1]})
+    with bitmill.dask.Index(client, ["a.parquet"], "l2") as index:
+        assert index.search(queries, k=1)[1].ravel().tolist() == [0, 1]

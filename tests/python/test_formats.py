@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import struct
 import threading
 from pathlib import Path
 
@@ -171,5 +170,5 @@ def test_matrix_market_as_people_and_fortran_write_it():
 
 
 def test_foreign_formats_are_refused_here_too():
-    with pytest.raises(OSError, match=r"is a FAISS index.*reconstruct_n"):
-        Index.from_file(plain("a.index", b"IxF2" + struct.pack("<i", 8) + bytes(40)))
+    with pytest.raises(OSError, match="MATLAB"):
+        Index.from_file(plain("a.mat", b"MATLAB 5.0 MAT-file" + bytes(40)))

@@ -13,7 +13,7 @@ NEAR = RANDOM.random((200, 2))
 FAR = {
     "seconds": 1.7e9 + 100 * NEAR,
     "degrees": [52.52, -13.4] + 1e-5 * NEAR,
-    "one far column": [0, 1e12] + NEAR,
+    "one far column": np.array([0, 1e12]) + NEAR,
     "milliseconds": 1_700_000_000_000 + (5000 * NEAR).astype(np.int64),
     "int32": 2_000_000_000 + (5000 * NEAR).astype(np.int32),
     "a zero among times": np.vstack([[0, 0], 1.7e9 + 100 * NEAR[1:]]),

@@ -8,16 +8,22 @@ import sys
 from typing import Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ._columns import Array as Array
+from ._columns import (
+    column_values,
+    is_column,
+    is_instance,
+    is_vector,
+    require_equal_lengths,
+    typed_cells,
+)
+from ._frames import columns_of, matrix_of
 from ._library import CData, ffi
 
-Array = NDArray[Any]
-ArrayLike = Any  # what numpy.asarray takes, a PyTorch tensor, or a pyopencl array
+ArrayLike = Any  # what numpy.asarray takes, a column or a frame, a tensor, or a pyopencl array
 
-
-def is_instance(value: object, module: str, name: str) -> bool:
-    return isinstance(value, getattr(sys.modules.get(module), name, ()))
+FIRST_FOREIGN_TYPE = 256  # NumPy numbers the types that other packages add from here
 
 
 def is_on_device(value: object) -> bool:
@@ -36,6 +42,14 @@ def from_foreign(value: Any, name: str) -> Any:
         return from_tensor(value)
     if isinstance(value, list | tuple) and value and is_instance(value[0], "torch", "Tensor"):
         return [from_foreign(item, name) for item in value]
+    if isinstance(value, list | tuple) and value and is_vector(value[0]):
+        require_equal_lengths(value, name)
+    if is_instance(value, "pyarrow", "ListScalar") and value.is_valid:
+        value = value.values
+    if is_column(value):
+        return column_values(value, name)
+    if (columns := columns_of(value)) is not None:
+        return matrix_of([column for column in columns if not column.is_label], name)
     if is_on_device(value):
         return value.get()
     if isinstance(value, bytes):
@@ -47,11 +61,25 @@ def from_foreign(value: Any, name: str) -> Any:
     return value
 
 
+def widened(array: Array, name: str) -> Array:
+    """Converts ml_dtypes' types, such as bfloat16 and float8, which C would misread."""
+    is_integer = array.dtype.name.startswith(("int", "uint"))
+    wide = np.int8 if is_integer else np.float32
+    if not np.can_cast(array.dtype, wide):
+        raise TypeError(f"{name} holds {array.dtype}; convert it to one of NumPy's real types")
+    return array.astype(wide)
+
+
 def as_array(value: ArrayLike, name: str) -> Array:
     """Real numbers or booleans in the host's byte order, aligned, and with any strides."""
     array: Array = value if type(value) is np.ndarray else np.asarray(from_foreign(value, name))
+    if array.dtype.kind == "O" and array.ndim == 1:
+        array = typed_cells(array, name)
+    if array.dtype.num >= FIRST_FOREIGN_TYPE and array.dtype.kind in "Vf":
+        array = widened(array, name)
     if array.dtype.kind not in "biuf":
-        held = type(array.flat[0]).__name__ if array.size else array.dtype
+        others = (cell for cell in array.flat if not isinstance(cell, int | float))
+        held = type(next(others, array.flat[0])).__name__ if array.size else array.dtype
         raise TypeError(f"{name} holds {held}; it must be an array of real numbers or booleans")
     if array.dtype.isnative and array.flags.aligned:
         return array

@@ -27,7 +27,7 @@ def give_ids(args: CData, ids: Iterable[str] | None) -> Ids | None:
 
 
 def refuse_to_guess(rows: Rows) -> None:
-    if rows.array is not None and rows.encoded.encoding == lib.PACKED:
+    if rows.array is not None and rows.encoded.encoding == lib.PACKED and not rows.has_own_metric:
         raise ValueError(
             f"rows holds {rows.array.dtype}, which could be packed bits or numbers; pass "
             "metric='hamming' or 'tanimoto' for bits, or metric='l2', 'cosine' or 'dot' for numbers"

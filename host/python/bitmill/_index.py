@@ -34,7 +34,8 @@ class Index:
     named, integers are numbers and strings are ids. Threads may share an index.
 
     Args:
-        rows: A matrix with a row for each item, or a list of RDKit bit vectors. It is copied.
+        rows: A matrix with a row for each item, a data frame, a column of vectors, or a list of
+            RDKit's vectors or of integers as hashes. It is copied.
         metric: "cosine", "dot" or "l2" (squared) takes the rows as numbers. "hamming", "tanimoto",
             "dice" or "tversky" takes them as bits: 0/1, -1/+1, or packed into uint8. The default
             is cosine for floats, Tanimoto for fingerprints, and Hamming for other bits.
@@ -76,7 +77,7 @@ class Index:
             bit_order=bit_order,
         )
         device = one_or_several(device, devices)
-        given = Rows(rows, b"rows")
+        given = Rows(rows, b"rows", has_ids=ids is not None)
         given.read(lib.bridge_read_database, settings)
         if (metric, encoding, bits, bit_order, file_keywords.get("word")) == (None,) * 5:
             _creation.refuse_to_guess(given)
@@ -94,8 +95,11 @@ class Index:
     ) -> "Index":
         """Reads what `bitmill search` does: an array, fingerprints, a text table or an index.
 
+        With their libraries installed, it also reads Parquet, Arrow, HDF5, FAISS's flat indexes and
+        FPSim2's databases, with their ids, and their metric unless another is given.
+
         The keywords are those of `Index`, and these, which act as the command's options do:
-            array: The name of one array in an .npz or .safetensors file.
+            array: The name of one array in an .npz, .safetensors or HDF5 file.
             column: A table's column of hashes: its name in the header, or its number from 1.
             id_column: Its column of ids, or "none".
             digits: "hex", "decimal" or "binary", for hashes that could be more than one.
@@ -352,7 +356,7 @@ class Index:
         **file_keywords: FileKeyword,
     ) -> Array:
         """Adds rows, and returns their numbers. Either all rows of an index have ids, or none."""
-        given = Rows(rows, b"rows")
+        given = Rows(rows, b"rows", has_ids=ids is not None)
         settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
         with self._changing:
             snapshot = self._snapshot

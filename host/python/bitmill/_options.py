@@ -111,6 +111,13 @@ def settings_of(
     return ffi.gc(ffi.new("struct row_settings *", fields), lambda _: fields)
 
 
+def with_metric(settings: CData, metric: str) -> CData:
+    """A copy of a struct row_settings that names the metric. It keeps the original's texts."""
+    copy = ffi.gc(ffi.new("struct row_settings *", settings[0]), lambda _: settings)
+    copy.has_metric, copy.metric = True, METRICS[metric]
+    return copy
+
+
 def given_number(keyword: str, number: Number | None) -> dict[str, Any]:
     """The fields of a struct given_number. Text, decimals and fractions stay exact."""
     if number is None:

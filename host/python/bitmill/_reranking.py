@@ -50,15 +50,13 @@ def least_true_distance(index: Index, queries: Array, scores: Array) -> Array:
     rounding = (dimensions / 8 + 20) * EPSILON
     scores = scores.astype(np.float64)
     if index.metric == "cosine":
-        bound: Array = np.maximum(1 - scores - rounding, 0)
-        return bound
+        return np.asarray(np.maximum(1 - scores - rounding, 0))
     # Rounding moved the query q and the row x by at most EPSILON / 2 of their distances from the
     # offset, and x is no further from it than |q - offset| + |x - q|. Squares can also underflow.
     offset = index.offset
     moved = 2 * EPSILON * np.linalg.norm(queries if offset is None else queries - offset, axis=1)
     underflow = np.sqrt(dimensions * SMALLEST_FLOAT32)
-    bound = np.maximum(np.sqrt(scores) * (1 - rounding) - moved - underflow, 0) ** 2
-    return bound
+    return np.asarray(np.maximum(np.sqrt(scores) * (1 - rounding) - moved - underflow, 0) ** 2)
 
 
 def nearest(index: Index, samples: Array, queries: Array | None, k: int) -> tuple[Array, Array]:

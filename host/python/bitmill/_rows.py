@@ -3,50 +3,40 @@
 import math
 import mmap
 import os
-import sys
 from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, ArrayLike, array_at, as_array, is_instance
+from ._arrays import Array, ArrayLike, array_at, as_array
+from ._bit_rows import is_rdkit_vector
+from ._columns import column_values, is_column
+from ._decoded import Decoded
+from ._decoding import decode, decode_file, hints_of
 from ._library import CData, c_path, c_text, ffi, lib, text_of
-from ._options import call_reader
+from ._options import call_reader, with_metric
 
-RowsLike = ArrayLike  # also RDKit bit vectors, or a pathlib.Path
+RowsLike = ArrayLike  # also what `_decoding` takes, or a pathlib.Path
 
 # Encoding so many elements takes some tens of milliseconds, which Ctrl-C can wait for.
 FEW_ELEMENTS = 1 << 23
 
 
-def is_bit_vector(value: object) -> bool:
-    return is_instance(value, "rdkit.DataStructs", "ExplicitBitVect")
-
-
 def first_object(value: Any) -> object:
     """Of a list, or of an array or Series that holds no numbers. Otherwise None."""
+    if is_column(value):
+        value = column_values(getattr(value, "iloc", value)[:1], "queries")
     kind = getattr(getattr(value, "dtype", None), "kind", None)
     if isinstance(value, list | tuple) or (kind in ("O", "T", "U") and value.ndim == 1):
         return next(iter(value), None)
     return None
 
 
-def bit_vectors_in(value: Any) -> list[Any]:
-    """Empty unless it is one of RDKit's bit vectors, or a sequence of them."""
-    if is_bit_vector(value):
+def rdkit_vectors_in(value: Any) -> list[Any]:
+    """Empty unless it is one of RDKit's vectors, or a sequence of them."""
+    if is_rdkit_vector(value):
         return [value]
-    return list(value) if is_bit_vector(first_object(value)) else []
-
-
-def pack_bit_vectors(vectors: list[Any], name: str) -> Array:
-    bits = len(vectors[0])
-    for row, vector in enumerate(vectors):
-        if not is_bit_vector(vector):
-            raise TypeError(f"{name}: row {row} is {vector!r}, but row 0 is an RDKit bit vector")
-        if len(vector) != bits:
-            raise ValueError(f"{name}: row {row} has {len(vector)} bits, but row 0 has {bits}")
-    to_bytes = sys.modules["rdkit.DataStructs"].BitVectToBinaryText
-    return np.frombuffer(b"".join(map(to_bytes, vectors)), np.uint8).reshape(len(vectors), -1)
+    return list(value) if is_rdkit_vector(first_object(value)) else []
 
 
 def is_mapped(array: Any) -> bool:
@@ -58,24 +48,49 @@ def is_mapped(array: Any) -> bool:
 class Rows:
     """Rows as the user gave them, and after `read` as the library takes them."""
 
-    def __init__(self, value: RowsLike, name: bytes) -> None:
+    def __init__(
+        self, value: RowsLike, name: bytes, *, are_queries: bool = False, has_ids: bool = False
+    ) -> None:
+        """`has_ids` says that the caller brings ids, so that a table's own are not needed."""
         self.array: Array | None = None
         self.is_single = False  # its shape is that of one row, if it proves to be just one
+        self.has_own_metric = False
         self.encoded = ffi.gc(ffi.new("bridge_rows *"), lib.bridge_free_rows)
+        self.undecoded: tuple[Any, bytes, bool, bool] | None = None
         if type(value) is np.ndarray and value.dtype.kind != "O":
             self.take_array(value, name)
-        elif isinstance(value, os.PathLike):
-            self.take_file(value)
         elif isinstance(value, str):
             raise TypeError(
                 f"{name.decode()} is a string; for a file, use Index.from_file or a Path"
             )
-        elif vectors := bit_vectors_in(value):
-            self.take_array(pack_bit_vectors(vectors, name.decode()), name)
-            self.source.fingerprint_bits = len(vectors[0])
-            self.is_single = is_bit_vector(value)
+        else:  # how it is decoded depends on the settings and the index
+            self.undecoded = (value, name, are_queries, has_ids)
+
+    def take_undecoded(self, settings: CData, index: Any) -> Decoded | None:
+        """Returns None if nothing was decoded in Python."""
+        if self.undecoded is None:
+            return None
+        (value, name, are_queries, has_ids), self.undecoded = self.undecoded, None
+        hints = hints_of(settings, index, are_queries=are_queries, has_ids=has_ids)
+        if not isinstance(value, os.PathLike):
+            decoded = decode(value, name.decode(), hints)
+        elif from_file := decode_file(value, hints):
+            decoded, name = from_file, c_path(value)
         else:
-            self.take_array(value, name)
+            self.take_file(value)
+            return None
+        self.take_array(decoded.rows, name)
+        self.source.fingerprint_bits = decoded.fingerprint_bits or decoded.hash_bits
+        self.source.is_hashes = decoded.hash_bits > 0
+        if self.source.fingerprint_bits or decoded.is_single:
+            self.is_single = decoded.is_single
+        if decoded.column_names:
+            joined = b"".join(
+                c_text(each, "a column's name") + b"\0" for each in decoded.column_names
+            )
+            self.source.column_names = self.column_names = ffi.new("char[]", joined)
+        self.has_own_metric = hints.needs_metric and decoded.metric is not None
+        return decoded
 
     def take_file(self, path: os.PathLike[str]) -> None:
         os.stat(path)  # noqa: PTH116 - for Python's own FileNotFoundError
@@ -83,27 +98,20 @@ class Rows:
         self.source = ffi.new("bridge_source *", {"name": self.name, "is_file": True})
 
     def take_array(self, value: ArrayLike, name: bytes) -> None:
-        array = as_array(value, name.decode())
+        label = os.fsdecode(name)
+        array = as_array(value, label)
         if not 1 <= array.ndim <= 3:
             raise ValueError(
-                f"{name.decode()} has shape {array.shape}; it must be one row, or a matrix of rows"
+                f"{label} has shape {array.shape}; it must be one row, or a matrix of rows"
             )
         is_square = array.ndim == 2 and array.shape[0] == array.shape[1] > 1
         self.is_single = array.ndim == 1 or is_square
         self.array = array = np.ascontiguousarray(array)
-        self.name = ffi.from_buffer(name)
+        self.name = ffi.new("char[]", name)
         self.data = ffi.from_buffer(array)
         kind = array.dtype.kind.encode()
         fields = (self.name, False, self.data, kind, array.itemsize, array.ndim, array.shape)
         self.source = ffi.new("bridge_source *", fields)
-        if is_instance(value, "pandas", "DataFrame") or is_instance(value, "polars", "DataFrame"):
-            self.name_columns(list(value.columns))
-
-    def name_columns(self, names: list[Any]) -> None:
-        """Lets the columns be matched by name, unless they are merely numbered."""
-        if len(names) == self.source.extents[1] and all(isinstance(name, str) for name in names):
-            joined = b"".join(c_text(name, "a column's name") + b"\0" for name in names)
-            self.source.column_names = self.column_names = ffi.new("char[]", joined)
 
     def read(self, reader: Callable[..., int], settings: CData, index: Any = None) -> CData:
         """Returns a bitmill_index_args, which lasts as long as this object.
@@ -111,12 +119,19 @@ class Rows:
         Queries and new rows are read as against `index`, a snapshot.
         """
 
+        decoded = self.take_undecoded(settings, index)
+        if decoded and decoded.metric and self.has_own_metric:
+            settings = with_metric(settings, decoded.metric)
+
         # A reader that Ctrl-C has left behind keeps the rows and the index through this function.
         def work(messages: CData) -> int:
             model = () if index is None else (index.model,)
             return reader(*model, self.source, settings, self.encoded, messages)
 
         call_reader(work, is_long=self.array is None or self.array.size > FEW_ELEMENTS)
+        if decoded and decoded.ids is not None:
+            self.ids = Ids(decoded.ids, self.encoded.args.rows)
+            self.encoded.args.ids = self.ids.pointers
         return self.encoded.args
 
     def view(self, pointer: CData, shape: tuple[int, ...], dtype: Any) -> Array:
@@ -137,6 +152,8 @@ class Ids:
     """Texts as an array of C strings."""
 
     def __init__(self, ids: Iterable[str], rows: int | None = None) -> None:
+        if is_column(ids):
+            ids = column_values(ids, "ids").tolist()
         texts = [ids] if isinstance(ids, str) else list(ids)
         for place, text in enumerate(texts):
             if not isinstance(text, str):

@@ -78,7 +78,7 @@ class Search:
             args.query_element = snapshot.info.element
             self.shape = (args.query_count,)
         else:
-            self.queries = Rows(queries, b"queries")
+            self.queries = Rows(queries, b"queries", are_queries=True)
             encoded = self.queries.read(lib.bridge_read_queries, settings, snapshot)
             args.queries = encoded.input
             args.query_count = count = encoded.rows

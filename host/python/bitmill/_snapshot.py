@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, as_array, is_instance
+from ._arrays import Array, as_array
+from ._columns import column_values, is_column, is_instance
 from ._devices import Context
 from ._library import CData, call, ffi, lib, new_handle, new_struct
 from ._options import call_reader
@@ -91,7 +92,7 @@ class Snapshot:
 
     def numbers(self, names: Names, what: str) -> Array:
         """Names as a flat array of row numbers. The library checks that it has those rows."""
-        items: Any = names
+        items: Any = column_values(names, what) if is_column(names) else names
         if isinstance(items, str):
             return self.find([items])
         if isinstance(items, Iterable) and not hasattr(items, "shape"):

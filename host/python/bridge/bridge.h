@@ -40,6 +40,10 @@ BITMILL_API void bridge_free_rows(bridge_rows *rows);
 
 BITMILL_API const char *bridge_encoding_name(enum encoding encoding);
 
+/* "parquet", "arrow", "hdf5" or "faiss" for a file that Python reads through that format's own
+ * library, and "" for any other. Nothing is read from a pipe, which could not be read again. */
+BITMILL_API const char *bridge_foreign_format(const char *path);
+
 BITMILL_API bitmill_status bridge_read_database(const bridge_source *source,
                                                 const struct row_settings *settings,
                                                 bridge_rows *rows, bridge_messages *messages);

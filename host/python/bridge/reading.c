@@ -10,6 +10,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void keep_note(void *user, const char *text) {
     bridge_messages *messages = user;
@@ -69,6 +70,28 @@ static bool decode_path(const char *path, const struct row_settings *settings,
                            : decode_file(settings, &input, format, database, collection, feedback));
     input_close(&input);
     return is_decoded;
+}
+
+const char *bridge_foreign_format(const char *path) {
+    struct stat status;
+    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+        return "";
+    struct input input;
+    input_open(&input, path);
+    enum file_format format = format_of(&input);
+    input_close(&input);
+    switch (format) {
+    case FORMAT_PARQUET:
+        return "parquet";
+    case FORMAT_ARROW:
+        return "arrow";
+    case FORMAT_HDF5:
+        return "hdf5";
+    case FORMAT_FAISS:
+        return "faiss";
+    default:
+        return "";
+    }
 }
 
 /* `database` is NULL if the source is one. */

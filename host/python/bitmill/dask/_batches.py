@@ -9,7 +9,8 @@ import dask.array
 import numpy as np
 
 from .._arrays import Array, as_array
-from .._rows import bit_vectors_in
+from .._frames import columns_of
+from .._rows import rdkit_vectors_in
 from .._search import are_ids
 from ._building import Remote, ask, blocks_of, require_matrix
 from ._shard import read_own_rows
@@ -51,8 +52,10 @@ def local_queries(queries: Any, bits: int) -> tuple[Any, bool]:
     """Something whose slices are batches, and whether it was given as a single row."""
     if are_ids(queries):
         raise TypeError("queries holds text; an index on Dask takes rows as queries, not ids")
-    if vectors := bit_vectors_in(queries):
+    if vectors := rdkit_vectors_in(queries):
         return vectors, vectors[0] is queries
+    if columns_of(queries) is not None:
+        return queries, False  # each shard leaves out its ids, and matches its columns by name
     array = as_array(queries, "queries")
     if array.dtype == bool and array.ndim == 2 and len(array) ** 2 == array.size == bits > 1:
         return array[None], True  # one square hash
@@ -67,11 +70,11 @@ def received(queries: Any) -> Any:
     return queries
 
 
-def send_batches(client: Any, rows: Any, k: int | None, shard_count: int) -> Iterator[Batch]:
+def send_batches(
+    client: Any, rows: Any, row_bytes: int, k: int | None, shard_count: int
+) -> Iterator[Batch]:
     """Queries that several shards need become a task, so that the client sends them only once."""
-    size = batch_size(
-        SENT_BYTES, len(rows[0]) // 8 if isinstance(rows, list) else rows[:1].nbytes, k
-    )
+    size = batch_size(SENT_BYTES, rows[:1].nbytes if hasattr(rows, "nbytes") else row_bytes, k)
     for number, (first, count) in enumerate(spans(0, len(rows), size)):
         queries = rows[first : first + count]
         if shard_count > 1:

@@ -208,7 +208,8 @@ class Index:
         if isinstance(queries, dask.array.Array):
             return _batches.array_batches(self.client, queries, k), False
         rows, is_single = _batches.local_queries(queries, self._shards[0].place.facts.bits)
-        return _batches.send_batches(self.client, rows, k, len(self._shards)), is_single
+        row_bytes = self._shards[0].place.facts.row_bytes
+        return _batches.send_batches(self.client, rows, row_bytes, k, len(self._shards)), is_single
 
     def _submit(self, batch: Batch, function: Any, *arguments: object) -> Any:
         return self.client.submit(function, *arguments, pure=False, priority=batch.priority)

@@ -1,0 +1,335 @@
+"""Tables whose columns have types: data frames, Arrow tables, and Parquet and Arrow files.
+
+The rules are those of text tables. The rows are one column of vectors, or else all columns of
+numbers. A column that is named like an id is never a dimension. Whatever is in doubt is refused,
+with the keyword that settles it.
+"""
+
+import enum
+import functools
+import numbers
+import re
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ._columns import Array, column_values, common_length, is_arrow_list, is_instance, is_vector
+from ._decoded import Hints
+from ._library import log
+
+ID_NAME = re.compile(r"(?i:(.*[_ ])?id)|.*[a-z]I[dD]")  # id, _id, doc_id, "Doc ID", docId
+
+# What `read_csv` leaves as text although it was meant as numbers: a list, a fraction or a hash.
+LIST_TEXT = re.compile(r"\s*\[\s*[-+]?\.?\d[-+\d\s.,eE]*\]\s*")
+NUMBER_TEXT = re.compile(r"\s*([-+]?\d*[.,]?\d+(e[-+]?\d+)?|(0x)?[\da-f]{16,})\s*", re.IGNORECASE)
+SAMPLED_CELLS = 100
+
+
+class Kind(enum.Enum):
+    VECTORS = enum.auto()
+    WHOLE_NUMBERS = enum.auto()  # or booleans
+    FRACTIONS = enum.auto()
+    TEXT = enum.auto()
+    OPAQUE = enum.auto()  # bytes or objects, which could be the rows
+    OTHER = enum.auto()  # dates, lists of words, and so on
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    name: str
+    kind: Kind
+    fetch: Callable[[], Any]  # returns the library's own column, which a file reads only now
+    is_label: bool = False  # part of a pandas index, and so never a dimension
+
+    @property
+    def holds_numbers(self) -> bool:
+        return self.kind in (Kind.WHOLE_NUMBERS, Kind.FRACTIONS)
+
+    def text_is_mostly(self, pattern: re.Pattern[str]) -> bool:
+        if self.kind != Kind.TEXT:
+            return False
+        column = self.fetch()
+        cells = [str(cell) for cell in getattr(column, "iloc", column)[:SAMPLED_CELLS]]
+        return 2 * sum(bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
+
+
+def kind_of_arrow_type(arrow_type: Any) -> Kind:
+    types = sys.modules["pyarrow"].types
+    if getattr(arrow_type, "extension_name", None) == "arrow.uuid":
+        return Kind.TEXT
+    arrow_type = getattr(arrow_type, "storage_type", arrow_type)
+    if types.is_dictionary(arrow_type):
+        arrow_type = arrow_type.value_type
+    if is_arrow_list(arrow_type):
+        inner = kind_of_arrow_type(arrow_type.value_type)
+        return Kind.OTHER if inner in (Kind.TEXT, Kind.OTHER, Kind.OPAQUE) else Kind.VECTORS
+    if types.is_integer(arrow_type) or types.is_boolean(arrow_type):
+        return Kind.WHOLE_NUMBERS
+    if types.is_floating(arrow_type) or types.is_decimal(arrow_type):
+        return Kind.FRACTIONS
+    if types.is_temporal(arrow_type) or types.is_null(arrow_type):
+        return Kind.OTHER
+    is_text = str(arrow_type) in ("string", "large_string", "string_view")
+    return Kind.TEXT if is_text else Kind.OPAQUE
+
+
+def kind_of_polars_type(dtype: Any) -> Kind:
+    polars = sys.modules["polars"]
+    if dtype in (polars.List, polars.Array):
+        inner = kind_of_polars_type(dtype.inner)
+        return Kind.OTHER if inner in (Kind.TEXT, Kind.OTHER, Kind.OPAQUE) else Kind.VECTORS
+    if dtype.is_integer() or dtype == polars.Boolean:
+        return Kind.WHOLE_NUMBERS
+    if dtype.is_numeric():
+        return Kind.FRACTIONS
+    if dtype.is_temporal() or dtype == polars.Null:
+        return Kind.OTHER
+    return Kind.TEXT if dtype in (polars.String, polars.Categorical, polars.Enum) else Kind.OPAQUE
+
+
+def kind_of_pandas_column(column: Any) -> Kind:
+    dtype = column.dtype
+    if hasattr(dtype, "pyarrow_dtype"):
+        return kind_of_arrow_type(dtype.pyarrow_dtype)
+    if dtype.kind != "O":
+        return {"f": Kind.FRACTIONS, "m": Kind.OTHER, "M": Kind.OTHER, "c": Kind.OPAQUE}.get(
+            dtype.kind, Kind.WHOLE_NUMBERS
+        )
+    cell: Any = next(iter(column.dropna()), None)
+    if is_vector(cell):
+        return Kind.OTHER if len(cell) and isinstance(cell[0], str | dict) else Kind.VECTORS
+    if isinstance(cell, numbers.Number | np.bool_):
+        is_whole = isinstance(cell, numbers.Integral | np.bool_)
+        return Kind.WHOLE_NUMBERS if is_whole else Kind.FRACTIONS
+    if cell is None or hasattr(cell, "isoformat"):
+        return Kind.OTHER
+    return Kind.TEXT if isinstance(cell, str) or is_instance(cell, "uuid", "UUID") else Kind.OPAQUE
+
+
+def arrow_columns(schema: Any, fetch: Callable[[int], Any]) -> list[Column]:
+    """`fetch` gives the column at a position. pandas stores its index as columns, and says so."""
+    labels = (schema.pandas_metadata or {}).get("index_columns", ())
+    return [
+        Column(
+            field.name,
+            kind_of_arrow_type(field.type),
+            functools.cache(functools.partial(fetch, position)),
+            field.name in labels,
+        )
+        for position, field in enumerate(schema)
+    ]
+
+
+def columns_of(frame: Any) -> list[Column] | None:
+    """The columns of a table in memory, or None if it is no table."""
+
+    def held(name: object, kind: Kind, column: Any, is_label: bool = False) -> Column:
+        return Column(str(name), kind, lambda: column, is_label)
+
+    if is_instance(frame, "pyarrow", "Table", "RecordBatch"):
+        return arrow_columns(frame.schema, frame.column)
+    if is_instance(frame, "polars", "DataFrame"):
+        return [held(each.name, kind_of_polars_type(each.dtype), each) for each in frame]
+    if not is_instance(frame, "pandas", "DataFrame"):
+        return None
+    columns = [held(name, kind_of_pandas_column(each), each) for name, each in frame.items()]
+    for level, name in enumerate(frame.index.names):
+        if name is not None and name not in frame.columns:
+            labels = frame.index.get_level_values(level)
+            columns.append(held(name, kind_of_pandas_column(labels), labels, is_label=True))
+    return columns
+
+
+def numbers_of(objects: Array, name: str) -> Array:
+    """Converts decimals. Integers that are still objects are beyond int64, and may be hashes."""
+    for row, cell in enumerate(objects):
+        if not isinstance(cell, numbers.Number | np.bool_):
+            raise TypeError(f"{name}: row {row} is {cell!r}, which is no number")
+    are_integers = all(isinstance(cell, numbers.Integral) for cell in objects)
+    return objects if are_integers else objects.astype(np.float64)
+
+
+def matrix_of(columns: Sequence[Column], table_name: str) -> Array:
+    """Columns of numbers side by side, in a type that suits them all."""
+    parts = []
+    for column in columns:
+        name = f"{table_name}, column {column.name!r}"
+        values = column_values(column.fetch(), name)
+        if values.dtype == object and column.holds_numbers:
+            values = numbers_of(values, name)
+        if not column.holds_numbers or values.ndim != 1:
+            raise TypeError(f"{name} must have one number in each row")
+        parts.append(values)
+    return np.stack(parts).T if parts else np.empty((0, 0))
+
+
+def listed(columns: Sequence[Column]) -> str:
+    names = [repr(column.name) for column in columns]
+    return ", ".join(names if len(names) <= 8 else [*names[:6], "...", names[-1]])
+
+
+def id_texts(values: Array, name: str) -> list[str]:
+    """Integers and UUIDs become their text, and bytes are taken as UTF-8."""
+    if values.ndim != 1 or values.dtype.kind not in "iuOSUT":
+        raise TypeError(f"{name} holds {values.dtype}; ids must be strings or integers")
+    return [
+        cell.decode("utf-8", "surrogateescape") if isinstance(cell, bytes) else str(cell)
+        for cell in values.tolist()
+    ]
+
+
+class Table:
+    """Decides which columns are the rows, and which one holds the ids.
+
+    Attributes:
+        values: One column of vectors, hashes or fingerprints, or any number of columns of numbers.
+    """
+
+    def __init__(self, name: str, all_columns: list[Column], hints: Hints) -> None:
+        column, columns, id_column = hints.column, hints.columns, hints.id_column
+        self.name = name
+        self.all_columns = all_columns
+        self.wants_no_ids = id_column == "none"
+        self.id_column = (
+            None if id_column is None or self.wants_no_ids else self.find(id_column, "id_column")
+        )
+        if column is not None and columns is not None:
+            raise ValueError("column and columns both choose the rows; pass one of them")
+        if column is not None:
+            self.values = [self.find(column, "column")]
+        elif columns is not None:
+            self.values = self.find_range(columns)
+        else:
+            self.values = self.default_values()
+            if id_column is None and len(self.values) != hints.width:
+                self.refuse_doubtful_ends()
+        if self.id_column in self.values:
+            raise ValueError(f"{name}: column {id_column!r} cannot be both the ids and the rows")
+
+    def find(self, key: str, keyword: str) -> Column:
+        """Takes a column's name, or else its position from 1."""
+        found = [column for column in self.all_columns if column.name == key]
+        if not found and key.isdecimal() and 1 <= int(key) <= len(self.all_columns):
+            return self.all_columns[int(key) - 1]
+        if len(found) != 1:
+            raise ValueError(
+                f"{keyword} has {key!r}, but {self.name} has {len(found) or 'no'} such columns "
+                f"among {listed(self.all_columns)}; give a name, or a position from 1"
+            )
+        return found[0]
+
+    def find_range(self, keys: str) -> list[Column]:
+        """Takes "FIRST-LAST". Numbers are positions here, even in a frame with numbered columns."""
+        ends = [
+            int(end) - 1 if end.isdecimal() else self.all_columns.index(self.find(end, "columns"))
+            for end in keys.split("-", 1)
+        ]
+        if not 0 <= ends[0] <= ends[-1] < len(self.all_columns):
+            raise ValueError(
+                f"columns is {keys!r}; it must be 'FIRST-LAST', within the "
+                f"{len(self.all_columns)} columns of {self.name}"
+            )
+        return self.all_columns[ends[0] : ends[-1] + 1]
+
+    def default_values(self) -> list[Column]:
+        candidates = [
+            column
+            for column in self.all_columns
+            if not (column.is_label or column is self.id_column or ID_NAME.fullmatch(column.name))
+        ]
+        vectors = [column for column in candidates if column.kind == Kind.VECTORS]
+        vectors = vectors or [column for column in candidates if column.text_is_mostly(LIST_TEXT)]
+        if len(vectors) > 1:
+            raise ValueError(
+                f"{self.name} has several columns of vectors: {listed(vectors)}; choose one with "
+                f"column={vectors[0].name!r}"
+            )
+        if vectors:
+            return vectors
+        for column in candidates:
+            if column.kind == Kind.OPAQUE or column.text_is_mostly(NUMBER_TEXT):
+                held = "bytes or objects" if column.kind == Kind.OPAQUE else "numbers as text"
+                raise ValueError(
+                    f"{self.name}: column {column.name!r} holds {held}; pass "
+                    f"column={column.name!r} if it is the rows, id_column={column.name!r} if it "
+                    "is the ids, or else name the columns of numbers with columns="
+                )
+        values = [column for column in candidates if column.holds_numbers]
+        if not values:
+            raise ValueError(
+                f"{self.name} has no column of vectors or of numbers, other than ids, among "
+                f"{listed(self.all_columns)}"
+            )
+        return values
+
+    def refuse_doubtful_ends(self) -> None:
+        """Ids and class labels are often the first or the last column, under any name."""
+        if len(self.values) < 2:
+            return
+        has_fractions = any(column.kind == Kind.FRACTIONS for column in self.values)
+        for column in (self.values[0], self.values[-1]):
+            if column.kind != Kind.WHOLE_NUMBERS:
+                continue
+            cells = matrix_of([column], self.name).ravel()
+            if has_fractions or (len(cells) > 2 and (cells[1:] == cells[:-1] + 1).all()):
+                doubt = "holds whole numbers beside fractions" if has_fractions else "counts up"
+                raise ValueError(
+                    f"{self.name}: column {column.name!r} {doubt}, so it may not be a dimension; "
+                    f"pass id_column={column.name!r} if it is the ids, id_column='none' if it is "
+                    "a dimension, or name the dimensions with columns="
+                )
+
+    def rows(self) -> Array:
+        """A matrix, or one axis if a single column holds bytes or objects."""
+        first = self.values[0]
+        if len(self.values) > 1 or first.holds_numbers:
+            return matrix_of(self.values, self.name)
+        name = f"{self.name}, column {first.name!r}"
+        cells = column_values(first.fetch(), name)
+        return parse_lists(cells, name) if first.kind == Kind.TEXT else cells
+
+    def ids(self) -> list[str] | None:
+        """Call it only if ids are needed, since a table of queries may leave them in doubt."""
+        column = self.id_column or self.default_id_column()
+        left_out = [each for each in self.all_columns if each not in (*self.values, column)]
+        if left_out:
+            log.info("%s: left out the columns %s", self.name, listed(left_out))
+        if column is None:
+            return None
+        name = f"{self.name}, ids from column {column.name!r} (see id_column)"
+        return id_texts(column_values(column.fetch(), name), name)
+
+    def default_id_column(self) -> Column | None:
+        if self.wants_no_ids:
+            return None
+        others = [column for column in self.all_columns if column not in self.values]
+        named = [column for column in others if ID_NAME.fullmatch(column.name)]
+        texts = [column for column in others if column.kind == Kind.TEXT]
+        found = (
+            [column for column in named if column.name.lower() in ("id", "_id")]
+            or named
+            or [column for column in texts if column.is_label]
+            or texts
+        )
+        if len(found) > 1:
+            raise ValueError(
+                f"{self.name}: any of the columns {listed(found)} could be the ids; pass "
+                f"id_column={found[0].name!r} or another of them, or id_column='none'"
+            )
+        return found[0] if found else None
+
+
+def parse_lists(cells: Array, name: str) -> Array:
+    """Reads cells such as "[1.5, 2]", which is what a column of vectors becomes in a CSV file."""
+    for row, cell in enumerate(cells):
+        if not LIST_TEXT.fullmatch(str(cell)):
+            raise ValueError(
+                f"{name}: row {row} is the text {str(cell)[:40]!r}, which is no list of numbers; "
+                "convert hashes to integers first, as with int(text, 16)"
+            )
+    vectors = [np.array(re.findall(r"[^][\s,]+", cell), float) for cell in cells]
+    common_length(np.array([len(vector) for vector in vectors]), name)
+    return np.array(vectors)
