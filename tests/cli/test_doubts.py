@@ -51,6 +51,12 @@ def test_typed_hex_against_booleans():
     assert search("db.npy", *typed, "--bit-order", "big") == NEAREST
 
 
+def test_a_table_of_hex_against_bytes_with_padding():
+    rows = ROWS[:, :61]
+    sides = names("db.csv", ["hash", *hex_of(rows, "big")]), saved("q.npy", packed(rows))
+    assert search(*sides, "--bits", 61) == table(ranking(rows, rows, k=3))
+
+
 def test_lines_of_hex_against_bytes_from_packbits():
     sides = saved("db.npy", packed(ROWS)), names("q.txt", hex_of(QUERIES, "big"))
     assert "could be hashes or FPS" in doubt(*sides, "--bit-order", "big")

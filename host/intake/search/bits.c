@@ -344,8 +344,11 @@ static bool find_padding(const struct meeting *meeting, const struct collection 
  */
 static bool infer_order(struct meeting *meeting) {
     struct collection *database = meeting->database, *other = meeting->other;
-    bool is_open = !database->is_resolved && !meeting->settings->bit_order && is_packed(database) &&
-                   database->word_bytes == 1 && !declared_bits(meeting, other);
+    bool has_packed_bytes = meeting->printed == database
+                                ? is_packed(other) && other->word_bytes == 1
+                                : is_packed(database) && database->word_bytes == 1;
+    bool is_open = has_packed_bytes && !database->is_resolved && !meeting->settings->bit_order &&
+                   !declared_bits(meeting, other);
     size_t ours = NO_ROW, theirs = NO_ROW;
     if (is_open &&
         !(find_padding(meeting, database, &ours) && find_padding(meeting, other, &theirs)))

@@ -135,7 +135,7 @@ bool choose_encoding(const struct row_settings *settings, bool is_queries,
     if (!is_array(side))
         return !named || REFUSE(feedback, "%s is for arrays of numbers, but %s is %s",
                                 OPTION(option), side->name, encoding_name(side->encoding));
-    if (database && is_one_square(database, side)) {
+    if (database && named != PACKED && is_one_square(database, side)) {
         reshape_rows(side, 1, side->array.count);
         side->is_squares = true;
     }
