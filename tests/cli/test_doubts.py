@@ -145,6 +145,17 @@ def test_whole_numbers_in_text_as_queries_of_vectors():
         assert [line.split("\t")[1] for line in lines[1:]] == ["1", "0"]
 
 
+def test_columns_in_another_order():
+    rows = written("db.csv", "id,x,y\neast,1.5,0.1\nnorth,0.1,1.5\n")
+    queries, more = written("q.csv", "Y,X\n0.1,1.5\n"), written("b.csv", "y,id,x\n-2.5,south,0.5\n")
+    for database in rows, indexed(rows):
+        assert bitmill("search", database, queries, "-k", 1).out.endswith("\n0\teast\t1\n")
+        assert "column 'y' in different places" in doubt(database, written("z.csv", "y,z\n.5,.5\n"))
+    bitmill("index", "add", "db.bmx", more)
+    found = bitmill("search", "db.bmx", saved("q.npy", np.float32([0.5, -2.5])), "-k", 1).out
+    assert found.endswith("\n0\tsouth\t1\n")
+
+
 def test_popcount_of_text_that_spells_numbers():
     assert "pass --digits hex" in refusal("popcount", written("a.txt", "ff\nff\n"))
     assert bitmill("popcount", "a.txt", "--digits", "hex").out == "16\n"
