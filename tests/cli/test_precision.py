@@ -19,7 +19,7 @@ def _files():
         np.save(f"{name}-head.npy", rows[:2])
         np.save(f"{name}-tail.npy", rows[2:])
         np.save(f"{name}-query.npy", [[QUERY[0] + shift, QUERY[1]]])
-        written(f"{name}.csv", "x,y\n" + "".join(f"{x},{y}\n" for x, y in rows))
+        written(f"{name}.csv", "x,y\n" + "".join(f"{x},{y + 0.25}\n" for x, y in rows))
 
 
 @pytest.mark.parametrize(

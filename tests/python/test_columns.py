@@ -178,6 +178,7 @@ DOUBTS = {
     "whole first": ({"n": SCATTERED, "x": X, "y": Y}, "id_column='n'", {"id_column": "n"}, 2),
     "whole last": ({"x": X, "y": Y, "n": SCATTERED}, "id_column='none'", {"id_column": "none"}, 3),
     "a label": ({"id": NAMES, "x": X, "y": Y, "n": SCATTERED}, "columns=", {"columns": "2-3"}, 2),
+    "whole floats": ({"n": np.float32(SCATTERED), "x": X}, "whole numbers", {"columns": "2-2"}, 1),
     "counting": ({"n": range(10), "x": SCATTERED}, "counts up", {"columns": "2-2"}, 1),
     "spoiled": ({"x": X, "y": ["n/a", *map(str, Y[1:])]}, "as text", {"id_column": "y"}, 1),
     "bytes": ({"x": X, "y": Y, "blob": [b"ab"] * 10}, "column='blob'", {"columns": "x-y"}, 2),

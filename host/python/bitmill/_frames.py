@@ -30,8 +30,7 @@ SAMPLED_CELLS = 100
 
 class Kind(enum.Enum):
     VECTORS = enum.auto()
-    WHOLE_NUMBERS = enum.auto()  # or booleans
-    FRACTIONS = enum.auto()
+    NUMBERS = enum.auto()  # or booleans
     TEXT = enum.auto()
     OPAQUE = enum.auto()  # bytes or objects, which could be the rows
     OTHER = enum.auto()  # dates, lists of words, and so on
@@ -46,7 +45,7 @@ class Column:
 
     @property
     def holds_numbers(self) -> bool:
-        return self.kind in (Kind.WHOLE_NUMBERS, Kind.FRACTIONS)
+        return self.kind == Kind.NUMBERS
 
     def text_is_mostly(self, pattern: re.Pattern[str]) -> bool:
         if self.kind != Kind.TEXT:
@@ -66,10 +65,9 @@ def kind_of_arrow_type(arrow_type: Any) -> Kind:
     if is_arrow_list(arrow_type):
         inner = kind_of_arrow_type(arrow_type.value_type)
         return Kind.OTHER if inner in (Kind.TEXT, Kind.OTHER, Kind.OPAQUE) else Kind.VECTORS
-    if types.is_integer(arrow_type) or types.is_boolean(arrow_type):
-        return Kind.WHOLE_NUMBERS
-    if types.is_floating(arrow_type) or types.is_decimal(arrow_type):
-        return Kind.FRACTIONS
+    tests = (types.is_integer, types.is_boolean, types.is_floating, types.is_decimal)
+    if any(test(arrow_type) for test in tests):
+        return Kind.NUMBERS
     if types.is_temporal(arrow_type) or types.is_null(arrow_type):
         return Kind.OTHER
     is_text = str(arrow_type) in ("string", "large_string", "string_view")
@@ -81,10 +79,8 @@ def kind_of_polars_type(dtype: Any) -> Kind:
     if dtype in (polars.List, polars.Array):
         inner = kind_of_polars_type(dtype.inner)
         return Kind.OTHER if inner in (Kind.TEXT, Kind.OTHER, Kind.OPAQUE) else Kind.VECTORS
-    if dtype.is_integer() or dtype == polars.Boolean:
-        return Kind.WHOLE_NUMBERS
-    if dtype.is_numeric():
-        return Kind.FRACTIONS
+    if dtype.is_numeric() or dtype == polars.Boolean:
+        return Kind.NUMBERS
     if dtype.is_temporal() or dtype == polars.Null:
         return Kind.OTHER
     return Kind.TEXT if dtype in (polars.String, polars.Categorical, polars.Enum) else Kind.OPAQUE
@@ -95,15 +91,18 @@ def kind_of_pandas_column(column: Any) -> Kind:
     if hasattr(dtype, "pyarrow_dtype"):
         return kind_of_arrow_type(dtype.pyarrow_dtype)
     if dtype.kind != "O":
-        return {"f": Kind.FRACTIONS, "m": Kind.OTHER, "M": Kind.OTHER, "c": Kind.OPAQUE}.get(
-            dtype.kind, Kind.WHOLE_NUMBERS
+        return (
+            Kind.NUMBERS
+            if dtype.kind in "biuf"
+            else Kind.OTHER
+            if dtype.kind in "mM"
+            else Kind.OPAQUE
         )
     cell: Any = next(iter(column.dropna()), None)
     if is_vector(cell):
         return Kind.OTHER if len(cell) and isinstance(cell[0], str | dict) else Kind.VECTORS
     if isinstance(cell, numbers.Number | np.bool_):
-        is_whole = isinstance(cell, numbers.Integral | np.bool_)
-        return Kind.WHOLE_NUMBERS if is_whole else Kind.FRACTIONS
+        return Kind.NUMBERS
     if cell is None or hasattr(cell, "isoformat"):
         return Kind.OTHER
     return Kind.TEXT if isinstance(cell, str) or is_instance(cell, "uuid", "UUID") else Kind.OPAQUE
@@ -166,6 +165,10 @@ def matrix_of(columns: Sequence[Column], table_name: str) -> Array:
     return np.stack(parts).T if parts else np.empty((0, 0))
 
 
+def are_whole(cells: Array) -> bool:
+    return cells.dtype.kind != "f" or bool((cells == np.floor(cells)).all())
+
+
 def listed(columns: Sequence[Column]) -> str:
     names = [repr(column.name) for column in columns]
     return ", ".join(names if len(names) <= 8 else [*names[:6], "...", names[-1]])
@@ -204,8 +207,8 @@ class Table:
             self.values = self.find_range(columns)
         else:
             self.values = self.default_values()
-            if id_column is None and len(self.values) != hints.width:
-                self.refuse_doubtful_ends()
+        is_guessed = (column, columns, id_column) == (None, None, None)
+        self.has_certain_ends = not is_guessed or len(self.values) == hints.width
         if self.id_column in self.values:
             raise ValueError(f"{name}: column {id_column!r} cannot be both the ids and the rows")
 
@@ -265,28 +268,30 @@ class Table:
             )
         return values
 
-    def refuse_doubtful_ends(self) -> None:
+    def refuse_doubtful_ends(self, matrix: Array) -> None:
         """Ids and class labels are often the first or the last column, under any name."""
-        if len(self.values) < 2:
+        if len(self.values) < 2 or matrix.dtype.kind not in "iuf":
             return
-        has_fractions = any(column.kind == Kind.FRACTIONS for column in self.values)
-        for column in (self.values[0], self.values[-1]):
-            if column.kind != Kind.WHOLE_NUMBERS:
+        for column, cells in (self.values[0], matrix[:, 0]), (self.values[-1], matrix[:, -1]):
+            if not are_whole(cells) or (cells == cells[:1]).all():
                 continue
-            cells = matrix_of([column], self.name).ravel()
-            if has_fractions or (len(cells) > 2 and (cells[1:] == cells[:-1] + 1).all()):
-                doubt = "holds whole numbers beside fractions" if has_fractions else "counts up"
+            counts_up = len(cells) > 2 and (cells[1:] == cells[:-1] + 1).all()
+            if counts_up or not all(map(are_whole, matrix.T)):
+                doubt = "counts up by one" if counts_up else "holds whole numbers beside fractions"
                 raise ValueError(
                     f"{self.name}: column {column.name!r} {doubt}, so it may not be a dimension; "
                     f"pass id_column={column.name!r} if it is the ids, id_column='none' if it is "
-                    "a dimension, or name the dimensions with columns="
+                    "a dimension, or name the dimensions with columns='FIRST-LAST'"
                 )
 
     def rows(self) -> Array:
         """A matrix, or one axis if a single column holds bytes or objects."""
         first = self.values[0]
         if len(self.values) > 1 or first.holds_numbers:
-            return matrix_of(self.values, self.name)
+            matrix = matrix_of(self.values, self.name)
+            if not self.has_certain_ends:
+                self.refuse_doubtful_ends(matrix)
+            return matrix
         name = f"{self.name}, column {first.name!r}"
         cells = column_values(first.fetch(), name)
         return parse_lists(cells, name) if first.kind == Kind.TEXT else cells
