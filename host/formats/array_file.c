@@ -8,21 +8,6 @@
 #include "safetensors.h"
 #include "vector_files.h"
 
-static struct element_type type_in_name(enum file_format format) {
-    switch (format) {
-    case FORMAT_FVECS:
-    case FORMAT_FBIN:
-        return FLOAT_TYPE(4);
-    case FORMAT_IVECS:
-    case FORMAT_IBIN:
-        return SIGNED_TYPE(4);
-    case FORMAT_I8BIN:
-        return SIGNED_TYPE(1);
-    default:
-        return UNSIGNED_TYPE(1);
-    }
-}
-
 static bool read_header(struct input *input, enum file_format format, const char *name,
                         struct layout *layout) {
     switch (format) {
@@ -32,8 +17,10 @@ static bool read_header(struct input *input, enum file_format format, const char
         return npz_enter(input, name) && npy_read_header(input, layout);
     case FORMAT_SAFETENSORS:
         return safetensors_find(input, name, layout);
+    case FORMAT_GROUND_TRUTH:
+        return ground_truth_find(input, name, layout);
     default:
-        return bin_read_header(input, type_in_name(format), layout);
+        return bin_read_header(input, type_of_vectors(format), layout);
     }
 }
 
@@ -56,7 +43,7 @@ bool array_file_load(struct input *input, enum file_format format, struct array_
     case FORMAT_FVECS:
     case FORMAT_BVECS:
     case FORMAT_IVECS:
-        return vecs_load(input, type_in_name(format), request.longest_row, array);
+        return vecs_load(input, type_of_vectors(format), request.longest_row, array);
     case FORMAT_MATRIX_MARKET:
         return matrix_market_load(input, request.longest_row, array);
     case FORMAT_RAW:

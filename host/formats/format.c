@@ -4,12 +4,17 @@
 #include "gzip.h"
 #include "little_endian.h"
 #include "npy.h"
+#include "vector_files.h"
 
 #include <bitmill/index_file.h>
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
+
+/* In a way round, Python stands between backquotes, where the tests find it and run it. */
+#define MAKE_AN_INDEX                                                                              \
+    "in Python, make an index of it with `bitmill.Index.from_file(path).save(out)`"
 
 static const struct {
     const char *phrase;
@@ -28,33 +33,52 @@ static const struct {
     [FORMAT_BVECS] = {"a .bvecs file", {".bvecs"}},
     [FORMAT_IVECS] = {"an .ivecs file", {".ivecs"}},
     [FORMAT_FBIN] = {"an .fbin file", {".fbin"}},
+    [FORMAT_F16BIN] = {"an .f16bin file", {".f16bin"}},
     [FORMAT_U8BIN] = {"a .u8bin file", {".u8bin"}},
     [FORMAT_I8BIN] = {"an .i8bin file", {".i8bin"}},
     [FORMAT_IBIN] = {"an .ibin file", {".ibin"}},
+    [FORMAT_GROUND_TRUTH] = {"big-ann's ground truth"},
     [FORMAT_MATRIX_MARKET] = {"a Matrix Market file", {".mtx"}},
     [FORMAT_RAW] = {"raw bytes", {".bin", ".raw"}},
-    [FORMAT_HDF5] = {"an HDF5 file",
-                     {".h5", ".hdf5"},
-                     "save one dataset with numpy.save(out, h5py.File(path)[name][:])"},
+    [FORMAT_HDF5] =
+        {"an HDF5 file",
+         {".h5", ".hdf5"},
+         MAKE_AN_INDEX
+         ", or an array of one dataset with `numpy.save(out, h5py.File(path)[name][:])`"},
+    [FORMAT_FPSIM2] = {"an FPSim2 database", {0}, MAKE_AN_INDEX},
     [FORMAT_PARQUET] = {"a Parquet file",
                         {".parquet"},
-                        "save one column with "
-                        "numpy.save(out, numpy.stack(pandas.read_parquet(path)[name]))"},
-    [FORMAT_ARROW] = {"an Arrow or Feather file",
-                      {".arrow", ".feather"},
-                      "save one column with "
-                      "numpy.save(out, numpy.stack(pandas.read_feather(path)[name]))"},
-    [FORMAT_MATLAB] = {"a MATLAB file",
-                       {".mat"},
-                       "save one variable with numpy.save(out, scipy.io.loadmat(path)[name]), or "
-                       "in MATLAB with writematrix"},
+                        MAKE_AN_INDEX
+                        ", or an array of one column with "
+                        "`numpy.save(out, numpy.stack(pandas.read_parquet(path)[name]))`"},
+    [FORMAT_ARROW] = {"an Arrow or Feather file", {".arrow", ".feather"}, MAKE_AN_INDEX},
+    [FORMAT_MATLAB] =
+        {"a MATLAB file",
+         {".mat"},
+         "in Python, save one variable with `numpy.save(out, scipy.io.loadmat(path)[name])`"},
+    [FORMAT_MATLAB_HDF5] =
+        {"a MATLAB file of version 7.3",
+         {0},
+         "in Python, save one variable with `numpy.save(out, h5py.File(path)[name][:].T)`"},
     [FORMAT_PICKLE] = {"a Python pickle",
                        {".pkl", ".pickle", ".joblib"},
-                       "load it in Python, if you trust it, and save the array with numpy.save"},
-    [FORMAT_FAISS] = {"a FAISS index",
-                      {".faiss"},
-                      "load it with faiss.read_index or read_index_binary, and save its rows with "
-                      "numpy.save(out, index.reconstruct_n(0, index.ntotal))"},
+                       "if you trust it, save its array in Python with `numpy.save(out, "
+                       "numpy.load(path, allow_pickle=True))`"},
+    [FORMAT_FAISS] = {"a FAISS index", {".faiss"}, MAKE_AN_INDEX},
+    [FORMAT_SQLITE] = {"an SQLite database",
+                       {".sqlite", ".sqlite3"},
+                       "in Python, save the float32 blobs that a query selects with "
+                       "`numpy.save(out, [numpy.frombuffer(b, 'f4') for b, in "
+                       "sqlite3.connect(path).execute(query)])`"},
+    [FORMAT_DUCKDB] = {"a DuckDB database", {".duckdb"}, "export the table as CSV"},
+    [FORMAT_JSON] = {"one JSON document",
+                     {0},
+                     "in Python, turn its list into JSON Lines with "
+                     "`Path(out).write_text('\\n'.join(map(json.dumps, "
+                     "json.loads(Path(path).read_bytes()))))`"},
+    [FORMAT_WORD2VEC] = {"in word2vec's binary format", {0}, "save it in the text format"},
+    [FORMAT_GGUF] = {"a GGUF model", {".gguf"}, "save the tensor as a .npy file"},
+    [FORMAT_XLS] = {"an Excel 97 workbook or another old Office file", {".xls"}, "save it as CSV"},
     [FORMAT_BZIP2] = {"compressed with bzip2", {".bz2"}, "unpack it with bunzip2"},
     [FORMAT_XZ] = {"compressed with xz", {".xz"}, "unpack it with unxz"},
     [FORMAT_ZSTD] = {"compressed with Zstandard", {".zst"}, "unpack it with unzstd"},
@@ -62,6 +86,27 @@ static const struct {
 
 const char *format_phrase(enum file_format format) {
     return formats[format].phrase;
+}
+
+struct element_type type_of_vectors(enum file_format format) {
+    switch (format) {
+    case FORMAT_FVECS:
+    case FORMAT_FBIN:
+        return FLOAT_TYPE(4);
+    case FORMAT_F16BIN:
+        return FLOAT_TYPE(2);
+    case FORMAT_IVECS:
+    case FORMAT_IBIN:
+        return SIGNED_TYPE(4);
+    case FORMAT_I8BIN:
+        return SIGNED_TYPE(1);
+    default:
+        return UNSIGNED_TYPE(1);
+    }
+}
+
+static bool head_holds(const struct input *input, const char *text, size_t bytes) {
+    return memmem(input->head, input->head_bytes, text, bytes) != NULL;
 }
 
 /* On any early line, so that a title above it does not make a table of the triplets. */
@@ -95,10 +140,16 @@ static enum file_format format_proven(const struct input *input) {
     if (input_starts_with(input, BITMILL_INDEX_FILE_MAGIC))
         return FORMAT_INDEX;
     if (input_starts_with(input, "\211HDF\r\n\032\n"))
-        return FORMAT_HDF5;
-    if (input_starts_with(input, "MATLAB 5.0 MAT-file") ||
-        input_starts_with(input, "MATLAB 7.3 MAT-file"))
+        return head_holds(input, "PYTABLES", 8) && head_holds(input, "\0fp_id\0", 7) ? FORMAT_FPSIM2
+                                                                                     : FORMAT_HDF5;
+    if (input_starts_with(input, "MATLAB 5.0 MAT-file"))
         return FORMAT_MATLAB;
+    if (input_starts_with(input, "MATLAB 7.3 MAT-file"))
+        return FORMAT_MATLAB_HDF5;
+    if (input_starts_with(input, "SQLite format 3") && !may_be_text(input))
+        return FORMAT_SQLITE;
+    if (input_starts_with(input, "\xD0\xCF\x11\xE0\xA1\xB1\x1A\xE1"))
+        return FORMAT_XLS;
     return has_matrix_market_banner(input) ? FORMAT_MATRIX_MARKET : FORMAT_TEXT;
 }
 
@@ -126,6 +177,29 @@ static bool starts_as_arrow_stream(const struct input *input) {
            little_u32(head + 8) <= 64;
 }
 
+/* A list of lists or of objects, or one that goes on in the next line. */
+static bool starts_as_json(const struct input *input) {
+    char start[32] = "";
+    memcpy(start, input->head, sizeof start - 1);
+    const char *next = start + 1 + strspn(start + 1, " \r\n\t");
+    return *start == '[' && *next && may_be_text(input) &&
+           ((strchr("[{", *next) && next[1] && strchr("\" \r\n-0123456789", next[1])) ||
+            strchr("\r\n", start[1]));
+}
+
+/* A line of two counts, and then words that are each followed by floats. */
+static bool starts_as_word2vec(const struct input *input) {
+    char start[32] = "";
+    memcpy(start, input->head, sizeof start - 1);
+    size_t words = strspn(start, "0123456789");
+    size_t dimensions = start[words] == ' ' ? strspn(start + words + 1, "0123456789") : 0;
+    size_t controls = 0; /* word vectors in text may have a few among their words */
+    for (size_t at = 0; at < input->head_bytes; at++)
+        controls += input->head[at] < ' ' && !isspace(input->head[at]);
+    return words > 0 && dimensions > 0 && start[words + 1 + dimensions] == '\n' &&
+           controls > input->head_bytes / 50;
+}
+
 /* Starts that the first numbers of a file without a signature could spell too. */
 static enum file_format format_suggested(const struct input *input) {
     if (starts_as_safetensors(input))
@@ -139,6 +213,14 @@ static enum file_format format_suggested(const struct input *input) {
     if ((input_starts_with(input, "ARROW1") && input->head[6] == 0) ||
         starts_as_arrow_stream(input))
         return FORMAT_ARROW;
+    if (input->head_bytes >= 16 && !memcmp(input->head + 8, "DUCK", 4) && input->head[15] == 0)
+        return FORMAT_DUCKDB;
+    if (input_starts_with(input, "GGUF") && little_u32(input->head + 4) < 16)
+        return FORMAT_GGUF;
+    if (starts_as_json(input))
+        return FORMAT_JSON;
+    if (starts_as_word2vec(input))
+        return FORMAT_WORD2VEC;
     if (input_starts_with(input, "BZh") && !memcmp(input->head + 4, "1AY&SY", 6))
         return FORMAT_BZIP2;
     if (input_starts_with(input, "\3757zXZ"))
@@ -150,12 +232,16 @@ static enum file_format format_suggested(const struct input *input) {
     return starts_as_faiss(input) ? FORMAT_FAISS : FORMAT_TEXT;
 }
 
-static enum file_format format_named(const struct input *input) {
+static enum file_format format_of_name(const struct input *input) {
     for (enum file_format format = FORMAT_TEXT; format < COUNT_OF(formats); format++)
         for (size_t i = 0; i < COUNT_OF(formats->extensions) && formats[format].extensions[i]; i++)
             if (input_is_named(input, formats[format].extensions[i]))
                 return format;
     return FORMAT_TEXT;
+}
+
+enum file_format format_named(const char *path) {
+    return format_of_name(&(struct input){.name = path});
 }
 
 bool may_be_text(const struct input *input) {
@@ -179,8 +265,12 @@ enum file_format format_of(const struct input *input) {
     if (proven != FORMAT_TEXT)
         return proven;
 
-    enum file_format named = format_named(input);
-    if (named >= FORMAT_FVECS && named <= FORMAT_IBIN)
+    enum file_format named = format_of_name(input);
+    bool may_be_truth =
+        named == FORMAT_IBIN || named == FORMAT_TEXT || input_is_named(input, ".bin");
+    if (may_be_truth && is_ground_truth(input))
+        return FORMAT_GROUND_TRUTH;
+    if (holds_benchmark_vectors(named))
         return named;
 
     enum file_format suggested = format_suggested(input);
@@ -203,7 +293,7 @@ enum file_format unpacked_format_of(struct input *input) {
     if (format == FORMAT_INDEX && input->is_gzipped)
         input_fail(input, "is an index that is compressed with gzip; unpack it with gunzip");
     if (formats[format].way_round)
-        input_fail(input, "is %s, which bitmill does not read; %s", formats[format].phrase,
+        input_fail(input, "is %s, which is not read here; %s", formats[format].phrase,
                    formats[format].way_round);
     return format;
 }

@@ -1,55 +1,150 @@
 #include "names.h"
 
 #include "format.h"
-#include "lines.h"
 #include "number.h"
-#include "store.h"
+#include "option_names.h"
+#include "table/cells.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-static char *trim(char *line) {
-    line += strspn(line, " \t");
-    for (size_t length = strlen(line); length > 0 && isblank((unsigned char)line[length - 1]);)
-        line[--length] = '\0';
+struct reader {
+    struct lines lines;
+    struct names_request request;
+    char separator;
+    bool has_quotes, has_header;
+    size_t width, column;
+    struct text_store texts;
+    struct store numbers; /* of the names' lines */
+    size_t blank_lines;   /* among the names */
+};
+
+/* An id may hold commas and quotes. So a line is one name, unless it has tabs, the file's name says
+ * that it is a table, or a column is asked for. */
+static void choose_separator(struct reader *reader, struct text line) {
+    struct input *input = reader->lines.input;
+    const char *column = reader->request.column;
+    bool is_csv = input_is_named(input, ".csv"), is_tsv = input_is_named(input, ".tsv");
+    bool has_semicolons = width_of(line, ';').cells > width_of(line, ',').cells &&
+                          (column || line.end[-1] == ';' || is_id_name(cell_at(line, ';', 0)));
+    bool has_tabs = is_tsv || width_of(line, '\t').filled > 1 || !(is_csv || column);
+    reader->separator = (char)(has_tabs ? '\t' : has_semicolons ? ';' : ',');
+    reader->width = larger(width_of(line, reader->separator).filled, 1);
+    reader->has_quotes = is_csv || column || reader->width > 1;
+    reader->lines.separator = (char)(reader->has_quotes ? reader->separator : 0);
+}
+
+/* The first line decides which column holds the names, and whether it is a header. */
+static bool choose_column(struct reader *reader, struct text line) {
+    const struct names_request *request = &reader->request;
+    uint64_t number = 0;
+    bool is_by_number = request->column && parse_integer(request->column, &number, &(bool){false});
+    bool is_by_name = request->column && !is_by_number, has_names = is_by_name;
+    size_t matches = 0;
+    struct cursor cursor = cells_of(line, reader->separator);
+    struct text cell;
+    for (size_t column = 0; column < reader->width && next_cell(&cursor, &cell); column++) {
+        bool is_wanted = is_by_number ? column + 1 == number
+                         : is_by_name ? cell_is(cell, request->column)
+                                      : reader->width == 1 || is_id_name(cell);
+        has_names |= is_id_name(cell) || is_label_name(cell);
+        matches += is_wanted;
+        reader->column = is_wanted ? column : reader->column;
+    }
+    /* In a filter of one column, `name` may be a name to leave out, which must not get lost. */
+    reader->has_header = has_names && (is_by_name || request->header != HEADER_ABSENT) &&
+                         (request->are_ids || reader->width > 1);
+    return matches == 1 ||
+           input_fail(reader->lines.input,
+                      "line %zu, '%s', has no one column %s; give one name to a line%s%s",
+                      reader->lines.number, excerpt_of_text(line).text,
+                      request->column ? "of the given name or number" : "that is headed like an id",
+                      request->are_ids ? ", or choose the column with " : "",
+                      request->are_ids ? OPTION("id-column") : "");
+}
+
+static bool add_name(struct reader *reader, struct text line) {
+    struct input *input = reader->lines.input;
+    struct cursor cursor = cells_of(line, reader->separator);
+    struct text name = line;
+    struct width width = width_of(line, reader->separator);
+    if (reader->has_quotes ? width.filled > reader->width || width.cells < reader->width
+                           : memchr(line.at, '\t', length_of(line)) != NULL)
+        return input_fail(input, "line %zu is not %s", reader->lines.number,
+                          reader->width == 1 ? "one column; give one name to a line"
+                                             : "as wide as the first line");
+    for (size_t column = 0; reader->has_quotes && column <= reader->column; column++)
+        next_cell(&cursor, &name);
+    if (name.at == name.end)
+        return !reader->request.are_ids ||
+               input_fail(input, "line %zu has an empty id; every row needs one",
+                          reader->lines.number);
+    size_t *number = store_extend(&reader->numbers, sizeof *number, input);
+    if (number)
+        *number = reader->lines.number;
+    return number && store_cell(&reader->texts, name, cursor.was_quoted, input);
+}
+
+/* Blanks around a lone name mean nothing, but in a table a tab may end an empty cell. */
+static struct text trim(const struct reader *reader, struct text line) {
+    bool is_table = reader->width > 1 || (reader->width == 0 && width_of(line, '\t').filled > 1 &&
+                                          (*line.at != '\t' || reader->request.column));
+    line.at += is_table ? 0 : strspn(line.at, " \t");
+    while (!is_table && line.end > line.at && isblank((unsigned char)line.end[-1]))
+        line.end--;
     return line;
 }
 
-/* Takes a CSV field out of its quotes. False unless any further fields are empty. */
-static bool unquote(char *line) {
-    for (size_t length = strlen(line); length > 0 && line[length - 1] == ',';)
-        line[--length] = '\0';
-    if (*line != '"')
-        return !strchr(line, ',');
-    char *to = line;
-    for (const char *from = line + 1; *from; from++) {
-        if (*from == '"' && *++from != '"') {
-            *to = '\0';
-            return *from == '\0';
+static void read_names(struct reader *reader) {
+    size_t blank_lines = 0;
+    reader->lines.separator = input_is_named(reader->lines.input, ".csv") ? ',' : 0;
+    for (struct text line; lines_next_text(&reader->lines, &line);) {
+        line = trim(reader, line);
+        if (strspn(line.at, (char[]){' ', '\t', reader->lines.separator, 0}) >= length_of(line)) {
+            blank_lines += reader->width > 0;
+            continue;
         }
-        *to++ = *from;
-    }
-    return false;
-}
-
-static void read_names(struct lines *lines, struct text_store *texts, struct store *numbers) {
-    struct input *input = lines->input;
-    bool is_csv = input_is_named(input, ".csv");
-    for (char *name = NULL; (name = lines_next(lines));) {
-        name = trim(name);
-        if (strchr(name, '\t') || (is_csv && !unquote(name))) {
-            input_fail(input, "line %zu is not one column; give one name to a line", lines->number);
-        } else if (*name && store_text(texts, name, strlen(name), input)) {
-            size_t *number = store_extend(numbers, sizeof *number, input);
-            if (number)
-                *number = lines->number;
+        reader->blank_lines = blank_lines;
+        if (reader->width == 0) {
+            choose_separator(reader, line);
+            if (!choose_column(reader, line) || reader->has_header)
+                continue;
         }
+        add_name(reader, line);
     }
 }
 
-bool names_load(struct input *input, struct names *names) {
+/* One name too many may be a header, and one blank line a missing name. Together they would give
+ * the right count, and ids to the wrong rows. */
+static void check_count(const struct reader *reader, struct names *names) {
+    const struct names_request *request = &reader->request;
+    struct input *input = reader->lines.input;
+    bool may_have_header = !reader->has_header && request->header != HEADER_ABSENT;
+    bool is_one_more = may_have_header && names->count == request->rows + 1;
+    bool is_one_less =
+        reader->has_header && names->count + 1 == request->rows && !reader->blank_lines;
+    if (is_one_more && request->header == HEADER_PRESENT) {
+        memmove(names->items, names->items + 1, --names->count * sizeof *names->items);
+        memmove(names->lines, names->lines + 1, names->count * sizeof *names->lines);
+    } else if (is_one_more || is_one_less) {
+        input_fail(input,
+                   "has %zu ids, but there are %zu rows; if its first line is %s header, pass %s",
+                   names->count, request->rows, is_one_more ? "a" : "no",
+                   OPTION_WITH("header", is_one_more ? "yes" : "no"));
+    } else if (names->count != request->rows) {
+        input_fail(input, "has %zu ids, but there are %zu rows%s", names->count, request->rows,
+                   reader->blank_lines ? "; a blank line is no id" : "");
+    } else if (may_have_header && reader->blank_lines == 1) {
+        input_fail(input,
+                   "has one blank line among its ids, which could be a missing id below a header; "
+                   "take it out, or pass %s",
+                   OPTION_WITH("header", "no"));
+    }
+}
+
+bool names_load(struct input *input, struct names_request request, struct names *names) {
     *names = (struct names){.source = input->name};
     enum file_format format = unpacked_format_of(input);
     if (format == FORMAT_NPY || format == FORMAT_NPZ)
@@ -57,22 +152,22 @@ bool names_load(struct input *input, struct names *names) {
                           "is %s; names must be text, one to a line, as "
                           "numpy.savetxt(path, names, \"%%s\") writes them",
                           format_phrase(format));
-    struct lines lines;
-    struct text_store texts = {0};
-    struct store numbers = {0};
-    if (lines_open(&lines, input))
-        read_names(&lines, &texts, &numbers);
-    lines_close(&lines);
-    free(texts.starts.bytes);
-    names->text = texts.texts.bytes;
-    names->lines = (void *)numbers.bytes;
-    names->count = numbers.used / sizeof *names->lines;
+    struct reader reader = {.request = request};
+    if (lines_open(&reader.lines, input))
+        read_names(&reader);
+    lines_close(&reader.lines);
+    free(reader.texts.starts.bytes);
+    names->text = reader.texts.texts.bytes;
+    names->lines = (void *)reader.numbers.bytes;
+    names->count = input_ok(input) ? reader.numbers.used / sizeof *names->lines : 0;
     names->items = calloc(names->count + 1, sizeof *names->items);
     if (!names->items)
         return input_fail(input, "does not fit in memory");
     const char *name = names->text;
     for (size_t i = 0; i < names->count; name += strlen(name) + 1)
         names->items[i++] = name;
+    if (request.are_ids && input_ok(input))
+        check_count(&reader, names);
     return input_ok(input);
 }
 

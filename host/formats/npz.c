@@ -97,8 +97,8 @@ static bool choose_member(struct input *input, zip_t *archive, const char *wante
                           zip_uint64_t *chosen) {
     if (!wanted && has_member(archive, "format.npy") && has_member(archive, "shape.npy") &&
         has_member(archive, "data.npy"))
-        return input_fail(input, "is a sparse matrix of SciPy's; save it with scipy.io.mmwrite, or "
-                                 "with numpy.save(out, matrix.toarray())");
+        return input_fail(input, "is a sparse matrix of SciPy's; in Python, make it dense with "
+                                 "`numpy.save(out, scipy.sparse.load_npz(path).toarray())`");
     struct choice_of_array choice = {.wanted = wanted};
     zip_uint64_t members = (zip_uint64_t)zip_get_num_entries(archive, 0);
     for (zip_uint64_t member = 0; member < members; member++) {

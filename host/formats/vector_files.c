@@ -1,10 +1,13 @@
 #include "vector_files.h"
 
+#include "choice_of_array.h"
 #include "little_endian.h"
 #include "spool.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #define LENGTH_BYTES ((size_t)4)
 
@@ -102,6 +105,41 @@ bool bin_read_header(struct input *input, struct element_type type, struct layou
     return true;
 }
 
+bool is_ground_truth(const struct input *input) {
+    size_t k = little_u32(input->head + LENGTH_BYTES);
+    size_t count = size_product(little_u32(input->head), k), half = size_product(count, 4);
+    unsigned char bytes[4 * KIB];
+    size_t sampled = smaller(half, sizeof bytes);
+    if (input->size == UNKNOWN_SIZE || count == 0 ||
+        input->size != size_sum(2 * LENGTH_BYTES, size_product(half, 2)) ||
+        pread(input->descriptor, bytes, sampled, (off_t)(2 * LENGTH_BYTES + half)) !=
+            (ssize_t)sampled)
+        return false;
+    /* The size would fit 64-bit integers too, but their halves are subnormal as floats. */
+    bool rises = true, falls = true;
+    float previous = 0, distance = 0;
+    for (size_t i = 0; i < sampled / 4; i++, previous = distance) {
+        memcpy(&distance, &(uint32_t){(uint32_t)little_u32(bytes + 4 * i)}, sizeof distance);
+        if (isnan(distance) || fpclassify(distance) == FP_SUBNORMAL)
+            return false;
+        rises &= i % k == 0 || distance >= previous;
+        falls &= i % k == 0 || distance <= previous;
+    }
+    return rises || falls;
+}
+
+bool ground_truth_find(struct input *input, const char *name, struct layout *layout) {
+    struct choice_of_array choice = {.wanted = name ? name : "indices"};
+    offer_array(&choice, "indices", strlen("indices"));
+    bool wants_distances = offer_array(&choice, "distances", strlen("distances"));
+    if (!choice_is_clear(&choice, input) ||
+        !bin_read_header(input, wants_distances ? FLOAT_TYPE(4) : SIGNED_TYPE(4), layout))
+        return false;
+    layout->bytes_after = wants_distances ? 0 : layout_bytes(layout);
+    return input_skip(input, layout_bytes(layout) - layout->bytes_after) ||
+           input_fail(input, "ends before its distances: the file is cut short");
+}
+
 static bool is_like_bin(const unsigned char *bytes, size_t size, size_t element_bytes) {
     size_t count = size_product(little_u32(bytes), little_u32(bytes + LENGTH_BYTES));
     return size_product(count, element_bytes) == size - 2 * LENGTH_BYTES;
@@ -123,6 +161,8 @@ const char *vector_files_like(const unsigned char *bytes, size_t size) {
         return NULL;
     if (is_like_bin(bytes, size, 1))
         return ".u8bin or .i8bin";
+    if (is_like_bin(bytes, size, 2))
+        return ".f16bin";
     if (is_like_bin(bytes, size, 4))
         return ".fbin or .ibin";
     if (is_like_vecs(bytes, size, 1))

@@ -2,7 +2,7 @@
 
 #include "console.h"
 #include "destination.h"
-#include "input.h"
+#include "format.h"
 #include "supervisor.h"
 #include "watched_inputs.h"
 
@@ -25,6 +25,8 @@ static struct route {
     struct new_file file; /* what is written to: a spool is one without a folder */
     int stream;
     bool exists;
+    bool holds_array; /* a writer has been started */
+    struct writer_fault fault;
     struct stat place; /* what the path led to, or else its folder */
 } routes[MOST_OUTPUTS];
 
@@ -89,9 +91,14 @@ static void refuse_collisions(const struct route *route, const char *path) {
 
 /* Under such a name, plain text would only fail later, in the program that reads it. */
 static void refuse_unwritten_format(const char *path) {
-    static const char *const formats[] = {".npz", ".gz",   ".bz2", ".xz",     ".zst",
-                                          ".zip", ".xlsx", ".xls", ".ods",    ".mat",
-                                          ".h5",  ".hdf5", ".pt",  ".parquet"};
+    static const char *const formats[] = {
+        ".npz",   ".gz",      ".bz2",         ".xz",     ".zst",  ".zip",  ".xlsx",
+        ".xls",   ".ods",     ".mat",         ".h5",     ".hdf5", ".pt",   ".parquet",
+        ".arrow", ".feather", ".safetensors", ".f16bin", ".fpb",  ".faiss"};
+    if (format_named(path) == FORMAT_INDEX)
+        quit(EXIT_USAGE,
+             "%s: is the name of an index, and this output is none; see bitmill index create",
+             path);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (has_extension(path, formats[i]))
             quit(
@@ -121,9 +128,20 @@ static void start_stream(struct route *route, const char *path) {
         cannot_write(path);
     route->exists = true;
     /* Its header holds a length that may be known only at the end. */
-    route->way = has_extension(path, ".npy") ? SPOOLED : DIRECT;
+    enum writer_format format = writer_format_for(path);
+    route->way = format == AS_NPY || format == AS_BIN ? SPOOLED : DIRECT;
     if (route->way == SPOOLED)
         start_spool(route, path);
+}
+
+/* Whatever it is called, an index may hold the only copy of its rows. */
+static void refuse_to_replace_index(const char *path) {
+    struct input old;
+    bool is_index = input_open(&old, path) && format_of(&old) == FORMAT_INDEX;
+    input_close(&old);
+    if (is_index)
+        quit(EXIT_USAGE, "%s: is an index, which this output would replace; write to another file",
+             path);
 }
 
 static void start_file(struct route *route, const char *path) {
@@ -134,6 +152,8 @@ static void start_file(struct route *route, const char *path) {
     }
     if (route->exists && access(path, W_OK) != 0)
         cannot_write(path);
+    if (route->exists)
+        refuse_to_replace_index(path);
     bool is_created = new_file_create(&route->file, path);
     bool folder_is_closed = !is_created && (errno == EACCES || errno == EPERM || errno == EROFS);
     if (!is_created && !(route->exists && folder_is_closed))
@@ -169,6 +189,9 @@ struct output output_open(const char *path) {
 }
 
 void output_check(const struct output *output) {
+    if (output->route && *output->route->fault.text)
+        quit(EXIT_USAGE, "%s: this format %s; write a .npy file", output->path,
+             output->route->fault.text);
     if (ferror(output->file))
         cannot_write(output->path);
 }
@@ -180,6 +203,8 @@ void output_flush(const struct output *output) {
 
 static void finish_writing(const struct output *output) {
     const struct route *route = output->route;
+    if (!route->holds_array && writer_format_for(output->path) >= AS_VECS)
+        quit(EXIT_USAGE, "%s: is the name of an array, but this output is text", output->path);
     output_flush(output);
     if (output->path && fclose(output->file) != 0)
         cannot_write(output->path);
@@ -243,7 +268,10 @@ void output_commit(struct output *output) {
 
 struct writer output_writer(const struct output *output, struct element_type type,
                             const struct shape *shape) {
-    struct writer writer = writer_start(output->file, output->path, type, shape);
+    struct writer writer =
+        writer_start(output->file, output->path, type, shape, &output->route->fault);
+    output->route->holds_array = true;
+    output_check(output);
     if (writer.format != AS_TEXT && S_ISCHR(output->route->place.st_mode) &&
         isatty(output->route->stream))
         quit(EXIT_USAGE, "%s: is a terminal, and this format is no text", output->path);

@@ -111,13 +111,18 @@ def flipped(data, at):
 FOREIGN = {
     "h5py": b"\x89HDF\r\n\x1a\n" + bytes(40),
     "read_parquet": b"PAR1\x15\x04" + bytes(40) + b"PAR1",
-    "read_feather": b"ARROW1\0\0\xff\xff\xff\xff",
+    "an Arrow or Feather file": b"ARROW1\0\0\xff\xff\xff\xff",
     "loadmat": saved_by(scipy.io.savemat, {"a": A}),
-    "reconstruct_n": b"IBxF" + struct.pack("<iiq", 64, 8, 0),
+    "a FAISS index": b"IBxF" + struct.pack("<iiq", 64, 8, 0),
     "torch.load": zipped("archive/data.pkl", "archive/version"),
     "save it as CSV": zipped("[Content_Types].xml"),
     "unzip": zipped("a.csv"),
-    "mmwrite": saved_by(scipy.sparse.save_npz, scipy.sparse.csr_matrix(A)),
+    "toarray": saved_by(scipy.sparse.save_npz, scipy.sparse.csr_matrix(A)),
+    "an SQLite database": b"SQLite format 3\0" + bytes(40),
+    "a DuckDB database": bytes(8) + b"DUCK" + bytes(40),
+    "a GGUF model": b"GGUF\3\0\0\0" + bytes(40),
+    "an Excel 97 workbook": bytes.fromhex("d0cf11e0a1b11ae1") + bytes(40),
+    "word2vec's binary format": b"1 3\nthe " + struct.pack("<3f", 1, 2, 3),
     "bunzip2": bz2.compress(b"1 2"),
     "unxz": lzma.compress(b"1 2"),
 }
@@ -128,6 +133,31 @@ def test_foreign_formats_are_told_by_their_starts(way_round):
     data = FOREIGN[way_round]
     assert way_round in refusal("search", written("a.bin", data), "--bits", 8)
     assert way_round in refusal("matmul", "-", "a.bin", stdin=gzip.compress(data))
+
+
+def test_an_unknown_binary_file_is_not_told_to_be_text():
+    message = refusal("search", written("a.ann", b"\7\0\0\0\1\2\3\4" * 9))
+    assert "a binary file" in message
+    assert "UTF-8" not in message
+
+
+def test_half_floats_with_a_header_of_counts():
+    path = written("a.f16bin", struct.pack("<2I", 2, 2) + np.float16([1.5, -2, 0.25, 3]).tobytes())
+    assert computed("matmul", path, written("i.txt", "1 0\n0 1")).tolist() == [[1.5, -2], [0.25, 3]]
+
+
+@pytest.mark.parametrize("name", ["truth.ibin", "truth.bin", "deep-10M"])
+def test_ground_truth_of_big_ann(name):
+    indices, distances = np.int32([[7, 3], [1, 9]]), np.float32([[0, 1.5], [2, 2.25]])
+    written(name, struct.pack("<2I", 2, 2) + indices.tobytes() + distances.tobytes())
+    times_one = ["matmul", name, written("i.txt", "1 0\n0 1"), "--math", "fma"]
+    assert computed(*times_one).tolist() == indices.tolist()
+    assert computed(*times_one, "--array", "distances").tolist() == distances.tolist()
+
+
+def test_wide_integers_are_no_ground_truth():
+    path = written("a.ibin", struct.pack("<2I4q", 2, 2, 7, 3, 1, 9))
+    assert "promises 16 bytes" in refusal("matmul", path, path)
 
 
 @pytest.mark.parametrize("protocol", range(pickle.HIGHEST_PROTOCOL + 1))

@@ -60,7 +60,7 @@ def test_an_endless_line():
 @pytest.mark.parametrize(
     ("command", "line", "words"),
     [
-        (EXTRACT, "not a number", "holds no numbers; line 1 is"),
+        (EXTRACT, "not a number", "holds no numbers below"),
         (EXTRACT, "1,2x", "line 1, cell 2"),
         (["search", "-"], "not a fingerprint", "holds no numbers or hashes"),
         (["search", "-"], "14427983461779256083", "could be hex or decimal"),

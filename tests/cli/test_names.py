@@ -71,7 +71,7 @@ def test_ids_that_look_like_numbers_are_text():
     [
         ("a.txt", '\ufeffone\r\n2,4-D\r\n"q" x\r\n'),
         ("a.txt", 'one\r2,4-D\r"q" x'),
-        ("a.txt", '\n  one\t\n \n\ufeff2,4-D \n"q" x\n\n'),
+        ("a.txt", '\n  one\t\n \n\n\ufeff2,4-D \n"q" x\n\n'),
         ("a.csv", '\ufeffone\r\n"2,4-D"\r\n"""q"" x"\r\n'),
     ],
 )
@@ -84,9 +84,34 @@ def test_names_as_people_save_them(name, text):
 
 
 @pytest.mark.parametrize(
+    ("name", "text", "options"),
+    [
+        ("a.txt", "id\na\nb, c\n7\n", ""),
+        ("a.txt", "fruit\na\nb, c\n7\n", "--header yes"),
+        ("a.csv", 'name\na\n"b, c"\n7\n', ""),
+        ("a.csv", ',text,doc_id\n0,"two\nlines",a\n1,,"b, c"\n2,x,7\n', ""),
+        ("a.csv", "n;fruit\n1;a\n2;b, c\n3;7\n", "--id-column fruit"),
+        ("a.tsv", "1\ta\ty\n2\tb, c\tx\n3\t7\t\n", "--id-column 2"),
+    ],
+)
+@pytest.mark.parametrize("rows", ["db.npy", "db.csv"])
+def test_ids_from_one_column_of_a_table(name, text, options, rows):
+    ids = ["a", "b, c", "7"]
+    saved("db.npy", DATABASE[:3])
+    np.savetxt("db.csv", DATABASE[:3], "%d", ",", header=",".join(["bit"] * 40), comments="")
+    run = bitmill("search", rows, "--ids", written(name, text), *options.split())
+    assert run.out == table(ranking(DATABASE[:3]), queries=ids, targets=ids)
+
+
+@pytest.mark.parametrize(
     ("options", "content", "words"),
     [
-        ("--ids f", "id\na\nb\nc\n", "f has 4 ids, but there are 3 rows; if its first line"),
+        ("--ids f", "fruit\na\nb\nc\n", "f: has 4 ids, but there are 3 rows; if its first line"),
+        ("--ids f", "id\na\nb\n", "has 2 ids, but there are 3 rows; if its first line is no"),
+        ("--ids f", "fruit\na\n\nc\n", "could be a missing id below a header"),
+        ("--ids f.csv", 'fruit\na\n""\nc\n', "line 3 has an empty id"),
+        ("--ids f.csv", "x,y\n1,a\n2,b\n3,c\n", "choose the column with --id-column"),
+        ("--ids f.csv", "x,id\n1,a\n2\n3,c\n", "line 3 is not as wide as the first"),
         ("--ids f", "a\n\nc\n", "a blank line is no id"),
         ("--ids f", "a\nb\t2\nc\n", "f: line 2 is not one column"),
         ("--ids f.csv", "a\nb\nc,3\n", "f.csv: line 3 is not one column"),

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from program import BAD_INPUT, PROGRAM, bitmill, refusal, written
+from program import BAD_INPUT, PROGRAM, bitmill, refusal, saved, written
 
 NOBODY = 65534
 needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="only root can give files away")
@@ -181,3 +181,42 @@ def test_no_control_character_reaches_a_terminal():
     Path("screen.bin").symlink_to("/dev/stdout")
     assert b"is a terminal" in on_a_terminal("popcount", "27", "-o", "screen.bin")
     assert b"is a terminal" in on_a_terminal(*INDEX.split(), "/dev/stdout")
+
+
+def test_results_in_the_formats_of_benchmarks():
+    rows = saved("x.npy", np.float32([[0, 0], [3, 4], [6, 8]]))
+    search = ["search", rows, rows, "--metric", "l2", "-k", 2]
+    indices, scores = np.int32([[0, 1], [1, 0], [2, 1]]), np.float32([[0, 25]] * 3)
+    bitmill(*search, "--indices", "i.ivecs", "--scores", "s.fbin")
+    bitmill(*search, "--indices", "i.ibin", "--scores", "s.fvecs")
+    for name, array in ("i.i", indices), ("s.f", scores):
+        assert Path(f"{name}bin").read_bytes() == np.int32([3, 2]).tobytes() + array.tobytes()
+        records = [np.int32(2).tobytes() + row.tobytes() for row in array]
+        assert Path(f"{name}vecs").read_bytes() == b"".join(records)
+    assert "hits are a table of text" in refusal(*search, "-o", "hits.ivecs")
+
+
+def test_a_list_of_unknown_length_is_one_column():
+    bitmill("popcount", "-", "--per", "element", "-o", "a.ibin", stdin=b"\1\3\7")
+    assert np.fromfile("a.ibin", "<i4").tolist() == [3, 1, 1, 2, 3]
+
+
+def test_a_value_that_its_format_cannot_hold_is_refused():
+    half, large = written("half.txt", "0.5\n"), written("large.txt", "16777217\n")
+    assert "holds int32, and element 0 is 0.25" in refusal(
+        "matmul", half, half, "-o", "a.ivecs", "-q"
+    )
+    whole_word = ["bitextract", large, "--offset", 0, "--width", 31, "-q"]
+    assert "holds float32, and element 0 is 16777217" in refusal(*whole_word, "-o", "a.fbin")
+    assert "this output is text" in refusal("devices", "-o", "a.fvecs")
+    assert not list(Path().glob("a.*"))
+
+
+@pytest.mark.parametrize("name", ["rows.bmx", "rows.txt"])
+def test_no_output_replaces_an_index(name):
+    rows = saved("x.npy", np.eye(3, dtype=np.float32))
+    bitmill("index", "create", rows, "-o", "rows.bmx")
+    before = Path("rows.bmx").rename(name).read_bytes()
+    for command in ["search", rows], ["matmul", rows, rows], ["pick", rows, "-n", 1]:
+        assert "an index" in refusal(*command, "-o", name, "-q")
+    assert Path(name).read_bytes() == before

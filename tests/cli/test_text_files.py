@@ -27,7 +27,7 @@ def test_a_european_spreadsheet_in_any_locale():
     sheet = written("a.csv", "\ufeffMaße\r\nLänge;Höhe;\r\n1,5;-2,25;\r\n;;\r\n")
     run = bitmill("matmul", sheet, sheet, "--transb", env={"LC_ALL": "de_DE.UTF-8"})
     assert run.out == "7.3125\n"
-    assert "a.csv: 1 line of titles" in run.err
+    assert "a.csv: the title" in run.err
 
 
 def test_an_ambiguous_mark_is_settled_by_the_option_that_the_message_names():

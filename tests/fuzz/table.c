@@ -20,7 +20,8 @@ static void require_round_trip(const struct array *array, const char *name) {
     char *text = NULL;
     size_t size = 0;
     FILE *file = open_memstream(&text, &size);
-    struct writer writer = writer_start(file, name, array->type, &array->shape);
+    struct writer_fault fault = {""};
+    struct writer writer = writer_start(file, name, array->type, &array->shape, &fault);
     writer_append(&writer, array->data, array->count);
     fclose(file);
 

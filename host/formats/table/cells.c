@@ -170,5 +170,16 @@ enum cell_kind kind_of(struct text cell, double *value) {
         return TRUTH_CELL;
     if (is_vector(cell))
         return VECTOR_CELL;
+    if (looks_like_hash(cell))
+        return HASH_CELL;
     return is_spoiled_number(cell) ? SPOILED_CELL : WORD_CELL;
+}
+
+enum cell_kind kind_of_joined_number(struct text cell) {
+    struct text first = {cell.at, cell.at + smaller(strcspn(cell.at, " \t,;"), length_of(cell))};
+    struct text last = {cell.end, cell.end};
+    while (last.at > cell.at && !strchr(" \t,;", last.at[-1]))
+        last.at--;
+    size_t kind = smaller(kind_of(first, NULL), kind_of(last, NULL));
+    return kind <= NUMBER_CELL ? (enum cell_kind)kind : WORD_CELL;
 }

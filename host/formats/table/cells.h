@@ -61,6 +61,7 @@ enum cell_kind {
     NUMBER_CELL,  /* any other number */
     TRUTH_CELL,
     VECTOR_CELL,
+    HASH_CELL,    /* looks_like_hash, and is no number */
     SPOILED_CELL, /* such as NA, #DIV/0!, $5 or 1 000 */
     WORD_CELL,
     EMPTY_CELL,
@@ -69,5 +70,9 @@ enum cell_kind {
 
 /* For a number it also sets `value`, unless that is NULL. */
 enum cell_kind kind_of(struct text cell, double *value);
+
+/* The kind of the number that some separator joins to either end of a word, as in `doc,1.5`; or
+ * WORD_CELL if there is none. */
+enum cell_kind kind_of_joined_number(struct text cell);
 
 #endif

@@ -18,8 +18,9 @@ struct chooser {
     struct table_hints hints;
     struct columns *columns;
     struct input *input;
-    size_t labels;   /* how many leading columns the header shows to be row labels */
-    bool has_no_ids; /* as the user says */
+    size_t labels;         /* how many leading columns the header shows to be row labels */
+    bool has_no_ids;       /* as the user says */
+    size_t number_columns; /* among those that may hold values */
 };
 
 /* For messages: the column's number, and its name or else its first cell. */
@@ -37,11 +38,28 @@ static struct phrase option_for(const char *option, size_t column) {
     return spell_option(option, number);
 }
 
-static bool refuse_both(const struct chooser *chooser, size_t one, size_t other, const char *what,
+/* The column of the highest rank, or NO_COLUMN if all have rank 0. A tie fails the input, which
+ * `option` would settle. */
+static size_t find_best(const struct chooser *chooser,
+                        int (*rank_of)(const struct chooser *, size_t), const char *what,
                         const char *option) {
-    return input_fail(
-        chooser->input, "columns %s and %s could both hold the %s; pass %s with one of them",
-        describe(chooser, one).text, describe(chooser, other).text, what, OPTION(option));
+    size_t best = NO_COLUMN, rival = NO_COLUMN;
+    int highest = 0;
+    for (size_t column = 0; column < chooser->layout->profiled; column++) {
+        int rank = rank_of(chooser, column);
+        if (rank > highest) {
+            best = column;
+            highest = rank;
+            rival = NO_COLUMN;
+        } else if (rank > 0 && rank == highest && rival == NO_COLUMN) {
+            rival = column;
+        }
+    }
+    if (rival != NO_COLUMN)
+        input_fail(
+            chooser->input, "columns %s and %s could both hold the %s; pass %s with one of them",
+            describe(chooser, best).text, describe(chooser, rival).text, what, OPTION(option));
+    return best;
 }
 
 static void keep_only(const struct chooser *chooser, size_t first, size_t last) {
@@ -163,14 +181,6 @@ static bool holds_vectors(const struct profile *column) {
     return is_most(column, column->kinds[VECTOR_CELL]);
 }
 
-static size_t count_number_columns(const struct chooser *chooser, size_t except) {
-    size_t count = 0;
-    for (size_t column = 0; column < chooser->layout->profiled; column++)
-        count += column != except && chooser->columns->is_value[column] &&
-                 !is_text(&chooser->profiles[column]);
-    return count;
-}
-
 /* The radix that a column's digits prove: hex by its letters, binary by 0 and 1 alone. */
 static enum radix proven_radix(const struct profile *column) {
     if (column->longest < 2 || !has_digits(column, HEX))
@@ -193,14 +203,16 @@ enum claim {
     VECTORS
 };
 
-static enum claim claim_of(const struct chooser *chooser, size_t index, size_t number_columns) {
+static int claim_of(const struct chooser *chooser, size_t index) {
     const struct profile *column = &chooser->profiles[index];
     const struct table_hints *hints = &chooser->hints;
+    size_t other_numbers = chooser->number_columns - !is_text(column);
+    if (!chooser->columns->is_value[index])
+        return NO_CLAIM;
     if (holds_vectors(column) && hints->use != AS_HASHES)
         return VECTORS;
-    if (hints->use != AS_ROWS && hints->use != AS_HASHES)
-        return NO_CLAIM;
-    if (is_text(column) && is_label_name(column->name) && number_columns > 1)
+    if (hints->use == AS_MATRIX || hints->use == AS_VECTORS ||
+        (is_label_name(column->name) && other_numbers > 1))
         return NO_CLAIM;
     bool is_given = hints->has_radix && has_digits(column, hints->radix);
     if (column->longest >= LONG_DIGITS) {
@@ -211,12 +223,9 @@ static enum claim claim_of(const struct chooser *chooser, size_t index, size_t n
         return is_huge || proven_radix(column) != UNKNOWN_RADIX ? LONG_HASHES : NO_CLAIM;
     }
     /* Beside several columns of numbers, a1 and b2 are names that are hex by chance. */
-    if (number_columns - !is_text(column) > 1)
-        return NO_CLAIM;
-    if (is_given)
+    if (is_given && other_numbers <= 1)
         return SHORT_DIGITS_AS_GIVEN;
-    bool is_alone = number_columns == !is_text(column);
-    return is_alone && proven_radix(column) == HEX ? SHORT_HEX : NO_CLAIM;
+    return other_numbers == 0 && proven_radix(column) == HEX ? SHORT_HEX : NO_CLAIM;
 }
 
 static size_t length_of_vector(struct text cell) {
@@ -229,41 +238,28 @@ static size_t length_of_vector(struct text cell) {
 }
 
 /* The values are one column of vectors or hashes, or else all that are not text. */
-static bool find_values(const struct chooser *chooser) {
-    struct columns *columns = chooser->columns;
-    size_t best = NO_COLUMN, rival = NO_COLUMN, numbers = count_number_columns(chooser, NO_COLUMN);
-    enum claim strongest = NO_CLAIM;
-    for (size_t column = 0; column < chooser->layout->profiled; column++) {
-        enum claim claim =
-            columns->is_value[column] ? claim_of(chooser, column, numbers) : NO_CLAIM;
-        if (claim > strongest) {
-            best = column;
-            strongest = claim;
-            rival = NO_COLUMN;
-        } else if (claim != NO_CLAIM && claim == strongest && rival == NO_COLUMN) {
-            rival = column;
-        }
-    }
-    if (best == NO_COLUMN) { /* A matrix may have text in its first column alone. */
+static bool find_values(struct chooser *chooser) {
+    const struct profile *profiles = chooser->profiles;
+    bool *is_value = chooser->columns->is_value;
+    for (size_t column = 0; column < chooser->layout->profiled; column++)
+        chooser->number_columns += is_value[column] && !is_text(&profiles[column]);
+    size_t best = find_best(chooser, claim_of, "hashes or vectors", "column");
+    if (best == NO_COLUMN) { /* A matrix may have text only in front. */
         size_t end =
             chooser->hints.use == AS_MATRIX ? chooser->labels + 1 : chooser->layout->profiled;
         for (size_t column = 0; column < end; column++)
-            columns->is_value[column] &= !is_text(&chooser->profiles[column]);
+            is_value[column] &= !is_text(&profiles[column]);
         return true;
     }
-    const char *what = strongest == VECTORS ? "vectors" : "hashes";
-    if (rival != NO_COLUMN)
-        return refuse_both(chooser, best, rival, what, "column");
-    if (count_number_columns(chooser, best) >
-        larger(length_of_vector(chooser->profiles[best].first), 1))
-        return input_fail(
-            chooser->input,
-            "column %s could be %s, or the ids of the numbers beside it; pass %s or %s",
-            describe(chooser, best).text, what, option_for("column", best).text,
-            option_for("id-column", best).text);
     keep_only(chooser, best, best);
-    columns->kind = strongest == VECTORS ? VECTOR_COLUMN : HASH_COLUMN;
-    return true;
+    size_t other_numbers = chooser->number_columns - !is_text(&profiles[best]);
+    if (other_numbers > larger(length_of_vector(profiles[best].first), 1))
+        input_fail(chooser->input,
+                   "column %s could be %s, or the ids of the numbers beside it; pass %s or %s",
+                   describe(chooser, best).text,
+                   holds_vectors(&profiles[best]) ? "vectors" : "hashes",
+                   option_for("column", best).text, option_for("id-column", best).text);
+    return input_ok(chooser->input);
 }
 
 /* One --digits serves the database and the queries, so it gives way where it cannot be meant. */
@@ -307,140 +303,109 @@ static void choose_kind_of_lone_column(const struct chooser *chooser) {
 
 /* The ids. */
 
-/* Whether most cells of a column of text run into a number where the values begin, as in
- * `doc,1.5 0.1 2.5`. A name such as `run 1` is no sign beside fractions. */
-static bool runs_into_number(const struct chooser *chooser, size_t column) {
-    const struct layout *layout = chooser->layout;
-    const struct profile *values = &chooser->profiles[chooser->columns->first_value];
-    bool is_before = column < chooser->columns->first_value;
-    size_t count = 0;
-    for (const struct previewed_line *row = layout->rows; row < layout->end; row++) {
-        struct text cell = cell_at(row->text, layout->separator, column), token = cell;
-        const char *joint = NULL;
-        for (const char *at = cell.at; at < cell.end && (is_before || !joint); at++)
-            joint = strchr(" \t,;", *at) && *at != layout->separator ? at : joint;
-        if (!joint)
-            continue;
-        *(is_before ? &token.at : &token.end) = joint + is_before;
-        enum cell_kind kind = kind_of(token, NULL);
-        count += kind == NUMBER_CELL ||
-                 (kind == INTEGER_CELL &&
-                  (*joint != ' ' || values->kinds[INTEGER_CELL] == values->cells));
-    }
-    return is_most(&chooser->profiles[column], count);
-}
-
-/* How strongly a column that holds no values claims to hold the ids. */
+/* How strongly a column claims to hold the ids: by its name, by its text, as the only one beside
+ * hashes or vectors, or as row labels. */
 static int id_rank(const struct chooser *chooser, size_t index) {
     const struct profile *column = &chooser->profiles[index];
+    if (chooser->columns->is_value[index])
+        return 0;
     if (is_id_name(column->name))
-        return length_of(column->name) == 2 ? 6 : cell_is(column->name, "_id") ? 5 : 4;
+        return cell_is(column->name, "id") ? 6 : cell_is(column->name, "_id") ? 5 : 4;
     if (is_text(column))
         return 3;
-    size_t others = chooser->layout->width - chooser->labels - 1;
-    if (index >= chooser->labels)
-        return others == 1 && chooser->columns->kind != NUMBER_COLUMNS && !holds_vectors(column)
-                   ? 2
-                   : 0;
-    return index + 1 == chooser->labels;
+    if (index < chooser->labels)
+        return index + 1 == chooser->labels;
+    bool is_only_other = chooser->layout->width == chooser->labels + 2;
+    return is_only_other && chooser->columns->kind != NUMBER_COLUMNS && !holds_vectors(column) ? 2
+                                                                                               : 0;
 }
 
 static bool find_ids(const struct chooser *chooser) {
-    struct columns *columns = chooser->columns;
-    size_t rival = NO_COLUMN;
-    int highest = 0;
-    for (size_t column = 0; column < chooser->layout->profiled; column++) {
-        int rank = columns->is_value[column] ? 0 : id_rank(chooser, column);
-        if (rank > highest) {
-            columns->ids = column;
-            highest = rank;
-            rival = NO_COLUMN;
-        } else if (rank > 0 && rank == highest && rival == NO_COLUMN) {
-            rival = column;
-        }
-    }
-    if (columns->ids == NO_COLUMN)
-        return true;
-    if (rival != NO_COLUMN && chooser->hints.use != AS_MATRIX)
-        return refuse_both(chooser, columns->ids, rival, "ids", "id-column");
-    const struct profile *ids = &chooser->profiles[columns->ids];
-    if (!chooser->layout->header.at && columns->kind == NUMBER_COLUMNS && is_text(ids) &&
-        runs_into_number(chooser, columns->ids))
-        return input_fail(
+    size_t found = chooser->columns->ids = find_best(chooser, id_rank, "ids", "id-column");
+    if (found == NO_COLUMN || is_id_name(chooser->profiles[found].name))
+        return input_ok(chooser->input);
+    const struct profile *ids = &chooser->profiles[found];
+    const struct profile *values = &chooser->profiles[chooser->columns->first_value];
+    /* In `doc,1.5 0.1 2.5`, a second separator hides a value. `run 1` beside fractions is a name.
+     */
+    bool are_integers = values->kinds[INTEGER_CELL] == values->cells;
+    if (!chooser->layout->header.at && chooser->columns->kind == NUMBER_COLUMNS &&
+        is_most(ids, ids->joined[NUMBER_CELL] + are_integers * ids->joined[INTEGER_CELL]))
+        input_fail(
             chooser->input,
             "column %s seems to hold a value too; use one separator, or pass %s if it is all id",
-            describe(chooser, columns->ids).text, option_for("id-column", columns->ids).text);
-    if (!is_id_name(ids->name) && ids->cells > 1 && ids->repeats == ids->cells &&
-        chooser->hints.use != AS_MATRIX)
-        return input_fail(chooser->input,
-                          "column %s is the same in each row, so it may be no ids; pass %s to "
-                          "number the rows, or %s",
-                          describe(chooser, columns->ids).text, OPTION_WITH("id-column", "none"),
-                          option_for("id-column", columns->ids).text);
-    return true;
+            describe(chooser, found).text, option_for("id-column", found).text);
+    if (ids->cells > 1 && ids->repeats == ids->cells && chooser->hints.use != AS_MATRIX)
+        input_fail(chooser->input,
+                   "column %s is the same in each row, so it may be no ids; pass %s to number the "
+                   "rows, or %s",
+                   describe(chooser, found).text, OPTION_WITH("id-column", "none"),
+                   option_for("id-column", found).text);
+    return input_ok(chooser->input);
 }
 
-/* Why a column of numbers could be ids, or NULL. `others` sums up the other columns of values. */
+/* What can set a column of numbers apart from the other values. */
+enum trait {
+    QUOTED,
+    ZERO_PADDED,
+    INTEGERS, /* written without a point */
+    WHOLE,
+    BITS,
+    LONG,
+    TRAITS
+};
+
+static bool has_trait(const struct profile *column, enum trait trait) {
+    size_t truths = column->kinds[TRUTH_CELL];
+    const bool traits[] = {[QUOTED] = column->quoted == column->cells,
+                           [ZERO_PADDED] = column->zero_padded > 0,
+                           [INTEGERS] = column->kinds[NUMBER_CELL] == 0,
+                           [WHOLE] = column->whole + truths == column->cells,
+                           [BITS] = column->bits == column->cells,
+                           [LONG] = column->longest >= LONG_DIGITS};
+    return traits[trait];
+}
+
+/* Why a column of numbers could be ids, or NULL. `counts` are the value columns with each trait. */
 static const char *sign_of_ids(const struct chooser *chooser, const struct profile *column,
-                               const struct profile *others, bool is_outermost) {
+                               const size_t *counts, bool is_outermost) {
+    size_t all = chooser->columns->value_count;
     if (is_label_name(column->name))
         return "has the name of a label";
-    if ((column->quoted == column->cells && others->quoted == 0) ||
-        (column->zero_padded > 0 && others->zero_padded == 0))
+    if ((has_trait(column, QUOTED) && counts[QUOTED] == 1) ||
+        (has_trait(column, ZERO_PADDED) && counts[ZERO_PADDED] == 1))
         return "is written as text";
-    if (!is_outermost || column->whole < column->cells)
+    if (!is_outermost || !has_trait(column, WHOLE) || counts[BITS] == all)
         return NULL;
-    if ((column->kinds[INTEGER_CELL] == column->cells && others->kinds[NUMBER_CELL] > 0) ||
-        (others->whole < others->cells - others->kinds[TRUTH_CELL] &&
-         others->kinds[NUMBER_CELL] > 0 && chooser->columns->ids == NO_COLUMN))
+    if (has_trait(column, INTEGERS) ? counts[INTEGERS] < all
+                                    : counts[WHOLE] < all && chooser->columns->ids == NO_COLUMN)
         return "holds whole numbers beside fractions";
-    if (column->bits == column->cells && others->bits == others->cells)
-        return NULL;
     if (column->cells > 1 && column->counting == column->cells)
         return "counts up by one";
-    if (others->bits == others->cells && others->cells > 2 * column->cells)
+    if (!has_trait(column, BITS) && counts[BITS] + 1 == all && all > 3)
         return "holds other numbers beside bits";
-    bool is_long = column->longest >= LONG_DIGITS && others->longest < LONG_DIGITS;
-    return is_long && !chooser->hints.has_encoding ? "has as many digits as a hash" : NULL;
-}
-
-static void add_profile(struct profile *sum, const struct profile *column, size_t sign) {
-    sum->cells += sign * column->cells;
-    sum->whole += sign * column->whole;
-    sum->bits += sign * column->bits;
-    sum->quoted += sign * column->quoted;
-    sum->zero_padded += sign * column->zero_padded;
-    sum->kinds[NUMBER_CELL] += sign * column->kinds[NUMBER_CELL];
-    sum->kinds[TRUTH_CELL] += sign * column->kinds[TRUTH_CELL];
+    bool is_long = has_trait(column, LONG) && counts[LONG] == 1 && !chooser->hints.has_encoding;
+    return is_long ? "has as many digits as a hash" : NULL;
 }
 
 static bool doubt_values(const struct chooser *chooser) {
     const struct columns *columns = chooser->columns;
-    struct profile all = {0};
-    size_t last = 0, long_columns = 0;
-    for (size_t column = 0; column < chooser->layout->profiled; column++) {
-        if (columns->is_value[column]) {
-            add_profile(&all, &chooser->profiles[last = column], 1);
-            long_columns += chooser->profiles[column].longest >= LONG_DIGITS;
-        }
-    }
+    size_t counts[TRAITS] = {0}, last = 0;
+    for (size_t column = 0; column < chooser->layout->profiled; column++)
+        for (enum trait trait = 0; columns->is_value[column] && trait < TRAITS; trait++)
+            counts[trait] += has_trait(&chooser->profiles[last = column], trait);
     for (size_t column = columns->first_value; column <= last; column++) {
-        struct profile others = all;
-        add_profile(&others, &chooser->profiles[column], SIZE_MAX);
-        others.longest = long_columns > 1 ? LONG_DIGITS : 0;
-        const char *sign = sign_of_ids(chooser, &chooser->profiles[column], &others,
+        const char *sign = sign_of_ids(chooser, &chooser->profiles[column], counts,
                                        column == columns->first_value || column == last);
-        if (!sign || !columns->is_value[column])
-            continue;
-        bool has_ids = columns->ids != NO_COLUMN;
-        return input_fail(chooser->input,
-                          "column %s %s, so it may be no value; pass %s to name the values, %s if "
-                          "it holds the ids, or %s to keep it as a value",
-                          describe(chooser, column).text, sign,
-                          OPTION_WITH("columns", "FIRST-LAST"),
-                          option_for("id-column", column).text,
-                          has_ids ? option_for("id-column", columns->ids).text
-                                  : OPTION_WITH("id-column", "none"));
+        if (sign && columns->is_value[column])
+            return input_fail(
+                chooser->input,
+                "column %s %s, so it may be no value; pass %s to name the values, %s if "
+                "it holds the ids, or %s to keep it as a value",
+                describe(chooser, column).text, sign, OPTION_WITH("columns", "FIRST-LAST"),
+                option_for("id-column", column).text,
+                columns->ids != NO_COLUMN ? option_for("id-column", columns->ids).text
+                                          : OPTION_WITH("id-column", "none"));
     }
     return true;
 }
@@ -471,15 +436,14 @@ static bool count_values(const struct chooser *chooser) {
         columns->first_value = columns->is_value[column] ? column : columns->first_value;
     }
     if (columns->value_count == 0 || columns->first_value >= layout->profiled)
-        return input_fail(chooser->input, "holds no numbers%s; line %zu is '%s'",
-                          chooser->hints.use == AS_MATRIX ? "" : " or hashes", layout->rows->number,
-                          excerpt_of_text(layout->rows->text).text);
+        return input_fail(chooser->input, "line %zu holds no numbers%s, apart from any id",
+                          layout->first_row, chooser->hints.use == AS_MATRIX ? "" : " or hashes");
     if (chooser->hints.use == AS_HASHES && columns->value_count > 1)
         return input_fail(chooser->input, "has no one column of %s digits; see %s",
                           radix_names[chooser->hints.radix], OPTION("column"));
     return chooser->hints.use == AS_MATRIX || columns->value_count <= WIDEST_ROW ||
            input_fail(chooser->input, "line %zu has %zu values; a row can have at most %zu",
-                      layout->rows->number, columns->value_count, WIDEST_ROW);
+                      layout->first_row, columns->value_count, WIDEST_ROW);
 }
 
 bool choose_columns(const struct layout *layout, const struct table_hints *hints,

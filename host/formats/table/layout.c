@@ -10,61 +10,57 @@
 /* Beside the widest row there may be ids, and columns that are left out. */
 #define MOST_PROFILES (WIDEST_ROW + 64)
 
+/* What a line holds under some separator, whatever its columns turn out to be. */
+struct line {
+    struct text text;
+    size_t number;
+    size_t cells, filled; /* as in struct width */
+    size_t values, value_bytes, words;
+    bool is_comment, starts_with_value, has_id_name, has_label_name, has_fraction;
+    bool counts_up;   /* its values rise by one, as years do */
+    bool is_numbered; /* they are 0, 1, 2, as pandas names columns that have no names */
+};
+
 struct finder {
     struct input *input;
     const struct table_hints *hints;
     struct layout *layout;
-    const struct previewed_line *top; /* the first line that is no comment */
-    struct previewed_line comment;    /* the last comment above the rows, less its # */
+    struct line *top, *rows, *end; /* the preview's lines, and the first row among them */
+    struct line comment;           /* the last comment above the rows, less its # */
 };
 
-static bool is_value(struct text cell, const struct table_hints *hints) {
-    return kind_of(cell, NULL) <= VECTOR_CELL || (hints->use != AS_MATRIX && looks_like_hash(cell));
-}
-
-/* What a line holds, whatever its columns turn out to be. */
-struct outline {
-    size_t cells, filled; /* as in struct width */
-    size_t values, value_bytes, words;
-    bool has_id_name, has_label_name, has_fraction;
-    bool counts_up; /* its values rise by one from `start`, as pandas numbers unnamed columns */
-    double start;
-};
-
-static struct outline outline_of(struct text line, char separator,
-                                 const struct table_hints *hints) {
-    struct outline outline = {.counts_up = true};
-    struct cursor cursor = cells_of(line, separator);
-    for (struct text cell; next_cell(&cursor, &cell);) {
-        double value = NAN;
+static struct line describe_line(struct text text, size_t number, char separator) {
+    struct line line = {text, number, .is_comment = is_comment(text)};
+    struct cursor cursor = cells_of(text, separator);
+    double start = NAN, value = NAN;
+    for (struct text cell; next_cell(&cursor, &cell); line.cells++) {
         enum cell_kind kind = kind_of(cell, &value);
-        outline.cells++;
-        outline.filled = kind == EMPTY_CELL ? outline.filled : outline.cells;
-        if (kind > VECTOR_CELL && (hints->use == AS_MATRIX || !looks_like_hash(cell))) {
-            outline.words += kind == WORD_CELL;
-            outline.has_id_name |= is_id_name(cell);
-            outline.has_label_name |= is_label_name(cell);
+        line.filled = kind == EMPTY_CELL ? line.filled : line.cells + 1;
+        line.words += kind == WORD_CELL;
+        line.has_id_name |= kind == WORD_CELL && is_id_name(cell);
+        line.has_label_name |= kind == WORD_CELL && is_label_name(cell);
+        if (kind > HASH_CELL)
             continue;
-        }
-        outline.start = outline.values ? outline.start : value;
-        outline.counts_up &=
-            kind == INTEGER_CELL && value == outline.start + (double)outline.values;
-        outline.has_fraction |= kind != INTEGER_CELL;
-        outline.values++;
-        if (kind <= VECTOR_CELL || radix_shown_by(cell) != UNKNOWN_RADIX)
-            outline.value_bytes += length_of(cell);
+        start = line.values == 0 ? value : start;
+        line.counts_up = kind == INTEGER_CELL && value == start + (double)line.values &&
+                         (line.counts_up || line.values == 0);
+        line.has_fraction |= kind != INTEGER_CELL;
+        line.starts_with_value |= line.cells == 0;
+        line.values++;
+        if (kind != HASH_CELL || radix_shown_by(cell) != UNKNOWN_RADIX)
+            line.value_bytes += length_of(cell);
     }
-    outline.counts_up &= outline.values > 0;
-    return outline;
-}
-
-static bool is_numbered(struct outline outline) {
-    return outline.counts_up && outline.start == 0;
+    line.is_numbered = line.counts_up && start == 0;
+    return line;
 }
 
 static struct text without_mark(struct text comment) {
     comment.at += strspn(comment.at, "#%");
     return comment;
+}
+
+static bool fits_width(const struct line *line, size_t width) {
+    return line->cells >= width && line->filled <= width;
 }
 
 /* The separator and the width. */
@@ -75,47 +71,44 @@ struct vote {
     size_t lines, value_bytes, width;
 };
 
-static void list_lines(struct lines *lines, struct preview *preview, char separator) {
+/* Only the lines that are most surely rows vote. Those have values, and perhaps an id such as #tag.
+ * Without any, all ids may be like #12, or the hashes too short to tell from words. */
+static int likeness_to_row(const struct line *line, char separator) {
+    if (!line->is_comment)
+        return line->values > 0 && !line->is_numbered ? 3 : 1;
+    struct text id = without_mark(cell_at(line->text, separator, 0));
+    if (line->values == 0 || (separator == BLANKS && length_of(id) == 0))
+        return 0;
+    return kind_of(id, NULL) == WORD_CELL && 2 * line->values >= line->filled ? 3 : 2;
+}
+
+/* Describes the preview's lines under this separator, and lets them vote on the width. */
+static struct vote try_separator(struct finder *finder, struct lines *lines,
+                                 struct preview *preview, char separator) {
     /* Among word vectors a quote may be a word, so between blanks it never spans lines. */
     lines->separator = (char)(is_by_blanks(separator) ? 0 : separator);
     lines_list(lines, preview);
-}
-
-/* Only the surest rows vote: those with values, which may have an id such as #tag. Without any, the
- * ids may all be like #12, or the hashes too short to tell from words. */
-static int right_to_vote(const struct previewed_line *line, struct outline outline,
-                         char separator) {
-    if (!line->is_comment)
-        return outline.values > 0 && !is_numbered(outline) ? 3 : 1;
-    struct text id = without_mark(cell_at(line->text, separator, 0));
-    if (outline.values == 0 || (separator == BLANKS && length_of(id) == 0))
-        return 0;
-    return kind_of(id, NULL) == WORD_CELL && 2 * outline.values >= outline.filled ? 3 : 2;
-}
-
-static struct vote take_vote(const struct preview *preview, char separator,
-                             const struct table_hints *hints, struct outline *outlines) {
+    const struct line *voters[COUNT_OF(preview->lines)];
     size_t count = 0;
-    int highest = 1;
+    int surest = 1;
+    finder->end = finder->top + preview->count;
     for (size_t i = 0; i < preview->count; i++) {
-        struct outline outline = outline_of(preview->lines[i].text, separator, hints);
-        int right = right_to_vote(&preview->lines[i], outline, separator);
-        if (right > highest) {
-            highest = right;
-            count = 0;
-        }
-        /* A row can be 0, 1, 2 by chance. */
-        if (right == highest || (right == 1 && outline.values > 0 && i > 0))
-            outlines[count++] = outline;
+        struct line *line = &finder->top[i];
+        *line = describe_line(preview->lines[i].text, preview->lines[i].number, separator);
+        int likeness = likeness_to_row(line, separator);
+        count = likeness > surest ? 0 : count;
+        surest = likeness > surest ? likeness : surest;
+        if (likeness == surest || (likeness == 1 && line->is_numbered))
+            voters[count++] = line;
     }
     struct vote best = {separator};
     for (size_t i = 0; i < count && 2 * best.lines <= count; i++) {
         struct vote vote = {separator};
         for (size_t j = 0; j < count; j++) {
-            if (outlines[j].cells == outlines[i].cells) {
+            if (voters[j]->cells == voters[i]->cells) {
                 vote.lines++;
-                vote.value_bytes += outlines[j].value_bytes;
-                vote.width = larger(vote.width, outlines[j].filled);
+                vote.value_bytes += voters[j]->value_bytes;
+                vote.width = larger(vote.width, voters[j]->filled);
             }
         }
         if (vote.lines > best.lines || (vote.lines == best.lines && vote.width > best.width))
@@ -125,155 +118,148 @@ static struct vote take_vote(const struct preview *preview, char separator,
 }
 
 /* As md5sum prints: a hash, blanks, and a name that may hold more of them. */
-static bool has_names_after_hashes(const struct preview *preview, const struct table_hints *hints) {
+static bool has_names_after_hashes(const struct finder *finder) {
     size_t lines = 0, named = 0;
-    for (size_t i = 0; i < preview->count; i++) {
-        struct text line = preview->lines[i].text, first = cell_at(line, BLANKS, 0);
-        struct text second = cell_at(line, BLANKS, 1);
-        lines += !preview->lines[i].is_comment;
+    for (const struct line *line = finder->top; line < finder->end; line++) {
+        struct text first = cell_at(line->text, BLANKS, 0);
+        lines += !line->is_comment;
         named += looks_like_hash(first) && radix_shown_by(first) != UNKNOWN_RADIX &&
-                 second.at < second.end && !is_value(second, hints);
+                 kind_of(cell_at(line->text, BLANKS, 1), NULL) == WORD_CELL;
     }
-    return hints->use != AS_MATRIX && 2 * named > lines;
+    return finder->hints->use != AS_MATRIX && 2 * named > lines;
 }
 
-/* Of the separators that give most lines one width, the one that leaves the most text in values. */
-static struct vote choose_separator(struct lines *lines, struct preview *preview,
-                                    const struct table_hints *hints, struct outline *outlines) {
-    static const char separators[] = {'\t', ';', ',', BLANKS};
+/* The separator that leaves the most text in values, on many more lines than a title has. */
+static char choose_separator(struct finder *finder, struct lines *lines, struct preview *preview) {
     /* Between commas, decimal commas need quotes. */
-    bool may_be_commas = hints->decimal_mark != ',' || strchr(lines->buffer, '"');
-    struct vote votes[COUNT_OF(separators)] = {0}, best = {may_be_commas ? ',' : ';'};
-    size_t most_lines = 0;
-    for (size_t i = 0; i < COUNT_OF(separators); i++) {
-        /* Where tabs set values apart, the blanks belong to names. */
-        bool may_be_blanks = most_lines == 0 || votes[0].lines < most_lines;
-        if (separators[i] == BLANKS ? !may_be_blanks || !strpbrk(lines->buffer, " \t")
-            : separators[i] == ','  ? !may_be_commas
-                                    : !strchr(lines->buffer, separators[i]))
+    bool may_be_commas = finder->hints->decimal_mark != ',' || strchr(lines->buffer, '"');
+    struct vote best = {may_be_commas ? ',' : ';'};
+    for (const char *at = "\t;, "; *at; at++) {
+        /* Where tabs set values apart, any blanks belong to names. */
+        bool is_by_tabs = best.separator == '\t' && best.value_bytes > 0;
+        if (*at == ',' ? !may_be_commas
+                       : !strchr(lines->buffer, *at) || (*at == BLANKS && is_by_tabs))
             continue;
-        list_lines(lines, preview, separators[i]);
-        votes[i] = take_vote(preview, separators[i], hints, outlines);
-        if (votes[i].value_bytes == 0 || votes[i].width < 2)
-            votes[i].lines = 0;
-        most_lines = larger(most_lines, votes[i].lines);
+        struct vote vote = try_separator(finder, lines, preview, *at);
+        bool is_better = vote.value_bytes > 0 && best.value_bytes > 0 &&
+                                 (vote.lines >= 2 * best.lines || best.lines >= 2 * vote.lines)
+                             ? vote.lines > best.lines
+                             : vote.value_bytes > best.value_bytes;
+        /* Under a tab or blanks, 1,5 would pass for one column. Short hashes may be all letters. */
+        if (vote.width > 1
+                ? is_better || best.width + best.value_bytes <= 1
+                : is_better && (*at == ',' || (*at == ';' && !strchr(lines->buffer, ','))))
+            best = vote;
     }
-    for (size_t i = 0; i < COUNT_OF(separators); i++) {
-        bool is_better = votes[i].value_bytes > best.value_bytes;
-        if (votes[i].width == 1) /* perhaps with lists in quotes, or a semicolon after each cell */
-            is_better &= separators[i] == ',' || (separators[i] == ';' && most_lines == 0);
-        else if (most_lines > 0)
-            is_better &= 2 * votes[i].lines > most_lines;
-        else /* short hashes may be all letters */
-            is_better = votes[i].width > 1 && best.width == 0;
-        if (is_better)
-            best = votes[i];
+    return (char)(best.separator == BLANKS && has_names_after_hashes(finder) ? FIRST_BLANKS
+                                                                             : best.separator);
+}
+
+/* Takes the comments out, and remembers the last one above the rows that could be a header. Unless
+ * rows start with a value, a line that starts with # and is like them is one of them. */
+static void drop_comments(struct finder *finder) {
+    const struct layout *layout = finder->layout;
+    size_t plain = 0, unnamed = 0;
+    for (const struct line *line = finder->top; line < finder->end; line++) {
+        plain += !line->is_comment;
+        unnamed += !line->is_comment && line->starts_with_value;
     }
-    if (best.separator == BLANKS && has_names_after_hashes(preview, hints))
-        return (struct vote){FIRST_BLANKS};
-    return best;
+    struct line *kept = finder->top;
+    bool is_above_rows = true;
+    for (const struct line *line = finder->top; line < finder->end; line++) {
+        bool is_like_row = fits_width(line, layout->width) && line->values > 0 &&
+                           (layout->separator != BLANKS || 2 * line->values >= layout->width);
+        if (!line->is_comment || (is_like_row && 3 * unnamed <= plain)) {
+            is_above_rows &= !is_like_row;
+            *kept++ = *line;
+        } else if (is_above_rows && !line->has_fraction) {
+            finder->comment = (struct line){without_mark(line->text), line->number};
+        }
+    }
+    finder->end = kept;
 }
 
 /* The kinds of cell in each column. */
 
-static void observe(struct profile *column, struct text cell, bool was_quoted, bool may_be_hash) {
+static void observe(struct profile *column, struct text cell, bool was_quoted) {
     double value = NAN;
     enum cell_kind kind = kind_of(cell, &value);
+    enum radix radix = radix_shown_by(cell);
     size_t length = length_of(cell);
-    if (column->cells == 0) {
-        column->first = cell;
-        column->start = value;
-    }
+    bool is_whole = fabs(value) < INFINITY && value == trunc(value);
+    if (column->cells == 0)
+        *column = (struct profile){column->name, cell, .start = value, .shortest = SIZE_MAX};
     column->kinds[kind]++;
-    column->whole += fabs(value) < INFINITY && value == trunc(value);
+    column->by_radix[radix]++;
+    column->whole += is_whole;
     column->bits += kind == TRUTH_CELL || (kind == INTEGER_CELL && (value == 0 || value == 1));
     column->quoted += was_quoted && kind <= NUMBER_CELL && !memchr(cell.at, ',', length);
-    column->zero_padded +=
-        kind <= NUMBER_CELL && length > 1 && *cell.at == '0' && digit_value(cell.at[1]) < 10;
+    column->zero_padded += kind <= NUMBER_CELL && *cell.at == '0' && digit_value(cell.at[1]) < 10;
     column->repeats +=
         length == length_of(column->first) && !memcmp(cell.at, column->first.at, length);
-    column->counting += value == column->start + (double)column->cells && value == trunc(value) &&
-                        value != value + 1;
+    column->counting += is_whole && value - column->start == (double)column->cells;
     column->cells++;
-    enum radix radix = may_be_hash ? radix_shown_by(cell) : UNKNOWN_RADIX;
-    column->by_radix[radix]++;
     if (radix != UNKNOWN_RADIX) {
-        column->shortest = column->longest ? smaller(column->shortest, length) : length;
+        column->shortest = smaller(column->shortest, length);
         column->longest = larger(column->longest, length);
     }
+    if (kind == WORD_CELL || kind == HASH_CELL)
+        column->joined[kind_of_joined_number(cell)]++;
 }
 
-static bool fits_width(const struct layout *layout, struct text line) {
-    struct width width = width_of(line, layout->separator);
-    return width.cells >= layout->width && width.filled <= layout->width;
-}
-
-static void profile_columns(const struct finder *finder, const struct previewed_line *first) {
+static void profile_columns(const struct finder *finder, const struct line *first) {
     const struct layout *layout = finder->layout;
     memset(layout->columns, 0, layout->profiled * sizeof *layout->columns);
-    for (const struct previewed_line *row = first; row < layout->end; row++) {
-        if (!fits_width(layout, row->text))
-            continue;
+    for (const struct line *row = first; row < finder->end; row++) {
         struct cursor cursor = cells_of(row->text, layout->separator);
         struct text cell;
-        for (size_t i = 0; i < layout->profiled && next_cell(&cursor, &cell); i++)
-            observe(&layout->columns[i], cell, cursor.was_quoted, finder->hints->use != AS_MATRIX);
+        for (size_t i = 0;
+             i < layout->profiled && fits_width(row, layout->width) && next_cell(&cursor, &cell);
+             i++)
+            observe(&layout->columns[i], cell, cursor.was_quoted);
     }
 }
 
-bool has_digits(const struct profile *column, enum radix radix) {
-    size_t count = 0;
-    for (; radix < UNKNOWN_RADIX; radix++)
-        count += column->by_radix[radix];
-    return is_most(column, count);
-}
+/* The first row and the header. */
 
-/* Titles, the header and the first row. */
-
-/* Whether a line as wide as the rows has a value, or no name, above the columns that hold values.
- */
-static bool is_like_row(const struct finder *finder, struct text line) {
-    const struct layout *layout = finder->layout;
-    struct cursor cursor = cells_of(line, layout->separator);
+/* Whether a line has a value, or at least no name, above the columns that hold values. */
+static bool is_like_row(const struct layout *layout, const struct line *line) {
+    struct cursor cursor = cells_of(line->text, layout->separator);
     struct text cell;
-    size_t names = 0, spoiled = 0;
-    bool has_value_columns = false;
+    size_t names = 0, spoiled = 0, value_columns = 0;
     for (size_t i = 0; i < layout->profiled && next_cell(&cursor, &cell); i++) {
         const struct profile *column = &layout->columns[i];
+        enum cell_kind kind = kind_of(cell, NULL);
         bool is_hex = column->by_radix[HEX] > 0 && has_digits(column, HEX);
+        /* A short hash may be all letters, as a name is. */
+        bool is_hash = is_hex && radix_shown_by(cell) != UNKNOWN_RADIX &&
+                       (length_of(cell) == column->longest || column->shortest < column->longest);
         if (is_text(column) && !is_hex)
             continue;
-        has_value_columns = true;
-        /* A short hash may be all letters. */
-        bool has_its_length = length_of(cell) == column->longest ||
-                              (column->shortest < column->longest && column->longest < 8);
-        bool is_hash = is_hex && radix_shown_by(cell) != UNKNOWN_RADIX &&
-                       (has_its_length || strcspn(cell.at, "0123456789") < length_of(cell));
-        if (is_hash || is_value(cell, finder->hints))
+        if (is_hash || kind <= HASH_CELL)
             return true;
-        names += kind_of(cell, NULL) == WORD_CELL;
-        spoiled += kind_of(cell, NULL) == SPOILED_CELL;
+        value_columns++;
+        names += kind == WORD_CELL;
+        spoiled += kind == SPOILED_CELL;
     }
-    if (!has_value_columns)
-        return outline_of(line, layout->separator, finder->hints).values > 0;
-    return names == 0 && (spoiled > 0 || width_of(line, layout->separator).filled == layout->width);
+    return value_columns == 0 ? line->values > 0
+                              : names == 0 && (spoiled > 0 || line->filled == layout->width);
 }
 
-/* Sets `rows` to the first line that is like those below it. */
-static void find_first_row(const struct finder *finder) {
-    struct layout *layout = finder->layout;
-    const struct previewed_line *below = layout->rows;
-    while (below < layout->end &&
-           outline_of(below->text, layout->separator, finder->hints).values == 0)
+/* It leaves the columns profiled from the lines that are below any header. */
+static void find_first_row(struct finder *finder) {
+    const struct layout *layout = finder->layout;
+    const struct line *below = finder->top;
+    while (below < finder->end && below->values == 0)
         below++;
-    if (below == layout->end) /* then the last lines show what a row is like */
-        below = layout->end - (layout->end - layout->rows + 1) / 2;
-    else if (below + 1 < layout->end && fits_width(layout, below[1].text))
+    if (below == finder->end)
+        below -= (finder->end - finder->top + 1) / 2;
+    else if (below + 1 < finder->end && fits_width(below + 1, layout->width))
         below++;
     profile_columns(finder, below);
-    while (layout->rows < layout->end &&
-           !(fits_width(layout, layout->rows->text) && is_like_row(finder, layout->rows->text)))
-        layout->rows++;
+    for (finder->rows = finder->top; finder->rows < finder->end; finder->rows++)
+        if (fits_width(finder->rows, layout->width) && is_like_row(layout, finder->rows))
+            break;
 }
 
 enum verdict {
@@ -282,289 +268,220 @@ enum verdict {
     IN_DOUBT
 };
 
-/* A line with numbers is a header if it names an id column, or if it has a name beside 0, 1, 2 as
- * pandas writes them and the rows hold no such numbers. */
+/* A line with numbers is a header if it names an id column, or if it has a name beside 0, 1, 2 and
+ * the rows hold no such numbers. Without the name, it could be either. */
 static enum verdict judge_first_row(const struct finder *finder) {
     const struct layout *layout = finder->layout;
-    const struct text line = layout->rows->text;
-    struct outline outline = outline_of(line, layout->separator, finder->hints);
-    size_t rows = (size_t)(layout->end - layout->rows) - 1, integers = 0, bits = 0;
-    struct cursor cursor = cells_of(line, layout->separator);
+    const struct line *line = finder->rows;
+    size_t rows = (size_t)(finder->end - line) - 1, integers = 0, bits = 0;
+    struct cursor cursor = cells_of(line->text, layout->separator);
     struct text cell;
-    for (size_t i = 0; i < layout->profiled && next_cell(&cursor, &cell); i++) {
-        const struct profile *column = &layout->columns[i];
-        bool is_number = kind_of(cell, NULL) == INTEGER_CELL;
-        integers += is_number && column->kinds[INTEGER_CELL] > 0 && column->longest < 16;
-        bits += is_number && column->bits == column->cells;
+    for (const struct profile *column = layout->columns;
+         column < layout->columns + layout->profiled && next_cell(&cursor, &cell); column++) {
+        bool is_integer = kind_of(cell, NULL) == INTEGER_CELL;
+        integers += is_integer && column->kinds[INTEGER_CELL] > 0 && column->longest < 16;
+        bits += is_integer && column->bits == column->cells;
     }
-    bool is_unlike = integers == 0 || (bits == outline.values && bits > 2);
-    bool has_corner = layout->width > 1 && length_of(cell_at(line, layout->separator, 0)) == 0;
-    if (outline.has_id_name)
-        return outline.has_fraction ? IN_DOUBT : HEADER;
-    if (rows == 0)
-        return ROW;
-    if (!is_numbered(outline)) /* years, say */
-        return has_corner || (outline.counts_up && outline.values > 1 && is_unlike && rows > 2 &&
-                              finder->hints->use != AS_MATRIX)
-                   ? IN_DOUBT
-                   : ROW;
-    if (has_corner ||
-        (outline.words > 0 && is_unlike && outline.values > (outline.has_label_name ? 1 : 2)))
+    bool is_unlike = integers == 0 || (bits == line->values && bits > 2);
+    bool has_empty_corner = length_of(cell_at(line->text, layout->separator, 0)) == 0;
+    bool is_matrix = finder->hints->use == AS_MATRIX;
+    if (line->has_id_name)
+        return line->has_fraction ? IN_DOUBT : HEADER;
+    if (rows == 0 || !line->is_numbered) {
+        bool may_be_years = line->counts_up && line->values > 1 && is_unlike && rows > 2;
+        return has_empty_corner || (may_be_years && !is_matrix) ? IN_DOUBT : ROW;
+    }
+    if (has_empty_corner ||
+        (line->words > 0 && is_unlike && line->values + line->has_label_name > 2))
         return HEADER;
-    bool is_plain_matrix = finder->hints->use == AS_MATRIX && layout->separator == BLANKS;
-    return is_unlike || (outline.values > 1 && bits < outline.values && !is_plain_matrix) ? IN_DOUBT
-                                                                                          : ROW;
+    bool is_by_pandas =
+        line->values > 1 && bits < line->values && !(is_matrix && layout->separator == BLANKS);
+    return is_unlike || is_by_pandas ? IN_DOUBT : ROW;
 }
 
 /* R, and pandas with some settings, write no header cell above the row labels. A title can also
  * have one cell fewer than the rows, so the first column must look like labels too. */
-static bool lacks_label_cell(const struct finder *finder, const struct previewed_line *line,
-                             enum verdict verdict_on_first_row) {
+static bool lacks_label_cell(const struct finder *finder, const struct line *line) {
     const struct layout *layout = finder->layout;
     const struct profile *first = layout->columns;
-    struct outline outline = outline_of(line->text, layout->separator, finder->hints);
-    if (outline.cells + 1 != layout->width || outline.filled < outline.cells ||
-        (outline.values > 0 && !is_numbered(outline)) || line->number + 1 != layout->rows->number)
+    if (line->cells + 1 != layout->width || line->filled < line->cells ||
+        line->number + 1 != finder->rows->number || (line->values > 0 && !line->is_numbered) ||
+        finder->rows->has_id_name)
         return false;
-    if (is_text(first) || first->kinds[INTEGER_CELL] < first->cells)
-        return is_text(first) && outline.cells > 1 && verdict_on_first_row == ROW;
+    if (first->kinds[INTEGER_CELL] < first->cells)
+        return is_text(first) && line->cells > 1 && !finder->rows->counts_up;
     bool counts = first->cells > 1 && first->counting == first->cells &&
-                  (first->start == 0 || (first->start == 1 && outline.cells > 1));
-    bool is_list = outline.cells > 1 && layout->separator != BLANKS &&
-                   !memchr(line->text.at, ' ', length_of(line->text));
-    const char *id_column = finder->hints->id_column;
-    if (counts || is_list || (first->quoted == first->cells && first[1].quoted == 0) ||
-        (layout->separator == BLANKS && *line->text.at == ' '))
+                  (first->start == 0 || (first->start == 1 && line->cells > 1));
+    bool is_no_prose = layout->separator == BLANKS
+                           ? *line->text.at == ' '
+                           : line->cells > 1 && !memchr(line->text.at, ' ', length_of(line->text));
+    if (counts || is_no_prose || (first->quoted == first->cells && first[1].quoted == 0))
         return true;
-    if (outline.cells > 1 && !id_column && !finder->hints->columns)
-        input_fail(finder->input,
-                   "line %zu, '%s', could be a title, or a header with no name for the row labels; "
-                   "pass %s if column 1 holds labels, or else %s",
-                   line->number, excerpt_of_text(line->text).text, OPTION_WITH("id-column", "1"),
-                   OPTION_WITH("id-column", "none"));
-    return false;
+    return line->cells > 1 && !finder->hints->id_column && !finder->hints->columns &&
+           input_fail(finder->input,
+                      "line %zu, '%s', could be a title, or a header with no name for the row "
+                      "labels; pass %s if column 1 holds labels, or else %s",
+                      line->number, excerpt_of_text(line->text).text, OPTION_WITH("id-column", "1"),
+                      OPTION_WITH("id-column", "none"));
 }
 
 /* numpy.savetxt writes its header as a comment, and as it is given, whatever the separator. Returns
  * the separator under which the comment has a name for each column, or 0. */
-static char separator_of_comment(const struct finder *finder) {
+static char separator_of_comment(struct finder *finder) {
     const char separators[] = {finder->layout->separator, ',', BLANKS};
-    for (size_t i = 0; finder->comment.text.at && i < COUNT_OF(separators); i++) {
-        struct outline outline = outline_of(finder->comment.text, separators[i], finder->hints);
-        if (outline.filled == finder->layout->width && !outline.has_fraction &&
-            (outline.values == 0 || outline.has_id_name ||
-             (is_numbered(outline) && outline.words > 0)))
+    struct line *line = &finder->comment;
+    for (size_t i = 0; line->text.at && i < COUNT_OF(separators); i++) {
+        *line = describe_line(line->text, line->number, separators[i]);
+        if (line->filled == finder->layout->width && !line->has_fraction &&
+            (line->values == 0 || line->has_id_name || (line->is_numbered && line->words > 0)))
             return separators[i];
     }
     return 0;
 }
 
-static void take_header(struct layout *layout, struct text line, char separator,
+static void take_header(struct layout *layout, const struct line *line, char separator,
                         size_t first_column) {
-    struct cursor cursor = cells_of(layout->header = line, separator);
+    struct cursor cursor = cells_of(layout->header = line->text, separator);
     struct text cell;
     for (size_t i = first_column; i < layout->profiled && next_cell(&cursor, &cell); i++)
         layout->columns[i].name = cell;
+    layout->header_line = line->number;
 }
 
-/* Sets the header, and returns the end of the titles. */
-static const struct previewed_line *find_header(const struct finder *finder) {
+/* The header is the line above the first row, that row itself, or a comment. */
+static void find_header(struct finder *finder) {
+    static const struct line none;
     struct layout *layout = finder->layout;
-    const struct previewed_line *first = layout->rows, *above = first - (first > finder->top);
-    struct outline outline = above < first
-                                 ? outline_of(above->text, layout->separator, finder->hints)
-                                 : (struct outline){0};
-    bool is_full = outline.cells >= layout->width && outline.filled <= layout->width &&
-                   (outline.filled == layout->width || outline.has_id_name);
-    char comment = separator_of_comment(finder);
-    if (comment && finder->comment.number > above->number && !outline.has_id_name) {
-        struct outline names = outline_of(finder->comment.text, comment, finder->hints);
-        is_full &= !names.has_id_name && !names.has_label_name;
-    }
-    /* Between blanks, a title has as many words as there are columns often enough. */
-    bool is_sure = is_full && (outline.has_id_name || outline.has_label_name ||
-                               (above->number + 1 == first->number && layout->separator != BLANKS));
-    enum verdict verdict = is_sure ? ROW : judge_first_row(finder);
-    bool is_named_above = is_full || comment || (outline.filled > layout->width && !outline.values);
-    if (finder->hints->header == HEADER_ABSENT)
-        verdict = ROW;
-    else if (finder->hints->header == HEADER_PRESENT && (verdict != ROW || !is_named_above))
+    const struct line *first = finder->rows, *above = first > finder->top ? first - 1 : &none;
+    const struct line *comment = &finder->comment;
+    char comment_separator = separator_of_comment(finder);
+    bool is_comment_surer = comment_separator && comment->number > above->number &&
+                            (comment->has_id_name || comment->has_label_name);
+    bool is_above = fits_width(above, layout->width) &&
+                    (above->has_id_name || (above->filled == layout->width && !is_comment_surer));
+    /* Between blanks, a title may well have as many words as there are columns. */
+    bool is_sure =
+        is_above && (above->has_id_name || above->has_label_name ||
+                     (above->number + 1 == first->number && layout->separator != BLANKS));
+    bool may_be_named =
+        is_above || comment_separator || (above->filled > layout->width && !above->values);
+    enum verdict verdict =
+        is_sure || finder->hints->header == HEADER_ABSENT ? ROW : judge_first_row(finder);
+    if (finder->hints->header == HEADER_PRESENT && (verdict != ROW || !may_be_named))
         verdict = HEADER;
 
     profile_columns(finder, first);
-    if (above < first && !is_full &&
-        !outline_of(first->text, layout->separator, finder->hints).has_id_name &&
-        lacks_label_cell(finder, above, verdict)) {
-        take_header(layout, above->text, layout->separator, 1);
-        return above;
-    }
-    if (verdict == IN_DOUBT)
+    if (above != &none && lacks_label_cell(finder, above)) {
+        take_header(layout, above, layout->separator, 1);
+    } else if (verdict == IN_DOUBT) {
         input_fail(finder->input, "line %zu, '%s', could be a row or a header; pass %s or %s",
                    first->number, excerpt_of_text(first->text).text, OPTION_WITH("header", "yes"),
                    OPTION_WITH("header", "no"));
-    if (verdict == HEADER) {
-        profile_columns(finder, ++layout->rows);
-        take_header(layout, first->text, layout->separator, 0);
-        return first;
+    } else if (verdict == HEADER) {
+        profile_columns(finder, ++finder->rows);
+        take_header(layout, first, layout->separator, 0);
+    } else if (is_above) {
+        take_header(layout, above, layout->separator, 0);
+    } else if (comment_separator && layout->width > 1) {
+        take_header(layout, comment, comment_separator, 0);
     }
-    if (is_full) {
-        take_header(layout, above->text, layout->separator, 0);
-        return above;
-    }
-    if (comment && layout->width > 1)
-        take_header(layout, finder->comment.text, comment, 0);
-    return first;
 }
 
-/* Whether a line above the table may rather be a row with a fault, or a second header. */
-static bool may_be_no_title(const struct finder *finder, const struct previewed_line *line,
-                            bool has_header) {
+/* Whether a line above the table is surely a title, and neither a second header nor a faulty row.
+ */
+static bool is_title(const struct finder *finder, const struct line *line) {
     const struct layout *layout = finder->layout;
-    struct outline cells = outline_of(line->text, layout->separator, finder->hints);
-    size_t numbers = 0, words = 0, quotes = 0, text_columns = 0;
-    for (const char *at = line->text.at; at < line->text.end; at++) {
-        struct text token = {at, at + strcspn(at, " \t,;\r\n")};
-        numbers += is_value(token, finder->hints);
-        words += token.at < token.end && !is_value(token, finder->hints);
-        quotes += (*token.at == '"') + (length_of(token) > 1 && token.end[-1] == '"');
-        at = token.end;
-    }
-    for (size_t i = 0; i < layout->profiled; i++)
-        text_columns += is_text(&layout->columns[i]);
-    bool stands_apart = line[1].number > line->number + 1;
-    if (words == 0 || (cells.filled == layout->width && !(layout->header.at && stands_apart)))
-        return true;
-    if (has_header)
+    bool stands_apart = line[1].number > line->number + 1, is_prose = layout->separator == BLANKS;
+    if (line->words == 0 || line - finder->top >= MOST_TITLES)
         return false;
-    if (layout->separator == BLANKS ? quotes % 2 : cells.values > 0)
-        return true;
-    /* Where rows have names, a name with some or none of its values looks much like a title. */
-    bool lacks_values = layout->separator == BLANKS ? numbers > 0 && words <= text_columns
-                                                    : cells.cells >= layout->width;
-    return text_columns > 0 &&
-           (numbers + text_columns >= layout->width || (lacks_values && !stands_apart));
+    if (layout->header.at)
+        return line->filled != layout->width || stands_apart;
+    /* Under any separator, the title must have fewer numbers than a row, and no half of a quote. */
+    size_t numbers = 0, quotes = 0;
+    for (const char *at = line->text.at; at < line->text.end; at += strcspn(at, " \t,;\r\n") + 1)
+        numbers += kind_of((struct text){at, at + strcspn(at, " \t,;\r\n")}, NULL) <= HASH_CELL;
+    for (const char *at = line->text.at; at < line->text.end; at++)
+        quotes += *at == '"';
+    bool is_like_name = is_text(layout->columns) && !stands_apart &&
+                        (is_prose ? numbers > 0 : line->cells >= layout->width);
+    return line->filled != layout->width && (numbers == 0 || numbers < finder->rows->values) &&
+           quotes % 2 == 0 && !is_like_name && (is_prose || line->values == 0);
 }
 
-static bool check_titles(const struct finder *finder, const struct previewed_line *end) {
+static bool check_titles(const struct finder *finder) {
     const struct layout *layout = finder->layout;
-    for (const struct previewed_line *line = finder->top; line < end; line++) {
-        if (line - finder->top < MOST_TITLES && !may_be_no_title(finder, line, end < layout->rows))
-            continue;
-        if (line + 1 < layout->rows &&
-            width_of(line->text, layout->separator).filled == layout->width)
-            return input_fail(
-                finder->input,
-                "line %zu, '%s', looks like the header, but line %zu, '%s', is no row; "
-                "correct it, or put # before the one that is a title",
-                line->number, excerpt_of_text(line->text).text, line[1].number,
-                excerpt_of_text(line[1].text).text);
-        size_t cells = width_of(line->text, layout->separator).filled;
-        return input_fail(finder->input,
-                          "line %zu, '%s', has %zu cell%s, but line %zu has %zu; if it is a title, "
-                          "put # before it",
-                          line->number, excerpt_of_text(line->text).text, cells,
-                          cells == 1 ? "" : "s", layout->rows->number, layout->width);
-    }
-    if (end > finder->top)
-        input_note(finder->input, "%zu line%s of titles, from '%s', %s left out",
-                   (size_t)(end - finder->top), end - finder->top == 1 ? "" : "s",
-                   excerpt_of_text(finder->top->text).text,
-                   end - finder->top == 1 ? "was" : "were");
-    if (end < layout->rows)
-        input_note(finder->input, "line %zu, '%s', is the header", end->number,
-                   excerpt_of_text(end->text).text);
+    const struct line *line = finder->top;
+    for (; line < finder->rows && line->number != layout->header_line; line++)
+        if (!is_title(finder, line))
+            return input_fail(finder->input,
+                              "line %zu, '%s', has %zu cell%s, and line %zu, '%s', has %zu, so the "
+                              "table has no clear start; correct the row, or put # before a title",
+                              line->number, excerpt_of_text(line->text).text, line->filled,
+                              line->filled == 1 ? "" : "s", line[1].number,
+                              excerpt_of_text(line[1].text).text, line[1].filled);
+    if (line > finder->top)
+        input_note(finder->input, "the title '%s' was left out, up to line %zu",
+                   excerpt_of_text(finder->top->text).text, line[-1].number);
+    if (line < finder->rows)
+        input_note(finder->input, "line %zu, '%s', is the header", line->number,
+                   excerpt_of_text(line->text).text);
     return true;
 }
 
 /* Lines such as 1,5 are two cells, by RFC 4180. But nobody writes the integers 05 and -0, and one
  * name above them suggests one column with decimal commas. */
 static bool check_two_integers(const struct finder *finder) {
-    const struct layout *layout = finder->layout;
-    const struct previewed_line *above = layout->rows - (layout->rows > finder->top), *sign = NULL;
-    size_t names = above < layout->rows ? width_of(above->text, ',').cells : 0;
-    if (layout->separator != ',' || layout->width != 2 || finder->hints->decimal_mark || names > 1)
+    size_t names = finder->rows > finder->top ? finder->rows[-1].cells : 0;
+    if (finder->layout->separator != ',' || finder->layout->width != 2 || names > 1 ||
+        finder->hints->decimal_mark)
         return true;
-    for (const struct previewed_line *row = layout->rows; row < layout->end; row++) {
-        const char *comma = memchr(row->text.at, ',', length_of(row->text));
+    const struct line *sign = NULL;
+    for (const struct line *row = finder->end; row-- > finder->rows;) {
+        const char *comma = row->text.at + strcspn(row->text.at, ",");
         if (kind_of(row->text, NULL) > NUMBER_CELL)
             return true;
-        if (!sign && comma &&
-            (names || (comma[1] == '0' && digit_value(comma[2]) < 10) ||
-             !strncmp(row->text.at, "-0,", 3)))
+        if (comma < row->text.end && (names || (comma[1] == '0' && digit_value(comma[2]) < 10) ||
+                                      !strncmp(row->text.at, "-0,", 3)))
             sign = row;
     }
-    return !sign || input_fail(finder->input,
-                               "line %zu: '%s' could be one number or two; pass %s for one, or %s "
-                               "for two",
-                               sign->number, excerpt_of_text(sign->text).text,
-                               OPTION_WITH("decimal", "comma"), OPTION_WITH("decimal", "point"));
+    return !sign ||
+           input_fail(finder->input,
+                      "line %zu: '%s' could be one number or two; pass %s for one, or %s for two",
+                      sign->number, excerpt_of_text(sign->text).text,
+                      OPTION_WITH("decimal", "comma"), OPTION_WITH("decimal", "point"));
 }
 
-/* Takes the comments out of the preview, and remembers the last one above the first values. Unless
- * the rows start with a number, a line that starts with # and is like them is one of them. */
-static void drop_comments(struct finder *finder, struct preview *preview) {
+static bool find_rows(struct finder *finder) {
     struct layout *layout = finder->layout;
-    size_t plain = 0, numbered = 0, kept = 0;
-    for (size_t i = 0; i < preview->count; i++) {
-        plain += !preview->lines[i].is_comment;
-        numbered += !preview->lines[i].is_comment &&
-                    is_value(cell_at(preview->lines[i].text, layout->separator, 0), finder->hints);
-    }
-    bool has_named_rows = numbered == 0 || 3 * numbered < plain, is_above_rows = true;
-    for (size_t i = 0; i < preview->count; i++) {
-        struct previewed_line line = preview->lines[i];
-        struct outline outline = is_above_rows || line.is_comment
-                                     ? outline_of(line.text, layout->separator, finder->hints)
-                                     : (struct outline){0};
-        size_t values = outline.values;
-        bool is_like_row = has_named_rows && values > 0 && fits_width(layout, line.text) &&
-                           (layout->separator != BLANKS || 2 * values >= layout->width);
-        if (!line.is_comment || is_like_row) {
-            preview->lines[kept++] = line;
-            is_above_rows &= !values || !fits_width(layout, line.text);
-        } else if (is_above_rows && !outline.has_fraction) {
-            finder->comment = (struct previewed_line){without_mark(line.text), line.number};
-        }
-    }
-    layout->rows = finder->top = preview->lines;
-    layout->end = preview->lines + kept;
+    drop_comments(finder);
+    find_first_row(finder);
+    if (finder->rows < finder->end && check_two_integers(finder))
+        find_header(finder);
+    if (finder->rows == finder->end)
+        return input_fail(finder->input, "holds no numbers%s%s%s%s",
+                          finder->hints->use == AS_MATRIX ? "" : " or hashes",
+                          finder->top < finder->end ? " below '" : "",
+                          finder->top < finder->end ? excerpt_of_text(finder->top->text).text : "",
+                          finder->top < finder->end ? "'" : "");
+    layout->first_row = finder->rows->number;
+    layout->last_title =
+        larger(layout->header_line, finder->rows > finder->top ? finder->rows[-1].number : 0);
+    return input_ok(finder->input) && check_titles(finder);
 }
 
 bool find_layout(struct lines *lines, struct preview *preview, const struct table_hints *hints,
                  char separator, struct layout *layout) {
-    struct input *input = lines->input;
-    struct outline *outlines = calloc(COUNT_OF(preview->lines), sizeof *outlines);
-    if (!outlines)
-        return input_fail(input, "does not fit in memory");
-    struct vote vote =
-        separator ? (struct vote){separator} : choose_separator(lines, preview, hints, outlines);
-    separator = vote.separator;
-    list_lines(lines, preview, separator);
-    if (vote.width == 0)
-        vote = take_vote(preview, separator, hints, outlines);
-    free(outlines);
-    *layout =
-        (struct layout){separator, vote.width, .profiled = smaller(vote.width, MOST_PROFILES)};
-    layout->columns = calloc(layout->profiled + 1, sizeof *layout->columns);
-    if (!layout->columns)
-        return input_fail(input, "does not fit in memory");
-
-    struct finder finder = {input, hints, layout};
-    drop_comments(&finder, preview);
-    if (layout->rows == layout->end)
-        return input_fail(input, "holds no numbers");
-    find_first_row(&finder);
-    if (layout->rows == layout->end)
-        return input_fail(input, "holds no numbers%s; line %zu is '%s'",
-                          hints->use == AS_MATRIX ? "" : " or hashes", finder.top->number,
-                          excerpt_of_text(finder.top->text).text);
-    if (!check_two_integers(&finder))
-        return false;
-    const struct previewed_line *end_of_titles = find_header(&finder);
-    if (layout->rows == layout->end)
-        return input_fail(input, "holds no numbers below its header");
-    layout->last_title = layout->rows > finder.top ? layout->rows[-1].number : 0;
-    if (end_of_titles == layout->rows && layout->header.at)
-        layout->last_title = larger(layout->last_title, finder.comment.number);
-    return input_ok(input) && check_titles(&finder, end_of_titles);
+    struct finder finder = {lines->input, hints, layout,
+                            calloc(COUNT_OF(preview->lines), sizeof(struct line))};
+    if (finder.top) {
+        layout->separator =
+            (char)(separator ? separator : choose_separator(&finder, lines, preview));
+        layout->width = try_separator(&finder, lines, preview, layout->separator).width;
+        layout->profiled = smaller(layout->width, MOST_PROFILES);
+        layout->columns = calloc(layout->profiled + 1, sizeof *layout->columns);
+    }
+    bool is_found =
+        layout->columns ? find_rows(&finder) : input_fail(lines->input, "does not fit in memory");
+    free(finder.top);
+    return is_found;
 }

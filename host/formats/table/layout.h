@@ -16,6 +16,7 @@ struct profile {
     size_t quoted, zero_padded;         /* numbers that are written as text would be */
     size_t repeats;                     /* cells that equal the first */
     size_t counting;                    /* numbers that are the first plus their row's number */
+    size_t joined[CELL_KINDS];          /* words, by kind_of_joined_number */
     double start;                       /* the first number */
     size_t by_radix[UNKNOWN_RADIX + 1]; /* by the least radix that has their digits */
     size_t shortest, longest;           /* in characters, among those of any radix */
@@ -26,25 +27,29 @@ static inline bool is_most(const struct profile *column, size_t cells) {
 }
 
 static inline bool is_text(const struct profile *column) {
-    return is_most(column, column->kinds[WORD_CELL]);
+    return is_most(column, column->kinds[WORD_CELL] + column->kinds[HASH_CELL]);
 }
 
 /* Whether most cells are numbers in this radix. */
-bool has_digits(const struct profile *column, enum radix radix);
+static inline bool has_digits(const struct profile *column, enum radix radix) {
+    size_t count = 0;
+    for (; radix < UNKNOWN_RADIX; radix++)
+        count += column->by_radix[radix];
+    return is_most(column, count);
+}
 
 struct layout {
     char separator;
     size_t width;
-    const struct previewed_line *rows, *end; /* those of the preview, without comments */
-    struct text header;                      /* starts at NULL without one */
-    size_t last_title;                       /* the number of the last title's or header's line */
+    struct text header;                        /* starts at NULL without one */
+    size_t header_line, last_title, first_row; /* numbers of lines; a header counts as a title */
 
     /* A matrix may be too wide to have a profile for each column. The caller frees them. */
     struct profile *columns;
     size_t profiled;
 };
 
-/* It changes the preview. There is at least one row, unless the input fails. `separator` is 0
+/* `layout` starts out zero. There is at least one row, unless the input fails. `separator` is 0
  * unless it is known. */
 bool find_layout(struct lines *lines, struct preview *preview, const struct table_hints *hints,
                  char separator, struct layout *layout);

@@ -15,11 +15,9 @@ struct reader {
     struct table_hints hints;
     struct table *table;
 
-    char separator;
-    size_t width;
+    struct layout layout; /* its texts last only until the first line is taken */
     struct columns columns;
-    size_t last_title, first_row; /* the numbers of their lines */
-    char *header;                 /* a copy, or NULL */
+    char *header; /* a copy, or NULL */
 
     struct numbers numbers;
     size_t rows, vector_length;
@@ -27,13 +25,10 @@ struct reader {
     size_t octave_variables;
 };
 
-static bool plan(struct reader *reader, const struct layout *layout) {
+static bool plan(struct reader *reader) {
     const struct table_hints *hints = &reader->hints;
     const struct columns *columns = &reader->columns;
-    reader->separator = layout->separator;
-    reader->width = layout->width;
-    reader->last_title = layout->last_title;
-    reader->first_row = layout->rows->number;
+    const struct layout *layout = &reader->layout;
     reader->numbers.type = hints->use == AS_ROWS && !hints->has_encoding ? ALL_BITS : ALL_INTEGERS;
     reader->numbers.decimal_mark =
         (char)(columns->kind == VECTOR_COLUMN ? '.' : hints->decimal_mark);
@@ -58,18 +53,19 @@ static bool plan(struct reader *reader, const struct layout *layout) {
 static bool refuse_row(const struct reader *reader, struct text line, size_t sound) {
     struct input *input = reader->input;
     size_t number = reader->lines->number;
-    struct width width = width_of(line, reader->separator);
-    if (width.cells < reader->width || width.filled > reader->width) {
-        size_t cells = larger(width.filled, smaller(width.cells, reader->width));
-        bool has_decimal_comma = reader->separator == ',' && cells + reader->width == 3 &&
+    struct width width = width_of(line, reader->layout.separator);
+    if (width.cells < reader->layout.width || width.filled > reader->layout.width) {
+        size_t cells = larger(width.filled, smaller(width.cells, reader->layout.width));
+        bool has_decimal_comma = reader->layout.separator == ',' &&
+                                 cells + reader->layout.width == 3 &&
                                  kind_of(line, NULL) <= NUMBER_CELL;
         return input_fail(input, "line %zu, '%s', has %zu cell%s, but line %zu has %zu%s%s", number,
                           excerpt_of_text(line).text, cells, cells == 1 ? "" : "s",
-                          reader->first_row, reader->width,
+                          reader->layout.first_row, reader->layout.width,
                           has_decimal_comma ? "; for decimal commas, pass " : "",
                           has_decimal_comma ? OPTION_WITH("decimal", "comma") : "");
     }
-    struct text cell = cell_at(line, reader->separator, sound);
+    struct text cell = cell_at(line, reader->layout.separator, sound);
     char advice[256] = "";
     if (reader->rows == 0 && !reader->header && reader->hints.header == HEADER_UNSAID)
         snprintf(advice, sizeof advice, "; if that is a header, pass %s",
@@ -119,9 +115,9 @@ static bool check_line_breaks(const struct reader *reader, struct text line) {
     struct text last = {line.end, line.end};
     while (last.at > line.at && !strchr("\r\n", last.at[-1]))
         last.at--;
-    struct text value = cell_at(first, reader->separator, reader->columns.first_value);
-    return width_of(first, reader->separator).cells != reader->width ||
-           width_of(last, reader->separator).cells != reader->width ||
+    struct text value = cell_at(first, reader->layout.separator, reader->columns.first_value);
+    return width_of(first, reader->layout.separator).cells != reader->layout.width ||
+           width_of(last, reader->layout.separator).cells != reader->layout.width ||
            (kind_of(value, NULL) > NUMBER_CELL && !looks_like_hash(value)) ||
            input_fail(
                reader->input,
@@ -150,26 +146,26 @@ static size_t run_of_numbers(const struct reader *reader, size_t column) {
     const bool *is_value = reader->columns.is_value + column;
     if (reader->columns.kind != NUMBER_COLUMNS || !*is_value)
         return 0;
-    const bool *other = reader->columns.value_count == reader->width
+    const bool *other = reader->columns.value_count == reader->layout.width
                             ? NULL
-                            : memchr(is_value, false, reader->width - column);
-    return other ? (size_t)(other - is_value) : reader->width - column;
+                            : memchr(is_value, false, reader->layout.width - column);
+    return other ? (size_t)(other - is_value) : reader->layout.width - column;
 }
 
 static bool add_row(struct reader *reader, struct text line) {
-    struct cursor cursor = cells_of(line, reader->separator);
+    struct cursor cursor = cells_of(line, reader->layout.separator);
     struct text cell;
-    for (size_t column = 0, run = 0; column<reader->width; column++, run -= run> 0) {
+    for (size_t column = 0, run = 0; column<reader->layout.width; column++, run -= run> 0) {
         run = run ? run : run_of_numbers(reader, column);
         size_t taken =
             run ? numbers_add_plain(&reader->numbers, &cursor.rest, cursor.separator, run) : 0;
         run -= taken;
         column += taken;
-        if (column == reader->width)
+        if (column == reader->layout.width)
             break;
         if (!next_cell(&cursor, &cell)) {
             /* As in FPS, a hash may lack the id after it. */
-            if (reader->columns.kind != HASH_COLUMN || reader->width != 2 ||
+            if (reader->columns.kind != HASH_COLUMN || reader->layout.width != 2 ||
                 reader->columns.first_value)
                 return refuse_row(reader, line, column);
             cell = (struct text){line.end, line.end};
@@ -179,8 +175,8 @@ static bool add_row(struct reader *reader, struct text line) {
     }
     while (cursor.rest.at && next_cell(&cursor, &cell))
         if (cell.at < cell.end &&
-            !(*cell.at == '#' && reader->separator == BLANKS && cell.at + 1 == cell.end))
-            return refuse_row(reader, line, reader->width);
+            !(*cell.at == '#' && reader->layout.separator == BLANKS && cell.at + 1 == cell.end))
+            return refuse_row(reader, line, reader->layout.width);
         else if (cell.at < cell.end)
             break;
     return !reader->lines->inner_breaks || check_line_breaks(reader, line);
@@ -206,16 +202,16 @@ static void check_octave_comment(struct reader *reader, struct text line) {
 
 /* pandas does not quote an id such as #12, and its row must not vanish as a comment. */
 static bool fits_layout(const struct reader *reader, struct text line) {
-    struct width width = width_of(line, reader->separator);
-    struct text value = cell_at(line, reader->separator, reader->columns.first_value);
+    struct width width = width_of(line, reader->layout.separator);
+    struct text value = cell_at(line, reader->layout.separator, reader->columns.first_value);
     bool is_hash = reader->columns.kind == HASH_COLUMN && radix_shown_by(value) != UNKNOWN_RADIX;
-    return reader->columns.first_value > 0 && width.cells >= reader->width && width.filled > 1 &&
-           width.filled <= reader->width &&
+    return reader->columns.first_value > 0 && width.cells >= reader->layout.width &&
+           width.filled > 1 && width.filled <= reader->layout.width &&
            (kind_of(value, NULL) != WORD_CELL || is_hash || looks_like_hash(value));
 }
 
 static bool is_row(struct reader *reader, struct text line) {
-    if (reader->lines->number <= reader->last_title)
+    if (reader->lines->number <= reader->layout.last_title)
         return false;
     if (*line.at >= '-' && *line.at <= '9') /* as most do */
         return true;
@@ -255,17 +251,16 @@ static void read_rows(struct reader *reader) {
 static bool read_cells(struct lines *lines, struct preview *preview, struct table_hints hints,
                        char separator, struct table *table) {
     struct reader reader = {lines, lines->input, hints, table, .numbers = {lines}};
-    struct layout layout = {0};
     for (size_t i = 0; i < preview->count && preview->lines[i].is_comment; i++)
         check_octave_comment(&reader, preview->lines[i].text);
-    if (input_ok(reader.input) && find_layout(lines, preview, &hints, separator, &layout) &&
-        choose_columns(&layout, &hints, &reader.columns, reader.input) && plan(&reader, &layout))
+    if (input_ok(reader.input) && find_layout(lines, preview, &hints, separator, &reader.layout) &&
+        choose_columns(&reader.layout, &hints, &reader.columns, reader.input) && plan(&reader))
         read_rows(&reader);
     if (reader.columns.kind != HASH_COLUMN)
-        numbers_finish(&reader.numbers, reader.separator, reader.rows, &table->numbers);
+        numbers_finish(&reader.numbers, reader.layout.separator, reader.rows, &table->numbers);
     else if (input_ok(reader.input))
         hashes_finish(&table->hashes, reader.input);
-    free(layout.columns);
+    free(reader.layout.columns);
     free(reader.columns.is_value);
     free(reader.header);
     return input_ok(reader.input);

@@ -11,8 +11,7 @@
 #include <unistd.h>
 
 bool names_an_array(const char *path) {
-    return path && (has_extension(path, ".npy") || has_extension(path, ".bin") ||
-                    has_extension(path, ".raw"));
+    return writer_format_for(path) != AS_TEXT;
 }
 
 struct cells cells_for(const struct output *table, const struct options *options) {

@@ -2,19 +2,25 @@
 
 #include "console.h"
 #include "files.h"
+#include "input_options.h"
 #include "values.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-struct names load_names(const char *path) {
+static struct names load_requested(const char *path, struct names_request request) {
     struct input input;
     struct names names;
     open_input(&input, path);
-    names_load(&input, &names);
+    names_load(&input, request, &names);
     check_input(&input);
     input_close(&input);
+    return names;
+}
+
+struct names load_names(const char *path) {
+    struct names names = load_requested(path, (struct names_request){0});
     if (names.count == 0)
         note("%s has no names", names.source);
     return names;
@@ -32,13 +38,11 @@ void give_ids(const struct options *options, struct collection *collections, siz
                                      : "has its own");
         rows += collections[i].rows;
     }
-    struct names names = collections->listed = load_names(path);
-    if (names.count != rows)
-        quit(EXIT_USAGE, "%s has %zu ids, but %s %zu rows%s", names.source, names.count,
-             count == 1 ? "there are" : "the files have", rows,
-             names.count == rows + 1 ? "; if its first line is a header, take that out"
-             : names.count < rows    ? "; a blank line is no id"
-                                     : "");
+    struct table_hints hints = table_hints_for(options, AS_ROWS);
+    struct names_request request = {hints.id_column, hints.header, .are_ids = true, .rows = rows};
+    if (request.column && !strcmp(request.column, "none"))
+        request.column = NULL;
+    struct names names = collections->listed = load_requested(path, request);
     const char **next = names.items;
     for (size_t i = 0; i < count; i++) {
         size_t own = collections[i].rows;

@@ -86,6 +86,7 @@ const char *bridge_foreign_format(const char *path) {
     case FORMAT_ARROW:
         return "arrow";
     case FORMAT_HDF5:
+    case FORMAT_FPSIM2:
         return "hdf5";
     case FORMAT_FAISS:
         return "faiss";
