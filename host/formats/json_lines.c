@@ -16,10 +16,16 @@ struct translator {
     size_t given;
 };
 
+/* A stray line at the top is then refused as JSON, and does not make CSV of the rest. */
 bool is_json_lines(const struct preview *preview) {
-    const char *first = preview->count > 0 ? preview->lines->text.at : "";
-    first += strspn(first, " \t");
-    return *first == '{' && first[1 + strspn(first + 1, " \t")] == '"';
+    for (size_t i = 0; i < smaller(preview->count, 2); i++) {
+        struct text line = preview->lines[i].text;
+        const char *first = line.at + strspn(line.at, " \t");
+        if (*first == '{' && first[1 + strspn(first + 1, " \t")] == '"' &&
+            (i == 0 || line.end[-1] == '}'))
+            return true;
+    }
+    return false;
 }
 
 static int append(const char *text, size_t length, void *user) {

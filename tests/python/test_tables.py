@@ -158,6 +158,10 @@ def test_tables_of_vectors(text, ids, keywords):
     assert found_ids == ids
 
 
+def test_the_word_total_is_an_id_like_any_other():
+    assert contents(file_of("a 0.5 1.5\nb 1.25 2.5\ntotal 0.25 0.5\n"))[1] == ["a", "b", "total"]
+
+
 def test_whole_numbers_are_vectors_under_a_metric_of_vectors():
     assert_array_equal(contents(file_of("12\t34\n56\t78\n"), metric="l2")[0], [[12, 34], [56, 78]])
 
@@ -179,6 +183,7 @@ REFUSALS = {
     "line 902, '0.5,0.25', has 2 cells": MANY + "0.5,0.25\n",
     "line 1, 'a,0.5', has 2 cells": "a,0.5\nb,0.5,1.5\nc,1.5,2.5\n",
     "line 1, cell 2 is empty": "a,,\nb,0.5,1.5\nc,1.5,2.5\n",
+    "line 3 is the total of the rows": "a,0.5,1.5\nb,1.25,2.5\nTotal,1.75,4\n",
     "line 3 repeats the header": "id,0,1\na,0.5,1.5\nid,0,1\nb,1.5,2.5\n",
     "line 2, .* could be a whole row": 'a\t.5\t.5\n"We\t.5\t1.5\nso"\t1.5\t2.5\n',
     "could both hold the hashes or vectors; pass column": lines("{h:016x},{h:016x}"),

@@ -126,6 +126,8 @@ TEST(a_named_header_is_no_row_where_another_line_could_be_it) {
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         assert_holds(load_hinted(texts[i], 0, HEADER_PRESENT), 2, 2, clean);
+    struct loaded loaded = load_hinted("# by hand\n2025,2026\n1.5,-2\n", 0, HEADER_PRESENT);
+    assert_contains(loaded.diagnosis.error, "could be the comment in line 1, or line 2");
 }
 
 TEST(row_labels_are_left_out_with_a_note) {

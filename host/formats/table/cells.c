@@ -123,6 +123,12 @@ bool is_label_name(struct text cell) {
     return is_one_of(cell, names);
 }
 
+bool is_total_name(struct text cell) {
+    static const char *const names[] = {"total", "total:", "totals", "grand total",
+                                        "sum",   "summe",  "all",    NULL};
+    return is_one_of(cell, names);
+}
+
 bool looks_like_hash(struct text cell) {
     const size_t fewest_digits = 8;
     return length_of(cell) >= fewest_digits && strspn(cell.at, HEX_DIGITS) >= fewest_digits;

@@ -50,6 +50,9 @@ bool is_id_name(struct text cell);
 /* Whether a header's cell is like name or key, which seldom heads measurements. */
 bool is_label_name(struct text cell);
 
+/* Whether an id is like Total or Sum. */
+bool is_total_name(struct text cell);
+
 /* Whether it starts with so many hex digits that no word would. */
 bool looks_like_hash(struct text cell);
 

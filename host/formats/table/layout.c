@@ -369,6 +369,12 @@ static void find_header(struct finder *finder) {
         is_sure || finder->hints->header == HEADER_ABSENT ? ROW : judge_first_row(finder);
     if (finder->hints->header == HEADER_PRESENT && (verdict != ROW || !may_be_named))
         verdict = HEADER;
+    else if (finder->hints->header == HEADER_PRESENT && !is_above && comment_separator == BLANKS &&
+             !first->has_fraction && !is_comment_surer)
+        input_fail(finder->input,
+                   "the header could be the comment in line %zu, or line %zu; take the comment "
+                   "out, or leave out %s",
+                   comment->number, first->number, OPTION("header"));
 
     profile_columns(finder, first);
     if (above != &none && lacks_label_cell(finder, above)) {

@@ -6,6 +6,7 @@
 #include "option_names.h"
 #include "word_vectors.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,7 @@ struct reader {
     size_t rows, vector_length;
     size_t empty_row, inner_empty_row; /* the latest line of separators alone, and one among rows */
     size_t octave_variables;
+    size_t total_row; /* the line of the latest row, if its id is like "Total"; or 0 */
 };
 
 static bool plan(struct reader *reader) {
@@ -130,6 +132,8 @@ static bool check_line_breaks(const struct reader *reader, struct text line) {
 static bool add_cell(struct reader *reader, struct text cell, size_t column, bool was_quoted) {
     const struct columns *columns = &reader->columns;
     if (!columns->is_value[column]) {
+        if (column == columns->ids)
+            reader->total_row = is_total_name(cell) ? reader->lines->number : 0;
         bool wants_ids = reader->hints.use == AS_ROWS || reader->hints.use == AS_VECTORS;
         return column != columns->ids || !wants_ids ||
                store_cell(&reader->table->ids, cell, was_quoted, reader->input);
@@ -248,6 +252,22 @@ static void read_rows(struct reader *reader) {
                    reader->inner_empty_row);
 }
 
+/* Spreadsheets end in a row of sums. A vocabulary may end in the word, so the sum is checked too.
+ */
+static void check_total(const struct reader *reader, const struct array *numbers) {
+    size_t width = numbers->shape.extents[1];
+    double sum = 0, magnitude = 0;
+    for (size_t row = 0; row + 1 < reader->rows; row++) {
+        sum += array_real(numbers, row * width);
+        magnitude += fabs(array_real(numbers, row * width));
+    }
+    if (reader->rows > 2 &&
+        fabs(array_real(numbers, numbers->count - width) - sum) <= magnitude / 1000)
+        input_fail(reader->input,
+                   "line %zu is the total of the rows above it; take it out, or give it another id",
+                   reader->total_row);
+}
+
 static bool read_cells(struct lines *lines, struct preview *preview, struct table_hints hints,
                        char separator, struct table *table) {
     struct reader reader = {lines, lines->input, hints, table, .numbers = {lines}};
@@ -260,6 +280,8 @@ static bool read_cells(struct lines *lines, struct preview *preview, struct tabl
         numbers_finish(&reader.numbers, reader.layout.separator, reader.rows, &table->numbers);
     else if (input_ok(reader.input))
         hashes_finish(&table->hashes, reader.input);
+    if (reader.total_row && table->numbers.data && input_ok(reader.input))
+        check_total(&reader, &table->numbers);
     free(reader.layout.columns);
     free(reader.columns.is_value);
     free(reader.header);
