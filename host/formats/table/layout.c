@@ -314,7 +314,8 @@ static bool lacks_label_cell(const struct finder *finder, const struct line *lin
                   (first->start == 0 || (first->start == 1 && line->cells > 1));
     bool is_no_prose = layout->separator == BLANKS
                            ? *line->text.at == ' '
-                           : line->cells > 1 && !memchr(line->text.at, ' ', length_of(line->text));
+                           : line->cells > 1 && first->cells > 1 &&
+                                 !memchr(line->text.at, ' ', length_of(line->text));
     if (counts || is_no_prose || (first->quoted == first->cells && first[1].quoted == 0))
         return true;
     return line->cells > 1 && !finder->hints->id_column && !finder->hints->columns &&
@@ -357,8 +358,9 @@ static void find_header(struct finder *finder) {
     char comment_separator = separator_of_comment(finder);
     bool is_comment_surer = comment_separator && comment->number > above->number &&
                             (comment->has_id_name || comment->has_label_name);
-    bool is_above = fits_width(above, layout->width) &&
-                    (above->has_id_name || (above->filled == layout->width && !is_comment_surer));
+    /* A header may name columns at the end that are empty. */
+    bool is_above = (fits_width(above, layout->width) || above->cells == first->cells) &&
+                    (above->has_id_name || (above->filled >= layout->width && !is_comment_surer));
     /* Between blanks, a title may well have as many words as there are columns. */
     bool is_sure =
         is_above && (above->has_id_name || above->has_label_name ||
@@ -411,7 +413,8 @@ static bool is_title(const struct finder *finder, const struct line *line) {
     bool is_like_name = is_text(layout->columns) && !stands_apart &&
                         (is_prose ? numbers > 0 : line->cells >= layout->width);
     return line->filled != layout->width && (numbers == 0 || numbers < finder->rows->values) &&
-           quotes % 2 == 0 && !is_like_name && (is_prose || line->values == 0);
+           quotes % 2 == 0 && !is_like_name &&
+           (is_prose || (line->values == 0 && (line->filled < layout->width || stands_apart)));
 }
 
 static bool check_titles(const struct finder *finder) {

@@ -206,18 +206,29 @@ static void check_octave_comment(struct reader *reader, struct text line) {
 
 /* pandas does not quote an id such as #12, and its row must not vanish as a comment. */
 static bool fits_layout(const struct reader *reader, struct text line) {
-    struct width width = width_of(line, reader->layout.separator);
-    struct text value = cell_at(line, reader->layout.separator, reader->columns.first_value);
-    bool is_hash = reader->columns.kind == HASH_COLUMN && radix_shown_by(value) != UNKNOWN_RADIX;
-    return reader->columns.first_value > 0 && width.cells >= reader->layout.width &&
-           width.filled > 1 && width.filled <= reader->layout.width &&
-           (kind_of(value, NULL) != WORD_CELL || is_hash || looks_like_hash(value));
+    const struct layout *layout = &reader->layout;
+    struct width width = width_of(line, layout->separator);
+    if (reader->columns.first_value == 0 || width.cells < layout->width || width.filled < 2 ||
+        width.filled > layout->width)
+        return false;
+    /* One value is enough, so that a fault in another is refused. Between blanks, prose such as
+     * `# made in 2024` has one too, so it must be the first. */
+    struct cursor cursor = cells_of(line, layout->separator);
+    struct text cell;
+    for (size_t column = 0; column < layout->width && next_cell(&cursor, &cell); column++) {
+        bool is_hash = reader->columns.kind == HASH_COLUMN && radix_shown_by(cell) != UNKNOWN_RADIX;
+        if (reader->columns.is_value[column] && (is_hash || kind_of(cell, NULL) != WORD_CELL))
+            return true;
+        if (reader->columns.is_value[column] && layout->separator == BLANKS)
+            break;
+    }
+    return false;
 }
 
 static bool is_row(struct reader *reader, struct text line) {
     if (reader->lines->number <= reader->layout.last_title)
         return false;
-    if (*line.at >= '-' && *line.at <= '9') /* as most do */
+    if ((*line.at >= '-' && *line.at <= '9') || reader->lines->number == reader->layout.first_row)
         return true;
     if (is_empty_line(line)) {
         if (reader->rows > 0 && strspn(line.at, " ") < length_of(line))
