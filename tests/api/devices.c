@@ -287,6 +287,9 @@ TEST(callbacks_run_on_the_calling_thread_and_can_cancel) {
 TEST(a_failing_device_is_named_and_spoils_nothing) {
     use_devices("all=1");
     bitmill_index *index = index_of_bits(0), *other = NULL;
+    bitmill_index *vectors = NULL; /* to be saved: a few bits would need no device for that */
+    assert_ok(CREATE(&vectors, ROWS, .input.host = rows, .metric = BITMILL_L2,
+                     .element = BITMILL_ELEMENT_UINT8, .dimensions = ROW_BYTES));
     char path[] = "devices-XXXXXX", contents[8] = "";
     int file = mkstemp(path);
     assert_int_equal(write(file, "earlier", 7), 7);
@@ -300,10 +303,11 @@ TEST(a_failing_device_is_named_and_spoils_nothing) {
                      BITMILL_DEVICE_FAILED, name);
         assert_fails(CREATE(&other, ROWS, 8 * (size_t)ROW_BYTES, {.host = rows}),
                      BITMILL_DEVICE_FAILED, name);
-        assert_fails(bitmill_index_save(context, index, path, NULL, &outcome),
+        assert_fails(bitmill_index_save(context, vectors, path, NULL, &outcome),
                      BITMILL_DEVICE_FAILED, name);
     }
     unsetenv("SHIM_BROKEN_DEVICE");
+    bitmill_index_destroy(vectors);
     FILE *kept = fopen(path, "rb");
     assert_int_equal(fread(contents, 1, sizeof contents, kept), 7);
     assert_string_equal(contents, "earlier");

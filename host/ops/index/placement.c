@@ -67,6 +67,19 @@ static void keep_or_evict_vectors(struct placer *placer, struct segment *segment
     }
 }
 
+/* Reading tiled bits back takes a launch, which would be most of the time of a short task on a
+ * small index, such as a few picks. So a small segment that came from the host keeps a copy there.
+ */
+static void keep_spare_rows(struct job *job, const struct row_format *format,
+                            struct segment *segment) {
+    size_t count = segment->block.count, bytes = count * row_bytes_of(format);
+    if (holds_vectors(format) || !segment->block.rows || bytes > 4 * MIB)
+        return;
+    char *rows = share_memory(&job->error, bytes, &segment->spare_owner);
+    read_rows(job, format, segment, (struct selection){.count = count}, rows);
+    segment->spare_rows = rows;
+}
+
 static void make_resident(struct placer *placer, struct segment *segment) {
     struct job *job = placer->job;
     const struct index_facts *facts = &placer->index->facts;
@@ -82,6 +95,8 @@ static void make_resident(struct placer *placer, struct segment *segment) {
     job_release(job, mark);
     job_leave_share(job, outer);
     placer->room -= smaller(bytes, placer->room);
+
+    keep_spare_rows(job, &facts->format, segment);
 
     /* The device may be reading the host's rows in place. */
     if (segment->rows_owner)

@@ -114,6 +114,11 @@ static void receive_rows(struct job *job, const struct row_format *format,
 void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
                struct selection selection, char *to) {
     size_t row_bytes = row_bytes_of(format);
+    if (segment->spare_rows && job_ok(job)) {
+        struct row_block spare = {.rows = segment->spare_rows, .pitch = row_bytes};
+        copy_host_rows(format, &spare, selection, to);
+        return;
+    }
     struct side_job side;
     struct job *there = job_move_to(job, segment->device, &side);
     size_t step = job_chunk(there, selection.count, row_bytes + sizeof *selection.ordinals);

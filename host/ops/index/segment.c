@@ -204,6 +204,7 @@ struct segment segment_retain(const struct segment *segment) {
     shared_retain(segment->rows_owner);
     shared_retain(segment->raw_owner);
     shared_retain(segment->tiled_owner);
+    shared_retain(segment->spare_owner);
     return *segment;
 }
 
@@ -224,6 +225,9 @@ void drop_tiled_rows(struct segment *segment) {
     shared_release(segment->tiled_owner);
     segment->tiled_owner = NULL;
     segment->tiled = (struct tiled_rows){0};
+    shared_release(segment->spare_owner);
+    segment->spare_owner = NULL;
+    segment->spare_rows = NULL;
 }
 
 void segment_release(struct segment *segment) {
@@ -241,6 +245,7 @@ struct segment segment_slice(struct job *job, const struct segment *segment, siz
     if (count == segment->block.count)
         return slice;
     slice.block = block_slice(&segment->block, first, count);
+    slice.spare_rows = NULL;
     slice.raw = raw_slice(segment->raw, first, count);
     if (segment->mask) {
         shared_release(mask_owner(slice.mask));

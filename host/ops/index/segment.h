@@ -1,11 +1,12 @@
 /* A segment: some of an index's rows, with everything that a search needs of them.
  *
  * A segment is a value that holds references to immutable memory, so indexes share segments by
- * copying and retaining them. Its rows may exist in up to three forms:
+ * copying and retaining them. Its rows may exist in up to four forms:
  *
  *     block.rows   as given, on the host      unless the device has them
  *     raw          as given, on the device    vectors that fit; bits only until they are tiled
  *     tiled        as scans read them         unless the segment is streamed in every search
+ *     spare_rows   as given, on the host      a few MiB of tiled bits, to be read without a launch
  *
  * A row has three addresses. Its number is the name that users know, and never changes. Its ordinal
  * is its place in the segment; numbers rise with ordinals, so either can break a tie. Its position
@@ -168,7 +169,8 @@ struct segment {
     enum ownership ownership;
     struct raw_rows raw;
     struct tiled_rows tiled;
-    struct shared *rows_owner, *raw_owner, *tiled_owner;
+    const char *spare_rows; /* side by side; dropped along with the tiles */
+    struct shared *rows_owner, *raw_owner, *tiled_owner, *spare_owner;
 };
 
 /* A range of ordinals, or a list of `count` of them. */
