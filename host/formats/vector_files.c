@@ -118,12 +118,13 @@ bool is_ground_truth(const struct input *input) {
     /* The size would fit 64-bit integers too, but their halves are subnormal as floats. */
     bool rises = true, falls = true;
     float previous = 0, distance = 0;
-    for (size_t i = 0; i < sampled / 4; i++, previous = distance) {
+    for (size_t i = 0; i < sampled / 4; i++) {
         memcpy(&distance, &(uint32_t){(uint32_t)little_u32(bytes + 4 * i)}, sizeof distance);
         if (isnan(distance) || fpclassify(distance) == FP_SUBNORMAL)
             return false;
         rises &= i % k == 0 || distance >= previous;
         falls &= i % k == 0 || distance <= previous;
+        previous = distance;
     }
     return rises || falls;
 }

@@ -109,6 +109,10 @@ def test_short_hashes_of_letters_are_no_header():
     assert ids == ["x", "y", "z"]
 
 
+def test_a_comment_among_the_rows_is_no_header():
+    assert contents(file_of("x,ff\n# id,hash\ny,0f\n"))[1] == ["x", "y"]
+
+
 VECTORS = np.array([[1.5, -2, 0.5], [3000, 0.25, 1]], np.float32)
 A, B = "1.5,-2,0.5", "3000,0.25,1"
 JSON_LINES = f'{{"id": "a", "n": 4, "v": [{A}]}}\n\n{{"v": [{B}], "id": "b, \\"c\\"", "x": 1}}\n'

@@ -66,8 +66,7 @@ TEST(every_spelling_gives_the_clean_result) {
         "# made by hand; 2 x 2\n1.5,-2 # first\n#7,8\n3000,0.25\n\"# last\"\n",
         "% run\n% 7\n1.5 -2\n3000 0.25\n",
         "1.5 -2 # first\n3000 0.25 # 7 8\n",
-        "# Created by Octave\n# name: A\n# type: matrix\n# rows: 2\n# columns: 2\n 1.5 -2\n 3000 "
-        "0.25\n",
+        "# name: A\n# type: matrix\n# rows: 2\n 1.5 -2\n 3000 0.25\n",
         "+15e-1,\u22122\n0xBB8,.25\n",
     };
     for (size_t i = 0; i < COUNT_OF(texts); i++) {

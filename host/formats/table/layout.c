@@ -331,7 +331,8 @@ static bool lacks_label_cell(const struct finder *finder, const struct line *lin
 static char separator_of_comment(struct finder *finder) {
     const char separators[] = {finder->layout->separator, ',', BLANKS};
     struct line *line = &finder->comment;
-    for (size_t i = 0; line->text.at && i < COUNT_OF(separators); i++) {
+    for (size_t i = 0;
+         line->text.at && line->number < finder->rows->number && i < COUNT_OF(separators); i++) {
         *line = describe_line(line->text, line->number, separators[i]);
         if (line->filled == finder->layout->width && !line->has_fraction &&
             (line->values == 0 || line->has_id_name || (line->is_numbered && line->words > 0)))

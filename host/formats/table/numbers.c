@@ -218,13 +218,22 @@ bool numbers_add(struct numbers *numbers, struct text cell) {
     return true;
 }
 
+/* Whether a number neither widens the type nor tells anything new about the decimal mark. */
+static inline bool changes_nothing(const struct number *number, struct text cell,
+                                   enum number_type type, const struct marked_cell *seen) {
+    if (number->mark)
+        return type == REALS &&
+               (seen->is_certain || (seen->line && could_group_thousands(cell, number->mark)));
+    return type == ALL_BITS ? number->bits <= 1 : number->is_negative || number->bits <= INT64_MAX;
+}
+
 size_t numbers_add_plain(struct numbers *numbers, struct text *rest, char separator, size_t most) {
     const enum number_type type = numbers->type;
     const size_t size = type == ALL_BITS ? 1 : 8;
     const char *at = rest->at, *const end = rest->end;
     const char mark = numbers->comma.line && separator != ',' ? ',' : '.';
     const struct marked_cell *seen = mark == '.' ? &numbers->point : &numbers->comma;
-    const bool is_mark_known = seen->is_certain;
+
     most = at ? smaller(most, length_of(*rest)) : 0;
     if (most == 0 || numbers->any_above_int64 ||
         !store_reserve(&numbers->values, numbers->values.used + most * size, numbers->lines->input))
@@ -238,13 +247,7 @@ size_t numbers_add_plain(struct numbers *numbers, struct text *rest, char separa
         const char *after = scan_plain(at, mark, &number);
         if (!after || after > end || (after < end && *after != separator))
             break;
-        /* What would change the type, or tell something about the mark, takes the slow path. */
-        if (number.mark
-                ? type != REALS || !seen->line ||
-                      (!is_mark_known && !could_group_thousands((struct text){at, after}, mark))
-                : !number.is_negative && number.bits > INT64_MAX)
-            break;
-        if ((type == ALL_BITS && number.bits > 1) ||
+        if (!changes_nothing(&number, (struct text){at, after}, type, seen) ||
             (separator == ' ' && after[after < end] == '#'))
             break;
         put(type, values, count, &number);

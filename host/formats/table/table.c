@@ -249,7 +249,8 @@ static void read_rows(struct reader *reader) {
     for (struct text line; lines_next_text(reader->lines, &line);) {
         if (!is_row(reader, line))
             continue;
-        if (length_of(line) == header_bytes && !memcmp(line.at, reader->header, header_bytes))
+        if (header_bytes > 0 && length_of(line) == header_bytes &&
+            !memcmp(line.at, reader->header, header_bytes))
             input_fail(reader->input, "line %zu repeats the header; take it out",
                        reader->lines->number);
         if (!add_row(reader, line))
