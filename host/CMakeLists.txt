@@ -26,6 +26,10 @@ target_link_libraries(bitmill_ops PUBLIC bitmill_runtime)
 set_source_files_properties(ops/index/vectors.c ops/index/rabitq.c PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-fast-math;-fno-math-errno;-ffp-contract=off")
 
+# Its floats are all finite, and knowing that lets the compiler take maxima with vector instructions.
+set_source_files_properties(ops/search/methods/host.c PROPERTIES
+  COMPILE_OPTIONS "-O3;-fno-fast-math;-ffinite-math-only;-fno-signed-zeros;-ffp-contract=off")
+
 set(objects $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)
 
 function(add_whole_library name type)

@@ -24,6 +24,11 @@ INLINE uint row_of(ulong hit) {
     return ~(uint)hit & LAST_ROW;
 }
 
+/* The keys of vectors take only 32 bits. This further bit marks a candidate: a hit whose key is not
+ * yet its true score. */
+#define CANDIDATE_KEY (1ul << 33)
+#define CANDIDATE (CANDIDATE_KEY << ROW_BITS)
+
 /* A place in the order of hits: a higher fraction comes first, and then a lower row. As a threshold
  * it is the last place that is still wanted. A cutoff has the row INT_MAX, which every tie beats,
  * or -1 if it is exclusive. */
@@ -45,6 +50,7 @@ struct query_state {
     uint count;      /* goes on past the capacity */
     uint overflowed; /* in some round */
     uint first_tile, end_tile; /* its band: no other tile of the segment can meet the cutoff */
+    uint top_key;              /* the candidates that reach this key are reranked first */
     int own_row, lowest_row;   /* the first is no hit, and nor is any row below the second */
 };
 
@@ -53,9 +59,10 @@ struct search {
     struct packed queries, rows;
     global const float4 *query_terms; /* vectors: what the metric needs beside the codes */
     global const float *row_terms;
-    global const uint *ordinals; /* by position: the row's place in the segment */
-    global const uint4 *tiles;   /* what the metric's bound needs to know of each */
-    global const uint *live;     /* a bit for each ordinal; null if all positions are live */
+    global const uint
+        *ordinals; /* by position: the row's place in the segment; null for raw vectors */
+    global const uint4 *tiles; /* what the metric's bound needs to know of each */
+    global const uint *live;   /* a bit for each ordinal; null if all positions are live */
     global struct query_state *states;
     global ulong *lists;
     uint4 parameters; /* of the metric */
@@ -72,7 +79,7 @@ struct search {
                      .rows = PACKED_OF(rows),                                                      \
                      .query_terms = AT(const float4, query_terms),                                 \
                      .row_terms = AT(const float, row_terms),                                      \
-                     .ordinals = AT(const uint, ordinals),                                         \
+                     .ordinals = OPTIONAL(const uint, ordinals),                                   \
                      .tiles = AT(const uint4, tiles),                                              \
                      .live = OPTIONAL(const uint, live),                                           \
                      .states = AT(struct query_state, states),                                     \
@@ -95,20 +102,6 @@ INLINE void set_threshold(global struct query_state *state, struct rank threshol
     state->threshold.row = threshold.row;
 }
 
-/* The fields that describe the list; the others are zero. */
-INLINE struct query_state list_state(struct search search, uint query) {
-    global const struct query_state *state = search.states + query;
-    return (struct query_state){.threshold = threshold_of(search, query),
-                                .first = state->first,
-                                .capacity = state->capacity,
-                                .count = state->count,
-                                .overflowed = state->overflowed};
-}
-
-INLINE bool has_overflowed(struct query_state state) {
-    return state.overflowed || state.count > state.capacity;
-}
-
 INLINE uint tile_count(struct search search) {
     return DIVIDE_UP(search.rows.lines, TILE_ROWS);
 }
@@ -116,6 +109,17 @@ INLINE uint tile_count(struct search search) {
 /* The threshold's row as an ordinal of this segment, which may lie outside it. */
 INLINE int threshold_ordinal(struct search search, struct rank threshold) {
     return threshold.row - (int)search.base_row;
+}
+
+INLINE bool is_live(struct search search, uint ordinal) {
+    return !search.live || search.live[ordinal / 32] >> ordinal % 32 & 1;
+}
+
+/* Whether the query may have this row as a hit at all. */
+INLINE bool is_eligible(struct search search, uint query, uint ordinal) {
+    global const struct query_state *state = search.states + query;
+    int row = search.base_row + ordinal;
+    return is_live(search, ordinal) & (row != state->own_row) & (row >= state->lowest_row);
 }
 
 #endif

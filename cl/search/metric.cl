@@ -8,13 +8,22 @@
  *                  idle_probe is one that no product satisfies
  *   tile_bound     the least product with which a row of a tile could reach the threshold
  *
- * One whose higher keys are not simply the better ones also defines rank_of and is_better. */
+ * For search/matrix/, all but the estimates also give scores as floats, where higher is better:
+ *
+ *   score_form     what float_scores needs to know of a query and a tile
+ *   float_scores   of eight rows, from their products and their sums
+ *   key_of_score   the key of a hit, from such a float
+ *
+ * A metric whose higher keys are not simply the better ones also defines rank_of and is_better. */
 #ifndef SEARCH_METRIC_CL
 #define SEARCH_METRIC_CL
 
 #include "search/hit.cl"
 #include "search/vectors/key.cl"
 #include "search/vectors/terms.cl"
+
+/* Lowers a positive float by more than the errors of two divisions and their operands. */
+#define BELOW_ROUNDING (1 - 0x1p-19f)
 
 #if defined(HAMMING)
 #include "search/metrics/hamming.cl"
@@ -36,6 +45,15 @@ INLINE bool is_better(struct decoder decoder, ulong x, ulong y) {
     return x > y;
 }
 #endif
+
+/* A float score that every hit which reaches the threshold reaches too. */
+INLINE float least_float_score(struct rank threshold) {
+#ifdef VECTOR_BOUND
+    return float_of_key(threshold.numerator);
+#else
+    return (float)threshold.numerator / (float)threshold.denominator * BELOW_ROUNDING;
+#endif
+}
 
 /* A query of several bit planes holds numbers in two's complement, with the sign's plane first. */
 #ifndef QUERY_PLANES

@@ -93,14 +93,6 @@ INLINE void stop_if_overflowed(struct search search, uint query, struct probe *p
 #endif
 }
 
-/* Whether the query may have this row as a hit at all. */
-INLINE bool is_eligible(struct search search, uint query, uint ordinal) {
-    global const struct query_state *state = search.states + query;
-    int row = search.base_row + ordinal;
-    bool is_live = !search.live || search.live[ordinal / 32] >> ordinal % 32 & 1;
-    return is_live & (row != state->own_row) & (row >= state->lowest_row);
-}
-
 /* Scores a pair, and says whether its query wants it. The position may lie past the last row. */
 INLINE bool score_pair(struct search search, uint query, uint position, int product, ulong *hit) {
     uint existing = min(position, search.rows.lines - 1);

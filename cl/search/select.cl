@@ -1,339 +1,455 @@
-/* Selection: what happens to the lists of hits between scans and after them. A group owns one
- * query, and has room for STEPS hits in local memory.
- *
- * Loops here run no turns rather than being skipped, since PoCL miscompiles barriers under a
- * branch. */
-#include "search/metric.cl"
+/* Selection: the kernels that work on the queries' lists, between scans and after them. A group
+ * owns one query, and has room for STEPS hits in local memory. search/lists.cl has the rules for
+ * barriers. */
+#include "search/lists.cl"
 
-/* ---- Sorting hits, best first ----
- *
- * No two hits compare equal, so the order in which they arrived leaves no trace. OpenCL C 1.2 has
- * no pointer that serves both local and global memory, so DEFINE_SORT writes the function for each.
- * It puts the best `kept` of `count` hits in order at the front. */
+#define OPEN_KERNEL                                                                                \
+    local struct workspace work;                                                                   \
+    const struct search search = SEARCH_ARGUMENTS;                                                 \
+    const uint query = first_query + get_group_id(0)
 
-#if GROUP == 1
-/* Heapsort, on a heap of the best `kept` whose worst hit is on top. */
-#define DEFINE_SORT(name, space, fence)                                                            \
-    INLINE void name##_sink(struct decoder decoder, space ulong *heap, uint size, uint at,         \
-                            ulong hit) {                                                           \
-        for (uint child = 2 * at + 1; child < size; child = 2 * at + 1) {                          \
-            child += child + 1 < size && is_better(decoder, heap[child], heap[child + 1]);         \
-            if (!is_better(decoder, hit, heap[child]))                                             \
-                break;                                                                             \
-            heap[at] = heap[child];                                                                \
-            at = child;                                                                            \
-        }                                                                                          \
-        heap[at] = hit;                                                                            \
-    }                                                                                              \
-                                                                                                   \
-    INLINE void name(struct decoder decoder, space ulong *hits, uint count, uint kept) {           \
-        for (uint at = kept / 2; at-- > 0;)                                                        \
-            name##_sink(decoder, hits, kept, at, hits[at]);                                        \
-        for (uint at = kept; kept > 0 && at < count; at++)                                         \
-            if (is_better(decoder, hits[at], hits[0]))                                             \
-                name##_sink(decoder, hits, kept, 0, hits[at]);                                     \
-        for (uint size = kept; size-- > 1;) {                                                      \
-            ulong worst = hits[0];                                                                 \
-            name##_sink(decoder, hits, size, 0, hits[size]);                                       \
-            hits[size] = worst;                                                                    \
-        }                                                                                          \
-    }
-#else
-/* A step of a bitonic network, which merges sorted runs two by two. The first step of a merge
- * compares the two runs from their ends inwards, and each further one halves the gap:
- *
- *     run 4, gap 4    0-7 1-6 2-5 3-4
- *     run 4, gap 2    0-2 1-3 4-6 5-7
- *     run 4, gap 1    0-1 2-3 4-5 6-7
- *
- * Every exchange puts the better hit first, so a count needs no padding to a power of two. */
-struct step {
-    uint run, gap;
-};
-
-INLINE struct step next_step(struct step step) {
-    if (step.gap > 1)
-        return (struct step){.run = step.run, .gap = step.gap / 2};
-    return (struct step){.run = 2 * step.run, .gap = 2 * step.run};
-}
-
-INLINE uint lower_of_pair(struct step step, uint pair) {
-    return 2 * pair - (pair & (step.gap - 1));
-}
-
-INLINE uint partner_of(struct step step, uint lower) {
-    return lower ^ (step.gap == step.run ? 2 * step.gap - 1 : step.gap);
-}
-
-#define DEFINE_SORT(name, space, fence)                                                            \
-    INLINE void name(struct decoder decoder, space ulong *hits, uint count, uint kept) {           \
-        for (struct step step = {1, 1}; step.run < count; step = next_step(step)) {                \
-            for (uint pair = get_local_id(0); lower_of_pair(step, pair) < count; pair += GROUP) {  \
-                uint lower = lower_of_pair(step, pair);                                            \
-                uint upper = partner_of(step, lower);                                              \
-                if (upper < count && is_better(decoder, hits[upper], hits[lower])) {               \
-                    ulong better = hits[upper];                                                    \
-                    hits[upper] = hits[lower];                                                     \
-                    hits[lower] = better;                                                          \
-                }                                                                                  \
-            }                                                                                      \
-            barrier(fence);                                                                        \
-        }                                                                                          \
-    }
-#endif
-
-DEFINE_SORT(sort_local, local, CLK_LOCAL_MEM_FENCE)
-DEFINE_SORT(sort_global, global, CLK_GLOBAL_MEM_FENCE)
-
-/* ---- Between rounds: a higher threshold, and a shorter list ---- */
-
-/* Adds to a count in local memory, and returns what it was. */
-INLINE uint tally_up(local uint *tally, uint amount) {
-#if GROUP == 1
-    *tally += amount;
-    return *tally - amount;
-#else
-    return atomic_add(tally, amount);
-#endif
-}
-
-INLINE void reset_tally(local uint *tally) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if (get_local_id(0) == 0)
-        *tally = 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-}
-
-struct list {
-    struct decoder decoder;
-    global ulong *hits;
-    uint count;
-};
-
-/* Deals the list into `sample_size` piles and takes the best hit of each. At least `keep` hits
- * reach the keep-th best of those, and with twice as many piles as `keep`, not many more do. */
-INLINE void take_bests(struct list list, uint sample_size, local ulong *taken) {
-    for (uint pile = get_local_id(0); pile < sample_size; pile += GROUP) {
-        ulong best = list.hits[pile];
-        UNROLL_BY(4)
-        for (uint at = pile + sample_size; at < list.count; at += sample_size) {
-            ulong hit = list.hits[at];
-            best = is_better(list.decoder, hit, best) ? hit : best;
-        }
-        taken[pile] = best;
-    }
-}
-
-/* Where `keep` is too large for that, an even sample gives a pivot that will very likely do. */
-INLINE void take_sample(struct list list, uint size, local ulong *taken) {
-    for (uint at = get_local_id(0); at < size; at += GROUP)
-        taken[at] = list.hits[(ulong)at * list.count / size];
-}
-
-/* Where in the sorted sample that is: three standard deviations past the expected place. */
-INLINE uint place_in_sample(uint keep, uint count, uint size) {
-    float expected = (float)keep * size / max(count, 1u);
-    return min((uint)(expected + 3 * sqrt(expected)) + 1, size - 1);
-}
-
-/* How many of the first `count` hits reach the pivot. */
-INLINE uint count_reaching(struct list list, uint count, struct rank pivot, local uint *tally) {
-    uint own = 0;
-    reset_tally(tally);
-    for (uint at = get_local_id(0); at < count; at += GROUP)
-        own += reaches(rank_of(list.decoder, list.hits[at]), pivot);
-    if (own > 0)
-        tally_up(tally, own);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    return *tally;
-}
-
-/* A hit that `keep` or a few more of the list reach, if that is higher than `threshold`; otherwise
- * the threshold. It sorts only `sample_size` hits to find it. */
-INLINE struct rank find_pivot(struct list list, uint keep, uint sample_size, struct rank threshold,
-                              local ulong *taken, local uint *tally) {
-    uint size = keep > 0 && list.count >= keep ? min(sample_size, list.count) : 0;
-    bool samples = 2 * keep > sample_size && list.count > sample_size;
-    uint place = samples ? place_in_sample(keep, list.count, sample_size) : keep - 1;
-    take_bests(list, samples ? 0 : size, taken);
-    take_sample(list, samples ? size : 0, taken);
-    barrier(CLK_LOCAL_MEM_FENCE);
-    sort_local(list.decoder, taken, size, min(place + 1, size));
-    struct rank pivot = size > 0 ? rank_of(list.decoder, taken[place]) : threshold;
-    bool is_sound =
-        count_reaching(list, samples ? list.count : 0, pivot, tally) >= keep || !samples;
-    return is_sound && reaches(pivot, threshold) ? pivot : threshold;
-}
-
-/* Copies up to `room` of the hits that reach the threshold, and returns how many. `to` may be the
- * list itself: each turn reads its hits before any are written, and writes none past those. */
-#define HITS_PER_TURN 4
-INLINE uint copy_reaching(struct list list, struct rank threshold, global ulong *to, uint room,
-                          local uint *tally) {
-    reset_tally(tally);
-    for (uint first = 0; first < list.count; first += HITS_PER_TURN * GROUP) {
-        ulong own[HITS_PER_TURN];
-        UNROLL
-        for (uint i = 0; i < HITS_PER_TURN; i++) {
-            uint at = first + i * GROUP + get_local_id(0);
-            own[i] = at < list.count ? list.hits[at] : 0;
-        }
-        barrier(CLK_GLOBAL_MEM_FENCE);
-        UNROLL
-        for (uint i = 0; i < HITS_PER_TURN; i++) {
-            uint at = first + i * GROUP + get_local_id(0);
-            bool stays = at < list.count && reaches(rank_of(list.decoder, own[i]), threshold);
-            uint place = stays ? tally_up(tally, 1) : room;
-            if (place < room)
-                to[place] = own[i];
-        }
-    }
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    return min(*tally, room);
-}
-
-/* Ends a round: raises the threshold to a pivot, and drops the hits that do not reach it. With
- * `keep` 0 the threshold stays. The pivot is the list's own, or else that of the query's top
- * candidates.
- *
- * With `drops_overflow`, a list that overflowed is emptied: its keys may be mere bounds. */
+/* Ends a round whose hits all have their true scores. */
 KERNEL void update_thresholds(SEARCH, uint first_query, uint keep, uint sample_size,
-                              uint drops_overflow, INPUT(top_states), OUTPUT(top_candidates)) {
-    local ulong taken[STEPS];
-    local uint tally;
-    const struct search search = SEARCH_ARGUMENTS;
-    uint query = first_query + get_group_id(0);
-    const struct query_state state = list_state(search, query);
-    struct list list = {
-        .decoder = decoder_for(search, query),
-        .hits = search.lists + state.first,
-        .count = drops_overflow && has_overflowed(state) ? 0 : min(state.count, state.capacity)};
-    struct list best = list;
-    if (IS_GIVEN(top_candidates)) {
-        best.hits =
-            AT(ulong, top_candidates) + AT(const struct query_state, top_states)[query].first;
-        best.count = AT(const struct query_state, top_states)[query].count;
-    }
-    struct rank threshold = find_pivot(best, keep, sample_size, state.threshold, taken, &tally);
-    uint count = copy_reaching(list, threshold, list.hits, list.count, &tally);
-    if (get_local_id(0) == 0) {
-        set_threshold(search.states + query, threshold);
-        search.states[query].count = count;
-        search.states[query].overflowed = has_overflowed(state);
-    }
+                              uint drops_overflow) {
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, drops_overflow);
+    raise_threshold(&list, keep, sample_size, &work);
+    drop_worse_hits(&list, &work);
+    close_list(search, query, list);
 }
 
-#ifdef LISTS_UPPER_BOUNDS
-/* Only true scores can raise a threshold, and scoring every candidate would cost too much. So the
- * `keep` or so that promise most are copied to a list of their own to be scored. */
-KERNEL void pick_top_candidates(SEARCH, uint first_query, uint keep, uint sample_size, uint room,
-                                OUTPUT(top_states), OUTPUT(top_candidates)) {
-    local ulong taken[STEPS];
-    local uint tally;
-    const struct search search = SEARCH_ARGUMENTS;
-    uint query = first_query + get_group_id(0);
-    const struct query_state state = list_state(search, query);
-    struct list list = {.decoder = decoder_for(search, query),
-                        .hits = search.lists + state.first,
-                        .count = has_overflowed(state) || state.count < keep ? 0 : state.count};
-    struct rank pivot = find_pivot(list, keep, sample_size, state.threshold, taken, &tally);
-    uint count = copy_reaching(list, pivot, AT(ulong, top_candidates) + query * room, room, &tally);
-    if (get_local_id(0) == 0) {
-        global struct query_state *own = AT(struct query_state, top_states) + query;
-        own->first = query * room;
-        own->capacity = room;
-        own->count = count;
-        own->overflowed = false;
-    }
-}
-#endif
-
-/* ---- After the last round: sorted results ---- */
-
-/* Sorts a list, in `nearby` if it fits there. sorted_hit then reads the best `kept`. */
-INLINE void sort_list(struct decoder decoder, global ulong *hits, uint count, uint kept,
-                      local ulong *nearby) {
-    uint near_count = count <= STEPS ? count : 0, far_count = count - near_count;
-    for (uint at = get_local_id(0); at < near_count; at += GROUP)
-        nearby[at] = hits[at];
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-    sort_local(decoder, nearby, near_count, min(kept, near_count));
-    sort_global(decoder, hits, far_count, min(kept, far_count));
-}
-
-INLINE ulong sorted_hit(global const ulong *hits, uint count, local const ulong *nearby, uint at) {
-    return count <= STEPS ? nearby[at] : hits[at];
-}
-
-#define NOT_WRITTEN UINT_MAX
-
-/* Ends a pass: writes each query's best k, or all if k is 0, in order and in the caller's form.
- *
- * With a `pitch`, each list goes where `members` says, and is padded to that length. Without, lists
- * follow each other in the order in which their groups reach `used`, for as long as `room` lasts.
- * A list that overflowed is of no use, and keeps just its count. */
-KERNEL void write_results(SEARCH, uint first_query, uint k, INPUT(members), OUTPUT(answers),
-                          uint pitch, OUTPUT(used), uint room, ulong first_number,
-                          uint2 missing_score) {
-    local ulong nearby[STEPS];
-    local uint start;
-    const struct search search = SEARCH_ARGUMENTS;
-    uint item = get_local_id(0), query = first_query + get_group_id(0);
-    const struct query_state state = list_state(search, query);
-    struct decoder decoder = decoder_for(search, query);
-    global ulong *hits = search.lists + state.first;
-    bool is_whole = !has_overflowed(state);
-    uint kept = k ? min(state.count, k) : state.count;
-
-    barrier(CLK_GLOBAL_MEM_FENCE); /* all have read the state */
-    if (item == 0) {
-        uint member = IS_GIVEN(members) ? AT(const uint, members)[query] : query;
-        uint first = pitch ? member * pitch : atomic_add(AT(uint, used), is_whole ? kept : 0);
-        start = is_whole && (pitch || first + kept <= room) ? first : NOT_WRITTEN;
-        search.states[query].first = start;
-        search.states[query].count = kept;
-        search.states[query].overflowed = !is_whole;
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-
-    uint count = start == NOT_WRITTEN ? 0 : state.count;
-    sort_list(decoder, hits, count, kept, nearby);
-
-    uint length = start == NOT_WRITTEN ? 0 : max(kept, pitch);
-    for (uint at = item; at < length; at += GROUP) {
-        uint4 answer = (uint4)(UINT_MAX, UINT_MAX, missing_score);
-        if (at < kept) {
-            ulong hit = sorted_hit(hits, count, nearby, at);
-            answer = (uint4)(as_uint2(first_number + row_of(hit)), public_score(decoder, hit));
-        }
-        AT(uint4, answers)[start + at] = answer;
-    }
+/* Ends a pass. */
+KERNEL void write_results(SEARCH, uint first_query, RESULTS) {
+    OPEN_KERNEL;
+    write_list(search, query, open_list(search, query, false), RESULTS_ARGUMENTS, &work);
 }
 
 #ifdef ESTIMATE
 /* Cuts each list down to its best `candidates`, and starts a fresh state for their true scores. The
- * old one stays, for the host to see whether the query must go again. */
+ * old state stays, for the host to see whether the query must be retried. */
 KERNEL void keep_candidates(SEARCH, uint first_query, uint candidates, uint cutoff_key,
                             int cutoff_row, OUTPUT(fresh)) {
-    local ulong nearby[STEPS];
-    const struct search search = SEARCH_ARGUMENTS;
-    uint query = first_query + get_group_id(0);
-    const struct query_state state = list_state(search, query);
-    global ulong *hits = search.lists + state.first;
-    uint count = state.overflowed ? 0 : state.count, kept = min(count, candidates);
-    sort_list(decoder_for(search, query), hits, count, kept, nearby);
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, true);
+    uint kept = min(list.count, candidates);
+    sort_list(list, list.count, kept, &work);
     for (uint at = get_local_id(0); at < kept; at += GROUP)
-        hits[at] = sorted_hit(hits, count, nearby, at);
+        list.hits[at] = sorted_hit(list, list.count, at, &work) | CANDIDATE;
 
     if (get_local_id(0) == 0) {
         global struct query_state *fresh = AT(struct query_state, fresh) + query;
         set_threshold(fresh,
                       (struct rank){.numerator = cutoff_key, .denominator = 1, .row = cutoff_row});
-        fresh->first = state.first;
-        fresh->capacity = state.capacity;
+        fresh->first = search.states[query].first;
+        fresh->capacity = list.capacity;
         fresh->count = kept;
-        fresh->overflowed = state.overflowed;
+        fresh->overflowed = list.overflowed;
     }
+}
+#else
+#include "search/matrix/matrix.cl"
+
+/* ---- A pivot among floats, by repeated counting ---- */
+
+/* Floats, in steps of eight. */
+struct values {
+    enum {
+        FLOATS,
+        ALL_KEYS,   /* of hits among vectors: true scores and upper bounds alike */
+        TRUE_SCORES /* the same, without the candidates */
+    } kind;
+    global const void *at;
+    uint count;     /* a multiple of 8 for FLOATS */
+    bool is_folded; /* each item has only the one step `own` */
+    float8 own;
+};
+
+/* Values that do not exist or do not count are minus infinity. */
+INLINE float8 load_values(struct values values, uint step) {
+    if (values.kind == FLOATS)
+        return values.is_folded ? values.own : ((global const float8 *)values.at)[step];
+    ulong8 hits = vload8(step, (global const ulong *)values.at); /* the lists end in padding */
+    uint8 keys = convert_uint8(hits >> ROW_BITS);
+    float8 floats =
+        as_float8(select(keys - SIGN_BIT, (SIGN_BIT - keys) | SIGN_BIT, keys < SIGN_BIT));
+    int8 is_absent = (uint8)(0, 1, 2, 3, 4, 5, 6, 7) + 8 * step >= values.count;
+    if (values.kind == TRUE_SCORES)
+        is_absent |= as_int8(convert_uint8(hits >> 32)) < 0;
+    return select(floats, (float8)-INFINITY, is_absent);
+}
+
+/* Replaces many floats with the maxima of 8 x GROUP piles of them, which then need no memory. As
+ * with spans, at least k of the floats reach the k-th greatest of those. */
+INLINE struct values fold_values(struct values values) {
+    float8 own = -INFINITY;
+    UNROLL_BY(8)
+    for (uint step = get_local_id(0); 8 * step < values.count; step += GROUP)
+        own = max(own, load_values(values, step));
+    return (struct values){.kind = FLOATS, .count = 8 * GROUP, .is_folded = true, .own = own};
+}
+
+INLINE uint count_true(int8 sums) {
+    int4 four = sums.lo + sums.hi;
+    return -(four.x + four.y + four.z + four.w);
+}
+
+/* The least finite value (x) and the greatest (y). `finite` gets the number of finite values. */
+INLINE float2 find_range(struct values values, uint *finite, local struct workspace *work) {
+    float8 negated_least = -INFINITY, greatest = -INFINITY;
+    int8 counts = 0;
+    UNROLL_BY(4)
+    for (uint step = get_local_id(0); 8 * step < values.count; step += GROUP) {
+        float8 own = load_values(values, step);
+        int8 is_finite = own > -INFINITY;
+        counts += is_finite;
+        greatest = max(greatest, own);
+        negated_least = max(negated_least, select(own, -own, is_finite));
+    }
+    float2 range = (float2)(greatest_of(negated_least), greatest_of(greatest));
+    *finite = count_true(counts);
+#if GROUP > 1
+    reset_tallies(work);
+    if (*finite > 0 || get_local_id(0) == 0) {
+        atomic_max(work->tallies, key_of_float(range.x));
+        atomic_max(work->tallies + 1, key_of_float(range.y));
+        atomic_add(work->tallies + 2, *finite);
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    range = (float2)(float_of_key(work->tallies[0]), float_of_key(work->tallies[1]));
+    *finite = work->tallies[2];
+#endif
+    return (float2)(-range.x, range.y);
+}
+
+/* How many values reach each of three pivots. */
+INLINE uint3 count_values(struct values values, float3 pivots, local struct workspace *work) {
+    int8 x = 0, y = 0, z = 0;
+    UNROLL_BY(2)
+    for (uint step = get_local_id(0); 8 * step < values.count; step += GROUP) {
+        float8 own = load_values(values, step);
+        x += own >= pivots.x;
+        y += own >= pivots.y;
+        z += own >= pivots.z;
+    }
+    return group_sums((uint3)(count_true(x), count_true(y), count_true(z)), work);
+}
+
+/* Scores that differ by less than this are equal. */
+#ifdef HAMMING
+#define RESOLUTION 1
+#else
+#define RESOLUTION 0
+#endif
+#define MOST_NARROWINGS 8
+
+/* A value that `keep` or a few more of the values reach, or -FLT_MAX if they are too few. Each pass
+ * over the values narrows the range in which it lies to a quarter. */
+INLINE float find_pivot(struct values values, uint keep, local struct workspace *work) {
+    uint reaching, enough = keep + keep / 16;
+    float2 range = find_range(values, &reaching, work);
+    range.x = keep == 1 ? range.y : range.x;
+    uint turns = reaching > enough && range.x < range.y ? MOST_NARROWINGS : 0;
+    while (turns > 0) {
+        const float3 quarters = (float3)(0.25f, 0.5f, 0.75f);
+        float3 trials = range.x * quarters.zyx + range.y * quarters;
+        uint3 counts = count_values(values, trials, work);
+        int3 suffices = counts >= keep;
+        reaching = suffices.z ? counts.z : suffices.y ? counts.y : suffices.x ? counts.x : reaching;
+        range.x = suffices.z ? trials.z : suffices.y ? trials.y : suffices.x ? trials.x : range.x;
+        range.y = suffices.z ? range.y : suffices.y ? trials.z : suffices.x ? trials.y : trials.x;
+        bool is_close = reaching <= enough + 1 || range.y - range.x <= RESOLUTION;
+        turns = is_close ? 0 : turns - 1;
+    }
+    return reaching >= keep ? range.x : -FLT_MAX;
+}
+
+/* ---- Listing rows from the score matrix ---- */
+
+/* Which rows of the matrix are wanted: those whose scores are at least `least` and below `end`. */
+struct wanted {
+    struct score_row row;
+    float least, end;
+    uint first_ordinal; /* of raw vectors, whose scores are true ones */
+};
+
+/* A bit for each lane of a comparison that is true. */
+INLINE uint true_lanes(int8 comparison) {
+    int8 bits = comparison & (int8)(1, 2, 4, 8, 16, 32, 64, 128);
+    int4 four = bits.lo | bits.hi;
+    int2 two = four.lo | four.hi;
+    return two.x | two.y;
+}
+
+INLINE uint lowest_bit(uint bits) {
+    return 31 - clz(bits & -bits);
+}
+
+/* Appends the wanted rows of `steps` steps, which is a constant of at most SPAN_STEPS. */
+INLINE void list_steps(struct search search, uint query, struct list list, struct wanted wanted,
+                       uint first_step, uint steps, local uint *appended) {
+    uint bits = 0;
+    UNROLL
+    for (uint i = 0; i < SPAN_STEPS; i++) {
+        if (i < steps) {
+            float8 scores = ((global const float8 *)wanted.row.scores)[first_step + i];
+            bits |= true_lanes((scores >= wanted.least) & (scores < wanted.end)) << 8 * i;
+        }
+    }
+    for (; bits; bits &= bits - 1) {
+        uint position = 8 * first_step + lowest_bit(bits);
+        float score = wanted.row.scores[position];
+        uint ordinal =
+            search.ordinals ? search.ordinals[position] : wanted.first_ordinal + position;
+        ulong key =
+            search.ordinals ? key_of_score(search, query, position, score) : key_of_float(score);
+        ulong hit = make_hit(key, search.base_row + ordinal);
+        if (is_eligible(search, query, ordinal) &&
+            reaches(rank_of(list.decoder, hit), list.threshold)) {
+            uint place = list.count + add_to_tally(appended, 1);
+            if (place < list.capacity)
+                list.hits[place] = hit;
+        }
+    }
+}
+
+/* A group queues the spans that have a wanted row, and then divides their steps among its items. */
+#define QUEUED_SPANS (GROUP > 1 ? 2 * STEPS : 0)
+
+/* Appends the wanted rows that reach the threshold. */
+INLINE void list_rows(struct search search, uint query, struct list *list, struct wanted wanted,
+                      local struct workspace *work) {
+    local uint *appended = work->tallies, *queued = work->tallies + 1;
+    wanted.least = max(wanted.least, least_float_score(list->threshold));
+    uint tiles = wanted.least < wanted.end && !list->overflowed ? tile_count(search) : 0;
+    reset_tallies(work);
+    for (uint tile = get_local_id(0); tile < tiles; tile += GROUP) {
+        float8 maxima = ((global const float8 *)wanted.row.maxima)[tile];
+        for (uint bits = true_lanes(maxima >= wanted.least); bits; bits &= bits - 1) {
+            uint span = tile * TILE_SPANS + lowest_bit(bits), place = add_to_tally(queued, 1);
+            if (place < QUEUED_SPANS)
+                work->buffer.words[place] = span;
+            else
+                list_steps(search, query, *list, wanted, span * SPAN_STEPS, SPAN_STEPS, appended);
+        }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+    uint steps = min(*queued, (uint)QUEUED_SPANS) * SPAN_STEPS;
+    for (uint at = get_local_id(0); at < steps; at += GROUP)
+        list_steps(search, query, *list, wanted,
+                   work->buffer.words[at / SPAN_STEPS] * SPAN_STEPS + at % SPAN_STEPS, 1, appended);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+    list->found = list->count + *appended;
+    list->overflowed |= list->found > list->capacity;
+    list->count = min(list->found, list->capacity);
+}
+
+/* Appends the rows with the best k or so scores, and returns the least score that it took.
+ *
+ * The k-th greatest maximum of a span is reached by at least k rows, and by not many more if there
+ * are several times k spans. Otherwise it looks at the scores themselves. */
+INLINE float list_top_rows(struct search search, uint query, struct list *list,
+                           struct score_row row, uint k, uint first_ordinal,
+                           local struct workspace *work) {
+    uint keep = k + (search.states[query].own_row >= 0), spans = tile_count(search) * TILE_SPANS;
+    bool has_many_spans = search.rows.lines / SPAN_ROWS >= 3 * keep || keep == 1;
+    struct values values = {.kind = FLOATS,
+                            .at = has_many_spans ? row.maxima : row.scores,
+                            .count = has_many_spans ? spans : spans * SPAN_ROWS};
+    if (3 * keep <= 8 * GROUP)
+        values = fold_values(values);
+    float pivot = find_pivot(values, keep, work);
+#ifdef TVERSKY
+    pivot *= BELOW_ROUNDING;
+#endif
+    list_rows(search, query, list, (struct wanted){row, pivot, INFINITY, first_ordinal}, work);
+    return pivot;
+}
+
+KERNEL void list_top_candidates(SEARCH, uint first_query, MATRIX, uint k, uint first_ordinal,
+                                uint drops_overflow) {
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, drops_overflow);
+    float pivot =
+        list_top_rows(search, query, &list, SCORE_ROW(search, query), k, first_ordinal, &work);
+    close_list(search, query, list);
+    if (get_local_id(0) == 0)
+        search.states[query].top_key = key_of_float(pivot);
+}
+
+/* Drops the hits that are not wanted, and writes the results if they are due. A short list is
+ * sorted sooner than it is cut down to about k hits, and a single item picks the best k as it
+ * sorts. */
+INLINE void finish_list(struct search search, uint query, struct list list, uint sample_size,
+                        struct results results, local struct workspace *work) {
+    bool is_short = GROUP == 1 || list.count <= max(results.k + results.k / 2, (uint)GROUP);
+    bool sorts_as_it_is = results.hits && !list.overflowed && is_short;
+    raise_threshold(&list, sorts_as_it_is ? 0 : results.k, sample_size, work);
+    drop_worse_hits(&list, work);
+    write_list(search, query, list, results, work);
+}
+#endif
+
+#if defined(HAMMING) || defined(TVERSKY)
+/* Takes each query's best rows from the score matrix. */
+KERNEL void select_rows(SEARCH, uint first_query, MATRIX, uint sample_size, RESULTS) {
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, false);
+    list_top_rows(search, query, &list, SCORE_ROW(search, query), k, 0, &work);
+    finish_list(search, query, list, sample_size, RESULTS_ARGUMENTS, &work);
+}
+#endif
+
+#ifdef VECTOR_BOUND
+#include "search/vectors/score.cl"
+
+/* ---- Reranking: true scores for candidates ----
+ *
+ * Only true scores can raise a threshold, and reranking every candidate would cost too much. So the
+ * k or so with the highest upper bounds, the top candidates, are reranked first. The threshold that
+ * their scores give then rules out most of the others. */
+
+/* A candidate's place among the scorer's rows. It is past their end for a hit that is no candidate,
+ * does not reach `least_key`, or is of other rows. */
+INLINE uint place_to_rerank(struct search search, uint first_ordinal, ulong hit, uint least_key) {
+    bool is_wanted = (hit & CANDIDATE) && (uint)key_of(hit) >= least_key;
+    return is_wanted ? row_of(hit) - search.base_row - first_ordinal : UINT_MAX;
+}
+
+#define CACHE_LINE 64
+#define PREFETCHED_BYTES 1024 /* of a row; a CPU finds the rest by itself */
+
+/* Reranks the candidates among `count` hits. It queues them first, so that every team has work. */
+INLINE void rerank_hits(struct search search, struct scorer scorer, uint query, global ulong *hits,
+                        uint count, uint least_key, local struct workspace *work) {
+    local uint *queue = work->buffer.words;
+    for (uint first = 0; first < count; first += 2 * STEPS) {
+        reset_tallies(work);
+        for (uint at = first + get_local_id(0); at < min(first + 2 * STEPS, count); at += GROUP)
+            if (place_to_rerank(search, scorer.first_ordinal, hits[at], least_key) <
+                scorer.row_count)
+                queue[add_to_tally(work->tallies, 1)] = at;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        uint queued = work->tallies[0];
+        for (uint done = 0; done < queued; done += ROWS_AT_ONCE) {
+            uint own = done + get_local_id(0) / TEAM * OWN_ROWS;
+            uint rows[OWN_ROWS], places[OWN_ROWS], keys[OWN_ROWS];
+            UNROLL
+            for (uint i = 0; i < OWN_ROWS; i++) {
+                rows[i] = row_of(hits[queue[min(own + i, queued - 1)]]);
+                places[i] = rows[i] - search.base_row - scorer.first_ordinal;
+            }
+#if GROUP == 1
+            for (uint next = own + OWN_ROWS; next < min(own + 2 * OWN_ROWS, queued); next++) {
+                ulong place = row_of(hits[queue[next]]) - search.base_row - scorer.first_ordinal;
+                for (uint at = 0; at < min(scorer.rows.pitch, (ulong)PREFETCHED_BYTES);
+                     at += CACHE_LINE)
+                    prefetch_line(scorer.rows.at + place * scorer.rows.pitch + at);
+            }
+#endif
+            score_rows(keys, scorer, query, places, own < queued, work->exchange);
+            UNROLL
+            for (uint i = 0; i < OWN_ROWS; i++)
+                if (own + i < queued && get_local_id(0) % TEAM == 0)
+                    hits[queue[own + i]] = make_hit(keys[i], rows[i]);
+        }
+    }
+    barrier(CLK_GLOBAL_MEM_FENCE);
+}
+
+/* Raises the threshold to a true score that `keep` of the hits reach. */
+INLINE void raise_to_true_scores(struct list *list, uint keep, local struct workspace *work) {
+    struct values scores = {.kind = TRUE_SCORES, .at = list->hits, .count = list->count};
+    float pivot = find_pivot(scores, keep, work);
+    /* A device that flushes subnormals takes a small negative score for 0. */
+    pivot = fabs(pivot) < FLT_MIN ? -FLT_MIN : pivot;
+    if (pivot > -FLT_MAX && key_of_float(pivot) > list->threshold.numerator)
+        list->threshold =
+            (struct rank){.numerator = key_of_float(pivot), .denominator = 1, .row = INT_MAX};
+}
+
+/* Several groups can divide each list into slices. Neighbouring groups take the same slice of
+ * different lists, whose rows tend to be near each other, so that they find some of them in the
+ * cache. */
+KERNEL void rerank(SEARCH, uint first_group, SCORER, uint slices, uint only_top) {
+    local struct workspace work;
+    const struct search search = SEARCH_ARGUMENTS;
+    uint group = first_group + get_group_id(0);
+    uint query = group % search.queries.lines, slice = group / search.queries.lines;
+    struct list list = open_list(search, query, true);
+    uint length = DIVIDE_UP(list.count, slices), first = min(slice * length, list.count);
+    rerank_hits(search, SCORER_ARGUMENTS, query, list.hits + first, min(length, list.count - first),
+                only_top ? search.states[query].top_key : 0, &work);
+}
+
+/* Lets the host rerank instead. A group writes the places of its query's hits to `words`, from that
+ * query's start; or, once `words` holds their keys, takes those. */
+KERNEL void exchange(SEARCH, uint first_ordinal, uint row_count, uint only_top, INPUT(starts),
+                     OUTPUT(words), uint takes_keys) {
+    const struct search search = SEARCH_ARGUMENTS;
+    uint query = get_group_id(0), least_key = only_top ? search.states[query].top_key : 0;
+    struct list list = open_list(search, query, true);
+    global uint *words = AT(uint, words) + AT(const uint, starts)[query];
+    for (uint at = get_local_id(0); at < list.count; at += GROUP) {
+        uint place = place_to_rerank(search, first_ordinal, list.hits[at], least_key);
+        if (!takes_keys)
+            words[at] = place;
+        else if (place < row_count)
+            list.hits[at] = make_hit(words[at], row_of(list.hits[at]));
+    }
+}
+
+/* Between two rounds come this kernel, `rerank` of the top candidates, and the next kernel. */
+KERNEL void pick_top_candidates(SEARCH, uint first_query, uint keep) {
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, true);
+    struct values keys = {.kind = ALL_KEYS, .at = list.hits, .count = list.count};
+    float pivot = find_pivot(keys, keep, &work);
+    if (get_local_id(0) == 0)
+        search.states[query].top_key = list.count < keep ? UINT_MAX : key_of_float(pivot);
+}
+
+KERNEL void prune_candidates(SEARCH, uint first_query, uint keep) {
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, true);
+    raise_to_true_scores(&list, keep, &work);
+    drop_worse_hits(&list, &work);
+    close_list(search, query, list);
+}
+
+/* From a score matrix come list_top_candidates, `rerank`, list_other_candidates and `rerank` again.
+ */
+INLINE void list_other_rows(struct search search, uint query, struct list *list,
+                            struct score_row row, uint k, float top_pivot,
+                            local struct workspace *work) {
+    raise_to_true_scores(list, k, work);
+    list_rows(search, query, list, (struct wanted){row, -FLT_MAX, top_pivot}, work);
+}
+
+KERNEL void list_other_candidates(SEARCH, uint first_query, MATRIX, uint k) {
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, true);
+    float top_pivot = float_of_key(search.states[query].top_key);
+    list_other_rows(search, query, &list, SCORE_ROW(search, query), k, top_pivot, &work);
+    close_list(search, query, list);
+}
+
+/* All of that in one launch, where one group is enough to rerank a query's candidates. A matrix of
+ * raw vectors holds true scores, and needs only the first step. */
+KERNEL void select_rows(SEARCH, uint first_query, MATRIX, uint sample_size, RESULTS, SCORER) {
+    OPEN_KERNEL;
+    struct list list = open_list(search, query, search.ordinals != 0);
+    struct score_row row = SCORE_ROW(search, query);
+    uint reranked = list.count;
+    float pivot = list_top_rows(search, query, &list, row, k, first_ordinal, &work);
+    for (uint turn = search.ordinals ? 0 : 2; turn < 2; turn++) {
+        list.count = list.overflowed ? 0 : list.count;
+        rerank_hits(search, SCORER_ARGUMENTS, query, list.hits + reranked,
+                    sub_sat(list.count, reranked), 0, &work);
+        reranked = list.count;
+        for (uint more = turn; more < 1; more++)
+            list_other_rows(search, query, &list, row, k, pivot, &work);
+    }
+    finish_list(search, query, list, sample_size, RESULTS_ARGUMENTS, &work);
 }
 #endif
 

@@ -38,7 +38,7 @@ enum audience {
 /* One row of a table. `problem` is the operation's own description of a valid problem. */
 struct variant {
     const char *name;
-    const char *source;      /* under cl/ */
+    const char *source;      /* under cl/; NULL for a row that runs on the host */
     const char *instruction; /* which a PTX variant's compiled code must hold */
     struct needs needs;
     struct geometry geometry;
@@ -46,6 +46,7 @@ struct variant {
     bool only_for_nvidia; /* dispatch gives it to no other vendor, whose registers are too few */
 
     /* What plans and test cases need to know of the kernel. */
+    unsigned strategy;        /* search: a value of `enum strategy`, in ops/search/plan.h */
     unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */
     bool persistent;          /* those groups stay, and take tile after tile */
     bool tensor_cores;
@@ -99,6 +100,7 @@ enum {
 /* The variant's source with its includes in place. */
 const char *variant_source(const struct variant *variant);
 
+/* How many builds it has: none if it runs on the host. */
 unsigned variant_flavor_count(const struct variant *variant);
 
 /* The build options for a device of this compute capability; 0 stands for any other vendor's. */

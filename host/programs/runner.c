@@ -73,6 +73,7 @@ void runner_open(struct runner *runner, const struct options *options) {
         .device.struct_size = sizeof runner->device,
         .verifies = is_set(options, OPTION_VERIFY),
         .call = {sizeof runner->call, options->values[OPTION_VARIANT], .report = &runner->report},
+        .tells_plan = is_set(options, OPTION_VERBOSE),
         .report.struct_size = sizeof runner->report,
         .comparison.budget = VERIFY_BUDGET,
         .dump_folder = options->values[OPTION_DUMP_KERNELS]};
@@ -99,6 +100,8 @@ void runner_record(struct runner *runner, bitmill_status status) {
     require(status, &runner->error);
     if (!runner->total.variant)
         runner->total.variant = runner->report.variant;
+    if (runner->tells_plan && runner->report.plan[0])
+        note("plan: %s", runner->report.plan);
     runner->total.build_seconds += runner->report.build_seconds;
     runner->total.transfer_seconds += runner->report.transfer_seconds;
     runner->total.device_seconds += runner->report.device_seconds;

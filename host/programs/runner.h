@@ -9,6 +9,7 @@ struct runner {
     bitmill_context *context;
     bitmill_device_info device;
     bool verifies;
+    bool tells_plan;
 
     /* For each library call: pass these two, then its status to runner_record. */
     bitmill_call call;

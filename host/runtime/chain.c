@@ -12,6 +12,7 @@ void job_extend(struct job *job, cl_event event) {
     if (job->last)
         clReleaseEvent(job->last);
     job->last = event;
+    job->lacks_event = false;
 }
 
 void job_follow(struct job *job, cl_event event) {
@@ -27,32 +28,18 @@ void job_mark_start(struct job *job) {
                &job->last);
 }
 
-void job_cork(struct job *job) {
-    /* A caller's queue or callback might be used to wait for what is held back. */
-    bool is_private = !job->call.queue && !job->call.on_progress;
-    if (!job_ok(job) || job->cork || !is_private || job->device->info.type != BITMILL_DEVICE_CPU)
-        return;
-    job_reach_host(job);
-    cl_int code = CL_SUCCESS;
-    job->cork = clCreateUserEvent(job->context->opencl, &code);
+void job_mark_end(struct job *job) {
     cl_event marker = NULL;
-    if (opencl_ok(&job->error, code, "clCreateUserEvent") &&
-        OPENCL(&job->error, clEnqueueMarkerWithWaitList, job->queue, 1, &job->cork, &marker))
-        job_extend(job, marker);
-    else
-        job_uncork(job);
-}
-
-void job_uncork(struct job *job) {
-    if (!job->cork)
+    if (!job->lacks_event)
         return;
-    OPENCL(&job->error, clSetUserEventStatus, job->cork, CL_COMPLETE);
-    clReleaseEvent(job->cork);
-    job->cork = NULL;
+    job->lacks_event = false;
+    if (OPENCL(&job->error, clEnqueueMarkerWithWaitList, job->queue, 0, NULL, &marker))
+        job_follow(job, marker);
+    else
+        clFinish(job->queue);
 }
 
 bool job_wait_for(struct job *job, cl_command_queue queue, cl_event event) {
-    job_uncork(job);
     /* Whatever went wrong, no command may go on using host memory. */
     if (!OPENCL(&job->error, clWaitForEvents, 1, &event))
         clFinish(queue);
@@ -117,6 +104,7 @@ void job_time_passes(struct job *job) {
 }
 
 bool job_wait(struct job *job) {
+    job_mark_end(job);
     job_time_passes(job);
     double start = wall_seconds();
     deliver_reads(job, SIZE_MAX);
@@ -129,6 +117,7 @@ bool job_wait(struct job *job) {
 }
 
 bool job_run_ahead(struct job *job) {
+    job_mark_end(job);
     if (!job->lap.last || !OPENCL(&job->error, clFlush, job->queue))
         return job_ok(job);
     if (job->earlier_lap.last && !job->call.report)
@@ -151,6 +140,7 @@ bool job_reach_host(struct job *job) {
 }
 
 size_t job_fence(struct job *job) {
+    job_mark_end(job);
     if (!job_ok(job) || !job->last || !OPENCL(&job->error, clFlush, job->queue) ||
         !OPENCL(&job->error, clRetainEvent, job->last))
         return job->fence_count;
@@ -169,6 +159,20 @@ bool job_await(struct job *job, size_t fence) {
     /* An old fence has made way for a later one, which serves as well. */
     return fence == 0 ? job_ok(job)
                       : job_wait_for(job, job->queue, job->fences[fence % MOST_FENCES]);
+}
+
+void job_be_responsive(struct job *job) {
+    job->is_responsive = true;
+}
+
+bool job_limit_backlog(struct job *job, size_t steps) {
+    job->backlog_steps = size_sum(job->backlog_steps, steps);
+    if (job->backlog_steps < job_launch_steps(job) / 2)
+        return job_ok(job);
+    size_t earlier = job->backlog_fence;
+    job->backlog_steps = 0;
+    job->backlog_fence = job_fence(job);
+    return job_await(job, earlier);
 }
 
 static bool advance(struct job *job, double fraction) {

@@ -10,8 +10,8 @@ void job_extend(struct job *job, cl_event event);
 /* Starts an empty chain with a command that does nothing but follow the caller's. */
 void job_mark_start(struct job *job);
 
-/* Undoes job_cork. It must come before anything that blocks on the job's queue. */
-void job_uncork(struct job *job);
+/* Makes `job->last` stand for all commands so far, with a marker if the latest made no event. */
+void job_mark_end(struct job *job);
 
 /* Waits for one command of this queue, even after a failure. */
 bool job_wait_for(struct job *job, cl_command_queue queue, cl_event event);

@@ -99,6 +99,8 @@ static void open_queue(bitmill_context *context, bitmill_error *error) {
     cl_int code = CL_SUCCESS;
     context->queue =
         clCreateCommandQueue(context->opencl, id, offered & CL_QUEUE_PROFILING_ENABLE, &code);
+    if (code == CL_SUCCESS && context->device.info.type != BITMILL_DEVICE_CPU)
+        context->untimed_queue = clCreateCommandQueue(context->opencl, id, 0, &code);
     if (!opencl_ok(error, code, "clCreateCommandQueue"))
         return;
     context->placeholder = clCreateBuffer(context->opencl, CL_MEM_READ_ONLY, 16, NULL, &code);
@@ -201,6 +203,8 @@ static void destroy_member(bitmill_context *context) {
         clReleaseMemObject(context->placeholder);
     if (context->queue)
         clReleaseCommandQueue(context->queue);
+    if (context->untimed_queue)
+        clReleaseCommandQueue(context->untimed_queue);
     if (context->opencl)
         clReleaseContext(context->opencl);
     pthread_mutex_destroy(&context->programs_lock);

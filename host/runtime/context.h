@@ -33,6 +33,10 @@ struct bitmill_context {
      * kernel cache. */
     cl_command_queue queue;
 
+    /* For calls that want no report, unless the device is a CPU. Recording a command's times costs
+     * an H100 three microseconds. */
+    cl_command_queue untimed_queue;
+
     pthread_mutex_t programs_lock;
     struct program *programs;
 

@@ -5,6 +5,8 @@
 
 static bool use_queue(struct job *job) {
     cl_command_queue queue = job->call.queue ? job->call.queue : job->context->queue;
+    if (!job->call.queue && !job->call.report && job->context->untimed_queue)
+        queue = job->context->untimed_queue;
     cl_command_queue_properties properties = 0;
     cl_context opencl = NULL;
     cl_device_id id = NULL;

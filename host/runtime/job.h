@@ -56,16 +56,18 @@ struct job {
 
     cl_command_queue queue;
     bool in_order, profiled, blocking;
-    bool stages;                 /* some operand is in host memory */
-    bool reached_host;           /* the caller's commands are known to be complete */
-    bool receives;               /* a read was enqueued since the job last waited */
-    cl_event last;               /* the latest command */
-    cl_event cork;               /* see job_cork */
+    bool stages;        /* some operand is in host memory */
+    bool reached_host;  /* the caller's commands are known to be complete */
+    bool receives;      /* a read was enqueued since the job last waited */
+    bool is_responsive; /* see job_be_responsive */
+    bool lacks_event;   /* the latest command made no event, so `last` is an earlier one's */
+    cl_event last;      /* the latest command */
     struct lap lap, earlier_lap; /* the passes since the last upload, and those before it */
     struct ring *chain_ring, *upload_ring; /* NULL until needed */
 
     cl_event fences[MOST_FENCES]; /* the latest ones, each at its number modulo MOST_FENCES */
     size_t fence_count;
+    size_t backlog_steps, backlog_fence; /* the work since that fence of job_limit_backlog */
 
     struct progress {
         struct share {
@@ -133,7 +135,8 @@ void job_launch(struct job *job, const struct program *program, const char *name
                 const struct kernel_argument *arguments);
 
 /* How many multiply-adds or the like one launch may make, lest a display's watchdog end it or the
- * caller's progress callback wait for it. SIZE_MAX where there is neither. */
+ * caller's progress callback wait for it. SIZE_MAX where there is neither, unless the job is
+ * responsive. */
 size_t job_launch_steps(const struct job *job);
 
 /* How many items of so many steps each one launch of this program may take: at least 1. It allows
@@ -148,10 +151,14 @@ struct waits {
 struct waits job_waits(const struct job *job);
 void job_follow(struct job *job, cl_event event);
 
-/* Holds back the commands that follow until the job next waits. A CPU's driver wakes its threads
- * for each command that finds them asleep, which takes longer than a short command does. Until
- * then, the job must wait for no other thread that uses the device. */
-void job_cork(struct job *job);
+/* For a job whose latency matters, and which may run beside other such jobs. Its launches then make
+ * no events unless the caller wants a report, since each costs a GPU's driver microseconds. And
+ * job_launch_steps keeps them short, so that job_limit_backlog can let other threads in. */
+void job_be_responsive(struct job *job);
+
+/* Counts work that was just enqueued, in the steps of job_launch_steps. It waits as long as two
+ * launches' worth are in the queue, which is then the most that another thread's call waits for. */
+bool job_limit_backlog(struct job *job, size_t steps);
 
 /* Waits for the commands so far, even after a failure, and adds their time to the report. */
 bool job_wait(struct job *job);

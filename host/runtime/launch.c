@@ -108,14 +108,18 @@ static void launch(struct job *job, const struct program *program, const char *n
     size_t group = program->geometry.group, items = groups * group;
     struct waits waits = job_waits(job);
     cl_event event = NULL;
+    bool needs_event =
+        !job->is_responsive || job->call.report || job->call.queue || waits.count > 0;
     pthread_mutex_t *lock = (pthread_mutex_t *)&program->lock;
     pthread_mutex_lock(lock);
     if (set_arguments(job, kernel, arguments))
         OPENCL(&job->error, clEnqueueNDRangeKernel, job->queue, kernel, 1, NULL, &items, &group,
-               waits.count, waits.events, &event);
+               waits.count, waits.events, needs_event ? &event : NULL);
     pthread_mutex_unlock(lock);
-    if (job_ok(job))
+    if (job_ok(job) && needs_event)
         job_follow(job, event);
+    else if (job_ok(job))
+        job->lacks_event = true;
 }
 
 /* A launch gets a lap of its own, and whatever it takes beyond that is the compiler's time. */

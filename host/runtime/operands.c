@@ -71,7 +71,6 @@ static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
     if (job->device->info.type != BITMILL_DEVICE_CPU || !job->device->info.unified_memory ||
         bytes < 8 * page)
         return;
-    job_uncork(job);
     struct waits waits = job_waits(job);
     char *memory = clEnqueueMapBuffer(job->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
                                       0, bytes, waits.count, waits.events, NULL, NULL);
@@ -228,6 +227,8 @@ static void bring_outputs_home(struct job *job, size_t mark) {
 
 void job_release(struct job *job, size_t mark) {
     bring_outputs_home(job, mark);
+    if (job->held_count > mark)
+        job_mark_end(job);
     while (job->held_count > mark) {
         const struct held *held = &job->held[--job->held_count];
         /* Allocation can fail as late as the launch, so a failed job's buffers are not kept. */

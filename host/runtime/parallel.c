@@ -24,14 +24,18 @@ struct loop {
     atomic_size_t workers; /* that are inside it */
 };
 
-/* Workers help with the newest loop only. Its caller needs none of them to finish it. */
+/* Workers help with the newest loop only. Its caller needs none of them to finish it. While they
+ * are awake, no lock is taken: a contended one would cost more than a short loop. */
 static struct {
     pthread_mutex_t users_lock, lock;
     pthread_cond_t news;
     atomic_size_t postings; /* of loops, and of the order to stop */
-    struct loop *loop;
-    bool stopping;
-    size_t users, thread_count;
+    _Atomic(struct loop *) loop;
+    atomic_size_t joining;  /* workers that have read `loop`, and are not yet counted in it */
+    atomic_size_t sleeping; /* workers that wait for `news` */
+    atomic_bool stopping;
+    atomic_size_t thread_count;
+    size_t users;
     pthread_t threads[MOST_THREADS];
 } pool = {.users_lock = PTHREAD_MUTEX_INITIALIZER,
           .lock = PTHREAD_MUTEX_INITIALIZER,
@@ -46,29 +50,35 @@ static void take_ranges(struct loop *loop) {
     }
 }
 
-static void linger(size_t postings_seen) {
+static void await_posting(size_t postings_seen) {
     double end = wall_seconds() + LINGER_SECONDS;
     while (pool.postings == postings_seen && wall_seconds() < end)
         sched_yield();
+    if (pool.postings != postings_seen)
+        return;
+    pthread_mutex_lock(&pool.lock);
+    pool.sleeping++;
+    while (pool.postings == postings_seen)
+        pthread_cond_wait(&pool.news, &pool.lock);
+    pool.sleeping--;
+    pthread_mutex_unlock(&pool.lock);
 }
 
 static void *work(void *unused) {
-    for (size_t seen = 0;; linger(seen)) {
-        pthread_mutex_lock(&pool.lock);
-        while (pool.postings == seen)
-            pthread_cond_wait(&pool.news, &pool.lock);
-        seen = pool.postings;
-        bool stopping = pool.stopping;
+    for (;;) {
+        size_t seen = pool.postings;
+        if (pool.stopping)
+            return unused;
+        pool.joining++;
         struct loop *loop = pool.loop;
         if (loop)
             loop->workers++;
-        pthread_mutex_unlock(&pool.lock);
+        pool.joining--;
         if (loop) {
             take_ranges(loop);
             loop->workers--;
         }
-        if (stopping)
-            return unused;
+        await_posting(seen);
     }
 }
 
@@ -95,21 +105,21 @@ static void start_workers(void) {
 }
 
 static void post(struct loop *loop) {
+    pool.loop = loop;
+    pool.postings++;
+    if (pool.sleeping == 0 && pool.thread_count > 0)
+        return;
     pthread_mutex_lock(&pool.lock);
     if (pool.users > 0 && pool.thread_count == 0)
         start_workers();
-    pool.loop = loop;
-    pool.postings++;
     pthread_mutex_unlock(&pool.lock);
     pthread_cond_broadcast(&pool.news);
 }
 
 static void withdraw(struct loop *loop) {
-    pthread_mutex_lock(&pool.lock);
-    if (pool.loop == loop)
-        pool.loop = NULL;
-    pthread_mutex_unlock(&pool.lock);
-    while (loop->workers > 0) /* each is in its last range */
+    struct loop *posted = loop;
+    atomic_compare_exchange_strong(&pool.loop, &posted, NULL);
+    while (pool.joining > 0 || loop->workers > 0) /* each is in its last range */
         sched_yield();
 }
 

@@ -127,7 +127,8 @@ struct program *program_get(bitmill_context *context, const struct operation *op
     pthread_mutex_lock(&program->lock);
     /* A lack of memory may pass, so only the compiler's own verdicts are final. */
     bitmill_status status = program->build_error.status;
-    if (!program->handle && status != BITMILL_BUILD_FAILED && status != BITMILL_UNSUPPORTED) {
+    if (variant->source && !program->handle && status != BITMILL_BUILD_FAILED &&
+        status != BITMILL_UNSUPPORTED) {
         program->build_error = (bitmill_error){0};
         build(context, operation, program, &program->build_error);
     }

@@ -7,6 +7,9 @@
 /* Far below the two seconds of the strictest watchdog. */
 #define SECONDS_UNDER_WATCHDOG 0.1
 
+/* Another thread's search should wait at most 0.05 s, and may find two launches ahead of it. */
+#define SECONDS_IF_RESPONSIVE 0.01
+
 enum {
     UNTUNED_SLOWDOWN = 16, /* of a textbook kernel, or of a GPU's kernel on a CPU */
     ROUND_ITEMS = 1024     /* a multiple of which keeps the next launch's operands aligned */
@@ -22,9 +25,11 @@ static size_t steps_per_cycle(const struct device *device) {
 
 size_t job_launch_steps(const struct job *job) {
     const struct device *device = job->device;
-    if (!device->has_watchdog && !job->call.on_progress)
+    if (!device->has_watchdog && !job->call.on_progress && !job->is_responsive)
         return SIZE_MAX;
     double seconds = job->call.on_progress ? SECONDS_BETWEEN_TURNS : SECONDS_UNDER_WATCHDOG;
+    if (job->is_responsive)
+        seconds = SECONDS_IF_RESPONSIVE;
     size_t cycles = (size_t)(seconds * 1e6) * larger(device->clock_mhz, 300);
     return cycles * device->info.compute_units * steps_per_cycle(device);
 }

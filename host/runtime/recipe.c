@@ -14,7 +14,7 @@ const char *variant_source(const struct variant *variant) {
 }
 
 unsigned variant_flavor_count(const struct variant *variant) {
-    unsigned count = 1;
+    unsigned count = variant->source ? 1 : 0;
     while (variant->flavors && variant->flavors[count])
         count++;
     return count;

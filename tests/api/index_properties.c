@@ -157,8 +157,12 @@ static void *run_probe(void *user) {
     bitmill_filter *filter = random_below(&probe->random, 2) ? draw_filter(probe) : NULL;
     draw_search(probe);
     probe->args.filter = filter;
-    if (!probe->error.status)
-        bitmill_search(context, &probe->args, NULL, &probe->error);
+    /* Such small searches would all run on the host, so most name a variant. It may refuse. */
+    static const char *const variants[] = {NULL, "matrix-cpu", "cpu"};
+    bitmill_call call = {sizeof call, variants[random_below(&probe->random, COUNT_OF(variants))]};
+    if (!probe->error.status &&
+        bitmill_search(context, &probe->args, &call, &probe->error) == BITMILL_UNSUPPORTED)
+        bitmill_search(context, &probe->args, &(bitmill_call){sizeof call, "cpu"}, &probe->error);
     bitmill_filter_destroy(filter);
     return NULL;
 }

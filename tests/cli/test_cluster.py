@@ -113,12 +113,13 @@ def test_vectors_agree_with_the_peers():
     assert_same(computed("pick", *args, "-n", 100), np.array(due))
 
 
-def test_opposite_vectors_are_picked_even_if_their_cosine_rounds_below_minus_one():
+def test_opposite_vectors_have_the_cosine_minus_one_at_least_and_are_picked():
     candidates = np.random.default_rng(3).standard_normal((50, 40)).astype(np.float32)
     saved("both.npy", np.concatenate([candidates, -candidates]))
-    farthest = cells("search", "both.npy", "-k", 99)[98::99]
-    row = next(int(query) for query, _, score in farthest if float(score) < -1) % 50
-    rows = saved("rows.npy", candidates[row] * np.float32([[1], [-1], [-1], [-1]]))
+    for variant in "host", "matrix-cpu", "cpu":
+        farthest = cells("search", "both.npy", "-k", 99, "--variant", variant)[98::99]
+        assert min(float(score) for _, _, score in farthest) == -1
+    rows = saved("rows.npy", candidates[0] * np.float32([[1], [-1], [-1], [-1]]))
     assert [row for row, _ in cells("pick", rows, "-n", 4, "--verify")] == ["0", "1", "2", "3"]
 
 

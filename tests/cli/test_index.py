@@ -157,7 +157,7 @@ def test_an_index_larger_than_the_device_streams():
 
 def test_verify_catches_a_device_that_computes_nothing():
     index("create", saved("db.npy", DATABASE), "-o", "db.bmx")
-    options = "--radius", 166, "--count", "--verify", "--quiet"
+    options = "--radius", 166, "--count", "--verify", "--quiet", "--variant", "cpu"
     message = refusal("search", "db.bmx", "db.npy", *options, env=shimmed(idle=1), status=FAILED)
     assert "verification failed" in message
 

@@ -14,7 +14,8 @@ enum {
 static bitmill_context *context;
 static bitmill_index *subject;
 
-static const char *picking_variant; /* naming one makes picking search, however few the rows */
+/* Naming a variant makes every search run on the device, however few the rows. */
+static const char *variant = "portable";
 
 /* Clusters, or picks if there is no cutoff: enough for both ways of updating bounds. */
 static bitmill_status step(bitmill_cluster_args args, bitmill_error *error) {
@@ -22,11 +23,11 @@ static bitmill_status step(bitmill_cluster_args args, bitmill_error *error) {
     bitmill_pick_args picking = {sizeof picking,           subject,
                                  .count = COUNT_OF(picks), .first = (uint64_t[]){5, 2},
                                  .first_count = 2,         .picks = picks};
-    bitmill_call call = {sizeof call, .variant = picking_variant};
+    bitmill_call call = {sizeof call, .variant = variant};
     args.struct_size = sizeof args;
     args.index = subject;
     args.cluster_count = &(uint64_t){0};
-    return args.cutoff.denominator ? bitmill_cluster(context, &args, NULL, error)
+    return args.cutoff.denominator ? bitmill_cluster(context, &args, &call, error)
                                    : bitmill_pick(context, &picking, &call, error);
 }
 
@@ -73,7 +74,7 @@ TEST(clustering_with_many_neighbours) {
 
 TEST(picking) {
     sweep((bitmill_cluster_args){0});
-    picking_variant = "portable";
+    variant = NULL;
     sweep((bitmill_cluster_args){0});
 }
 

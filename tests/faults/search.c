@@ -20,6 +20,7 @@ static uint8_t rows[ROWS][ROW_BYTES];
 static bitmill_index_args index_args;
 static bitmill_search_args search_args;
 static size_t lists_seen;
+static bitmill_call call;
 
 static bool check_list(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
     (void)user;
@@ -42,7 +43,7 @@ static bitmill_status index_and_search(bitmill_error *error) {
     assert_true((index != NULL) == (status == BITMILL_OK));
     search_args.index = index;
     if (index)
-        status = bitmill_search(context, &search_args, NULL, error);
+        status = bitmill_search(context, &search_args, &call, error);
     if (status == BITMILL_OK)
         assert_int_equal(lists_seen, QUERIES);
     bitmill_index_destroy(index);
@@ -51,6 +52,7 @@ static bitmill_status index_and_search(bitmill_error *error) {
 }
 
 static int start_plainly(__attribute__((unused)) void **state) {
+    call = (bitmill_call){sizeof call, .variant = "cpu"};
     random_bytes(&(struct random){1}, rows, sizeof rows);
     index_args = (bitmill_index_args){sizeof index_args, ROWS, (size_t)8 * ROW_BYTES,
                                       .input.host = rows, .row_bytes = ROW_BYTES};
@@ -71,6 +73,16 @@ TEST(rows_in_a_buffer_against_each_other) {
         (bitmill_search_args){sizeof search_args, .all_pairs = true, .k = 3, .on_hits = check_list};
     sweep_step(index_and_search);
     clReleaseMemObject(buffer);
+}
+
+TEST(the_strategies_for_small_work) {
+    call.variant = "matrix-cpu";
+    sweep_step(index_and_search);
+    call.variant = "host";
+    sweep_step(index_and_search);
+    search_args.k = 0;
+    search_args.cutoff = (bitmill_score){30, 1};
+    sweep_step(index_and_search);
 }
 
 TEST(rows_that_stream_through_the_device) {
@@ -106,6 +118,7 @@ TEST(rows_sent_through_pinned_memory) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(rows_in_a_buffer_against_each_other, start_plainly),
+        cmocka_unit_test_setup(the_strategies_for_small_work, start_plainly),
         cmocka_unit_test_setup(rows_that_stream_through_the_device, start_plainly),
         cmocka_unit_test_setup(more_hits_than_the_first_pass_has_room_for, start_plainly),
         cmocka_unit_test_setup(rows_sent_through_pinned_memory, start_plainly),

@@ -10,6 +10,19 @@ INLINE ulong pair_key(struct search search, uint query, uint position, int commo
     return LONGEST_DISTANCE - distance;
 }
 
+INLINE float4 score_form(struct search search, uint query, uint4 tile) {
+    return LONGEST_DISTANCE - search.queries.sums[query];
+}
+
+/* The key itself, which a float holds exactly. */
+INLINE float8 float_scores(float4 form, int8 common, uint8 weights) {
+    return form.x + convert_float8(2 * common - as_int8(weights));
+}
+
+INLINE ulong key_of_score(struct search search, uint query, uint position, float score) {
+    return (uint)score;
+}
+
 struct decoder {
     uint unused;
 };

@@ -28,6 +28,25 @@ INLINE ulong pair_key(struct search search, uint query, uint position, int commo
     return (ulong)common << WEIGHT_BITS | weight;
 }
 
+INLINE float4 score_form(struct search search, uint query, uint4 tile) {
+    return (float4)(ALPHA(search) * search.queries.sums[query], BETA(search), 0, 0);
+}
+
+INLINE float8 float_masses(float4 form, uint8 weights) {
+    return max(form.x + form.y * convert_float8(as_int8(weights)), (float8)1);
+}
+
+/* c / mass, to within rounding. It does not serve where the metric ignores the bits. */
+INLINE float8 float_scores(float4 form, int8 common, uint8 weights) {
+    return convert_float8(common) / float_masses(form, weights);
+}
+
+/* c has at most 17 bits, so rounding cannot hide it. */
+INLINE ulong key_of_score(struct search search, uint query, uint position, float score) {
+    float mass = float_masses(score_form(search, query, 0), search.rows.sums[position]).s0;
+    return pair_key(search, query, position, (int)(score * mass + 0.5f));
+}
+
 struct decoder {
     uint query_mass, alpha, beta, unit;
 };

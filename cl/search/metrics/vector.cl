@@ -7,7 +7,7 @@
  *     score = base + t.r                              dot: lambda = 0
  *
  * The codes give t.r to within a slack. A scan lists candidates, whose key is the highest
- * score that the row could have. vectors/rerank.cl gives them their true scores. */
+ * score that the row could have. search/select.cl gives them their true scores. */
 #ifndef SEARCH_METRICS_VECTOR_CL
 #define SEARCH_METRICS_VECTOR_CL
 
@@ -31,15 +31,27 @@ INLINE float slack(struct search search, float query_norm, float query_error, fl
     return product_weight(search) * cauchy_schwarz + rounding + LEAST_SLACK(search.parameters);
 }
 
+/* The upper bound is x + y product - z |r|^2. */
+INLINE float4 score_form(struct search search, uint query, uint4 words) {
+    float4 terms = search.query_terms[query], tile = as_float4(words);
+    return (float4)(QUERY_BASE(terms) + slack(search, QUERY_NORM(terms), QUERY_ERROR(terms), tile),
+                    product_weight(search) * QUERY_SCALE(terms) * TILE_SCALE(tile),
+                    LAMBDA(search.parameters), 0);
+}
+
+/* A row's sum holds the bits of |r|^2. */
+INLINE float8 float_scores(float4 form, int8 products, uint8 squared_norms) {
+    return form.x + form.y * convert_float8(products) - form.z * as_float8(squared_norms);
+}
+
+INLINE ulong key_of_score(struct search search, uint query, uint position, float upper_bound) {
+    return key_of_float(upper_bound) | CANDIDATE_KEY;
+}
+
 INLINE ulong pair_key(struct search search, uint query, uint position, int product) {
-    float4 terms = search.query_terms[query];
-    float4 tile = as_float4(search.tiles[position / TILE_ROWS]);
-    float unit = product_weight(search) * QUERY_SCALE(terms) * TILE_SCALE(tile);
-    float highest = QUERY_BASE(terms) + unit * product -
-                    LAMBDA(search.parameters) * SHORTEST(tile) * SHORTEST(tile) +
-                    slack(search, QUERY_NORM(terms), QUERY_ERROR(terms), tile);
-    bool has_no_direction = search.rows.sums[position];
-    return key_of_float(has_no_direction ? 0 : highest);
+    float4 form = score_form(search, query, search.tiles[position / TILE_ROWS]);
+    float upper_bound = float_scores(form, product, search.rows.sums[position]).s0;
+    return key_of_score(search, query, position, upper_bound);
 }
 
 struct decoder {
@@ -71,7 +83,7 @@ INLINE struct probe idle_probe(void) {
     return (struct probe){.gap = INFINITY, .unit = 1};
 }
 
-/* pair_key, solved for the product. */
+/* pair_key, solved for the product, with the tile's shortest row. */
 INLINE int tile_bound(struct search search, struct probe probe, uint4 words) {
     float4 tile = as_float4(words);
     float needed = probe.gap + LAMBDA(search.parameters) * SHORTEST(tile) * SHORTEST(tile) -

@@ -35,7 +35,7 @@ INLINE float8 load_faithfully(struct vector vector, uint step) {
 struct residual {
     struct vector vector, centre;
     float weight;
-    uint first_step, step_stride; /* this item's share of it */
+    uint first_step, step_stride; /* this item's part of it */
 };
 
 INLINE float8 residual_step(struct residual residual, uint step) {
@@ -110,9 +110,10 @@ KERNEL void scale_tiles(INPUT(measures), INPUT(ordinals), uint base, uint lines,
     AT(float4, tiles)[get_global_id(0)] = tile;
 }
 
-/* A row's sum says whether it has no direction. */
+/* A row's sum gets its squared distance from the centre. Under cosine, a row of zeros lies at 1
+ * from every unit vector but scores as if it lay at the root of 2, so it gets 1 more. */
 KERNEL void encode_rows(VECTORS(raw), uint dimensions, INPUT(centre), uint first, INPUT(ordinals),
-                        uint base, PACKED(to), OUTPUT(tiles)) {
+                        uint base, INPUT(measures), PACKED(to), OUTPUT(tiles)) {
     struct packed to = PACKED_OF(to);
     uint line = first + get_global_id(0);
     if (line >= group_count(to) * GROUP_LINES)
@@ -125,22 +126,31 @@ KERNEL void encode_rows(VECTORS(raw), uint dimensions, INPUT(centre), uint first
     float squares = quantise(residual, as_float(tile[0]), ROW_LEVELS, to, line, &sum);
     float error = sqrt(squares) + NORM_FLOOR;
     atomic_max(tile + 1, as_uint(error)); /* TILE_ERROR: positive floats order as their bits do */
-    to.sums[line] = residual.vector.scale.y == 0;
+    to.sums[line] = as_uint(AT(const float2, measures)[row].x + (residual.vector.scale.y == 0));
 }
 
-/* Line i gets query `members[i]`, or query i, as search/vectors/score.cl wants it. An item owns one
- * step. */
-KERNEL void normalise_queries(VECTORS(raw), uint dimensions, INPUT(members), uint count,
-                              OUTPUT(units), OUTPUT(unit_scales)) {
-    uint steps = step_count_of(dimensions);
-    uint line = (uint)get_global_id(0) / steps, step = (uint)get_global_id(0) % steps;
-    if (line >= count)
-        return;
-    uint member = IS_GIVEN(members) ? AT(const uint, members)[line] : line;
-    struct vector query = vector_at(VECTORS_OF(raw, dimensions), member);
-    AT(float8, units)[get_global_id(0)] = load_faithfully(query, step);
-    if (step == 0)
-        AT(float, unit_scales)[line] = query.scale.y;
+/* Writes query `members[line]`, or query `line`, in the form that search/vectors/score.cl takes.
+ * The group's items take its steps in turn. Lines past the last query repeat it. Returns its scale.
+ */
+#define QUERIES                                                                                    \
+    VECTORS(raw), uint dimensions, INPUT(members), uint count, OUTPUT(units), OUTPUT(unit_scales)
+#define NORMALISE_QUERY(line)                                                                      \
+    normalise_query(VECTORS_OF(raw, dimensions), OPTIONAL(const uint, members), count, line,       \
+                    AT(float8, units), AT(float, unit_scales))
+
+INLINE float normalise_query(struct vectors queries, global const uint *members, uint count,
+                             uint line, global float8 *units, global float *unit_scales) {
+    uint steps = step_count_of(queries.dimensions), existing = min(line, count - 1);
+    struct vector query = vector_at(queries, members ? members[existing] : existing);
+    for (uint step = get_local_id(0); step < steps; step += GROUP)
+        units[(ulong)line * steps + step] = load_faithfully(query, step);
+    if (get_local_id(0) == 0)
+        unit_scales[line] = query.scale.y;
+    return query.scale.y;
+}
+
+KERNEL void normalise_queries(QUERIES) {
+    NORMALISE_QUERY(get_group_id(0));
 }
 
 INLINE float dot_with_centre(struct residual residual) {
@@ -151,41 +161,42 @@ INLINE float dot_with_centre(struct residual residual) {
     return add_lanes(sums);
 }
 
-/* Combines the items' shares: the sums of x, and the greatest y. */
-INLINE float2 combine(float2 own, local float2 *exchange) {
+/* Combines the items' parts: the sums of x, y and z, and the greatest w. */
+INLINE float4 combine(float4 own, local float4 *exchange) {
     barrier(CLK_LOCAL_MEM_FENCE);
     exchange[get_local_id(0)] = own;
     barrier(CLK_LOCAL_MEM_FENCE);
-    float2 all = 0;
+    float4 all = 0;
     UNROLL_BY(4) /* any further, and AMD's compiler spills */
     for (uint item = 0; item < GROUP; item++)
-        all = (float2)(all.x + exchange[item].x, fmax(all.y, exchange[item].y));
+        all = (float4)(all.xyz + exchange[item].xyz, max(all.w, exchange[item].w));
     return all;
 }
 
-/* A whole group owns a query, so that a single one is soon done. Its bytes are at most `levels` in
- * size. */
-KERNEL void encode_queries(INPUT(units), INPUT(unit_scales), uint dimensions, INPUT(centre),
-                           uint4 parameters, float levels, PACKED(to), OUTPUT(terms)) {
-    local float2 exchange[GROUP];
+/* Normalises the queries too. A whole group owns a query, so that a single one is soon done, and
+ * each item reads back only the steps that it wrote. The bytes are at most `levels` in size. */
+KERNEL void encode_queries(QUERIES, INPUT(centre), uint4 parameters, float levels, PACKED(to),
+                           OUTPUT(terms)) {
+    local float4 exchange[GROUP];
     struct packed to = PACKED_OF(to);
-    uint line = get_group_id(0), query = min(line, to.lines - 1), steps = step_count_of(dimensions);
-    float lambda = LAMBDA(parameters);
+    uint line = get_group_id(0), steps = step_count_of(dimensions);
+    float lambda = LAMBDA(parameters), unit_scale = NORMALISE_QUERY(line);
     struct residual residual = {
         .vector =
-            plain_floats(AT(const float8, units) + (ulong)query * steps, steps * STEP_ELEMENTS),
+            plain_floats(AT(const float8, units) + (ulong)line * steps, steps * STEP_ELEMENTS),
         .centre = plain_floats(AT(const float, centre), dimensions),
         .weight = lambda > 0,
         .first_step = get_local_id(0),
         .step_stride = GROUP};
-    float2 measures = combine(measure(residual), exchange);
+    float2 own_measures = measure(residual);
+    float2 measures = combine((float4)(own_measures.x, 0, 0, own_measures.y), exchange).xw;
     float scale = fmax(measures.y / levels, SCALE_FLOOR);
     int own_sum;
     float own_errors = quantise(residual, scale, levels, to, line, &own_sum);
-    float errors = combine((float2)(own_errors, 0), exchange).x;
-    float sum = combine((float2)((float)own_sum, 0), exchange).x; /* exact: it is below 2^24 */
-    float centre_product =
-        combine((float2)(lambda > 0 ? 0 : dot_with_centre(residual), 0), exchange).x;
+    float own_product = lambda > 0 ? 0 : dot_with_centre(residual);
+    float4 totals = combine((float4)(own_errors, (float)own_sum, own_product, 0), exchange);
+    float errors = totals.x, centre_product = totals.z;
+    float sum = totals.y; /* exact, since it is below 2^24 */
 
     float4 terms;
     QUERY_SCALE(terms) = scale;
@@ -193,7 +204,7 @@ KERNEL void encode_queries(INPUT(units), INPUT(unit_scales), uint dimensions, IN
     QUERY_ERROR(terms) = sqrt(errors) + NORM_FLOOR;
     QUERY_BASE(terms) = lambda > 0 ? (lambda < 1) - lambda * measures.x : centre_product;
     /* Without a direction, a cosine is 0 and follows no formula: this error bounds nothing. */
-    if (AT(const float, unit_scales)[query] == 0)
+    if (unit_scale == 0)
         QUERY_ERROR(terms) = 0x1p20f;
     if (get_local_id(0) == 0) {
         to.sums[line] = (int)sum;

@@ -41,6 +41,7 @@ typedef struct bitmill_report {
     double build_seconds;    /* compiling kernels */
     double transfer_seconds; /* copying host operands to and from the device */
     double device_seconds;   /* all passes, first to last; 0 if the call did not block */
+    char plan[128];          /* how a search was done, in words; empty for other operations */
 } bitmill_report;
 
 /* Optional settings for one call. NULL in its place means all the defaults. */

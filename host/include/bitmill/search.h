@@ -85,6 +85,13 @@ typedef struct bitmill_search_args {
     /* With codes of one bit, a search needs a k, and scores only so many of the rows that look
      * best. It must be at least k. Default: 10 k, and at least 100. */
     size_t candidates;
+
+    /* In place of `hits` or `float_hits`: the same results as two arrays of queries x k, as NumPy
+     * and FAISS have them. Set both. A score is a float for vectors, an int32_t for Hamming
+     * distance, and a double for the other metrics of bits. The padding has the row -1 and the
+     * worst score of its type: INT32_MAX, or an infinity. */
+    int64_t *hit_rows;
+    void *hit_scores;
 } bitmill_search_args;
 
 /* Always blocks. */

@@ -316,9 +316,7 @@ static void set_cutoff(const struct picker *picker, const row_number *rows, size
     for (size_t i = 1; i < count; i++)
         if (picker->closeness[rows[i]] < picker->closeness[lowest])
             lowest = rows[i];
-    /* The row may have no bound yet. And rounding can take a cosine below -1, which is no valid
-     * cutoff. */
-    if (picker->closeness[lowest] < (picker->space->metric->id == BITMILL_COSINE ? -1 : -DBL_MAX))
+    if (picker->closeness[lowest] < -DBL_MAX) /* the row has no bound yet */
         return;
     *cutoff = picker->nearest[lowest];
     if (picker->space->metric->for_vectors)

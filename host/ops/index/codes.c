@@ -2,7 +2,6 @@
 
 #include "parallel.h"
 #include "rabitq.h"
-#include "search/tables.h"
 
 #include <stdlib.h>
 
@@ -14,6 +13,32 @@ enum {
 };
 
 #define LARGEST_SORT_TABLE (16 * MIB)
+
+static const struct variant sorts[] = {
+    {.name = "cpu",
+     .source = "search/sort_rows.cl",
+     .geometry = {.group = 1},
+     .audience = FOR_CPUS,
+     .groups_per_unit = 2},
+    {.name = "portable",
+     .source = "search/sort_rows.cl",
+     .geometry = {.group = 128},
+     .groups_per_unit = 8},
+};
+
+const struct operation search_sort_helper = {"search-sort", sorts, COUNT_OF(sorts),
+                                             .helps = "search"};
+
+static const struct variant encoders[] = {
+    {.name = "cpu",
+     .source = "search/vectors/encode.cl",
+     .geometry = {.group = 1},
+     .audience = FOR_CPUS},
+    {.name = "portable", .source = "search/vectors/encode.cl", .geometry = {.group = 64}},
+};
+
+const struct operation search_encode_helper = {"search-encode", encoders, COUNT_OF(encoders),
+                                               .helps = "search"};
 
 /* ---- Sorting rows ---- */
 
@@ -70,7 +95,7 @@ static void tile_bits(struct job *job, const struct row_range *range,
 
 /* ---- Bytes, sorted by distance from the centre ---- */
 
-struct view send_centre(struct job *job, const struct index_facts *facts) {
+static struct view send_centre(struct job *job, const struct index_facts *facts) {
     size_t bytes = facts->format.length * sizeof *facts->centre;
     struct view centre = job_scratch(job, bytes);
     job_send(job, centre, facts->centre, bytes);
@@ -99,7 +124,7 @@ static void tile_bytes(struct job *job, const struct row_range *range,
     for (size_t first = 0; first < lines && job_progress(job, first, lines); first += step)
         LAUNCH(job, program, "encode_rows", groups_for(program, smaller(step, lines - first)),
                VECTORS(format, range->raw), VIEW(centre), U32(first), VIEW(tiled->ordinals),
-               U32(range->first), PACKED(tiled->packed), VIEW(tiled->tiles));
+               U32(range->first), VIEW(measures), PACKED(tiled->packed), VIEW(tiled->tiles));
 }
 
 /* ---- Signs, which the host computes, sorted by RaBitQ's offset and factor ---- */

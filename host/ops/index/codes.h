@@ -16,6 +16,9 @@ struct row_range {
     struct raw_rows raw; /* absent where the codes are made on the host */
 };
 
+/* The kernels of cl/search/vectors/encode.cl, which serve rows and queries. */
+extern const struct operation search_encode_helper;
+
 /* The length of one row's code, without padding. */
 size_t code_bytes(const struct row_format *format);
 
@@ -36,9 +39,6 @@ struct tiled_rows tile_rows(struct job *job, const struct row_range *range, stru
 /* The device memory that a segment holds: its tiled rows, and those together with its raw rows. */
 size_t resident_tiled_bytes(const struct row_format *format, const struct segment *segment);
 size_t resident_bytes(const struct row_format *format, const struct segment *segment);
-
-/* The index's centre, in scratch. */
-struct view send_centre(struct job *job, const struct index_facts *facts);
 
 /* The arguments behind VECTORS in cl/search/vectors/load.cl, and the number of dimensions. */
 #define VECTORS(format, raw)                                                                       \

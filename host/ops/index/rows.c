@@ -1,12 +1,19 @@
 #include "rows.h"
 
-#include "search/tables.h"
 #include "side_job.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 /* ---- Launches ---- */
+
+static const struct variant row_movers[] = {
+    {.name = "cpu", .source = "search/rows.cl", .geometry = {.group = 128}, .audience = FOR_CPUS},
+    {.name = "portable", .source = "search/rows.cl", .geometry = {.group = 128}},
+};
+
+const struct operation search_rows_helper = {"search-rows", row_movers, COUNT_OF(row_movers),
+                                             .helps = "search"};
 
 /* Moving a byte takes about so many of job_launch_steps's steps, with a CPU's page faults. */
 #define STEPS_PER_BYTE 4
@@ -103,6 +110,11 @@ static void copy_host_rows(const struct row_format *format, const struct row_blo
 static void receive_rows(struct job *job, const struct row_format *format,
                          const struct segment *segment, struct selection selection, char *to) {
     size_t row_bytes = row_bytes_of(format), mark = job_mark(job);
+    if (holds_vectors(format) && !selection.ordinals) { /* they lie side by side already */
+        job_receive(job, view_at(segment->raw.view, selection.first * row_bytes), to,
+                    selection.count * row_bytes);
+        return;
+    }
     struct raw_rows copy = {.view = job_scratch(job, selection.count * row_bytes),
                             .count = selection.count,
                             .pitch = row_bytes};

@@ -5,6 +5,8 @@
 
 #include "segment.h"
 
+extern const struct operation search_rows_helper;
+
 /* How many rows one launch of `program` may take, in whole groups. */
 size_t rows_per_launch(const struct job *job, const struct program *program, size_t count,
                        size_t row_bytes);

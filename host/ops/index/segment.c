@@ -41,12 +41,18 @@ void *share_memory(bitmill_error *error, size_t bytes, struct shared **owner) {
 struct shared_buffer {
     struct shared shared;
     cl_mem buffer;
+    _Atomic(void *) host_copy;
 };
+
+_Atomic(void *) *host_copy_of(const struct segment *segment) {
+    return &((struct shared_buffer *)segment->tiled_owner)->host_copy;
+}
 
 static void destroy_buffer(struct shared *shared) {
     struct shared_buffer *memory = (struct shared_buffer *)shared;
     if (memory->buffer)
         clReleaseMemObject(memory->buffer);
+    free(memory->host_copy);
     free(memory);
 }
 

@@ -191,6 +191,10 @@ static inline size_t tile_count(const struct tiled_rows *tiled) {
     return divide_up(tiled->packed.lines, TILE_ROWS);
 }
 
+/* Where a search on the host keeps its copy of a resident segment's rows. It is NULL until the
+ * first such search, and is freed along with the tiles. */
+_Atomic(void *) *host_copy_of(const struct segment *segment);
+
 struct segment segment_retain(const struct segment *segment);
 
 /* Leaves it zero, which may be released again. */

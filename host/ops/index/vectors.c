@@ -57,15 +57,30 @@ size_t load_scaled_strip(const struct host_vectors *vectors, size_t row, struct 
     return count;
 }
 
+/* A float in the caller's memory, which need not be aligned. */
+typedef float loose_float __attribute__((aligned(1), may_alias));
+
+/* `count` is a multiple of LANES. */
+WITH_WIDE_VECTORS static void add_squares_in_fp64(double sums[LANES], const loose_float *values,
+                                                  size_t count) {
+    double own[LANES];
+    memcpy(own, sums, sizeof own);
+    for (const loose_float *step = values; step < values + count; step += LANES)
+        for (size_t lane = 0; lane < LANES; lane++)
+            own[lane] += (double)step[lane] * step[lane];
+    memcpy(sums, own, sizeof own);
+}
+
 double vector_norm(const struct host_vectors *vectors, size_t row) {
     double sums[LANES] = {0};
     float strip[STRIP];
-    for (size_t first = 0; first < vectors->format.length; first += STRIP) {
-        size_t count = load_strip(vectors, row, first, strip);
-        for (const float *step = strip; step < strip + count; step += LANES)
-            for (size_t lane = 0; lane < LANES; lane++)
-                sums[lane] += (double)step[lane] * step[lane];
+    size_t first = 0;
+    if (vectors->format.element == BITMILL_ELEMENT_FLOAT32) { /* whole steps need no conversion */
+        first = vectors->format.length / LANES * LANES;
+        add_squares_in_fp64(sums, (const loose_float *)(vectors->at + row * vectors->pitch), first);
     }
+    for (; first < vectors->format.length; first += STRIP)
+        add_squares_in_fp64(sums, strip, load_strip(vectors, row, first, strip));
     return __builtin_sqrt(ADD_LANES(sums));
 }
 
@@ -93,15 +108,6 @@ size_t vectors_between_polls(const struct row_format *format) {
 
 /* ---- Scores ---- */
 
-#define SIGN_BIT 0x80000000U
-
-uint32_t key_of_float(float value) {
-    uint32_t bits = 0;
-    memcpy(&bits, &value, sizeof bits);
-    uint32_t magnitude = bits & ~SIGN_BIT;
-    return bits & SIGN_BIT ? SIGN_BIT - magnitude : SIGN_BIT + magnitude;
-}
-
 static void add_products(float sums[LANES], const float *query, const float *row, size_t count) {
     for (size_t step = 0; step < count; step += LANES)
         for (size_t lane = 0; lane < LANES; lane++)
@@ -119,7 +125,7 @@ static void add_squares(float sums[LANES], const float *query, const float *row,
 
 static float score_of_sums(bitmill_metric metric, const float sums[LANES]) {
     float sum = ADD_LANES(sums);
-    return metric == BITMILL_COSINE ? 1 - 0.5F * sum : sum;
+    return metric == BITMILL_COSINE ? (sum < 4 ? 1 - 0.5F * sum : -1) : sum;
 }
 
 float score_of_scaled(bitmill_metric metric, const float *query, const float *row, size_t count) {
@@ -166,14 +172,19 @@ static float largest_allowed(const struct row_format *format) {
     return format->metric == BITMILL_COSINE ? FLT_MAX : LARGEST_ELEMENT;
 }
 
+WITH_WIDE_VECTORS static bool are_within(const loose_float *values, size_t count, float largest) {
+    int is_bad = 0;
+    for (size_t i = 0; i < count; i++)
+        is_bad |= !(__builtin_fabsf(values[i]) <= largest);
+    return !is_bad;
+}
+
 /* The column of a row's first bad value, or the number of dimensions. */
 static size_t first_bad_column(const struct host_vectors *vectors, size_t row, float *value) {
     float strip[STRIP], largest = largest_allowed(&vectors->format);
     for (size_t first = 0; first < vectors->format.length; first += STRIP) {
         size_t count = load_strip(vectors, row, first, strip);
-        int is_bad = 0;
-        for (size_t i = 0; i < count; i++)
-            is_bad |= !(__builtin_fabsf(strip[i]) <= largest);
+        bool is_bad = !are_within(strip, count, largest);
         for (size_t i = 0; is_bad && i < count; i++) {
             *value = strip[i];
             if (!(__builtin_fabsf(*value) <= largest))
@@ -185,10 +196,17 @@ static size_t first_bad_column(const struct host_vectors *vectors, size_t row, f
 
 static void check_range(void *user, size_t first, size_t end) {
     struct inspection *inspection = user;
+    const struct host_vectors *vectors = inspection->vectors;
+    size_t length = vectors->format.length;
+    /* The usual case, fp32 rows side by side with nothing wrong, takes one loop. */
+    if (vectors->format.element == BITMILL_ELEMENT_FLOAT32 &&
+        vectors->pitch == length * sizeof(float) &&
+        are_within((const loose_float *)vectors->at + first * length, (end - first) * length,
+                   largest_allowed(&vectors->format)))
+        return;
     size_t row = first;
     float value = 0;
-    while (row < end &&
-           first_bad_column(inspection->vectors, row, &value) == inspection->vectors->format.length)
+    while (row < end && first_bad_column(vectors, row, &value) == length)
         row++;
     size_t known = atomic_load(&inspection->first_bad_row);
     while (row < smaller(known, end) &&
@@ -228,6 +246,13 @@ static void scale_range(void *user, size_t first, size_t end) {
     struct inspection *inspection = user;
     for (size_t row = first; row < end; row++)
         inspection->scales[row] = scale_of(inspection->vectors, row);
+}
+
+bool write_unit_vector(const struct host_vectors *vectors, size_t row, float *to) {
+    struct scale scale = scale_of(vectors, row);
+    for (size_t first = 0; first < vectors->format.length; first += STRIP)
+        load_scaled_strip(vectors, row, scale, first, to + first);
+    return scale.factor != 0;
 }
 
 void find_scales(const struct host_vectors *vectors, struct scale *scales) {

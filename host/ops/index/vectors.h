@@ -52,7 +52,21 @@ size_t vector_grain(const struct row_format *format);
 size_t vectors_between_polls(const struct row_format *format);
 
 /* Floats as unsigned words in the same order, as in cl/search/vectors/key.cl. */
-uint32_t key_of_float(float value);
+#define SIGN_BIT 0x80000000U
+union float_bits {
+    float value;
+    uint32_t bits;
+};
+
+static inline uint32_t key_of_float(float value) {
+    uint32_t bits = (union float_bits){.value = value}.bits, magnitude = bits & ~SIGN_BIT;
+    return bits & SIGN_BIT ? SIGN_BIT - magnitude : SIGN_BIT + magnitude;
+}
+
+static inline float float_of_key(uint32_t key) {
+    return (union float_bits){.bits = key < SIGN_BIT ? (SIGN_BIT - key) | SIGN_BIT : key - SIGN_BIT}
+        .value;
+}
 
 /* The score of two whole vectors as load_scaled_strip gives them, with `count` elements including
  * the padding. For cosine, neither may be all zeros. */
@@ -66,6 +80,11 @@ uint32_t score_key(const struct host_vectors *queries, size_t query, struct scal
 /* Refuses the first NaN, infinity or value that could overflow a score, by its row and column. The
  * message calls the vectors `name`. */
 bool validate_vectors(struct job *job, struct host_vectors vectors, const char *name);
+
+/* Writes a vector as it is scored: in fp32, of unit length for cosine, and padded with zeros to a
+ * multiple of LANES. Returns false if it has no direction, which is a vector of zeros under cosine.
+ */
+bool write_unit_vector(const struct host_vectors *vectors, size_t row, float *to);
 
 /* Writes each vector's scale. */
 void find_scales(const struct host_vectors *vectors, struct scale *scales);

@@ -14,7 +14,7 @@ struct query_range {
 /* Queries in the caller's layout, or rows of the index that serve as queries. */
 struct raw_queries {
     struct row_format format;
-    struct raw_rows rows;        /* on the device */
+    struct raw_rows rows;        /* on the device; without a buffer while only the host has them */
     struct host_vectors on_host; /* `at` is NULL while only the device has them */
     void *copy;                  /* the memory behind `on_host`, if they had to be copied */
 };
@@ -30,8 +30,7 @@ struct batch {
     any_hit *last_candidates; /* by member; only for one-bit codes in several shards */
 
     struct hit_list *lists; /* [member][shard] */
-    struct arena *arena;    /* what the lists point into, unless the next field is set */
-    bool fills_array;       /* the lists are the rows of the caller's array, with their padding */
+    struct arena *arena;    /* what the lists point into */
     size_t arena_room;      /* how many more hits the arena may take */
 
     /* An earlier search of the batch counted the hits, so each list can be just long enough. */
@@ -42,6 +41,12 @@ struct batch {
 struct members {
     uint32_t *numbers;
     size_t count;
+};
+
+/* Which rows of a shard are no hits for a query of an all-pairs search. */
+struct exclusions {
+    int32_t own_row;    /* or -1 */
+    int32_t lowest_row; /* all rows below it */
 };
 
 static inline struct hit_list *lists_of(const struct request *request, const struct batch *batch,
@@ -66,6 +71,16 @@ static inline uint64_t query_number(const struct batch *batch, size_t member) {
     const struct segment *segment = batch->range.segment;
     size_t place = batch->range.first + member;
     return segment ? number_at(&segment->block, place) : place;
+}
+
+static inline struct exclusions exclusions_for(const struct request *request,
+                                               const struct batch *batch, size_t member,
+                                               const struct shard *shard) {
+    if (!request->args.all_pairs)
+        return (struct exclusions){.own_row = -1};
+    bool is_here = false;
+    int32_t below = (int32_t)shard_rows_below(shard, query_number(batch, member), &is_here);
+    return (struct exclusions){is_here ? below : -1, skips_earlier_rows(request) ? below : 0};
 }
 
 #endif

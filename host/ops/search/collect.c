@@ -1,5 +1,7 @@
 #include "collect.h"
 
+#include "hit_arrays.h"
+
 #include <stdlib.h>
 
 /* ---- Arenas ---- */
@@ -67,18 +69,27 @@ size_t merge_hits(const struct metric *metric, struct hit_list *lists, size_t li
 
 /* ---- The caller's results ---- */
 
-static void pad_array(const struct request *request, uint64_t query, size_t count) {
-    any_hit *array = hit_array(&request->args);
-    for (size_t i = count; array && i < request->args.k; i++)
-        array[query * request->args.k + i] = request->metric->missing;
+/* Writes a query's hits to the caller's arrays, if there are any, and pads them. */
+static void fill_arrays(const struct request *request, uint64_t query, struct hit_list list) {
+    const bitmill_search_args *args = &request->args;
+    const any_hit *missing = &request->metric->missing;
+    size_t first = query * args->k;
+    if (hit_array(args)) {
+        for (size_t i = 0; i < args->k; i++)
+            hit_array(args)[first + i] = i < list.count ? list.hits[i] : *missing;
+    } else if (args->hit_rows) {
+        split_hits(args->metric, list.hits, list.count, args->hit_rows, args->hit_scores, first);
+        for (size_t i = list.count; i < args->k; i++)
+            split_hits(args->metric, missing, 1, args->hit_rows, args->hit_scores, first + i);
+    }
 }
 
 void skip_queries_to(struct result_handler *handler, const struct request *request,
                      uint64_t query) {
-    if (!hit_array(&request->args) && !request->args.counts)
+    if (!has_arrays(&request->args) && !request->args.counts)
         handler->next_query = query;
     for (; handler->next_query < query; handler->next_query++) {
-        pad_array(request, handler->next_query, 0);
+        fill_arrays(request, handler->next_query, (struct hit_list){0});
         if (request->args.counts)
             request->args.counts[handler->next_query] = 0;
     }
@@ -101,26 +112,22 @@ static size_t keep_rows_above(uint64_t row, any_hit *hits, size_t count) {
     return kept;
 }
 
-/* The best `count` hits of a query's lists, in the caller's array if there is one. */
+/* The best `count` hits of a query's lists, without those that unique pairs leave out. */
 static struct hit_list best_hits(struct result_handler *handler, const struct request *request,
                                  uint64_t query, struct hit_list *lists, size_t count,
                                  bitmill_error *error) {
-    any_hit *array = hit_array(&request->args);
-    bool drops_earlier_rows = request->args.unique_pairs && request->k;
-    if (request->shard_count == 1 && !array && !drops_earlier_rows)
-        return (struct hit_list){.hits = lists->hits, .count = count};
-
-    any_hit *hits = array ? array + query * request->args.k : room_to_merge(handler, count, error);
+    any_hit *hits = request->shard_count == 1 ? lists->hits : room_to_merge(handler, count, error);
     if (!hits)
         return (struct hit_list){0};
-    count = merge_hits(request->metric, lists, request->shard_count, count, hits);
-    count = drops_earlier_rows ? keep_rows_above(query, hits, count) : count;
-    pad_array(request, query, count);
+    if (request->shard_count != 1)
+        count = merge_hits(request->metric, lists, request->shard_count, count, hits);
+    if (request->args.unique_pairs && request->k)
+        count = keep_rows_above(query, hits, count);
     return (struct hit_list){.hits = hits, .count = count};
 }
 
 void handle_query(struct result_handler *handler, const struct request *request, uint64_t query,
-                  struct hit_list *lists, bool is_in_array, bitmill_error *error) {
+                  struct hit_list *lists, bitmill_error *error) {
     const bitmill_search_args *args = &request->args;
     skip_queries_to(handler, request, query);
 
@@ -129,10 +136,12 @@ void handle_query(struct result_handler *handler, const struct request *request,
         found.count += lists[s].count;
     if (args->k)
         found.count = smaller(found.count, args->k);
-    if (is_in_array)
+    if (request->shard_count == 1 && lists->is_delivered) {
         found.hits = lists->hits;
-    else if (request->keeps_hits)
+    } else if (request->keeps_hits) {
         found = best_hits(handler, request, query, lists, found.count, error);
+        fill_arrays(request, query, found);
+    }
     if (error->status)
         return;
 

@@ -10,6 +10,7 @@
 struct hit_list {
     any_hit *hits; /* NULL if only the count is known */
     size_t count;
+    bool is_delivered; /* the device wrote the hits, and their padding, to the caller's arrays */
 };
 
 /* Memory for hits, as a stack of blocks with the newest first. NULL is an empty arena. */
@@ -37,14 +38,13 @@ size_t merge_hits(const struct metric *metric, struct hit_list *lists, size_t li
 struct result_handler {
     uint64_t next_query; /* all queries before it have their results */
     bool is_stopped;     /* by the caller's callback */
-    any_hit *merged;     /* room to merge lists in, where the caller gave no array */
+    any_hit *merged;     /* room to merge the lists of several shards */
     size_t merged_capacity;
 };
 
-/* Takes a query's lists, one for each shard, and consumes them. With `is_in_array`, the device has
- * already written the hits to the caller's array. */
+/* Takes a query's lists, one for each shard, and consumes them. */
 void handle_query(struct result_handler *handler, const struct request *request, uint64_t query,
-                  struct hit_list *lists, bool is_in_array, bitmill_error *error);
+                  struct hit_list *lists, bitmill_error *error);
 
 /* Gives empty results to the queries before `query` that have none yet. In all-pairs search, those
  * are the removed rows. */

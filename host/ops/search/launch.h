@@ -5,12 +5,13 @@
 
 #include "batch.h"
 #include "index/codes.h"
+#include "plan.h"
 
 /* What the device knows of one query. cl/search/hit.cl mirrors it, and explains the fields. */
 struct query_state {
     struct rank threshold;
-    uint32_t first, capacity, count, overflowed, first_tile, end_tile;
-    int32_t own_row, lowest_row;
+    uint32_t first, capacity, count, overflowed, first_tile, end_tile, top_key;
+    struct exclusions excluded;
 };
 
 /* In `first`, after the results were written: the query's hits were not. */
@@ -25,15 +26,19 @@ struct encoded_queries {
 
 /* Where write_results puts the sorted hits. */
 struct result_buffer {
-    struct view hits; /* absent if they are only counted */
-    size_t pitch;     /* of a table with a row for each member; or 0, for one list after another */
-    size_t room;      /* for those lists */
+    struct view hits;   /* absent if they are only counted */
+    struct view scores; /* if given, it takes their scores, and `hits` only their rows */
+    size_t pitch;       /* of a table with a row for each query; or 0, for one list after another */
+    size_t room;        /* for those lists */
+    bool follows_states; /* open_pass puts the table behind the states, so that one copy reads both
+                          */
 };
 
 /* A pass: some queries against every segment of one shard, with no wait for the host in between.
  * Lists and thresholds stay on the device from one segment to the next, so a small segment costs
  * little more than its rows. */
 struct pass {
+    enum strategy strategy;
     const struct shard *shard;
     struct raw_queries *queries;
     const uint32_t *members; /* which of the queries take part; NULL for all in turn */
@@ -41,19 +46,22 @@ struct pass {
     size_t places; /* in all the lists together */
     bool guesses;  /* it may set thresholds that prove too high, and so leave fewer than k hits */
 
-    /* On the host, by query: the states to start from, and those at the end. The two are one array
-     * unless estimates are reranked. Then the first ends up with the states of the estimates. */
+    /* On the host, by query: the states to start from, and those at the end, which may be the same
+     * array. If estimates are reranked, the first ends up with the last states of the estimates. */
     struct query_state *first_states, *last_states;
     struct result_buffer results;
 
     /* On the device. */
     const struct program *scan, *select;
+    struct raw_rows raw_queries;
     struct encoded_queries encoded;
-    struct view member_list, states, lists;
-    struct view top_states, top_candidates; /* second, short lists, where the first hold bounds */
+    struct view member_list, centre, states, lists;
+    struct view used;           /* of `results.room` */
+    struct view scores, maxima; /* the matrix of the rows that are being scanned, if there is one */
     struct feed feed;
     size_t rows_seen;
     bool has_new_hits; /* a scan has run since the thresholds were last updated */
+    bool is_written;   /* the results are, already */
 };
 
 /* Rows that are ready to be scanned: a resident segment, or a piece of a streamed one. */
@@ -66,6 +74,7 @@ struct row_set {
     struct raw_rows raw; /* vectors, where the device has them */
     size_t first, count; /* the ordinals that the set covers, which are those of `raw` */
     bool is_raw;         /* there are no codes, and every row is scored in fp32 */
+    bool is_last;        /* no rows follow in this pass */
 };
 
 /* For the kernels that read only the lists. */
@@ -77,37 +86,53 @@ struct round {
     bool has_thresholds;
 };
 
-/* Chooses the pass's programs, and puts its states and lists in scratch. */
+/* Chooses the pass's programs, and sends what they need to the device. */
 void open_pass(struct job *job, const struct request *request, struct pass *pass);
 
 /* Finds the tiles whose weights can meet the cutoff. */
 void find_bands(struct job *job, const struct request *request, const struct pass *pass,
                 const struct row_set *rows);
 
-/* Appends to each query's list the rows of the round that reach its threshold. */
+/* Appends to each query's list the rows of the round that reach its threshold or, if the pass has a
+ * matrix, writes their scores to that. */
 void scan_round(struct job *job, const struct request *request, struct pass *pass,
                 const struct row_set *rows, struct round round);
 
-/* Raises each threshold to a score that `keep` hits of the list reach, and drops the other hits. */
+/* Raises each threshold to a score that `keep` hits of the list reach, and drops the other hits.
+ * With `drops_overflow`, it empties a list that has overflowed. */
 void update_thresholds(struct job *job, const struct request *request, struct pass *pass,
-                       const struct row_set *rows, size_t keep);
-
-/* Launches a kernel of cl/search/select.cl with a group for each list. `setting` is the one
- * argument whose meaning differs between those kernels. */
-void launch_on_lists(struct job *job, const struct request *request, const struct pass *pass,
-                     const struct row_set *rows, const char *kernel, size_t keep, size_t setting,
-                     bool with_top_candidates);
-
-/* How many of the pass's lists one launch may take, if a hit costs so many of job_launch_steps's
- * steps. */
-size_t lists_at_a_time(const struct job *job, const struct request *request,
-                       const struct pass *pass, size_t steps_per_hit);
-#define STEPS_PER_SORTED_HIT 256
+                       size_t keep, bool drops_overflow);
 
 /* Sorts the lists into `pass->results`. */
 void write_results(struct job *job, const struct request *request, struct pass *pass);
 
-/* The arguments behind SEARCH in cl/search/hit.cl, and SCORER in cl/search/vectors/score.cl. */
+/* Some of a pass's lists, as many as one launch should take. */
+struct list_range {
+    size_t first, count;
+};
+
+/* Moves on to the next such range, starting from a zeroed one. False once there is none.
+ * `steps_per_hit` is in the steps of job_launch_steps. */
+bool next_lists(struct job *job, const struct request *request, const struct pass *pass,
+                size_t steps_per_hit, struct list_range *range);
+#define STEPS_PER_SORTED_HIT 256
+
+/* Launches a kernel of cl/search/select.cl with a group for each list. */
+#define LAUNCH_ON_LISTS(job, request, pass, rows, steps_per_hit, kernel, ...)                      \
+    for (struct list_range range = {0}; next_lists(job, request, pass, steps_per_hit, &range);)    \
+    LAUNCH(job, (pass)->select, kernel, range.count, SEARCH(request, pass, rows),                  \
+           U32(range.first), __VA_ARGS__)
+
+/* How many hits each list usually has at most. */
+size_t hits_per_list(const struct request *request, const struct pass *pass);
+
+/* The size of the sample from which update_thresholds finds a threshold. */
+size_t sample_size_for(const struct pass *pass, size_t keep);
+
+/* What a kernel gets as the score of a missing hit. */
+cl_uint2 missing_score(const struct request *request, const struct pass *pass);
+
+/* The arguments behind the macros of the same names in cl/search/. */
 #define SEARCH(request, pass, rows)                                                                \
     PACKED((pass)->encoded.packed), PACKED((rows)->tiled.packed), VIEW((pass)->encoded.terms),     \
         VIEW((rows)->tiled.terms), VIEW((rows)->tiled.ordinals), VIEW((rows)->tiled.tiles),        \
@@ -115,8 +140,17 @@ void write_results(struct job *job, const struct request *request, struct pass *
         PARAMETERS(&(request)->scoring),                                                           \
         U32(divide_up(code_bytes(&(request)->facts->format), CHUNK_BYTES)), U32((rows)->base_row)
 #define SCORER(request, pass, rows)                                                                \
-    VECTORS(&(request)->facts->format, (rows)->raw), U32((rows)->first),                           \
+    VECTORS(&(request)->facts->format, (rows)->raw), U32((rows)->first), U32((rows)->count),       \
         VIEW((pass)->encoded.units), VIEW((pass)->encoded.unit_scales)
+#define QUERIES(pass)                                                                              \
+    VECTORS(&(pass)->queries->format, (pass)->raw_queries), VIEW((pass)->member_list),             \
+        U32((pass)->count), VIEW((pass)->encoded.units), VIEW((pass)->encoded.unit_scales)
+#define MATRIX(pass) VIEW((pass)->scores), VIEW((pass)->maxima)
+#define RESULTS(request, pass, are_due)                                                            \
+    VIEW((are_due) ? (pass)->results.hits : (struct view){0}), VIEW((pass)->results.scores),       \
+        VIEW((pass)->used), U32((request)->k), U32((pass)->results.pitch),                         \
+        U32((pass)->results.room), U64((pass)->shard->first_number),                               \
+        PAIR(missing_score(request, pass).s[0], missing_score(request, pass).s[1])
 
 #define PAIR(x, y) ((struct kernel_argument){sizeof(cl_uint2), &(cl_uint2){{x, y}}})
 

@@ -88,33 +88,57 @@ size_t probing_turns(size_t capacity) {
     return larger(capacity / 2 / TILE_ROWS, 1);
 }
 
+/* ---- Copies ---- */
+
+size_t small_copy_bytes(const struct device *device) {
+    return device_budget(device, 512 * KIB) / 8;
+}
+
 /* ---- Lists ---- */
 
 /* On an H100, a row that passes the bound costs about 30 times as much as one that is scored
  * directly. So the codes are abandoned well before a list holds one row in that many. */
 #define MOST_CANDIDATE_FRACTION 64
 
-size_t list_room(const struct device *device) {
-    return device_budget(device, 256 * MIB) / sizeof(uint64_t);
+size_t list_room(const struct request *request, const struct device *device) {
+    /* A GPU needs thousands of queries in a pass, and with a large k each needs a long list. */
+    bool needs_more = request->list_k && device->info.type == BITMILL_DEVICE_GPU;
+    size_t bytes = needs_more ? smaller(2 * GIB, device->info.memory_bytes / 32) : 0;
+    return device_budget(device, larger(bytes, 256 * MIB)) / sizeof(uint64_t) - LIST_PADDING;
 }
 
-size_t top_k_capacity(size_t k, size_t queries, bool lists_candidates) {
+size_t top_k_capacity(size_t k, size_t queries, size_t dimensions) {
     /* A large batch makes do with short lists, so that they fit in one pass. */
     size_t burst_tiles = queries <= 4 * KIB ? growth_rule_for(k, queries)->burst_tiles : 8;
-    /* Random vectors of 768 dimensions have eight candidates for each true hit, and real
-     * embeddings two or three. Where k is large, guesses leave room for the rest. */
-    size_t surplus = lists_candidates ? (k <= 32 ? 16 : 4) : 1;
+    /* Real embeddings have two or three candidates for each true hit. Random vectors have eight at
+     * 768 dimensions, and more in proportion beyond. Where k is large, guesses leave room for the
+     * rest. */
+    size_t surplus = dimensions ? (k <= 32 ? 16 : 4) * divide_up(dimensions, 768) : 1;
     size_t expected = size_product(k, round_growth(k, queries));
     return larger(size_product(expected, 2 * surplus), burst_tiles * TILE_ROWS);
 }
 
-size_t first_capacity(const struct request *request, const struct device *device, size_t queries,
-                      size_t rows, bool lists_candidates) {
+/* A matrix usually lists little more than k rows, but ties and loose bounds can make it many. */
+static size_t matrix_capacity(size_t k) {
+    return larger(size_product(k, 64), 8 * KIB);
+}
+
+static size_t capacity_for_k(const struct request *request, enum strategy strategy, size_t queries,
+                             bool lists_candidates) {
+    if (strategy != IN_ROUNDS)
+        return matrix_capacity(request->list_k);
+    return top_k_capacity(request->list_k, queries,
+                          lists_candidates ? request->facts->format.length : 0);
+}
+
+size_t first_capacity(const struct request *request, const struct device *device,
+                      enum strategy strategy, size_t queries, size_t rows, bool lists_candidates) {
     if (!request->keeps_hits && !lists_candidates)
         return 0;
-    size_t k = request->list_k, capacity = larger(list_room(device) / queries, 1);
+    size_t k = request->list_k, capacity = larger(list_room(request, device) / queries, 1);
     if (k)
-        capacity = smaller(top_k_capacity(k, queries, lists_candidates), larger(capacity, 2 * k));
+        capacity = smaller(capacity_for_k(request, strategy, queries, lists_candidates),
+                           larger(capacity, 2 * k));
     else if (lists_candidates)
         capacity = smaller(capacity, larger(rows / MOST_CANDIDATE_FRACTION, 8 * (size_t)TILE_ROWS));
     return smaller(capacity, rows);
@@ -132,19 +156,19 @@ bool codes_prune_too_little(size_t mean_capacity, size_t rows) {
     return mean_capacity * MOST_CANDIDATE_FRACTION > rows;
 }
 
-/* A pivot lets a few more hits through than were asked for. */
-size_t top_candidate_capacity(size_t k, size_t list_capacity) {
-    return smaller(k + k / 2 + 16, list_capacity);
+/* The rows whose upper bounds reach the k-th best true score. */
+static size_t likely_candidates(const struct row_format *format, size_t k, size_t rows) {
+    return smaller(k * (2 + format->length / 256), rows);
 }
 
-size_t likely_hits(size_t k, size_t queries, size_t places) {
-    size_t longest = places / queries + 1;
-    return k ? smaller(k * round_growth(k, queries), longest) : longest;
-}
-
-size_t lists_per_launch(size_t steps, size_t k, size_t queries, size_t places,
-                        size_t steps_per_hit) {
-    return smaller(larger(steps / (likely_hits(k, queries, places) * steps_per_hit), 1), queries);
+size_t likely_hits(const struct request *request, enum strategy strategy, size_t queries,
+                   size_t rows, size_t capacity) {
+    size_t k = request->list_k, hits = k * round_growth(k, queries);
+    if (strategy != IN_ROUNDS)
+        hits = strategy == BY_MATRIX && request->metric->for_vectors
+                   ? likely_candidates(&request->facts->format, k, rows)
+                   : k;
+    return larger(k ? smaller(hits, capacity) : capacity, 1);
 }
 
 size_t threshold_sample_size(size_t keep, size_t group, size_t most) {
@@ -158,6 +182,21 @@ size_t threshold_sample_size(size_t keep, size_t group, size_t most) {
 
 bool reranks_without_update(size_t queries, size_t group) {
     return queries <= 4 && group > 1;
+}
+
+size_t rerank_slices(const struct row_format *format, const struct device *device, size_t group,
+                     size_t queries, size_t hits, size_t rows) {
+    size_t units = larger(device->info.compute_units, 1), row_bytes = row_bytes_of(format);
+    /* What a group reranks in the time of the launches that a division into slices takes. */
+    size_t small_bytes = group == 1 ? 512 * KIB * units : 2 * KIB * group;
+    if (hits * larger(row_bytes, 512) <= small_bytes)
+        return 1;
+    if (group > 1)
+        return smaller(divide_up(units * 2048 / group, queries), divide_up(hits * LANES, group));
+    /* If several queries want each row, a CPU should find a slice's rows in its cache. */
+    const size_t cached_bytes = 4 * MIB;
+    size_t cached_slices = queries * hits > 2 * rows ? rows * row_bytes / (2 * cached_bytes) : 0;
+    return smaller(larger(divide_up(2 * units, queries), cached_slices), divide_up(hits, 16));
 }
 
 /* ---- Launches of a scan ---- */
@@ -180,8 +219,19 @@ size_t slice_count(struct scan_grid grid) {
     return smaller(slices, grid.turns);
 }
 
-size_t scan_steps(const struct variant *variant, size_t bytes) {
-    return bytes / (variant->tensor_cores ? 256 : 2);
+/* The bytes that a variant multiplies in a step. */
+static size_t scan_rate(const struct device *device, const struct variant *variant) {
+    if (variant->tensor_cores)
+        return variant->strategy == IN_ROUNDS ? 256 : 64;
+    if (variant->audience != FOR_CPUS || device->portable || !device->cpu_features)
+        return variant->dot_products ? 8 : 2;
+    return device->cpu_features & CPU_AVX512_POPCOUNT ? 48 : 16;
+}
+
+size_t scan_steps(const struct device *device, const struct variant *variant, size_t queries,
+                  size_t row_bytes) {
+    /* With few queries, reading the rows takes longer than multiplying them. */
+    return larger(queries * row_bytes / scan_rate(device, variant), row_bytes / 4);
 }
 
 /* ---- Streaming and unique pairs ---- */
@@ -216,13 +266,218 @@ static size_t triangle_batch(size_t rows, size_t tiling_cost) {
     return batch;
 }
 
+/* ---- Estimates of time, in nanoseconds ----
+ *
+ * They only choose among strategies, so they need to be right only where two come close. The
+ * figures are from `tools/peers/compare.py sweep` on an H100, a Xeon and an EPYC. */
+
+/* The host's copy of an index takes at most this much memory. */
+#define LARGEST_HOST_COPY (64 * MIB)
+
+/* The most threads that parallel_for has. */
+#define MOST_HOST_THREADS 16
+
+struct work {
+    double queries, rows, segments, k;
+    double dimensions;             /* 0 for bits */
+    double code_bytes, host_bytes; /* of a row: on the device, and in the host's copy */
+    double units;
+    bool on_cpu;
+};
+
+static struct work work_of(const struct request *request, const struct device *device) {
+    const struct row_format *format = &request->facts->format;
+    bool are_vectors = holds_vectors(format);
+    struct work work = {.queries = (double)request->args.query_count,
+                        .k = (double)request->k,
+                        .dimensions = are_vectors ? (double)format->length : 0,
+                        .code_bytes = (double)round_up(code_bytes(format), CHUNK_BYTES),
+                        .host_bytes = (double)(are_vectors ? 4 * round_up(format->length, 4)
+                                                           : round_up(row_bytes_of(format), 4)),
+                        .units = (double)larger(device->info.compute_units, 1),
+                        .on_cpu = device->info.type == BITMILL_DEVICE_CPU};
+    for (size_t s = 0; s < request->shard_count; s++) {
+        work.rows += (double)request->shards[s].rows;
+        work.segments += (double)request->shards[s].segment_count;
+    }
+    return work;
+}
+
+static double least(double a, double b) {
+    return a < b ? a : b;
+}
+
+static double greatest(double a, double b) {
+    return a > b ? a : b;
+}
+
+static double host_threads(const struct work *work) {
+    return work->on_cpu ? least(work->units, MOST_HOST_THREADS) : 1;
+}
+
+/* The scores of a group should stay in a core's own cache, unless the rows are far larger. */
+static size_t host_group(const struct work *work) {
+    double fitting = 256.0 * KIB / (4 * work->rows + 1);
+    return (size_t)least(greatest(greatest(fitting, work->host_bytes / 16), 1), MOST_HOST_GROUP);
+}
+
+static double host_selection_time(const struct work *work) {
+    return 100 + work->rows / 64 + (work->k > 1 ? 300 + 25 * work->k : 0);
+}
+
+/* For each query, on one thread. */
+static double host_query_time(const struct work *work) {
+    double bytes = work->rows * work->host_bytes,
+           group = least((double)host_group(work), work->queries + 1e-9);
+    double reading = bytes <= 512.0 * KIB ? 0 : bytes / group / (bytes <= 16.0 * MIB ? 30 : 15);
+    double computing = bytes / (work->dimensions ? 80 : 40) + 0.2 * work->rows;
+    return greatest(reading, computing) + host_selection_time(work);
+}
+
+static double launch_time(const struct work *work) {
+    return work->on_cpu ? 4000 + 3000 * work->units : 6000;
+}
+
+static double candidates_of(const struct work *work) {
+    return work->dimensions ? least(work->k * (1.5 + work->dimensions / 256), work->rows) : 0;
+}
+
+static double cpu_time(const struct work *work, enum strategy strategy) {
+    double bytes_per_ns = work->queries < 2 ? 25 : work->dimensions ? 60 : 40;
+    double query = 500 + 3 * work->dimensions +
+                   work->rows * (0.3 + work->code_bytes / bytes_per_ns) +
+                   candidates_of(work) * (15 + work->dimensions / 5) + 50 * work->k;
+    if (strategy == IN_ROUNDS)
+        query += work->k ? 12 * least(work->rows, 1000 + 30 * work->k) : 0;
+    else
+        query += 0.3 * work->rows;
+    return work->queries * query / work->units;
+}
+
+/* An H100's time, scaled by the number of compute units. */
+static double gpu_time(const struct work *work, enum strategy strategy, bool has_tensor_cores) {
+    double pair = strategy == IN_ROUNDS
+                      ? work->code_bytes * (has_tensor_cores ? 1.7e-6 : 3e-5)
+                      : 2.5e-3 + work->code_bytes * (has_tensor_cores ? 6e-6 : 7e-5);
+    double listing = strategy == IN_ROUNDS ? 0.1 * least(work->rows, 1000 + 30 * work->k) : 0;
+    return work->queries * (work->rows * pair + listing) * 132 / work->units;
+}
+
+static double device_time(const struct work *work, const struct device *device,
+                          enum strategy strategy) {
+    double launches = 2 + 2 * work->segments;
+    if (strategy == IN_ROUNDS && work->k)
+        launches = 3 + (work->dimensions ? 16 : 6) * work->segments;
+    if (strategy == IN_ROUNDS && !work->k)
+        launches = 6 + 3 * work->segments;
+    bool has_tensor_cores = device->info.compute_capability >= 75 && !device->portable;
+    return launches * launch_time(work) +
+           (work->on_cpu ? cpu_time(work, strategy) : gpu_time(work, strategy, has_tensor_cores));
+}
+
+struct host_plan plan_for_host(const struct request *request, const struct device *device,
+                               size_t queries) {
+    const double grain_time = 8e3; /* less is not worth handing to another thread */
+    struct work work = work_of(request, device);
+    double threads = host_threads(&work), time = host_query_time(&work) * (double)queries;
+    struct host_plan plan = {host_group(&work), SIZE_MAX, SIZE_MAX, SIZE_MAX};
+    if (threads < 2 || time < 3 * grain_time)
+        return plan;
+    double shares = least(time / grain_time, 4 * threads);
+    bool are_rows_cached = work.rows * work.host_bytes <= 512.0 * KIB;
+    if ((double)queries >= (are_rows_cached ? shares / 2 : threads * (double)plan.group)) {
+        plan.query_grain = divide_up(queries, (size_t)shares);
+        if (!are_rows_cached)
+            plan.query_grain = round_up(plan.query_grain, plan.group);
+        return plan;
+    }
+    plan.group = (size_t)least(greatest(2.0 * MIB * threads / (4 * work.rows), 1), MOST_HOST_GROUP);
+    shares = least(time / (double)divide_up(queries, plan.group) / grain_time, 4 * threads);
+    plan.span_grain = (size_t)(work.rows / SPAN_ROWS / greatest(shares, 1)) + 1;
+    plan.selection_grain = (size_t)(grain_time / host_selection_time(&work)) + 1;
+    return plan;
+}
+
 /* ---- The plan ---- */
 
-static enum method_id choose_method(const struct request *request) {
-    const struct row_format *format = &request->facts->format;
+/* The ways in which the segments lie on the devices. */
+struct placement {
+    bool are_resident, have_raw_rows, are_on_first_device, have_tiny_elements;
+};
+
+static struct placement placement_of(const struct request *request) {
+    struct placement all = {true, true, true, false};
+    for (size_t s = 0; s < request->shard_count; s++) {
+        const struct shard *shard = &request->shards[s];
+        for (const struct segment *segment = shard->segments;
+             segment < shard->segments + shard->segment_count; segment++) {
+            all.are_resident &= is_resident(segment);
+            all.have_raw_rows &= segment->raw_owner != NULL;
+            all.are_on_first_device &= segment->device == 0;
+            all.have_tiny_elements |= segment->raw.has_tiny;
+        }
+    }
+    return all;
+}
+
+const char *strategy_refusal(enum strategy strategy, const struct request *request) {
+    const struct scoring *scoring = &request->scoring;
+    if (strategy == IN_ROUNDS)
+        return NULL;
+    if (scoring->kernel == ESTIMATE_KERNEL)
+        return "cannot search codes of one bit";
+    struct placement placement = placement_of(request);
+    if (strategy == ON_HOST)
+        return placement.are_resident ? NULL : "cannot search rows that are streamed";
+    if (!request->k)
+        return "needs a k that limits the hits";
+    if (scoring->kernel == TVERSKY_KERNEL && !scoring->has_sure_bounds)
+        return "needs an alpha or a beta above 0";
+    if (strategy == BY_FP32_MATRIX &&
+        (!placement.have_raw_rows || scoring->kernel != VECTOR_KERNEL))
+        return "needs vectors that are on the device";
+    if (strategy == BY_FP32_MATRIX && (placement.have_tiny_elements || request->has_tiny_queries))
+        return "would flush subnormal numbers on this device";
+    return NULL;
+}
+
+/* A GPU reads so few pairs' vectors sooner than it encodes the queries and reranks. */
+static bool has_very_few_pairs(const struct work *work) {
+    double pairs = work->queries * work->rows;
+    return !work->on_cpu && pairs * greatest(work->host_bytes, 512) <= 400e3 * work->units;
+}
+
+enum strategy choose_strategy(const struct request *request, const struct device *device) {
+    struct work work = work_of(request, device);
+    struct placement placement = placement_of(request);
+    enum strategy best = IN_ROUNDS;
+    /* A cutoff that rules rows out by their weight spares the rounds most of the tiles. */
+    double best_time = device_time(&work, device, IN_ROUNDS);
+    if (request->scoring.has_bands)
+        best_time = least(best_time, best_time / 3 + 8 * launch_time(&work));
+
+    double time = device_time(&work, device, BY_MATRIX);
+    if (time < best_time && placement.are_resident && !strategy_refusal(BY_MATRIX, request)) {
+        bool is_raw = has_very_few_pairs(&work) && !strategy_refusal(BY_FP32_MATRIX, request);
+        best = is_raw ? BY_FP32_MATRIX : BY_MATRIX;
+        best_time = time;
+    }
+    time = work.queries * host_query_time(&work) / host_threads(&work);
+    bool may_copy =
+        work.rows * work.host_bytes <= LARGEST_HOST_COPY && placement.are_on_first_device;
+    return time < best_time && may_copy && !strategy_refusal(ON_HOST, request) ? ON_HOST : best;
+}
+
+static enum method_id method_for(const struct row_format *format, enum strategy strategy) {
+    if (strategy == ON_HOST)
+        return HOST_METHOD;
+    if (strategy == BY_FP32_MATRIX)
+        return FP32_MATRIX_METHOD;
     if (!holds_vectors(format))
-        return BITS_METHOD;
-    return format->code_bits == 1 ? SIGNS_METHOD : BYTES_METHOD;
+        return strategy == BY_MATRIX ? BIT_MATRIX_METHOD : BITS_METHOD;
+    if (format->code_bits == 1)
+        return SIGNS_METHOD;
+    return strategy == BY_MATRIX ? BYTE_MATRIX_METHOD : BYTES_METHOD;
 }
 
 static size_t longest_shard(const struct request *request) {
@@ -234,7 +489,7 @@ static size_t longest_shard(const struct request *request) {
 
 /* The most queries whose data, lists and hits fit in the memory for each. */
 static size_t queries_that_fit(const struct request *request, const struct device *device,
-                               size_t budget, size_t arena_hits) {
+                               enum strategy strategy, size_t budget, size_t arena_hits) {
     enum {
         MOST_QUERIES = 65536,
         SHORTEST_LIST = 64 /* without a k, each list gets room for at least so many hits */
@@ -243,26 +498,52 @@ static size_t queries_that_fit(const struct request *request, const struct devic
     size_t on_device = SHORTEST_LIST, on_host = SHORTEST_LIST * shards;
     if (request->k) {
         bool lists_candidates = request->scoring.kernel == VECTOR_KERNEL;
-        on_device = smaller(top_k_capacity(request->list_k, MOST_QUERIES, lists_candidates), rows);
+        on_device =
+            smaller(capacity_for_k(request, strategy, MOST_QUERIES, lists_candidates), rows);
         on_host = smaller(shards > 1 ? request->list_k : request->k, rows) * shards;
     }
     const struct row_format *format = &request->query_format;
     size_t query_bytes = holds_vectors(format) ? round_up(format->length, LANES) * sizeof(float)
                                                : row_bytes_of(format);
-    query_bytes = round_up(query_bytes, 2 * (size_t)CHUNK_BYTES);
+    query_bytes = round_up(query_bytes, 128); /* which also covers its state */
     size_t most =
-        smaller(list_room(device) / larger(on_device, 1), arena_hits / larger(on_host, 1));
+        smaller(list_room(request, device) / larger(on_device, 1), arena_hits / larger(on_host, 1));
     return smaller(smaller(most, smaller(budget, 64 * MIB) / query_bytes), MOST_QUERIES);
 }
 
-struct plan make_plan(const struct request *request, const struct device *device, size_t budget,
-                      size_t queries) {
-    struct plan plan = {.method = choose_method(request),
+/* A CPU's matrix should stay in its cache, unless the rows would then be read too often. */
+static size_t queries_in_a_matrix(const struct request *request, const struct device *device,
+                                  size_t budget) {
+    size_t row_bytes = round_up(longest_shard(request), TILE_ROWS) * sizeof(float);
+    if (device->info.type != BITMILL_DEVICE_CPU)
+        return smaller(budget, 512 * MIB) / row_bytes;
+    size_t cached = 4 * MIB * device->info.compute_units / row_bytes;
+    size_t fewest = request->metric->for_vectors && request->k >= 100 ? 128 : 32;
+    return smaller(larger(cached, fewest), smaller(budget, 256 * MIB) / row_bytes);
+}
+
+/* The host looks for a cancellation between batches, about every 20 ms. */
+static size_t queries_between_polls(const struct request *request, const struct device *device) {
+    struct work work = work_of(request, device);
+    return (size_t)(20e6 * host_threads(&work) / host_query_time(&work));
+}
+
+struct plan make_plan(const struct request *request, const struct device *device,
+                      enum strategy strategy, size_t budget, size_t queries) {
+    struct plan plan = {.method = method_for(&request->facts->format, strategy),
                         .arena_hits = smaller(budget, 128 * MIB) / sizeof(any_hit)};
-    size_t most = queries_that_fit(request, device, budget, plan.arena_hits);
-    if (skips_earlier_rows(request))
+    size_t most = queries_that_fit(request, device, strategy, budget, plan.arena_hits);
+    if (strategy == ON_HOST)
+        most = smaller(most, queries_between_polls(request, device));
+    else if (strategy != IN_ROUNDS)
+        most = smaller(most, queries_in_a_matrix(request, device, budget));
+    else if (skips_earlier_rows(request))
         most = smaller(most, triangle_batch(queries, queries_worth_retiling(device)));
-    /* Whole tiles waste none of a group's lanes. */
-    plan.batch_queries = most > TILE_ROWS ? most / TILE_ROWS * TILE_ROWS : larger(most, 1);
+
+    /* Batches are about equal, and whole tiles of queries waste none of a group's lanes. */
+    size_t unit = most >= TILE_ROWS ? TILE_ROWS : most >= GROUP_LINES ? GROUP_LINES : 1;
+    most = larger(most / unit, 1) * unit;
+    plan.batch_queries =
+        round_up(divide_up(larger(queries, 1), divide_up(larger(queries, 1), most)), unit);
     return plan;
 }

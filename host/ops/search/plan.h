@@ -5,12 +5,30 @@
 
 #include "request.h"
 
-/* The rows of the table in methods/. */
+/* The three ways through a search, by the size of the work. Each variant serves one of them. */
+enum strategy {
+    IN_ROUNDS,      /* large work: scans that keep only the few rows above a rising threshold */
+    BY_MATRIX,      /* middling work: one scan that stores every score, and one selection */
+    BY_FP32_MATRIX, /* the same from the raw vectors, where there are very few pairs */
+    ON_HOST,        /* less work than a few launches would cost */
+};
+
+/* Why the strategy cannot serve the request, or NULL. */
+const char *strategy_refusal(enum strategy strategy, const struct request *request);
+
+/* The strategy with the least estimated time. */
+enum strategy choose_strategy(const struct request *request, const struct device *device);
+
+/* The rows of the table of methods, in search.c. */
 enum method_id {
     BITS_METHOD,
     BYTES_METHOD,
     FLOATS_METHOD,
     SIGNS_METHOD,
+    BIT_MATRIX_METHOD,
+    BYTE_MATRIX_METHOD,
+    FP32_MATRIX_METHOD,
+    HOST_METHOD,
     METHOD_COUNT
 };
 
@@ -22,42 +40,62 @@ struct plan {
 
 /* The plan for `queries` of the request's queries. `budget` is the largest buffer that every device
  * of the context can spare. */
-struct plan make_plan(const struct request *request, const struct device *device, size_t budget,
-                      size_t queries);
+struct plan make_plan(const struct request *request, const struct device *device,
+                      enum strategy strategy, size_t budget, size_t queries);
+
+/* ---- Copies ---- */
+
+/* Up to this size, an extra copy on the host takes less time than an extra command. So a pass sends
+ * such inputs together, and receives such results together with the queries' states. */
+size_t small_copy_bytes(const struct device *device);
+
+/* ---- On the host ---- */
+
+#define MOST_HOST_GROUP 16
+
+/* Threads divide the queries or, if those are few, the rows and then the selections. A grain is
+ * what a thread takes at once, and SIZE_MAX keeps a loop on the calling thread. So does any device
+ * but a CPU. */
+struct host_plan {
+    size_t group; /* queries that are scored together */
+    size_t query_grain, span_grain, selection_grain;
+};
+struct host_plan plan_for_host(const struct request *request, const struct device *device,
+                               size_t queries);
+
+/* The rows that have one maximum in a matrix of scores. See cl/search/matrix/matrix.cl. */
+#define SPAN_ROWS 32
 
 /* ---- Lists ----
  *
  * During a scan, each query appends its hits to a list of fixed capacity on the device. */
 
+/* Kernels read eight hits at a time, so this much padding follows the last list. */
+#define LIST_PADDING 8
+
 /* The total capacity of the lists of one pass. */
-size_t list_room(const struct device *device);
+size_t list_room(const struct request *request, const struct device *device);
 
 /* A list's capacity at the first attempt, when `queries` are searched in a shard of `rows`.
  * `lists_candidates` says that the list will hold upper bounds, which are several times as many as
  * the true hits. */
-size_t first_capacity(const struct request *request, const struct device *device, size_t queries,
-                      size_t rows, bool lists_candidates);
+size_t first_capacity(const struct request *request, const struct device *device,
+                      enum strategy strategy, size_t queries, size_t rows, bool lists_candidates);
 
 /* The same when the number of hits is known already, and after an overflow. */
 size_t counted_capacity(size_t hits, size_t rows, bool lists_candidates);
 size_t retry_capacity(size_t overflowed_capacity, size_t rows);
 
-/* The capacity with which the best k are almost always found at the first attempt. */
-size_t top_k_capacity(size_t k, size_t queries, bool lists_candidates);
+/* The capacity with which rounds almost always find the best k at the first attempt. `dimensions`
+ * is 0 unless the list holds candidates. */
+size_t top_k_capacity(size_t k, size_t queries, size_t dimensions);
 
 /* Whether lists of candidates are so long that it is faster to score every row in fp32. */
 bool codes_prune_too_little(size_t mean_capacity, size_t rows);
 
-/* The capacity of a query's list of top candidates. */
-size_t top_candidate_capacity(size_t k, size_t list_capacity);
-
-/* How many lists one launch may work through, if it may take `steps` and a hit takes
- * `steps_per_hit`. See job_launch_steps. */
-size_t lists_per_launch(size_t steps, size_t k, size_t queries, size_t places,
-                        size_t steps_per_hit);
-
-/* How long a list usually is at the end of a round, if all lists together have `places`. */
-size_t likely_hits(size_t k, size_t queries, size_t places);
+/* How many hits a list usually has when it is at its longest, if its capacity allows. */
+size_t likely_hits(const struct request *request, enum strategy strategy, size_t queries,
+                   size_t rows, size_t capacity);
 
 /* How many hits the update_thresholds kernel sorts to find a threshold, if its group can hold
  * `most`. */
@@ -65,6 +103,11 @@ size_t threshold_sample_size(size_t keep, size_t group, size_t most);
 
 /* Whether a last update of the thresholds would take longer than the reranking that it saves. */
 bool reranks_without_update(size_t queries, size_t group);
+
+/* Among how many groups, of so many items, each list of about `hits` candidates is divided to be
+ * reranked. With 1, the reranking can be part of a kernel that has a group for each list. */
+size_t rerank_slices(const struct row_format *format, const struct device *device, size_t group,
+                     size_t queries, size_t hits, size_t rows);
 
 /* ---- Rounds ----
  *
@@ -114,8 +157,9 @@ struct scan_grid {
 /* Into how many slices a launch's turns are divided. See cl/search/scan.cl. */
 size_t slice_count(struct scan_grid grid);
 
-/* What it costs this variant to multiply so many bytes, in the steps of job_launch_steps. */
-size_t scan_steps(const struct variant *variant, size_t bytes);
+/* What it costs this variant to scan a row of so many bytes, in the steps of job_launch_steps. */
+size_t scan_steps(const struct device *device, const struct variant *variant, size_t queries,
+                  size_t row_bytes);
 
 /* ---- Streaming and unique pairs ---- */
 

@@ -82,6 +82,13 @@ void number_hits(const struct shard *shard, any_hit *hits, size_t count) {
 
 /* ---- Validation ---- */
 
+static bool may_flush(const struct job *job) {
+    bool may = false;
+    for (size_t device = 0; device < job_device_count(job); device++)
+        may |= !job_device_at(job, device)->keeps_subnormals;
+    return may;
+}
+
 /* Every vector is validated on the host before any result is written. */
 static bool validate_query_vectors(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
@@ -92,7 +99,11 @@ static bool validate_query_vectors(struct job *job, struct request *request) {
         job_receive(job, buffer, request->query_copy, bytes);
         args->queries = (bitmill_input){.host = request->query_copy};
     }
-    return job_reach_host(job) && validate_vectors(job, given_vectors(request), "queries");
+    struct host_vectors queries = given_vectors(request);
+    if (!job_reach_host(job) || !validate_vectors(job, queries, "queries"))
+        return false;
+    request->has_tiny_queries = may_flush(job) && has_tiny_elements(&queries);
+    return true;
 }
 
 static bool validate_queries(struct job *job, struct request *request) {
@@ -105,6 +116,10 @@ static bool validate_queries(struct job *job, struct request *request) {
         if (is_given(args->queries) || (args->query_count && args->query_count != facts->next_row))
             return REJECT(&job->error, "all_pairs is set; leave queries and query_count zero");
         args->query_count = facts->next_row;
+        for (size_t i = 0; i < args->index->segment_count;
+             i++) /* only a device's rows were looked at */
+            request->has_tiny_queries |= may_flush(job) && (!args->index->segments[i].raw_owner ||
+                                                            args->index->segments[i].raw.has_tiny);
         job->blocking = true;
         return true;
     }
@@ -174,11 +189,14 @@ static bool validate_results(struct request *request, bitmill_error *error) {
     size_t array_bytes = size_product(size_product(args->k, args->query_count), sizeof(any_hit));
     if (!request->scoring.has_cutoff && args->k == 0)
         return REJECT(error, "k is 0 and there is no cutoff; give one or both");
-    if (hit_array(args) && (args->k == 0 || array_bytes > PTRDIFF_MAX))
-        return REJECT(
-            error, "%shits is set and k is %zu; it needs a k for which queries x k fits in memory",
-            kind, args->k);
-    request->keeps_hits = hit_array(args) || args->on_hits || args->on_float_hits;
+    if (!args->hit_rows != !args->hit_scores || (args->hit_rows && hit_array(args)))
+        return REJECT(error, "set both hit_rows and hit_scores, or neither, and not beside %shits",
+                      kind);
+    if (has_arrays(args) && (args->k == 0 || array_bytes > PTRDIFF_MAX))
+        return REJECT(error,
+                      "%s%s is set and k is %zu; it needs a k for which queries x k fits in memory",
+                      args->hit_rows ? "" : kind, args->hit_rows ? "hit_rows" : "hits", args->k);
+    request->keeps_hits = has_arrays(args) || args->on_hits || args->on_float_hits;
     if (!request->keeps_hits && !args->counts && args->query_count > 0)
         return REJECT(error, "counts, %shits and on_%shits are all NULL; set at least one", kind,
                       kind);
@@ -216,6 +234,9 @@ static bool resolve_k(struct request *request, size_t rows, bitmill_error *error
     /* A count up to k needs no selection, unless hits are dropped after it. */
     request->keeps_hits |= k_limits && args->unique_pairs;
     request->k = k_limits && request->keeps_hits ? args->k : 0;
+    /* If all rows are hits, it pays to know how many each list will have. */
+    if (!k_limits && !request->scoring.has_cutoff && !args->unique_pairs && request->keeps_hits)
+        request->k = rows;
     request->list_k = request->k;
     return true;
 }

@@ -26,12 +26,13 @@ struct request {
     struct shard *shards;
     size_t shard_count;
 
-    size_t k;        /* 0 if the caller's k excludes no hit */
+    size_t k;        /* at most the rows; 0 if only the cutoff limits the hits */
     size_t list_k;   /* the hits that a scan must keep: k, or the candidates of one-bit codes */
     bool keeps_hits; /* otherwise they are only counted */
 
     struct row_format query_format;
-    void *query_copy; /* on the host, of vectors that were given in a device buffer */
+    bool has_tiny_queries; /* as for raw_rows, on some device of the context */
+    void *query_copy;      /* on the host, of vectors that were given in a device buffer */
 };
 
 /* Validates `request->args` and fills in the rest. Close the request even after a failure. */
@@ -48,6 +49,11 @@ void number_hits(const struct shard *shard, any_hit *hits, size_t count);
 /* The caller's array of queries x k hits, of either type, or NULL. */
 static inline any_hit *hit_array(const bitmill_search_args *args) {
     return args->hits ? (any_hit *)args->hits : (any_hit *)args->float_hits;
+}
+
+/* Whether the caller wants queries x k results, in one array or in two. */
+static inline bool has_arrays(const bitmill_search_args *args) {
+    return hit_array(args) || args->hit_rows;
 }
 
 /* Whether each query can ignore all rows with a lower number than its own. With a k it cannot,

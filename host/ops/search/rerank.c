@@ -1,7 +1,6 @@
 #include "rerank.h"
 
 #include "parallel.h"
-#include "tables.h"
 
 #include <stdlib.h>
 
@@ -9,20 +8,24 @@ bool can_score_on_device(const struct raw_queries *queries, const struct raw_row
     return rows->view.buffer && !rows->has_tiny && !queries->rows.has_tiny;
 }
 
+void reserve_unit_queries(struct job *job, struct pass *pass) {
+    size_t count = round_up(pass->count, GROUP_LINES);
+    pass->encoded.units =
+        job_scratch(job, count * round_up(pass->queries->format.length, LANES) * sizeof(float));
+    pass->encoded.unit_scales = job_scratch(job, count * sizeof(float));
+}
+
 void normalise_queries(struct job *job, struct pass *pass) {
-    const struct program *program = job_helper(job, &search_encode_helper, NULL);
-    const struct raw_queries *queries = pass->queries;
-    size_t steps = pass->count * divide_up(queries->format.length, LANES);
-    pass->encoded.units = job_scratch(job, steps * sizeof(cl_float8));
-    pass->encoded.unit_scales = job_scratch(job, pass->count * sizeof(float));
-    LAUNCH(job, program, "normalise_queries", groups_for(program, steps),
-           VECTORS(&queries->format, queries->rows), VIEW(pass->member_list), U32(pass->count),
-           VIEW(pass->encoded.units), VIEW(pass->encoded.unit_scales));
+    if (pass->encoded.units.buffer)
+        return;
+    reserve_unit_queries(job, pass);
+    LAUNCH(job, job_helper(job, &search_encode_helper, NULL), "normalise_queries", pass->count,
+           QUERIES(pass));
 }
 
 struct host_vectors queries_on_host(struct job *job, struct raw_queries *queries) {
     if (!queries->on_host.at) {
-        size_t bytes = queries->rows.count * queries->rows.pitch;
+        size_t bytes = rows_extent(&queries->format, queries->rows.count, queries->rows.pitch);
         queries->copy = allocate(&job->error, bytes, 1);
         job_receive(job, queries->rows.view, queries->copy, bytes);
         queries->on_host = (struct host_vectors){.format = queries->format,
@@ -33,17 +36,24 @@ struct host_vectors queries_on_host(struct job *job, struct raw_queries *queries
     return queries->on_host;
 }
 
+size_t slices_to_rerank(const struct job *job, const struct request *request,
+                        const struct pass *pass, const struct row_set *rows) {
+    return rerank_slices(&request->facts->format, job->device, pass->select->geometry.group,
+                         pass->count, hits_per_list(request, pass), rows->count);
+}
+
 static void rerank_on_device(struct job *job, const struct request *request,
-                             const struct pass *pass, const struct row_set *rows,
-                             const struct program *program) {
-    size_t step = lists_at_a_time(job, request, pass, 4 * request->facts->format.length);
-    /* With few queries, several groups divide each list, so that they still fill the device. */
-    size_t most_slices = groups_for(program, (pass->places / pass->count + 1) * LANES);
-    size_t slices = smaller(divide_up(resident_groups(job, program), step), most_slices);
-    for (size_t first = 0; first < pass->count && job_pace(job); first += step) {
-        size_t count = smaller(step, pass->count - first);
-        LAUNCH(job, program, "rerank", count * slices, SEARCH(request, pass, rows),
-               SCORER(request, pass, rows), U32(rows->count), U32(first), U32(count));
+                             const struct pass *pass, const struct row_set *rows, bool only_top) {
+    size_t slices = slices_to_rerank(job, request, pass, rows);
+    size_t group_steps =
+        divide_up(hits_per_list(request, pass), slices) * rerank_steps(job, request);
+    size_t step =
+        larger(job_launch_steps(job) / group_steps, 4 * (size_t)job->device->info.compute_units);
+    for (size_t first = 0; first < pass->count * slices && job_pace(job); first += step) {
+        size_t groups = smaller(step, pass->count * slices - first);
+        LAUNCH(job, pass->select, "rerank", groups, SEARCH(request, pass, rows), U32(first),
+               SCORER(request, pass, rows), U32(slices), U32(only_top));
+        job_limit_backlog(job, groups * group_steps);
     }
 }
 
@@ -91,7 +101,7 @@ static void score_range(void *user, size_t first, size_t end) {
 }
 
 /* Copies the rows of `count` candidates from the device, and returns the memory to free. Row 0
- * stands in for a candidate that is not in the set, whose key is not used. */
+ * stands in for a hit that is not to be reranked, whose key is not used. */
 static void *gather_candidates(struct job *job, const struct row_format *format,
                                const struct row_set *rows, struct candidates *candidates,
                                size_t count) {
@@ -141,7 +151,7 @@ static size_t count_candidates(struct job *job, const struct pass *pass, uint32_
 }
 
 static void rerank_on_host(struct job *job, const struct request *request, const struct pass *pass,
-                           const struct row_set *rows, const struct program *program) {
+                           const struct row_set *rows, bool only_top) {
     struct candidates candidates = {
         .members = pass->members, .list_count = pass->count, .row_count = rows->count};
     candidates.starts = allocate(&job->error, pass->count + 1, sizeof *candidates.starts);
@@ -154,8 +164,9 @@ static void rerank_on_host(struct job *job, const struct request *request, const
         struct view starts = job_scratch(job, pass->count * sizeof *candidates.starts);
         job_send(job, starts, candidates.starts, pass->count * sizeof *candidates.starts);
 #define EXCHANGE(takes_keys)                                                                       \
-    LAUNCH(job, program, "exchange", pass->count, SEARCH(request, pass, rows), U32(rows->first),   \
-           U32(rows->count), VIEW(starts), VIEW(words), U32(takes_keys))
+    LAUNCH(job, pass->select, "exchange", pass->count, SEARCH(request, pass, rows),                \
+           U32(rows->first), U32(rows->count), U32(only_top), VIEW(starts), VIEW(words),           \
+           U32(takes_keys))
         EXCHANGE(false);
         job_receive(job, words, candidates.words, bytes);
         score_candidates(job, &request->facts->format, rows, &candidates, total);
@@ -168,12 +179,11 @@ static void rerank_on_host(struct job *job, const struct request *request, const
 }
 
 void rerank(struct job *job, const struct request *request, const struct pass *pass,
-            const struct row_set *rows) {
-    const struct program *program = choose_reranker(job, request, pass->scan);
+            const struct row_set *rows, bool only_top) {
     if (!job_ok(job))
         return;
     if (can_score_on_device(pass->queries, &rows->raw))
-        rerank_on_device(job, request, pass, rows, program);
+        rerank_on_device(job, request, pass, rows, only_top);
     else
-        rerank_on_host(job, request, pass, rows, program);
+        rerank_on_host(job, request, pass, rows, only_top);
 }

@@ -1,7 +1,6 @@
 #include "schedule.h"
 
 #include "index/devices.h"
-#include "plan.h"
 #include "rerank.h"
 
 /* ---- The rounds over one set of rows ---- */
@@ -53,6 +52,10 @@ static void scan_rows(struct job *job, const struct request *request, const stru
                       struct pass *pass, const struct row_set *rows) {
     if (rows->tiled.packed.lines == 0 || !job_ok(job))
         return;
+    if (method->scan_rows) {
+        method->scan_rows(job, request, pass, rows);
+        return;
+    }
     if (request->scoring.has_bands)
         find_bands(job, request, pass, rows);
     /* Without a k, the cutoff is the threshold throughout, and one round is enough. */
@@ -71,29 +74,39 @@ static void scan_rows(struct job *job, const struct request *request, const stru
 
 /* ---- Streaming ---- */
 
+/* Vectors that are to be scored in fp32, as they are. */
+static struct row_set raw_row_set(const struct row_range *range) {
+    size_t row_bytes = range->facts->format.length * sizeof(float);
+    return (struct row_set){.segment = range->segment,
+                            .tiled.packed = packed_shape(range->count, 1, row_bytes),
+                            .live = mask_view(range->segment->mask),
+                            .raw = range->raw,
+                            .first = range->first,
+                            .count = range->count,
+                            .is_raw = true};
+}
+
 /* Makes fetched rows ready for a scan: it tiles them in `memory`, unless they are scored raw. */
 static struct row_set prepare_rows(struct job *job, const struct method *method,
                                    const struct pass *pass, const struct row_range *range,
                                    struct view memory) {
-    struct row_set rows = {
-        .segment = range->segment, .raw = range->raw, .first = range->first, .count = range->count};
-    rows.is_raw = method->lists == FP32_SCORES ||
-                  (method->lists == UPPER_BOUNDS && too_few_to_quantise_for(pass->count) &&
-                   can_score_on_device(pass->queries, &rows.raw));
-    if (rows.is_raw) {
-        size_t row_bytes = range->facts->format.length * sizeof(float);
-        rows.tiled.packed = packed_shape(range->count, 1, row_bytes);
-        rows.live = mask_view(range->segment->mask);
-    } else {
-        rows.tiled = tile_rows(job, range, memory);
-    }
-    return rows;
+    bool codes_gain_nothing = method->lists == UPPER_BOUNDS && method->strategy == IN_ROUNDS &&
+                              too_few_to_quantise_for(pass->count) &&
+                              can_score_on_device(pass->queries, &range->raw);
+    if (method->lists == FP32_SCORES || codes_gain_nothing)
+        return raw_row_set(range);
+    return (struct row_set){.segment = range->segment,
+                            .tiled = tile_rows(job, range, memory),
+                            .raw = range->raw,
+                            .first = range->first,
+                            .count = range->count};
 }
 
 /* Fetches a segment's rows from the ordinal `first` on, a piece at a time, and scans them. */
 static void stream_segment(struct job *job, const struct request *request,
                            const struct method *method, struct pass *pass,
-                           const struct segment *segment, size_t base_row, size_t first) {
+                           const struct segment *segment, size_t base_row, size_t first,
+                           bool is_last) {
     const struct row_format *format = &request->facts->format;
     size_t total = segment->block.count - first, step = total, mark = job_mark(job);
     if (method->lists != FP32_SCORES || !segment->raw_owner)
@@ -109,6 +122,7 @@ static void stream_segment(struct job *job, const struct request *request,
             fetch_range(job, &pass->feed, request->facts, segment, first + done, count);
         struct row_set rows = prepare_rows(job, method, pass, &range, memory);
         rows.base_row = base_row;
+        rows.is_last = is_last && done + count == total;
         job_leave_share(job, outer);
         outer = job_enter_share(job, done, count, total);
         scan_rows(job, request, method, pass, &rows);
@@ -136,14 +150,16 @@ static size_t rows_to_skip(const struct job *job, const struct method *method,
 
 static void scan_segment(struct job *job, const struct request *request,
                          const struct method *method, struct pass *pass,
-                         const struct segment *segment, size_t base_row, size_t lowest_row) {
+                         const struct segment *segment, size_t base_row, size_t lowest_row,
+                         bool is_last) {
     size_t count = segment->block.count;
     size_t unwanted = lowest_row > base_row ? smaller(lowest_row - base_row, count) : 0;
     size_t skipped = rows_to_skip(job, method, pass, segment, unwanted);
     if (skipped == count)
         return;
-    if (skipped > 0 || !is_resident(segment) || method->lists == FP32_SCORES) {
-        stream_segment(job, request, method, pass, segment, base_row, skipped);
+    bool is_raw = method->lists == FP32_SCORES;
+    if (skipped > 0 || !(is_raw ? segment->raw_owner : segment->tiled_owner)) {
+        stream_segment(job, request, method, pass, segment, base_row, skipped, is_last);
         return;
     }
     bool has_deleted_rows = segment->tiled.packed.lines > live_rows(segment);
@@ -151,8 +167,11 @@ static void scan_segment(struct job *job, const struct request *request,
                            .tiled = segment->tiled,
                            .raw = segment->raw,
                            .count = count,
-                           .live = has_deleted_rows ? mask_view(segment->mask) : (struct view){0},
-                           .base_row = base_row};
+                           .live = has_deleted_rows ? mask_view(segment->mask) : (struct view){0}};
+    if (is_raw)
+        rows = raw_row_set(&(struct row_range){request->facts, segment, 0, count, segment->raw});
+    rows.base_row = base_row;
+    rows.is_last = is_last;
     scan_rows(job, request, method, pass, &rows);
 }
 
@@ -171,7 +190,7 @@ static void scan_segments(struct job *job, const struct request *request,
     const struct shard *shard = pass->shard;
     size_t lowest_row = SIZE_MAX;
     for (size_t i = 0; i < pass->count; i++)
-        lowest_row = smaller(lowest_row, (size_t)pass->first_states[i].lowest_row);
+        lowest_row = smaller(lowest_row, (size_t)pass->first_states[i].excluded.lowest_row);
 
     size_t first = largest_segment(shard), base_row = 0, done = 0;
     for (size_t i = 0; i < first; i++)
@@ -179,7 +198,8 @@ static void scan_segments(struct job *job, const struct request *request,
     for (size_t i = 0; i < shard->segment_count && job_ok(job); i++) {
         const struct segment *segment = &shard->segments[(first + i) % shard->segment_count];
         struct share outer = job_enter_share(job, done, segment->block.count, shard->rows);
-        scan_segment(job, request, method, pass, segment, base_row, lowest_row);
+        scan_segment(job, request, method, pass, segment, base_row, lowest_row,
+                     i + 1 == shard->segment_count);
         job_leave_share(job, outer);
         done += segment->block.count;
         base_row = (base_row + segment->block.count) % shard->rows;
@@ -199,10 +219,12 @@ void enqueue_pass(struct job *job, const struct request *request, const struct m
 
     if (method->finish_pass)
         method->finish_pass(job, request, pass);
-    if (pass->results.hits.buffer)
+    if (pass->results.hits.buffer && !pass->is_written)
         write_results(job, request, pass);
-    job_receive_later(job, pass->states, pass->last_states,
-                      pass->count * sizeof *pass->last_states);
+    size_t state_bytes = pass->count * sizeof *pass->last_states;
+    size_t table_bytes =
+        pass->results.follows_states ? pass->count * pass->results.pitch * sizeof(any_hit) : 0;
+    job_receive_later(job, pass->states, pass->last_states, state_bytes + table_bytes);
     feed_close(&pass->feed);
     job_release(job, mark);
 }

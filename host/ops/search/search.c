@@ -6,46 +6,56 @@
 #include "plan.h"
 #include "tables.h"
 
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 
 static const struct method *const methods[METHOD_COUNT] = {
     [BITS_METHOD] = &bits_method,
     [BYTES_METHOD] = &bytes_method,
     [FLOATS_METHOD] = &floats_method,
     [SIGNS_METHOD] = &signs_method,
+    [BIT_MATRIX_METHOD] = &bit_matrix_method,
+    [BYTE_MATRIX_METHOD] = &byte_matrix_method,
+    [FP32_MATRIX_METHOD] = &fp32_matrix_method,
+    [HOST_METHOD] = &host_method,
 };
 
 /* ---- Bringing a batch's queries to a device ---- */
 
-static struct raw_queries fetch_stored_queries(struct job *job, const struct request *request,
-                                               struct feed *feed, struct query_range range) {
-    struct raw_queries queries = {.format = request->query_format};
-    queries.rows = feed_rows(job, feed, &queries.format, range.segment, range.first, range.count);
-    if (range.segment->block.rows)
-        queries.on_host = some_vectors(block_vectors(&queries.format, &range.segment->block),
-                                       range.first, range.count);
-    return queries;
+/* The queries of a range, if the host has them. Otherwise `at` is NULL. */
+static struct host_vectors find_on_host(const struct request *request, struct query_range range) {
+    if (range.segment && range.segment->block.rows)
+        return some_vectors(block_vectors(&request->query_format, &range.segment->block),
+                            range.first, range.count);
+    if (!range.segment && request->args.queries.host)
+        return some_vectors(given_vectors(request), range.first, range.count);
+    return (struct host_vectors){0};
 }
 
-static struct raw_queries fetch_given_queries(struct job *job, const struct request *request,
-                                              struct query_range range) {
+static struct raw_rows upload_given_queries(struct job *job, const struct request *request,
+                                            struct query_range range,
+                                            const struct host_vectors *on_host) {
     const bitmill_search_args *args = &request->args;
-    struct raw_queries queries = {.format = request->query_format};
+    const struct row_format *format = &request->query_format;
     struct region region = {.offset = range.first * args->query_bytes,
-                            .row_bytes = row_bytes_of(&queries.format),
+                            .row_bytes = row_bytes_of(format),
                             .rows = range.count,
                             .pitch = args->query_bytes};
-    queries.rows = (struct raw_rows){.view = job_read(job, args->queries, region),
-                                     .count = range.count,
-                                     .pitch = args->queries.host ? region.row_bytes : region.pitch};
-    if (has_scales(&queries.format))
-        queries.rows.scales = job_scratch(job, range.count * sizeof(struct scale));
-    if (holds_vectors(&queries.format)) {
-        queries.on_host = some_vectors(given_vectors(request), range.first, range.count);
-        send_scales(job, &queries.on_host, &queries.rows);
-    }
-    return queries;
+    struct raw_rows rows = {.view = job_borrow(job, args->queries, region),
+                            .count = range.count,
+                            .pitch = args->queries.host ? region.row_bytes : region.pitch};
+    if (has_scales(format))
+        rows.scales = job_scratch(job, range.count * sizeof(struct scale));
+    if (holds_vectors(format))
+        send_scales(job, on_host, &rows);
+    return rows;
+}
+
+/* A few queries are left on the host, for each pass to send along with its other inputs. */
+static bool may_wait_on_host(const struct device *device, const struct host_vectors *queries) {
+    size_t element = larger(element_bytes(queries->format.element), 1);
+    return queries->pitch % element == 0 && rows_extent(&queries->format, queries->count,
+                                                        queries->pitch) <= small_copy_bytes(device);
 }
 
 static uint32_t *weigh_queries(struct job *job, const struct raw_queries *queries) {
@@ -58,13 +68,31 @@ static uint32_t *weigh_queries(struct job *job, const struct raw_queries *querie
 }
 
 /* `source` is where the batch's queries are read from. */
-static void load_queries(struct job *job, const struct request *request, struct batch *batch,
+static void load_queries(struct job *job, const struct request *request,
+                         const struct method *method, struct batch *batch,
                          struct query_range source) {
+    struct raw_queries *queries = &batch->queries;
+    *queries = (struct raw_queries){.format = request->query_format,
+                                    .on_host = find_on_host(request, source)};
+    bool needs_weights =
+        request->scoring.has_bands && method->strategy == IN_ROUNDS && source.count > 1;
+    if (queries->on_host.at &&
+        (method->strategy == ON_HOST ||
+         (may_wait_on_host(job->device, &queries->on_host) && !needs_weights))) {
+        job_reach_host(job);
+        queries->rows = (struct raw_rows){.count = source.count,
+                                          .pitch = queries->on_host.pitch,
+                                          .has_tiny = request->has_tiny_queries};
+        return;
+    }
     struct share outer = job_enter_share(job, 0, 0, 1);
-    batch->queries = source.segment ? fetch_stored_queries(job, request, &batch->feed, source)
-                                    : fetch_given_queries(job, request, source);
-    if (request->scoring.has_bands && source.count > 1)
-        batch->weights = weigh_queries(job, &batch->queries);
+    if (source.segment)
+        queries->rows = feed_rows(job, &batch->feed, &queries->format, source.segment, source.first,
+                                  source.count);
+    else
+        queries->rows = upload_given_queries(job, request, source, &queries->on_host);
+    if (needs_weights)
+        batch->weights = weigh_queries(job, queries);
     job_leave_share(job, outer);
 }
 
@@ -163,7 +191,7 @@ static struct row_block queries_to_host(struct job *job, const struct request *r
     return block;
 }
 
-/* The arguments of search_on_device, and what each device found. */
+/* The arguments of search_own_part, and what each device found. */
 struct joint_search {
     const struct request *request;
     const struct method *method;
@@ -173,12 +201,13 @@ struct joint_search {
 };
 
 /* The device works on a copy of the batch, which has its own queries and its own arena. */
-static void search_on_device(struct job *job, void *user) {
+static void search_own_part(struct job *job, void *user) {
     struct joint_search *joint = user;
     struct batch batch = *joint->batch;
+    job_be_responsive(job);
     batch.arena = NULL;
     struct segment queries = {.block = batch.host_queries};
-    load_queries(job, joint->request, &batch,
+    load_queries(job, joint->request, joint->method, &batch,
                  (struct query_range){.segment = &queries, .count = batch.range.count});
     search_own_shards(job, joint->request, joint->method, &batch, joint->members);
     joint->arenas[job->context->place] = batch.arena;
@@ -200,20 +229,12 @@ static void search_members(struct job *job, const struct request *request, const
     for (size_t s = 0; s < request->shard_count; s++)
         has_shards[request->shards[s].segments->device] = true;
     struct joint_search joint = {request, method, batch, members};
-    job_run_on_devices(job, has_shards, search_on_device, &joint);
+    job_run_on_devices(job, has_shards, search_own_part, &joint);
     for (size_t device = 0; device < job_device_count(job); device++)
         arena_adopt(&batch->arena, joint.arenas[device]);
 }
 
 /* ---- Batches ---- */
-
-/* With nothing to merge or to drop, the device can write the hits in the form of the caller's
- * array. */
-static bool can_fill_array(const struct request *request, struct query_range range) {
-    bool has_gaps = range.segment && (range.segment->mask || range.segment->block.numbers);
-    return hit_array(&request->args) && request->k == request->args.k &&
-           request->shard_count == 1 && !request->args.unique_pairs && !has_gaps;
-}
 
 /* With one-bit codes, a query's candidates are the best estimates of all shards together. So a
  * search for the estimates alone comes first, and the last candidate that it finds for a query is
@@ -283,13 +304,12 @@ static void answer_batch(struct job *job, const struct request *request, const s
                          struct result_handler *handler, struct query_range range) {
     const struct method *method = methods[plan->method];
     size_t mark = job_mark(job);
-    struct batch batch = {.range = range, .fills_array = can_fill_array(request, range)};
+    struct batch batch = {.range = range};
     batch.lists = allocate(&job->error, range.count * request->shard_count, sizeof *batch.lists);
     if (needs_other_devices(job, request, range)) {
         batch.host_queries = queries_to_host(job, request, &batch);
     } else {
-        job_cork(job);
-        load_queries(job, request, &batch, range);
+        load_queries(job, request, method, &batch, range);
     }
 
     struct members members = {allocate(&job->error, range.count, sizeof *members.numbers)};
@@ -299,7 +319,6 @@ static void answer_batch(struct job *job, const struct request *request, const s
     if (method->lists == ESTIMATED_SCORES && request->shard_count > 1)
         find_last_candidates(job, request, plan, &batch, members);
     search_members(job, request, plan, method, &batch, members);
-    job_wait(job);
 
     const struct arena *first_hits = batch.arena;
     for (size_t member = 0; member < range.count && goes_on(job, handler);) {
@@ -307,7 +326,7 @@ static void answer_batch(struct job *job, const struct request *request, const s
         for (; member < end && goes_on(job, handler); member++)
             if (is_query(&batch, member))
                 handle_query(handler, request, query_number(&batch, member),
-                             lists_of(request, &batch, member), batch.fills_array, &job->error);
+                             lists_of(request, &batch, member), &job->error);
         arena_release(&batch.arena, first_hits);
     }
 
@@ -319,14 +338,15 @@ static void answer_batch(struct job *job, const struct request *request, const s
     job_release(job, mark);
 }
 
-static struct plan plan_for(const struct job *job, const struct request *request, size_t queries) {
-    return make_plan(request, job->device, team_budget(job, SIZE_MAX), queries);
+static struct plan plan_for(const struct job *job, const struct request *request,
+                            enum strategy strategy, size_t queries) {
+    return make_plan(request, job->device, strategy, team_budget(job, SIZE_MAX), queries);
 }
 
 /* Answers the queries that the caller gave or, in all-pairs search, one segment's rows. */
-static void answer_range(struct job *job, const struct request *request,
+static void answer_range(struct job *job, const struct request *request, enum strategy strategy,
                          struct result_handler *handler, struct query_range all) {
-    struct plan plan = plan_for(job, request, all.count);
+    struct plan plan = plan_for(job, request, strategy, all.count);
     for (size_t first = 0; first < all.count && goes_on(job, handler);
          first += plan.batch_queries) {
         struct query_range range = {all.segment, first,
@@ -337,7 +357,7 @@ static void answer_range(struct job *job, const struct request *request,
     }
 }
 
-static void answer_all_pairs(struct job *job, const struct request *request,
+static void answer_all_pairs(struct job *job, const struct request *request, enum strategy strategy,
                              struct result_handler *handler) {
     const bitmill_index *index = request->args.index;
     size_t total = 0, done = 0;
@@ -346,7 +366,7 @@ static void answer_all_pairs(struct job *job, const struct request *request,
     for (size_t i = 0; i < index->segment_count; i++) {
         struct query_range range = {&index->segments[i], 0, index->segments[i].block.count};
         struct share outer = job_enter_share(job, done, range.count, total);
-        answer_range(job, request, handler, range);
+        answer_range(job, request, strategy, handler, range);
         job_leave_share(job, outer);
         done += range.count;
     }
@@ -356,15 +376,25 @@ static void answer_all_pairs(struct job *job, const struct request *request,
 
 static void answer_request(struct job *job, const struct request *request) {
     size_t count = request->args.query_count;
-    struct result_handler handler = {0};
+    job_be_responsive(job);
 
-    /* The report names the variant of a full batch: a few retried queries may take another. */
-    choose_scan(job, request, smaller(count, plan_for(job, request, count).batch_queries));
+    /* A variant that the caller named overrules the plan's strategy. The report names the variant
+     * of a full batch; a few retried queries may take another. */
+    enum strategy strategy = choose_strategy(request, job->device);
+    size_t batch_queries = smaller(count, plan_for(job, request, strategy, count).batch_queries);
+    strategy = choose_scan(job, request, strategy, batch_queries)->variant->strategy;
     const char *variant = job->report.variant;
+    if (job->call.report) {
+        struct plan plan = plan_for(job, request, strategy, count);
+        snprintf(job->report.plan, sizeof job->report.plan, "%s; batches of %zu",
+                 methods[plan.method]->description, smaller(count, plan.batch_queries));
+    }
+
+    struct result_handler handler = {0};
     if (request->args.all_pairs)
-        answer_all_pairs(job, request, &handler);
+        answer_all_pairs(job, request, strategy, &handler);
     else
-        answer_range(job, request, &handler, (struct query_range){.count = count});
+        answer_range(job, request, strategy, &handler, (struct query_range){.count = count});
     job->report.variant = variant;
     result_handler_close(&handler);
 }

@@ -1,7 +1,7 @@
 #include "shard.h"
 
+#include "hit_arrays.h"
 #include "parallel.h"
-#include "plan.h"
 #include "schedule.h"
 
 #include <stdatomic.h>
@@ -10,6 +10,11 @@
 
 /* The device is idle while the host goes through a batch's states, so threads divide that work. */
 #define QUERIES_PER_THREAD 8192
+
+/* States share an arena's block with the table that follows them. */
+#define HITS_PER_STATE (sizeof(struct query_state) / sizeof(any_hit))
+_Static_assert(sizeof(struct query_state) % sizeof(any_hit) == 0,
+               "a table must follow without a gap");
 
 /* The queries that have yet to get their hits from the shard. */
 struct pending {
@@ -21,10 +26,7 @@ struct pending {
     bool guesses; /* as for a pass */
     size_t
         retry_count; /* of the queries that have had their pass, so many were moved to the front */
-
-    /* If every list will have k hits: a table for them, on the device and on the host. */
-    struct result_buffer table;
-    any_hit *host_table;
+    bool has_overflow; /* one of those needs its retry because its list overflowed */
 };
 
 /* ---- The first states ---- */
@@ -56,16 +58,10 @@ static void start_some_states(void *user, size_t first, size_t end) {
     const struct shard *shard = pending->shard;
     struct query_state state = {.threshold = request->scoring.cutoff,
                                 .capacity = (uint32_t)start->capacity,
-                                .end_tile = UINT32_MAX,
-                                .own_row = -1};
+                                .end_tile = UINT32_MAX};
     for (size_t i = first; i < end; i++) {
         size_t member = pending->members[i];
-        if (request->args.all_pairs) {
-            bool is_here = false;
-            size_t below = shard_rows_below(shard, query_number(batch, member), &is_here);
-            state.own_row = is_here ? (int32_t)below : -1;
-            state.lowest_row = skips_earlier_rows(request) ? (int32_t)below : 0;
-        }
+        state.excluded = exclusions_for(request, batch, member, shard);
         if (batch->is_counted)
             state.capacity =
                 (uint32_t)counted_capacity(list_in_shard(request, batch, member, shard)->count,
@@ -79,7 +75,8 @@ static void start_some_states(void *user, size_t first, size_t end) {
 static void start_states(const struct job *job, const struct request *request,
                          const struct batch *batch, const struct pending *pending) {
     struct start start = {request, batch, pending,
-                          first_capacity(request, job->device, pending->count, pending->shard->rows,
+                          first_capacity(request, job->device, pending->method->strategy,
+                                         pending->count, pending->shard->rows,
                                          pending->method->lists == UPPER_BOUNDS)};
     parallel_for(pending->count, QUERIES_PER_THREAD, start_some_states, &start);
 }
@@ -131,8 +128,7 @@ static bool prepare_retry(const struct request *request, const struct pending *p
     *state = (struct query_state){.threshold = guessed_wrong ? cutoff : state->threshold,
                                   .capacity = (uint32_t)capacity,
                                   .end_tile = UINT32_MAX,
-                                  .own_row = state->own_row,
-                                  .lowest_row = state->lowest_row};
+                                  .excluded = state->excluded};
     return true;
 }
 
@@ -143,9 +139,11 @@ struct finished_pass {
     const struct request *request;
     const struct batch *batch;
     const struct pending *pending;
-    const struct query_state *last_states;
     size_t first;
+    const struct query_state *scan_states,
+        *last_states; /* which differ if estimates were reranked */
     any_hit *hits;
+    bool is_delivered;
     atomic_bool has_retries;
 };
 
@@ -153,7 +151,7 @@ static void record_some_lists(void *user, size_t first, size_t end) {
     struct finished_pass *pass = user;
     const struct pending *pending = pass->pending;
     for (size_t i = first; i < end; i++) {
-        struct query_state state = pending->states[pass->first + i], last = pass->last_states[i];
+        struct query_state state = pass->scan_states[i], last = pass->last_states[i];
         if (prepare_retry(pass->request, pending, &state)) {
             pass->has_retries = true;
             continue;
@@ -161,23 +159,107 @@ static void record_some_lists(void *user, size_t first, size_t end) {
         bool has_hits = pass->hits && last.first != NOT_WRITTEN;
         *list_in_shard(pass->request, pass->batch, pending->members[pass->first + i],
                        pending->shard) = (struct hit_list){
-            .hits = has_hits ? pass->hits + last.first : NULL, .count = last.count};
+            has_hits ? pass->hits + last.first : NULL, last.count, pass->is_delivered};
     }
 }
 
 /* Records the lists of a finished pass, and moves the queries that need a retry to the front. */
-static void record_lists(const struct request *request, const struct batch *batch,
-                         struct pending *pending, const struct pass *pass, size_t first,
-                         any_hit *hits) {
-    struct finished_pass finished = {request, batch, pending, pass->last_states, first, hits};
-    parallel_for(pass->count, QUERIES_PER_THREAD, record_some_lists, &finished);
-    for (size_t i = first; finished.has_retries && i < first + pass->count; i++) {
-        struct query_state state = pending->states[i];
-        if (prepare_retry(request, pending, &state)) {
-            pending->members[pending->retry_count] = pending->members[i];
+static void record_lists(struct finished_pass *finished, struct pending *pending, size_t count) {
+    parallel_for(count, QUERIES_PER_THREAD, record_some_lists, finished);
+    for (size_t i = 0; finished->has_retries && i < count; i++) {
+        struct query_state state = finished->scan_states[i];
+        bool overflowed = state.overflowed;
+        if (prepare_retry(finished->request, pending, &state)) {
+            pending->has_overflow |= overflowed;
+            pending->members[pending->retry_count] = pending->members[finished->first + i];
             pending->states[pending->retry_count++] = state;
         }
     }
+}
+
+/* How a pass's hits reach the host. */
+enum delivery {
+    COUNTS_ONLY,
+    AS_LISTS,    /* of any length, one after another, which takes two waits */
+    AS_TABLE,    /* with k places for each query */
+    WITH_STATES, /* as a small table, in the same copy as the states */
+    TO_CALLER,   /* as a large table, straight into the caller's arrays */
+};
+
+/* Whether the device can write the results just as the caller's arrays hold them. */
+static bool suits_callers_arrays(const struct request *request, const struct batch *batch,
+                                 const struct pass *pass) {
+    const bitmill_search_args *args = &request->args;
+    bool has_callback = args->on_hits || args->on_float_hits;
+    bool has_form =
+        hit_array(args) ||
+        (args->hit_rows && score_bytes(args->metric) == sizeof(uint32_t) && !has_callback);
+    const struct segment *segment = batch->range.segment;
+    bool has_gaps = segment && (segment->mask || segment->block.numbers);
+    return has_form && !has_gaps && !pass->members && request->k == args->k &&
+           request->shard_count == 1 && pass->shard->is_consecutive && !args->unique_pairs;
+}
+
+static enum delivery choose_delivery(const struct device *device, const struct request *request,
+                                     const struct batch *batch, const struct method *method,
+                                     const struct pass *pass) {
+    if (!request->keeps_hits)
+        return COUNTS_ONLY;
+    if (!request->k)
+        return AS_LISTS;
+    bool is_small = pass->count * request->k * sizeof(any_hit) <= small_copy_bytes(device);
+    if (is_small && method->lists != ESTIMATED_SCORES) /* whose last states are in another buffer */
+        return WITH_STATES;
+    if (suits_callers_arrays(request, batch, pass))
+        return TO_CALLER;
+    return request->scoring.has_cutoff ? AS_LISTS : AS_TABLE;
+}
+
+/* Gives the pass a place on the device for its results, and on the host for its last states. */
+static void reserve_results(struct job *job, const struct request *request, struct batch *batch,
+                            enum delivery delivery, bool keeps_first_states, struct pass *pass) {
+    struct result_buffer *results = &pass->results;
+    size_t count = pass->count, k = request->k;
+    if (delivery == AS_LISTS) {
+        /* Without a k, the hits that do not fit the arena are only counted, and fetched later. */
+        size_t most = k ? smaller(pass->places, count * k) : pass->places;
+        results->room = !k && !batch->is_counted ? smaller(most, batch->arena_room) : most;
+        results->hits = job_scratch(job, results->room * sizeof(any_hit));
+    } else if (delivery != COUNTS_ONLY) {
+        results->pitch = delivery == TO_CALLER ? k : smaller(k, pass->shard->rows);
+        results->follows_states = delivery == WITH_STATES;
+        if (!results->follows_states)
+            results->hits = job_scratch(job, count * results->pitch * sizeof(any_hit));
+        if (delivery == TO_CALLER && request->args.hit_rows)
+            results->scores = view_at(results->hits, count * k * sizeof(int64_t));
+    }
+    size_t table_hits = results->follows_states ? count * results->pitch : 0;
+    if (keeps_first_states || table_hits)
+        pass->last_states = (struct query_state *)arena_allocate(
+            &batch->arena, count * HITS_PER_STATE + table_hits, &job->error);
+}
+
+/* Returns the hits if the caller has an array of them. */
+static any_hit *receive_into_arrays(struct job *job, const struct request *request,
+                                    const struct batch *batch, const struct pass *pass) {
+    const bitmill_search_args *args = &request->args;
+    size_t first = query_number(batch, 0) * request->k, count = pass->count * request->k;
+    if (hit_array(args)) {
+        job_receive_later(job, pass->results.hits, hit_array(args) + first,
+                          count * sizeof(any_hit));
+        return hit_array(args) + first;
+    }
+    job_receive_later(job, pass->results.hits, args->hit_rows + first, count * sizeof(int64_t));
+    job_receive_later(job, pass->results.scores, (uint32_t *)args->hit_scores + first,
+                      count * sizeof(uint32_t));
+    return NULL;
+}
+
+static any_hit *receive_table(struct job *job, struct batch *batch, const struct pass *pass) {
+    size_t count = pass->count * pass->results.pitch;
+    any_hit *hits = arena_allocate(&batch->arena, count, &job->error);
+    job_receive_later(job, pass->results.hits, hits, count * sizeof *hits);
+    return hits;
 }
 
 /* Lists of unknown length take two waits: one for their lengths, and one for their hits. */
@@ -201,16 +283,15 @@ static bool are_in_turn(const uint32_t *members, size_t count) {
 }
 
 /* A pass of as many pending queries from `first` on as the lists have room for. */
-static struct pass next_pass(const struct device *device, struct batch *batch,
-                             const struct pending *pending, size_t first) {
+static struct pass next_pass(size_t room, struct batch *batch, const struct pending *pending,
+                             size_t first) {
     struct query_state *states = pending->states + first;
-    struct pass pass = {.shard = pending->shard,
+    struct pass pass = {.strategy = pending->method->strategy,
+                        .shard = pending->shard,
                         .queries = &batch->queries,
                         .guesses = pending->guesses,
                         .first_states = states,
-                        .last_states = states,
-                        .results = pending->table};
-    size_t room = list_room(device);
+                        .last_states = states};
     do {
         states[pass.count].first = (uint32_t)pass.places;
         pass.places += states[pass.count++].capacity;
@@ -224,42 +305,33 @@ static struct pass next_pass(const struct device *device, struct batch *batch,
 /* Returns how many queries the pass took. */
 static size_t run_next_pass(struct job *job, const struct request *request, struct batch *batch,
                             struct pending *pending, size_t first) {
-    struct pass pass = next_pass(job->device, batch, pending, first);
+    struct pass pass = next_pass(list_room(request, job->device), batch, pending, first);
+    enum delivery delivery = choose_delivery(job->device, request, batch, pending->method, &pass);
+    bool reranks_estimates = pending->method->lists == ESTIMATED_SCORES;
     size_t mark = job_mark(job);
-    if (pending->method->lists == ESTIMATED_SCORES)
-        pass.last_states = allocate(&job->error, pass.count, sizeof *pass.last_states);
-    bool has_lists = request->keeps_hits && !pending->table.pitch;
-    if (has_lists) {
-        /* Without a k, the hits that do not fit the arena are only counted, and fetched later. */
-        size_t most = request->k ? smaller(pass.places, pass.count * request->k) : pass.places;
-        bool may_leave_hits = !request->k && !batch->is_counted;
-        pass.results.room = may_leave_hits ? smaller(most, batch->arena_room) : most;
-        pass.results.hits = job_scratch(job, pass.results.room * sizeof(any_hit));
-    }
+    reserve_results(job, request, batch, delivery, reranks_estimates, &pass);
     enqueue_pass(job, request, pending->method, &pass);
-    job_receive_later(job, pending->table.hits, pending->host_table,
-                      batch->range.count * pending->table.pitch * sizeof(any_hit));
-    any_hit *hits = has_lists ? receive_lists(job, batch, &pass) : pending->host_table;
+
+    struct finished_pass finished = {request,
+                                     batch,
+                                     pending,
+                                     first,
+                                     .scan_states =
+                                         reranks_estimates ? pass.first_states : pass.last_states,
+                                     .last_states = pass.last_states,
+                                     .is_delivered = delivery == TO_CALLER};
+    if (delivery == AS_LISTS)
+        finished.hits = receive_lists(job, batch, &pass);
+    else if (delivery == TO_CALLER)
+        finished.hits = receive_into_arrays(job, request, batch, &pass);
+    else if (delivery == AS_TABLE)
+        finished.hits = receive_table(job, batch, &pass);
+    else if (delivery == WITH_STATES && job_ok(job))
+        finished.hits = (any_hit *)(pass.last_states + pass.count);
     if (job_wait(job))
-        record_lists(request, batch, pending, &pass, first, hits);
-    if (pass.last_states != pass.first_states)
-        free(pass.last_states);
+        record_lists(&finished, pending, pass.count);
     job_release(job, mark);
     return pass.count;
-}
-
-/* Without a cutoff every list has k hits, so they can be read along with the states, in one wait.
- */
-static void open_table(struct job *job, const struct request *request, struct batch *batch,
-                       struct pending *pending) {
-    if (!batch->fills_array && (!request->k || request->scoring.has_cutoff))
-        return;
-    size_t pitch = batch->fills_array ? request->k : smaller(request->k, pending->shard->rows);
-    size_t hits = batch->range.count * pitch;
-    pending->table = (struct result_buffer){job_scratch(job, hits * sizeof(any_hit)), pitch};
-    pending->host_table = batch->fills_array
-                              ? hit_array(&request->args) + query_number(batch, 0) * request->k
-                              : arena_allocate(&batch->arena, hits, &job->error);
 }
 
 static void run_passes(struct job *job, const struct request *request, struct batch *batch,
@@ -267,18 +339,19 @@ static void run_passes(struct job *job, const struct request *request, struct ba
     start_states(job, request, batch, pending);
     if (batch->is_counted)
         consider_fallback(job, request, batch, pending);
-    open_table(job, request, batch, pending);
     while (pending->count > 0 && job_ok(job)) {
         pending->retry_count = 0;
+        pending->has_overflow = false;
         for (size_t first = 0; first < pending->count && job_ok(job);)
             first += run_next_pass(job, request, batch, pending, first);
         pending->count = pending->retry_count;
         pending->guesses = false;
-        consider_fallback(job, request, batch, pending);
+        if (pending->has_overflow)
+            consider_fallback(job, request, batch, pending);
     }
 }
 
-void search_in_rounds(struct job *job, const struct request *request, const struct method *method,
+void search_on_device(struct job *job, const struct request *request, const struct method *method,
                       struct batch *batch, const struct shard *shard, struct members members) {
     size_t mark = job_mark(job);
     struct pending pending = {.shard = shard,

@@ -6,8 +6,8 @@
 
 #include "methods/method.h"
 
-/* The `search_shard` of the methods that scan in rounds. */
-void search_in_rounds(struct job *job, const struct request *request, const struct method *method,
+/* The `search_shard` of all methods but the host's. */
+void search_on_device(struct job *job, const struct request *request, const struct method *method,
                       struct batch *batch, const struct shard *shard, struct members members);
 
 #endif

@@ -1,6 +1,8 @@
 #include "tables.h"
 
 struct search_problem {
+    const struct request *request;
+    enum strategy strategy;
     enum metric_kernel kernel;
     size_t queries, k;
     bool counts;    /* sure hits are counted in registers */
@@ -44,7 +46,65 @@ static bool has_one_query(const struct device *device, const void *problem) {
 
 #define SCAN_FLAVORS .flavors = scan_flavors, .flavor = scan_flavor
 
+/* Defines how dispatch finds the rows of a strategy, and why they refuse a search that names them.
+ */
+#define DEFINE_STRATEGY(name, value)                                                               \
+    static bool wants_##name(const struct device *device, const void *problem) {                   \
+        (void)device;                                                                              \
+        return ((const struct search_problem *)problem)->strategy == (value);                      \
+    }                                                                                              \
+    static const char *refusal_of_##name(const struct device *device, const void *problem) {       \
+        (void)device;                                                                              \
+        return strategy_refusal(value, ((const struct search_problem *)problem)->request);         \
+    }
+
+DEFINE_STRATEGY(host, ON_HOST)
+DEFINE_STRATEGY(fp32_matrix, BY_FP32_MATRIX)
+DEFINE_STRATEGY(matrix, BY_MATRIX)
+
+static const char *const vector_flavor[] = {"-DVECTOR_BOUND", NULL};
+static const char *const matrix_flavors[] = {"-DHAMMING", "-DTVERSKY", BYTE_FLAVOR, NULL};
+
+#define MATRIX_ROW                                                                                 \
+    .strategy = BY_MATRIX, .flavors = matrix_flavors, .flavor = metric_flavor,                     \
+    .refuses = refusal_of_matrix, .suits = wants_matrix
+
+/* The rows before those that scan in rounds. */
+#define SMALL_WORK_ROWS 5
+
 static const struct variant scans[] = {
+    {.name = "host",
+     .geometry = {.group = 1, .tile_m = 1},
+     .strategy = ON_HOST,
+     .refuses = refusal_of_host,
+     .suits = wants_host},
+    {.name = "matrix-fp32",
+     .source = "search/matrix/fp32.cl",
+     .geometry = {.group = 256, .tile_m = 1},
+     .strategy = BY_FP32_MATRIX,
+     .flavors = vector_flavor,
+     .refuses = refusal_of_fp32_matrix,
+     .suits = wants_fp32_matrix},
+    {.name = "matrix-mma",
+     .source = "search/matrix/mma.cl",
+     .needs = {.ptx = 75, .whole_group = true},
+     .geometry = {.group = 256, .tile_m = 32},
+     .instruction = "mma.sync",
+     .groups_per_unit = 64,
+     .tensor_cores = true,
+     MATRIX_ROW},
+    {.name = "matrix-cpu",
+     .source = "search/matrix/cpu.cl",
+     .geometry = {.group = 1, .tile_m = 64},
+     .audience = FOR_CPUS,
+     .groups_per_unit = 16,
+     MATRIX_ROW},
+    {.name = "matrix",
+     .source = "search/matrix/scalar.cl",
+     .geometry = {.group = 256, .tile_m = 4},
+     .groups_per_unit = 64,
+     .dot_products = true,
+     MATRIX_ROW},
     {.name = "wgmma",
      .source = "search/wgmma.cl",
      .needs = {.ptx = 90, .wgmma = true, .whole_group = true},
@@ -103,8 +163,13 @@ static const struct variant scans[] = {
 };
 
 const struct operation search_operation = {"search", scans, COUNT_OF(scans)};
-const struct operation cluster_operation = {"cluster", scans, COUNT_OF(scans)};
-const struct operation pick_operation = {"pick", scans, COUNT_OF(scans)};
+
+/* Clustering makes searches of every kind, so only the rows that refuse none can be named for it.
+ */
+const struct operation cluster_operation = {"cluster", scans + SMALL_WORK_ROWS,
+                                            COUNT_OF(scans) - SMALL_WORK_ROWS};
+const struct operation pick_operation = {"pick", scans + SMALL_WORK_ROWS,
+                                         COUNT_OF(scans) - SMALL_WORK_ROWS};
 
 #define METRIC_FLAVORS_ONLY .flavors = metric_flavors, .flavor = metric_flavor
 
@@ -148,6 +213,12 @@ static bool has_many_short_lists(const struct device *device, const void *proble
 
 /* `steps` is the longest list that is sorted in local memory. */
 static const struct variant selects[] = {
+    {.name = "cpu",
+     .source = "search/select.cl",
+     .geometry = {.group = 1, .steps = 256},
+     .audience = FOR_CPUS,
+     METRIC_FLAVORS_ONLY,
+     .suits = follows_serial_scan},
     {.name = "serial",
      .source = "search/select.cl",
      .geometry = {.group = 1, .steps = 256},
@@ -161,7 +232,7 @@ static const struct variant selects[] = {
      .suits = has_many_short_lists},
     {.name = "gpu",
      .source = "search/select.cl",
-     .needs = {.local_bytes = 17 * KIB},
+     .needs = {.local_bytes = 18 * KIB},
      .geometry = {.group = 256, .steps = 2048},
      .audience = FOR_GPUS,
      METRIC_FLAVORS_ONLY},
@@ -173,8 +244,6 @@ static const struct variant selects[] = {
 
 const struct operation search_select_helper = {"search-select", selects, COUNT_OF(selects),
                                                .helps = "search"};
-
-static const char *const vector_flavor[] = {"-DVECTOR_BOUND", NULL};
 
 static bool is_worth_a_tile(const struct device *device, const void *problem) {
     (void)device;
@@ -215,70 +284,21 @@ static const struct variant direct_scans[] = {
 const struct operation search_direct_helper = {"search-direct", direct_scans,
                                                COUNT_OF(direct_scans), .helps = "search"};
 
-/* An item has `steps` loads under way at once. */
-static const struct variant rerankers[] = {
-    {.name = "serial",
-     .source = "search/vectors/rerank.cl",
-     .geometry = {.group = 1},
-     .groups_per_unit = 2,
-     .flavors = vector_flavor,
-     .suits = follows_serial_scan},
-    {.name = "portable",
-     .source = "search/vectors/rerank.cl",
-     .geometry = {.group = 128, .steps = 16},
-     .groups_per_unit = 16,
-     .flavors = vector_flavor},
-};
-
-const struct operation search_rerank_helper = {"search-rerank", rerankers, COUNT_OF(rerankers),
-                                               .helps = "search"};
-
-static const struct variant row_movers[] = {
-    {.name = "cpu", .source = "search/rows.cl", .geometry = {.group = 128}, .audience = FOR_CPUS},
-    {.name = "portable", .source = "search/rows.cl", .geometry = {.group = 128}},
-};
-
-const struct operation search_rows_helper = {"search-rows", row_movers, COUNT_OF(row_movers),
-                                             .helps = "search"};
-
-static const struct variant sorts[] = {
-    {.name = "cpu",
-     .source = "search/sort_rows.cl",
-     .geometry = {.group = 1},
-     .audience = FOR_CPUS,
-     .groups_per_unit = 2},
-    {.name = "portable",
-     .source = "search/sort_rows.cl",
-     .geometry = {.group = 128},
-     .groups_per_unit = 8},
-};
-
-const struct operation search_sort_helper = {"search-sort", sorts, COUNT_OF(sorts),
-                                             .helps = "search"};
-
-static const struct variant encoders[] = {
-    {.name = "cpu",
-     .source = "search/vectors/encode.cl",
-     .geometry = {.group = 1},
-     .audience = FOR_CPUS},
-    {.name = "portable", .source = "search/vectors/encode.cl", .geometry = {.group = 64}},
-};
-
-const struct operation search_encode_helper = {"search-encode", encoders, COUNT_OF(encoders),
-                                               .helps = "search"};
-
 /* ---- Choosing programs ---- */
 
 static struct search_problem problem_of(const struct request *request, size_t queries) {
-    return (struct search_problem){.kernel = request->scoring.kernel,
+    return (struct search_problem){.request = request,
+                                   .kernel = request->scoring.kernel,
                                    .queries = queries,
                                    .k = request->list_k,
                                    .counts =
                                        !request->keeps_hits && request->scoring.has_sure_bounds};
 }
 
-const struct program *choose_scan(struct job *job, const struct request *request, size_t queries) {
+const struct program *choose_scan(struct job *job, const struct request *request,
+                                  enum strategy strategy, size_t queries) {
     struct search_problem problem = problem_of(request, queries);
+    problem.strategy = strategy;
     return job_choose(job, &search_operation, &problem);
 }
 
@@ -309,9 +329,4 @@ const struct program *choose_select(struct job *job, const struct request *reque
 const struct program *choose_direct_scan(struct job *job, const struct request *request,
                                          const struct program *scan, size_t queries) {
     return choose_companion(job, &search_direct_helper, scan, problem_of(request, queries));
-}
-
-const struct program *choose_reranker(struct job *job, const struct request *request,
-                                      const struct program *scan) {
-    return choose_companion(job, &search_rerank_helper, scan, problem_of(request, 0));
 }

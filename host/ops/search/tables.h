@@ -2,12 +2,12 @@
 #ifndef SEARCH_TABLES_H
 #define SEARCH_TABLES_H
 
-#include "request.h"
+#include "plan.h"
 
-/* For index/, and for encoding queries. */
-extern const struct operation search_rows_helper, search_sort_helper, search_encode_helper;
-
-const struct program *choose_scan(struct job *job, const struct request *request, size_t queries);
+/* The variant that the caller named, or else the best for the strategy. If none of the strategy's
+ * variants builds, it is one that scans in rounds. */
+const struct program *choose_scan(struct job *job, const struct request *request,
+                                  enum strategy strategy, size_t queries);
 
 /* For a round without a threshold, in place of `scan`. */
 const struct program *choose_first_scan(struct job *job, const struct request *request,
@@ -21,9 +21,5 @@ const struct program *choose_select(struct job *job, const struct request *reque
 /* For scoring all vectors in fp32, in place of `scan`. */
 const struct program *choose_direct_scan(struct job *job, const struct request *request,
                                          const struct program *scan, size_t queries);
-
-/* The kernels of cl/search/vectors/rerank.cl. */
-const struct program *choose_reranker(struct job *job, const struct request *request,
-                                      const struct program *scan);
 
 #endif

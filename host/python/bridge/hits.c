@@ -1,41 +1,15 @@
 /* Hits as NumPy's users expect them: an array of scores, and one of rows. */
 #include "bridge.h"
 
+#include "hit_arrays.h"
 #include "search/criteria.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static size_t score_bytes(bitmill_metric metric) {
-    if (compares_vectors(metric))
-        return sizeof(float);
-    return metric == BITMILL_HAMMING ? sizeof(int32_t) : sizeof(double);
-}
-
-static void put_hit(const bridge_hits *hits, size_t place, bitmill_metric metric, bitmill_hit hit) {
-    bool is_missing = hit.row == BITMILL_NO_ROW;
-    hits->rows[place] = (int64_t)hit.row;
-    if (metric == BITMILL_HAMMING)
-        ((int32_t *)hits->scores)[place] = is_missing ? INT32_MAX : (int32_t)hit.score.numerator;
-    else
-        ((double *)hits->scores)[place] =
-            is_missing ? -INFINITY : (double)hit.score.numerator / hit.score.denominator;
-}
-
-/* `list` holds `count` hits of the metric's kind. */
 static void put_hits(const bridge_hits *hits, size_t first, bitmill_metric metric, const void *list,
                      size_t count) {
-    if (!compares_vectors(metric)) {
-        for (size_t i = 0; i < count; i++)
-            put_hit(hits, first + i, metric, ((const bitmill_hit *)list)[i]);
-        return;
-    }
-    const bitmill_float_hit *float_hits = list;
-    for (size_t i = 0; i < count; i++) {
-        hits->rows[first + i] = (int64_t)float_hits[i].row;
-        ((float *)hits->scores)[first + i] = float_hits[i].score;
-    }
+    split_hits(metric, list, count, hits->rows, hits->scores, first);
 }
 
 void bridge_split_hits(bitmill_metric metric, const void *list, const bridge_hits *hits) {
@@ -55,19 +29,10 @@ static void *room_for_hits(size_t count) {
 bitmill_status bridge_search(bitmill_context *context, const bitmill_search_args *args,
                              const bridge_hits *hits, const bitmill_call *call,
                              bitmill_error *error) {
-    void *list = room_for_hits(hits->count);
-    if (!list)
-        return out_of_memory(error);
     bitmill_search_args search = *args;
-    if (compares_vectors(args->metric))
-        search.float_hits = list;
-    else
-        search.hits = list;
-    bitmill_status status = bitmill_search(context, &search, call, error);
-    if (status == BITMILL_OK)
-        put_hits(hits, 0, args->metric, list, hits->count);
-    free(list);
-    return status;
+    search.hit_rows = hits->rows;
+    search.hit_scores = hits->scores;
+    return bitmill_search(context, &search, call, error);
 }
 
 bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *args,

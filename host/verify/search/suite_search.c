@@ -157,8 +157,10 @@ static bitmill_status run(bitmill_context *context, struct trial *trial, const b
         seconds = take_step(trial, test);
         test->args.index = state->made;
     }
+    /* Timed runs ask for no report, since gathering one slows a small search down. */
+    bitmill_call timed = {sizeof timed, call->variant};
     if (test->step == TIME_SEARCH || (!state->has_run && !trial->error.status))
-        bitmill_search(context, &test->args, call, &trial->error);
+        bitmill_search(context, &test->args, state->has_run ? &timed : call, &trial->error);
     state->has_run = true;
     call->report->device_seconds = seconds;
     return trial->error.status;

@@ -147,6 +147,6 @@ float true_float_score(bitmill_metric metric, const struct scored_vector *query,
     else if (metric == BITMILL_L2)
         score = squared_distance(query->values, row->values, row->dimensions);
     else if (!query->is_zero && !row->is_zero)
-        score = 1 - 0.5F * squared_distance(query->values, row->values, row->dimensions);
+        score = fmaxf(1 - 0.5F * squared_distance(query->values, row->values, row->dimensions), -1);
     return score == 0 ? 0 : score;
 }

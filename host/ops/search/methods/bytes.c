@@ -1,10 +1,8 @@
 /* Vectors, exactly, by codes of one byte to a dimension. The product of two codes gives an upper
  * bound on the pair's score (docs/bound.md). A scan lists the rows whose bound reaches the
  * threshold, and these candidates are reranked in fp32. */
-#include "search/plan.h"
 #include "search/rerank.h"
 #include "search/shard.h"
-#include "search/tables.h"
 
 enum {
     QUERY_LEVELS = 127,
@@ -13,51 +11,34 @@ enum {
     SMALL_QUERY_LEVELS = 64
 };
 
-static size_t top_capacity(const struct request *request, const struct pass *pass) {
-    return top_candidate_capacity(request->k, pass->places / pass->count);
-}
-
-static void start_pass(struct job *job, const struct request *request, struct pass *pass) {
-    const struct index_facts *facts = request->facts;
+void quantise_queries(struct job *job, const struct request *request, struct pass *pass) {
     const struct program *program = job_helper(job, &search_encode_helper, NULL);
-    if (request->k) {
-        pass->top_states = job_scratch(job, pass->count * sizeof(struct query_state));
-        pass->top_candidates =
-            job_scratch(job, pass->count * top_capacity(request, pass) * sizeof(uint64_t));
-    }
     struct encoded_queries *encoded = &pass->encoded;
-    struct packed shape = packed_shape(pass->count, 1, facts->format.length);
+    struct packed shape = packed_shape(pass->count, 1, request->facts->format.length);
     size_t padded = round_up(pass->count, GROUP_LINES);
     encoded->packed = packed_place(shape, job_scratch(job, packed_bytes(shape)));
     encoded->terms = job_scratch(job, padded * sizeof(cl_float4));
-    struct view centre = send_centre(job, facts);
-    normalise_queries(job, pass);
-    LAUNCH(job, program, "encode_queries", padded, VIEW(encoded->units), VIEW(encoded->unit_scales),
-           U32(facts->format.length), VIEW(centre), PARAMETERS(&request->scoring),
+    reserve_unit_queries(job, pass);
+    LAUNCH(job, program, "encode_queries", padded, QUERIES(pass), VIEW(pass->centre),
+           PARAMETERS(&request->scoring),
            F32(pass->scan->geometry.group == 1 ? SMALL_QUERY_LEVELS : QUERY_LEVELS),
            PACKED(encoded->packed), VIEW(encoded->terms));
 }
 
-/* A list that overflowed is emptied, since its bounds may not be mistaken for scores. */
-static void update_by_scores(struct job *job, const struct request *request, struct pass *pass,
-                             const struct row_set *rows, size_t keep, bool of_top_candidates) {
-    launch_on_lists(job, request, pass, rows, "update_thresholds", keep, true, of_top_candidates);
-    pass->has_new_hits = false;
-}
-
-/* Only true scores can raise a threshold, and reranking every candidate would cost too much. So the
- * `keep` or so with the highest bounds are copied to a second list, and only those are reranked. */
+/* Only true scores can raise a threshold, and reranking every candidate would cost too much. So
+ * only the `keep` or so with the highest bounds are reranked. A raw scan has true scores already.
+ */
 static void update_by_top_candidates(struct job *job, const struct request *request,
                                      struct pass *pass, const struct row_set *rows, size_t keep) {
-    if (!rows->is_raw) {
-        launch_on_lists(job, request, pass, rows, "pick_top_candidates", keep,
-                        top_capacity(request, pass), true);
-        struct pass top = *pass;
-        top.states = pass->top_states;
-        top.lists = pass->top_candidates;
-        rerank(job, request, &top, rows);
+    if (rows->is_raw) {
+        update_thresholds(job, request, pass, keep, true);
+        return;
     }
-    update_by_scores(job, request, pass, rows, keep, !rows->is_raw);
+    LAUNCH_ON_LISTS(job, request, pass, rows, STEPS_PER_SORTED_HIT, "pick_top_candidates",
+                    U32(keep));
+    rerank(job, request, pass, rows, true);
+    LAUNCH_ON_LISTS(job, request, pass, rows, STEPS_PER_SORTED_HIT, "prune_candidates", U32(keep));
+    pass->has_new_hits = false;
 }
 
 /* Streamed vectors are gone after their scan, so all their candidates are reranked now. */
@@ -68,15 +49,15 @@ static void finish_rows(struct job *job, const struct request *request, struct p
                             can_score_on_device(pass->queries, &rows->raw);
         if (request->k && !skips_update)
             update_by_top_candidates(job, request, pass, rows, request->k);
-        rerank(job, request, pass, rows);
+        rerank(job, request, pass, rows, false);
     }
-    update_by_scores(job, request, pass, rows, request->k, false);
+    update_thresholds(job, request, pass, request->k, true);
 }
 
 const struct method bytes_method = {.description =
                                         "bound scores by int8 codes, in rounds, and rerank in fp32",
-                                    .search_shard = search_in_rounds,
-                                    .start_pass = start_pass,
+                                    .search_shard = search_on_device,
+                                    .start_pass = quantise_queries,
                                     .update_thresholds = update_by_top_candidates,
                                     .finish_rows = finish_rows,
                                     .lists = UPPER_BOUNDS,

@@ -3,13 +3,13 @@
 #include "search/rerank.h"
 #include "search/shard.h"
 
-static void start_pass(struct job *job, const struct request *request, struct pass *pass) {
+void keep_queries_in_fp32(struct job *job, const struct request *request, struct pass *pass) {
     pass->encoded.packed = packed_shape(pass->count, 1, request->facts->format.length);
     normalise_queries(job, pass);
 }
 
 const struct method floats_method = {.description = "score every pair in fp32, in rounds",
-                                     .search_shard = search_in_rounds,
-                                     .start_pass = start_pass,
-                                     .update_thresholds = update_thresholds,
+                                     .search_shard = search_on_device,
+                                     .start_pass = keep_queries_in_fp32,
+                                     .update_thresholds = update_by_scores,
                                      .lists = FP32_SCORES};

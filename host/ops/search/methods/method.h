@@ -14,11 +14,17 @@ struct method {
                          const struct method *method, struct batch *batch,
                          const struct shard *shard, struct members members);
 
-    /* The rest is for the methods whose `search_shard` is search_in_rounds. These are the steps in
+    enum strategy strategy;
+
+    /* The rest is for the methods whose `search_shard` is search_on_device. These are the steps in
      * which they differ, in the order in which schedule.c calls them. */
 
     /* Sets `pass->encoded`, and takes any other scratch that the method needs. */
     void (*start_pass)(struct job *job, const struct request *request, struct pass *pass);
+
+    /* Optional: in place of the rounds, and of the next two steps. */
+    void (*scan_rows)(struct job *job, const struct request *request, struct pass *pass,
+                      const struct row_set *rows);
 
     /* Between two rounds: raises each query's threshold to a score that `keep` hits reach. */
     void (*update_thresholds)(struct job *job, const struct request *request, struct pass *pass,
@@ -41,7 +47,16 @@ struct method {
     const struct method *fallback;
 };
 
-extern const struct method bits_method, bytes_method, floats_method, signs_method;
+extern const struct method bits_method, bytes_method, floats_method, signs_method,
+    bit_matrix_method, byte_matrix_method, fp32_matrix_method, host_method;
+
+/* Steps that several methods share: the three ways to start a pass, and the update of thresholds
+ * for lists that hold only true scores. */
+void pack_queries(struct job *job, const struct request *request, struct pass *pass);
+void quantise_queries(struct job *job, const struct request *request, struct pass *pass);
+void keep_queries_in_fp32(struct job *job, const struct request *request, struct pass *pass);
+void update_by_scores(struct job *job, const struct request *request, struct pass *pass,
+                      const struct row_set *rows, size_t keep);
 
 /* The first half of signs_method: its candidates are the hits, and their estimates the scores. */
 extern const struct method estimates_method;

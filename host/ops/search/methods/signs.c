@@ -64,13 +64,10 @@ static void start_pass(struct job *job, const struct request *request, struct pa
 static void rerank_candidates(struct job *job, const struct request *request, struct pass *pass) {
     struct rank cutoff = request->scoring.candidate_cutoff;
     struct view fresh = job_scratch(job, pass->count * sizeof(struct query_state));
-    size_t step = lists_at_a_time(job, request, pass, STEPS_PER_SORTED_HIT);
     if (pass->has_new_hits)
-        update_thresholds(job, request, pass, &no_rows, request->list_k);
-    for (size_t first = 0; first < pass->count && job_pace(job); first += step)
-        LAUNCH(job, pass->select, "keep_candidates", smaller(step, pass->count - first),
-               SEARCH(request, pass, &no_rows), U32(first), U32(request->list_k),
-               U32(cutoff.numerator), U32(cutoff.row), VIEW(fresh));
+        update_thresholds(job, request, pass, request->list_k, false);
+    LAUNCH_ON_LISTS(job, request, pass, &no_rows, STEPS_PER_SORTED_HIT, "keep_candidates",
+                    U32(request->list_k), U32(cutoff.numerator), U32(cutoff.row), VIEW(fresh));
     job_receive_later(job, pass->states, pass->first_states,
                       pass->count * sizeof(struct query_state));
     pass->states = fresh;
@@ -81,21 +78,21 @@ static void rerank_candidates(struct job *job, const struct request *request, st
         rows.segment = &pass->shard->segments[i];
         rows.raw = rows.segment->raw;
         rows.count = rows.segment->block.count;
-        rerank(job, request, pass, &rows);
+        rerank(job, request, pass, &rows, false);
         rows.base_row += rows.count;
     }
-    update_thresholds(job, request, pass, &no_rows, request->k);
+    update_thresholds(job, request, pass, request->k, false);
 }
 
 const struct method signs_method = {
     .description = "estimate scores by one-bit codes, in rounds, and rerank in fp32",
-    .search_shard = search_in_rounds,
+    .search_shard = search_on_device,
     .start_pass = start_pass,
-    .update_thresholds = update_thresholds,
+    .update_thresholds = update_by_scores,
     .finish_pass = rerank_candidates,
     .lists = ESTIMATED_SCORES};
 
-const struct method estimates_method = {.search_shard = search_in_rounds,
+const struct method estimates_method = {.search_shard = search_on_device,
                                         .start_pass = start_pass,
-                                        .update_thresholds = update_thresholds,
+                                        .update_thresholds = update_by_scores,
                                         .lists = TRUE_SCORES};

@@ -1,0 +1,110 @@
+/* The best k from a matrix of all scores. One launch stores a float for every pair of a query and a
+ * row, and one more takes each query's best rows from those (cl/search/matrix/matrix.cl).
+ *
+ * That costs a few bytes of traffic for each pair, which rounds do not. In return it takes a fixed
+ * and small number of launches, guesses nothing, and lists hardly more rows than are hits. So it
+ * serves a few queries against any index, many queries against a small one, and a large k. */
+#include "search/rerank.h"
+#include "search/shard.h"
+
+/* Reading a row's score takes about a step of job_launch_steps. */
+static size_t steps_per_hit(const struct request *request, const struct pass *pass,
+                            const struct row_set *rows) {
+    return STEPS_PER_SORTED_HIT + rows->count / hits_per_list(request, pass);
+}
+
+static void write_fp32_matrix(struct job *job, const struct request *request,
+                              const struct pass *pass, const struct row_set *rows) {
+    size_t spans = tile_count(&rows->tiled) * TILE_ROWS / SPAN_ROWS;
+    size_t span_steps = pass->count * SPAN_ROWS * rerank_steps(job, request);
+    size_t step = job_launch_items(job, pass->scan, span_steps);
+    for (size_t first = 0; first < spans && job_progress(job, first, spans); first += step) {
+        size_t count = smaller(step, spans - first);
+        LAUNCH(job, pass->scan, "scan", count * pass->count, SEARCH(request, pass, rows),
+               U32(first), MATRIX(pass), SCORER(request, pass, rows));
+        job_limit_backlog(job, count * span_steps);
+    }
+}
+
+/* The matrix lasts until the job is released to an earlier mark. */
+static void write_matrix(struct job *job, const struct request *request, struct pass *pass,
+                         const struct row_set *rows) {
+    size_t tiles = tile_count(&rows->tiled),
+           bytes = pass->count * tiles * TILE_ROWS * sizeof(float);
+    pass->scores = job_scratch(job, bytes);
+    pass->maxima = job_scratch(job, bytes / SPAN_ROWS);
+    if (rows->is_raw)
+        write_fp32_matrix(job, request, pass, rows);
+    else
+        scan_round(job, request, pass, rows, (struct round){.end_turn = tiles, .tile_step = 1});
+}
+
+static void select_in_steps(struct job *job, const struct request *request, struct pass *pass,
+                            const struct row_set *rows, bool has_candidates) {
+    size_t steps = steps_per_hit(request, pass, rows);
+    LAUNCH_ON_LISTS(job, request, pass, rows, steps, "list_top_candidates", MATRIX(pass),
+                    U32(request->k), U32(rows->first), U32(has_candidates));
+    if (has_candidates) {
+        rerank(job, request, pass, rows, false);
+        LAUNCH_ON_LISTS(job, request, pass, rows, steps, "list_other_candidates", MATRIX(pass),
+                        U32(request->k));
+        rerank(job, request, pass, rows, false);
+    }
+    update_thresholds(job, request, pass, request->k, has_candidates);
+}
+
+static void select_at_once(struct job *job, const struct request *request, struct pass *pass,
+                           const struct row_set *rows) {
+    size_t steps = steps_per_hit(request, pass, rows),
+           sample_size = sample_size_for(pass, request->k);
+#define SELECTION MATRIX(pass), U32(sample_size), RESULTS(request, pass, rows->is_last)
+    if (request->metric->for_vectors)
+        LAUNCH_ON_LISTS(job, request, pass, rows, steps + rerank_steps(job, request), "select_rows",
+                        SELECTION, SCORER(request, pass, rows));
+    else
+        LAUNCH_ON_LISTS(job, request, pass, rows, steps, "select_rows", SELECTION);
+    pass->is_written = rows->is_last;
+}
+
+static void scan_rows(struct job *job, const struct request *request, struct pass *pass,
+                      const struct row_set *rows) {
+    /* The last matrix is released with the pass, after a command that has an event. */
+    size_t mark = job_mark(job);
+    write_matrix(job, request, pass, rows);
+    bool has_candidates = request->metric->for_vectors && !rows->is_raw;
+    bool reranks_apart = has_candidates && (!can_score_on_device(pass->queries, &rows->raw) ||
+                                            slices_to_rerank(job, request, pass, rows) > 1);
+    /* PoCL's time to compile a kernel doubles with each loop that holds a barrier. */
+    bool needs_short_kernels = job->device->compiles_at_launch && pass->select->geometry.group > 1;
+    if (reranks_apart || needs_short_kernels)
+        select_in_steps(job, request, pass, rows, has_candidates);
+    else
+        select_at_once(job, request, pass, rows);
+    if (!rows->is_last)
+        job_release(job, mark);
+}
+
+const struct method bit_matrix_method = {.description =
+                                             "count common bits into a matrix, and select",
+                                         .search_shard = search_on_device,
+                                         .strategy = BY_MATRIX,
+                                         .start_pass = pack_queries,
+                                         .scan_rows = scan_rows,
+                                         .lists = TRUE_SCORES};
+
+const struct method byte_matrix_method = {
+    .description = "bound scores by int8 codes into a matrix, select, and rerank in fp32",
+    .search_shard = search_on_device,
+    .strategy = BY_MATRIX,
+    .start_pass = quantise_queries,
+    .scan_rows = scan_rows,
+    .lists = UPPER_BOUNDS,
+    .fallback = &floats_method};
+
+const struct method fp32_matrix_method = {.description =
+                                              "score every pair in fp32 into a matrix, and select",
+                                          .search_shard = search_on_device,
+                                          .strategy = BY_FP32_MATRIX,
+                                          .start_pass = keep_queries_in_fp32,
+                                          .scan_rows = scan_rows,
+                                          .lists = FP32_SCORES};
