@@ -94,6 +94,11 @@ typedef struct bitmill_index_args {
      * The library copies the offset and saves it with the index, but never applies it. Subtract it
      * from queries and from added rows too, and add it to the rows that you read back. */
     const double *offset;
+
+    /* In place of `ids`: an integer from 0 to INT64_MAX for each row. No two rows of an index can
+     * have the same one. Wherever a call takes or gives an id as text, an integer id is its decimal
+     * digits, with no sign and no leading zero. */
+    const int64_t *integer_ids;
 } bitmill_index_args;
 
 BITMILL_API bitmill_status bitmill_index_create(bitmill_context *context,
@@ -115,6 +120,8 @@ typedef struct bitmill_rows {
     /* What you have subtracted from these rows, or NULL. It must equal the index's offset. Only an
      * index that has no offset and has never had a row accepts a new one, which it then keeps. */
     const double *offset;
+
+    const int64_t *integer_ids; /* in place of `ids`, for an index with integer ids */
 } bitmill_rows;
 
 /* The new rows are numbered from the index's `next_row`. They are copied: to the device, or to
@@ -123,6 +130,13 @@ typedef struct bitmill_rows {
 BITMILL_API bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *index,
                                              const bitmill_rows *rows, bitmill_index **changed,
                                              const bitmill_call *call, bitmill_error *error);
+
+/* Removes every row that has one of the new rows' ids, and adds the new rows, in one change. The
+ * rows must have ids. An id that is not in the index yet is simply added. */
+BITMILL_API bitmill_status bitmill_index_upsert(bitmill_context *context,
+                                                const bitmill_index *index,
+                                                const bitmill_rows *rows, bitmill_index **changed,
+                                                const bitmill_call *call, bitmill_error *error);
 
 /* Here and below, `rows` are `count` row numbers in any order, and may repeat. One that the index
  * does not have, or no longer has, is BITMILL_INVALID_ARGUMENT. */
@@ -149,10 +163,11 @@ typedef struct bitmill_index_info {
     size_t dimensions, code_bits; /* 0 for bits */
     bool high_bit_first;
     bool has_ids;
-    const char *metadata;   /* never NULL; it lasts as long as the index */
-    size_t code_bytes;      /* the device memory that searches scan, of bitmill_index_bytes() */
-    uint64_t streamed_rows; /* those that every search must bring to the device */
-    const double *offset;   /* as in bitmill_index_args, or NULL; it lasts as long as the index */
+    const char *metadata;     /* never NULL; it lasts as long as the index */
+    size_t code_bytes;        /* the device memory that searches scan, of bitmill_index_bytes() */
+    uint64_t streamed_rows;   /* those that every search must bring to the device */
+    const double *offset;     /* as in bitmill_index_args, or NULL; it lasts as long as the index */
+    uint64_t has_integer_ids; /* 0 or 1; `has_ids` is then set too */
 } bitmill_index_info;
 
 BITMILL_API bitmill_status bitmill_index_describe(const bitmill_index *index,
@@ -170,9 +185,35 @@ BITMILL_API bool bitmill_index_has_row(const bitmill_index *index, uint64_t row)
 /* NULL if the index has no such row, or no ids. The text lasts as long as the index. */
 BITMILL_API const char *bitmill_index_id(const bitmill_index *index, uint64_t row);
 
-/* Looks up `count` ids in one pass over the index. It calls `on_row` for each row that has one of
- * them, by rising number, with that id's place in `ids`. An id that no row has is
- * BITMILL_INVALID_ARGUMENT, which is known only after the calls for the others. */
+/* Gives the integer id of each of `count` rows, such as a search's hits. A number that is no row of
+ * the index gets -1. `ids` may be the same memory as `rows`. */
+BITMILL_API bitmill_status bitmill_index_integer_ids(const bitmill_index *index,
+                                                     const uint64_t *rows, size_t count,
+                                                     int64_t *ids, bitmill_error *error);
+
+typedef struct bitmill_id_list {
+    size_t struct_size;
+    bool ignore_missing; /* otherwise an id that no row has is BITMILL_INVALID_ARGUMENT */
+    size_t count;
+
+    /* Set one of them. */
+    const char *const *ids;
+    const int64_t *integer_ids;
+} bitmill_id_list;
+
+/* Lists the rows that have these ids: in the order of the ids, and by rising number where several
+ * rows have the same. `*found` receives how many there are, and `rows` the first `room` of them.
+ * To remove rows by id, pass the result to bitmill_index_remove.
+ *
+ * Each id takes constant time. The first lookup builds hash tables, of 12 to 20 bytes of host
+ * memory for each row, which the indexes that are made from this one share. */
+BITMILL_API bitmill_status bitmill_index_lookup(const bitmill_index *index,
+                                                const bitmill_id_list *ids, uint64_t *rows,
+                                                size_t room, size_t *found, bitmill_error *error);
+
+/* Looks up `count` ids, and calls `on_row` for each row that has one of them, by rising number,
+ * with that id's place in `ids`. An id that no row has is BITMILL_INVALID_ARGUMENT, which is
+ * returned after the calls for the others. */
 BITMILL_API bitmill_status bitmill_index_find(
     const bitmill_index *index, const char *const *ids, size_t count,
     void (*on_row)(void *user, size_t place, uint64_t row), void *user, bitmill_error *error);

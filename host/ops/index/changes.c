@@ -2,23 +2,12 @@
  * Each only edits the list of segments, and leaves the rest to `divide_segments` and `reorganise`.
  */
 #include "chain.h"
+#include "ids.h"
 #include "index/vectors.h"
+#include "lookup.h"
 #include "placement.h"
 
-static struct row_block label_rows(struct job *job, uint64_t first_row, const bitmill_rows *rows) {
-    if (!rows->ids)
-        return (struct row_block){.count = rows->count, .first_row = first_row};
-    struct labels labels = {0};
-    for (size_t i = 0; i < rows->count && job_ok(job); i++) {
-        if (!rows->ids[i])
-            REJECT(&job->error, "ids[%zu] is NULL; every row needs an id", i);
-        labels_expect(&labels, first_row + i, rows->ids[i]);
-    }
-    if (job_ok(job) && labels_open(&labels, &job->error))
-        for (size_t i = 0; i < rows->count; i++)
-            labels_append(&labels, first_row + i, rows->ids[i]);
-    return labels.block;
-}
+#include <stdlib.h>
 
 /* Rows in a buffer are tiled where they are if `stay_on_device`, and otherwise copied to the host.
  */
@@ -53,7 +42,7 @@ static void adopt_centre(struct job *job, bitmill_index *index, const struct row
 }
 
 static void append_rows(struct job *job, bitmill_index *index, const bitmill_rows *rows,
-                        enum ownership ownership) {
+                        const struct row_block *labels, enum ownership ownership) {
     struct index_facts *facts = &index->facts;
     /* The caller's wait list guards host memory too. */
     if (rows->count == 0 || !job_reach_host(job))
@@ -62,8 +51,8 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
     bool is_sure_to_fit = old_count == 0 && job_device_count(job) == 1 &&
                           !holds_vectors(&facts->format) &&
                           tiled_bytes(&facts->format, rows->count) <= device_allowance(job, index);
-    struct segment segment = {.block = label_rows(job, facts->next_row, rows),
-                              .ownership = ownership};
+    struct segment segment = {.block = *labels, .ownership = ownership};
+    shared_retain(labels->owner);
     point_at_rows(job, &facts->format, rows, is_sure_to_fit, &segment);
     if (holds_vectors(&facts->format))
         validate_vectors(job, block_vectors(&facts->format, &segment.block), "input");
@@ -75,12 +64,14 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
 }
 
 static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
-    struct index_facts facts = {.has_ids = args->ids != NULL,
-                                .metadata = args->metadata,
-                                .offset = args->offset,
-                                .rotation_seed = DEFAULT_ROTATION_SEED};
-    bitmill_rows rows = {
-        .count = args->rows, .input = args->input, .row_bytes = args->row_bytes, .ids = args->ids};
+    struct index_facts facts = {
+        .metadata = args->metadata, .offset = args->offset, .rotation_seed = DEFAULT_ROTATION_SEED};
+    bitmill_rows rows = {.count = args->rows,
+                         .input = args->input,
+                         .row_bytes = args->row_bytes,
+                         .ids = args->ids,
+                         .integer_ids = args->integer_ids};
+    adopt_kind_of_ids(&facts, &rows);
     if (args->may_stream && args->input.buffer)
         REJECT(&job->error, "may_stream is set; the input must then be host memory");
     if (!job_ok(job) || !format_from_args(args, &facts.format, &job->error) ||
@@ -97,8 +88,9 @@ static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
         fail(&job->error, BITMILL_OUT_OF_MEMORY,
              "the index needs %zu bytes of the device and may take %zu; set may_stream", needed,
              allowed);
-    else
-        append_rows(job, index, &rows, args->may_stream ? BORROWED : BORROWED_FOR_CALL);
+    struct row_block labels = label_rows(&job->error, 0, &rows, facts.has_integer_ids);
+    append_rows(job, index, &rows, &labels, args->may_stream ? BORROWED : BORROWED_FOR_CALL);
+    shared_release(labels.owner);
     return index;
 }
 
@@ -114,35 +106,63 @@ bitmill_status bitmill_index_create(bitmill_context *context, const bitmill_inde
     return index_job_end(&job, made, index, error);
 }
 
-/* An index that never had a row takes rows with ids or without. */
-static bool validate_ids(struct job *job, const struct index_facts *facts,
-                         const bitmill_rows *rows) {
-    if (rows->count == 0 || facts->next_row == 0 || facts->has_ids == (rows->ids != NULL))
-        return true;
-    return REJECT(&job->error, "ids is %s, but the index's rows have %s; all need one, or none",
-                  rows->ids ? "set" : "NULL", facts->has_ids ? "ids" : "none");
+static bool validate_new_rows(struct job *job, const struct index_facts *facts, bitmill_rows *rows,
+                              bool replaces) {
+    if (replaces && rows->count > 0 && !rows->ids && !rows->integer_ids)
+        return REJECT(&job->error, "ids is NULL; an upsert needs the id of each row");
+    return validate_kind_of_ids(facts, rows, &job->error) &&
+           (rows->count == 0 || validate_offset_of_rows(facts, rows->offset, &job->error)) &&
+           validate_rows(job, &facts->format, "input", rows->input, rows->count, "row_bytes",
+                         &rows->row_bytes);
 }
 
-bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *index,
-                                 const bitmill_rows *rows, bitmill_index **changed,
-                                 const bitmill_call *call, bitmill_error *error) {
+/* Adds rows to `changed`, a fresh copy of `index`. With `replaces`, they take the place of the rows
+ * that have their ids. */
+static void insert_rows(struct job *job, const bitmill_index *index, const bitmill_rows *rows,
+                        bool replaces, bitmill_index *changed) {
+    struct index_facts *facts = &changed->facts;
+    adopt_kind_of_ids(facts, rows);
+    if (!facts->offset)
+        index_set_offset(job, changed, rows->offset);
+    struct row_block labels =
+        label_rows(&job->error, facts->next_row, rows, facts->has_integer_ids);
+    struct row_list taken = {0};
+    if (replaces || facts->has_integer_ids)
+        taken = rows_with_ids_of(index, &labels, &job->error);
+    if (taken.count > 0 && !replaces)
+        REJECT(&job->error, "the index has a row with the id %s already; upsert would replace it",
+               bitmill_index_id(index, taken.rows[0]));
+    mask_rows(job, index, taken.rows, job_ok(job) ? taken.count : 0, changed);
+    append_rows(job, changed, rows, &labels, BORROWED_FOR_CALL);
+    free(taken.rows);
+    shared_release(labels.owner);
+}
+
+static bitmill_status insert(bitmill_context *context, const bitmill_index *index,
+                             const bitmill_rows *rows, bool replaces, bitmill_index **changed,
+                             const bitmill_call *call, bitmill_error *error) {
     struct job job;
     bitmill_rows own;
     bitmill_index *made = NULL;
     if (index_job_begin(&job, context, call) && validate_handle(&job, changed, "changed") &&
         validate_index(&job, index) && import_struct(&own, sizeof own, rows, "rows", &job.error) &&
-        validate_ids(&job, &index->facts, &own) &&
-        (own.count == 0 || validate_offset_of_rows(&index->facts, own.offset, &job.error)) &&
-        validate_rows(&job, &index->facts.format, "input", own.input, own.count, "row_bytes",
-                      &own.row_bytes))
+        validate_new_rows(&job, &index->facts, &own, replaces))
         made = index_copy(&job, index);
-    if (made && own.count > 0) {
-        made->facts.has_ids = own.ids != NULL;
-        if (!made->facts.offset)
-            index_set_offset(&job, made, own.offset);
-        append_rows(&job, made, &own, BORROWED_FOR_CALL);
-    }
+    if (made && own.count > 0)
+        insert_rows(&job, index, &own, replaces, made);
     return index_job_end(&job, made, changed, error);
+}
+
+bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *index,
+                                 const bitmill_rows *rows, bitmill_index **changed,
+                                 const bitmill_call *call, bitmill_error *error) {
+    return insert(context, index, rows, false, changed, call, error);
+}
+
+bitmill_status bitmill_index_upsert(bitmill_context *context, const bitmill_index *index,
+                                    const bitmill_rows *rows, bitmill_index **changed,
+                                    const bitmill_call *call, bitmill_error *error) {
+    return insert(context, index, rows, true, changed, call, error);
 }
 
 void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows, size_t count,

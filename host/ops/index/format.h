@@ -19,6 +19,7 @@ struct row_format {
 struct index_facts {
     struct row_format format;
     bool has_ids;
+    bool has_integer_ids; /* the ids are unique, and are stored as decimal text; see ids.h */
     uint64_t next_row;
     const char *metadata;
     const double *offset; /* `length` doubles that the caller subtracts from vectors, or NULL */
@@ -27,7 +28,14 @@ struct index_facts {
      * saved, since one-bit codes give the same hits only if they are made in the same way. */
     uint64_t rotation_seed;
     const float *centre; /* `length` floats; NULL until the index has had rows */
+    uint64_t centre_row; /* the `next_row` at which the centre was found */
 };
+
+/* Whether most of the live rows may have arrived since the centre was found. Renewing it then costs
+ * a constant time for each row, and keeps it near the rows however they arrive. */
+static inline bool centre_is_stale(const struct index_facts *facts, uint64_t live_rows) {
+    return !facts->centre || facts->next_row - facts->centre_row > live_rows / 2;
+}
 
 static inline bool holds_vectors(const struct row_format *format) {
     return format->element != BITMILL_ELEMENT_BIT;

@@ -92,6 +92,8 @@ bitmill_index *index_copy(struct job *job, const bitmill_index *index) {
 }
 
 void index_append(struct job *job, bitmill_index *index, struct segment segment) {
+    if (segment.block.id_text && !segment.id_table)
+        segment.id_table = lazy_memory_create(&job->error);
     if (index->segment_count == index->segment_room) {
         size_t room = 2 * index->segment_room + 8;
         struct segment *segments = allocate(&job->error, room, sizeof *segments);
@@ -153,6 +155,7 @@ bitmill_status bitmill_index_describe(const bitmill_index *index, bitmill_index_
     bitmill_index_info own = {.rows = index_live_rows(index),
                               .next_row = facts->next_row,
                               .has_ids = facts->has_ids,
+                              .has_integer_ids = facts->has_integer_ids,
                               .metadata = facts->metadata,
                               .offset = facts->offset};
     describe_format(&facts->format, &own);
@@ -165,7 +168,7 @@ bitmill_status bitmill_index_describe(const bitmill_index *index, bitmill_index_
     return conclude(&outcome, error);
 }
 
-/* ---- Finding rows by number or by id, and reading them back ---- */
+/* ---- Finding rows by number, and reading them back ---- */
 
 size_t segment_of_row(const bitmill_index *index, uint64_t row) {
     size_t low = 0, high = index->segment_count;
@@ -179,6 +182,10 @@ size_t segment_of_row(const bitmill_index *index, uint64_t row) {
     return low;
 }
 
+bool is_live_at(const bitmill_index *index, struct row_place place) {
+    return is_live(index->segments[place.segment].mask, place.ordinal);
+}
+
 bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *place) {
     if (index->segment_count == 0)
         return false;
@@ -187,7 +194,7 @@ bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *plac
     size_t ordinal = rows_below(&segment->block, row);
     *place = (struct row_place){.segment = at, .ordinal = ordinal};
     return ordinal < segment->block.count && number_at(&segment->block, ordinal) == row &&
-           is_live(segment->mask, ordinal);
+           is_live_at(index, *place);
 }
 
 bool locate_listed_row(const bitmill_index *index, const uint64_t *rows, size_t at,
@@ -206,85 +213,6 @@ bool locate_listed_row(const bitmill_index *index, const uint64_t *rows, size_t 
 
 bool bitmill_index_has_row(const bitmill_index *index, uint64_t row) {
     return index && locate_row(index, row, &(struct row_place){0});
-}
-
-const char *bitmill_index_id(const bitmill_index *index, uint64_t row) {
-    struct row_place place;
-    if (!index || !locate_row(index, row, &place))
-        return NULL;
-    return id_at(&index->segments[place.segment].block, place.ordinal);
-}
-
-struct wanted_id {
-    const char *text;
-    size_t place;
-    bool is_found;
-};
-
-static int compare_ids(const void *left, const void *right) {
-    const struct wanted_id *a = left, *b = right;
-    int order = strcmp(a->text, b->text);
-    return order ? order : (a->place > b->place) - (a->place < b->place);
-}
-
-/* The first of the sorted ids that is not below `text`. */
-static struct wanted_id *first_from(struct wanted_id *ids, size_t count, const char *text) {
-    while (count > 0) {
-        size_t half = count / 2;
-        bool is_below = strcmp(ids[half].text, text) < 0;
-        ids += is_below ? half + 1 : 0;
-        count = is_below ? count - half - 1 : half;
-    }
-    return ids;
-}
-
-typedef void row_listener(void *user, size_t place, uint64_t row);
-
-static void find_in_segment(const struct segment *segment, struct wanted_id *ids, size_t count,
-                            row_listener *on_row, void *user) {
-    for (size_t ordinal = 0; ordinal < segment->block.count; ordinal++) {
-        if (!is_live(segment->mask, ordinal))
-            continue;
-        const char *text = id_at(&segment->block, ordinal);
-        for (struct wanted_id *id = first_from(ids, count, text);
-             id < ids + count && !strcmp(id->text, text); id++) {
-            id->is_found = true;
-            on_row(user, id->place, number_at(&segment->block, ordinal));
-        }
-    }
-}
-
-static void find_ids(const bitmill_index *index, const char *const *texts, size_t count,
-                     row_listener *on_row, void *user, bitmill_error *error) {
-    struct wanted_id *ids = allocate(error, count, sizeof *ids);
-    for (size_t i = 0; ids && i < count; i++) {
-        ids[i] = (struct wanted_id){.text = texts[i], .place = i};
-        if (!texts[i])
-            REJECT(error, "ids[%zu] is NULL", i);
-    }
-    if (ids && !error->status) {
-        qsort(ids, count, sizeof *ids, compare_ids);
-        for (size_t i = 0; i < index->segment_count; i++)
-            find_in_segment(&index->segments[i], ids, count, on_row, user);
-        size_t missing = count;
-        for (size_t i = 0; i < count; i++)
-            missing = ids[i].is_found ? missing : smaller(missing, ids[i].place);
-        if (missing < count)
-            REJECT(error, "no row has the id '%.200s'", texts[missing]);
-    }
-    free(ids);
-}
-
-bitmill_status bitmill_index_find(const bitmill_index *index, const char *const *ids, size_t count,
-                                  row_listener *on_row, void *user, bitmill_error *error) {
-    bitmill_error outcome = {0};
-    if (!index || !on_row || (count > 0 && !ids))
-        REJECT(&outcome, "%s is NULL", !index ? "index" : !on_row ? "on_row" : "ids");
-    else if (count > 0 && !index->facts.has_ids)
-        REJECT(&outcome, "the index's rows have no ids");
-    else if (count > 0)
-        find_ids(index, ids, count, on_row, user, &outcome);
-    return conclude(&outcome, error);
 }
 
 /* Reads rows of any segments, with one gather from each. */

@@ -59,6 +59,8 @@ struct row_place {
     size_t segment, ordinal;
 };
 
+bool is_live_at(const bitmill_index *index, struct row_place place);
+
 /* The only segment that could hold the row, in an index that has any. */
 size_t segment_of_row(const bitmill_index *index, uint64_t row);
 

@@ -38,6 +38,18 @@ void *share_memory(bitmill_error *error, size_t bytes, struct shared **owner) {
     return memory->contents;
 }
 
+static void destroy_lazy_memory(struct shared *shared) {
+    free(((struct lazy_memory *)shared)->contents);
+    free(shared);
+}
+
+struct lazy_memory *lazy_memory_create(bitmill_error *error) {
+    struct lazy_memory *memory = allocate(error, 1, sizeof *memory);
+    if (memory)
+        shared_init(&memory->shared, destroy_lazy_memory);
+    return memory;
+}
+
 struct shared_buffer {
     struct shared shared;
     cl_mem buffer;
@@ -207,6 +219,7 @@ enum {
 struct segment segment_retain(const struct segment *segment) {
     shared_retain(segment->block.owner);
     shared_retain(mask_owner(segment->mask));
+    shared_retain((struct shared *)segment->id_table);
     shared_retain(segment->rows_owner);
     shared_retain(segment->raw_owner);
     shared_retain(segment->tiled_owner);
@@ -241,6 +254,7 @@ void segment_release(struct segment *segment) {
     drop_raw_rows(segment);
     drop_tiled_rows(segment);
     shared_release(mask_owner(segment->mask));
+    shared_release((struct shared *)segment->id_table);
     shared_release(segment->block.owner);
     *segment = (struct segment){0};
 }
@@ -252,6 +266,8 @@ struct segment segment_slice(struct job *job, const struct segment *segment, siz
         return slice;
     slice.block = block_slice(&segment->block, first, count);
     slice.spare_rows = NULL;
+    shared_release((struct shared *)slice.id_table);
+    slice.id_table = NULL;
     slice.raw = raw_slice(segment->raw, first, count);
     if (segment->mask) {
         shared_release(mask_owner(slice.mask));

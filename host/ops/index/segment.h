@@ -38,6 +38,16 @@ void *share_memory(bitmill_error *error, size_t bytes, struct shared **owner);
 /* The same on the device, not zeroed. */
 struct view share_buffer(struct job *job, size_t bytes, struct shared **owner);
 
+/* A place for host memory that is filled in when it is first needed, and is freed with the place.
+ */
+struct lazy_memory {
+    struct shared shared;
+    _Atomic(void *) contents;
+};
+
+/* NULL on failure. */
+struct lazy_memory *lazy_memory_create(bitmill_error *error);
+
 /* ---- What the host knows of some rows: their numbers, their ids, and perhaps their data ---- */
 
 struct row_block {
@@ -164,7 +174,8 @@ enum ownership {
 struct segment {
     struct row_block block; /* whose owner answers for the numbers and ids */
     struct mask *mask;
-    size_t device; /* which searches it, by its place in the context */
+    struct lazy_memory *id_table; /* for the block's ids, if it has any; see ids.h */
+    size_t device;                /* which searches it, by its place in the context */
 
     enum ownership ownership;
     struct raw_rows raw;

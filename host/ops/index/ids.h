@@ -1,0 +1,49 @@
+/* The ids of a block of rows: checking and copying a caller's, and a hash table to find them.
+ *
+ * Every id is stored as text. An integer id is stored as its decimal digits, with no sign and no
+ * leading zero, so two integers are equal exactly when their texts are. */
+#ifndef INDEX_IDS_H
+#define INDEX_IDS_H
+
+#include "segment.h"
+
+enum {
+    INTEGER_ID_BYTES = 24
+};
+
+/* Returns where in `room` the text starts. A negative number gets its sign, and so matches no id.
+ */
+const char *integer_id_text(int64_t id, char room[INTEGER_ID_BYTES]);
+
+/* -1 if the text is not that of an integer id. */
+int64_t parse_integer_id(const char *text);
+
+/* Checks that new rows have the same kind of ids as the index: none, texts or integers. An index
+ * that never had a row takes any kind. */
+bool validate_kind_of_ids(const struct index_facts *facts, const bitmill_rows *rows,
+                          bitmill_error *error);
+
+/* Gives the rows' kind of ids to an index that never had a row. */
+void adopt_kind_of_ids(struct index_facts *facts, const bitmill_rows *rows);
+
+/* A block with the numbers and ids of a caller's rows, and no data. Release its owner. Integer ids
+ * must be in range and differ from each other. After a failure, the block is empty. */
+struct row_block label_rows(bitmill_error *error, uint64_t first_row, const bitmill_rows *rows,
+                            bool has_integer_ids);
+
+/* A hash table from the ids of one block to their ordinals, deleted rows included. */
+struct id_table;
+
+#define NO_ORDINAL UINT32_MAX
+
+/* The result is for the caller to free. NULL on failure. */
+struct id_table *id_table_build(const struct row_block *block, bitmill_error *error);
+
+uint64_t hash_of_id(const char *id);
+
+/* The lowest ordinal that has the id, and the next one with the same id. Else NO_ORDINAL. */
+uint32_t id_table_first(const struct id_table *table, const struct row_block *block, const char *id,
+                        uint64_t hash);
+uint32_t id_table_next(const struct id_table *table, uint32_t ordinal);
+
+#endif
