@@ -6,18 +6,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The first x86-64 processors cannot count bits in one instruction. So the functions that count are
- * inlined into two callers, of which only the one marked WITH_POPCOUNT may use the instruction. */
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-#ifdef __x86_64__
-#define WITH_POPCOUNT __attribute__((target("popcnt")))
-#define HAS_POPCOUNT __builtin_cpu_supports("popcnt")
-#else
-#define WITH_POPCOUNT
-#define HAS_POPCOUNT true
-#endif
-
-static ALWAYS_INLINE uint32_t count_common(const uint64_t *a, const uint64_t *b, size_t words) {
+/* Its callers are built WITH_WIDE_VECTORS, which also allows x86's instruction for counting bits.
+ */
+static inline __attribute__((always_inline)) uint32_t
+count_common(const uint64_t *a, const uint64_t *b, size_t words) {
     uint64_t even = 0, odd = 0;
 #pragma GCC unroll 4
     for (size_t i = 0; i < words; i += 2) {
@@ -25,10 +17,6 @@ static ALWAYS_INLINE uint32_t count_common(const uint64_t *a, const uint64_t *b,
         odd += (uint64_t)__builtin_popcountll(a[i + 1] & b[i + 1]);
     }
     return (uint32_t)(even + odd);
-}
-
-WITH_POPCOUNT static uint32_t weigh_with_popcount(const uint64_t *row, size_t words) {
-    return count_common(row, row, words);
 }
 
 size_t copy_bytes(const struct space *space) {
@@ -58,7 +46,7 @@ struct loading {
     const char *stored; /* the rows as the index gives them, side by side */
 };
 
-static void load_bits(void *user, size_t first, size_t end) {
+WITH_WIDE_VECTORS static void load_bits(void *user, size_t first, size_t end) {
     const struct loading *loading = user;
     struct row_copies *copies = loading->copies;
     size_t row_bytes = copies->space->info.row_bytes;
@@ -66,9 +54,7 @@ static void load_bits(void *user, size_t first, size_t end) {
         uint64_t *words = copy_of(copies, place);
         if (loading->stored != copies->contents)
             memcpy(words, loading->stored + place * row_bytes, row_bytes);
-        size_t count = copies->pitch / sizeof *words;
-        copies->weights[place] =
-            HAS_POPCOUNT ? weigh_with_popcount(words, count) : count_common(words, words, count);
+        copies->weights[place] = count_common(words, words, copies->pitch / sizeof *words);
     }
 }
 
@@ -79,22 +65,14 @@ static void load_vectors(void *user, size_t first, size_t end) {
                                         .at = loading->stored,
                                         .count = end,
                                         .pitch = copies->space->info.row_bytes};
-    for (size_t place = first; place < end; place++) {
-        struct scale scale = scale_of(&stored, place);
-        float *values = copy_of(copies, place);
-        for (size_t at = 0; at < stored.format.length; at += STRIP) {
-            float strip[STRIP];
-            size_t count = load_scaled_strip(&stored, place, scale, at, strip);
-            memcpy(values + at, strip, count * sizeof *strip);
-        }
-        copies->weights[place] = scale.factor != 0;
-    }
+    for (size_t place = first; place < end; place++)
+        copies->weights[place] = write_unit_vector(&stored, place, copy_of(copies, place));
 }
 
 void row_copies_load(struct row_copies *copies, const row_number *rows, size_t count) {
     const struct space *space = copies->space;
-    /* A row whose copy has its own size is converted where it lies. */
-    bool is_in_place = space->info.row_bytes == copies->pitch;
+    /* Bits that need no padding are read straight into their copies. */
+    bool is_in_place = !space->metric->for_vectors && space->info.row_bytes == copies->pitch;
     char *stored =
         is_in_place ? copies->contents : allocate(&space->job->error, count, space->info.row_bytes);
     read_space_rows(space, rows, count, stored);
@@ -116,8 +94,8 @@ static bitmill_score tversky_score(const struct scoring *scoring, uint32_t weigh
     return (bitmill_score){unit * common, (uint32_t)larger(alpha * unshared + unit * common, 1)};
 }
 
-static ALWAYS_INLINE bool find_closer_bits(const struct row_copies *copies, struct pair_scan *scan,
-                                           any_hit *hit) {
+WITH_WIDE_VECTORS static bool find_closer_bits(const struct row_copies *copies,
+                                               struct pair_scan *scan, any_hit *hit) {
     const struct space *space = copies->space;
     const uint64_t *own = copy_of(copies, scan->place);
     uint32_t weight = copies->weights[scan->place];
@@ -139,11 +117,6 @@ static ALWAYS_INLINE bool find_closer_bits(const struct row_copies *copies, stru
     }
     scan->next = scan->end;
     return false;
-}
-
-WITH_POPCOUNT static bool find_closer_with_popcount(const struct row_copies *copies,
-                                                    struct pair_scan *scan, any_hit *hit) {
-    return find_closer_bits(copies, scan, hit);
 }
 
 static bool find_closer_vector(const struct row_copies *copies, struct pair_scan *scan,
@@ -169,6 +142,5 @@ static bool find_closer_vector(const struct row_copies *copies, struct pair_scan
 bool find_closer_copy(const struct row_copies *copies, struct pair_scan *scan, any_hit *hit) {
     if (copies->space->metric->for_vectors)
         return find_closer_vector(copies, scan, hit);
-    return HAS_POPCOUNT ? find_closer_with_popcount(copies, scan, hit)
-                        : find_closer_bits(copies, scan, hit);
+    return find_closer_bits(copies, scan, hit);
 }
