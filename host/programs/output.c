@@ -95,10 +95,6 @@ static void refuse_unwritten_format(const char *path) {
         ".npz",   ".gz",      ".bz2",         ".xz",     ".zst",  ".zip",  ".xlsx",
         ".xls",   ".ods",     ".mat",         ".h5",     ".hdf5", ".pt",   ".parquet",
         ".arrow", ".feather", ".safetensors", ".f16bin", ".fpb",  ".faiss"};
-    if (format_named(path) == FORMAT_INDEX)
-        quit(EXIT_USAGE,
-             "%s: is the name of an index, and this output is none; see bitmill index create",
-             path);
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (has_extension(path, formats[i]))
             quit(
@@ -135,7 +131,13 @@ static void start_stream(struct route *route, const char *path) {
 }
 
 /* Whatever it is called, an index may hold the only copy of its rows. */
-static void refuse_to_replace_index(const char *path) {
+static void refuse_index(const struct route *route, const char *path) {
+    if (format_named(path) == FORMAT_INDEX)
+        quit(EXIT_USAGE,
+             "%s: is the name of an index, and this output is none; see bitmill index create",
+             path);
+    if (!route->exists || !S_ISREG(route->place.st_mode))
+        return;
     struct input old;
     bool is_index = input_open(&old, path) && format_of(&old) == FORMAT_INDEX;
     input_close(&old);
@@ -152,8 +154,6 @@ static void start_file(struct route *route, const char *path) {
     }
     if (route->exists && access(path, W_OK) != 0)
         cannot_write(path);
-    if (route->exists)
-        refuse_to_replace_index(path);
     bool is_created = new_file_create(&route->file, path);
     bool folder_is_closed = !is_created && (errno == EACCES || errno == EPERM || errno == EROFS);
     if (!is_created && !(route->exists && folder_is_closed))
@@ -179,6 +179,7 @@ struct output output_open(const char *path) {
     output_refuse_closed_descriptor(path);
     (is_stream(path) ? start_stream : start_file)(route, path);
     refuse_collisions(route, path);
+    refuse_index(route, path);
 
     /* Some file systems report a failure only when a descriptor is closed, hence one of its own. */
     int written_to = route->way == DIRECT ? route->stream : route->file.descriptor;

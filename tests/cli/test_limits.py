@@ -66,7 +66,7 @@ def test_an_endless_line():
         (["search", "-"], "14427983461779256083", "could be hex or decimal"),
         (["search", "-"], "ab" * 9000, "line 1: the fingerprint has 72000 bits"),
         (["search", "-", "--id-column", 1], "x," + "ab" * 9000, "more than 65536 bits"),
-        (["search", "a.npy", "--ids", "-", "-q"], "two\tcolumns", "line 1 is not one column"),
+        (["search", "a.npy", "--ids", "-", "-q"], "two\tcolumns", "give one name to a line"),
     ],
     ids=["words", "cell", "no rows", "decimal", "FPS", "hash", "names"],
 )

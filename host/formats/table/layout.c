@@ -223,14 +223,16 @@ static void profile_columns(const struct finder *finder, const struct line *firs
 /* The first row and the header. */
 
 /* Whether a line has a value, or at least no name, above the columns that hold values. */
-static bool is_like_row(const struct layout *layout, const struct line *line) {
+static bool is_like_row(const struct finder *finder, const struct line *line) {
+    const struct layout *layout = finder->layout;
     struct cursor cursor = cells_of(line->text, layout->separator);
     struct text cell;
     size_t names = 0, spoiled = 0, value_columns = 0;
     for (size_t i = 0; i < layout->profiled && next_cell(&cursor, &cell); i++) {
         const struct profile *column = &layout->columns[i];
         enum cell_kind kind = kind_of(cell, NULL);
-        bool is_hex = column->by_radix[HEX] > 0 && has_digits(column, HEX);
+        bool is_hex = column->by_radix[HEX] > 0 && has_digits(column, HEX) &&
+                      (column->longest > 1 || finder->hints->has_radix);
         /* A short hash may be all letters, as a name is. */
         bool is_hash = is_hex && radix_shown_by(cell) != UNKNOWN_RADIX &&
                        (length_of(cell) == column->longest || column->shortest < column->longest);
@@ -258,7 +260,7 @@ static void find_first_row(struct finder *finder) {
         below++;
     profile_columns(finder, below);
     for (finder->rows = finder->top; finder->rows < finder->end; finder->rows++)
-        if (fits_width(finder->rows, layout->width) && is_like_row(layout, finder->rows))
+        if (fits_width(finder->rows, layout->width) && is_like_row(finder, finder->rows))
             break;
 }
 
