@@ -5,6 +5,7 @@
 
 #include <limits.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 /* A file that is written out of sight, and then takes a path's place all at once. */
 struct new_file {
@@ -47,6 +48,13 @@ int open_stream(const char *path);
 
 /* A file without a name under TMPDIR, for contents that must be complete before they are sent. */
 int open_spool(void);
+
+/* Zeroed memory that is backed by a file without a name, so it need not fit in RAM and no other
+ * program can change it. Release it with munmap. Returns NULL on failure. */
+void *map_private_file(size_t bytes);
+
+/* Where those files lie: TMPDIR, or else /var/tmp, because many systems keep /tmp in RAM. */
+const char *private_file_folder(void);
 
 /* Writes the whole spool at the other descriptor's position. */
 bool send_spool(int spool, int to);

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -110,14 +111,44 @@ int open_stream(const char *path) {
     return -1;
 }
 
-int open_spool(void) {
+static const char *temporary_folder_or(const char *usual) {
     const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : usual;
+}
+
+static int open_nameless_file(const char *folder) {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/.bitmill-XXXXXX", folder && *folder ? folder : P_tmpdir);
-    int spool = mkostemp(path, O_CLOEXEC);
-    if (spool >= 0)
+    snprintf(path, sizeof path, "%s/.bitmill-XXXXXX", folder);
+    int descriptor = mkostemp(path, O_CLOEXEC);
+    if (descriptor >= 0)
         unlink(path);
-    return above_standard_streams(spool);
+    return above_standard_streams(descriptor);
+}
+
+int open_spool(void) {
+    return open_nameless_file(temporary_folder_or(P_tmpdir));
+}
+
+const char *private_file_folder(void) {
+    return temporary_folder_or("/var/tmp");
+}
+
+/* The blocks are reserved first. Otherwise a full disk would raise SIGBUS at a later store. */
+void *map_private_file(size_t bytes) {
+    int descriptor = open_nameless_file(private_file_folder());
+    if (descriptor < 0)
+        return NULL;
+    void *mapping = MAP_FAILED;
+    int cause = EINTR;
+    while (cause == EINTR)
+        cause = posix_fallocate(descriptor, 0, (off_t)bytes);
+    if (cause == 0) {
+        mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+        cause = errno;
+    }
+    close(descriptor);
+    errno = cause;
+    return mapping == MAP_FAILED ? NULL : mapping;
 }
 
 static bool copy_all(int from, int to) {

@@ -22,9 +22,13 @@ extern "C" {
 /* An index file as it was at one moment, mapped into memory. Threads may share it. */
 typedef struct bitmill_index_file bitmill_index_file;
 
-/* Writes the live rows, with their numbers and ids. A file at `path` is replaced, with whatever
- * was added to it meanwhile. Its permissions stay, and so does a symbolic link to it. A pipe, a
- * device or a descriptor such as /dev/stdout is written to, once the whole file lies in TMPDIR. */
+/* Writes the live rows, with their numbers and ids. An index file at `path` is replaced. Its
+ * permissions stay, and so does a symbolic link to it. A pipe, a device or a descriptor such as
+ * /dev/stdout is written to, once the whole file lies in TMPDIR.
+ *
+ * Two kinds of file are kept, with BITMILL_IO_FAILED and EEXIST: one that holds something other
+ * than an index, and one that has changed since this index, or an index that it was made from, was
+ * loaded from it or saved to it. */
 BITMILL_API bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,
                                               const char *path, const bitmill_call *call,
                                               bitmill_error *error);
@@ -35,18 +39,51 @@ typedef struct bitmill_index_load_args {
     const char *path;
     const bitmill_index_file *file; /* which may be closed as soon as the call returns */
 
-    /* As in bitmill_index_args. Rows that do not fit stream from the file. */
+    /* As in bitmill_index_args. Rows that do not fit stream from the host. */
     size_t max_device_bytes;
 
     uint64_t applies_offset; /* with `path`: as in bitmill_index_file_open_args */
+
+    /* Set it to 1 to promise that only bitmill writes into the file while this index, or one made
+     * from it, lives. It may still be replaced, renamed or deleted. Rows that do not fit on the
+     * device are then read from the file's mapping. Without the promise they are copied, to a
+     * temporary file in TMPDIR or /var/tmp if they are many. */
+    uint64_t may_stream;
 } bitmill_index_load_args;
 
-/* The index keeps the file mapped. The calls here may change or replace the file meanwhile, and it
- * may be renamed or deleted, but nothing else may write into it. */
+/* Unless you set `may_stream`, the index does not depend on the file once the call has returned. */
 BITMILL_API bitmill_status bitmill_index_load(bitmill_context *context,
                                               const bitmill_index_load_args *args,
                                               bitmill_index **index, const bitmill_call *call,
                                               bitmill_error *error);
+
+/* Gives a new index with what writers have committed to the index's file since. `index` must be as
+ * a load, a refresh or a commit gave it. Only the new bytes are read, unless the file was compacted
+ * or replaced. If the file has not changed, the call succeeds and leaves `*refreshed` NULL. */
+BITMILL_API bitmill_status bitmill_index_refresh(bitmill_context *context,
+                                                 const bitmill_index *index,
+                                                 bitmill_index **refreshed,
+                                                 const bitmill_call *call, bitmill_error *error);
+
+/* A transaction changes a loaded index and its file together. It holds the file's lock, so other
+ * writers wait until it ends, even those in the same thread. */
+typedef struct bitmill_transaction bitmill_transaction;
+
+/* Waits for the lock of the index's file, and then refreshes the index as above. Make any number of
+ * changes to `*refreshed`, or to `index` if that is NULL, and commit the result. */
+BITMILL_API bitmill_status bitmill_transaction_begin(
+    bitmill_context *context, const bitmill_index *index, bitmill_transaction **transaction,
+    bitmill_index **refreshed, const bitmill_call *call, bitmill_error *error);
+
+/* Appends to the file all that `changed` has gained and lost since the transaction began, in one
+ * atomic step. Call it at most once. `*committed` has the same rows as `changed`, and is the index
+ * to refresh or to begin the next transaction with. */
+BITMILL_API bitmill_status bitmill_transaction_commit(
+    bitmill_context *context, bitmill_transaction *transaction, const bitmill_index *changed,
+    bitmill_index **committed, const bitmill_call *call, bitmill_error *error);
+
+/* Releases the lock. Without a commit, the file stays as it was. NULL is ignored. */
+BITMILL_API void bitmill_transaction_end(bitmill_transaction *transaction);
 
 typedef struct bitmill_index_file_open_args {
     size_t struct_size;
@@ -67,6 +104,12 @@ typedef struct bitmill_index_file_open_args {
 BITMILL_API bitmill_status bitmill_index_file_open(const bitmill_index_file_open_args *args,
                                                    bitmill_index_file **file,
                                                    const bitmill_call *call, bitmill_error *error);
+
+/* Call it after using the mapped rows, by a visit or by an index with `may_stream`. It gives
+ * BITMILL_BAD_FILE if another program, such as cp, has written over them since the file was opened.
+ * That reads the whole file, but only if its header has changed. */
+BITMILL_API bitmill_status bitmill_index_file_confirm(const bitmill_index_file *file,
+                                                      bitmill_error *error);
 
 /* NULL is ignored. */
 BITMILL_API void bitmill_index_file_close(bitmill_index_file *file);

@@ -202,24 +202,26 @@ bitmill_status bitmill_index_remove(bitmill_context *context, const bitmill_inde
     return index_job_end(&job, made, changed, error);
 }
 
-bitmill_index *index_from_blocks(struct job *job, const struct index_facts *facts,
-                                 const struct row_block *blocks, size_t block_count,
-                                 const uint64_t *removed, size_t removed_count,
-                                 size_t max_device_bytes) {
-    bitmill_index *whole = index_begin(job, facts, max_device_bytes);
+bitmill_index *index_with_changes(struct job *job, const bitmill_index *base,
+                                  const struct stored_changes *changes) {
+    const struct row_block *blocks = changes->blocks;
+    bitmill_index *whole = index_copy(job, base);
+    if (!whole)
+        return NULL;
+    whole->facts.next_row = changes->next_row;
     size_t largest = 0;
-    for (size_t i = 0; whole && i < block_count; i++) {
+    for (size_t i = 0; i < changes->block_count; i++) {
         largest = blocks[i].count > blocks[largest].count ? i : largest;
-        struct segment segment = {
-            .block = blocks[i], .ownership = BORROWED, .rows_owner = blocks[i].owner};
-        if (blocks[i].count > 0)
-            index_append(job, whole, segment_retain(&segment));
+        struct segment segment = {.block = blocks[i],
+                                  .ownership = changes->may_stream ? BORROWED : BORROWED_FOR_CALL,
+                                  .rows_owner = changes->rows_owner};
+        index_append(job, whole, segment_retain(&segment));
     }
-    if (whole && whole->segment_count > 0)
+    if (changes->block_count > 0)
         adopt_centre(job, whole, &blocks[largest]);
-    divide_segments(job, whole, 0);
+    divide_segments(job, whole, base->segment_count);
     bitmill_index *index =
-        whole && job_ok(job) ? remove_rows(job, whole, removed, removed_count) : NULL;
+        job_ok(job) ? remove_rows(job, whole, changes->removed, changes->removed_count) : NULL;
     bitmill_index_destroy(whole);
     if (job_ok(job))
         return index;

@@ -83,6 +83,10 @@ bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
 
 bitmill_index *index_copy(struct job *job, const bitmill_index *index) {
     bitmill_index *copy = index_begin(job, &index->facts, index->max_device_bytes);
+    if (copy) {
+        shared_retain(copy->file_state = index->file_state);
+        shared_retain(copy->saved_files = index->saved_files);
+    }
     for (size_t i = 0; copy && i < index->segment_count; i++)
         index_append(job, copy, segment_retain(&index->segments[i]));
     if (job_ok(job))
@@ -124,6 +128,8 @@ void bitmill_index_destroy(bitmill_index *index) {
     for (size_t i = 0; i < index->segment_count; i++)
         segment_release(&index->segments[i]);
     free(index->segments);
+    shared_release(index->file_state);
+    shared_release(index->saved_files);
     free((void *)index->facts.metadata);
     free((void *)index->facts.centre);
     free((void *)index->facts.offset);
@@ -265,8 +271,6 @@ bitmill_status bitmill_index_read(bitmill_context *context, const bitmill_index 
 
 /* ---- Exporting the live rows, for the index file ---- */
 
-#define LARGEST_BLOCK (64 * MIB)
-
 static void export_part(struct job *job, const struct row_format *format,
                         const struct segment *segment, size_t first, size_t count,
                         void (*take)(void *user, const struct row_block *block), void *user) {
@@ -276,7 +280,7 @@ static void export_part(struct job *job, const struct row_format *format,
     read_rows(job, format, segment, (struct selection){.first = first, .count = count}, rows);
     part.block.rows = rows;
     part.block.pitch = row_bytes_of(format);
-    if (segment->mask)
+    if (live_among(segment->mask, first, count) < count)
         part.mask = mask_copy(&job->error, segment->mask, first, count);
 
     if (job_ok(job) && !part.mask) {
@@ -291,16 +295,20 @@ static void export_part(struct job *job, const struct row_format *format,
     shared_release(rows_owner);
 }
 
-void index_export(struct job *job, const bitmill_index *index,
+void index_export(struct job *job, const bitmill_index *index, uint64_t first_row,
                   void (*take)(void *user, const struct row_block *block), void *user) {
     const struct row_format *format = &index->facts.format;
-    size_t step = LARGEST_BLOCK / row_bytes_of(format) / MASK_WORD_BITS * MASK_WORD_BITS;
+    size_t step = MOST_ROW_BYTES_IN_RAM / row_bytes_of(format) / MASK_WORD_BITS * MASK_WORD_BITS;
     size_t total = index_live_rows(index), done = 0;
     for (size_t i = 0; i < index->segment_count; i++) {
         const struct segment *segment = &index->segments[i];
-        for (size_t first = 0; first < segment->block.count && job_progress(job, done, total);
-             first += step) {
-            size_t count = smaller(step, segment->block.count - first);
+        for (size_t first = rows_below(&segment->block, first_row), count = 0;
+             first < segment->block.count && job_progress(job, done, total); first += count) {
+            /* A mask can only be cut between its words, so rows before that go one at a time. */
+            bool is_aligned = !segment->mask || first % MASK_WORD_BITS == 0;
+            count = is_aligned ? smaller(step, segment->block.count - first) : 1;
+            if (!is_aligned && !is_live(segment->mask, first))
+                continue;
             export_part(job, format, segment, first, count, take, user);
             done += live_among(segment->mask, first, count);
         }

@@ -13,6 +13,10 @@ struct bitmill_index {
     size_t max_device_bytes; /* 0 for the default; see device_allowance */
     size_t segment_count, segment_room;
     struct segment *segments;
+
+    /* For file/, which defines both. An index hands them on to those that are made from it. */
+    struct shared *file_state;            /* the commit that it was loaded from, or NULL */
+    _Atomic(struct shared *) saved_files; /* what it has been saved to, or NULL */
 };
 
 /* The rows that pass, as an index of their own. */
@@ -75,17 +79,24 @@ bool locate_listed_row(const bitmill_index *index, const uint64_t *rows, size_t 
 void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows, size_t count,
                bitmill_index *changed);
 
-/* Makes an index of blocks of any size and number, without the `removed` rows, each of which must
- * be in a block. It retains the blocks' owners, and streams from the blocks what does not fit in
- * `max_device_bytes`, for which 0 is the default. NULL on failure. */
-bitmill_index *index_from_blocks(struct job *job, const struct index_facts *facts,
-                                 const struct row_block *blocks, size_t block_count,
-                                 const uint64_t *removed, size_t removed_count,
-                                 size_t max_device_bytes);
+/* Rows that were read from a file, and the removals that came with them. */
+struct stored_changes {
+    const struct row_block *blocks; /* of any size and number; their owners hold numbers and ids */
+    size_t block_count;
+    struct shared *rows_owner;
+    bool may_stream;         /* from the blocks; otherwise rows that stay on the host are copied */
+    const uint64_t *removed; /* each is a live row of the index or of a block */
+    size_t removed_count;
+    uint64_t next_row;
+};
 
-/* Hands over the live rows by rising number, side by side, in blocks of at most 64 MiB that last
- * until `take` returns. `take` records its own failure in the job. */
-void index_export(struct job *job, const bitmill_index *index,
+/* A new index with the changes, whose rows follow those of `base`. NULL on failure. */
+bitmill_index *index_with_changes(struct job *job, const bitmill_index *base,
+                                  const struct stored_changes *changes);
+
+/* Hands over the live rows from the number `first_row` on, by rising number, side by side, in
+ * blocks that last until `take` returns. `take` records its own failure in the job. */
+void index_export(struct job *job, const bitmill_index *index, uint64_t first_row,
                   void (*take)(void *user, const struct row_block *block), void *user);
 
 #endif

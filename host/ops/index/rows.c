@@ -179,7 +179,7 @@ void send_scales(struct job *job, const struct host_vectors *vectors, struct raw
 void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment) {
     struct shared *owner = NULL;
     size_t count = segment->block.count;
-    char *rows = share_memory(&job->error, count * row_bytes_of(format), &owner);
+    char *rows = share_host_rows(&job->error, count * row_bytes_of(format), &owner);
     read_rows(job, format, segment, (struct selection){.count = count}, rows);
     drop_host_rows(segment);
     segment->block.rows = rows;
@@ -284,7 +284,8 @@ struct segment join_segments(struct job *job, const struct row_format *format,
         on_host |= sources[i].block.rows != NULL;
     char *host_rows = NULL;
     if (on_host)
-        host_rows = share_memory(&job->error, joined.block.count * row_bytes, &joined.rows_owner);
+        host_rows =
+            share_host_rows(&job->error, joined.block.count * row_bytes, &joined.rows_owner);
     else
         allocate_raw_rows(job, format, &joined);
     joined.block.rows = host_rows;

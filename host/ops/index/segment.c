@@ -1,7 +1,12 @@
 #include "segment.h"
 
+#include "destination.h"
+
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* ---- Reference-counted memory ---- */
 
@@ -48,6 +53,44 @@ struct lazy_memory *lazy_memory_create(bitmill_error *error) {
     if (memory)
         shared_init(&memory->shared, destroy_lazy_memory);
     return memory;
+}
+
+struct shared_mapping {
+    struct shared shared;
+    void *start;
+    size_t bytes;
+};
+
+static void destroy_mapping(struct shared *shared) {
+    struct shared_mapping *mapping = (struct shared_mapping *)shared;
+    munmap(mapping->start, mapping->bytes);
+    free(mapping);
+}
+
+/* Where no temporary file can be made, as in a read-only container, RAM serves for rows that take
+ * up to an eighth of it. */
+void *share_host_rows(bitmill_error *error, size_t bytes, struct shared **owner) {
+    void *start = bytes > MOST_ROW_BYTES_IN_RAM ? map_private_file(bytes) : NULL;
+    int cause = errno;
+    if (!start && (bytes <= MOST_ROW_BYTES_IN_RAM ||
+                   bytes / (size_t)sysconf(_SC_PAGESIZE) <= (size_t)sysconf(_SC_PHYS_PAGES) / 8))
+        return share_memory(error, bytes, owner);
+    if (!start) {
+        fail(error, BITMILL_OUT_OF_MEMORY,
+             "%zu MiB of rows do not fit on the device, and cannot be copied to a temporary file "
+             "in %.200s: %s; set TMPDIR to a folder with room",
+             bytes / MIB, private_file_folder(), strerror(cause));
+        return NULL;
+    }
+    struct shared_mapping *mapping = allocate(error, 1, sizeof *mapping);
+    if (!mapping) {
+        munmap(start, bytes);
+        return NULL;
+    }
+    *mapping = (struct shared_mapping){.start = start, .bytes = bytes};
+    shared_init(&mapping->shared, destroy_mapping);
+    *owner = &mapping->shared;
+    return start;
 }
 
 struct shared_buffer {

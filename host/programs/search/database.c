@@ -82,7 +82,7 @@ static void note_division(const bitmill_context *context, const bitmill_index *i
 
 void put_on_device(struct runner *runner, struct collection *database, size_t max_device_bytes) {
     bitmill_index_load_args stored = {sizeof stored, .file = database->file,
-                                      .max_device_bytes = max_device_bytes};
+                                      .max_device_bytes = max_device_bytes, .may_stream = 1};
     bitmill_index_args given = index_args_of(database);
     given.may_stream = true;
     given.max_device_bytes = max_device_bytes;

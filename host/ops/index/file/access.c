@@ -28,6 +28,17 @@ bool file_job_set_path(struct file_job *work, const char *path, const char *name
     return file_job_ok(work);
 }
 
+char *absolute_path_of(struct file_job *work) {
+    char folder[PATH_MAX] = "";
+    if (*work->path != '/' && !getcwd(folder, sizeof folder))
+        *folder = '\0'; /* the directory was deleted, or its name is too long */
+    size_t bytes = strlen(folder) + strlen(work->path) + sizeof "/";
+    char *path = allocate(&work->job.error, bytes, 1);
+    if (path)
+        snprintf(path, bytes, "%s%s%s", folder, *folder ? "/" : "", work->path);
+    return path;
+}
+
 bitmill_status file_job_end(struct file_job *work, bitmill_error *error) {
     struct job *job = &work->job;
     if (job->context)
@@ -58,6 +69,21 @@ bool file_cannot_be(struct file_job *work, const char *done) {
     if (file_job_ok(work))
         work->system_error = errno;
     return file_fail(work, BITMILL_IO_FAILED, "cannot be %s: %s", done, strerror(errno));
+}
+
+ssize_t read_at(int descriptor, void *data, size_t bytes, size_t position) {
+    size_t done = 0;
+    while (done < bytes) {
+        ssize_t got =
+            pread(descriptor, (char *)data + done, bytes - done, (off_t)(position + done));
+        if (got == 0)
+            break;
+        if (got > 0)
+            done += (size_t)got;
+        else if (errno != EINTR)
+            return -1;
+    }
+    return (ssize_t)done;
 }
 
 bool write_at(struct file_job *work, int descriptor, const void *data, size_t bytes,
@@ -104,11 +130,21 @@ bool wait_for_lock(struct file_job *work, int descriptor, int kind) {
     return true;
 }
 
-static bool is_at_path(struct file_job *work, int descriptor) {
+/* On NFS, stat() may answer from the client's cache, and miss that another machine has replaced the
+ * file. open() always asks the server. */
+bool leads_to(struct file_job *work, const char *path, int descriptor) {
+    int other = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (other < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ESTALE))
+        return false;
     struct stat held, named;
-    if (fstat(descriptor, &held) != 0 || stat(work->path, &named) != 0)
-        return file_cannot_be(work, "opened");
-    return held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    bool is_same = false;
+    if (other >= 0 && fstat(other, &named) == 0 && fstat(descriptor, &held) == 0)
+        is_same = held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    else if (errno != ESTALE) /* which says that another machine deleted the open file */
+        file_cannot_be(work, "opened");
+    if (other >= 0)
+        close(other);
+    return is_same;
 }
 
 /* The previous holder of the lock may have replaced the file, for example by compacting it. The
@@ -117,7 +153,7 @@ int open_locked(struct file_job *work) {
     while (file_job_ok(work)) {
         int descriptor = open_regular_file(work, O_RDWR);
         if (descriptor >= 0 && wait_for_lock(work, descriptor, LOCK_EX) &&
-            is_at_path(work, descriptor))
+            leads_to(work, work->path, descriptor))
             return descriptor;
         close_locked(descriptor);
     }
@@ -174,10 +210,10 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement, b
     return file_job_ok(work);
 }
 
-/* The new file is locked too, so that nobody adds to it before its name is on the disk. */
+/* The new file is locked too, so that nobody adds to it before its name is on the disk. Nobody else
+ * has it open yet, so that fails only on a file system without locks, where nobody can add. */
 static void rename_into_place(struct file_job *work, struct new_file *file) {
-    if (!wait_for_lock(work, file->descriptor, LOCK_EX))
-        return;
+    flock(file->descriptor, LOCK_EX | LOCK_NB);
     if (!new_file_rename(file))
         file_cannot_be(work, "replaced");
     else if (fsync(file->folder) != 0 && errno != EINVAL && errno != EBADF)
@@ -194,6 +230,8 @@ void replacement_end(struct file_job *work, struct replacement *replacement) {
      * rename the old rows over the new file. */
     bool must_wait = !replacement->holds_lock && file_job_ok(work) && access(work->path, F_OK) == 0;
     int old = must_wait ? open_locked(work) : -1;
+    if (old >= 0 && replacement->check_old_file)
+        replacement->check_old_file(work, old, replacement->user);
     struct stat status;
     bool has_other_names = old >= 0 && fstat(old, &status) == 0 && status.st_nlink > 1;
     if (file_job_ok(work))

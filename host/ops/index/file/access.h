@@ -7,13 +7,14 @@
 #include "job.h"
 
 #include <bitmill/index_file.h>
+#include <sys/types.h>
 
 /* How often a loop that spends a few nanoseconds on each row checks for cancellation. */
 #define ROWS_BETWEEN_POLLS 65536
 
 /* A call that works on one index file. As in any job, the first error is the one that is kept. */
 struct file_job {
-    struct job job;     /* has a context only for saving and loading */
+    struct job job;     /* has a context only if an index on a device takes part */
     const char *path;   /* as the caller gave it */
     int system_error;   /* the errno behind BITMILL_IO_FAILED */
     bool holds_threads; /* keeps parallel_for's pool alive, as a context would */
@@ -29,6 +30,10 @@ bool file_job_begin(struct file_job *work, const bitmill_call *call);
 /* Sets the job's file. `name` is what error messages call the argument. */
 bool file_job_set_path(struct file_job *work, const char *path, const char *name);
 
+/* The job's path in a form that survives a change of directory, for the caller to free. Symbolic
+ * links stay in it, so that a link which is pointed at another file is followed there. */
+char *absolute_path_of(struct file_job *work);
+
 bitmill_status file_job_end(struct file_job *work, bitmill_error *error);
 
 /* Records "PATH: ...", and returns false. */
@@ -39,6 +44,9 @@ bool file_fail(struct file_job *work, bitmill_status status, const char *format,
 bool file_cannot_be(struct file_job *work, const char *done);
 
 #define DAMAGED(work, ...) file_fail(work, BITMILL_BAD_FILE, "is damaged: " __VA_ARGS__)
+
+/* Reads until it has all the bytes or the file ends. Returns their number, or -1 with errno. */
+ssize_t read_at(int descriptor, void *data, size_t bytes, size_t position);
 
 /* Writes all the bytes at a position in the file, without buffering. */
 bool write_at(struct file_job *work, int descriptor, const void *data, size_t bytes,
@@ -54,6 +62,9 @@ int open_regular_file(struct file_job *work, int access);
 
 /* `kind` is LOCK_SH or LOCK_EX. The caller of the job can cancel the wait. */
 bool wait_for_lock(struct file_job *work, int descriptor, int kind);
+
+/* Whether the path now leads to the file that is open. */
+bool leads_to(struct file_job *work, const char *path, int descriptor);
 
 /* Opens the job's file for writing, and waits for its exclusive lock. Returns -1 on failure. */
 int open_locked(struct file_job *work);
@@ -71,6 +82,11 @@ struct replacement {
     struct new_file file;
     int stream;      /* where the spool goes, if the path is a pipe, a device or a descriptor */
     bool holds_lock; /* the caller holds the old file's lock */
+
+    /* Optional, for the caller to set after replacement_begin. It examines the old file, under its
+     * lock, and fails the job if that file must stay. */
+    void (*check_old_file)(struct file_job *work, int descriptor, const void *user);
+    const void *user;
 };
 
 /* Always pair it with replacement_end. A caller who holds the old file's lock is rewriting that

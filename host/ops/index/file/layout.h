@@ -12,6 +12,7 @@
 #include "failure.h"
 
 #include <assert.h>
+#include <string.h>
 
 enum {
     FILE_VERSION = 2,
@@ -40,6 +41,11 @@ static_assert(sizeof(struct file_header) == RECORD_ALIGNMENT, "the header has no
 
 static inline uint32_t header_checksum(const struct file_header *header) {
     return crc32c(0, header, offsetof(struct file_header, checksum));
+}
+
+/* A header includes the checksum of all records, so equal headers stand for equal files. */
+static inline bool same_header(const struct file_header *a, const struct file_header *b) {
+    return !memcmp(a, b, sizeof *a);
 }
 
 enum record_kind {

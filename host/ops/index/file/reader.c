@@ -21,10 +21,7 @@
 /* ---- The header ---- */
 
 static bool read_header_bytes(struct file_job *work, int descriptor, struct file_header *header) {
-    ssize_t got = 0;
-    do
-        got = pread(descriptor, header, sizeof *header, 0);
-    while (got < 0 && errno == EINTR);
+    ssize_t got = read_at(descriptor, header, sizeof *header, 0);
     if (got < 0)
         return file_cannot_be(work, "read");
     if (got == 0)
@@ -37,8 +34,8 @@ static bool read_header_bytes(struct file_job *work, int descriptor, struct file
     return true;
 }
 
-static bool read_header(struct file_job *work, int descriptor, unsigned flags,
-                        struct file_header *header) {
+bool read_header(struct file_job *work, int descriptor, unsigned flags,
+                 struct file_header *header) {
     if (!read_header_bytes(work, descriptor, header))
         return false;
     /* A read that races with a commit can see a torn header. Only in that case does a reader take
@@ -81,9 +78,15 @@ static bool parse_facts(struct file_job *work, const struct file_header *header,
     return true;
 }
 
-/* The file's size must be read after its header. A writer extends the file before it commits, so in
+/* A copy of more than this would take too much memory and time. */
+#define MOST_COPIED_BYTES (256 * MIB)
+
+/* A copy is only given its memory here. The pass that verifies the checksum fills it.
+ *
+ * The file's size must be read after its header. A writer extends the file before it commits, so in
  * this order a concurrent append never makes the file look truncated. */
-static bool map_file(struct file_job *work, int descriptor, bitmill_index_file *file) {
+static bool map_file(struct file_job *work, int descriptor, unsigned flags,
+                     bitmill_index_file *file) {
     uint64_t bytes = file->header.file_bytes;
     struct stat status;
     if (fstat(descriptor, &status) != 0)
@@ -92,10 +95,19 @@ static bool map_file(struct file_job *work, int descriptor, bitmill_index_file *
         return file_fail(work, BITMILL_BAD_FILE,
                          "is cut short: it has %jd of its %" PRIu64 " bytes",
                          (intmax_t)status.st_size, bytes);
-    void *mapping = mmap(NULL, bytes, PROT_READ, MAP_SHARED, descriptor, 0);
+    size_t lead = file->start % (size_t)sysconf(_SC_PAGESIZE);
+    file->mapped_bytes = bytes - file->start + lead;
+    file->is_copy = flags & PREFER_COPY && file->mapped_bytes <= MOST_COPIED_BYTES;
+    void *mapping = file->is_copy ? mmap(NULL, file->mapped_bytes, PROT_READ | PROT_WRITE,
+                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                                  : mmap(NULL, file->mapped_bytes, PROT_READ, MAP_SHARED,
+                                         descriptor, (off_t)(file->start - lead));
     if (mapping == MAP_FAILED)
         return file_cannot_be(work, "mapped into memory");
+    if (file->is_copy)
+        madvise(mapping, file->mapped_bytes, MADV_HUGEPAGE);
     file->mapping = mapping;
+    file->bytes = (const char *)mapping + lead;
     return true;
 }
 
@@ -163,7 +175,8 @@ static bool has_ids_for(const struct record *record, size_t rows) {
 static bool parse_row_numbers(bitmill_index_file *file, const struct record *record, size_t rows,
                               bitmill_error *error) {
     struct extents *stored = &file->stored;
-    uint64_t lowest = stored->count ? end_of_run(stored->items[stored->count - 1].run) : 0;
+    uint64_t lowest =
+        stored->count ? end_of_run(stored->items[stored->count - 1].run) : file->first_row;
     struct extent extent = {.block = file->block_count};
     for (const uint8_t *at = record->runs; at < record->runs_end;) {
         if (!decode_run(&at, record->runs_end, file->facts.next_row, &extent.run) ||
@@ -180,7 +193,7 @@ static bool parse_rows(bitmill_index_file *file, const struct record *record,
     size_t row_bytes = row_bytes_of(&facts->format);
     size_t rows = record->head.data_bytes / row_bytes;
     if (rows == 0 || record->head.data_bytes % row_bytes != 0 ||
-        (facts->format.code_bits == 1 && !facts->centre) ||
+        (facts->format.code_bits == 1 && !facts->centre && file->start == 0) ||
         !has_ids_for(record, facts->has_ids ? rows : 0) ||
         !parse_row_numbers(file, record, rows, error))
         return false;
@@ -212,6 +225,8 @@ static bool parse_contents(struct file_job *work, bitmill_index_file *file,
     uint64_t kind = record->head.kind;
     if (kind == 0 || (file->header.version == 1 && kind > RECORD_REMOVAL))
         return false;
+    if (file->start > 0 && kind != RECORD_ROWS && kind != RECORD_REMOVAL)
+        return kind >= FIRST_OPTIONAL_RECORD;
     switch (kind) {
     case RECORD_METADATA:
         return parse_metadata(file, record);
@@ -234,7 +249,7 @@ static bool parse_contents(struct file_job *work, bitmill_index_file *file,
 
 /* Returns the record's size, or 0 if the record is invalid. */
 static size_t parse_record(struct file_job *work, bitmill_index_file *file, size_t position) {
-    const char *start = file->mapping + position;
+    const char *start = file->bytes + (position - file->start);
     size_t room = file->header.file_bytes - position;
     struct record record = {0};
     memcpy(&record.head, start, smaller(sizeof record.head, room));
@@ -285,7 +300,8 @@ static bool find_live_rows(struct file_job *work, bitmill_index_file *file) {
 }
 
 static bool parse_records(struct file_job *work, bitmill_index_file *file) {
-    for (size_t position = sizeof file->header; position < file->header.file_bytes;) {
+    size_t position = larger(file->start, sizeof file->header);
+    while (position < file->header.file_bytes) {
         size_t bytes = parse_record(work, file, position);
         if (bytes == 0)
             return DAMAGED(work, "the record at byte %zu makes no sense", position);
@@ -294,7 +310,7 @@ static bool parse_records(struct file_job *work, bitmill_index_file *file) {
         position += bytes;
         file->record_count++;
     }
-    return find_live_rows(work, file);
+    return file->start > 0 || find_live_rows(work, file);
 }
 
 /* ---- Verification, which reads the whole file ---- */
@@ -306,6 +322,7 @@ static bool parse_records(struct file_job *work, bitmill_index_file *file) {
 
 struct checksum_pass {
     const bitmill_index_file *file;
+    int source; /* the descriptor from which to fill a copy first, or -1 */
     struct job *job;
     pthread_t caller; /* only this thread may touch the job */
     atomic_uint_least32_t checksum;
@@ -318,32 +335,44 @@ struct checksum_pass {
  * know the call, and the pages are then faulted in as usual. */
 static bool prefault(const char *start, size_t bytes) {
 #ifdef MADV_POPULATE_READ
-    return madvise((void *)start, bytes, MADV_POPULATE_READ) == 0 || errno != EFAULT;
+    size_t lead = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
+    return madvise((void *)(start - lead), lead + bytes, MADV_POPULATE_READ) == 0 ||
+           errno != EFAULT;
 #else
     return true;
 #endif
 }
 
+/* `first` and `end` count from the snapshot's start. If the file has been truncated, the rest of a
+ * copy stays zero, and the checksum does not match. */
 static void checksum_piece(void *user, size_t first, size_t end) {
     struct checksum_pass *pass = user;
-    const char *mapping = pass->file->mapping;
-    size_t total = pass->file->header.file_bytes;
+    const bitmill_index_file *file = pass->file;
+    size_t total = file->header.file_bytes - file->start;
     if (pass->is_cancelled || pass->is_unreadable)
         return;
-    if (!prefault(mapping + first, end - first)) {
+    if (pass->source >= 0 ? read_at(pass->source, (char *)file->bytes + first, end - first,
+                                    file->start + first) < 0
+                          : !prefault(file->bytes + first, end - first)) {
         pass->is_unreadable = true;
         return;
     }
-    first = larger(first, sizeof(struct file_header));
-    pass->checksum ^= crc32c_shift(crc32c(0, mapping + first, end - first), total - end);
+    if (file->start + first == 0)
+        first = sizeof(struct file_header);
+    pass->checksum ^= crc32c_shift(crc32c(0, file->bytes + first, end - first), total - end);
     pass->done += end - first;
     if (pthread_equal(pthread_self(), pass->caller) && !job_progress(pass->job, pass->done, total))
         pass->is_cancelled = true;
 }
 
-static bool verify_checksum(struct file_job *work, const bitmill_index_file *file) {
-    struct checksum_pass pass = {.file = file, .job = &work->job, .caller = pthread_self()};
-    parallel_for(file->header.file_bytes, PIECE_BYTES, checksum_piece, &pass);
+static bool verify_checksum(struct file_job *work, const bitmill_index_file *file, int source) {
+    size_t bytes = file->header.file_bytes - file->start;
+    struct checksum_pass pass = {.file = file,
+                                 .source = source,
+                                 .job = &work->job,
+                                 .caller = pthread_self(),
+                                 .checksum = crc32c_shift(file->checksum_before, bytes)};
+    parallel_for(bytes, PIECE_BYTES, checksum_piece, &pass);
     if (pass.is_unreadable) {
         errno = EIO;
         return file_cannot_be(work, "read");
@@ -363,7 +392,7 @@ static bool is_id_start(const struct row_block *block, size_t text_bytes, size_t
 bool verify_ids(struct file_job *work, const bitmill_index_file *file) {
     for (size_t i = 0; file->facts.has_ids && i < file->block_count; i++) {
         const struct row_block *block = &file->blocks[i];
-        const struct record_head *head = (const struct record_head *)block->rows - 1;
+        const struct record_head *head = head_of_block(block);
         for (size_t row = 0; row < block->count; row++) {
             if (!is_id_start(block, head->id_text_bytes, row))
                 return DAMAGED(work, "an id does not start where the one before it ends");
@@ -379,7 +408,8 @@ bool verify_ids(struct file_job *work, const bitmill_index_file *file) {
 static void destroy_snapshot(struct shared *shared) {
     bitmill_index_file *file = (bitmill_index_file *)shared;
     if (file->mapping)
-        munmap((void *)file->mapping, file->header.file_bytes);
+        munmap(file->mapping, file->mapped_bytes);
+    free(file->absolute_path);
     free(file->blocks);
     free(file->stored.items);
     free(file->live.items);
@@ -387,31 +417,39 @@ static void destroy_snapshot(struct shared *shared) {
     free(file);
 }
 
-bitmill_index_file *snapshot_take(struct file_job *work, int descriptor, unsigned flags) {
-    if (!file_job_ok(work))
-        return NULL;
+/* `earlier` is NULL for a snapshot of the whole file. */
+static bitmill_index_file *read_snapshot(struct file_job *work, int descriptor, unsigned flags,
+                                         const struct file_header *earlier,
+                                         const struct file_header *header) {
     size_t path_bytes = strlen(work->path) + 1;
     bitmill_index_file *file = allocate(&work->job.error, 1, sizeof *file + path_bytes);
     if (!file)
         return NULL;
     shared_init(&file->shared, destroy_snapshot);
     memcpy(file->path, work->path, path_bytes);
+    file->header = *header;
+    file->flags = flags;
     file->is_verified = !(flags & SKIP_CHECKSUM);
-    if (read_header(work, descriptor, flags, &file->header) &&
-        parse_facts(work, &file->header, &file->facts) && map_file(work, descriptor, file) &&
-        (!file->is_verified || verify_checksum(work, file)) && parse_records(work, file) &&
-        (!file->is_verified || verify_ids(work, file)))
+    if (earlier) {
+        file->start = earlier->file_bytes;
+        file->checksum_before = earlier->records_checksum;
+        file->first_row = earlier->next_row;
+    }
+    file->absolute_path = absolute_path_of(work);
+    if (file->absolute_path && parse_facts(work, header, &file->facts) &&
+        map_file(work, descriptor, flags, file) &&
+        (!file->is_verified || verify_checksum(work, file, file->is_copy ? descriptor : -1)) &&
+        parse_records(work, file) && (!file->is_verified || verify_ids(work, file)))
         return file;
     shared_release(&file->shared);
     return NULL;
 }
 
-bitmill_index_file *snapshot_open(struct file_job *work, unsigned flags) {
-    int descriptor = open_regular_file(work, O_RDONLY);
-    if (descriptor < 0)
+bitmill_index_file *snapshot_take(struct file_job *work, int descriptor, unsigned flags) {
+    struct file_header header;
+    if (!file_job_ok(work) || !read_header(work, descriptor, flags, &header))
         return NULL;
-    bitmill_index_file *file = snapshot_take(work, descriptor, flags);
-    close(descriptor);
+    bitmill_index_file *file = read_snapshot(work, descriptor, flags, NULL, &header);
     if (!file || !file->facts.offset || flags & APPLIES_OFFSET)
         return file;
     file_fail(work, BITMILL_UNSUPPORTED,
@@ -421,8 +459,46 @@ bitmill_index_file *snapshot_open(struct file_job *work, unsigned flags) {
     return NULL;
 }
 
+/* The checksum of all records is computed from the earlier one and the new bytes. So if it matches,
+ * the file still starts with the earlier records, whichever inode now has its name. */
+bitmill_index_file *snapshot_take_since(struct file_job *work, int descriptor, unsigned flags,
+                                        const struct file_header *earlier,
+                                        const struct file_header *header) {
+    struct file_header expected = *earlier;
+    expected.records_checksum = header->records_checksum;
+    expected.file_bytes = header->file_bytes;
+    expected.next_row = header->next_row;
+    expected.checksum = header->checksum;
+    if (header->file_bytes > earlier->file_bytes && header->next_row >= earlier->next_row &&
+        same_header(&expected, header))
+        return read_snapshot(work, descriptor, flags, earlier, header);
+    file_fail(work, BITMILL_BAD_FILE, "does not continue the index that was read from it");
+    return NULL;
+}
+
+bitmill_index_file *snapshot_open(struct file_job *work, unsigned flags) {
+    int descriptor = open_regular_file(work, O_RDONLY);
+    if (descriptor < 0)
+        return NULL;
+    bitmill_index_file *file = snapshot_take(work, descriptor, flags);
+    close(descriptor);
+    return file;
+}
+
 bool snapshot_verify(struct file_job *work, const bitmill_index_file *file) {
-    return file->is_verified || (verify_checksum(work, file) && verify_ids(work, file));
+    return file->is_verified || (verify_checksum(work, file, -1) && verify_ids(work, file));
+}
+
+/* A program that overwrites the file changes its header first. A commit changes the header too, but
+ * leaves the older records as they are, so their checksum tells the two cases apart.
+ */
+bool snapshot_confirm(struct file_job *work, const bitmill_index_file *file) {
+    if (file->is_copy ||
+        (file->start == 0 && !memcmp(file->bytes, &file->header, sizeof file->header)))
+        return true;
+    struct file_job check = {.job.progress.share.width = 1, .path = work->path};
+    return verify_checksum(&check, file, -1) ||
+           file_fail(work, BITMILL_BAD_FILE, "was overwritten while it was being read");
 }
 
 struct row_block rows_of_extent(const bitmill_index_file *file, const struct extent *extent) {
@@ -448,6 +524,16 @@ bitmill_status bitmill_index_file_open(const bitmill_index_file_open_args *calle
              file_job_set_path(&work, args.path, "args->path"))
         *file = snapshot_open(&work, (args.skip_checksum ? SKIP_CHECKSUM : 0) |
                                          (args.applies_offset ? APPLIES_OFFSET : 0));
+    return file_job_end(&work, error);
+}
+
+bitmill_status bitmill_index_file_confirm(const bitmill_index_file *file, bitmill_error *error) {
+    struct file_job work;
+    file_job_begin(&work, NULL);
+    if (!file)
+        REJECT(&work.job.error, "file is NULL");
+    else if (file_job_set_path(&work, file->path, "the file's path"))
+        snapshot_confirm(&work, file);
     return file_job_end(&work, error);
 }
 

@@ -22,8 +22,18 @@ struct extents {
 struct bitmill_index_file {
     struct shared shared;
     struct file_header header;
-    const char *mapping; /* of header.file_bytes */
+    unsigned flags; /* that it was taken with */
     bool is_verified;
+
+    /* The snapshot covers the file's bytes from `start` to header.file_bytes. They are mapped, or
+     * are a private copy. `start` is 0, except in a snapshot of what follows an earlier commit. */
+    const char *bytes;
+    size_t start;
+    uint32_t checksum_before; /* of the records before `start` */
+    uint64_t first_row;       /* the lowest number that a row after `start` can have */
+    void *mapping;
+    size_t mapped_bytes;
+    bool is_copy;
 
     struct index_facts facts;
     size_t record_count;
@@ -32,17 +42,31 @@ struct bitmill_index_file {
     struct extents stored, live; /* all rows in the file, and those that were not removed */
     struct runs removed;
 
-    char path[];
+    char *absolute_path;
+    char path[]; /* as the caller gave it, for messages */
 };
 
 enum snapshot_flag {
     SKIP_CHECKSUM = 1,
     HOLDS_LOCK = 2,
-    APPLIES_OFFSET = 4, /* without it, snapshot_open refuses a file that has an offset */
+    APPLIES_OFFSET = 4, /* without it, a file that has an offset is refused */
+
+    /* Read the bytes into private memory, unless they are very many. Another program may then
+     * truncate or overwrite the file even while the snapshot is in use. */
+    PREFER_COPY = 8,
 };
+
+bool read_header(struct file_job *work, int descriptor, unsigned flags, struct file_header *header);
 
 /* Returns NULL on failure. The snapshot does not keep the descriptor. */
 bitmill_index_file *snapshot_take(struct file_job *work, int descriptor, unsigned flags);
+
+/* A snapshot of only the records that follow the commit `earlier`, in a file whose header is now
+ * `header`. It has no list of live rows, and its removals may name earlier rows. The job fails with
+ * BITMILL_BAD_FILE unless the file is that commit followed by rows and removals. */
+bitmill_index_file *snapshot_take_since(struct file_job *work, int descriptor, unsigned flags,
+                                        const struct file_header *earlier,
+                                        const struct file_header *header);
 
 /* Opens the job's path read-only, and takes a snapshot of it. */
 bitmill_index_file *snapshot_open(struct file_job *work, unsigned flags);
@@ -53,6 +77,15 @@ bool snapshot_verify(struct file_job *work, const bitmill_index_file *file);
 /* The part of that which checks the offsets of the ids. No id may be read before this has passed.
  */
 bool verify_ids(struct file_job *work, const bitmill_index_file *file);
+
+/* Checks, after its rows were used, that no other program wrote over a mapped snapshot meanwhile.
+ */
+bool snapshot_confirm(struct file_job *work, const bitmill_index_file *file);
+
+/* The record head that precedes a whole block of the snapshot. */
+static inline const struct record_head *head_of_block(const struct row_block *block) {
+    return (const struct record_head *)block->rows - 1;
+}
 
 /* The rows of one extent, where they lie in the mapping. */
 struct row_block rows_of_extent(const bitmill_index_file *file, const struct extent *extent);

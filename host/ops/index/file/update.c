@@ -2,17 +2,16 @@
  *
  * Adding and removing append one record under the file's lock. Creating and compacting write a new
  * file and rename it over the old one. */
+#include "compaction.h"
 #include "index/vectors.h"
-#include "reader.h"
 #include "writer.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
-/* ---- An update under the lock, and compaction ---- */
+/* ---- An update under the lock ---- */
 
 struct update {
     struct file_job *work;
@@ -20,14 +19,8 @@ struct update {
     bitmill_index_file *file; /* the snapshot before the change */
     bool is_appending;
     struct index_writer writer;
+    uint64_t added, removed; /* rows */
 };
-
-/* A file is compacted once its waste passes half of its live bytes, plus an allowance that spares
- * small files. Waste is the removed rows, and a charge for each record that stands for the time
- * it adds to a load. So compacting writes at most twice the bytes that were charged for it, and a
- * small file is rewritten once in 128 updates. */
-#define RECORD_CHARGE_BYTES (64 * KIB)
-#define WASTE_ALLOWANCE_BYTES (8 * MIB)
 
 /* Each stage's part of the progress bar. A file is checked about ten times as fast as it is
  * written. */
@@ -43,53 +36,12 @@ static void set_stage(struct job *job, size_t before, size_t stage) {
     job_enter_share(job, before, stage, WHOLE);
 }
 
-static bool is_worth_compacting(const bitmill_index_file *file) {
-    double bytes = (double)file->header.file_bytes;
-    double live_bytes = bytes * (double)file->live.rows / (double)larger(file->stored.rows, 1);
-    double waste = bytes - live_bytes + (double)(file->record_count * RECORD_CHARGE_BYTES);
-    return waste > live_bytes / 2 + (double)WASTE_ALLOWANCE_BYTES;
-}
-
-/* The snapshot must have been verified. Otherwise damaged rows would get a new, valid checksum. */
-static void compact(struct file_job *work, const bitmill_index_file *file) {
-    struct replacement replacement;
-    if (replacement_begin(work, &replacement, true)) {
-        struct index_writer writer;
-        index_writer_start_file(&writer, work, replacement.descriptor, &file->facts);
-        begin_rows(&writer, file->live.rows);
-        for (size_t i = 0; i < file->live.count && file_job_ok(work); i++) {
-            struct row_block block = rows_of_extent(file, &file->live.items[i]);
-            put_rows(&writer, &block, NULL);
-        }
-        end_rows(&writer);
-        index_writer_finish(&writer);
-    }
-    replacement_end(work, &replacement);
-}
-
-/* The update is already committed, so errors here are dropped: a later update will try again. A
- * file with several hard links is skipped, because its other names would keep the old contents. */
-static void compact_if_due(const struct update *update) {
-    struct file_job attempt = *update->work;
-    struct stat status;
-    if (fstat(update->descriptor, &status) != 0 || status.st_nlink != 1)
-        return;
-    set_stage(&attempt.job, CHECKING + APPENDING, 0);
-    bitmill_index_file *file =
-        snapshot_take(&attempt, update->descriptor, HOLDS_LOCK | SKIP_CHECKSUM);
-    if (file && is_worth_compacting(file) && snapshot_verify(&attempt, file)) {
-        set_stage(&attempt.job, CHECKING + APPENDING, COMPACTING);
-        compact(&attempt, file);
-    }
-    bitmill_index_file_close(file);
-}
-
 /* Waits for the lock, and reads the file. Always pair it with update_end. */
 static bool update_begin(struct update *update, struct file_job *work, bool skip_checksum) {
     *update = (struct update){.work = work, .descriptor = open_locked(work)};
     set_stage(&work->job, 0, CHECKING);
-    update->file =
-        snapshot_take(work, update->descriptor, HOLDS_LOCK | (skip_checksum ? SKIP_CHECKSUM : 0));
+    unsigned flags = HOLDS_LOCK | APPLIES_OFFSET | (skip_checksum ? SKIP_CHECKSUM : 0);
+    update->file = snapshot_take(work, update->descriptor, flags);
     set_stage(&work->job, CHECKING, APPENDING);
     return update->file != NULL;
 }
@@ -107,8 +59,12 @@ static struct index_writer *update_writer(struct update *update) {
 static void update_end(struct update *update) {
     if (update->is_appending)
         index_writer_finish(&update->writer);
-    if (update->is_appending && file_job_ok(update->work))
-        compact_if_due(update);
+    if (update->is_appending && file_job_ok(update->work)) {
+        set_stage(&update->work->job, CHECKING + APPENDING, COMPACTING);
+        struct file_summary summary = summary_of(update->file);
+        summarise_commit(&summary, &update->writer, update->added, update->removed);
+        compact_if_due(update->work, update->descriptor, &summary);
+    }
     close_locked(update->descriptor);
     bitmill_index_file_close(update->file);
 }
@@ -120,7 +76,7 @@ bitmill_status bitmill_index_file_compact(const char *path, const bitmill_call *
         struct update update;
         if (update_begin(&update, &work, false)) {
             set_stage(&work.job, CHECKING, WHOLE - CHECKING);
-            compact(&work, update.file);
+            compact(&work, update.file, &(struct file_summary){0});
         }
         update_end(&update);
     }
@@ -180,7 +136,7 @@ static bool validate_batch(struct batches *batches, bitmill_rows batch, const ch
     batches->rows += batch.count;
     batches->facts.next_row += batch.count;
     batches->facts.offset = batch.offset;
-    batches->has_ids = batch.ids != NULL;
+    batches->facts.has_ids = batches->has_ids = batch.ids != NULL;
     return true;
 }
 
@@ -321,10 +277,8 @@ static void append_to(struct update *update, const struct batches *batches) {
         return;
     }
     struct index_writer *writer = update_writer(update);
-    writer->header.flags &= ~(uint32_t)FLAG_HAS_IDS;
-    writer->header.flags |= batches->has_ids ? FLAG_HAS_IDS : 0;
-    if (batches->facts.offset && !facts->offset)
-        append_offset(writer, batches->facts.offset);
+    prepare_for_rows(writer, facts, &batches->facts);
+    update->added = batches->rows;
     append_batches(writer, batches, !facts->centre);
 }
 
@@ -468,6 +422,7 @@ static void remove_rows(struct file_job *work, const bitmill_index_file_remove_a
         collect_numbers(work, update.file, args, &removals) &&
         collect_ids(work, update.file, args, &removals))
         rows = runs_merge(&removals);
+    update.removed = rows;
     if (rows > 0)
         append_removal(update_writer(&update), &removals);
     update_end(&update);

@@ -139,6 +139,7 @@ static void end_record(struct index_writer *writer, const struct runs *runs) {
         checksum = crc32c_shift(checksum, sections[i]->written) ^ sections[i]->checksum;
     header->records_checksum = checksum;
     header->file_bytes += offsets.end;
+    writer->record_count++;
 }
 
 static void append_data(struct index_writer *writer, enum record_kind kind, const void *data,
@@ -152,9 +153,19 @@ void append_centre(struct index_writer *writer, const float *centre) {
     append_data(writer, RECORD_CENTRE, centre, writer->format.length * sizeof *centre);
 }
 
-void append_offset(struct index_writer *writer, const double *offset) {
+static void append_offset(struct index_writer *writer, const double *offset) {
     writer->header.version = FILE_VERSION; /* version 1 has no such record */
     append_data(writer, RECORD_OFFSET, offset, writer->format.length * sizeof *offset);
+}
+
+void prepare_for_rows(struct index_writer *writer, const struct index_facts *stored,
+                      const struct index_facts *facts) {
+    writer->header.flags &= ~(uint32_t)FLAG_HAS_IDS;
+    writer->header.flags |= facts->has_ids ? FLAG_HAS_IDS : 0;
+    if (facts->offset && !stored->offset)
+        append_offset(writer, facts->offset);
+    if (writer->format.code_bits == 1 && facts->centre && !stored->centre)
+        append_centre(writer, facts->centre);
 }
 
 void append_removal(struct index_writer *writer, const struct runs *removed) {
@@ -220,6 +231,18 @@ void end_rows(struct index_writer *writer) {
         end_record(writer, &writer->runs);
 }
 
+static void put_block(void *writer, const struct row_block *block) {
+    put_rows(writer, block, NULL);
+}
+
+void append_rows_of(struct index_writer *writer, const bitmill_index *index, uint64_t first_row,
+                    size_t count) {
+    writer->reports_progress = false;
+    begin_rows(writer, count);
+    index_export(&writer->work->job, index, first_row, put_block, writer);
+    end_rows(writer);
+}
+
 /* ---- Starting and committing ---- */
 
 static void index_writer_init(struct index_writer *writer, struct file_job *work, int descriptor,
@@ -246,16 +269,12 @@ void index_writer_start_file(struct index_writer *writer, struct file_job *work,
                                  .length = (uint32_t)format->length,
                                  .metric = format->metric,
                                  .code_bits = (uint32_t)format->code_bits,
-                                 .flags = (format->high_bit_first ? FLAG_HIGH_BIT_FIRST : 0) |
-                                          (facts->has_ids ? FLAG_HAS_IDS : 0)};
+                                 .flags = format->high_bit_first ? FLAG_HIGH_BIT_FIRST : 0};
     memcpy(header.magic, BITMILL_INDEX_FILE_MAGIC, sizeof header.magic);
     index_writer_init(writer, work, descriptor, &header, format);
     if (facts->metadata && *facts->metadata)
         append_data(writer, RECORD_METADATA, facts->metadata, strlen(facts->metadata) + 1);
-    if (facts->offset)
-        append_offset(writer, facts->offset);
-    if (format->code_bits == 1 && facts->centre)
-        append_centre(writer, facts->centre);
+    prepare_for_rows(writer, &(struct index_facts){0}, facts);
 }
 
 /* No reader looks beyond the last commit, so those bytes can be truncated at any time. */

@@ -23,6 +23,7 @@ struct index_writer {
     struct row_format format;
     struct file_header header; /* as it will be committed */
     size_t committed_bytes;
+    size_t record_count; /* of those that this writer appended */
 
     /* The record being written. The sizes of its rows and of its id offsets are known in advance,
      * so these two sections and the tail (id text, then runs) fill concurrently, in one pass over
@@ -41,8 +42,13 @@ void index_writer_start_file(struct index_writer *writer, struct file_job *work,
 void index_writer_resume(struct index_writer *writer, struct file_job *work, int descriptor,
                          const struct file_header *header, const struct row_format *format);
 
+/* Before the first rows of a file: records whether they have ids, and their offset and centre
+ * unless the file has those already. `stored` are the file's facts, and `facts` those with the new
+ * rows. */
+void prepare_for_rows(struct index_writer *writer, const struct index_facts *stored,
+                      const struct index_facts *facts);
+
 void append_centre(struct index_writer *writer, const float *centre);
-void append_offset(struct index_writer *writer, const double *offset);
 void append_removal(struct index_writer *writer, const struct runs *removed);
 
 /* Appends one record of `count` rows. Pass them to put_rows in any number of blocks, in order of
@@ -50,6 +56,10 @@ void append_removal(struct index_writer *writer, const struct runs *removed);
 void begin_rows(struct index_writer *writer, size_t count);
 void put_rows(struct index_writer *writer, const struct row_block *block, const char *const *ids);
 void end_rows(struct index_writer *writer);
+
+/* Appends an index's `count` live rows from the number `first_row` on, as one record. */
+void append_rows_of(struct index_writer *writer, const bitmill_index *index, uint64_t first_row,
+                    size_t count);
 
 /* Commits the records, or rolls them back if the job has failed, and frees the writer's buffers. */
 void index_writer_finish(struct index_writer *writer);

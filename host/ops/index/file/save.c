@@ -1,0 +1,238 @@
+/* From an index on a device to an index file: all of it by a save, or only its changes by a
+ * transaction. Neither ever discards what another writer has committed. */
+#include "load.h"
+#include "saved_files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+/* ---- Saving ---- */
+
+static void keep_old_file(struct file_job *work, const char *reason) {
+    if (file_job_ok(work))
+        work->system_error = EEXIST;
+    file_fail(work, BITMILL_IO_FAILED,
+              "%s, so it was not replaced; delete it first, or save to another file", reason);
+}
+
+/* Whether the index knows the open file, and knows it only with other headers than its present one.
+ */
+static bool has_changed_since(struct file_job *work, const bitmill_index *index, int descriptor,
+                              const struct file_header *header) {
+    const struct file_state *state = file_state_of(index);
+    bool is_known = state && leads_to(work, state->path, descriptor);
+    bool is_unchanged = is_known && same_header(&state->summary.header, header);
+
+    struct saved_files *files = saved_files_of(&work->job, index);
+    pthread_mutex_lock(&files->mutex);
+    for (const struct saved_file *saved = files->first; saved; saved = saved->next) {
+        if (leads_to(work, saved->path, descriptor)) {
+            is_known = true;
+            is_unchanged |= same_header(&saved->header, header);
+        }
+    }
+    pthread_mutex_unlock(&files->mutex);
+    return is_known && !is_unchanged;
+}
+
+/* An empty file, as from mkstemp, holds nothing that could be lost. */
+static void check_old_file(struct file_job *work, int descriptor, const void *index) {
+    struct file_header header = {0};
+    ssize_t got = read_at(descriptor, &header, sizeof header, 0);
+    if (got < 0)
+        file_cannot_be(work, "read");
+    else if (got > 0 && memcmp(header.magic, BITMILL_INDEX_FILE_MAGIC, sizeof header.magic) != 0)
+        keep_old_file(work, "holds something other than a bitmill index");
+    else if (got > 0 && has_changed_since(work, index, descriptor, &header))
+        keep_old_file(work,
+                      "has been changed by another writer since this index loaded or saved it");
+}
+
+static void save(struct file_job *work, const bitmill_index *index) {
+    struct saved_files *files = saved_files_of(&work->job, index);
+    struct saved_file *entry = files ? allocate(&work->job.error, 1, sizeof *entry) : NULL;
+    if (!entry)
+        return;
+    entry->path = absolute_path_of(work);
+    struct replacement replacement;
+    if (replacement_begin(work, &replacement, false)) {
+        replacement.check_old_file = check_old_file;
+        replacement.user = index;
+        struct index_writer writer;
+        index_writer_start_file(&writer, work, replacement.descriptor, &index->facts);
+        append_rows_of(&writer, index, 0, index_live_rows(index));
+        index_writer_finish(&writer);
+        entry->header = writer.header;
+    }
+    replacement_end(work, &replacement);
+    if (file_job_ok(work) && replacement.stream < 0)
+        saved_files_add(files, entry);
+    else
+        saved_file_free(entry);
+}
+
+bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,
+                                  const char *path, const bitmill_call *call,
+                                  bitmill_error *error) {
+    struct file_job work = {0};
+    if (index_job_begin(&work.job, context, call) && validate_index(&work.job, index) &&
+        file_job_set_path(&work, path, "path"))
+        save(&work, index);
+    return file_job_end(&work, error);
+}
+
+/* ---- The rows that an index has lost ---- */
+
+static uint64_t last_number(const struct segment *segment) {
+    return number_at(&segment->block, segment->block.count - 1);
+}
+
+/* The segment of `later` that stores the same rows as `segment`, if there is one. A later index has
+ * no rows between old ones, so equal ends and counts mean equal rows. */
+static const struct segment *counterpart_of(const struct segment *segment,
+                                            const bitmill_index *later) {
+    if (later->segment_count == 0)
+        return NULL;
+    uint64_t first = number_at(&segment->block, 0);
+    const struct segment *other = &later->segments[segment_of_row(later, first)];
+    bool is_same = other->block.count == segment->block.count &&
+                   number_at(&other->block, 0) == first &&
+                   last_number(other) == last_number(segment);
+    return is_same ? other : NULL;
+}
+
+static uint32_t live_word(const struct mask *mask, size_t ordinal) {
+    return mask ? mask->words[ordinal / MASK_WORD_BITS] : UINT32_MAX;
+}
+
+/* Most segments are shared or differ only in their masks, which are compared a word at a time. Rows
+ * are looked up singly only where segments were merged, which has just cost more than that. */
+static void find_lost_rows(const struct segment *segment, const bitmill_index *later,
+                           struct runs *lost, bitmill_error *error) {
+    const struct segment *other = counterpart_of(segment, later);
+    if (other && live_rows(other) == live_rows(segment))
+        return;
+    for (size_t first = 0; first < segment->block.count; first += MASK_WORD_BITS) {
+        if (other && live_word(segment->mask, first) == live_word(other->mask, first))
+            continue;
+        for (size_t at = first; at < smaller(first + MASK_WORD_BITS, segment->block.count); at++) {
+            uint64_t row = number_at(&segment->block, at);
+            bool stays = other ? is_live(other->mask, at) : bitmill_index_has_row(later, row);
+            if (is_live(segment->mask, at) && !stays &&
+                !runs_append(lost, (struct run){row, 1}, error))
+                return;
+        }
+    }
+}
+
+/* ---- Transactions ---- */
+
+struct bitmill_transaction {
+    int descriptor;      /* which holds the lock */
+    bitmill_index *base; /* equals the file; NULL after a commit */
+};
+
+void bitmill_transaction_end(bitmill_transaction *transaction) {
+    if (!transaction)
+        return;
+    close_locked(transaction->descriptor);
+    bitmill_index_destroy(transaction->base);
+    free(transaction);
+}
+
+bitmill_status bitmill_transaction_begin(bitmill_context *context, const bitmill_index *index,
+                                         bitmill_transaction **transaction,
+                                         bitmill_index **refreshed, const bitmill_call *call,
+                                         bitmill_error *error) {
+    struct file_job work = {0};
+    struct job *job = &work.job;
+    bitmill_transaction *begun = NULL;
+    bitmill_index *made = NULL;
+    if (index_job_begin(job, context, call) && validate_handle(job, transaction, "transaction") &&
+        validate_handle(job, refreshed, "refreshed") && validate_index(job, index) &&
+        use_file_of(&work, index))
+        begun = allocate(&job->error, 1, sizeof *begun);
+    if (begun)
+        begun->descriptor = open_locked(&work);
+    if (begun && job_ok(job))
+        made = refresh(&work, begun->descriptor, HOLDS_LOCK, index);
+    if (begun && job_ok(job))
+        begun->base = index_copy(job, made ? made : index);
+
+    bitmill_status status = file_job_end_with(&work, made, refreshed, error);
+    int cause = errno;
+    if (status != BITMILL_OK)
+        bitmill_transaction_end(begun);
+    if (transaction)
+        *transaction = status == BITMILL_OK ? begun : NULL;
+    errno = cause;
+    return status;
+}
+
+/* Appends the difference between two indexes, and brings `state` up to date with the file. */
+static void append_difference(struct file_job *work, int descriptor, const bitmill_index *base,
+                              const bitmill_index *changed, struct file_state *state) {
+    struct runs lost = {0};
+    for (size_t i = 0; i < base->segment_count; i++)
+        find_lost_rows(&base->segments[i], changed, &lost, &work->job.error);
+    uint64_t removed = runs_merge(&lost);
+    uint64_t added = index_live_rows(changed) + removed - index_live_rows(base);
+    bool has_grown = changed->facts.next_row > base->facts.next_row;
+    if (file_job_ok(work) && (removed > 0 || has_grown)) {
+        struct index_facts stored = base->facts;
+        stored.centre = state->has_centre ? stored.centre : NULL;
+        struct index_writer writer;
+        index_writer_resume(&writer, work, descriptor, &state->summary.header, &stored.format);
+        writer.header.next_row = changed->facts.next_row;
+        if (removed > 0)
+            append_removal(&writer, &lost);
+        if (has_grown) {
+            prepare_for_rows(&writer, &stored, &changed->facts);
+            state->has_centre = changed->facts.centre != NULL;
+            append_rows_of(&writer, changed, base->facts.next_row, added);
+        }
+        index_writer_finish(&writer);
+        summarise_commit(&state->summary, &writer, added, removed);
+        if (file_job_ok(work))
+            compact_if_due(work, descriptor, &state->summary);
+    }
+    free(lost.items);
+}
+
+/* All memory is allocated before the file is written, so a commit that took place is reported. */
+static bitmill_index *commit(struct file_job *work, int descriptor, const bitmill_index *base,
+                             const bitmill_index *changed) {
+    const struct file_state *old = file_state_of(base);
+    if (changed->file_state != base->file_state) {
+        REJECT(&work->job.error, "changed was not made from the index that the transaction began "
+                                 "with; if that was refreshed, change the refreshed one");
+        return NULL;
+    }
+    bitmill_index *committed = index_copy(&work->job, changed);
+    struct file_state *state =
+        committed ? renew_file_state(&work->job, committed, old, old->path) : NULL;
+    if (state && file_job_set_path(work, state->path, "the index's path"))
+        append_difference(work, descriptor, base, changed, state);
+    return committed;
+}
+
+bitmill_status bitmill_transaction_commit(bitmill_context *context,
+                                          bitmill_transaction *transaction,
+                                          const bitmill_index *changed, bitmill_index **committed,
+                                          const bitmill_call *call, bitmill_error *error) {
+    struct file_job work = {0};
+    struct job *job = &work.job;
+    bitmill_index *made = NULL;
+    if (index_job_begin(job, context, call) && validate_handle(job, committed, "committed") &&
+        validate_index(job, changed)) {
+        if (transaction && transaction->base) {
+            made = commit(&work, transaction->descriptor, transaction->base, changed);
+            bitmill_index_destroy(transaction->base);
+            transaction->base = NULL;
+        } else {
+            REJECT(&job->error, "transaction %s",
+                   transaction ? "has had its commit; end it, and begin another" : "is NULL");
+        }
+    }
+    return file_job_end_with(&work, made, committed, error);
+}
