@@ -64,6 +64,7 @@
     X(ONLY, "only", 0, "NAMES", "only the rows that this file names can be hits") \
     X(EXCEPT, "except", 0, "NAMES", "the rows that this file names are no hits") \
     X(SKIP_CHECKSUM, "skip-checksum", 0, NULL, "do not read the whole index to check it first") \
+    X(IGNORE_MISSING, "ignore-missing", 0, NULL, "skip the names that no row has") \
     X(COUNT, "count", 0, NULL, "only how many hits each query has") \
     X(ALL_PAIRS, "all-pairs", 0, NULL, "search the rows against each other, in place of queries") \
     X(UNIQUE_PAIRS, "unique-pairs", 0, NULL, "among all pairs, only those with query < target") \

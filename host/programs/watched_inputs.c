@@ -14,6 +14,7 @@ static struct watched {
     struct stat at_start;
 } * inputs;
 static size_t input_count;
+static const bitmill_index_file *index_file;
 
 static bool look_at(const char *path, struct stat *status) {
     return (path ? stat(path, status) : fstat(STDIN_FILENO, status)) == 0 &&
@@ -32,6 +33,10 @@ void watch_inputs(const struct options *options) {
     for (size_t i = 0; i < options->given_count; i++)
         watch(options->given[i].value);
     watch(NULL);
+}
+
+void watch_index_file(const bitmill_index_file *file) {
+    index_file = file;
 }
 
 /* Another file that took its name leaves the mapped one as it was. */
@@ -72,6 +77,9 @@ static bool is_mapped_as_array(const struct watched *input) {
 }
 
 void refuse_changed_inputs(void) {
+    bitmill_error error;
+    if (index_file)
+        require(bitmill_index_file_confirm(index_file, &error), &error);
     for (size_t i = 0; i < input_count; i++)
         if (has_changed(&inputs[i]) && is_mapped_as_array(&inputs[i]))
             quit(EXIT_USAGE, "%s: " CHANGED_WHILE_READ, name_of(&inputs[i]));

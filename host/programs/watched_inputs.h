@@ -4,10 +4,16 @@
 
 #include "options.h"
 
+#include <bitmill/index_file.h>
+
 #define CHANGED_WHILE_READ "was cut short or changed while it was being read"
 
 /* Notes the size and the time of standard input, and of each file that the command line names. */
 void watch_inputs(const struct options *options);
+
+/* An index file may grow during a run, so its size and time say nothing. This has the next function
+ * check that it was not overwritten. It must stay open until the outputs are committed. */
+void watch_index_file(const bitmill_index_file *file);
 
 /* The name of the first that has another size or time by now, or NULL. */
 const char *first_changed_input(void);

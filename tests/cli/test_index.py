@@ -200,7 +200,7 @@ def test_a_full_disk_leaves_the_index_as_it_was():
 @pytest.mark.parametrize(
     ("command", "words"),
     [
-        ("index", "choose from create, add, remove, compact, info"),
+        ("index", "choose from create, add, upsert, remove, compact, info"),
         ("index make a.npy", "'make' is not an action"),
         ("index create a.npy", "-o INDEX.bmx"),
         ("index create -o new.bmx", "takes FILE... -o INDEX, but was given 0 files"),

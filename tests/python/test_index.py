@@ -21,12 +21,12 @@ IDS = [f"mol {row}é" for row in range(60)]
 def test_saving_follows_links_and_reaches_pipes(tmp_path):
     index = Index(BITS, ids=IDS)
     old, other, link = (tmp_path / name for name in ["old.bmx", "other.bmx", "link.bmx"])
-    old.write_text("old")
+    Index(BITS[:1]).save(old)
     other.hardlink_to(old)
     link.symlink_to(old)
     with pytest.warns(match="other hard links keep the old contents"):
         index.save(link)
-    assert (list(Index.load(old).ids), other.read_text()) == (IDS, "old")
+    assert (list(Index.load(old).ids), len(Index.load(other))) == (IDS, 1)
 
     reader, writer = os.pipe()
     index.save(f"/dev/fd/{writer}")

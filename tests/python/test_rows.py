@@ -60,13 +60,6 @@ def test_vectors_in_any_layout(layout, dtype):
     assert index.search(layout(values.astype(dtype)), 1)[1].ravel().tolist() == list(range(50))
 
 
-def test_a_mapped_array_is_not_copied():
-    np.save("rows.npy", random_array((5000, 12), "f4"))
-    rows = np.load("rows.npy", mmap_mode="r+")
-    index = Index(rows, device_memory=100_000)
-    assert np.shares_memory(index._snapshot.streams_from.array, rows)
-
-
 def test_packed_rows_meet_unpacked_ones_only_with_an_order():
     expected = Index(BITS).search(BITS, 3)
     with pytest.raises(ValueError, match="pass bit_order='big' if"):

@@ -168,11 +168,18 @@ typedef struct bitmill_index_file_add_args {
     size_t batch_count;
 
     uint64_t *first_row; /* optional: receives the number of the first new row */
+    uint64_t *replaced;  /* optional: receives how many rows an upsert removed */
 } bitmill_index_file_add_args;
 
-/* Appends to the file. This call and the next also compact it, once that is worth its cost. */
+/* Appends to the file. This call, the next two and a commit also compact it, once that is worth its
+ * cost. */
 BITMILL_API bitmill_status bitmill_index_file_add(const bitmill_index_file_add_args *args,
                                                   const bitmill_call *call, bitmill_error *error);
+
+/* Removes the rows that have the new rows' ids, and adds the new rows, in one atomic step. */
+BITMILL_API bitmill_status bitmill_index_file_upsert(const bitmill_index_file_add_args *args,
+                                                     const bitmill_call *call,
+                                                     bitmill_error *error);
 
 /* An id stands for every row that has it. A number or an id that no live row has is
  * BITMILL_INVALID_ARGUMENT, and nothing is removed. */
@@ -188,6 +195,9 @@ typedef struct bitmill_index_file_remove_args {
     size_t id_count;
 
     uint64_t *removed; /* optional: receives how many rows went */
+
+    const int64_t *integer_ids; /* in place of `ids`, for an index with integer ids */
+    uint64_t ignore_missing;    /* set it to 1 to skip the numbers and ids that no live row has */
 } bitmill_index_file_remove_args;
 
 BITMILL_API bitmill_status bitmill_index_file_remove(const bitmill_index_file_remove_args *args,

@@ -119,7 +119,7 @@ static const char *given_id(const bitmill_rows *rows, size_t at, char room[INTEG
     return rows->ids ? rows->ids[at] : integer_id_text(rows->integer_ids[at], room);
 }
 
-static void refuse_repeated_ids(const struct row_block *block, bitmill_error *error) {
+void refuse_repeated_ids(const struct row_block *block, bitmill_error *error) {
     struct id_table *table = block->count > 1 ? id_table_build(block, error) : NULL;
     for (uint32_t at = 0; table && at < block->count && !error->status; at++)
         if (table->next[at] != NO_ORDINAL)

@@ -31,6 +31,8 @@ void adopt_kind_of_ids(struct index_facts *facts, const bitmill_rows *rows);
 struct row_block label_rows(bitmill_error *error, uint64_t first_row, const bitmill_rows *rows,
                             bool has_integer_ids);
 
+void refuse_repeated_ids(const struct row_block *block, bitmill_error *error);
+
 /* A hash table from the ids of one block to their ordinals, deleted rows included. */
 struct id_table;
 

@@ -8,7 +8,6 @@
 #include "search/database.h"
 #include "search/naming.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -40,12 +39,14 @@ static void remove_from_index(const struct options *options) {
                                            .row_count = numbers ? names.count : 0,
                                            .ids = names.items,
                                            .id_count = numbers ? 0 : names.count,
-                                           .removed = &removed};
+                                           .removed = &removed,
+                                           .ignore_missing =
+                                               is_set(options, OPTION_IGNORE_MISSING)};
     bitmill_call call = call_with_progress("removing");
     bitmill_error error;
     require(bitmill_index_file_remove(&args, &call, &error), &error);
     verify_if_asked(options, index.name);
-    note("%s: removed %" PRIu64 " row%s", index.name, removed, removed == 1 ? "" : "s");
+    note_removal(index.name, "removed", removed);
     free(numbers);
     names_free(&names);
     collection_free(&index);
@@ -71,7 +72,18 @@ static const struct action {
 } actions[] = {
     {"create", "FILE... -o INDEX", 1, SIZE_MAX, {OPTIONS_FOR_ROWS, OPTION_OUTPUT}, create_index},
     {"add", "INDEX FILE...", 2, SIZE_MAX, {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM}, add_to_index},
-    {"remove", "INDEX NAMES", 2, 2, {OPTION_SKIP_CHECKSUM}, remove_from_index},
+    {"upsert",
+     "INDEX FILE...",
+     2,
+     SIZE_MAX,
+     {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM},
+     upsert_into_index},
+    {"remove",
+     "INDEX NAMES",
+     2,
+     2,
+     {OPTION_SKIP_CHECKSUM, OPTION_IGNORE_MISSING},
+     remove_from_index},
     {"compact", "INDEX", 1, 1, {NO_OPTION}, compact_index},
     {"info", "INDEX", 1, 1, {OPTION_JSON, OPTION_SKIP_CHECKSUM, OPTION_OUTPUT}, describe_index},
 };
@@ -84,7 +96,7 @@ static void check_option(const struct options *options, const struct action *act
 }
 
 static const struct action *chosen_action(const struct options *options) {
-    const char *choices = "choose from create, add, remove, compact, info";
+    const char *choices = "choose from create, add, upsert, remove, compact, info";
     if (options->operand_count == 0)
         quit(EXIT_USAGE, "index needs an action; %s", choices);
     for (size_t i = 0; i < COUNT_OF(actions); i++)
@@ -131,12 +143,14 @@ const struct command index_command = {
     "keep rows in an index file, for search",
     "  bitmill index create FILE... -o INDEX.bmx [--ids FILE] [--metric M] [--code-bits 8|1]\n"
     "  bitmill index add INDEX.bmx FILE... [--ids FILE]\n"
-    "  bitmill index remove INDEX.bmx NAMES\n"
+    "  bitmill index upsert INDEX.bmx FILE... [--ids FILE]\n"
+    "  bitmill index remove INDEX.bmx NAMES [--ignore-missing]\n"
     "  bitmill index compact INDEX.bmx\n"
     "  bitmill index info INDEX.bmx [--json]\n\n"
     "The files are read as search reads them. NAMES has an id on each line, or a row number\n"
-    "where the rows have no ids. compact erases removed rows from the file.\n"
+    "where the rows have no ids. upsert replaces the rows that have the new rows' ids.\n"
+    "compact erases removed and replaced rows from the file.\n"
     "A change that fails or is killed leaves the old index or the new one. No device is used.\n"
-    "Operations: create add remove compact info.\n",
-    {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM, OPTION_JSON},
+    "Operations: create add upsert remove compact info.\n",
+    {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM, OPTION_IGNORE_MISSING, OPTION_JSON},
     run};

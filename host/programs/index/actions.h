@@ -7,6 +7,10 @@
 
 void create_index(const struct options *options);
 void add_to_index(const struct options *options);
+void upsert_into_index(const struct options *options);
 void describe_index(const struct options *options);
+
+/* Says how many rows were "removed" or "replaced", and that this does not erase them. */
+void note_removal(const char *path, const char *verb, uint64_t rows);
 
 #endif

@@ -1,4 +1,4 @@
-/* index create and index add: from files of rows to an index file. */
+/* index create, add and upsert: from files of rows to an index file. */
 #include "actions.h"
 #include "console.h"
 #include "files.h"
@@ -202,7 +202,12 @@ void create_index(const struct options *options) {
     conclude(options, path, &sources, 0);
 }
 
-void add_to_index(const struct options *options) {
+void note_removal(const char *path, const char *verb, uint64_t rows) {
+    note("%s: %s %" PRIu64 " row%s%s", path, verb, rows, rows == 1 ? "" : "s",
+         rows ? "; the bytes stay in the file until index compact" : "");
+}
+
+static void insert_rows(const struct options *options, bool replaces) {
     struct collection index =
         open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
     bitmill_index_info info = {.struct_size = sizeof info};
@@ -210,6 +215,11 @@ void add_to_index(const struct options *options) {
     struct sources sources = load_sources(options, 2, &index);
     resolve_sources(options, &index, &sources);
     for (struct collection *file = sources.files; file < sources.files + sources.count; file++) {
+        if (replaces && info.next_row > 0 && !info.has_ids)
+            quit(EXIT_USAGE, "%s has no ids, so no row can be replaced; use index add", index.name);
+        if (replaces && file->rows > 0 && !file->ids)
+            quit(EXIT_USAGE, "%s has no ids, which say what to replace; give them with --ids",
+                 file->name);
         if (info.next_row > 0)
             require_ids_alike(file, index.name, info.has_ids, false);
         else /* an index that never had a row takes after its first ones */
@@ -217,7 +227,7 @@ void add_to_index(const struct options *options) {
     }
     make_batches(&sources);
 
-    uint64_t first_row = 0;
+    uint64_t first_row = 0, replaced = 0;
     bitmill_index_file_add_args args = {.struct_size = sizeof args,
                                         .path = index.name,
                                         .element = info.element,
@@ -227,10 +237,23 @@ void add_to_index(const struct options *options) {
                                         .dimensions = info.dimensions,
                                         .batches = sources.batch_list,
                                         .batch_count = sources.count,
-                                        .first_row = &first_row};
+                                        .first_row = &first_row,
+                                        .replaced = &replaced};
     bitmill_call call = call_with_progress("adding");
     bitmill_error error;
-    require_written(bitmill_index_file_add(&args, &call, &error), &error, &sources, info.metric);
+    bitmill_status status = replaces ? bitmill_index_file_upsert(&args, &call, &error)
+                                     : bitmill_index_file_add(&args, &call, &error);
+    require_written(status, &error, &sources, info.metric);
     conclude(options, index.name, &sources, first_row);
+    if (replaces)
+        note_removal(index.name, "replaced", replaced);
     collection_free(&index);
+}
+
+void add_to_index(const struct options *options) {
+    insert_rows(options, false);
+}
+
+void upsert_into_index(const struct options *options) {
+    insert_rows(options, true);
 }

@@ -9,6 +9,7 @@
 #include "search/matching.h"
 #include "search/origin.h"
 #include "search/vectors.h"
+#include "watched_inputs.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -97,6 +98,7 @@ void put_on_device(struct runner *runner, struct collection *database, size_t ma
     if (status == BITMILL_INVALID_ARGUMENT)
         blame_bad_value(database, database->metric);
     require(status, &runner->error);
+    watch_index_file(database->file);
     runner->total.build_seconds += report.build_seconds;
     verbose_note("indexed %zu rows in %s; the device holds %s", database->rows,
                  format_seconds(fmax(wall_seconds() - start - report.build_seconds, 0)).text,

@@ -52,13 +52,17 @@ def create(
     place = new_index_place()
     try:
         run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
-        return Snapshot(context, place)
     except MemoryError:
-        pass  # The rows must stream, and so must stay in memory and unchanged.
-    rows.keep_steady()
-    args.may_stream = True
-    run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
-    return Snapshot(context, place, streams_from=rows)
+        # Some rows must stream. Unlike a new index, an add keeps its own copy of those.
+        fields = ("input", "row_bytes", "ids", "integer_ids", "offset")
+        batch = new_struct(
+            "bitmill_rows", count=args.rows, **{name: getattr(args, name) for name in fields}
+        )
+        args.rows = 0
+        empty = new_index_place()
+        run(False, "index", lib.bitmill_index_create, context.handle, args, empty)
+        run(progress, "index", lib.bitmill_index_add, context.handle, empty[0], batch, place)
+    return Snapshot(context, place)
 
 
 def load(

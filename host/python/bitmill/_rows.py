@@ -1,7 +1,6 @@
 """Rows and ids on their way to the library, and stored rows on their way back."""
 
 import math
-import mmap
 import os
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -37,12 +36,6 @@ def rdkit_vectors_in(value: Any) -> list[Any]:
     if is_rdkit_vector(value):
         return [value]
     return list(value) if is_rdkit_vector(first_object(value)) else []
-
-
-def is_mapped(array: Any) -> bool:
-    while isinstance(array, np.ndarray):
-        array = array.base
-    return isinstance(array, mmap.mmap)
 
 
 class Rows:
@@ -137,15 +130,6 @@ class Rows:
     def view(self, pointer: CData, shape: tuple[int, ...], dtype: Any) -> Array:
         """Encoded rows as an array."""
         return array_at(pointer, math.prod(shape), dtype, owner=self).reshape(shape)
-
-    def keep_steady(self) -> None:
-        """Copies the encoded rows if they are the user's own, which the user might change."""
-        args, array = self.encoded.args, self.array
-        if array is None or args.input.host != self.data:
-            return
-        if array.flags.writeable and not is_mapped(array):
-            self.array = array.copy()
-            args.input.host = self.data = ffi.from_buffer(self.array)
 
 
 class Ids:

@@ -43,13 +43,12 @@ def count_brief_queries(context: Context, info: CData) -> int:
 
 
 class Snapshot:
-    """A bitmill_index, with whatever it streams from."""
+    """A bitmill_index, with what Python needs to know of it."""
 
-    def __init__(self, context: Context, place: CData, streams_from: object = None) -> None:
+    def __init__(self, context: Context, place: CData) -> None:
         self.context = context
         self.place = place
         self.handle = place[0]
-        self.streams_from = streams_from
         self.info = new_struct("bitmill_index_info")
         call(lib.bitmill_index_describe, self.handle, self.info)
         self.model = ffi.gc(ffi.new("bridge_model *"), lib.bridge_free_model)
@@ -63,7 +62,7 @@ class Snapshot:
         return queries <= self.brief_queries and queries * (k or self.info.rows) <= BRIEF_HITS
 
     def successor(self, place: CData) -> "Snapshot":
-        return Snapshot(self.context, place, self.streams_from)
+        return Snapshot(self.context, place)
 
     def id_of(self, row: int) -> str | None:
         text = lib.bitmill_index_id(self.handle, row) if row >= 0 else None

@@ -32,7 +32,7 @@ void compact(struct file_job *work, const bitmill_index_file *file, struct file_
         begin_rows(&writer, file->live.rows);
         for (size_t i = 0; i < file->live.count && file_job_ok(work); i++) {
             struct row_block block = rows_of_extent(file, &file->live.items[i]);
-            put_rows(&writer, &block, NULL);
+            put_rows(&writer, &block);
         }
         end_rows(&writer);
         index_writer_finish(&writer);

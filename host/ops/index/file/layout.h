@@ -22,6 +22,7 @@ enum {
 enum header_flag {
     FLAG_HIGH_BIT_FIRST = 1,
     FLAG_HAS_IDS = 2,
+    FLAG_INTEGER_IDS = 4, /* since version 2, and only with FLAG_HAS_IDS */
 };
 
 /* Every later version keeps `magic`, `version` and `checksum` in place, so that an older reader can
@@ -50,7 +51,7 @@ static inline bool same_header(const struct file_header *a, const struct file_he
 
 enum record_kind {
     RECORD_METADATA = 1, /* data: text and a zero byte */
-    RECORD_CENTRE = 2,   /* data: a float for each dimension */
+    RECORD_CENTRE = 2,   /* data: a float for each dimension. Runs: the rows before it. */
     RECORD_ROWS = 3,     /* data: rows. Ids, if the index has them. Runs: the rows' numbers. */
     RECORD_REMOVAL = 4,  /* runs: the numbers of rows that are gone */
 

@@ -114,7 +114,6 @@ struct file_state *renew_file_state(struct job *job, bitmill_index *index,
     state->has_centre = like->has_centre;
     state->may_stream = like->may_stream;
     state->applies_offset = like->applies_offset;
-    state->serial = index->serial;
     memcpy(state->path, path, path_bytes);
     shared_init(&state->shared, destroy_file_state);
     shared_release(index->file_state);
@@ -126,7 +125,9 @@ bool use_file_of(struct file_job *work, const bitmill_index *index) {
     const struct file_state *state = file_state_of(index);
     if (!state)
         return REJECT(&work->job.error, "the index was not loaded from a file");
-    if (state->serial != index->serial)
+    /* Every add raises the next row number, and every removal without an add lowers the count. */
+    if (index->facts.next_row != state->summary.header.next_row ||
+        index_live_rows(index) != state->summary.live_rows)
         return REJECT(&work->job.error,
                       "the index has changes that are not in its file, which would be lost");
     return file_job_set_path(work, state->path, "the index's path");

@@ -9,7 +9,6 @@
 struct file_state {
     struct shared shared;
     struct file_summary summary;
-    uint64_t serial; /* of the one index that equals this commit */
     bool has_centre; /* the file has a record with the centre */
     bool may_stream, applies_offset;
     char path[]; /* absolute */

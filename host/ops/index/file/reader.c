@@ -3,6 +3,7 @@
  * because a faulty or hostile writer can produce a correct checksum. */
 #include "reader.h"
 
+#include "index/ids.h"
 #include "parallel.h"
 
 #include <errno.h>
@@ -65,6 +66,7 @@ static bool parse_facts(struct file_job *work, const struct file_header *header,
                                .metric = (bitmill_metric)header->metric,
                                .code_bits = header->code_bits};
     *facts = (struct index_facts){.has_ids = header->flags & FLAG_HAS_IDS,
+                                  .has_integer_ids = header->flags & FLAG_INTEGER_IDS,
                                   .next_row = header->next_row,
                                   .metadata = "",
                                   .rotation_seed = header->rotation_seed};
@@ -72,8 +74,10 @@ static bool parse_facts(struct file_job *work, const struct file_header *header,
     if (!format_from_args(&args, &facts->format, &refusal))
         return file_fail(work, BITMILL_BAD_FILE, "is damaged, or from a later version: %.200s",
                          refusal.message);
-    if (header->version == 0 || header->flags > (FLAG_HIGH_BIT_FIRST | FLAG_HAS_IDS) ||
-        header->next_row > INT64_MAX || header->file_bytes < sizeof *header)
+    uint32_t allowed = FLAG_HIGH_BIT_FIRST | FLAG_HAS_IDS |
+                       (facts->has_ids && header->version >= 2 ? FLAG_INTEGER_IDS : 0);
+    if (header->version == 0 || header->flags & ~allowed || header->next_row > INT64_MAX ||
+        header->file_bytes < sizeof *header)
         return DAMAGED(work, "its header holds impossible values");
     return true;
 }
@@ -134,6 +138,15 @@ static bool has_only_data(const struct record_head *head) {
     return !head->id_start_bytes && !head->id_text_bytes && !head->run_bytes;
 }
 
+static bool has_ids_for(const struct record *record, size_t rows) {
+    const struct record_head *head = &record->head;
+    if (head->id_start_bytes != rows * sizeof(uint64_t))
+        return false;
+    if (rows == 0)
+        return head->id_text_bytes == 0;
+    return head->id_text_bytes >= rows && record->id_text[head->id_text_bytes - 1] == '\0';
+}
+
 static bool parse_metadata(bitmill_index_file *file, const struct record *record) {
     size_t bytes = record->head.data_bytes;
     file->facts.metadata = record->data;
@@ -142,9 +155,17 @@ static bool parse_metadata(bitmill_index_file *file, const struct record *record
 
 static bool parse_centre(bitmill_index_file *file, const struct record *record) {
     const struct row_format *format = &file->facts.format;
-    if (format->code_bits != 1 || file->facts.centre || !has_only_data(&record->head) ||
+    if (format->code_bits != 1 || file->facts.centre || !has_ids_for(record, 0) ||
         record->head.data_bytes != format->length * sizeof(float))
         return false;
+    const uint8_t *at = record->runs;
+    struct run before = {0};
+    if (at < record->runs_end &&
+        (file->header.version == 1 ||
+         !decode_run(&at, record->runs_end, file->facts.next_row, &before) ||
+         at < record->runs_end))
+        return false;
+    file->facts.centre_row = end_of_run(before);
     file->facts.centre = (const float *)record->data;
     for (size_t i = 0; i < format->length; i++)
         if (!isfinite(file->facts.centre[i]))
@@ -159,15 +180,6 @@ static bool parse_offset(bitmill_index_file *file, const struct record *record) 
         return false;
     file->facts.offset = (const double *)record->data;
     return validate_offset(format, file->facts.offset, &(bitmill_error){0});
-}
-
-static bool has_ids_for(const struct record *record, size_t rows) {
-    const struct record_head *head = &record->head;
-    if (head->id_start_bytes != rows * sizeof(uint64_t))
-        return false;
-    if (rows == 0)
-        return head->id_text_bytes == 0;
-    return head->id_text_bytes >= rows && record->id_text[head->id_text_bytes - 1] == '\0';
 }
 
 /* Parses the row numbers of the next block into extents. They must increase through the whole file.
@@ -207,6 +219,8 @@ static bool parse_rows(bitmill_index_file *file, const struct record *record,
                            .id_text = facts->has_ids ? record->id_text : NULL,
                            .id_starts = facts->has_ids ? record->id_starts : NULL};
     file->blocks = blocks;
+    if (facts->centre && facts->centre_row == 0) /* it is then the centre of the first rows */
+        file->facts.centre_row = end_of_run(file->stored.items[file->stored.count - 1].run);
     return true;
 }
 
@@ -396,6 +410,8 @@ bool verify_ids(struct file_job *work, const bitmill_index_file *file) {
         for (size_t row = 0; row < block->count; row++) {
             if (!is_id_start(block, head->id_text_bytes, row))
                 return DAMAGED(work, "an id does not start where the one before it ends");
+            if (file->facts.has_integer_ids && parse_integer_id(id_at(block, row)) < 0)
+                return DAMAGED(work, "one of its integer ids is no integer");
             if (row % ROWS_BETWEEN_POLLS == 0 && !job_poll(&work->job))
                 return false;
         }
@@ -553,6 +569,7 @@ bitmill_status bitmill_index_file_describe(const bitmill_index_file *file,
     bitmill_index_info of_index = {.rows = file->live.rows,
                                    .next_row = file->facts.next_row,
                                    .has_ids = file->facts.has_ids,
+                                   .has_integer_ids = file->facts.has_integer_ids,
                                    .metadata = file->facts.metadata,
                                    .offset = file->facts.offset};
     describe_format(&file->facts.format, &of_index);

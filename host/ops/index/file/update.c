@@ -1,8 +1,8 @@
-/* The public calls that write an index file without a device: create, add, remove and compact.
- *
- * Adding and removing append one record under the file's lock. Creating and compacting write a new
- * file and rename it over the old one. */
+/* The public calls that write an index file without a device: create, add, upsert, remove and
+ * compact. The middle three append records, and commit them together, under the file's lock.
+ * Creating and compacting write a new file and rename it over the old one. */
 #include "compaction.h"
+#include "index/ids.h"
 #include "index/vectors.h"
 #include "writer.h"
 
@@ -83,22 +83,75 @@ bitmill_status bitmill_index_file_compact(const char *path, const bitmill_call *
     return file_job_end(&work, error);
 }
 
-/* ---- Creating a file, and adding rows ---- */
+/* ---- Finding rows by id ----
+ *
+ * Rows are looked up under the lock, so an id means the rows that have it at that moment. The few
+ * wanted ids go into a hash table, and the file's many are scanned once. */
 
-/* The caller's batches that have rows, validated, with their input offsets and defaults resolved.
- */
-struct batches {
-    bitmill_rows *items;
-    size_t count, rows;
-    bool has_ids;
-    struct index_facts facts; /* of the index, as it will be once these rows have joined it */
+struct wanted_ids {
+    struct row_block labels;
+    struct id_table *table;
+    bool *is_found; /* by the first ordinal that has the id */
 };
 
-static struct host_vectors vectors_of(const bitmill_rows *batch, const struct row_format *format) {
-    return (struct host_vectors){.format = *format,
-                                 .at = batch->input.host,
-                                 .count = batch->count,
-                                 .pitch = batch->row_bytes};
+static uint32_t first_wanted(const struct wanted_ids *wanted, const char *id) {
+    return id_table_first(wanted->table, &wanted->labels, id, hash_of_id(id));
+}
+
+static void wanted_ids_free(struct wanted_ids *wanted) {
+    shared_release(wanted->labels.owner);
+    free(wanted->table);
+    free(wanted->is_found);
+}
+
+/* Appends to `rows` the live rows that have any of the ids in `wanted->labels`. */
+static bool match_ids(struct file_job *work, const bitmill_index_file *file,
+                      struct wanted_ids *wanted, struct runs *rows) {
+    bitmill_error *error = &work->job.error;
+    if (!file_job_ok(work) || (!file->is_verified && !verify_ids(work, file)))
+        return false;
+    wanted->table = id_table_build(&wanted->labels, error);
+    wanted->is_found = allocate(error, wanted->labels.count, sizeof *wanted->is_found);
+    size_t done = 0;
+    for (size_t i = 0; i < file->live.count && file_job_ok(work); i++) {
+        struct row_block block = rows_of_extent(file, &file->live.items[i]);
+        for (size_t row = 0; row < block.count; row++) {
+            uint32_t ordinal = first_wanted(wanted, id_at(&block, row));
+            if (ordinal != NO_ORDINAL) {
+                wanted->is_found[ordinal] = true;
+                runs_append(rows, (struct run){block.first_row + row, 1}, error);
+            }
+            if (++done % ROWS_BETWEEN_POLLS == 0 && !job_poll(&work->job))
+                return false;
+        }
+    }
+    return file_job_ok(work);
+}
+
+/* The first wanted id that was found, or the first that was not. NULL if there is none. */
+static const char *first_id_where(const struct wanted_ids *wanted, bool is_found) {
+    for (size_t i = 0; i < wanted->labels.count; i++)
+        if (wanted->is_found[first_wanted(wanted, id_at(&wanted->labels, i))] == is_found)
+            return id_at(&wanted->labels, i);
+    return NULL;
+}
+
+/* ---- Creating a file, and adding rows ---- */
+
+/* The caller's batches that have rows, validated, and with their row numbers and a copy of their
+ * ids. */
+struct batches {
+    struct row_block *items;
+    size_t count, rows;
+    struct index_facts facts; /* of the index, as it will be once these rows have joined it */
+    float *own_centre;
+};
+
+static void batches_free(struct batches *batches) {
+    for (size_t i = 0; i < batches->count; i++)
+        shared_release(batches->items[i].owner);
+    free(batches->items);
+    free(batches->own_centre);
 }
 
 static bool validate_batch_ids(const bitmill_rows *batch, const char *name, bitmill_error *error) {
@@ -108,11 +161,11 @@ static bool validate_batch_ids(const bitmill_rows *batch, const char *name, bitm
     return true;
 }
 
-static bool validate_batch(struct batches *batches, bitmill_rows batch, const char *name,
-                           struct job *job) {
-    const struct row_format *format = &batches->facts.format;
-    bitmill_error *error = &job->error;
-    size_t row_bytes = row_bytes_of(format);
+static bool validate_batch(struct file_job *work, struct batches *batches, bitmill_rows batch,
+                           const char *name) {
+    struct index_facts *facts = &batches->facts;
+    bitmill_error *error = &work->job.error;
+    size_t row_bytes = row_bytes_of(&facts->format);
     batch.row_bytes = batch.row_bytes ? batch.row_bytes : row_bytes;
     if (batch.count == 0)
         return true;
@@ -124,84 +177,109 @@ static bool validate_batch(struct batches *batches, bitmill_rows batch, const ch
     if (size_sum(size_product(batch.count, batch.row_bytes), batch.input.offset) > PTRDIFF_MAX)
         return REJECT(error, "%s has %zu rows of %zu bytes, which no memory can hold", name,
                       batch.count, batch.row_bytes);
-    if (batches->count > 0 && batches->has_ids != (batch.ids != NULL))
+    bool has_ids = batch.ids || batch.integer_ids;
+    if (batches->count > 0 && facts->has_ids != has_ids)
         return REJECT(error, "%s has %s, unlike the rows before it; all rows have an id, or none",
-                      name, batch.ids ? "ids" : "no ids");
-    batch.input = (bitmill_input){.host = (const char *)batch.input.host + batch.input.offset};
-    if (!validate_batch_ids(&batch, name, error) ||
-        !validate_offset_of_rows(&batches->facts, batch.offset, error) ||
-        (holds_vectors(format) && !validate_vectors(job, vectors_of(&batch, format), name)))
+                      name, has_ids ? "ids" : "no ids");
+    if (facts->next_row > 0 && facts->has_ids != has_ids)
+        return file_fail(work, BITMILL_INVALID_ARGUMENT, "its rows have %s, but the new ones %s",
+                         facts->has_ids ? "ids" : "no ids", facts->has_ids ? "have none" : "do");
+    if (batch.count > INT64_MAX - facts->next_row)
+        return file_fail(work, BITMILL_INVALID_ARGUMENT, "has no row numbers left");
+    if (!validate_batch_ids(&batch, name, error) || !validate_kind_of_ids(facts, &batch, error) ||
+        !validate_offset_of_rows(facts, batch.offset, error))
         return false;
-    batches->items[batches->count++] = batch;
+
+    adopt_kind_of_ids(facts, &batch);
+    struct row_block *block = &batches->items[batches->count++];
+    *block = label_rows(error, facts->next_row, &batch, facts->has_integer_ids);
+    block->rows = (const char *)batch.input.host + batch.input.offset;
+    block->pitch = batch.row_bytes;
     batches->rows += batch.count;
-    batches->facts.next_row += batch.count;
-    batches->facts.offset = batch.offset;
-    batches->facts.has_ids = batches->has_ids = batch.ids != NULL;
-    return true;
+    facts->next_row += batch.count;
+    facts->offset = batch.offset;
+    return file_job_ok(work) &&
+           (!holds_vectors(&facts->format) ||
+            validate_vectors(&work->job, block_vectors(&facts->format, block), name));
 }
 
-/* Collects `first`, and then the `given` batches. The caller frees the items even if this fails. */
-static bool validate_batches(struct batches *batches, bitmill_rows first,
+/* One block with the ids of all the batches. The caller releases its owner. */
+static struct row_block ids_of_batches(const struct batches *batches, bitmill_error *error) {
+    struct labels labels = {0};
+    const struct row_block *end = batches->items + batches->count;
+    for (const struct row_block *block = batches->items; block < end; block++)
+        for (size_t row = 0; row < block->count; row++)
+            labels_expect(&labels, number_at(block, row), id_at(block, row));
+    if (labels_open(&labels, error))
+        for (const struct row_block *block = batches->items; block < end; block++)
+            for (size_t row = 0; row < block->count; row++)
+                labels_append(&labels, number_at(block, row), id_at(block, row));
+    return labels.block;
+}
+
+/* label_rows has checked each batch by itself. */
+static void refuse_ids_in_two_batches(const struct batches *batches, bitmill_error *error) {
+    struct row_block ids = ids_of_batches(batches, error);
+    refuse_repeated_ids(&ids, error);
+    shared_release(ids.owner);
+}
+
+/* One-bit codes need a centre. It is the mean of the largest of the index's first batches. */
+static void find_first_centre(struct batches *batches, bitmill_error *error) {
+    const struct row_block *largest = batches->items;
+    for (size_t i = 1; i < batches->count; i++)
+        if (batches->items[i].count > largest->count)
+            largest = &batches->items[i];
+    struct index_facts *facts = &batches->facts;
+    struct host_vectors vectors = block_vectors(&facts->format, largest);
+    facts->centre = batches->own_centre = allocate(error, facts->format.length, sizeof(float));
+    /* A centre from a minority of the rows is recorded as that old, so that a load renews it. */
+    facts->centre_row = 2 * largest->count >= batches->rows ? facts->next_row : largest->count;
+    if (facts->centre)
+        find_centre(&vectors, batches->own_centre, error);
+}
+
+/* Collects `first`, and then the `given` batches. Free them even if this fails. */
+static bool validate_batches(struct file_job *work, struct batches *batches, bitmill_rows first,
                              const bitmill_rows *const *given, size_t count,
-                             const struct index_facts *facts, struct job *job) {
-    bitmill_error *error = &job->error;
+                             const struct index_facts *facts) {
+    bitmill_error *error = &work->job.error;
     if (count > 0 && !given)
         return REJECT(error, "args->batch_count is %zu, but args->batches is NULL", count);
-    batches->has_ids = first.ids != NULL;
     batches->facts = *facts;
     batches->items = allocate(error, size_sum(count, 1), sizeof *batches->items);
-    if (!batches->items || !validate_batch(batches, first, "args->index", job))
+    if (!batches->items || !validate_batch(work, batches, first, "args->index"))
         return false;
     for (size_t i = 0; i < count; i++) {
         char name[48];
         snprintf(name, sizeof name, "args->batches[%zu]", i);
         bitmill_rows batch;
         if (!import_struct(&batch, sizeof batch, given[i], name, error) ||
-            !validate_batch(batches, batch, name, job))
+            !validate_batch(work, batches, batch, name))
             return false;
     }
-    return true;
+    if (batches->facts.has_integer_ids && batches->count > 1)
+        refuse_ids_in_two_batches(batches, error);
+    if (facts->format.code_bits == 1 && !facts->centre && batches->count > 0)
+        find_first_centre(batches, error);
+    return file_job_ok(work);
 }
 
-static void append_centre_of(struct index_writer *writer, const struct batches *batches) {
-    const bitmill_rows *largest = batches->items;
-    for (size_t i = 1; i < batches->count; i++)
-        if (batches->items[i].count > largest->count)
-            largest = &batches->items[i];
-    bitmill_error *error = &writer->work->job.error;
-    struct host_vectors vectors = vectors_of(largest, &writer->format);
-    float *centre = allocate(error, writer->format.length, sizeof *centre);
-    if (centre && find_centre(&vectors, centre, error))
-        append_centre(writer, centre);
-    free(centre);
-}
-
-/* Appends all batches as one record, with the next row numbers. If one-bit codes still lack a
- * centre, it is computed from these rows. */
-static void append_batches(struct index_writer *writer, const struct batches *batches,
-                           bool lacks_centre) {
-    if (lacks_centre && writer->format.code_bits == 1 && batches->count > 0)
-        append_centre_of(writer, batches);
+/* Appends all batches as one record. */
+static void append_batches(struct index_writer *writer, const struct batches *batches) {
+    writer->header.next_row = batches->facts.next_row;
     begin_rows(writer, batches->rows);
-    for (size_t i = 0; i < batches->count; i++) {
-        const bitmill_rows *batch = &batches->items[i];
-        struct row_block block = {.count = batch->count,
-                                  .first_row = writer->header.next_row,
-                                  .rows = batch->input.host,
-                                  .pitch = batch->row_bytes};
-        put_rows(writer, &block, batch->ids);
-        writer->header.next_row += batch->count;
-    }
+    for (size_t i = 0; i < batches->count; i++)
+        put_rows(writer, &batches->items[i]);
     end_rows(writer);
 }
 
-static void write_new_file(struct file_job *work, const struct index_facts *facts,
-                           const struct batches *batches) {
+static void write_new_file(struct file_job *work, const struct batches *batches) {
     struct replacement replacement;
     if (replacement_begin(work, &replacement, false)) {
         struct index_writer writer;
-        index_writer_start_file(&writer, work, replacement.descriptor, facts);
-        append_batches(&writer, batches, true);
+        index_writer_start_file(&writer, work, replacement.descriptor, &batches->facts);
+        append_batches(&writer, batches);
         index_writer_finish(&writer);
     }
     replacement_end(work, &replacement);
@@ -216,19 +294,18 @@ static void create(struct file_job *work, const bitmill_index_file_create_args *
         !validate_offset(&facts.format, index.offset, error))
         return;
     facts.offset = index.offset;
+    facts.metadata = index.metadata;
     bitmill_rows first = {.count = index.rows,
                           .input = index.input,
                           .row_bytes = index.row_bytes,
                           .ids = index.ids,
+                          .integer_ids = index.integer_ids,
                           .offset = index.offset};
+    adopt_kind_of_ids(&facts, &first);
     struct batches batches = {0};
-    if (validate_batches(&batches, first, args->batches, args->batch_count, &facts, &work->job)) {
-        facts.has_ids = batches.has_ids;
-        facts.metadata = index.metadata;
-        facts.offset = batches.facts.offset;
-        write_new_file(work, &facts, &batches);
-    }
-    free(batches.items);
+    if (validate_batches(work, &batches, first, args->batches, args->batch_count, &facts))
+        write_new_file(work, &batches);
+    batches_free(&batches);
 }
 
 bitmill_status bitmill_index_file_create(const bitmill_index_file_create_args *callers_args,
@@ -264,57 +341,73 @@ static bool validate_format(struct file_job *work, const bitmill_index_file_add_
     return true;
 }
 
-static void append_to(struct update *update, const struct batches *batches) {
-    const struct index_facts *facts = &update->file->facts;
-    /* In an index that has never had a row, the first rows decide whether there are ids. */
-    if (batches->has_ids != facts->has_ids && facts->next_row > 0) {
-        file_fail(update->work, BITMILL_INVALID_ARGUMENT, "its rows have %s, but the new ones %s",
-                  facts->has_ids ? "ids" : "no ids", facts->has_ids ? "have none" : "do");
-        return;
-    }
-    if (batches->rows > INT64_MAX - facts->next_row) {
-        file_fail(update->work, BITMILL_INVALID_ARGUMENT, "has no row numbers left");
-        return;
-    }
-    struct index_writer *writer = update_writer(update);
-    prepare_for_rows(writer, facts, &batches->facts);
-    update->added = batches->rows;
-    append_batches(writer, batches, !facts->centre);
+/* Finds the rows that the new ones replace. Without `replaces`, no row may have a new integer id.
+ */
+static bool find_replaced_rows(const struct update *update, const struct batches *batches,
+                               bool replaces, struct runs *rows) {
+    struct file_job *work = update->work;
+    if (replaces && !batches->facts.has_ids)
+        return REJECT(&work->job.error, "ids is NULL; an upsert needs the id of each row");
+    if (!replaces && !batches->facts.has_integer_ids)
+        return true;
+    struct wanted_ids wanted = {.labels = ids_of_batches(batches, &work->job.error)};
+    if (match_ids(work, update->file, &wanted, rows) && !replaces && rows->count > 0)
+        file_fail(work, BITMILL_INVALID_ARGUMENT,
+                  "has a row with the id %s already; upsert would replace it",
+                  first_id_where(&wanted, true));
+    wanted_ids_free(&wanted);
+    return file_job_ok(work);
 }
 
-static void add(struct file_job *work, const bitmill_index_file_add_args *args) {
+static void insert_rows(struct file_job *work, const bitmill_index_file_add_args *args,
+                        bool replaces) {
     struct update update;
     struct batches batches = {0};
-    uint64_t first_row = 0;
-    if (update_begin(&update, work, args->skip_checksum)) {
-        const struct row_format *format = &update.file->facts.format;
-        first_row = update.file->facts.next_row;
-        if (validate_format(work, args, format) &&
-            validate_batches(&batches, (bitmill_rows){0}, args->batches, args->batch_count,
-                             &update.file->facts, &work->job) &&
-            batches.rows > 0)
-            append_to(&update, &batches);
+    struct runs replaced = {0};
+    if (update_begin(&update, work, args->skip_checksum) &&
+        validate_format(work, args, &update.file->facts.format) &&
+        validate_batches(work, &batches, (bitmill_rows){0}, args->batches, args->batch_count,
+                         &update.file->facts) &&
+        batches.rows > 0 && find_replaced_rows(&update, &batches, replaces, &replaced)) {
+        struct index_writer *writer = update_writer(&update);
+        update.added = batches.rows;
+        update.removed = runs_merge(&replaced);
+        if (update.removed > 0)
+            append_removal(writer, &replaced);
+        prepare_for_rows(writer, &update.file->facts, &batches.facts);
+        append_batches(writer, &batches);
     }
     update_end(&update);
-    free(batches.items);
     if (file_job_ok(work) && args->first_row)
-        *args->first_row = first_row;
+        *args->first_row = batches.facts.next_row - batches.rows;
+    if (file_job_ok(work) && args->replaced)
+        *args->replaced = update.removed;
+    batches_free(&batches);
+    free(replaced.items);
 }
 
-bitmill_status bitmill_index_file_add(const bitmill_index_file_add_args *callers_args,
-                                      const bitmill_call *call, bitmill_error *error) {
+static bitmill_status insert(const bitmill_index_file_add_args *callers_args, bool replaces,
+                             const bitmill_call *call, bitmill_error *error) {
     struct file_job work;
     bitmill_index_file_add_args args;
     if (file_job_begin(&work, call) &&
         import_struct(&args, sizeof args, callers_args, "args", &work.job.error) &&
         file_job_set_path(&work, args.path, "args->path"))
-        add(&work, &args);
+        insert_rows(&work, &args, replaces);
     return file_job_end(&work, error);
 }
 
-/* ---- Removing rows ----
- *
- * Rows are looked up under the lock, so an id means the rows that have it at that moment. */
+bitmill_status bitmill_index_file_add(const bitmill_index_file_add_args *args,
+                                      const bitmill_call *call, bitmill_error *error) {
+    return insert(args, false, call, error);
+}
+
+bitmill_status bitmill_index_file_upsert(const bitmill_index_file_add_args *args,
+                                         const bitmill_call *call, bitmill_error *error) {
+    return insert(args, true, call, error);
+}
+
+/* ---- Removing rows ---- */
 
 static int compare_row_to_extent(const void *key, const void *item) {
     uint64_t row = *(const uint64_t *)key;
@@ -332,53 +425,15 @@ static bool collect_numbers(struct file_job *work, const bitmill_index_file *fil
                             const bitmill_index_file_remove_args *args, struct runs *removals) {
     for (size_t i = 0; i < args->row_count; i++) {
         uint64_t row = args->rows[i];
-        if (!has_live_row(file, row))
+        bool is_live = has_live_row(file, row);
+        if (!is_live && !args->ignore_missing)
             return file_fail(work, BITMILL_INVALID_ARGUMENT, "has no row %" PRIu64 "%s", row,
                              row < file->facts.next_row ? "; it was removed" : "");
-        if (!runs_append(removals, (struct run){row, 1}, &work->job.error) ||
+        if ((is_live && !runs_append(removals, (struct run){row, 1}, &work->job.error)) ||
             (i % ROWS_BETWEEN_POLLS == 0 && !job_poll(&work->job)))
             return false;
     }
     return true;
-}
-
-/* The wanted ids, in a hash table with linear probing that is at most half full. */
-struct id_set {
-    struct id_slot {
-        const char *id;
-        bool is_found;
-    } * slots;
-    size_t size;
-};
-
-/* Returns the id's slot, or the empty slot where it would go. The hash is FNV-1a. */
-static struct id_slot *slot_of(const struct id_set *set, const char *id) {
-    uint64_t hash = 0xCBF29CE484222325U;
-    for (const char *at = id; *at; at++)
-        hash = (hash ^ (uint8_t)*at) * 0x100000001B3U;
-    size_t place = hash % set->size;
-    while (set->slots[place].id && strcmp(set->slots[place].id, id) != 0)
-        place = (place + 1) % set->size;
-    return &set->slots[place];
-}
-
-static bool match_ids(struct file_job *work, const bitmill_index_file *file, struct id_set *set,
-                      struct runs *removals) {
-    size_t done = 0;
-    for (size_t i = 0; i < file->live.count; i++) {
-        struct row_block block = rows_of_extent(file, &file->live.items[i]);
-        for (size_t row = 0; row < block.count; row++) {
-            struct id_slot *slot = slot_of(set, id_at(&block, row));
-            if (slot->id) {
-                slot->is_found = true;
-                runs_append(removals, (struct run){block.first_row + row, 1}, &work->job.error);
-            }
-            if (++done % ROWS_BETWEEN_POLLS == 0 &&
-                !job_progress(&work->job, done, file->live.rows))
-                return false;
-        }
-    }
-    return file_job_ok(work);
 }
 
 static bool collect_ids(struct file_job *work, const bitmill_index_file *file,
@@ -387,28 +442,26 @@ static bool collect_ids(struct file_job *work, const bitmill_index_file *file,
         return true;
     if (!file->facts.has_ids)
         return file_fail(work, BITMILL_INVALID_ARGUMENT, "has no ids; name its rows by number");
-    if (!file->is_verified && !verify_ids(work, file))
-        return false;
-    struct id_set set = {.size = size_sum(size_product(args->id_count, 2), 1)};
-    set.slots = allocate(&work->job.error, set.size, sizeof *set.slots);
-    if (!set.slots)
-        return false;
-    for (size_t i = 0; i < args->id_count; i++)
-        slot_of(&set, args->ids[i])->id = args->ids[i];
-    match_ids(work, file, &set, removals);
-    for (size_t i = 0; i < args->id_count && file_job_ok(work); i++)
-        if (!slot_of(&set, args->ids[i])->is_found)
-            file_fail(work, BITMILL_INVALID_ARGUMENT, "no row has the id '%.200s'", args->ids[i]);
-    free(set.slots);
+    if (args->integer_ids && !file->facts.has_integer_ids)
+        return file_fail(work, BITMILL_INVALID_ARGUMENT, "its ids are strings, not integers");
+    bitmill_rows ids = {
+        .count = args->id_count, .ids = args->ids, .integer_ids = args->integer_ids};
+    struct wanted_ids wanted = {.labels = label_rows(&work->job.error, 0, &ids, false)};
+    const char *missing = NULL;
+    if (match_ids(work, file, &wanted, removals) && !args->ignore_missing)
+        missing = first_id_where(&wanted, false);
+    if (missing)
+        file_fail(work, BITMILL_INVALID_ARGUMENT, "no row has the id '%.200s'", missing);
+    wanted_ids_free(&wanted);
     return file_job_ok(work);
 }
 
 static bool validate_removal(const bitmill_index_file_remove_args *args, bitmill_error *error) {
     if (args->row_count > 0 && !args->rows)
         return REJECT(error, "args->row_count is %zu, but args->rows is NULL", args->row_count);
-    if (args->id_count > 0 && !args->ids)
+    if (args->id_count > 0 && !args->ids && !args->integer_ids)
         return REJECT(error, "args->id_count is %zu, but args->ids is NULL", args->id_count);
-    for (size_t i = 0; i < args->id_count; i++)
+    for (size_t i = 0; args->ids && i < args->id_count; i++)
         if (!args->ids[i])
             return REJECT(error, "args->ids[%zu] is NULL", i);
     return true;

@@ -149,8 +149,13 @@ static void append_data(struct index_writer *writer, enum record_kind kind, cons
     end_record(writer, &(struct runs){0});
 }
 
-void append_centre(struct index_writer *writer, const float *centre) {
-    append_data(writer, RECORD_CENTRE, centre, writer->format.length * sizeof *centre);
+/* Version 1 cannot say when the centre was found. A reader takes it for that of the first rows. */
+static void append_centre(struct index_writer *writer, const struct index_facts *facts) {
+    size_t bytes = writer->format.length * sizeof *facts->centre;
+    struct run before = {.count = facts->centre_row};
+    begin_record(writer, (struct record_head){.kind = RECORD_CENTRE, .data_bytes = bytes});
+    section_put(&writer->data, facts->centre, bytes);
+    end_record(writer, &(struct runs){&before, before.count > 0 && writer->header.version >= 2});
 }
 
 static void append_offset(struct index_writer *writer, const double *offset) {
@@ -160,12 +165,16 @@ static void append_offset(struct index_writer *writer, const double *offset) {
 
 void prepare_for_rows(struct index_writer *writer, const struct index_facts *stored,
                       const struct index_facts *facts) {
-    writer->header.flags &= ~(uint32_t)FLAG_HAS_IDS;
+    writer->header.flags &= ~(uint32_t)(FLAG_HAS_IDS | FLAG_INTEGER_IDS);
     writer->header.flags |= facts->has_ids ? FLAG_HAS_IDS : 0;
+    if (facts->has_integer_ids) {
+        writer->header.flags |= FLAG_INTEGER_IDS;
+        writer->header.version = FILE_VERSION; /* version 1 has no such flag */
+    }
     if (facts->offset && !stored->offset)
         append_offset(writer, facts->offset);
     if (writer->format.code_bits == 1 && facts->centre && !stored->centre)
-        append_centre(writer, facts->centre);
+        append_centre(writer, facts);
 }
 
 void append_removal(struct index_writer *writer, const struct runs *removed) {
@@ -210,7 +219,7 @@ static void put_numbers(struct index_writer *writer, const struct row_block *blo
             return;
 }
 
-void put_rows(struct index_writer *writer, const struct row_block *block, const char *const *ids) {
+void put_rows(struct index_writer *writer, const struct row_block *block) {
     struct job *job = &writer->work->job;
     bool has_ids = writer->header.flags & FLAG_HAS_IDS;
     size_t rows_at_once = SECTION_BUFFER_BYTES / row_bytes_of(&writer->format);
@@ -220,7 +229,7 @@ void put_rows(struct index_writer *writer, const struct row_block *block, const 
         size_t written_before = writer->data.written;
         put_data(writer, block->rows + first * block->pitch, end - first, block->pitch);
         for (size_t row = first; has_ids && row < end; row++)
-            put_id(writer, ids ? ids[row] : id_at(block, row));
+            put_id(writer, id_at(block, row));
         if (writer->reports_progress && writer->data.written > written_before)
             job_progress(job, writer->data.written, writer->head.data_bytes);
     }
@@ -232,7 +241,7 @@ void end_rows(struct index_writer *writer) {
 }
 
 static void put_block(void *writer, const struct row_block *block) {
-    put_rows(writer, block, NULL);
+    put_rows(writer, block);
 }
 
 void append_rows_of(struct index_writer *writer, const bitmill_index *index, uint64_t first_row,

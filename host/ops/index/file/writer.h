@@ -48,13 +48,12 @@ void index_writer_resume(struct index_writer *writer, struct file_job *work, int
 void prepare_for_rows(struct index_writer *writer, const struct index_facts *stored,
                       const struct index_facts *facts);
 
-void append_centre(struct index_writer *writer, const float *centre);
 void append_removal(struct index_writer *writer, const struct runs *removed);
 
 /* Appends one record of `count` rows. Pass them to put_rows in any number of blocks, in order of
- * row number. `ids`, if not NULL, replaces the block's own ids. */
+ * row number. */
 void begin_rows(struct index_writer *writer, size_t count);
-void put_rows(struct index_writer *writer, const struct row_block *block, const char *const *ids);
+void put_rows(struct index_writer *writer, const struct row_block *block);
 void end_rows(struct index_writer *writer);
 
 /* Appends an index's `count` live rows from the number `first_row` on, as one record. */
