@@ -187,7 +187,7 @@ REFUSALS = {
     "line 902, .* has 1 cell, but line 2 has 3": MANY + "doc_900\t0.5\t0.25\n",
     "line 902, '0.5,0.25', has 2 cells": MANY + "0.5,0.25\n",
     "line 1, 'a,0.5', has 2 cells": "a,0.5\nb,0.5,1.5\nc,1.5,2.5\n",
-    "line 1, cell 2 is empty": "a,,\nb,0.5,1.5\nc,1.5,2.5\n",
+    "line 1, 'a,,', has 1 cell": "a,,\nb,0.5,1.5\nc,1.5,2.5\n",
     "line 3 is the total of the rows": "a,0.5,1.5\nb,1.25,2.5\nTotal,1.75,4\n",
     "line 3, cell 2: 'oops' is not": "a,0.5,1.5\nb,1.5,2.5\n#c,oops,1.5\n",
     "line 1, 'id,x,y', has 3 cells": "id,x,y\n0.5,1.5\n1.5,2.5\n",
