@@ -15,7 +15,7 @@ build_packages=(gcc libc6-dev make cmake pkg-config ocl-icd-opencl-dev pocl-open
 # shellcheck disable=SC2034 # for the scripts that source this file
 test_packages=("${build_packages[@]}" libcmocka-dev python3-numpy python3-pytest clinfo g++
     git dpkg-dev file man-db python3-rdkit python3-scipy python3-pil python3-cffi
-    python3-pyopencl python3-sklearn python3-tqdm python3-distributed)
+    python3-pyopencl python3-sklearn python3-tqdm)
 
 say() {
     echo "${0##*/}: $*" >&2

@@ -1,7 +1,15 @@
 """Prints the Python package's public names and their parameters, one promise a line."""
 
+# ruff: noqa: E402
+
 import dataclasses
 import inspect
+import sys
+from unittest import mock
+
+# Signatures need no Dask, and the system's Python may have none that is new enough.
+for module in "dask", "dask.array", "distributed", "distributed.system", "tornado.ioloop":
+    sys.modules[module] = mock.MagicMock()
 
 import bitmill
 import bitmill.dask

@@ -25,7 +25,7 @@ class Cluster:
         for _ in range(workers):
             self.start_worker()
         self.client = distributed.Client(scheduler_file=folder / "scheduler.json", timeout=300)
-        self.client.wait_for_workers(workers)
+        self.client.wait_for_workers(workers, timeout=300)
 
     def start(self, program, *options):
         command = [sys.executable, "-m", f"distributed.cli.{program}", *LOOPBACK, *options]
@@ -38,12 +38,17 @@ class Cluster:
     def start_worker(self):
         self.start("dask_worker", "--no-nanny", "--nthreads", "2", "--local-directory", ".")
 
-    def add_worker(self):
-        """Returns its address."""
+    def add_worker(self, count=1):
+        """Returns the address of one that is new."""
         before = set(self.client.nthreads())
-        self.start_worker()
-        wait_until(lambda: set(self.client.nthreads()) - before)
+        for _ in range(count):
+            self.start_worker()
+        wait_until(lambda: len(set(self.client.nthreads()) - before) == count)
         return (set(self.client.nthreads()) - before).pop()
+
+    def fullest_worker(self):
+        shards = self.shards_by_worker()
+        return max(shards, key=lambda worker: len(shards[worker]))
 
     def shards_by_worker(self):
         return {

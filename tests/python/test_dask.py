@@ -1,28 +1,29 @@
 """bitmill.dask must give the bytes of one index. The rows repeat, so nearly every score ties."""
 
+import dataclasses
 import gc
 import os
 import signal
-import subprocess
 import sys
+import tempfile
+import threading
 import tracemalloc
 from pathlib import Path
 
+import numpy as np
+import pytest
+
+pytest.importorskip("distributed", minversion="2024.11.2")
+
 import dask
 import dask.array as da
-import numpy as np
 import psutil
-import pytest
 from clusters import Cluster, wait_until
 from index_format import ROWS, IndexFile, record
 
 import bitmill
 import bitmill.dask
-from bitmill.dask import _batches
-
-long_test = pytest.mark.skipif(
-    not os.environ.get("BITMILL_LONG_TESTS"), reason="BITMILL_LONG_TESTS is not set"
-)
+from bitmill.dask import _batches, _shard, _workers
 
 
 @pytest.fixture(scope="module")
@@ -93,7 +94,6 @@ def test_64_shards_with_fewer_rows_than_k(client):
             assert_same(index.search(rows[:5], k=k), one.search(rows[:5], k=k))
 
 
-@long_test
 def test_all_pairs_of_64_shards(client):
     rows = tied_bits(300)
     one = bitmill.Index(rows, "hamming")
@@ -145,6 +145,50 @@ def test_shards_of_hashes_take_a_square_and_their_own_rows(client):
     square = np.unpackbits(np.uint8([0] * 6 + [0xC8, 0x3B])).reshape(8, 8) > 0
     assert_same(index.search(square, k=2), (np.int32([0, 1]), np.int64([2, 0])))
     assert index.search(k=1)[0].compute().ravel().tolist() == [1, 9, 1]
+
+
+@pytest.mark.parametrize("bits", [64, 128])
+def test_integers_are_hashes_as_for_one_index(client, monkeypatch, bits):
+    monkeypatch.setattr(_batches, "MOST_QUERIES", 100)
+    rng = np.random.default_rng(3)
+    hashes = [int.from_bytes(rng.bytes(bits // 8), "big") for _ in range(201)]
+    for path, part in ("a.csv", hashes[:90]), ("b.csv", hashes[90:]), ("all.csv", hashes):
+        Path(path).write_text("hash\n" + "".join(f"{each:0{bits // 4}x}\n" for each in part))
+    one = bitmill.Index.from_file("all.csv")
+    with bitmill.dask.Index(client, ["a.csv", "b.csv"]) as index:
+        for given in hashes, hashes[:2], hashes[:1], hashes[0], [5, 77], np.array(hashes, object):
+            assert_same(index.search(given, k=3), one.search(given, k=3))
+        assert_same(index.range_search(hashes, radius=22), one.range_search(hashes, radius=22))
+
+
+def test_a_dask_array_of_hashes(client):
+    hashes = np.random.default_rng(3).integers(2**64, size=90, dtype=np.uint64)
+    hashes[:30] = np.arange(30) % 2  # the first shard looks like bits
+    one = bitmill.Index(hashes, "hamming")
+    with bitmill.dask.Index(client, da.from_array(hashes, 40), "hamming", shard_count=3) as index:
+        assert_same(index.search(hashes, k=3), one.search(hashes, k=3))
+        assert_same(index.search(da.from_array(hashes, 40), k=3), one.search(hashes, k=3))
+        assert_same(index.search(k=3), one.search(k=3))
+
+
+@pytest.mark.parametrize(("metric", "dtype"), [(None, "f4"), ("hamming", "u1")])
+def test_a_shard_of_only_zeros_and_ones_is_read_as_the_whole_array_is(client, metric, dtype):
+    rows = tied_bits(100).astype(dtype)
+    rows[60:] *= 77
+    with spread(client, rows, metric, shard_count=2) as index:
+        assert_same(index.search(rows[55:65]), bitmill.Index(rows, metric).search(rows[55:65]))
+
+
+def test_a_named_metric_holds_for_index_files_of_any_metric(client):
+    rows = tied_bits(100)
+    bitmill.Index(rows[:50], "tanimoto").save("a.bmx")
+    bitmill.Index(rows[50:], "hamming").save("b.bmx")
+    for metric in "hamming", "dice":
+        with bitmill.dask.Index(client, ["a.bmx", "b.bmx"], metric) as index:
+            one = bitmill.Index(rows, metric)
+            assert_same(index.search(rows[:9]), one.search(rows[:9]))
+            cutoff = {"radius": 5} if metric == "hamming" else {"threshold": 0.7}
+            assert_same(index.cluster(**cutoff), one.cluster(method="components", **cutoff))
 
 
 def test_bad_shards_are_named_before_any_search(client):
@@ -206,12 +250,13 @@ def test_shards_stay_put_and_outlive_their_workers(cluster, client):
     wait_until(lambda: not any(cluster.shards_by_worker().values()))
     with spread(client, rows, "hamming", shard_count=4) as index:
         at_first = cluster.shards_by_worker()
+        assert [len(shards) for shards in at_first.values()] == [2, 2]
         joiner = cluster.add_worker()
         assert_same(index.search(), one.search())
         assert cluster.shards_by_worker() == at_first | {joiner: set()}
 
         # A stopped worker cannot finish, so it is sure to die in the middle of the search.
-        victim = max(at_first, key=lambda worker: len(at_first[worker]))
+        victim = cluster.fullest_worker()
         process = client.run(os.getpid)[victim]
         os.kill(process, signal.SIGSTOP)
         found = index.search(k=9)
@@ -219,26 +264,115 @@ def test_shards_stay_put_and_outlive_their_workers(cluster, client):
         os.kill(process, signal.SIGKILL)
         assert_same(found, one.search(k=9))
 
-        now = cluster.shards_by_worker()
-        client.retire_workers([max(now, key=lambda worker: len(now[worker]))])
-        assert_same(index.search(rows[:9]), one.search(rows[:9]))
-        assert [len(shards) for shards in cluster.shards_by_worker().values()] == [4]
+
+def test_searches_go_on_while_a_worker_retires(cluster, client):
+    rows = tied_bits(300)
+    wanted = bitmill.Index(rows, "hamming").search(rows[:9])
+    stop, results = threading.Event(), []
+    with spread(client, rows, "hamming", shard_count=4) as index:
+
+        def serve():
+            while not stop.is_set():
+                results.append(index.search(rows[:9]))
+
+        threads = [threading.Thread(target=serve, daemon=True) for _ in range(3)]
+        for thread in threads:
+            thread.start()
+        wait_until(lambda: results)
+        assert client.retire_workers([cluster.fullest_worker()])
+        enough = len(results) + 10
+        wait_until(lambda: len(results) > enough)
+        stop.set()
+        wait_until(lambda: not any(thread.is_alive() for thread in threads))
+    for found in results:
+        assert_same(found, wanted)
     cluster.add_worker()
 
 
-def test_processes_take_one_gpu_each(tmp_path):
-    start = "from bitmill.dask._workers import claim_one_of;"
-    hold_one = start + "print(claim_one_of('ab'), flush=True); input()"
-    claim_three = start + "print(*(claim_one_of('ab') for _ in range(3)))"
-    options = {"env": os.environ | {"TMPDIR": str(tmp_path)}, "text": True}
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen([sys.executable, "-c", hold_one], **pipes, **options) as first:
-        assert first.stdout.readline() == "a\n"
-        assert subprocess.check_output([sys.executable, "-c", claim_three], **options) == "b a b\n"
-        first.communicate("\n")
+def test_after_the_last_worker_dies_shards_have_the_same_rows_or_fail(cluster, client):
+    rows = tied_bits(100)
+    wanted = bitmill.Index(rows).search(rows[:9])
+    for name in "same", "replaced", "under_array", "deleted":
+        np.save(name, rows)
+    read_lazily = dask.delayed(np.load)(Path("under_array.npy").absolute())
+    of_file = bitmill.dask.Index(client, ["same.npy"])
+    of_array = spread(client, rows, None)
+    failing = [
+        (bitmill.dask.Index(client, ["replaced.npy"]), ValueError, "replaced.npy.* has changed"),
+        (bitmill.dask.Index(client, ["deleted.npy"]), FileNotFoundError, "deleted.npy"),
+        (
+            bitmill.dask.Index(client, da.from_delayed(read_lazily, rows.shape, bool)),
+            ValueError,
+            "of the array.* has changed",
+        ),
+    ]
+    np.save("same", rows)
+    for name in "replaced", "under_array":
+        before = Path(f"{name}.npy").stat()
+        np.save(name, rows[::-1])
+        os.utime(f"{name}.npy", ns=(before.st_atime_ns, before.st_mtime_ns))
+    Path("deleted.npy").unlink()
+
+    for process in client.run(os.getpid).values():
+        os.kill(process, signal.SIGKILL)
+    wait_until(lambda: not client.nthreads())
+    with (
+        dask.config.set({"distributed.scheduler.no-workers-timeout": "0.5s"}),
+        pytest.raises(TimeoutError, match=r"no worker for 0\.5 seconds"),
+    ):
+        of_file.search(rows[:9])
+
+    cluster.add_worker(2)
+    assert_same(of_file.search(rows[:9]), wanted)
+    assert_same(of_array.search(rows[:9]), wanted)
+    for index, kind, words in failing:
+        with pytest.raises(kind, match=words):
+            index.search(rows[:9])
 
 
-@long_test
+def test_a_file_that_changes_while_it_is_read_is_refused(monkeypatch):
+    def read_then_replace(path, **keywords):
+        index = bitmill.Index(path, **keywords)
+        np.save("b", tied_bits(9, seed=2))
+        Path("b.npy").replace(path)
+        return index
+
+    np.save("a", tied_bits(9))
+    monkeypatch.setattr(_shard, "Index", read_then_replace)
+    with pytest.raises(OSError, match="shard 0: the file changed while it was read"):
+        _shard.build("shard 0", Path("a.npy"), {"metric": None})
+
+
+@pytest.fixture
+def claim(tmp_path, monkeypatch):
+    """Claims one of an AMD GPU and two of NVIDIA's. Each call stands for a new worker's."""
+    template = dataclasses.replace(bitmill.devices()[0], type="gpu", unified_memory=False)
+    vendors = {"0:0": "AMD", "1:0": "NVIDIA Corporation", "1:1": "NVIDIA Corporation"}
+    gpus = [dataclasses.replace(template, index=i, vendor=name) for i, name in vendors.items()]
+    monkeypatch.setattr(_workers, "devices", lambda: gpus)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    monkeypatch.delenv("BITMILL_DEVICE", raising=False)
+
+    def claim(visible):
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", visible)
+        return _workers.claim_gpu.__wrapped__()
+
+    return claim
+
+
+def test_workers_that_see_the_same_gpus_take_one_each(claim):
+    assert [claim("2,3") for _ in range(4)] == ["1:0", "1:1", "0:0", "1:0"]
+
+
+def test_workers_with_rotated_lists_of_gpus_take_their_first(claim):
+    assert [claim("2,3"), claim("3,2")] == ["1:0", "1:0"]
+
+
+def test_workers_of_dask_cuda_take_their_first_gpu_even_if_it_is_taken(claim, monkeypatch):
+    monkeypatch.setitem(sys.modules, "dask_cuda", object())
+    assert [claim("2,3"), claim("2,3")] == ["1:0", "1:0"]
+
+
 def test_without_a_client_it_starts_a_cluster_on_the_loopback_address():
     rows = tied_bits(100)
     before = set(psutil.Process().children(recursive=True))

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, ArrayLike, array_at, as_array
-from ._bit_rows import is_rdkit_vector
 from ._columns import column_values, is_column
 from ._decoded import Decoded
 from ._decoding import decode, decode_file, hints_of
@@ -29,13 +28,6 @@ def first_object(value: Any) -> object:
     if isinstance(value, list | tuple) or (kind in ("O", "T", "U") and value.ndim == 1):
         return next(iter(value), None)
     return None
-
-
-def rdkit_vectors_in(value: Any) -> list[Any]:
-    """Empty unless it is one of RDKit's vectors, or a sequence of them."""
-    if is_rdkit_vector(value):
-        return [value]
-    return list(value) if is_rdkit_vector(first_object(value)) else []
 
 
 class Rows:

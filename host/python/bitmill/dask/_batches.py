@@ -1,7 +1,8 @@
 """Cutting queries into batches, and joining the batches' results."""
 
+import math
 import operator
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +10,14 @@ import dask.array
 import numpy as np
 
 from .._arrays import Array, as_array
+from .._bit_rows import is_rdkit_vector
+from .._columns import column_values, is_column
+from .._decoding import is_integer
 from .._frames import columns_of
-from .._rows import rdkit_vectors_in
+from .._rows import first_object
 from .._search import are_ids
-from ._building import Remote, ask, blocks_of, require_matrix
+from ._building import Remote, blocks_of, require_rows
+from ._placement import ask, gather
 from ._shard import read_own_rows
 
 MIB = 1 << 20
@@ -31,7 +36,7 @@ MOST_QUERIES = 65536
 @dataclass(frozen=True)
 class Batch:
     first: int
-    count: int
+    count: int | None  # None if only a shard can tell how many rows the queries are
     queries: Any  # or their future
     priority: int  # earlier batches go first, so that few unmerged hits wait at a time
     home: int | None = None  # in all pairs, the shard whose rows they are
@@ -49,21 +54,25 @@ def spans(first: int, end: int, size: int) -> Iterator[tuple[int, int]]:
 
 
 def local_queries(queries: Any, bits: int) -> tuple[Any, bool]:
-    """Something whose slices are batches, and whether it was given as a single row."""
+    """The queries in a form that can be sent, and whether their slices are batches of them.
+
+    A short sequence may be one row or several hashes. The shards decide that, as one index does.
+    """
     if are_ids(queries):
         raise TypeError("queries holds text; an index on Dask takes rows as queries, not ids")
-    if vectors := rdkit_vectors_in(queries):
-        return vectors, vectors[0] is queries
+    if isinstance(queries, int | np.integer | bytes) or is_rdkit_vector(queries):
+        return queries, False
     if columns_of(queries) is not None:
-        return queries, False  # each shard leaves out its ids, and matches its columns by name
+        return queries, True  # each shard leaves out its ids, and matches its columns by name
+    if is_column(queries):
+        queries = column_values(queries, "queries")
+    first = first_object(queries)
+    if isinstance(first, bytes) or is_rdkit_vector(first):
+        return np.fromiter(queries, object), True
+    if is_integer(first):  # NumPy would round those above 2**63
+        return np.fromiter(queries, object), 0 < bits < len(queries)
     array = as_array(queries, "queries")
-    if array.dtype == bool and array.ndim == 2 and len(array) ** 2 == array.size == bits > 1:
-        return array[None], True  # one square hash
-    if array.ndim > 3:
-        raise ValueError(
-            f"queries has shape {array.shape}; it must be one row, or a matrix of rows"
-        )
-    return (array[None], True) if array.ndim == 1 and array.size else (array, False)
+    return array, array.size > bits and array.ndim > (0 if bits else 1)
 
 
 def received(queries: Any) -> Any:
@@ -71,19 +80,27 @@ def received(queries: Any) -> Any:
 
 
 def send_batches(
-    client: Any, rows: Any, row_bytes: int, k: int | None, shard_count: int
+    client: Any, queries: Any, shards: Sequence[Remote], k: int | None
 ) -> Iterator[Batch]:
     """Queries that several shards need become a task, so that the client sends them only once."""
-    size = batch_size(SENT_BYTES, rows[:1].nbytes if hasattr(rows, "nbytes") else row_bytes, k)
-    for number, (first, count) in enumerate(spans(0, len(rows), size)):
-        queries = rows[first : first + count]
-        if shard_count > 1:
-            queries = client.submit(received, queries, pure=False, priority=-number)
-        yield Batch(first, count, queries, -number)
+    facts = shards[0].place.facts
+    rows, is_divisible = local_queries(queries, facts.bits)
+    pieces: Iterable[tuple[int, int | None]] = [(0, None)]
+    if is_divisible and len(rows):
+        row_bytes = max(getattr(rows[:1], "nbytes", 0), facts.row_bytes)
+        # Batches of equal size, since a few hashes at the end could be mistaken for one row.
+        batch_count = math.ceil(len(rows) / batch_size(SENT_BYTES, row_bytes, k))
+        pieces = spans(0, len(rows), math.ceil(len(rows) / batch_count))
+    for number, (first, count) in enumerate(pieces):
+        sent = rows if count is None else rows[first : first + count]
+        if len(shards) > 1:
+            sent = client.submit(received, sent, pure=False, priority=-number)
+        yield Batch(first, count, sent, -number)
 
 
 def array_batches(client: Any, array: dask.array.Array, k: int | None) -> Iterator[Batch]:
-    require_matrix(array, "queries")
+    require_rows(array, "queries")
+    array = array[:, None] if array.ndim == 1 else array
     pieces = list(spans(0, len(array), batch_size(BATCH_BYTES, array.shape[1] * array.itemsize, k)))
     futures = client.compute(blocks_of(array, tuple(count for _, count in pieces)))
     for number, (first, count) in enumerate(pieces):
@@ -105,7 +122,7 @@ def own_batches(client: Any, shards: Sequence[Remote], k: int | None) -> Iterato
 
 def gathered(client: Any, results: Sequence[Any]) -> list[Array]:
     """Each result is a tuple of arrays. Joins them field by field, on the client."""
-    return [np.concatenate(field) for field in zip(*client.gather(results), strict=True)]
+    return [np.concatenate(field) for field in zip(*gather(client, results), strict=True)]
 
 
 def field_length(result: Sequence[Array], field: int) -> int:
@@ -114,7 +131,7 @@ def field_length(result: Sequence[Array], field: int) -> int:
 
 def field_lengths(client: Any, results: Sequence[Any], field: int) -> list[int]:
     """Waits for the results."""
-    return list(client.gather(client.map(field_length, results, field=field)))
+    return gather(client, client.map(field_length, results, field=field))
 
 
 def left_on_cluster(

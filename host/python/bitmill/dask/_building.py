@@ -10,11 +10,12 @@ from typing import Any, TypeAlias
 
 import dask
 import dask.array
-import distributed
+import numpy as np
 
 from .._arrays import whole_number
-from ._shard import Facts, Keywords, Place, Shard, build
-from ._workers import SHARD_PREFIX, prepare_workers
+from ._placement import SHARD_PREFIX, Placement, ask, gather
+from ._shard import Facts, Keywords, Place, build, facts_of
+from ._workers import worker_memories
 
 Source: TypeAlias = dask.array.Array | Iterable[str | os.PathLike[str]]
 
@@ -30,23 +31,27 @@ class Remote:
     place: Place
 
 
-def require_matrix(array: dask.array.Array, name: str) -> None:
-    if array.ndim != 2:
-        raise ValueError(f"{name} has shape {array.shape}; it must be a matrix of rows")
+def require_rows(array: dask.array.Array, name: str) -> None:
+    are_hashes = array.ndim == 1 and array.dtype in (np.int64, np.uint64)
+    if array.ndim != 2 and not are_hashes:
+        raise ValueError(
+            f"{name} has shape {array.shape}; it must be a matrix of rows, or 64-bit integers "
+            "that are hashes"
+        )
     if math.isnan(array.size):
         raise ValueError(f"{name} has chunks of unknown size; call its compute_chunk_sizes() first")
 
 
 def blocks_of(array: dask.array.Array, rows: int | tuple[int, ...]) -> list[Any]:
-    """The array as delayed matrices of whole rows."""
-    return list(array.rechunk({0: rows, 1: -1}).to_delayed().ravel())
+    """The array as delayed blocks of whole rows."""
+    return list(array.rechunk((rows, -1)[: array.ndim]).to_delayed().ravel())
 
 
 def cut_array(
     array: dask.array.Array, count: int | None, memories: list[int]
 ) -> list[tuple[str, Any]]:
     """By default as few shards as fit, since each costs time, and as many for each worker."""
-    require_matrix(array, "the array")
+    require_rows(array, "the array")
     if count is None:
         room = min(memories) * len(memories) // MEMORY_PER_SHARD_BYTE
         count = len(memories) * math.ceil(array.nbytes / room)
@@ -100,38 +105,41 @@ def require_same_labels(shards: list[Facts]) -> None:
 
 
 def start_building(client: Any, worker: str, name: str, rows: Any, keywords: Keywords) -> Any:
+    preference = {"workers": [worker], "allow_other_workers": True}
+    if dask.is_dask_collection(rows):
+        rows = client.compute(rows, **preference)
     key = SHARD_PREFIX + uuid.uuid4().hex
-    task = dask.delayed(build)(key, name, rows, keywords, dask_key_name=key)
-    return client.compute(task, workers=[worker], allow_other_workers=True)
+    return client.submit(build, name, rows, keywords, key=key, **preference)
 
 
-def ask(client: Any, shard: Any, function: Any, *arguments: object, priority: int = 0) -> Any:
-    """Calls `function(shard, *arguments)` on the worker that has the shard."""
-    return client.submit(
-        function, shard, *arguments, resources={shard.key: 1}, pure=False, priority=priority
-    )
-
-
-def number_shards(client: Any, futures: list[Any]) -> list[Remote]:
-    answers = [ask(client, future, Shard.facts) for future in futures]
-    for answer in distributed.as_completed(answers, loop=client.loop):
-        if answer.status == "error":
-            answer.result()  # raises it, without waiting for the other shards
-
+def number_shards(futures: list[Any], shards: list[Facts]) -> list[Remote]:
     remotes: list[Remote] = []
-    for future, facts in zip(futures, client.gather(answers), strict=True):
-        if remotes:
-            require_agreement(facts, remotes[0].place.facts)
+    for future, facts in zip(futures, shards, strict=True):
+        require_agreement(facts, shards[0])
         remotes.append(Remote(future, Place(facts, remotes[-1].place.end_row if remotes else 0)))
-    require_same_labels([remote.place.facts for remote in remotes])
+    require_same_labels(shards)
     return remotes
+
+
+def reading_of_whole(shards: list[Facts]) -> Keywords | None:
+    """The keywords that read all of an array alike, or None if its shards were read alike.
+
+    Vectors or packed bytes look like bits in a shard that happens to hold only zeros and ones.
+    """
+    others = [facts.kind for facts in shards if facts.kind["encoding"] != "bits"]
+    if len(others) in (0, len(shards)):
+        return None
+    encoding = others[0]["encoding"]
+    named = {"vectors": None, "hashes": "packed"}.get(str(encoding), encoding)
+    return {"metric": others[0]["metric"], "encoding": named}
 
 
 def build_shards(
     client: Any, source: Source, count: int | None, keywords: Keywords
 ) -> list[Remote]:
     """Returns once all are on their devices, and are known to agree."""
-    memories = prepare_workers(client)
+    client.register_plugin(Placement())
+    memories = worker_memories(client)
     if isinstance(source, dask.array.Array):
         wanted = None if count is None else whole_number(count, "shard_count", least=1)
         named = cut_array(source, wanted, list(memories.values()))
@@ -140,12 +148,22 @@ def build_shards(
     else:
         raise ValueError("shard_count is for a Dask array; each file is one shard")
     workers = list(memories)
-    futures = [
-        start_building(client, workers[number % len(workers)], name, rows, keywords)
-        for number, (name, rows) in enumerate(named)
-    ]
+    futures: list[Any] = [None] * len(named)
+
+    def build_some(numbers: Iterable[int], keywords: Keywords) -> list[Facts]:
+        """Returns the facts of all shards."""
+        for number in numbers:
+            worker = workers[number % len(workers)]
+            futures[number] = start_building(client, worker, *named[number], keywords)
+        return gather(client, [ask(client, future, facts_of) for future in futures])
+
     try:
-        return number_shards(client, futures)
+        shards = build_some(range(len(named)), keywords)
+        if isinstance(source, dask.array.Array) and (reading := reading_of_whole(shards)):
+            misread = [n for n, facts in enumerate(shards) if facts.kind["encoding"] == "bits"]
+            shards = build_some(misread, keywords | reading)
+        return number_shards(futures, shards)
     except BaseException:
-        client.cancel(futures)  # a traceback that is kept would otherwise keep their devices full
+        # A traceback that is kept would otherwise keep their devices full.
+        client.cancel([future for future in futures if future is not None])
         raise

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from .._arrays import Array
-from .._library import ffi, lib
-from ._shard import Keywords, OwnRows, Place, Shard, search_own
+from .._library import ffi, lib, text_of
+from .._options import criteria_of
+from ._shard import Keywords, OwnRows, Place, Shard, criteria_in, search_own
 
 REMOVED = -1  # the root of removed rows, and so their label
 
@@ -34,6 +35,8 @@ def join(forests: Sequence[Array]) -> Array:
 
 
 def forest_within(shard: Shard, place: Place, keywords: Keywords) -> Array:
+    metric = criteria_of(place.facts.scoring, **criteria_in(keywords)).args.metric
+    keywords = keywords | {"metric": text_of(lib.bitmill_metric_name(metric))}
     labels, centres = shard.index_at(place).cluster(method="components", **keywords)
     rows = np.arange(place.first_row, place.end_row)
     roots = np.append(centres + place.first_row, REMOVED)[labels]

@@ -25,6 +25,7 @@ class Hits:
     metric: int
     limits: Array
     hits: Array
+    is_single: bool = False  # the queries were one row, and not a collection that has one
 
     def __sizeof__(self) -> int:
         return self.limits.nbytes + self.hits.nbytes
@@ -58,7 +59,7 @@ def find_hits(search: Search, first_row: int) -> Hits:
     if found.count:
         ffi.memmove(hits, found.hits, hits.nbytes)
     hits["row"] += first_row
-    return Hits(search.args.metric, limits_of(counts), hits)
+    return Hits(search.args.metric, limits_of(counts), hits, search.shape == ())
 
 
 def merge(parts: Sequence[Hits], k: int | None) -> Hits:
@@ -91,18 +92,19 @@ def split(hits: Array, metric: int) -> tuple[Array, Array]:
     return scores, rows
 
 
-def merge_to_table(parts: Sequence[Hits], k: int) -> tuple[Array, Array]:
-    """Scores and rows of shape queries x k."""
+def merge_to_table(parts: Sequence[Hits], k: int, may_be_single: bool) -> tuple[Array, Array]:
+    """Scores and rows of shape queries x k, or k for a single row."""
     best = merge(parts, k)
+    shape = (k,) if may_be_single and parts[0].is_single else (len(best.counts), k)
     scores, rows = split(best.hits, best.metric)
     if len(rows) == len(best.counts) * k:
-        return scores.reshape(-1, k), rows.reshape(-1, k)
+        return scores.reshape(shape), rows.reshape(shape)
     is_hit = np.arange(k) < best.counts[:, None]
     padded_scores = np.full(is_hit.shape, worst_score(best.metric), scores.dtype)
     padded_rows = np.full(is_hit.shape, -1, rows.dtype)
     padded_scores[is_hit] = scores
     padded_rows[is_hit] = rows
-    return padded_scores, padded_rows
+    return padded_scores.reshape(shape), padded_rows.reshape(shape)
 
 
 def worst_score(metric: int) -> float:

@@ -14,8 +14,9 @@ from .._options import Number, criteria_of
 from .._search import score_type
 from . import _batches, _components
 from ._batches import Batch, field_lengths, gathered, left_on_cluster
-from ._building import Remote, Source, ask, build_shards
+from ._building import Remote, Source, build_shards
 from ._hits import limits_of, merge_to_lists, merge_to_table
+from ._placement import ask
 from ._shard import QUERY_KEYWORDS, Keywords, criteria_in, search_given, search_own
 from ._workers import start_local_cluster
 
@@ -81,18 +82,17 @@ class Index:
         k = whole_number(k, "k", least=1)
         keywords["k"] = k
         dtype = self._score_type(keywords)
-        batches, is_single = self._batches(queries, k)
-        results, shapes = [], []
-        for batch in batches:
-            results.append(
-                self._search(batch, self._shards, keywords, partial(merge_to_table, k=k))
-            )
+        results = []
+        shapes: list[Any] = []
+        for batch in self._batches(queries, k):
+            merge = partial(merge_to_table, k=k, may_be_single=batch.count is None)
+            results.append(self._search(batch, self._shards, keywords, merge))
             shapes.append((batch.count, k))
         if stays_on_cluster(queries):
             scores = left_on_cluster(results, 0, shapes, dtype)
             return scores, left_on_cluster(results, 1, shapes, np.int64)
         all_scores, all_rows = gathered(self.client, results)
-        return (all_scores[0], all_rows[0]) if is_single else (all_scores, all_rows)
+        return all_scores, all_rows
 
     def range_search(
         self,
@@ -112,8 +112,9 @@ class Index:
             raise ValueError("unique_pairs is for a search without queries")
         if unique_pairs:
             self._require_symmetry(keywords)
-        results, query_shapes = [], []
-        for batch in self._batches(queries, k)[0]:
+        results = []
+        query_shapes: list[Any] = []
+        for batch in self._batches(queries, k):
             # With k, the rows below still compete for the places.
             shards = self._shards[batch.home :] if unique_pairs and not k else self._shards
             first_query = batch.first if unique_pairs else None
@@ -201,15 +202,12 @@ class Index:
         if criteria.args.alpha_thousandths != criteria.args.beta_thousandths:
             raise ValueError("unique_pairs needs a symmetric metric, so alpha must equal beta")
 
-    def _batches(self, queries: Any, k: int | None) -> tuple[Iterator[Batch], bool]:
-        """And whether the queries are a single row."""
+    def _batches(self, queries: Any, k: int | None) -> Iterator[Batch]:
         if queries is None:
-            return _batches.own_batches(self.client, self._shards, k), False
+            return _batches.own_batches(self.client, self._shards, k)
         if isinstance(queries, dask.array.Array):
-            return _batches.array_batches(self.client, queries, k), False
-        rows, is_single = _batches.local_queries(queries, self._shards[0].place.facts.bits)
-        row_bytes = self._shards[0].place.facts.row_bytes
-        return _batches.send_batches(self.client, rows, row_bytes, k, len(self._shards)), is_single
+            return _batches.array_batches(self.client, queries, k)
+        return _batches.send_batches(self.client, queries, self._shards, k)
 
     def _submit(self, batch: Batch, function: Any, *arguments: object) -> Any:
         return self.client.submit(function, *arguments, pure=False, priority=batch.priority)

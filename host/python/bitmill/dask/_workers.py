@@ -1,12 +1,13 @@
-"""What a worker has: a GPU of its own, and the shards that draw their searches to it."""
+"""The workers: a GPU for each, their memory, and a cluster on this machine."""
 
-import asyncio
 import fcntl
 import functools
 import itertools
 import os
+import sys
 import tempfile
 import threading
+import zlib
 from pathlib import Path
 from typing import Any
 
@@ -15,17 +16,16 @@ from distributed.system import MEMORY_LIMIT
 
 from .._devices import devices
 
-SHARD_PREFIX = "bitmill-shard-"
-
 # One search's work on the host then overlaps with another's on the device.
 SEARCHES_AT_ONCE = 2
 
 
 def usable_gpus() -> list[str]:
-    """Those with a memory of their own, if there are any."""
+    """Those with a memory of their own, if there are any. NVIDIA's come first, in CUDA's order."""
     gpus = [device for device in devices() if device.type == "gpu" and not device.problem]
     discrete = [gpu for gpu in gpus if not gpu.unified_memory]
-    return [gpu.index for gpu in discrete or gpus]
+    ordered = sorted(discrete or gpus, key=lambda gpu: "NVIDIA" not in gpu.vendor)
+    return [gpu.index for gpu in ordered]
 
 
 def try_to_lock(name: str) -> bool:
@@ -40,16 +40,23 @@ def try_to_lock(name: str) -> bool:
     return True
 
 
-def claim_one_of(gpus: list[str]) -> str:
-    """Takes the first that the fewest processes have."""
-    seats = ((gpu, turn) for turn in itertools.count() for gpu in gpus)
-    return next(gpu for gpu, turn in seats if try_to_lock(f"gpu-{gpu}-{turn}"))
-
-
 @functools.cache
 def claim_gpu() -> str | None:
+    """Takes the GPU that dask-cuda chose, or else the first that the fewest workers have.
+
+    NVIDIA's driver numbers its GPUs as CUDA_VISIBLE_DEVICES lists them. dask-cuda rotates that list
+    for each worker, which is to use the first. A number therefore names the same GPU only among
+    processes with the same list, and only those share their locks.
+    """
     gpus = usable_gpus()
-    return claim_one_of(gpus) if len(gpus) > 1 and not os.environ.get("BITMILL_DEVICE") else None
+    if len(gpus) < 2 or os.environ.get("BITMILL_DEVICE"):
+        return None
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "")
+    if visible and "dask_cuda" in sys.modules:
+        return gpus[0]
+    group = zlib.crc32(os.fsencode(visible))
+    seats = ((gpu, turn) for turn in itertools.count() for gpu in gpus)
+    return next(gpu for gpu, turn in seats if try_to_lock(f"gpu-{group:x}-{gpu}-{turn}"))
 
 
 claiming = threading.Lock()
@@ -65,36 +72,8 @@ def memory_of(dask_worker: Any) -> int:
     return int(dask_worker.memory_manager.memory_limit or MEMORY_LIMIT)
 
 
-def pin_here(shard_key: str) -> None:
-    """Gives this task's worker a resource of the shard's name, which its searches ask for.
-
-    Dask would otherwise move a shard to wherever a thread is idle. The resource goes with its
-    worker, and turns up again wherever Dask rebuilds the shard.
-    """
-    worker = distributed.get_worker()
-    announcement = worker.set_resources(**{shard_key: SEARCHES_AT_ONCE})
-    asyncio.run_coroutine_threadsafe(announcement, worker.loop.asyncio_loop).result()
-
-
-class PinArrivals(distributed.WorkerPlugin):
-    """Does the same for a shard that a retiring worker hands over."""
-
-    name = "bitmill"
-    idempotent = True
-
-    def setup(self, worker: Any) -> None:
-        self.worker = worker
-
-    def transition(self, key: object, start: str, finish: str, **_: object) -> None:
-        if (start, finish) == ("flight", "memory") and str(key).startswith(SHARD_PREFIX):
-            self.worker.loop.add_callback(self.worker.set_resources, **{str(key): SEARCHES_AT_ONCE})
-
-
-def prepare_workers(client: Any) -> dict[str, int]:
-    """Returns the memory of each, by its address."""
-    # The call has had its present name since distributed 2023.9.
-    register = getattr(client, "register_plugin", None) or client.register_worker_plugin
-    register(PinArrivals())
+def worker_memories(client: Any) -> dict[str, int]:
+    """The memory of each worker, by its address. Waits for the first worker."""
     client.wait_for_workers(1)
     return dict(sorted(client.run(memory_of).items()))
 
