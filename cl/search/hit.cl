@@ -122,4 +122,16 @@ INLINE bool is_eligible(struct search search, uint query, uint ordinal) {
     return is_live(search, ordinal) & (row != state->own_row) & (row >= state->lowest_row);
 }
 
+INLINE uint claim_place(struct search search, uint query) {
+    return atomic_inc(&search.states[query].count);
+}
+
+/* Returns false if the list had no room. */
+INLINE bool store_hit(struct search search, uint query, uint place, ulong hit) {
+    bool has_room = place < search.states[query].capacity;
+    if (has_room)
+        search.lists[search.states[query].first + place] = hit;
+    return has_room;
+}
+
 #endif

@@ -102,18 +102,7 @@ INLINE bool score_pair(struct search search, uint query, uint position, int prod
            reaches(rank_of(decoder_for(search, query), *hit), threshold_of(search, query));
 }
 
-INLINE uint claim_place(struct search search, uint query) {
-    return atomic_inc(&search.states[query].count);
-}
-
-/* This and the next return false if the list had no room. */
-INLINE bool store_hit(struct search search, uint query, uint place, ulong hit) {
-    bool has_room = place < search.states[query].capacity;
-    if (has_room)
-        search.lists[search.states[query].first + place] = hit;
-    return has_room;
-}
-
+/* Returns false if the list had no room. */
 INLINE bool offer_pair(struct search search, uint query, uint position, int product) {
     ulong hit;
     return !score_pair(search, query, position, product, &hit) ||

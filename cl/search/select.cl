@@ -184,9 +184,8 @@ INLINE uint lowest_bit(uint bits) {
     return 31 - clz(bits & -bits);
 }
 
-/* Appends the wanted rows of `steps` steps, which is a constant of at most SPAN_STEPS. */
-INLINE void list_steps(struct search search, uint query, struct list list, struct wanted wanted,
-                       uint first_step, uint steps, local uint *appended) {
+/* A bit for each wanted row of `steps` steps, which is a constant of at most SPAN_STEPS. */
+INLINE uint wanted_rows(struct wanted wanted, uint first_step, uint steps) {
     uint bits = 0;
     UNROLL
     for (uint i = 0; i < SPAN_STEPS; i++) {
@@ -195,7 +194,12 @@ INLINE void list_steps(struct search search, uint query, struct list list, struc
             bits |= true_lanes((scores >= wanted.least) & (scores < wanted.end)) << 8 * i;
         }
     }
-    for (; bits; bits &= bits - 1) {
+    return bits;
+}
+
+INLINE void list_steps(struct search search, uint query, struct list list, struct wanted wanted,
+                       uint first_step, uint steps, local uint *appended) {
+    for (uint bits = wanted_rows(wanted, first_step, steps); bits; bits &= bits - 1) {
         uint position = 8 * first_step + lowest_bit(bits);
         float score = wanted.row.scores[position];
         uint ordinal =
@@ -243,13 +247,12 @@ INLINE void list_rows(struct search search, uint query, struct list *list, struc
     list->count = min(list->found, list->capacity);
 }
 
-/* Appends the rows with the best k or so scores, and returns the least score that it took.
+/* A score that the best k or so rows reach.
  *
  * The k-th greatest maximum of a span is reached by at least k rows, and by not many more if there
  * are several times k spans. Otherwise it looks at the scores themselves. */
-INLINE float list_top_rows(struct search search, uint query, struct list *list,
-                           struct score_row row, uint k, uint first_ordinal,
-                           local struct workspace *work) {
+INLINE float find_top_pivot(struct search search, uint query, struct score_row row, uint k,
+                            local struct workspace *work) {
     uint keep = k + (search.states[query].own_row >= 0), spans = tile_count(search) * TILE_SPANS;
     bool has_many_spans = search.rows.lines / SPAN_ROWS >= 3 * keep || keep == 1;
     struct values values = {.kind = FLOATS,
@@ -261,6 +264,14 @@ INLINE float list_top_rows(struct search search, uint query, struct list *list,
 #ifdef TVERSKY
     pivot *= BELOW_ROUNDING;
 #endif
+    return pivot;
+}
+
+/* Appends those rows, and returns their pivot. */
+INLINE float list_top_rows(struct search search, uint query, struct list *list,
+                           struct score_row row, uint k, uint first_ordinal,
+                           local struct workspace *work) {
+    float pivot = find_top_pivot(search, query, row, k, work);
     list_rows(search, query, list, (struct wanted){row, pivot, INFINITY, first_ordinal}, work);
     return pivot;
 }
@@ -367,9 +378,7 @@ INLINE void raise_to_true_scores(struct list *list, uint keep, local struct work
             (struct rank){.numerator = key_of_float(pivot), .denominator = 1, .row = INT_MAX};
 }
 
-/* Several groups can divide each list into slices. Neighbouring groups take the same slice of
- * different lists, whose rows tend to be near each other, so that they find some of them in the
- * cache. */
+/* Several groups can divide each list into slices. */
 KERNEL void rerank(SEARCH, uint first_group, SCORER, uint slices, uint only_top) {
     local struct workspace work;
     const struct search search = SEARCH_ARGUMENTS;
@@ -433,6 +442,61 @@ KERNEL void list_other_candidates(SEARCH, uint first_query, MATRIX, uint k) {
     close_list(search, query, list);
 }
 
+#if GROUP == 1
+/* On a CPU, reranking many long rows list by list is bound by memory. So this kernel,
+ * `rerank_matrix`, prune_candidates and `rerank_matrix` again take the candidates row by row,
+ * straight from the matrix. */
+KERNEL void find_top_keys(SEARCH, uint first_query, MATRIX, uint k) {
+    OPEN_KERNEL;
+    search.states[query].top_key =
+        key_of_float(find_top_pivot(search, query, SCORE_ROW(search, query), k, &work));
+}
+
+/* Scores the first `count` of the rows with these ordinals, and lists those that are hits. */
+INLINE void rerank_and_list(struct search search, struct scorer scorer, uint query,
+                            const uint *ordinals, uint count) {
+    uint places[OWN_ROWS], keys[OWN_ROWS];
+    UNROLL
+    for (uint i = 0; i < OWN_ROWS; i++)
+        places[i] = ordinals[min(i, count - 1)] - scorer.first_ordinal;
+    score_rows(keys, scorer, query, places, true, 0);
+    for (uint i = 0; i < count; i++) {
+        ulong hit = make_hit(keys[i], search.base_row + ordinals[i]);
+        if (reaches(rank_of(decoder_for(search, query), hit), threshold_of(search, query)))
+            store_hit(search, query, claim_place(search, query), hit);
+    }
+}
+
+/* An item owns a few spans, whose vectors stay in its cache while all the queries pass. */
+KERNEL void rerank_matrix(SEARCH, uint first_span, MATRIX, SCORER, uint span_count, uint only_top) {
+    const struct search search = SEARCH_ARGUMENTS;
+    uint first = first_span + get_group_id(0) * span_count;
+    uint end = min(first + span_count, tile_count(search) * TILE_SPANS);
+    for (uint query = 0; query < search.queries.lines; query++) {
+        float top = float_of_key(search.states[query].top_key);
+        float least =
+            max(least_float_score(threshold_of(search, query)), only_top ? top : -FLT_MAX);
+        struct wanted wanted = {SCORE_ROW(search, query), least, only_top ? INFINITY : top};
+        uint ordinals[OWN_ROWS], count = 0;
+        for (uint span = first; span < end; span++) {
+            uint bits = wanted.row.maxima[span] >= least
+                            ? wanted_rows(wanted, span * SPAN_STEPS, SPAN_STEPS)
+                            : 0;
+            for (; bits; bits &= bits - 1) {
+                ordinals[count] = search.ordinals[span * SPAN_ROWS + lowest_bit(bits)];
+                count += is_eligible(search, query, ordinals[count]);
+                if (count == OWN_ROWS) {
+                    rerank_and_list(search, SCORER_ARGUMENTS, query, ordinals, count);
+                    count = 0;
+                }
+            }
+        }
+        if (count > 0)
+            rerank_and_list(search, SCORER_ARGUMENTS, query, ordinals, count);
+    }
+}
+#endif
+
 /* All of that in one launch, where one group is enough to rerank a query's candidates. A matrix of
  * raw vectors holds true scores, and needs only the first step. */
 KERNEL void select_rows(SEARCH, uint first_query, MATRIX, uint sample_size, RESULTS, SCORER) {
@@ -440,6 +504,13 @@ KERNEL void select_rows(SEARCH, uint first_query, MATRIX, uint sample_size, RESU
     struct list list = open_list(search, query, search.ordinals != 0);
     struct score_row row = SCORE_ROW(search, query);
     uint reranked = list.count;
+#if GROUP == 1
+    /* The next query's scores, if they are too few for a CPU to see them coming. */
+    for (uint at = 0;
+         tile_count(search) <= 2 && at < tile_count(search) * TILE_ROWS * sizeof(float);
+         at += CACHE_LINE)
+        prefetch_line((global const uchar *)SCORE_ROW(search, query + 1).scores + at);
+#endif
     float pivot = list_top_rows(search, query, &list, row, k, first_ordinal, &work);
     for (uint turn = search.ordinals ? 0 : 2; turn < 2; turn++) {
         list.count = list.overflowed ? 0 : list.count;

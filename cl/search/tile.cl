@@ -4,6 +4,13 @@
 
 #include "lib/packed.cl"
 
+/* A group of one item has nothing to wait for, and PoCL compiles faster code sooner without
+ * barriers. */
+#if GROUP == 1
+#undef barrier
+#define barrier(fences) ((void)0)
+#endif
+
 #define TILE_ROWS (PANEL_GROUPS * GROUP_LINES)
 
 /* Rows of bits are sorted by weight, and a tile has four words. Its first two describe the row that

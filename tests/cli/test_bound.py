@@ -6,7 +6,7 @@ import pytest
 from program import FAILED, bitmill, saved, shimmed
 
 # Rounding to bytes turns each FRACTION into 0, so the codes' product is 0, and the true score is
-# all that the bound allows. A CPU's queries go up to 64, and rows up to 127.
+# all that the bound allows. In portable code a CPU's queries go up to 64, and rows up to 127.
 FRACTION = 0.49
 WORST_CASES = {
     "query_norm * TILE_ERROR": ([127] + [FRACTION] * 63, [0] + [64] * 63),
@@ -29,7 +29,7 @@ def test_a_bound_one_percent_tighter_loses_a_hit(term, variant):
     queries = saved("queries.npy", np.stack([query] * 20))
     threshold = f"{row @ query * 0.9999:.6f}"
     line = ["search", rows, queries, "--metric", "dot", "--threshold", threshold, "--verify"]
-    line += ["-k", 1, "--variant", variant]
+    line += ["-k", 1, "--variant", variant, "--portable"]
     assert len(bitmill(*line, env=shimmed()).out.splitlines()) == 1 + 20
     bitmill(*line, env=shimmed(find=term, plant=f"0.99f * {term}"), status=FAILED)
 

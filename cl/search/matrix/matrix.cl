@@ -29,12 +29,6 @@ INLINE bool has_live_row(struct search search, uint position) {
            (!search.live || is_live(search, search.ordinals[position]));
 }
 
-INLINE float greatest_of(float8 values) {
-    float4 four = max(values.lo, values.hi);
-    float2 two = max(four.lo, four.hi);
-    return max(two.x, two.y);
-}
-
 /* Comes once all scores of the span are written. */
 INLINE void write_maximum(struct score_row row, uint span) {
     global const float8 *steps = (global const float8 *)row.scores + span * SPAN_STEPS;

@@ -18,6 +18,14 @@
 
 #define ROW_LEVELS 127
 
+/* Without VNNI, a CPU's scan adds pairs of products in 16 bits: see multiply_small_bytes, in
+ * lib/bytes.cl. This source and that scan are built with the same options. */
+#ifdef AVX512_VNNI
+#define CPU_QUERY_LEVELS 127
+#else
+#define CPU_QUERY_LEVELS 64
+#endif
+
 /* A device that flushes subnormals would lose the direction of a vector that has nothing else. Such
  * a one is scaled by 2^64 first, which can be done from its bits. */
 INLINE float8 load_faithfully(struct vector vector, uint step) {
@@ -50,11 +58,13 @@ INLINE float2 measure(struct residual residual) {
          step += residual.step_stride) {
         float8 values = residual_step(residual, step);
         squares += values * values;
-        greatest = fmax(greatest, fabs(values));
+        greatest = max(greatest, fabs(values));
     }
-    float4 four = fmax(greatest.lo, greatest.hi);
-    return (float2)(add_lanes(squares), fmax(fmax(four.x, four.y), fmax(four.z, four.w)));
+    return (float2)(add_lanes(squares), greatest_of(greatest));
 }
+
+/* Adding this rounds a small float to a whole number, which takes PoCL's rint far longer. */
+#define ROUNDER 0x1.8p23f
 
 /* Writes the nearest multiples of `scale` to a line, as signed bytes. Returns the squared norm
  * of what that leaves out, and gives the sum of the multiples. */
@@ -65,7 +75,8 @@ INLINE float quantise(struct residual residual, float scale, float levels, struc
     uint steps = step_count_of(residual.vector.dimensions);
     for (uint step = residual.first_step; step < 2 * to.chunks; step += residual.step_stride) {
         float8 values = step < steps ? residual_step(residual, step) : 0;
-        float8 multiples = rint(fmin(fmax(values * inverse, (float8)-levels), (float8)levels));
+        float8 clipped = min(max(values * inverse, (float8)-levels), (float8)levels);
+        float8 multiples = (clipped + ROUNDER) - ROUNDER;
         float8 errors = values - multiples * scale;
         squares += errors * errors;
         total += multiples;
@@ -174,8 +185,8 @@ INLINE float4 combine(float4 own, local float4 *exchange) {
 }
 
 /* Normalises the queries too. A whole group owns a query, so that a single one is soon done, and
- * each item reads back only the steps that it wrote. The bytes are at most `levels` in size. */
-KERNEL void encode_queries(QUERIES, INPUT(centre), uint4 parameters, float levels, PACKED(to),
+ * each item reads back only the steps that it wrote. */
+KERNEL void encode_queries(QUERIES, INPUT(centre), uint4 parameters, uint is_for_cpu, PACKED(to),
                            OUTPUT(terms)) {
     local float4 exchange[GROUP];
     struct packed to = PACKED_OF(to);
@@ -190,6 +201,7 @@ KERNEL void encode_queries(QUERIES, INPUT(centre), uint4 parameters, float level
         .step_stride = GROUP};
     float2 own_measures = measure(residual);
     float2 measures = combine((float4)(own_measures.x, 0, 0, own_measures.y), exchange).xw;
+    float levels = is_for_cpu ? CPU_QUERY_LEVELS : ROW_LEVELS;
     float scale = fmax(measures.y / levels, SCALE_FLOOR);
     int own_sum;
     float own_errors = quantise(residual, scale, levels, to, line, &own_sum);

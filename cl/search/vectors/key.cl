@@ -23,6 +23,12 @@ INLINE float float_of_key(uint key) {
     return as_float(bits_of_key(key, false));
 }
 
+INLINE float greatest_of(float8 values) {
+    float4 four = max(values.lo, values.hi);
+    float2 two = max(four.lo, four.hi);
+    return max(two.x, two.y);
+}
+
 /* A bound on products from a quotient, which may be infinite or NaN. It is rounded down, and NaN
  * lets everything through. No product is as large as 2^30. */
 INLINE int whole_bound(float quotient) {

@@ -154,6 +154,11 @@ size_t hits_per_list(const struct request *request, const struct pass *pass) {
                        pass->places / pass->count);
 }
 
+size_t groups_per_launch(const struct job *job, size_t group_steps) {
+    return larger(job_launch_steps(job) / larger(group_steps, 1),
+                  4 * (size_t)job->device->info.compute_units);
+}
+
 bool next_lists(struct job *job, const struct request *request, const struct pass *pass,
                 size_t steps_per_hit, struct list_range *range) {
     /* A cutoff's lists are mostly far shorter than their capacity, which is all that is known. */
@@ -161,9 +166,7 @@ bool next_lists(struct job *job, const struct request *request, const struct pas
     size_t list_steps = (request->list_k ? hits : divide_up(hits, 8)) * steps_per_hit;
     job_limit_backlog(job, range->count * list_steps);
     range->first += range->count;
-    range->count = smaller(
-        larger(job_launch_steps(job) / list_steps, 4 * (size_t)job->device->info.compute_units),
-        pass->count - range->first);
+    range->count = smaller(groups_per_launch(job, list_steps), pass->count - range->first);
     return range->count > 0 && job_pace(job);
 }
 

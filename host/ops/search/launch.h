@@ -106,6 +106,10 @@ void update_thresholds(struct job *job, const struct request *request, struct pa
 /* Sorts the lists into `pass->results`. */
 void write_results(struct job *job, const struct request *request, struct pass *pass);
 
+/* How many groups one launch should take, if each costs so many of job_launch_steps's steps. It is
+ * always enough to keep the device busy. */
+size_t groups_per_launch(const struct job *job, size_t group_steps);
+
 /* Some of a pass's lists, as many as one launch should take. */
 struct list_range {
     size_t first, count;

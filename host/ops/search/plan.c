@@ -185,18 +185,25 @@ bool reranks_without_update(size_t queries, size_t group) {
 }
 
 size_t rerank_slices(const struct row_format *format, const struct device *device, size_t group,
-                     size_t queries, size_t hits, size_t rows) {
-    size_t units = larger(device->info.compute_units, 1), row_bytes = row_bytes_of(format);
+                     size_t queries, size_t hits) {
+    size_t units = larger(device->info.compute_units, 1),
+           row_bytes = larger(row_bytes_of(format), 512);
     /* What a group reranks in the time of the launches that a division into slices takes. */
-    size_t small_bytes = group == 1 ? 512 * KIB * units : 2 * KIB * group;
-    if (hits * larger(row_bytes, 512) <= small_bytes)
+    size_t small_bytes = group == 1 ? 256 * KIB * units : 2 * KIB * group;
+    if (hits * row_bytes <= small_bytes)
         return 1;
-    if (group > 1)
-        return smaller(divide_up(units * 2048 / group, queries), divide_up(hits * LANES, group));
-    /* If several queries want each row, a CPU should find a slice's rows in its cache. */
-    const size_t cached_bytes = 4 * MIB;
-    size_t cached_slices = queries * hits > 2 * rows ? rows * row_bytes / (2 * cached_bytes) : 0;
-    return smaller(larger(divide_up(2 * units, queries), cached_slices), divide_up(hits, 16));
+    size_t groups = group == 1 ? units : units * 2048 / group;
+    return smaller(divide_up(groups, queries), divide_up(hits * LANES, larger(group, 128)));
+}
+
+size_t spans_to_rerank_together(const struct row_format *format, size_t group, size_t queries,
+                                size_t hits, size_t rows) {
+    /* It pays if the rows do not fit a core's cache, and each is wanted by several queries. */
+    const size_t cached_bytes = 384 * KIB;
+    size_t row_bytes = row_bytes_of(format);
+    bool pays = group == 1 && row_bytes >= KIB && rows * row_bytes > 4 * cached_bytes &&
+                queries * hits >= 2 * rows;
+    return pays ? larger(cached_bytes / (SPAN_ROWS * row_bytes), 1) : 0;
 }
 
 /* ---- Launches of a scan ---- */
@@ -330,7 +337,10 @@ static double host_query_time(const struct work *work) {
     double bytes = work->rows * work->host_bytes,
            group = least((double)host_group(work), work->queries + 1e-9);
     double reading = bytes <= 512.0 * KIB ? 0 : bytes / group / (bytes <= 16.0 * MIB ? 30 : 15);
-    double computing = bytes / (work->dimensions ? 80 : 40) + 0.2 * work->rows;
+    double computing = bytes / (!work->dimensions         ? 50
+                                : work->host_bytes <= 512 ? 80
+                                                          : 50) +
+                       0.2 * work->rows;
     return greatest(reading, computing) + host_selection_time(work);
 }
 
@@ -346,11 +356,11 @@ static double cpu_time(const struct work *work, enum strategy strategy) {
     double bytes_per_ns = work->queries < 2 ? 25 : work->dimensions ? 60 : 40;
     double query = 500 + 3 * work->dimensions +
                    work->rows * (0.3 + work->code_bytes / bytes_per_ns) +
-                   candidates_of(work) * (15 + work->dimensions / 5) + 50 * work->k;
+                   candidates_of(work) * (15 + work->dimensions / 8) + 50 * work->k;
     if (strategy == IN_ROUNDS)
         query += work->k ? 12 * least(work->rows, 1000 + 30 * work->k) : 0;
     else
-        query += 0.3 * work->rows;
+        query += (work->rows * work->queries > 4e6 * work->units ? 0.5 : 0.25) * work->rows;
     return work->queries * query / work->units;
 }
 
@@ -371,7 +381,7 @@ static double device_time(const struct work *work, const struct device *device,
     if (strategy == IN_ROUNDS && !work->k)
         launches = 6 + 3 * work->segments;
     bool has_tensor_cores = device->info.compute_capability >= 75 && !device->portable;
-    return launches * launch_time(work) +
+    return (work->on_cpu ? 0 : 25e3) + launches * launch_time(work) +
            (work->on_cpu ? cpu_time(work, strategy) : gpu_time(work, strategy, has_tensor_cores));
 }
 
@@ -444,7 +454,8 @@ const char *strategy_refusal(enum strategy strategy, const struct request *reque
 /* A GPU reads so few pairs' vectors sooner than it encodes the queries and reranks. */
 static bool has_very_few_pairs(const struct work *work) {
     double pairs = work->queries * work->rows;
-    return !work->on_cpu && pairs * greatest(work->host_bytes, 512) <= 400e3 * work->units;
+    return !work->on_cpu && pairs * greatest(work->host_bytes, 512) <=
+                                (work->k * work->dimensions > 30e3 ? 1200e3 : 400e3) * work->units;
 }
 
 enum strategy choose_strategy(const struct request *request, const struct device *device) {
@@ -517,7 +528,7 @@ static size_t queries_in_a_matrix(const struct request *request, const struct de
     size_t row_bytes = round_up(longest_shard(request), TILE_ROWS) * sizeof(float);
     if (device->info.type != BITMILL_DEVICE_CPU)
         return smaller(budget, 512 * MIB) / row_bytes;
-    size_t cached = 4 * MIB * device->info.compute_units / row_bytes;
+    size_t cached = 2 * MIB * device->info.compute_units / row_bytes;
     size_t fewest = request->metric->for_vectors && request->k >= 100 ? 128 : 32;
     return smaller(larger(cached, fewest), smaller(budget, 256 * MIB) / row_bytes);
 }

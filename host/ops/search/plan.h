@@ -107,7 +107,12 @@ bool reranks_without_update(size_t queries, size_t group);
 /* Among how many groups, of so many items, each list of about `hits` candidates is divided to be
  * reranked. With 1, the reranking can be part of a kernel that has a group for each list. */
 size_t rerank_slices(const struct row_format *format, const struct device *device, size_t group,
-                     size_t queries, size_t hits, size_t rows);
+                     size_t queries, size_t hits);
+
+/* How many spans of a matrix a group of one item reranks for all the queries at once, or 0 if it is
+ * better to rerank list by list. */
+size_t spans_to_rerank_together(const struct row_format *format, size_t group, size_t queries,
+                                size_t hits, size_t rows);
 
 /* ---- Rounds ----
  *

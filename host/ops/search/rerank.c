@@ -37,18 +37,17 @@ struct host_vectors queries_on_host(struct job *job, struct raw_queries *queries
 }
 
 size_t slices_to_rerank(const struct job *job, const struct request *request,
-                        const struct pass *pass, const struct row_set *rows) {
+                        const struct pass *pass) {
     return rerank_slices(&request->facts->format, job->device, pass->select->geometry.group,
-                         pass->count, hits_per_list(request, pass), rows->count);
+                         pass->count, hits_per_list(request, pass));
 }
 
 static void rerank_on_device(struct job *job, const struct request *request,
                              const struct pass *pass, const struct row_set *rows, bool only_top) {
-    size_t slices = slices_to_rerank(job, request, pass, rows);
+    size_t slices = slices_to_rerank(job, request, pass);
     size_t group_steps =
         divide_up(hits_per_list(request, pass), slices) * rerank_steps(job, request);
-    size_t step =
-        larger(job_launch_steps(job) / group_steps, 4 * (size_t)job->device->info.compute_units);
+    size_t step = groups_per_launch(job, group_steps);
     for (size_t first = 0; first < pass->count * slices && job_pace(job); first += step) {
         size_t groups = smaller(step, pass->count * slices - first);
         LAUNCH(job, pass->select, "rerank", groups, SEARCH(request, pass, rows), U32(first),

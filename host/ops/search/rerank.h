@@ -25,7 +25,7 @@ static inline size_t rerank_steps(const struct job *job, const struct request *r
 
 /* Among how many groups `rerank` divides each list. */
 size_t slices_to_rerank(const struct job *job, const struct request *request,
-                        const struct pass *pass, const struct row_set *rows);
+                        const struct pass *pass);
 
 /* Scores the candidates of every list whose rows are in the set: all of them, or only the top
  * candidates that the kernel pick_top_candidates has chosen. */

@@ -120,6 +120,10 @@ static void list_large_k(const struct case_request *request) {
     offer(request, nearest(9000, 3, 12, IDENTICAL_ROWS, BITMILL_COSINE, 2049));
     offer(request, nearest(40000, 2, 8, NEARLY_EQUAL_ROWS, BITMILL_DOT, 3));
     offer(request, nearest(30000, 2, 4, WHOLE_ROWS, BITMILL_DOT, 25000));
+    /* So many long candidates that a CPU reranks them row by row. */
+    struct test_case wide = nearest(1700, 24, 260, RANDOM_ROWS, BITMILL_COSINE, 60);
+    offer(request, wide);
+    offer(request, down_to_rank(thinned(grown(wide, 2, 30), 0.02), 40));
     for (size_t turn = 0; turn < 3; turn++)
         offer(request, nearest(300, 5, 10, ZERO_ROWS, in_turn(turn), turn ? 301 : 5000));
 }

@@ -4,13 +4,6 @@
 #include "search/rerank.h"
 #include "search/shard.h"
 
-enum {
-    QUERY_LEVELS = 127,
-
-    /* A CPU adds pairs of products in 16 bits: see multiply_small_bytes, in cl/lib/bytes.cl. */
-    SMALL_QUERY_LEVELS = 64
-};
-
 void quantise_queries(struct job *job, const struct request *request, struct pass *pass) {
     const struct program *program = job_helper(job, &search_encode_helper, NULL);
     struct encoded_queries *encoded = &pass->encoded;
@@ -20,8 +13,7 @@ void quantise_queries(struct job *job, const struct request *request, struct pas
     encoded->terms = job_scratch(job, padded * sizeof(cl_float4));
     reserve_unit_queries(job, pass);
     LAUNCH(job, program, "encode_queries", padded, QUERIES(pass), VIEW(pass->centre),
-           PARAMETERS(&request->scoring),
-           F32(pass->scan->geometry.group == 1 ? SMALL_QUERY_LEVELS : QUERY_LEVELS),
+           PARAMETERS(&request->scoring), U32(pass->scan->geometry.group == 1),
            PACKED(encoded->packed), VIEW(encoded->terms));
 }
 

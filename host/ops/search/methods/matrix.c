@@ -53,6 +53,33 @@ static void select_in_steps(struct job *job, const struct request *request, stru
     update_thresholds(job, request, pass, request->k, has_candidates);
 }
 
+static void rerank_matrix(struct job *job, const struct request *request, const struct pass *pass,
+                          const struct row_set *rows, size_t group_spans, bool only_top) {
+    size_t groups = divide_up(rows->tiled.packed.lines, group_spans * SPAN_ROWS);
+    size_t group_steps =
+        divide_up(pass->count * hits_per_list(request, pass), groups) * rerank_steps(job, request);
+    size_t step = groups_per_launch(job, group_steps);
+    for (size_t first = 0; first < groups && job_pace(job); first += step) {
+        size_t count = smaller(step, groups - first);
+        LAUNCH(job, pass->select, "rerank_matrix", count, SEARCH(request, pass, rows),
+               U32(first * group_spans), MATRIX(pass), SCORER(request, pass, rows),
+               U32(group_spans), U32(only_top));
+        job_limit_backlog(job, count * group_steps);
+    }
+}
+
+static void select_row_by_row(struct job *job, const struct request *request, struct pass *pass,
+                              const struct row_set *rows, size_t group_spans) {
+    LAUNCH_ON_LISTS(job, request, pass, rows, steps_per_hit(request, pass, rows), "find_top_keys",
+                    MATRIX(pass), U32(request->k));
+    rerank_matrix(job, request, pass, rows, group_spans, true);
+    LAUNCH_ON_LISTS(job, request, pass, rows, STEPS_PER_SORTED_HIT, "prune_candidates",
+                    U32(request->k));
+    rerank_matrix(job, request, pass, rows, group_spans, false);
+    if (!rows->is_last)
+        update_thresholds(job, request, pass, request->k, false);
+}
+
 static void select_at_once(struct job *job, const struct request *request, struct pass *pass,
                            const struct row_set *rows) {
     size_t steps = steps_per_hit(request, pass, rows),
@@ -72,11 +99,17 @@ static void scan_rows(struct job *job, const struct request *request, struct pas
     size_t mark = job_mark(job);
     write_matrix(job, request, pass, rows);
     bool has_candidates = request->metric->for_vectors && !rows->is_raw;
-    bool reranks_apart = has_candidates && (!can_score_on_device(pass->queries, &rows->raw) ||
-                                            slices_to_rerank(job, request, pass, rows) > 1);
+    bool reranks_here = has_candidates && can_score_on_device(pass->queries, &rows->raw);
+    size_t group_spans =
+        spans_to_rerank_together(&request->facts->format, pass->select->geometry.group, pass->count,
+                                 hits_per_list(request, pass), rows->count);
+    bool reranks_apart =
+        has_candidates && (!reranks_here || slices_to_rerank(job, request, pass) > 1);
     /* PoCL's time to compile a kernel doubles with each loop that holds a barrier. */
     bool needs_short_kernels = job->device->compiles_at_launch && pass->select->geometry.group > 1;
-    if (reranks_apart || needs_short_kernels)
+    if (reranks_here && group_spans)
+        select_row_by_row(job, request, pass, rows, group_spans);
+    else if (reranks_apart || needs_short_kernels)
         select_in_steps(job, request, pass, rows, has_candidates);
     else
         select_at_once(job, request, pass, rows);
