@@ -68,12 +68,21 @@ struct search {
     uint4 parameters; /* of the metric */
     uint used_chunks; /* of a line; the rest is padding */
     uint base_row;    /* of the segment in its shard */
+
+    /* Null unless the queries have filters. A mask is the number of its bits, and then a bit for
+     * each row number. Rows have `numbers`, by ordinal, or if that is null count up from
+     * `first_number`. */
+    global const ulong *masks;
+    global const uint *mask_starts; /* by query */
+    global const ulong *numbers;
+    ulong first_number;
 };
 
 #define SEARCH                                                                                     \
     PACKED(queries), PACKED(rows), INPUT(query_terms), INPUT(row_terms), INPUT(ordinals),          \
         INPUT(tiles), INPUT(live), OUTPUT(states), OUTPUT(lists), uint4 parameters,                \
-        uint used_chunks, uint base_row
+        uint used_chunks, uint base_row, INPUT(masks), INPUT(mask_starts), INPUT(numbers),         \
+        ulong first_row_number
 #define SEARCH_ARGUMENTS                                                                           \
     ((struct search){.queries = PACKED_OF(queries),                                                \
                      .rows = PACKED_OF(rows),                                                      \
@@ -86,7 +95,11 @@ struct search {
                      .lists = AT(ulong, lists),                                                    \
                      .parameters = parameters,                                                     \
                      .used_chunks = used_chunks,                                                   \
-                     .base_row = base_row})
+                     .base_row = base_row,                                                         \
+                     .masks = OPTIONAL(const ulong, masks),                                        \
+                     .mask_starts = AT(const uint, mask_starts),                                   \
+                     .numbers = OPTIONAL(const ulong, numbers),                                    \
+                     .first_number = first_row_number})
 
 /* These go field by field, since NVIDIA's compiler copies a whole struct a byte at a time. */
 INLINE struct rank threshold_of(struct search search, uint query) {
@@ -115,11 +128,20 @@ INLINE bool is_live(struct search search, uint ordinal) {
     return !search.live || search.live[ordinal / 32] >> ordinal % 32 & 1;
 }
 
+INLINE bool passes_filter(struct search search, uint query, uint ordinal) {
+    if (!search.masks)
+        return true;
+    global const ulong *mask = search.masks + search.mask_starts[query];
+    ulong number = search.numbers ? search.numbers[ordinal] : search.first_number + ordinal;
+    return number < mask[0] && mask[1 + number / 64] >> number % 64 & 1;
+}
+
 /* Whether the query may have this row as a hit at all. */
 INLINE bool is_eligible(struct search search, uint query, uint ordinal) {
     global const struct query_state *state = search.states + query;
     int row = search.base_row + ordinal;
-    return is_live(search, ordinal) & (row != state->own_row) & (row >= state->lowest_row);
+    return is_live(search, ordinal) & passes_filter(search, query, ordinal) &
+           (row != state->own_row) & (row >= state->lowest_row);
 }
 
 INLINE uint claim_place(struct search search, uint query) {

@@ -125,7 +125,8 @@ INLINE int sure_bound(struct search search, struct probe probe, uint query, uint
     bool may_hold_own = (lowest <= own_row) & (own_row <= highest) &
                         (LOWEST_WEIGHT(tile) <= weight) & (weight <= HIGHEST_WEIGHT(tile));
     bool is_full = (tile_number + 1) * TILE_ROWS <= search.rows.lines;
-    if (is_full & !search.live & !may_hold_own & (lowest >= search.states[query].lowest_row))
+    if (is_full & !search.live & !search.masks & !may_hold_own &
+        (lowest >= search.states[query].lowest_row))
         return tile_bound(search, probe, tile.zwzw);
 #endif
     return NEVER;

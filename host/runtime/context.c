@@ -123,6 +123,8 @@ static bitmill_context *new_member(struct team *team, const bitmill_context_opti
     if (!context)
         return NULL;
     pthread_mutex_init(&context->programs_lock, NULL);
+    pthread_mutex_init(&context->uploads.lock, NULL);
+    context->uploads.generation = 1;
     scratch_pool_init(&context->scratch);
     ring_pool_init(&context->rings);
     context->options = *options;
@@ -196,6 +198,8 @@ bitmill_status bitmill_context_create(const bitmill_context_options *options,
 }
 
 static void destroy_member(bitmill_context *context) {
+    upload_cache_empty(&context->uploads);
+    pthread_mutex_destroy(&context->uploads.lock);
     scratch_pool_destroy(&context->scratch);
     ring_pool_destroy(&context->rings);
     programs_destroy(context->programs);
@@ -250,6 +254,10 @@ void bitmill_context_trim(bitmill_context *context) {
     for (size_t i = 0; context && !in_forked_child() && i < context->team->count; i++) {
         scratch_pool_empty(&context->team->members[i]->scratch);
         ring_pool_empty(&context->team->members[i]->rings);
+        struct upload_cache *uploads = &context->team->members[i]->uploads;
+        pthread_mutex_lock(&uploads->lock);
+        upload_cache_empty(uploads);
+        pthread_mutex_unlock(&uploads->lock);
     }
 }
 

@@ -24,6 +24,23 @@ enum product {
     PRODUCT_COUNT
 };
 
+/* See upload_cache.h. */
+struct upload_cache {
+    pthread_mutex_t lock;
+    uint64_t generation; /* never 0 */
+    cl_mem buffer;
+    size_t bytes, used;
+};
+
+/* The caller holds its lock, unless no call is running. */
+static inline void upload_cache_empty(struct upload_cache *cache) {
+    if (cache->buffer)
+        clReleaseMemObject(cache->buffer);
+    cache->buffer = NULL;
+    cache->bytes = cache->used = 0;
+    cache->generation++;
+}
+
 struct bitmill_context {
     struct device device;
     bitmill_context_options options; /* whose texts last only while it is being created */
@@ -44,6 +61,7 @@ struct bitmill_context {
 
     struct scratch_pool scratch;
     struct ring_pool rings;
+    struct upload_cache uploads;
     cl_mem placeholder; /* what a kernel gets for an operand that is left out */
 
     struct team *team, own_team;          /* all members point to the first one's own */

@@ -122,6 +122,15 @@ struct view job_scratch(struct job *job, size_t bytes) {
     return hold_scratch(job, bytes, job->queue);
 }
 
+struct view job_retain(struct job *job, cl_mem buffer) {
+    struct held *held = next_held(job);
+    if (!held || !OPENCL(&job->error, clRetainMemObject, buffer))
+        return (struct view){0};
+    *held = (struct held){.scratch.buffer = buffer};
+    job->held_count++;
+    return (struct view){buffer};
+}
+
 cl_mem job_image(struct job *job, size_t width, size_t height) {
     struct held *held = next_held(job);
     if (!held)

@@ -52,6 +52,9 @@ struct view job_lasting(struct job *job, size_t bytes);
  * the last kernel that reads them, and the view is aligned no better than they are. */
 struct view job_wrap(struct job *job, const void *host, size_t bytes);
 
+/* Keeps a buffer that someone else may release meanwhile. */
+struct view job_retain(struct job *job, cl_mem buffer);
+
 void job_zero(struct job *job, struct view view, size_t bytes);
 
 /* A 2-D image of single floats. */

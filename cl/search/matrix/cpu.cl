@@ -4,14 +4,15 @@
 #include "search/matrix/matrix.cl"
 #include "search/scan.cl"
 
-/* What is added to each score of a tile: 0, or minus infinity where there is no live row. */
-INLINE void find_penalties(float8 penalties[TILE_GROUPS], struct search search, uint tile) {
-    bool is_full = !search.live && (tile + 1) * TILE_ROWS <= search.rows.lines;
+/* What is added to each score of a tile: 0, or minus infinity where the query may have no hit. */
+INLINE void find_penalties(float8 penalties[TILE_GROUPS], struct search search, uint query,
+                           uint tile) {
+    bool is_full = !search.live && !search.masks && (tile + 1) * TILE_ROWS <= search.rows.lines;
     for (uint group = 0; group < TILE_GROUPS; group++)
         penalties[group] = 0;
     for (uint place = 0; !is_full && place < TILE_ROWS; place++)
         ((float *)penalties)[place] =
-            has_live_row(search, tile * TILE_ROWS + place) ? 0 : -INFINITY;
+            has_row_for(search, query, tile * TILE_ROWS + place) ? 0 : -INFINITY;
 }
 
 INLINE void write_tile(struct score_row row, struct search search, uint query, uint tile,
@@ -35,7 +36,7 @@ KERNEL void scan(SEARCH, ROUND, MATRIX) {
         uint tile = cursor.tile;
         uint groups = DIVIDE_UP(tile_end(search, tile) - tile * TILE_ROWS, GROUP_LINES);
         float8 penalties[TILE_GROUPS];
-        find_penalties(penalties, search, tile);
+        find_penalties(penalties, search, cursor.first_query, tile);
         for (uint query = cursor.first_query, count; query < end_query; query += count) {
             int8 products[MOST_ROWS][TILE_GROUPS], most[MOST_ROWS];
             bool together = MOST_ROWS > 1 && end_query - query >= FEWEST_ROWS_TOGETHER;
@@ -47,9 +48,13 @@ KERNEL void scan(SEARCH, ROUND, MATRIX) {
                 multiply_tile(products, most, search, query, 1, tile, groups, tile_after(&cursor),
                               prefetches);
             count = together ? min(end_query - query, (uint)MOST_ROWS) : 1;
-            for (uint i = 0; i < count; i++)
-                write_tile(SCORE_ROW(search, query + i), search, query + i, tile, groups,
-                           products[i], penalties);
+            for (uint own = query; own < query + count; own++) {
+                if (search.masks && own > cursor.first_query &&
+                    search.mask_starts[own] != search.mask_starts[own - 1])
+                    find_penalties(penalties, search, own, tile);
+                write_tile(SCORE_ROW(search, own), search, own, tile, groups, products[own - query],
+                           penalties);
+            }
         }
     }
 }

@@ -19,7 +19,8 @@ KERNEL void scan(SEARCH, uint first_span, MATRIX, SCORER) {
         score_rows(keys, scorer, query, places, first < row_count, exchange);
         UNROLL
         for (uint i = 0; i < OWN_ROWS; i++) {
-            bool exists = first + i < row_count && is_live(search, first_ordinal + places[i]);
+            bool exists = first + i < row_count && is_live(search, first_ordinal + places[i]) &&
+                          passes_filter(search, query, first_ordinal + places[i]);
             if (get_local_id(0) % TEAM == 0)
                 row.scores[first + i] = exists ? float_of_key(keys[i]) : -INFINITY;
         }

@@ -1,10 +1,10 @@
 /* The score matrix: a float for every pair of a query and a row, where higher is better. The
  * kernels in this folder write it, and search/select.cl then picks each query's best rows from it.
  *
- * A query's scores lie side by side, by position, and are padded to whole tiles. Padding and
- * deleted rows score minus infinity. Each span of 32 scores also has its maximum, so that a
- * selection need not read the spans that hold no good row. For codes of bytes, the scores are upper
- * bounds. */
+ * A query's scores lie side by side, by position, and are padded to whole tiles. Padding, and rows
+ * that are deleted or filtered out, score minus infinity. Each span of 32 scores also has its
+ * maximum, so that a selection need not read the spans that hold no good row. For codes of bytes,
+ * the scores are upper bounds. */
 #ifndef SEARCH_MATRIX_CL
 #define SEARCH_MATRIX_CL
 
@@ -24,9 +24,11 @@ struct score_row {
     ((struct score_row){AT(float, scores) + (ulong)(query)*tile_count(search) * TILE_ROWS,         \
                         AT(float, maxima) + (ulong)(query)*tile_count(search) * TILE_SPANS})
 
-INLINE bool has_live_row(struct search search, uint position) {
-    return position < search.rows.lines &&
-           (!search.live || is_live(search, search.ordinals[position]));
+INLINE bool has_row_for(struct search search, uint query, uint position) {
+    if (position >= search.rows.lines || (!search.live && !search.masks))
+        return position < search.rows.lines;
+    uint ordinal = search.ordinals[position];
+    return is_live(search, ordinal) && passes_filter(search, query, ordinal);
 }
 
 /* Comes once all scores of the span are written. */

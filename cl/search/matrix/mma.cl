@@ -61,7 +61,7 @@ INLINE void multiply_span(uint sums[QUERY_FRAGMENTS][ROW_FRAGMENTS * FRAGMENT_SU
     (type##8)(value(0), value(1), value(2), value(3), value(4), value(5), value(6), value(7))
 #define POSITION(n) (first_row + lane_column() + column_offset(nth_in_row(n, 0)))
 #define ROW_SUM(n) search.rows.sums[min(POSITION(n), search.rows.lines - 1)]
-#define PENALTY(n) (has_live_row(search, POSITION(n)) ? 0 : -INFINITY)
+#define PENALTY(n) (has_row_for(search, existing, POSITION(n)) ? 0 : -INFINITY)
 #define PRODUCT(n) (int)sums[slot / 2][nth_in_row(n, slot % 2)]
 
 KERNEL void scan(SEARCH, ROUND, MATRIX) {
@@ -73,13 +73,16 @@ KERNEL void scan(SEARCH, ROUND, MATRIX) {
         uint sums[QUERY_FRAGMENTS][ROW_FRAGMENTS * FRAGMENT_SUMS] = {{0}};
         multiply_span(sums, search, cursor.first_query, first_row);
         uint8 row_sums = EACH_COLUMN(uint, ROW_SUM);
-        float8 penalties = EACH_COLUMN(float, PENALTY);
+        float8 penalties = 0;
         UNROLL
         for (uint slot = 0; slot < TILE_M / HALF_ROWS; slot++) {
             if (cursor.first_query + slot * HALF_ROWS >= search.queries.lines)
                 break;
             uint query = cursor.first_query + slot * HALF_ROWS + lane_row();
-            float4 form = score_form(search, min(query, search.queries.lines - 1), tile);
+            uint existing = min(query, search.queries.lines - 1);
+            if (slot == 0 || (search.masks && query == existing))
+                penalties = EACH_COLUMN(float, PENALTY);
+            float4 form = score_form(search, existing, tile);
             float8 own = float_scores(form, EACH_COLUMN(int, PRODUCT), row_sums) + penalties;
             float greatest = greatest_of(own);
             greatest = max(greatest, as_float(warp_swap(as_uint(greatest), 1)));

@@ -14,7 +14,6 @@ KERNEL void scan(SEARCH, ROUND, MATRIX) {
         for (uint place = get_local_id(0); place < TILE_ROWS; place += GROUP) {
             uint position = cursor.tile * TILE_ROWS + place;
             uint existing = min(position, search.rows.lines - 1);
-            bool is_live = has_live_row(search, position);
             uint products[TILE_M] = {0};
             multiply_row(products, search, existing, first_query, query_count);
             UNROLL
@@ -23,7 +22,8 @@ KERNEL void scan(SEARCH, ROUND, MATRIX) {
                     break;
                 float4 form = score_form(search, first_query + i, search.tiles[cursor.tile]);
                 float score = float_scores(form, (int)products[i], search.rows.sums[existing]).s0;
-                SCORE_ROW(search, first_query + i).scores[position] = is_live ? score : -INFINITY;
+                SCORE_ROW(search, first_query + i).scores[position] =
+                    has_row_for(search, first_query + i, position) ? score : -INFINITY;
             }
         }
         barrier(CLK_GLOBAL_MEM_FENCE);

@@ -218,17 +218,25 @@ BITMILL_API bitmill_status bitmill_index_find(
     const bitmill_index *index, const char *const *ids, size_t count,
     void (*on_row)(void *user, size_t place, uint64_t row), void *user, bitmill_error *error);
 
-/* Some rows of one index, to which any number of searches can be confined. It never changes, and
- * may outlive its index. To keep searches fast it may hold a copy of its rows, in up to a quarter
- * of the index's `max_device_bytes`. */
+/* A fixed set of row numbers, to which any number of searches can be confined. It serves the index
+ * that it was made for and every later version of it, and may outlive them. Removed rows in it are
+ * ignored. Rows that are added later never pass, even with `exclude`.
+ *
+ * It takes a bit for each row number, or 8 bytes for each row that passes if that is less. */
 typedef struct bitmill_filter bitmill_filter;
 
 typedef struct bitmill_filter_args {
     size_t struct_size;
     const bitmill_index *index;
-    bool exclude; /* all rows but these, in place of these alone */
-    const uint64_t *rows;
+    bool exclude;         /* all rows but these, in place of these alone */
+    const uint64_t *rows; /* `count` numbers below the index's `next_row`, in any order */
     size_t count;
+
+    /* In place of `rows`: `count` bits, of which row r has bit r % 8 of byte r / 8. They may be
+     * fewer than the index's `next_row`, and the rows beyond them never pass. */
+    const uint8_t *mask;
+
+    const bitmill_filter *within; /* optional: only rows that pass this filter too */
 } bitmill_filter_args;
 
 BITMILL_API bitmill_status bitmill_filter_create(bitmill_context *context,

@@ -63,7 +63,8 @@ typedef struct bitmill_search_args {
     bool (*on_hits)(void *user, uint64_t query, const bitmill_hit *hits, size_t count);
     void *user;
 
-    /* Optional: only its rows can be hits. It must have been made for this very index. */
+    /* Optional: only its rows can be hits. It must have been made for this index, or for an earlier
+     * version of it. */
     const bitmill_filter *filter;
 
     bool exclusive; /* a score that equals the cutoff is no hit */
@@ -92,6 +93,9 @@ typedef struct bitmill_search_args {
      * worst score of its type: INT32_MAX, or an infinity. */
     int64_t *hit_rows;
     void *hit_scores;
+
+    /* In place of `filter`: one for each query. The same filter may appear any number of times. */
+    const bitmill_filter *const *filters;
 } bitmill_search_args;
 
 /* Always blocks. */

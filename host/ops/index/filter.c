@@ -1,84 +1,141 @@
-/* A filter is its index with all other rows masked. A scan learns that a row is deleted only after
- * its product has passed the bound, so where many are, the filter takes a copy of the live ones. */
+#include "filter.h"
+
+#include "chain.h"
 #include "placement.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
-enum {
-    /* Even if every deleted row were nearer than every live one, so few would cost little. */
-    TOLERATED_DELETED_FRACTION = 64,
+#define NO_NUMBER UINT64_MAX
 
-    ALLOWANCE_FRACTION = 4 /* of the index's max_device_bytes */
-};
+/* ---- Reading a filter ---- */
 
-static void mask_all_but(struct job *job, const bitmill_filter_args *args, bitmill_index *rows) {
-    for (size_t i = 0; i < rows->segment_count; i++) {
-        struct segment *segment = &rows->segments[i];
-        shared_release(mask_owner(segment->mask));
-        segment->mask = mask_of_none(&job->error, segment->block.count);
+/* The lowest number from `from` on that passes, or NO_NUMBER. */
+static uint64_t next_passing(const bitmill_filter *filter, uint64_t from) {
+    if (filter->is_list) {
+        size_t below =
+            rows_below(&(struct row_block){.count = filter->count, .numbers = filter->words}, from);
+        return below < filter->count ? filter->words[below] : NO_NUMBER;
     }
-    struct row_place place;
-    for (size_t i = 0; i < args->count && job_ok(job); i++)
-        if (locate_listed_row(args->index, args->rows, i, &place, &job->error))
-            mask_set(rows->segments[place.segment].mask, place.ordinal, true);
-}
-
-static size_t copy_bytes(const struct row_format *format, size_t rows) {
-    return tiled_bytes(format, rows) + (holds_vectors(format) ? raw_bytes(format, rows) : 0);
-}
-
-struct thinning {
-    const bitmill_index *source;
-    bitmill_index *rows;
-};
-
-/* How many of a segment's rows the filter excludes, of those that its source has. */
-static size_t excluded_rows(const bitmill_index *source, const struct segment *segment) {
-    size_t at = segment_of_row(source, number_at(&segment->block, 0));
-    return live_rows(&source->segments[at]) - live_rows(segment);
-}
-
-static void copy_sparse_segments(struct job *job, void *user) {
-    const struct thinning *thinning = user;
-    bitmill_index *rows = thinning->rows;
-    const struct row_format *format = &rows->facts.format;
-    size_t allowance = device_allowance(job, rows) / ALLOWANCE_FRACTION, left = allowance;
-    size_t count = 0, shared_bytes = 0;
-    struct segment *old = index_take_segments(rows, &count);
-    for (struct segment *segment = old; segment < old + count; segment++) {
-        size_t live = live_rows(segment), deleted = excluded_rows(thinning->source, segment);
-        bool copies = deleted * TOLERATED_DELETED_FRACTION > segment->block.count &&
-                      copy_bytes(format, live) <= left;
-        if (!is_here(job, segment)) {
-            index_append(job, rows, segment_retain(segment));
-        } else if (live > 0 && copies && job_poll(job)) {
-            left -= copy_bytes(format, live);
-            index_append(job, rows, join_segments(job, format, segment, 1, false));
-        } else if (live > 0) {
-            shared_bytes += resident_bytes(format, segment);
-            index_append(job, rows, segment_retain(segment));
-        }
-        segment_release(segment);
+    for (; from < filter->end; from = from / 64 * 64 + 64) {
+        uint64_t bits = filter->words[from / 64] >> from % 64;
+        if (bits)
+            return from + (uint64_t)__builtin_ctzll(bits);
     }
-    free(old);
-    place_segments(job, rows, shared_bytes + allowance, true);
+    return NO_NUMBER;
 }
 
-static bitmill_filter *create(struct job *job, const bitmill_filter_args *args) {
-    bitmill_filter *filter = allocate(&job->error, 1, sizeof *filter);
+#define FOR_EACH_PASSING(number, filter, first, end)                                               \
+    for (uint64_t number = next_passing(filter, first); (number) < (end);                          \
+         (number) = next_passing(filter, (number) + 1))
+
+uint32_t filter_word(const bitmill_filter *filter, const struct row_block *block, size_t first) {
+    uint64_t lowest = number_at(block, first);
+    if (!filter->is_list && !block->numbers) {
+        uint64_t low = lowest < filter->end ? filter->words[lowest / 64] >> lowest % 64 : 0;
+        bool straddles = lowest % 64 > 32 && lowest / 64 * 64 + 64 < filter->end;
+        return (uint32_t)(straddles ? low | filter->words[lowest / 64 + 1] << (64 - lowest % 64)
+                                    : low);
+    }
+    struct row_block rows = block_slice(block, first, smaller(32, block->count - first));
+    uint32_t word = 0;
+    FOR_EACH_PASSING(number, filter, lowest, number_at(&rows, rows.count - 1) + 1) {
+        size_t ordinal = rows_below(&rows, number);
+        word |= (uint32_t)(number_at(&rows, ordinal) == number) << ordinal;
+    }
+    return word;
+}
+
+/* Sets the bits of the numbers that pass, in zeroed words. */
+static void write_mask(const bitmill_filter *filter, uint64_t *words) {
+    if (!filter->is_list)
+        memcpy(words, filter->words, divide_up(filter->end, 64) * sizeof *words);
+    for (size_t i = 0; filter->is_list && i < filter->count; i++)
+        words[filter->words[i] / 64] |= (uint64_t)1 << filter->words[i] % 64;
+}
+
+/* ---- Making a filter ---- */
+
+/* Its words are zero. */
+static bitmill_filter *new_filter(const bitmill_index *index, uint64_t end, size_t word_count,
+                                  bool is_list, bitmill_error *error) {
+    size_t bytes = sizeof(bitmill_filter) + word_count * sizeof(uint64_t);
+    bitmill_filter *filter =
+        allocate(error, bytes + index->device_count * sizeof *filter->on_devices, 1);
+    if (filter)
+        *filter =
+            (bitmill_filter){index->lineage, end, .is_list = is_list,
+                             .on_devices = (struct cached_upload *)(filter->words + word_count)};
+    return filter;
+}
+
+WITH_WIDE_VECTORS static size_t count_bits(const uint64_t *words, size_t count) {
+    size_t bits = 0;
+    for (size_t i = 0; i < count; i++)
+        bits += (size_t)__builtin_popcountll(words[i]);
+    return bits;
+}
+
+static void keep_only_within(bitmill_filter *filter, const bitmill_filter *within,
+                             bitmill_error *error) {
+    uint64_t *others =
+        allocate(error, divide_up(larger(within->end, filter->end), 64), sizeof *others);
+    if (others)
+        write_mask(within, others);
+    for (size_t i = 0; others && i < divide_up(filter->end, 64); i++)
+        filter->words[i] &= others[i];
+    free(others);
+}
+
+static bitmill_filter *make_mask(const bitmill_filter_args *args, bitmill_error *error) {
+    uint64_t end = args->mask ? args->count : args->index->facts.next_row;
+    size_t words = divide_up(end, 64);
+    bitmill_filter *filter = new_filter(args->index, end, words, false, error);
     if (!filter)
         return NULL;
-    filter->source_serial = args->index->serial;
-    filter->rows = index_copy(job, args->index);
-    if (!filter->rows)
-        return filter;
-    if (args->exclude)
-        mask_rows(job, args->index, args->rows, args->count, filter->rows);
-    else
-        mask_all_but(job, args, filter->rows);
-    struct thinning thinning = {.source = args->index, .rows = filter->rows};
-    for_each_device(job, filter->rows, copy_sparse_segments, &thinning);
+    if (args->mask)
+        memcpy(filter->words, args->mask, divide_up(end, 8));
+    for (size_t i = 0; !args->mask && i < args->count; i++)
+        filter->words[args->rows[i] / 64] |= (uint64_t)1 << args->rows[i] % 64;
+    for (size_t i = 0; args->exclude && i < words; i++)
+        filter->words[i] = ~filter->words[i];
+    if (end % 64)
+        filter->words[words - 1] &= ((uint64_t)1 << end % 64) - 1;
+    if (args->within)
+        keep_only_within(filter, args->within, error);
+    filter->count = count_bits(filter->words, words);
     return filter;
+}
+
+/* A list takes the place of the mask if it is smaller. */
+static bitmill_filter *make_filter(const bitmill_filter_args *args, bitmill_error *error) {
+    bitmill_filter *mask = make_mask(args, error);
+    if (!mask || mask->count >= divide_up(mask->end, 64))
+        return mask;
+    bitmill_filter *list = new_filter(args->index, mask->end, mask->count, true, error);
+    FOR_EACH_PASSING(number, mask, 0, list ? mask->end : 0)
+        list->words[list->count++] = number;
+    free(mask);
+    return list;
+}
+
+static bool validate_filter_args(const bitmill_filter_args *args, bitmill_error *error) {
+    uint64_t next_row = args->index->facts.next_row;
+    if (args->within && args->within->lineage != args->index->lineage)
+        return REJECT(error, "within is a filter that was made for another index");
+    if (args->mask && args->rows)
+        return REJECT(error, "both rows and mask are set; set one");
+    if (args->mask && args->count > next_row)
+        return REJECT(error, "the mask has %zu bits; the index's numbers are below %" PRIu64,
+                      args->count, next_row);
+    if (!args->mask && !args->rows && args->count > 0)
+        return REJECT(error, "rows is NULL, but count is not 0");
+    for (size_t i = 0; !args->mask && i < args->count; i++)
+        if (args->rows[i] >= next_row)
+            return REJECT(error, "rows[%zu] is %" PRIu64 "; the index's numbers are below %" PRIu64,
+                          i, args->rows[i], next_row);
+    return true;
 }
 
 bitmill_status bitmill_filter_create(bitmill_context *context, const bitmill_filter_args *args,
@@ -88,8 +145,9 @@ bitmill_status bitmill_filter_create(bitmill_context *context, const bitmill_fil
     bitmill_filter_args own;
     bitmill_filter *made = NULL;
     if (index_job_begin_with(&job, context, call, &own, sizeof own, args) &&
-        validate_handle(&job, filter, "filter") && validate_index(&job, own.index))
-        made = create(&job, &own);
+        validate_handle(&job, filter, "filter") && validate_index(&job, own.index) &&
+        validate_filter_args(&own, &job.error) && job_reach_host(&job) && job_progress(&job, 0, 1))
+        made = make_filter(&own, &job.error);
     bitmill_status status = job_end(&job, error);
     if (status != BITMILL_OK)
         bitmill_filter_destroy(made);
@@ -99,7 +157,79 @@ bitmill_status bitmill_filter_create(bitmill_context *context, const bitmill_fil
 }
 
 void bitmill_filter_destroy(bitmill_filter *filter) {
-    if (filter)
-        bitmill_index_destroy(filter->rows);
     free(filter);
+}
+
+/* ---- Gathering the rows that pass ---- */
+
+struct gathering {
+    const bitmill_index *source;
+    const bitmill_filter *filter;
+    bool tiles;
+    uint32_t *ordinals; /* room for all that pass */
+    bitmill_index *rows;
+};
+
+static struct selection select_passing(const bitmill_filter *filter, const struct segment *segment,
+                                       uint32_t *ordinals) {
+    const struct row_block *block = &segment->block;
+    size_t count = 0;
+    FOR_EACH_PASSING(number, filter, number_at(block, 0), number_at(block, block->count - 1) + 1) {
+        size_t ordinal = rows_below(block, number);
+        if (number_at(block, ordinal) == number && is_live(segment->mask, ordinal))
+            ordinals[count++] = (uint32_t)ordinal;
+    }
+    return (struct selection){.count = count, .ordinals = ordinals};
+}
+
+/* The segments of each device stay in order, which is all that a search needs. */
+static void gather_on_device(struct job *job, void *user) {
+    const struct gathering *gathering = user;
+    const bitmill_index *source = gathering->source;
+    for (size_t i = 0; i < source->segment_count && job_poll(job); i++) {
+        const struct segment *segment = &source->segments[i];
+        if (!is_here(job, segment))
+            continue;
+        struct selection passing = select_passing(gathering->filter, segment, gathering->ordinals);
+        if (passing.count > 0)
+            index_append(job, gathering->rows,
+                         join_selections(job, &source->facts.format, segment, &passing, 1, false));
+    }
+    if (gathering->tiles)
+        place_segments(job, gathering->rows, SIZE_MAX, true);
+}
+
+bitmill_index *gather_filtered_rows(struct job *job, const bitmill_index *index,
+                                    const bitmill_filter *filter, bool tiles) {
+    struct gathering gathering = {index, filter, tiles};
+    gathering.ordinals = allocate(&job->error, filter->count, sizeof *gathering.ordinals);
+    gathering.rows = index_begin(job, &index->facts, index->max_device_bytes);
+    struct share outer = job_enter_share(job, 0, 0, 1);
+    if (job_ok(job))
+        for_each_device(job, index, gather_on_device, &gathering);
+    job_leave_share(job, outer);
+    free(gathering.ordinals);
+    return gathering.rows;
+}
+
+/* ---- Masks on a device ---- */
+
+static void write_device_mask(const void *filter, void *to) {
+    *(uint64_t *)to = ((const bitmill_filter *)filter)->end;
+    write_mask(filter, (uint64_t *)to + 1);
+}
+
+struct view send_filters(struct job *job, const bitmill_filter *const *filters, size_t count,
+                         uint32_t *starts) {
+    struct upload *uploads = allocate(&job->error, count, sizeof *uploads);
+    for (size_t i = 0; uploads && i < count; i++)
+        uploads[i] = (struct upload){.cached = &filters[i]->on_devices[job->context->place],
+                                     .bytes = device_mask_bytes(filters[i]),
+                                     .write = write_device_mask,
+                                     .source = filters[i]};
+    struct view buffer = uploads ? job_upload_once(job, uploads, count) : (struct view){0};
+    for (size_t i = 0; job_ok(job) && uploads && i < count; i++)
+        starts[i] = (uint32_t)(uploads[i].offset / sizeof(uint64_t));
+    free(uploads);
+    return buffer;
 }

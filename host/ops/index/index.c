@@ -62,13 +62,13 @@ void index_set_offset(struct job *job, bitmill_index *index, const double *offse
 
 bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
                            size_t max_device_bytes) {
-    static atomic_uint_fast64_t last_serial;
+    static atomic_uint_fast64_t last_lineage;
     bitmill_index *index = allocate(&job->error, 1, sizeof *index);
     if (!index)
         return NULL;
     const char *metadata = facts->metadata ? facts->metadata : "";
     index->opencl = job->context->opencl;
-    index->serial = atomic_fetch_add(&last_serial, 1) + 1;
+    index->lineage = atomic_fetch_add(&last_lineage, 1) + 1;
     index->device_count = job_device_count(job);
     index->max_device_bytes = max_device_bytes;
     index->facts = *facts;
@@ -87,6 +87,8 @@ bitmill_index *index_copy(struct job *job, const bitmill_index *index) {
         shared_retain(copy->file_state = index->file_state);
         shared_retain(copy->saved_files = index->saved_files);
     }
+    if (copy)
+        copy->lineage = index->lineage;
     for (size_t i = 0; copy && i < index->segment_count; i++)
         index_append(job, copy, segment_retain(&index->segments[i]));
     if (job_ok(job))
@@ -286,7 +288,7 @@ static void export_part(struct job *job, const struct row_format *format,
     if (job_ok(job) && !part.mask) {
         take(user, &part.block);
     } else if (job_ok(job) && live_rows(&part) > 0) {
-        struct segment live = join_segments(job, format, &part, 1, true);
+        struct segment live = join_segments(job, format, &part, 1);
         if (job_ok(job))
             take(user, &live.block);
         segment_release(&live);

@@ -8,7 +8,8 @@
 struct bitmill_index {
     cl_context opencl; /* of the first device */
     size_t device_count;
-    uint64_t serial; /* no two indexes have the same */
+    uint64_t
+        lineage; /* the same in all versions of an index, in which a number means the same row */
     struct index_facts facts;
     size_t max_device_bytes; /* 0 for the default; see device_allowance */
     size_t segment_count, segment_room;
@@ -17,12 +18,6 @@ struct bitmill_index {
     /* For file/, which defines both. An index hands them on to those that are made from it. */
     struct shared *file_state;            /* the commit that it was loaded from, or NULL */
     _Atomic(struct shared *) saved_files; /* what it has been saved to, or NULL */
-};
-
-/* The rows that pass, as an index of their own. */
-struct bitmill_filter {
-    uint64_t source_serial;
-    bitmill_index *rows;
 };
 
 /* Begins a job that blocks and takes no variant, with a struct of arguments or without. */

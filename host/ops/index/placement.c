@@ -254,7 +254,7 @@ static bool is_too_sparse(size_t stored, size_t live) {
 static struct segment carry_out(struct job *job, const struct row_format *format, struct run run,
                                 const struct segment *sources) {
     if (run.count > 1 || (run.may_copy && is_too_sparse(sources->block.count, run.live_rows)))
-        return join_segments(job, format, sources, run.count, true);
+        return join_segments(job, format, sources, run.count);
     struct segment kept = segment_retain(sources);
     /* Borrowed vectors stay where they are, but their codes can be made again without the deleted.
      */

@@ -187,6 +187,23 @@ void own_host_rows(struct job *job, const struct row_format *format, struct segm
     segment->rows_owner = owner;
 }
 
+struct view numbers_on_device(struct job *job, const struct segment *segment) {
+    const struct row_block *block = &segment->block;
+    size_t bytes = block->numbers ? block->count * sizeof *block->numbers : 0;
+    if (!is_resident(segment) || bytes == 0)
+        return job_read_host(job, block->numbers, bytes);
+    _Atomic(cl_mem) *kept = &extras_of(segment)->numbers;
+    if (!*kept) {
+        struct view sent = job_lasting(job, bytes);
+        job_send(job, sent, block->numbers, bytes);
+        bool is_kept =
+            job_wait(job) && atomic_compare_exchange_strong(kept, &(cl_mem){NULL}, sent.buffer);
+        if (sent.buffer && !is_kept)
+            clReleaseMemObject(sent.buffer);
+    }
+    return (struct view){*kept};
+}
+
 /* ---- Streaming ---- */
 
 static void empty_slot(struct feed_slot *slot) {
@@ -248,14 +265,18 @@ void feed_close(struct feed *feed) {
 
 /* ---- Joining segments ---- */
 
-static void visit_labels(const struct segment *sources, size_t count, bool keeps_ids,
+static void visit_labels(const struct segment *sources, const struct selection *selections,
+                         size_t count, bool keeps_ids,
                          void (*visit)(struct labels *, uint64_t, const char *),
                          struct labels *labels) {
-    for (const struct segment *source = sources; source < sources + count; source++)
-        for (size_t ordinal = 0; ordinal < source->block.count; ordinal++)
-            if (is_live(source->mask, ordinal))
-                visit(labels, number_at(&source->block, ordinal),
-                      keeps_ids ? id_at(&source->block, ordinal) : NULL);
+    for (size_t s = 0; s < count; s++) {
+        const struct row_block *block = &sources[s].block;
+        for (size_t i = 0; i < selections[s].count; i++) {
+            size_t ordinal =
+                selections[s].ordinals ? selections[s].ordinals[i] : selections[s].first + i;
+            visit(labels, number_at(block, ordinal), keeps_ids ? id_at(block, ordinal) : NULL);
+        }
+    }
 }
 
 /* Its list of ordinals, if it has one, is for the caller to free. */
@@ -269,13 +290,14 @@ static struct selection select_live(struct job *job, const struct segment *segme
     return (struct selection){.count = live_rows(segment), .ordinals = ordinals};
 }
 
-struct segment join_segments(struct job *job, const struct row_format *format,
-                             const struct segment *sources, size_t count, bool keeps_ids) {
+struct segment join_selections(struct job *job, const struct row_format *format,
+                               const struct segment *sources, const struct selection *selections,
+                               size_t count, bool keeps_ids) {
     struct labels labels = {0};
-    visit_labels(sources, count, keeps_ids, labels_expect, &labels);
+    visit_labels(sources, selections, count, keeps_ids, labels_expect, &labels);
     if (!labels_open(&labels, &job->error))
         return (struct segment){0};
-    visit_labels(sources, count, keeps_ids, labels_append, &labels);
+    visit_labels(sources, selections, count, keeps_ids, labels_append, &labels);
 
     struct segment joined = {.block = labels.block, .device = sources->device};
     size_t row_bytes = row_bytes_of(format);
@@ -292,7 +314,7 @@ struct segment join_segments(struct job *job, const struct row_format *format,
     joined.block.pitch = row_bytes;
 
     for (size_t i = 0, done = 0; i < count && job_ok(job); i++) {
-        struct selection live = select_live(job, &sources[i]);
+        struct selection live = selections[i];
         if (on_host)
             read_rows(job, format, &sources[i], live, host_rows + done * row_bytes);
         else
@@ -300,7 +322,20 @@ struct segment join_segments(struct job *job, const struct row_format *format,
                                 raw_slice(joined.raw, done, live.count));
         joined.raw.has_tiny |= sources[i].raw.has_tiny;
         done += live.count;
-        free((void *)live.ordinals);
     }
+    return joined;
+}
+
+struct segment join_segments(struct job *job, const struct row_format *format,
+                             const struct segment *sources, size_t count) {
+    struct selection *live = allocate(&job->error, count, sizeof *live);
+    for (size_t i = 0; live && i < count; i++)
+        live[i] = select_live(job, &sources[i]);
+    struct segment joined = {0};
+    if (live && job_ok(job))
+        joined = join_selections(job, format, sources, live, count, true);
+    for (size_t i = 0; live && i < count; i++)
+        free((void *)live[i].ordinals);
+    free(live);
     return joined;
 }

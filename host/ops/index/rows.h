@@ -42,7 +42,15 @@ void own_host_rows(struct job *job, const struct row_format *format, struct segm
 /* One new segment, not yet tiled, with the live rows of several of the job's device. They are on it
  * if all the sources' were, and otherwise on the host. */
 struct segment join_segments(struct job *job, const struct row_format *format,
-                             const struct segment *sources, size_t count, bool keeps_ids);
+                             const struct segment *sources, size_t count);
+
+/* The same with a selection of each, and with the ids only if `keeps_ids`. */
+struct segment join_selections(struct job *job, const struct row_format *format,
+                               const struct segment *sources, const struct selection *selections,
+                               size_t count, bool keeps_ids);
+
+/* The segment's row numbers, or absent if they are consecutive. It may take scratch. */
+struct view numbers_on_device(struct job *job, const struct segment *segment);
 
 /* Brings ranges of a segment's rows to the device in the caller's layout, one after another. It is
  * double-buffered: it fills one buffer while kernels still read the other. Start it out zero. */

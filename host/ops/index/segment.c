@@ -96,18 +96,20 @@ void *share_host_rows(bitmill_error *error, size_t bytes, struct shared **owner)
 struct shared_buffer {
     struct shared shared;
     cl_mem buffer;
-    _Atomic(void *) host_copy;
+    struct segment_extras extras;
 };
 
-_Atomic(void *) *host_copy_of(const struct segment *segment) {
-    return &((struct shared_buffer *)segment->tiled_owner)->host_copy;
+struct segment_extras *extras_of(const struct segment *segment) {
+    return &((struct shared_buffer *)segment->tiled_owner)->extras;
 }
 
 static void destroy_buffer(struct shared *shared) {
     struct shared_buffer *memory = (struct shared_buffer *)shared;
     if (memory->buffer)
         clReleaseMemObject(memory->buffer);
-    free(memory->host_copy);
+    if (memory->extras.numbers)
+        clReleaseMemObject(memory->extras.numbers);
+    free(memory->extras.host_copy);
     free(memory);
 }
 

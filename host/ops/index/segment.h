@@ -208,9 +208,13 @@ static inline size_t tile_count(const struct tiled_rows *tiled) {
     return divide_up(tiled->packed.lines, TILE_ROWS);
 }
 
-/* Where a search on the host keeps its copy of a resident segment's rows. It is NULL until the
- * first such search, and is freed along with the tiles. */
-_Atomic(void *) *host_copy_of(const struct segment *segment);
+/* What only some searches need of a resident segment. The first that does makes it, and it is freed
+ * along with the tiles. */
+struct segment_extras {
+    _Atomic(void *) host_copy; /* for searches on the host */
+    _Atomic(cl_mem) numbers;   /* for filters, if the row numbers have gaps */
+};
+struct segment_extras *extras_of(const struct segment *segment);
 
 struct segment segment_retain(const struct segment *segment);
 

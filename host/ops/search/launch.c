@@ -80,11 +80,16 @@ void open_pass(struct job *job, const struct request *request, struct pass *pass
     bool needs_centre =
         request->scoring.kernel == VECTOR_KERNEL && pass->strategy != BY_FP32_MATRIX;
     size_t state_bytes = pass->count * sizeof *pass->first_states;
+    uint32_t *mask_starts =
+        pass->filters ? allocate(&job->error, pass->count, sizeof *mask_starts) : NULL;
+    if (mask_starts)
+        pass->masks = send_filters(job, pass->filters, pass->count, mask_starts);
     struct input inputs[] = {
         [2] = {pass->members, pass->members ? pass->count * sizeof *pass->members : 0,
                &pass->member_list},
         {facts->centre, needs_centre ? facts->format.length * sizeof *facts->centre : 0,
          &pass->centre},
+        {mask_starts, mask_starts ? pass->count * sizeof *mask_starts : 0, &pass->mask_starts},
         {&(uint32_t){0}, sizeof(uint32_t), &pass->used},
         {pass->first_states, state_bytes, &pass->states},
     };
@@ -95,6 +100,7 @@ void open_pass(struct job *job, const struct request *request, struct pass *pass
     size_t table_hits = pass->results.follows_states ? pass->count * pass->results.pitch : 0;
     send_inputs(job, inputs, COUNT_OF(inputs), table_hits * sizeof(any_hit));
     free(memory);
+    free(mask_starts);
     if (pass->results.follows_states)
         pass->results.hits = view_at(pass->states, state_bytes);
 }

@@ -43,8 +43,9 @@ struct pass {
     struct raw_queries *queries;
     const uint32_t *members; /* which of the queries take part; NULL for all in turn */
     size_t count;
-    size_t places; /* in all the lists together */
-    bool guesses;  /* it may set thresholds that prove too high, and so leave fewer than k hits */
+    const bitmill_filter **filters; /* of each of them, or NULL */
+    size_t places;                  /* in all the lists together */
+    bool guesses; /* it may set thresholds that prove too high, and so leave fewer than k hits */
 
     /* On the host, by query: the states to start from, and those at the end, which may be the same
      * array. If estimates are reranked, the first ends up with the last states of the estimates. */
@@ -56,7 +57,9 @@ struct pass {
     struct raw_rows raw_queries;
     struct encoded_queries encoded;
     struct view member_list, centre, states, lists;
-    struct view used;           /* of `results.room` */
+    struct view masks, mask_starts; /* of the filters, and where each query's begins */
+    struct view numbers;            /* of the segment that is being scanned, if filters need them */
+    struct view used;               /* of `results.room` */
     struct view scores, maxima; /* the matrix of the rows that are being scanned, if there is one */
     struct feed feed;
     size_t rows_seen;
@@ -142,7 +145,9 @@ cl_uint2 missing_score(const struct request *request, const struct pass *pass);
         VIEW((rows)->tiled.terms), VIEW((rows)->tiled.ordinals), VIEW((rows)->tiled.tiles),        \
         VIEW((rows)->live), VIEW((pass)->states), VIEW((pass)->lists),                             \
         PARAMETERS(&(request)->scoring),                                                           \
-        U32(divide_up(code_bytes(&(request)->facts->format), CHUNK_BYTES)), U32((rows)->base_row)
+        U32(divide_up(code_bytes(&(request)->facts->format), CHUNK_BYTES)), U32((rows)->base_row), \
+        VIEW((pass)->masks), VIEW((pass)->mask_starts), VIEW((pass)->numbers),                     \
+        U64((rows)->segment ? (rows)->segment->block.first_row : 0)
 #define SCORER(request, pass, rows)                                                                \
     VECTORS(&(request)->facts->format, (rows)->raw), U32((rows)->first), U32((rows)->count),       \
         VIEW((pass)->encoded.units), VIEW((pass)->encoded.unit_scales)

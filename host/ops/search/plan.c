@@ -273,6 +273,26 @@ static size_t triangle_batch(size_t rows, size_t tiling_cost) {
     return batch;
 }
 
+/* ---- Filters ---- */
+
+bool is_worth_gathering(const struct request *request, const struct device *device, size_t passing,
+                        size_t allowance) {
+    const struct row_format *format = &request->facts->format;
+    size_t rows = index_live_rows(request->args.index);
+    size_t bytes =
+        tiled_bytes(format, passing) + (holds_vectors(format) ? raw_bytes(format, passing) : 0);
+    if (passing >= rows || bytes > allowance / 4)
+        return false;
+    /* In the time of scanning one row for one query. Fewer queries take as long, to read the row.
+     */
+    bool on_cpu = device->info.type == BITMILL_DEVICE_CPU;
+    size_t fewest_queries = on_cpu ? 3 : 200;
+    size_t launches_bytes = on_cpu ? MIB * device->info.compute_units : 60 * MIB;
+    size_t cost = passing * queries_worth_retiling(device) +
+                  launches_bytes / code_bytes(format) * fewest_queries;
+    return size_product(rows - passing, larger(request->args.query_count, fewest_queries)) > cost;
+}
+
 /* ---- Estimates of time, in nanoseconds ----
  *
  * They only choose among strategies, so they need to be right only where two come close. The
@@ -289,6 +309,7 @@ struct work {
     double dimensions;             /* 0 for bits */
     double code_bytes, host_bytes; /* of a row: on the device, and in the host's copy */
     double units;
+    double listed; /* about how many of its rows rounds look at singly, for each query */
     bool on_cpu;
 };
 
@@ -307,6 +328,8 @@ static struct work work_of(const struct request *request, const struct device *d
         work.rows += (double)request->shards[s].rows;
         work.segments += (double)request->shards[s].segment_count;
     }
+    work.listed = (1000 + 30 * work.k) / request->passing_fraction;
+    work.listed = work.listed < work.rows ? work.listed : work.rows;
     return work;
 }
 
@@ -358,7 +381,7 @@ static double cpu_time(const struct work *work, enum strategy strategy) {
                    work->rows * (0.3 + work->code_bytes / bytes_per_ns) +
                    candidates_of(work) * (15 + work->dimensions / 8) + 50 * work->k;
     if (strategy == IN_ROUNDS)
-        query += work->k ? 12 * least(work->rows, 1000 + 30 * work->k) : 0;
+        query += work->k ? 12 * work->listed : 0;
     else
         query += (work->rows * work->queries > 4e6 * work->units ? 0.5 : 0.25) * work->rows;
     return work->queries * query / work->units;
@@ -369,7 +392,7 @@ static double gpu_time(const struct work *work, enum strategy strategy, bool has
     double pair = strategy == IN_ROUNDS
                       ? work->code_bytes * (has_tensor_cores ? 1.7e-6 : 3e-5)
                       : 2.5e-3 + work->code_bytes * (has_tensor_cores ? 6e-6 : 7e-5);
-    double listing = strategy == IN_ROUNDS ? 0.1 * least(work->rows, 1000 + 30 * work->k) : 0;
+    double listing = strategy == IN_ROUNDS ? 0.1 * work->listed : 0;
     return work->queries * (work->rows * pair + listing) * 132 / work->units;
 }
 
@@ -468,8 +491,9 @@ enum strategy choose_strategy(const struct request *request, const struct device
         best_time = least(best_time, best_time / 3 + 8 * launch_time(&work));
 
     double time = device_time(&work, device, BY_MATRIX);
-    if (time < best_time && placement.are_resident && !strategy_refusal(BY_MATRIX, request)) {
-        bool is_raw = has_very_few_pairs(&work) && !strategy_refusal(BY_FP32_MATRIX, request);
+    bool is_raw = has_very_few_pairs(&work) && !strategy_refusal(BY_FP32_MATRIX, request);
+    if (time < best_time &&
+        (is_raw || (placement.are_resident && !strategy_refusal(BY_MATRIX, request)))) {
         best = is_raw ? BY_FP32_MATRIX : BY_MATRIX;
         best_time = time;
     }
@@ -544,6 +568,9 @@ struct plan make_plan(const struct request *request, const struct device *device
     struct plan plan = {.method = method_for(&request->facts->format, strategy),
                         .arena_hits = smaller(budget, 128 * MIB) / sizeof(any_hit)};
     size_t most = queries_that_fit(request, device, strategy, budget, plan.arena_hits);
+    size_t masks = smaller(budget, 256 * MIB) / (request->facts->next_row / 8 + 16);
+    if (request->filter_count > masks)
+        most = smaller(most, masks);
     if (strategy == ON_HOST)
         most = smaller(most, queries_between_polls(request, device));
     else if (strategy != IN_ROUNDS)

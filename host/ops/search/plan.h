@@ -43,6 +43,13 @@ struct plan {
 struct plan make_plan(const struct request *request, const struct device *device,
                       enum strategy strategy, size_t budget, size_t queries);
 
+/* ---- Filters ---- */
+
+/* Whether gathering the `passing` rows of a filter takes less time than it saves the scan. The copy
+ * may take a quarter of `allowance`, which is the device memory that the index may take. */
+bool is_worth_gathering(const struct request *request, const struct device *device, size_t passing,
+                        size_t allowance);
+
 /* ---- Copies ---- */
 
 /* Up to this size, an extra copy on the host takes less time than an extra command. So a pass sends

@@ -2,6 +2,7 @@
 
 #include "chain.h"
 #include "index/placement.h"
+#include "plan.h"
 
 #include <stdlib.h>
 
@@ -241,23 +242,82 @@ static bool resolve_k(struct request *request, size_t rows, bitmill_error *error
     return true;
 }
 
+/* ---- Filters ---- */
+
+static bool validate_filter(const bitmill_search_args *args, const bitmill_filter *filter,
+                            size_t query, bitmill_error *error) {
+    if (!filter)
+        return REJECT(error, "filters[%zu] is NULL; every query needs one", query);
+    return filter->lineage == args->index->lineage ||
+           REJECT(error, "the filter was made for another index");
+}
+
+static int compare_addresses(const void *left, const void *right) {
+    uintptr_t a = *(const uintptr_t *)left, b = *(const uintptr_t *)right;
+    return (a > b) - (a < b);
+}
+
+static size_t count_different(const bitmill_filter *const *filters, size_t count,
+                              bitmill_error *error) {
+    uintptr_t *sorted = allocate(error, count, sizeof *sorted);
+    size_t different = 0;
+    for (size_t i = 0; sorted && i < count; i++)
+        sorted[i] = (uintptr_t)filters[i];
+    if (sorted)
+        qsort(sorted, count, sizeof *sorted, compare_addresses);
+    for (size_t i = 0; sorted && i < count; i++)
+        different += i == 0 || sorted[i] != sorted[i - 1];
+    free(sorted);
+    return different;
+}
+
+/* Decides whether the scan applies the filters, or the rows of a single one are gathered first. */
+static bool resolve_filters(struct job *job, struct request *request) {
+    const bitmill_search_args *args = &request->args;
+    if (args->filter && args->filters)
+        return REJECT(&job->error, "both filter and filters are set; set one");
+    const bitmill_filter *const *filters = args->filters ? args->filters : &args->filter;
+    size_t count = args->filters ? args->query_count : args->filter != NULL;
+    double passing = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!validate_filter(args, filters[i], i, &job->error))
+            return false;
+        passing += (double)filters[i]->count;
+    }
+    request->passing_fraction = 1;
+    if (count == 0)
+        return true;
+    size_t different = count_different(filters, count, &job->error);
+    if (different == 1 && is_worth_gathering(request, job->device, filters[0]->count,
+                                             device_allowance(job, args->index))) {
+        request->gathered = gather_filtered_rows(job, args->index, filters[0],
+                                                 !too_few_to_quantise_for(args->query_count));
+    } else {
+        request->filter_count = different;
+        request->passing_fraction =
+            (passing + 1) / ((double)count * (double)args->index->facts.next_row + 1);
+    }
+    return job_ok(job);
+}
+
 bool request_open(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
     if (!validate_index(job, args->index))
         return false;
     request->facts = &args->index->facts;
-    if (args->filter && args->filter->source_serial != args->index->serial)
-        return REJECT(&job->error, "filter was made for another index, or another version of it");
-    const bitmill_index *targets = args->filter ? args->filter->rows : args->index;
     if (!validate_metric(request, &job->error) || !validate_queries(job, request) ||
-        !validate_results(request, &job->error) ||
-        !resolve_k(request, index_live_rows(targets), &job->error))
+        !validate_results(request, &job->error) || !resolve_filters(job, request))
         return false;
-    request->shards = list_shards(job, targets, &request->shard_count);
+    const bitmill_index *targets = request->gathered ? request->gathered : args->index;
+    if (resolve_k(request, index_live_rows(targets), &job->error))
+        request->shards = list_shards(job, targets, &request->shard_count);
     return job_ok(job);
 }
 
-void request_close(struct request *request) {
+void request_close(struct job *job, struct request *request) {
+    if (request->gathered)
+        job_wait(job); /* after a failure, kernels may still be reading its rows from the host */
+    bitmill_index_destroy(request->gathered);
     free(request->shards);
     free(request->query_copy);
 }

@@ -2,7 +2,7 @@
 #ifndef SEARCH_REQUEST_H
 #define SEARCH_REQUEST_H
 
-#include "index/index.h"
+#include "index/filter.h"
 #include "metrics.h"
 
 /* Segments of one device that are searched together, with one list of hits for each query. Kernels
@@ -22,9 +22,15 @@ struct request {
     const struct metric *metric;
     struct scoring scoring;
 
-    /* The rows that can be hits: the filter's, or else the index's. */
+    /* The rows that are scanned: the index's, or those that were gathered for a filter. */
+    bitmill_index *gathered;
     struct shard *shards;
     size_t shard_count;
+
+    /* The filters that the scan applies itself: how many differ, and the fraction of rows that
+     * pass. */
+    size_t filter_count;
+    double passing_fraction;
 
     size_t k;        /* at most the rows; 0 if only the cutoff limits the hits */
     size_t list_k;   /* the hits that a scan must keep: k, or the candidates of one-bit codes */
@@ -37,7 +43,7 @@ struct request {
 
 /* Validates `request->args` and fills in the rest. Close the request even after a failure. */
 bool request_open(struct job *job, struct request *request);
-void request_close(struct request *request);
+void request_close(struct job *job, struct request *request);
 
 /* How many of the shard's rows have a lower number. `is_here` tells whether it has this one. */
 size_t shard_rows_below(const struct shard *shard, uint64_t number, bool *is_here);
@@ -54,6 +60,13 @@ static inline any_hit *hit_array(const bitmill_search_args *args) {
 /* Whether the caller wants queries x k results, in one array or in two. */
 static inline bool has_arrays(const bitmill_search_args *args) {
     return hit_array(args) || args->hit_rows;
+}
+
+/* The filter that the scan must apply for a query, or NULL. */
+static inline const bitmill_filter *filter_of(const struct request *request, uint64_t query) {
+    if (request->filter_count == 0)
+        return NULL;
+    return request->args.filters ? request->args.filters[query] : request->args.filter;
 }
 
 /* Whether each query can ignore all rows with a lower number than its own. With a k it cannot,

@@ -198,8 +198,14 @@ static void scan_segments(struct job *job, const struct request *request,
     for (size_t i = 0; i < shard->segment_count && job_ok(job); i++) {
         const struct segment *segment = &shard->segments[(first + i) % shard->segment_count];
         struct share outer = job_enter_share(job, done, segment->block.count, shard->rows);
+        size_t mark = job_mark(job);
+        if (pass->filters)
+            pass->numbers = numbers_on_device(job, segment);
         scan_segment(job, request, method, pass, segment, base_row, lowest_row,
                      i + 1 == shard->segment_count);
+        /* The last scratch is released with the pass, after a command that has an event. */
+        if (i + 1 < shard->segment_count)
+            job_release(job, mark);
         job_leave_share(job, outer);
         done += segment->block.count;
         base_row = (base_row + segment->block.count) % shard->rows;

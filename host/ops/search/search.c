@@ -376,7 +376,6 @@ static void answer_all_pairs(struct job *job, const struct request *request, enu
 
 static void answer_request(struct job *job, const struct request *request) {
     size_t count = request->args.query_count;
-    job_be_responsive(job);
 
     /* A variant that the caller named overrules the plan's strategy. The report names the variant
      * of a full batch; a few retried queries may take another. */
@@ -403,9 +402,11 @@ bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_arg
                               const bitmill_call *call, bitmill_error *error) {
     struct job job;
     struct request request = {0};
-    if (job_begin(&job, context, call, &request.args, sizeof request.args, args) &&
-        request_open(&job, &request))
-        answer_request(&job, &request);
-    request_close(&request);
+    if (job_begin(&job, context, call, &request.args, sizeof request.args, args)) {
+        job_be_responsive(&job);
+        if (request_open(&job, &request))
+            answer_request(&job, &request);
+    }
+    request_close(&job, &request);
     return job_end(&job, error);
 }

@@ -310,7 +310,12 @@ static size_t run_next_pass(struct job *job, const struct request *request, stru
     bool reranks_estimates = pending->method->lists == ESTIMATED_SCORES;
     size_t mark = job_mark(job);
     reserve_results(job, request, batch, delivery, reranks_estimates, &pass);
+    if (request->filter_count > 0)
+        pass.filters = allocate(&job->error, pass.count, sizeof(bitmill_filter *));
+    for (size_t i = 0; pass.filters && i < pass.count; i++)
+        pass.filters[i] = filter_of(request, query_number(batch, pending->members[first + i]));
     enqueue_pass(job, request, pending->method, &pass);
+    free((void *)pass.filters);
 
     struct finished_pass finished = {request,
                                      batch,

@@ -97,9 +97,9 @@ static void *make_copy(struct job *job, const struct row_format *format,
 /* If two threads make a copy at once, both use the first that is finished. */
 static const floats *copy_of(struct job *job, const struct row_format *format,
                              const struct segment *segment) {
-    void *copy = *host_copy_of(segment);
+    void *copy = extras_of(segment)->host_copy;
     void *made = copy ? NULL : make_copy(job, format, segment);
-    if (made && atomic_compare_exchange_strong(host_copy_of(segment), &copy, made))
+    if (made && atomic_compare_exchange_strong(&extras_of(segment)->host_copy, &copy, made))
         return made;
     free(made);
     return copy;
@@ -227,6 +227,7 @@ struct scan {
 
 struct query {
     struct exclusions excluded;
+    const bitmill_filter *filter; /* or NULL */
     float weight;
     void *elements;
     floats *scores; /* of all spans of the shard; see NO_HIT */
@@ -274,10 +275,13 @@ ALWAYS_INLINE void score_vectors(bitmill_metric metric, const struct query *quer
 
 /* A bit for each row of a span that may be a hit. */
 ALWAYS_INLINE uint32_t eligible_rows(const struct part *part, size_t span,
-                                     struct exclusions excluded) {
+                                     const struct query *query) {
+    struct exclusions excluded = query->excluded;
     const struct mask *mask = part->segment->mask;
     size_t first = span * SPAN_ROWS, left = part->segment->block.count - first;
     uint32_t rows = mask ? mask->words[span] : UINT32_MAX;
+    if (query->filter)
+        rows &= filter_word(query->filter, &part->segment->block, first);
     if (left < SPAN_ROWS)
         rows &= (1U << left) - 1;
     size_t own = (size_t)excluded.own_row - (part->base_row + first);
@@ -305,7 +309,7 @@ WITH_WIDE_VECTORS static void score_spans(const struct scan *scan, const struct 
                           weights, scores);
         else
             score_bits(&scoring, query->weight, weights, scores);
-        for (uint32_t rows = ~eligible_rows(part, span, query->excluded); rows; rows &= rows - 1)
+        for (uint32_t rows = ~eligible_rows(part, span, query); rows; rows &= rows - 1)
             scores[__builtin_ctz(rows)] = NO_HIT;
         float greatest = NO_HIT;
         for (size_t i = 0; i < SPAN_ROWS; i++)
@@ -598,6 +602,7 @@ static void search_some_groups(void *user, size_t first, size_t end) {
             size_t member = task->members.numbers[group.first + i];
             group.queries[i].excluded =
                 exclusions_for(scan->request, task->batch, member, scan->shard);
+            group.queries[i].filter = filter_of(scan->request, query_number(task->batch, member));
             group.queries[i].weight = unpack_row(&task->queries, member, group.queries[i].elements);
         }
         parallel_for(scan->spans, task->plan.span_grain, score_some_spans, &group);
