@@ -170,8 +170,8 @@ TEST(ids_are_copied_and_stand_for_every_live_row_that_has_them) {
     bitmill_index_destroy(thinned);
 }
 
-TEST(a_filter_serves_many_searches_of_its_own_index_and_may_outlive_it) {
-    bitmill_index *index = index_of(6, NULL), *changed = NULL;
+TEST(a_filter_serves_its_own_index_and_later_versions_and_may_outlive_them) {
+    bitmill_index *index = index_of(6, NULL), *thinned = NULL, *grown = NULL;
     bitmill_filter *only = NULL, *except = NULL, *none = NULL, *all = NULL;
     assert_ok(FILTER(&only, index, false, NUMBERS(4, 1, 4)));
     assert_ok(FILTER(&except, index, true, NUMBERS(4, 1, 4)));
@@ -184,12 +184,15 @@ TEST(a_filter_serves_many_searches_of_its_own_index_and_may_outlive_it) {
     assert_string_equal(found_in(index, only), "14");
 
     uint64_t count = 0;
-    assert_ok(REMOVE(&changed, index, NUMBERS(0)));
-    bitmill_filter_destroy(all);
+    assert_ok(REMOVE(&thinned, index, NUMBERS(0, 1)));
+    assert_ok(ADD(&grown, thinned, 2, {.host = rows}));
     bitmill_index_destroy(index);
-    assert_rejected(SEARCH(changed, 0, 1, {&empty}, .k = 1, .counts = &count, .filter = only),
-                    "filter");
-    bitmill_index_destroy(changed);
+    bitmill_index_destroy(thinned);
+    assert_string_equal(found_in(grown, only), "4");
+    assert_string_equal(found_in(grown, except), "235");
+    assert_string_equal(found_in(grown, all), "2345");
+    bitmill_filter_destroy(all);
+    bitmill_index_destroy(grown);
 
     /* A new index may well take the old one's address. */
     index = index_of(6, NULL);
@@ -200,6 +203,52 @@ TEST(a_filter_serves_many_searches_of_its_own_index_and_may_outlive_it) {
     bitmill_filter_destroy(except);
     bitmill_filter_destroy(none);
     bitmill_filter_destroy(NULL);
+}
+
+TEST(a_mask_passes_no_row_beyond_its_end_or_outside_another_filter) {
+    bitmill_index *index = index_of(8, NULL), *other = index_of(8, NULL);
+    bitmill_filter *only = NULL, *except = NULL, *both = NULL, *refused = NULL;
+    static const uint8_t mask = 0xE5;
+    assert_ok(FILTER(&only, index, .count = 6, .mask = &mask));
+    assert_ok(FILTER(&except, index, true, .count = 5, .mask = &mask));
+    assert_ok(FILTER(&both, index, true, NUMBERS(2, 3), .within = only));
+    assert_string_equal(found_in(index, only), "025");
+    assert_string_equal(found_in(index, except), "134");
+    assert_string_equal(found_in(index, both), "05");
+    assert_rejected(FILTER(&refused, index, .count = 9, .mask = rows), "9 bits");
+    assert_rejected(FILTER(&refused, index, false, NUMBERS(1), .mask = &mask), "rows and mask");
+    assert_rejected(FILTER(&refused, other, .within = only), "another index");
+    bitmill_filter_destroy(only);
+    bitmill_filter_destroy(except);
+    bitmill_filter_destroy(both);
+    bitmill_index_destroy(index);
+    bitmill_index_destroy(other);
+}
+
+TEST(each_query_may_have_its_own_filter) {
+    bitmill_index *index = index_of(8, NULL);
+    bitmill_filter *low = NULL, *high = NULL;
+    assert_ok(FILTER(&low, index, false, NUMBERS(1)));
+    assert_ok(FILTER(&high, index, false, NUMBERS(5, 6, 7)));
+    const bitmill_filter *filters[] = {high, low, high};
+    static const uint8_t queries[] = {0x00, 0x00, 0xFF};
+    int64_t found[6];
+    int32_t distances[6];
+    assert_ok(SEARCH(index, 0, 3, {queries}, .k = 2, .hit_rows = found, .hit_scores = distances,
+                     .filters = filters));
+    assert_memory_equal(found, ((int64_t[]){5, 6, 1, -1, 7, 6}), sizeof found);
+    assert_memory_equal(distances, ((int32_t[]){5, 6, 1, INT32_MAX, 1, 2}), sizeof distances);
+
+    uint64_t counts[3];
+    assert_rejected(
+        SEARCH(index, 0, 3, {queries}, .k = 2, .counts = counts, .filter = low, .filters = filters),
+        "filter and filters");
+    filters[1] = NULL;
+    assert_rejected(SEARCH(index, 0, 3, {queries}, .k = 2, .counts = counts, .filters = filters),
+                    "filters[1]");
+    bitmill_filter_destroy(low);
+    bitmill_filter_destroy(high);
+    bitmill_index_destroy(index);
 }
 
 enum {
@@ -266,6 +315,8 @@ TEST(a_row_that_the_index_lacks_is_named_and_changes_nothing) {
         assert_contains(outcome.message, "rows[1]");
         assert_null(changed);
         assert_rejected(READ(stored, index, list, 2), lacking[i].text);
+        if (lacking[i].row == 4)
+            continue; /* a filter may name a removed row */
         assert_rejected(FILTER(&filter, index, i % 2, list, 2), lacking[i].text);
         assert_null(filter);
     }
@@ -350,7 +401,9 @@ int main(void) {
         cmocka_unit_test(added_rows_are_copied_from_the_host_or_from_a_buffer),
         cmocka_unit_test(rows_read_back_as_given_without_their_ignored_bits),
         cmocka_unit_test(ids_are_copied_and_stand_for_every_live_row_that_has_them),
-        cmocka_unit_test(a_filter_serves_many_searches_of_its_own_index_and_may_outlive_it),
+        cmocka_unit_test(a_filter_serves_its_own_index_and_later_versions_and_may_outlive_them),
+        cmocka_unit_test(a_mask_passes_no_row_beyond_its_end_or_outside_another_filter),
+        cmocka_unit_test(each_query_may_have_its_own_filter),
         cmocka_unit_test(removed_rows_give_their_memory_back),
         cmocka_unit_test(small_adds_are_merged_and_stay_within_the_allowance),
         cmocka_unit_test(a_row_that_the_index_lacks_is_named_and_changes_nothing),

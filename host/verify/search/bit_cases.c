@@ -156,6 +156,7 @@ static void list_all_pairs(const struct case_request *request) {
         struct test_case changed = thinned(grown(sparse, 9, 31), 0.2);
         offer_cutoff(request, within_family(changed));
         offer(request, filtered(within_family(changed), unique ? ONLY_LISTED : EXCEPT_LISTED, 0.5));
+        offer(request, filtered(within_family(changed), FOR_EACH_QUERY, 0.5));
         changed.search.rows.bits = 2048;
         offer(request, streamed(within_family(changed), LITTLE_MEMORY));
     }

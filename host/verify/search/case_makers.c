@@ -74,6 +74,7 @@ void offer_filters(const struct case_request *request, struct test_case test) {
     offer(request, filtered(test, EXCEPT_LISTED, 0.5));
     offer(request, filtered(test, ONLY_LISTED, 0.99));
     offer(request, filtered(test, EXCEPT_LISTED, 1));
+    offer(request, filtered(test, FOR_EACH_QUERY, 0.3));
 }
 
 void offer_histories(const struct case_request *request, struct test_case test) {
@@ -82,6 +83,7 @@ void offer_histories(const struct case_request *request, struct test_case test) 
     offer(request, grown(test, 4, rows / 4)); /* from next to nothing */
     offer(request, thinned(grown(test, 40, 37), 0.1));
     offer(request, filtered(thinned(grown(test, 3, ROW_TILE + 1), 0.6), ONLY_LISTED, 0.5));
+    offer(request, filtered(thinned(grown(test, 3, ROW_TILE + 1), 0.6), FOR_EACH_QUERY, 0.5));
     offer(request, thinned(test, 0.998));
     offer(request, without_oldest(grown(test, 2, 300), 0.2));
     offer(request, without_oldest(grown(test, 2, 5), 1));

@@ -26,7 +26,8 @@ struct test_case without_oldest(struct test_case test, double share);
 /* A case with a cutoff: as lists, as counts alone, and as the best few. */
 void offer_cutoff(const struct case_request *request, struct test_case test);
 
-/* With filters that let through few rows, half, nearly all, all and none. */
+/* With filters that let through few rows, half, nearly all, all and none, and with a
+ * filter for each query. */
 void offer_filters(const struct case_request *request, struct test_case test);
 
 /* After adds and removals of many sizes. The case needs at least 2,000 rows. */

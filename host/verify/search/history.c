@@ -85,25 +85,64 @@ void build_index(struct trial *trial, struct search_case *test) {
     remove_share(trial, test, thinned, row_count);
 }
 
-void build_filter(struct trial *trial, struct search_case *test, const bitmill_index *index) {
+/* The list may have removed rows. */
+static bitmill_filter *draw_listed_filter(struct trial *trial, const struct search_case *test,
+                                          const bitmill_index *index, bool *filtered_out) {
+    uint64_t *listed = trial_memory(trial, test->rows.rows * sizeof *listed);
+    bitmill_filter_args args = {sizeof args, index, test->filter.kind == EXCEPT_LISTED, listed};
+    for (size_t row = 0; listed && row < test->rows.rows; row++) {
+        filtered_out[row] = !has_chance(test->filter.share, &trial->random);
+        if (filtered_out[row] == args.exclude)
+            listed[args.count++] = row;
+    }
+    bitmill_filter *filter = NULL;
+    if (listed)
+        bitmill_filter_create(trial->workspace->context, &args, &filter, NULL, &trial->error);
+    free(listed);
+    return filter;
+}
+
+/* Each turn's mask is shorter than the one before. Every third lets through very few rows. */
+static bitmill_filter *draw_mask_filter(struct trial *trial, const struct search_case *test,
+                                        const bitmill_index *index, size_t turn,
+                                        bool *filtered_out) {
+    size_t rows = test->rows.rows;
+    uint8_t *mask = trial_memory(trial, divide_up(rows, 8));
+    bitmill_filter_args args = {sizeof args, index, .exclude = turn % 2,
+                                .count = rows - rows * turn / 32, .mask = mask};
+    double share = test->filter.share / (turn % 3 == 2 ? 100 : 1);
+    for (size_t row = 0; mask && row < rows; row++) {
+        bool is_drawn = has_chance(share, &trial->random);
+        mask[row / 8] |= (uint8_t)((is_drawn != args.exclude) << row % 8);
+        filtered_out[row] = !is_drawn || row >= args.count;
+    }
+    bitmill_filter *filter = NULL;
+    if (mask)
+        bitmill_filter_create(trial->workspace->context, &args, &filter, NULL, &trial->error);
+    free(mask);
+    return filter;
+}
+
+void build_filters(struct trial *trial, struct search_case *test, const bitmill_index *index) {
     struct search_state *state = test->state;
     if (test->filter.kind == NO_FILTER)
         return;
-    state->searched.filtered_out = state->filtered_out = trial_memory(trial, test->rows.rows);
-    uint64_t *listed = trial_memory(trial, test->rows.rows * sizeof *listed);
-    if (!listed)
+    size_t rows = test->rows.rows,
+           count = test->filter.kind == FOR_EACH_QUERY ? FILTERS_IN_TURN : 1;
+    state->searched.filtered_out = state->filtered_out = trial_memory(trial, count * rows);
+    if (!state->filtered_out)
         return;
-    bitmill_filter_args args = {.struct_size = sizeof args,
-                                .index = index,
-                                .exclude = test->filter.kind == EXCEPT_LISTED,
-                                .rows = listed};
-    for (size_t row = 0; row < test->rows.rows; row++) {
-        state->filtered_out[row] = !has_chance(test->filter.share, &trial->random);
-        bool is_live = !state->removed || !state->removed[row];
-        if (is_live && state->filtered_out[row] == args.exclude)
-            listed[args.count++] = row;
+    state->filter_count = count;
+    if (count == 1) {
+        state->filters[0] = draw_listed_filter(trial, test, index, state->filtered_out);
+        test->args.filter = state->filters[0];
+        return;
     }
-    bitmill_filter_create(trial->workspace->context, &args, &state->filter, NULL, &trial->error);
-    test->args.filter = state->filter;
-    free(listed);
+    for (size_t turn = 0; turn < count; turn++)
+        state->filters[turn] =
+            draw_mask_filter(trial, test, index, turn, state->filtered_out + turn * rows);
+    state->query_filters = trial_memory(trial, queries_of(test) * sizeof *state->query_filters);
+    for (size_t query = 0; state->query_filters && query < queries_of(test); query++)
+        state->query_filters[query] = state->filters[query % count];
+    test->args.filters = state->query_filters;
 }

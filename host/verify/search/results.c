@@ -136,7 +136,10 @@ void compare_results(const struct search_case *test, struct comparison *comparis
         /* A count beyond k would lead outside the array. */
         if (test->delivery == AS_ARRAY && list.count > test->args.k)
             expect_integer(comparison, query, (int64_t)test->args.k, (int64_t)list.count);
-        compare_search(&state->searched, &test->args, query, list, comparison);
+        struct searched_rows searched = state->searched;
+        if (searched.filtered_out)
+            searched.filtered_out += query % state->filter_count * test->rows.rows;
+        compare_search(&searched, &test->args, query, list, comparison);
         if (test->delivery == AS_ARRAY)
             check_padding(test, query, list, comparison);
         for (size_t i = 0; list.float_hits && i < list.count && !comparison->failed; i++)

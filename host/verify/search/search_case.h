@@ -29,7 +29,8 @@ struct search_case {
         enum filter_kind {
             NO_FILTER,
             ONLY_LISTED,
-            EXCEPT_LISTED
+            EXCEPT_LISTED,
+            FOR_EACH_QUERY /* several masks, which the queries take in turn */
         } kind;
         double share; /* of the rows, which it lets through */
     } filter;

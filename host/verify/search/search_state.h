@@ -5,13 +5,18 @@
 #include "brute_force.h"
 #include "suite.h"
 
+#define FILTERS_IN_TURN 7
+
 struct search_state {
-    uint8_t *rows;                /* unless they are given */
-    bool *removed, *filtered_out; /* for each row, or NULL */
+    uint8_t *rows;      /* unless they are given */
+    bool *removed;      /* for each row, or NULL */
+    bool *filtered_out; /* for each filter and row, or NULL */
     struct searched_rows searched;
 
     bitmill_index *index;
-    bitmill_filter *filter;
+    size_t filter_count;
+    bitmill_filter *filters[FILTERS_IN_TURN];
+    const bitmill_filter **query_filters;
     double index_seconds;
 
     FILE *file;          /* from which a timed step reads */
@@ -40,8 +45,8 @@ void describe_history(const struct search_case *test, FILE *label);
 /* Creates the index, then adds and removes rows. It leaves out an add that is to be timed. */
 void build_index(struct trial *trial, struct search_case *test);
 
-/* Makes the case's filter, if it has one, for `index`. */
-void build_filter(struct trial *trial, struct search_case *test, const bitmill_index *index);
+/* Makes the case's filters, if it has any, for `index`. */
+void build_filters(struct trial *trial, struct search_case *test, const bitmill_index *index);
 
 /* Adds the rows of one add, from row `first`. */
 bitmill_index *add_rows(struct trial *trial, const struct search_case *test,

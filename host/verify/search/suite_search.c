@@ -53,7 +53,7 @@ void describe_history(const struct search_case *test, FILE *label) {
                 history->removed);
     if (test->filter.kind != NO_FILTER)
         fprintf(label, ",filter=%g%s", test->filter.share,
-                test->filter.kind == EXCEPT_LISTED ? ",except" : "");
+                (const char *[]){[ONLY_LISTED] = "", ",except", ",each"}[test->filter.kind]);
 }
 
 static void describe(const struct test_case *whole, FILE *label) {
@@ -138,7 +138,7 @@ static void prepare(struct trial *trial) {
     trial->held_bytes = test->rows.rows * least_row_bytes(&test->rows);
     if (test->step == TIME_SEARCH) {
         build_index(trial, test);
-        build_filter(trial, test, test->state->index);
+        build_filters(trial, test, test->state->index);
         test->args.index = test->state->index;
         trial->work = (double)test->rows.rows * (double)queries_of(test);
     } else {
@@ -195,7 +195,9 @@ static void release(struct trial *trial) {
         return;
     release_step(&trial->test.search);
     bitmill_index_destroy(state->index);
-    bitmill_filter_destroy(state->filter);
+    for (size_t i = 0; i < state->filter_count; i++)
+        bitmill_filter_destroy(state->filters[i]);
+    free(state->query_filters);
     free(state->rows);
     free(state->removed);
     free(state->filtered_out);

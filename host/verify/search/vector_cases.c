@@ -168,6 +168,7 @@ static void list_all_pairs(const struct case_request *request) {
             offer(request, all_pairs(nearest(turn, 0, 9, RANDOM_ROWS, metric, 2), unique));
         } else if (turn < 4) {
             offer(request, filtered(thinned(grown(near, 9, 11), 0.2), ONLY_LISTED, 0.5));
+            offer(request, filtered(thinned(grown(near, 9, 11), 0.2), FOR_EACH_QUERY, 0.5));
         } else {
             offer(request, delivered(with_room(thinned(best, 0.2), 2), AS_LISTS));
         }
@@ -237,6 +238,7 @@ static void list_one_bit(const struct case_request *request) {
     offer(request, one_bit(with_room(test, 0.05), 0));
     /* Candidates are chosen after the filter, so these are all the rows that it lets through. */
     offer(request, one_bit(filtered(thinned(grown(test, 6, 100), 0.3), ONLY_LISTED, 0.03), 0));
+    offer(request, one_bit(filtered(test, FOR_EACH_QUERY, 0.02), 0));
     test.search.rows.rows = 300;
     offer(request, one_bit(all_pairs(thinned(test, 0.1), false), 30));
     offer(request, one_bit(all_pairs(test, true), 300));
