@@ -11,61 +11,94 @@
 
 /* ---- Reading a filter ---- */
 
-/* The lowest number from `from` on that passes, or NO_NUMBER. */
-static uint64_t next_passing(const bitmill_filter *filter, uint64_t from) {
-    if (filter->is_list) {
-        size_t below =
-            rows_below(&(struct row_block){.count = filter->count, .numbers = filter->words}, from);
-        return below < filter->count ? filter->words[below] : NO_NUMBER;
-    }
-    for (; from < filter->end; from = from / 64 * 64 + 64) {
-        uint64_t bits = filter->words[from / 64] >> from % 64;
+/* The lowest number from `from` on whose bit differs from `unwanted`'s, or NO_NUMBER. */
+static uint64_t next_in_mask(const bitmill_filter *mask, uint64_t from, uint64_t unwanted) {
+    for (; from < mask->end; from = from / 64 * 64 + 64) {
+        uint64_t bits = (mask->words[from / 64] ^ unwanted) >> from % 64;
         if (bits)
             return from + (uint64_t)__builtin_ctzll(bits);
     }
     return NO_NUMBER;
 }
 
+static size_t listed_below(const bitmill_filter *list, uint64_t number) {
+    return rows_below(&(struct row_block){.count = list->word_count, .numbers = list->words},
+                      number);
+}
+
+/* The lowest number from `from` on that passes, or NO_NUMBER. */
+static uint64_t next_passing(const bitmill_filter *filter, uint64_t from) {
+    if (filter->form == MASK)
+        return next_in_mask(filter, from, 0);
+    size_t place = listed_below(filter, from);
+    if (filter->form == PASSING_NUMBERS)
+        return place < filter->word_count ? filter->words[place] : NO_NUMBER;
+    for (; place < filter->word_count && filter->words[place] == from; place++)
+        from++;
+    return from < filter->end ? from : NO_NUMBER;
+}
+
 #define FOR_EACH_PASSING(number, filter, first, end)                                               \
     for (uint64_t number = next_passing(filter, first); (number) < (end);                          \
          (number) = next_passing(filter, (number) + 1))
 
+/* A bit for each of the 32 numbers from `lowest` on. */
+static uint32_t passing_bits(const bitmill_filter *filter, uint64_t lowest) {
+    if (lowest >= filter->end)
+        return 0;
+    if (filter->form == MASK) {
+        uint64_t bits = filter->words[lowest / 64] >> lowest % 64;
+        if (lowest % 64 > 32 && lowest / 64 + 1 < filter->word_count)
+            bits |= filter->words[lowest / 64 + 1] << (64 - lowest % 64);
+        return (uint32_t)bits;
+    }
+    uint32_t listed = 0;
+    for (size_t place = listed_below(filter, lowest);
+         place < filter->word_count && filter->words[place] < lowest + 32; place++)
+        listed |= 1U << (filter->words[place] - lowest);
+    uint32_t below_end = UINT32_MAX >> (32 - smaller(32, filter->end - lowest));
+    return filter->form == PASSING_NUMBERS ? listed : ~listed & below_end;
+}
+
 uint32_t filter_word(const bitmill_filter *filter, const struct row_block *block, size_t first) {
-    uint64_t lowest = number_at(block, first);
-    if (!filter->is_list && !block->numbers) {
-        uint64_t low = lowest < filter->end ? filter->words[lowest / 64] >> lowest % 64 : 0;
-        bool straddles = lowest % 64 > 32 && lowest / 64 * 64 + 64 < filter->end;
-        return (uint32_t)(straddles ? low | filter->words[lowest / 64 + 1] << (64 - lowest % 64)
-                                    : low);
-    }
-    struct row_block rows = block_slice(block, first, smaller(32, block->count - first));
+    if (!block->numbers)
+        return passing_bits(filter, number_at(block, first));
     uint32_t word = 0;
-    FOR_EACH_PASSING(number, filter, lowest, number_at(&rows, rows.count - 1) + 1) {
-        size_t ordinal = rows_below(&rows, number);
-        word |= (uint32_t)(number_at(&rows, ordinal) == number) << ordinal;
-    }
+    for (size_t i = 0; i < 32 && first + i < block->count; i++)
+        word |= (passing_bits(filter, block->numbers[first + i]) & 1) << i;
     return word;
+}
+
+static void clear_bits_from(uint64_t end, uint64_t *words) {
+    if (end % 64)
+        words[end / 64] &= ((uint64_t)1 << end % 64) - 1;
 }
 
 /* Sets the bits of the numbers that pass, in zeroed words. */
 static void write_mask(const bitmill_filter *filter, uint64_t *words) {
-    if (!filter->is_list)
-        memcpy(words, filter->words, divide_up(filter->end, 64) * sizeof *words);
-    for (size_t i = 0; filter->is_list && i < filter->count; i++)
-        words[filter->words[i] / 64] |= (uint64_t)1 << filter->words[i] % 64;
+    if (filter->form == MASK) {
+        memcpy(words, filter->words, filter->word_count * sizeof *words);
+        return;
+    }
+    if (filter->form == FAILING_NUMBERS) {
+        memset(words, 0xFF, divide_up(filter->end, 64) * sizeof *words);
+        clear_bits_from(filter->end, words);
+    }
+    for (size_t i = 0; i < filter->word_count; i++)
+        words[filter->words[i] / 64] ^= (uint64_t)1 << filter->words[i] % 64;
 }
 
 /* ---- Making a filter ---- */
 
 /* Its words are zero. */
 static bitmill_filter *new_filter(const bitmill_index *index, uint64_t end, size_t word_count,
-                                  bool is_list, bitmill_error *error) {
+                                  enum filter_form form, bitmill_error *error) {
     size_t bytes = sizeof(bitmill_filter) + word_count * sizeof(uint64_t);
     bitmill_filter *filter =
         allocate(error, bytes + index->device_count * sizeof *filter->on_devices, 1);
     if (filter)
         *filter =
-            (bitmill_filter){index->lineage, end, .is_list = is_list,
+            (bitmill_filter){index->lineage, end, .form = form, .word_count = word_count,
                              .on_devices = (struct cached_upload *)(filter->words + word_count)};
     return filter;
 }
@@ -91,7 +124,7 @@ static void keep_only_within(bitmill_filter *filter, const bitmill_filter *withi
 static bitmill_filter *make_mask(const bitmill_filter_args *args, bitmill_error *error) {
     uint64_t end = args->mask ? args->count : args->index->facts.next_row;
     size_t words = divide_up(end, 64);
-    bitmill_filter *filter = new_filter(args->index, end, words, false, error);
+    bitmill_filter *filter = new_filter(args->index, end, words, MASK, error);
     if (!filter)
         return NULL;
     if (args->mask)
@@ -100,8 +133,7 @@ static bitmill_filter *make_mask(const bitmill_filter_args *args, bitmill_error 
         filter->words[args->rows[i] / 64] |= (uint64_t)1 << args->rows[i] % 64;
     for (size_t i = 0; args->exclude && i < words; i++)
         filter->words[i] = ~filter->words[i];
-    if (end % 64)
-        filter->words[words - 1] &= ((uint64_t)1 << end % 64) - 1;
+    clear_bits_from(end, filter->words);
     if (args->within)
         keep_only_within(filter, args->within, error);
     filter->count = count_bits(filter->words, words);
@@ -111,11 +143,17 @@ static bitmill_filter *make_mask(const bitmill_filter_args *args, bitmill_error 
 /* A list takes the place of the mask if it is smaller. */
 static bitmill_filter *make_filter(const bitmill_filter_args *args, bitmill_error *error) {
     bitmill_filter *mask = make_mask(args, error);
-    if (!mask || mask->count >= divide_up(mask->end, 64))
+    if (!mask || smaller(mask->count, mask->end - mask->count) >= mask->word_count)
         return mask;
-    bitmill_filter *list = new_filter(args->index, mask->end, mask->count, true, error);
-    FOR_EACH_PASSING(number, mask, 0, list ? mask->end : 0)
-        list->words[list->count++] = number;
+    bool few_pass = mask->count < mask->word_count;
+    bitmill_filter *list =
+        new_filter(args->index, mask->end, few_pass ? mask->count : mask->end - mask->count,
+                   few_pass ? PASSING_NUMBERS : FAILING_NUMBERS, error);
+    for (size_t i = 0; list && i < list->word_count; i++)
+        list->words[i] =
+            next_in_mask(mask, i ? list->words[i - 1] + 1 : 0, few_pass ? 0 : UINT64_MAX);
+    if (list)
+        list->count = mask->count;
     free(mask);
     return list;
 }

@@ -13,7 +13,14 @@ struct bitmill_filter {
     uint64_t lineage; /* of its index */
     uint64_t end;     /* no row from this number on passes */
     size_t count;     /* of the numbers that pass */
-    bool is_list; /* `words` are those numbers in order, and otherwise a bit for each below `end` */
+    /* `words` are a bit for each number below `end`, or else an ascending list, if that is shorter.
+     */
+    enum filter_form {
+        MASK,
+        PASSING_NUMBERS,
+        FAILING_NUMBERS
+    } form;
+    size_t word_count;
     struct cached_upload *on_devices; /* where each device has its mask */
     uint64_t words[];
 };
