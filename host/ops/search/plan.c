@@ -393,7 +393,8 @@ static double gpu_time(const struct work *work, enum strategy strategy, bool has
                       ? work->code_bytes * (has_tensor_cores ? 1.7e-6 : 3e-5)
                       : 2.5e-3 + work->code_bytes * (has_tensor_cores ? 6e-6 : 7e-5);
     double listing = strategy == IN_ROUNDS ? 0.1 * work->listed : 0;
-    return work->queries * (work->rows * pair + listing) * 132 / work->units;
+    double selecting = strategy == IN_ROUNDS ? 0 : 0.02 * work->rows; /* few groups share this */
+    return (work->queries * (work->rows * pair + listing) + selecting) * 132 / work->units;
 }
 
 static double device_time(const struct work *work, const struct device *device,
