@@ -85,7 +85,9 @@ bitmill_index *index_copy(struct job *job, const bitmill_index *index) {
     bitmill_index *copy = index_begin(job, &index->facts, index->max_device_bytes);
     if (copy) {
         shared_retain(copy->file_state = index->file_state);
-        shared_retain(copy->saved_files = index->saved_files);
+        struct shared *saved_files = index->saved_files;
+        shared_retain(saved_files);
+        copy->saved_files = saved_files;
     }
     if (copy)
         copy->lineage = index->lineage;
