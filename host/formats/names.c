@@ -56,11 +56,15 @@ static bool choose_column(struct reader *reader, struct text line) {
     /* In a filter of one column, `name` may be a name to leave out, which must not get lost. */
     reader->has_header = has_names && (is_by_name || request->header != HEADER_ABSENT) &&
                          (request->are_ids || reader->width > 1);
+    if (matches != 1 && is_by_name)
+        return input_fail(reader->lines.input,
+                          "line %zu, '%s', needs one column that is headed '%s'",
+                          reader->lines.number, excerpt_of_text(line).text, request->column);
     return matches == 1 ||
            input_fail(reader->lines.input,
                       "line %zu, '%s', has no one column %s; give one name to a line%s%s",
                       reader->lines.number, excerpt_of_text(line).text,
-                      request->column ? "of the given name or number" : "that is headed like an id",
+                      request->column ? "of the given number" : "that is headed like an id",
                       request->are_ids ? ", or choose the column with " : "",
                       request->are_ids ? OPTION("id-column") : "");
 }

@@ -63,6 +63,8 @@
     X(QUERY_ID, "query-id", 0, "NAME", "the database's row of this name is a query; may be repeated") \
     X(ONLY, "only", 0, "NAMES", "only the rows that this file names can be hits") \
     X(EXCEPT, "except", 0, "NAMES", "the rows that this file names are no hits") \
+    X(ONLY_PAIRS, "only-pairs", 0, "TABLE", "only this table's pairs of query and target can be hits") \
+    X(EXCEPT_PAIRS, "except-pairs", 0, "TABLE", "this table's pairs of query and target are no hits") \
     X(SKIP_CHECKSUM, "skip-checksum", 0, NULL, "do not read the whole index to check it first") \
     X(IGNORE_MISSING, "ignore-missing", 0, NULL, "skip the names that no row has") \
     X(COUNT, "count", 0, NULL, "only how many hits each query has") \

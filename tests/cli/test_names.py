@@ -1,4 +1,4 @@
-"""Rows by name: --ids, --query-id, --only and --except, on a file of rows and on an index."""
+"""Rows by name: --ids, --query-id and the filters, on a file of rows and on an index."""
 
 from pathlib import Path
 
@@ -44,6 +44,52 @@ def test_filters(database, options, among):
     run = bitmill("search", *database, saved("q.npy", QUERIES), *options.split(), "--verify")
     assert run.out == table(ranking(DATABASE, QUERIES, k=10, among=among), targets=IDS)
     assert ("empty has no names" in run.err) == ("empty" in options)
+
+
+@pytest.mark.parametrize(
+    ("options", "among"),
+    [
+        ("--only-pairs pairs.csv", [{1, 51, 20}, set(), {30}]),
+        ("--only-pairs pairs.csv --except a", [{1, 51}, set(), {30}]),
+        ("--except-pairs pairs.csv --only a", [{40}, {20, 40}, {20, 40}]),
+        ("--only-pairs pairs.csv --except-pairs pairs.csv", [set()] * 3),
+    ],
+)
+def test_pairs_give_each_query_its_own_filter(database, options, among):
+    written("pairs.csv", "target,query,grade\r\nβ 30,2,1\r\nβ 1,0,1\r\nβ 20,0,2\r\n")
+    names("a", ["β 20", "β 40"])
+    run = bitmill("search", *database, saved("q.npy", QUERIES), *options.split(), "--verify")
+    lists = [ranking(DATABASE, QUERIES, k=10, among=rows)[i] for i, rows in enumerate(among)]
+    assert run.out == table(lists, targets=IDS)
+
+
+def test_the_hits_of_one_search_can_be_left_out_of_the_next():
+    rows = saved("db.npy", DATABASE)
+    bitmill("search", rows, "-k", 2, "-o", "first.tsv")
+    run = bitmill("search", rows, "-k", 3, "--except-pairs", "first.tsv", "--verify")
+    assert run.out == table([hits[2:] for hits in ranking(DATABASE, k=5)])
+
+
+def test_pairs_name_queries_by_their_ids(database):
+    pairs = written("pairs.tsv", "query\ttarget\nβ 2\tβ 40\n")
+    queries = ["--query-id", "β 31", "--query-id", "β 2"]
+    run = bitmill("search", *database, *queries, "--only-pairs", pairs)
+    lists = ranking(DATABASE, DATABASE[[2, 52]], among={40})
+    assert run.out == table(lists, queries=["β 2", "β 2"], targets=IDS)
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("query,target\n3,1\n", "no query is named '3'"),
+        ("query,target\n0,60\n", "has no row 60"),
+        ("query,target\n0,\n1,2\n", "line 2"),
+        ("0,1\n1,2\n", "headed 'query'"),
+    ],
+)
+def test_bad_pairs_are_refused(text, cause):
+    files = saved("db.npy", DATABASE), saved("q.npy", QUERIES)
+    assert cause in refusal("search", *files, "-q", "--only-pairs", written("pairs.csv", text))
 
 
 def test_in_all_pairs_a_filter_restricts_the_targets(database):

@@ -55,8 +55,8 @@ void grouping_start(struct grouping *grouping, const struct options *options, co
     struct runner *runner = &grouping->runner;
     runner_open(runner, options);
     put_on_device(runner, &grouping->database, size_option(options, OPTION_DEVICE_MEMORY, 0));
-    audit_begin(&grouping->audit, runner, &grouping->database, &(struct selection){0},
-                &grouping->criteria);
+    static const struct selection no_selection;
+    audit_begin(&grouping->audit, runner, &grouping->database, &no_selection, &grouping->criteria);
     bitmill_call watched = call_with_progress(command);
     runner->call.on_progress = watched.on_progress;
     runner->call.user = watched.user;

@@ -74,6 +74,8 @@ static void read_files(const struct options *options, struct search *search) {
     check_codes(options, search);
     spare_files_of(options, OPTION_ONLY);
     spare_files_of(options, OPTION_EXCEPT);
+    spare_files_of(options, OPTION_ONLY_PAIRS);
+    spare_files_of(options, OPTION_EXCEPT_PAIRS);
 }
 
 static size_t device_memory(const struct options *options, const struct search *search) {
@@ -99,20 +101,6 @@ static void choose_queries(const struct options *options, struct search *search)
         args->query_bytes = search->given.row_bytes;
         args->query_element = search->given.element;
     }
-}
-
-static bitmill_filter *make_filter(struct search *search, const struct selection *selection) {
-    bitmill_filter_args args = {.struct_size = sizeof args,
-                                .index = search->database.index,
-                                .exclude = selection->except,
-                                .rows = selection->list.rows,
-                                .count = selection->list.count};
-    struct runner *runner = &search->runner;
-    bitmill_filter *filter = NULL;
-    if (selection->is_set)
-        require(bitmill_filter_create(runner->context, &args, &filter, NULL, &runner->error),
-                &runner->error);
-    return filter;
 }
 
 static bool take_hits(struct search *search, uint64_t query, struct hit_list list) {
@@ -171,9 +159,8 @@ static int run(const struct options *options) {
     runner_open(&search.runner, options);
     put_on_device(&search.runner, &search.database, device_memory(options, &search));
     choose_queries(options, &search);
-    struct selection selection = read_selection(options, &search.database);
-    bitmill_filter *filter = make_filter(&search, &selection);
-    search.args.filter = filter;
+    struct selection selection =
+        select_rows(options, &search.runner, &search.database, search.queries, &search.args);
 
     listing_start(&search.listing, &search.args, &search.database, search.queries);
     audit_begin(&search.audit, &search.runner, &search.database, &selection, &search.args);
@@ -183,8 +170,7 @@ static int run(const struct options *options) {
     double pairs = (double)search.database.rows * (double)search.queries->rows;
     runner_summarise(&search.runner, pairs, "pair/s");
 
-    bitmill_filter_destroy(filter);
-    free(selection.list.rows);
+    selection_free(&selection);
     collection_free(&search.database);
     collection_free(&search.given);
     runner_close(&search.runner);
@@ -207,12 +193,29 @@ const struct command search_command = {
     "A name is an id, or a row number where the rows have no ids; NAMES has one to a line.\n"
     "Encodings: bits (0/1 or -1/+1), packed, packed-128 (int8 bytes minus 128), sign (value > "
     "0).\n",
-    {OPTION_K,          OPTION_METRIC,         OPTION_ALPHA,
-     OPTION_BETA,       OPTION_RADIUS,         OPTION_THRESHOLD,
-     OPTION_EXCLUSIVE,  OPTION_QUERY,          OPTION_QUERY_ID,
-     OPTION_IDS,        OPTION_RAW_IDS,        OPTION_ONLY,
-     OPTION_EXCEPT,     OPTION_COUNT,          OPTION_UNIQUE_PAIRS,
-     OPTION_INDICES,    OPTION_SCORES,         OPTION_CODE_BITS,
-     OPTION_CANDIDATES, OPTION_QUERY_ENCODING, OPTION_DEVICE_MEMORY,
-     OPTION_DEVICES,    ROW_FILE_OPTIONS},
+    {OPTION_K,
+     OPTION_METRIC,
+     OPTION_ALPHA,
+     OPTION_BETA,
+     OPTION_RADIUS,
+     OPTION_THRESHOLD,
+     OPTION_EXCLUSIVE,
+     OPTION_QUERY,
+     OPTION_QUERY_ID,
+     OPTION_IDS,
+     OPTION_RAW_IDS,
+     OPTION_ONLY,
+     OPTION_EXCEPT,
+     OPTION_ONLY_PAIRS,
+     OPTION_EXCEPT_PAIRS,
+     OPTION_COUNT,
+     OPTION_UNIQUE_PAIRS,
+     OPTION_INDICES,
+     OPTION_SCORES,
+     OPTION_CODE_BITS,
+     OPTION_CANDIDATES,
+     OPTION_QUERY_ENCODING,
+     OPTION_DEVICE_MEMORY,
+     OPTION_DEVICES,
+     ROW_FILE_OPTIONS},
     run};

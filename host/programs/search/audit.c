@@ -28,23 +28,26 @@ void audit_begin(struct audit *audit, struct runner *runner, const struct collec
     *audit =
         (struct audit){.runner = runner,
                        .args = args,
+                       .selection = selection,
                        .searched.rows = index_args_of(database),
                        .query_count = args->all_pairs ? database->next_row : args->query_count};
     if (!runner->verifies)
         return;
     if (database->file)
         gather_rows(audit, database);
-    if (!selection->is_set)
-        return;
-    audit->searched.filtered_out = audit->filtered_out = memory_for(database->rows, sizeof(bool));
-    for (size_t i = 0; i < database->rows; i++)
-        audit->filtered_out[i] = !may_be_hit(selection, audit->numbers ? audit->numbers[i] : i);
+    if (selection->filter_count > 0)
+        audit->searched.filtered_out = audit->filtered_out =
+            memory_for(database->rows, sizeof(bool));
 }
 
 void audit_query(struct audit *audit, uint64_t query, struct hit_list list) {
     struct comparison *comparison = &audit->runner->comparison;
     if (!audit->runner->verifies || query < audit->next_query)
         return;
+    bool needs_mask = audit->compared == 0 || audit->selection->filter_count > 1;
+    for (size_t i = 0; audit->filtered_out && needs_mask && i < audit->searched.rows.rows; i++)
+        audit->filtered_out[i] =
+            !may_be_hit(audit->selection, query, audit->numbers ? audit->numbers[i] : i);
     compare_search(&audit->searched, audit->args, query, list, comparison);
     runner_judge(audit->runner, 0);
     audit->compared++;

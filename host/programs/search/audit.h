@@ -2,12 +2,13 @@
 #ifndef AUDIT_H
 #define AUDIT_H
 
-#include "naming.h"
 #include "search/brute_force.h"
+#include "selection.h"
 
 struct audit {
     struct runner *runner;
     const bitmill_search_args *args;
+    const struct selection *selection;
     struct searched_rows searched;
     size_t query_count, next_query, compared;
 

@@ -26,6 +26,10 @@ struct names load_names(const char *path) {
     return names;
 }
 
+struct names load_column(const char *path, const char *column) {
+    return load_requested(path, (struct names_request){column, HEADER_PRESENT});
+}
+
 void give_ids(const struct options *options, struct collection *collections, size_t count) {
     const char *path = sole_value(options, OPTION_IDS);
     if (!path)
@@ -86,8 +90,8 @@ static void on_row(void *list, size_t place, uint64_t row) {
     append_row(list, row);
 }
 
-static void append_named(struct row_list *list, const struct names *names,
-                         const struct collection *database) {
+void append_named(struct row_list *list, const struct names *names,
+                  const struct collection *database) {
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_error error;
     require(bitmill_index_describe(database->index, &info, &error), &error);
@@ -142,46 +146,4 @@ struct collection rows_as_queries(struct runner *runner, const struct collection
     for (size_t i = 0; i < list.count; i++)
         queries.ids[i] = row_id(database, list.rows[i]);
     return queries;
-}
-
-static int by_number(const void *left, const void *right) {
-    uint64_t a = *(const uint64_t *)left, b = *(const uint64_t *)right;
-    return (a > b) - (a < b);
-}
-
-/* The rows of every file that the option names. */
-static struct row_list rows_listed_by(const struct options *options, enum option_id id,
-                                      const struct collection *database) {
-    struct row_list list = {0};
-    size_t position = 0;
-    for (const char *path = NULL; (path = next_value(options, id, &position));) {
-        struct names names = load_names(path);
-        append_named(&list, &names, database);
-        names_free(&names);
-    }
-    if (list.count > 0)
-        qsort(list.rows, list.count, sizeof *list.rows, by_number);
-    return list;
-}
-
-static bool is_listed(struct row_list list, uint64_t row) {
-    return list.count > 0 && bsearch(&row, list.rows, list.count, sizeof row, by_number);
-}
-
-struct selection read_selection(const struct options *options, const struct collection *database) {
-    struct row_list except = rows_listed_by(options, OPTION_EXCEPT, database);
-    if (!is_set(options, OPTION_ONLY))
-        return (struct selection){
-            .is_set = is_set(options, OPTION_EXCEPT), .except = true, .list = except};
-    struct row_list only = rows_listed_by(options, OPTION_ONLY, database);
-    size_t kept = 0;
-    for (size_t i = 0; i < only.count; i++)
-        if (!is_listed(except, only.rows[i]))
-            only.rows[kept++] = only.rows[i];
-    free(except.rows);
-    return (struct selection){.is_set = true, .list = {only.rows, kept}};
-}
-
-bool may_be_hit(const struct selection *selection, uint64_t row) {
-    return is_listed(selection->list, row) != selection->except;
 }

@@ -8,6 +8,9 @@
 
 struct names load_names(const char *path);
 
+/* The column of a table that has this name in its header. */
+struct names load_column(const char *path, const char *column);
+
 /* Deals the ids of --ids, if it is set, out to the rows of `count` collections in turn. */
 void give_ids(const struct options *options, struct collection *collections, size_t count);
 
@@ -21,6 +24,9 @@ struct row_list {
 
 /* From here on, the database is on a device. */
 
+void append_named(struct row_list *list, const struct names *names,
+                  const struct collection *database);
+
 /* The rows that a repeated option names, in its order. */
 struct row_list rows_named_by(const struct options *options, enum option_id id,
                               const struct collection *database);
@@ -28,14 +34,5 @@ struct row_list rows_named_by(const struct options *options, enum option_id id,
 /* Those rows as queries, which go by their own names. */
 struct collection rows_as_queries(struct runner *runner, const struct collection *database,
                                   struct row_list list);
-
-/* What --only and --except leave. */
-struct selection {
-    bool is_set, except;
-    struct row_list list; /* by rising number */
-};
-
-struct selection read_selection(const struct options *options, const struct collection *database);
-bool may_be_hit(const struct selection *selection, uint64_t row);
 
 #endif

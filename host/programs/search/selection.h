@@ -1,0 +1,31 @@
+/* Which rows may be hits of which query: from --only, --except, --only-pairs and --except-pairs to
+ * the library's filters. */
+#ifndef SELECTION_H
+#define SELECTION_H
+
+#include "naming.h"
+
+/* The rows that one option names. */
+struct named_rows {
+    bool is_set, excludes;
+    size_t list_count;      /* 1 for all queries, or else one for each */
+    struct row_list *lists; /* each by rising number */
+};
+
+struct selection {
+    struct named_rows options[4];
+    size_t filter_count; /* 0, 1, or one for each query */
+    bitmill_filter **filters;
+};
+
+/* Sets the filters in `args`, which must not outlive the result. */
+struct selection select_rows(const struct options *options, struct runner *runner,
+                             const struct collection *database, const struct collection *queries,
+                             bitmill_search_args *args);
+
+/* Asks the lists, and not the filters, so that --verify checks those too. */
+bool may_be_hit(const struct selection *selection, uint64_t query, uint64_t row);
+
+void selection_free(struct selection *selection);
+
+#endif
