@@ -292,7 +292,9 @@ TEST(small_adds_are_merged_and_stay_within_the_allowance) {
             assert_ok(ADD(&index, old, size, {many, NULL, i * size * LONG_BYTES}));
             bitmill_index_destroy(old);
         }
-        assert_in_range(bitmill_index_bytes(index), 0, allowance ? allowance : 3 * bytes / 2);
+        assert_int_equal(bitmill_index_bytes(index), 0); /* the first search places the rows */
+        assert_ok(SEARCH(index, BITMILL_HAMMING, 1, {many}, .k = 1, .hits = &(bitmill_hit){0}));
+        assert_in_range(bitmill_index_bytes(index), 1, allowance ? allowance : 3 * bytes / 2);
         assert_int_equal(info_of(index).streamed_rows >= adds * size / 2, allowance != 0);
         bitmill_index_destroy(index);
     }

@@ -1,6 +1,6 @@
-/* Seeded runs of random adds, removals, saves and loads. After each, random searches with random
- * filters must equal the brute force, while other threads search the index that is being changed
- * and an older one. An argument sets how many seeds each kind of index gets. */
+/* Seeded runs of random adds, upserts, removals, saves and loads. After each, random searches with
+ * random filters must equal the brute force, while other threads search the index that is being
+ * changed and an older one. An argument sets how many seeds each kind of index gets. */
 #include "index_calls.h"
 #include "search/brute_force.h"
 #include "search/population.h"
@@ -185,7 +185,20 @@ static void judge(const struct probe *probe, uint64_t seed, size_t step) {
     assert_int_equal(probe->lists, probe->args.all_pairs ? live_rows(probe->model) : QUERIES);
 }
 
+static void check_lookup(const struct model *model, const char *id) {
+    uint64_t found[MOST_ROWS];
+    size_t count = 0, at = 0;
+    bitmill_id_list list = {sizeof list, .ignore_missing = true, .count = 1, .ids = &id};
+    assert_ok(bitmill_index_lookup(model->index, &list, found, MOST_ROWS, &count, &outcome));
+    for (size_t row = 0; row < model->next_row; row++)
+        if (!model->removed[row] && ids[row] == id)
+            assert_true(at < count && found[at++] == row);
+    assert_int_equal(at, count);
+}
+
 static void check_contents(const struct model *model, struct random *random) {
+    for (size_t i = 0; i < 20; i++)
+        check_lookup(model, id_texts[random_below(random, DISTINCT_IDS)]);
     bitmill_index_info info = info_of(model->index);
     assert_int_equal(info.rows, live_rows(model));
     assert_int_equal(info.next_row, model->next_row);
@@ -207,17 +220,40 @@ static void check_contents(const struct model *model, struct random *random) {
     free(stored);
 }
 
-/* The added rows are a copy that is spoiled afterwards, since the index may not rely on it. */
-static void add_rows(struct model *model, struct random *random) {
-    size_t count = any_size(random, (MOST_ROWS - model->next_row) / 2);
+/* The new rows are a copy that is spoiled afterwards, since the index may not rely on it. */
+static void insert_rows(struct model *model, size_t count, bool replaces) {
     size_t bytes = model->all.row_bytes;
     char *copy = noise(count * bytes + 1, 1);
     memcpy(copy, (const char *)model->all.input.host + model->next_row * bytes, count * bytes);
     const bitmill_index *old = model->index;
-    assert_ok(ADD(&model->index, old, count, {.host = copy}, .ids = ids + model->next_row));
+    bitmill_rows rows = {sizeof rows, count, {.host = copy}, .ids = ids + model->next_row};
+    assert_ok((replaces ? bitmill_index_upsert : bitmill_index_add)(context, old, &rows,
+                                                                    &model->index, NULL, &outcome));
+    for (size_t i = 0; replaces && i < count; i++)
+        for (size_t row = 0; row < model->next_row; row++)
+            model->removed[row] |= ids[row] == rows.ids[i];
     explicit_bzero(copy, count * bytes);
     free(copy);
     model->next_row += count;
+}
+
+/* With no search in between, so that their deferred work adds up. */
+static void make_small_changes(struct model *model, struct random *random) {
+    const bitmill_index *first = model->index;
+    for (size_t left = any_size(random, 200); left > 0 && model->next_row < MOST_ROWS; left--) {
+        bitmill_index *old = model->index;
+        uint64_t row = random_below(random, model->next_row + 1);
+        if (row < model->next_row && !model->removed[row] && random_below(random, 4) == 0) {
+            assert_ok(REMOVE(&model->index, old, &row, 1));
+            model->removed[row] = true;
+        } else {
+            insert_rows(model, 1, random_below(random, 2));
+        }
+        if (old != first)
+            bitmill_index_destroy(old);
+    }
+    if (model->index == first)
+        insert_rows(model, 0, false);
 }
 
 static void remove_rows(struct model *model, struct random *random) {
@@ -248,13 +284,15 @@ static void save_and_load(struct model *model, struct random *random) {
 
 /* Gives the model a new index, and leaves its old one alone. */
 static void change(struct model *model, struct random *random) {
-    size_t choice = random_below(random, 8);
+    size_t choice = random_below(random, 12);
     if (choice == 0)
         save_and_load(model, random);
     else if (choice <= 3)
         remove_rows(model, random);
+    else if (choice <= 7)
+        insert_rows(model, any_size(random, (MOST_ROWS - model->next_row) / 2), choice == 7);
     else
-        add_rows(model, random);
+        make_small_changes(model, random);
 }
 
 static struct model first_model(struct population population, uint8_t *rows,

@@ -11,7 +11,8 @@
 
 enum {
     ROWS = 600,
-    ADDED = 300, /* as many again were added before, so that the two are merged */
+    ADDED = 300,     /* as many again were added before, so that the two are merged */
+    SINGLE_ROWS = 8, /* enough to be merged on the host */
     ROW_BYTES = 32,
     K = 3
 };
@@ -76,7 +77,43 @@ static bitmill_status add(bitmill_error *error) {
     return finish(status, made, (struct searched_rows){.rows.rows = ROWS + ADDED});
 }
 
-static bitmill_status remove_first(size_t count, bitmill_error *error) {
+static bitmill_status upsert(bitmill_error *error) {
+    bool removed[ROWS + ADDED] = {false};
+    for (size_t i = 0; i < COUNT_OF(even_rows); i++)
+        removed[even_rows[i]] = true;
+    bitmill_rows one = {sizeof one, 1, {.host = rows[ROWS]}, .ids = ids};
+    bitmill_index *made = NULL;
+    bitmill_status status = bitmill_index_upsert(context, subject, &one, &made, NULL, error);
+    return finish(status, made, (struct searched_rows){.rows.rows = ROWS + 1, .removed = removed});
+}
+
+/* The changes are deferred, and so it is the search that works on the device. If that fails, the
+ * next search must do the work again. */
+static bitmill_status change_a_little_and_search(bitmill_error *error) {
+    bool removed[ROWS + ADDED] = {[0] = true, [ROWS + SINGLE_ROWS - 1] = true};
+    bitmill_index *index = NULL;
+    bitmill_status status =
+        bitmill_index_remove(context, subject, even_rows, 1, &index, NULL, error);
+    for (size_t i = 0; i <= SINGLE_ROWS && status == BITMILL_OK; i++) {
+        char id[] = {(char)('a' + smaller(i, SINGLE_ROWS - 1)), '\0'};
+        bitmill_rows one = {sizeof one, 1, {.host = rows[ROWS + i]}, .ids = (const char *[]){id}};
+        bitmill_index *old = index;
+        status = (i < SINGLE_ROWS ? bitmill_index_add : bitmill_index_upsert)(context, old, &one,
+                                                                              &index, NULL, error);
+        bitmill_index_destroy(old);
+    }
+    if (status != BITMILL_OK)
+        return finish(status, index, (struct searched_rows){0});
+    bitmill_search_args nothing = {sizeof nothing, index, format.metric, .k = K,
+                                   .query_element = format.element};
+    status = bitmill_search(context, &nothing, NULL, error);
+    finish(BITMILL_OK, index,
+           (struct searched_rows){.rows.rows = ROWS + SINGLE_ROWS + 1, .removed = removed});
+    return status;
+}
+
+static bitmill_status remove_half(bitmill_error *error) {
+    size_t count = COUNT_OF(even_rows);
     bool removed[ROWS] = {false};
     for (size_t i = 0; i < count; i++)
         removed[even_rows[i]] = true;
@@ -84,14 +121,6 @@ static bitmill_status remove_first(size_t count, bitmill_error *error) {
     bitmill_status status =
         bitmill_index_remove(context, subject, even_rows, count, &made, NULL, error);
     return finish(status, made, (struct searched_rows){.rows.rows = ROWS, .removed = removed});
-}
-
-static bitmill_status remove_one(bitmill_error *error) {
-    return remove_first(1, error);
-}
-
-static bitmill_status remove_half(bitmill_error *error) {
-    return remove_first(COUNT_OF(even_rows), error);
 }
 
 static bitmill_status filter_first(size_t count, bool except, bitmill_error *error) {
@@ -142,6 +171,10 @@ static bitmill_status read_and_find(bitmill_error *error) {
     if (status == BITMILL_OK)
         status = bitmill_index_find(subject, ids, 2, count_row, &found, error);
     assert_true(status != BITMILL_OK || found == ROWS);
+    bitmill_id_list odd = {sizeof odd, .count = 1, .ids = ids + 1};
+    if (status == BITMILL_OK)
+        status = bitmill_index_lookup(subject, &odd, NULL, 0, &found, error);
+    assert_true(status != BITMILL_OK || found == ROWS / 2);
     return status;
 }
 
@@ -169,8 +202,11 @@ static void sweep_index(bitmill_index_args args) {
     assert_int_equal(bitmill_index_create(context, &format, &first, NULL, NULL), BITMILL_OK);
     assert_int_equal(add_rows(first, ROWS - ADDED, &subject, NULL), BITMILL_OK);
     bitmill_index_destroy(first);
+    /* The first search on the host leaves a copy of the rows in the index, which is no leak. */
+    assert_holds(subject, NULL, (struct searched_rows){.rows.rows = ROWS});
     sweep_step(add);
-    sweep_step(remove_one);
+    sweep_step(upsert);
+    sweep_step(change_a_little_and_search);
     sweep_step(remove_half);
     sweep_step(filter_in_few);
     sweep_step(filter_out_few);

@@ -195,7 +195,7 @@ def test_clusters_and_picks():
         (lambda index: index.pick(61), ValueError, "n is 61"),
         (lambda index: index.remove([0, -1]), ValueError, "numbered from 0"),
         (lambda index: index.remove([0.0]), TypeError, "floats"),
-        (lambda index: index.remove([0, IDS[1]]), TypeError, "ids are strings"),
+        (lambda index: index.remove([0, IDS[1]]), TypeError, "all strings or all integers"),
         (lambda index: index.add(BITS), ValueError, "ids"),
         (lambda index: index.add(BITS, ids=["a"]), ValueError, "1 ids for 60 rows"),
         (lambda index: index.add(BITS[0], ids=["a\0b"]), ValueError, "NUL"),

@@ -113,6 +113,21 @@ def test_forking_is_safe_until_the_first_call():
     assert ["'spawn'" in line for line in later] == [True] * 3
 
 
+def test_an_index_that_is_sent_to_a_forked_pool_raises_there():
+    output = python("""
+        import multiprocessing, operator, warnings, bitmill
+        warnings.simplefilter("ignore", DeprecationWarning)
+        index = bitmill.Index([[0, 1]])
+        with multiprocessing.get_context("fork").Pool(1) as pool:
+            for work in len, operator.methodcaller("search"), operator.methodcaller("remove", 0):
+                try:
+                    pool.apply_async(work, [index]).get(20)
+                except bitmill.DeviceError as error:
+                    print(error)
+        """)
+    assert ["'spawn'" in line for line in output.splitlines()] == [True] * 3
+
+
 def test_without_a_driver_the_first_call_says_what_to_install(tmp_path):
     source = """
         import bitmill

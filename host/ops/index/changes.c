@@ -2,6 +2,7 @@
  * Each only edits the list of segments, and leaves the rest to `divide_segments` and `reorganise`.
  */
 #include "chain.h"
+#include "deferred.h"
 #include "ids.h"
 #include "index/vectors.h"
 #include "lookup.h"
@@ -29,26 +30,61 @@ static void point_at_rows(struct job *job, const struct row_format *format,
     }
 }
 
-/* An index takes its centre from its first vectors, and keeps it. */
-static void adopt_centre(struct job *job, bitmill_index *index, const struct row_block *block) {
-    struct index_facts *facts = &index->facts;
-    if (!holds_vectors(&facts->format) || facts->centre || !job_ok(job))
-        return;
-    struct host_vectors vectors = block_vectors(&facts->format, block);
-    float *centre = allocate(&job->error, facts->format.length, sizeof *centre);
-    facts->centre = centre;
-    if (centre)
-        find_centre(&vectors, centre, &job->error);
+/* Reads the live rows that find_centre would sample if they lay side by side. */
+static void read_sample(struct job *job, const bitmill_index *index, size_t count, char *to) {
+    const struct row_format *format = &index->facts.format;
+    uint32_t ordinals[CENTRE_SAMPLE];
+    size_t stride = index_live_rows(index) / count, seen = 0, taken = 0;
+    for (size_t i = 0; i < index->segment_count; i++) {
+        const struct segment *segment = &index->segments[i];
+        size_t first = taken;
+        for (size_t ordinal = 0; ordinal < segment->block.count && taken < count; ordinal++)
+            if (is_live(segment->mask, ordinal) && seen++ == taken * stride)
+                ordinals[taken++] = (uint32_t)ordinal;
+        read_rows(job, format, segment,
+                  (struct selection){.count = taken - first, .ordinals = ordinals + first},
+                  to + first * row_bytes_of(format));
+    }
 }
 
+static bool needs_new_centre(const bitmill_index *index) {
+    return holds_vectors(&index->facts.format) &&
+           centre_is_stale(&index->facts, index_live_rows(index));
+}
+
+/* All codes are relative to the centre, so they are dropped, for `reorganise` to make again. */
+static void renew_centre(struct job *job, bitmill_index *index) {
+    struct index_facts *facts = &index->facts;
+    mask_listed_removals(job, index);
+    struct host_vectors sample = {.format = facts->format,
+                                  .count = smaller(index_live_rows(index), CENTRE_SAMPLE),
+                                  .pitch = row_bytes_of(&facts->format)};
+    if (sample.count == 0 || !job_ok(job))
+        return;
+    char *rows = allocate(&job->error, sample.count, sample.pitch);
+    float *centre = allocate(&job->error, facts->format.length, sizeof *centre);
+    sample.at = rows;
+    if (rows && centre)
+        read_sample(job, index, sample.count, rows);
+    if (job_ok(job))
+        find_centre(&sample, centre, &job->error);
+    free(rows);
+    free((void *)facts->centre);
+    facts->centre = centre;
+    facts->centre_row = facts->next_row;
+    for (size_t i = 0; i < index->segment_count; i++)
+        drop_tiled_rows(&index->segments[i]);
+}
+
+/* With `is_small`, it leaves the placing of the rows for later if it can. */
 static void append_rows(struct job *job, bitmill_index *index, const bitmill_rows *rows,
-                        const struct row_block *labels, enum ownership ownership) {
+                        const struct row_block *labels, enum ownership ownership, bool is_small) {
     struct index_facts *facts = &index->facts;
     /* The caller's wait list guards host memory too. */
     if (rows->count == 0 || !job_reach_host(job))
         return;
     size_t old_count = index->segment_count;
-    bool is_sure_to_fit = old_count == 0 && job_device_count(job) == 1 &&
+    bool is_sure_to_fit = old_count == 0 && !is_small && job_device_count(job) == 1 &&
                           !holds_vectors(&facts->format) &&
                           tiled_bytes(&facts->format, rows->count) <= device_allowance(job, index);
     struct segment segment = {.block = *labels, .ownership = ownership};
@@ -56,9 +92,14 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
     point_at_rows(job, &facts->format, rows, is_sure_to_fit, &segment);
     if (holds_vectors(&facts->format))
         validate_vectors(job, block_vectors(&facts->format, &segment.block), "input");
-    adopt_centre(job, index, &segment.block);
     facts->next_row += rows->count;
     index_append(job, index, segment);
+    if (needs_new_centre(index)) {
+        renew_centre(job, index);
+    } else if (is_small) {
+        defer_last_segment(job, index);
+        return;
+    }
     divide_segments(job, index, old_count);
     reorganise(job, index);
 }
@@ -89,7 +130,7 @@ static bitmill_index *create(struct job *job, const bitmill_index_args *args) {
              "the index needs %zu bytes of the device and may take %zu; set may_stream", needed,
              allowed);
     struct row_block labels = label_rows(&job->error, 0, &rows, facts.has_integer_ids);
-    append_rows(job, index, &rows, &labels, args->may_stream ? BORROWED : BORROWED_FOR_CALL);
+    append_rows(job, index, &rows, &labels, args->may_stream ? BORROWED : BORROWED_FOR_CALL, false);
     shared_release(labels.owner);
     return index;
 }
@@ -128,12 +169,13 @@ static void insert_rows(struct job *job, const bitmill_index *index, const bitmi
         label_rows(&job->error, facts->next_row, rows, facts->has_integer_ids);
     struct row_list taken = {0};
     if (replaces || facts->has_integer_ids)
-        taken = rows_with_ids_of(index, &labels, &job->error);
+        taken = rows_with_ids_of(changed, &labels, &job->error);
     if (taken.count > 0 && !replaces)
         REJECT(&job->error, "the index has a row with the id %s already; upsert would replace it",
                bitmill_index_id(index, taken.rows[0]));
-    mask_rows(job, index, taken.rows, job_ok(job) ? taken.count : 0, changed);
-    append_rows(job, changed, rows, &labels, BORROWED_FOR_CALL);
+    bool is_small = may_defer(job, changed, rows->count + taken.count);
+    (is_small ? defer_removal : mask_rows)(job, index, taken.rows, taken.count, changed);
+    append_rows(job, changed, rows, &labels, BORROWED_FOR_CALL, is_small);
     free(taken.rows);
     shared_release(labels.owner);
 }
@@ -165,26 +207,12 @@ bitmill_status bitmill_index_upsert(bitmill_context *context, const bitmill_inde
     return insert(context, index, rows, true, changed, call, error);
 }
 
-void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows, size_t count,
-               bitmill_index *changed) {
-    struct row_place place;
-    for (size_t i = 0; i < count && locate_listed_row(index, rows, i, &place, &job->error); i++) {
-        struct mask *old = index->segments[place.segment].mask;
-        struct segment *segment = &changed->segments[place.segment];
-        if (segment->mask == old) {
-            segment->mask = mask_copy(&job->error, old, 0, segment->block.count);
-            shared_release(mask_owner(old));
-        }
-        if (!segment->mask)
-            return;
-        mask_set(segment->mask, place.ordinal, false);
-    }
-}
-
 static bitmill_index *remove_rows(struct job *job, const bitmill_index *index, const uint64_t *rows,
                                   size_t count) {
     bitmill_index *changed = index_copy(job, index);
-    if (changed) {
+    if (changed && may_defer(job, changed, count)) {
+        defer_removal(job, index, rows, count, changed);
+    } else if (changed) {
         mask_rows(job, index, rows, count, changed);
         reorganise(job, changed);
     }
@@ -204,24 +232,36 @@ bitmill_status bitmill_index_remove(bitmill_context *context, const bitmill_inde
 
 bitmill_index *index_with_changes(struct job *job, const bitmill_index *base,
                                   const struct stored_changes *changes) {
-    const struct row_block *blocks = changes->blocks;
     bitmill_index *whole = index_copy(job, base);
     if (!whole)
         return NULL;
+    size_t old_count = whole->segment_count, rows = changes->removed_count;
+    for (size_t i = 0; i < changes->block_count; i++)
+        rows += changes->blocks[i].count;
+    bool is_small = old_count > 0 && may_defer(job, whole, rows);
     whole->facts.next_row = changes->next_row;
-    size_t largest = 0;
+    if (whole->facts.centre_row == 0)
+        whole->facts.centre_row = changes->next_row;
     for (size_t i = 0; i < changes->block_count; i++) {
-        largest = blocks[i].count > blocks[largest].count ? i : largest;
-        struct segment segment = {.block = blocks[i],
+        struct segment segment = {.block = changes->blocks[i],
                                   .ownership = changes->may_stream ? BORROWED : BORROWED_FOR_CALL,
                                   .rows_owner = changes->rows_owner};
         index_append(job, whole, segment_retain(&segment));
+        if (is_small)
+            defer_last_segment(job, whole);
     }
-    if (changes->block_count > 0)
-        adopt_centre(job, whole, &blocks[largest]);
-    divide_segments(job, whole, base->segment_count);
-    bitmill_index *index =
-        job_ok(job) ? remove_rows(job, whole, changes->removed, changes->removed_count) : NULL;
+    if (!is_small)
+        divide_segments(job, whole, old_count);
+    bitmill_index *index = job_ok(job) ? index_copy(job, whole) : NULL;
+    if (index) {
+        (is_small ? defer_removal : mask_rows)(job, whole, changes->removed, changes->removed_count,
+                                               index);
+        bool renews = changes->block_count > 0 && needs_new_centre(index);
+        if (renews)
+            renew_centre(job, index);
+        if (renews || !is_small)
+            reorganise(job, index);
+    }
     bitmill_index_destroy(whole);
     if (job_ok(job))
         return index;

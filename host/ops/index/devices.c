@@ -299,6 +299,7 @@ void for_each_device(struct job *job, const bitmill_index *index, device_functio
 uint64_t bitmill_index_rows_for_device(const bitmill_index *index, size_t position) {
     uint64_t rows = 0;
     for (size_t i = 0; index && i < index->segment_count; i++)
-        rows += index->segments[i].device == position ? live_rows(&index->segments[i]) : 0;
+        rows +=
+            index->segments[i].device == position ? live_rows_of(index, &index->segments[i]) : 0;
     return rows;
 }

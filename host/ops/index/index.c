@@ -81,18 +81,34 @@ bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
     return NULL;
 }
 
+/* False on failure. */
+static bool make_room(struct job *job, bitmill_index *index, size_t room) {
+    struct segment *segments = allocate(&job->error, room, sizeof *segments);
+    if (!segments)
+        return false;
+    for (size_t i = 0; i < index->segment_count; i++)
+        segments[i] = index->segments[i];
+    free(index->segments);
+    index->segments = segments;
+    index->segment_room = room;
+    return true;
+}
+
 bitmill_index *index_copy(struct job *job, const bitmill_index *index) {
     bitmill_index *copy = index_begin(job, &index->facts, index->max_device_bytes);
+    const bitmill_index *latest = latest_form(index);
     if (copy) {
         shared_retain(copy->file_state = index->file_state);
         struct shared *saved_files = index->saved_files;
         shared_retain(saved_files);
         copy->saved_files = saved_files;
-    }
-    if (copy)
         copy->lineage = index->lineage;
-    for (size_t i = 0; copy && i < index->segment_count; i++)
-        index_append(job, copy, segment_retain(&index->segments[i]));
+        copy->deferred = latest->deferred;
+        shared_retain(copy->deferred.removed.owner);
+        make_room(job, copy, latest->segment_count + 1);
+    }
+    for (size_t i = 0; copy && i < latest->segment_count; i++)
+        index_append(job, copy, segment_retain(&latest->segments[i]));
     if (job_ok(job))
         return copy;
     bitmill_index_destroy(copy);
@@ -102,20 +118,11 @@ bitmill_index *index_copy(struct job *job, const bitmill_index *index) {
 void index_append(struct job *job, bitmill_index *index, struct segment segment) {
     if (segment.block.id_text && !segment.id_table)
         segment.id_table = lazy_memory_create(&job->error);
-    if (index->segment_count == index->segment_room) {
-        size_t room = 2 * index->segment_room + 8;
-        struct segment *segments = allocate(&job->error, room, sizeof *segments);
-        if (!segments) {
-            segment_release(&segment);
-            return;
-        }
-        for (size_t i = 0; i < index->segment_count; i++)
-            segments[i] = index->segments[i];
-        free(index->segments);
-        index->segments = segments;
-        index->segment_room = room;
-    }
-    index->segments[index->segment_count++] = segment;
+    if (index->segment_count < index->segment_room ||
+        make_room(job, index, 2 * index->segment_room + 8))
+        index->segments[index->segment_count++] = segment;
+    else
+        segment_release(&segment);
 }
 
 struct segment *index_take_segments(bitmill_index *index, size_t *count) {
@@ -126,9 +133,8 @@ struct segment *index_take_segments(bitmill_index *index, size_t *count) {
     return segments;
 }
 
-void bitmill_index_destroy(bitmill_index *index) {
-    if (!index || in_forked_child())
-        return;
+static void free_index(bitmill_index *index) {
+    shared_release(index->deferred.removed.owner);
     for (size_t i = 0; i < index->segment_count; i++)
         segment_release(&index->segments[i]);
     free(index->segments);
@@ -140,15 +146,30 @@ void bitmill_index_destroy(bitmill_index *index) {
     free(index);
 }
 
+void bitmill_index_destroy(bitmill_index *index) {
+    if (!index || in_forked_child())
+        return;
+    if (index->twin)
+        free_index(index->twin);
+    free_index(index);
+}
+
 uint64_t index_live_rows(const bitmill_index *index) {
     uint64_t rows = 0;
     for (size_t i = 0; i < index->segment_count; i++)
         rows += live_rows(&index->segments[i]);
-    return rows;
+    return rows - index->deferred.removed.count;
+}
+
+size_t live_rows_of(const bitmill_index *index, const struct segment *segment) {
+    const struct row_block *removed = &index->deferred.removed, *block = &segment->block;
+    return live_rows(segment) - (rows_below(removed, number_at(block, block->count - 1) + 1) -
+                                 rows_below(removed, number_at(block, 0)));
 }
 
 size_t bitmill_index_bytes(const bitmill_index *index) {
     size_t bytes = 0;
+    index = index ? latest_form(index) : NULL;
     for (size_t i = 0; index && i < index->segment_count; i++)
         bytes += resident_bytes(&index->facts.format, &index->segments[i]);
     return bytes;
@@ -169,10 +190,11 @@ bitmill_status bitmill_index_describe(const bitmill_index *index, bitmill_index_
                               .metadata = facts->metadata,
                               .offset = facts->offset};
     describe_format(&facts->format, &own);
-    for (size_t i = 0; i < index->segment_count; i++) {
-        const struct segment *segment = &index->segments[i];
+    const bitmill_index *latest = latest_form(index);
+    for (size_t i = 0; i < latest->segment_count - latest->deferred.tail_segments; i++) {
+        const struct segment *segment = &latest->segments[i];
         own.code_bytes += resident_tiled_bytes(&facts->format, segment);
-        own.streamed_rows += is_resident(segment) ? 0 : live_rows(segment);
+        own.streamed_rows += is_resident(segment) ? 0 : live_rows_of(latest, segment);
     }
     export_struct(&own, sizeof own, info, "info", &outcome);
     return conclude(&outcome, error);
@@ -193,7 +215,15 @@ size_t segment_of_row(const bitmill_index *index, uint64_t row) {
 }
 
 bool is_live_at(const bitmill_index *index, struct row_place place) {
-    return is_live(index->segments[place.segment].mask, place.ordinal);
+    const struct segment *segment = &index->segments[place.segment];
+    const struct row_block *removed = &index->deferred.removed;
+    if (!is_live(segment->mask, place.ordinal))
+        return false;
+    if (removed->count == 0)
+        return true;
+    uint64_t row = number_at(&segment->block, place.ordinal);
+    size_t at = rows_below(removed, row);
+    return at == removed->count || number_at(removed, at) != row;
 }
 
 bool locate_row(const bitmill_index *index, uint64_t row, struct row_place *place) {
@@ -273,6 +303,46 @@ bitmill_status bitmill_index_read(bitmill_context *context, const bitmill_index 
     return job_end(&job, error);
 }
 
+/* ---- Marking rows deleted ---- */
+
+void own_mask(struct job *job, struct segment *segment) {
+    struct mask *old = segment->mask;
+    if (old && old->shared.references == 1 && !old->on_device.buffer)
+        return;
+    struct mask *copy = mask_copy(&job->error, old, 0, segment->block.count);
+    if (copy) {
+        segment->mask = copy;
+        shared_release(mask_owner(old));
+    }
+}
+
+void mask_row(struct job *job, bitmill_index *index, struct row_place place) {
+    struct segment *segment = &index->segments[place.segment];
+    own_mask(job, segment);
+    if (job_ok(job))
+        mask_set(segment->mask, place.ordinal, false);
+}
+
+void mask_listed_removals(struct job *job, bitmill_index *index) {
+    struct row_block removed = index->deferred.removed;
+    index->deferred.removed = (struct row_block){0};
+    struct row_place place;
+    for (size_t i = 0; i < removed.count && job_ok(job); i++)
+        if (locate_row(index, number_at(&removed, i), &place))
+            mask_row(job, index, place);
+    shared_release(removed.owner);
+}
+
+void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows, size_t count,
+               bitmill_index *changed) {
+    struct row_place place;
+    mask_listed_removals(job, changed);
+    for (size_t i = 0;
+         i < count && job_ok(job) && locate_listed_row(index, rows, i, &place, &job->error); i++)
+        if (locate_row(changed, rows[i], &place)) /* unless the caller named it twice */
+            mask_row(job, changed, place);
+}
+
 /* ---- Exporting the live rows, for the index file ---- */
 
 static void export_part(struct job *job, const struct row_format *format,
@@ -299,8 +369,12 @@ static void export_part(struct job *job, const struct row_format *format,
     shared_release(rows_owner);
 }
 
-void index_export(struct job *job, const bitmill_index *index, uint64_t first_row,
+void index_export(struct job *job, const bitmill_index *source, uint64_t first_row,
                   void (*take)(void *user, const struct row_block *block), void *user) {
+    bitmill_index *index = index_copy(job, source);
+    if (!index)
+        return;
+    mask_listed_removals(job, index);
     const struct row_format *format = &index->facts.format;
     size_t step = MOST_ROW_BYTES_IN_RAM / row_bytes_of(format) / MASK_WORD_BITS * MASK_WORD_BITS;
     size_t total = index_live_rows(index), done = 0;
@@ -317,4 +391,5 @@ void index_export(struct job *job, const bitmill_index *index, uint64_t first_ro
             done += live_among(segment->mask, first, count);
         }
     }
+    bitmill_index_destroy(index);
 }

@@ -205,11 +205,18 @@ struct run {
     size_t live_rows;
     bool on_host, is_resident;
     bool may_copy;
+    bool is_too_large; /* for this reorganisation to do anything with it */
 };
 
-static struct run run_of(const struct job *job, const bitmill_index *index, size_t at) {
-    const struct segment *segment = &index->segments[at];
-    size_t bytes = live_rows(segment) * row_bytes_of(&index->facts.format);
+struct reorganisation {
+    bitmill_index *index;
+    size_t most_bytes; /* of the rows of a segment that is copied or tiled again */
+};
+
+static struct run run_of(const struct job *job, const struct reorganisation *work, size_t at) {
+    const struct segment *segment = &work->index->segments[at];
+    size_t bytes = live_rows(segment) * row_bytes_of(&work->index->facts.format);
+    bool is_too_large = bytes > work->most_bytes;
     bool on_host = segment->block.rows != NULL;
     /* Borrowed rows may be many times the host's memory, and others are about to be tiled. */
     bool may_copy = on_host ? segment->ownership == OWNED || bytes <= SMALL_SEGMENT_BYTES
@@ -219,7 +226,8 @@ static struct run run_of(const struct job *job, const bitmill_index *index, size
                         .live_rows = live_rows(segment),
                         .on_host = on_host,
                         .is_resident = is_resident(segment),
-                        .may_copy = may_copy && is_here(job, segment)};
+                        .may_copy = may_copy && is_here(job, segment) && !is_too_large,
+                        .is_too_large = is_too_large};
 }
 
 static bool should_merge(const struct job *job, const struct row_format *format, struct run a,
@@ -232,10 +240,12 @@ static bool should_merge(const struct job *job, const struct row_format *format,
 }
 
 /* Returns how many runs it wrote. */
-static size_t plan_runs(const struct job *job, const bitmill_index *index, struct run *runs) {
+static size_t plan_runs(const struct job *job, const struct reorganisation *work,
+                        struct run *runs) {
+    const bitmill_index *index = work->index;
     size_t count = 0;
     for (size_t at = 0; at < index->segment_count; at++) {
-        struct run run = run_of(job, index, at);
+        struct run run = run_of(job, work, at);
         while (count > 0 && should_merge(job, &index->facts.format, runs[count - 1], run)) {
             struct run earlier = runs[--count];
             run.first = earlier.first;
@@ -258,7 +268,7 @@ static struct segment carry_out(struct job *job, const struct row_format *format
     struct segment kept = segment_retain(sources);
     /* Borrowed vectors stay where they are, but their codes can be made again without the deleted.
      */
-    if (is_here(job, sources) && run.is_resident &&
+    if (is_here(job, sources) && run.is_resident && !run.is_too_large &&
         is_too_sparse(kept.tiled.packed.lines, run.live_rows))
         drop_tiled_rows(&kept);
     return kept;
@@ -275,12 +285,13 @@ static void drop_empty_segments(bitmill_index *index) {
     index->segment_count = kept;
 }
 
-static void regroup(struct job *job, bitmill_index *index) {
+static void regroup(struct job *job, const struct reorganisation *work) {
+    bitmill_index *index = work->index;
     drop_empty_segments(index);
     struct run *runs = allocate(&job->error, index->segment_count, sizeof *runs);
     if (!runs)
         return;
-    size_t run_count = plan_runs(job, index, runs), count = 0;
+    size_t run_count = plan_runs(job, work, runs), count = 0;
     struct segment *old = index_take_segments(index, &count);
     for (const struct run *run = runs; run < runs + run_count; run++) {
         if (job_poll(job))
@@ -294,17 +305,29 @@ static void regroup(struct job *job, bitmill_index *index) {
 
 /* The segments of other devices stay as they are. */
 static void reorganise_device(struct job *job, void *user) {
-    bitmill_index *index = user;
+    const struct reorganisation *work = user;
+    bitmill_index *index = work->index;
     /* Only segments in the same place are merged, so that no large one comes back to the host. The
      * second turn merges new rows with those that were on the device before them. */
     for (size_t turn = 0; turn < 2 && job_ok(job); turn++) {
-        regroup(job, index);
+        regroup(job, work);
         place_segments(job, index, device_allowance(job, index), false);
     }
 }
 
+void reorganise_small_segments(struct job *job, bitmill_index *index, size_t most_bytes) {
+    mask_listed_removals(job, index);
+    /* Uploading a mask edits it, and a deferred change may have left it shared. */
+    for (size_t i = 0; i < index->segment_count; i++)
+        if (index->segments[i].mask && !index->segments[i].mask->on_device.buffer)
+            own_mask(job, &index->segments[i]);
+    index->deferred = (struct deferred){.changed_rows = index->deferred.changed_rows};
+    for_each_device(job, index, reorganise_device, &(struct reorganisation){index, most_bytes});
+}
+
 void reorganise(struct job *job, bitmill_index *index) {
-    for_each_device(job, index, reorganise_device, index);
+    reorganise_small_segments(job, index, SIZE_MAX);
+    index->deferred.changed_rows = 0;
     for (size_t i = 0; i < index->segment_count && job_ok(job); i++)
         if (index->segments[i].ownership == BORROWED_FOR_CALL)
             own_host_rows(job, &index->facts.format, &index->segments[i]);

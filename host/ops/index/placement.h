@@ -9,6 +9,9 @@
 /* Merges, compacts and places the segments of an index that is being made. */
 void reorganise(struct job *job, bitmill_index *index);
 
+/* The same, but it leaves alone the segments that have more than `most_bytes` of live rows. */
+void reorganise_small_segments(struct job *job, bitmill_index *index, size_t most_bytes);
+
 /* Tiles the segments of the job's device, cutting them where need be, for as long as they stay
  * within `max_device_bytes`. With `owned_only`, it leaves those in borrowed memory to stream. */
 void place_segments(struct job *job, bitmill_index *index, size_t max_device_bytes,

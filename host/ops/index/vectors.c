@@ -289,8 +289,7 @@ bool has_tiny_elements(const struct host_vectors *vectors) {
 }
 
 enum {
-    CENTRE_SAMPLE = 2048, /* its mean is then within 1/45 of a typical distance from the true one */
-    OUTLIER_FACTOR = 4    /* over the median norm: one such row could drag the mean far away */
+    OUTLIER_FACTOR = 4 /* over the median norm: one such row could drag the mean far away */
 };
 
 static int compare_doubles(const void *left, const void *right) {

@@ -92,6 +92,10 @@ void find_scales(const struct host_vectors *vectors, struct scale *scales);
 /* Whether some element is so small that a score could pass through a subnormal number. */
 bool has_tiny_elements(const struct host_vectors *vectors);
 
+enum {
+    CENTRE_SAMPLE = 2048 /* its mean is then within 1/45 of a typical distance from the true one */
+};
+
 /* A point amid the vectors, from which their codes are measured. Any would do for exact search, but
  * the nearer it is, the fewer rows need their true score. */
 bool find_centre(const struct host_vectors *vectors, float *centre, bitmill_error *error);

@@ -1,6 +1,7 @@
 #include "request.h"
 
 #include "chain.h"
+#include "index/deferred.h"
 #include "index/placement.h"
 #include "plan.h"
 
@@ -303,6 +304,9 @@ static bool resolve_filters(struct job *job, struct request *request) {
 bool request_open(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
     if (!validate_index(job, args->index))
+        return false;
+    args->index = index_for_search(job, args->index);
+    if (!args->index)
         return false;
     request->facts = &args->index->facts;
     if (!validate_metric(request, &job->error) || !validate_queries(job, request) ||

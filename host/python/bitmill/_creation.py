@@ -1,13 +1,13 @@
 """The ways in which an index comes to a device."""
 
 import os
-from collections.abc import Iterable
 
 from ._arrays import whole_number
 from ._devices import Context
+from ._ids import Ids, IdsLike
 from ._library import CData, c_path, ffi, lib, new_struct
 from ._progress import Progress, run
-from ._rows import Ids, Rows
+from ._rows import Rows
 from ._snapshot import Snapshot, new_index_place
 
 
@@ -15,15 +15,15 @@ def device_bytes(device_memory: int | None) -> int:
     return 0 if device_memory is None else whole_number(device_memory, "device_memory", least=1)
 
 
-def give_ids(args: CData, ids: Iterable[str] | None) -> Ids | None:
-    """Returns what `args.ids` then points into."""
+def give_ids(args: CData, ids: IdsLike | None) -> Ids | None:
+    """Returns what `args` then points into."""
     if ids is None:
         return None
-    if args.ids:
+    if args.ids or args.integer_ids:
         raise ValueError("ids is for rows that have none, but the file has its own")
-    texts = Ids(ids, args.rows)
-    args.ids = texts.pointers
-    return texts
+    given = Ids(ids)
+    given.give_to(args)
+    return given
 
 
 def refuse_to_guess(rows: Rows) -> None:
@@ -37,7 +37,7 @@ def refuse_to_guess(rows: Rows) -> None:
 def create(
     context: Context,
     rows: Rows,
-    ids: Iterable[str] | None,
+    ids: IdsLike | None,
     device_memory: int | None,
     progress: Progress,
 ) -> Snapshot:
@@ -48,7 +48,7 @@ def create(
         return load(context, device_memory, progress, file=rows.encoded.file)
     args = ffi.addressof(rows.encoded.args)
     args.max_device_bytes = device_bytes(device_memory)
-    _texts = give_ids(args, ids)
+    _ids = give_ids(args, ids)
     place = new_index_place()
     try:
         run(progress, "index", lib.bitmill_index_create, context.handle, args, place)

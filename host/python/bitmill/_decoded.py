@@ -37,7 +37,7 @@ class Decoded:
     """Rows as an array, with all that their source says about them."""
 
     rows: Array
-    ids: list[str] | None = None
+    ids: list[str] | Array | None = None
     metric: str | None = None
     column_names: list[str] | None = None
     fingerprint_bits: int = 0  # if not 0, the rows are bytes with the low bit first, as in FPS

@@ -16,7 +16,7 @@ import numpy as np
 from ._bit_rows import fingerprints_of_positions
 from ._columns import Array
 from ._decoded import Decoded, Hints
-from ._frames import ID_NAME, Column, arrow_columns, id_texts
+from ._frames import ID_NAME, Column, arrow_columns, ids_in
 
 # The values of ann-benchmarks' attribute `distance`.
 HDF5_METRICS = {
@@ -128,7 +128,7 @@ def read_datasets(path: str, datasets: dict[str, Any], attributes: Any, hints: H
 
 def dataset_of_ids(
     path: str, datasets: dict[str, Any], rows: int, hints: Hints
-) -> list[str] | None:
+) -> list[str] | Array | None:
     fitting = [name for name, dataset in datasets.items() if dataset.shape == (rows,)]
     if hints.id_column is None:
         found = [name for name in fitting if ID_NAME.fullmatch(name.removesuffix("s"))]
@@ -143,7 +143,7 @@ def dataset_of_ids(
         return None
     with reading(path):
         ids = datasets[found[0]][()]
-    return id_texts(ids, f"{path}, array {found[0]!r}")
+    return ids_in(ids, f"{path}, array {found[0]!r}")
 
 
 def metric_of_file(path: str, ours: str | None, theirs: str, hints: Hints) -> str | None:
@@ -213,8 +213,8 @@ def read_faiss(path: str, hints: Hints) -> Decoded:
     return Decoded(rows, ids=ids, metric=metric_of_file(path, metric, theirs, hints))
 
 
-def own_ids(path: str, ids: Array, hints: Hints) -> list[str] | None:
+def own_ids(path: str, ids: Array, hints: Hints) -> list[str] | Array | None:
     """The ids of a format that has one place for them."""
     if hints.id_column not in (None, "none"):
         raise ValueError(f"{path} has no columns to choose from, so id_column can only be 'none'")
-    return id_texts(ids, path) if hints.needs_ids and hints.id_column is None else None
+    return ids_in(ids, path) if hints.needs_ids and hints.id_column is None else None

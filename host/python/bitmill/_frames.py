@@ -174,10 +174,21 @@ def listed(columns: Sequence[Column]) -> str:
     return ", ".join(names if len(names) <= 8 else [*names[:6], "...", names[-1]])
 
 
-def id_texts(values: Array, name: str) -> list[str]:
-    """Integers and UUIDs become their text, and bytes are taken as UTF-8."""
+def ids_in(values: Array, name: str) -> list[str] | Array:
+    """Integers stay integers. UUIDs become their text, and bytes are taken as UTF-8."""
     if values.ndim != 1 or values.dtype.kind not in "iuOSUT":
         raise TypeError(f"{name} holds {values.dtype}; ids must be strings or integers")
+    if values.dtype.kind in "iu":
+        ordered = np.sort(values)
+        is_odd = (ordered < 0) | (ordered.astype(np.uint64) >> np.uint64(63) != 0)
+        is_odd[1:] |= ordered[1:] == ordered[:-1]
+        if is_odd.any():
+            raise ValueError(
+                f"{name} has the id {ordered[is_odd][0]}, but integer ids must be unique, and from "
+                "0 to 2^63 - 1; pass id_column='none' to do without ids, or ids= with strings, "
+                "which may repeat"
+            )
+        return values
     return [
         cell.decode("utf-8", "surrogateescape") if isinstance(cell, bytes) else str(cell)
         for cell in values.tolist()
@@ -296,7 +307,7 @@ class Table:
         cells = column_values(first.fetch(), name)
         return parse_lists(cells, name) if first.kind == Kind.TEXT else cells
 
-    def ids(self) -> list[str] | None:
+    def ids(self) -> list[str] | Array | None:
         """Call it only if ids are needed, since a table of queries may leave them in doubt."""
         column = self.id_column or self.default_id_column()
         left_out = [each for each in self.all_columns if each not in (*self.values, column)]
@@ -305,7 +316,7 @@ class Table:
         if column is None:
             return None
         name = f"{self.name}, ids from column {column.name!r} (see id_column)"
-        return id_texts(column_values(column.fetch(), name), name)
+        return ids_in(column_values(column.fetch(), name), name)
 
     def default_id_column(self) -> Column | None:
         if self.wants_no_ids:

@@ -1,25 +1,29 @@
 """The index as users see it."""
 
+import multiprocessing
 import os
 import tempfile
-import threading
-from collections.abc import Iterable
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import _creation
+from . import _changes, _creation
 from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_several, spec_of
-from ._library import CData, c_path, choose, ffi, lib, names_of, new_struct, text_of
-from ._options import FileKeyword, Number, criteria_of, settings_of
+from ._ids import Id, IdsLike
+from ._library import CData, DeviceError, c_path, choose, ffi, lib, names_of, new_struct, text_of
+from ._options import NO_SETTINGS, FileKeyword, Number, criteria_of, settings_of
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, decode_rows, offset_of
 from ._search import Search, new_hits, search_plainly
-from ._snapshot import Names, Snapshot, new_index_place, numbers_in
+from ._snapshot import Names, RowNumbers, Snapshot, numbers_in
 
 METHODS = names_of("bitmill_cluster_method", lib.bitmill_cluster_method_name)
+IGNORES_MISSING: dict[str, int] = {"error": False, "ignore": True}
+
+Result = TypeVar("Result")
 
 
 def require_cutoff(method: str, threshold: Number | None, radius: Number | None) -> None:
@@ -31,7 +35,8 @@ class Index:
     """Rows of bits or of numbers on a device, ready for exact search.
 
     Rows are numbered from 0 as they are added, and a number is never used again. Wherever rows are
-    named, integers are numbers and strings are ids. Threads may share an index.
+    named, integers are numbers and strings are ids. An index with integer ids instead takes and
+    returns those ids wherever another takes and returns numbers. Threads may share an index.
 
     Args:
         rows: A matrix with a row for each item, a data frame, a column of vectors, or a list of
@@ -39,7 +44,7 @@ class Index:
         metric: "cosine", "dot" or "l2" (squared) takes the rows as numbers. "hamming", "tanimoto",
             "dice" or "tversky" takes them as bits: 0/1, -1/+1, or packed into uint8. The default
             is cosine for floats, Tanimoto for fingerprints, and Hamming for other bits.
-        ids: A string for each row. They need not be unique.
+        ids: A string for each row, which may repeat; or a unique integer from 0 to 2^63 - 1.
         code_bits: 1 scans vectors in an eighth of the memory, but can miss hits. 8 is exact.
         encoding: How numbers become bits: "bits", "packed", "packed-128" or "sign".
         bits: The length of a packed row, without its padding.
@@ -58,7 +63,7 @@ class Index:
         rows: RowsLike,
         metric: str | None = None,
         *,
-        ids: Iterable[str] | None = None,
+        ids: IdsLike | None = None,
         code_bits: int | None = None,
         encoding: str | None = None,
         bits: int | None = None,
@@ -87,7 +92,13 @@ class Index:
     def _start(self, snapshot: Snapshot, device: DeviceLike, device_memory: int | None) -> None:
         self._snapshot = snapshot
         self._placement = (spec_of(device), device_memory)
-        self._changing = threading.Lock()
+        self._changing = _changes.ChangeLock()
+
+    def _change(self, step: Callable[[Snapshot], tuple[Snapshot, Result]]) -> Result:
+        """Every change goes through here. A search sees the snapshot before it or after it."""
+        with self._changing:
+            self._snapshot, result = step(self._snapshot)
+        return result
 
     @classmethod
     def from_file(
@@ -145,6 +156,7 @@ class Index:
         alpha: Number | None = None,
         beta: Number | None = None,
         candidates: int | None = None,
+        return_ids: bool = False,
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
@@ -164,6 +176,7 @@ class Index:
             alpha: For Tversky, the weight of the bits that only the query has.
             beta: For Tversky, the weight of the bits that only the row has.
             candidates: With `code_bits=1`, the rows to score. Default: 10 k, and at least 100.
+            return_ids: Give ids in place of row numbers, with None for a missing hit.
             encoding: As for `Index`, where the queries are encoded otherwise than the rows.
             bit_order: Likewise.
             file_keywords: `bits` and `word` as for `Index`; `ignore_type=True` to compare
@@ -174,6 +187,8 @@ class Index:
             Hamming, and else float64. A missing hit has row -1 and the worst score of that type.
         """
         snapshot = self._snapshot
+        if return_ids:
+            snapshot.require_ids()
         k = whole_number(k, "k", least=1)
         criteria = criteria_of(
             snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive, k, candidates
@@ -187,11 +202,12 @@ class Index:
             and type(queries) is np.ndarray
             and (hits := search_plainly(snapshot, criteria, queries, k))
         ):
-            return hits
+            return hits[0], snapshot.names_of(hits[1], return_ids)
         settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
         search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
-        return search.best(progress)
+        scores, rows = search.best(progress)
+        return scores, snapshot.names_of(rows, return_ids)
 
     def range_search(
         self,
@@ -208,6 +224,7 @@ class Index:
         alpha: Number | None = None,
         beta: Number | None = None,
         candidates: int | None = None,
+        return_ids: bool = False,
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
@@ -223,6 +240,8 @@ class Index:
         """
         require_cutoff("range_search", threshold, radius)
         snapshot = self._snapshot
+        if return_ids:
+            snapshot.require_ids()
         criteria = criteria_of(
             snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
@@ -230,7 +249,8 @@ class Index:
         search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
         search.args.unique_pairs = bool(unique_pairs)
-        return search.within_cutoff(progress)
+        limits, scores, rows = search.within_cutoff(progress)
+        return limits, scores, snapshot.names_of(rows, return_ids)
 
     def count(
         self,
@@ -307,7 +327,7 @@ class Index:
             ),
         )
         run(progress, "cluster", lib.bitmill_cluster, snapshot.context.handle, args)
-        return labels, centres[: count[0]].copy()
+        return labels, snapshot.names_of(centres[: count[0]].copy())
 
     def pick(
         self,
@@ -343,46 +363,70 @@ class Index:
         )
         scores, rows, hits = new_hits((count,), args.metric)
         run(progress, "pick", lib.bridge_pick, snapshot.context.handle, args, hits)
+        rows = snapshot.names_of(rows)
         return (scores, rows) if return_scores else rows
 
     def add(
         self,
         rows: RowsLike,
         *,
-        ids: Iterable[str] | None = None,
+        ids: IdsLike | None = None,
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> Array:
         """Adds rows, and returns their numbers. Either all rows of an index have ids, or none."""
-        given = Rows(rows, b"rows", has_ids=ids is not None)
         settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
-        with self._changing:
-            snapshot = self._snapshot
-            encoded = given.read(lib.bridge_read_new_rows, settings, snapshot)
-            _texts = _creation.give_ids(encoded, ids)
-            batch = new_struct(
-                "bitmill_rows",
-                count=encoded.rows,
-                **fields_of(encoded, "input", "row_bytes", "ids", "offset"),
-            )
-            place = new_index_place()
-            context = snapshot.context.handle
-            run(progress, "add", lib.bitmill_index_add, context, snapshot.handle, batch, place)
-            self._snapshot = snapshot.successor(place)
-            return np.arange(snapshot.info.next_row, self.next_row, dtype=np.int64)
+        return self._insert(rows, ids, False, settings, progress)
 
-    def remove(self, names: Names) -> int:
-        """Removes rows, and returns how many. The others keep their numbers."""
-        with self._changing:
-            snapshot = self._snapshot
-            rows = snapshot.numbers(names, "the list of rows")
-            place = new_index_place()
-            arguments = (snapshot.handle, numbers_in(rows), rows.size, place)
-            run(False, "remove", lib.bitmill_index_remove, snapshot.context.handle, *arguments)
-            self._snapshot = snapshot.successor(place)
-            return int(snapshot.info.rows - len(self))
+    def upsert(
+        self,
+        rows: RowsLike,
+        *,
+        ids: IdsLike | None = None,
+        encoding: str | None = None,
+        bit_order: str | None = None,
+        progress: Progress = False,
+        **file_keywords: FileKeyword,
+    ) -> Array:
+        """As `add`, but it removes the rows that have these ids. No search sees a state between.
+
+        A frame or a file that has its own ids needs no `ids`.
+        """
+        settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
+        return self._insert(rows, ids, True, settings, progress)
+
+    def _insert(
+        self,
+        rows: RowsLike,
+        ids: IdsLike | None,
+        replaces: bool,
+        settings: CData,
+        progress: Progress,
+    ) -> Array:
+        def step(snapshot: Snapshot) -> tuple[Snapshot, Array]:
+            is_plain = settings is NO_SETTINGS and not progress
+            done = _changes.insert_one_plainly(snapshot, rows, ids, replaces) if is_plain else None
+            return done or _changes.insert(snapshot, rows, ids, replaces, settings, progress)
+
+        return self._change(step)
+
+    def remove(
+        self, names: Names | None = None, *, rows: Names | None = None, missing: str = "error"
+    ) -> int:
+        """Removes rows, and returns how many. The others keep their numbers.
+
+        Args:
+            names: Ids, row numbers, or a boolean for each number.
+            rows: In their place, row numbers, whatever ids the index has.
+            missing: "error" removes nothing if a row is not there. "ignore" removes the others.
+        """
+        if (names is None) == (rows is None):
+            raise TypeError("remove takes either the names of rows, or rows= with their numbers")
+        chosen = RowNumbers(rows) if names is None else names
+        ignore_missing = bool(choose("missing", missing, IGNORES_MISSING))
+        return self._change(lambda snapshot: _changes.remove(snapshot, chosen, ignore_missing))
 
     def rows(self, names: Names) -> Array:
         """Reads rows back as a matrix. Bits are packed if they came so, and else booleans."""
@@ -390,22 +434,29 @@ class Index:
         stored = snapshot.read(snapshot.numbers(names, "the list of rows"))
         return decode_rows(stored, snapshot.info, snapshot.model)
 
-    def numbers_of(self, ids: str | Iterable[str]) -> Array:
-        """The numbers of all rows that have these ids."""
-        return self._snapshot.find(ids)
+    def numbers_of(self, ids: IdsLike) -> Array:
+        """The numbers of all rows that have these ids. Integer ids stand for themselves."""
+        snapshot = self._snapshot
+        if (row := snapshot.row_with(ids)) >= 0:
+            return np.array([ids if snapshot.info.has_integer_ids else row], np.int64)
+        return snapshot.names_of(snapshot.find(ids))
 
     def ids_of(self, numbers: ArrayLike) -> Array:
-        """The id of each row number, in the same shape. A missing hit, -1, gets None."""
+        """The id of each row that a search returned, in the same shape. A missing hit gets None.
+
+        Integer ids come back as they are, with -1 for one that is not in the index.
+        """
         snapshot = self._snapshot
         rows = as_array(numbers, "numbers")
-        if not snapshot.info.has_ids:
-            raise ValueError("the index has no ids")
-        ids = [snapshot.id_of(row) for row in rows.ravel().tolist()]
-        return np.array(ids, object).reshape(rows.shape)
+        snapshot.require_ids()
+        if not snapshot.info.has_integer_ids:
+            return snapshot.ids_of(rows)
+        present = snapshot.ids_of(snapshot.find(rows, ignore_missing=True))
+        return np.where(np.isin(rows, present), rows.astype(np.int64), -1)
 
     @property
     def ids(self) -> Array | None:
-        """The id of each row number, with None for a removed row. None if there are no ids."""
+        """The id of each row number, or None without ids. A removed row has None, or -1."""
         snapshot = self._snapshot
         return snapshot.ids if snapshot.info.has_ids else None
 
@@ -456,6 +507,10 @@ class Index:
         """The rows that have not been removed."""
         return int(self._snapshot.info.rows)
 
+    def __contains__(self, name: Id) -> bool:
+        """Whether a row has this id or, without integer ids, this number."""
+        return self._snapshot.has(name)
+
     def __repr__(self) -> str:
         length = f"{self.bits} bits" if self.bits else f"{self.dimensions} dimensions"
         return (
@@ -480,11 +535,26 @@ class Index:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         device, device_memory = state["device"], state["device_memory"]
-        with tempfile.TemporaryDirectory() as folder:
-            path = Path(folder, "index.bmx")
-            path.write_bytes(state["file"])
-            snapshot = _creation.load_path(context_for(device), path, device_memory, False)
-        self._start(snapshot, device, device_memory)
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                path = Path(folder, "index.bmx")
+                path.write_bytes(state["file"])
+                snapshot = _creation.load_path(context_for(device), path, device_memory, False)
+        except DeviceError as failure:
+            # A pool's worker dies if it cannot unpickle its task, and the pool then waits for ever.
+            # So a child process gets the error when it first uses the index.
+            if multiprocessing.parent_process() is None:
+                raise
+            self._failure = str(failure)
+        else:
+            self._start(snapshot, device, device_memory)
+
+    if not TYPE_CHECKING:  # where it would let any misspelled attribute pass
+
+        def __getattr__(self, name: str) -> Any:
+            if "_failure" in vars(self) and name in ("_snapshot", "_changing", "_placement"):
+                raise DeviceError(self._failure)
+            return object.__getattribute__(self, name)
 
 
 def fields_of(struct: CData, *names: str) -> dict[str, CData]:

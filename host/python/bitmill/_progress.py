@@ -48,6 +48,13 @@ class Watch:
 main_thread_watch = Watch(lambda fraction: None)
 
 
+class ThreadState(threading.local):
+    is_in_call = False  # a change, or a call that has a progress callback
+
+
+this_thread = ThreadState()
+
+
 def on_main_thread() -> bool:
     return threading.get_ident() == threading.main_thread().ident
 
@@ -65,8 +72,12 @@ def run(
     that `is_brief`, and sure to end before Ctrl-C is due, is watched only on request.
     """
     if callable(progress):
-        Watch(progress).run(function, arguments)
-        progress(1.0)
+        was_in_call, this_thread.is_in_call = this_thread.is_in_call, True
+        try:
+            Watch(progress).run(function, arguments)
+            progress(1.0)
+        finally:
+            this_thread.is_in_call = was_in_call
     elif progress:
         run_with_bar(activity, function, arguments)
     elif not is_brief and on_main_thread():

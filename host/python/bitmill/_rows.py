@@ -1,8 +1,8 @@
-"""Rows and ids on their way to the library, and stored rows on their way back."""
+"""Rows on their way to the library, and stored rows on their way back."""
 
 import math
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ from ._arrays import Array, ArrayLike, array_at, as_array
 from ._columns import column_values, is_column
 from ._decoded import Decoded
 from ._decoding import decode, decode_file, hints_of
+from ._ids import Ids
 from ._library import CData, c_path, c_text, ffi, lib, text_of
 from ._options import call_reader, with_metric
 
@@ -115,8 +116,11 @@ class Rows:
 
         call_reader(work, is_long=self.array is None or self.array.size > FEW_ELEMENTS)
         if decoded and decoded.ids is not None:
-            self.ids = Ids(decoded.ids, self.encoded.args.rows)
-            self.encoded.args.ids = self.ids.pointers
+            ids = decoded.ids
+            if index and index.info.has_ids and not index.info.has_integer_ids:
+                ids = [str(each) for each in ids]  # as the same column of a text table would be
+            self.ids = Ids(ids)
+            self.ids.give_to(self.encoded.args)
         return self.encoded.args
 
     def view(self, pointer: CData, shape: tuple[int, ...], dtype: Any) -> Array:
@@ -124,26 +128,14 @@ class Rows:
         return array_at(pointer, math.prod(shape), dtype, owner=self).reshape(shape)
 
 
-class Ids:
-    """Texts as an array of C strings."""
-
-    def __init__(self, ids: Iterable[str], rows: int | None = None) -> None:
-        if is_column(ids):
-            ids = column_values(ids, "ids").tolist()
-        texts = [ids] if isinstance(ids, str) else list(ids)
-        for place, text in enumerate(texts):
-            if not isinstance(text, str):
-                raise TypeError(
-                    f"id {place} is {text!r}; ids are strings, since integers name rows by number"
-                )
-        if rows is not None and len(texts) != rows:
-            raise ValueError(f"there are {len(texts)} ids for {rows} rows")
-        encoded = [c_text(text, "an id") + b"\0" for text in texts]
-        lengths = np.fromiter(map(len, encoded), np.uintp, len(encoded))
-        self.count = len(encoded)
-        self.text = ffi.from_buffer(b"".join(encoded))
-        starts = np.cumsum(lengths) - lengths + np.uintp(int(ffi.cast("uintptr_t", self.text)))
-        self.pointers = ffi.from_buffer("char *[]", starts)
+def plain_source(array: Array) -> tuple[CData, bytes, int, int, int] | None:
+    """The data, kind, item size, rows and width of a small array that C can read where it lies."""
+    shape, dtype, flags = array.shape, array.dtype, array.flags
+    is_readable = dtype.kind in "biuf" and dtype.isnative and flags.c_contiguous and flags.aligned
+    if not (is_readable and 0 < len(shape) <= 2 and 0 < array.size <= FEW_ELEMENTS):
+        return None
+    count = shape[0] if len(shape) == 2 else 1
+    return ffi.from_buffer(array), dtype.kind.encode(), dtype.itemsize, count, shape[-1]
 
 
 def offset_of(info: CData) -> Array | None:

@@ -9,7 +9,7 @@ from ._arrays import Array, array_at
 from ._library import CData, ffi, lib, pending_notes
 from ._options import NO_SETTINGS
 from ._progress import Progress, run
-from ._rows import FEW_ELEMENTS, Rows, RowsLike, first_object
+from ._rows import Rows, RowsLike, first_object, plain_source
 from ._snapshot import Names, Snapshot
 
 
@@ -39,15 +39,11 @@ def search_plainly(
 
     Each step in Python counts here, since the device's work leaves the interpreter's caches cold.
     """
-    shape, dtype, flags = queries.shape, queries.dtype, queries.flags
-    count = shape[0] if len(shape) == 2 else 1
-    is_readable = dtype.kind in "biuf" and dtype.isnative and flags.c_contiguous and flags.aligned
-    is_few = 0 < len(shape) <= 2 and 0 < queries.size <= FEW_ELEMENTS
-    if not (is_readable and is_few and snapshot.is_brief(count, k)):
+    source = plain_source(queries)
+    if source is None or not snapshot.is_brief(source[3], k):
         return None
-    scores = np.empty((*shape[:-1], k), score_type(criteria.args.metric))
+    scores = np.empty((*queries.shape[:-1], k), score_type(criteria.args.metric))
     rows = np.empty(scores.shape, np.int64)
-    source = (ffi.from_buffer(queries), dtype.kind.encode(), dtype.itemsize, count, shape[-1])
     results = (ffi.from_buffer(scores), ffi.from_buffer(rows))
     is_done = lib.bridge_search_plainly(snapshot.model, criteria, *source, *results)
     return (scores, rows) if is_done and not pending_notes else None

@@ -2,26 +2,59 @@
 
 import functools
 from collections.abc import Iterable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ._arrays import Array, as_array
-from ._columns import column_values, is_column, is_instance
 from ._devices import Context
+from ._ids import TEXT, Id, Ids, IdsLike, flat_items, integer_ids, is_integer, text_of_id
 from ._library import CData, call, ffi, lib, new_handle, new_struct
 from ._options import call_reader
 from ._progress import run
-from ._rows import Ids
 
 # Row numbers, ids, or a boolean for each row number.
-Names = int | str | Iterable[int] | Iterable[str] | Iterable[bool]
+Names = IdsLike | Iterable[bool]
 
 # What takes about a tenth of a second, at rates well below any measured.
 BRIEF_BYTES_PER_UNIT = 1 << 27  # compared, by one compute unit
 BRIEF_BYTES_OF_BITS_PER_NVIDIA_UNIT = 1 << 33  # by popc alone, without tensor cores
 BRIEF_HITS = 1 << 20
 SHORTEST_ROW_BYTES = 32  # a shorter row takes as long
+
+UNDECIDED = lib.BRIDGE_UNDECIDED
+
+
+@dataclass
+class RowNumbers:
+    """Names in which integers are row numbers, whatever ids the index has."""
+
+    numbers: Any
+
+
+def flat_names(names: Names, what: str) -> Array | list[Any]:
+    """An array of integers or of booleans, or else a list that has strings."""
+    items = flat_items(names, what)
+    if isinstance(items, list) and any(isinstance(item, TEXT) for item in items):
+        return items
+    if isinstance(items, list) and all(map(is_integer, items)):
+        return integer_ids(items)
+    array = as_array(items, what).ravel()
+    if array.size and array.dtype.kind == "f":
+        raise TypeError(f"{what} holds floats; name rows by number, by id, or with booleans")
+    return array
+
+
+def refuse_mask_of_integers(integers: Array, info: CData, what: str) -> None:
+    """Such an array repeats a row, so it is hardly a list of rows. [0] and [0, 1] are lists."""
+    if integers.size not in (info.next_row, info.rows) or integers.size < 2:
+        return
+    if integers.min() >= 0 and integers.max() <= 1 and integers.size > np.unique(integers).size:
+        raise ValueError(
+            f"{what} has a 0 or a 1 for each row, and so is probably a mask; pass booleans, as "
+            "from .astype(bool)"
+        )
 
 
 def new_index_place() -> CData:
@@ -51,11 +84,23 @@ class Snapshot:
         self.handle = place[0]
         self.info = new_struct("bitmill_index_info")
         call(lib.bitmill_index_describe, self.handle, self.info)
-        self.model = ffi.gc(ffi.new("bridge_model *"), lib.bridge_free_model)
-        call_reader(lib.bridge_recall_model, context.handle, self.handle, self.model)
-        self.scoring = (self.info.metric, self.model.scoring.holds_signs)
         self.last_filter: tuple[object, CData] = (None, None)
-        self.brief_queries = count_brief_queries(context, self.info)
+
+    # These wait until they are needed, since a run of small changes needs none of them.
+
+    @functools.cached_property
+    def model(self) -> CData:
+        model = ffi.gc(ffi.new("bridge_model *"), lib.bridge_free_model)
+        call_reader(lib.bridge_recall_model, self.context.handle, self.handle, model)
+        return model
+
+    @functools.cached_property
+    def scoring(self) -> tuple[int, bool]:
+        return self.info.metric, self.model.scoring.holds_signs
+
+    @functools.cached_property
+    def brief_queries(self) -> int:
+        return count_brief_queries(self.context, self.info)
 
     def is_brief(self, queries: int, k: int) -> bool:
         """Whether a search is sure to end soon. A k of 0 is no limit."""
@@ -64,55 +109,106 @@ class Snapshot:
     def successor(self, place: CData) -> "Snapshot":
         return Snapshot(self.context, place)
 
-    def id_of(self, row: int) -> str | None:
+    def text_of_row(self, row: int) -> str | None:
         text = lib.bitmill_index_id(self.handle, row) if row >= 0 else None
         return str(ffi.string(text), "utf-8", "surrogateescape") if text else None
 
+    def ids_of(self, rows: Array) -> Array:
+        """The ids of row numbers, in the same shape. A missing row gets None, or the integer -1."""
+        if not self.info.has_integer_ids:
+            texts = [self.text_of_row(row) for row in rows.ravel().tolist()]
+            return np.array(texts, object).reshape(rows.shape)
+        ids = np.array(rows, np.int64, order="C")
+        arguments = (numbers_in(ids), ids.size, ffi.from_buffer("int64_t[]", ids))
+        call(lib.bitmill_index_integer_ids, self.handle, *arguments)
+        return ids
+
+    def names_of(self, rows: Array, return_ids: bool = False) -> Array:
+        """What the user gets for row numbers: integer ids if the index has them."""
+        return self.ids_of(rows) if return_ids or self.info.has_integer_ids else rows
+
+    def require_ids(self) -> None:
+        if not self.info.has_ids and self.info.next_row:
+            raise ValueError("the index has no ids")
+
     @functools.cached_property
     def ids(self) -> Array:
-        ids = np.array([self.id_of(row) for row in range(self.info.next_row)], object)
+        ids = self.ids_of(np.arange(self.info.next_row))
         ids.flags.writeable = False
         return ids
 
-    def find(self, ids: Iterable[str]) -> Array:
-        """The rows that have these ids, in the order of the ids."""
-        texts = Ids(ids)
-        found: list[tuple[int, int]] = []
-        failures: list[BaseException] = []
-        on_row = ffi.callback(
-            "void(void *, size_t, uint64_t)",
-            lambda user, place, row: found.append((place, row)),
-            onerror=lambda kind, failure, traceback: failures.append(failure),
-        )
-        call(lib.bitmill_index_find, self.handle, texts.pointers, texts.count, on_row, ffi.NULL)
-        if failures:
-            raise failures[0]
-        return np.array([row for _, row in sorted(found)], np.int64)
+    def row_with(self, name: object) -> int:
+        """A short cut for one id of the index's kind. Returns as bridge_row_with_id does."""
+        if self.info.has_integer_ids:
+            text = b"%d" % name if is_integer(name) else None
+        else:
+            text = text_of_id(name) if isinstance(name, TEXT) else None
+        row: int = UNDECIDED if text is None else lib.bridge_row_with_id(self.handle, text)
+        return row
 
-    def numbers(self, names: Names, what: str) -> Array:
+    def has(self, name: Id) -> bool:
+        row = self.row_with(name)
+        if row != UNDECIDED:
+            return row >= 0
+        if self.info.has_integer_ids:
+            return False
+        if is_integer(name):
+            number = int(name)
+            return 0 <= number < self.info.next_row and lib.bitmill_index_has_row(
+                self.handle, number
+            )
+        return (
+            isinstance(name, TEXT)
+            and self.info.has_ids
+            and self.find([name], ignore_missing=True).size > 0
+        )
+
+    def find(self, ids: IdsLike, *, ignore_missing: bool = False) -> Array:
+        """The numbers of the rows that have these ids, in the order of the ids."""
+        given = Ids(ids)
+        given.require_kind_of(self.info)
+        wanted = new_struct(
+            "bitmill_id_list",
+            ignore_missing=ignore_missing,
+            count=given.count,
+            ids=given.texts,
+            integer_ids=given.integers,
+        )
+        found = ffi.new("size_t *", given.count)
+        while True:  # a second time if shared ids have more rows than there was room for
+            rows = np.empty(found[0], np.int64)
+            call(lib.bitmill_index_lookup, self.handle, wanted, numbers_in(rows), rows.size, found)
+            if found[0] <= rows.size:
+                return rows[: found[0]]
+
+    def numbers(self, names: Names | RowNumbers, what: str, ignore_missing: bool = False) -> Array:
         """Names as a flat array of row numbers. The library checks that it has those rows."""
-        items: Any = column_values(names, what) if is_column(names) else names
-        if isinstance(items, str):
-            return self.find([items])
-        if isinstance(items, Iterable) and not hasattr(items, "shape"):
-            items = list(items)
-        if isinstance(items, list) and any(isinstance(item, str) for item in items):
-            return self.find(items)
-        if not is_instance(items, "torch", "Tensor") and np.asarray(items).dtype.kind in "OTU":
-            return self.find(np.ravel(items))
-        rows = as_array(items, what).ravel()
-        if rows.dtype.kind == "b":
-            if rows.size != self.info.next_row:
+        if (row := self.row_with(names)) >= 0:
+            return np.array([row], np.int64)
+        are_numbers = isinstance(names, RowNumbers)
+        items = flat_names(names.numbers if isinstance(names, RowNumbers) else names, what)
+        if isinstance(items, list):
+            if are_numbers:
+                raise TypeError(f"{what} holds strings; it must be row numbers or booleans")
+            return self.find(items, ignore_missing=ignore_missing)
+        if items.dtype.kind == "b":
+            if items.size != self.info.next_row:
                 raise ValueError(
-                    f"{what} has {rows.size} booleans; it needs one for each of the "
+                    f"{what} has {items.size} booleans; it needs one for each of the "
                     f"{self.info.next_row} row numbers"
                 )
-            return np.flatnonzero(rows).astype(np.int64)
-        if rows.size and rows.dtype.kind == "f":
-            raise TypeError(f"{what} holds floats; name rows by number, by id, or with booleans")
+            rows = np.flatnonzero(items).astype(np.int64)
+        else:
+            refuse_mask_of_integers(items, self.info, what)
+            if self.info.has_integer_ids and not are_numbers:
+                return self.find(items, ignore_missing=ignore_missing)
+            rows = items.astype(np.int64)
+        if ignore_missing:
+            has_row = functools.partial(lib.bitmill_index_has_row, self.handle)
+            return rows[np.fromiter(map(has_row, rows.view(np.uint64).tolist()), bool, rows.size)]
         if rows.size and rows.min() < 0:
             raise ValueError(f"{what} has {rows.min()}; rows are numbered from 0")
-        return rows.astype(np.int64)
+        return rows
 
     def read(self, rows: Array) -> Array:
         stored = np.empty((rows.size, self.info.row_bytes), np.uint8)

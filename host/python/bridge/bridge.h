@@ -102,6 +102,23 @@ BITMILL_API bool bridge_search_plainly(const bridge_model *model, const struct c
                                        const void *queries, char kind, unsigned item_bytes,
                                        size_t count, size_t width, void *scores, void *rows);
 
+/* Reads one row and adds or upserts it in one step, with no settings. `id` is NULL for none. If the
+ * row cannot be read so, it succeeds and leaves `*changed` NULL, for the caller to take the steps
+ * one by one. */
+BITMILL_API bitmill_status bridge_insert_plainly(bitmill_context *context, bitmill_index *index,
+                                                 const void *row, char kind, unsigned item_bytes,
+                                                 size_t count, size_t width, const char *id,
+                                                 bool replaces, bitmill_index **changed,
+                                                 const bitmill_call *call, bitmill_error *error);
+
+enum {
+    BRIDGE_NO_ROW = -1,
+    BRIDGE_UNDECIDED = -2 /* several rows have the id, or the lookup failed */
+};
+
+/* The number of the only row that has the id, or one of the values above. */
+BITMILL_API int64_t bridge_row_with_id(const bitmill_index *index, const char *id);
+
 /* Lists all hits, query after query. Zero them before the call, and free them even if it fails. */
 BITMILL_API bitmill_status bridge_range_search(bitmill_context *context,
                                                const bitmill_search_args *args, bridge_hits *hits,

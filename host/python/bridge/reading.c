@@ -161,24 +161,53 @@ bitmill_status bridge_read_new_rows(const bridge_model *model, const bridge_sour
     return read_against(resolve_new_rows, model, source, settings, rows, messages);
 }
 
-bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
-                           const void *queries, char kind, unsigned item_bytes, size_t count,
-                           size_t width, void *scores, void *rows) {
+/* Reads a matrix against an index, with no settings. Free `given` even if it fails. */
+static bool read_plainly(resolver *resolve, struct collection *index, const void *data, char kind,
+                         unsigned item_bytes, size_t count, size_t width,
+                         struct collection *given) {
     static const struct row_settings no_settings;
-    bridge_source source = {.name = "queries",
-                            .data = queries,
+    bridge_source source = {.name = "the array",
+                            .data = data,
                             .kind = kind,
                             .item_bytes = item_bytes,
                             .rank = 2,
                             .extents = {count, width}};
     struct feedback feedback = {0};
-    struct collection index = *model->collection, given;
     struct array array;
-    if (!borrow_array(&source, &array, &feedback))
-        return false;
-    /* A square of bits is one query, so its hits would not have the caller's shape. */
-    bool is_done = decode_array(&array, &given, &feedback) &&
-                   resolve_search(&no_settings, &index, &given, &feedback) && given.rows == count;
+    *given = (struct collection){0};
+    /* A square of bits is one row, so the results would not have the caller's shape. */
+    return borrow_array(&source, &array, &feedback) && decode_array(&array, given, &feedback) &&
+           resolve(&no_settings, index, given, &feedback) && given->rows == count;
+}
+
+bitmill_status bridge_insert_plainly(bitmill_context *context, bitmill_index *index,
+                                     const void *row, char kind, unsigned item_bytes, size_t count,
+                                     size_t width, const char *id, bool replaces,
+                                     bitmill_index **changed, const bitmill_call *call,
+                                     bitmill_error *error) {
+    bitmill_index_info info = {.struct_size = sizeof info};
+    bitmill_status status = bitmill_index_describe(index, &info, error);
+    struct collection model = {.name = "the index", .context = context}, given = {0};
+    bool fits = count == 1 && (id ? info.has_ids : !info.has_ids && !replaces);
+    if (status == BITMILL_OK && fits && recall_origin(&model, &info, &(struct feedback){0}) &&
+        read_plainly(resolve_new_rows, &model, row, kind, item_bytes, count, width, &given)) {
+        bitmill_index_args args = index_args_of(&given);
+        bitmill_rows rows = {sizeof rows,    count,           args.input,
+                             args.row_bytes, id ? &id : NULL, args.offset};
+        status = (replaces ? bitmill_index_upsert : bitmill_index_add)(context, index, &rows,
+                                                                       changed, call, error);
+    }
+    collection_free(&given);
+    collection_free(&model);
+    return status;
+}
+
+bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
+                           const void *queries, char kind, unsigned item_bytes, size_t count,
+                           size_t width, void *scores, void *rows) {
+    struct collection index = *model->collection, given;
+    bool is_done =
+        read_plainly(resolve_search, &index, queries, kind, item_bytes, count, width, &given);
     bitmill_search_args args = criteria->args;
     args.index = index.index;
     args.queries.host = given.data;

@@ -107,8 +107,9 @@ static uint32_t live_word(const struct mask *mask, size_t ordinal) {
 
 /* Most segments are shared or differ only in their masks, which are compared a word at a time. Rows
  * are looked up singly only where segments were merged, which has just cost more than that. */
-static void find_lost_rows(const struct segment *segment, const bitmill_index *later,
+static void find_lost_rows(const bitmill_index *base, size_t position, const bitmill_index *later,
                            struct runs *lost, bitmill_error *error) {
+    const struct segment *segment = &base->segments[position];
     const struct segment *other = counterpart_of(segment, later);
     if (other && live_rows(other) == live_rows(segment))
         return;
@@ -118,7 +119,7 @@ static void find_lost_rows(const struct segment *segment, const bitmill_index *l
         for (size_t at = first; at < smaller(first + MASK_WORD_BITS, segment->block.count); at++) {
             uint64_t row = number_at(&segment->block, at);
             bool stays = other ? is_live(other->mask, at) : bitmill_index_has_row(later, row);
-            if (is_live(segment->mask, at) && !stays &&
+            if (!stays && is_live_at(base, (struct row_place){position, at}) &&
                 !runs_append(lost, (struct run){row, 1}, error))
                 return;
         }
@@ -174,7 +175,12 @@ static void append_difference(struct file_job *work, int descriptor, const bitmi
                               const bitmill_index *changed, struct file_state *state) {
     struct runs lost = {0};
     for (size_t i = 0; i < base->segment_count; i++)
-        find_lost_rows(&base->segments[i], changed, &lost, &work->job.error);
+        find_lost_rows(base, i, changed, &lost, &work->job.error);
+    for (size_t i = 0; i < changed->deferred.removed.count; i++) { /* which no mask shows yet */
+        uint64_t row = number_at(&changed->deferred.removed, i);
+        if (bitmill_index_has_row(base, row))
+            runs_append(&lost, (struct run){row, 1}, &work->job.error);
+    }
     uint64_t removed = runs_merge(&lost);
     uint64_t added = index_live_rows(changed) + removed - index_live_rows(base);
     bool has_grown = changed->facts.next_row > base->facts.next_row;

@@ -1,0 +1,134 @@
+"""Adding, replacing and removing rows. Each function makes the next snapshot of an index."""
+
+import os
+import threading
+import weakref
+from typing import Any
+
+import numpy as np
+
+from ._arrays import Array
+from ._creation import give_ids
+from ._ids import LARGEST_ID, IdsLike, is_integer, text_of_id
+from ._library import CData, ffi, lib, new_struct
+from ._progress import Progress, run, this_thread
+from ._rows import Rows, RowsLike, plain_source
+from ._snapshot import Names, RowNumbers, Snapshot, flat_names, new_index_place, numbers_in
+
+
+class ChangeLock:
+    """Lets one thread at a time change an index, and raises where waiting would never end."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        locks.add(self)
+
+    def __enter__(self) -> None:
+        if this_thread.is_in_call:
+            raise RuntimeError(
+                "an index cannot be changed from a progress callback, or from within another "
+                "change; do it after that call has returned"
+            )
+        self.lock.acquire()
+        self.held = self.lock
+        this_thread.is_in_call = True
+
+    def __exit__(self, *failure: object) -> None:
+        this_thread.is_in_call = False
+        self.held.release()
+
+
+locks: weakref.WeakSet[ChangeLock] = weakref.WeakSet()
+
+
+def renew_locks() -> None:
+    """A thread that held a lock when its process forked does not exist in the child."""
+    for each in locks:
+        each.lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=renew_locks)
+
+
+def insert_one_plainly(
+    snapshot: Snapshot, row: RowsLike, ids: IdsLike | None, replaces: bool
+) -> tuple[Snapshot, Array] | None:
+    """A short cut for one row that C can read where it lies. None if `insert` is needed."""
+    info = snapshot.info
+    if type(row) is not np.ndarray or row.shape[:-1] not in ((), (1,)) or not info.next_row:
+        return None
+    source = plain_source(row)
+    if source is None:
+        return None
+    only: Any = ids
+    if type(only) is np.ndarray:
+        only = only.tolist()
+    if type(only) is list and len(only) == 1:
+        only = only[0]
+    if ids is None:
+        name, text = info.next_row, ffi.NULL
+    elif info.has_integer_ids and is_integer(only) and 0 <= only <= LARGEST_ID:
+        name, text = only, b"%d" % only
+    elif not info.has_integer_ids and isinstance(only, str):
+        name, text = info.next_row, text_of_id(only)
+    else:
+        return None
+    place = new_index_place()
+    arguments = (snapshot.context.handle, snapshot.handle, *source, text, replaces, place)
+    run(False, "add", lib.bridge_insert_plainly, *arguments)
+    return (snapshot.successor(place), np.array([name], np.int64)) if place[0] else None
+
+
+def insert(
+    snapshot: Snapshot,
+    rows: RowsLike,
+    ids: IdsLike | None,
+    replaces: bool,
+    settings: CData,
+    progress: Progress,
+) -> tuple[Snapshot, Array]:
+    """With `replaces`, the new rows take the place of those that have their ids."""
+    given = Rows(rows, b"rows", has_ids=ids is not None)
+    encoded = given.read(lib.bridge_read_new_rows, settings, snapshot)
+    own_ids = give_ids(encoded, ids)
+    if own_ids:
+        own_ids.require_kind_of(snapshot.info)
+    if replaces and encoded.rows and not (encoded.ids or encoded.integer_ids):
+        raise ValueError("upsert needs an id for each row; pass ids=")
+    fields = ("input", "row_bytes", "ids", "integer_ids", "offset")
+    batch = new_struct(
+        "bitmill_rows", count=encoded.rows, **{name: getattr(encoded, name) for name in fields}
+    )
+    place = new_index_place()
+    function = lib.bitmill_index_upsert if replaces else lib.bitmill_index_add
+    run(progress, "add", function, snapshot.context.handle, snapshot.handle, batch, place)
+    changed = snapshot.successor(place)
+    numbers = np.arange(snapshot.info.next_row, changed.info.next_row, dtype=np.int64)
+    return changed, changed.names_of(numbers)
+
+
+def refuse_digits_of_other_ids(snapshot: Snapshot, numbers: Array) -> None:
+    """Ids that were read from text stay strings, and whoever passes 7 may well mean "7"."""
+    rows = snapshot.find([str(number) for number in numbers.tolist()], ignore_missing=True)
+    for row, name in zip(rows.tolist(), snapshot.ids_of(rows), strict=True):
+        if name != str(row):
+            raise ValueError(
+                f"{name} could be a row number, or the id of row {row}; pass the string "
+                f"{name!r} for the id, or rows= for row numbers"
+            )
+
+
+def remove(
+    snapshot: Snapshot, names: Names | RowNumbers, ignore_missing: bool
+) -> tuple[Snapshot, int]:
+    info = snapshot.info
+    if info.has_ids and not info.has_integer_ids and not isinstance(names, RowNumbers):
+        names = flat_names(names, "the list of rows")
+        if isinstance(names, np.ndarray) and names.dtype.kind in "iu":
+            refuse_digits_of_other_ids(snapshot, names)
+    rows = snapshot.numbers(names, "the list of rows", ignore_missing=ignore_missing)
+    place = new_index_place()
+    arguments = (snapshot.handle, numbers_in(rows), rows.size, place)
+    run(False, "remove", lib.bitmill_index_remove, snapshot.context.handle, *arguments)
+    changed = snapshot.successor(place)
+    return changed, int(info.rows - changed.info.rows)
