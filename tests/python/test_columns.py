@@ -65,7 +65,7 @@ def frame(request):
 
 
 def all_rows(index):
-    return index.rows(range(len(index))).tolist()
+    return index.rows(np.ones(len(index), bool)).tolist()
 
 
 @pytest.mark.parametrize("column", VECTOR_COLUMNS.values(), ids=VECTOR_COLUMNS)
@@ -152,8 +152,8 @@ def test_an_id_column_is_never_a_dimension(frame, name, ids):
     table = frame(x=X, **{name: ids}, y=Y)
     index = Index(table, "l2")
     assert all_rows(index) == VECTORS[:, :2].tolist()
-    assert index.ids.tolist() == [str(each) for each in ids]
-    assert index.search(table, 1)[1].ravel().tolist() == list(range(10))
+    assert index.ids.tolist() == list(ids)
+    assert index.search(table, 1, return_ids=True)[1].ravel().tolist() == list(ids)
     without = Index(table, "l2", id_column="none")
     assert (without.dimensions, without.ids) == (2, None)
     assert Index(table, "l2", ids=NAMES[::-1]).ids.tolist() == NAMES[::-1]
@@ -237,7 +237,7 @@ def test_the_index_of_a_pandas_frame_is_never_a_dimension():
     for index in Index(plain), Index.from_file("plain.parquet"):
         assert (all_rows(index), index.ids) == (LISTS, None)
     for index in Index(named), Index.from_file("named.parquet"):
-        assert (all_rows(index), index.ids.tolist()) == (LISTS, list(map(str, SCATTERED)))
+        assert (all_rows(index), index.ids.tolist()) == (LISTS, list(SCATTERED))
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ ID_TEXTS = [str(each) for each in IDS]
 
 
 def all_rows(index):
-    return index.rows(range(len(index))).tolist()
+    return index.rows(np.ones(len(index), bool)).tolist()
 
 
 def write_arrow(path, form):
@@ -40,9 +40,9 @@ def write_hdf5(path, attributes=None, **datasets):
 def test_parquet_and_arrow_are_known_by_their_contents(form):
     write_arrow("rows", form)
     index = Index.from_file("rows")
-    assert (all_rows(index), index.ids.tolist()) == (VECTORS.tolist(), ID_TEXTS)
+    assert (all_rows(index), index.ids.tolist()) == (VECTORS.tolist(), list(IDS))
     assert_same(index.search(Path("rows"), 3), index.search(VECTORS, 3))
-    assert index.ids_of(index.add(Path("rows"))).tolist() == ID_TEXTS
+    assert index.upsert(Path("rows")).tolist() == list(IDS)
 
 
 def test_an_index_that_streams_does_not_follow_its_arrow_file():
@@ -84,7 +84,7 @@ def test_any_other_hdf5_file():
         Index.from_file("a.h5")
     with pytest.raises(ValueError, match="meant for the metric manhattan"):
         Index.from_file("a.h5", array="a")
-    assert Index.from_file("a.h5", "l2", array="a", id_column="key").ids.tolist() == ID_TEXTS
+    assert Index.from_file("a.h5", "l2", array="a", id_column="key").ids.tolist() == list(IDS)
 
 
 @pytest.mark.parametrize("wrapper", [None, "IDMap", "IDMap2"])
@@ -107,8 +107,7 @@ def test_a_faiss_index_gives_the_hits_that_faiss_gives(kind, metric, wrapper):
     their_scores, their_labels = theirs.search(rows, 2)
     assert (index.metric, all_rows(index)) == (metric, rows.tolist())
     np.testing.assert_allclose(scores, their_scores, atol=1e-4)
-    labels = index.ids_of(found[:, 0]).astype(np.int64) if wrapper else found[:, 0]
-    assert labels.tolist() == their_labels[:, 0].tolist()
+    assert found[:, 0].tolist() == their_labels[:, 0].tolist()
 
 
 def test_faiss_indexes_that_would_give_other_results_are_refused():
@@ -146,7 +145,7 @@ def test_an_fpsim2_database_has_rdkits_bits(kind, parameters):
     assert index.metric == "tanimoto"
     for number, text in smiles.items():
         expected = fingerprint(Chem.MolFromSmiles(text))
-        assert index.rows(str(number))[0].tolist() == list(expected)
+        assert index.rows(number)[0].tolist() == list(expected)
         assert index.search(expected, 1)[0].tolist() == [1]
 
 

@@ -27,6 +27,7 @@ def python(source, **environment):
         capture_output=True,
         text=True,
         check=False,
+        timeout=120,
     )
     assert (process.returncode, process.stderr) == (0, "")
     return process.stdout

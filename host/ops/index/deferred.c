@@ -67,7 +67,7 @@ static void merge_tail(struct job *job, bitmill_index *index) {
         struct segment *last = &index->segments[index->segment_count - TAIL_FAN_IN];
         if (last[0].block.count > 2 * last[TAIL_FAN_IN - 1].block.count)
             return;
-        struct segment joined = join_segments(job, &index->facts.format, last, TAIL_FAN_IN, true);
+        struct segment joined = join_segments(job, &index->facts.format, last, TAIL_FAN_IN);
         for (size_t i = 0; i < TAIL_FAN_IN; i++)
             segment_release(&last[i]);
         index->segment_count -= TAIL_FAN_IN;
