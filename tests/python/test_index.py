@@ -187,7 +187,7 @@ def test_clusters_and_picks():
         (lambda index: index.search(BITS, radius=np.nan), ValueError, "^radius is 'nan'"),
         (lambda index: index.search(BITS, candidates=50), ValueError, "candidates"),
         (lambda index: index.search(BITS, only=[60]), ValueError, "60"),
-        (lambda index: index.search(BITS, only=[True]), ValueError, "each of the 60"),
+        (lambda index: index.search(BITS, only=[True] * 61), ValueError, "only 60 row numbers"),
         (lambda index: index.search(BITS, only=[0], exclude=[60]), ValueError, "60"),
         (lambda index: index.search("nobody"), ValueError, "nobody"),
         (lambda index: index.range_search(BITS), TypeError, "needs a threshold"),

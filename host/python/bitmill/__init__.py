@@ -14,6 +14,7 @@ from ._bandwidth import bandwidth
 from ._bits import bitextract, bitinsert, bsmad, popcount
 from ._devices import Device, devices, empty_cache
 from ._factors import Packed, pack
+from ._filters import Filter
 from ._index import Index
 from ._library import DeviceError
 from ._matmul import matmul
@@ -21,6 +22,7 @@ from ._matmul import matmul
 __all__ = [
     "Device",
     "DeviceError",
+    "Filter",
     "Index",
     "Packed",
     "bandwidth",

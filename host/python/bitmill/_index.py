@@ -12,6 +12,7 @@ import numpy as np
 from . import _changes, _creation
 from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_several, spec_of
+from ._filters import Choice, Choices, Filter, single_filter
 from ._ids import Id, IdsLike
 from ._library import CData, DeviceError, c_path, choose, ffi, lib, names_of, new_struct, text_of
 from ._options import NO_SETTINGS, FileKeyword, Number, criteria_of, settings_of
@@ -150,8 +151,8 @@ class Index:
         threshold: Number | None = None,
         radius: Number | None = None,
         exclusive: bool = False,
-        only: Names | None = None,
-        exclude: Names | None = None,
+        only: Choices | None = None,
+        exclude: Choices | None = None,
         metric: str | None = None,
         alpha: Number | None = None,
         beta: Number | None = None,
@@ -170,8 +171,9 @@ class Index:
             threshold: The least similarity that is a hit.
             radius: The greatest distance that is a hit.
             exclusive: A score that equals the threshold or the radius is no hit.
-            only: The rows that can be hits: numbers, ids, or a boolean for each number.
-            exclude: The rows that cannot.
+            only: The rows that can be hits: numbers, ids, a boolean for each number, or a `Filter`.
+                A list of such, or a 2-D array, has one for each query.
+            exclude: The rows that cannot, for all queries or for each.
             metric: For bits, another metric than the index's own.
             alpha: For Tversky, the weight of the bits that only the query has.
             beta: For Tversky, the weight of the bits that only the row has.
@@ -193,14 +195,11 @@ class Index:
         criteria = criteria_of(
             snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
-        is_filtered = only is not None or exclude is not None
-        is_plain = not (
-            is_filtered or candidates or encoding or bit_order or progress or file_keywords
-        )
+        is_plain = not (candidates or encoding or bit_order or progress or file_keywords)
         if (
             is_plain
             and type(queries) is np.ndarray
-            and (hits := search_plainly(snapshot, criteria, queries, k))
+            and (hits := search_plainly(snapshot, criteria, queries, k, only, exclude))
         ):
             return hits[0], snapshot.names_of(hits[1], return_ids)
         settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
@@ -218,8 +217,8 @@ class Index:
         exclusive: bool = False,
         k: int | None = None,
         unique_pairs: bool = False,
-        only: Names | None = None,
-        exclude: Names | None = None,
+        only: Choices | None = None,
+        exclude: Choices | None = None,
         metric: str | None = None,
         alpha: Number | None = None,
         beta: Number | None = None,
@@ -260,8 +259,8 @@ class Index:
         radius: Number | None = None,
         exclusive: bool = False,
         unique_pairs: bool = False,
-        only: Names | None = None,
-        exclude: Names | None = None,
+        only: Choices | None = None,
+        exclude: Choices | None = None,
         metric: str | None = None,
         alpha: Number | None = None,
         beta: Number | None = None,
@@ -279,6 +278,16 @@ class Index:
         search.confine(only, exclude)
         search.args.unique_pairs = bool(unique_pairs)
         return search.counts(progress)
+
+    def filter(self, *, only: Choice | None = None, exclude: Names | None = None) -> Filter:
+        """Makes a filter to be used in many searches, as their `only`.
+
+        It stays valid as the index changes. Removed rows in it are ignored. Rows that are added
+        later never pass, even with `exclude`, and neither do rows beyond the end of a mask.
+        """
+        if only is None and exclude is None:
+            raise TypeError("filter needs `only` or `exclude`")
+        return single_filter(self._snapshot, only, exclude)
 
     def cluster(
         self,
@@ -520,7 +529,8 @@ class Index:
     def __copy__(self) -> "Index":
         """Costs nothing: the two share their rows, and change independently."""
         twin = type(self).__new__(type(self))
-        twin._start(self._snapshot, *self._placement)
+        snapshot = self._snapshot
+        twin._start(Snapshot(snapshot.context, snapshot.place), *self._placement)
         return twin
 
     def __deepcopy__(self, memo: object) -> "Index":

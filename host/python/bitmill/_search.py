@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, array_at
+from ._filters import Choices, Filter, filters_for_queries, handle_of
 from ._library import CData, ffi, lib, pending_notes
 from ._options import NO_SETTINGS
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, first_object, plain_source
-from ._snapshot import Names, Snapshot
+from ._snapshot import Snapshot
 
 
 def score_type(metric: int) -> Any:
@@ -33,7 +34,7 @@ def are_ids(queries: Any) -> bool:
 
 
 def search_plainly(
-    snapshot: Snapshot, criteria: CData, queries: Array, k: int
+    snapshot: Snapshot, criteria: CData, queries: Array, k: int, only: Any, exclude: Any
 ) -> tuple[Array, Array] | None:
     """A short cut for a few queries that C can read where they lie. None if `Search` is needed.
 
@@ -42,10 +43,16 @@ def search_plainly(
     source = plain_source(queries)
     if source is None or not snapshot.is_brief(source[3], k):
         return None
+    handle = ffi.NULL
+    if only is not None or exclude is not None:
+        if source[3] != 1 and not (isinstance(only, Filter) and exclude is None):
+            return None
+        [chosen] = filters_for_queries(snapshot, only, exclude, source[3])
+        handle = handle_of(snapshot, chosen)
     scores = np.empty((*queries.shape[:-1], k), score_type(criteria.args.metric))
     rows = np.empty(scores.shape, np.int64)
     results = (ffi.from_buffer(scores), ffi.from_buffer(rows))
-    is_done = lib.bridge_search_plainly(snapshot.model, criteria, *source, *results)
+    is_done = lib.bridge_search_plainly(snapshot.model, criteria, handle, *source, *results)
     return (scores, rows) if is_done and not pending_notes else None
 
 
@@ -82,10 +89,18 @@ class Search:
             args.query_element = encoded.element
             self.shape = () if self.queries.is_single and count == 1 else (count,)
 
-    def confine(self, only: Names | None, exclude: Names | None) -> None:
-        if only is not None or exclude is not None:
-            self.filter = self.snapshot.filter(only, exclude)
-            self.args.filter = self.filter[0]
+    def confine(self, only: Choices | None, exclude: Choices | None) -> None:
+        if only is None and exclude is None:
+            return
+        count = self.shape[0] if self.shape else 1
+        self.filters = filters_for_queries(self.snapshot, only, exclude, count)
+        self.handles = ffi.new(
+            "const bitmill_filter *[]", [handle_of(self.snapshot, each) for each in self.filters]
+        )
+        if len(self.filters) == 1:
+            self.args.filter = self.handles[0]
+        else:
+            self.args.filters = self.handles
 
     def run(self, progress: Progress, function: Callable[..., int], *results: CData) -> None:
         queries = self.shape[0] if self.shape else 1

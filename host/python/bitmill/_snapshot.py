@@ -78,13 +78,14 @@ def count_brief_queries(context: Context, info: CData) -> int:
 class Snapshot:
     """A bitmill_index, with what Python needs to know of it."""
 
-    def __init__(self, context: Context, place: CData) -> None:
+    def __init__(self, context: Context, place: CData, owner: object = None) -> None:
         self.context = context
         self.place = place
         self.handle = place[0]
         self.info = new_struct("bitmill_index_info")
         call(lib.bitmill_index_describe, self.handle, self.info)
-        self.last_filter: tuple[object, CData] = (None, None)
+        # The same for all versions of one Index, and so for all that its filters may serve.
+        self.owner = owner or object()
 
     # These wait until they are needed, since a run of small changes needs none of them.
 
@@ -107,7 +108,7 @@ class Snapshot:
         return queries <= self.brief_queries and queries * (k or self.info.rows) <= BRIEF_HITS
 
     def successor(self, place: CData) -> "Snapshot":
-        return Snapshot(self.context, place)
+        return Snapshot(self.context, place, self.owner)
 
     def text_of_row(self, row: int) -> str | None:
         text = lib.bitmill_index_id(self.handle, row) if row >= 0 else None
@@ -215,25 +216,3 @@ class Snapshot:
         arguments = (self.handle, numbers_in(rows), rows.size, ffi.from_buffer(stored))
         run(False, "read", lib.bitmill_index_read, self.context.handle, *arguments)
         return stored
-
-    def filter(self, only: Names | None, exclude: Names | None) -> CData:
-        """The place of a bitmill_filter. The last is kept, since searches tend to repeat it."""
-        rows = self.numbers([] if exclude is None else exclude, "exclude")
-        if only is not None:
-            for row in rows.tolist():  # the library will not see these
-                if not lib.bitmill_index_has_row(self.handle, row):
-                    raise ValueError(f"exclude has {row}, which is no row of the index")
-            wanted = self.numbers(only, "only")
-            rows = wanted[~np.isin(wanted, rows)]
-        key = (only is None, rows.tobytes())
-        last_key, place = self.last_filter
-        if key != last_key:
-            numbers = numbers_in(rows)
-            args = new_struct(
-                "bitmill_filter_args", index=self.handle, rows=numbers, count=rows.size
-            )
-            args.exclude = only is None
-            place = new_handle("bitmill_filter", lib.bitmill_filter_destroy)
-            run(False, "filter", lib.bitmill_filter_create, self.context.handle, args, place)
-            self.last_filter = (key, place)
-        return place

@@ -99,8 +99,9 @@ BITMILL_API bitmill_status bridge_search(bitmill_context *context, const bitmill
 /* Reads `count` queries and searches in one step, with no settings and no progress. It returns
  * false if anything is amiss, for the caller to take the steps one by one and get the message. */
 BITMILL_API bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
-                                       const void *queries, char kind, unsigned item_bytes,
-                                       size_t count, size_t width, void *scores, void *rows);
+                                       const bitmill_filter *filter, const void *queries, char kind,
+                                       unsigned item_bytes, size_t count, size_t width,
+                                       void *scores, void *rows);
 
 /* Reads one row and adds or upserts it in one step, with no settings. `id` is NULL for none. If the
  * row cannot be read so, it succeeds and leaves `*changed` NULL, for the caller to take the steps

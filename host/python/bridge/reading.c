@@ -203,13 +203,15 @@ bitmill_status bridge_insert_plainly(bitmill_context *context, bitmill_index *in
 }
 
 bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
-                           const void *queries, char kind, unsigned item_bytes, size_t count,
-                           size_t width, void *scores, void *rows) {
+                           const bitmill_filter *filter, const void *queries, char kind,
+                           unsigned item_bytes, size_t count, size_t width, void *scores,
+                           void *rows) {
     struct collection index = *model->collection, given;
     bool is_done =
         read_plainly(resolve_search, &index, queries, kind, item_bytes, count, width, &given);
     bitmill_search_args args = criteria->args;
     args.index = index.index;
+    args.filter = filter;
     args.queries.host = given.data;
     args.query_count = count;
     args.query_bytes = given.row_bytes;

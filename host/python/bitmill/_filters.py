@@ -1,0 +1,118 @@
+"""Filters: from the `only` and `exclude` that users give to the library's bitmill_filter."""
+
+from collections.abc import Iterable
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ._ids import TEXT
+from ._library import CData, call, ffi, lib, new_handle, new_struct
+from ._snapshot import Names, RowNumbers, Snapshot, flat_names, numbers_in
+
+
+class Filter:
+    """A fixed set of an index's rows, from `Index.filter`. Pass it to any search as `only`."""
+
+    def __init__(self, snapshot: Snapshot, args: CData) -> None:
+        self._owner = snapshot.owner
+        self._place = new_handle("bitmill_filter", lib.bitmill_filter_destroy)
+        call(lib.bitmill_filter_create, snapshot.context.handle, args, self._place, ffi.NULL)
+
+    def __reduce__(self) -> str:
+        raise TypeError("a Filter cannot be pickled; make it anew with Index.filter")
+
+
+# What can be hits of one query, and of each of several.
+Choice: TypeAlias = Names | RowNumbers | Filter
+Choices: TypeAlias = Choice | Iterable[Choice]
+
+
+def handle_of(snapshot: Snapshot, chosen: Filter) -> CData:
+    if chosen._owner is not snapshot.owner:
+        raise ValueError("the filter was made for another index")
+    return chosen._place[0]
+
+
+def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | None) -> Filter:
+    args = new_struct("bitmill_filter_args", index=snapshot.handle, exclude=what == "exclude")
+    if within is not None:
+        args.within = handle_of(snapshot, within)
+    items = names if isinstance(names, RowNumbers) else flat_names(names, what)
+    if isinstance(items, np.ndarray) and items.dtype.kind == "b":
+        if items.size > snapshot.info.next_row:
+            raise ValueError(
+                f"{what} has {items.size} booleans, but the index has only "
+                f"{snapshot.info.next_row} row numbers"
+            )
+        mask = np.packbits(items, bitorder="little")
+        args.mask, args.count = ffi.from_buffer("uint8_t[]", mask), items.size
+    else:
+        rows = snapshot.numbers(items, what)
+        if rows.size and rows.max() >= snapshot.info.next_row:
+            raise ValueError(f"{what} has {rows.max()}, which is no row of the index")
+        args.rows, args.count = numbers_in(rows), rows.size
+    return Filter(snapshot, args)
+
+
+def filter_of(snapshot: Snapshot, only: Any, exclude: Any) -> Filter:
+    if isinstance(exclude, Filter):
+        raise TypeError("pass a Filter as `only`, even one that was made with `exclude`")
+    if only is not None and not isinstance(only, Filter):
+        only = filter_of_names(snapshot, only, "only", None)
+    if exclude is None and isinstance(only, Filter):
+        return only
+    return filter_of_names(snapshot, () if exclude is None else exclude, "exclude", only)
+
+
+def is_choice(item: object) -> bool:
+    """Whether an item of a list names any number of rows, and not a single one."""
+    if isinstance(item, Filter | RowNumbers):
+        return True
+    return (
+        isinstance(item, Iterable) and not isinstance(item, TEXT) and getattr(item, "ndim", 1) > 0
+    )
+
+
+def split_by_query(choices: Any) -> tuple[Any, bool]:
+    """A list with a choice for each query and True, or else the one choice and False."""
+    if not is_choice(choices) or isinstance(choices, Filter | RowNumbers):
+        return choices, False
+    if hasattr(choices, "to_pylist"):  # Arrow's scalars do not show whether they are lists
+        is_nested = hasattr(choices.type, "value_field")
+        return (choices.to_pylist(), True) if is_nested else (choices, False)
+    if len(getattr(choices, "shape", ())) > 1:
+        table = np.asarray(choices.cpu() if hasattr(choices, "cpu") else choices)
+        is_padded = table.dtype.kind == "i"  # as the hits of a search are, with -1
+        return [row[row != -1] if is_padded else row for row in table], True
+    if not hasattr(choices, "shape"):
+        choices = list(choices)
+    is_nested = is_choice(next(iter(choices), None))
+    return (list(choices), True) if is_nested else (choices, False)
+
+
+def single_filter(snapshot: Snapshot, only: Any, exclude: Any) -> Filter:
+    (only, many_only), (exclude, many_excluded) = split_by_query(only), split_by_query(exclude)
+    if many_only or many_excluded:
+        raise ValueError("a Filter is one set of rows, but these names are nested")
+    return filter_of(snapshot, only, exclude)
+
+
+def filters_for_queries(snapshot: Snapshot, only: Any, exclude: Any, count: int) -> list[Filter]:
+    """One for each of `count` queries, or a single one for all."""
+    (only, many_only), (exclude, many_excluded) = split_by_query(only), split_by_query(exclude)
+    if not (many_only or many_excluded):
+        return [filter_of(snapshot, only, exclude)]
+    if not many_only:
+        only = [None if only is None else filter_of(snapshot, only, None)] * count
+    if not many_excluded:
+        exclude = [exclude] * count
+    for what, choices in ("only", only), ("exclude", exclude):
+        if len(choices) != count:
+            raise ValueError(
+                f"{what} is nested, and so needs a filter for each of the {count} queries, but it "
+                f"has {len(choices)}; for one filter, pass a flat list"
+            )
+        is_many = many_only if what == "only" else many_excluded
+        if is_many and any(choice is None for choice in choices):
+            raise TypeError(f"{what} has None in place of a query's filter")
+    return [filter_of(snapshot, *pair) for pair in zip(only, exclude, strict=True)]

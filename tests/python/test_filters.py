@@ -1,0 +1,159 @@
+"""Filters: masks, stored filters and one for each query, against NumPy."""
+
+import copy
+import pickle
+
+import numpy as np
+import pytest
+
+from bitmill import Filter, Index
+
+RANDOM = np.random.default_rng(5)
+
+
+def random_rows(count):
+    """Small whole numbers, whose distances are exact."""
+    return RANDOM.integers(-20, 20, (count, 6)).astype(np.float32)
+
+
+ROWS, QUERIES = random_rows(700), random_rows(5)
+MASKS = RANDOM.random((5, 700)) < np.array([0.5, 0.001, 0.999, 0, 0.1])[:, None]
+LISTS = [np.flatnonzero(mask) for mask in MASKS]
+
+
+def nearest(rows, queries, passing, k=4):
+    distances = np.where(passing, ((queries[:, None] - rows) ** 2).sum(-1), np.inf)
+    order = np.argsort(distances, kind="stable")[:, :k]
+    return np.where(np.take_along_axis(distances, order, 1) < np.inf, order, -1).tolist()
+
+
+def padded(lists):
+    table = np.full((len(lists), max(map(len, lists))), -1)
+    for line, rows in zip(table, lists, strict=True):
+        line[: len(rows)] = rows
+    return table
+
+
+def column_of(library):
+    lists = [rows.tolist() for rows in LISTS]
+    module = pytest.importorskip(library)
+    return module.array(lists) if library == "pyarrow" else module.Series(lists)
+
+
+FORMS = {
+    "2-D mask": lambda: MASKS,
+    "list of masks": lambda: list(MASKS),
+    "list of arrays": lambda: LISTS,
+    "nested lists": lambda: [rows.tolist() for rows in LISTS],
+    "generator of sets": lambda: (set(rows.tolist()) for rows in LISTS),
+    "padded array": lambda: padded(LISTS),
+    "pandas": lambda: column_of("pandas"),
+    "Arrow": lambda: column_of("pyarrow"),
+    "Polars": lambda: column_of("polars"),
+}
+
+
+@pytest.mark.parametrize("form", FORMS.values(), ids=FORMS)
+def test_each_query_has_its_own_filter(form):
+    index = Index(ROWS, "l2")
+    assert index.search(QUERIES, 4, only=form())[1].tolist() == nearest(ROWS, QUERIES, MASKS)
+    assert index.search(QUERIES, 4, exclude=form())[1].tolist() == nearest(ROWS, QUERIES, ~MASKS)
+    assert index.count(QUERIES, radius=1e9, only=form()).tolist() == MASKS.sum(1).tolist()
+
+
+def test_only_and_exclude_combine():
+    index = Index(ROWS, "l2")
+    stored = [index.filter(only=mask) for mask in MASKS]
+    for only, exclude, passing in [
+        (stored, LISTS[0], MASKS & ~MASKS[0]),
+        (stored[0], LISTS, MASKS[0] & ~MASKS),
+        (MASKS[2], MASKS[0], MASKS[2] & ~MASKS[0]),
+        (index.filter(only=stored[2], exclude=LISTS[0]), None, MASKS[2] & ~MASKS[0]),
+    ]:
+        found = index.search(QUERIES, 4, only=only, exclude=exclude)[1]
+        assert found.tolist() == nearest(ROWS, QUERIES, passing)
+
+
+def test_among_all_pairs_each_row_has_its_own_filter():
+    rows, groups = ROWS[:50], np.arange(50) % 3
+    index = Index(rows, "l2")
+    others = [index.filter(exclude=groups == group) for group in range(3)]
+    index.remove(7)
+    found = index.search(k=4, only=[others[group] for group in groups])[1]
+    is_live = np.arange(50) != 7
+    passing = (groups[:, None] != groups) & is_live & is_live[:, None]
+    assert found.tolist() == nearest(rows, rows, passing)
+
+
+@pytest.mark.parametrize("keyword", ["only", "exclude"])
+def test_no_row_passes_beyond_a_mask(keyword):
+    found = Index(ROWS, "l2").search(QUERIES, 4, **{keyword: MASKS[0, :99]})[1]
+    passing = (MASKS[0] == (keyword == "only")) & (np.arange(700) < 99)
+    assert found.tolist() == nearest(ROWS, QUERIES, passing)
+
+
+def test_filters_name_rows_by_their_integer_ids():
+    index = Index(ROWS, "l2", ids=np.arange(700) + 1000)
+    found = index.search(QUERIES, 4, only=[rows + 1000 for rows in LISTS])[1]
+    assert np.maximum(found - 1000, -1).tolist() == nearest(ROWS, QUERIES, MASKS)
+
+
+@pytest.mark.parametrize("count", [700, 40_000])
+def test_stored_filters_outlive_changes_and_pass_no_later_row(count):
+    rows = random_rows(count)
+    index, is_live = Index(rows, "l2"), np.ones(count, bool)
+    filters, masks = [], []
+    for share in [0.5, 0.0005, 0.9995, 0.05] * 3:
+        masks.append(RANDOM.random(len(rows)) < share)
+        by_exclusion = len(masks) % 3 == 0
+        filters.append(
+            index.filter(exclude=np.flatnonzero(~masks[-1]))
+            if by_exclusion
+            else index.filter(only=masks[-1])
+        )
+        removed = is_live & (RANDOM.random(len(rows)) < RANDOM.choice([0.002, 0.2]))
+        index.remove(removed)
+        added = random_rows(RANDOM.choice([1, 300]))
+        index.add(added)
+        rows = np.concatenate([rows, added])
+        is_live = np.concatenate([is_live & ~removed, np.ones(len(added), bool)])
+        passing = np.array([np.pad(mask, (0, len(rows) - len(mask))) for mask in masks]) & is_live
+        queries = random_rows(len(filters))
+        expected = nearest(rows, queries, passing)
+        assert index.search(queries, 4, only=filters)[1].tolist() == expected
+        for query, stored, hits in zip(queries, filters, expected, strict=True):
+            assert index.search(query, 4, only=stored)[1].tolist() == hits
+
+
+def test_a_filter_serves_no_other_index():
+    index = Index(ROWS, "l2")
+    stored = index.filter(only=[1])
+    assert isinstance(stored, Filter)
+    for other in Index(ROWS, "l2"), copy.copy(index), pickle.loads(pickle.dumps(index)):
+        for only in stored, [stored] * 5:
+            with pytest.raises(ValueError, match="another index"):
+                other.search(QUERIES, only=only)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "error", "text"),
+    [
+        (
+            lambda index: index.search(QUERIES, only=[[1], [2]]),
+            ValueError,
+            "5 queries, but it has 2",
+        ),
+        (lambda index: index.search(QUERIES[0], only=[[1], [2]]), ValueError, "but it has 2"),
+        (lambda index: index.search(QUERIES[:2], only=[[1], None]), TypeError, "None"),
+        (lambda index: index.search(QUERIES[:2], only=[1, [2]]), (TypeError, ValueError), None),
+        (lambda index: index.search(QUERIES, only=MASKS[0] * 1), ValueError, "probably a mask"),
+        (lambda index: index.search(QUERIES, only=MASKS * 1), ValueError, "probably a mask"),
+        (lambda index: index.search(QUERIES, exclude=index.filter(only=1)), TypeError, "`only`"),
+        (lambda index: index.filter(only=LISTS), ValueError, "nested"),
+        (lambda index: index.filter(), TypeError, "needs"),
+        (lambda index: pickle.dumps(index.filter(only=1)), TypeError, "pickled"),
+    ],
+)
+def test_mistakes(mistake, error, text):
+    with pytest.raises(error, match=text):
+        mistake(Index(ROWS, "l2"))
