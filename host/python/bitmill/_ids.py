@@ -9,7 +9,7 @@ from ._arrays import Array, from_foreign
 from ._library import CData, c_text, ffi
 
 Id = str | bytes | int
-IdsLike = Id | Iterable[str] | Iterable[bytes] | Iterable[int]
+IdsLike = Id | Iterable[str | bytes] | Iterable[int]
 
 LARGEST_ID = 2**63 - 1
 TEXT = (str, bytes)

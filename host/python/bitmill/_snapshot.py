@@ -206,7 +206,7 @@ class Snapshot:
             rows = items.astype(np.int64)
         if ignore_missing:
             has_row = functools.partial(lib.bitmill_index_has_row, self.handle)
-            return rows[np.fromiter(map(has_row, rows.view(np.uint64).tolist()), bool, rows.size)]
+            rows = rows[np.fromiter(map(has_row, rows.view(np.uint64).tolist()), bool, rows.size)]
         if rows.size and rows.min() < 0:
             raise ValueError(f"{what} has {rows.min()}; rows are numbered from 0")
         return rows
