@@ -1,5 +1,7 @@
 #include "conversions.h"
 
+#include "destination.h"
+
 #include "int_types.h"
 
 #include <float.h>
@@ -69,7 +71,14 @@ bool convert_to_differences(struct array *array, const double *offset, size_t wi
                             struct feedback *feedback) {
     if (!offset && same_type(array->type, FLOAT_TYPE(4)))
         return true;
-    float *floats = allocate_items(array->count, sizeof *floats, feedback);
+    size_t bytes = size_product(array->count, sizeof(float));
+    struct array copy = {0};
+    if (array->may_exceed_ram && bytes > MOST_ROW_BYTES_IN_RAM)
+        copy.data = map_private_file(bytes);
+    copy.mapped_bytes = copy.data ? bytes : 0;
+    if (!copy.data)
+        copy.data = allocate_items(array->count, sizeof(float), feedback);
+    float *floats = copy.data;
     if (!floats)
         return false;
     bool rounded = false;
@@ -78,7 +87,7 @@ bool convert_to_differences(struct array *array, const double *offset, size_t wi
         floats[i] = (float)(offset ? value - offset[column] : value);
         column = column + 1 < width ? column + 1 : 0;
         if (isinf(floats[i]) && !isinf(value)) {
-            free(floats);
+            array_free(&copy);
             return REFUSE(feedback, "%s: %s is %g, which is beyond fp32's range", array->name,
                           place_phrase(array, i).text, value);
         }
@@ -95,6 +104,8 @@ bool convert_to_differences(struct array *array, const double *offset, size_t wi
                   rounded ? ", which rounds" : "");
     array_free(array);
     array->data = floats;
+    array->mapped_bytes = copy.mapped_bytes;
+    array->mapped_lead = 0;
     array->type = FLOAT_TYPE(4);
     return true;
 }

@@ -49,6 +49,9 @@ int open_stream(const char *path);
 /* A file without a name under TMPDIR, for contents that must be complete before they are sent. */
 int open_spool(void);
 
+/* A larger copy of rows that may not fit in RAM goes into a private file. */
+#define MOST_ROW_BYTES_IN_RAM ((size_t)32 << 20)
+
 /* Zeroed memory that is backed by a file without a name, so it need not fit in RAM and no other
  * program can change it. Release it with munmap. Returns NULL on failure. */
 void *map_private_file(size_t bytes);

@@ -2,6 +2,7 @@
 #include "index.h"
 
 #include "codes.h"
+#include "destination.h"
 #include "side_job.h"
 
 #include <inttypes.h>

@@ -35,9 +35,6 @@ void shared_release(struct shared *shared);
 /* Zeroed host memory, which lasts as long as `*owner`. NULL on failure. */
 void *share_memory(bitmill_error *error, size_t bytes, struct shared **owner);
 
-/* Larger sets of rows on the host are kept in a temporary file. */
-#define MOST_ROW_BYTES_IN_RAM (32 * MIB)
-
 /* The same for rows that stay on the host, and may be many times the size of its memory. */
 void *share_host_rows(bitmill_error *error, size_t bytes, struct shared **owner);
 

@@ -212,9 +212,13 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement, b
 
 /* The new file is locked too, so that nobody adds to it before its name is on the disk. Nobody else
  * has it open yet, so that fails only on a file system without locks, where nobody can add. */
-static void rename_into_place(struct file_job *work, struct new_file *file) {
+static void rename_into_place(struct file_job *work, struct replacement *replacement) {
+    struct new_file *file = &replacement->file;
     flock(file->descriptor, LOCK_EX | LOCK_NB);
-    if (!new_file_rename(file))
+    bool is_renamed = new_file_rename(file);
+    if (is_renamed && replacement->on_replaced)
+        replacement->on_replaced(replacement->user);
+    if (!is_renamed)
         file_cannot_be(work, "replaced");
     else if (fsync(file->folder) != 0 && errno != EINVAL && errno != EBADF)
         file_cannot_be(work, "flushed to the disk, though it was replaced");
@@ -235,7 +239,7 @@ void replacement_end(struct file_job *work, struct replacement *replacement) {
     struct stat status;
     bool has_other_names = old >= 0 && fstat(old, &status) == 0 && status.st_nlink > 1;
     if (file_job_ok(work))
-        rename_into_place(work, &replacement->file);
+        rename_into_place(work, replacement);
     close_locked(old);
 
     const bitmill_context *context = file_job_ok(work) ? work->job.context : NULL;

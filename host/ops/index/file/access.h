@@ -83,10 +83,12 @@ struct replacement {
     int stream;      /* where the spool goes, if the path is a pipe, a device or a descriptor */
     bool holds_lock; /* the caller holds the old file's lock */
 
-    /* Optional, for the caller to set after replacement_begin. It examines the old file, under its
-     * lock, and fails the job if that file must stay. */
-    void (*check_old_file)(struct file_job *work, int descriptor, const void *user);
-    const void *user;
+    /* Optional, for the caller to set after replacement_begin. The first examines the old file,
+     * under its lock, and fails the job if that file must stay. The second is called once the new
+     * file has its name, before any other writer can lock it. */
+    void (*check_old_file)(struct file_job *work, int descriptor, void *user);
+    void (*on_replaced)(void *user);
+    void *user;
 };
 
 /* Always pair it with replacement_end. A caller who holds the old file's lock is rewriting that

@@ -8,6 +8,12 @@
 
 /* ---- Saving ---- */
 
+struct saving {
+    const bitmill_index *index;
+    struct saved_files *files;
+    struct saved_file *entry; /* until the list takes it over */
+};
+
 static void keep_old_file(struct file_job *work, const char *reason) {
     if (file_job_ok(work))
         work->system_error = EEXIST;
@@ -36,7 +42,8 @@ static bool has_changed_since(struct file_job *work, const bitmill_index *index,
 }
 
 /* An empty file, as from mkstemp, holds nothing that could be lost. */
-static void check_old_file(struct file_job *work, int descriptor, const void *index) {
+static void check_old_file(struct file_job *work, int descriptor, void *user) {
+    const bitmill_index *index = ((const struct saving *)user)->index;
     struct file_header header = {0};
     ssize_t got = read_at(descriptor, &header, sizeof header, 0);
     if (got < 0)
@@ -48,27 +55,31 @@ static void check_old_file(struct file_job *work, int descriptor, const void *in
                       "has been changed by another writer since this index loaded or saved it");
 }
 
+static void remember_saved_file(void *user) {
+    struct saving *saving = user;
+    saved_files_add(saving->files, saving->entry);
+    saving->entry = NULL;
+}
+
 static void save(struct file_job *work, const bitmill_index *index) {
-    struct saved_files *files = saved_files_of(&work->job, index);
-    struct saved_file *entry = files ? allocate(&work->job.error, 1, sizeof *entry) : NULL;
-    if (!entry)
+    struct saving saving = {.index = index, .files = saved_files_of(&work->job, index)};
+    saving.entry = saving.files ? allocate(&work->job.error, 1, sizeof *saving.entry) : NULL;
+    if (!saving.entry)
         return;
-    entry->path = absolute_path_of(work);
+    saving.entry->path = absolute_path_of(work);
     struct replacement replacement;
     if (replacement_begin(work, &replacement, false)) {
         replacement.check_old_file = check_old_file;
-        replacement.user = index;
+        replacement.on_replaced = remember_saved_file;
+        replacement.user = &saving;
         struct index_writer writer;
         index_writer_start_file(&writer, work, replacement.descriptor, &index->facts);
         append_rows_of(&writer, index, 0, index_live_rows(index));
         index_writer_finish(&writer);
-        entry->header = writer.header;
+        saving.entry->header = writer.header;
     }
     replacement_end(work, &replacement);
-    if (file_job_ok(work) && replacement.stream < 0)
-        saved_files_add(files, entry);
-    else
-        saved_file_free(entry);
+    saved_file_free(saving.entry);
 }
 
 bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,
