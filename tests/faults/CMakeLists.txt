@@ -23,7 +23,7 @@ bitmill_add_test(faults/index_save faults_index_save)
 
 add_executable(faults_index_file index_file.c)
 target_link_libraries(faults_index_file PRIVATE test_support bitmill_internal)
-foreach(call pwrite64 fdatasync fsync ftruncate64 linkat renameat openat64)
+foreach(call pwrite64 fdatasync fsync ftruncate64 linkat renameat openat64 flock stat64)
   target_link_options(faults_index_file PRIVATE LINKER:--wrap=${call})
 endforeach()
 bitmill_add_test(faults/index_file faults_index_file)

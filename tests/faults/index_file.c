@@ -8,6 +8,8 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -20,7 +22,12 @@ enum mishap {
 static struct {
     enum mishap mishap;
     size_t at, calls; /* 0 strikes at none */
-    bool without_nameless_files;
+    bool without_nameless_files, without_locks;
+
+    /* As on NFS: the file is compacted while a writer waits for its lock, and stat() goes on giving
+     * the old answer. */
+    bool compacts_at_next_lock, has_cached_status;
+    struct stat64 cached_status;
 
     /* What a power failure could lose: bytes, or a new name. */
     bool has_unsynced_bytes, has_unsynced_name, broke_order;
@@ -90,12 +97,39 @@ WRAP(int, openat64, (int folder, const char *path, int flags, mode_t mode)) {
     return __real_openat64(folder, path, flags, mode);
 }
 
+WRAP(int, stat64, (const char *path, struct stat64 *status)) {
+    if (!plan.has_cached_status)
+        return __real_stat64(path, status);
+    *status = plan.cached_status;
+    return 0;
+}
+
+WRAP(int, flock, (int descriptor, int operation)) {
+    if (plan.compacts_at_next_lock) {
+        plan.compacts_at_next_lock = false;
+        assert_int_equal(__real_stat64(INDEX_PATH, &plan.cached_status), 0);
+        assert_int_equal(bitmill_index_file_compact(INDEX_PATH, NULL, NULL), BITMILL_OK);
+        plan.has_cached_status = true;
+    }
+    errno = ENOLCK;
+    return plan.without_locks ? -1 : __real_flock(descriptor, operation);
+}
+
 static bitmill_status create(bitmill_error *error) {
     return create_keyed(7, NULL, error);
 }
 
 static bitmill_status add(bitmill_error *error) {
     return add_keyed(40, 9, NULL, error);
+}
+
+static bitmill_status upsert(bitmill_error *error) {
+    struct keyed_rows keyed = keyed_rows(36, 9);
+    bitmill_index_file_add_args args = {sizeof args, INDEX_PATH, .bits = KEYED_BITS,
+                                        .batches = (const bitmill_rows *[]){&keyed.rows}, .batch_count = 1};
+    bitmill_status status = bitmill_index_file_upsert(&args, NULL, error);
+    keyed_rows_free(&keyed);
+    return status;
 }
 
 static bitmill_status remove_some(bitmill_error *error) {
@@ -195,6 +229,7 @@ static void sweep(change *step, size_t adds, bool replaces) {
 TEST(appending) {
     sweep(add, 0, false);
     sweep(remove_some, 0, false);
+    sweep(upsert, 0, false);
 }
 
 TEST(replacing) {
@@ -212,12 +247,33 @@ TEST(appending_and_then_compacting) {
     sweep(add, ADDS_BEFORE_COMPACTION, true);
 }
 
+TEST(a_cached_status_does_not_hide_a_compaction) {
+    start_afresh(0);
+    plan.compacts_at_next_lock = true;
+    assert_int_equal(add(NULL), BITMILL_OK);
+    plan.has_cached_status = false;
+    assert_int_equal(present_contents().rows, 48);
+}
+
+TEST(without_locks_a_file_can_be_created_but_not_changed) {
+    bitmill_error error;
+    plan.at = 0;
+    plan.without_locks = true;
+    assert_int_equal(create(&error), BITMILL_OK);
+    assert_int_equal(add(&error), BITMILL_IO_FAILED);
+    plan.without_locks = false;
+    assert_contains(error.message, "cannot be locked");
+    assert_int_equal(present_contents().rows, 7);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FILE_TEST(appending),
         FILE_TEST(replacing),
         FILE_TEST(replacing_where_every_file_needs_a_name),
         FILE_TEST(appending_and_then_compacting),
+        FILE_TEST(a_cached_status_does_not_hide_a_compaction),
+        FILE_TEST(without_locks_a_file_can_be_created_but_not_changed),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

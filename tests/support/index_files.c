@@ -134,6 +134,22 @@ bitmill_status open_index(bitmill_index_file **file, bitmill_error *error) {
     return bitmill_index_file_open(&args, file, NULL, error);
 }
 
+bitmill_status commit_rows(bitmill_context *context, bitmill_index **index, const bitmill_rows *rows,
+                           bitmill_error *error) {
+    bitmill_transaction *transaction = NULL;
+    bitmill_index *fresh = NULL, *changed = NULL, *committed = NULL;
+    if (!bitmill_transaction_begin(context, *index, &transaction, &fresh, NULL, error) &&
+        !bitmill_index_upsert(context, fresh ? fresh : *index, rows, &changed, NULL, error) &&
+        !bitmill_transaction_commit(context, transaction, changed, &committed, NULL, error)) {
+        bitmill_index_destroy(*index);
+        *index = committed;
+    }
+    bitmill_transaction_end(transaction);
+    bitmill_index_destroy(fresh);
+    bitmill_index_destroy(changed);
+    return error->status;
+}
+
 static bool take_stock(void *user, uint64_t first_row, const void *rows, size_t count) {
     struct contents *contents = user;
     for (size_t i = 0; i < count; i++) {

@@ -1,0 +1,148 @@
+"""An index that shares its file with other handles, threads and processes."""
+
+import copy
+import fcntl
+import os
+import pickle
+import random
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+from oracles import random_array
+from writers import KEYS_OF_A_WRITER, apply_changes, changes_of, versions_in
+
+from bitmill import Index
+
+VECTORS = random_array((50, 8), "f4")
+
+
+def live_ids(index):
+    return [name for name in index.ids.tolist() if name is not None]
+
+
+def test_open_handles_keep_each_others_rows():
+    Index(VECTORS[:2], ids=["a", "b"]).save("rows.bmx")
+    first, second = Index.open("rows.bmx"), Index.open("rows.bmx")
+    reader = Index.load("rows.bmx")
+    assert first.add(VECTORS[2], ids=["c"]).tolist() == [2]
+    assert second.upsert(VECTORS[3:5], ids=["c", "d"]).tolist() == [3, 4]
+    assert first.remove(["d", "absent"], missing="ignore") == 1
+    assert (len(reader), reader.refresh(), reader.refresh()) == (2, True, False)
+    second.refresh()
+    for index in first, second, reader, Index.load("rows.bmx"):
+        assert live_ids(index) == ["a", "b", "c"]
+        assert index.search(VECTORS[3], k=1)[1].tolist() == [3]
+
+
+def test_an_empty_file_takes_its_kind_of_ids_and_its_offset_from_the_first_commit():
+    Index(np.empty((0, 8), "f4"), "l2", code_bits=1).save("rows.bmx")
+    writer, reader = Index.open("rows.bmx"), Index.open("rows.bmx")
+    far = VECTORS.astype("f8") + 1e9
+    writer.add(far[:30], ids=np.arange(100, 130))
+    reader.upsert(far[30:], ids=np.arange(120, 140))
+    for index in reader, Index.load("rows.bmx"):
+        assert index.search(far[[0, 30, 49]], k=1)[1].ravel().tolist() == [100, 120, 139]
+
+
+def test_a_failed_change_writes_nothing_and_releases_the_lock():
+    Index(VECTORS[:2], ids=[7, 8]).save("rows.bmx")
+    index, before = Index.open("rows.bmx"), Path("rows.bmx").read_bytes()
+    with pytest.raises(ValueError, match="the id 8 already") as failure:
+        index.add(VECTORS[2:4], ids=[9, 8])
+    with Path("rows.bmx").open("rb") as file:
+        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        assert (file.read(), failure.traceback != []) == (before, True)
+    Path("rows.bmx").unlink()
+    with pytest.raises(FileNotFoundError):
+        index.remove(7)
+    assert len(index) == 2
+
+
+def test_an_open_index_follows_its_path_and_not_the_directory(monkeypatch):
+    Index(VECTORS[:1], ids=["old"]).save("1.bmx")
+    Index(VECTORS[:2], ids=["new", "newer"]).save("2.bmx")
+    Path("current.bmx").symlink_to("1.bmx")
+    index = Index.open("current.bmx")
+    Path("current.bmx").unlink()
+    Path("current.bmx").symlink_to("2.bmx")
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    index.add(VECTORS[5], ids=["mine"])
+    assert live_ids(Index.load("../2.bmx")) == ["new", "newer", "mine"]
+
+
+def test_copies_of_an_open_index_leave_the_file_alone():
+    Index(VECTORS).save("rows.bmx")
+    index = Index.open("rows.bmx")
+    for twin in copy.copy(index), pickle.loads(pickle.dumps(index)):
+        twin.remove(0)
+        with pytest.raises(ValueError, match="changes that are not in its file"):
+            twin.refresh()
+    assert len(Index.load("rows.bmx")) == len(VECTORS)
+    with pytest.raises(ValueError, match="not loaded from a file"):
+        Index(VECTORS).refresh()
+
+
+def test_save_refuses_to_lose_rows_or_another_kind_of_file():
+    Index(VECTORS[:2]).save("rows.bmx")
+    mine = Index.from_file("rows.bmx")
+    with ThreadPoolExecutor(4) as pool:  # its own saves are no other writer's
+        list(pool.map(mine.save, ["rows.bmx"] * 12))
+    Index.open("rows.bmx").add(VECTORS[2])
+    with pytest.raises(FileExistsError, match="changed by another writer"):
+        mine.save("rows.bmx")
+    np.save("rows.npy", VECTORS)
+    with pytest.raises(FileExistsError, match="other than a bitmill index"):
+        mine.save("rows.npy")
+    assert (len(Index.load("rows.bmx")), len(np.load("rows.npy"))) == (3, len(VECTORS))
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_writers_that_are_killed_against_a_model(seed):
+    """Processes and a thread change one file, which compacts itself often, while readers check it.
+
+    A killed writer's rows must be those of its last reported change, or of the one after it.
+    """
+    Index(np.empty((0, 4), "f4"), "l2").save("rows.bmx")
+    shared, finished = Index.open("rows.bmx"), threading.Event()
+    chance = random.Random(seed)
+
+    def read(index):
+        while not finished.wait(0.002):
+            index.refresh()
+            versions_in(copy.copy(index))
+
+    def start_and_kill(writer, changes):
+        command = [sys.executable, Path(__file__).with_name("writers.py"), str(seed), str(writer)]
+        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
+            for _ in range(changes):
+                assert process.stdout.read(1) == b"."
+            os.kill(process.pid, 9)
+            return changes + len(process.stdout.read())
+
+    with ThreadPoolExecutor(5) as pool:
+        readers = [pool.submit(read, index) for index in (shared, Index.load("rows.bmx"))]
+        try:
+            killed = [pool.submit(start_and_kill, n, chance.randint(20, 120)) for n in (1, 2, 3)]
+            apply_changes(shared, seed, 0, 100)
+            reported = [100, *(each.result() for each in killed)]
+        finally:
+            finished.set()
+        for reader in readers:
+            reader.result()
+
+    shared.refresh()
+    versions = versions_in(shared)
+    assert versions == versions_in(Index.load("rows.bmx"))
+    for writer, count in enumerate(reported):
+        model, states = {}, []
+        for version, key, is_removal in changes_of(seed, writer, count + 1):
+            model = {k: v for k, v in model.items() if k != key} | ({} if is_removal else {key: version})
+            states.append(model)
+        own = {key: version for key, version in versions.items() if key // KEYS_OF_A_WRITER == writer}
+        assert own in states[-2:]
