@@ -250,6 +250,22 @@ def test_an_input_that_is_cut_short_while_it_is_mapped(bytes_left):
     assert {path.name for path in Path().iterdir()} == {"data.npy", "earlier.npy", "queries.fps"}
 
 
+def test_an_index_that_is_overwritten_while_it_is_mapped():
+    """The search has loaded the index, and waits for the names of its filter."""
+    for name, byte in ("data", 0xA5), ("other", 0x0F):
+        np.save("data.npy", np.full((100, 32), byte, np.uint8))
+        with started(f"index create data.npy -q -o {name}.bmx") as process:
+            assert process.wait() == 0
+    os.mkfifo("names")
+    with started("search data.bmx --only names -q -o hits.tsv") as process:
+        with Path("names").open("w") as names:
+            Path("data.bmx").write_bytes(Path("other.bmx").read_bytes())
+            names.write("1\n")
+        assert process.stderr.read() == "bitmill: data.bmx: was overwritten while it was being read\n"
+        assert process.wait() == BAD_OUTPUT
+    assert not Path("hits.tsv").exists()
+
+
 @pytest.mark.parametrize("command", WRITERS)
 def test_an_output_that_is_also_the_input(command):
     save_data(command)
