@@ -188,15 +188,16 @@ TEST(an_open_file_tells_an_overwrite_from_a_commit) {
 
 TEST(integer_ids_stay_unique_in_a_file) {
     const uint8_t bytes[] = {1, 2};
-    bitmill_index_args rows = {sizeof rows, 2, 8, {.host = bytes},
-                               .integer_ids = (int64_t[]){INT64_MAX, 0}};
+    bitmill_index_args rows = {
+        sizeof rows, 2, 8, {.host = bytes}, .integer_ids = (int64_t[]){INT64_MAX, 0}};
     bitmill_index_file_create_args create = {sizeof create, INDEX_PATH, &rows};
     assert_ok(bitmill_index_file_create(&create, NULL, &outcome));
 
     bitmill_rows batch = {sizeof batch, 2, {.host = bytes}, .integer_ids = (int64_t[]){5, 0}};
     uint64_t count = 0;
     bitmill_index_file_add_args add = {
-        sizeof add,       INDEX_PATH,        .bits = 8, .batches = (const bitmill_rows *[]){&batch, &batch},
+        sizeof add,       INDEX_PATH,
+        .bits = 8,        .batches = (const bitmill_rows *[]){&batch, &batch},
         .batch_count = 2, .replaced = &count};
     assert_rejected(bitmill_index_file_upsert(&add, NULL, &outcome), "must be unique");
     add.batch_count = 1;

@@ -126,7 +126,8 @@ static bitmill_status add(bitmill_error *error) {
 static bitmill_status upsert(bitmill_error *error) {
     struct keyed_rows keyed = keyed_rows(36, 9);
     bitmill_index_file_add_args args = {sizeof args, INDEX_PATH, .bits = KEYED_BITS,
-                                        .batches = (const bitmill_rows *[]){&keyed.rows}, .batch_count = 1};
+                                        .batches = (const bitmill_rows *[]){&keyed.rows},
+                                        .batch_count = 1};
     bitmill_status status = bitmill_index_file_upsert(&args, NULL, error);
     keyed_rows_free(&keyed);
     return status;

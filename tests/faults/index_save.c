@@ -68,10 +68,12 @@ TEST(loading_and_saving) {
 static bitmill_status commit_and_refresh(bitmill_error *error) {
     bitmill_index_load_args args = {sizeof args, INDEX_PATH};
     bitmill_index_file_add_args upsert = {sizeof upsert, INDEX_PATH, .bits = KEYED_BITS,
-                                          .batches = (const bitmill_rows *[]){&keyed.rows}, .batch_count = 1};
+                                          .batches = (const bitmill_rows *[]){&keyed.rows},
+                                          .batch_count = 1};
     bitmill_index *index = NULL, *refreshed = NULL;
     shim_pause(true);
-    bool is_ready = !change_the_file(error) && !bitmill_index_load(context, &args, &index, NULL, error) &&
+    bool is_ready = !change_the_file(error) &&
+                    !bitmill_index_load(context, &args, &index, NULL, error) &&
                     !bitmill_index_file_upsert(&upsert, NULL, error);
     shim_pause(false);
     if (is_ready && !commit_rows(context, &index, &keyed.rows, error) &&

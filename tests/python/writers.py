@@ -25,7 +25,7 @@ def apply_changes(index, seed, writer, count, report=lambda: None):
     for version, key, is_removal in changes_of(seed, writer, count):
         ids = [2 * key, 2 * key + 1]
         if is_removal:
-            index.remove([str(each) for each in ids], missing="ignore")
+            index.remove(ids, missing="ignore")
         else:
             index.upsert(np.float32([[each, version, 0, 0] for each in ids]), ids=ids)
         report()
@@ -36,7 +36,7 @@ def versions_in(index):
     if not len(index):
         return {}
     ids = np.sort(index.search(np.zeros(4, "f4"), k=len(index))[1])
-    rows = index.rows([str(each) for each in ids])
+    rows = index.rows(ids)
     assert rows[:, 0].tolist() == ids.tolist()
     assert (ids[::2] + 1).tolist() == ids[1::2].tolist()
     assert rows[::2, 1].tolist() == rows[1::2, 1].tolist()

@@ -134,8 +134,8 @@ bitmill_status open_index(bitmill_index_file **file, bitmill_error *error) {
     return bitmill_index_file_open(&args, file, NULL, error);
 }
 
-bitmill_status commit_rows(bitmill_context *context, bitmill_index **index, const bitmill_rows *rows,
-                           bitmill_error *error) {
+bitmill_status commit_rows(bitmill_context *context, bitmill_index **index,
+                           const bitmill_rows *rows, bitmill_error *error) {
     bitmill_transaction *transaction = NULL;
     bitmill_index *fresh = NULL, *changed = NULL, *committed = NULL;
     if (!bitmill_transaction_begin(context, *index, &transaction, &fresh, NULL, error) &&

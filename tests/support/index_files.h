@@ -46,8 +46,8 @@ bitmill_status remove_range(uint64_t first, size_t count, size_t step, const bit
 bitmill_status open_index(bitmill_index_file **file, bitmill_error *error);
 
 /* Upserts the rows in a transaction, and on success replaces `*index` with the committed one. */
-bitmill_status commit_rows(bitmill_context *context, bitmill_index **index, const bitmill_rows *rows,
-                           bitmill_error *error);
+bitmill_status commit_rows(bitmill_context *context, bitmill_index **index,
+                           const bitmill_rows *rows, bitmill_error *error);
 
 /* What a file holds. Equal indexes have equal contents, however their files are laid out. */
 struct contents {

@@ -20,6 +20,7 @@ from ._columns import (
 )
 from ._frames import columns_of, matrix_of
 from ._library import CData, ffi
+from ._mapped import converted
 
 ArrayLike = Any  # what numpy.asarray takes, a column or a frame, a tensor, or a pyopencl array
 
@@ -67,7 +68,7 @@ def widened(array: Array, name: str) -> Array:
     wide = np.int8 if is_integer else np.float32
     if not np.can_cast(array.dtype, wide):
         raise TypeError(f"{name} holds {array.dtype}; convert it to one of NumPy's real types")
-    return array.astype(wide)
+    return converted(array, wide)
 
 
 def as_array(value: ArrayLike, name: str) -> Array:
@@ -83,7 +84,7 @@ def as_array(value: ArrayLike, name: str) -> Array:
         raise TypeError(f"{name} holds {held}; it must be an array of real numbers or booleans")
     if array.dtype.isnative and array.flags.aligned:
         return array
-    return array.astype(array.dtype.newbyteorder("="))
+    return converted(array, array.dtype.newbyteorder("="))
 
 
 def address_of(array: Array) -> CData:

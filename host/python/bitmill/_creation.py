@@ -66,10 +66,10 @@ def create(
 
 
 def load(
-    context: Context, device_memory: int | None, progress: Progress, **source: CData
+    context: Context, device_memory: int | None, progress: Progress, **fields: CData
 ) -> Snapshot:
     args = new_struct(
-        "bitmill_index_load_args", max_device_bytes=device_bytes(device_memory), **source
+        "bitmill_index_load_args", max_device_bytes=device_bytes(device_memory), **fields
     )
     args.applies_offset = 1
     place = new_index_place()
@@ -78,6 +78,11 @@ def load(
 
 
 def load_path(
-    context: Context, path: str | os.PathLike[str], device_memory: int | None, progress: Progress
+    context: Context,
+    path: str | os.PathLike[str],
+    device_memory: int | None,
+    progress: Progress,
+    may_stream: bool = False,
 ) -> Snapshot:
-    return load(context, device_memory, progress, path=ffi.new("char[]", c_path(path)))
+    name = ffi.new("char[]", c_path(path))
+    return load(context, device_memory, progress, path=name, may_stream=bool(may_stream))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from . import _changes, _creation
+from . import _changes, _creation, _index_files
 from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_several, spec_of
 from ._filters import Choice, Choices, Filter, single_filter
@@ -94,11 +94,15 @@ class Index:
         self._snapshot = snapshot
         self._placement = (spec_of(device), device_memory)
         self._changing = _changes.ChangeLock()
+        self._writes_to_file = False
 
     def _change(self, step: Callable[[Snapshot], tuple[Snapshot, Result]]) -> Result:
         """Every change goes through here. A search sees the snapshot before it or after it."""
         with self._changing:
-            self._snapshot, result = step(self._snapshot)
+            if self._writes_to_file:
+                self._snapshot, result = _index_files.commit(self._snapshot, step)
+            else:
+                self._snapshot, result = step(self._snapshot)
         return result
 
     @classmethod
@@ -128,17 +132,49 @@ class Index:
         device: DeviceLike = None,
         devices: DevicesLike = None,
         device_memory: int | None = None,
+        may_stream: bool = False,
         progress: Progress = False,
     ) -> "Index":
-        """Loads a file from `save` or from `bitmill index create`."""
+        """Loads a file from `save` or from `bitmill index create`. Changes stay in memory.
+
+        Args:
+            may_stream: A promise that only bitmill writes into the file while the index lives.
+                Rows that do not fit on the device are then read from it, and not copied.
+        """
         index = cls.__new__(cls)
         device = one_or_several(device, devices)
-        snapshot = _creation.load_path(context_for(device), path, device_memory, progress)
+        snapshot = _creation.load_path(context_for(device), path, device_memory, progress, may_stream)
         index._start(snapshot, device, device_memory)
         return index
 
+    @classmethod
+    def open(cls, path: str | os.PathLike[str], **keywords: Any) -> "Index":
+        """As `load`, with the same keywords, but every change goes straight to the file.
+
+        A change waits for the file's lock, takes in what other writers have committed, and is on
+        the disk when it returns. One that fails leaves the file as it was.
+        """
+        index = cls.load(path, **keywords)
+        index._writes_to_file = True
+        return index
+
+    def refresh(self, *, progress: Progress = False) -> bool:
+        """Takes in what others have written to the index's file. Returns whether there was any.
+
+        It reads only the new bytes, unless the file was compacted or replaced. The index must come
+        from `open`, or from `load` with no changes since.
+        """
+        with self._changing:
+            before = self._snapshot
+            self._snapshot = _index_files.refresh(before, progress)
+            return self._snapshot is not before
+
     def save(self, path: str | os.PathLike[str], *, progress: Progress = False) -> None:
-        """Writes an index file. If that fails, a file that was at `path` stays as it was."""
+        """Writes an index file. If that fails, a file that was at `path` stays as it was.
+
+        It raises FileExistsError if that file is no index, or if another writer has changed it
+        since this index was loaded from it or saved to it.
+        """
         snapshot = self._snapshot
         context = snapshot.context.handle
         run(progress, "save", lib.bitmill_index_save, context, snapshot.handle, c_path(path))
@@ -527,7 +563,9 @@ class Index:
         )
 
     def __copy__(self) -> "Index":
-        """Costs nothing: the two share their rows, and change independently."""
+        """Costs nothing: the two share their rows, and change independently. A copy never writes
+        to the file of an open index.
+        """
         twin = type(self).__new__(type(self))
         snapshot = self._snapshot
         twin._start(Snapshot(snapshot.context, snapshot.place), *self._placement)

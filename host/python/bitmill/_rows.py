@@ -13,6 +13,7 @@ from ._decoded import Decoded
 from ._decoding import decode, decode_file, hints_of
 from ._ids import Ids
 from ._library import CData, c_path, c_text, ffi, lib, text_of
+from ._mapped import converted, is_mapped
 from ._options import call_reader, with_metric
 
 RowsLike = ArrayLike  # also what `_decoding` takes, or a pathlib.Path
@@ -92,12 +93,15 @@ class Rows:
             )
         is_square = array.ndim == 2 and array.shape[0] == array.shape[1] > 1
         self.is_single = array.ndim == 1 or is_square
-        self.array = array = np.ascontiguousarray(array)
+        if not array.flags.c_contiguous:
+            array = converted(array, array.dtype, "C")
+        self.array = array
         self.name = ffi.new("char[]", name)
         self.data = ffi.from_buffer(array)
         kind = array.dtype.kind.encode()
         fields = (self.name, False, self.data, kind, array.itemsize, array.ndim, array.shape)
         self.source = ffi.new("bridge_source *", fields)
+        self.source.is_mapped = array.size > FEW_ELEMENTS and is_mapped(array)
 
     def read(self, reader: Callable[..., int], settings: CData, index: Any = None) -> CData:
         """Returns a bitmill_index_args, which lasts as long as this object.

@@ -26,6 +26,7 @@ typedef struct bridge_source {
     size_t fingerprint_bits;  /* if not 0, the matrix is bytes of so many bits, as in FPS */
     bool is_hashes;           /* those bytes are numbers instead, from the high bit down */
     const char *column_names; /* end to end, each with its NUL; or NULL */
+    bool is_mapped;           /* the array lies in a file, and may be larger than RAM */
 } bridge_source;
 
 /* A source as the library takes it. Zero it before the call, and free it even if that fails. */

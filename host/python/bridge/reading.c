@@ -47,7 +47,8 @@ static bool borrow_array(const bridge_source *source, struct array *array,
         .type = {source->kind, source->item_bytes},
         .shape = {source->rank, {source->extents[0], source->extents[1], source->extents[2]}},
         .data = (void *)source->data,
-        .is_borrowed = true};
+        .is_borrowed = true,
+        .may_exceed_ram = source->is_mapped};
     array->count = shape_count(&array->shape);
     return is_known_type(array->type) || REFUSE(feedback,
                                                 "%s holds elements of kind '%c' and %u bits, which "
@@ -68,6 +69,7 @@ static bool decode_path(const char *path, const struct row_settings *settings,
                       (format == FORMAT_INDEX && !database
                            ? read_index_file(path, false, NULL, collection, feedback)
                            : decode_file(settings, &input, format, database, collection, feedback));
+    collection->array.may_exceed_ram = collection->array.mapped_bytes > 0;
     input_close(&input);
     return is_decoded;
 }

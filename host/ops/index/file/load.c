@@ -208,7 +208,7 @@ bitmill_status bitmill_index_load(bitmill_context *context,
 static bitmill_index *load_new_records(struct file_job *work, const bitmill_index *index,
                                        const bitmill_index_file *records) {
     const struct file_state *old = file_state_of(index);
-    bitmill_index *refreshed = apply_records(work, index, records, old->may_stream);
+    bitmill_index *refreshed = apply_records(work, latest_form(index), records, old->may_stream);
     struct file_state *state =
         refreshed ? renew_file_state(&work->job, refreshed, old, old->path) : NULL;
     if (state) {

@@ -118,23 +118,36 @@ static uint32_t live_word(const struct mask *mask, size_t ordinal) {
 
 /* Most segments are shared or differ only in their masks, which are compared a word at a time. Rows
  * are looked up singly only where segments were merged, which has just cost more than that. */
-static void find_lost_rows(const bitmill_index *base, size_t position, const bitmill_index *later,
-                           struct runs *lost, bitmill_error *error) {
-    const struct segment *segment = &base->segments[position];
-    const struct segment *other = counterpart_of(segment, later);
+static void find_lost_in_segment(const bitmill_index *index, size_t at, const bitmill_index *later,
+                                 struct runs *lost, bitmill_error *error) {
+    const struct segment *segment = &index->segments[at], *other = counterpart_of(segment, later);
     if (other && live_rows(other) == live_rows(segment))
         return;
     for (size_t first = 0; first < segment->block.count; first += MASK_WORD_BITS) {
         if (other && live_word(segment->mask, first) == live_word(other->mask, first))
             continue;
-        for (size_t at = first; at < smaller(first + MASK_WORD_BITS, segment->block.count); at++) {
-            uint64_t row = number_at(&segment->block, at);
-            bool stays = other ? is_live(other->mask, at) : bitmill_index_has_row(later, row);
-            if (!stays && is_live_at(base, (struct row_place){position, at}) &&
+        size_t end = smaller(first + MASK_WORD_BITS, segment->block.count);
+        for (size_t ordinal = first; ordinal < end; ordinal++) {
+            uint64_t row = number_at(&segment->block, ordinal);
+            bool stays = other ? is_live(other->mask, ordinal) : bitmill_index_has_row(later, row);
+            if (!stays && is_live_at(index, (struct row_place){at, ordinal}) &&
                 !runs_append(lost, (struct run){row, 1}, error))
                 return;
         }
     }
+}
+
+/* The live rows of `index` that `later`, which was made from it, no longer has. They may repeat. */
+static struct runs find_lost_rows(const bitmill_index *index, const bitmill_index *later,
+                                  bitmill_error *error) {
+    struct runs lost = {0};
+    for (size_t i = 0; i < index->segment_count; i++)
+        find_lost_in_segment(index, i, later, &lost, error);
+    const struct row_block *unmasked = &later->deferred.removed;
+    for (size_t i = 0; i < unmasked->count; i++)
+        if (bitmill_index_has_row(index, number_at(unmasked, i)))
+            runs_append(&lost, (struct run){number_at(unmasked, i), 1}, error);
+    return lost;
 }
 
 /* ---- Transactions ---- */
@@ -184,14 +197,7 @@ bitmill_status bitmill_transaction_begin(bitmill_context *context, const bitmill
 /* Appends the difference between two indexes, and brings `state` up to date with the file. */
 static void append_difference(struct file_job *work, int descriptor, const bitmill_index *base,
                               const bitmill_index *changed, struct file_state *state) {
-    struct runs lost = {0};
-    for (size_t i = 0; i < base->segment_count; i++)
-        find_lost_rows(base, i, changed, &lost, &work->job.error);
-    for (size_t i = 0; i < changed->deferred.removed.count; i++) { /* which no mask shows yet */
-        uint64_t row = number_at(&changed->deferred.removed, i);
-        if (bitmill_index_has_row(base, row))
-            runs_append(&lost, (struct run){row, 1}, &work->job.error);
-    }
+    struct runs lost = find_lost_rows(base, changed, &work->job.error);
     uint64_t removed = runs_merge(&lost);
     uint64_t added = index_live_rows(changed) + removed - index_live_rows(base);
     bool has_grown = changed->facts.next_row > base->facts.next_row;
