@@ -1,6 +1,6 @@
 /* An index file must be refused, or give rows that can be read, added to and removed. Its size and
  * checksums are put right first, or no mutation would get past them. */
-#include "index/file/layout.h"
+#include "index/file/reader.h"
 #include "memory_file.h"
 #include "require.h"
 
@@ -57,7 +57,8 @@ static bool survey_file(const char *path, struct survey *survey) {
     return true;
 }
 
-static uint64_t add_a_row(const char *path, const bitmill_index_info *info, const char *id) {
+static uint64_t add_a_row(const char *path, const bitmill_index_info *info, const char *id,
+                          uint64_t *replaced) {
     static const char zeros[BITMILL_MAX_DIMENSIONS * sizeof(float)];
     bitmill_rows row = {
         sizeof row, 1, {.host = zeros}, .ids = info->has_ids ? &id : NULL, .offset = info->offset};
@@ -70,22 +71,42 @@ static uint64_t add_a_row(const char *path, const bitmill_index_info *info, cons
                                         .dimensions = info->dimensions,
                                         .batches = (const bitmill_rows *[]){&row},
                                         .batch_count = 1,
-                                        .first_row = &number};
-    REQUIRE(bitmill_index_file_add(&args, NULL, NULL) == BITMILL_OK);
+                                        .first_row = &number,
+                                        .replaced = replaced};
+    REQUIRE((info->has_ids ? bitmill_index_file_upsert
+                           : bitmill_index_file_add)(&args, NULL, NULL) == BITMILL_OK);
     return number;
 }
 
 static void require_round_trip(const char *path, const struct survey *before) {
-    const char *id = "an id that no file of the corpus has";
-    uint64_t number = add_a_row(path, &before->info, id), removed = 0;
+    const char *id = "7";
+    uint64_t replaced = 0, number = add_a_row(path, &before->info, id, &replaced), removed = 0;
     bitmill_index_file_remove_args args = {sizeof args,        path,
                                            .rows = &number,    .row_count = 1,
                                            .ids = &id,         .id_count = before->info.has_ids,
                                            .removed = &removed};
     REQUIRE(bitmill_index_file_remove(&args, NULL, NULL) == BITMILL_OK);
     struct survey after;
-    REQUIRE(survey_file(path, &after) && after.rows == before->rows + 1 - removed);
-    REQUIRE(removed > 1 || after.checksum == before->checksum);
+    REQUIRE(survey_file(path, &after) && removed == 1 && after.rows == before->rows - replaced);
+    REQUIRE(replaced > 0 || after.checksum == before->checksum);
+}
+
+/* Reads the records as a refresh would, if the file had been empty when it was loaded. */
+static void read_as_new_records(const struct memory_file *file) {
+    struct file_job work = {.path = file->path};
+    struct file_header header;
+    if (!read_header(&work, file->descriptor, HOLDS_LOCK, &header))
+        return;
+    struct file_header earlier = header;
+    earlier.file_bytes = sizeof header;
+    earlier.records_checksum = 0;
+    earlier.next_row = header.next_row / 2;
+    bitmill_index_file *records =
+        snapshot_take_since(&work, file->descriptor, PREFER_COPY, &earlier, &header);
+    REQUIRE(records || work.job.error.status == BITMILL_BAD_FILE);
+    REQUIRE(!records || !records->stored.count ||
+            records->stored.items->run.first >= earlier.next_row);
+    bitmill_index_file_close(records);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
@@ -93,6 +114,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct survey survey;
     survey_file(file.path, &survey);
     seal(file.descriptor, data, size);
+    read_as_new_records(&file);
     if (survey_file(file.path, &survey) && survey.info.next_row < INT64_MAX)
         require_round_trip(file.path, &survey);
     close(file.descriptor);

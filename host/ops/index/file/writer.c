@@ -18,9 +18,12 @@ static size_t section_bytes(const struct section *section) {
 }
 
 static struct section section_open(struct file_job *work, int descriptor) {
-    return (struct section){.work = work,
-                            .descriptor = descriptor,
-                            .buffer = allocate(&work->job.error, SECTION_BUFFER_BYTES, 1)};
+    char *buffer =
+        malloc(SECTION_BUFFER_BYTES); /* zeroing it would take longer than a small change */
+    if (!buffer)
+        fail(&work->job.error, BITMILL_OUT_OF_MEMORY, "no host memory for %zu bytes",
+             (size_t)SECTION_BUFFER_BYTES);
+    return (struct section){.work = work, .descriptor = descriptor, .buffer = buffer};
 }
 
 static void section_close(struct section *section) {
