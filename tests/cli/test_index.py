@@ -70,16 +70,25 @@ def test_an_index_that_changes_equals_a_fresh_one_of_its_live_rows():
 
 def test_upsert_replaces_every_row_of_an_id_and_remove_may_ignore_missing_names():
     index("create", fps("a.fps", DATABASE[:4], HEADER, ["a", "b", "b", "c"]), "-o", "db.bmx")
-    said = index("upsert", "db.bmx", fps("b.fps", DATABASE[4:6], HEADER, ["b", "d"]), "--verify").err
+    said = index(
+        "upsert", "db.bmx", fps("b.fps", DATABASE[4:6], HEADER, ["b", "d"]), "--verify"
+    ).err
     assert "replaced 2 rows; the bytes stay in the file until index compact" in said
     said = index("remove", "db.bmx", names("gone", ["c", "absent"]), "--ignore-missing").err
     assert "removed 1 row; the bytes stay in the file until index compact" in said
-    expected = table(ranking(DATABASE, QUERIES, "tanimoto", 10, among={0, 4, 5}), "tanimoto", targets="abbcbd")
+    expected = table(
+        ranking(DATABASE, QUERIES, "tanimoto", 10, among={0, 4, 5}), "tanimoto", targets="abbcbd"
+    )
     assert bitmill("search", "db.bmx", saved("q.npy", QUERIES)).out == expected
 
     index("create", "q.npy", "-o", "plain.bmx")
-    assert "removed 1 row" in index("remove", "plain.bmx", names("gone", [1, 9]), "--ignore-missing").err
-    assert "has no ids, so no row can be replaced" in refusal("index", "upsert", "plain.bmx", "q.npy")
+    assert (
+        "removed 1 row"
+        in index("remove", "plain.bmx", names("gone", [1, 9]), "--ignore-missing").err
+    )
+    assert "has no ids, so no row can be replaced" in refusal(
+        "index", "upsert", "plain.bmx", "q.npy"
+    )
     assert "give them with --ids" in refusal("index", "upsert", "db.bmx", "q.npy")
 
 
@@ -96,7 +105,8 @@ def test_one_bit_codes_of_a_file_that_grew_from_an_odd_row(compacts):
     if compacts:
         index("compact", "grown.bmx")
     whole, grown = (
-        bitmill("search", path, "-k", 3, "--candidates", 4).out for path in ("whole.bmx", "grown.bmx")
+        bitmill("search", path, "-k", 3, "--candidates", 4).out
+        for path in ("whole.bmx", "grown.bmx")
     )
     assert grown == whole
 

@@ -261,7 +261,9 @@ def test_an_index_that_is_overwritten_while_it_is_mapped():
         with Path("names").open("w") as names:
             Path("data.bmx").write_bytes(Path("other.bmx").read_bytes())
             names.write("1\n")
-        assert process.stderr.read() == "bitmill: data.bmx: was overwritten while it was being read\n"
+        assert (
+            process.stderr.read() == "bitmill: data.bmx: was overwritten while it was being read\n"
+        )
         assert process.wait() == BAD_OUTPUT
     assert not Path("hits.tsv").exists()
 

@@ -142,7 +142,11 @@ def test_writers_that_are_killed_against_a_model(seed):
     for writer, count in enumerate(reported):
         model, states = {}, []
         for version, key, is_removal in changes_of(seed, writer, count + 1):
-            model = {k: v for k, v in model.items() if k != key} | ({} if is_removal else {key: version})
+            model = {k: v for k, v in model.items() if k != key} | (
+                {} if is_removal else {key: version}
+            )
             states.append(model)
-        own = {key: version for key, version in versions.items() if key // KEYS_OF_A_WRITER == writer}
+        own = {
+            key: version for key, version in versions.items() if key // KEYS_OF_A_WRITER == writer
+        }
         assert own in states[-2:]

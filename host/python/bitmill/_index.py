@@ -143,7 +143,9 @@ class Index:
         """
         index = cls.__new__(cls)
         device = one_or_several(device, devices)
-        snapshot = _creation.load_path(context_for(device), path, device_memory, progress, may_stream)
+        snapshot = _creation.load_path(
+            context_for(device), path, device_memory, progress, may_stream
+        )
         index._start(snapshot, device, device_memory)
         return index
 

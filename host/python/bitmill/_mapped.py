@@ -19,7 +19,7 @@ def is_mapped(array: Any) -> bool:
 
 
 def converted(array: Array, dtype: Any, order: Any = "K") -> Array:
-    """As `astype`. The copy of a large mapped array is in C order, in a temporary file if it can."""
+    """As `astype`. The copy of a large mapped array is in C order, in a temporary file."""
     size = array.size * np.dtype(dtype).itemsize
     if size <= MOST_BYTES_IN_RAM or not is_mapped(array):
         return array.astype(dtype, order)
