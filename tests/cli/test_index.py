@@ -87,9 +87,9 @@ def test_upsert_replaces_every_row_of_an_id_and_remove_may_ignore_missing_names(
         in index("remove", "plain.bmx", names("gone", [1, 9]), "--ignore-missing").err
     )
     assert "has no ids, so no row can be replaced" in refusal(
-        "index", "upsert", "plain.bmx", "q.npy"
+        "index", "upsert", "plain.bmx", "q.npy", "-q"
     )
-    assert "give them with --ids" in refusal("index", "upsert", "db.bmx", "q.npy")
+    assert "give them with --ids" in refusal("index", "upsert", "db.bmx", "q.npy", "-q")
 
 
 @pytest.mark.parametrize("compacts", [False, True])

@@ -254,7 +254,7 @@ def test_an_index_that_is_overwritten_while_it_is_mapped():
     """The search has loaded the index, and waits for the names of its filter."""
     for name, byte in ("data", 0xA5), ("other", 0x0F):
         np.save("data.npy", np.full((100, 32), byte, np.uint8))
-        with started(f"index create data.npy -q -o {name}.bmx") as process:
+        with started(f"index create data.npy --encoding packed -q -o {name}.bmx") as process:
             assert process.wait() == 0
     os.mkfifo("names")
     with started("search data.bmx --only names -q -o hits.tsv") as process:

@@ -17,6 +17,7 @@ from oracles import random_array
 from writers import KEYS_OF_A_WRITER, apply_changes, changes_of, versions_in
 
 from bitmill import Index
+from bitmill._library import ffi, lib
 
 VECTORS = random_array((50, 8), "f4")
 
@@ -56,7 +57,8 @@ def test_a_failed_change_writes_nothing_and_releases_the_lock():
         index.add(VECTORS[2:4], ids=[9, 8])
     with Path("rows.bmx").open("rb") as file:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        assert (file.read(), failure.traceback != []) == (before, True)
+        assert file.read() == before
+    del failure  # until here, its traceback kept the transaction from being collected
     Path("rows.bmx").unlink()
     with pytest.raises(FileNotFoundError):
         index.remove(7)
@@ -74,6 +76,42 @@ def test_an_open_index_follows_its_path_and_not_the_directory(monkeypatch):
     monkeypatch.chdir("elsewhere")
     index.add(VECTORS[5], ids=["mine"])
     assert live_ids(Index.load("../2.bmx")) == ["new", "newer", "mine"]
+
+
+def compact():
+    assert lib.bitmill_index_file_compact(b"rows.bmx", ffi.NULL, ffi.NULL) == lib.BITMILL_OK
+
+
+@pytest.mark.parametrize("other", ["rows", "ids"])
+def test_a_filter_outlives_a_compaction_but_not_another_index(other):
+    ids = np.arange(100, 150)
+    Index(VECTORS[:40], ids=ids[:40]).save("rows.bmx")
+    index, writer = Index.open("rows.bmx"), Index.open("rows.bmx")
+    tenant = index.filter(only=[103, 104, 120])
+    writer.remove([104, 110])
+    writer.add(VECTORS[40:], ids=ids[40:])
+    compact()
+    index.refresh()
+    assert index.search(VECTORS[3], k=3, only=tenant)[1].tolist() == [103, 120, -1]
+
+    rows, ids = (-VECTORS, ids) if other == "rows" else (VECTORS, ids[::-1])
+    replacement = Index(rows, ids=ids)
+    replacement.remove(rows=[4, 10])
+    replacement.save("rows.bmx")
+    index.refresh()
+    with pytest.raises(ValueError, match="another index"):
+        index.search(VECTORS[3], only=tenant)
+
+
+def test_row_numbers_of_a_replaced_file_remove_nothing():
+    Index(VECTORS).save("rows.bmx")
+    index = Index.open("rows.bmx")
+    compact()
+    assert index.remove(0) == 1
+    Index(VECTORS[::-1]).save("rows.bmx")
+    with pytest.raises(ValueError, match="replaced by another index"):
+        index.remove(7)
+    assert (index.refresh(), len(index), index.remove(7)) == (True, len(VECTORS), 1)
 
 
 def test_copies_of_an_open_index_leave_the_file_alone():
@@ -112,10 +150,24 @@ def test_writers_that_are_killed_against_a_model(seed):
     shared, finished = Index.open("rows.bmx"), threading.Event()
     chance = random.Random(seed)
 
-    def read(index):
+    def read_beside_the_writing_thread():
+        while not finished.wait(0.002):
+            shared.refresh()
+            versions_in(copy.copy(shared))
+
+    def read_with_a_filter():
+        index = Index.load("rows.bmx")
+        earlier, kept, unchanged = {}, None, []
         while not finished.wait(0.002):
             index.refresh()
-            versions_in(copy.copy(index))
+            versions = versions_in(index)
+            if kept is not None:  # it passes those of its rows that were not replaced since
+                unchanged = [key for key in sorted(earlier) if versions.get(key) == earlier[key]]
+                hits = np.sort(index.search(np.zeros(4, "f4"), k=100, only=kept)[1])
+                assert (hits[hits >= 0][::2] // 2).tolist() == unchanged
+            if versions and not unchanged:
+                earlier = {key: version for key, version in versions.items() if key % 2}
+                kept = index.filter(only=[2 * key + half for key in earlier for half in (0, 1)])
 
     def start_and_kill(writer, changes):
         command = [sys.executable, Path(__file__).with_name("writers.py"), str(seed), str(writer)]
@@ -126,7 +178,7 @@ def test_writers_that_are_killed_against_a_model(seed):
             return changes + len(process.stdout.read())
 
     with ThreadPoolExecutor(5) as pool:
-        readers = [pool.submit(read, index) for index in (shared, Index.load("rows.bmx"))]
+        readers = [pool.submit(read_beside_the_writing_thread), pool.submit(read_with_a_filter)]
         try:
             killed = [pool.submit(start_and_kill, n, chance.randint(20, 120)) for n in (1, 2, 3)]
             apply_changes(shared, seed, 0, 100)

@@ -59,7 +59,9 @@ BITMILL_API bitmill_status bitmill_index_load(bitmill_context *context,
 
 /* Gives a new index with what writers have committed to the index's file since. `index` must be as
  * a load, a refresh or a commit gave it. Only the new bytes are read, unless the file was compacted
- * or replaced. If the file has not changed, the call succeeds and leaves `*refreshed` NULL. */
+ * or replaced. If the file has not changed, the call succeeds and leaves `*refreshed` NULL.
+ *
+ * Filters stay valid, unless the file was replaced by one whose numbers mean other rows. */
 BITMILL_API bitmill_status bitmill_index_refresh(bitmill_context *context,
                                                  const bitmill_index *index,
                                                  bitmill_index **refreshed,

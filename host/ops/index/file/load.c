@@ -208,7 +208,7 @@ bitmill_status bitmill_index_load(bitmill_context *context,
 static bitmill_index *load_new_records(struct file_job *work, const bitmill_index *index,
                                        const bitmill_index_file *records) {
     const struct file_state *old = file_state_of(index);
-    bitmill_index *refreshed = apply_records(work, latest_form(index), records, old->may_stream);
+    bitmill_index *refreshed = apply_records(work, index, records, old->may_stream);
     struct file_state *state =
         refreshed ? renew_file_state(&work->job, refreshed, old, old->path) : NULL;
     if (state) {
@@ -220,14 +220,62 @@ static bitmill_index *load_new_records(struct file_job *work, const bitmill_inde
     return refreshed;
 }
 
+/* A walk through an index's live rows and a file's, both by rising number. */
+struct comparison {
+    const bitmill_index_file *file;
+    size_t extent;
+    uint64_t equal_rows;
+};
+
+static void compare_block(void *user, const struct row_block *block) {
+    struct comparison *walk = user;
+    const struct extents *live = &walk->file->live;
+    for (size_t i = 0; i < block->count; i++) {
+        uint64_t row = number_at(block, i);
+        while (walk->extent < live->count && end_of_run(live->items[walk->extent].run) <= row)
+            walk->extent++;
+        if (walk->extent == live->count || row < live->items[walk->extent].run.first)
+            continue;
+        struct row_block stored = rows_of_extent(walk->file, &live->items[walk->extent]);
+        size_t at = row - stored.first_row;
+        walk->equal_rows += !memcmp(block->rows + i * block->pitch, stored.rows + at * stored.pitch,
+                                    stored.pitch) &&
+                            (!block->id_text || !strcmp(id_at(block, i), id_at(&stored, at)));
+    }
+}
+
+/* Whether each of the index's row numbers means the same row in the file, or no row. That holds
+ * after a compaction, and not after another index has replaced the file. */
+static bool has_same_numbering(struct job *job, const bitmill_index *index,
+                               const bitmill_index_file *file) {
+    const struct index_facts *facts = &index->facts;
+    if (file->facts.next_row < facts->next_row || file->facts.has_ids != facts->has_ids ||
+        row_bytes_of(&file->facts.format) != row_bytes_of(&facts->format))
+        return facts->next_row == 0;
+    uint64_t old_rows = 0;
+    for (size_t i = 0; i < file->live.count; i++) {
+        struct run run = file->live.items[i].run;
+        old_rows += smaller(end_of_run(run), facts->next_row) - smaller(run.first, facts->next_row);
+    }
+    struct comparison walk = {.file = file};
+    struct share whole = job_enter_share(job, 1, 0, 4);
+    index_export(job, index, 0, compare_block, &walk);
+    job_leave_share(job, whole);
+    return walk.equal_rows == old_rows;
+}
+
+/* Filters are sets of row numbers, so they stay valid only if the numbering does. */
 static bitmill_index *load_again(struct file_job *work, int descriptor, unsigned flags,
                                  const bitmill_index *index) {
     struct share whole = job_enter_share(&work->job, 0, 1, 4);
     bitmill_index_file *file = snapshot_take(work, descriptor, flags);
     job_leave_share(&work->job, whole);
+    bool keeps_filters = file && has_same_numbering(&work->job, index, file);
     bool may_stream = file_state_of(index)->may_stream;
     bitmill_index *loaded =
         file ? load_snapshot(work, file, index->max_device_bytes, may_stream) : NULL;
+    if (loaded && keeps_filters)
+        loaded->lineage = index->lineage;
     bitmill_index_file_close(file);
     return loaded;
 }

@@ -155,6 +155,7 @@ static struct runs find_lost_rows(const bitmill_index *index, const bitmill_inde
 struct bitmill_transaction {
     int descriptor;      /* which holds the lock */
     bitmill_index *base; /* equals the file; NULL after a commit */
+    bool is_renumbered;  /* another index had replaced the file, unknown to the caller */
 };
 
 void bitmill_transaction_end(bitmill_transaction *transaction) {
@@ -181,8 +182,10 @@ bitmill_status bitmill_transaction_begin(bitmill_context *context, const bitmill
         begun->descriptor = open_locked(&work);
     if (begun && job_ok(job))
         made = refresh(&work, begun->descriptor, HOLDS_LOCK, index);
-    if (begun && job_ok(job))
+    if (begun && job_ok(job)) {
         begun->base = index_copy(job, made ? made : index);
+        begun->is_renumbered = made && made->lineage != index->lineage;
+    }
 
     bitmill_status status = file_job_end_with(&work, made, refreshed, error);
     int cause = errno;
@@ -195,10 +198,16 @@ bitmill_status bitmill_transaction_begin(bitmill_context *context, const bitmill
 }
 
 /* Appends the difference between two indexes, and brings `state` up to date with the file. */
-static void append_difference(struct file_job *work, int descriptor, const bitmill_index *base,
+static void append_difference(struct file_job *work, const bitmill_transaction *transaction,
                               const bitmill_index *changed, struct file_state *state) {
+    const bitmill_index *base = transaction->base;
+    int descriptor = transaction->descriptor;
     struct runs lost = find_lost_rows(base, changed, &work->job.error);
     uint64_t removed = runs_merge(&lost);
+    if (removed > 0 && transaction->is_renumbered && !base->facts.has_ids)
+        file_fail(work, BITMILL_INVALID_ARGUMENT,
+                  "was replaced by another index, in which the row numbers mean other rows; "
+                  "refresh, and choose the rows to remove again");
     uint64_t added = index_live_rows(changed) + removed - index_live_rows(base);
     bool has_grown = changed->facts.next_row > base->facts.next_row;
     if (file_job_ok(work) && (removed > 0 || has_grown)) {
@@ -223,8 +232,9 @@ static void append_difference(struct file_job *work, int descriptor, const bitmi
 }
 
 /* All memory is allocated before the file is written, so a commit that took place is reported. */
-static bitmill_index *commit(struct file_job *work, int descriptor, const bitmill_index *base,
+static bitmill_index *commit(struct file_job *work, const bitmill_transaction *transaction,
                              const bitmill_index *changed) {
+    const bitmill_index *base = transaction->base;
     const struct file_state *old = file_state_of(base);
     if (changed->file_state != base->file_state) {
         REJECT(&work->job.error, "changed was not made from the index that the transaction began "
@@ -235,7 +245,7 @@ static bitmill_index *commit(struct file_job *work, int descriptor, const bitmil
     struct file_state *state =
         committed ? renew_file_state(&work->job, committed, old, old->path) : NULL;
     if (state && file_job_set_path(work, state->path, "the index's path"))
-        append_difference(work, descriptor, base, changed, state);
+        append_difference(work, transaction, changed, state);
     return committed;
 }
 
@@ -249,7 +259,7 @@ bitmill_status bitmill_transaction_commit(bitmill_context *context,
     if (index_job_begin(job, context, call) && validate_handle(job, committed, "committed") &&
         validate_index(job, changed)) {
         if (transaction && transaction->base) {
-            made = commit(&work, transaction->descriptor, transaction->base, changed);
+            made = commit(&work, transaction, changed);
             bitmill_index_destroy(transaction->base);
             transaction->base = NULL;
         } else {
