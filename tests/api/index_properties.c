@@ -158,7 +158,7 @@ static void *run_probe(void *user) {
     draw_search(probe);
     probe->args.filter = filter;
     /* Such small searches would all run on the host, so most name a variant. It may refuse. */
-    static const char *const variants[] = {NULL, "matrix-cpu", "cpu"};
+    static const char *const variants[] = {NULL, "matrix-cpu", "listed-cpu", "cpu"};
     bitmill_call call = {sizeof call, variants[random_below(&probe->random, COUNT_OF(variants))]};
     if (!probe->error.status &&
         bitmill_search(context, &probe->args, &call, &probe->error) == BITMILL_UNSUPPORTED)

@@ -222,8 +222,7 @@ BITMILL_API bitmill_status bitmill_index_find(
  * that it was made for and every later version of it, and may outlive them. Removed rows in it are
  * ignored. Rows that are added later never pass, even with `exclude`.
  *
- * It takes the least of a bit for each row number, 8 bytes for each row that passes, and 8 bytes
- * for each row that does not. */
+ * It takes a bit for each row number or, if that is less, 8 bytes for each of `rows`. */
 typedef struct bitmill_filter bitmill_filter;
 
 typedef struct bitmill_filter_args {

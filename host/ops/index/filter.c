@@ -26,21 +26,20 @@ static size_t listed_below(const bitmill_filter *list, uint64_t number) {
                       number);
 }
 
-/* The lowest number from `from` on that passes, or NO_NUMBER. */
-static uint64_t next_passing(const bitmill_filter *filter, uint64_t from) {
+/* The lowest number from `from` on that passes, or NO_NUMBER. `place` keeps a list's place from one
+ * call to the next. */
+static uint64_t next_passing(const bitmill_filter *filter, uint64_t from, size_t *place) {
     if (filter->form == MASK)
         return next_in_mask(filter, from, 0);
-    size_t place = listed_below(filter, from);
+    for (; *place < filter->word_count && filter->words[*place] <= from; ++*place)
+        if (filter->words[*place] == from && filter->form == PASSING_NUMBERS)
+            return from;
+        else if (filter->words[*place] == from)
+            from++;
     if (filter->form == PASSING_NUMBERS)
-        return place < filter->word_count ? filter->words[place] : NO_NUMBER;
-    for (; place < filter->word_count && filter->words[place] == from; place++)
-        from++;
+        return *place < filter->word_count ? filter->words[*place] : NO_NUMBER;
     return from < filter->end ? from : NO_NUMBER;
 }
-
-#define FOR_EACH_PASSING(number, filter, first, end)                                               \
-    for (uint64_t number = next_passing(filter, first); (number) < (end);                          \
-         (number) = next_passing(filter, (number) + 1))
 
 /* A bit for each of the 32 numbers from `lowest` on. */
 static uint32_t passing_bits(const bitmill_filter *filter, uint64_t lowest) {
@@ -140,10 +139,10 @@ static bitmill_filter *make_mask(const bitmill_filter_args *args, bitmill_error 
     return filter;
 }
 
-/* A list takes the place of the mask if it is smaller. */
+/* Listed rows stay a list if that is smaller than their mask. */
 static bitmill_filter *make_filter(const bitmill_filter_args *args, bitmill_error *error) {
     bitmill_filter *mask = make_mask(args, error);
-    if (!mask || smaller(mask->count, mask->end - mask->count) >= mask->word_count)
+    if (!mask || args->mask || smaller(mask->count, mask->end - mask->count) >= mask->word_count)
         return mask;
     bool few_pass = mask->count < mask->word_count;
     bitmill_filter *list =
@@ -211,8 +210,10 @@ struct gathering {
 static struct selection select_passing(const bitmill_filter *filter, const struct segment *segment,
                                        uint32_t *ordinals) {
     const struct row_block *block = &segment->block;
-    size_t count = 0;
-    FOR_EACH_PASSING(number, filter, number_at(block, 0), number_at(block, block->count - 1) + 1) {
+    uint64_t first = number_at(block, 0), last = number_at(block, block->count - 1);
+    size_t count = 0, place = filter->form == MASK ? 0 : listed_below(filter, first);
+    for (uint64_t number = next_passing(filter, first, &place); number <= last;
+         number = next_passing(filter, number + 1, &place)) {
         size_t ordinal = rows_below(block, number);
         if (number_at(block, ordinal) == number && is_live(segment->mask, ordinal))
             ordinals[count++] = (uint32_t)ordinal;

@@ -1,8 +1,8 @@
 /* A filter: a set of row numbers. It knows nothing of segments, so it stays valid as an index
  * changes.
  *
- * A search uses it in one of two ways. Usually the scan looks each promising row up in the filter's
- * mask. If few rows pass, the search first gathers those rows into a small index of its own. */
+ * Usually a search's kernels read its mask. If it passes few rows and serves many queries, the
+ * search first gathers those rows into a small index of its own. */
 #ifndef INDEX_FILTER_H
 #define INDEX_FILTER_H
 

@@ -77,8 +77,7 @@ void open_pass(struct job *job, const struct request *request, struct pass *pass
     pass->lists = job_scratch(job, (pass->places + LIST_PADDING) * sizeof(uint64_t));
     pass->raw_queries = pass->queries->rows;
 
-    bool needs_centre =
-        request->scoring.kernel == VECTOR_KERNEL && pass->strategy != BY_FP32_MATRIX;
+    bool needs_centre = request->scoring.kernel == VECTOR_KERNEL && !reads_no_codes(pass->strategy);
     size_t state_bytes = pass->count * sizeof *pass->first_states;
     uint32_t *mask_starts =
         pass->filters ? allocate(&job->error, pass->count, sizeof *mask_starts) : NULL;
@@ -95,8 +94,8 @@ void open_pass(struct job *job, const struct request *request, struct pass *pass
     };
     void *memory = NULL;
     if (!pass->raw_queries.view.buffer)
-        memory = pass->strategy == BY_FP32_MATRIX ? add_unit_queries(job, pass, inputs)
-                                                  : add_raw_queries(job, pass, inputs);
+        memory = reads_no_codes(pass->strategy) ? add_unit_queries(job, pass, inputs)
+                                                : add_raw_queries(job, pass, inputs);
     size_t table_hits = pass->results.follows_states ? pass->count * pass->results.pitch : 0;
     send_inputs(job, inputs, COUNT_OF(inputs), table_hits * sizeof(any_hit));
     free(memory);

@@ -164,7 +164,9 @@ static size_t likely_candidates(const struct row_format *format, size_t k, size_
 size_t likely_hits(const struct request *request, enum strategy strategy, size_t queries,
                    size_t rows, size_t capacity) {
     size_t k = request->list_k, hits = k * round_growth(k, queries);
-    if (strategy != IN_ROUNDS)
+    if (strategy == BY_LISTING)
+        hits = capacity;
+    else if (strategy != IN_ROUNDS)
         hits = strategy == BY_MATRIX && request->metric->for_vectors
                    ? likely_candidates(&request->facts->format, k, rows)
                    : k;
@@ -275,24 +277,6 @@ static size_t triangle_batch(size_t rows, size_t tiling_cost) {
 
 /* ---- Filters ---- */
 
-bool is_worth_gathering(const struct request *request, const struct device *device, size_t passing,
-                        size_t allowance) {
-    const struct row_format *format = &request->facts->format;
-    size_t rows = index_live_rows(request->args.index);
-    size_t bytes =
-        tiled_bytes(format, passing) + (holds_vectors(format) ? raw_bytes(format, passing) : 0);
-    if (passing >= rows || bytes > allowance / 4)
-        return false;
-    /* In the time of scanning one row for one query. Fewer queries take as long, to read the row.
-     */
-    bool on_cpu = device->info.type == BITMILL_DEVICE_CPU;
-    size_t fewest_queries = on_cpu ? 3 : 200;
-    size_t launches_bytes = on_cpu ? MIB * device->info.compute_units : 60 * MIB;
-    size_t cost = passing * queries_worth_retiling(device) +
-                  launches_bytes / code_bytes(format) * fewest_queries;
-    return size_product(rows - passing, larger(request->args.query_count, fewest_queries)) > cost;
-}
-
 /* ---- Estimates of time, in nanoseconds ----
  *
  * They only choose among strategies, so they need to be right only where two come close. The
@@ -309,7 +293,8 @@ struct work {
     double dimensions;             /* 0 for bits */
     double code_bytes, host_bytes; /* of a row: on the device, and in the host's copy */
     double units;
-    double listed; /* about how many of its rows rounds look at singly, for each query */
+    double passing_fraction; /* of the rows, by the filters that the scan applies */
+    bool is_filtered;
     bool on_cpu;
 };
 
@@ -323,13 +308,13 @@ static struct work work_of(const struct request *request, const struct device *d
                         .host_bytes = (double)(are_vectors ? 4 * round_up(format->length, 4)
                                                            : round_up(row_bytes_of(format), 4)),
                         .units = (double)larger(device->info.compute_units, 1),
+                        .passing_fraction = request->passing_fraction,
+                        .is_filtered = request->filter_count > 0,
                         .on_cpu = device->info.type == BITMILL_DEVICE_CPU};
     for (size_t s = 0; s < request->shard_count; s++) {
         work.rows += (double)request->shards[s].rows;
         work.segments += (double)request->shards[s].segment_count;
     }
-    work.listed = (1000 + 30 * work.k) / request->passing_fraction;
-    work.listed = work.listed < work.rows ? work.listed : work.rows;
     return work;
 }
 
@@ -375,15 +360,21 @@ static double candidates_of(const struct work *work) {
     return work->dimensions ? least(work->k * (1.5 + work->dimensions / 256), work->rows) : 0;
 }
 
+/* About how many rows the rounds look at singly, for each query. */
+static double promising_rows(const struct work *work) {
+    return least((1000 + 30 * work->k) / work->passing_fraction, work->rows);
+}
+
 static double cpu_time(const struct work *work, enum strategy strategy) {
     double bytes_per_ns = work->queries < 2 ? 25 : work->dimensions ? 60 : 40;
     double query = 500 + 3 * work->dimensions +
                    work->rows * (0.3 + work->code_bytes / bytes_per_ns) +
                    candidates_of(work) * (15 + work->dimensions / 8) + 50 * work->k;
     if (strategy == IN_ROUNDS)
-        query += work->k ? 12 * work->listed : 0;
+        query += work->k ? 12 * promising_rows(work) : 0;
     else
-        query += (work->rows * work->queries > 4e6 * work->units ? 0.5 : 0.25) * work->rows;
+        query += (work->rows * work->queries > 4e6 * work->units ? 0.5 : 0.25) * work->rows +
+                 (work->is_filtered ? 2 : 0) * work->rows;
     return work->queries * query / work->units;
 }
 
@@ -392,7 +383,8 @@ static double gpu_time(const struct work *work, enum strategy strategy, bool has
     double pair = strategy == IN_ROUNDS
                       ? work->code_bytes * (has_tensor_cores ? 1.7e-6 : 3e-5)
                       : 2.5e-3 + work->code_bytes * (has_tensor_cores ? 6e-6 : 7e-5);
-    double listing = strategy == IN_ROUNDS ? 0.1 * work->listed : 0;
+    double listing = strategy == IN_ROUNDS ? 0.1 * promising_rows(work)
+                                           : (work->is_filtered ? 8e-3 : 0) * work->rows;
     double selecting = strategy == IN_ROUNDS ? 0 : 0.02 * work->rows; /* few groups share this */
     return (work->queries * (work->rows * pair + listing) + selecting) * 132 / work->units;
 }
@@ -407,6 +399,14 @@ static double device_time(const struct work *work, const struct device *device,
     bool has_tensor_cores = device->info.compute_capability >= 75 && !device->portable;
     return (work->on_cpu ? 0 : 25e3) + launches * launch_time(work) +
            (work->on_cpu ? cpu_time(work, strategy) : gpu_time(work, strategy, has_tensor_cores));
+}
+
+/* Each listed row is read from memory once for each query. */
+static double listing_time(const struct work *work) {
+    double pair = work->on_cpu ? 20 + work->host_bytes / 8 : 30 + work->host_bytes / 24;
+    double query = work->rows * (work->passing_fraction * pair + 0.02);
+    return (work->on_cpu ? 0 : 25e3) + (3 + 3 * work->segments) * launch_time(work) +
+           work->queries * query / work->units;
 }
 
 struct host_plan plan_for_host(const struct request *request, const struct device *device,
@@ -467,10 +467,11 @@ const char *strategy_refusal(enum strategy strategy, const struct request *reque
         return "needs a k that limits the hits";
     if (scoring->kernel == TVERSKY_KERNEL && !scoring->has_sure_bounds)
         return "needs an alpha or a beta above 0";
-    if (strategy == BY_FP32_MATRIX &&
-        (!placement.have_raw_rows || scoring->kernel != VECTOR_KERNEL))
+    if (strategy == BY_LISTING && request->filter_count == 0)
+        return "needs filters that are not gathered";
+    if (reads_no_codes(strategy) && (!placement.have_raw_rows || scoring->kernel != VECTOR_KERNEL))
         return "needs vectors that are on the device";
-    if (strategy == BY_FP32_MATRIX && (placement.have_tiny_elements || request->has_tiny_queries))
+    if (reads_no_codes(strategy) && (placement.have_tiny_elements || request->has_tiny_queries))
         return "would flush subnormal numbers on this device";
     return NULL;
 }
@@ -482,33 +483,69 @@ static bool has_very_few_pairs(const struct work *work) {
                                 (work->k * work->dimensions > 30e3 ? 1200e3 : 400e3) * work->units;
 }
 
+struct choice {
+    enum strategy strategy;
+    double time;
+};
+
+static void consider(struct choice *best, const struct request *request, enum strategy strategy,
+                     double time) {
+    if (time < best->time && !strategy_refusal(strategy, request))
+        *best = (struct choice){strategy, time};
+}
+
+static struct choice fastest(const struct request *request, const struct device *device,
+                             const struct work *work, bool is_gathered) {
+    struct placement placement = placement_of(request);
+    struct choice best = {IN_ROUNDS, device_time(work, device, IN_ROUNDS)};
+    /* A cutoff that rules rows out by their weight spares the rounds most of the tiles. */
+    if (request->scoring.has_bands)
+        best.time = least(best.time, best.time / 3 + 8 * launch_time(work));
+
+    double matrix_time = device_time(work, device, BY_MATRIX);
+    if (has_very_few_pairs(work))
+        consider(&best, request, BY_FP32_MATRIX, matrix_time);
+    if (placement.are_resident)
+        consider(&best, request, BY_MATRIX, matrix_time);
+    if (work->is_filtered)
+        consider(&best, request, BY_LISTING, listing_time(work));
+    /* The host's copy pays only if later searches use it too. */
+    if (work->rows * work->host_bytes <= LARGEST_HOST_COPY && placement.are_on_first_device &&
+        !is_gathered)
+        consider(&best, request, ON_HOST,
+                 work->queries * host_query_time(work) / host_threads(work));
+    return best;
+}
+
 enum strategy choose_strategy(const struct request *request, const struct device *device) {
     struct work work = work_of(request, device);
-    struct placement placement = placement_of(request);
-    enum strategy best = IN_ROUNDS;
-    /* A cutoff that rules rows out by their weight spares the rounds most of the tiles. */
-    double best_time = device_time(&work, device, IN_ROUNDS);
-    if (request->scoring.has_bands)
-        best_time = least(best_time, best_time / 3 + 8 * launch_time(&work));
+    return fastest(request, device, &work, request->gathered).strategy;
+}
 
-    double time = device_time(&work, device, BY_MATRIX);
-    bool is_raw = has_very_few_pairs(&work) && !strategy_refusal(BY_FP32_MATRIX, request);
-    if (time < best_time &&
-        (is_raw || (placement.are_resident && !strategy_refusal(BY_MATRIX, request)))) {
-        best = is_raw ? BY_FP32_MATRIX : BY_MATRIX;
-        best_time = time;
-    }
-    time = work.queries * host_query_time(&work) / host_threads(&work);
-    bool may_copy =
-        work.rows * work.host_bytes <= LARGEST_HOST_COPY && placement.are_on_first_device;
-    return time < best_time && may_copy && !strategy_refusal(ON_HOST, request) ? ON_HOST : best;
+bool is_worth_gathering(const struct request *request, const struct device *device, size_t passing,
+                        size_t allowance) {
+    const struct row_format *format = &request->facts->format;
+    size_t bytes =
+        tiled_bytes(format, passing) + (holds_vectors(format) ? raw_bytes(format, passing) : 0);
+    if (passing >= index_live_rows(request->args.index) || bytes > allowance / 4)
+        return false;
+    if (!placement_of(request).are_resident) /* only the gathered rows need to be streamed */
+        return true;
+    struct work whole = work_of(request, device), gathered = whole;
+    gathered.rows = (double)passing;
+    gathered.passing_fraction = 1;
+    gathered.is_filtered = false;
+    double row = 10 + whole.host_bytes / whole.units * (whole.on_cpu ? 1 : 0.5);
+    double gathering = 50e3 + 8 * whole.segments * launch_time(&whole) + gathered.rows * row;
+    return gathering + fastest(request, device, &gathered, true).time <
+           fastest(request, device, &whole, false).time;
 }
 
 static enum method_id method_for(const struct row_format *format, enum strategy strategy) {
     if (strategy == ON_HOST)
         return HOST_METHOD;
-    if (strategy == BY_FP32_MATRIX)
-        return FP32_MATRIX_METHOD;
+    if (reads_no_codes(strategy))
+        return strategy == BY_LISTING ? LISTED_METHOD : FP32_MATRIX_METHOD;
     if (!holds_vectors(format))
         return strategy == BY_MATRIX ? BIT_MATRIX_METHOD : BITS_METHOD;
     if (format->code_bits == 1)
@@ -574,7 +611,7 @@ struct plan make_plan(const struct request *request, const struct device *device
         most = smaller(most, masks);
     if (strategy == ON_HOST)
         most = smaller(most, queries_between_polls(request, device));
-    else if (strategy != IN_ROUNDS)
+    else if (strategy == BY_MATRIX || strategy == BY_FP32_MATRIX)
         most = smaller(most, queries_in_a_matrix(request, device, budget));
     else if (skips_earlier_rows(request))
         most = smaller(most, triangle_batch(queries, queries_worth_retiling(device)));

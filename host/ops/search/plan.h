@@ -5,13 +5,18 @@
 
 #include "request.h"
 
-/* The three ways through a search, by the size of the work. Each variant serves one of them. */
+/* The ways through a search, by the size of the work. Each variant serves one of them. */
 enum strategy {
     IN_ROUNDS,      /* large work: scans that keep only the few rows above a rising threshold */
     BY_MATRIX,      /* middling work: one scan that stores every score, and one selection */
     BY_FP32_MATRIX, /* the same from the raw vectors, where there are very few pairs */
+    BY_LISTING,     /* filters that pass few vectors: no scan, and all of those are reranked */
     ON_HOST,        /* less work than a few launches would cost */
 };
+
+static inline bool reads_no_codes(enum strategy strategy) {
+    return strategy == BY_FP32_MATRIX || strategy == BY_LISTING;
+}
 
 /* Why the strategy cannot serve the request, or NULL. */
 const char *strategy_refusal(enum strategy strategy, const struct request *request);
@@ -28,6 +33,7 @@ enum method_id {
     BIT_MATRIX_METHOD,
     BYTE_MATRIX_METHOD,
     FP32_MATRIX_METHOD,
+    LISTED_METHOD,
     HOST_METHOD,
     METHOD_COUNT
 };
@@ -45,8 +51,8 @@ struct plan make_plan(const struct request *request, const struct device *device
 
 /* ---- Filters ---- */
 
-/* Whether gathering the `passing` rows of a filter takes less time than it saves the scan. The copy
- * may take a quarter of `allowance`, which is the device memory that the index may take. */
+/* Whether gathering the `passing` rows of a filter takes less time than it saves the search. The
+ * copy may take a quarter of `allowance`, which is the device memory that the index may take. */
 bool is_worth_gathering(const struct request *request, const struct device *device, size_t passing,
                         size_t allowance);
 

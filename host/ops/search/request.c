@@ -272,7 +272,6 @@ static size_t count_different(const bitmill_filter *const *filters, size_t count
     return different;
 }
 
-/* Decides whether the scan applies the filters, or the rows of a single one are gathered first. */
 static bool resolve_filters(struct job *job, struct request *request) {
     const bitmill_search_args *args = &request->args;
     if (args->filter && args->filters)
@@ -288,17 +287,33 @@ static bool resolve_filters(struct job *job, struct request *request) {
     request->passing_fraction = 1;
     if (count == 0)
         return true;
-    size_t different = count_different(filters, count, &job->error);
-    if (different == 1 && is_worth_gathering(request, job->device, filters[0]->count,
-                                             device_allowance(job, args->index))) {
-        request->gathered = gather_filtered_rows(job, args->index, filters[0],
-                                                 !too_few_to_quantise_for(args->query_count));
-    } else {
-        request->filter_count = different;
-        request->passing_fraction =
-            (passing + 1) / ((double)count * (double)args->index->facts.next_row + 1);
-    }
+    request->filter_count = count_different(filters, count, &job->error);
+    request->passing_fraction =
+        (passing + 1) / ((double)count * (double)args->index->facts.next_row + 1);
     return job_ok(job);
+}
+
+static bool resolve_targets(struct job *job, struct request *request,
+                            const bitmill_index *targets) {
+    free(request->shards);
+    request->shards = NULL;
+    if (job_ok(job) && resolve_k(request, index_live_rows(targets), &job->error))
+        request->shards = list_shards(job, targets, &request->shard_count);
+    return job_ok(job);
+}
+
+/* Replaces a filter that all queries share with an index of its rows, if that is faster. */
+static void consider_gathering(struct job *job, struct request *request) {
+    const bitmill_search_args *args = &request->args;
+    if (request->filter_count != 1 ||
+        !is_worth_gathering(request, job->device, filter_of(request, 0)->count,
+                            device_allowance(job, args->index)))
+        return;
+    request->gathered = gather_filtered_rows(job, args->index, filter_of(request, 0),
+                                             !too_few_to_quantise_for(args->query_count));
+    request->filter_count = 0;
+    request->passing_fraction = 1;
+    resolve_targets(job, request, request->gathered);
 }
 
 bool request_open(struct job *job, struct request *request) {
@@ -312,9 +327,8 @@ bool request_open(struct job *job, struct request *request) {
     if (!validate_metric(request, &job->error) || !validate_queries(job, request) ||
         !validate_results(request, &job->error) || !resolve_filters(job, request))
         return false;
-    const bitmill_index *targets = request->gathered ? request->gathered : args->index;
-    if (resolve_k(request, index_live_rows(targets), &job->error))
-        request->shards = list_shards(job, targets, &request->shard_count);
+    if (resolve_targets(job, request, args->index))
+        consider_gathering(job, request);
     return job_ok(job);
 }
 

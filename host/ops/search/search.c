@@ -17,6 +17,7 @@ static const struct method *const methods[METHOD_COUNT] = {
     [BIT_MATRIX_METHOD] = &bit_matrix_method,
     [BYTE_MATRIX_METHOD] = &byte_matrix_method,
     [FP32_MATRIX_METHOD] = &fp32_matrix_method,
+    [LISTED_METHOD] = &listed_method,
     [HOST_METHOD] = &host_method,
 };
 
@@ -300,6 +301,20 @@ static bool goes_on(struct job *job, const struct result_handler *handler) {
     return !handler->is_stopped && job_poll(job);
 }
 
+/* A poll reads the clock, which takes longer than filling in a few hits. A callback may be slow. */
+static void deliver_hits(struct job *job, const struct request *request,
+                         struct result_handler *handler, const struct batch *batch, size_t first,
+                         size_t end) {
+    bool has_callback = request->args.on_hits || request->args.on_float_hits;
+    for (size_t member = first; member < end && job_ok(job); member++) {
+        if ((has_callback || member % 256 == 0) && !goes_on(job, handler))
+            return;
+        if (is_query(batch, member))
+            handle_query(handler, request, query_number(batch, member),
+                         lists_of(request, batch, member), &job->error);
+    }
+}
+
 static void answer_batch(struct job *job, const struct request *request, const struct plan *plan,
                          struct result_handler *handler, struct query_range range) {
     const struct method *method = methods[plan->method];
@@ -323,10 +338,8 @@ static void answer_batch(struct job *job, const struct request *request, const s
     const struct arena *first_hits = batch.arena;
     for (size_t member = 0; member < range.count && goes_on(job, handler);) {
         size_t end = find_missing_hits(job, request, plan, &batch, member, members.numbers);
-        for (; member < end && goes_on(job, handler); member++)
-            if (is_query(&batch, member))
-                handle_query(handler, request, query_number(&batch, member),
-                             lists_of(request, &batch, member), &job->error);
+        deliver_hits(job, request, handler, &batch, member, end);
+        member = end;
         arena_release(&batch.arena, first_hits);
     }
 

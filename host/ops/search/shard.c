@@ -66,6 +66,9 @@ static void start_some_states(void *user, size_t first, size_t end) {
             state.capacity =
                 (uint32_t)counted_capacity(list_in_shard(request, batch, member, shard)->count,
                                            shard->rows, pending->method->lists == UPPER_BOUNDS);
+        if (pending->method->strategy == BY_LISTING)
+            state.capacity = (uint32_t)smaller(
+                filter_of(request, query_number(batch, member))->count + 1, shard->rows);
         if (batch->last_candidates)
             state.threshold = last_candidate(request, batch, shard, member);
         pending->states[i] = state;

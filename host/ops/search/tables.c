@@ -60,6 +60,7 @@ static bool has_one_query(const struct device *device, const void *problem) {
 
 DEFINE_STRATEGY(host, ON_HOST)
 DEFINE_STRATEGY(fp32_matrix, BY_FP32_MATRIX)
+DEFINE_STRATEGY(listing, BY_LISTING)
 DEFINE_STRATEGY(matrix, BY_MATRIX)
 
 static const char *const vector_flavor[] = {"-DVECTOR_BOUND", NULL};
@@ -69,8 +70,12 @@ static const char *const matrix_flavors[] = {"-DHAMMING", "-DTVERSKY", BYTE_FLAV
     .strategy = BY_MATRIX, .flavors = matrix_flavors, .flavor = metric_flavor,                     \
     .refuses = refusal_of_matrix, .suits = wants_matrix
 
+#define LISTING_ROW                                                                                \
+    .source = "search/listed.cl", .strategy = BY_LISTING, .flavors = vector_flavor,                \
+    .refuses = refusal_of_listing, .suits = wants_listing
+
 /* The rows before those that scan in rounds. */
-#define SMALL_WORK_ROWS 5
+#define SMALL_WORK_ROWS 7
 
 static const struct variant scans[] = {
     {.name = "host",
@@ -78,6 +83,11 @@ static const struct variant scans[] = {
      .strategy = ON_HOST,
      .refuses = refusal_of_host,
      .suits = wants_host},
+    {.name = "listed-cpu",
+     .geometry = {.group = 1, .tile_m = 1, .tile_n = 1 << 18},
+     .audience = FOR_CPUS,
+     LISTING_ROW},
+    {.name = "listed", .geometry = {.group = 256, .tile_m = 1, .tile_n = 1 << 14}, LISTING_ROW},
     {.name = "matrix-fp32",
      .source = "search/matrix/fp32.cl",
      .geometry = {.group = 256, .tile_m = 1},

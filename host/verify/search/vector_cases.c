@@ -198,6 +198,8 @@ static void list_changes(const struct case_request *request) {
     struct test_case cramped = with_room(nearest(2000, 3, 128, VARIED_ROWS, BITMILL_DOT, 10), 1);
     offer_filters(request, best);
     offer_filters(request, cramped);
+    offer(request, filtered(grown(nearest(300000, 9, 8, WHOLE_ROWS, BITMILL_L2, 300), 3, 33),
+                            FOR_EACH_QUERY, 0.02));
     offer_histories(request, drifting);
     offer_histories(request, cramped);
     for (size_t turn = 0; turn < 3; turn++) {
@@ -250,6 +252,7 @@ static void list_quick_cases(const struct case_request *request) {
     offer(request, down_to_rank(nearest(40, 3, 19, ALIGNED_ROWS, BITMILL_DOT, 0), 5));
     offer(request, delivered(within(ties, 12), AS_COUNTS));
     offer(request, one_bit(nearest(40, 3, 19, RANDOM_ROWS, BITMILL_COSINE, 4), 10));
+    offer(request, filtered(nearest(70, 3, 19, RANDOM_ROWS, BITMILL_L2, 4), FOR_EACH_QUERY, 0.3));
 }
 
 void list_vector_cases(const struct case_request *request) {

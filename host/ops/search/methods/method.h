@@ -48,7 +48,7 @@ struct method {
 };
 
 extern const struct method bits_method, bytes_method, floats_method, signs_method,
-    bit_matrix_method, byte_matrix_method, fp32_matrix_method, host_method;
+    bit_matrix_method, byte_matrix_method, fp32_matrix_method, listed_method, host_method;
 
 /* Steps that several methods share: the three ways to start a pass, and the update of thresholds
  * for lists that hold only true scores. */
