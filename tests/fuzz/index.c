@@ -62,7 +62,7 @@ static uint64_t add_a_row(const char *path, const bitmill_index_info *info, cons
     static const char zeros[BITMILL_MAX_DIMENSIONS * sizeof(float)];
     bitmill_rows row = {
         sizeof row, 1, {.host = zeros}, .ids = info->has_ids ? &id : NULL, .offset = info->offset};
-    uint64_t number = 0;
+    uint64_t number = 0, count = 0;
     bitmill_index_file_add_args args = {.struct_size = sizeof args,
                                         .path = path,
                                         .element = info->element,
@@ -72,9 +72,10 @@ static uint64_t add_a_row(const char *path, const bitmill_index_info *info, cons
                                         .batches = (const bitmill_rows *[]){&row},
                                         .batch_count = 1,
                                         .first_row = &number,
-                                        .replaced = replaced};
+                                        .replaced = &count};
     REQUIRE((info->has_ids ? bitmill_index_file_upsert
                            : bitmill_index_file_add)(&args, NULL, NULL) == BITMILL_OK);
+    *replaced = count;
     return number;
 }
 

@@ -40,6 +40,30 @@ def test_open_handles_keep_each_others_rows():
         assert index.search(VECTORS[3], k=1)[1].tolist() == [3]
 
 
+@pytest.mark.parametrize("keywords", [{}, {"may_stream": True}])
+def test_handles_that_stream_take_turns_against_a_model(keywords):
+    rng = np.random.default_rng(0)
+    model = dict(enumerate(random_array((600, 8), "f4"), start=2))
+    Index(list(model.values()), "l2", ids=list(model)).save("rows.bmx")
+    handles = [Index.open("rows.bmx", device_memory=size, **keywords) for size in (1, 20_000, None)]
+    for turn in range(90):
+        index = handles[rng.integers(3)]
+        ids = (2 + rng.choice(900, rng.choice([1, 3, 100]), replace=False)).tolist()
+        if turn % 3:
+            rows = rng.normal(size=(len(ids), 8)).astype("f4")
+            index.upsert(rows, ids=ids)
+            model |= zip(ids, rows, strict=True)
+        else:
+            gone = [model.pop(each) for each in ids if each in model]
+            assert index.remove(ids, missing="ignore") == len(gone)
+        some = rng.choice(list(model), 3).tolist()
+        assert index.search([model[each] for each in some], k=1)[1].ravel().tolist() == some
+    for index in [*handles, Index.load("rows.bmx")]:
+        index.refresh()
+        assert len(index) == len(model)
+        assert np.array_equal(index.rows(list(model)), list(model.values()))
+
+
 def test_an_empty_file_takes_its_kind_of_ids_and_its_offset_from_the_first_commit():
     Index(np.empty((0, 8), "f4"), "l2", code_bits=1).save("rows.bmx")
     writer, reader = Index.open("rows.bmx"), Index.open("rows.bmx")

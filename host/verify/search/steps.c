@@ -95,7 +95,8 @@ static void load_from_file(struct trial *trial, struct search_case *test) {
     struct file_name path = name_of_file(test->state);
     bitmill_index_load_args args = {.struct_size = sizeof args,
                                     .path = path.text,
-                                    .max_device_bytes = test->rows.max_device_bytes};
+                                    .max_device_bytes = test->rows.max_device_bytes,
+                                    .may_stream = 1 /* as the command loads */};
     bitmill_index_load(trial->workspace->context, &args, &test->state->made, NULL, &trial->error);
 }
 
