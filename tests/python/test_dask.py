@@ -46,12 +46,15 @@ def tied_bits(count, seed=1):
 def assert_same(found, wanted):
     for ours, theirs in zip(dask.compute(*found), wanted, strict=True):
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
-        assert ours.tobytes() == theirs.tobytes()
+        if ours.dtype == object:
+            assert ours.tolist() == theirs.tolist()
+        else:
+            assert ours.tobytes() == theirs.tobytes()
 
 
-def spread(client, rows, metric, shard_count=None):
+def spread(client, rows, metric, shard_count=None, ids=None):
     array = da.from_array(rows, chunks=(70, 10))
-    return bitmill.dask.Index(client, array, metric, shard_count=shard_count)
+    return bitmill.dask.Index(client, array, metric, shard_count=shard_count, ids=ids)
 
 
 @pytest.mark.parametrize(
@@ -115,6 +118,8 @@ def test_files_with_removed_rows_and_an_empty_one(client):
     with bitmill.dask.Index(client, paths) as index:
         assert (len(index), index.next_row, index.first_rows) == (len(one), 200, [0, 60, 65])
         assert_same(index.search(k=4), one.search(k=4))
+        earlier = np.tri(200, dtype=bool)
+        assert_same(index.search(only=earlier), one.search(only=earlier))
         assert_same(index.cluster(radius=5), one.cluster(radius=5, method="components"))
 
 
@@ -169,6 +174,9 @@ def test_a_dask_array_of_hashes(client):
         assert_same(index.search(hashes, k=3), one.search(hashes, k=3))
         assert_same(index.search(da.from_array(hashes, 40), k=3), one.search(hashes, k=3))
         assert_same(index.search(k=3), one.search(k=3))
+    with pytest.raises(ValueError, match="could be the elements of one row"):
+        bitmill.dask.Index(client, da.from_array(hashes[:30]), "hamming")
+    assert len(bitmill.dask.Index(client, da.from_array(hashes[:30]), encoding="packed")) == 30
 
 
 @pytest.mark.parametrize(("metric", "dtype"), [(None, "f4"), ("hamming", "u1")])
@@ -189,6 +197,115 @@ def test_a_named_metric_holds_for_index_files_of_any_metric(client):
             assert_same(index.search(rows[:9]), one.search(rows[:9]))
             cutoff = {"radius": 5} if metric == "hamming" else {"threshold": 0.7}
             assert_same(index.cluster(**cutoff), one.cluster(method="components", **cutoff))
+
+
+STRING_IDS = [f"doc {row % 70} é" for row in range(120)]  # some are in two shards
+INTEGER_IDS = 2**62 - 7 * np.arange(120)
+
+
+@pytest.mark.parametrize("ids", [STRING_IDS, INTEGER_IDS], ids=["strings", "integers"])
+def test_ids_are_those_of_one_index(client, ids):
+    rows = tied_bits(120)
+    one = bitmill.Index(rows, "hamming", ids=ids)
+    with spread(client, rows, "hamming", 3, ids) as index:
+        for more in {}, {"return_ids": True}:
+            for given in rows[:5], rows[0], None:
+                assert_same(
+                    index.search(given, radius=6, **more), one.search(given, radius=6, **more)
+                )
+            more |= {"radius": 6, "unique_pairs": True}
+            assert_same(index.range_search(**more), one.range_search(**more))
+        assert_same(index.cluster(radius=5), one.cluster(radius=5, method="components"))
+        some = [ids[100], ids[3], ids[60], ids[3]]
+        assert_same([index.numbers_of(some)], [one.numbers_of(some)])
+        hits = one.search(rows[:5], radius=3)[1]
+        assert_same([index.ids_of(hits)], [one.ids_of(hits)])
+    lazy_ids = da.from_array(np.array(ids), chunks=50)
+    with spread(client, rows, "hamming", 2, lazy_ids) as index:
+        assert_same(index.search(rows, return_ids=True), one.search(rows, return_ids=True))
+
+
+def test_ids_of_files_as_queries(client):
+    rows = tied_bits(120)
+    bitmill.Index(rows[:50], ids=STRING_IDS[:50]).save("a.bmx")
+    bitmill.Index(rows[:0]).save("empty.bmx")
+    bitmill.Index(rows[50:], ids=STRING_IDS[50:]).save("b.bmx")
+    one = bitmill.Index(rows, ids=STRING_IDS)
+    with bitmill.dask.Index(client, ["empty.bmx", "a.bmx", "b.bmx"]) as index:
+        for given in STRING_IDS[60], [STRING_IDS[60], STRING_IDS[3]]:
+            assert_same(index.search(given, return_ids=True), one.search(given, return_ids=True))
+        with pytest.raises(ValueError, match="no row has the id 'other'"):
+            index.search([STRING_IDS[0], "other"])
+        with pytest.raises(TypeError, match="are integers, but the index's ids are strings"):
+            index.numbers_of([3])
+
+
+@pytest.mark.parametrize(
+    "ids", [None, STRING_IDS, INTEGER_IDS], ids=["numbers", "strings", "integers"]
+)
+def test_filters_are_those_of_one_index(client, monkeypatch, ids):
+    monkeypatch.setattr(_batches, "MOST_QUERIES", 30)
+    rng = np.random.default_rng(4)
+    rows, names = tied_bits(120), np.arange(120) if ids is None else np.array(ids)
+    one = bitmill.Index(rows, "hamming", ids=ids)
+    mask, some = rng.random(120) < 0.4, names[[119, 0, 40, 39, 40]].tolist()
+    lists = [rng.choice(names, size).tolist() for size in rng.integers(0, 40, 120)]
+    with spread(client, rows, "hamming", 3, ids) as index:
+        for chosen in [
+            {"only": some},
+            {"only": []},
+            {"only": mask, "exclude": some},
+            {"exclude": mask[:50]},
+            {"only": lists[:50]},
+            {"only": mask, "exclude": lists[:50]},
+            {"only": rng.random((50, 120)) < 0.1},
+        ]:
+            assert_same(index.search(rows[:50], **chosen), one.search(rows[:50], **chosen))
+        assert_same(index.search(only=lists), one.search(only=lists))
+        chosen = {"radius": 8, "unique_pairs": True, "only": mask}
+        assert_same(index.range_search(**chosen), one.range_search(**chosen))
+
+        def with_stored_filters(each):
+            tenants = [each.filter(only=mask), each.filter(exclude=some), lists[0]]
+            return each.search(rows[:51], only=tenants * 17, exclude=some[0])
+
+        assert_same(with_stored_filters(index), with_stored_filters(one))
+
+
+def test_bad_filters_are_refused(client, monkeypatch):
+    monkeypatch.setattr(_batches, "MOST_QUERIES", 2)
+    rows = tied_bits(9)
+    with spread(client, rows, None) as index, spread(client, rows, None) as other:
+        for only, words in [
+            ([9], "only has 9, which is no row"),
+            ([-1], "only has -1, which is no row"),
+            (np.ones(10, bool), "10 booleans, but the index has only 9"),
+            (np.arange(9) % 2, "probably a mask"),
+            (["a"], "has no ids"),
+            ([[1]] * 5, "each of the 4 queries, but it has 5"),
+            (other.filter(only=[1]), "another index"),
+            (bitmill.Index(rows).filter(only=[1]), "another index"),
+        ]:
+            with pytest.raises(ValueError, match=words):
+                index.search(rows[:4], only=only)
+        with pytest.raises(ValueError, match="each of the 1 queries, but it has 2"):
+            index.search(rows[0], only=[[1], [2]])
+        with pytest.raises(ValueError, match="nested"):
+            index.filter(only=[[1], [2]])
+
+
+def test_bad_ids_are_refused(client):
+    rows = tied_bits(4)
+    with pytest.raises(ValueError, match=r"shard 0 .* and shard 1 .* both have the id 8"):
+        spread(client, rows, None, 2, [7, 8, 9, 8])
+    with pytest.raises(ValueError, match="one for each of 4 rows"):
+        spread(client, rows, None, 2, [7, 8, 9])
+    with pytest.raises(ValueError, match=r"shard 1 .* ids: it has strings, .* has integers"):
+        spread(client, rows, None, 2, [7, 8, "a", "b"])
+    with pytest.raises(ValueError, match="files bring their own"):
+        bitmill.dask.Index(client, ["a.bmx"], ids=[1])
+    with pytest.raises(ValueError, match="the index has no ids"):
+        spread(client, rows, None).search(rows, return_ids=True)
 
 
 def test_bad_shards_are_named_before_any_search(client):
@@ -215,8 +332,8 @@ def test_bad_arguments_are_refused(client):
         with pytest.raises(TypeError, match="a Dask array, or a list of paths"):
             bitmill.dask.Index(client, shards)
     with spread(client, tied_bits(9), "hamming") as index:
-        with pytest.raises(TypeError, match="no keyword 'only'"):
-            index.search(only=[1])
+        with pytest.raises(TypeError, match="no keyword 'progress'"):
+            index.search(progress=True)
         with pytest.raises(ValueError, match="symmetric"):
             index.range_search(threshold=1, metric="tversky", alpha=1, beta=0, unique_pairs=True)
         with pytest.raises(ValueError, match="threshold"):
@@ -340,7 +457,7 @@ def test_a_file_that_changes_while_it_is_read_is_refused(monkeypatch):
     np.save("a", tied_bits(9))
     monkeypatch.setattr(_shard, "Index", read_then_replace)
     with pytest.raises(OSError, match="shard 0: the file changed while it was read"):
-        _shard.build("shard 0", Path("a.npy"), {"metric": None})
+        _shard.build("shard 0", Path("a.npy"), None, {"metric": None})
 
 
 @pytest.fixture

@@ -1,6 +1,6 @@
 """Filters: from the `only` and `exclude` that users give to the library's bitmill_filter."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sized
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -97,6 +97,14 @@ def single_filter(snapshot: Snapshot, only: Any, exclude: Any) -> Filter:
     return filter_of(snapshot, only, exclude)
 
 
+def require_one_for_each(choices: Sized, what: str, count: int) -> None:
+    if len(choices) != count:
+        raise ValueError(
+            f"{what} is nested, and so needs a filter for each of the {count} queries, but it "
+            f"has {len(choices)}; for one filter, pass a flat list"
+        )
+
+
 def filters_for_queries(snapshot: Snapshot, only: Any, exclude: Any, count: int) -> list[Filter]:
     """One for each of `count` queries, or a single one for all."""
     (only, many_only), (exclude, many_excluded) = split_by_query(only), split_by_query(exclude)
@@ -107,11 +115,7 @@ def filters_for_queries(snapshot: Snapshot, only: Any, exclude: Any, count: int)
     if not many_excluded:
         exclude = [exclude] * count
     for what, choices in ("only", only), ("exclude", exclude):
-        if len(choices) != count:
-            raise ValueError(
-                f"{what} is nested, and so needs a filter for each of the {count} queries, but it "
-                f"has {len(choices)}; for one filter, pass a flat list"
-            )
+        require_one_for_each(choices, what, count)
         is_many = many_only if what == "only" else many_excluded
         if is_many and any(choice is None for choice in choices):
             raise TypeError(f"{what} has None in place of a query's filter")

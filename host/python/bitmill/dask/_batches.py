@@ -15,10 +15,9 @@ from .._columns import column_values, is_column
 from .._decoding import is_integer
 from .._frames import columns_of
 from .._rows import first_object
-from .._search import are_ids
-from ._building import Remote, blocks_of, require_rows
+from ._building import blocks_of, require_rows
 from ._placement import ask, gather
-from ._shard import read_own_rows
+from ._shard import Remote, read_own_rows
 
 MIB = 1 << 20
 
@@ -37,6 +36,7 @@ MOST_QUERIES = 65536
 class Batch:
     first: int
     count: int | None  # None if only a shard can tell how many rows the queries are
+    total: int  # the queries of all batches, if `count` is known
     queries: Any  # or their future
     priority: int  # earlier batches go first, so that few unmerged hits wait at a time
     home: int | None = None  # in all pairs, the shard whose rows they are
@@ -58,8 +58,6 @@ def local_queries(queries: Any, bits: int) -> tuple[Any, bool]:
 
     A short sequence may be one row or several hashes. The shards decide that, as one index does.
     """
-    if are_ids(queries):
-        raise TypeError("queries holds text; an index on Dask takes rows as queries, not ids")
     if isinstance(queries, int | np.integer | bytes) or is_rdkit_vector(queries):
         return queries, False
     if columns_of(queries) is not None:
@@ -95,7 +93,7 @@ def send_batches(
         sent = rows if count is None else rows[first : first + count]
         if len(shards) > 1:
             sent = client.submit(received, sent, pure=False, priority=-number)
-        yield Batch(first, count, sent, -number)
+        yield Batch(first, count, len(rows) if count else 0, sent, -number)
 
 
 def array_batches(client: Any, array: dask.array.Array, k: int | None) -> Iterator[Batch]:
@@ -104,7 +102,7 @@ def array_batches(client: Any, array: dask.array.Array, k: int | None) -> Iterat
     pieces = list(spans(0, len(array), batch_size(BATCH_BYTES, array.shape[1] * array.itemsize, k)))
     futures = client.compute(blocks_of(array, tuple(count for _, count in pieces)))
     for number, (first, count) in enumerate(pieces):
-        yield Batch(first, count, futures[number], -number)
+        yield Batch(first, count, len(array), futures[number], -number)
 
 
 def own_batches(client: Any, shards: Sequence[Remote], k: int | None) -> Iterator[Batch]:
@@ -116,7 +114,7 @@ def own_batches(client: Any, shards: Sequence[Remote], k: int | None) -> Iterato
             future = ask(
                 client, shard.future, read_own_rows, place, first, count, priority=priority
             )
-            yield Batch(first, count, future, priority, home)
+            yield Batch(first, count, shards[-1].place.end_row, future, priority, home)
             priority -= 1
 
 

@@ -4,7 +4,6 @@ import math
 import os
 import uuid
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,22 +12,19 @@ import dask.array
 import numpy as np
 
 from .._arrays import whole_number
+from .._ids import flat_items
+from ._names import require_unique_integers
 from ._placement import SHARD_PREFIX, Placement, ask, gather
-from ._shard import Facts, Keywords, Place, build, facts_of
+from ._shard import Facts, Keywords, Place, Remote, build, facts_of
 from ._workers import worker_memories
 
 Source: TypeAlias = dask.array.Array | Iterable[str | os.PathLike[str]]
 
+# A shard's name in messages, its path or its delayed rows, and its ids if the caller gave any.
+Recipe: TypeAlias = tuple[str, Any, Any]
+
 # While a shard is built, its worker holds the array's chunks and a joined copy of them.
 MEMORY_PER_SHARD_BYTE = 4
-
-
-@dataclass(frozen=True)
-class Remote:
-    """A shard, as the client holds it."""
-
-    future: Any
-    place: Place
 
 
 def require_rows(array: dask.array.Array, name: str) -> None:
@@ -47,9 +43,22 @@ def blocks_of(array: dask.array.Array, rows: int | tuple[int, ...]) -> list[Any]
     return list(array.rechunk((rows, -1)[: array.ndim]).to_delayed().ravel())
 
 
+def cut_ids(ids: Any, sizes: tuple[int, ...]) -> list[Any]:
+    if ids is None:
+        return [None] * len(sizes)
+    if not isinstance(ids, dask.array.Array):
+        items = flat_items(ids, "ids")
+        ids = np.fromiter(items, object) if isinstance(items, list) else items
+    if ids.shape != (sum(sizes),):
+        raise ValueError(f"ids has shape {ids.shape}; it needs one for each of {sum(sizes)} rows")
+    if isinstance(ids, dask.array.Array):
+        return blocks_of(ids, sizes)
+    return np.split(ids, np.cumsum(sizes)[:-1])
+
+
 def cut_array(
-    array: dask.array.Array, count: int | None, memories: list[int]
-) -> list[tuple[str, Any]]:
+    array: dask.array.Array, ids: Any, count: int | None, memories: list[int]
+) -> list[Recipe]:
     """By default as few shards as fit, since each costs time, and as many for each worker."""
     require_rows(array, "the array")
     if count is None:
@@ -58,13 +67,11 @@ def cut_array(
     count = max(min(count, len(array)), 1)
     starts = [len(array) * number // count for number in range(count + 1)]
     sizes = tuple(starts[number + 1] - starts[number] for number in range(count))
-    return [
-        (f"shard {number} (from row {starts[number]} of the array)", block)
-        for number, block in enumerate(blocks_of(array, sizes))
-    ]
+    names = [f"shard {number} (from row {starts[number]} of the array)" for number in range(count)]
+    return list(zip(names, blocks_of(array, sizes), cut_ids(ids, sizes), strict=True))
 
 
-def list_files(paths: Any) -> list[tuple[str, Any]]:
+def list_files(paths: Any) -> list[Recipe]:
     is_list = isinstance(paths, Iterable) and not isinstance(paths, str | bytes)
     items = list(paths) if is_list and not hasattr(paths, "shape") else None
     if items is None or not all(isinstance(item, str | os.PathLike) for item in items):
@@ -75,7 +82,8 @@ def list_files(paths: Any) -> list[tuple[str, Any]]:
         raise ValueError("shards is empty; it must have at least one path")
     # A worker has a folder of its own.
     return [
-        (f"shard {number} ({item})", Path(item).absolute()) for number, item in enumerate(items)
+        (f"shard {number} ({item})", Path(item).absolute(), None)
+        for number, item in enumerate(items)
     ]
 
 
@@ -90,6 +98,7 @@ def require_agreement(facts: Facts, first: Facts) -> None:
 
 def require_same_labels(shards: list[Facts]) -> None:
     advice = {
+        "ids": "give all shards the same kind of ids",
         "#type": "pass ignore_type=True if their bits mean the same",
         "columns": "give all shards the same columns, in the same order",
     }
@@ -104,19 +113,23 @@ def require_same_labels(shards: list[Facts]) -> None:
                 )
 
 
-def start_building(client: Any, worker: str, name: str, rows: Any, keywords: Keywords) -> Any:
+def start_building(client: Any, worker: str, recipe: Recipe, keywords: Keywords) -> Any:
     preference = {"workers": [worker], "allow_other_workers": True}
-    if dask.is_dask_collection(rows):
-        rows = client.compute(rows, **preference)
+    name, *inputs = recipe
+    inputs = [
+        client.compute(each, **preference) if dask.is_dask_collection(each) else each
+        for each in inputs
+    ]
     key = SHARD_PREFIX + uuid.uuid4().hex
-    return client.submit(build, name, rows, keywords, key=key, **preference)
+    return client.submit(build, name, *inputs, keywords, key=key, **preference)
 
 
 def number_shards(futures: list[Any], shards: list[Facts]) -> list[Remote]:
     remotes: list[Remote] = []
     for future, facts in zip(futures, shards, strict=True):
         require_agreement(facts, shards[0])
-        remotes.append(Remote(future, Place(facts, remotes[-1].place.end_row if remotes else 0)))
+        first_row = remotes[-1].place.end_row if remotes else 0
+        remotes.append(Remote(future, Place(facts, len(remotes), first_row)))
     require_same_labels(shards)
     return remotes
 
@@ -135,34 +148,43 @@ def reading_of_whole(shards: list[Facts]) -> Keywords | None:
 
 
 def build_shards(
-    client: Any, source: Source, count: int | None, keywords: Keywords
+    client: Any, source: Source, ids: Any, count: int | None, keywords: Keywords
 ) -> list[Remote]:
     """Returns once all are on their devices, and are known to agree."""
     client.register_plugin(Placement())
     memories = worker_memories(client)
     if isinstance(source, dask.array.Array):
         wanted = None if count is None else whole_number(count, "shard_count", least=1)
-        named = cut_array(source, wanted, list(memories.values()))
-    elif count is None:
-        named = list_files(source)
-    else:
+        recipes = cut_array(source, ids, wanted, list(memories.values()))
+    elif count is not None:
         raise ValueError("shard_count is for a Dask array; each file is one shard")
+    elif ids is not None:
+        raise ValueError("ids is for a Dask array; files bring their own, as index files can")
+    else:
+        recipes = list_files(source)
     workers = list(memories)
-    futures: list[Any] = [None] * len(named)
+    futures: list[Any] = [None] * len(recipes)
 
     def build_some(numbers: Iterable[int], keywords: Keywords) -> list[Facts]:
         """Returns the facts of all shards."""
         for number in numbers:
             worker = workers[number % len(workers)]
-            futures[number] = start_building(client, worker, *named[number], keywords)
+            futures[number] = start_building(client, worker, recipes[number], keywords)
         return gather(client, [ask(client, future, facts_of) for future in futures])
 
     try:
-        shards = build_some(range(len(named)), keywords)
+        shards = build_some(range(len(recipes)), keywords)
         if isinstance(source, dask.array.Array) and (reading := reading_of_whole(shards)):
             misread = [n for n, facts in enumerate(shards) if facts.kind["encoding"] == "bits"]
             shards = build_some(misread, keywords | reading)
-        return number_shards(futures, shards)
+        remotes = number_shards(futures, shards)
+        if isinstance(source, dask.array.Array) and remotes[-1].place.end_row != len(source):
+            raise ValueError(
+                "the array's integers could be the elements of one row; for hashes, pass "
+                "encoding='packed' and no `bits`"
+            )
+        require_unique_integers(client, remotes)
+        return remotes
     except BaseException:
         # A traceback that is kept would otherwise keep their devices full.
         client.cancel([future for future in futures if future is not None])

@@ -37,15 +37,20 @@ def join(forests: Sequence[Array]) -> Array:
 def forest_within(shard: Shard, place: Place, keywords: Keywords) -> Array:
     metric = criteria_of(place.facts.scoring, **criteria_in(keywords)).args.metric
     keywords = keywords | {"metric": text_of(lib.bitmill_metric_name(metric))}
-    labels, centres = shard.index_at(place).cluster(method="components", **keywords)
+    index = shard.index_at(place)
+    labels, centres = index.cluster(method="components", **keywords)
+    if index._snapshot.info.has_integer_ids:
+        centres = index._snapshot.find(centres)
     rows = np.arange(place.first_row, place.end_row)
     roots = np.append(centres + place.first_row, REMOVED)[labels]
     forest: Array = np.column_stack([rows, roots])[rows != roots]
     return forest
 
 
-def forest_between(shard: Shard, place: Place, queries: OwnRows, keywords: Keywords) -> Array:
-    found = search_own(shard, place, queries, keywords)
+def forest_between(
+    shard: Shard, place: Place, queries: OwnRows, chosen: None, keywords: Keywords
+) -> Array:
+    found = search_own(shard, place, queries, chosen, keywords)
     return forest_of(np.column_stack([queries.first + found.queries, found.hits["row"]]))
 
 
@@ -56,8 +61,14 @@ def roots_among(forest: Array, first: int, count: int) -> Array:
     return roots
 
 
-def labels_and_centres(forest: Array, first: int, count: int) -> tuple[Array, Array]:
+def labels_and_centres(
+    shard: Shard, place: Place, forest: Array, first: int, count: int
+) -> tuple[Array, Array]:
     """Clusters are numbered in the order of their roots, which are all the rows not listed."""
     roots = roots_among(forest, first, count)
     labels = roots - np.searchsorted(forest[:, 0], roots)
-    return labels, roots[roots == np.arange(first, first + count)]
+    centres = roots[roots == np.arange(first, first + count)]
+    snapshot = shard.index_at(place)._snapshot
+    if snapshot.info.has_integer_ids:
+        centres = snapshot.ids_of(centres - place.first_row)
+    return labels, centres

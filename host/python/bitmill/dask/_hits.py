@@ -1,7 +1,7 @@
 """Hits on their way between workers. They keep their exact scores until they are merged."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,9 +26,10 @@ class Hits:
     limits: Array
     hits: Array
     is_single: bool = False  # the queries were one row, and not a collection that has one
+    ids: tuple[Array, Array] | None = None  # if they are wanted: rising row numbers, and their ids
 
     def __sizeof__(self) -> int:
-        return self.limits.nbytes + self.hits.nbytes
+        return sum(array.nbytes for array in (self.limits, self.hits, *(self.ids or ())))
 
     @property
     def counts(self) -> Array:
@@ -40,16 +41,16 @@ class Hits:
         return np.repeat(np.arange(len(self.limits) - 1), self.counts)
 
     def where(self, is_kept: Array) -> "Hits":
-        return Hits(self.metric, limits_of(is_kept)[self.limits], self.hits[is_kept])
+        return replace(self, limits=limits_of(is_kept)[self.limits], hits=self.hits[is_kept])
 
     def spread_to(self, places: Array, query_count: int) -> "Hits":
         """The same hits among more queries, of which the others have none. `places` rise."""
         counts = np.zeros(query_count, np.int64)
         counts[places] = self.counts
-        return Hits(self.metric, limits_of(counts), self.hits)
+        return replace(self, limits=limits_of(counts))
 
 
-def find_hits(search: Search, first_row: int) -> Hits:
+def find_hits(search: Search, first_row: int, with_ids: bool) -> Hits:
     """Runs the search, and numbers its rows from `first_row`."""
     counts = np.zeros(search.args.query_count, np.int64)
     search.args.counts = ffi.from_buffer("uint64_t[]", counts)
@@ -58,8 +59,12 @@ def find_hits(search: Search, first_row: int) -> Hits:
     hits: Array = np.empty(found.count, HIT)
     if found.count:
         ffi.memmove(hits, found.hits, hits.nbytes)
+    ids = None
+    if with_ids and search.snapshot.info.next_row:
+        rows = np.unique(hits["row"])
+        ids = rows + first_row, search.snapshot.ids_of(rows)
     hits["row"] += first_row
-    return Hits(search.args.metric, limits_of(counts), hits, search.shape == ())
+    return Hits(search.args.metric, limits_of(counts), hits, search.shape == (), ids)
 
 
 def merge(parts: Sequence[Hits], k: int | None) -> Hits:
@@ -85,10 +90,13 @@ def merge(parts: Sequence[Hits], k: int | None) -> Hits:
     return Hits(parts[0].metric, limits, hits)
 
 
-def split(hits: Array, metric: int) -> tuple[Array, Array]:
-    """Scores and rows, as the package returns them."""
-    scores, rows, columns = new_hits(hits.shape, metric)
-    lib.bridge_split_hits(metric, ffi.from_buffer(hits), columns)
+def split(best: Hits, parts: Sequence[Hits]) -> tuple[Array, Array]:
+    """Scores, and rows or their ids, as the package returns them. `parts` are in shard order."""
+    scores, rows, columns = new_hits(best.hits.shape, best.metric)
+    lib.bridge_split_hits(best.metric, ffi.from_buffer(best.hits), columns)
+    if tables := [part.ids for part in parts if part.ids]:
+        numbers, ids = map(np.concatenate, zip(*tables, strict=True))
+        return scores, ids[np.searchsorted(numbers, rows)]
     return scores, rows
 
 
@@ -96,12 +104,12 @@ def merge_to_table(parts: Sequence[Hits], k: int, may_be_single: bool) -> tuple[
     """Scores and rows of shape queries x k, or k for a single row."""
     best = merge(parts, k)
     shape = (k,) if may_be_single and parts[0].is_single else (len(best.counts), k)
-    scores, rows = split(best.hits, best.metric)
+    scores, rows = split(best, parts)
     if len(rows) == len(best.counts) * k:
         return scores.reshape(shape), rows.reshape(shape)
     is_hit = np.arange(k) < best.counts[:, None]
     padded_scores = np.full(is_hit.shape, worst_score(best.metric), scores.dtype)
-    padded_rows = np.full(is_hit.shape, -1, rows.dtype)
+    padded_rows = np.full(is_hit.shape, None if rows.dtype == object else -1, rows.dtype)
     padded_scores[is_hit] = scores
     padded_rows[is_hit] = rows
     return padded_scores.reshape(shape), padded_rows.reshape(shape)
@@ -120,4 +128,4 @@ def merge_to_lists(
     best = merge(parts, k)
     if first_query is not None:
         best = best.where(best.hits["row"] > first_query + best.queries)
-    return (best.counts, *split(best.hits, best.metric))
+    return (best.counts, *split(best, parts))

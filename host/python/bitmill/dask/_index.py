@@ -8,16 +8,26 @@ import dask.array
 import distributed
 import numpy as np
 
-from .._arrays import whole_number
+from .._arrays import Array, ArrayLike, as_array, whole_number
+from .._ids import IdsLike
 from .._index import require_cutoff
 from .._options import Number, criteria_of
-from .._search import score_type
-from . import _batches, _components
+from .._search import are_ids, score_type
+from . import _batches, _components, _names
 from ._batches import Batch, field_lengths, gathered, left_on_cluster
-from ._building import Remote, Source, build_shards
+from ._building import Source, build_shards
+from ._filters import Filter, Filters
 from ._hits import limits_of, merge_to_lists, merge_to_table
 from ._placement import ask
-from ._shard import QUERY_KEYWORDS, Keywords, criteria_in, search_given, search_own
+from ._shard import (
+    QUERY_KEYWORDS,
+    Keywords,
+    Remote,
+    criteria_in,
+    kind_of_ids,
+    search_given,
+    search_own,
+)
 from ._workers import start_local_cluster
 
 JOINED_AT_ONCE = 16  # forests, in one task
@@ -44,10 +54,11 @@ class Index:
         client: A `distributed.Client`. None starts a cluster on this machine, until `close`.
         shards: A Dask array of rows, or the paths of files that every worker can read.
         metric: As for `bitmill.Index`.
+        ids: For an array, an id for each row, in a sequence or a Dask array. Files have their own.
         shard_count: The shards to cut an array into. Default: one for each worker, or more if
             their memory asks for it.
-        keywords: As for `bitmill.Index`, but not `ids`. Without `device` or `devices`, the workers
-            on a machine take one GPU each. `ignore_type=True` lets the shards' #type differ.
+        keywords: As for `bitmill.Index`. Without `device` or `devices`, the workers on a machine
+            take one GPU each. `ignore_type=True` lets the shards' #type differ.
     """
 
     def __init__(
@@ -56,41 +67,50 @@ class Index:
         shards: Source,
         metric: str | None = None,
         *,
+        ids: IdsLike | dask.array.Array | None = None,
         shard_count: int | None = None,
         **keywords: Any,
     ) -> None:
         if not isinstance(client, distributed.Client | None):
             raise TypeError(f"client is a {type(client).__name__}; it must be a Client, or None")
-        if "ids" in keywords:
-            raise TypeError("an index on Dask takes no ids; its rows go by number")
         self._own_cluster = None if client else start_local_cluster()
         self.client = client or distributed.Client(self._own_cluster)
         self._shards: list[Remote] = []
         try:
             self._shards = build_shards(
-                self.client, shards, shard_count, keywords | {"metric": metric}
+                self.client, shards, ids, shard_count, keywords | {"metric": metric}
             )
         except BaseException:
             self.close()
             raise
 
-    def search(self, queries: Any = None, k: int = 10, **keywords: Any) -> tuple[Any, Any]:
-        """As `bitmill.Index.search`, without `only`, `exclude` and `progress`.
+    def search(
+        self,
+        queries: Any = None,
+        k: int = 10,
+        *,
+        only: Any = None,
+        exclude: Any = None,
+        **keywords: Any,
+    ) -> tuple[Any, Any]:
+        """As `bitmill.Index.search`, without `progress`.
 
         Without queries it gives the neighbour graph: the best `k` other rows for each row.
         """
         k = whole_number(k, "k", least=1)
         keywords["k"] = k
         dtype = self._score_type(keywords)
+        queries, keywords = self._prepare(queries, keywords)
+        filters = Filters(self.client, self._shards, only, exclude)
         results = []
         shapes: list[Any] = []
         for batch in self._batches(queries, k):
             merge = partial(merge_to_table, k=k, may_be_single=batch.count is None)
-            results.append(self._search(batch, self._shards, keywords, merge))
+            results.append(self._search(batch, self._shards, filters, keywords, merge))
             shapes.append((batch.count, k))
         if stays_on_cluster(queries):
             scores = left_on_cluster(results, 0, shapes, dtype)
-            return scores, left_on_cluster(results, 1, shapes, np.int64)
+            return scores, left_on_cluster(results, 1, shapes, self._name_type(keywords))
         all_scores, all_rows = gathered(self.client, results)
         return all_scores, all_rows
 
@@ -102,9 +122,11 @@ class Index:
         radius: Number | None = None,
         k: int | None = None,
         unique_pairs: bool = False,
+        only: Any = None,
+        exclude: Any = None,
         **keywords: Any,
     ) -> tuple[Any, Any, Any]:
-        """As `bitmill.Index.range_search`, without `only`, `exclude` and `progress`."""
+        """As `bitmill.Index.range_search`, without `progress`."""
         require_cutoff("range_search", threshold, radius)
         keywords |= {"threshold": threshold, "radius": radius, "k": k}
         dtype = self._score_type(keywords)
@@ -112,6 +134,8 @@ class Index:
             raise ValueError("unique_pairs is for a search without queries")
         if unique_pairs:
             self._require_symmetry(keywords)
+        queries, keywords = self._prepare(queries, keywords)
+        filters = Filters(self.client, self._shards, only, exclude)
         results = []
         query_shapes: list[Any] = []
         for batch in self._batches(queries, k):
@@ -119,7 +143,7 @@ class Index:
             shards = self._shards[batch.home :] if unique_pairs and not k else self._shards
             first_query = batch.first if unique_pairs else None
             merge = partial(merge_to_lists, k=k, first_query=first_query)
-            results.append(self._search(batch, shards, keywords, merge))
+            results.append(self._search(batch, shards, filters, keywords, merge))
             query_shapes.append((batch.count,))
         if not stays_on_cluster(queries):
             counts, scores, rows = gathered(self.client, results)
@@ -129,7 +153,7 @@ class Index:
         return (
             dask.array.concatenate([dask.array.zeros(1, dtype=np.int64), ends]),
             left_on_cluster(results, 1, shapes, dtype),
-            left_on_cluster(results, 2, shapes, np.int64),
+            left_on_cluster(results, 2, shapes, self._name_type(keywords)),
         )
 
     def cluster(
@@ -148,12 +172,36 @@ class Index:
             )
         keywords |= {"threshold": threshold, "radius": radius}
         self._score_type(keywords)
+        if "return_ids" in keywords:
+            raise TypeError("cluster takes no keyword 'return_ids'")
         forest = self._forest(keywords)
-        pieces = list(_batches.spans(0, self.next_row, _batches.BATCH_BYTES // 8))
-        results = [self.client.submit(_components.labels_and_centres, forest, *p) for p in pieces]
+        results, label_shapes = [], []
+        for shard in self._shards:
+            place = shard.place
+            for piece in _batches.spans(place.first_row, place.end_row, _batches.BATCH_BYTES // 8):
+                arguments = (_components.labels_and_centres, place, forest, *piece)
+                results.append(ask(self.client, shard.future, *arguments))
+                label_shapes.append(piece[1:])
         centre_shapes = [(length,) for length in field_lengths(self.client, results, 1)]
-        labels = left_on_cluster(results, 0, [(count,) for _, count in pieces], np.int64)
+        labels = left_on_cluster(results, 0, label_shapes, np.int64)
         return labels, left_on_cluster(results, 1, centre_shapes, np.int64)
+
+    def filter(self, *, only: Any = None, exclude: Any = None) -> Filter:
+        """As `bitmill.Index.filter`. Its ids are looked up once, and not by each search."""
+        if only is None and exclude is None:
+            raise TypeError("filter needs `only` or `exclude`")
+        return Filters(self.client, self._open_shards(), only, exclude).as_filter()
+
+    def numbers_of(self, ids: IdsLike) -> Array:
+        """As `bitmill.Index.numbers_of`."""
+        kind = _names.require_ids(self._open_shards())
+        wanted = _names.as_ids(ids, kind)
+        _, numbers = _names.find(self.client, self._shards, wanted)
+        return wanted if kind == "integers" else numbers
+
+    def ids_of(self, numbers: ArrayLike) -> Array:
+        """As `bitmill.Index.ids_of`. A search's `return_ids` saves this trip to the workers."""
+        return _names.ids_of(self.client, self._open_shards(), as_array(numbers, "numbers"))
 
     def close(self) -> None:
         """Frees the shards once no result needs them, and ends the cluster if this started it."""
@@ -186,13 +234,16 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _criteria(self, keywords: Keywords) -> Any:
-        """Refuses bad keywords here, before any task starts."""
+    def _open_shards(self) -> list[Remote]:
         if not self._shards:
             raise ValueError("the index is closed")
+        return self._shards
+
+    def _criteria(self, keywords: Keywords) -> Any:
+        """Refuses bad keywords here, before any task starts."""
         for name in sorted(keywords.keys() - CRITERIA_KEYWORDS - QUERY_KEYWORDS):
             raise TypeError(f"an index on Dask takes no keyword {name!r}")
-        return criteria_of(self._shards[0].place.facts.scoring, **criteria_in(keywords))
+        return criteria_of(self._open_shards()[0].place.facts.scoring, **criteria_in(keywords))
 
     def _score_type(self, keywords: Keywords) -> Any:
         return score_type(self._criteria(keywords).args.metric)
@@ -201,6 +252,27 @@ class Index:
         criteria = self._criteria(keywords)
         if criteria.args.alpha_thousandths != criteria.args.beta_thousandths:
             raise ValueError("unique_pairs needs a symmetric metric, so alpha must equal beta")
+
+    def _name_type(self, keywords: Keywords) -> Any:
+        are_strings = keywords["return_ids"] and kind_of_ids(self._shards) == "strings"
+        return object if are_strings else np.int64
+
+    def _as_stored(self, keywords: Keywords) -> Keywords:
+        """Queries that were read back from shards have the index's own length and bit order."""
+        facts = self._shards[0].place.facts
+        if not facts.bits:
+            return keywords
+        return keywords | {"bits": facts.bits, "bit_order": facts.kind["bit order"]}
+
+    def _prepare(self, queries: Any, keywords: Keywords) -> tuple[Any, Keywords]:
+        """A search's queries and keywords, as the shards take them."""
+        if keywords.get("return_ids"):
+            _names.require_ids(self._shards)
+        with_ids = bool(keywords.get("return_ids")) or kind_of_ids(self._shards) == "integers"
+        keywords = keywords | {"return_ids": with_ids}
+        if not isinstance(queries, dask.array.Array) and are_ids(queries):
+            return _names.rows_with(self.client, self._shards, queries), self._as_stored(keywords)
+        return queries, self._as_stored(keywords) if queries is None else keywords
 
     def _batches(self, queries: Any, k: int | None) -> Iterator[Batch]:
         if queries is None:
@@ -213,7 +285,12 @@ class Index:
         return self.client.submit(function, *arguments, pure=False, priority=batch.priority)
 
     def _ask_each(
-        self, batch: Batch, shards: Iterable[Remote], function: Any, keywords: Keywords
+        self,
+        batch: Batch,
+        shards: Iterable[Remote],
+        function: Any,
+        filters: Filters | None,
+        keywords: Keywords,
     ) -> list[Any]:
         client, priority = self.client, batch.priority
         return [
@@ -223,6 +300,7 @@ class Index:
                 function,
                 shard.place,
                 batch.queries,
+                filters and filters.for_batch(batch, shard.place.number),
                 keywords,
                 priority=priority,
             )
@@ -230,13 +308,22 @@ class Index:
         ]
 
     def _search(
-        self, batch: Batch, shards: Sequence[Remote], keywords: Keywords, merge: Any
+        self,
+        batch: Batch,
+        shards: Sequence[Remote],
+        filters: Filters,
+        keywords: Keywords,
+        merge: Any,
     ) -> Any:
         search = search_given if batch.home is None else search_own
         if len(shards) > 1:
-            return self._submit(batch, merge, self._ask_each(batch, shards, search, keywords))
+            return self._submit(
+                batch, merge, self._ask_each(batch, shards, search, filters, keywords)
+            )
         # One task saves a trip to the scheduler.
-        return self._ask_each(batch, shards, partial(search_and_merge, search, merge), keywords)[0]
+        return self._ask_each(
+            batch, shards, partial(search_and_merge, search, merge), filters, keywords
+        )[0]
 
     def _forest(self, keywords: Keywords) -> Any:
         forests = [
@@ -245,7 +332,9 @@ class Index:
         ]
         for batch in _batches.own_batches(self.client, self._shards[:-1], None):
             later = [shard for shard in self._shards if shard.place.first_row > batch.first]
-            found = self._ask_each(batch, later, _components.forest_between, keywords)
+            found = self._ask_each(
+                batch, later, _components.forest_between, None, self._as_stored(keywords)
+            )
             if found:
                 forests.append(self._submit(batch, _components.join, found))
         while len(forests) > 1:

@@ -84,5 +84,10 @@ def gather(client: Any, futures: Sequence[Any]) -> list[Any]:
                     f"again, or raise Dask's setting {setting}"
                 )
         return list(gathering.result())
-    finally:
+    except BaseException:
         gathering.cancel()
+        # The client keeps a failed future's exception, whose traceback keeps the callers' frames
+        # and so their shards. Only a release ends that cycle.
+        for future in futures:
+            future.release()
+        raise

@@ -3,6 +3,7 @@
 import hashlib
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,16 +11,21 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, as_array
+from .._filters import Filter
+from .._ids import flat_items
 from .._index import Index
 from .._library import lib, text_of
 from .._options import METRICS, Scoring, criteria_of, settings_of
+from .._rows import decode_rows
 from .._search import Search
+from .._snapshot import RowNumbers
 from ._hits import Hits, find_hits
 from ._workers import SEARCHES_AT_ONCE, own_device
 
 Keywords = dict[str, Any]
 
-QUERY_KEYWORDS = {"encoding", "bit_order", "bits", "word"}
+# The keywords of a search that are not its criteria.
+QUERY_KEYWORDS = {"encoding", "bit_order", "bits", "word", "return_ids"}
 
 
 def criteria_in(keywords: Keywords) -> Keywords:
@@ -46,11 +52,26 @@ class Place:
     """A shard's rows in the whole index."""
 
     facts: Facts
+    number: int
     first_row: int
 
     @property
     def end_row(self) -> int:
         return self.first_row + self.facts.next_row
+
+
+@dataclass(frozen=True)
+class Remote:
+    """A shard, as the client holds it."""
+
+    future: Any
+    place: Place
+
+
+def kind_of_ids(shards: Sequence[Remote]) -> str:
+    """Returns "none", "strings" or "integers". A shard that never had a row has no say."""
+    labels = (shard.place.facts.labels for shard in shards)
+    return next((each["ids"] for each in labels if "ids" in each), "none")
 
 
 @dataclass(frozen=True)
@@ -64,6 +85,46 @@ class OwnRows:
 
     def __sizeof__(self) -> int:
         return self.live.nbytes + self.rows.nbytes
+
+
+@dataclass(frozen=True)
+class Mask:
+    """Booleans, packed for their way to a worker."""
+
+    packed: Array
+    size: int
+
+
+@dataclass(frozen=True, eq=False)
+class ShardFilter:
+    """`only` and `exclude` in one shard's terms.
+
+    Each is None, an array of the shard's own row numbers, a `Mask`, the `ShardFilter` of a stored
+    filter, or a list with one of those for each query.
+    """
+
+    only: Any = None
+    exclude: Any = None
+
+    def of_queries(self, positions: Array) -> "ShardFilter":
+        def select(part: Any) -> Any:
+            return [part[i] for i in positions.tolist()] if isinstance(part, list) else part
+
+        return ShardFilter(select(self.only), select(self.exclude))
+
+
+def choice_of(index: Index, part: Any, made: dict[ShardFilter, Filter]) -> Any:
+    """A field of a `ShardFilter` as the index takes it. Queries share the filters in `made`."""
+    if isinstance(part, list):
+        return [choice_of(index, each, made) for each in part]
+    if isinstance(part, ShardFilter):
+        if part not in made:
+            only, exclude = (choice_of(index, each, made) for each in (part.only, part.exclude))
+            made[part] = index.filter(only=only, exclude=exclude)
+        return made[part]
+    if isinstance(part, Mask):
+        return np.unpackbits(part.packed, count=part.size).view(bool)
+    return None if part is None else RowNumbers(part)
 
 
 def placement(keywords: Keywords) -> Keywords:
@@ -115,6 +176,10 @@ def describe(index: Index, name: str, digest: bytes, keywords: Keywords) -> Fact
         "bit order": "big" if info.high_bit_first else "little",
     }
     labels = {}
+    if info.next_row:
+        labels["ids"] = (
+            "integers" if info.has_integer_ids else "strings" if info.has_ids else "none"
+        )
     if model.column_names:
         labels["columns"] = text_of(model.column_names).replace("\t", ", ")
     if text_of(model.fingerprint_type) and not keywords.get("ignore_type"):
@@ -142,17 +207,23 @@ def index_of_file(path: Path, keywords: Keywords) -> tuple[Index, bytes]:
     return index, digest.digest()
 
 
-def index_of_array(rows: Any, keywords: Keywords) -> tuple[Index, bytes]:
-    """The index, and a digest of the rows."""
+def index_of_array(rows: Any, ids: Any, keywords: Keywords) -> tuple[Index, bytes]:
+    """The index, and a digest of the rows and their ids."""
     array = np.ascontiguousarray(as_array(rows, "the array"))
-    return Index(array, **keywords), hashlib.sha256(array.data).digest()
+    digest = hashlib.sha256(array.data)
+    if ids is not None:
+        ids = flat_items(ids, "ids")
+        digest.update(ascii(ids).encode() if isinstance(ids, list) else ids.tobytes())
+    return Index(array, ids=ids, **keywords), digest.digest()
 
 
-def build(name: str, rows: Any, keywords: Keywords) -> Shard:
-    """`rows` is a path or a block of an array."""
-    read = index_of_file if isinstance(rows, Path) else index_of_array
+def build(name: str, rows: Array | Path, ids: Array | None, keywords: Keywords) -> Shard:
+    placed = keywords | placement(keywords)
     try:
-        index, digest = read(rows, keywords | placement(keywords))
+        if isinstance(rows, Path):
+            index, digest = index_of_file(rows, placed)
+        else:
+            index, digest = index_of_array(rows, ids, placed)
     except OSError as error:
         raise type(error)(f"{name}: {error.strerror or error}") from error
     except (ValueError, TypeError, MemoryError, RuntimeError) as error:
@@ -168,15 +239,24 @@ def live_numbers(index: Index, first: int, count: int) -> Array:
     return numbers[[lib.bitmill_index_has_row(handle, row) for row in numbers.tolist()]]
 
 
+def read_rows(shard: Shard, place: Place, numbers: Array) -> Array:
+    """Takes the shard's own numbers."""
+    snapshot = shard.index_at(place)._snapshot
+    return decode_rows(snapshot.read(numbers), snapshot.info, snapshot.model)
+
+
 def read_own_rows(shard: Shard, place: Place, first: int, count: int) -> OwnRows:
     index = shard.index_at(place)
     start = first - place.first_row
     live = live_numbers(index, start, count)
-    return OwnRows(first, count, live - start, index.rows(live))
+    return OwnRows(first, count, live - start, read_rows(shard, place, live))
 
 
-def search_given(shard: Shard, place: Place, queries: Any, keywords: Keywords) -> Hits:
-    snapshot = shard.index_at(place)._snapshot
+def search_given(
+    shard: Shard, place: Place, queries: Any, chosen: ShardFilter | None, keywords: Keywords
+) -> Hits:
+    index = shard.index_at(place)
+    snapshot = index._snapshot
     criteria = criteria_of(place.facts.scoring, **criteria_in(keywords))
     settings = settings_of(
         {name: keywords.get(name) for name in ("bits", "word")},
@@ -184,20 +264,21 @@ def search_given(shard: Shard, place: Place, queries: Any, keywords: Keywords) -
         bit_order=keywords.get("bit_order"),
     )
     with shard.searching:
-        return find_hits(Search(snapshot, criteria, queries, settings), place.first_row)
+        search = Search(snapshot, criteria, queries, settings)
+        if chosen is not None:
+            search.confine(choice_of(index, chosen.only, {}), choice_of(index, chosen.exclude, {}))
+        return find_hits(search, place.first_row, keywords.get("return_ids", False))
 
 
-def search_own(shard: Shard, place: Place, queries: OwnRows, keywords: Keywords) -> Hits:
+def search_own(
+    shard: Shard, place: Place, queries: OwnRows, chosen: ShardFilter | None, keywords: Keywords
+) -> Hits:
     """A row is no hit of its own, so its shard must find one more."""
     is_home = place.first_row <= queries.first < place.end_row
     if is_home:
         more = {name: keywords[name] + 1 for name in ("k", "candidates") if keywords.get(name)}
         keywords = keywords | more
-    # Rows that are read back have the index's own length and bit order.
-    info = shard.index._snapshot.info
-    if info.bits:
-        order = "big" if info.high_bit_first else "little"
-        keywords = keywords | {"bits": info.bits, "bit_order": order}
-    found = search_given(shard, place, queries.rows, keywords)
+    chosen = chosen and chosen.of_queries(queries.live)
+    found = search_given(shard, place, queries.rows, chosen, keywords)
     found = found.spread_to(queries.live, queries.count)
     return found.where(found.hits["row"] != queries.first + found.queries) if is_home else found
