@@ -165,8 +165,10 @@ __attribute__((target("avx2"))) static void count_with_avx2(floats *common, cons
                 __m256i low = own & nibble, high = _mm256_srli_epi32(own, 4) & nibble;
                 for (size_t block = 0; block < SPAN_BLOCKS; block++) {
                     __m256i bits = rows[block * words + i];
-                    bytes[block] += _mm256_shuffle_epi8(table, bits & low) +
-                                    _mm256_shuffle_epi8(table, _mm256_srli_epi32(bits, 4) & high);
+                    __m256i counts = _mm256_add_epi8(
+                        _mm256_shuffle_epi8(table, bits & low),
+                        _mm256_shuffle_epi8(table, _mm256_srli_epi32(bits, 4) & high));
+                    bytes[block] = _mm256_add_epi8(bytes[block], counts);
                 }
             }
             for (size_t block = 0; block < SPAN_BLOCKS; block++) {
