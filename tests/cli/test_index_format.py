@@ -7,7 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bit_rows import names
-from index_format import FIRST_OPTIONAL, HAS_IDS, METADATA, OFFSET, REMOVAL, ROWS, IndexFile, record
+from index_format import (
+    CENTRE,
+    FIRST_OPTIONAL,
+    HAS_IDS,
+    METADATA,
+    OFFSET,
+    REMOVAL,
+    ROWS,
+    IndexFile,
+    record,
+)
 from program import bitmill, refusal, written
 
 STORED = Path(__file__).with_name("data")  # never make these files anew
@@ -72,6 +82,26 @@ def test_the_stored_file_of_one_bit_codes_gives_the_hits_that_it_always_gave():
     )
     assert nearest(2) == [int(row) for row in always.split()]
     assert nearest(2) != nearest(40)
+
+
+def test_a_grown_file_of_version_1_keeps_its_centre_until_it_is_compacted():
+    rows = np.random.default_rng(0).normal(size=(60, 16)).astype("f4")
+
+    def write(*parts):
+        records = [record(CENTRE, (30 * rows[0]).tobytes())]
+        records += [record(ROWS, rows[a:b].tobytes(), runs=[(a, b - a)]) for a, b in parts]
+        file = IndexFile(16, 60, records, element=1, metric=18, code_bits=1, version=1)
+        written("a.bmx", bytes(file))
+
+    def hits():
+        return bitmill("search", "a.bmx", "-k", 2, "--candidates", 2).out
+
+    write((0, 60))
+    with_stored_centre = hits()
+    write((0, 1), (1, 60))
+    assert hits() == with_stored_centre
+    bitmill("index", "compact", "a.bmx")
+    assert hits() != with_stored_centre
 
 
 def test_what_a_killed_writer_left_is_ignored_and_then_dropped():

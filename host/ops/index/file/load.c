@@ -154,7 +154,10 @@ static bitmill_index *load_snapshot(struct file_job *work, const bitmill_index_f
                                     size_t max_device_bytes, bool may_stream) {
     struct job *job = &work->job;
     struct share whole = job_enter_share(job, 1, 3, 4);
-    bitmill_index *empty = index_begin(job, &file->facts, max_device_bytes);
+    struct index_facts facts = file->facts;
+    if (file->header.version == 1) /* it keeps its centre, and so the hits that it always gave */
+        facts.centre_row = 0;
+    bitmill_index *empty = index_begin(job, &facts, max_device_bytes);
     bitmill_index *index = empty ? apply_records(work, empty, file, may_stream) : NULL;
     bitmill_index_destroy(empty);
     job_leave_share(job, whole);
