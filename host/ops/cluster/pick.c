@@ -106,7 +106,8 @@ static bool all_rows_are_finalists(const struct picker *picker) {
  * row against those picks then takes less time than fetching it, so all rows are updated where they
  * are stored. */
 static bool updates_all_rows(const struct picker *picker) {
-    return picker->count < queries_worth_retiling(picker->space->job->device);
+    return picker->count <
+           (picker->space->job->device->info.type == BITMILL_DEVICE_CPU ? 128 : 256);
 }
 
 static size_t finalist_capacity(const struct space *space) {

@@ -190,14 +190,18 @@ void place_segments(struct job *job, bitmill_index *index, size_t max_device_byt
 
 enum {
     TIER_FACTOR = 8,
+    GPU_TIER_FACTOR = 32, /* there copies are cheaper, and each segment costs a search more */
 
     /* A segment is compacted once more than one row in this many is deleted. Scanning them costs at
      * most a seventh more time, and a compaction copies at most seven rows for each removed. */
     DELETED_FRACTION = 8
 };
 
-/* Copying this much takes about as long as the launches that a segment costs every search. */
-#define SMALL_SEGMENT_BYTES (256 * KIB)
+/* Whether copying the rows takes about as long as the launches that a segment costs each search. */
+static bool is_small_segment(const struct row_format *format, size_t rows, bool on_gpu) {
+    size_t bytes = rows * row_bytes_of(format);
+    return on_gpu ? rows <= 32768 && bytes <= 64 * MIB : bytes <= 256 * KIB;
+}
 
 /* Neighbouring segments that are to become one. */
 struct run {
@@ -234,8 +238,10 @@ static bool should_merge(const struct job *job, const struct row_format *format,
                          struct run b) {
     size_t fewer = smaller(a.live_rows, b.live_rows), more = larger(a.live_rows, b.live_rows);
     bool are_alike = a.on_host == b.on_host && a.is_resident == b.is_resident;
-    bool are_small = more * row_bytes_of(format) <= SMALL_SEGMENT_BYTES;
-    return a.may_copy && b.may_copy && are_alike && (are_small || more <= TIER_FACTOR * fewer) &&
+    bool on_gpu = job->device->info.type == BITMILL_DEVICE_GPU && a.is_resident && !a.on_host;
+    bool are_close = more <= (on_gpu ? GPU_TIER_FACTOR : TIER_FACTOR) * fewer;
+    return a.may_copy && b.may_copy && are_alike &&
+           (are_close || is_small_segment(format, more, on_gpu)) &&
            fewer + more <= most_resident_rows(job, format);
 }
 

@@ -403,10 +403,12 @@ static double device_time(const struct work *work, const struct device *device,
 
 /* Each listed row is read from memory once for each query. */
 static double listing_time(const struct work *work) {
-    double pair = work->on_cpu ? 20 + work->host_bytes / 8 : 30 + work->host_bytes / 24;
+    double pair = work->on_cpu ? 70 + work->host_bytes / 4 : 30 + work->host_bytes / 24;
+    /* A single group writes a query's list, and selects from it. */
+    double one_list = work->rows * work->passing_fraction * (work->on_cpu ? 40 : 1);
     double query = work->rows * (work->passing_fraction * pair + 0.02);
     return (work->on_cpu ? 0 : 25e3) + (3 + 3 * work->segments) * launch_time(work) +
-           work->queries * query / work->units;
+           work->queries * query / work->units + one_list;
 }
 
 struct host_plan plan_for_host(const struct request *request, const struct device *device,

@@ -84,7 +84,7 @@ static const struct variant scans[] = {
      .refuses = refusal_of_host,
      .suits = wants_host},
     {.name = "listed-cpu",
-     .geometry = {.group = 1, .tile_m = 1, .tile_n = 1 << 18},
+     .geometry = {.group = 1, .tile_m = 1, .tile_n = 1 << 24},
      .audience = FOR_CPUS,
      LISTING_ROW},
     {.name = "listed", .geometry = {.group = 256, .tile_m = 1, .tile_n = 1 << 14}, LISTING_ROW},
