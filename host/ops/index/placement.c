@@ -223,8 +223,10 @@ static struct run run_of(const struct job *job, const struct reorganisation *wor
     bool is_too_large = bytes > work->most_bytes;
     bool on_host = segment->block.rows != NULL;
     /* Borrowed rows may be many times the host's memory, and others are about to be tiled. */
-    bool may_copy = on_host ? segment->ownership == OWNED || bytes <= SMALL_SEGMENT_BYTES
-                            : is_resident(segment);
+    bool may_copy =
+        on_host ? segment->ownership == OWNED ||
+                      is_small_segment(&work->index->facts.format, live_rows(segment), false)
+                : is_resident(segment);
     return (struct run){.first = at,
                         .count = 1,
                         .live_rows = live_rows(segment),
