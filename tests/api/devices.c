@@ -287,13 +287,14 @@ TEST(callbacks_run_on_the_calling_thread_and_can_cancel) {
 TEST(a_failing_device_is_named_and_spoils_nothing) {
     use_devices("all=1");
     bitmill_index *index = index_of_bits(0), *other = NULL;
-    bitmill_index *vectors = NULL; /* to be saved: a few bits would need no device for that */
-    assert_ok(CREATE(&vectors, ROWS, .input.host = rows, .metric = BITMILL_L2,
-                     .element = BITMILL_ELEMENT_UINT8, .dimensions = ROW_BYTES));
-    char path[] = "devices-XXXXXX", contents[8] = "";
-    int file = mkstemp(path);
-    assert_int_equal(write(file, "earlier", 7), 7);
-    close(file);
+    /* Saving launches a kernel only for bits, and only if they are too many to keep on the host. */
+    bitmill_index *large = NULL;
+    uint8_t *many = noise(10 * MIB, 1);
+    assert_ok(CREATE(&large, 10 * KIB, 8 * KIB, {.host = many}));
+    free(many);
+    char path[] = "devices-XXXXXX";
+    close(mkstemp(path));
+    assert_ok(bitmill_index_save(context, index, path, NULL, &outcome));
     bitmill_hit hit;
     for (char number[] = "0"; *number <= '1'; ++*number) {
         char name[16];
@@ -303,15 +304,15 @@ TEST(a_failing_device_is_named_and_spoils_nothing) {
                      BITMILL_DEVICE_FAILED, name);
         assert_fails(CREATE(&other, ROWS, 8 * (size_t)ROW_BYTES, {.host = rows}),
                      BITMILL_DEVICE_FAILED, name);
-        assert_fails(bitmill_index_save(context, vectors, path, NULL, &outcome),
+        assert_fails(bitmill_index_save(context, large, path, NULL, &outcome),
                      BITMILL_DEVICE_FAILED, name);
     }
     unsetenv("SHIM_BROKEN_DEVICE");
-    bitmill_index_destroy(vectors);
-    FILE *kept = fopen(path, "rb");
-    assert_int_equal(fread(contents, 1, sizeof contents, kept), 7);
-    assert_string_equal(contents, "earlier");
-    fclose(kept);
+    bitmill_index_destroy(large);
+    assert_ok(
+        bitmill_index_load(context, SIZED(bitmill_index_load_args, path), &other, NULL, &outcome));
+    assert_int_equal(info_of(other).rows, ROWS); /* the earlier file */
+    bitmill_index_destroy(other);
     unlink(path);
     assert_ok(SEARCH(index, BITMILL_TANIMOTO, 1, {.host = rows[5]}, .k = 1, .hits = &hit));
     assert_int_equal(hit.row, 5);
