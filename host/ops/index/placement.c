@@ -219,13 +219,12 @@ struct reorganisation {
 
 static struct run run_of(const struct job *job, const struct reorganisation *work, size_t at) {
     const struct segment *segment = &work->index->segments[at];
-    size_t bytes = live_rows(segment) * row_bytes_of(&work->index->facts.format);
-    bool is_too_large = bytes > work->most_bytes;
+    const struct row_format *format = &work->index->facts.format;
+    bool is_too_large = live_rows(segment) * row_bytes_of(format) > work->most_bytes;
     bool on_host = segment->block.rows != NULL;
     /* Borrowed rows may be many times the host's memory, and others are about to be tiled. */
     bool may_copy =
-        on_host ? segment->ownership == OWNED ||
-                      is_small_segment(&work->index->facts.format, live_rows(segment), false)
+        on_host ? segment->ownership == OWNED || is_small_segment(format, live_rows(segment), false)
                 : is_resident(segment);
     return (struct run){.first = at,
                         .count = 1,

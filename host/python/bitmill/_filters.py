@@ -13,10 +13,11 @@ from ._snapshot import Names, RowNumbers, Snapshot, flat_names, numbers_in
 class Filter:
     """A fixed set of an index's rows, from `Index.filter`. Pass it to any search as `only`."""
 
-    def __init__(self, snapshot: Snapshot, args: CData) -> None:
-        self._owner = snapshot.owner
-        self._place = new_handle("bitmill_filter", lib.bitmill_filter_destroy)
-        call(lib.bitmill_filter_create, snapshot.context.handle, args, self._place, ffi.NULL)
+    _owner: object
+    _place: CData
+
+    def __init__(self) -> None:
+        raise TypeError("a Filter is made by Index.filter")
 
     def __reduce__(self) -> str:
         raise TypeError("a Filter cannot be pickled; make it anew with Index.filter")
@@ -51,7 +52,11 @@ def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | 
         if rows.size and rows.max() >= snapshot.info.next_row:
             raise ValueError(f"{what} has {rows.max()}, which is no row of the index")
         args.rows, args.count = numbers_in(rows), rows.size
-    return Filter(snapshot, args)
+    made = Filter.__new__(Filter)
+    made._owner = snapshot.owner
+    made._place = new_handle("bitmill_filter", lib.bitmill_filter_destroy)
+    call(lib.bitmill_filter_create, snapshot.context.handle, args, made._place, ffi.NULL)
+    return made
 
 
 def filter_of(snapshot: Snapshot, only: Any, exclude: Any) -> Filter:
