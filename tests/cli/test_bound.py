@@ -17,7 +17,9 @@ WORST_CASES = {
 def verify(metric, data, status=0, **device):
     line = f"bench search --quick --seed 1 --metric {metric} --data {data} --shape 3000x40x64"
     env = shimmed(allocation_bytes=2**22, **device)
-    [result] = bitmill(*line.split(), "--variant", "cpu", "--json", env=env, status=status).json["results"]
+    [result] = bitmill(*line.split(), "--variant", "cpu", "--json", env=env, status=status).json[
+        "results"
+    ]
     return result["verified"]
 
 

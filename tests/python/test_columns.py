@@ -252,3 +252,35 @@ def test_the_index_of_a_pandas_frame_is_never_a_dimension():
 def test_keywords_that_do_not_fit(frame, keywords, message):
     with pytest.raises(ValueError, match=message):
         Index(frame(id=NAMES, x=X), **keywords)
+
+
+def test_evenly_spaced_ids_survive_parquet_and_arrow(tmp_path):
+    frame = pd.DataFrame({"embedding": LISTS}, index=pd.RangeIndex(5, 25, 2, name="id"))
+    frame.to_parquet(tmp_path / "rows.parquet")
+    for index in Index.from_file(tmp_path / "rows.parquet"), Index(pa.table(frame)):
+        assert index.ids.tolist() == list(range(5, 25, 2))
+    with pytest.raises(ValueError, match="now has 3 rows"):
+        Index(pa.table(frame).slice(0, 3))
+
+
+def test_text_that_repeats_is_not_guessed_to_be_the_ids():
+    frame = pd.DataFrame({"tenant": list("ab") * 5, "embedding": LISTS})
+    with pytest.raises(ValueError, match="id_column='tenant'"):
+        Index(frame)
+    assert Index(frame, id_column="tenant").ids.tolist() == list("ab") * 5
+
+
+def test_a_mask_from_part_of_a_frame_is_refused():
+    frame = pd.DataFrame({"year": range(10), "embedding": LISTS})
+    index = Index(frame)
+    assert index.count(VECTORS[0], threshold=-1, only=frame[:4].year > 0) == 3
+    with pytest.raises(ValueError, match="labels do not count from 0"):
+        index.search(VECTORS, only=frame[6:].year > 0)
+
+
+def test_one_row_of_a_frame_is_matched_by_name():
+    frame = pd.DataFrame({"x": X, "y": Y})
+    index = Index(frame, "l2")
+    row = frame[["y", "x"]].iloc[3]
+    assert_same(index.search(row), index.search(VECTORS[3, :2]))
+    assert index.rows(index.add(row)).tolist() == [VECTORS[3, :2].tolist()]

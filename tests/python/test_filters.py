@@ -98,6 +98,13 @@ def test_filters_name_rows_by_their_integer_ids():
     assert np.maximum(found - 1000, -1).tolist() == nearest(ROWS, QUERIES, MASKS)
 
 
+def test_the_ids_of_one_search_can_filter_the_next():
+    index = Index(ROWS, "l2", ids=[f"row {row}" for row in range(700)])
+    ids = index.search(QUERIES, 4, only=MASKS, return_ids=True)[1]
+    assert None in ids
+    assert index.search(QUERIES, 4, only=ids)[1].tolist() == nearest(ROWS, QUERIES, MASKS)
+
+
 @pytest.mark.parametrize("count", [700, 40_000])
 def test_stored_filters_outlive_changes_and_pass_no_later_row(count):
     rows = random_rows(count)
@@ -144,7 +151,7 @@ def test_a_filter_serves_no_other_index():
             "5 queries, but it has 2",
         ),
         (lambda index: index.search(QUERIES[0], only=[[1], [2]]), ValueError, "but it has 2"),
-        (lambda index: index.search(QUERIES[:2], only=[[1], None]), TypeError, "None"),
+        (lambda index: index.search(QUERIES[:2], only=[None, [1]]), TypeError, "None"),
         (lambda index: index.search(QUERIES[:2], only=[1, [2]]), (TypeError, ValueError), None),
         (lambda index: index.search(QUERIES, only=MASKS[0] * 1), ValueError, "probably a mask"),
         (lambda index: index.search(QUERIES, only=MASKS * 1), ValueError, "probably a mask"),

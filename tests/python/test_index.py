@@ -18,6 +18,13 @@ VECTORS = random_array((60, 12), "f4")
 IDS = [f"mol {row}é" for row in range(60)]
 
 
+def test_the_metric_of_an_index_file_is_not_silently_kept(tmp_path):
+    Index(BITS, "tanimoto").save(tmp_path / "rows.bmx")
+    assert Index.from_file(tmp_path / "rows.bmx", "tanimoto").metric == "tanimoto"
+    with pytest.raises(ValueError, match="pass metric='hamming' to each search"):
+        Index.from_file(tmp_path / "rows.bmx", "hamming")
+
+
 def test_saving_follows_links_and_reaches_pipes(tmp_path):
     index = Index(BITS, ids=IDS)
     old, other, link = (tmp_path / name for name in ["old.bmx", "other.bmx", "link.bmx"])

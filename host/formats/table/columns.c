@@ -401,7 +401,7 @@ static bool doubt_values(const struct chooser *chooser) {
             return input_fail(
                 chooser->input,
                 "column %s %s, so it may be no value; pass %s to name the values, %s if "
-                "it holds the ids, or %s to keep it as a value",
+                "it holds the ids, or %s to keep the ids as they are and take it as a value",
                 describe(chooser, column).text, sign, OPTION_WITH("columns", "FIRST-LAST"),
                 option_for("id-column", column).text,
                 columns->ids != NO_COLUMN ? option_for("id-column", columns->ids).text

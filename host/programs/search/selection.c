@@ -57,6 +57,8 @@ static const struct query_name *find_query(struct query_names names, const char 
 
 static void read_pairs(const char *path, const struct collection *database,
                        const struct collection *queries, struct row_list *lists) {
+    if (!strcmp(path, "-")) /* it is read once for each column */
+        quit(EXIT_USAGE, "a table of pairs must be a file, and not standard input");
     struct names left = load_column(path, "query"), right = load_column(path, "target");
     struct query_names names = name_queries(queries);
     for (size_t i = 0; i < larger(left.count, right.count); i++) {

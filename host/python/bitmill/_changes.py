@@ -95,6 +95,8 @@ def insert(
         own_ids.require_kind_of(snapshot.info)
     if replaces and encoded.rows and not (encoded.ids or encoded.integer_ids):
         raise ValueError("upsert needs an id for each row; pass ids=")
+    if snapshot.info.has_ids and encoded.rows and not (encoded.ids or encoded.integer_ids):
+        raise ValueError("the index's rows have ids, so new rows need them too; pass ids=")
     fields = ("input", "row_bytes", "ids", "integer_ids", "offset")
     batch = new_struct(
         "bitmill_rows", count=encoded.rows, **{name: getattr(encoded, name) for name in fields}

@@ -5,7 +5,7 @@ import os
 from ._arrays import whole_number
 from ._devices import Context
 from ._ids import Ids, IdsLike
-from ._library import CData, c_path, ffi, lib, new_struct
+from ._library import CData, c_path, ffi, lib, new_struct, text_of
 from ._progress import Progress, run
 from ._rows import Rows
 from ._snapshot import Snapshot, new_index_place
@@ -13,6 +13,19 @@ from ._snapshot import Snapshot, new_index_place
 
 def device_bytes(device_memory: int | None) -> int:
     return 0 if device_memory is None else whole_number(device_memory, "device_memory", least=1)
+
+
+class OtherMetricError(ValueError):
+    """An index file of bits has another metric than the one that was asked for."""
+
+
+def require_metric(snapshot: Snapshot, metric: str | None) -> None:
+    own = text_of(lib.bitmill_metric_name(snapshot.info.metric))
+    if metric is not None and metric.lower() != own:
+        raise OtherMetricError(
+            f"metric is {metric!r}, but the index file has its own, {own!r}; leave it out here, "
+            f"and pass metric={metric!r} to each search"
+        )
 
 
 def give_ids(args: CData, ids: IdsLike | None) -> Ids | None:

@@ -10,7 +10,7 @@ import numpy as np
 
 from . import _bit_rows, _foreign_files
 from ._arrays import as_array
-from ._columns import Array, column_values, is_column
+from ._columns import Array, column_values, is_column, is_instance, is_vector
 from ._decoded import TABLE_KEYWORDS, Decoded, Hints
 from ._frames import Column, Table, columns_of
 from ._library import CData, c_path, lib, text_of
@@ -57,6 +57,16 @@ def is_integer(value: object) -> bool:
     return type(value) is int or (isinstance(value, np.integer) and value.itemsize == 8)
 
 
+def is_row_of_frame(value: Any, hints: Hints) -> bool:
+    """Whether it is one row of numbers for an index, with the names of its columns as labels."""
+    return (
+        is_instance(value, "pandas", "Series")
+        and len(value) == hints.width > 0
+        and all(isinstance(label, str) for label in value.index)
+        and not is_vector(value.iloc[0])
+    )
+
+
 def decode(value: Any, name: str, hints: Hints) -> Decoded:
     """Rows that are in memory."""
     if type(value) is not np.ndarray and (columns := columns_of(value)) is not None:
@@ -64,6 +74,8 @@ def decode(value: Any, name: str, hints: Hints) -> Decoded:
     hints.refuse_all_but(source=f"{name} is neither a table nor a file")
     if _bit_rows.is_rdkit_vector(value):
         decoded = _bit_rows.decode_rdkit_vectors([value], name, hints)
+    elif is_row_of_frame(value, hints):
+        return Decoded(as_array(value, name), column_names=list(value.index))
     elif is_integer(value) and not hints.are_numbers:
         decoded = _bit_rows.decode_hashes([int(value)], name, hints)
     else:

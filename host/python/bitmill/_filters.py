@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._columns import is_instance
 from ._ids import TEXT
 from ._library import CData, call, ffi, lib, new_handle, new_struct
 from ._snapshot import Names, RowNumbers, Snapshot, flat_names, numbers_in
@@ -34,6 +35,15 @@ def handle_of(snapshot: Snapshot, chosen: Filter) -> CData:
     return chosen._place[0]
 
 
+def refuse_mask_of_some_rows(mask: Any, what: str) -> None:
+    """A short mask stands for the index's first rows, but one from a part of a frame does not."""
+    if is_instance(mask, "pandas", "Series") and list(mask.index) != list(range(len(mask))):
+        raise ValueError(
+            f"{what} has fewer booleans than the index has rows, and its labels do not count from "
+            "0; pass the ids of the rows, or .to_numpy() if the mask is for the index's first rows"
+        )
+
+
 def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | None) -> Filter:
     args = new_struct("bitmill_filter_args", index=snapshot.handle, exclude=what == "exclude")
     if within is not None:
@@ -45,6 +55,8 @@ def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | 
                 f"{what} has {items.size} booleans, but the index has only "
                 f"{snapshot.info.next_row} row numbers"
             )
+        if items.size < snapshot.info.next_row:
+            refuse_mask_of_some_rows(names, what)
         mask = np.packbits(items, bitorder="little")
         args.mask, args.count = ffi.from_buffer("uint8_t[]", mask), items.size
     else:
@@ -87,11 +99,14 @@ def split_by_query(choices: Any) -> tuple[Any, bool]:
         return (choices.to_pylist(), True) if is_nested else (choices, False)
     if len(getattr(choices, "shape", ())) > 1:
         table = np.asarray(choices.cpu() if hasattr(choices, "cpu") else choices)
-        is_padded = table.dtype.kind == "i"  # as the hits of a search are, with -1
-        return [row[row != -1] if is_padded else row for row in table], True
+        if table.dtype.kind not in "iO":
+            return list(table), True
+        padding = np.array(-1 if table.dtype.kind == "i" else None)  # as in a search's hits
+        return [row[row != padding] for row in table], True
     if not hasattr(choices, "shape"):
         choices = list(choices)
-    is_nested = is_choice(next(iter(choices), None))
+    first = next(iter(choices), 0)
+    is_nested = is_choice(first) or (first is None and any(map(is_choice, choices)))
     return (list(choices), True) if is_nested else (choices, False)
 
 

@@ -63,7 +63,7 @@ def parquet_columns(path: str) -> list[Column]:
         with reading(path):
             return file.read([name]).column(name)
 
-    return arrow_columns(schema, fetch)
+    return arrow_columns(schema, file.metadata.num_rows, fetch)
 
 
 def arrow_file_columns(path: str) -> list[Column]:
@@ -73,7 +73,7 @@ def arrow_file_columns(path: str) -> list[Column]:
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
         table = (pyarrow.ipc.open_stream if is_stream else pyarrow.ipc.open_file)(file).read_all()
-    return arrow_columns(table.schema, table.column)
+    return arrow_columns(table.schema, table.num_rows, table.column)
 
 
 def read_hdf5(path: str, hints: Hints) -> Decoded:

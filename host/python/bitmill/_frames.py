@@ -108,10 +108,30 @@ def kind_of_pandas_column(column: Any) -> Kind:
     return Kind.TEXT if isinstance(cell, str) or is_instance(cell, "uuid", "UUID") else Kind.OPAQUE
 
 
-def arrow_columns(schema: Any, fetch: Callable[[int], Any]) -> list[Column]:
+def range_column(label: dict[str, Any], row_count: int) -> Column:
+    """pandas stores an index of evenly spaced integers as their range alone."""
+
+    def fetch() -> Any:
+        values = np.arange(label["start"], label["stop"], label["step"])
+        if len(values) != row_count:
+            raise ValueError(
+                f"pandas noted {len(values)} labels {label['name']!r}, but the table now has "
+                f"{row_count} rows; pass ids=, or id_column='none'"
+            )
+        return sys.modules["pyarrow"].array(values)
+
+    return Column(str(label["name"]), Kind.NUMBERS, fetch, is_label=True)
+
+
+def arrow_columns(schema: Any, row_count: int, fetch: Callable[[int], Any]) -> list[Column]:
     """`fetch` gives the column at a position. pandas stores its index as columns, and says so."""
     labels = (schema.pandas_metadata or {}).get("index_columns", ())
-    return [
+    ranges = [
+        range_column(label, row_count)
+        for label in labels
+        if isinstance(label, dict) and label["name"] not in (None, *schema.names)
+    ]
+    stored = [
         Column(
             field.name,
             kind_of_arrow_type(field.type),
@@ -120,6 +140,7 @@ def arrow_columns(schema: Any, fetch: Callable[[int], Any]) -> list[Column]:
         )
         for position, field in enumerate(schema)
     ]
+    return stored + ranges
 
 
 def columns_of(frame: Any) -> list[Column] | None:
@@ -129,7 +150,7 @@ def columns_of(frame: Any) -> list[Column] | None:
         return Column(str(name), kind, lambda: column, is_label)
 
     if is_instance(frame, "pyarrow", "Table", "RecordBatch"):
-        return arrow_columns(frame.schema, frame.column)
+        return arrow_columns(frame.schema, frame.num_rows, frame.column)
     if is_instance(frame, "polars", "DataFrame"):
         return [held(each.name, kind_of_polars_type(each.dtype), each) for each in frame]
     if not is_instance(frame, "pandas", "DataFrame"):
@@ -316,7 +337,15 @@ class Table:
         if column is None:
             return None
         name = f"{self.name}, ids from column {column.name!r} (see id_column)"
-        return ids_in(column_values(column.fetch(), name), name)
+        ids = ids_in(column_values(column.fetch(), name), name)
+        is_guessed = not (self.id_column or column.is_label or ID_NAME.fullmatch(column.name))
+        if is_guessed and len(set(ids)) < len(ids):
+            raise ValueError(
+                f"{self.name}: column {column.name!r} is its only text, but repeats, so it may not "
+                f"be the ids; pass id_column={column.name!r} if it is, or else id_column='none'"
+            )
+        log.info("%s: column %r holds the ids", self.name, column.name)
+        return ids
 
     def default_id_column(self) -> Column | None:
         if self.wants_no_ids:

@@ -73,7 +73,8 @@ class Ids:
     def give_to(self, args: CData) -> None:
         """Takes a bitmill_index_args, which then points into this object."""
         if self.count != args.rows:
-            raise ValueError(f"there are {self.count} ids for {args.rows} rows")
+            advice = "; a column is named by id_column=" if self.count == 1 else ""
+            raise ValueError(f"there are {self.count} ids for {args.rows} rows{advice}")
         args.ids, args.integer_ids = self.texts, self.integers
 
     def require_kind_of(self, info: CData) -> None:

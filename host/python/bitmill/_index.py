@@ -88,6 +88,8 @@ class Index:
         if (metric, encoding, bits, bit_order, file_keywords.get("word")) == (None,) * 5:
             _creation.refuse_to_guess(given)
         snapshot = _creation.create(context_for(device), given, ids, device_memory, progress)
+        if given.encoded.file:
+            _creation.require_metric(snapshot, metric)
         self._start(snapshot, device, device_memory)
 
     def _start(self, snapshot: Snapshot, device: DeviceLike, device_memory: int | None) -> None:

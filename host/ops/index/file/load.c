@@ -124,7 +124,8 @@ struct file_state *renew_file_state(struct job *job, bitmill_index *index,
 bool use_file_of(struct file_job *work, const bitmill_index *index) {
     const struct file_state *state = file_state_of(index);
     if (!state)
-        return REJECT(&work->job.error, "the index was not loaded from a file");
+        return REJECT(&work->job.error,
+                      "the index was not loaded from a file; load or open the file to follow it");
     /* Every add raises the next row number, and every removal without an add lowers the count. */
     if (index->facts.next_row != state->summary.header.next_row ||
         index_live_rows(index) != state->summary.live_rows)

@@ -14,11 +14,11 @@ struct saving {
     struct saved_file *entry; /* until the list takes it over */
 };
 
-static void keep_old_file(struct file_job *work, const char *reason) {
+static void keep_old_file(struct file_job *work, const char *reason, const char *advice) {
     if (file_job_ok(work))
         work->system_error = EEXIST;
-    file_fail(work, BITMILL_IO_FAILED,
-              "%s, so it was not replaced; delete it first, or save to another file", reason);
+    file_fail(work, BITMILL_IO_FAILED, "%s, so it was not replaced; %s, or save to another file",
+              reason, advice);
 }
 
 /* Whether the index knows the open file, and knows it only with other headers than its present one.
@@ -49,10 +49,11 @@ static void check_old_file(struct file_job *work, int descriptor, void *user) {
     if (got < 0)
         file_cannot_be(work, "read");
     else if (got > 0 && memcmp(header.magic, BITMILL_INDEX_FILE_MAGIC, sizeof header.magic) != 0)
-        keep_old_file(work, "holds something other than a bitmill index");
+        keep_old_file(work, "holds something other than a bitmill index", "delete it first");
     else if (got > 0 && has_changed_since(work, index, descriptor, &header))
         keep_old_file(work,
-                      "has been changed by another writer since this index loaded or saved it");
+                      "has been changed by another writer since this index loaded or saved it",
+                      "open the file and make your changes there");
 }
 
 static void remember_saved_file(void *user) {

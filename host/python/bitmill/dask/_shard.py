@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from .._arrays import Array, as_array
+from .._creation import OtherMetricError
 from .._filters import Filter
 from .._ids import flat_items
 from .._index import Index
@@ -197,7 +198,10 @@ def version_of(path: Path) -> tuple[int, ...]:
 def index_of_file(path: Path, keywords: Keywords) -> tuple[Index, bytes]:
     """The index, and a digest of the bytes that it was read from."""
     version = version_of(path)
-    index = Index(path, **keywords)
+    try:
+        index = Index(path, **keywords)
+    except OtherMetricError:  # each search names the metric
+        index = Index(path, **{**keywords, "metric": None})
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while piece := file.read(1 << 20):
