@@ -201,7 +201,8 @@ def index_of_file(path: Path, keywords: Keywords) -> tuple[Index, bytes]:
     try:
         index = Index(path, **keywords)
     except OtherMetricError:  # each search names the metric
-        index = Index(path, **{**keywords, "metric": None})
+        others = {key: value for key, value in keywords.items() if key != "metric"}
+        index = Index(path, **others)
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while piece := file.read(1 << 20):
