@@ -144,7 +144,7 @@ INLINE uint add_to_tally(local uint *tally, uint amount) {
 }
 
 INLINE void reset_tallies(local struct workspace *work) {
-    barrier(CLK_LOCAL_MEM_FENCE);
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE); /* the list may now be written again */
     if (get_local_id(0) == 0)
         work->tallies[0] = work->tallies[1] = work->tallies[2] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);

@@ -68,7 +68,7 @@ struct values {
 INLINE float8 load_values(struct values values, uint step) {
     if (values.kind == FLOATS)
         return values.is_folded ? values.own : ((global const float8 *)values.at)[step];
-    ulong8 hits = vload8(step, (global const ulong *)values.at); /* the lists end in padding */
+    ulong8 hits = vload8(step, (global const ulong *)values.at); /* each list ends in padding */
     uint8 keys = convert_uint8(hits >> ROW_BITS);
     float8 floats =
         as_float8(select(keys - SIGN_BIT, (SIGN_BIT - keys) | SIGN_BIT, keys < SIGN_BIT));

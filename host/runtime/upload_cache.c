@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#define SMALLEST_CACHE_BYTES (16 * MIB)
+#define SMALLEST_CACHE_BYTES (8 * MIB)
 
 /* Gives a place in the cache to each upload that has none, and returns the end of the last. */
 static size_t place_uploads(const struct upload_cache *cache, struct upload *uploads,

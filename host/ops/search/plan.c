@@ -104,7 +104,7 @@ size_t list_room(const struct request *request, const struct device *device) {
     /* A GPU needs thousands of queries in a pass, and with a large k each needs a long list. */
     bool needs_more = request->list_k && device->info.type == BITMILL_DEVICE_GPU;
     size_t bytes = needs_more ? smaller(2 * GIB, device->info.memory_bytes / 32) : 0;
-    return device_budget(device, larger(bytes, 256 * MIB)) / sizeof(uint64_t) - LIST_PADDING;
+    return device_budget(device, larger(bytes, 256 * MIB)) / sizeof(uint64_t) - LIST_ALIGNMENT;
 }
 
 size_t top_k_capacity(size_t k, size_t queries, size_t dimensions) {

@@ -83,8 +83,8 @@ struct host_plan plan_for_host(const struct request *request, const struct devic
  *
  * During a scan, each query appends its hits to a list of fixed capacity on the device. */
 
-/* Kernels read eight hits at a time, so this much padding follows the last list. */
-#define LIST_PADDING 8
+/* Kernels read eight hits at a time, so each list's room is a multiple of this. */
+#define LIST_ALIGNMENT 8
 
 /* The total capacity of the lists of one pass. */
 size_t list_room(const struct request *request, const struct device *device);

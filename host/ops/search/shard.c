@@ -297,7 +297,7 @@ static struct pass next_pass(size_t room, struct batch *batch, const struct pend
                         .last_states = states};
     do {
         states[pass.count].first = (uint32_t)pass.places;
-        pass.places += states[pass.count++].capacity;
+        pass.places += round_up(states[pass.count++].capacity, LIST_ALIGNMENT);
     } while (first + pass.count < pending->count &&
              pass.places + states[pass.count].capacity <= room);
     if (!are_in_turn(pending->members + first, pass.count))
