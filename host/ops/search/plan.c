@@ -349,7 +349,9 @@ static double host_query_time(const struct work *work) {
                                 : work->host_bytes <= 512 ? 80
                                                           : 50) +
                        0.2 * work->rows;
-    return greatest(reading, computing) + host_selection_time(work);
+    bool scores_leave_cache = work->queries >= 8 && 4 * work->rows > 512.0 * KIB;
+    return greatest(reading, computing) + (scores_leave_cache ? 0.9 * work->rows : 0) +
+           host_selection_time(work);
 }
 
 static double launch_time(const struct work *work) {
