@@ -74,7 +74,7 @@ void open_pass(struct job *job, const struct request *request, struct pass *pass
     const struct index_facts *facts = request->facts;
     pass->scan = choose_scan(job, request, pass->strategy, pass->count);
     pass->select = choose_select(job, request, pass->scan, request->scoring.kernel, pass->count);
-    pass->lists = job_scratch(job, larger(pass->places, 1) * sizeof(uint64_t));
+    pass->lists = job_scratch(job, larger(pass->padded_places, 1) * sizeof(uint64_t));
     pass->raw_queries = pass->queries->rows;
 
     bool needs_centre = request->scoring.kernel == VECTOR_KERNEL && !reads_no_codes(pass->strategy);

@@ -45,6 +45,7 @@ struct pass {
     size_t count;
     const bitmill_filter **filters; /* of each of them, or NULL */
     size_t places;                  /* in all the lists together */
+    size_t padded_places;           /* with the padding that follows each list */
     bool guesses; /* it may set thresholds that prove too high, and so leave fewer than k hits */
 
     /* On the host, by query: the states to start from, and those at the end, which may be the same

@@ -296,10 +296,11 @@ static struct pass next_pass(size_t room, struct batch *batch, const struct pend
                         .first_states = states,
                         .last_states = states};
     do {
-        states[pass.count].first = (uint32_t)pass.places;
-        pass.places += round_up(states[pass.count++].capacity, LIST_ALIGNMENT);
+        states[pass.count].first = (uint32_t)pass.padded_places;
+        pass.places += states[pass.count].capacity;
+        pass.padded_places += round_up(states[pass.count++].capacity, LIST_ALIGNMENT);
     } while (first + pass.count < pending->count &&
-             pass.places + states[pass.count].capacity <= room);
+             pass.padded_places + states[pass.count].capacity <= room);
     if (!are_in_turn(pending->members + first, pass.count))
         pass.members = pending->members + first;
     return pass;
