@@ -129,6 +129,7 @@ static bool stands_for_its_plan(const struct operation *operation, size_t row) {
     const struct variant *variants = operation->variants;
     for (size_t later = row + 1; later < operation->variant_count; later++)
         if (variants[later].enqueue == variants[row].enqueue &&
+            variants[later].strategy == variants[row].strategy &&
             variant_supported(shared, &variants[later], NULL) == BITMILL_OK)
             return false;
     return variant_supported(shared, &variants[row], NULL) == BITMILL_OK;
@@ -194,12 +195,13 @@ TEST(calls_that_only_enqueue) {
 }
 
 static void sweep_first_call(struct fault fault, const struct test_case *test) {
-    const char *failed = NULL;
+    /* So small a search would run on the host, and build no kernel. */
+    const char *variant = fault.suite == &search_suite ? "portable" : NULL, *failed = NULL;
     do {
         fault.n++;
         struct census before = shim_census();
         bitmill_context *fresh = open_context(NULL);
-        failed = inject(fault, fresh, NULL, test);
+        failed = inject(fault, fresh, variant, test);
         bitmill_context_destroy(fresh);
         assert_no_leak(before, failed);
     } while (failed);
