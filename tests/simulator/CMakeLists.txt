@@ -31,3 +31,4 @@ foreach(name variants instructions)
   bitmill_add_test(simulator/${name}
     ${BITMILL_PYTHON} -B -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()
+set_property(TEST simulator/variants PROPERTY COST 1000) # the longest test starts first

@@ -16,14 +16,12 @@ def entry_points(name: str, attributes: str, parameters: list[str]) -> str:
         raise RejectedError(f"{name} has a local argument, which is not simulated")
     arguments = [f"*({kind} *)(slots + {i * SLOT_BYTES})" for i, kind in enumerate(types)]
     group = re.search(r"reqd_work_group_size\(([^,]+),", attributes)
-    buffers = sum(1 << i for i, kind in enumerate(types) if "*" in kind)
     facts = [
         f"(ulong)__start_local_{name}",
         f"(ulong)__stop_local_{name}",
         group[1] if group else "0",
-        f"{buffers}UL",
         str(len(types)),
-        *(f"sizeof({kind})" for kind in types),
+        *(fact for kind in types for fact in (f"sizeof({kind})", str(int("*" in kind)))),
     ]
     stores = " ".join(f"facts[{i}] = {fact};" for i, fact in enumerate(facts))
     return f"""

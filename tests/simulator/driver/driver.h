@@ -39,8 +39,14 @@ struct _cl_program {
 /* Compiles the binary for the host, unless that is done. */
 bool load_library(cl_program program);
 
-/* Takes the launch over. A bit of `is_buffer` says that an argument's slot holds a cl_mem. */
-cl_int enqueue_launch(cl_command_queue queue, struct launch *launch, uint64_t is_buffer,
-                      cl_uint wait_count, const cl_event *wait_list, cl_event *event);
+struct parameter {
+    uint64_t bytes;
+    uint64_t is_buffer; /* the argument's slot holds a cl_mem */
+};
+
+/* Takes the launch over. */
+cl_int enqueue_launch(cl_command_queue queue, struct launch *launch,
+                      const struct parameter *parameters, cl_uint wait_count,
+                      const cl_event *wait_list, cl_event *event);
 
 #endif

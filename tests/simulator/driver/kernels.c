@@ -8,15 +8,14 @@
 struct signature {
     unsigned char *local_start, *local_end;
     uint64_t group_items; /* 0 if any number will do */
-    uint64_t is_buffer;   /* a bit for each argument */
     uint64_t argument_count;
-    uint64_t argument_bytes[MOST_ARGUMENTS];
+    struct parameter parameters[MOST_ARGUMENTS];
 };
 
 struct _cl_kernel {
     struct signature signature;
     struct launch launch; /* a buffer's slot holds its cl_mem until the launch runs */
-    uint64_t is_set;      /* a bit for each argument */
+    bool is_set[MOST_ARGUMENTS];
 };
 
 static void *entry_point(cl_program program, const char *kernel, const char *suffix) {
@@ -78,13 +77,13 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
 cl_int clSetKernelArg(cl_kernel kernel, cl_uint arg_index, size_t arg_size, const void *arg_value) {
     if (arg_index >= kernel->signature.argument_count)
         return CL_INVALID_ARG_INDEX;
-    if (arg_size != kernel->signature.argument_bytes[arg_index])
+    if (arg_size != kernel->signature.parameters[arg_index].bytes)
         return CL_INVALID_ARG_SIZE;
     struct slot *slot = &kernel->launch.arguments[arg_index];
     *slot = (struct slot){0};
     if (arg_value)
         memcpy(slot->bytes, arg_value, arg_size);
-    kernel->is_set |= (uint64_t)1 << arg_index;
+    kernel->is_set[arg_index] = true;
     return CL_SUCCESS;
 }
 
@@ -104,7 +103,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
     if (group == 0 || group > MOST_ITEMS || global_work_size[0] % group != 0 ||
         (signature->group_items && group != signature->group_items))
         return CL_INVALID_WORK_GROUP_SIZE;
-    if ((uint64_t)__builtin_popcountll(kernel->is_set) != signature->argument_count)
+    if (memchr(kernel->is_set, false, signature->argument_count))
         return CL_INVALID_KERNEL_ARGS;
     if (kernel->launch.local.bytes > local_limit())
         return CL_OUT_OF_RESOURCES;
@@ -113,6 +112,6 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
     *launch = kernel->launch;
     launch->group_items = (unsigned)group;
     launch->groups = (unsigned)(global_work_size[0] / group);
-    return enqueue_launch(command_queue, launch, signature->is_buffer, num_events_in_wait_list,
+    return enqueue_launch(command_queue, launch, signature->parameters, num_events_in_wait_list,
                           event_wait_list, event);
 }

@@ -38,8 +38,9 @@ static bool is_among(cl_mem buffer, const cl_mem *buffers, size_t count) {
     return false;
 }
 
-cl_int enqueue_launch(cl_command_queue queue, struct launch *launch, uint64_t is_buffer,
-                      cl_uint wait_count, const cl_event *wait_list, cl_event *event) {
+cl_int enqueue_launch(cl_command_queue queue, struct launch *launch,
+                      const struct parameter *parameters, cl_uint wait_count,
+                      const cl_event *wait_list, cl_event *event) {
     struct running running = {launch};
     cl_mem buffers[MOST_ARGUMENTS];
     const void *places[MOST_ARGUMENTS];
@@ -51,7 +52,7 @@ cl_int enqueue_launch(cl_command_queue queue, struct launch *launch, uint64_t is
     for (size_t i = 0; i < MOST_ARGUMENTS && code == CL_SUCCESS; i++) {
         cl_mem buffer = NULL;
         memcpy(&buffer, &launch->arguments[i], sizeof(cl_mem));
-        if (!(is_buffer >> i & 1) || !buffer)
+        if (!parameters[i].is_buffer || !buffer)
             continue;
         struct finding finding = {.launch = launch, .argument = i};
         const void *place = &finding.address;

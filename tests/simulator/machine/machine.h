@@ -9,7 +9,7 @@
 
 enum {
     MOST_ITEMS = 1024,    /* in a group */
-    MOST_ARGUMENTS = 64,  /* of a kernel */
+    MOST_ARGUMENTS = 128, /* of a kernel */
     MOST_LOCAL_KIB = 227, /* of an H100's kernel */
 };
 
