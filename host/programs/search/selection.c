@@ -60,6 +60,8 @@ static void read_pairs(const char *path, const struct collection *database,
     if (!strcmp(path, "-")) /* it is read once for each column */
         quit(EXIT_USAGE, "a table of pairs must be a file, and not standard input");
     struct names left = load_column(path, "query"), right = load_column(path, "target");
+    if (left.count == 0)
+        note("%s has no pairs", left.source);
     struct query_names names = name_queries(queries);
     for (size_t i = 0; i < larger(left.count, right.count); i++) {
         size_t left_line = i < left.count ? left.lines[i] : SIZE_MAX,
