@@ -126,7 +126,7 @@ def test_the_advised_conversion_keeps_the_rows(write, format_name, has_ids):
     assert format_name in message
     for out in conversions(message):
         index = Index.load(out) if out.endswith(".bmx") else Index.from_file(out)
-        assert_array_equal(index.rows(range(4)), ROWS)
+        assert_array_equal(index.rows(np.ones(4, bool)), ROWS)
         if has_ids and not out.endswith(".npy"):
             assert list(map(str, index.ids)) == IDS
 

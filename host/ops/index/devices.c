@@ -201,7 +201,7 @@ size_t device_allowance(const struct job *job, const bitmill_index *index) {
 }
 
 size_t total_allowance(struct job *job, const bitmill_index *index, size_t rows) {
-    double speeds[MOST_DEVICES];
+    double speeds[MOST_DEVICES] = {0};
     find_speeds(job, &index->facts.format, rows, device_allowance(job, index), speeds);
     size_t bytes = 0;
     for (size_t device = 0; device < job_device_count(job); device++)
@@ -221,7 +221,7 @@ static void plan_portions(struct job *job, const bitmill_index *index, size_t fi
                           size_t last, struct portion *portions) {
     const struct row_format *format = &index->facts.format;
     size_t all_rows = index_live_rows(index), new_rows = all_rows;
-    double speeds[MOST_DEVICES];
+    double speeds[MOST_DEVICES] = {0};
     find_speeds(job, format, all_rows, device_allowance(job, index), speeds);
     for (size_t device = 0; device < job_device_count(job); device++) {
         size_t bytes = allowance_on(job_device_at(job, device), index);

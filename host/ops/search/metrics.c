@@ -211,13 +211,13 @@ static int prefer_lower(const any_hit *a, const any_hit *b) {
 #define NO_VECTOR_HIT(worst) .missing.of_vectors = {.row = BITMILL_NO_ROW, .score = (worst)}
 
 static const struct metric metrics[] = {
-    {BITMILL_HAMMING, "hamming", false, prepare_hamming, compare_distances, NO_BIT_HIT},
-    {BITMILL_TANIMOTO, "tanimoto", false, prepare_tanimoto, compare_fractions, NO_BIT_HIT},
-    {BITMILL_DICE, "dice", false, prepare_dice, compare_fractions, NO_BIT_HIT},
-    {BITMILL_TVERSKY, "tversky", false, prepare_tversky, compare_fractions, NO_BIT_HIT},
-    {BITMILL_COSINE, "cosine", true, prepare_vectors, prefer_higher, NO_VECTOR_HIT(-INFINITY)},
-    {BITMILL_DOT, "dot", true, prepare_vectors, prefer_higher, NO_VECTOR_HIT(-INFINITY)},
-    {BITMILL_L2, "l2", true, prepare_vectors, prefer_lower, NO_VECTOR_HIT(INFINITY)},
+    {BITMILL_HAMMING, false, "hamming", prepare_hamming, compare_distances, NO_BIT_HIT},
+    {BITMILL_TANIMOTO, false, "tanimoto", prepare_tanimoto, compare_fractions, NO_BIT_HIT},
+    {BITMILL_DICE, false, "dice", prepare_dice, compare_fractions, NO_BIT_HIT},
+    {BITMILL_TVERSKY, false, "tversky", prepare_tversky, compare_fractions, NO_BIT_HIT},
+    {BITMILL_COSINE, true, "cosine", prepare_vectors, prefer_higher, NO_VECTOR_HIT(-INFINITY)},
+    {BITMILL_DOT, true, "dot", prepare_vectors, prefer_higher, NO_VECTOR_HIT(-INFINITY)},
+    {BITMILL_L2, true, "l2", prepare_vectors, prefer_lower, NO_VECTOR_HIT(INFINITY)},
 };
 
 static const struct metric *find_metric(bitmill_metric id) {

@@ -43,8 +43,8 @@ struct scoring {
 
 struct metric {
     bitmill_metric id;
-    const char *name;
     bool for_vectors;
+    const char *name;
 
     /* Checks the arguments that only it understands, and turns them into the kernel's terms. */
     bool (*prepare)(const bitmill_search_args *args, const struct index_facts *facts,

@@ -336,7 +336,7 @@ static void answer_batch(struct job *job, const struct request *request, const s
     search_members(job, request, plan, method, &batch, members);
 
     const struct arena *first_hits = batch.arena;
-    for (size_t member = 0; member < range.count && goes_on(job, handler);) {
+    for (size_t member = 0; members.numbers && member < range.count && goes_on(job, handler);) {
         size_t end = find_missing_hits(job, request, plan, &batch, member, members.numbers);
         deliver_hits(job, request, handler, &batch, member, end);
         member = end;

@@ -141,7 +141,7 @@ void build_filters(struct trial *trial, struct search_case *test, const bitmill_
     for (size_t turn = 0; turn < count; turn++)
         state->filters[turn] =
             draw_mask_filter(trial, test, index, turn, state->filtered_out + turn * rows);
-    state->query_filters = trial_memory(trial, queries_of(test) * sizeof *state->query_filters);
+    state->query_filters = trial_memory(trial, queries_of(test) * sizeof(bitmill_filter *));
     for (size_t query = 0; state->query_filters && query < queries_of(test); query++)
         state->query_filters[query] = state->filters[query % count];
     test->args.filters = state->query_filters;

@@ -70,7 +70,7 @@ def for_each_row(client: Any, shards: Sequence[Remote], function: Any, rows: Arr
         own = rows[homes == home] - shard.place.first_row
         answers.append(ask(client, shard.future, function, shard.place, own))
     by_shard = np.concatenate(gather(client, answers))
-    joined = np.empty_like(by_shard)
+    joined: Array = np.empty_like(by_shard)
     joined[np.argsort(homes, kind="stable")] = by_shard
     return joined
 
