@@ -2,7 +2,8 @@
  * for a ragged or misaligned tile. The strided ones make single-word accesses, neighbouring items
  * taking neighbouring ones. Reads feed a checksum, so that none can be optimised away. */
 #include "lib/stream.cl"
-#include "lib/team.cl"
+
+#include <bitmill/reduce.cl>
 
 INLINE bool is_whole_tile(global const uint *words, ulong first, ulong count) {
     return count - first >= TILE_WORDS && IS_ALIGNED(words, sizeof(vector_t));
@@ -12,7 +13,7 @@ INLINE bool is_whole_tile(global const uint *words, ulong first, ulong count) {
     for (ulong at = first + get_local_id(0); at < min(first + TILE_WORDS, count); at += GROUP)
 
 INLINE void add_to_checksum(global uint *checksum, uint sum, local uint *exchange) {
-    sum = team_sum(sum, GROUP, exchange);
+    sum = bitmill_team_sum32(sum, GROUP, exchange);
     if (get_local_id(0) == 0)
         atomic_add(checksum, sum);
 }

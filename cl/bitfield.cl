@@ -2,8 +2,9 @@
  *
  * A group takes one tile (see lib/stream.cl). The arithmetic hides behind the memory traffic, so
  * the job is to move whole vectors. A ragged or misaligned tile goes word by word. */
-#include "lib/bits.cl"
 #include "lib/stream.cl"
+
+#include <bitmill/bits.cl>
 
 #if WORD == 64
 typedef ulong word_t;
@@ -29,12 +30,13 @@ struct operands {
 };
 
 INLINE word_t apply(enum action action, word_t word, struct operands with, ulong at) {
-    uint offset = (with.offsets ? with.offsets[at] : with.offset) % WORD;
-    uint width = (with.widths ? with.widths[at] : with.width) % WORD;
+    uint offset = with.offsets ? with.offsets[at] : with.offset;
+    uint width = with.widths ? with.widths[at] : with.width;
     if (action == INSERT)
-        return PASTE(insert, WORD)(word, with.fields ? with.fields[at] : with.field, offset, width);
-    return action == EXTRACT ? PASTE(extract, WORD)(word, offset, width)
-                             : PASTE(extract_signed, WORD)(word, offset, width);
+        return PASTE(bitmill_bitinsert, WORD)(word, with.fields ? with.fields[at] : with.field,
+                                              offset, width);
+    return action == EXTRACT ? PASTE(bitmill_bitextract, WORD)(word, offset, width)
+                             : (word_t)PASTE(bitmill_bitextract_signed, WORD)(word, offset, width);
 }
 
 INLINE void apply_to_tile(enum action action, global const vector_t *from, global vector_t *to,

@@ -3,14 +3,13 @@
  * Rows are cut into parts of at most one tile. A team of `lanes` items counts a part with wide
  * loads, so short rows still fill a group and one long row still fills the device. Where a row has
  * several parts, add_parts sums them. Rows of one machine word have a kernel of their own. */
-#include "lib/bits.cl"
 #include "lib/bytes.cl"
 #include "lib/stream.cl"
-#include "lib/team.cl"
+
+#include <bitmill/bits.cl>
+#include <bitmill/reduce.cl>
 
 #define TILE_BYTES (TILE_VECTORS * sizeof(vector_t))
-
-DEFINE_TEAM_SUM(team_sum_wide, ulong)
 
 #if GROUP == 1
 INLINE ulong4 count_32_bytes(global const uchar *bytes) {
@@ -33,14 +32,15 @@ INLINE uint count_span(global const uchar *bytes, uint size, uint lane, uint lan
         sums += add_bytes(count_32_bytes(bytes + at));
     uint count = sums.x + sums.y + sums.z + sums.w;
     for (; at + 8 <= size; at += 8)
-        count += count_bits64(as_ulong(vload8(0, bytes + at)));
+        count += bitmill_popcount64(as_ulong(vload8(0, bytes + at)));
     for (; at < size; at++)
-        count += count_bits32(bytes[at]);
+        count += bitmill_popcount32(bytes[at]);
     return count;
 }
 #else
 INLINE uint count_vector(uint4 v) {
-    return count_bits32(v.x) + count_bits32(v.y) + count_bits32(v.z) + count_bits32(v.w);
+    return bitmill_popcount32(v.x) + bitmill_popcount32(v.y) + bitmill_popcount32(v.z) +
+           bitmill_popcount32(v.w);
 }
 
 /* One lane's share: single bytes up to the first aligned vector, vectors, then the bytes left. */
@@ -56,9 +56,9 @@ INLINE uint count_span(global const uchar *bytes, uint size, uint lane, uint lan
     for (; at < vectors; at += lanes)
         count += count_vector(body[at]);
     for (at = lane; at < head; at += lanes)
-        count += count_bits32(bytes[at]);
+        count += bitmill_popcount32(bytes[at]);
     for (at = head + vectors * sizeof(vector_t) + lane; at < size; at += lanes)
-        count += count_bits32(bytes[at]);
+        count += bitmill_popcount32(bytes[at]);
     return count;
 }
 #endif
@@ -79,7 +79,7 @@ KERNEL void count_parts(INPUT(input), OUTPUT(counts), uint count_bytes, ulong ro
                         ulong parts, uint lanes, uint turns) {
     local uint exchange[GROUP];
     uint lane = get_local_id(0) & (lanes - 1);
-    ulong first = (get_global_id(0) >> top_bit(lanes)) * turns;
+    ulong first = (get_global_id(0) >> bitmill_top_bit32(lanes)) * turns;
     for (uint turn = 0; turn < (GROUP == 1 ? turns : 1); turn++) {
         ulong part = first + turn, row = parts == 1 ? part : rows == 1 ? 0 : part / parts;
         ulong start = (part - row * parts) * TILE_BYTES;
@@ -87,7 +87,7 @@ KERNEL void count_parts(INPUT(input), OUTPUT(counts), uint count_bytes, ulong ro
         uint count = exists ? count_span(AT(const uchar, input) + row * row_bytes + start,
                                          min(row_bytes - start, (ulong)TILE_BYTES), lane, lanes)
                             : 0;
-        count = team_sum(count, lanes, exchange);
+        count = bitmill_team_sum32(count, lanes, exchange);
         if (exists && lane == 0)
             store_count(AT(uchar, counts), part, count_bytes, count);
     }
@@ -101,7 +101,7 @@ KERNEL void add_parts(INPUT(part_counts), OUTPUT(counts), uint count_bytes, ulon
     UNROLL_BY(8)
     for (ulong part = get_local_id(0); part < parts; part += GROUP)
         count += row[part];
-    count = team_sum_wide(count, GROUP, exchange);
+    count = bitmill_team_sum64(count, GROUP, exchange);
     if (get_local_id(0) == 0)
         store_count(AT(uchar, counts), get_group_id(0), count_bytes, count);
 }

@@ -9,7 +9,7 @@
 #define PAIR_WORDS (2 * LANE_WORDS)
 #define PREFETCH_WORDS 1024
 
-/* `narrow`, by way of the exponent of a float. Halving makes room for the sign, and a clear bit in
+/* Narrows by way of the exponent of a float. Halving makes room for the sign, and a clear bit in
  * every byte keeps the conversion from rounding up to a power of two. The exponent is then 126 more
  * than the place of the value's top bit. */
 INLINE uint8 narrow_eight(uint8 values, uint bits) {
@@ -34,16 +34,16 @@ INLINE void load_pairs(struct pairs *pairs, global const uint *lane, uint lanes)
     for (size_t i = 0; i < lanes / 2; i++, lane += PAIR_WORDS) {
         prefetch_line(lane + PREFETCH_WORDS);
         pairs->buffers[i] = (uint8)(vload4(0, lane), vload4(0, lane + LANE_WORDS));
-        pairs->synapses[i] = vload8(0, lane + SYNAPSE).s00006666;
+        pairs->synapses[i] = vload8(0, lane + BITMILL_BSMAD_SYNAPSE).s00006666;
     }
     if (lanes % 2) {
         pairs->buffers[lanes / 2] = (uint8)(vload4(0, lane), (uint4)0);
-        pairs->synapses[lanes / 2] = lane[SYNAPSE];
+        pairs->synapses[lanes / 2] = lane[BITMILL_BSMAD_SYNAPSE];
     }
     pairs->count = DIVIDE_UP(lanes, 2);
 }
 
-INLINE void sum_by_multiplying(uint4 *sums, struct format f, const struct pairs *pairs) {
+INLINE void sum_by_multiplying(uint4 *sums, format_t f, const struct pairs *pairs) {
     uint mask = ~0u >> (32 - f.in_bits);
     for (uint position = 0; position < f.per_input; position++) {
         uint8 total = 0;
@@ -93,10 +93,11 @@ INLINE void sum_by_tables(uint4 *sums, uint in_bits, const struct pairs *pairs,
 }
 
 /* Where words in and out hold as many digits, and an even number: two positions at a time. */
-INLINE void finish_four_words(global uint *to, struct format f, const uint4 *sums,
+INLINE void finish_four_words(global uint *to, format_t f, const uint4 *sums,
                               global const uint *warp) {
-    uint4 accums = (uint4)(warp[ACCUM], warp[LANE_WORDS + ACCUM], warp[2 * LANE_WORDS + ACCUM],
-                           warp[3 * LANE_WORDS + ACCUM]);
+    uint4 accums = (uint4)(warp[BITMILL_BSMAD_ACCUM], warp[LANE_WORDS + BITMILL_BSMAD_ACCUM],
+                           warp[2 * LANE_WORDS + BITMILL_BSMAD_ACCUM],
+                           warp[3 * LANE_WORDS + BITMILL_BSMAD_ACCUM]);
     uint8 shifts = (uint8)((uint4)0, (uint4)f.out_bits), words = 0;
     for (uint position = 0; position < f.per_output; position += 2, shifts += 2 * f.out_bits) {
         uint8 previous = (uint8)(accums, accums) >> shifts & ((1u << f.out_bits) - 1);
@@ -106,13 +107,12 @@ INLINE void finish_four_words(global uint *to, struct format f, const uint4 *sum
     vstore4(words.lo | words.hi, 0, to);
 }
 
-INLINE void finish_words(global uint *to, struct format f, const uint4 *sums,
-                         global const uint *warp) {
+INLINE void finish_words(global uint *to, format_t f, const uint4 *sums, global const uint *warp) {
     uint word = 0, place = 0;
     for (uint buffer = 0; buffer < 4; buffer++) {
         for (uint position = 0; position < f.per_input; position++) {
             uint sum = ((const uint *)&sums[position])[buffer];
-            word |= finish_digit(sum, warp[ACCUM], place, f.out_bits);
+            word |= bitmill_bsmad_finish(sum, warp[BITMILL_BSMAD_ACCUM], place, f.out_bits);
             if (++place == f.per_output) {
                 *to++ = word;
                 warp += LANE_WORDS;
@@ -126,7 +126,7 @@ INLINE void finish_words(global uint *to, struct format f, const uint4 *sums,
 
 KERNEL void bsmad(INPUT(input), OUTPUT(output), ulong warps, uint lanes, uint in_bits,
                   uint out_bits) {
-    struct format f = describe(in_bits, out_bits);
+    format_t f = describe(in_bits, out_bits);
     ulong first = get_group_id(0) * STEPS, end = min(first + STEPS, warps);
     bool fits_tables = out_bits <= 8 && (in_bits == 1 || in_bits == 2 || in_bits == 4);
     for (ulong number = first; number < end; number++) {

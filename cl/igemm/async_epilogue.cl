@@ -57,7 +57,7 @@ INLINE uint own_column(uint j, uint run) {
 /* `run` is 4 for whole, aligned rows, and else 1. */
 INLINE void store_rows(local struct staging *staging, struct result c, struct packed a,
                        struct packed b, uint2 corner, uint tiles_done, uint row_cycles, uint run) {
-    uint first_row = warp_read(get_local_id(0) / 32, 0) % EPILOGUE_WARPS;
+    uint first_row = bitmill_warp_read(get_local_id(0) / 32, 0) % EPILOGUE_WARPS;
     /* Lane i works out the term of the warp's i-th row, and the others ask it. */
     uint row_terms = row_term(c, a, corner.y + first_row + own_lane() * EPILOGUE_WARPS);
     uint column_terms[LANE_COLUMNS];
@@ -72,7 +72,7 @@ INLINE void store_rows(local struct staging *staging, struct result c, struct pa
     uint start = read_clock();
     UNROLL_BY(2)
     for (int row = first_row, i = 0; row < rows; row += EPILOGUE_WARPS, i++) {
-        uint own_term = warp_read(row_terms, i);
+        uint own_term = bitmill_warp_read(row_terms, i);
         uint values[LANE_COLUMNS];
         UNROLL
         for (uint j = 0; j < LANE_COLUMNS; j += run) {

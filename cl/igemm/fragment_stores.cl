@@ -8,7 +8,8 @@
 
 #include "igemm/epilogue.cl"
 #include "lib/fragment.cl"
-#include "lib/team.cl"
+
+#include <bitmill/reduce.cl>
 
 #define STAGING_COLUMNS 64
 #define STAGING_PITCH (STAGING_COLUMNS + 8) /* avoids bank conflicts */
@@ -41,7 +42,7 @@ INLINE void store_fragments(const uint *sums, uint width, local uint *staging, s
             *(local uint2 *)(staging + lane_row() * STAGING_PITCH + j + lane_column()) =
                 epilogue2(c, (uint2)(pair[0], pair[1]), lower ? row_terms.y : row_terms.x, 0);
         }
-        warp_barrier();
+        bitmill_warp_barrier();
         global uint *to = c.at + (corner.y + top) * c.row_stride + corner.x + left + lane;
         UNROLL_BY(4)
         for (int row = 0; row < HALF_ROWS; row++, to += c.row_stride) {
@@ -53,14 +54,14 @@ INLINE void store_fragments(const uint *sums, uint width, local uint *staging, s
                     to[j] = value;
             }
         }
-        warp_barrier();
+        bitmill_warp_barrier();
     }
 }
 
 /* Where lane i holds a value for column i, those of this lane's pair in the fragment at `left`. */
 INLINE uint2 read_pair(uint values, uint left) {
-    return (uint2)(warp_read(values, left + lane_column()),
-                   warp_read(values, left + lane_column() + 1));
+    return (uint2)(bitmill_warp_read(values, left + lane_column()),
+                   bitmill_warp_read(values, left + lane_column() + 1));
 }
 
 /* Stores the first `count` of two elements, in one access if they lie side by side and aligned. */
@@ -126,7 +127,7 @@ INLINE void store_spread_fragments(const uint *sums, struct result c, struct pac
             for (uint i = 0; i < count; i++) {
                 uint own = plane & count ? parts[count + i] : parts[i];
                 uint other = plane & count ? parts[i] : parts[count + i];
-                parts[i] = own + warp_swap(other, count * QUAD_LANES);
+                parts[i] = own + bitmill_warp_swap(other, count * QUAD_LANES);
             }
         }
         uint column = left + column_offset(SPREAD_LINES * j);

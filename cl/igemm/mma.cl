@@ -18,7 +18,7 @@ INLINE void store_spread(uint sums[WARP_ROWS][WARP_SUMS], struct result c, struc
         uint sum = sums[down][at] << plane;
         UNROLL
         for (uint distance = QUAD_LANES; distance < 32; distance *= 2)
-            sum += warp_swap(sum, distance);
+            sum += bitmill_warp_swap(sum, distance);
         uint row = corner.y / SPREAD_LINES + (down * FRAGMENT_ROWS + row_offset(at)) / SPREAD_LINES;
         if (plane == 0)
             store_result(c, a, b, row, corner.x + lane_column() + column_offset(at), sum);

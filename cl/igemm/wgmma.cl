@@ -59,7 +59,7 @@ KERNEL void multiply(PROBLEM) {
     DECLARE_RING(ring);
     UNPACK_PROBLEM;
     const struct packed stored = as_stored(a);
-    uint warp = warp_read(get_local_id(0) / 32, 0);
+    uint warp = bitmill_warp_read(get_local_id(0) / 32, 0);
     if (is_consumer()) {
         uint sums[ACCUMULATORS] = {0};
         FOR_SHARED_TILES(corner, a, b, slices) {

@@ -82,7 +82,7 @@ INLINE local uint4 *open_stage(const struct ring *ring, local uchar *stages, str
 /* `corner` is the tile's first column and row. */
 INLINE void widen_tile(struct ring *ring, local uchar *stages, local struct fetched *fetched,
                        struct packed a, struct packed b, uint2 corner) {
-    uint team = warp_read(own_widener() / TILE_M, 0);
+    uint team = bitmill_warp_read(own_widener() / TILE_M, 0);
     uint line = corner.y + own_widener() % TILE_M;
     UNROLL_BY(1)
     for (uint turn = 0; turn < TURNS_AHEAD; turn++)
@@ -112,7 +112,7 @@ KERNEL void multiply(PROBLEM) {
     local struct fetched fetched[TURNS_AHEAD];
     DECLARE_RING(ring);
     UNPACK_PROBLEM;
-    uint warp = warp_read(get_local_id(0) / 32, 0);
+    uint warp = bitmill_warp_read(get_local_id(0) / 32, 0);
     if (is_consumer()) {
         uint sums[ACCUMULATORS] = {0};
         FOR_SHARED_TILES(corner, a, b, slices) {

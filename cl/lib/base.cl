@@ -1,11 +1,13 @@
 /* What every kernel file starts from.
  *
  * The build defines the variant's geometry (GROUP and the rest), and at most one of:
- *   PTX         the compute capability, as 90, where inline PTX is allowed
- *   NATIVE_CPU  where a CPU's own instructions are allowed; then also the HOST_ macros of
- *               host/runtime/cpu_features.h, if the device is known to be the host's CPU */
+ *   BITMILL_PTX  the compute capability, as 90, where inline PTX is allowed; PTX is short for it
+ *   NATIVE_CPU   where a CPU's own instructions are allowed; then also the HOST_ macros of
+ *                host/runtime/cpu_features.h, if the device is known to be the host's CPU */
 #ifndef LIB_BASE_CL
 #define LIB_BASE_CL
+
+#include <bitmill/base.cl>
 
 /* PoCL prints its count of warnings to the user's terminal, and these two are no news: wide vectors
  * that cross an inlined call, and a loop that was not unrolled. */
@@ -33,7 +35,7 @@
 #endif
 
 #define KERNEL kernel KERNEL_TARGET THREAD_WIDTH __attribute__((reqd_work_group_size(GROUP, 1, 1)))
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE BITMILL_INLINE
 
 #define PRAGMA(text) _Pragma(#text)
 #define UNROLL PRAGMA(unroll)
@@ -56,7 +58,8 @@
 
 #define IS_ALIGNED(pointer, bytes) ((size_t)(pointer) % (bytes) == 0)
 
-#ifdef PTX
+#ifdef BITMILL_PTX
+#define PTX BITMILL_PTX
 #define ASM __asm__
 #define LOCAL_ADDRESS(pointer) ((uint)(size_t)(pointer))
 #endif

@@ -9,8 +9,9 @@
 #define LIB_HOPPER_CL
 
 #include "lib/packed.cl"
-#include "lib/team.cl"
 #include "lib/tiles.cl"
+
+#include <bitmill/reduce.cl>
 
 /* A consumer warpgroup owns WARPGROUP_ROWS x TILE_N of the tile. */
 #define WARPGROUP_ITEMS 128
@@ -30,7 +31,7 @@
 
 /* Asking lane 0 shows the compiler that a warp stays together, which saves it much bookkeeping. */
 INLINE uint own_warpgroup(void) {
-    return warp_read(get_local_id(0) / WARPGROUP_ITEMS, 0);
+    return bitmill_warp_read(get_local_id(0) / WARPGROUP_ITEMS, 0);
 }
 
 INLINE bool is_consumer(void) {
@@ -171,7 +172,7 @@ INLINE void stream_to_stage(const struct ring *ring, uint offset, global const u
 
 /* For a warp that has written to the stage itself, and is one of its FILLERS. */
 INLINE void arrive_at_stage(const struct ring *ring) {
-    warp_barrier();
+    bitmill_warp_barrier();
     if (get_local_id(0) % 32 == 0)
         arrive(ring->full + 8 * ring->slot);
 }

@@ -5,8 +5,9 @@
 
 #include "lib/fragment.cl"
 #include "lib/mma_pipeline.cl"
-#include "lib/team.cl"
 #include "lib/tiles.cl"
+
+#include <bitmill/reduce.cl>
 
 /* A warp's fragments, down and across, and a lane's accumulators in one row of them. */
 #define WARP_ROWS (ITEM_M / FRAGMENT_ROWS)
@@ -95,8 +96,8 @@ INLINE void add_weights(struct weights *weights, const struct operands *operands
 }
 
 INLINE uint quad_sum(uint value) {
-    value += warp_swap(value, 1);
-    return value + warp_swap(value, 2);
+    value += bitmill_warp_swap(value, 1);
+    return value + bitmill_warp_swap(value, 2);
 }
 
 INLINE void differences_to_products(uint sums[WARP_ROWS][WARP_SUMS], struct weights *weights) {
@@ -107,8 +108,8 @@ INLINE void differences_to_products(uint sums[WARP_ROWS][WARP_SUMS], struct weig
     for (uint j = 0; j < WARP_COLUMNS; j++) {
         /* Quad g has the weight of column g, and each lane has sums in two columns. */
         uint own = quad_sum(weights->columns[j]);
-        uint columns[2] = {warp_read(own, lane_column() * QUAD_LANES),
-                           warp_read(own, (lane_column() + 1) * QUAD_LANES)};
+        uint columns[2] = {bitmill_warp_read(own, lane_column() * QUAD_LANES),
+                           bitmill_warp_read(own, (lane_column() + 1) * QUAD_LANES)};
         UNROLL
         for (uint at = 0; at < WARP_ROWS * FRAGMENT_SUMS; at++) {
             uint i = at / FRAGMENT_SUMS, lower = at / 2 % 2, right = at % 2;

@@ -56,10 +56,10 @@ KERNEL void scan(SEARCH, ROUND) {
                 waiting = sift(queue, waiting, sums[slot / 2] + pair_in(0, slot % 2),
                                2 * WARP_COLUMNS / SPAN, bounds_of_slot(own_bounds, slot), slot,
                                left + first_column, &sure_hits[slot]);
-            if (warp_any(waiting >= DRAIN_AT)) {
+            if (bitmill_warp_any(waiting >= DRAIN_AT)) {
                 bool had_room = drain(search, first_query, queue, waiting);
                 waiting = 0;
-                if (warp_any(!had_room)) {
+                if (bitmill_warp_any(!had_room)) {
                     UNROLL
                     for (uint i = 0; i < PROBES; i++)
                         stop_if_overflowed(search, warp_query + 32 * i + lane, &probes[i]);

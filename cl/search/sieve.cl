@@ -10,8 +10,9 @@
 #define SEARCH_SIEVE_CL
 
 #include "lib/fragment.cl"
-#include "lib/team.cl"
 #include "search/scan.cl"
+
+#include <bitmill/reduce.cl>
 
 #define MOST_SLOTS 8
 
@@ -101,9 +102,9 @@ INLINE uint request_tile(struct search search, uint tile) {
 }
 
 INLINE uint4 receive_tile(uint requested) {
-    uint4 tile = (uint4)(warp_read(requested, 0), warp_read(requested, 1), 0, 0);
+    uint4 tile = (uint4)(bitmill_warp_read(requested, 0), bitmill_warp_read(requested, 1), 0, 0);
 #if defined(COUNTS) || defined(VECTOR_BOUND) || defined(ESTIMATE)
-    tile.zw = (uint2)(warp_read(requested, 2), warp_read(requested, 3));
+    tile.zw = (uint2)(bitmill_warp_read(requested, 2), bitmill_warp_read(requested, 3));
 #endif
     return tile;
 }
@@ -116,9 +117,9 @@ INLINE struct bounds bounds_for(struct search search, struct probe probe, uint q
 
 /* The bounds that another lane worked out. */
 INLINE struct bounds bounds_of_lane(struct bounds own, uint lane) {
-    struct bounds bounds = {.least = warp_read(own.least, lane), .sure = NEVER};
+    struct bounds bounds = {.least = bitmill_warp_read(own.least, lane), .sure = NEVER};
 #ifdef COUNTS
-    bounds.sure = warp_read(own.sure, lane);
+    bounds.sure = bitmill_warp_read(own.sure, lane);
 #endif
     return bounds;
 }

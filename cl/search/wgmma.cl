@@ -49,10 +49,10 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
                                bounds_of_lane(own_bounds, lane_row() * QUAD_LANES + slot), slot,
                                left + lane_column(), &sure_hits[slot]);
         }
-        if (warp_any(waiting >= DRAIN_AT)) {
+        if (bitmill_warp_any(waiting >= DRAIN_AT)) {
             bool had_room = drain(search, first_query, queue, waiting);
             waiting = 0;
-            if (warp_any(!had_room))
+            if (bitmill_warp_any(!had_room))
                 stop_if_overflowed(search, probed_query, &probe);
             /* Tells the compiler that their registers were free meanwhile. */
             UNROLL

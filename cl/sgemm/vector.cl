@@ -1,11 +1,10 @@
 /* SGEMM where m or n is 1, at the speed of reading the matrix once. Which kernel runs depends on
  * the direction in which the matrix is contiguous. Long sums use split-K (sgemm/slices.cl). */
-#include "lib/team.cl"
 #include "sgemm/slices.cl"
 
-typedef PASTE(float, VECTOR) floats_t;
+#include <bitmill/reduce.cl>
 
-DEFINE_TEAM_SUM(team_sum_floats, float)
+typedef PASTE(float, VECTOR) floats_t;
 
 /* One slice of one product. */
 struct slice {
@@ -69,7 +68,7 @@ KERNEL void along_terms(PROBLEM, uint slices, uint slice_terms, uint lanes) {
     UNROLL_BY(4)
     for (uint term = vectors * VECTOR + lane; term < slice.terms; term += lanes)
         sum += x[term] * y[term * slice.vector.term];
-    sum = team_sum_floats(sum, lanes, exchange);
+    sum = bitmill_team_sum_float(sum, lanes, exchange);
     global float *c = slice.c + line * slice.c_stride;
     if (exists && lane == 0)
         *c = BLEND(sum, *c);

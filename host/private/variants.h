@@ -50,7 +50,7 @@ struct variant {
     unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */
     bool persistent;          /* those groups stay, and take tile after tile */
     bool tensor_cores;
-    bool dot_products;    /* takes the device's own, if it has any; see cl/lib/dot.cl */
+    bool dot_products;    /* takes the device's own, if it has any; see cl/bitmill/dot.cl */
     bool thin;            /* takes only products with one short side */
     bool split_k;         /* several groups can share a tile, each with a slice of its terms */
     bool split_math;      /* multiplies floats as sums of shorter ones */

@@ -45,12 +45,12 @@ static bool build_once(bitmill_context *context, const struct operation *operati
     const struct variant *variant = program->variant;
     char name[96], options[OPTIONS_BYTES];
     snprintf(name, sizeof name, "%s.%s.%u", operation->name, variant->name, program->flavor);
-    variant_options(variant, program->flavor, program->geometry.group,
+    struct variant allowed = *variant;
+    allowed.dot_products = variant->dot_products && !device->portable;
+    variant_options(&allowed, program->flavor, program->geometry.group,
                     device->info.compute_capability, options);
     if (variant->audience == FOR_CPUS && !device->portable)
         add_cpu_options(device->cpu_features, options, sizeof options);
-    if (variant->dot_products && device->portable)
-        snprintf(options + strlen(options), sizeof options - strlen(options), " -DPORTABLE");
 
     program->handle = compile(context, name, variant, options, &program->ptx, error);
     cl_uint count = 0;

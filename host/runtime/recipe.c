@@ -27,9 +27,10 @@ void variant_options(const struct variant *variant, unsigned flavor, unsigned gr
         const char *name;
         unsigned value;
     } settings[] = {
-        {"-DPTX", variant->needs.ptx ? compute_capability : 0},
-        {"-DNATIVE_DOT", variant->dot_products},
-        {"-DDP4A", variant->dot_products && compute_capability >= FIRST_WITH_DP4A},
+        {"-DBITMILL_PTX", variant->needs.ptx ? compute_capability : 0},
+        {"-DBITMILL_NATIVE_DOT", variant->dot_products},
+        {"-DBITMILL_DP4A", variant->dot_products && compute_capability >= FIRST_WITH_DP4A},
+        {"-DBITMILL_GROUP_SIZE", group},
         {"-DGROUP", group},
         {"-DVECTOR", geometry->vector},
         {"-DSTEPS", geometry->steps},

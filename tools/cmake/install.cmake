@@ -5,7 +5,7 @@ set(generated ${PROJECT_BINARY_DIR}/generated)
 
 install(TARGETS bitmill bitmill_static EXPORT bitmill
   INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY host/include/bitmill TYPE INCLUDE)
+install(DIRECTORY host/include/bitmill cl/bitmill TYPE INCLUDE)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 

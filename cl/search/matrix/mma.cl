@@ -6,9 +6,10 @@
  * chunk of its line, and a quad's four chunks make two multiplies. */
 #include "lib/fragment.cl"
 #include "lib/mma.cl"
-#include "lib/team.cl"
 #include "search/matrix/matrix.cl"
 #include "search/scan.cl"
+
+#include <bitmill/reduce.cl>
 
 #define QUERY_FRAGMENTS (TILE_M / FRAGMENT_ROWS)
 #define ROW_FRAGMENTS (SPAN_ROWS / FRAGMENT_COLUMNS)
@@ -85,8 +86,8 @@ KERNEL void scan(SEARCH, ROUND, MATRIX) {
             float4 form = score_form(search, existing, tile);
             float8 own = float_scores(form, EACH_COLUMN(int, PRODUCT), row_sums) + penalties;
             float greatest = greatest_of(own);
-            greatest = max(greatest, as_float(warp_swap(as_uint(greatest), 1)));
-            greatest = max(greatest, as_float(warp_swap(as_uint(greatest), 2)));
+            greatest = max(greatest, as_float(bitmill_warp_swap(as_uint(greatest), 1)));
+            greatest = max(greatest, as_float(bitmill_warp_swap(as_uint(greatest), 2)));
             if (query < search.queries.lines) {
                 struct score_row row = SCORE_ROW(search, query);
                 *(global float2 *)(row.scores + POSITION(0)) = own.s01;
