@@ -10,12 +10,18 @@ const struct operation *const operations[] = {
 
 extern const struct operation arithmetic_helper, split_stand_in_helper, convert_helper,
     search_rows_helper, search_sort_helper, search_first_scan_helper, search_select_helper,
-    search_encode_helper, search_direct_helper;
+    search_encode_helper, search_direct_helper, search_inspect_helper;
 
 const struct operation *const helpers[] = {
-    &arithmetic_helper,    &split_stand_in_helper,
-    &convert_helper,       &search_rows_helper,
-    &search_sort_helper,   &search_first_scan_helper,
-    &search_select_helper, &search_encode_helper,
-    &search_direct_helper, NULL,
+    &arithmetic_helper,
+    &split_stand_in_helper,
+    &convert_helper,
+    &search_rows_helper,
+    &search_sort_helper,
+    &search_first_scan_helper,
+    &search_select_helper,
+    &search_encode_helper,
+    &search_direct_helper,
+    &search_inspect_helper,
+    NULL,
 };

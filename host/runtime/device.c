@@ -59,8 +59,10 @@ static void read_processor(cl_device_id id, struct device *device, bitmill_error
     QUERY(id, CL_DEVICE_MAX_WORK_ITEM_SIZES, extents);
     device->max_group = smaller(device->max_group, extents[0]);
 
-    cl_device_fp_config fp32 = 0;
+    cl_device_fp_config fp32 = 0, fp64 = 0;
     QUERY(id, CL_DEVICE_SINGLE_FP_CONFIG, fp32);
+    QUERY(id, CL_DEVICE_DOUBLE_FP_CONFIG, fp64);
+    device->has_fp64 = fp64 != 0;
     device->keeps_subnormals = fp32 & CL_FP_DENORM;
     device->has_fma = fp32 & CL_FP_FMA;
 }

@@ -19,6 +19,7 @@ struct device {
     bool has_watchdog;       /* or may have: it ends launches that last for seconds */
     bool keeps_subnormals;   /* in fp32; otherwise it may flush them to zero */
     bool has_fma;            /* for fp32, in hardware; otherwise fma() is right but slow */
+    bool has_fp64;           /* kernels may compute with doubles */
     bool cuts_loops;         /* it ends a work-item's loops after 65,535 turns */
     bool compiles_at_launch; /* its driver leaves part of a build to a kernel's first launch */
     bool cannot_work;        /* not even if the user names it; `info.problem` says why */

@@ -189,6 +189,24 @@ static void assert_placed(bitmill_status status) {
     assert_contains(outcome.message, "column 1");
 }
 
+TEST(many_vectors_in_a_buffer_are_refused_by_the_first_bad_value) {
+    float(*given)[2] = calloc(16 * (size_t)MANY, sizeof *given);
+    uint64_t *counts = calloc(16 * (size_t)MANY, sizeof *counts);
+    assert_true(given && counts);
+    given[20000][1] = given[20001][0] = given[30000][0] = NAN;
+    cl_mem buffer = buffer_of(given, sizeof *given * 16 * MANY);
+    bitmill_index *index = small_index(BITMILL_DOT, 0), *made = NULL;
+    assert_rejected(ADD(&made, index, 16 * (size_t)MANY, {NULL, buffer}),
+                    "input has a NaN in row 20000, column 1");
+    assert_rejected(SEARCH(index, BITMILL_DOT, 30001, {NULL, buffer}, .k = 1, .counts = counts),
+                    "queries has a NaN in row 20000, column 1");
+    assert_int_equal(counts[0], 0);
+    assert_hits(index, by_dot);
+    clReleaseMemObject(buffer);
+    free(given);
+    free(counts);
+}
+
 TEST(a_value_without_a_score_is_refused_by_its_place_and_changes_nothing) {
     const float bad[] = {NAN, INFINITY, -INFINITY, -nextafterf(0x1p55F, INFINITY)};
     bitmill_index *index = small_index(BITMILL_DOT, 0), *made = NULL;
@@ -271,6 +289,7 @@ int main(void) {
         cmocka_unit_test(rows_may_come_from_a_buffer),
         cmocka_unit_test(codes_are_small_and_stay_on_the_device_where_the_floats_do_not),
         cmocka_unit_test(one_bit_hits_survive_saving_and_do_not_depend_on_where_the_rows_lie),
+        cmocka_unit_test(many_vectors_in_a_buffer_are_refused_by_the_first_bad_value),
         cmocka_unit_test(a_value_without_a_score_is_refused_by_its_place_and_changes_nothing),
         cmocka_unit_test(a_bad_format_is_named_with_its_values),
         cmocka_unit_test(a_search_that_does_not_fit_the_index_is_named_with_its_values),

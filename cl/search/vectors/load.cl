@@ -33,8 +33,8 @@ struct vector {
     global const uchar *at;
     uint element, dimensions;
 
-    /* Its elements are multiplied by x, a power of two, and then by y. The host works them out in
-     * fp64, since OpenCL rounds neither a division nor a root correctly. y is 0 for all zeros. */
+    /* Its elements are multiplied by x, a power of two, and then by y. They are worked out in fp64,
+     * since OpenCL rounds neither a division nor a root of fp32 correctly. y is 0 for all zeros. */
     float2 scale;
 };
 

@@ -10,24 +10,53 @@
 
 #include <stdlib.h>
 
-/* Rows in a buffer are tiled where they are if `stay_on_device`, and otherwise copied to the host.
- */
-static void point_at_rows(struct job *job, const struct row_format *format,
-                          const bitmill_rows *rows, bool stay_on_device, struct segment *segment) {
-    struct view buffer = {.buffer = rows->input.buffer, .offset = rows->input.offset};
-    segment->block.pitch = rows->row_bytes;
+/* Whether rows that the caller gave in a buffer need never come to the host. They must be sure to
+ * fit on the device, beside all of the index's other rows. */
+static bool may_stay_on_device(const struct job *job, const bitmill_index *index,
+                               struct raw_rows rows) {
+    const struct row_format *format = &index->facts.format;
+    bool are_vectors = holds_vectors(format);
+    size_t bytes = 0;
+    for (size_t i = 0; i <= index->segment_count; i++) {
+        size_t count = i < index->segment_count ? index->segments[i].block.count : rows.count;
+        bytes += tiled_bytes(format, count) + (are_vectors ? raw_bytes(format, count) : 0);
+    }
+    return job_device_count(job) == 1 && bytes <= device_allowance(job, index) &&
+           (!are_vectors || can_inspect_vectors(job, format, rows));
+}
+
+/* The segment's raw rows lie in the caller's buffer. Bits are tiled from there before the call
+ * ends. Vectors are kept as they were given too, so the index copies them. */
+static void append_from_buffer(struct job *job, bitmill_index *index, struct segment whole) {
+    const struct row_format *format = &index->facts.format;
+    size_t count = whole.block.count, step = most_resident_rows(job, format);
+    for (size_t first = 0; first < count && job_ok(job); first += step) {
+        struct segment piece = segment_slice(job, &whole, first, smaller(step, count - first));
+        if (holds_vectors(format)) {
+            own_raw_rows(job, format, &piece);
+            inspect_vectors(job, format, piece.raw, "input", first);
+        }
+        index_append(job, index, piece);
+    }
+}
+
+/* Rows that are in a buffer are copied to the host first. */
+static void append_from_host(struct job *job, bitmill_index *index, const bitmill_rows *rows,
+                             struct segment segment) {
+    const struct row_format *format = &index->facts.format;
     if (rows->input.host) {
-        segment->block.rows = (const char *)rows->input.host + rows->input.offset;
-    } else if (stay_on_device) {
-        segment->raw =
-            (struct raw_rows){.view = buffer, .count = rows->count, .pitch = rows->row_bytes};
+        segment.block.rows = (const char *)rows->input.host + rows->input.offset;
     } else {
         size_t bytes = rows_extent(format, rows->count, rows->row_bytes);
-        char *copy = share_memory(&job->error, bytes, &segment->rows_owner);
-        job_receive(job, buffer, copy, bytes);
-        segment->block.rows = copy;
-        segment->ownership = OWNED;
+        char *copy = share_memory(&job->error, bytes, &segment.rows_owner);
+        job_receive(job, (struct view){rows->input.buffer, rows->input.offset}, copy, bytes);
+        segment.block.rows = copy;
+        segment.ownership = OWNED;
     }
+    if (holds_vectors(format))
+        validate_vectors(job, block_vectors(format, &segment.block), "input");
+    shared_retain(segment.block.owner);
+    index_append(job, index, segment);
 }
 
 /* Reads the live rows that find_centre would sample if they lay side by side. */
@@ -84,16 +113,16 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
     if (rows->count == 0 || !job_reach_host(job))
         return;
     size_t old_count = index->segment_count;
-    bool is_sure_to_fit = old_count == 0 && !is_small && job_device_count(job) == 1 &&
-                          !holds_vectors(&facts->format) &&
-                          tiled_bytes(&facts->format, rows->count) <= device_allowance(job, index);
     struct segment segment = {.block = *labels, .ownership = ownership};
-    shared_retain(labels->owner);
-    point_at_rows(job, &facts->format, rows, is_sure_to_fit, &segment);
-    if (holds_vectors(&facts->format))
-        validate_vectors(job, block_vectors(&facts->format, &segment.block), "input");
+    segment.block.pitch = rows->row_bytes;
+    struct raw_rows in_buffer = {.view = {rows->input.buffer, rows->input.offset},
+                                 .count = rows->count,
+                                 .pitch = rows->row_bytes};
+    if (rows->input.buffer && !is_small && may_stay_on_device(job, index, in_buffer))
+        append_from_buffer(job, index, (struct segment){.block = segment.block, .raw = in_buffer});
+    else
+        append_from_host(job, index, rows, segment);
     facts->next_row += rows->count;
-    index_append(job, index, segment);
     if (needs_new_centre(index)) {
         renew_centre(job, index);
     } else if (is_small) {

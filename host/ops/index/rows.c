@@ -15,6 +15,13 @@ static const struct variant row_movers[] = {
 const struct operation search_rows_helper = {"search-rows", row_movers, COUNT_OF(row_movers),
                                              .helps = "search"};
 
+static const struct variant inspectors[] = {
+    {.name = "portable", .source = "search/vectors/inspect.cl", .geometry = {.group = 64}},
+};
+
+const struct operation search_inspect_helper = {"search-inspect", inspectors, COUNT_OF(inspectors),
+                                                .helps = "search"};
+
 /* Moving a byte takes about so many of job_launch_steps's steps, with a CPU's page faults. */
 #define STEPS_PER_BYTE 4
 
@@ -174,6 +181,55 @@ void send_scales(struct job *job, const struct host_vectors *vectors, struct raw
     if (scales)
         job_send(job, raw->scales, scales, vectors->count * sizeof *scales);
     free(scales);
+}
+
+bool can_inspect_vectors(const struct job *job, const struct row_format *format,
+                         struct raw_rows raw) {
+    return job->device->has_fp64 && job->device->keeps_subnormals &&
+           (raw.view.offset | raw.pitch) % element_bytes(format->element) == 0;
+}
+
+/* Returns the first row that has a value without a score, or else their count. */
+static size_t find_bad_row(struct job *job, const struct row_format *format, struct raw_rows raw) {
+    const struct program *program = job_helper(job, &search_inspect_helper, NULL);
+    size_t mark = job_mark(job);
+    uint32_t bad_row = (uint32_t)raw.count;
+    struct view lowest = job_scratch(job, sizeof bad_row);
+    job_send(job, lowest, &bad_row, sizeof bad_row);
+    size_t step = rows_per_launch(job, program, raw.count, format->length * sizeof(float));
+    for (size_t first = 0; first < raw.count && job_pace(job); first += step)
+        LAUNCH(job, program, "inspect", groups_for(program, smaller(step, raw.count - first)),
+               VIEW(raw.view), U64(raw.pitch), U32(format->element), U32(format->length),
+               U32(first), U32(raw.count), F32(largest_allowed(format)), VIEW(raw.scales),
+               VIEW(lowest));
+    job_receive(job, lowest, &bad_row, sizeof bad_row);
+    job_release(job, mark);
+    return bad_row;
+}
+
+bool inspect_vectors(struct job *job, const struct row_format *format, struct raw_rows raw,
+                     const char *name, size_t first_row) {
+    const size_t step = INT32_MAX; /* the kernel numbers its rows in 32 bits */
+    for (size_t first = 0; first < raw.count && job_ok(job); first += step) {
+        struct raw_rows part = raw_slice(raw, first, smaller(step, raw.count - first));
+        size_t row = find_bad_row(job, format, part), bytes = row_bytes_of(format);
+        if (row == part.count)
+            continue;
+        /* The host finds the column, and words the message. */
+        char *copy = allocate(&job->error, bytes, 1);
+        struct host_vectors bad = {.format = *format, .at = copy, .count = 1, .pitch = bytes};
+        job_receive(job, raw_slice(part, row, 1).view, copy, bytes);
+        if (job_ok(job))
+            check_vectors(&bad, name, first_row + first + row, &job->error);
+        free(copy);
+    }
+    return job_ok(job);
+}
+
+void own_raw_rows(struct job *job, const struct row_format *format, struct segment *segment) {
+    struct raw_rows callers = segment->raw;
+    allocate_raw_rows(job, format, segment);
+    gather_raw(job, callers, row_bytes_of(format), (struct view){0}, 0, segment->raw);
 }
 
 void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment) {

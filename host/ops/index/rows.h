@@ -36,6 +36,19 @@ struct host_vectors vectors_on_host(struct job *job, const struct row_format *fo
  * them, and `has_tiny`. */
 void send_scales(struct job *job, const struct host_vectors *vectors, struct raw_rows *raw);
 
+/* Whether the device itself can validate these vectors and find their scales. That takes fp64,
+ * subnormals, and elements that are aligned. If not, they must be copied to the host. */
+bool can_inspect_vectors(const struct job *job, const struct row_format *format,
+                         struct raw_rows raw);
+
+/* As validate_vectors, for vectors that only the device has. It also fills in their scales, if
+ * `raw` has room for them. A message numbers the rows from `first_row`. Blocks. */
+bool inspect_vectors(struct job *job, const struct row_format *format, struct raw_rows raw,
+                     const char *name, size_t first_row);
+
+/* Gives a segment whose raw rows lie in a caller's buffer its own copy, without scales so far. */
+void own_raw_rows(struct job *job, const struct row_format *format, struct segment *segment);
+
 /* Gives a segment its own copy of its rows on the host. */
 void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment);
 

@@ -168,7 +168,7 @@ struct inspection {
     atomic_bool has_tiny;
 };
 
-static float largest_allowed(const struct row_format *format) {
+float largest_allowed(const struct row_format *format) {
     return format->metric == BITMILL_COSINE ? FLT_MAX : LARGEST_ELEMENT;
 }
 
@@ -214,8 +214,8 @@ static void check_range(void *user, size_t first, size_t end) {
         continue;
 }
 
-static bool check_vectors(const struct host_vectors *vectors, const char *name, size_t first_row,
-                          bitmill_error *error) {
+bool check_vectors(const struct host_vectors *vectors, const char *name, size_t first_row,
+                   bitmill_error *error) {
     struct inspection inspection = {.vectors = vectors, .first_bad_row = SIZE_MAX};
     if (element_bytes(vectors->format.element) > 1)
         parallel_for(vectors->count, vector_grain(&vectors->format), check_range, &inspection);

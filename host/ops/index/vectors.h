@@ -81,6 +81,13 @@ uint32_t score_key(const struct host_vectors *queries, size_t query, struct scal
  * message calls the vectors `name`. */
 bool validate_vectors(struct job *job, struct host_vectors vectors, const char *name);
 
+/* The same without a job, for some vectors whose first has the number `first_row`. */
+bool check_vectors(const struct host_vectors *vectors, const char *name, size_t first_row,
+                   bitmill_error *error);
+
+/* The greatest magnitude that those two accept. */
+float largest_allowed(const struct row_format *format);
+
 /* Writes a vector as it is scored: in fp32, of unit length for cosine, and padded with zeros to a
  * multiple of LANES. Returns false if it has no direction, which is a vector of zeros under cosine.
  */

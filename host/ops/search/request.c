@@ -91,14 +91,25 @@ static bool may_flush(const struct job *job) {
     return may;
 }
 
-/* Every vector is validated on the host before any result is written. */
+/* Every vector is validated before any result is written. Those in a buffer stay there, unless the
+ * device cannot inspect them, other devices need them too, or a copy costs less than a launch. */
 static bool validate_query_vectors(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
+    const struct row_format *format = &request->query_format;
     if (args->queries.buffer) {
-        size_t bytes = rows_extent(&request->query_format, args->query_count, args->query_bytes);
-        struct view buffer = {.buffer = args->queries.buffer, .offset = args->queries.offset};
+        struct raw_rows given = {.view = {args->queries.buffer, args->queries.offset},
+                                 .count = args->query_count,
+                                 .pitch = args->query_bytes};
+        size_t bytes = rows_extent(format, given.count, given.pitch);
+        if (bytes > small_copy_bytes(job->device) && job_device_count(job) == 1 &&
+            can_inspect_vectors(job, format, given)) {
+            if (has_scales(format))
+                given.scales = job_scratch(job, given.count * sizeof(struct scale));
+            request->query_scales = given.scales;
+            return inspect_vectors(job, format, given, "queries", 0);
+        }
         request->query_copy = allocate(&job->error, bytes, 1);
-        job_receive(job, buffer, request->query_copy, bytes);
+        job_receive(job, given.view, request->query_copy, bytes);
         args->queries = (bitmill_input){.host = request->query_copy};
     }
     struct host_vectors queries = given_vectors(request);

@@ -37,8 +37,9 @@ struct request {
     bool keeps_hits; /* otherwise they are only counted */
 
     struct row_format query_format;
-    bool has_tiny_queries; /* as for raw_rows, on some device of the context */
-    void *query_copy;      /* on the host, of vectors that were given in a device buffer */
+    bool has_tiny_queries;    /* as for raw_rows, on some device of the context */
+    void *query_copy;         /* on the host, of vectors in a buffer that cannot stay there */
+    struct view query_scales; /* for cosine, of the vectors in a buffer that do stay */
 };
 
 /* Validates `request->args` and fills in the rest. Close the request even after a failure. */

@@ -45,6 +45,10 @@ static struct raw_rows upload_given_queries(struct job *job, const struct reques
     struct raw_rows rows = {.view = job_borrow(job, args->queries, region),
                             .count = range.count,
                             .pitch = args->queries.host ? region.row_bytes : region.pitch};
+    if (args->queries.buffer) {
+        rows.scales = view_at(request->query_scales, range.first * sizeof(struct scale));
+        return rows;
+    }
     if (has_scales(format))
         rows.scales = job_scratch(job, range.count * sizeof(struct scale));
     if (holds_vectors(format))

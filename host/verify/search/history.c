@@ -1,6 +1,7 @@
 /* Builds a case's index as its history says, and notes for the reference which rows are left. */
 #include "search_state.h"
 
+#include <CL/cl.h>
 #include <stdlib.h>
 
 enum {
@@ -11,15 +12,36 @@ static bool has_chance(double share, struct random *random) {
     return (double)(random_next(random) >> 11) * 0x1p-53 < share;
 }
 
+/* So many of the case's rows from `first` on, where the case wants them. Release them afterwards.
+ */
+static bitmill_input offer_rows(struct trial *trial, const struct search_case *test, size_t first,
+                                size_t count) {
+    const char *rows = (const char *)test->rows.input.host + first * test->rows.row_bytes;
+    if (!test->rows_in_buffer)
+        return (bitmill_input){.host = rows};
+    cl_int code = CL_SUCCESS;
+    cl_mem buffer =
+        clCreateBuffer(bitmill_context_opencl(trial->workspace->context), CL_MEM_COPY_HOST_PTR,
+                       count * test->rows.row_bytes, (void *)rows, &code);
+    opencl_succeeded(&trial->error, code, "clCreateBuffer");
+    return (bitmill_input){.buffer = buffer};
+}
+
+static void release_rows(bitmill_input rows) {
+    if (rows.buffer)
+        clReleaseMemObject(rows.buffer);
+}
+
 bitmill_index *add_rows(struct trial *trial, const struct search_case *test,
                         const bitmill_index *index, size_t first) {
-    bitmill_rows rows = {
-        .struct_size = sizeof rows,
-        .count = test->history.rows_per_add,
-        .input = {.host = test->rows.input.host, .offset = first * test->rows.row_bytes},
-        .row_bytes = test->rows.row_bytes};
+    bitmill_rows rows = {.struct_size = sizeof rows,
+                         .count = test->history.rows_per_add,
+                         .input = offer_rows(trial, test, first, test->history.rows_per_add),
+                         .row_bytes = test->rows.row_bytes};
     bitmill_index *changed = NULL;
-    bitmill_index_add(trial->workspace->context, index, &rows, &changed, NULL, &trial->error);
+    if (!trial->error.status)
+        bitmill_index_add(trial->workspace->context, index, &rows, &changed, NULL, &trial->error);
+    release_rows(rows.input);
     return changed;
 }
 
@@ -53,11 +75,14 @@ static void remove_share(struct trial *trial, struct search_case *test, size_t f
 static void create_index(struct trial *trial, struct search_case *test, size_t rows) {
     bitmill_index_args args = test->rows;
     args.rows = rows;
+    args.input = offer_rows(trial, test, 0, rows);
     bitmill_report report = {sizeof report};
     bitmill_call call = {sizeof call, .report = &report};
     double start = wall_seconds();
-    bitmill_index_create(trial->workspace->context, &args, &test->state->index, &call,
-                         &trial->error);
+    if (!trial->error.status)
+        bitmill_index_create(trial->workspace->context, &args, &test->state->index, &call,
+                             &trial->error);
+    release_rows(args.input);
     test->state->index_seconds = wall_seconds() - start - report.build_seconds;
 }
 

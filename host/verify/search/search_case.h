@@ -17,7 +17,8 @@ struct search_case {
     bitmill_search_args args;
     enum row_pattern pattern;
     struct given_rows given;
-    size_t padding; /* elements after each row and query */
+    size_t padding;      /* elements after each row and query */
+    bool rows_in_buffer; /* from which the index is made, and not from host memory */
 
     struct history {
         size_t adds, rows_per_add; /* which bring the last rows */

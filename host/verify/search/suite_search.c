@@ -46,6 +46,8 @@ void describe_history(const struct search_case *test, FILE *label) {
         fputs(",1-bit", label);
     if (test->rows.max_device_bytes)
         fprintf(label, ",memory=%zuKiB", divide_up(test->rows.max_device_bytes, KIB));
+    if (test->rows_in_buffer)
+        fputs(",rows-in-buffer", label);
     if (history->adds)
         fprintf(label, ",adds=%zux%zu", history->adds, history->rows_per_add);
     if (history->removed > 0)

@@ -40,6 +40,11 @@ static struct test_case with_room(struct test_case test, double bytes_per_dimens
     return streamed(test, (size_t)(bytes_per_dimension * dimensions));
 }
 
+static struct test_case from_buffer(struct test_case test) {
+    test.search.rows_in_buffer = true;
+    return test;
+}
+
 static void list_lengths(const struct case_request *request) {
     static const size_t lengths[] = {1,  2,  3,  7,   8,   9,   15,  16,  17,  31,
                                      32, 33, 65, 127, 128, 129, 257, 384, 768, 4099};
@@ -210,6 +215,23 @@ static void list_changes(const struct case_request *request) {
     offer(request, thinned(grown(best, 10, 290), 0.5));
 }
 
+/* The device then finds the scales for cosine, which must have the host's bits. */
+static void list_buffers(const struct case_request *request) {
+    static const enum row_pattern patterns[] = {VARIED_ROWS, ZERO_ROWS, TINY_ROWS, VAST_ROWS};
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        struct test_case test = nearest(300, 70, 253 + i, patterns[i], BITMILL_COSINE, 10);
+        test.search.padding = i;
+        offer(request, from_buffer(test));
+    }
+    for (bitmill_element element = BITMILL_ELEMENT_FLOAT16; element <= BITMILL_ELEMENT_UINT8;
+         element++) {
+        struct test_case test = nearest(700, 5, 33, RANDOM_ROWS, BITMILL_COSINE, 10);
+        offer(request, from_buffer(thinned(grown(made_of(test, element, element), 4, 100), 0.2)));
+    }
+    offer(request, from_buffer(nearest(40, 5, 4099, VAST_ROWS, BITMILL_L2, 4)));
+    offer(request, from_buffer(one_bit(nearest(300, 5, 70, RANDOM_ROWS, BITMILL_DOT, 10), 300)));
+}
+
 static void list_one_bit(const struct case_request *request) {
     static const size_t lengths[] = {1, 63, 64, 65, 200, 384, 1025, BITMILL_MAX_DIMENSIONS};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
@@ -248,7 +270,7 @@ static void list_one_bit(const struct case_request *request) {
 
 static void list_quick_cases(const struct case_request *request) {
     struct test_case ties = nearest(40, 3, 5, WHOLE_ROWS, BITMILL_L2, 0);
-    offer(request, nearest(40, 3, 19, ZERO_ROWS, BITMILL_COSINE, 4));
+    offer(request, from_buffer(nearest(40, 3, 19, ZERO_ROWS, BITMILL_COSINE, 4)));
     offer(request, down_to_rank(nearest(40, 3, 19, ALIGNED_ROWS, BITMILL_DOT, 0), 5));
     offer(request, delivered(within(ties, 12), AS_COUNTS));
     offer(request, one_bit(nearest(40, 3, 19, RANDOM_ROWS, BITMILL_COSINE, 4), 10));
@@ -269,6 +291,7 @@ void list_vector_cases(const struct case_request *request) {
     list_all_pairs(request);
     list_little_memory(request);
     list_changes(request);
+    list_buffers(request);
     list_one_bit(request);
     /* Where groups stay resident, each must go on to a second and a third tile. */
     if (request->gpu_units)
