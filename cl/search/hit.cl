@@ -51,7 +51,7 @@ struct query_state {
     uint overflowed; /* in some round */
     uint first_tile, end_tile; /* its band: no other tile of the segment can meet the cutoff */
     uint top_key;              /* the candidates that reach this key are reranked first */
-    int own_row, lowest_row;   /* the first is no hit, and nor is any row below the second */
+    int first_excluded, end_excluded; /* the rows from the one up to the other are no hits */
 };
 
 /* Some queries, and one segment's rows. A query goes by its line, and a row by its position. */
@@ -141,7 +141,7 @@ INLINE bool is_eligible(struct search search, uint query, uint ordinal) {
     global const struct query_state *state = search.states + query;
     int row = search.base_row + ordinal;
     return is_live(search, ordinal) & passes_filter(search, query, ordinal) &
-           (row != state->own_row) & (row >= state->lowest_row);
+           ((row < state->first_excluded) | (row >= state->end_excluded));
 }
 
 INLINE uint claim_place(struct search search, uint query) {

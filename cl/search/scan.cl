@@ -120,13 +120,13 @@ INLINE int sure_bound(struct search search, struct probe probe, uint query, uint
     query = min(query, search.queries.lines - 1);
     int lowest = search.base_row + LOWEST_ORDINAL(tile);
     int highest = search.base_row + HIGHEST_ORDINAL(tile);
-    int own_row = search.states[query].own_row;
+    int first = search.states[query].first_excluded, end = search.states[query].end_excluded;
+    /* A single excluded row is the query itself, which only a tile with its weight can hold. */
     uint weight = search.queries.sums[query];
-    bool may_hold_own = (lowest <= own_row) & (own_row <= highest) &
-                        (LOWEST_WEIGHT(tile) <= weight) & (weight <= HIGHEST_WEIGHT(tile));
+    bool has_weight = (LOWEST_WEIGHT(tile) <= weight) & (weight <= HIGHEST_WEIGHT(tile));
+    bool may_hold_excluded = (lowest < end) & (first <= highest) & ((first < end - 1) | has_weight);
     bool is_full = (tile_number + 1) * TILE_ROWS <= search.rows.lines;
-    if (is_full & !search.live & !search.masks & !may_hold_own &
-        (lowest >= search.states[query].lowest_row))
+    if (is_full & !search.live & !search.masks & !may_hold_excluded)
         return tile_bound(search, probe, tile.zwzw);
 #endif
     return NEVER;

@@ -253,7 +253,8 @@ INLINE void list_rows(struct search search, uint query, struct list *list, struc
  * are several times k spans. Otherwise it looks at the scores themselves. */
 INLINE float find_top_pivot(struct search search, uint query, struct score_row row, uint k,
                             local struct workspace *work) {
-    uint keep = k + (search.states[query].own_row >= 0), spans = tile_count(search) * TILE_SPANS;
+    uint keep = k + (search.states[query].end_excluded > 0),
+         spans = tile_count(search) * TILE_SPANS;
     bool has_many_spans = search.rows.lines / SPAN_ROWS >= 3 * keep || keep == 1;
     struct values values = {.kind = FLOATS,
                             .at = has_many_spans ? row.maxima : row.scores,

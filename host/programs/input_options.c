@@ -101,6 +101,9 @@ bitmill_search_args read_criteria(const struct options *options, struct scoring 
     require_intake(resolve_criteria(&settings, usual, &criteria, &console_feedback));
     if (!settings.radius.is_given && !settings.threshold.is_given)
         forbid_option(options, OPTION_COUNT, "needs a cutoff: --radius or --threshold");
+    if (is_set(options, OPTION_EARLIER))
+        forbid_option(options, OPTION_UNIQUE_PAIRS,
+                      "cannot go with --earlier, which also gives each pair once");
     if (criteria.args.alpha_thousandths != criteria.args.beta_thousandths)
         forbid_option(options, OPTION_UNIQUE_PAIRS,
                       "needs a symmetric metric, and tversky is one only if --alpha equals --beta");

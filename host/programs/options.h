@@ -69,7 +69,8 @@
     X(IGNORE_MISSING, "ignore-missing", 0, NULL, "skip the names that no row has") \
     X(COUNT, "count", 0, NULL, "only how many hits each query has") \
     X(ALL_PAIRS, "all-pairs", 0, NULL, "search the rows against each other, in place of queries") \
-    X(UNIQUE_PAIRS, "unique-pairs", 0, NULL, "among all pairs, only those with query < target") \
+    X(UNIQUE_PAIRS, "unique-pairs", 0, NULL, "among all pairs, each once, with query < target") \
+    X(EARLIER, "earlier", 0, NULL, "among all pairs, only the rows before the query can be hits") \
     X(QUERY, "query", 0, "HEX", "one query, as FPS writes it or in --digits; may be repeated") \
     X(INDICES, "indices", 0, "I.npy", "write the hits' rows, as a queries x k array") \
     X(SCORES, "scores", 0, "S.npy", "write the hits' scores, as a queries x k array") \

@@ -14,10 +14,12 @@ size_t team_budget(const struct job *job, size_t wanted) {
     return wanted;
 }
 
-static void begin_side_job(const struct job *job, size_t device, struct side_job *side) {
+static void begin_side_job(const struct job *job, size_t device, cl_command_queue queue,
+                           struct side_job *side) {
     side->report = (bitmill_report){.struct_size = sizeof side->report};
     bitmill_call call = {.struct_size = sizeof call,
                          .variant = job->call.variant,
+                         .queue = queue,
                          .report = job->call.report ? &side->report : NULL};
     job_start(&side->job, job->context->team->members[device], &call);
     if (!job_ok(job))
@@ -47,7 +49,7 @@ static void hand_over_progress(const struct job *from, struct job *to) {
 struct job *job_move_to(struct job *job, size_t device, struct side_job *side) {
     if (job_is_on(job, device))
         return job;
-    begin_side_job(job, device, side);
+    begin_side_job(job, device, NULL, side);
     side->job.call.on_progress = job->call.on_progress;
     side->job.call.user = job->call.user;
     hand_over_progress(job, &side->job);
@@ -62,15 +64,17 @@ void job_move_back(struct job *job, struct job *moved) {
     adopt_outcome(job, &moved->error, moved->report);
 }
 
-/* The threads of one job_run_on_devices. */
+/* The threads of one job_run_on_devices or job_overlap_steps. */
 struct crew {
+    struct job *job; /* of the calling thread */
     device_function *function;
     void *user;
+    bool has_steps;
     atomic_bool must_stop;
 
     pthread_mutex_t lock; /* of the rest */
     pthread_cond_t news;
-    size_t running;
+    size_t running, ended_steps;
     struct errand {
         void (*function)(void *argument);
         void *argument;
@@ -82,16 +86,17 @@ struct worker {
     struct side_job side;
     pthread_t thread;
     _Atomic double fraction;
+    size_t step; /* that it is working on */
 };
 
-static _Thread_local struct crew *own_crew; /* NULL on the application's threads */
+static _Thread_local struct worker *own_worker; /* NULL on the application's threads */
 
 void on_calling_thread(void (*function)(void *argument), void *argument) {
-    struct crew *crew = own_crew;
-    if (!crew) {
+    if (!own_worker) {
         function(argument);
         return;
     }
+    struct crew *crew = own_worker->crew;
     struct errand errand = {.function = function, .argument = argument};
     pthread_mutex_lock(&crew->lock);
     while (crew->errand)
@@ -112,7 +117,7 @@ static bool record_progress(void *user, double fraction) {
 static void *work(void *user) {
     struct worker *worker = user;
     struct crew *crew = worker->crew;
-    own_crew = crew;
+    own_worker = worker;
     crew->function(&worker->side.job, crew->user);
     end_side_job(&worker->side.job);
     worker->fraction = 1;
@@ -124,8 +129,9 @@ static void *work(void *user) {
 }
 
 static bool start_worker(struct job *job, size_t device, struct worker *worker) {
-    begin_side_job(job, device, &worker->side);
-    worker->side.job.call.on_progress = job->call.on_progress ? record_progress : NULL;
+    begin_side_job(job, device, worker->crew->has_steps ? job->call.queue : NULL, &worker->side);
+    bool may_stop = job->call.on_progress || worker->crew->has_steps;
+    worker->side.job.call.on_progress = may_stop ? record_progress : NULL;
     worker->side.job.call.user = worker;
     if (start_thread(&worker->thread, work, worker))
         return true;
@@ -177,7 +183,8 @@ static void join_workers(struct job *job, const struct worker *workers, size_t c
     for (const struct worker *worker = workers; worker < workers + count; worker++) {
         const struct job *side = &worker->side.job;
         pthread_join(worker->thread, NULL);
-        if (!first.status)
+        /* Only the crew cancels a worker, and the reason for that is recorded elsewhere. */
+        if (!first.status && side->error.status != BITMILL_CANCELLED)
             first = side->error;
         longest.build_seconds = longer(longest.build_seconds, side->report.build_seconds);
         longest.transfer_seconds = longer(longest.transfer_seconds, side->report.transfer_seconds);
@@ -195,24 +202,103 @@ static void open_crew(struct crew *crew) {
     pthread_mutex_init(&crew->lock, NULL);
 }
 
-void job_run_on_devices(struct job *job, const bool wanted[MOST_DEVICES], device_function *function,
-                        void *user) {
-    struct worker *workers = allocate(&job->error, job_device_count(job), sizeof *workers);
+/* Runs a worker on each device of a list, in which a device may repeat. */
+static void run_crew(struct crew *crew, const size_t *devices, size_t count) {
+    struct job *job = crew->job;
+    struct worker *workers = allocate(&job->error, count, sizeof *workers);
     if (!workers)
         return;
-    struct crew crew = {.function = function, .user = user};
-    open_crew(&crew);
-    pthread_mutex_lock(&crew.lock);
-    size_t count = 0;
-    for (size_t device = 0; device < job_device_count(job) && job_ok(job); device++) {
-        workers[count].crew = &crew;
-        count += wanted[device] && start_worker(job, device, &workers[count]);
+    open_crew(crew);
+    pthread_mutex_lock(&crew->lock);
+    size_t started = 0;
+    while (started < count && job_ok(job)) {
+        workers[started].crew = crew;
+        started += start_worker(job, devices[started], &workers[started]);
     }
-    crew.running = count;
-    serve_workers(job, &crew, workers, count);
-    pthread_mutex_unlock(&crew.lock);
-    join_workers(job, workers, count);
-    pthread_cond_destroy(&crew.news);
-    pthread_mutex_destroy(&crew.lock);
+    crew->running = started;
+    serve_workers(job, crew, workers, started);
+    pthread_mutex_unlock(&crew->lock);
+    join_workers(job, workers, started);
+    pthread_cond_destroy(&crew->news);
+    pthread_mutex_destroy(&crew->lock);
     free(workers);
+}
+
+void job_run_on_devices(struct job *job, const bool wanted[MOST_DEVICES], device_function *function,
+                        void *user) {
+    size_t devices[MOST_DEVICES], count = 0;
+    for (size_t device = 0; device < job_device_count(job); device++)
+        if (wanted[device])
+            devices[count++] = device;
+    run_crew(&(struct crew){.job = job, .function = function, .user = user}, devices, count);
+}
+
+/* ---- Steps that overlap ---- */
+
+struct steps {
+    step_function *function;
+    void *user;
+    size_t count;
+    atomic_size_t next; /* the first that no worker has taken */
+};
+
+/* Waits until the worker's step is the first that has not ended. The crew's lock is held. */
+static void await_earlier_steps(const struct worker *worker) {
+    while (worker->crew->ended_steps < worker->step)
+        pthread_cond_wait(&worker->crew->news, &worker->crew->lock);
+}
+
+/* A step that is taken always ends, even after a failure, since later ones wait for it. */
+static void take_steps(struct job *job, void *user) {
+    struct steps *steps = user;
+    struct worker *worker = own_worker;
+    struct crew *crew = worker->crew;
+    job->is_responsive = crew->job->is_responsive;
+    while (!crew->must_stop && (worker->step = steps->next++) < steps->count) {
+        struct share outer = job_enter_share(job, worker->step, 1, steps->count);
+        steps->function(job, steps->user, worker->step);
+        job_leave_share(job, outer);
+        pthread_mutex_lock(&crew->lock);
+        await_earlier_steps(worker);
+        if (!job_ok(job))
+            crew->must_stop = true;
+        crew->ended_steps++;
+        pthread_cond_broadcast(&crew->news);
+        pthread_mutex_unlock(&crew->lock);
+    }
+}
+
+void job_overlap_steps(struct job *job, size_t count, size_t threads, step_function *function,
+                       void *user) {
+    struct steps steps = {.function = function, .user = user, .count = count};
+    size_t devices[MOST_DEVICES], workers = smaller(smaller(threads, count), MOST_DEVICES);
+    for (size_t i = 0; i < workers; i++)
+        devices[i] = job->context->place;
+    struct crew crew = {.job = job, .function = take_steps, .user = &steps, .has_steps = true};
+    run_crew(&crew, devices, workers);
+}
+
+struct ordered_call {
+    struct crew *crew;
+    bool (*function)(struct job *job, void *user);
+    void *user;
+};
+
+static void make_ordered_call(void *argument) {
+    const struct ordered_call *call = argument;
+    if (!call->crew->must_stop && !call->function(call->crew->job, call->user))
+        call->crew->must_stop = true;
+}
+
+bool job_run_in_order(struct job *job, bool (*function)(struct job *job, void *user), void *user) {
+    if (!job_ok(job))
+        return false;
+    if (!own_worker)
+        return function(job, user);
+    struct crew *crew = own_worker->crew;
+    pthread_mutex_lock(&crew->lock);
+    await_earlier_steps(own_worker);
+    pthread_mutex_unlock(&crew->lock);
+    on_calling_thread(make_ordered_call, &(struct ordered_call){crew, function, user});
+    return !crew->must_stop;
 }

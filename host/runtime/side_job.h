@@ -1,5 +1,6 @@
-/* Work on a context's other devices. A job is of one device, so it hands such work to a side job,
- * whose failure, times and progress become its own. Devices go by their place in the team. */
+/* Work on a context's other devices, or on other threads. A job is of one device and one thread, so
+ * it hands such work to a side job, whose failure, times and progress become its own. Devices go by
+ * their place in the team. */
 #ifndef SIDE_JOB_H
 #define SIDE_JOB_H
 
@@ -37,6 +38,19 @@ typedef void device_function(struct job *job, void *user);
  * Meanwhile the calling thread runs the callbacks that they cause. */
 void job_run_on_devices(struct job *job, const bool wanted[MOST_DEVICES], device_function *function,
                         void *user);
+
+typedef void step_function(struct job *job, void *user, size_t step);
+
+/* Calls `function` for the steps from 0 up to `count`, on so many threads at once, each with a job
+ * on this job's queue. So the device works for one step while the host prepares or finishes
+ * another. Each step is an equal share of the progress. */
+void job_overlap_steps(struct job *job, size_t count, size_t threads, step_function *function,
+                       void *user);
+
+/* Calls `function` on the thread that called the library, with that thread's job. Within
+ * job_overlap_steps, it first waits for all earlier steps to end, and a result of false ends the
+ * steps early. Returns whether to go on. */
+bool job_run_in_order(struct job *job, bool (*function)(struct job *job, void *user), void *user);
 
 /* Runs one of the application's callbacks on the thread that called the library, and waits. */
 void on_calling_thread(void (*function)(void *argument), void *argument);

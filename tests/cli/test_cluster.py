@@ -102,6 +102,16 @@ def test_picks_agree_with_rdkit(library, first):
     assert [score for _, score in picks] == scores
 
 
+def test_picking_stops_at_a_threshold_as_rdkit_does(library):
+    vectors, _ = library
+    size = len(vectors)
+    due, _ = MaxMinPicker().LazyBitVectorPickWithThreshold(vectors, size, size, 0.5, [0])
+    picks = [int(row) for row, _ in cells("pick", fps_of(vectors), "--threshold", 0.5, "--verify")]
+    assert 5 < len(picks) < size
+    assert picks == list(due)
+    assert len(cells("pick", fps_of(vectors), "--threshold", 0.5, "-n", 5)) == 5
+
+
 def test_vectors_agree_with_the_peers():
     """Whole numbers make the squared distances exact, and full of ties."""
     points = np.random.default_rng(2).integers(0, 12, (400, 3)).astype(np.float32)

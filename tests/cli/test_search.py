@@ -111,8 +111,22 @@ def test_all_pairs(options, k, cutoff):
     database = bit_rows(270, 20)
     lists = ranking(database, k=k, cutoff=cutoff)
     assert search(database, None, *options.split()).out == table(lists)
-    upper = [[hit for hit in hits if hit[0] > query] for query, hits in enumerate(lists)]
+    found = {frozenset((query, row)) for query, hits in enumerate(lists) for row, _ in hits}
+    everything = list(enumerate(ranking(database, k=None, cutoff=cutoff)))
+    upper = [[h for h in hits if h[0] > q and {q, h[0]} in found] for q, hits in everything]
     assert search(database, None, *options.split(), "--unique-pairs").out == table(upper)
+    lower = [[hit for hit in hits if hit[0] < query][:k] for query, hits in everything]
+    assert search(database, None, *options.split(), "--earlier").out == table(lower)
+
+
+def test_an_array_of_unique_pairs_has_each_pair_once():
+    database = bit_rows(270, 20)
+    lists = ranking(database, k=3)
+    due = {tuple(sorted((query, row))) for query, hits in enumerate(lists) for row, _ in hits}
+    search(database, None, "-k", 3, "--unique-pairs", "--indices", "i.npy", "--verify")
+    rows = np.load("i.npy").tolist()
+    pairs = [tuple(sorted((q, row))) for q, hits in enumerate(rows) for row in hits if row >= 0]
+    assert sorted(pairs) == sorted(due)
 
 
 @pytest.mark.parametrize(("metric", "dtype"), [("hamming", np.int32), ("tanimoto", np.float64)])
@@ -235,6 +249,8 @@ def test_ids_survive_csv():
         ("bits.npy --metric tversky --alpha 1.5 --beta 0", "'1.5'; it must be from 0 to 1"),
         ("bits.npy --metric tversky --alpha 1 --beta 0.1234", "at most three decimals"),
         ("bits.npy --metric tversky --alpha 1 --beta 0 --unique-pairs", "a symmetric metric"),
+        ("bits.npy bits.npy --earlier", "without queries"),
+        ("bits.npy --earlier --unique-pairs", "cannot go with --earlier"),
         ("bits.npy --count", "--count needs a cutoff"),
         ("bits.npy --radius 3 --indices i.npy", "--indices needs -k"),
         ("bits.npy --indices i.npy --scores i.npy", "two outputs"),

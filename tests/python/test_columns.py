@@ -274,7 +274,7 @@ def test_a_mask_from_part_of_a_frame_is_refused():
     frame = pd.DataFrame({"year": range(10), "embedding": LISTS})
     index = Index(frame)
     assert index.count(VECTORS[0], threshold=-1, only=frame[:4].year > 0) == 3
-    with pytest.raises(ValueError, match="labels do not count from 0"):
+    with pytest.raises(ValueError, match="labels do not count up from 0"):
         index.search(VECTORS, only=frame[6:].year > 0)
 
 

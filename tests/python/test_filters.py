@@ -164,3 +164,22 @@ def test_a_filter_serves_no_other_index():
 def test_mistakes(mistake, error, text):
     with pytest.raises(error, match=text):
         mistake(Index(ROWS, "l2"))
+
+
+@pytest.mark.parametrize("keyword", ["only", "exclude"])
+def test_an_integer_that_spells_another_rows_id_is_refused(keyword):
+    index = Index(np.float32([[0], [1], [2]]), "l2", ids=["1", "2", "x"])
+    for names in [1], [[0], [1]]:
+        with pytest.raises(ValueError, match="1 could be a row number, or the id of row 0"):
+            index.search([[0], [1]], **{keyword: names})
+    assert index.search([0], k=1, **{keyword: [0]})[1] == (0 if keyword == "only" else 1)
+
+
+def test_a_mask_from_a_sorted_frame_is_refused():
+    pd = pytest.importorskip("pandas")
+    index = Index(np.float32([[0], [1], [2]]), "l2")
+    mask = pd.Series([30, 20, 10]).sort_values() < 15
+    for use in (lambda: index.search([0], only=mask), lambda: index.remove(mask)):
+        with pytest.raises(ValueError, match="labels do not count up from 0"):
+            use()
+    assert index.search([0], k=1, only=mask.sort_index())[1] == 2

@@ -131,6 +131,45 @@ def test_unique_pairs():
     assert_listed(found, "hamming", scores, np.triu(scores <= 15, 1))
 
 
+def test_earlier():
+    scores = all_scores("hamming", BITS, BITS)
+    index = Index(BITS)
+    assert_listed(
+        index.range_search(radius=15, earlier=True), "hamming", scores, np.tril(scores <= 15, -1)
+    )
+    nearest = [-1] + [scores[row, :row].argmin() for row in range(1, len(BITS))]
+    assert index.search(k=1, earlier=True)[1].ravel().tolist() == nearest
+    with pytest.raises(ValueError, match="earlier is for a search without queries"):
+        index.search(BITS, earlier=True)
+
+
+@pytest.mark.parametrize("twins", [0, 1500])
+def test_many_batches_of_all_pairs_give_what_queries_do(twins):
+    """Few pairs are found by position. Many twins make that give up, and start again in order."""
+    rows = np.random.default_rng(4).integers(0, 2, (12000, 48)).astype(bool)
+    rows[5000 : 5000 + twins] = rows[7]
+    index = Index(rows)
+    limits, scores, targets = index.range_search(rows, radius=9)
+    queries = np.repeat(np.arange(len(rows)), np.diff(limits))
+    for keywords, is_due in [
+        ({}, targets != queries),
+        ({"unique_pairs": True}, targets > queries),
+        ({"earlier": True}, targets < queries),
+    ]:
+        due = np.append(0, is_due.cumsum())[limits], scores[is_due], targets[is_due]
+        assert_same(index.range_search(radius=9, **keywords), due)
+
+
+def test_picking_stops_at_a_radius():
+    line = Index(np.float32([[0], [1], [2], [3], [4]]), "l2")
+    assert line.pick(radius=1).tolist() == [0, 4, 2]
+    assert line.pick(radius=4).tolist() == [0, 4]
+    assert line.pick(radius=4, exclusive=True).tolist() == [0, 4, 2]
+    assert line.pick(2, radius=0).tolist() == [0, 4]
+    with pytest.raises(TypeError, match="pick needs n"):
+        line.pick()
+
+
 def test_ids_name_rows():
     index = Index(BITS, ids=np.array(IDS))
     assert index.add(BITS[:2], ids=["twin", "twin"]).tolist() == [60, 61]

@@ -74,6 +74,14 @@ typedef struct bitmill_pick_args {
      * gets the score that pads a search's hits. */
     bitmill_hit *picks;
     bitmill_float_hit *float_picks;
+
+    /* Optional, as for a search. Picking then stops before `count` once every row meets the cutoff
+     * with some pick. The first rows are picked in any case. */
+    bitmill_score cutoff;
+    bool exclusive;
+    const float *float_cutoff;
+
+    size_t *pick_count; /* gets the number of picks; a cutoff needs it */
 } bitmill_pick_args;
 
 BITMILL_API bitmill_status bitmill_pick(bitmill_context *context, const bitmill_pick_args *args,

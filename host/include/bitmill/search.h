@@ -43,7 +43,12 @@ typedef struct bitmill_search_args {
      * go by their row numbers, so the results need room for the index's `next_row` of them. A
      * removed row has no hits, and no call of `on_hits`. */
     bool all_pairs;
-    /* With `all_pairs`: of each query's hits, keep only those with a higher row number. */
+    /* With `all_pairs`: each pair is listed once, under its lower row.
+     *
+     * With a k, a pair is listed if either row is among the other's best k. A query may then have
+     * more than k hits, and all hits are held in memory until the search ends. If an array of
+     * queries x k is set, it has no room for that. So a pair that only its higher row has among
+     * the best k then stays under that row. */
     bool unique_pairs;
 
     size_t k; /* the most hits for a query; default: all that meet the cutoff */
@@ -58,7 +63,7 @@ typedef struct bitmill_search_args {
 
     /* Called once for each query, in order, even if it has no hits. They last until it returns.
      * It may call bitmill, but not destroy what the search uses. Return false to end the search
-     * early, which is no failure. Memory stays bounded by the longest single list, however many
+     * early, which is no failure. Memory stays bounded by the number of rows, however many
      * hits there are in all. */
     bool (*on_hits)(void *user, uint64_t query, const bitmill_hit *hits, size_t count);
     void *user;
@@ -96,6 +101,11 @@ typedef struct bitmill_search_args {
 
     /* In place of `filter`: one for each query. The same filter may appear any number of times. */
     const bitmill_filter *const *filters;
+
+    /* With `all_pairs`, in place of `unique_pairs`: only rows with a lower number than the query's
+     * can be its hits. With k = 1, each row gets its best match among the rows before it. */
+    bool earlier;
+    uint8_t reserved[7]; /* 0 */
 } bitmill_search_args;
 
 /* Always blocks. */

@@ -23,7 +23,7 @@ struct components {
     row_number *parents;
     uint32_t *sizes;
 
-    size_t listed_rows; /* so many of the first live rows have had all their pairs joined */
+    bool *is_listed; /* by row number: all of the row's pairs have been joined */
 
     /* The rows whose pairs among each other may still be unknown. */
     struct pending open;
@@ -59,11 +59,11 @@ static bool is_in_dense_group(struct components *state, row_number row, size_t n
            neighbours * state->sizes[root_of(state, row)] > traversal_hits;
 }
 
-static bool join_higher_rows(void *user, size_t query, const any_hit *hits, size_t count) {
+static bool join_listed_pairs(void *user, size_t query, const any_hit *hits, size_t count) {
     struct components *state = user;
     for (size_t i = 0; i < count; i++)
         join(state, (row_number)query, (row_number)hits[i].row);
-    state->listed_rows++;
+    state->is_listed[query] = true;
     return !is_in_dense_group(state, (row_number)query, count);
 }
 
@@ -115,6 +115,17 @@ static void join_remaining_pairs(struct components *state, const row_number *row
     }
 }
 
+static void join_unlisted_rows(struct components *state, const row_number *rest, size_t count) {
+    struct space *space = state->space;
+    row_number *batch = allocate(&space->job->error, most_batch_rows(space), sizeof *batch);
+    state->queue = allocate(&space->job->error, count, sizeof *state->queue);
+    if (pending_open(&state->open, space, rest, count))
+        join_remaining_pairs(state, rest, count, batch);
+    pending_close(&state->open);
+    free(state->queue);
+    free(batch);
+}
+
 static void join_all_pairs(struct components *state, const row_number *live) {
     struct space *space = state->space;
     /* One search for all pairs is fastest, since no row leaves the device. It stops at the first
@@ -123,19 +134,17 @@ static void join_all_pairs(struct components *state, const row_number *live) {
         bitmill_search_args args = space->criteria;
         args.all_pairs = true;
         args.unique_pairs = true;
-        space_search(space, args, (struct hit_handler){join_higher_rows, state});
+        space_search(space, args,
+                     (struct hit_handler){join_listed_pairs, state, .takes_any_order = true});
     }
-    const row_number *rest = live + state->listed_rows;
-    size_t count = space->info.rows - state->listed_rows;
-    if (count == 0)
-        return;
-    row_number *batch = allocate(&space->job->error, most_batch_rows(space), sizeof *batch);
-    state->queue = allocate(&space->job->error, count, sizeof *state->queue);
-    if (pending_open(&state->open, space, rest, count))
-        join_remaining_pairs(state, rest, count, batch);
-    pending_close(&state->open);
-    free(state->queue);
-    free(batch);
+    row_number *rest = allocate(&space->job->error, space->info.rows, sizeof *rest);
+    size_t count = 0;
+    for (size_t i = 0; rest && i < space->info.rows; i++)
+        if (!state->is_listed[live[i]])
+            rest[count++] = live[i];
+    if (count > 0)
+        join_unlisted_rows(state, rest, count);
+    free(rest);
 }
 
 static void label_trees(struct components *state, struct clustering *clustering) {
@@ -153,8 +162,9 @@ void cluster_by_components(struct clustering *clustering) {
     bitmill_error *error = &space->job->error;
     struct components state = {.space = space,
                                .parents = allocate(error, space->info.next_row, sizeof(row_number)),
-                               .sizes = allocate(error, space->info.next_row, sizeof(uint32_t))};
-    if (state.parents && state.sizes) {
+                               .sizes = allocate(error, space->info.next_row, sizeof(uint32_t)),
+                               .is_listed = allocate(error, space->info.next_row, sizeof(bool))};
+    if (state.parents && state.sizes && state.is_listed) {
         for (row_number row = 0; row < space->info.next_row; row++) {
             state.parents[row] = row;
             state.sizes[row] = 1;
@@ -164,4 +174,5 @@ void cluster_by_components(struct clustering *clustering) {
     }
     free(state.parents);
     free(state.sizes);
+    free(state.is_listed);
 }

@@ -50,6 +50,10 @@ struct picker {
     any_hit *picks;
     size_t count, wanted;
 
+    /* Optional: picking ends once the farthest row meets it. */
+    const any_hit *cutoff;
+    bool exclusive;
+
     /* For each row number: a lower bound of its closeness, and the hit that gave the bound. */
     double *closeness;
     any_hit *nearest;
@@ -223,6 +227,12 @@ static void pick_first_row(struct picker *picker, size_t place) {
     pick_finalist(picker, place);
 }
 
+static bool meets_cutoff(const struct picker *picker, row_number row) {
+    int order =
+        picker->cutoff ? picker->space->metric->compare(&picker->nearest[row], picker->cutoff) : -1;
+    return picker->exclusive ? order > 0 : order >= 0;
+}
+
 static void pick_up_to_frontier(struct picker *picker, struct priority frontier) {
     const struct finalists *finalists = &picker->finalists;
     const double *closeness = finalists->closeness;
@@ -243,7 +253,10 @@ static void pick_up_to_frontier(struct picker *picker, struct priority frontier)
         }
         if (best_place == SIZE_MAX)
             return;
-        pick_finalist(picker, best_place);
+        if (meets_cutoff(picker, finalists->rows[best_place]))
+            picker->wanted = picker->count;
+        else
+            pick_finalist(picker, best_place);
     }
 }
 
@@ -489,9 +502,18 @@ static bool validate_pick(struct job *job, const bitmill_pick_args *args, struct
     bitmill_search_args criteria = {.index = args->index,
                                     .metric = args->metric,
                                     .alpha_thousandths = args->alpha_thousandths,
-                                    .beta_thousandths = args->beta_thousandths};
+                                    .beta_thousandths = args->beta_thousandths,
+                                    .cutoff = args->cutoff,
+                                    .float_cutoff = args->float_cutoff,
+                                    .exclusive = args->exclusive};
     if (!space_open(space, job, criteria, false))
         return false;
+    if (space->scoring.has_cutoff && !args->pick_count)
+        return REJECT(&job->error, "pick_count is NULL; a cutoff needs it");
+    /* The cutoff only ends the picking, whose searches must see all scores. */
+    space->criteria.cutoff = (bitmill_score){0};
+    space->criteria.float_cutoff = NULL;
+    space->criteria.exclusive = false;
     bool for_vectors = space->metric->for_vectors;
     if (args->count > space->info.rows)
         return REJECT(&job->error, "count is %zu; the index has only %" PRIu64 " rows to pick from",
@@ -536,15 +558,22 @@ static void pick_rows(const bitmill_pick_args *args, struct space *space) {
     row_number *first =
         allocate(&job->error, smaller(args->first_count, space->info.rows), sizeof *first);
     size_t first_count = first ? list_first_rows(args, space, first) : 0;
+    any_hit cutoff = {.of_bits.score = args->cutoff};
+    if (args->float_cutoff)
+        cutoff.of_vectors.score = *args->float_cutoff;
     struct picker picker = {.space = space,
                             .live = live,
                             .first = first_count > 0 ? first : live,
                             .first_count = larger(first_count, 1),
                             .picks =
                                 args->picks ? (any_hit *)args->picks : (any_hit *)args->float_picks,
-                            .wanted = args->count};
+                            .wanted = args->count,
+                            .cutoff = space->scoring.has_cutoff ? &cutoff : NULL,
+                            .exclusive = args->exclusive};
     if (job_ok(job) && args->count > 0)
         pick_by_maxmin(&picker);
+    if (job_ok(job) && args->pick_count)
+        *args->pick_count = picker.count;
     free(first);
     free(live);
 }

@@ -2,6 +2,7 @@
 
 #include "chain.h"
 #include "index/index.h"
+#include "search/search.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -121,7 +122,7 @@ void space_search(struct space *space, bitmill_search_args args, struct hit_hand
         args.on_hits = handle_bit_hits;
     args.user = &handler;
     inner.call.variant = job->call.variant;
-    bitmill_search(job->context, &args, &inner.call, &inner.error);
+    search_index(job->context, &args, handler.takes_any_order, &inner.call, &inner.error);
     inner_end(&inner);
 
     size_t queries = args.all_pairs ? index_live_rows(args.index) : args.query_count;

@@ -1,5 +1,5 @@
 /* A metric space: an index and a metric, as clustering and picking see them. Everything here goes
- * through the public calls on an index, so the methods work for any metric, wherever the rows are.
+ * through the calls on a whole index, so the methods work for any metric, wherever the rows are.
  *
  * Each function is a step of the space's job, and reports its progress as part of that job's. */
 #ifndef CLUSTER_SPACE_H
@@ -34,6 +34,7 @@ row_number *list_live_rows(const struct space *space);
 struct hit_handler {
     bool (*handle)(void *user, size_t query, const any_hit *hits, size_t count);
     void *user;
+    bool takes_any_order; /* of unique pairs; see search_index */
 };
 
 #define NO_HANDLER ((struct hit_handler){0})

@@ -84,10 +84,9 @@ static void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, 
 
 /* ---- Copying rows from wherever they are ---- */
 
-/* Copies rows side by side, from a segment whose rows are on the job's own device. */
-static void copy_rows_on_device(struct job *job, const struct row_format *format,
-                                const struct segment *segment, struct selection selection,
-                                struct raw_rows to) {
+void copy_rows_on_device(struct job *job, const struct row_format *format,
+                         const struct segment *segment, struct selection selection,
+                         struct raw_rows to) {
     size_t mark = job_mark(job);
     struct view wanted = job_read(job, (bitmill_input){.host = selection.ordinals},
                                   span(0, selection.count * sizeof *selection.ordinals));

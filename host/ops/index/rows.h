@@ -22,6 +22,11 @@ struct view weigh_bits(struct job *job, const struct row_format *format, struct 
 void arrange_bits(struct job *job, const struct row_format *format, struct raw_rows raw,
                   struct view order, size_t base, struct packed to);
 
+/* Copies rows side by side, from a segment whose rows are on the job's own device. */
+void copy_rows_on_device(struct job *job, const struct row_format *format,
+                         const struct segment *segment, struct selection selection,
+                         struct raw_rows to);
+
 /* Copies rows side by side to the host, from wherever they are. Blocks. */
 void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
                struct selection selection, char *to);

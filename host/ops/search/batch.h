@@ -5,10 +5,12 @@
 #include "collect.h"
 #include "index/rows.h"
 
-/* Some of the caller's queries or, in all-pairs search, some of a segment's ordinals. */
+/* Some of the caller's queries or, in all-pairs search, some of a segment's ordinals. With an
+ * `order`, they are some of the segment's positions, and the order has the ordinal of each. */
 struct query_range {
     const struct segment *segment;
     size_t first, count;
+    const uint32_t *order;
 };
 
 /* Queries in the caller's layout, or rows of the index that serve as queries. */
@@ -43,10 +45,11 @@ struct members {
     size_t count;
 };
 
-/* Which rows of a shard are no hits for a query of an all-pairs search. */
+/* The rows of a shard that are no hits for a query of an all-pairs search: those from `first` up to
+ * `end`. Kernels take a range of one row to be the query itself, so other ranges are left open at
+ * one side, with -1 or INT32_MAX. */
 struct exclusions {
-    int32_t own_row;    /* or -1 */
-    int32_t lowest_row; /* all rows below it */
+    int32_t first, end;
 };
 
 static inline struct hit_list *lists_of(const struct request *request, const struct batch *batch,
@@ -60,16 +63,22 @@ static inline struct hit_list *list_in_shard(const struct request *request,
     return lists_of(request, batch, member) + (shard - request->shards);
 }
 
+/* The member's place among the caller's queries, or its ordinal in its segment. */
+static inline size_t query_place(const struct batch *batch, size_t member) {
+    size_t place = batch->range.first + member;
+    return batch->range.order ? batch->range.order[place] : place;
+}
+
 /* In all-pairs search, removed rows are skipped as queries. */
 static inline bool is_query(const struct batch *batch, size_t member) {
     const struct segment *segment = batch->range.segment;
-    return !segment || is_live(segment->mask, batch->range.first + member);
+    return !segment || is_live(segment->mask, query_place(batch, member));
 }
 
 /* The number under which the caller gets the member's results. */
 static inline uint64_t query_number(const struct batch *batch, size_t member) {
     const struct segment *segment = batch->range.segment;
-    size_t place = batch->range.first + member;
+    size_t place = query_place(batch, member);
     return segment ? number_at(&segment->block, place) : place;
 }
 
@@ -77,10 +86,17 @@ static inline struct exclusions exclusions_for(const struct request *request,
                                                const struct batch *batch, size_t member,
                                                const struct shard *shard) {
     if (!request->args.all_pairs)
-        return (struct exclusions){.own_row = -1};
+        return (struct exclusions){0};
+    /* By position, the rows of all earlier segments have had their pairs listed. */
+    uint64_t number = batch->range.order ? number_at(&batch->range.segment->block, 0)
+                                         : query_number(batch, member);
     bool is_here = false;
-    int32_t below = (int32_t)shard_rows_below(shard, query_number(batch, member), &is_here);
-    return (struct exclusions){is_here ? below : -1, skips_earlier_rows(request) ? below : 0};
+    int32_t below = (int32_t)shard_rows_below(shard, number, &is_here);
+    if (batch->range.order)
+        return (struct exclusions){-1, below};
+    if (request->args.earlier)
+        return (struct exclusions){below, INT32_MAX};
+    return (struct exclusions){skips_lower_rows(request) ? -1 : below, below + is_here};
 }
 
 #endif

@@ -38,8 +38,7 @@ void arena_adopt(struct arena **arena, struct arena *other) {
 static bool comes_first(const struct metric *metric, struct hit_list a, struct hit_list b) {
     if (a.count == 0 || b.count == 0)
         return a.count > 0;
-    int order = metric->compare(a.hits, b.hits);
-    return order ? order > 0 : a.hits->row < b.hits->row;
+    return is_better_hit(metric, a.hits, b.hits);
 }
 
 static void sink(const struct metric *metric, struct hit_list *heap, size_t size, size_t at) {
@@ -104,11 +103,28 @@ static any_hit *room_to_merge(struct result_handler *handler, size_t count, bitm
     return handler->merged;
 }
 
-static size_t keep_rows_above(uint64_t row, any_hit *hits, size_t count) {
+/* Whether the caller's arrays have the row among the results of a query. */
+static bool is_in_arrays(const bitmill_search_args *args, uint64_t query, uint64_t row) {
+    for (size_t at = query * args->k; at < (query + 1) * args->k; at++)
+        if ((args->hit_rows ? (uint64_t)args->hit_rows[at] : hit_array(args)[at].row) == row)
+            return true;
+    return false;
+}
+
+/* For unique pairs: drops the hits whose pairs have been listed already, under the other row. */
+static size_t drop_listed_pairs(struct result_handler *handler, const struct request *request,
+                                uint64_t query, any_hit *hits, size_t count) {
+    if (handler->is_listed)
+        handler->is_listed[query] = true;
     size_t kept = 0;
-    for (size_t i = 0; i < count; i++)
-        if (hits[i].row > row)
+    for (size_t i = 0; i < count; i++) {
+        uint64_t row = hits[i].row;
+        bool is_listed = handler->is_listed
+                             ? handler->is_listed[row]
+                             : row < query && is_in_arrays(&request->args, row, query);
+        if (!is_listed)
             hits[kept++] = hits[i];
+    }
     return kept;
 }
 
@@ -118,12 +134,27 @@ static struct hit_list best_hits(struct result_handler *handler, const struct re
                                  bitmill_error *error) {
     any_hit *hits = request->shard_count == 1 ? lists->hits : room_to_merge(handler, count, error);
     if (!hits)
-        return (struct hit_list){0};
-    if (request->shard_count != 1)
+        count = 0;
+    else if (request->shard_count != 1)
         count = merge_hits(request->metric, lists, request->shard_count, count, hits);
-    if (request->args.unique_pairs && request->k)
-        count = keep_rows_above(query, hits, count);
+    if (handler->is_listed || (request->args.unique_pairs && request->args.k))
+        count = drop_listed_pairs(handler, request, query, hits, count);
     return (struct hit_list){.hits = hits, .count = count};
+}
+
+void report_query(struct result_handler *handler, const struct request *request, uint64_t query,
+                  struct hit_list found) {
+    const bitmill_search_args *args = &request->args;
+    skip_queries_to(handler, request, query);
+    handler->next_query++;
+    if (args->counts)
+        args->counts[query] = found.count;
+    if (args->on_hits)
+        handler->is_stopped =
+            !args->on_hits(args->user, query, (const bitmill_hit *)found.hits, found.count);
+    if (args->on_float_hits)
+        handler->is_stopped = !args->on_float_hits(
+            args->user, query, (const bitmill_float_hit *)found.hits, found.count);
 }
 
 void handle_query(struct result_handler *handler, const struct request *request, uint64_t query,
@@ -142,22 +173,13 @@ void handle_query(struct result_handler *handler, const struct request *request,
         found = best_hits(handler, request, query, lists, found.count, error);
         fill_arrays(request, query, found);
     }
-    if (error->status)
-        return;
-
-    handler->next_query++;
-    if (args->counts)
-        args->counts[query] = found.count;
-    if (args->on_hits)
-        handler->is_stopped =
-            !args->on_hits(args->user, query, (const bitmill_hit *)found.hits, found.count);
-    if (args->on_float_hits)
-        handler->is_stopped = !args->on_float_hits(
-            args->user, query, (const bitmill_float_hit *)found.hits, found.count);
+    if (!error->status)
+        report_query(handler, request, query, found);
 }
 
 void result_handler_close(struct result_handler *handler) {
     free(handler->merged);
+    free(handler->is_listed);
 }
 
 /* ---- bitmill_merge ---- */

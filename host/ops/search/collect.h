@@ -28,6 +28,11 @@ void arena_release(struct arena **arena, const struct arena *kept);
 /* Moves all blocks of `other` to the arena. */
 void arena_adopt(struct arena **arena, struct arena *other);
 
+static inline bool is_better_hit(const struct metric *metric, const any_hit *a, const any_hit *b) {
+    int order = metric->compare(a, b);
+    return order ? order > 0 : a->row < b->row;
+}
+
 /* Writes the best `most` hits of all the lists in order, and returns how many that was. It consumes
  * the lists, and permutes them. */
 size_t merge_hits(const struct metric *metric, struct hit_list *lists, size_t list_count,
@@ -40,11 +45,23 @@ struct result_handler {
     bool is_stopped;     /* by the caller's callback */
     any_hit *merged;     /* room to merge the lists of several shards */
     size_t merged_capacity;
+
+    /* Only for a search by position, whose queries come in any order: by row number, whether that
+     * row has had its turn as a query. */
+    bool *is_listed;
 };
+
+static inline bool goes_on(struct job *job, const struct result_handler *handler) {
+    return !handler->is_stopped && job_poll(job);
+}
 
 /* Takes a query's lists, one for each shard, and consumes them. */
 void handle_query(struct result_handler *handler, const struct request *request, uint64_t query,
                   struct hit_list *lists, bitmill_error *error);
+
+/* The last step of that: gives the query's final hits to the caller's counts and callbacks. */
+void report_query(struct result_handler *handler, const struct request *request, uint64_t query,
+                  struct hit_list found);
 
 /* Gives empty results to the queries before `query` that have none yet. In all-pairs search, those
  * are the removed rows. */

@@ -48,6 +48,11 @@ struct pass {
     size_t padded_places;           /* with the padding that follows each list */
     bool guesses; /* it may set thresholds that prove too high, and so leave fewer than k hits */
 
+    /* If the queries are a segment's rows by position: the buffer of that segment's tiles, and the
+     * first query's position. The pairs with the rows before it have been listed already. */
+    cl_mem own_tiles;
+    size_t first_position;
+
     /* On the host, by query: the states to start from, and those at the end, which may be the same
      * array. If estimates are reranked, the first ends up with the last states of the estimates. */
     struct query_state *first_states, *last_states;

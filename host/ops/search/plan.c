@@ -275,7 +275,18 @@ static size_t triangle_batch(size_t rows, size_t tiling_cost) {
     return batch;
 }
 
-/* ---- Filters ---- */
+/* The same for a batch by position, which tiles nothing, but has launches and waits of its own. */
+static size_t queries_worth_a_batch(const struct device *device) {
+    return queries_worth_retiling(device) / 4;
+}
+
+size_t pairs_worth_sorting(const struct device *device, size_t rows) {
+    /* Sorting a pair on the host takes as long as a scan saves on about so many. */
+    size_t pair_cost = device->info.type == BITMILL_DEVICE_CPU ? KIB : 64 * KIB;
+    if (rows < 64 * queries_worth_a_batch(device)) /* too few batches to skip many tiles */
+        return 0;
+    return smaller(size_product(rows, rows / 2) / pair_cost, larger(4 * rows, 4 * MIB));
+}
 
 /* ---- Estimates of time, in nanoseconds ----
  *
@@ -469,6 +480,8 @@ const char *strategy_refusal(enum strategy strategy, const struct request *reque
         return placement.are_resident ? NULL : "cannot search rows that are streamed";
     if (!request->k)
         return "needs a k that limits the hits";
+    if (request->args.earlier && strategy != BY_LISTING)
+        return "cannot leave out the later rows";
     if (scoring->kernel == TVERSKY_KERNEL && !scoring->has_sure_bounds)
         return "needs an alpha or a beta above 0";
     if (strategy == BY_LISTING && request->filter_count == 0)
@@ -605,10 +618,22 @@ static size_t queries_between_polls(const struct request *request, const struct 
     return (size_t)(20e6 * host_threads(&work) / host_query_time(&work));
 }
 
+/* Each thread's batch takes memory of its own. Streamed rows must stay within the index's
+ * allowance, and a CPU's cache holds only one matrix. */
+static size_t overlapping_batches(const struct request *request, const struct device *device,
+                                  enum strategy strategy) {
+    bool gains =
+        device->info.type == BITMILL_DEVICE_CPU ? strategy == IN_ROUNDS : strategy != ON_HOST;
+    if (!gains || !placement_of(request).are_resident)
+        return 1;
+    return smaller(larger(device->info.memory_bytes / (2 * GIB), 1), 3);
+}
+
 struct plan make_plan(const struct request *request, const struct device *device,
                       enum strategy strategy, size_t budget, size_t queries) {
     struct plan plan = {.method = method_for(&request->facts->format, strategy),
-                        .arena_hits = smaller(budget, 128 * MIB) / sizeof(any_hit)};
+                        .arena_hits = smaller(budget, 128 * MIB) / sizeof(any_hit),
+                        .threads = overlapping_batches(request, device, strategy)};
     size_t most = queries_that_fit(request, device, strategy, budget, plan.arena_hits);
     size_t masks = smaller(budget, 256 * MIB) / (request->facts->next_row / 8 + 16);
     if (request->filter_count > masks)
@@ -617,7 +642,9 @@ struct plan make_plan(const struct request *request, const struct device *device
         most = smaller(most, queries_between_polls(request, device));
     else if (strategy == BY_MATRIX || strategy == BY_FP32_MATRIX)
         most = smaller(most, queries_in_a_matrix(request, device, budget));
-    else if (skips_earlier_rows(request))
+    else if (request->by_position)
+        most = smaller(most, triangle_batch(queries, queries_worth_a_batch(device)));
+    else if (skips_lower_rows(request) || request->args.earlier)
         most = smaller(most, triangle_batch(queries, queries_worth_retiling(device)));
 
     /* Batches are about equal, and whole tiles of queries waste none of a group's lanes. */

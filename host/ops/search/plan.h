@@ -42,6 +42,7 @@ struct plan {
     enum method_id method;
     size_t batch_queries; /* the most that are searched together */
     size_t arena_hits;    /* the most that wait on the host to be given to the caller */
+    size_t threads;       /* each has a batch under way, so that the host and the device overlap */
 };
 
 /* The plan for `queries` of the request's queries. `budget` is the largest buffer that every device
@@ -191,5 +192,9 @@ bool too_few_to_quantise_for(size_t queries);
 
 /* Tiling a row again takes as long as scanning it for about so many queries. */
 size_t queries_worth_retiling(const struct device *device);
+
+/* The most pairs for which it pays to search so many rows by position, and to sort the pairs
+ * afterwards (pairs.h). 0 if it never does. */
+size_t pairs_worth_sorting(const struct device *device, size_t rows);
 
 #endif

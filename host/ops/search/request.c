@@ -125,6 +125,8 @@ static bool validate_queries(struct job *job, struct request *request) {
     request->query_format = facts->format;
     if (args->unique_pairs && !args->all_pairs)
         return REJECT(&job->error, "unique_pairs is set; it needs all_pairs");
+    if (args->earlier && (!args->all_pairs || args->unique_pairs))
+        return REJECT(&job->error, "earlier is set; it needs all_pairs, without unique_pairs");
     if (args->all_pairs) {
         if (is_given(args->queries) || (args->query_count && args->query_count != facts->next_row))
             return REJECT(&job->error, "all_pairs is set; leave queries and query_count zero");
@@ -244,11 +246,12 @@ static bool resolve_k(struct request *request, size_t rows, bitmill_error *error
         return REJECT(error, "candidates is %zu, but the index is exact: its code_bits are 8",
                       args->candidates);
     bool k_limits = args->k > 0 && args->k < rows;
-    /* A count up to k needs no selection, unless hits are dropped after it. */
-    request->keeps_hits |= k_limits && args->unique_pairs;
+    /* A count up to k needs no selection, unless pairs that were found twice are then dropped. */
+    request->keeps_hits |= args->k && args->unique_pairs;
     request->k = k_limits && request->keeps_hits ? args->k : 0;
     /* If all rows are hits, it pays to know how many each list will have. */
-    if (!k_limits && !request->scoring.has_cutoff && !args->unique_pairs && request->keeps_hits)
+    if (!k_limits && !request->scoring.has_cutoff && !skips_lower_rows(request) &&
+        request->keeps_hits)
         request->k = rows;
     request->list_k = request->k;
     return true;

@@ -36,6 +36,9 @@ struct request {
     size_t list_k;   /* the hits that a scan must keep: k, or the candidates of one-bit codes */
     bool keeps_hits; /* otherwise they are only counted */
 
+    /* Unique pairs, of which the rows are taken in order of their positions. See pairs.h. */
+    bool by_position;
+
     struct row_format query_format;
     bool has_tiny_queries;    /* as for raw_rows, on some device of the context */
     void *query_copy;         /* on the host, of vectors in a buffer that cannot stay there */
@@ -72,8 +75,8 @@ static inline const bitmill_filter *filter_of(const struct request *request, uin
 
 /* Whether each query can ignore all rows with a lower number than its own. With a k it cannot,
  * since those rows still compete for the k places. */
-static inline bool skips_earlier_rows(const struct request *request) {
-    return request->args.unique_pairs && !request->k;
+static inline bool skips_lower_rows(const struct request *request) {
+    return request->args.unique_pairs && !request->args.k;
 }
 
 /* The caller's queries, if they are vectors. */

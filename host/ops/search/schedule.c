@@ -61,6 +61,8 @@ static void scan_rows(struct job *job, const struct request *request, const stru
     /* Without a k, the cutoff is the threshold throughout, and one round is enough. */
     struct round whole = {
         .end_turn = tile_count(&rows->tiled), .tile_step = 1, .has_thresholds = true};
+    if (pass->own_tiles && rows->tiled.ordinals.buffer == pass->own_tiles)
+        whole.first_turn = pass->first_position / TILE_ROWS;
     if (!request->list_k)
         scan_round(job, request, pass, rows, whole);
     else if (pass->rows_seen == 0)
@@ -102,13 +104,13 @@ static struct row_set prepare_rows(struct job *job, const struct method *method,
                             .count = range->count};
 }
 
-/* Fetches a segment's rows from the ordinal `first` on, a piece at a time, and scans them. */
+/* Fetches a range of a segment's rows, a piece at a time, and scans them. */
 static void stream_segment(struct job *job, const struct request *request,
                            const struct method *method, struct pass *pass,
-                           const struct segment *segment, size_t base_row, size_t first,
+                           const struct segment *segment, size_t base_row, struct selection wanted,
                            bool is_last) {
     const struct row_format *format = &request->facts->format;
-    size_t total = segment->block.count - first, step = total, mark = job_mark(job);
+    size_t first = wanted.first, total = wanted.count, step = total, mark = job_mark(job);
     if (method->lists != FP32_SCORES || !segment->raw_owner)
         step = smaller(
             step, streamed_rows(format, job->device, device_allowance(job, request->args.index)));
@@ -134,32 +136,37 @@ static void stream_segment(struct job *job, const struct request *request,
 
 /* ---- The segments of a shard ---- */
 
-/* How many of a segment's first rows to leave out, if no query wants the first `unwanted`. */
-static size_t rows_to_skip(const struct job *job, const struct method *method,
-                           const struct pass *pass, const struct segment *segment,
-                           size_t unwanted) {
-    size_t count = segment->block.count;
-    if (!is_resident(segment) || method->lists == FP32_SCORES || unwanted == count)
-        return unwanted;
+/* The ordinals of a segment to scan, if no query wants the shard's rows in `unwanted`. */
+static struct selection rows_to_scan(const struct job *job, const struct method *method,
+                                     const struct pass *pass, const struct segment *segment,
+                                     size_t base_row, struct exclusions unwanted) {
+    struct selection all = {.count = segment->block.count}, wanted = all;
+    if (unwanted.first < 0) {
+        wanted.first = smaller(larger((size_t)unwanted.end, base_row) - base_row, all.count);
+        wanted.count -= wanted.first;
+    } else if (unwanted.end == INT32_MAX) {
+        wanted.count = smaller(larger((size_t)unwanted.first, base_row) - base_row, all.count);
+    }
+    if (!is_resident(segment) || method->lists == FP32_SCORES || wanted.count == 0)
+        return wanted;
     if (segment->block.rows) /* only its codes are on the device */
-        return 0;
-    /* Resident tiles are not in order of row number, so the remaining rows must be tiled again. */
-    size_t cost = (count - unwanted) * queries_worth_retiling(job->device);
-    return unwanted * pass->count > cost ? unwanted : 0;
+        return all;
+    /* Resident tiles are not in order of row number, so the wanted rows must be tiled again. */
+    size_t cost = wanted.count * queries_worth_retiling(job->device);
+    return (all.count - wanted.count) * pass->count > cost ? wanted : all;
 }
 
 static void scan_segment(struct job *job, const struct request *request,
                          const struct method *method, struct pass *pass,
-                         const struct segment *segment, size_t base_row, size_t lowest_row,
+                         const struct segment *segment, size_t base_row, struct exclusions unwanted,
                          bool is_last) {
     size_t count = segment->block.count;
-    size_t unwanted = lowest_row > base_row ? smaller(lowest_row - base_row, count) : 0;
-    size_t skipped = rows_to_skip(job, method, pass, segment, unwanted);
-    if (skipped == count)
+    struct selection wanted = rows_to_scan(job, method, pass, segment, base_row, unwanted);
+    if (wanted.count == 0)
         return;
     bool is_raw = method->lists == FP32_SCORES;
-    if (skipped > 0 || !(is_raw ? segment->raw_owner : segment->tiled_owner)) {
-        stream_segment(job, request, method, pass, segment, base_row, skipped, is_last);
+    if (wanted.count < count || !(is_raw ? segment->raw_owner : segment->tiled_owner)) {
+        stream_segment(job, request, method, pass, segment, base_row, wanted, is_last);
         return;
     }
     bool has_deleted_rows = segment->tiled.packed.lines > live_rows(segment);
@@ -188,9 +195,12 @@ static size_t largest_segment(const struct shard *shard) {
 static void scan_segments(struct job *job, const struct request *request,
                           const struct method *method, struct pass *pass) {
     const struct shard *shard = pass->shard;
-    size_t lowest_row = SIZE_MAX;
-    for (size_t i = 0; i < pass->count; i++)
-        lowest_row = smaller(lowest_row, (size_t)pass->first_states[i].excluded.lowest_row);
+    struct exclusions unwanted = {-1, INT32_MAX}; /* by all of the queries */
+    for (size_t i = 0; i < pass->count; i++) {
+        struct exclusions own = pass->first_states[i].excluded;
+        unwanted.first = own.first > unwanted.first ? own.first : unwanted.first;
+        unwanted.end = own.end < unwanted.end ? own.end : unwanted.end;
+    }
 
     size_t first = largest_segment(shard), base_row = 0, done = 0;
     for (size_t i = 0; i < first; i++)
@@ -201,7 +211,7 @@ static void scan_segments(struct job *job, const struct request *request,
         size_t mark = job_mark(job);
         if (pass->filters)
             pass->numbers = numbers_on_device(job, segment);
-        scan_segment(job, request, method, pass, segment, base_row, lowest_row,
+        scan_segment(job, request, method, pass, segment, base_row, unwanted,
                      i + 1 == shard->segment_count);
         /* The last scratch is released with the pass, after a command that has an event. */
         if (i + 1 < shard->segment_count)

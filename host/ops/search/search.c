@@ -1,8 +1,11 @@
 /* bitmill_search: it validates the arguments, makes a plan, cuts the queries into batches, has each
  * batch searched on all devices, and gives the results to the caller in order. */
+#include "search.h"
+
 #include "chain.h"
 #include "index/devices.h"
 #include "methods/method.h"
+#include "pairs.h"
 #include "plan.h"
 #include "tables.h"
 
@@ -72,11 +75,31 @@ static uint32_t *weigh_queries(struct job *job, const struct raw_queries *querie
     return weights;
 }
 
+/* Copies the rows at some of a resident segment's positions. */
+static struct raw_rows gather_queries(struct job *job, const struct row_format *format,
+                                      struct query_range range) {
+    struct raw_rows rows = {.view = job_scratch(job, range.count * row_bytes_of(format)),
+                            .count = range.count,
+                            .pitch = row_bytes_of(format),
+                            .has_tiny = range.segment->raw.has_tiny};
+    if (has_scales(format))
+        rows.scales = job_scratch(job, range.count * sizeof(struct scale));
+    struct selection selection = {.count = range.count, .ordinals = range.order + range.first};
+    copy_rows_on_device(job, format, range.segment, selection, rows);
+    return rows;
+}
+
 /* `source` is where the batch's queries are read from. */
 static void load_queries(struct job *job, const struct request *request,
                          const struct method *method, struct batch *batch,
                          struct query_range source) {
     struct raw_queries *queries = &batch->queries;
+    if (source.order) { /* in which rows of bits are sorted by weight already */
+        *queries =
+            (struct raw_queries){.format = request->query_format,
+                                 .rows = gather_queries(job, &request->query_format, source)};
+        return;
+    }
     *queries = (struct raw_queries){.format = request->query_format,
                                     .on_host = find_on_host(request, source)};
     bool needs_weights =
@@ -301,22 +324,28 @@ static size_t find_missing_hits(struct job *job, const struct request *request,
     return end;
 }
 
-static bool goes_on(struct job *job, const struct result_handler *handler) {
-    return !handler->is_stopped && job_poll(job);
-}
+/* The arguments of deliver_hits: the members from `first` up to `end`. */
+struct finished_members {
+    const struct request *request;
+    struct result_handler *handler;
+    const struct batch *batch;
+    size_t first, end;
+};
 
 /* A poll reads the clock, which takes longer than filling in a few hits. A callback may be slow. */
-static void deliver_hits(struct job *job, const struct request *request,
-                         struct result_handler *handler, const struct batch *batch, size_t first,
-                         size_t end) {
+static bool deliver_hits(struct job *job, void *user) {
+    const struct finished_members *finished = user;
+    const struct request *request = finished->request;
+    const struct batch *batch = finished->batch;
     bool has_callback = request->args.on_hits || request->args.on_float_hits;
-    for (size_t member = first; member < end && job_ok(job); member++) {
-        if ((has_callback || member % 256 == 0) && !goes_on(job, handler))
-            return;
+    for (size_t member = finished->first; member < finished->end && job_ok(job); member++) {
+        if ((has_callback || member % 256 == 0) && !goes_on(job, finished->handler))
+            return false;
         if (is_query(batch, member))
-            handle_query(handler, request, query_number(batch, member),
+            handle_query(finished->handler, request, query_number(batch, member),
                          lists_of(request, batch, member), &job->error);
     }
+    return goes_on(job, finished->handler);
 }
 
 static void answer_batch(struct job *job, const struct request *request, const struct plan *plan,
@@ -340,10 +369,12 @@ static void answer_batch(struct job *job, const struct request *request, const s
     search_members(job, request, plan, method, &batch, members);
 
     const struct arena *first_hits = batch.arena;
-    for (size_t member = 0; members.numbers && member < range.count && goes_on(job, handler);) {
-        size_t end = find_missing_hits(job, request, plan, &batch, member, members.numbers);
-        deliver_hits(job, request, handler, &batch, member, end);
-        member = end;
+    struct finished_members finished = {request, handler, &batch};
+    for (bool is_wanted = members.numbers; is_wanted && finished.end < range.count;) {
+        finished.first = finished.end;
+        finished.end =
+            find_missing_hits(job, request, plan, &batch, finished.first, members.numbers);
+        is_wanted = job_run_in_order(job, deliver_hits, &finished);
         arena_release(&batch.arena, first_hits);
     }
 
@@ -360,38 +391,112 @@ static struct plan plan_for(const struct job *job, const struct request *request
     return make_plan(request, job->device, strategy, team_budget(job, SIZE_MAX), queries);
 }
 
-/* Answers the queries that the caller gave or, in all-pairs search, one segment's rows. */
-static void answer_range(struct job *job, const struct request *request, enum strategy strategy,
-                         struct result_handler *handler, struct query_range all) {
-    struct plan plan = plan_for(job, request, strategy, all.count);
-    for (size_t first = 0; first < all.count && goes_on(job, handler);
-         first += plan.batch_queries) {
-        struct query_range range = {all.segment, first,
-                                    smaller(plan.batch_queries, all.count - first)};
-        struct share outer = job_enter_share(job, first, range.count, all.count);
-        answer_batch(job, request, &plan, handler, range);
-        job_leave_share(job, outer);
-    }
+/* The arguments of answer_nth_batch. */
+struct batches {
+    const struct request *request;
+    struct plan plan;
+    struct result_handler *handler;
+    struct query_range queries;
+};
+
+static void answer_nth_batch(struct job *job, void *user, size_t nth) {
+    const struct batches *batches = user;
+    struct query_range range = batches->queries;
+    range.first += nth * batches->plan.batch_queries;
+    range.count =
+        smaller(batches->plan.batch_queries, range.count - nth * batches->plan.batch_queries);
+    answer_batch(job, batches->request, &batches->plan, batches->handler, range);
 }
 
-static void answer_all_pairs(struct job *job, const struct request *request, enum strategy strategy,
-                             struct result_handler *handler) {
+/* Answers the queries that the caller gave or, in all-pairs search, one segment's rows. The first
+ * batch goes alone. It builds the kernels that all need, and many a callback wants no more. */
+static void answer_range(struct job *job, const struct request *request, enum strategy strategy,
+                         struct result_handler *handler, struct query_range all) {
+    struct batches batches = {request, plan_for(job, request, strategy, all.count), handler, all};
+    size_t count = divide_up(all.count, batches.plan.batch_queries);
+    bool overlaps = count > 2 && batches.plan.threads > 1 && job_device_count(job) == 1;
+    for (size_t nth = 0; nth < (overlaps ? 1 : count) && goes_on(job, handler); nth++) {
+        struct share outer = job_enter_share(job, nth, 1, count);
+        answer_nth_batch(job, &batches, nth);
+        job_leave_share(job, outer);
+    }
+    if (!overlaps || !goes_on(job, handler))
+        return;
+    batches.queries.first += batches.plan.batch_queries;
+    batches.queries.count -= batches.plan.batch_queries;
+    struct share outer = job_enter_share(job, 1, count - 1, count);
+    job_overlap_steps(job, count - 1, batches.plan.threads, answer_nth_batch, &batches);
+    job_leave_share(job, outer);
+}
+
+/* ---- All pairs ---- */
+
+static void answer_segment(struct job *job, const struct request *request, enum strategy strategy,
+                           struct result_handler *handler, const struct segment *segment) {
+    struct query_range range = {.segment = segment, .count = segment->block.count};
+    uint32_t *order = NULL;
+    if (request->by_position) {
+        range.count = segment->tiled.packed.lines;
+        range.order = order = allocate(&job->error, range.count, sizeof *order);
+        job_receive(job, segment->tiled.ordinals, order, range.count * sizeof *order);
+    }
+    answer_range(job, request, strategy, handler, range);
+    free(order);
+}
+
+static void answer_segments(struct job *job, const struct request *request, enum strategy strategy,
+                            struct result_handler *handler) {
     const bitmill_index *index = request->args.index;
+    if (request->by_position)
+        handler->is_listed = allocate(&job->error, index->facts.next_row, sizeof(bool));
     size_t total = 0, done = 0;
     for (size_t i = 0; i < index->segment_count; i++)
         total += index->segments[i].block.count;
-    for (size_t i = 0; i < index->segment_count; i++) {
-        struct query_range range = {&index->segments[i], 0, index->segments[i].block.count};
-        struct share outer = job_enter_share(job, done, range.count, total);
-        answer_range(job, request, strategy, handler, range);
+    for (size_t i = 0; i < index->segment_count && goes_on(job, handler); i++) {
+        struct share outer = job_enter_share(job, done, index->segments[i].block.count, total);
+        answer_segment(job, request, strategy, handler, &index->segments[i]);
         job_leave_share(job, outer);
-        done += range.count;
+        done += index->segments[i].block.count;
     }
-    if (goes_on(job, handler))
-        skip_queries_to(handler, request, index->facts.next_row);
 }
 
-static void answer_request(struct job *job, const struct request *request) {
+/* Finds all pairs before it gives any to the caller. Returns false, and gives none, if they turn
+ * out to be more than `most_pairs`. */
+static bool answer_from_store(struct job *job, const struct request *request,
+                              enum strategy strategy, struct result_handler *handler,
+                              size_t most_pairs) {
+    struct pair_store store = {request, &job->error, most_pairs};
+    struct request own = request_for_store(&store);
+    struct result_handler own_handler = {0};
+    answer_segments(job, &own, strategy, &own_handler);
+    result_handler_close(&own_handler);
+    if (!store.has_given_up)
+        deliver_stored_pairs(job, &store, handler);
+    pair_store_close(&store);
+    return !store.has_given_up;
+}
+
+static void answer_all_pairs(struct job *job, const struct request *request, enum strategy strategy,
+                             struct result_handler *handler, bool in_any_order) {
+    const bitmill_search_args *args = &request->args;
+    bool by_position = strategy == IN_ROUNDS && can_search_by_position(job, request);
+    size_t most_pairs =
+        by_position ? pairs_worth_sorting(job->device, index_live_rows(args->index)) : 0;
+    bool needs_store = args->unique_pairs && args->k && !has_arrays(args);
+    if (by_position && in_any_order) {
+        struct request own = request_by_position(request);
+        answer_segments(job, &own, strategy, handler);
+    } else if (!(needs_store || most_pairs) ||
+               !answer_from_store(job, request, strategy, handler, most_pairs)) {
+        answer_segments(job, request, strategy, handler);
+    }
+    if (goes_on(job, handler))
+        skip_queries_to(handler, request, request->facts->next_row);
+}
+
+/* ---- The calls ---- */
+
+static void answer_request(struct job *job, const struct request *request, bool in_any_order) {
     size_t count = request->args.query_count;
 
     /* A variant that the caller named overrules the plan's strategy. The report names the variant
@@ -408,22 +513,27 @@ static void answer_request(struct job *job, const struct request *request) {
 
     struct result_handler handler = {0};
     if (request->args.all_pairs)
-        answer_all_pairs(job, request, strategy, &handler);
+        answer_all_pairs(job, request, strategy, &handler, in_any_order);
     else
         answer_range(job, request, strategy, &handler, (struct query_range){.count = count});
     job->report.variant = variant;
     result_handler_close(&handler);
 }
 
-bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,
-                              const bitmill_call *call, bitmill_error *error) {
+bitmill_status search_index(bitmill_context *context, const bitmill_search_args *args,
+                            bool in_any_order, const bitmill_call *call, bitmill_error *error) {
     struct job job;
     struct request request = {0};
     if (job_begin(&job, context, call, &request.args, sizeof request.args, args)) {
         job_be_responsive(&job);
         if (request_open(&job, &request))
-            answer_request(&job, &request);
+            answer_request(&job, &request, in_any_order);
     }
     request_close(&job, &request);
     return job_end(&job, error);
+}
+
+bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,
+                              const bitmill_call *call, bitmill_error *error) {
+    return search_index(context, args, false, call, error);
 }

@@ -301,6 +301,10 @@ static struct pass next_pass(size_t room, struct batch *batch, const struct pend
         pass.padded_places += round_up(states[pass.count++].capacity, LIST_ALIGNMENT);
     } while (first + pass.count < pending->count &&
              pass.padded_places + states[pass.count].capacity <= room);
+    if (batch->range.order) {
+        pass.own_tiles = batch->range.segment->tiled.ordinals.buffer;
+        pass.first_position = batch->range.first;
+    }
     if (!are_in_turn(pending->members + first, pass.count))
         pass.members = pending->members + first;
     return pass;

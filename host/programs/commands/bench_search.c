@@ -108,7 +108,9 @@ static void choose_given_rows(const struct options *options, const size_t *shape
 static void choose_criteria(const struct options *options, struct search_case *test) {
     test->args = read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
     test->args.unique_pairs = is_set(options, OPTION_UNIQUE_PAIRS);
-    test->args.all_pairs = test->args.unique_pairs || is_set(options, OPTION_ALL_PAIRS);
+    test->args.earlier = is_set(options, OPTION_EARLIER);
+    test->args.all_pairs =
+        test->args.unique_pairs || test->args.earlier || is_set(options, OPTION_ALL_PAIRS);
     test->delivery = test->args.k ? AS_ARRAY : AS_LISTS;
     if (is_set(options, OPTION_COUNT))
         test->delivery = AS_COUNTS;

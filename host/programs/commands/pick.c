@@ -51,12 +51,16 @@ static void require_room_for(struct row_list first, const struct collection *dat
 }
 
 static int run(const struct options *options) {
-    if (!is_set(options, OPTION_PICKS))
-        quit(EXIT_USAGE, "pick needs -n, the number of rows to pick");
+    if (!is_set(options, OPTION_PICKS) && !is_set(options, OPTION_THRESHOLD) &&
+        !is_set(options, OPTION_RADIUS))
+        quit(EXIT_USAGE,
+             "pick needs -n, the number of rows to pick, or a --threshold or --radius to stop at");
     size_t count = integer_option(options, OPTION_PICKS, 0, INT64_MAX, 0);
     struct grouping grouping;
     grouping_load(&grouping, options, "pick");
     const struct collection *database = &grouping.database;
+    if (!is_set(options, OPTION_PICKS))
+        count = database->rows;
     if (count > database->rows)
         quit(EXIT_USAGE, "-n is %zu, but %s has only %zu to pick from", count, database->name,
              database->rows);
@@ -71,7 +75,11 @@ static int run(const struct options *options) {
                               .beta_thousandths = grouping.criteria.beta_thousandths,
                               .count = count,
                               .first = first.rows,
-                              .first_count = first.count};
+                              .first_count = first.count,
+                              .cutoff = grouping.criteria.cutoff,
+                              .exclusive = grouping.criteria.exclusive,
+                              .float_cutoff = grouping.criteria.float_cutoff,
+                              .pick_count = &count};
     if (compares_vectors(args.metric))
         args.float_picks = memory_for(count, sizeof *args.float_picks);
     else
@@ -84,6 +92,7 @@ static int run(const struct options *options) {
         compare_picks(&grouping.audit.searched, &args, &runner->comparison);
     runner_judge(runner, 0);
 
+    args.count = count;
     (grouping.writes_table ? write_table : write_array)(&grouping, &args);
     grouping_finish(&grouping, (double)count, "pick/s");
     free(first.rows);
@@ -95,10 +104,12 @@ static int run(const struct options *options) {
 const struct command pick_command = {
     "pick",
     "choose a diverse set of rows",
-    "  bitmill pick DATABASE -n N [--first NAME]... [--metric M]\n\n"
+    "  bitmill pick DATABASE [-n N] [--threshold T | --radius R] [--first NAME]... [--metric M]\n\n"
     "The database is a file as for search, or an index. This is MaxMin: from the --first rows, or\n"
     "else the lowest, each pick is the row that is farthest from its nearest earlier pick.\n"
+    "It stops at N picks, or once every row meets the cutoff with some pick. Give one or both.\n"
     "Prints each pick with its score against that one. -o FILE.npy holds the row numbers alone.\n"
     "A name is an id, or a row number where the rows have no ids.\n",
-    {OPTION_PICKS, OPTION_FIRST, GROUPING_OPTIONS},
+    {OPTION_PICKS, OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_FIRST,
+     GROUPING_OPTIONS},
     run};

@@ -36,8 +36,10 @@ static void check_options(const struct options *options) {
     }
     if (is_set(options, OPTION_QUERY))
         forbid_option(options, OPTION_QUERY_ID, "cannot go with --query");
-    if (files == 2 || is_set(options, OPTION_QUERY) || is_set(options, OPTION_QUERY_ID))
+    if (files == 2 || is_set(options, OPTION_QUERY) || is_set(options, OPTION_QUERY_ID)) {
         forbid_option(options, OPTION_UNIQUE_PAIRS, "is for a search without queries");
+        forbid_option(options, OPTION_EARLIER, "is for a search without queries");
+    }
     if (is_set(options, OPTION_METRIC)) /* then no file need be read to refuse the rest */
         read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
     check_listing_options(options, k_option(options));
@@ -95,6 +97,7 @@ static void choose_queries(const struct options *options, struct search *search)
     if (search->queries == &search->database) {
         args->all_pairs = true;
         args->unique_pairs = is_set(options, OPTION_UNIQUE_PAIRS);
+        args->earlier = is_set(options, OPTION_EARLIER);
     } else {
         args->query_count = search->given.rows;
         args->queries.host = search->given.data;
@@ -141,6 +144,12 @@ static void find_hits(struct search *search) {
         args->on_float_hits = on_float_hits;
     else
         args->on_hits = on_hits;
+    /* Unique pairs are limited to k for each query only if the library has arrays to fill. */
+    if (args->unique_pairs && has_hit_arrays(&search->listing)) {
+        size_t places = size_product(search->queries->next_row, args->k);
+        args->hit_rows = memory_for(places, sizeof *args->hit_rows);
+        args->hit_scores = memory_for(places, sizeof(double));
+    }
     bitmill_status status = bitmill_search(runner->context, args, &runner->call, &runner->error);
     if (status == BITMILL_INVALID_ARGUMENT)
         blame_bad_value(&search->given, args->metric);
@@ -148,6 +157,8 @@ static void find_hits(struct search *search) {
     if (args->counts)
         take_counts(search);
     free(args->counts);
+    free(args->hit_rows);
+    free(args->hit_scores);
 }
 
 static int run(const struct options *options) {
@@ -182,7 +193,7 @@ const struct command search_command = {
     "find the nearest vectors or rows of bits",
     "  bitmill search DATABASE [QUERIES | --query HEX | --query-id NAME] [--metric M]\n"
     "                 [-k N] [--radius R | --threshold T] [--only NAMES] [--except NAMES]\n"
-    "                 [--count] [--unique-pairs] [--indices I.npy] [--scores S.npy]\n\n"
+    "                 [--count] [--unique-pairs | --earlier] [--indices I.npy] [--scores S.npy]\n\n"
     "The files are arrays, fingerprints or text tables, and the database may be an index.\n"
     "Arrays: .npy, .npz, .safetensors, .fvecs, .bvecs, .ivecs, .fbin, .u8bin, .i8bin, .ibin,\n"
     "Matrix Market, and raw .bin with --bits. Fingerprints: FPS and FPB. All may be gzipped.\n"
@@ -193,29 +204,13 @@ const struct command search_command = {
     "A name is an id, or a row number where the rows have no ids; NAMES has one to a line.\n"
     "Encodings: bits (0/1 or -1/+1), packed, packed-128 (int8 bytes minus 128), sign (value > "
     "0).\n",
-    {OPTION_K,
-     OPTION_METRIC,
-     OPTION_ALPHA,
-     OPTION_BETA,
-     OPTION_RADIUS,
-     OPTION_THRESHOLD,
-     OPTION_EXCLUSIVE,
-     OPTION_QUERY,
-     OPTION_QUERY_ID,
-     OPTION_IDS,
-     OPTION_RAW_IDS,
-     OPTION_ONLY,
-     OPTION_EXCEPT,
-     OPTION_ONLY_PAIRS,
-     OPTION_EXCEPT_PAIRS,
-     OPTION_COUNT,
-     OPTION_UNIQUE_PAIRS,
-     OPTION_INDICES,
-     OPTION_SCORES,
-     OPTION_CODE_BITS,
-     OPTION_CANDIDATES,
-     OPTION_QUERY_ENCODING,
-     OPTION_DEVICE_MEMORY,
-     OPTION_DEVICES,
-     ROW_FILE_OPTIONS},
+    {OPTION_K,          OPTION_METRIC,         OPTION_ALPHA,
+     OPTION_BETA,       OPTION_RADIUS,         OPTION_THRESHOLD,
+     OPTION_EXCLUSIVE,  OPTION_QUERY,          OPTION_QUERY_ID,
+     OPTION_IDS,        OPTION_RAW_IDS,        OPTION_ONLY,
+     OPTION_EXCEPT,     OPTION_ONLY_PAIRS,     OPTION_EXCEPT_PAIRS,
+     OPTION_COUNT,      OPTION_UNIQUE_PAIRS,   OPTION_EARLIER,
+     OPTION_INDICES,    OPTION_SCORES,         OPTION_CODE_BITS,
+     OPTION_CANDIDATES, OPTION_QUERY_ENCODING, OPTION_DEVICE_MEMORY,
+     OPTION_DEVICES,    ROW_FILE_OPTIONS},
     run};

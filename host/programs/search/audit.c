@@ -35,6 +35,7 @@ void audit_begin(struct audit *audit, struct runner *runner, const struct collec
         return;
     if (database->file)
         gather_rows(audit, database);
+    audit->searched.filter_varies = selection->filter_count > 1;
     if (selection->filter_count > 0)
         audit->searched.filtered_out = audit->filtered_out =
             memory_for(database->rows, sizeof(bool));

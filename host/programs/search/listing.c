@@ -41,7 +41,7 @@ struct listing listing_open(const struct options *options) {
     listing.scores = open_array(options->values[OPTION_SCORES]);
     if (names_an_array(path))
         listing.counts = open_array(path);
-    else if (path || !(listing.indices.output.file || listing.scores.output.file))
+    else if (path || !has_hit_arrays(&listing))
         listing.table = output_open(path);
     listing.cells = cells_for(&listing.table, options);
     return listing;
@@ -126,7 +126,7 @@ static void write_place(struct listing *listing, struct place place) {
 /* The next query's row of each array. */
 static void write_arrays(struct listing *listing, struct hit_list list) {
     append(&listing->counts, &(uint64_t){list.count});
-    if (listing->indices.output.file || listing->scores.output.file)
+    if (has_hit_arrays(listing))
         for (size_t i = 0; i < listing->k; i++)
             write_place(listing, i < list.count ? place_in(list, i) : empty_place(listing->metric));
     listing->next_query++;

@@ -23,6 +23,10 @@ struct listing {
     struct array_output indices, scores, counts;
 };
 
+static inline bool has_hit_arrays(const struct listing *listing) {
+    return listing->indices.output.file || listing->scores.output.file;
+}
+
 /* Refuses outputs that the other options cannot fill. `k` is 0 for no limit. */
 void check_listing_options(const struct options *options, size_t k);
 

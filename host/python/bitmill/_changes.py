@@ -13,7 +13,7 @@ from ._ids import LARGEST_ID, IdsLike, is_integer, text_of_id
 from ._library import CData, ffi, lib, new_struct
 from ._progress import Progress, run, this_thread
 from ._rows import Rows, RowsLike, plain_source
-from ._snapshot import Names, RowNumbers, Snapshot, flat_names, new_index_place, numbers_in
+from ._snapshot import Names, RowNumbers, Snapshot, new_index_place, numbers_in
 
 
 class ChangeLock:
@@ -109,26 +109,11 @@ def insert(
     return changed, changed.names_of(numbers)
 
 
-def refuse_digits_of_other_ids(snapshot: Snapshot, numbers: Array) -> None:
-    """Ids that were read from text stay strings, and whoever passes 7 may well mean "7"."""
-    rows = snapshot.find([str(number) for number in numbers.tolist()], ignore_missing=True)
-    for row, name in zip(rows.tolist(), snapshot.ids_of(rows), strict=True):
-        if name != str(row):
-            raise ValueError(
-                f"{name} could be a row number, or the id of row {row}; pass the string "
-                f"{name!r} for the id, or rows= for row numbers"
-            )
-
-
 def remove(
     snapshot: Snapshot, names: Names | RowNumbers, ignore_missing: bool
 ) -> tuple[Snapshot, int]:
     info = snapshot.info
-    if info.has_ids and not info.has_integer_ids and not isinstance(names, RowNumbers):
-        names = flat_names(names, "the list of rows")
-        if isinstance(names, np.ndarray) and names.dtype.kind in "iu":
-            refuse_digits_of_other_ids(snapshot, names)
-    rows = snapshot.numbers(names, "the list of rows", ignore_missing=ignore_missing)
+    rows = snapshot.chosen_numbers(names, "the list of rows", ignore_missing, cure="rows=")
     place = new_index_place()
     arguments = (snapshot.handle, numbers_in(rows), rows.size, place)
     run(False, "remove", lib.bitmill_index_remove, snapshot.context.handle, *arguments)

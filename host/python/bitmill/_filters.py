@@ -5,7 +5,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ._columns import is_instance
 from ._ids import TEXT
 from ._library import CData, call, ffi, lib, new_handle, new_struct
 from ._snapshot import Names, RowNumbers, Snapshot, flat_names, numbers_in
@@ -35,15 +34,6 @@ def handle_of(snapshot: Snapshot, chosen: Filter) -> CData:
     return chosen._place[0]
 
 
-def refuse_mask_of_some_rows(mask: Any, what: str) -> None:
-    """A short mask stands for the index's first rows, but one from a part of a frame does not."""
-    if is_instance(mask, "pandas", "Series") and list(mask.index) != list(range(len(mask))):
-        raise ValueError(
-            f"{what} has fewer booleans than the index has rows, and its labels do not count from "
-            "0; pass the ids of the rows, or .to_numpy() if the mask is for the index's first rows"
-        )
-
-
 def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | None) -> Filter:
     args = new_struct("bitmill_filter_args", index=snapshot.handle, exclude=what == "exclude")
     if within is not None:
@@ -55,12 +45,10 @@ def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | 
                 f"{what} has {items.size} booleans, but the index has only "
                 f"{snapshot.info.next_row} row numbers"
             )
-        if items.size < snapshot.info.next_row:
-            refuse_mask_of_some_rows(names, what)
         mask = np.packbits(items, bitorder="little")
         args.mask, args.count = ffi.from_buffer("uint8_t[]", mask), items.size
     else:
-        rows = snapshot.numbers(items, what)
+        rows = snapshot.chosen_numbers(items, what)
         if rows.size and rows.max() >= snapshot.info.next_row:
             raise ValueError(f"{what} has {rows.max()}, which is no row of the index")
         args.rows, args.count = numbers_in(rows), rows.size

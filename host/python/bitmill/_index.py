@@ -191,6 +191,7 @@ class Index:
         threshold: Number | None = None,
         radius: Number | None = None,
         exclusive: bool = False,
+        earlier: bool = False,
         only: Choices | None = None,
         exclude: Choices | None = None,
         metric: str | None = None,
@@ -211,6 +212,7 @@ class Index:
             threshold: The least similarity that is a hit.
             radius: The greatest distance that is a hit.
             exclusive: A score that equals the threshold or the radius is no hit.
+            earlier: Without queries, search each row only among those with lower numbers.
             only: The rows that can be hits: numbers, ids, a boolean for each number, or a `Filter`.
                 A list of such, or a 2-D array, has one for each query.
             exclude: The rows that cannot, for all queries or for each.
@@ -235,7 +237,7 @@ class Index:
         criteria = criteria_of(
             snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive, k, candidates
         )
-        is_plain = not (candidates or encoding or bit_order or progress or file_keywords)
+        is_plain = not (earlier or candidates or encoding or bit_order or progress or file_keywords)
         if (
             is_plain
             and type(queries) is np.ndarray
@@ -245,6 +247,7 @@ class Index:
         settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
         search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
+        search.choose_pairs(earlier=earlier)
         scores, rows = search.best(progress)
         return scores, snapshot.names_of(rows, return_ids)
 
@@ -257,6 +260,7 @@ class Index:
         exclusive: bool = False,
         k: int | None = None,
         unique_pairs: bool = False,
+        earlier: bool = False,
         only: Choices | None = None,
         exclude: Choices | None = None,
         metric: str | None = None,
@@ -271,8 +275,9 @@ class Index:
     ) -> tuple[Array, Array, Array]:
         """Finds all rows that meet a threshold or a radius, or the best `k` of those.
 
-        Without queries, `unique_pairs` lists a pair only under its lower row. The other arguments
-        are as for `search`.
+        Without queries, `unique_pairs` lists each pair once, under its lower row. With a `k`, it
+        lists a pair if either row is among the other's best `k`. The other arguments are as for
+        `search`.
 
         Returns:
             Limits, scores and row numbers. Query i has the hits from limits[i] to limits[i + 1].
@@ -287,7 +292,7 @@ class Index:
         settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
         search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
-        search.args.unique_pairs = bool(unique_pairs)
+        search.choose_pairs(unique_pairs=unique_pairs, earlier=earlier)
         limits, scores, rows = search.within_cutoff(progress)
         return limits, scores, snapshot.names_of(rows, return_ids)
 
@@ -299,6 +304,7 @@ class Index:
         radius: Number | None = None,
         exclusive: bool = False,
         unique_pairs: bool = False,
+        earlier: bool = False,
         only: Choices | None = None,
         exclude: Choices | None = None,
         metric: str | None = None,
@@ -316,7 +322,7 @@ class Index:
         settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
         search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
-        search.args.unique_pairs = bool(unique_pairs)
+        search.choose_pairs(unique_pairs=unique_pairs, earlier=earlier)
         return search.counts(progress)
 
     def filter(self, *, only: Choice | None = None, exclude: Names | None = None) -> Filter:
@@ -365,23 +371,18 @@ class Index:
             labels=ffi.from_buffer("int64_t[]", labels),
             centres=numbers_in(centres),
             cluster_count=count,
-            **fields_of(
-                criteria.args,
-                "metric",
-                "alpha_thousandths",
-                "beta_thousandths",
-                "cutoff",
-                "float_cutoff",
-                "exclusive",
-            ),
+            **criteria_fields(criteria),
         )
         run(progress, "cluster", lib.bitmill_cluster, snapshot.context.handle, args)
         return labels, snapshot.names_of(centres[: count[0]].copy())
 
     def pick(
         self,
-        n: int,
+        n: int | None = None,
         *,
+        threshold: Number | None = None,
+        radius: Number | None = None,
+        exclusive: bool = False,
         first: Names = (),
         metric: str | None = None,
         alpha: Number | None = None,
@@ -392,6 +393,10 @@ class Index:
         """Picks `n` diverse rows by MaxMin: each is the farthest from its nearest earlier pick.
 
         Args:
+            n: The most rows to pick. It may be left out if there is a threshold or a radius.
+            threshold: Stop once every row is at least this similar to some pick.
+            radius: Stop once every row is within this distance of some pick.
+            exclusive: A score that equals the threshold or the radius is not near enough.
             first: The rows to start from, which count towards `n`. Default: the lowest.
             return_scores: Also give each pick's score against that nearest one.
 
@@ -399,20 +404,26 @@ class Index:
             The row numbers in picking order, or else (scores, rows) as from `search`.
         """
         snapshot = self._snapshot
-        criteria = criteria_of(snapshot.scoring, metric, alpha, beta)
-        count = whole_number(n, "n", most=snapshot.info.rows)
-        start = snapshot.numbers(first, "first")
+        if n is None and threshold is None and radius is None:
+            raise TypeError(
+                "pick needs n, the number of rows, or a threshold or a radius to stop at"
+            )
+        criteria = criteria_of(snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive)
+        count = snapshot.info.rows if n is None else whole_number(n, "n", most=snapshot.info.rows)
+        start = snapshot.chosen_numbers(first, "first")
+        picked = ffi.new("size_t *")
         args = new_struct(
             "bitmill_pick_args",
             index=snapshot.handle,
             count=count,
             first=numbers_in(start),
             first_count=start.size,
-            **fields_of(criteria.args, "metric", "alpha_thousandths", "beta_thousandths"),
+            pick_count=picked,
+            **criteria_fields(criteria),
         )
         scores, rows, hits = new_hits((count,), args.metric)
         run(progress, "pick", lib.bridge_pick, snapshot.context.handle, args, hits)
-        rows = snapshot.names_of(rows)
+        scores, rows = scores[: picked[0]].copy(), snapshot.names_of(rows[: picked[0]].copy())
         return (scores, rows) if return_scores else rows
 
     def add(
@@ -609,5 +620,14 @@ class Index:
             return object.__getattribute__(self, name)
 
 
-def fields_of(struct: CData, *names: str) -> dict[str, CData]:
-    return {name: getattr(struct, name) for name in names}
+def criteria_fields(criteria: CData) -> dict[str, CData]:
+    """The metric and the cutoff, as clustering and picking take them."""
+    names = (
+        "metric",
+        "alpha_thousandths",
+        "beta_thousandths",
+        "cutoff",
+        "float_cutoff",
+        "exclusive",
+    )
+    return {name: getattr(criteria.args, name) for name in names}

@@ -102,6 +102,14 @@ class Search:
         else:
             self.args.filters = self.handles
 
+    def choose_pairs(self, *, unique_pairs: bool = False, earlier: bool = False) -> None:
+        if (unique_pairs or earlier) and not self.args.all_pairs:
+            keyword = "earlier" if earlier else "unique_pairs"
+            raise ValueError(f"{keyword} is for a search without queries")
+        if unique_pairs and earlier:
+            raise ValueError("pass unique_pairs or earlier, not both; each gives a pair once")
+        self.args.unique_pairs, self.args.earlier = bool(unique_pairs), bool(earlier)
+
     def run(self, progress: Progress, function: Callable[..., int], *results: CData) -> None:
         queries = self.shape[0] if self.shape else 1
         is_brief = self.snapshot.is_brief(queries, self.args.candidates or self.args.k)

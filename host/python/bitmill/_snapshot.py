@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, as_array
+from ._columns import is_instance
 from ._devices import Context
 from ._ids import TEXT, Id, Ids, IdsLike, flat_items, integer_ids, is_integer, text_of_id
 from ._library import CData, call, ffi, lib, new_handle, new_struct
@@ -33,6 +34,31 @@ class RowNumbers:
     numbers: Any
 
 
+def refuse_mask_with_labels(mask: Any, what: str) -> None:
+    """A mask goes by position, and one from a sorted or filtered frame would name other rows."""
+    if is_instance(mask, "pandas", "Series") and not np.array_equal(
+        mask.index, np.arange(len(mask))
+    ):
+        raise ValueError(
+            f"{what} is a Series of booleans whose labels do not count up from 0, so its order may "
+            "not be the index's; pass the ids of the rows, or .sort_index() if the labels are row "
+            "numbers, or .to_numpy() if the order is right"
+        )
+
+
+def refuse_digits_of_other_ids(rows: Array, ids: Array, cure: str) -> None:
+    """Takes the rows whose ids are the digits of some integers that name rows, and those ids.
+
+    Ids that were read from text stay strings, and whoever passes 7 may well mean "7".
+    """
+    for row, name in zip(rows.tolist(), ids, strict=True):
+        if name != str(row):
+            raise ValueError(
+                f"{name} could be a row number, or the id of row {row}; pass the string "
+                f"{name!r} for the id, or {cure} for row numbers"
+            )
+
+
 def flat_names(names: Names, what: str) -> Array | list[Any]:
     """An array of integers or of booleans, or else a list that has strings."""
     items = flat_items(names, what)
@@ -43,6 +69,8 @@ def flat_names(names: Names, what: str) -> Array | list[Any]:
     array = as_array(items, what).ravel()
     if array.size and array.dtype.kind == "f":
         raise TypeError(f"{what} holds floats; name rows by number, by id, or with booleans")
+    if array.dtype.kind == "b":
+        refuse_mask_with_labels(names, what)
     return array
 
 
@@ -210,6 +238,23 @@ class Snapshot:
         if rows.size and rows.min() < 0:
             raise ValueError(f"{what} has {rows.min()}; rows are numbered from 0")
         return rows
+
+    def chosen_numbers(
+        self,
+        names: Names | RowNumbers,
+        what: str,
+        ignore_missing: bool = False,
+        cure: str = "a boolean for each row",
+    ) -> Array:
+        """As `numbers`, but it refuses an integer whose digits are another row's string id."""
+        has_strings = self.info.has_ids and not self.info.has_integer_ids
+        if has_strings and not isinstance(names, RowNumbers):
+            names = flat_names(names, what)
+            if isinstance(names, np.ndarray) and names.dtype.kind in "iu":
+                refuse_mask_of_integers(names, self.info, what)
+                rows = self.find(list(map(str, names.tolist())), ignore_missing=True)
+                refuse_digits_of_other_ids(rows, self.ids_of(rows), cure)
+        return self.numbers(names, what, ignore_missing)
 
     def read(self, rows: Array) -> Array:
         stored = np.empty((rows.size, self.info.row_bytes), np.uint8)

@@ -48,7 +48,7 @@ bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *ar
         pick.picks = list;
     bitmill_status status = bitmill_pick(context, &pick, call, error);
     if (status == BITMILL_OK)
-        put_hits(hits, 0, args->metric, list, hits->count);
+        put_hits(hits, 0, args->metric, list, *args->pick_count);
     free(list);
     return status;
 }

@@ -98,6 +98,9 @@ void list_pick_cases(const struct case_request *request) {
         offer_picks(request, rows_of(rows, 8, RANDOM_ROWS, BITMILL_HAMMING), rows, 0);
     offer_picks(request, fingerprints, 500, 0);
     offer_picks(request, fingerprints, 400, 300);
+    offer_picks(request, within(rows_of(700, 16, RANDOM_ROWS, BITMILL_HAMMING), 3, 1), 700, 2);
+    offer_picks(request, exclusive(within_float(rows_of(300, 4, WHOLE_ROWS, BITMILL_L2), 3)), 300,
+                0);
     offer_picks(request, thinned(grown(fingerprints, 3, 100), 0.3), 100, 3);
     offer_picks(request, streamed(without_oldest(fingerprints, 0.1), 64 * KIB), 40, 0);
     offer_picks(request, rows_of(2500, 10, RANDOM_ROWS, BITMILL_HAMMING), 2500, 0);

@@ -115,11 +115,45 @@ static void test_sample(struct model *model, size_t replayed, size_t *picks) {
     }
 }
 
-void compare_picks(const struct searched_rows *searched, const bitmill_pick_args *args,
+static bool is_covered(const struct model *model, struct pair_score score) {
+    bool has_cutoff = model->args->cutoff.denominator || model->args->float_cutoff;
+    return has_cutoff && meets_cutoff(&model->live, score);
+}
+
+/* The last pick must be beyond the cutoff, unless the caller chose it. If there could have been
+ * more picks, the other rows must be within it. `picks` is room for their places. */
+static void test_end(const struct model *model, size_t most_picks, size_t replayed, size_t *picks) {
+    const bitmill_pick_args *args = model->args;
+    struct comparison *comparison = model->comparison;
+    size_t count = args->count;
+    bool is_given = count <= 1;
+    for (size_t i = 0; !is_given && i < args->first_count; i++)
+        is_given = args->first[i] == row_of_pick(args, count - 1);
+    if (!is_given && is_covered(model, score_of_pick(args, count - 1)))
+        expect_integer(comparison, count - 1, -1, (int64_t)row_of_pick(args, count - 1));
+    if (count == most_picks || comparison->failed)
+        return;
+    for (size_t turn = 0; turn < count; turn++)
+        picks[turn] = place_of_row(&model->live, row_of_pick(args, turn));
+    FOR_SAMPLE(place, comparison, model->live.count,
+               replayed * model->live.count / larger(count, 1) + 1) {
+        if (!model->is_picked[place] &&
+            (count == 0 || !is_covered(model, best_against(model, place, picks, count))))
+            expect_integer(comparison, count, (int64_t)model->live.rows[place].number, -1);
+    }
+}
+
+void compare_picks(const struct searched_rows *searched, const bitmill_pick_args *given,
                    struct comparison *comparison) {
+    bitmill_pick_args made = *given; /* with the count of the picks that were made */
+    made.count = given->pick_count ? smaller(*given->pick_count, given->count) : given->count;
+    const bitmill_pick_args *args = &made;
     bitmill_search_args criteria = {.metric = args->metric,
                                     .alpha_thousandths = args->alpha_thousandths,
-                                    .beta_thousandths = args->beta_thousandths};
+                                    .beta_thousandths = args->beta_thousandths,
+                                    .cutoff = args->cutoff,
+                                    .exclusive = args->exclusive,
+                                    .float_cutoff = args->float_cutoff};
     size_t rows = searched->rows.rows;
     struct model model = {.live = gather_live_rows(searched, &criteria, comparison),
                           .args = args,
@@ -135,6 +169,7 @@ void compare_picks(const struct searched_rows *searched, const bitmill_pick_args
             comparison->sampled = true;
             test_sample(&model, replayed, picks);
         }
+        test_end(&model, given->count, replayed, picks);
     }
     free(model.live.rows);
     free(model.nearest);

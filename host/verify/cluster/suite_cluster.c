@@ -124,7 +124,11 @@ static void prepare_picking(struct trial *trial) {
                                 .alpha_thousandths = criteria->alpha_thousandths,
                                 .beta_thousandths = criteria->beta_thousandths,
                                 .count = count,
-                                .first_count = smaller(args->first_count, count)};
+                                .first_count = smaller(args->first_count, count),
+                                .cutoff = criteria->cutoff,
+                                .exclusive = criteria->exclusive,
+                                .float_cutoff = criteria->float_cutoff};
+    args->pick_count = result_memory(trial, 1, sizeof *args->pick_count);
     args->first = draw_first_rows(trial, args, info.next_row);
     if (info.element == BITMILL_ELEMENT_BIT)
         args->picks = result_memory(trial, count, sizeof *args->picks);
@@ -149,6 +153,7 @@ static void release_picking(struct trial *trial) {
     free((void *)args->first);
     free(args->picks);
     free(args->float_picks);
+    free(args->pick_count);
     search_suite.release(trial);
 }
 

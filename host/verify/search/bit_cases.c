@@ -163,6 +163,18 @@ static void list_all_pairs(const struct case_request *request) {
     /* Enough rows for unique pairs to leave out half of the work. */
     struct test_case many = nearest(2600, 0, 64, RANDOM_ROWS, BITMILL_HAMMING, 0);
     offer(request, all_pairs(within(many, 21, 1), true));
+    /* Few enough pairs to be found by position, and sorted. */
+    offer(request, all_pairs(within(thinned(grown(many, 2, 40), 0.05), 17, 1), true));
+    offer(request, all_pairs(within(many, 17, 1), false));
+
+    struct test_case best = nearest(1100, 0, 70, VARIED_ROWS, BITMILL_TANIMOTO, 3);
+    offer(request, earlier(best));
+    offer(request, earlier(streamed(best, 4 * KIB)));
+    best.search.rows.rows = 300;
+    offer(request, delivered(all_pairs(filtered(best, ONLY_LISTED, 0.5), true), AS_LISTS));
+    offer(request, delivered(all_pairs(thinned(best, 0.2), true), AS_COUNTS));
+    struct test_case sparse = nearest(600, 0, 256, SPARSE_ROWS, BITMILL_HAMMING, 0);
+    offer_cutoff(request, earlier(within_family(thinned(grown(sparse, 9, 31), 0.2))));
 }
 
 static void list_streaming(const struct case_request *request) {

@@ -45,6 +45,10 @@ static const uint8_t *row_at(const struct searched_rows *searched, size_t place)
     return (const uint8_t *)searched->rows.input.host + place * searched->rows.row_bytes;
 }
 
+static uint64_t number_of(const struct searched_rows *searched, size_t place) {
+    return searched->numbers ? searched->numbers[place] : place;
+}
+
 static int by_number(const void *x, const void *y) {
     uint64_t left = *(const uint64_t *)x, right = *(const uint64_t *)y;
     return (left > right) - (left < right);
@@ -68,7 +72,7 @@ static bool is_target(const struct searched_rows *searched, size_t place) {
 static struct any_hit score_row(const struct scan *scan, size_t place) {
     const struct searched_rows *searched = scan->searched;
     const bitmill_index_args *rows = &searched->rows;
-    struct any_hit hit = {.row = searched->numbers ? searched->numbers[place] : place};
+    struct any_hit hit = {.row = number_of(searched, place)};
     if (holds_vectors(rows)) {
         struct scored_vector row;
         load_scored_vector(scan->args->metric, rows->element, row_at(searched, place),
@@ -115,7 +119,7 @@ static bool has_cutoff(const bitmill_search_args *args) {
 
 static bool qualifies(const struct scan *scan, const struct any_hit *hit) {
     const bitmill_search_args *args = scan->args;
-    if (args->all_pairs && hit->row == scan->query)
+    if (args->all_pairs && (args->earlier ? hit->row >= scan->query : hit->row == scan->query))
         return false;
     if (!has_cutoff(args))
         return true;
@@ -158,14 +162,6 @@ static void select_best(struct scan *scan, size_t k) {
         keep_best(scan, k);
 }
 
-static void keep_higher_rows(struct scan *scan) {
-    size_t kept = 0;
-    for (size_t i = 0; i < scan->best_count; i++)
-        if (scan->best[i].row > scan->query)
-            scan->best[kept++] = scan->best[i];
-    scan->best_count = kept;
-}
-
 static void load_query(struct scan *scan) {
     const bitmill_search_args *args = scan->args;
     const bitmill_index_args *rows = &scan->searched->rows;
@@ -182,18 +178,76 @@ static void load_query(struct scan *scan) {
                            &scan->query_vector);
 }
 
+/* Whether the row at `place` has the scan's query among its own best k. It stops at the k-th better
+ * row, which most pairs reach soon. */
+static bool has_query_among_best(const struct scan *scan, size_t place) {
+    const struct searched_rows *searched = scan->searched;
+    struct scan other = {
+        .searched = searched, .args = scan->args, .query = number_of(searched, place)};
+    size_t own_place = place_of(searched, scan->query), better = 0;
+    load_query(&other);
+    if (!other.query_row || !is_target(searched, own_place))
+        return false;
+    struct any_hit own = score_row(&other, own_place);
+    if (!qualifies(&other, &own))
+        return false;
+    for (size_t i = 0; i < searched->rows.rows && better < scan->args->k; i++) {
+        struct any_hit rival = score_row(&other, i);
+        better += is_target(searched, i) && qualifies(&other, &rival) &&
+                  rank_hits(scan->args->metric, &rival, &own) < 0;
+    }
+    return better < scan->args->k;
+}
+
+static bool has_arrays(const bitmill_search_args *args) {
+    return args->hits || args->float_hits || args->hit_rows;
+}
+
+/* Whether a query's unique pairs include those that only the higher row has among its best k. */
+static bool adopts_pairs(const bitmill_search_args *args) {
+    return args->unique_pairs && args->k && !has_arrays(args);
+}
+
+static void drop_lower_rows(struct scan *scan) {
+    bool keeps_own_finds = scan->args->k && has_arrays(scan->args);
+    size_t kept = 0;
+    for (size_t i = 0; i < scan->best_count; i++) {
+        uint64_t row = scan->best[i].row;
+        if (row > scan->query ||
+            (keeps_own_finds && !has_query_among_best(scan, place_of(scan->searched, row))))
+            scan->best[kept++] = scan->best[i];
+    }
+    scan->best_count = kept;
+}
+
+static void adopt_pairs(struct scan *scan) {
+    size_t own_count = scan->best_count;
+    for (size_t place = place_of(scan->searched, scan->query) + 1;
+         place < scan->searched->rows.rows; place++) {
+        bool is_own = false;
+        for (size_t i = 0; i < own_count; i++)
+            is_own |= scan->best[i].row == number_of(scan->searched, place);
+        if (!is_own && has_query_among_best(scan, place))
+            scan->best[scan->best_count++] = score_row(scan, place);
+    }
+    keep_best(scan, SIZE_MAX);
+}
+
 /* Fills `best`, for the caller to free. False if there was no memory. */
 static bool find_hits(struct scan *scan, struct comparison *comparison) {
     size_t rows = scan->searched->rows.rows;
     size_t k = scan->args->k ? smaller(scan->args->k, rows) : rows;
-    scan->best = reference_memory(comparison, smaller(2 * k, rows), sizeof *scan->best);
+    scan->best = reference_memory(
+        comparison, adopts_pairs(scan->args) ? rows : smaller(2 * k, rows), sizeof *scan->best);
     scan->block = reference_memory(comparison, smaller(rows, BLOCK_ROWS), sizeof *scan->block);
     bool has_memory = scan->best && scan->block;
     load_query(scan);
     if (has_memory && scan->query_row)
         select_best(scan, k);
     if (scan->args->unique_pairs)
-        keep_higher_rows(scan);
+        drop_lower_rows(scan);
+    if (has_memory && scan->query_row && adopts_pairs(scan->args))
+        adopt_pairs(scan);
     free(scan->block);
     return has_memory;
 }
@@ -255,8 +309,12 @@ static void compare_exactly(const struct scan *scan, struct hit_list list,
 static const char *objection_to(const struct scan *scan, struct hit_list list, size_t place) {
     struct any_hit hit = hit_at(list, place);
     size_t stored_at = place_of(scan->searched, hit.row);
-    if (!scan->query_row || stored_at == SIZE_MAX || !is_target(scan->searched, stored_at) ||
-        !qualifies(scan, &hit) || (scan->args->unique_pairs && hit.row < scan->query))
+    /* With a k, either row of a unique pair may have found it, under that row's own filter. */
+    bool is_mutual = scan->args->unique_pairs && scan->args->k;
+    bool must_be_higher = scan->args->unique_pairs && !has_arrays(scan->args);
+    if (!scan->query_row || stored_at == SIZE_MAX ||
+        !(is_mutual || is_target(scan->searched, stored_at)) || !qualifies(scan, &hit) ||
+        (must_be_higher && hit.row < scan->query))
         return "a row that can be a hit";
     if (place == 0)
         return NULL;
@@ -267,7 +325,8 @@ static const char *objection_to(const struct scan *scan, struct hit_list list, s
 static void compare_candidates(const struct scan *scan, struct hit_list list,
                                struct comparison *comparison) {
     const bitmill_search_args *args = scan->args;
-    for (size_t place = 0; list.float_hits && place < list.count && !comparison->failed; place++) {
+    for (size_t place = 0;
+         (list.hits || list.float_hits) && place < list.count && !comparison->failed; place++) {
         struct any_hit hit = hit_at(list, place);
         const char *objection = objection_to(scan, list, place);
         if (objection) {
@@ -280,7 +339,7 @@ static void compare_candidates(const struct scan *scan, struct hit_list list,
         expect_hit(scan, place, &due, &hit, comparison);
     }
     /* Unless something thins them out, the candidates are enough to fill the list. */
-    if (list.count > args->k || !(has_cutoff(args) || args->unique_pairs))
+    if (!adopts_pairs(args) && (list.count > args->k || !(has_cutoff(args) || args->unique_pairs)))
         expect_count(scan->best_count, list.count, comparison);
 }
 
@@ -308,7 +367,8 @@ void compare_search(const struct searched_rows *searched, const bitmill_search_a
     scan.only_counts = !args->k && !list.hits && !list.float_hits;
     if (find_hits(&scan, comparison)) {
         bool has_one_bit = searched->rows.code_bits == 1;
-        if (has_one_bit && candidates_of(args) < scan.target_count)
+        bool needs_other_filters = args->unique_pairs && args->k && searched->filter_varies;
+        if (needs_other_filters || (has_one_bit && candidates_of(args) < scan.target_count))
             compare_candidates(&scan, list, comparison);
         else
             compare_exactly(&scan, list, comparison);

@@ -10,6 +10,7 @@ struct searched_rows {
     const uint64_t *numbers;  /* rising; without them, the rows are numbered from 0 */
     const bool *removed;      /* neither a hit nor, in all pairs, a query */
     const bool *filtered_out; /* no hit */
+    bool filter_varies;       /* that is for this query alone, and other queries have their own */
 };
 
 /* One query's hits. With neither pointer, only their count is known. */

@@ -32,6 +32,12 @@ struct test_case all_pairs(struct test_case test, bool unique) {
     return test;
 }
 
+struct test_case earlier(struct test_case test) {
+    test = all_pairs(test, false);
+    test.search.args.earlier = true;
+    return test;
+}
+
 struct test_case streamed(struct test_case test, size_t device_bytes) {
     test.search.rows.may_stream = true;
     test.search.rows.max_device_bytes = device_bytes;

@@ -17,6 +17,7 @@ struct test_case nearest(size_t rows, size_t queries, size_t length, enum row_pa
 struct test_case exclusive(struct test_case test);
 struct test_case delivered(struct test_case test, enum delivery delivery);
 struct test_case all_pairs(struct test_case test, bool unique);
+struct test_case earlier(struct test_case test);
 struct test_case streamed(struct test_case test, size_t device_bytes);
 struct test_case filtered(struct test_case test, enum filter_kind kind, double share);
 struct test_case grown(struct test_case test, size_t adds, size_t rows_per_add);

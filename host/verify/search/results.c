@@ -137,6 +137,7 @@ void compare_results(const struct search_case *test, struct comparison *comparis
         if (test->delivery == AS_ARRAY && list.count > test->args.k)
             expect_integer(comparison, query, (int64_t)test->args.k, (int64_t)list.count);
         struct searched_rows searched = state->searched;
+        searched.filter_varies = state->filter_count > 1;
         if (searched.filtered_out)
             searched.filtered_out += query % state->filter_count * test->rows.rows;
         compare_search(&searched, &test->args, query, list, comparison);

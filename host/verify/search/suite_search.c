@@ -31,7 +31,10 @@ void describe_criteria(const struct search_case *test, FILE *label) {
     if (args->candidates)
         fprintf(label, ",candidates=%zu", args->candidates);
     if (args->all_pairs)
-        fputs(args->unique_pairs ? ",unique-pairs" : ",all-pairs", label);
+        fputs(args->unique_pairs ? ",unique-pairs"
+              : args->earlier    ? ",earlier"
+                                 : ",all-pairs",
+              label);
 }
 
 void describe_history(const struct search_case *test, FILE *label) {

@@ -180,6 +180,11 @@ static void list_all_pairs(const struct case_request *request) {
     }
     struct test_case many = nearest(1500, 0, 8, RANDOM_ROWS, BITMILL_COSINE, 0);
     offer(request, all_pairs(within(many, 0.9F), true));
+    offer(request, earlier(nearest(1100, 0, 17, CLUSTERED_ROWS, BITMILL_L2, 1)));
+    offer(request,
+          earlier(filtered(nearest(300, 0, 17, ZERO_ROWS, BITMILL_DOT, 3), FOR_EACH_QUERY, 0.3)));
+    many.search.rows.rows = 2300; /* enough to be searched by position */
+    offer(request, earlier(within(thinned(grown(many, 2, 40), 0.05), 0.95F)));
 }
 
 /* With room for the codes but not the floats, and then not even for the codes. */

@@ -275,6 +275,11 @@ ALWAYS_INLINE void score_vectors(bitmill_metric metric, const struct query *quer
         scores[i] = __builtin_fmaxf(1 - 0.5F * scores[i], -1) * (weights[i] * query_weight);
 }
 
+/* A bit for each of a span's first `count` rows. The count may lie outside the span. */
+ALWAYS_INLINE uint32_t first_rows(ptrdiff_t count) {
+    return count <= 0 ? 0 : count < SPAN_ROWS ? (1U << count) - 1 : UINT32_MAX;
+}
+
 /* A bit for each row of a span that may be a hit. */
 ALWAYS_INLINE uint32_t eligible_rows(const struct part *part, size_t span,
                                      const struct query *query) {
@@ -284,13 +289,9 @@ ALWAYS_INLINE uint32_t eligible_rows(const struct part *part, size_t span,
     uint32_t rows = mask ? mask->words[span] : UINT32_MAX;
     if (query->filter)
         rows &= filter_word(query->filter, &part->segment->block, first);
-    if (left < SPAN_ROWS)
-        rows &= (1U << left) - 1;
-    size_t own = (size_t)excluded.own_row - (part->base_row + first);
-    if (own < SPAN_ROWS)
-        rows &= ~(1U << own);
-    ptrdiff_t below = excluded.lowest_row - (ptrdiff_t)(part->base_row + first);
-    return below <= 0 ? rows : below < SPAN_ROWS ? rows >> below << below : 0;
+    rows &= first_rows((ptrdiff_t)left);
+    ptrdiff_t start = (ptrdiff_t)(part->base_row + first);
+    return rows & (first_rows(excluded.first - start) | ~first_rows(excluded.end - start));
 }
 
 /* Scores a part's spans from `first` up to `end`. */

@@ -8,7 +8,7 @@ import numpy as np
 
 from .. import _filters
 from .._arrays import Array
-from .._snapshot import flat_names, refuse_mask_of_integers
+from .._snapshot import flat_names, refuse_digits_of_other_ids, refuse_mask_of_integers
 from ._batches import Batch, received
 from ._names import as_ids, find, require_ids
 from ._shard import Mask, Place, Remote, ShardFilter, kind_of_ids
@@ -51,6 +51,7 @@ def divide(client: Any, shards: Sequence[Remote], choices: Sequence[Any], what: 
     sizes = SimpleNamespace(next_row=places[-1].end_row, rows=sum(p.facts.rows for p in places))
     divided: list[Any] = [None] * len(choices)
     ids: dict[int, Array] = {}
+    integers: dict[int, Array] = {}
     for position, choice in enumerate(choices):
         if isinstance(choice, _filters.Filter):
             if what == "exclude":
@@ -68,7 +69,18 @@ def divide(client: Any, shards: Sequence[Remote], choices: Sequence[Any], what: 
         if isinstance(items, list) or kind_of_ids(shards) == "integers":
             ids[position] = as_ids(items, require_ids(shards))
         else:
-            divided[position] = divide_numbers(items, places, what)
+            integers[position] = items
+    if integers and kind_of_ids(shards) == "strings":
+        digits = (
+            np.unique(np.concatenate(list(integers.values())))
+            .astype(np.int64)
+            .astype(str)
+            .astype(object)
+        )
+        counts, rows = find(client, shards, digits, ignore_missing=True)
+        refuse_digits_of_other_ids(rows, np.repeat(digits, counts), "a boolean for each row")
+    for position, numbers in integers.items():
+        divided[position] = divide_numbers(numbers, places, what)
     if ids:
         counts, rows = find(client, shards, np.concatenate(list(ids.values())))
         id_ends = np.cumsum([len(each) for each in ids.values()])

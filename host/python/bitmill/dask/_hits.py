@@ -129,3 +129,15 @@ def merge_to_lists(
     if first_query is not None:
         best = best.where(best.hits["row"] > first_query + best.queries)
     return (best.counts, *split(best, parts))
+
+
+def under_lower_rows(
+    metric: int, counts: Array, scores: Array, rows: Array
+) -> tuple[Array, Array, Array]:
+    """Takes every row's hits. Returns limits, scores and rows that have each pair once."""
+    queries = np.repeat(np.arange(len(counts)), counts)
+    lower, higher = np.minimum(queries, rows), np.maximum(queries, rows)
+    order = np.lexsort((higher, scores if worst_score(metric) > 0 else -scores, lower))
+    is_new = np.diff(lower[order], prepend=-1) | np.diff(higher[order], prepend=-1)
+    order = order[is_new != 0]
+    return limits_of(np.bincount(lower[order], minlength=len(counts))), scores[order], higher[order]

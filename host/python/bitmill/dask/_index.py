@@ -17,7 +17,7 @@ from . import _batches, _components, _names
 from ._batches import Batch, field_lengths, gathered, left_on_cluster
 from ._building import Source, build_shards
 from ._filters import Filter, Filters
-from ._hits import limits_of, merge_to_lists, merge_to_table
+from ._hits import limits_of, merge_to_lists, merge_to_table, under_lower_rows
 from ._placement import ask
 from ._shard import (
     QUERY_KEYWORDS,
@@ -136,11 +136,12 @@ class Index:
             self._require_symmetry(keywords)
         queries, keywords = self._prepare(queries, keywords)
         filters = Filters(self.client, self._shards, only, exclude)
+        if unique_pairs and k:
+            return self._unique_pairs_of_best(k, filters, keywords)
         results = []
         query_shapes: list[Any] = []
         for batch in self._batches(queries, k):
-            # With k, the rows below still compete for the places.
-            shards = self._shards[batch.home :] if unique_pairs and not k else self._shards
+            shards = self._shards[batch.home :] if unique_pairs else self._shards
             first_query = batch.first if unique_pairs else None
             merge = partial(merge_to_lists, k=k, first_query=first_query)
             results.append(self._search(batch, shards, filters, keywords, merge))
@@ -324,6 +325,26 @@ class Index:
         return self._ask_each(
             batch, shards, partial(search_and_merge, search, merge), filters, keywords
         )[0]
+
+    def _unique_pairs_of_best(
+        self, k: int, filters: Filters, keywords: Keywords
+    ) -> tuple[Any, Any, Any]:
+        """A row's pairs may come from any batch, so the client joins them."""
+        by_number = keywords | {"return_ids": False}
+        merge = partial(merge_to_lists, k=k, first_query=None)
+        results = [
+            self._search(batch, self._shards, filters, by_number, merge)
+            for batch in self._batches(None, k)
+        ]
+        counts, scores, rows = gathered(self.client, results)
+        limits, scores, rows = under_lower_rows(
+            self._criteria(keywords).args.metric, counts, scores, rows
+        )
+        if keywords["return_ids"] and rows.size:
+            rows = _names.for_each_row(self.client, self._shards, _names.ids_in_shard, rows)
+        rows = rows.astype(self._name_type(keywords))
+        as_dask = partial(dask.array.from_array, chunks=-1)
+        return as_dask(limits), as_dask(scores), as_dask(rows)
 
     def _forest(self, keywords: Keywords) -> Any:
         forests = [
