@@ -211,3 +211,12 @@ void job_receive(struct job *job, struct view from, void *to, size_t bytes) {
     job_receive_later(job, from, to, bytes);
     job_wait(job);
 }
+
+void job_copy(struct job *job, struct view to, struct view from, size_t bytes) {
+    struct waits waits = job_waits(job);
+    cl_event event = NULL;
+    if (job_ok(job) && bytes > 0 &&
+        OPENCL(&job->error, clEnqueueCopyBuffer, job->queue, from.buffer, to.buffer, from.offset,
+               to.offset, bytes, waits.count, waits.events, &event))
+        job_extend(job, event);
+}

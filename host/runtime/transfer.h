@@ -19,6 +19,9 @@ void job_receive_later(struct job *job, struct view from, void *to, size_t bytes
 /* job_receive_later and job_wait. */
 void job_receive(struct job *job, struct view from, void *to, size_t bytes);
 
+/* Copies within the device, after the commands so far. The job need not block for this one. */
+void job_copy(struct job *job, struct view to, struct view from, size_t bytes);
+
 /* job_upload and job_receive_later for rows that are `rows.pitch` apart on the host and side by
  * side on the device. */
 void job_upload_rows(struct job *job, struct view to, const void *from, struct region rows);

@@ -189,6 +189,46 @@ static void assert_placed(bitmill_status status) {
     assert_contains(outcome.message, "column 1");
 }
 
+/* The device writes its results to the buffer itself, and the host sends those that it found. */
+TEST(results_may_go_to_buffers) {
+    enum {
+        K = 5,
+        MOST = 4 * MANY
+    };
+    static float queries[MOST][2], due_scores[MOST][K], scores[MOST][K];
+    static int64_t due_rows[MOST][K], found[MOST + 1][K];
+    for (size_t i = 0; i < MOST; i++) {
+        queries[i][0] = (float)(i % 19) - 9;
+        queries[i][1] = (float)(i % 23) - 11;
+    }
+    bitmill_index *index = NULL;
+    assert_ok(CREATE(&index, 500, .input.host = queries, .metric = BITMILL_L2, FLOATS(2)));
+    bitmill_search_args args = {sizeof args, index, BITMILL_L2, MOST, {queries}, .k = K};
+    args.hit_rows = *due_rows;
+    args.hit_scores = due_scores;
+    bitmill_call call = {sizeof call, .variant = "portable"};
+    assert_ok(bitmill_search(context, &args, &call, &outcome));
+
+    cl_mem buffer = buffer_of(found, sizeof found);
+    args.rows_output = (bitmill_output){.buffer = buffer, .offset = sizeof *found};
+    assert_rejected(bitmill_search(context, &args, &call, &outcome), "not beside them");
+    args.hit_rows = args.hit_scores = NULL;
+    assert_rejected(bitmill_search(context, &args, &call, &outcome), "scores_output needs");
+    args.scores_output.host = scores;
+    for (size_t count = 2; count <= MOST; count *= MOST / 2) {
+        args.query_count = count;
+        call.variant = count < MOST ? "host" : "portable";
+        assert_ok(bitmill_search(context, &args, &call, &outcome));
+        read_buffer(buffer, sizeof found, found);
+        assert_memory_equal(found[1], due_rows, count * sizeof *found);
+        assert_memory_equal(scores, due_scores, count * sizeof *scores);
+    }
+    args.k++;
+    assert_rejected(bitmill_search(context, &args, &call, &outcome), "rows_output needs");
+    clReleaseMemObject(buffer);
+    bitmill_index_destroy(index);
+}
+
 TEST(many_vectors_in_a_buffer_are_refused_by_the_first_bad_value) {
     float(*given)[2] = calloc(16 * (size_t)MANY, sizeof *given);
     uint64_t *counts = calloc(16 * (size_t)MANY, sizeof *counts);
@@ -289,6 +329,7 @@ int main(void) {
         cmocka_unit_test(rows_may_come_from_a_buffer),
         cmocka_unit_test(codes_are_small_and_stay_on_the_device_where_the_floats_do_not),
         cmocka_unit_test(one_bit_hits_survive_saving_and_do_not_depend_on_where_the_rows_lie),
+        cmocka_unit_test(results_may_go_to_buffers),
         cmocka_unit_test(many_vectors_in_a_buffer_are_refused_by_the_first_bad_value),
         cmocka_unit_test(a_value_without_a_score_is_refused_by_its_place_and_changes_nothing),
         cmocka_unit_test(a_bad_format_is_named_with_its_values),

@@ -115,6 +115,43 @@ TEST(rows_sent_through_pinned_memory) {
     *device = real;
 }
 
+static bitmill_status search_into_buffer(bitmill_error *error) {
+    bitmill_status status = bitmill_search(context, &search_args, &call, error);
+    bitmill_context_trim(context);
+    return status;
+}
+
+/* The device's small budget makes these few queries count as many. */
+TEST(vectors_from_a_buffer_with_results_in_another) {
+    bitmill_device_info *device = &context->device.info, real = *device;
+    cl_mem queries = clCreateBuffer(context->opencl, CL_MEM_COPY_HOST_PTR, sizeof rows, rows, NULL);
+    cl_mem results = clCreateBuffer(context->opencl, CL_MEM_READ_WRITE, 32 * KIB, NULL, NULL);
+    bitmill_index *index = NULL;
+    index_args = (bitmill_index_args){sizeof index_args,
+                                      20,
+                                      .input.host = rows,
+                                      .metric = BITMILL_COSINE,
+                                      .element = BITMILL_ELEMENT_INT8,
+                                      .dimensions = ROW_BYTES};
+    assert_int_equal(bitmill_index_create(context, &index_args, &index, NULL, NULL), BITMILL_OK);
+    search_args = (bitmill_search_args){sizeof search_args,
+                                        index,
+                                        BITMILL_COSINE,
+                                        .query_count = 40,
+                                        .queries.buffer = queries,
+                                        .query_bytes = 120,
+                                        .k = 3,
+                                        .query_element = BITMILL_ELEMENT_INT8,
+                                        .rows_output.buffer = results,
+                                        .scores_output = {.buffer = results, .offset = 16 * KIB}};
+    device->max_allocation_bytes = 32 * KIB;
+    sweep_step(search_into_buffer);
+    *device = real;
+    bitmill_index_destroy(index);
+    clReleaseMemObject(queries);
+    clReleaseMemObject(results);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(rows_in_a_buffer_against_each_other, start_plainly),
@@ -122,6 +159,7 @@ int main(void) {
         cmocka_unit_test_setup(rows_that_stream_through_the_device, start_plainly),
         cmocka_unit_test_setup(more_hits_than_the_first_pass_has_room_for, start_plainly),
         cmocka_unit_test_setup(rows_sent_through_pinned_memory, start_plainly),
+        cmocka_unit_test_setup(vectors_from_a_buffer_with_results_in_another, start_plainly),
     };
     context = open_context(NULL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

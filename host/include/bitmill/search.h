@@ -106,6 +106,10 @@ typedef struct bitmill_search_args {
      * can be its hits. With k = 1, each row gets its best match among the rows before it. */
     bool earlier;
     uint8_t reserved[7]; /* 0 */
+
+    /* In place of `hit_rows` and `hit_scores`: the same two arrays, either of which may be in a
+     * buffer. Set both. They may not overlap the queries. */
+    bitmill_output rows_output, scores_output;
 } bitmill_search_args;
 
 /* Always blocks. */

@@ -169,6 +169,8 @@ void handle_query(struct result_handler *handler, const struct request *request,
         found.count = smaller(found.count, args->k);
     if (request->shard_count == 1 && lists->is_delivered) {
         found.hits = lists->hits;
+        if (request->outputs.is_written)
+            request->outputs.is_written[query] = true;
     } else if (request->keeps_hits) {
         found = best_hits(handler, request, query, lists, found.count, error);
         fill_arrays(request, query, found);

@@ -339,7 +339,8 @@ bool request_open(struct job *job, struct request *request) {
         return false;
     request->facts = &args->index->facts;
     if (!validate_metric(request, &job->error) || !validate_queries(job, request) ||
-        !validate_results(request, &job->error) || !resolve_filters(job, request))
+        !outputs_open(job, args, &request->outputs) || !validate_results(request, &job->error) ||
+        !resolve_filters(job, request))
         return false;
     if (resolve_targets(job, request, args->index))
         consider_gathering(job, request);
@@ -352,4 +353,5 @@ void request_close(struct job *job, struct request *request) {
     bitmill_index_destroy(request->gathered);
     free(request->shards);
     free(request->query_copy);
+    outputs_close(&request->outputs);
 }

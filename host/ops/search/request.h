@@ -4,6 +4,7 @@
 
 #include "index/filter.h"
 #include "metrics.h"
+#include "outputs.h"
 
 /* Segments of one device that are searched together, with one list of hits for each query. Kernels
  * number a shard's rows from 0, as the ordinals of its segments end to end. A device needs a second
@@ -43,6 +44,8 @@ struct request {
     bool has_tiny_queries;    /* as for raw_rows, on some device of the context */
     void *query_copy;         /* on the host, of vectors in a buffer that cannot stay there */
     struct view query_scales; /* for cosine, of the vectors in a buffer that do stay */
+
+    struct outputs outputs;
 };
 
 /* Validates `request->args` and fills in the rest. Close the request even after a failure. */

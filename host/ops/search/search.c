@@ -516,6 +516,7 @@ static void answer_request(struct job *job, const struct request *request, bool 
         answer_all_pairs(job, request, strategy, &handler, in_any_order);
     else
         answer_range(job, request, strategy, &handler, (struct query_range){.count = count});
+    send_outputs(job, &request->outputs, handler.next_query);
     job->report.variant = variant;
     result_handler_close(&handler);
 }

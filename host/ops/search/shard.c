@@ -210,6 +210,8 @@ static enum delivery choose_delivery(const struct device *device, const struct r
         return COUNTS_ONLY;
     if (!request->k)
         return AS_LISTS;
+    if (request->outputs.is_written && suits_callers_arrays(request, batch, pass))
+        return TO_CALLER; /* whose buffers are on the device, so even a small table stays there */
     bool is_small = pass->count * request->k * sizeof(any_hit) <= small_copy_bytes(device);
     if (is_small && method->lists != ESTIMATED_SCORES) /* whose last states are in another buffer */
         return WITH_STATES;
@@ -252,9 +254,9 @@ static any_hit *receive_into_arrays(struct job *job, const struct request *reque
                           count * sizeof(any_hit));
         return hit_array(args) + first;
     }
-    job_receive_later(job, pass->results.hits, args->hit_rows + first, count * sizeof(int64_t));
-    job_receive_later(job, pass->results.scores, (uint32_t *)args->hit_scores + first,
-                      count * sizeof(uint32_t));
+    size_t query = query_number(batch, 0);
+    write_output(job, &request->outputs.rows, pass->results.hits, query, pass->count);
+    write_output(job, &request->outputs.scores, pass->results.scores, query, pass->count);
     return NULL;
 }
 
