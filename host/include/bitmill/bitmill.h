@@ -7,6 +7,7 @@
 #include <bitmill/bsmad.h>
 #include <bitmill/cluster.h>
 #include <bitmill/context.h>
+#include <bitmill/cuda_memory.h>
 #include <bitmill/igemm.h>
 #include <bitmill/index.h>
 #include <bitmill/index_file.h>
