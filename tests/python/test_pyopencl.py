@@ -1,5 +1,7 @@
 """Operands that are on the device already."""
 
+import pickle
+
 import numpy as np
 import oracles
 import pytest
@@ -58,9 +60,36 @@ def test_a_call_only_enqueues_and_follows_its_operands_events(put):
     assert total.get() == 4
 
 
-def test_an_index_takes_them_through_the_host(put):
+def test_an_index_takes_small_ones_through_the_host(put):
     rows = random_array((9, 12), "f4")
     assert bitmill.Index(put(rows)).search(put(rows)[4], 1)[1].tolist() == [4]
+
+
+def test_rows_queries_and_results_stay_in_the_indexs_own_context(put, monkeypatch):
+    rows = random_array((2000, 64), "f4")
+    given, elsewhere = put(rows), bitmill.Index(rows)
+    expected = elsewhere.search(rows[500:], 3)
+    assert (elsewhere.search(given[500:], 3)[1] == expected[1]).all()
+    out = put(np.zeros((1500, 3), "f4")), put(np.zeros((1500, 3), "i8"))
+    fetched, get = [], cl_array.Array.get
+    monkeypatch.setattr(cl_array.Array, "get", lambda self: fetched.append(len(self)) or get(self))
+    monkeypatch.delattr(cl_array.Array, "set")
+    for index in (bitmill.Index(given), bitmill.Index(rows, device=given.queue)):
+        index.search(given[500:], 3, out=out)
+        assert all((get(ours) == theirs).all() for ours, theirs in zip(out, expected, strict=True))
+        assert pickle.loads(pickle.dumps(index)).device == index.device
+        out[1].fill(0)
+    assert max(fetched) < 100
+
+
+def test_outputs(put):
+    a, b = random_array((9, 70), "f4"), random_array((70, 70), "f4", 1)
+    for left, out in ((a, put(np.zeros_like(a))), (put(a),) * 2):
+        assert bitmill.matmul(left, b, out=out) is out
+        assert_product(out.get(), a, b)
+    assert_product(bitmill.matmul(put(a), b, out=np.empty_like(a)), a, b)
+    with pytest.raises(ValueError, match="C order"):
+        bitmill.matmul(a, b, out=put(a.T.copy()).T)
 
 
 def test_refusals(put):

@@ -33,15 +33,22 @@ def is_on_device(value: object) -> bool:
 
 def from_tensor(tensor: Any) -> Any:
     torch = sys.modules["torch"]
+    tensor = tensor.detach().cpu()
     if tensor.is_floating_point() and tensor.dtype not in (torch.float16, torch.float64):
         tensor = tensor.float()  # NumPy has no bfloat16, and float32 holds it exactly
     return tensor.numpy(force=True)
 
 
+def needs_download(value: object) -> bool:
+    """Whether it is an array that NumPy cannot be left to convert."""
+    is_tensor = is_instance(value, "torch", "Tensor") or is_instance(value, "cupy", "ndarray")
+    return is_tensor or is_on_device(value)
+
+
 def from_foreign(value: Any, name: str) -> Any:
     if is_instance(value, "torch", "Tensor"):
         return from_tensor(value)
-    if isinstance(value, list | tuple) and value and is_instance(value[0], "torch", "Tensor"):
+    if isinstance(value, list | tuple) and value and needs_download(value[0]):
         return [from_foreign(item, name) for item in value]
     if isinstance(value, list | tuple) and value and is_vector(value[0]):
         require_equal_lengths(value, name)
@@ -51,7 +58,7 @@ def from_foreign(value: Any, name: str) -> Any:
         return column_values(value, name)
     if (columns := columns_of(value)) is not None:
         return matrix_of([column for column in columns if not column.is_label], name)
-    if is_on_device(value):
+    if needs_download(value):
         return value.get()
     if isinstance(value, bytes):
         return np.frombuffer(value, np.uint8)

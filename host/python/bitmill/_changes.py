@@ -103,7 +103,14 @@ def insert(
     )
     place = new_index_place()
     function = lib.bitmill_index_upsert if replaces else lib.bitmill_index_add
-    run(progress, "add", function, snapshot.context.handle, snapshot.handle, batch, place)
+    arguments = (snapshot.context.handle, snapshot.handle, batch, place)
+    try:
+        run(progress, "add", function, *arguments)
+    except MemoryError:
+        if not given.leave_device():
+            raise
+        batch.input = encoded.input
+        run(progress, "add", function, *arguments)
     changed = snapshot.successor(place)
     numbers = np.arange(snapshot.info.next_row, changed.info.next_row, dtype=np.int64)
     return changed, changed.names_of(numbers)

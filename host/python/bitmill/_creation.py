@@ -66,6 +66,7 @@ def create(
     try:
         run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
     except MemoryError:
+        rows.leave_device()
         # Some rows must stream. Unlike a new index, an add keeps its own copy of those.
         fields = ("input", "row_bytes", "ids", "integer_ids", "offset")
         batch = new_struct(

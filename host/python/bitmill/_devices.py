@@ -3,10 +3,11 @@
 import functools
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import _bitmill
 
+from ._columns import is_instance
 from ._library import CData, c_text, call, ffi, lib, new_handle, new_struct, pending_notes, text_of
 
 KINDS = {lib.BITMILL_DEVICE_CPU: "cpu", lib.BITMILL_DEVICE_GPU: "gpu"}
@@ -36,7 +37,14 @@ class DeviceList:
     text: str
 
 
-DeviceLike = Device | DeviceList | str | None
+class CommandQueue(Protocol):
+    """pyopencl's."""
+
+    @property
+    def int_ptr(self) -> int: ...
+
+
+DeviceLike = Device | DeviceList | CommandQueue | str | None
 DevicesLike = str | Iterable[Device | str] | Mapping[Device | str, int] | None
 
 offer_cpu_runtime = functools.cache(_bitmill.offer_cpu_runtime)
@@ -58,15 +66,28 @@ def device_of(info: CData) -> Device:
     )
 
 
-def devices() -> list[Device]:
-    """Lists the OpenCL devices. If one is missing, the command `bitmill devices` says why."""
+def describe_devices() -> list[CData]:
     offer_cpu_runtime()
     count = ffi.new("size_t *")
     call(lib.bitmill_device_count, count)
     infos = [new_struct("bitmill_device_info") for _ in range(count[0])]
     for position, info in enumerate(infos):
         call(lib.bitmill_device_describe, position, info)
-    return [device_of(info) for info in infos]
+    return infos
+
+
+def devices() -> list[Device]:
+    """Lists the OpenCL devices. If one is missing, the command `bitmill devices` says why."""
+    return [device_of(info) for info in describe_devices()]
+
+
+@functools.cache
+def device_of_cuda_gpu(gpu: int) -> Device | None:
+    """The device that CUDA knows by this number, if bitmill can use it."""
+    for info in describe_devices():
+        if not text_of(info.problem) and lib.bitmill_cuda_ordinal(info) == gpu:
+            return device_of(info)
+    return None
 
 
 on_note = ffi.callback(
@@ -86,11 +107,25 @@ class Context:
         info = new_struct("bitmill_device_info")
         call(lib.bitmill_context_device, self.handle, info)
         self.device = device_of(info)
-        self.is_one_nvidia_gpu = info.ptx and lib.bitmill_context_device_count(self.handle) == 1
+        self.info = info
+        self.is_one_device = lib.bitmill_context_device_count(self.handle) == 1
+        self.is_one_nvidia_gpu = info.ptx and self.is_one_device
+        self.may_share_memory = True  # with CUDA, until the drivers have refused
+        self.idle_shared_memory: dict[CData, int] = {}  # blocks with their sizes, oldest first
+
+    @functools.cached_property
+    def cuda_gpu(self) -> int | None:
+        """CUDA's number for the device. None if it has none, or if there are several devices."""
+        ordinal = int(lib.bitmill_cuda_ordinal(self.info)) if self.is_one_device else -1
+        return ordinal if ordinal >= 0 else None
 
 
 # By every name that has led to them. Threads that race agree through setdefault.
 contexts: dict[object, Context] = {}
+
+
+def is_queue(device: DeviceLike) -> bool:
+    return device is not None and is_instance(device, "pyopencl", "CommandQueue")
 
 
 def spec_of(device: DeviceLike) -> DeviceList | str | None:
@@ -98,6 +133,8 @@ def spec_of(device: DeviceLike) -> DeviceList | str | None:
         return device.index
     if device is None or isinstance(device, DeviceList | str):
         return device
+    if is_queue(device):
+        return context_of_queue(device).device.index
     raise TypeError(
         f"device is {device!r}; it must be 'cpu', 'gpu', a number such as '0:1', part of a name, "
         "or one of bitmill.devices()"
@@ -119,6 +156,8 @@ def one_or_several(device: DeviceLike, devices: DevicesLike) -> DeviceLike:
 
 
 def context_for(device: DeviceLike) -> Context:
+    if is_queue(device):
+        return context_of_queue(device)
     spec = spec_of(device)
     if spec in contexts:
         return contexts[spec]
@@ -147,3 +186,4 @@ def empty_cache() -> None:
     """Frees the scratch memory that bitmill keeps on each device between calls."""
     for context in list(contexts.values()):
         lib.bitmill_context_trim(context.handle)
+        context.idle_shared_memory.clear()

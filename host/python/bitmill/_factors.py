@@ -11,6 +11,7 @@ from ._library import CData, choose, ffi, lib, names_of, new_handle, new_struct,
 from ._operands import Operand, as_operand, contiguous, site_of
 from ._progress import Progress
 from ._rows import Rows
+from ._tensors import Tensor, cuda_tensor
 
 INT_TYPES = names_of("bitmill_int_type", lib.bitmill_int_type_name)
 BIT_ORDERS = {"big": lib.BITMILL_BITS_HIGH_FIRST, "little": lib.BITMILL_BITS_LOW_FIRST}
@@ -20,6 +21,10 @@ def lay_out(matrix: Operand) -> tuple[Operand, bool, int]:
     """As BLAS sees a matrix: its memory, whether that holds its transpose, and the elements from
     one stored row to the next. It is copied only if neither axis is contiguous.
     """
+    if isinstance(matrix, Tensor):
+        is_transposed = not matrix.is_dense() and matrix.T.is_dense()
+        stored = matrix.T if is_transposed else matrix
+        return stored, is_transposed, max(stored.shape[1], 1)
     if matrix.flags.c_contiguous:
         return matrix, False, max(matrix.shape[1], 1)
     size = matrix.dtype.itemsize
@@ -46,6 +51,11 @@ def as_bytes(
             raise TypeError(f"{name} holds {factor.dtype}; on the device it must be {wanted}")
     if int_type and factor.dtype == byte_type(int_type):
         return factor, int_type  # the library checks the values
+    if isinstance(factor, Tensor):
+        if fitting_type := type_that_fits(factor, int_type):
+            is_ready = factor.dtype == byte_type(fitting_type)
+            return factor if is_ready else factor.dense(byte_type(fitting_type)), fitting_type
+        factor = factor.on_host()  # where it is converted, or its first bad value is found
     if not int_type and factor.dtype.kind == "f":
         raise TypeError(
             f"{name} holds floats; pass {keyword} to take them as integers, or multiply in fp32, "
@@ -55,6 +65,16 @@ def as_bytes(
         transposed, int_type = narrow(factor.T, f"the transpose of {name}", int_type)
         return transposed.T, int_type
     return narrow(factor, name, int_type)
+
+
+def type_that_fits(tensor: Tensor, int_type: int) -> int:
+    """As `narrow` would choose it, or 0 if the tensor's own library cannot tell."""
+    if tensor.dtype.kind not in "bi" and tensor.dtype != np.uint8:
+        return 0
+    try:
+        return narrow(np.array(tensor.extremes()), "a tensor", int_type)[1]
+    except ValueError:
+        return 0
 
 
 def narrow(values: Operand, name: str, int_type: int) -> tuple[Operand, int]:
@@ -144,10 +164,12 @@ def pack(
             must then be "u1" or "pm1".
         bit_order: That call's `bitorder`.
     """
-    matrix = as_operand(w, "w")
+    matrix = cuda_tensor(w) or as_operand(w, "w")
     if matrix.ndim != 2:
         raise ValueError(f"w has shape {matrix.shape}; it must be a matrix")
     axis = whole_number(axis, "axis", -2, 1) % 2
+    site = site_of(device, matrix)
+    matrix = site.within_reach(matrix, "w")
     lines, k = matrix.shape[1 - axis], matrix.shape[axis]
     if bits is None:
         matrix, int_type = as_bytes(matrix, "w", "type", type)
@@ -164,9 +186,10 @@ def pack(
         matrix = contiguous(matrix if axis == 1 else matrix.T, "w, with its packed axis last,")
         is_transposed, pitch = False, k
         k = whole_number(bits, f"for {k} bytes, bits", max(8 * k - 7, 0), 8 * k)
-        if k % 8 and isinstance(matrix, np.ndarray):
-            check_padding(matrix[:, -1], k, storage)
-    site = site_of(device, matrix)
+        if k % 8 and not is_on_device(matrix):
+            last_bytes = matrix[:, -1]
+            is_tensor = isinstance(last_bytes, Tensor)
+            check_padding(last_bytes.on_host() if is_tensor else last_bytes, k, storage)
     args = new_struct(
         "bitmill_pack_args",
         type=int_type,

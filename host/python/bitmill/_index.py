@@ -15,6 +15,7 @@ from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_sever
 from ._filters import Choice, Choices, Filter, single_filter
 from ._ids import Id, IdsLike
 from ._library import CData, DeviceError, c_path, choose, ffi, lib, names_of, new_struct, text_of
+from ._operands import device_near
 from ._options import NO_SETTINGS, FileKeyword, Number, criteria_of, settings_of
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, decode_rows, offset_of
@@ -51,7 +52,8 @@ class Index:
         bits: The length of a packed row, without its padding.
         bit_order: "big" as from numpy.packbits, or "little" as from RDKit. It matters only where
             packed rows or hex meet rows of another kind.
-        device: "cpu", "gpu", "0:1", part of a name, or one of `devices()`. Default: the best.
+        device: "cpu", "gpu", "0:1", part of a name, or one of `devices()`; or a pyopencl queue.
+            Default: where a tensor or a pyopencl array of rows is, and else the best.
         devices: In its place, several that share the rows: "all", a list, or a dict of weights.
         device_memory: The most bytes that rows may take on each; the rest stream. Default: half.
         progress: True for a tqdm bar, or a function that takes the fraction that is done.
@@ -84,10 +86,11 @@ class Index:
         )
         device = one_or_several(device, devices)
         given = Rows(rows, b"rows", has_ids=ids is not None)
-        given.read(lib.bridge_read_database, settings)
+        nearest = device_near(device, rows)
+        given.read(lib.bridge_read_database, settings, device=nearest)
         if (metric, encoding, bits, bit_order, file_keywords.get("word")) == (None,) * 5:
             _creation.refuse_to_guess(given)
-        snapshot = _creation.create(context_for(device), given, ids, device_memory, progress)
+        snapshot = _creation.create(context_for(nearest), given, ids, device_memory, progress)
         if given.encoded.file:
             _creation.require_metric(snapshot, metric)
         self._start(snapshot, device, device_memory)
@@ -199,6 +202,7 @@ class Index:
         beta: Number | None = None,
         candidates: int | None = None,
         return_ids: bool = False,
+        out: tuple[ArrayLike, ArrayLike] | None = None,
         encoding: str | None = None,
         bit_order: str | None = None,
         progress: Progress = False,
@@ -221,6 +225,7 @@ class Index:
             beta: For Tversky, the weight of the bits that only the row has.
             candidates: With `code_bits=1`, the rows to score. Default: 10 k, and at least 100.
             return_ids: Give ids in place of row numbers, with None for a missing hit.
+            out: Two arrays or tensors for the scores and the rows, which are filled and returned.
             encoding: As for `Index`, where the queries are encoded otherwise than the rows.
             bit_order: Likewise.
             file_keywords: `bits` and `word` as for `Index`; `ignore_type=True` to compare
@@ -240,6 +245,7 @@ class Index:
         is_plain = not (earlier or candidates or encoding or bit_order or progress or file_keywords)
         if (
             is_plain
+            and out is None
             and type(queries) is np.ndarray
             and (hits := search_plainly(snapshot, criteria, queries, k, only, exclude))
         ):
@@ -248,8 +254,7 @@ class Index:
         search = Search(snapshot, criteria, queries, settings)
         search.confine(only, exclude)
         search.choose_pairs(earlier=earlier)
-        scores, rows = search.best(progress)
-        return scores, snapshot.names_of(rows, return_ids)
+        return search.best(progress, return_ids, out)
 
     def range_search(
         self,

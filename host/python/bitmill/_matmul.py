@@ -10,7 +10,9 @@ from ._devices import DeviceLike
 from ._factors import Packed, as_bytes, lay_out
 from ._library import CData, choose, ffi, lib, new_struct
 from ._operands import Host, Operand, as_operand, contiguous, site_of
+from ._outputs import Output
 from ._progress import Progress
+from ._tensors import Tensor, cuda_tensor
 
 MATHS = {"fma": lib.BITMILL_MATH_FMA, "split": lib.BITMILL_MATH_SPLIT}
 
@@ -19,7 +21,7 @@ Factor = Any  # an operand, or a Packed
 
 def as_factor(value: ArrayLike, name: str, summed_axis: int) -> Factor:
     if not isinstance(value, Packed):
-        return as_operand(value, name)
+        return cuda_tensor(value) or as_operand(value, name)
     if value._axis != summed_axis:
         raise ValueError(f"{name} must be packed with axis={summed_axis}, or be the .T of one")
     return value
@@ -57,7 +59,8 @@ class Product:
         if factor.shape[:-2] != self.stack:
             if is_on_device(factor):
                 raise ValueError(f"{name} is a pyopencl array, so it cannot be broadcast")
-            factor = np.broadcast_to(factor, (*self.stack, rows, columns))
+            broadcast: Any = Tensor.broadcast_to if isinstance(factor, Tensor) else np.broadcast_to
+            factor = broadcast(factor, (*self.stack, rows, columns))
         return contiguous(factor, name).reshape(prod(self.stack), rows, columns)
 
 
@@ -72,7 +75,7 @@ def multiply_floats(
     product: Product,
     a: Operand,
     b: Operand,
-    c: Operand,
+    c: Output,
     progress: Progress,
     **fields: Any,
 ) -> None:
@@ -89,7 +92,7 @@ def multiply_floats(
     if product.stack:
         fields["batch"] = batch
     args = new_struct(
-        "bitmill_sgemm_args", m=product.m, n=product.n, k=product.k, c=site.pointer(c), **fields
+        "bitmill_sgemm_args", m=product.m, n=product.n, k=product.k, c=c.pointer(), **fields
     )
     site.run(progress, "matmul", lib.bitmill_sgemm, args)
 
@@ -103,38 +106,36 @@ def typed(factor: Factor, name: str, type_name: str | None) -> tuple[Factor, int
 
 
 def multiply_integers(
-    site: Host, product: Product, a: tuple[Factor, int], b: tuple[Factor, int], progress: Progress
-) -> Operand:
-    c = site.empty(product.shape, np.int32)
-    outputs = c.reshape(prod(product.stack), product.m, product.n) if product.stack else [c]
-    factors = {"a": product.arrange(a[0], "a"), "b": product.arrange(b[0], "b")}
-    for turn in range(len(outputs)):
-        fields: dict[str, CData] = {
-            "a_type": a[1],
-            "b_type": b[1],
-            "c": site.pointer(outputs[turn]),
-        }
-        for name, factor in factors.items():
+    site: Host,
+    product: Product,
+    a: tuple[Factor, int],
+    b: tuple[Factor, int],
+    c: Output,
+    progress: Progress,
+) -> None:
+    turns: list[dict[str, CData]] = [{} for _ in range(prod(product.stack))]
+    for name, factor in (("a", product.arrange(a[0], "a")), ("b", product.arrange(b[0], "b"))):
+        for turn, fields in enumerate(turns):
             if isinstance(factor, Packed):
                 fields["packed_" + name] = factor._place[0]
                 site.bytes += factor.device_bytes // factor.device.compute_units
             else:
-                fields |= factor_fields(site, factor[turn] if factor.ndim > 2 else factor, name)
+                fields.update(
+                    factor_fields(site, factor[turn] if factor.ndim > 2 else factor, name)
+                )
+    results = c.pointer(may_fail_midway=True)
+    for turn, fields in enumerate(turns):
+        offset = results.get("offset", 0) + turn * product.m * product.n * c.dtype.itemsize
+        fields.update(a_type=a[1], b_type=b[1], c=results | {"offset": offset})
         args = new_struct("bitmill_igemm_args", m=product.m, n=product.n, k=product.k, **fields)
         site.run(progress, "matmul", lib.bitmill_igemm, args)
-    return c
 
 
-def site_of_factors(device: DeviceLike, a: Factor, b: Factor) -> Host:
+def site_of_factors(device: DeviceLike, a: Factor, b: Factor, out: object) -> Host:
     packed = a if isinstance(a, Packed) else b
-    if (
-        isinstance(packed, Packed)
-        and device is None
-        and not is_on_device(a)
-        and not is_on_device(b)
-    ):
+    if isinstance(packed, Packed) and device is None and not any(map(is_on_device, (a, b, out))):
         return Host(packed._context)
-    return site_of(device, a, b)
+    return site_of(device, a, b, out)
 
 
 def matmul(
@@ -144,6 +145,7 @@ def matmul(
     a_type: str | None = None,
     b_type: str | None = None,
     math: str | None = None,
+    out: ArrayLike | None = None,
     device: DeviceLike = None,
     progress: Progress = False,
 ) -> Any:
@@ -155,17 +157,20 @@ def matmul(
         b_type: Likewise.
         math: Multiplies in float32, whatever the factors hold. "fma" is the default for floats.
             "split" lets tensor cores take three TF32 products, which keep about 22 bits.
+        out: An array or a tensor of the result's shape and type, which is filled and returned.
     """
     a, b = as_factor(a, "a", summed_axis=1), as_factor(b, "b", summed_axis=0)
     product = Product(a, b)
-    site = site_of_factors(device, a, b)
+    site = site_of_factors(device, a, b, out)
+    a, b = site.within_reach(a, "a"), site.within_reach(b, "b")
     has_types = (a_type, b_type) != (None, None) or Packed in (type(a), type(b))
     if math is not None and has_types:
         raise ValueError("math multiplies in fp32, so it cannot go with types or packed factors")
     if math is None and (has_types or holds_integers(a) or holds_integers(b)):
-        c = multiply_integers(site, product, typed(a, "a", a_type), typed(b, "b", b_type), progress)
+        c = Output(site, out, "out", product.shape, np.int32)
+        multiply_integers(site, product, typed(a, "a", a_type), typed(b, "b", b_type), c, progress)
     else:
-        c = site.empty(product.shape, np.float32)
+        c = Output(site, out, "out", product.shape, np.float32)
         method = choose("math", math or "fma", MATHS)
         multiply_floats(site, product, a, b, c, progress, math=method, alpha=1)
-    return site.result(c)
+    return c.finish()

@@ -1,5 +1,6 @@
-"""Where a call's operands are: in NumPy arrays, or in pyopencl arrays on the device."""
+"""Where a call's operands are: in NumPy arrays, in pyopencl arrays, or in CUDA tensors."""
 
+import os
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from ._arrays import ArrayLike, address_of, as_array, is_on_device
-from ._devices import Context, DeviceLike, context_for, context_of_queue
-from ._library import CData, call, ffi, new_struct
+from ._devices import Context, DeviceLike, context_for, context_of_queue, device_of_cuda_gpu
+from ._library import CData, call, ffi, lib, new_struct
 from ._progress import Progress, run
+from ._sharing import SharedMemory, is_worth_sharing, require_same_gpu, take_shared_memory
+from ._tensors import Tensor, cuda_tensor
 
-Operand = Any  # a NumPy array or a pyopencl array
+Operand = Any  # a NumPy array, a pyopencl array, or a Tensor
 
 # Even a product of so little takes under a tenth of a second on one core.
 BRIEF_BYTES = 1 << 21
@@ -26,7 +29,9 @@ def as_operand(value: ArrayLike, name: str) -> Operand:
 
 
 def contiguous(operand: Operand, name: str, dtype: Any = None) -> Operand:
-    """In C order. An array on the device is never converted, so it must be so already."""
+    """In C order. A pyopencl array is never converted, so it must be so already."""
+    if isinstance(operand, Tensor):
+        return operand.dense(operand.dtype if dtype is None else dtype)
     if not is_on_device(operand):
         return np.asarray(operand, dtype, order="C")
     if dtype is not None and operand.dtype != dtype:
@@ -36,8 +41,12 @@ def contiguous(operand: Operand, name: str, dtype: Any = None) -> Operand:
     return operand
 
 
+def lies_in_buffer(array: Operand) -> bool:
+    return isinstance(array.base_data, sys.modules["pyopencl"].MemoryObjectHolder)
+
+
 class Host:
-    """Runs a call on NumPy arrays."""
+    """Runs a call that blocks. Its results are NumPy arrays."""
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -49,9 +58,64 @@ class Host:
 
     def pointer(self, operand: Operand) -> dict[str, CData]:
         """The fields of a bitmill_input or a bitmill_output."""
+        if isinstance(operand, Tensor):
+            if (memory := self.share(operand)) and memory.fill_from(operand):
+                return {"buffer": memory.buffer}
+            operand = np.ascontiguousarray(operand.on_host())
         self.operands.append(operand)
         self.bytes += operand.nbytes
-        return {"host": address_of(operand)}
+        if type(operand) is np.ndarray or not is_on_device(operand):
+            return {"host": address_of(operand)}
+        if operand.size == 0:
+            return {}
+        if not self.has_context_of(operand):
+            raise ValueError("the pyopencl arrays belong to different contexts")
+        if not lies_in_buffer(operand):
+            raise TypeError("a pyopencl array must lie in a buffer, not in shared virtual memory")
+        self.follow(operand)
+        return {"buffer": ffi.cast("void *", operand.base_data.int_ptr), "offset": operand.offset}
+
+    def follow(self, array: Operand) -> None:
+        """Sees to it that the call comes after the work on a pyopencl array."""
+        array.finish()
+        if array.queue is not None:
+            array.queue.finish()
+
+    def has_context_of(self, array: Operand) -> bool:
+        own = ffi.cast("intptr_t", lib.bitmill_context_opencl(self.context.handle))
+        return bool(array.context.int_ptr == int(own))
+
+    def can_reach(self, operand: Operand, name: str) -> bool:
+        """Whether a tensor or a pyopencl array need not pass through the host."""
+        if isinstance(operand, Tensor):
+            require_same_gpu(self.context, operand, name)
+            return is_worth_sharing(self.context, operand)
+        return self.has_context_of(operand) and lies_in_buffer(operand)
+
+    def within_reach(self, operand: Operand, name: str) -> Operand:
+        """Fetches a tensor that cannot stay on its GPU. Anything else is returned as it is."""
+        is_out_of_reach = isinstance(operand, Tensor) and not self.can_reach(operand, name)
+        return operand.on_host() if is_out_of_reach else operand
+
+    def share(self, tensor: Tensor) -> SharedMemory | None:
+        """Room for a tensor in memory that CUDA and OpenCL share, which this site then holds."""
+        memory = take_shared_memory(self.context, tensor)
+        if memory:
+            self.operands.append(memory)
+            self.bytes += tensor.nbytes // self.context.device.compute_units
+        return memory
+
+    def can_write_to(self, array: Operand) -> bool:
+        """Whether C can put a result straight into this array, beside the operands so far."""
+        if is_on_device(array):
+            others = [other for other in self.operands if is_on_device(other)]
+            is_apart = all(other.base_data != array.base_data for other in others)
+            return is_apart and self.can_reach(array, "out")
+        if not isinstance(array, np.ndarray):
+            return False
+        others = [other for other in self.operands if isinstance(other, np.ndarray)]
+        is_apart = not any(np.may_share_memory(array, other) for other in others)
+        return is_apart and array.flags.c_contiguous and array.flags.aligned
 
     def run(
         self, progress: Progress, name: str, function: Callable[..., int], *args: CData
@@ -76,17 +140,12 @@ class Queue(Host):
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Operand:
         return self.opencl.array.empty(self.queue, shape, dtype)
 
-    def pointer(self, operand: Operand) -> dict[str, CData]:
-        if not is_on_device(operand):
-            return super().pointer(operand)
-        if operand.size == 0:
-            return {}
-        if operand.context != self.queue.context:
-            raise ValueError("the pyopencl arrays belong to different contexts")
-        if not isinstance(operand.base_data, self.opencl.MemoryObjectHolder):
-            raise TypeError("a pyopencl array must lie in a buffer, not in shared virtual memory")
-        self.operands.append(operand)
-        return {"buffer": ffi.cast("void *", operand.base_data.int_ptr), "offset": operand.offset}
+    def follow(self, array: Operand) -> None:
+        """`run` passes its events on."""
+
+    def share(self, tensor: Tensor) -> SharedMemory | None:
+        """None, since CUDA could not tell when an enqueued call is done with the memory."""
+        return None
 
     def run(
         self, progress: Progress, name: str, function: Callable[..., int], *args: CData
@@ -111,12 +170,25 @@ class Queue(Host):
         return operand
 
 
+def device_near(device: DeviceLike, *values: object) -> DeviceLike:
+    """Unless the user has chosen a device, the work goes to where the first such value is."""
+    value: Any
+    for value in values if device is None else ():
+        if is_on_device(value):
+            queue: DeviceLike = value.queue
+            return queue
+        tensor = value if isinstance(value, Tensor) else cuda_tensor(value)
+        if tensor and not os.environ.get("BITMILL_DEVICE"):
+            return device_of_cuda_gpu(tensor.gpu)
+    return device
+
+
 def site_of(device: DeviceLike, *operands: object) -> Host:
-    """If any operand is on a device, the call runs there, and its result stays there."""
+    """With a pyopencl array, the call runs on that array's queue, and the result stays there."""
     operand: Any
     for operand in operands:
         if is_on_device(operand):
             if device is not None or operand.queue is None:
                 raise ValueError("a pyopencl array must have a queue, and then device must be None")
             return Queue(operand.queue)
-    return Host(context_for(device))
+    return Host(context_for(device_near(device, *operands)))

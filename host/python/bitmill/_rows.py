@@ -7,19 +7,36 @@ from typing import Any
 
 import numpy as np
 
-from ._arrays import Array, ArrayLike, array_at, as_array
+from ._arrays import Array, ArrayLike, array_at, as_array, is_on_device
 from ._columns import column_values, is_column
 from ._decoded import Decoded
 from ._decoding import decode, decode_file, hints_of
+from ._devices import DeviceLike, context_for
 from ._ids import Ids
 from ._library import CData, c_path, c_text, ffi, lib, text_of
 from ._mapped import converted, is_mapped
+from ._operands import Host, Operand
 from ._options import call_reader, with_metric
+from ._sharing import LEAST_SHARED_BYTES
+from ._tensors import Tensor, cuda_tensor
 
 RowsLike = ArrayLike  # also what `_decoding` takes, or a pathlib.Path
 
 # Encoding so many elements takes some tens of milliseconds, which Ctrl-C can wait for.
 FEW_ELEMENTS = 1 << 23
+
+# Of rows on a device, so many elements are read on the host to learn what the rows mean. Whether
+# uint8 holds counts is judged by the first MiB, in host/intake/search/encoding.c.
+SAMPLED_ELEMENTS = 1 << 12
+SAMPLED_BYTES = 1 << 20
+
+ELEMENT_TYPES = {
+    lib.BITMILL_ELEMENT_BIT: np.uint8,
+    lib.BITMILL_ELEMENT_FLOAT32: np.float32,
+    lib.BITMILL_ELEMENT_FLOAT16: np.float16,
+    lib.BITMILL_ELEMENT_INT8: np.int8,
+    lib.BITMILL_ELEMENT_UINT8: np.uint8,
+}
 
 
 def first_object(value: Any) -> object:
@@ -30,6 +47,12 @@ def first_object(value: Any) -> object:
     if isinstance(value, list | tuple) or (kind in ("O", "T", "U") and value.ndim == 1):
         return next(iter(value), None)
     return None
+
+
+def is_large_matrix(operand: Operand) -> bool:
+    """A pyopencl array is never copied on its device, so it must be in C order too."""
+    is_usable = isinstance(operand, Tensor) or operand.flags.c_contiguous
+    return bool(is_usable and operand.ndim == 2 and operand.nbytes >= LEAST_SHARED_BYTES)
 
 
 class Rows:
@@ -44,6 +67,7 @@ class Rows:
         self.has_own_metric = False
         self.encoded = ffi.gc(ffi.new("bridge_rows *"), lib.bridge_free_rows)
         self.undecoded: tuple[Any, bytes, bool, bool] | None = None
+        self.on_device: tuple[Operand, Host] | None = None  # which `encoded` then points into
         if type(value) is np.ndarray and value.dtype.kind != "O":
             self.take_array(value, name)
         elif isinstance(value, str):
@@ -103,12 +127,84 @@ class Rows:
         self.source = ffi.new("bridge_source *", fields)
         self.source.is_mapped = array.size > FEW_ELEMENTS and is_mapped(array)
 
-    def read(self, reader: Callable[..., int], settings: CData, index: Any = None) -> CData:
+    def read(
+        self,
+        reader: Callable[..., int],
+        settings: CData,
+        index: Any = None,
+        device: DeviceLike = None,
+    ) -> CData:
         """Returns a bitmill_index_args, which lasts as long as this object.
 
-        Queries and new rows are read as against `index`, a snapshot.
+        Queries and new rows are read as against `index`, a snapshot. Other rows are for `device`.
         """
+        value = self.undecoded[0] if self.undecoded else None
+        whole = value if is_on_device(value) else cuda_tensor(value)
+        if whole is not None:
+            site = Host(index.context if index else context_for(device))
+            if self.read_on_device(whole, site, reader, settings, index):
+                return self.encoded.args
+        return self.read_on_host(reader, settings, index)
 
+    def read_on_device(
+        self, whole: Operand, site: Host, reader: Callable[..., int], settings: CData, index: Any
+    ) -> bool:
+        """Whether the library can take the rows of a tensor or a pyopencl array where they are.
+
+        The reader sees only the first rows. If it passes those on as they are, or merely as
+        float32, then it would do the same with the others, whose values the library checks.
+        """
+        assert self.undecoded
+        value, name, are_queries, has_ids = self.undecoded
+        if not site.can_reach(whole, name.decode()) or not is_large_matrix(whole):
+            return False
+        count, width = whole.shape
+        elements = SAMPLED_BYTES if whole.dtype == np.uint8 else SAMPLED_ELEMENTS
+        sample = Rows(
+            value[: elements // width + 2], name, are_queries=are_queries, has_ids=has_ids
+        )
+        try:
+            args = sample.read_on_host(reader, settings, index)
+        except ValueError:
+            return False  # all the rows may mean something else, or deserve another message
+        dtype = ELEMENT_TYPES[args.element]
+        if not sample.speaks_for_all(whole.dtype, index.info if index else args, are_queries):
+            return False
+        if isinstance(whole, Tensor):
+            whole = whole.dense(dtype)
+        elif whole.dtype != dtype:
+            return False
+        self.encoded, self.array, self.sample = sample.encoded, sample.array, sample
+        self.undecoded, self.on_device = None, (whole, site)
+        args.rows = count
+        args.input = {"host": ffi.NULL} | site.pointer(whole)
+        return True
+
+    def speaks_for_all(self, dtype: Any, index: CData, are_queries: bool) -> bool:
+        """Whether more rows of this type would be read as these were. `index` has the metric."""
+        args = self.encoded.args
+        if self.encoded.encoding == lib.VECTORS:
+            is_wide = dtype.itemsize > (4 if dtype.kind == "f" else 2)
+            may_get_offset = is_wide and index.metric == lib.BITMILL_L2 and not are_queries
+            return not (args.offset or may_get_offset)
+        is_as_given = args.input.host == ffi.cast("void *", self.data)
+        has_no_padding = index.bits == 8 * args.row_bytes
+        is_packed = self.encoded.encoding == lib.PACKED and dtype == np.uint8
+        return bool(is_packed and is_as_given and has_no_padding)
+
+    def leave_device(self) -> bool:
+        """Makes room there by fetching the rows. Returns False if they are on the host already."""
+        if self.on_device is None:
+            return False
+        site = Host(self.on_device[1].context)
+        whole = self.on_device[0]
+        array = whole.on_host() if isinstance(whole, Tensor) else as_array(whole, "rows")
+        self.encoded.args.input = {"buffer": ffi.NULL, "offset": 0} | site.pointer(array)
+        self.on_device, self.array = None, array
+        site.context.idle_shared_memory.clear()
+        return True
+
+    def read_on_host(self, reader: Callable[..., int], settings: CData, index: Any = None) -> CData:
         decoded = self.take_undecoded(settings, index)
         if decoded and decoded.metric and self.has_own_metric:
             settings = with_metric(settings, decoded.metric)
@@ -126,6 +222,10 @@ class Rows:
             self.ids = Ids(ids)
             self.ids.give_to(self.encoded.args)
         return self.encoded.args
+
+    def operands(self) -> list[Operand]:
+        """The arrays that the library may read."""
+        return self.on_device[1].operands if self.on_device else [self.array]
 
     def view(self, pointer: CData, shape: tuple[int, ...], dtype: Any) -> Array:
         """Encoded rows as an array."""

@@ -8,7 +8,9 @@ import numpy as np
 from ._arrays import Array, array_at
 from ._filters import Choices, Filter, filters_for_queries, handle_of
 from ._library import CData, ffi, lib, pending_notes
+from ._operands import Host
 from ._options import NO_SETTINGS
+from ._outputs import Output
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, first_object, plain_source
 from ._snapshot import Snapshot
@@ -70,6 +72,7 @@ class Search:
         self.criteria = criteria
         self.args = args = ffi.new("bitmill_search_args *", criteria.args)
         args.index = snapshot.handle
+        self.site = Host(snapshot.context)  # for the results
         self.shape: tuple[int, ...]  # of the queries, without a row's own axis
         if queries is None:
             args.all_pairs = True
@@ -83,6 +86,7 @@ class Search:
         else:
             self.queries = Rows(queries, b"queries", are_queries=True)
             encoded = self.queries.read(lib.bridge_read_queries, settings, snapshot)
+            self.site.operands += self.queries.operands()  # which no result may overwrite
             args.queries = encoded.input
             args.query_count = count = encoded.rows
             args.query_bytes = encoded.row_bytes
@@ -116,11 +120,27 @@ class Search:
         context = self.snapshot.context.handle
         run(progress, "search", function, context, self.args, *results, is_brief=is_brief)
 
-    def best(self, progress: Progress) -> tuple[Array, Array]:
-        args = self.args
-        scores, rows, hits = new_hits((*self.shape, args.k), args.metric)
-        self.run(progress, lib.bridge_search, hits)
-        return scores, rows
+    def best(
+        self, progress: Progress, return_ids: bool = False, out: Any = None
+    ) -> tuple[Array, Array]:
+        """Scores, and the rows by the names that the user knows."""
+        args, snapshot = self.args, self.snapshot
+        if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
+            raise TypeError(f"out is a {type(out).__name__}; it must be a pair: (scores, rows)")
+        if out is not None and return_ids and not snapshot.info.has_integer_ids:
+            raise ValueError("out cannot hold ids that are strings; leave out return_ids")
+        given, shape = out or (None, None), (*self.shape, args.k)
+        scores = Output(self.site, given[0], "out[0]", shape, score_type(args.metric))
+        rows = Output(self.site, given[1], "out[1]", shape, np.int64)
+        args.scores_output = scores.pointer()
+        if return_ids or snapshot.info.has_integer_ids:  # which the host looks up
+            numbers = np.empty(shape, np.int64)
+            args.rows_output = self.site.pointer(numbers)
+            self.run(progress, lib.bitmill_search)
+            return scores.finish(), rows.assign(snapshot.ids_of(numbers))
+        args.rows_output = rows.pointer()
+        self.run(progress, lib.bitmill_search)
+        return scores.finish(), rows.finish()
 
     def within_cutoff(self, progress: Progress) -> tuple[Array, Array, Array]:
         limits = np.zeros((self.shape[0] if self.shape else 1) + 1, np.int64)

@@ -92,11 +92,6 @@ typedef struct bridge_hits {
     size_t count;
 } bridge_hits;
 
-/* Fills the caller's arrays with k hits for each query. */
-BITMILL_API bitmill_status bridge_search(bitmill_context *context, const bitmill_search_args *args,
-                                         const bridge_hits *hits, const bitmill_call *call,
-                                         bitmill_error *error);
-
 /* Reads `count` queries and searches in one step, with no settings and no progress. It returns
  * false if anything is amiss, for the caller to take the steps one by one and get the message. */
 BITMILL_API bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,

@@ -26,15 +26,6 @@ static void *room_for_hits(size_t count) {
                         larger(sizeof(bitmill_hit), sizeof(bitmill_float_hit)));
 }
 
-bitmill_status bridge_search(bitmill_context *context, const bitmill_search_args *args,
-                             const bridge_hits *hits, const bitmill_call *call,
-                             bitmill_error *error) {
-    bitmill_search_args search = *args;
-    search.hit_rows = hits->rows;
-    search.hit_scores = hits->scores;
-    return bitmill_search(context, &search, call, error);
-}
-
 bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *args,
                            const bridge_hits *hits, const bitmill_call *call,
                            bitmill_error *error) {

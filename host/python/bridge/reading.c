@@ -218,9 +218,10 @@ bool bridge_search_plainly(const bridge_model *model, const struct criteria *cri
     args.query_count = count;
     args.query_bytes = given.row_bytes;
     args.query_element = given.element;
-    bridge_hits hits = {.scores = scores, .rows = rows, .count = count * args.k};
+    args.hit_rows = rows;
+    args.hit_scores = scores;
     bitmill_error error;
-    is_done = is_done && bridge_search(index.context, &args, &hits, NULL, &error) == BITMILL_OK;
+    is_done = is_done && bitmill_search(index.context, &args, NULL, &error) == BITMILL_OK;
     collection_free(&given);
     return is_done;
 }
