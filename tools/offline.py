@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -12,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SKIPPED = 77
+ROOT = Path(__file__).resolve().parent.parent
 
 # A compute capability that stands for any GPU but NVIDIA's.
 OTHER_VENDORS = 0
@@ -71,9 +73,16 @@ def require_local_memory_to_spare(usage: Usage) -> None:
 
 def make_parser(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("operations", nargs="*", help="default: all")
-    parser.add_argument("--build", type=Path, default=Path(__file__).parent.parent / "build")
-    parser.add_argument("--source", type=Path, help="check this kernel file, not the tables")
+    parser.add_argument(
+        "subjects",
+        nargs="*",
+        metavar="OPERATION|FILE.cl",
+        help="bitmill's operations (default: all), or kernel files of your own",
+    )
+    parser.add_argument("--build", type=Path, default=ROOT / "build")
+    parser.add_argument(
+        "-D", action="append", default=[], metavar="NAME[=VALUE]", help="a macro for your files"
+    )
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the compiled code")
     return parser
 
@@ -89,18 +98,42 @@ def require(programs: Iterable[str], files: dict[str, Path], tool: str) -> None:
         raise SystemExit(SKIPPED)
 
 
+def file_builds(path: Path, macros: list[str], capabilities: list[int]) -> list[Build]:
+    """A user's file, with the headers and the macros that `bitmill run` would give it."""
+    text = path.read_text(encoding="utf-8-sig", errors="replace")
+    if "\0" in text:
+        raise ValueError(f"{path} has NUL bytes; save it as UTF-8")
+    source = f"#line 1 {json.dumps(str(path), ensure_ascii=False)}\n{text}\n"
+    options = ["-cl-std=CL1.2", f"-I{ROOT / 'cl'}", f"-I{path.resolve().parent}"]
+    options += [f"-D{macro}" for macro in macros]
+    builds = []
+    for capability in capabilities:
+        vendor = f"-DBITMILL_PTX={capability}" if capability else "-DBITMILL_NATIVE_DOT"
+        builds.append(
+            Build("file", path.name, 0, capability, shlex.join([*options, vendor]), source)
+        )
+    return builds
+
+
 def list_builds(
     parser: argparse.ArgumentParser, args: argparse.Namespace, capabilities: list[int]
 ) -> list[Build]:
-    if args.source:
-        source = args.source.read_text()
-        return [Build("file", args.source.stem, 0, c, "", source) for c in capabilities]
+    paths = [Path(name) for name in args.subjects if "." in name or os.sep in name]
+    if paths and len(paths) < len(args.subjects):
+        parser.error("name either operations or files")
+    if args.D and not paths:
+        parser.error("-D is for kernel files of your own")
+    if paths:
+        try:
+            return [build for path in paths for build in file_builds(path, args.D, capabilities)]
+        except (OSError, ValueError) as error:
+            parser.error(str(error))
     lister = args.build / "list_builds"
     if not lister.exists():
         parser.error(f"{lister} is missing; build bitmill first")
     lines = run([str(lister), *map(str, capabilities)]).stdout.splitlines()
     builds = [Build(**json.loads(line)) for line in lines]
-    builds = [b for b in builds if not args.operations or b.operation in args.operations]
+    builds = [b for b in builds if not args.subjects or b.operation in args.subjects]
     if not builds:
         parser.error("no variant matches")
     return builds

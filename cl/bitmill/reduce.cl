@@ -49,8 +49,8 @@ BITMILL_INLINE uint bitmill_warp_sum(uint value) {
 #endif
 
 /* A team is `lanes` neighbouring items of a group, a power of two in number; the group's last team
- * may be short. A team sum gives the team's first item the sum of the team's values, and leaves
- * partial sums in the others. The values are added as a tree, in the same order on every device. */
+ * may be short. A team sum gives the team's first item the sum of the team's values, and the others
+ * get no defined result. The values are added as a tree, in the same order on every device. */
 #define BITMILL_DEFINE_TEAM_SUM(name, type)                                                        \
     BITMILL_INLINE type name(type value, uint lanes, local type *exchange) {                       \
         uint size = bitmill_group_size(), item = bitmill_group_item();                             \
@@ -87,7 +87,7 @@ BITMILL_INLINE uint bitmill_team_sum32(uint value, uint lanes, local uint *excha
     if (item % 32 == 0)
         exchange[item / 32] = value;
     bitmill_group_barrier();
-    uint lane = item & (lanes - 1), warp = (item - lane) / 32 + lane;
+    uint lane = item % 32, warp = (item & -lanes) / 32 + lane;
     value = lane < lanes / 32 && warp < size / 32 ? exchange[warp] : 0;
     bitmill_group_barrier();
     return bitmill_warp_sum(value);
@@ -96,22 +96,42 @@ BITMILL_INLINE uint bitmill_team_sum32(uint value, uint lanes, local uint *excha
 BITMILL_DEFINE_TEAM_SUM(bitmill_team_sum32, uint)
 #endif
 
-/* A group sum gives every item the sum of all the group's values. The group may have any size. */
-#define BITMILL_DEFINE_GROUP_SUM(name, team_sum, type)                                             \
+/* A group sum gives every item the sum of all the group's values. The group may have any size.
+ *
+ * Sixteen items each add every sixteenth value, and then all items add those sums. A tree would
+ * need a barrier in a loop, and each such loop doubles the time that PoCL takes to compile. */
+#define BITMILL_DEFINE_GROUP_SUM(name, type)                                                       \
     BITMILL_INLINE type name(type value, local type *exchange) {                                   \
-        uint lanes = 1u << (32 - clz(bitmill_group_size() - 1));                                   \
-        value = team_sum(value, lanes, exchange);                                                  \
-        if (bitmill_group_item() == 0)                                                             \
-            exchange[0] = value;                                                                   \
+        uint size = bitmill_group_size(), item = bitmill_group_item();                             \
+        exchange[item] = value;                                                                    \
+        bitmill_group_barrier();                                                                   \
+        if (item < 16) {                                                                           \
+            for (uint other = item + 16; other < size; other += 16)                                \
+                value += exchange[other];                                                          \
+            exchange[item] = value;                                                                \
+        }                                                                                          \
         bitmill_group_barrier();                                                                   \
         value = exchange[0];                                                                       \
+        for (uint other = 1; other < min(size, 16u); other++)                                      \
+            value += exchange[other];                                                              \
         bitmill_group_barrier();                                                                   \
         return value;                                                                              \
     }
 
-BITMILL_DEFINE_GROUP_SUM(bitmill_group_sum32, bitmill_team_sum32, uint)
-BITMILL_DEFINE_GROUP_SUM(bitmill_group_sum64, bitmill_team_sum64, ulong)
-BITMILL_DEFINE_GROUP_SUM(bitmill_group_sum_float, bitmill_team_sum_float, float)
+BITMILL_DEFINE_GROUP_SUM(bitmill_group_sum64, ulong)
+BITMILL_DEFINE_GROUP_SUM(bitmill_group_sum_float, float)
+
+#ifdef BITMILL_PTX
+BITMILL_DEFINE_GROUP_SUM(bitmill_group_sum_in_memory, uint)
+
+/* Where a team is whole warps, all its items get its sum. No group exceeds one team of 1024. */
+BITMILL_INLINE uint bitmill_group_sum32(uint value, local uint *exchange) {
+    return bitmill_group_size() % 32 == 0 ? bitmill_team_sum32(value, 1024, exchange)
+                                          : bitmill_group_sum_in_memory(value, exchange);
+}
+#else
+BITMILL_DEFINE_GROUP_SUM(bitmill_group_sum32, uint)
+#endif
 
 /* Votes: for how many of the group's items the condition holds, whether for any, and whether for
  * all. Every item gets the answer. */

@@ -97,6 +97,11 @@ enum {
     OPTIONS_BYTES = 384
 };
 
+/* Whether the public headers of cl/bitmill/ may have other forms than the portable ones there. */
+static inline bool has_vendor_helpers(const bitmill_device_info *device) {
+    return device->ptx || device->type != BITMILL_DEVICE_CPU;
+}
+
 /* The variant's source with its includes in place. */
 const char *variant_source(const struct variant *variant);
 

@@ -9,6 +9,7 @@ struct command {
     const char *usage; /* a line for each form, then an empty line and what more there is to say */
     enum option_id options[64];
     int (*run)(const struct options *options);
+    const char *crash_advice; /* where a crash is likely to be, unless that is the driver */
 };
 
 /* Ends the program on bad usage. The command's name is the first operand, and is taken off. */

@@ -6,13 +6,9 @@
 #include <signal.h>
 
 static const struct command *const commands[] = {
-    &devices_command,    &popcount_command,
-    &bitextract_command, &bitinsert_command,
-    &bsmad_command,      &matmul_command,
-    &search_command,     &index_command,
-    &cluster_command,    &pick_command,
-    &bandwidth_command,  &check_command,
-    &bench_command,      NULL,
+    &devices_command,   &popcount_command, &bitextract_command, &bitinsert_command, &bsmad_command,
+    &matmul_command,    &search_command,   &index_command,      &cluster_command,   &pick_command,
+    &bandwidth_command, &check_command,    &bench_command,      &run_command,       NULL,
 };
 
 int main(int argc, char **argv) {
@@ -33,7 +29,7 @@ int main(int argc, char **argv) {
     else if (is_set(&options, OPTION_VERSION))
         printf("bitmill %s\n", bitmill_version());
     else if (command)
-        status = run_supervised(command->run, &options);
+        status = run_supervised(command, &options);
     else
         quit(EXIT_USAGE, "a command is needed; see bitmill --help");
 

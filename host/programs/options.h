@@ -100,8 +100,12 @@
     X(ALL_VARIANTS, "all-variants", 0, NULL, "every variant, not only the default") \
     X(SHAPE, "shape", 0, "SHAPE", "the problem's size; may be repeated") \
     X(BATCH, "batch", 0, "N", "multiply this many pairs of matrices in one call") \
+    X(GLOBAL, "global", 0, "N", "the number of work-items, or NxM or NxMxK") \
+    X(LOCAL, "local", 0, "N", "the work-items in a group (default: up to 256, or as the kernel requires)") \
+    X(BUILD_OPTIONS, "build-options", 0, "TEXT", "for the compiler, such as -DWIDTH=4; may be repeated") \
+    X(ONCE, "once", 0, NULL, "run each build only once, as for a kernel that prints") \
     X(BASELINE, "baseline", 0, "FILE.json", "fail on what is slower than in this earlier --json run") \
-    X(TOLERANCE, "tolerance", 0, "P%", "the slowdown that --baseline lets pass (default 5%)")
+    X(TOLERANCE, "tolerance", 0, "P%", "the slowdown that bench lets pass (5%), or how far run's floats may differ (0)")
 /* clang-format on */
 
 #define AS_IDENTIFIER(identifier, ...) OPTION_##identifier,

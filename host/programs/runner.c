@@ -28,7 +28,7 @@ static void dump(const char *folder, const char *name, const char *extension, co
     output_commit(&output);
 }
 
-static void on_build(void *user, const bitmill_build *build) {
+void runner_on_build(void *user, const bitmill_build *build) {
     const char *folder = ((const struct runner *)user)->dump_folder;
     verbose_note("%s %s in %s: %s", build->succeeded ? "built" : "could not build", build->name,
                  format_seconds(build->seconds).text, build->options);
@@ -83,7 +83,7 @@ void runner_open(struct runner *runner, const struct options *options) {
                                         options->values[OPTION_DEVICE],
                                         .portable = is_set(options, OPTION_PORTABLE),
                                         .on_note = on_note,
-                                        .on_build = on_build,
+                                        .on_build = runner_on_build,
                                         .user = runner,
                                         .devices = options->values[OPTION_DEVICES]};
     bitmill_status status = bitmill_context_create(&settings, &runner->context, &runner->error);

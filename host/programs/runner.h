@@ -23,6 +23,9 @@ struct runner {
 /* Like the rest, ends the program on failure. The runner must stay where it is until closed. */
 void runner_open(struct runner *runner, const struct options *options);
 
+/* The callback that serves --verbose and --dump-kernels. `user` is the runner. */
+void runner_on_build(void *user, const bitmill_build *build);
+
 void runner_record(struct runner *runner, bitmill_status status);
 
 /* Ends the program if `comparison` found a wrong element. Its indices start at `first`. */

@@ -93,7 +93,7 @@ static _Noreturn void end_by_signal(int number) {
     _exit(128 + number); /* a container's first process survives that */
 }
 
-static _Noreturn void supervise(pid_t child, const sigset_t *awaited) {
+static _Noreturn void supervise(pid_t child, const sigset_t *awaited, const char *crash_advice) {
     int status = 0;
     int number = wait_for_child(child, awaited, &status);
     for (size_t i = 0; i < MOST_OUTPUTS; i++)
@@ -109,9 +109,11 @@ static _Noreturn void supervise(pid_t child, const sigset_t *awaited) {
         _exit(EXIT_USAGE);
     }
     if (is_fault(number)) {
-        complain("crashed (%s), most likely in the OpenCL driver; if memory was short, free some "
-                 "or lower --device-memory, and else try --portable or another --device",
-                 strsignal(number));
+        complain("crashed (%s), %s", strsignal(number),
+                 crash_advice
+                     ? crash_advice
+                     : "most likely in the OpenCL driver; if memory was short, free some "
+                       "or lower --device-memory, and else try --portable or another --device");
         _exit(EXIT_DEVICE);
     }
     complain("stopped by signal %d (%s)%s", number, strsignal(number),
@@ -119,12 +121,12 @@ static _Noreturn void supervise(pid_t child, const sigset_t *awaited) {
     end_by_signal(number);
 }
 
-int run_supervised(int (*run)(const struct options *options), const struct options *options) {
+int run_supervised(const struct command *command, const struct options *options) {
     watch_inputs(options);
     void *shared =
         mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
-        return run(options);
+        return command->run(options);
     ledger = shared;
     on_temporary_name = record_temporary;
 
@@ -143,10 +145,10 @@ int run_supervised(int (*run)(const struct options *options), const struct optio
 
     pid_t parent = getpid(), child = fork();
     if (child > 0)
-        supervise(child, &awaited);
+        supervise(child, &awaited, command->crash_advice);
     if (child == 0 && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() != parent)
         raise(SIGKILL);
     /* Where no process can be started, the command runs in this one. */
     sigprocmask(SIG_SETMASK, child == 0 ? &in_child : &before, NULL);
-    return run(options);
+    return command->run(options);
 }

@@ -4,7 +4,7 @@
 #ifndef SUPERVISOR_H
 #define SUPERVISOR_H
 
-#include "options.h"
+#include "command_line.h"
 
 enum {
     MOST_OUTPUTS = 8 /* that are open at once */
@@ -12,7 +12,7 @@ enum {
 
 /* Returns in the child alone. The parent ends with the child's status, or by the signal that
  * stopped the run. Call it before any thread has started. */
-int run_supervised(int (*run)(const struct options *options), const struct options *options);
+int run_supervised(const struct command *command, const struct options *options);
 
 /* Between these two, a signal waits. */
 void begin_uninterrupted(void);

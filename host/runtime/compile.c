@@ -37,7 +37,9 @@ static char *read_ptx(cl_program program, bitmill_error *error) {
 }
 
 static void blame_source(const char *name, const char *log, bitmill_error *error) {
-    const char *line = strcasestr(log, "error");
+    /* A warning may have the word too, as in the name of a file. */
+    const char *line = strcasestr(log, "error:");
+    line = line ? line : strcasestr(log, "error");
     line = line ? line : log;
     while (line > log && line[-1] != '\n')
         line--;
@@ -116,13 +118,11 @@ static void deliver_build(void *argument) {
     call->options->on_build(call->options->user, call->build);
 }
 
-cl_program compile(const bitmill_context *context, const char *name, const struct variant *variant,
-                   const char *options, char **ptx, bitmill_error *error) {
+cl_program compile(const bitmill_context *context, const char *name, const char *source,
+                   const char *options, bool has_wgmma, char **ptx, bitmill_error *error) {
     double start = wall_seconds();
-    bitmill_build build = {.struct_size = sizeof build,
-                           .name = name,
-                           .source = variant_source(variant),
-                           .options = options};
+    bitmill_build build = {
+        .struct_size = sizeof build, .name = name, .source = source, .options = options};
     cl_int code = CL_SUCCESS;
     cl_program program = clCreateProgramWithSource(context->opencl, 1, &build.source, NULL, &code);
     if (!opencl_ok(error, code, "clCreateProgramWithSource"))
@@ -132,7 +132,7 @@ cl_program compile(const bitmill_context *context, const char *name, const struc
         blame_kernel_cache(&context->device, error);
     if (!error->status && context->device.info.ptx)
         *ptx = read_ptx(program, error);
-    if (!error->status && *ptx && variant->needs.wgmma)
+    if (!error->status && *ptx && has_wgmma)
         rebuild_for_hopper(context, &build, *ptx, &program, &log, error);
 
     build.log = log ? log : "";

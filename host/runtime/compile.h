@@ -6,8 +6,9 @@
 #include "variants.h"
 
 /* The built program, or NULL. Tells the context's `on_build` either way. On NVIDIA `*ptx` is the
- * compiled text, for the caller to free. */
-cl_program compile(const bitmill_context *context, const char *name, const struct variant *variant,
-                   const char *options, char **ptx, bitmill_error *error);
+ * compiled text, for the caller to free. A source that has wgmma gets the patch that
+ * cl/lib/hopper.cl describes. */
+cl_program compile(const bitmill_context *context, const char *name, const char *source,
+                   const char *options, bool has_wgmma, char **ptx, bitmill_error *error);
 
 #endif

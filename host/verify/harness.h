@@ -58,4 +58,8 @@ struct outcome harness_run(struct harness *harness, const struct suite *suite, c
  * only the wall clock can tell, or a negative number if it failed. */
 struct timing time_repeatedly(double (*step)(void *state), void *state, double seconds);
 
+/* The same, but `reset` comes before each step, and is not in its time. */
+struct timing time_with_resets(void (*reset)(void *state), double (*step)(void *state), void *state,
+                               double seconds);
+
 #endif

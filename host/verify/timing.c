@@ -18,20 +18,32 @@ static struct timing summarise(double *seconds, size_t count) {
     return (struct timing){count, median, median > 0 ? range / median : 0, false};
 }
 
+static void reset_nothing(void *state) {
+    (void)state;
+}
+
 struct timing time_repeatedly(double (*step)(void *state), void *state, double seconds) {
+    return time_with_resets(reset_nothing, step, state, seconds);
+}
+
+struct timing time_with_resets(void (*reset)(void *state), double (*step)(void *state), void *state,
+                               double seconds) {
     /* An idle GPU takes some milliseconds to raise its clocks. */
     double start = wall_seconds();
     do {
+        reset(state);
         if (step(state) < 0)
             return (struct timing){0};
     } while (wall_seconds() - start < seconds / 8);
 
-    double device[MOST_SAMPLES], wall[MOST_SAMPLES], spent = 0;
+    double device[MOST_SAMPLES], wall[MOST_SAMPLES], first_start = wall_seconds(), spent = 0;
     size_t count = 0;
     while (count < MOST_SAMPLES && (count < 3 || spent < (count < 9 ? 3 : 1) * seconds)) {
+        reset(state);
         start = wall_seconds();
         device[count] = step(state);
-        spent += wall[count] = wall_seconds() - start;
+        wall[count] = wall_seconds() - start;
+        spent = start + wall[count] - first_start;
         if (device[count++] < 0)
             return (struct timing){0};
     }

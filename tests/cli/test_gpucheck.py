@@ -35,14 +35,14 @@ def test_the_rows_for_any_gpu_are_compiled_and_no_others(target):
 
 
 def test_a_kernel_that_spills_is_rejected(target):
-    status, report = gpucheck(target, "--source", written("hungry.cl", HUNGRY))
+    status, report = gpucheck(target, written("hungry.cl", HUNGRY))
     assert status == 1
     assert int(re.search(r"it spills (\d+) bytes", report)[1]) >= 600 * 4
 
 
 def test_a_kernel_that_takes_48_kib_of_local_memory_is_rejected(target):
     source = HUNGRY.replace("uint kept[600]", "local uint kept[12288]").replace("% 600", "")
-    status, report = gpucheck(target, "--source", written("greedy.cl", source))
+    status, report = gpucheck(target, written("greedy.cl", source))
     assert status == 1
     assert "it takes 49152 bytes of local memory" in report
 
@@ -50,6 +50,6 @@ def test_a_kernel_that_takes_48_kib_of_local_memory_is_rejected(target):
 @pytest.mark.parametrize("statement", ["x[0] = absent;", "x[0] = declared(x[1]);"])
 def test_a_kernel_that_does_not_build_is_rejected(target, statement):
     source = f"uint declared(uint x); kernel void one(global uint *x) {{ {statement} }}"
-    status, report = gpucheck(target, "--source", written("bad.cl", source))
+    status, report = gpucheck(target, written("bad.cl", source))
     assert (status, report.splitlines()[-1]) == (1, "gpucheck: 0 assembled, 1 rejected")
     assert "absent" in report or "declared" in report

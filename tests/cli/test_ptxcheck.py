@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from program import BUILD, ROOT, written
@@ -41,14 +42,34 @@ def ptxcheck(*args, arch=80):
 
 
 def test_a_real_instruction_assembles():
-    status, report = ptxcheck("--source", written("good.cl", KERNEL % "popc.b32"))
+    status, report = ptxcheck(written("good.cl", KERNEL % "popc.b32"))
     assert (status, report.splitlines()[-1]) == (0, "ptxcheck: 1 assembled, 0 rejected")
 
 
 def test_a_made_up_instruction_is_rejected():
-    status, report = ptxcheck("--source", written("bad.cl", KERNEL % "bsmad.u32"))
+    status, report = ptxcheck(written("bad.cl", KERNEL % "bsmad.u32"))
     assert status == 1
-    assert "Not a name of any known instruction" in report
+    assert "bad.cl:3: error   : Not a name of any known instruction" in report
+
+
+def test_a_file_gets_the_public_headers_and_their_ptx():
+    status, report = ptxcheck(ROOT / "tests/cli/data/helpers.cl", "--keep", "kept")
+    assert status == 0, report
+    ptx = Path("kept/file.helpers.cl.0.sm_80.ptx").read_text()
+    for instruction in "bfe.s64", "bfi.b32", "dp4a.u32.s32", "redux.sync", "bfind.u32":
+        assert instruction in ptx
+
+
+def test_a_compilers_error_names_the_line_and_macros_reach_the_file():
+    source = written("own.cl", "\ufeff\r\nkernel void one(global int *x) { *x = VALUE; }")
+    status, report = ptxcheck(source)
+    assert (status, "own.cl:2:" in report) == (1, True)
+    assert ptxcheck(source, "-DVALUE=3")[0] == 0
+
+
+def test_a_file_without_a_kernel_is_rejected():
+    status, report = ptxcheck(written("empty.cl", ""))
+    assert (status, "it has no kernel" in report) == (1, True)
 
 
 @pytest.mark.parametrize(
@@ -56,13 +77,13 @@ def test_a_made_up_instruction_is_rejected():
     [("xor", 75, False), ("xor", 90, True), ("and", 90, False), ("and", 120, True)],
 )
 def test_an_emulated_instruction_is_rejected(operation, arch, is_emulated):
-    status, report = ptxcheck("--source", written("bits.cl", BIT_PRODUCT % operation), arch=arch)
+    status, report = ptxcheck(written("bits.cl", BIT_PRODUCT % operation), arch=arch)
     assert (status, "would emulate mma.sync" in report) == (is_emulated, is_emulated)
 
 
 @pytest.mark.parametrize(("words", "is_too_much"), [(12287, False), (12288, True)])
 def test_all_48_kib_of_local_memory_are_too_much(words, is_too_much):
-    status, report = ptxcheck("--source", written("local.cl", LOCAL_ARRAY % words))
+    status, report = ptxcheck(written("local.cl", LOCAL_ARRAY % words))
     assert (status, "takes 49152 bytes of local memory" in report) == (is_too_much, is_too_much)
 
 

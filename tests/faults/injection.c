@@ -235,6 +235,16 @@ static bitmill_status adopt(bitmill_error *error) {
     return create_from(&options, error);
 }
 
+static bitmill_status build_own_program(bitmill_error *error) {
+    bitmill_program_args args = {sizeof args, "#include <bitmill/bits.cl>\nkernel void k() {}"};
+    cl_program program = NULL;
+    bitmill_status status = bitmill_build_program(shared->opencl, &args, &program, error);
+    assert_true((program != NULL) == (status == BITMILL_OK));
+    if (program)
+        clReleaseProgram(program);
+    return status;
+}
+
 static bitmill_status describe(bitmill_error *error) {
     bitmill_device_info info = {sizeof info};
     return bitmill_device_describe(0, &info, error);
@@ -249,6 +259,7 @@ TEST(finding_devices_and_making_contexts) {
     sweep_step(describe);
     sweep_step(create);
     sweep_step(adopt);
+    sweep_step(build_own_program);
 }
 
 TEST(the_census_sees_a_leak) {

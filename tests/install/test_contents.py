@@ -1,6 +1,7 @@
 """What `cmake --install` delivers."""
 
 import re
+import shutil
 
 import pytest
 from shell import ROOT, exported_symbols, find, options_by_command, run
@@ -67,3 +68,17 @@ def test_bash_completion(prefix, line, expected):
         _bitmill bitmill "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[@]}" """
     completion = prefix / "share/bash-completion/completions/bitmill"
     assert run("bash", "-c", script, completion, *line.split(" ")).split() == expected
+
+
+@pytest.mark.skipif(not shutil.which("clang"), reason="needs clang")
+@pytest.mark.parametrize("header", sorted(path.name for path in (ROOT / "cl/bitmill").iterdir()))
+def test_an_opencl_header_compiles_alone_and_defines_only_prefixed_names(prefix, header):
+    compiler = ["clang", "-x", "cl", "-cl-std=CL1.2", f"-I{prefix}/include", "-Wall", "-Werror"]
+    source = f"#include <bitmill/{header}>\n" * 2
+    run(*compiler, "-fsyntax-only", "-", input=source)
+    text = run(*compiler, "-E", "-dD", "-P", "-cl-no-stdinc", "-", input="START\n" + source)
+    names = re.findall(
+        r"(?:^#define|always_inline\)\) (?:struct )?\w+) (\w+)", text.split("START\n")[1], re.M
+    )
+    assert names
+    assert [name for name in names if not name.lower().startswith("bitmill_")] == []

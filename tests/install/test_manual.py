@@ -40,7 +40,7 @@ def test_examples(page):
     for language, block in FENCE.findall(page.read_text()):
         if language == "console":
             run_session(block)
-        elif language == "c" and (name := re.match(r"/\* (\w+\.c) \*/", block)):
+        elif language == "c" and (name := re.match(r"/\* (\w+\.cl?) \*/", block)):
             Path(name[1]).write_text(block)
         elif language == "python" and (name := re.match(r"# (\w+\.py)", block)):
             for module in re.findall(r"^(?:from|import) (\w+)", block, re.MULTILINE):
@@ -64,6 +64,7 @@ def test_the_command_reference_and_help_have_the_same_options(prefix):
 
 def test_the_manual_names_only_what_the_library_has():
     headers = read_headers(INCLUDE)
+    headers += "".join(path.read_text() for path in (ROOT / "cl/bitmill").iterdir())
     for page in PAGES:
         names = set(re.findall(r"`(bitmill_[a-z_]+)`", page.read_text()))
         assert names <= set(re.findall(r"\w+", headers)), page.name

@@ -102,3 +102,25 @@ def test_refusals(put):
         bitmill.matmul(put(a.astype(np.float64)), a)
     with pytest.raises(ValueError, match="context"):
         bitmill.matmul(put(np.int8([[1]])), bitmill.pack([[1]], "s8"))
+
+
+WEIGH = """#include <bitmill/bits.cl>
+kernel void weigh(global uint *x) {
+    x[get_global_id(0)] = SCALE * bitmill_popcount32(x[get_global_id(0)]);
+}"""
+
+
+def test_a_users_kernel_builds_with_the_headers(put):
+    x = random_array(100, np.uint32)
+    words = put(x)
+    program = bitmill.build_program(words.context, WEIGH, options=["-DSCALE=3"])
+    program.weigh(words.queue, x.shape, None, words.data)
+    assert words.get().tolist() == (3 * oracles.popcount(x)).tolist()
+
+
+def test_a_users_kernel_that_does_not_build():
+    context = new_queue().context
+    with pytest.raises(ValueError, match=r"(?s)weigh\.cl:3:.*SCALE"):
+        bitmill.build_program(context, WEIGH, name="weigh.cl")
+    with pytest.raises(TypeError, match=r"must be a pyopencl\.Context"):
+        bitmill.build_program(new_queue(), WEIGH)

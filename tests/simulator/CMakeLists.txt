@@ -27,7 +27,7 @@ target_link_libraries(run_kernel PRIVATE OpenCL::OpenCL)
 # What tools/simulate builds.
 add_custom_target(simulated_program DEPENDS simulator bitmill_program small_cases)
 
-foreach(name variants instructions)
+foreach(name variants instructions user_kernels)
   bitmill_add_test(simulator/${name}
     ${BITMILL_PYTHON} -B -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()

@@ -12,6 +12,7 @@
 #include <bitmill/index.h>
 #include <bitmill/index_file.h>
 #include <bitmill/popcount.h>
+#include <bitmill/program.h>
 #include <bitmill/search.h>
 #include <bitmill/sgemm.h>
 

@@ -56,7 +56,7 @@ BITMILL_API bitmill_status bitmill_device_describe(size_t position, bitmill_devi
 /* One run of the driver's compiler. The strings last until the callback returns. */
 typedef struct bitmill_build {
     size_t struct_size;
-    const char *name; /* operation, variant and specialisation: usable as a file name */
+    const char *name; /* for bitmill's own kernels, usable as a file name */
     const char *source;
     const char *options;
     const char *log; /* may hold warnings after a success */

@@ -18,6 +18,7 @@ from ._filters import Filter
 from ._index import Index
 from ._library import DeviceError
 from ._matmul import matmul
+from ._programs import build_program
 
 __all__ = [
     "Device",
@@ -29,6 +30,7 @@ __all__ = [
     "bitextract",
     "bitinsert",
     "bsmad",
+    "build_program",
     "devices",
     "empty_cache",
     "matmul",

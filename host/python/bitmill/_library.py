@@ -80,7 +80,7 @@ def call(function: Callable[..., int], *arguments: object) -> None:
         warn(note)
 
 
-def new_struct(name: str, **fields: object) -> CData:
+def new_struct(name: str, /, **fields: object) -> CData:
     """One of the structs that start with their size. It does not keep its pointers' targets."""
     fields["struct_size"] = ffi.sizeof(name)
     return ffi.new(name + " *", fields)

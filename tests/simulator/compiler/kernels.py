@@ -6,7 +6,19 @@ from inline_ptx import LINE_MARKER, closing_bracket, split
 from instructions import RejectedError
 
 SLOT_BYTES = 128  # of `struct slot`
+QUALIFIERS = ("global", "constant", "const", "restrict", "volatile")
 KERNEL = r"\b(?:__)?kernel\b([^;{]*?)\bvoid\s+(\w+)\s*\("
+
+
+def declarations(parameters: list[str]) -> str:
+    """For clGetKernelArgInfo: each parameter's qualifiers, type and name, with a NUL after each."""
+    texts = []
+    for parameter in parameters:
+        *words, name = re.findall(r"\w+|\*", re.sub(r"\bunsigned\s+", "u", parameter))
+        qualifiers = [word.strip("_") for word in words if word.strip("_") in QUALIFIERS]
+        kind = "".join(word for word in words if word.strip("_") not in QUALIFIERS)
+        texts += [" ".join(qualifiers) + " ", kind, name]
+    return "".join(f"{text}\\0" for text in texts)
 
 
 def entry_points(name: str, attributes: str, parameters: list[str]) -> str:
@@ -27,6 +39,7 @@ def entry_points(name: str, attributes: str, parameters: list[str]) -> str:
     return f"""
 extern constant char __start_local_{name}[] __attribute__((weak));
 extern constant char __stop_local_{name}[] __attribute__((weak));
+constant char {name}_declarations[] = "{declarations(parameters)}";
 void {name}_run(uchar *slots) {{ {name}({", ".join(arguments)}); }}
 void {name}_describe(ulong *facts) {{ {stores} }}
 """

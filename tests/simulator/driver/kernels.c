@@ -14,7 +14,8 @@ struct signature {
 
 struct _cl_kernel {
     struct signature signature;
-    struct launch launch; /* a buffer's slot holds its cl_mem until the launch runs */
+    struct launch launch;     /* a buffer's slot holds its cl_mem until the launch runs */
+    const char *declarations; /* as compiler/kernels.py writes them */
     bool is_set[MOST_ARGUMENTS];
 };
 
@@ -28,6 +29,7 @@ static cl_kernel new_kernel(cl_program program, const char *name) {
     cl_kernel kernel = needed(calloc(1, sizeof *kernel), "memory");
     struct signature *signature = &kernel->signature;
     (__extension__(void (*)(struct signature *)) entry_point(program, name, "describe"))(signature);
+    kernel->declarations = entry_point(program, name, "declarations");
     kernel->launch.name = name;
     kernel->launch.kernel =
         __extension__(void (*)(const struct slot *)) entry_point(program, name, "run");
@@ -60,8 +62,41 @@ cl_int clReleaseKernel(cl_kernel kernel) {
 
 cl_int clGetKernelInfo(cl_kernel kernel, cl_kernel_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret) {
+    if (param_name == CL_KERNEL_NUM_ARGS)
+        return ANSWER(cl_uint, (cl_uint)kernel->signature.argument_count);
     return param_name == CL_KERNEL_FUNCTION_NAME ? ANSWER_TEXT(kernel->launch.name)
                                                  : CL_INVALID_VALUE;
+}
+
+static const char *next_text(const char *text) {
+    return text + strlen(text) + 1;
+}
+
+cl_int clGetKernelArgInfo(cl_kernel kernel, cl_uint arg_indx, cl_kernel_arg_info param_name,
+                          size_t param_value_size, void *param_value,
+                          size_t *param_value_size_ret) {
+    if (arg_indx >= kernel->signature.argument_count)
+        return CL_INVALID_ARG_INDEX;
+    const char *qualifiers = kernel->declarations;
+    for (cl_uint skipped = 0; skipped < 3 * arg_indx; skipped++)
+        qualifiers = next_text(qualifiers);
+    const char *type = next_text(qualifiers);
+    switch (param_name) {
+    case CL_KERNEL_ARG_ADDRESS_QUALIFIER:
+        return ANSWER(cl_kernel_arg_address_qualifier,
+                      strstr(qualifiers, "global")     ? CL_KERNEL_ARG_ADDRESS_GLOBAL
+                      : strstr(qualifiers, "constant") ? CL_KERNEL_ARG_ADDRESS_CONSTANT
+                                                       : CL_KERNEL_ARG_ADDRESS_PRIVATE);
+    case CL_KERNEL_ARG_TYPE_QUALIFIER:
+        return ANSWER(cl_kernel_arg_type_qualifier,
+                      strstr(qualifiers, "const ") ? CL_KERNEL_ARG_TYPE_CONST : 0);
+    case CL_KERNEL_ARG_TYPE_NAME:
+        return ANSWER_TEXT(type);
+    case CL_KERNEL_ARG_NAME:
+        return ANSWER_TEXT(next_text(type));
+    default:
+        return CL_INVALID_VALUE;
+    }
 }
 
 cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
@@ -70,6 +105,9 @@ cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
     (void)device;
     if (param_name == CL_KERNEL_LOCAL_MEM_SIZE)
         return ANSWER(cl_ulong, kernel->launch.local.bytes);
+    size_t items = kernel->signature.group_items, required[3] = {items, items > 0, items > 0};
+    if (param_name == CL_KERNEL_COMPILE_WORK_GROUP_SIZE)
+        return ANSWER_BYTES(required, sizeof required);
     /* NVIDIA's driver says so of every kernel, and runs larger groups all the same. */
     return param_name == CL_KERNEL_WORK_GROUP_SIZE ? ANSWER(size_t, 256) : CL_INVALID_VALUE;
 }
