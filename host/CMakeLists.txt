@@ -23,8 +23,8 @@ add_layer(ops OBJECT)
 target_link_libraries(bitmill_ops PUBLIC bitmill_runtime)
 
 # Scores must have the same bits on every machine, and square roots must need no libm.
-set_source_files_properties(ops/index/vectors.c ops/index/rabitq.c PROPERTIES
-  COMPILE_OPTIONS "-O3;-fno-fast-math;-fno-math-errno;-ffp-contract=off")
+set_source_files_properties(ops/index/vectors.c ops/index/rabitq.c ops/index/spectrum.c
+  ops/index/heads.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-fast-math;-fno-math-errno;-ffp-contract=off")
 
 # Its floats are all finite, and knowing that lets the compiler take maxima with vector instructions.
 set_source_files_properties(ops/search/methods/host.c PROPERTIES

@@ -46,9 +46,10 @@ INLINE bool reaches(struct rank x, struct rank threshold) {
 struct query_state {
     struct rank threshold;
     uint first,
-        capacity;    /* its list; once its results are written, `first` is where the hits went */
-    uint count;      /* goes on past the capacity */
-    uint overflowed; /* in some round */
+        capacity;      /* its list; once its results are written, `first` is where the hits went */
+    uint count;        /* goes on past the capacity */
+    ushort overflowed; /* in some round */
+    ushort longest;    /* the most hits that its list has had, up to USHRT_MAX */
     uint first_tile, end_tile; /* its band: no other tile of the segment can meet the cutoff */
     uint top_key;              /* the candidates that reach this key are reranked first */
     int first_excluded, end_excluded; /* the rows from the one up to the other are no hits */

@@ -96,7 +96,7 @@ struct list {
     global ulong *hits;
     uint count, capacity;
     uint found; /* `count`, and the hits that had no room */
-    uint overflowed;
+    uint overflowed, longest;
 };
 
 /* With `drops_overflow`, a list that has overflowed counts as empty. A list of candidates must,
@@ -111,7 +111,8 @@ INLINE struct list open_list(struct search search, uint query, bool drops_overfl
                              drops_overflow && overflowed ? 0 : min(state->count, state->capacity),
                          .capacity = state->capacity,
                          .found = state->count,
-                         .overflowed = overflowed};
+                         .overflowed = overflowed,
+                         .longest = max(state->count, (uint)state->longest)};
 }
 
 INLINE void close_list(struct search search, uint query, struct list list) {
@@ -120,6 +121,7 @@ INLINE void close_list(struct search search, uint query, struct list list) {
         set_threshold(search.states + query, list.threshold);
         search.states[query].count = list.count;
         search.states[query].overflowed = list.overflowed;
+        search.states[query].longest = min(list.longest, (uint)USHRT_MAX);
     }
 }
 

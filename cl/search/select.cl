@@ -243,6 +243,7 @@ INLINE void list_rows(struct search search, uint query, struct list *list, struc
                    work->buffer.words[at / SPAN_STEPS] * SPAN_STEPS + at % SPAN_STEPS, 1, appended);
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     list->found = list->count + *appended;
+    list->longest = max(list->longest, list->found);
     list->overflowed |= list->found > list->capacity;
     list->count = min(list->found, list->capacity);
 }
@@ -409,11 +410,11 @@ KERNEL void exchange(SEARCH, uint first_ordinal, uint row_count, uint only_top, 
 }
 
 /* Between two rounds come this kernel, `rerank` of the top candidates, and the next kernel. */
-KERNEL void pick_top_candidates(SEARCH, uint first_query, uint keep) {
+KERNEL void pick_top_candidates(SEARCH, uint first_query, uint keep, uint top_count) {
     OPEN_KERNEL;
     struct list list = open_list(search, query, true);
     struct values keys = {.kind = ALL_KEYS, .at = list.hits, .count = list.count};
-    float pivot = find_pivot(keys, keep, &work);
+    float pivot = find_pivot(keys, top_count, &work);
     if (get_local_id(0) == 0)
         search.states[query].top_key = list.count < keep ? UINT_MAX : key_of_float(pivot);
 }
@@ -500,7 +501,8 @@ KERNEL void rerank_matrix(SEARCH, uint first_span, MATRIX, SCORER, uint span_cou
 
 /* All of that in one launch, where one group is enough to rerank a query's candidates. A matrix of
  * raw vectors holds true scores, and needs only the first step. */
-KERNEL void select_rows(SEARCH, uint first_query, MATRIX, uint sample_size, RESULTS, SCORER) {
+KERNEL void select_rows(SEARCH, uint first_query, MATRIX, uint sample_size, RESULTS, SCORER,
+                        uint top_count) {
     OPEN_KERNEL;
     struct list list = open_list(search, query, search.ordinals != 0);
     struct score_row row = SCORE_ROW(search, query);
@@ -512,7 +514,7 @@ KERNEL void select_rows(SEARCH, uint first_query, MATRIX, uint sample_size, RESU
          at += CACHE_LINE)
         prefetch_line((global const uchar *)SCORE_ROW(search, query + 1).scores + at);
 #endif
-    float pivot = list_top_rows(search, query, &list, row, k, first_ordinal, &work);
+    float pivot = list_top_rows(search, query, &list, row, top_count, first_ordinal, &work);
     for (uint turn = search.ordinals ? 0 : 2; turn < 2; turn++) {
         list.count = list.overflowed ? 0 : list.count;
         rerank_hits(search, SCORER_ARGUMENTS, query, list.hits + reranked,

@@ -4,13 +4,17 @@
 
 #include "variants.h"
 
-#include <bitmill/call.h>
+#include <bitmill/index.h>
 
 /* A kernel that spells bsmad as an instruction. No driver should build it. */
 extern const struct variant literal_bsmad_variant;
 
 /* How often a report had to take the wall clock's time for the device's. */
 size_t wall_clock_laps(const bitmill_context *context);
+
+/* Makes every search of a new index scan the longest heads that it could have (ops/index/heads.h),
+ * whether they pay or not. */
+void always_use_heads(bitmill_index *index);
 
 struct arithmetic_probe {
     size_t struct_size;

@@ -46,14 +46,16 @@ static void hand_over_progress(const struct job *from, struct job *to) {
     to->progress.fence = fence;
 }
 
-struct job *job_move_to(struct job *job, size_t device, struct side_job *side) {
-    if (job_is_on(job, device))
-        return job;
+static struct job *move_to_side(struct job *job, size_t device, struct side_job *side) {
     begin_side_job(job, device, NULL, side);
     side->job.call.on_progress = job->call.on_progress;
     side->job.call.user = job->call.user;
     hand_over_progress(job, &side->job);
     return &side->job;
+}
+
+struct job *job_move_to(struct job *job, size_t device, struct side_job *side) {
+    return job_is_on(job, device) ? job : move_to_side(job, device, side);
 }
 
 void job_move_back(struct job *job, struct job *moved) {
@@ -62,6 +64,21 @@ void job_move_back(struct job *job, struct job *moved) {
     end_side_job(moved);
     hand_over_progress(moved, job);
     adopt_outcome(job, &moved->error, moved->report);
+}
+
+struct job *job_begin_attempt(struct job *job, size_t device, struct side_job *side) {
+    struct job *attempt = move_to_side(job, device, side);
+    job_enter_share(attempt, 0, 0, 1);
+    return attempt;
+}
+
+bool job_end_attempt(struct job *job, struct job *attempt) {
+    bool was_ok = job_ok(job);
+    attempt->progress.share = job->progress.share;
+    job_move_back(job, attempt);
+    if (was_ok && job->error.status == BITMILL_OUT_OF_MEMORY)
+        job->error = (bitmill_error){0};
+    return job_ok(attempt);
 }
 
 /* The threads of one job_run_on_devices or job_overlap_steps. */

@@ -95,7 +95,7 @@ static void tile_bits(struct job *job, const struct row_range *range,
 
 /* ---- Bytes, sorted by distance from the centre ---- */
 
-static struct view send_centre(struct job *job, const struct index_facts *facts) {
+struct view send_centre(struct job *job, const struct index_facts *facts) {
     size_t bytes = facts->format.length * sizeof *facts->centre;
     struct view centre = job_scratch(job, bytes);
     job_send(job, centre, facts->centre, bytes);
@@ -325,5 +325,6 @@ size_t resident_tiled_bytes(const struct row_format *format, const struct segmen
 size_t resident_bytes(const struct row_format *format, const struct segment *segment) {
     bool keeps_raw = holds_vectors(format) && segment->raw_owner;
     return resident_tiled_bytes(format, segment) +
+           (is_resident(segment) ? extras_of(segment)->head_bytes : 0) +
            (keeps_raw ? raw_bytes(format, segment->block.count) : 0);
 }

@@ -33,10 +33,14 @@ size_t rows_that_fit(const struct row_format *format, size_t bytes);
 struct row_range fetch_range(struct job *job, struct feed *feed, const struct index_facts *facts,
                              const struct segment *segment, size_t first, size_t count);
 
+/* The index's centre, in scratch. */
+struct view send_centre(struct job *job, const struct index_facts *facts);
+
 /* Tiles the live rows of a range in `memory`. Their ordinals stay those of the segment. */
 struct tiled_rows tile_rows(struct job *job, const struct row_range *range, struct view memory);
 
-/* The device memory that a segment holds: its tiled rows, and those together with its raw rows. */
+/* The device memory that a segment holds: its tiled rows, and those together with its raw rows
+ * and its heads. */
 size_t resident_tiled_bytes(const struct row_format *format, const struct segment *segment);
 size_t resident_bytes(const struct row_format *format, const struct segment *segment);
 

@@ -29,6 +29,8 @@ struct index_facts {
     uint64_t rotation_seed;
     const float *centre; /* `length` floats; NULL until the index has had rows */
     uint64_t centre_row; /* the `next_row` at which the centre was found */
+
+    bool always_uses_heads; /* for `check`, whose searches are too small to pay for any */
 };
 
 /* Whether most of the live rows may have arrived since the centre was found. Renewing it then costs

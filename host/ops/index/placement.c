@@ -1,5 +1,7 @@
 #include "placement.h"
 
+#include "heads.h"
+
 #include <bitmill/search.h>
 #include <stdlib.h>
 
@@ -153,6 +155,18 @@ static void keep_or_place(struct placer *placer, struct segment *segment, bool o
     }
 }
 
+/* Heads only save time, so they give way to rows. */
+static void drop_heads_without_room(const struct job *job, const bitmill_index *index,
+                                    size_t max_device_bytes) {
+    const struct segment *end = index->segments + index->segment_count;
+    size_t bytes = 0;
+    for (const struct segment *segment = index->segments; segment < end; segment++)
+        bytes += is_here(job, segment) ? resident_bytes(&index->facts.format, segment) : 0;
+    for (const struct segment *segment = index->segments; segment < end; segment++)
+        if (is_here(job, segment) && (bytes > max_device_bytes || !segment->raw_owner))
+            drop_heads(&index->facts.format, segment);
+}
+
 void place_segments(struct job *job, bitmill_index *index, size_t max_device_bytes,
                     bool owned_only) {
     const struct row_format *format = &index->facts.format;
@@ -178,6 +192,7 @@ void place_segments(struct job *job, bitmill_index *index, size_t max_device_byt
             index_append(job, index, segment_retain(segment));
         segment_release(segment);
     }
+    drop_heads_without_room(job, index, max_device_bytes);
     feed_close(&placer.feed);
     free(old);
 }

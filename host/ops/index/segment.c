@@ -110,6 +110,7 @@ static void destroy_buffer(struct shared *shared) {
     if (memory->extras.numbers)
         clReleaseMemObject(memory->extras.numbers);
     free(memory->extras.host_copy);
+    shared_release(memory->extras.head_record);
     free(memory);
 }
 

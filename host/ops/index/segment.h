@@ -208,8 +208,10 @@ static inline size_t tile_count(const struct tiled_rows *tiled) {
 /* What only some searches need of a resident segment. The first that does makes it, and it is freed
  * along with the tiles. */
 struct segment_extras {
-    _Atomic(void *) host_copy; /* for searches on the host */
-    _Atomic(cl_mem) numbers;   /* for filters, if the row numbers have gaps */
+    _Atomic(void *) host_copy;            /* for searches on the host */
+    _Atomic(cl_mem) numbers;              /* for filters, if the row numbers have gaps */
+    _Atomic(struct shared *) head_record; /* see heads.h */
+    atomic_size_t head_bytes;
 };
 struct segment_extras *extras_of(const struct segment *segment);
 

@@ -123,8 +123,8 @@ static const struct program *scan_program(struct job *job, const struct request 
                : choose_first_scan(job, request, pass->scan);
 }
 
-void scan_round(struct job *job, const struct request *request, struct pass *pass,
-                const struct row_set *rows, struct round round) {
+static void launch_scans(struct job *job, const struct request *request, const struct pass *pass,
+                         const struct row_set *rows, struct round round) {
     const struct program *program = scan_program(job, request, pass, rows, round);
     if (!job_ok(job))
         return;
@@ -149,14 +149,30 @@ void scan_round(struct job *job, const struct request *request, struct pass *pas
         job_limit_backlog(job, job_launch_steps(job) / most_turns * grid.turns);
         job_progress(job, turn + grid.turns, tile_count(&rows->tiled));
     }
+}
+
+void scan_round(struct job *job, const struct request *request, struct pass *pass,
+                const struct row_set *rows, struct round round) {
+    size_t seen = pass->rows_seen + round.first_turn * TILE_ROWS;
+    if (rows->heads && seen >= rows->heads->plan.first_row) {
+        struct pass with_heads = *pass;
+        struct row_set heads = *rows;
+        with_heads.encoded = pass->encoded_heads;
+        heads.tiled = rows->heads->heads.tiled;
+        launch_scans(job, request, &with_heads, &heads, round);
+        pass->has_loose_bounds = true;
+    } else {
+        launch_scans(job, request, pass, rows, round);
+    }
     pass->has_new_hits = true;
 }
 
 /* ---- The lists ---- */
 
 size_t hits_per_list(const struct request *request, const struct pass *pass) {
-    return likely_hits(request, pass->strategy, pass->count, pass->shard->rows,
-                       pass->places / pass->count);
+    size_t hits = likely_hits(request, pass->strategy, pass->count, pass->shard->rows,
+                              pass->places / pass->count);
+    return pass->heads ? larger(hits, (size_t)planned_list_length(pass->shard)) : hits;
 }
 
 size_t groups_per_launch(const struct job *job, size_t group_steps) {

@@ -10,7 +10,9 @@
 /* What the device knows of one query. cl/search/hit.cl mirrors it, and explains the fields. */
 struct query_state {
     struct rank threshold;
-    uint32_t first, capacity, count, overflowed, first_tile, end_tile, top_key;
+    uint32_t first, capacity, count;
+    uint16_t overflowed, longest;
+    uint32_t first_tile, end_tile, top_key;
     struct exclusions excluded;
 };
 
@@ -40,6 +42,7 @@ struct result_buffer {
 struct pass {
     enum strategy strategy;
     const struct shard *shard;
+    const struct head_use *heads; /* the shard's, if the method scans them */
     struct raw_queries *queries;
     const uint32_t *members; /* which of the queries take part; NULL for all in turn */
     size_t count;
@@ -62,6 +65,8 @@ struct pass {
     const struct program *scan, *select;
     struct raw_rows raw_queries;
     struct encoded_queries encoded;
+    struct encoded_queries encoded_heads; /* for the segment that is being scanned */
+    struct view residuals;                /* from which those are made: each query's t, in fp32 */
     struct view member_list, centre, states, lists;
     struct view masks, mask_starts; /* of the filters, and where each query's begins */
     struct view numbers;            /* of the segment that is being scanned, if filters need them */
@@ -69,16 +74,18 @@ struct pass {
     struct view scores, maxima; /* the matrix of the rows that are being scanned, if there is one */
     struct feed feed;
     size_t rows_seen;
-    bool has_new_hits; /* a scan has run since the thresholds were last updated */
-    bool is_written;   /* the results are, already */
+    bool has_new_hits;     /* a scan has run since the thresholds were last updated */
+    bool has_loose_bounds; /* some heads have been scanned */
+    bool is_written;       /* the results are, already */
 };
 
 /* Rows that are ready to be scanned: a resident segment, or a piece of a streamed one. */
 struct row_set {
     const struct segment *segment;
-    struct tiled_rows tiled; /* with `is_raw`, only the shape of the raw rows */
-    struct view live;        /* absent if the tiles hold no deleted row */
-    size_t base_row;         /* of the segment in its shard */
+    struct tiled_rows tiled;      /* with `is_raw`, only the shape of the raw rows */
+    struct view live;             /* absent if the tiles hold no deleted row */
+    size_t base_row;              /* of the segment in its shard */
+    const struct head_use *heads; /* NULL unless some rounds are to scan them */
 
     struct raw_rows raw; /* vectors, where the device has them */
     size_t first, count; /* the ordinals that the set covers, which are those of `raw` */
@@ -145,13 +152,18 @@ size_t sample_size_for(const struct pass *pass, size_t keep);
 /* What a kernel gets as the score of a missing hit. */
 cl_uint2 missing_score(const struct request *request, const struct pass *pass);
 
+/* The chunks of a line that hold more than padding. Heads have none. */
+static inline size_t used_chunks(const struct request *request, const struct row_set *rows) {
+    return smaller(divide_up(code_bytes(&request->facts->format), CHUNK_BYTES),
+                   rows->tiled.packed.chunks);
+}
+
 /* The arguments behind the macros of the same names in cl/search/. */
 #define SEARCH(request, pass, rows)                                                                \
     PACKED((pass)->encoded.packed), PACKED((rows)->tiled.packed), VIEW((pass)->encoded.terms),     \
         VIEW((rows)->tiled.terms), VIEW((rows)->tiled.ordinals), VIEW((rows)->tiled.tiles),        \
         VIEW((rows)->live), VIEW((pass)->states), VIEW((pass)->lists),                             \
-        PARAMETERS(&(request)->scoring),                                                           \
-        U32(divide_up(code_bytes(&(request)->facts->format), CHUNK_BYTES)), U32((rows)->base_row), \
+        PARAMETERS(&(request)->scoring), U32(used_chunks(request, rows)), U32((rows)->base_row),   \
         VIEW((pass)->masks), VIEW((pass)->mask_starts), VIEW((pass)->numbers),                     \
         U64((rows)->segment ? (rows)->segment->block.first_row : 0)
 #define SCORER(request, pass, rows)                                                                \

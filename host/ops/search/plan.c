@@ -46,6 +46,10 @@ size_t round_growth(size_t k, size_t queries) {
     return growth_rule_for(k, queries)->growth;
 }
 
+size_t growth_for_heads(size_t k, size_t queries) {
+    return smaller(round_growth(k, queries), size_product(k, queries) <= 512 ? 16 : 4);
+}
+
 static size_t rounds_to_finish(size_t seen, size_t tiles, size_t growth) {
     size_t rounds = 0;
     for (; seen < tiles; seen = size_product(seen, growth))
@@ -447,6 +451,110 @@ struct host_plan plan_for_host(const struct request *request, const struct devic
     return plan;
 }
 
+/* ---- Heads ---- */
+
+/* What a compute unit does in a nanosecond. */
+struct unit_rates {
+    double multiply_adds, memory_bytes;
+    double scanned_bytes;
+    size_t scan_step; /* a scan takes as long as if its lines were padded to a multiple of this */
+};
+
+static struct unit_rates unit_rates_of(const struct head_problem *problem) {
+    const struct device *device = problem->device;
+    if (device->info.type == BITMILL_DEVICE_CPU)
+        return (struct unit_rates){25, 10, 60, HEAD_STEP};
+    if (problem->scan->tensor_cores && problem->scan->strategy == IN_ROUNDS)
+        return (struct unit_rates){150, 20, 4400, 64};
+    return (struct unit_rates){150, 20, problem->scan->tensor_cores ? 1250 : 250, HEAD_STEP};
+}
+
+/* The part of a scan's time that depends on the length of a code, on one compute unit. */
+static double scanning_time(const struct work *work, struct unit_rates rates, double rows,
+                            size_t bytes) {
+    return rows *
+           greatest((double)bytes / rates.memory_bytes,
+                    work->queries * (double)round_up(bytes, rates.scan_step) / rates.scanned_bytes);
+}
+
+/* The fraction of the rows that heads leave as candidates, once so many rows have been seen. */
+static double survivors(const struct head_problem *problem, const struct work *work, size_t length,
+                        double seen) {
+    const struct scoring *scoring = &problem->request->scoring;
+    if (!problem->spectrum)
+        return 0;
+    double fraction = 1;
+    if (work->k)
+        fraction = survivors_at_quantile(problem->spectrum, length,
+                                         least(work->k / (seen * work->passing_fraction + 1), 1));
+    if (scoring->has_cutoff)
+        fraction = least(fraction, survivors_at_score(problem->spectrum, length,
+                                                      float_of_key(scoring->cutoff.numerator)));
+    return least(fraction * problem->surplus, 1);
+}
+
+struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
+    const struct request *request = problem->request;
+    struct work work = work_of(request, problem->device);
+    struct unit_rates rates = unit_rates_of(problem);
+    double rows = (double)problem->segment->tiled.packed.lines;
+    double listing = work.queries * (work.on_cpu ? 25 : 13); /* for each row that survives */
+    double reranking = work.queries * work.passing_fraction *
+                       (work.on_cpu ? 50 + work.host_bytes / 10 : work.host_bytes / 16);
+    double saved = scanning_time(&work, rates, 1, code_bytes(&request->facts->format)) -
+                   scanning_time(&work, rates, 1, length);
+    double left = survivors(problem, &work, length, work.rows);
+    struct head_plan plan = {.saving = rows * (saved - left * listing),
+                             .list_length = rows * left * work.passing_fraction,
+                             .surplus = problem->surplus};
+
+    /* From the last round back, for as long as the threshold is high enough for heads to gain. */
+    if (problem->scan->strategy == IN_ROUNDS && request->k) {
+        double growth = (double)growth_for_heads(request->k, request->args.query_count);
+        double end = work.rows;
+        plan.saving = 0;
+        for (; end > TILE_ROWS * growth; end /= growth) {
+            double scanned = rows * (end - end / growth) / work.rows;
+            double fraction = survivors(problem, &work, length, end / growth);
+            if (fraction * listing >= saved)
+                break;
+            plan.saving += scanned * (saved - fraction * listing);
+            plan.list_length =
+                greatest(plan.list_length, scanned * fraction * work.passing_fraction);
+        }
+        plan.first_row = (size_t)(end / 2);
+    }
+    double projecting = work.queries * work.dimensions * (double)length / rates.multiply_adds;
+    plan.saving = (plan.saving - (rows * left + 4 * work.k) * reranking - projecting) / work.units -
+                  2 * launch_time(&work);
+    return plan;
+}
+
+double spectrum_time(const struct head_problem *problem, size_t longest_head) {
+    struct work work = work_of(problem->request, problem->device);
+    double length = (double)longest_head, threads = work.on_cpu ? host_threads(&work) : 4;
+    double sample = (double)rows_to_fit_directions(&problem->request->facts->format,
+                                                   problem->segment->block.count);
+    double products = (sample + 2 * SUBSPACE_ROUNDS * length) * work.dimensions * work.dimensions;
+    double on_host = (SUBSPACE_ROUNDS * length * length / 2 + 2 * sample + 60e3) * work.dimensions;
+    return products / (unit_rates_of(problem).multiply_adds * work.units) + on_host / threads;
+}
+
+double head_making_time(const struct head_problem *problem, size_t length) {
+    struct work work = work_of(problem->request, problem->device);
+    struct unit_rates rates = unit_rates_of(problem);
+    double row = work.dimensions * (double)length / rates.multiply_adds +
+                 (3 * work.host_bytes + 16 * (double)length) / rates.memory_bytes;
+    return (double)problem->segment->tiled.packed.lines * row / work.units +
+           work.dimensions * (double)(length * length) / 8;
+}
+
+/* Queries differ widely: one in a thousand has over ten times the mean number of candidates. */
+size_t capacity_for_heads(const struct shard *shard, size_t usual) {
+    size_t most = shard->rows / (MOST_CANDIDATE_FRACTION / 4);
+    return larger(usual, smaller((size_t)(20 * planned_list_length(shard)), most));
+}
+
 /* ---- The plan ---- */
 
 /* The ways in which the segments lie on the devices. */
@@ -558,7 +666,8 @@ bool is_worth_gathering(const struct request *request, const struct device *devi
            fastest(request, device, &whole, false).time;
 }
 
-static enum method_id method_for(const struct row_format *format, enum strategy strategy) {
+static enum method_id method_for(const struct request *request, enum strategy strategy) {
+    const struct row_format *format = &request->facts->format;
     if (strategy == ON_HOST)
         return HOST_METHOD;
     if (reads_no_codes(strategy))
@@ -567,6 +676,9 @@ static enum method_id method_for(const struct row_format *format, enum strategy 
         return strategy == BY_MATRIX ? BIT_MATRIX_METHOD : BITS_METHOD;
     if (format->code_bits == 1)
         return SIGNS_METHOD;
+    for (size_t s = 0; s < request->shard_count; s++)
+        if (request->shards[s].heads)
+            return strategy == BY_MATRIX ? HEAD_MATRIX_METHOD : HEADS_METHOD;
     return strategy == BY_MATRIX ? BYTE_MATRIX_METHOD : BYTES_METHOD;
 }
 
@@ -631,7 +743,7 @@ static size_t overlapping_batches(const struct request *request, const struct de
 
 struct plan make_plan(const struct request *request, const struct device *device,
                       enum strategy strategy, size_t budget, size_t queries) {
-    struct plan plan = {.method = method_for(&request->facts->format, strategy),
+    struct plan plan = {.method = method_for(request, strategy),
                         .arena_hits = smaller(budget, 128 * MIB) / sizeof(any_hit),
                         .threads = overlapping_batches(request, device, strategy)};
     size_t most = queries_that_fit(request, device, strategy, budget, plan.arena_hits);

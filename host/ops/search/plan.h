@@ -30,8 +30,10 @@ enum method_id {
     BYTES_METHOD,
     FLOATS_METHOD,
     SIGNS_METHOD,
+    HEADS_METHOD,
     BIT_MATRIX_METHOD,
     BYTE_MATRIX_METHOD,
+    HEAD_MATRIX_METHOD,
     FP32_MATRIX_METHOD,
     LISTED_METHOD,
     HOST_METHOD,
@@ -56,6 +58,33 @@ struct plan make_plan(const struct request *request, const struct device *device
  * copy may take a quarter of `allowance`, which is the device memory that the index may take. */
 bool is_worth_gathering(const struct request *request, const struct device *device, size_t passing,
                         size_t allowance);
+
+/* ---- Heads (index/heads.h) ---- */
+
+/* A segment of a request, and the variant that scans it. */
+struct head_problem {
+    const struct request *request;
+    const struct device *device;
+    const struct variant *scan;
+    const struct segment *segment;
+    const struct spectrum *spectrum; /* NULL gives the best case, in which no row survives */
+    double surplus;                  /* by which to multiply the survivors that it predicts */
+};
+
+struct head_plan plan_heads(const struct head_problem *problem, size_t length);
+
+/* In nanoseconds. */
+double spectrum_time(const struct head_problem *problem, size_t longest_head);
+double head_making_time(const struct head_problem *problem, size_t length);
+
+/* A list's capacity for a scan of the shard's heads, if `usual` would do for full codes. */
+size_t capacity_for_heads(const struct shard *shard, size_t usual);
+
+/* A head's bound is loose, so more than `keep` top candidates are needed to find the best `keep`.
+ */
+static inline size_t top_candidates_for(size_t keep, bool scans_heads) {
+    return scans_heads ? 3 * keep : keep;
+}
 
 /* ---- Copies ---- */
 
@@ -145,6 +174,9 @@ size_t tile_step(size_t tiles);
 
 /* The factor g. Longer rounds mean more hits to score, and shorter ones more launches. */
 size_t round_growth(size_t k, size_t queries);
+
+/* The same for a scan of heads, which lists tens of candidates for each hit. */
+size_t growth_for_heads(size_t k, size_t queries);
 
 /* The end of the round that follows `seen` turns. The remaining rounds grow by equal factors. */
 size_t next_round_end(size_t seen, size_t tiles, size_t growth);

@@ -351,6 +351,12 @@ void request_close(struct job *job, struct request *request) {
     if (request->gathered)
         job_wait(job); /* after a failure, kernels may still be reading its rows from the host */
     bitmill_index_destroy(request->gathered);
+    for (size_t s = 0; request->shards && s < request->shard_count; s++) {
+        const struct shard *shard = &request->shards[s];
+        for (size_t i = 0; shard->heads && i < shard->segment_count; i++)
+            shared_release(shard->heads[i].heads.owner);
+        free(shard->heads);
+    }
     free(request->shards);
     free(request->query_copy);
     outputs_close(&request->outputs);

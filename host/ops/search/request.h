@@ -1,10 +1,22 @@
-/* A search whose arguments have been validated. Nothing changes it afterwards. */
+/* A search whose arguments have been validated. Nothing changes it once its heads are chosen. */
 #ifndef SEARCH_REQUEST_H
 #define SEARCH_REQUEST_H
 
 #include "index/filter.h"
+#include "index/heads.h"
 #include "metrics.h"
 #include "outputs.h"
+
+/* How a search scans a segment's heads. plan.h has the estimates behind it. */
+struct head_use {
+    struct heads heads;
+    struct head_plan {
+        double saving;      /* in nanoseconds; negative if the heads cost time */
+        size_t first_row;   /* rounds scan full codes until the pass has seen so many rows */
+        double list_length; /* what the segment adds to a list at its longest, on average */
+        double surplus;     /* as in the head_problem */
+    } plan;
+};
 
 /* Segments of one device that are searched together, with one list of hits for each query. Kernels
  * number a shard's rows from 0, as the ordinals of its segments end to end. A device needs a second
@@ -12,9 +24,10 @@
 struct shard {
     const struct segment *segments; /* by rising row number */
     size_t segment_count;
-    size_t rows;           /* including deleted ones */
-    bool is_consecutive;   /* a row's number is its place in the shard plus `first_number` */
-    uint64_t first_number; /* 0 unless it is consecutive */
+    size_t rows;            /* including deleted ones */
+    bool is_consecutive;    /* a row's number is its place in the shard plus `first_number` */
+    uint64_t first_number;  /* 0 unless it is consecutive */
+    struct head_use *heads; /* by segment; NULL if the search scans none. See head_choice.h. */
 };
 
 struct request {
@@ -47,6 +60,13 @@ struct request {
 
     struct outputs outputs;
 };
+
+static inline double planned_list_length(const struct shard *shard) {
+    double length = 0;
+    for (size_t i = 0; shard->heads && i < shard->segment_count; i++)
+        length += shard->heads[i].plan.list_length;
+    return length;
+}
 
 /* Validates `request->args` and fills in the rest. Close the request even after a failure. */
 bool request_open(struct job *job, struct request *request);

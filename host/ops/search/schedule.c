@@ -11,7 +11,7 @@ static void scan_first_rows(struct job *job, const struct request *request,
                             const struct method *method, struct pass *pass,
                             const struct row_set *rows) {
     size_t k = request->list_k, tiles = tile_count(&rows->tiled);
-    size_t growth = round_growth(k, pass->count);
+    size_t growth = rows->heads ? growth_for_heads(k, pass->count) : round_growth(k, pass->count);
     size_t first_turns = first_round_turns(pass->guesses ? guess_hits_to_keep(k, 2, tiles) : k);
     if (pass->scan->geometry.group > 1 && method->lists != UPPER_BOUNDS)
         first_turns = larger(first_turns, turns_worth_a_round(pass->count));
@@ -33,7 +33,7 @@ static void scan_later_rows(struct job *job, const struct request *request,
                             const struct method *method, struct pass *pass,
                             const struct row_set *rows) {
     size_t k = request->list_k, tiles = tile_count(&rows->tiled);
-    size_t growth = round_growth(k, pass->count);
+    size_t growth = rows->heads ? growth_for_heads(k, pass->count) : round_growth(k, pass->count);
     if (rows->tiled.packed.lines <= pass->rows_seen)
         growth *= growth;
     struct round round = {.end_turn = smaller(probing_turns(pass->places / pass->count), tiles),
@@ -52,6 +52,8 @@ static void scan_rows(struct job *job, const struct request *request, const stru
                       struct pass *pass, const struct row_set *rows) {
     if (rows->tiled.packed.lines == 0 || !job_ok(job))
         return;
+    if (rows->heads)
+        method->start_heads(job, request, pass, &rows->heads->heads);
     if (method->scan_rows) {
         method->scan_rows(job, request, pass, rows);
         return;
@@ -179,6 +181,9 @@ static void scan_segment(struct job *job, const struct request *request,
         rows = raw_row_set(&(struct row_range){request->facts, segment, 0, count, segment->raw});
     rows.base_row = base_row;
     rows.is_last = is_last;
+    const struct head_use *heads =
+        pass->heads ? pass->heads + (segment - pass->shard->segments) : NULL;
+    rows.heads = heads && heads->heads.length ? heads : NULL;
     scan_rows(job, request, method, pass, &rows);
 }
 

@@ -3,6 +3,7 @@
 #include "search.h"
 
 #include "chain.h"
+#include "head_choice.h"
 #include "index/devices.h"
 #include "methods/method.h"
 #include "pairs.h"
@@ -17,8 +18,10 @@ static const struct method *const methods[METHOD_COUNT] = {
     [BYTES_METHOD] = &bytes_method,
     [FLOATS_METHOD] = &floats_method,
     [SIGNS_METHOD] = &signs_method,
+    [HEADS_METHOD] = &heads_method,
     [BIT_MATRIX_METHOD] = &bit_matrix_method,
     [BYTE_MATRIX_METHOD] = &byte_matrix_method,
+    [HEAD_MATRIX_METHOD] = &head_matrix_method,
     [FP32_MATRIX_METHOD] = &fp32_matrix_method,
     [LISTED_METHOD] = &listed_method,
     [HOST_METHOD] = &host_method,
@@ -496,14 +499,16 @@ static void answer_all_pairs(struct job *job, const struct request *request, enu
 
 /* ---- The calls ---- */
 
-static void answer_request(struct job *job, const struct request *request, bool in_any_order) {
+static void answer_request(struct job *job, struct request *request, bool in_any_order) {
     size_t count = request->args.query_count;
 
     /* A variant that the caller named overrules the plan's strategy. The report names the variant
      * of a full batch; a few retried queries may take another. */
     enum strategy strategy = choose_strategy(request, job->device);
     size_t batch_queries = smaller(count, plan_for(job, request, strategy, count).batch_queries);
-    strategy = choose_scan(job, request, strategy, batch_queries)->variant->strategy;
+    const struct variant *scan = choose_scan(job, request, strategy, batch_queries)->variant;
+    strategy = scan->strategy;
+    choose_heads(job, request, scan);
     const char *variant = job->report.variant;
     if (job->call.report) {
         struct plan plan = plan_for(job, request, strategy, count);

@@ -1,5 +1,6 @@
 #include "shard.h"
 
+#include "head_choice.h"
 #include "hit_arrays.h"
 #include "parallel.h"
 #include "schedule.h"
@@ -81,6 +82,8 @@ static void start_states(const struct job *job, const struct request *request,
                           first_capacity(request, job->device, pending->method->strategy,
                                          pending->count, pending->shard->rows,
                                          pending->method->lists == UPPER_BOUNDS)};
+    if (pending->method->start_heads && request->k)
+        start.capacity = capacity_for_heads(pending->shard, start.capacity);
     parallel_for(pending->count, QUERIES_PER_THREAD, start_some_states, &start);
 }
 
@@ -95,11 +98,18 @@ static bool scores_exactly(const struct device *device, const struct batch *batc
     return device->keeps_subnormals || !has_tiny;
 }
 
-/* Changes to the method's fallback if the lists have grown too long to be worth it. */
+/* Changes to the method's fallback if the lists have grown too long to be worth it. With heads, any
+ * list that has overflowed is. */
 static void consider_fallback(const struct job *job, const struct request *request,
                               const struct batch *batch, struct pending *pending) {
     if (pending->count == 0 || !pending->method->fallback)
         return;
+    if (pending->method->start_heads) {
+        pending->method = pending->method->fallback;
+        start_states(job, request, batch, pending);
+        if (!batch->is_counted)
+            return;
+    }
     size_t places = 0;
     for (size_t i = 0; i < pending->count; i++)
         places += pending->states[i].capacity;
@@ -293,6 +303,7 @@ static struct pass next_pass(size_t room, struct batch *batch, const struct pend
     struct query_state *states = pending->states + first;
     struct pass pass = {.strategy = pending->method->strategy,
                         .shard = pending->shard,
+                        .heads = pending->method->start_heads ? pending->shard->heads : NULL,
                         .queries = &batch->queries,
                         .guesses = pending->guesses,
                         .first_states = states,
@@ -343,7 +354,9 @@ static size_t run_next_pass(struct job *job, const struct request *request, stru
         finished.hits = receive_table(job, batch, &pass);
     else if (delivery == WITH_STATES && job_ok(job))
         finished.hits = (any_hit *)(pass.last_states + pass.count);
-    if (job_wait(job))
+    if (job_wait(job) && pass.heads)
+        record_list_lengths(pass.shard, pass.last_states, pass.count);
+    if (job_ok(job))
         record_lists(&finished, pending, pass.count);
     job_release(job, mark);
     return pass.count;

@@ -62,6 +62,18 @@ static inline size_t count_tiles(const struct sgemm_problem *p, size_t tile_m, s
 /* Whether enqueue_gpu's kernel gets aligned factors: the caller's own, or copies of them. */
 bool loads_as_vectors(const struct device *device, const struct sgemm_problem *p);
 
+/* For other operations: multiplies matrices that are on the device, in ordinary fp32. It reports no
+ * progress. */
+void multiply_on_device(struct job *job, const struct sgemm_problem *problem);
+
+/* The same for the dot products of `m` rows of `a` with `n` rows of `b`. All rows are side by side.
+ */
+static inline void multiply_rows(struct job *job, struct view a, size_t m, struct view b, size_t n,
+                                 size_t k, struct view c) {
+    multiply_on_device(
+        job, &(struct sgemm_problem){m, n, k, 1, {a, k, 1}, {b, k, 1}, {c, n, .alpha = 1}});
+}
+
 /* The launch plans. */
 void enqueue_portable(struct job *job, const struct program *program, const void *problem);
 void enqueue_classic(struct job *job, const struct program *program, const void *problem);

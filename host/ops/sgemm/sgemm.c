@@ -126,9 +126,13 @@ static struct result stage_result(struct job *job, bitmill_output operand,
     return c;
 }
 
+typedef const struct program *program_chooser(struct job *job, const struct operation *operation,
+                                              const void *problem);
+
 /* Multiplies a block that is on the device. Returns the last program that it took. */
-static const struct program *multiply_staged(struct job *job, const struct sgemm_problem *staged) {
-    const struct program *program = job_choose(job, &sgemm_operation, staged);
+static const struct program *multiply_staged(struct job *job, const struct sgemm_problem *staged,
+                                             program_chooser *choose) {
+    const struct program *program = choose(job, &sgemm_operation, staged);
     struct extent whole = extent_of(staged);
     struct extent size = fit_to_launch(whole, job_launch_items(job, program, 1));
     size_t mark = job_mark(job);
@@ -136,13 +140,19 @@ static const struct program *multiply_staged(struct job *job, const struct sgemm
          next_block(&blocks)) {
         struct sgemm_problem block = block_of(staged, size, blocks.at);
         if (blocks.count > 1)
-            program = job_choose(job, &sgemm_operation, &block);
+            program = choose(job, &sgemm_operation, &block);
         if (job_ok(job))
             program->variant->enqueue(job, program, &block);
         job_release(job, mark);
         job_progress(job, blocks.number + 1, blocks.count);
     }
     return program;
+}
+
+void multiply_on_device(struct job *job, const struct sgemm_problem *problem) {
+    struct share outer = job_enter_share(job, 0, 0, 1);
+    multiply_staged(job, problem, job_helper);
+    job_leave_share(job, outer);
 }
 
 static void run(struct job *job, const struct unstaged *call) {
@@ -170,7 +180,7 @@ static void run(struct job *job, const struct unstaged *call) {
         stage_factor(job, call->a, &block.a, block.m, &block);
         stage_factor(job, call->b, &block.b, block.n, &block);
         struct share outer = enter_block(job, &blocks);
-        program = multiply_staged(job, &block);
+        program = multiply_staged(job, &block, job_choose);
         job_leave_share(job, outer);
     }
     if (job_ok(job) && program && whole->may_split && !program->variant->split_math)

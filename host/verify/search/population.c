@@ -28,6 +28,8 @@ const char *const row_pattern_names[PATTERN_END + 1] = {
     [VAST_ROWS] = "vast",
     [ALIGNED_ROWS] = "aligned-rows",
     [ALIGNED_QUERIES] = "aligned-queries",
+    [TAIL_QUERIES] = "tail-queries",
+    [SHIFTING_ROWS] = "shifting",
 };
 
 const char *const element_names[] = {"bit", "float32", "float16", "int8", "uint8", NULL};
@@ -263,6 +265,25 @@ static void draw_aligned(struct drawing *drawing, bool is_rounded_away) {
         drawing->values[i] = size * random_sign(&drawing->shared);
 }
 
+/* The worst case of the bound on tails. The longest head has room for all but the last of the
+ * dimensions in which the rows vary, and the few rows that have that last one vary least there. So
+ * all tails are parallel, and the product of their norms is all of a query's score. */
+static void draw_tail_queries(const struct drawing *drawing) {
+    size_t half = drawing->dimensions / 2, last = half > 4 ? half - 4 : 0;
+    if (drawing->population->queries || drawing->number % 128 < 2)
+        drawing->values[last] =
+            5 * balanced_sign(drawing->number) * (1 + 0.01F * random_float(drawing->own));
+    for (size_t i = 0; !drawing->population->queries && drawing->number % 128 >= 2 && i < last; i++)
+        drawing->values[i] = bell_value(drawing->own);
+}
+
+static void draw_shifting(const struct drawing *drawing, bool is_later) {
+    size_t dimensions = drawing->dimensions;
+    for (size_t i = 0; i < dimensions; i++)
+        drawing->values[is_later ? dimensions - 1 - i : i] =
+            bell_value(drawing->own) * 8 / (float)(i + 8);
+}
+
 static void draw_values(struct drawing *drawing) {
     const struct population *population = drawing->population;
     struct random *own = drawing->own, *shared = &drawing->shared;
@@ -317,6 +338,12 @@ static void draw_values(struct drawing *drawing) {
     case DRIFTING_ROWS:
         add_noise(drawing, (is_query ? number % 2 : number >= rows / 2) ? 100 : 0, shared);
         add_noise(drawing, 1, own);
+        break;
+    case TAIL_QUERIES:
+        draw_tail_queries(drawing);
+        break;
+    case SHIFTING_ROWS:
+        draw_shifting(drawing, is_query ? number % 2 : number >= rows / 2);
         break;
     case TINY_ROWS:
         draw_tiny(drawing);

@@ -32,6 +32,8 @@ enum row_pattern {
     VAST_ROWS,         /* up to the largest magnitude that the metric takes */
     ALIGNED_ROWS,      /* whose rounding errors point along the queries */
     ALIGNED_QUERIES,   /* whose rounding errors point along the rows */
+    TAIL_QUERIES,  /* which lie wholly in the one direction that a head of the rows leaves out */
+    SHIFTING_ROWS, /* the later half varies most in the dimensions where the first varies least */
     PATTERN_END
 };
 

@@ -43,6 +43,7 @@ struct search_case {
         size_t rank; /* if not 0, the score is that of the first query's hit of this rank */
     } float_cutoff;
 
+    bool uses_heads;     /* which no search as small as a case would pay for */
     double least_recall; /* with codes of one bit */
 
     enum delivery {

@@ -1,6 +1,7 @@
 /* Runs a case of search. The index is built beforehand, and the whole query call is timed. */
 #include "case_makers.h"
 #include "harness.h"
+#include "probes.h"
 #include "search_state.h"
 #include "true_scores.h"
 
@@ -47,6 +48,8 @@ void describe_history(const struct search_case *test, FILE *label) {
         fprintf(label, ",%s-queries", element_names[test->args.query_element]);
     if (test->rows.code_bits == 1)
         fputs(",1-bit", label);
+    if (test->uses_heads)
+        fputs(",heads", label);
     if (test->rows.max_device_bytes)
         fprintf(label, ",memory=%zuKiB", divide_up(test->rows.max_device_bytes, KIB));
     if (test->rows_in_buffer)
@@ -143,6 +146,8 @@ static void prepare(struct trial *trial) {
     trial->held_bytes = test->rows.rows * least_row_bytes(&test->rows);
     if (test->step == TIME_SEARCH) {
         build_index(trial, test);
+        if (test->uses_heads && test->state->index)
+            always_use_heads(test->state->index);
         build_filters(trial, test, test->state->index);
         test->args.index = test->state->index;
         trial->work = (double)test->rows.rows * (double)queries_of(test);

@@ -273,11 +273,43 @@ static void list_one_bit(const struct case_request *request) {
     offer(request, one_bit(all_pairs(test, true), 300));
 }
 
+static struct test_case by_heads(struct test_case test) {
+    test.search.uses_heads = true;
+    return test;
+}
+
+/* The same strains as in list_patterns, on the bound from the leading components. */
+static void list_heads(const struct case_request *request) {
+    for (enum row_pattern pattern = RANDOM_ROWS; pattern < PATTERN_END; pattern++) {
+        size_t turns =
+            pattern >= TAIL_QUERIES ? 3 : pattern_suits(pattern, BITMILL_ELEMENT_FLOAT32);
+        for (size_t turn = pattern; turn < pattern + turns; turn++) {
+            offer(request, by_heads(nearest(3000, 5, 64, pattern, in_turn(turn), 10)));
+            offer(request,
+                  by_heads(down_to_rank(nearest(1500, 4, 128, pattern, in_turn(turn + 1), 0), 9)));
+        }
+    }
+    for (size_t turn = 0; turn < 3; turn++) {
+        struct test_case test =
+            by_heads(nearest(2400, 6, 65 + 67 * turn, SHIFTING_ROWS, in_turn(turn), 10));
+        offer(request, grown(test, 3, 100 + 150 * turn));
+        offer(request, filtered(thinned(made_of(test, BITMILL_ELEMENT_FLOAT16 + turn, 0), 0.1),
+                                FOR_EACH_QUERY, 0.5));
+    }
+    struct test_case pairs = by_heads(nearest(500, 0, 100, SHIFTING_ROWS, BITMILL_COSINE, 0));
+    offer_cutoff(request, all_pairs(down_to_rank(pairs, 5), true));
+    /* Lists overflow, and their queries fall back on the full codes. */
+    offer(request, by_heads(nearest(12000, 3, 64, RANDOM_ROWS, BITMILL_DOT, 2)));
+    offer(request,
+          by_heads(nearest(1100, request->geometry.tile_m + 3, 420, SHIFTING_ROWS, BITMILL_L2, 5)));
+}
+
 static void list_quick_cases(const struct case_request *request) {
     struct test_case ties = nearest(40, 3, 5, WHOLE_ROWS, BITMILL_L2, 0);
     offer(request, from_buffer(nearest(40, 3, 19, ZERO_ROWS, BITMILL_COSINE, 4)));
     offer(request, down_to_rank(nearest(40, 3, 19, ALIGNED_ROWS, BITMILL_DOT, 0), 5));
     offer(request, delivered(within(ties, 12), AS_COUNTS));
+    offer(request, by_heads(nearest(40, 3, 64, SHIFTING_ROWS, BITMILL_L2, 4)));
     offer(request, one_bit(nearest(40, 3, 19, RANDOM_ROWS, BITMILL_COSINE, 4), 10));
     offer(request, filtered(nearest(70, 3, 19, RANDOM_ROWS, BITMILL_L2, 4), FOR_EACH_QUERY, 0.3));
 }
@@ -298,6 +330,7 @@ void list_vector_cases(const struct case_request *request) {
     list_changes(request);
     list_buffers(request);
     list_one_bit(request);
+    list_heads(request);
     /* Where groups stay resident, each must go on to a second and a third tile. */
     if (request->gpu_units)
         offer(request, nearest(3 * ROW_TILE * request->gpu_units + 5, request->geometry.tile_m + 3,

@@ -43,7 +43,8 @@ static void select_in_steps(struct job *job, const struct request *request, stru
                             const struct row_set *rows, bool has_candidates) {
     size_t steps = steps_per_hit(request, pass, rows);
     LAUNCH_ON_LISTS(job, request, pass, rows, steps, "list_top_candidates", MATRIX(pass),
-                    U32(request->k), U32(rows->first), U32(has_candidates));
+                    U32(top_candidates_for(request->k, pass->has_loose_bounds)), U32(rows->first),
+                    U32(has_candidates));
     if (has_candidates) {
         rerank(job, request, pass, rows, false);
         LAUNCH_ON_LISTS(job, request, pass, rows, steps, "list_other_candidates", MATRIX(pass),
@@ -71,7 +72,7 @@ static void rerank_matrix(struct job *job, const struct request *request, const 
 static void select_row_by_row(struct job *job, const struct request *request, struct pass *pass,
                               const struct row_set *rows, size_t group_spans) {
     LAUNCH_ON_LISTS(job, request, pass, rows, steps_per_hit(request, pass, rows), "find_top_keys",
-                    MATRIX(pass), U32(request->k));
+                    MATRIX(pass), U32(top_candidates_for(request->k, pass->has_loose_bounds)));
     rerank_matrix(job, request, pass, rows, group_spans, true);
     LAUNCH_ON_LISTS(job, request, pass, rows, STEPS_PER_SORTED_HIT, "prune_candidates",
                     U32(request->k));
@@ -87,7 +88,8 @@ static void select_at_once(struct job *job, const struct request *request, struc
 #define SELECTION MATRIX(pass), U32(sample_size), RESULTS(request, pass, rows->is_last)
     if (request->metric->for_vectors)
         LAUNCH_ON_LISTS(job, request, pass, rows, steps + rerank_steps(job, request), "select_rows",
-                        SELECTION, SCORER(request, pass, rows));
+                        SELECTION, SCORER(request, pass, rows),
+                        U32(top_candidates_for(request->k, pass->has_loose_bounds)));
     else
         LAUNCH_ON_LISTS(job, request, pass, rows, steps, "select_rows", SELECTION);
     pass->is_written = rows->is_last;
@@ -133,6 +135,16 @@ const struct method byte_matrix_method = {
     .scan_rows = scan_rows,
     .lists = UPPER_BOUNDS,
     .fallback = &floats_method};
+
+const struct method head_matrix_method = {
+    .description = "bound scores by leading components into a matrix, select, and rerank in fp32",
+    .search_shard = search_on_device,
+    .strategy = BY_MATRIX,
+    .start_pass = quantise_queries,
+    .start_heads = quantise_query_heads,
+    .scan_rows = scan_rows,
+    .lists = UPPER_BOUNDS,
+    .fallback = &byte_matrix_method};
 
 const struct method fp32_matrix_method = {.description =
                                               "score every pair in fp32 into a matrix, and select",

@@ -22,6 +22,10 @@ struct method {
     /* Sets `pass->encoded`, and takes any other scratch that the method needs. */
     void (*start_pass)(struct job *job, const struct request *request, struct pass *pass);
 
+    /* Only in the methods that scan heads: sets `pass->encoded_heads` for rows that have them. */
+    void (*start_heads)(struct job *job, const struct request *request, struct pass *pass,
+                        const struct heads *heads);
+
     /* Optional: in place of the rounds, and of the next two steps. */
     void (*scan_rows)(struct job *job, const struct request *request, struct pass *pass,
                       const struct row_set *rows);
@@ -47,14 +51,17 @@ struct method {
     const struct method *fallback;
 };
 
-extern const struct method bits_method, bytes_method, floats_method, signs_method,
-    bit_matrix_method, byte_matrix_method, fp32_matrix_method, listed_method, host_method;
+extern const struct method bits_method, bytes_method, floats_method, signs_method, heads_method,
+    head_matrix_method, bit_matrix_method, byte_matrix_method, fp32_matrix_method, listed_method,
+    host_method;
 
-/* Steps that several methods share: the three ways to start a pass, and the update of thresholds
- * for lists that hold only true scores. */
+/* Steps that several methods share: the three ways to start a pass, the heads of the queries, and
+ * the update of thresholds for lists that hold only true scores. */
 void pack_queries(struct job *job, const struct request *request, struct pass *pass);
 void quantise_queries(struct job *job, const struct request *request, struct pass *pass);
 void keep_queries_in_fp32(struct job *job, const struct request *request, struct pass *pass);
+void quantise_query_heads(struct job *job, const struct request *request, struct pass *pass,
+                          const struct heads *heads);
 void update_by_scores(struct job *job, const struct request *request, struct pass *pass,
                       const struct row_set *rows, size_t keep);
 
