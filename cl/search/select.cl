@@ -409,12 +409,14 @@ KERNEL void exchange(SEARCH, uint first_ordinal, uint row_count, uint only_top, 
     }
 }
 
-/* Between two rounds come this kernel, `rerank` of the top candidates, and the next kernel. */
+/* Between two rounds come this kernel, `rerank` of the top candidates, and the next kernel.
+ * `top_count` is above `keep` if the bounds are loose. A long list then shows that they are
+ * especially loose for its query, and more of it is reranked. */
 KERNEL void pick_top_candidates(SEARCH, uint first_query, uint keep, uint top_count) {
     OPEN_KERNEL;
     struct list list = open_list(search, query, true);
     struct values keys = {.kind = ALL_KEYS, .at = list.hits, .count = list.count};
-    float pivot = find_pivot(keys, top_count, &work);
+    float pivot = find_pivot(keys, max(top_count, top_count > keep ? list.count / 16 : 0), &work);
     if (get_local_id(0) == 0)
         search.states[query].top_key = list.count < keep ? UINT_MAX : key_of_float(pivot);
 }
