@@ -15,7 +15,7 @@
 #endif
 
 /* `planes` are A's (x) and B's (y), and `corner` is the tile's first column and row. Without
- * `needs_a`, the stage must still hold the same lines of A from its last use. */
+ * `needs_a`, the stage keeps the lines of A that it has. */
 INLINE void produce_block(struct ring *ring, struct packed a, struct packed b, uint2 planes,
                           uint block, uint2 corner, bool needs_a) {
     uint a_bytes = needs_a ? tile_bytes(a, block, corner.y, TILE_M) : 0;
@@ -45,11 +45,12 @@ INLINE ulong describe_b(uint stage, uint width) {
     return describe_lines(stage + A_BYTES, width);
 }
 
-/* Define HALF_BLOCKS where blocks of half the width are common enough to get a path of their own.
- */
-INLINE void consume_block(struct ring *ring, uint sums[ACCUMULATORS], uint width, bool accumulate) {
+/* Takes A's lines from the stage at `a_stage`, and B's from the current one. Define HALF_BLOCKS
+ * where blocks of half the width are common enough to get a path of their own. */
+INLINE void consume_block_with(struct ring *ring, uint a_stage, uint sums[ACCUMULATORS], uint width,
+                               bool accumulate) {
     uint stage = await_stage(ring);
-    ulong a = describe_a(ring, stage, width), b = describe_b(stage, width);
+    ulong a = describe_a(ring, a_stage, width), b = describe_b(stage, width);
     if (width == BLOCK_CHUNKS) {
         begin_products();
         UNROLL
@@ -73,6 +74,10 @@ INLINE void consume_block(struct ring *ring, uint sums[ACCUMULATORS], uint width
     }
     release_stage(ring);
     PIN_SUMS("+r", sums, ACCUMULATORS);
+}
+
+INLINE void consume_block(struct ring *ring, uint sums[ACCUMULATORS], uint width, bool accumulate) {
+    consume_block_with(ring, current_stage(ring), sums, width, accumulate);
 }
 
 #endif

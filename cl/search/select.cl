@@ -380,14 +380,16 @@ INLINE void raise_to_true_scores(struct list *list, uint keep, local struct work
             (struct rank){.numerator = key_of_float(pivot), .denominator = 1, .row = INT_MAX};
 }
 
-/* Several groups can divide each list into slices. */
-KERNEL void rerank(SEARCH, uint first_group, SCORER, uint slices, uint only_top) {
+/* Several groups can divide each list into slices, of at least `shortest` hits. The last slices
+ * come first, since only the longest lists have any. */
+KERNEL void rerank(SEARCH, uint first_group, SCORER, uint slices, uint shortest, uint only_top) {
     local struct workspace work;
     const struct search search = SEARCH_ARGUMENTS;
     uint group = first_group + get_group_id(0);
-    uint query = group % search.queries.lines, slice = group / search.queries.lines;
+    uint query = group % search.queries.lines, slice = slices - 1 - group / search.queries.lines;
     struct list list = open_list(search, query, true);
-    uint length = DIVIDE_UP(list.count, slices), first = min(slice * length, list.count);
+    uint length = max(DIVIDE_UP(list.count, slices), shortest),
+         first = min(slice * length, list.count);
     rerank_hits(search, SCORER_ARGUMENTS, query, list.hits + first, min(length, list.count - first),
                 only_top ? search.states[query].top_key : 0, &work);
 }
@@ -409,14 +411,14 @@ KERNEL void exchange(SEARCH, uint first_ordinal, uint row_count, uint only_top, 
     }
 }
 
-/* Between two rounds come this kernel, `rerank` of the top candidates, and the next kernel.
- * `top_count` is above `keep` if the bounds are loose. A long list then shows that they are
- * especially loose for its query, and more of it is reranked. */
-KERNEL void pick_top_candidates(SEARCH, uint first_query, uint keep, uint top_count) {
+/* Between two rounds come this kernel, `rerank` of the top candidates, and the next kernel. The
+ * looser a query's bounds are, the longer its list is, and the more candidates it takes to find the
+ * best `keep`. */
+KERNEL void pick_top_candidates(SEARCH, uint first_query, uint keep, uint has_loose_bounds) {
     OPEN_KERNEL;
     struct list list = open_list(search, query, true);
     struct values keys = {.kind = ALL_KEYS, .at = list.hits, .count = list.count};
-    float pivot = find_pivot(keys, max(top_count, top_count > keep ? list.count / 16 : 0), &work);
+    float pivot = find_pivot(keys, keep + (has_loose_bounds ? list.count / 16 : 0), &work);
     if (get_local_id(0) == 0)
         search.states[query].top_key = list.count < keep ? UINT_MAX : key_of_float(pivot);
 }

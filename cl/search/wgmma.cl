@@ -1,13 +1,19 @@
 /* The scan on Hopper's tensor cores (see lib/hopper_tile.cl). A group keeps its queries, and tiles
  * of rows stream past. Sifting takes longer than multiplying, so four warpgroups take turns. */
 #define STAGES 4
-#ifdef ESTIMATE
-#define HALF_BLOCKS /* as of 384 or 512 dimensions */
+#if defined(ESTIMATE) || defined(VECTOR_BOUND)
+#define HALF_BLOCKS /* as of 384 signs, or a head of 192 bytes */
 #endif
 #include "lib/hopper_tile.cl"
 #include "search/sieve.cl"
 
 #define SLOTS 2
+
+/* If the queries have no more blocks than the ring has stages, each block is copied only once, and
+ * stays in the stage that first got it. That spares two thirds of the copying. */
+INLINE bool keeps_queries(struct packed rows) {
+    return QUERY_PLANES * block_count(rows) <= STAGES;
+}
 
 INLINE void multiply_planes(struct ring *ring, uint sums[ACCUMULATORS], struct packed rows) {
     UNROLL_BY(1)
@@ -17,8 +23,11 @@ INLINE void multiply_planes(struct ring *ring, uint sums[ACCUMULATORS], struct p
             for (uint i = 0; i < ACCUMULATORS; i++)
                 sums[i] *= horner_factor(plane);
         }
-        for (uint block = 0; block < block_count(rows); block++)
-            consume_block(ring, sums, block_width(rows, block), plane > 0 || block > 0);
+        for (uint block = 0; block < block_count(rows); block++) {
+            uint slot = keeps_queries(rows) ? plane * block_count(rows) + block : ring->slot;
+            consume_block_with(ring, ring->stages + slot * STAGE_BYTES, sums,
+                               block_width(rows, block), plane > 0 || block > 0);
+        }
     }
 }
 
@@ -66,11 +75,9 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
         add_sure_hits(search, first_query + slot * HALF_ROWS, sure_hits[slot]);
 }
 
-/* Where a tile's blocks divide the ring evenly, each stage always gets the same block of the
- * queries, which then needs copying only once. */
 INLINE void produce(struct ring *ring, struct search search, struct cursor cursor) {
     uint blocks = block_count(search.rows);
-    uint query_copies_left = STAGES % (QUERY_PLANES * blocks) == 0 ? STAGES : UINT_MAX;
+    uint query_copies_left = keeps_queries(search.rows) ? QUERY_PLANES * blocks : UINT_MAX;
     while (next_tile(&cursor)) {
         for (uint left = cursor.tile * TILE_ROWS; left < tile_end(search, cursor.tile);
              left += TILE_N) {

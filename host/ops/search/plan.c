@@ -202,6 +202,12 @@ size_t rerank_slices(const struct row_format *format, const struct device *devic
     return smaller(divide_up(groups, queries), divide_up(hits * LANES, larger(group, 128)));
 }
 
+struct uneven_slices slices_for_heads(size_t group, size_t hits, bool only_top) {
+    size_t shortest = (only_top ? 16 : 2) * larger(group, 32), most = only_top ? 8 : 32;
+    return (struct uneven_slices){group == 1 ? 1 : smaller(divide_up(20 * hits, shortest), most),
+                                  shortest};
+}
+
 size_t spans_to_rerank_together(const struct row_format *format, size_t group, size_t queries,
                                 size_t hits, size_t rows) {
     /* It pays if the rows do not fit a core's cache, and each is wanted by several queries. */
@@ -465,7 +471,7 @@ static struct unit_rates unit_rates_of(const struct head_problem *problem) {
     if (device->info.type == BITMILL_DEVICE_CPU)
         return (struct unit_rates){25, 10, 60, HEAD_STEP};
     if (problem->scan->tensor_cores && problem->scan->strategy == IN_ROUNDS)
-        return (struct unit_rates){150, 20, 4400, 64};
+        return (struct unit_rates){150, 20, 7000, 64};
     return (struct unit_rates){150, 20, problem->scan->tensor_cores ? 1250 : 250, HEAD_STEP};
 }
 
@@ -497,6 +503,8 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     const struct request *request = problem->request;
     struct work work = work_of(request, problem->device);
     struct unit_rates rates = unit_rates_of(problem);
+    if (skips_lower_rows(request)) /* each query meets half of the rows */
+        work.queries /= 2;
     double rows = (double)problem->segment->tiled.packed.lines;
     double listing = work.queries * (work.on_cpu ? 25 : 13); /* for each row that survives */
     double reranking = work.queries * work.passing_fraction *

@@ -80,7 +80,8 @@ double head_making_time(const struct head_problem *problem, size_t length);
 /* A list's capacity for a scan of the shard's heads, if `usual` would do for full codes. */
 size_t capacity_for_heads(const struct shard *shard, size_t usual);
 
-/* A head's bound is loose, so more than `keep` top candidates are needed to find the best `keep`.
+/* How many top candidates to take from a matrix. A head's bound is loose, so it takes more of them
+ * to find the best `keep`.
  */
 static inline size_t top_candidates_for(size_t keep, bool scans_heads) {
     return scans_heads ? 3 * keep : keep;
@@ -151,6 +152,13 @@ bool reranks_without_update(size_t queries, size_t group);
  * reranked. With 1, the reranking can be part of a kernel that has a group for each list. */
 size_t rerank_slices(const struct row_format *format, const struct device *device, size_t group,
                      size_t queries, size_t hits);
+
+/* After a scan of heads a few lists are a hundred times as long as the rest, and one group would
+ * rerank such a list long after the others had finished. So those lists alone are divided. */
+struct uneven_slices {
+    size_t most, shortest;
+};
+struct uneven_slices slices_for_heads(size_t group, size_t hits, bool only_top);
 
 /* How many spans of a matrix a group of one item reranks for all the queries at once, or 0 if it is
  * better to rerank list by list. */

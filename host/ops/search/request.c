@@ -93,9 +93,24 @@ static bool may_flush(const struct job *job) {
 
 /* Every vector is validated before any result is written. Those in a buffer stay there, unless the
  * device cannot inspect them, other devices need them too, or a copy costs less than a launch. */
+/* A GPU validates a batch of queries and finds their scales in a tenth of the host's time. */
+static bool is_worth_uploading_queries(const struct job *job, const struct request *request) {
+    size_t bytes = request->args.query_count * row_bytes_of(&request->query_format);
+    return job->device->info.type == BITMILL_DEVICE_GPU && job_device_count(job) == 1 &&
+           request->facts->format.code_bits == 8 && bytes >= 32 * small_copy_bytes(job->device) &&
+           bytes <= job_budget(job, 64 * MIB) &&
+           can_inspect_vectors(job, &request->query_format, (struct raw_rows){0});
+}
+
 static bool validate_query_vectors(struct job *job, struct request *request) {
     bitmill_search_args *args = &request->args;
     const struct row_format *format = &request->query_format;
+    if (args->queries.host && is_worth_uploading_queries(job, request)) {
+        struct region rows = {0, row_bytes_of(format), args->query_count, args->query_bytes};
+        struct view copy = job_read(job, args->queries, rows);
+        args->queries = (bitmill_input){.buffer = copy.buffer, .offset = copy.offset};
+        args->query_bytes = rows.row_bytes;
+    }
     if (args->queries.buffer) {
         struct raw_rows given = {.view = {args->queries.buffer, args->queries.offset},
                                  .count = args->query_count,

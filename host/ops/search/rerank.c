@@ -44,14 +44,20 @@ size_t slices_to_rerank(const struct job *job, const struct request *request,
 
 static void rerank_on_device(struct job *job, const struct request *request,
                              const struct pass *pass, const struct row_set *rows, bool only_top) {
-    size_t slices = slices_to_rerank(job, request, pass);
+    size_t slices = slices_to_rerank(job, request, pass), shortest = 0;
+    if (slices == 1 && pass->has_loose_bounds) {
+        struct uneven_slices uneven =
+            slices_for_heads(pass->select->geometry.group, hits_per_list(request, pass), only_top);
+        slices = uneven.most;
+        shortest = uneven.shortest;
+    }
     size_t group_steps =
         divide_up(hits_per_list(request, pass), slices) * rerank_steps(job, request);
     size_t step = groups_per_launch(job, group_steps);
     for (size_t first = 0; first < pass->count * slices && job_pace(job); first += step) {
         size_t groups = smaller(step, pass->count * slices - first);
         LAUNCH(job, pass->select, "rerank", groups, SEARCH(request, pass, rows), U32(first),
-               SCORER(request, pass, rows), U32(slices), U32(only_top));
+               SCORER(request, pass, rows), U32(slices), U32(shortest), U32(only_top));
         job_limit_backlog(job, groups * group_steps);
     }
 }

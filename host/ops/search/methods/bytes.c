@@ -48,7 +48,7 @@ static void update_by_top_candidates(struct job *job, const struct request *requ
         return;
     }
     LAUNCH_ON_LISTS(job, request, pass, rows, STEPS_PER_SORTED_HIT, "pick_top_candidates",
-                    U32(keep), U32(top_candidates_for(keep, pass->has_loose_bounds)));
+                    U32(keep), U32(pass->has_loose_bounds));
     rerank(job, request, pass, rows, true);
     LAUNCH_ON_LISTS(job, request, pass, rows, STEPS_PER_SORTED_HIT, "prune_candidates", U32(keep));
     pass->has_new_hits = false;
