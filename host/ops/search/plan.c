@@ -468,8 +468,9 @@ struct unit_rates {
 
 static struct unit_rates unit_rates_of(const struct head_problem *problem) {
     const struct device *device = problem->device;
+    bool are_cached = packed_data_bytes(problem->segment->tiled.packed) <= 16 * MIB;
     if (device->info.type == BITMILL_DEVICE_CPU)
-        return (struct unit_rates){25, 10, 60, HEAD_STEP};
+        return (struct unit_rates){25, are_cached ? 25 : 10, 60, HEAD_STEP};
     if (problem->scan->tensor_cores && problem->scan->strategy == IN_ROUNDS)
         return (struct unit_rates){150, 20, 7000, 64};
     return (struct unit_rates){150, 20, problem->scan->tensor_cores ? 1250 : 250, HEAD_STEP};
@@ -533,8 +534,11 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
         plan.first_row = (size_t)(end / 2);
     }
     double projecting = work.queries * work.dimensions * (double)length / rates.multiply_adds;
-    plan.saving = (plan.saving - (rows * left + 4 * work.k) * reranking - projecting) / work.units -
-                  2 * launch_time(&work);
+    /* A CPU reranks a short list on one core. A tenth of the saving is held back, as the estimates
+     * are rough. */
+    double rerankers = work.on_cpu ? least(work.units, work.queries) : work.units;
+    plan.saving = (0.9 * plan.saving - projecting) / work.units -
+                  (rows * left + 4 * work.k) * reranking / rerankers - 2 * launch_time(&work);
     return plan;
 }
 
