@@ -60,7 +60,7 @@ def test_a_call_only_enqueues_and_follows_its_operands_events(put):
     assert total.get() == 4
 
 
-def test_an_index_takes_small_ones_through_the_host(put):
+def test_an_index_takes_one_query_through_the_host(put):
     rows = random_array((9, 12), "f4")
     assert bitmill.Index(put(rows)).search(put(rows)[4], 1)[1].tolist() == [4]
 

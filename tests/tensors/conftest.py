@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import pytest
 
+import bitmill
+
 IS_MOCKED = "BITMILL_MOCK_CUDA" in os.environ
 
 # JAX would otherwise take three quarters of the GPU's memory.
@@ -135,8 +137,6 @@ def mock():
     """The mock of CuPy, with no memory shared so far."""
     if not IS_MOCKED:
         pytest.skip("it needs the mock of CUDA's driver")
-    import bitmill
-
     cupy = Mock().cupy
     bitmill.empty_cache()
     yield cupy
@@ -146,5 +146,6 @@ def mock():
 
 
 @pytest.fixture(autouse=True)
-def _in_empty_folder(tmp_path, monkeypatch):
+def _with_small_tensors_in_an_empty_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(bitmill._sharing, "LEAST_SHARED_BYTES", 1 << 18)
     monkeypatch.chdir(tmp_path)

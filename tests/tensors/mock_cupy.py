@@ -52,7 +52,7 @@ class ndarray:  # noqa: N801 - as in CuPy
     device = nullcontext()
 
     def __init__(self, array, gpu=SHARED_GPU):
-        self.array, self.gpu = array, gpu
+        self.array, self.gpu, self.ndim = array, gpu, array.ndim
         self.shape, self.dtype, self.flags = array.shape, array.dtype, array.flags
 
     def like(self, array):
@@ -63,6 +63,9 @@ class ndarray:  # noqa: N801 - as in CuPy
 
     def __getitem__(self, index):
         return self.like(self.array[index])
+
+    def __iter__(self):
+        return (self.like(np.asarray(each)) for each in self.array)
 
     def __setitem__(self, index, values):
         synchronise()
@@ -105,7 +108,7 @@ class ndarray:  # noqa: N801 - as in CuPy
         return 2, self.gpu
 
     def __dlpack__(self, *, stream):
-        assert stream == current_stream().value
+        assert stream in (-1, current_stream().value)  # it would have to make another one wait
         shape = np.array(self.shape, np.int64)
         strides = np.array(self.array.strides, np.int64) // self.dtype.itemsize
         offset = 256

@@ -102,6 +102,15 @@ def test_small_tensors_and_lists_of_them(library):
     assert bitmill.popcount(library.put(np.uint8([3, 7]))) == 5
 
 
+def test_ids_and_filters(library):
+    ids, mask = np.arange(50) + 100, np.arange(50) % 3 == 0
+    index, expected = Index(ROWS[:50], ids=library.put(ids)), Index(ROWS[:50], ids=ids)
+    for only in (mask, ids[mask], ids[:6].reshape(2, 3)):
+        hits = index.search(QUERIES[:2], only=library.put(only))
+        assert_same_hits(hits, expected.search(QUERIES[:2], only=only))
+    assert index.remove(library.put(ids[:7])) == 7
+
+
 def test_an_index_keeps_its_rows_when_their_source_changes(mutable):
     source = mutable.put(ROWS)
     index = Index(source)
@@ -302,6 +311,11 @@ def test_the_cpu_takes_tensors_through_the_host(torch):
     with on_the_gpu(0):
         matmul(torch.tensor(A).cuda(), B, out=out, device="cpu")
     assert_product(out.numpy(force=True), A, B)
+
+
+def test_an_output_on_the_host(torch):
+    out = torch.empty(280, 300).T
+    assert_product(matmul(torch.tensor(A).cuda(), B, out=out).numpy(), A, B)
 
 
 @pytest.mark.parametrize("name", ["bfloat16", "float8_e4m3fn"])

@@ -16,6 +16,7 @@ from nearest import compare_search
 from package import compare_calls, compare_memory, compare_rates
 from streams import compare_streams
 from sweep import add_sweep_options, compare_sweep
+from tensors import compare_tensors
 from thin import compare_thin
 from vectors import compare_one_bit, compare_vectors
 
@@ -32,6 +33,7 @@ COMPARISONS = {
     "python-rates": compare_rates,
     "python-calls": compare_calls,
     "python-memory": compare_memory,
+    "tensors": compare_tensors,
 }
 OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit}
 

@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ._arrays import as_array, needs_download
 from ._ids import TEXT
 from ._library import CData, call, ffi, lib, new_handle, new_struct
 from ._snapshot import Names, RowNumbers, Snapshot, flat_names, numbers_in
@@ -86,7 +87,7 @@ def split_by_query(choices: Any) -> tuple[Any, bool]:
         is_nested = hasattr(choices.type, "value_field")
         return (choices.to_pylist(), True) if is_nested else (choices, False)
     if len(getattr(choices, "shape", ())) > 1:
-        table = np.asarray(choices.cpu() if hasattr(choices, "cpu") else choices)
+        table = np.asarray(as_array(choices, "a filter") if needs_download(choices) else choices)
         if table.dtype.kind not in "iO":
             return list(table), True
         padding = np.array(-1 if table.dtype.kind == "i" else None)  # as in a search's hits

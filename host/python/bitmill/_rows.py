@@ -17,7 +17,6 @@ from ._library import CData, c_path, c_text, ffi, lib, text_of
 from ._mapped import converted, is_mapped
 from ._operands import Host, Operand
 from ._options import call_reader, with_metric
-from ._sharing import LEAST_SHARED_BYTES
 from ._tensors import Tensor, cuda_tensor
 
 RowsLike = ArrayLike  # also what `_decoding` takes, or a pathlib.Path
@@ -49,10 +48,10 @@ def first_object(value: Any) -> object:
     return None
 
 
-def is_large_matrix(operand: Operand) -> bool:
+def is_usable_matrix(operand: Operand) -> bool:
     """A pyopencl array is never copied on its device, so it must be in C order too."""
-    is_usable = isinstance(operand, Tensor) or operand.flags.c_contiguous
-    return bool(is_usable and operand.ndim == 2 and operand.nbytes >= LEAST_SHARED_BYTES)
+    may_be_dense = isinstance(operand, Tensor) or operand.flags.c_contiguous
+    return bool(may_be_dense and operand.ndim == 2 and operand.nbytes > 0)
 
 
 class Rows:
@@ -156,7 +155,7 @@ class Rows:
         """
         assert self.undecoded
         value, name, are_queries, has_ids = self.undecoded
-        if not site.can_reach(whole, name.decode()) or not is_large_matrix(whole):
+        if not site.can_reach(whole, name.decode()) or not is_usable_matrix(whole):
             return False
         count, width = whole.shape
         elements = SAMPLED_BYTES if whole.dtype == np.uint8 else SAMPLED_ELEMENTS

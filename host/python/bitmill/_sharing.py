@@ -6,8 +6,9 @@ from ._devices import Context
 from ._library import CData, call, ffi, lib, log, new_handle
 from ._tensors import Tensor
 
-# The GPU takes longer to turn from CUDA to OpenCL than a smaller tensor takes through the host.
-LEAST_SHARED_BYTES = 1 << 18
+# An H100 takes 0.3 ms to turn from CUDA to OpenCL and back, in which time a smaller tensor has
+# passed through the host.
+LEAST_SHARED_BYTES = 1 << 20
 
 GRANULE_BYTES = 1 << 21  # CUDA allocates multiples of this
 

@@ -17,10 +17,12 @@ from ._arrays import Array, as_array
 from ._columns import is_instance
 
 NUMPY_TYPES = {np.dtype(code).name: np.dtype(code) for code in "?bBhHiIqQefd"}
+TYPE_NAMES = {dtype: name for name, dtype in NUMPY_TYPES.items()}
 SMALL_FLOATS = ("bfloat16", "float8")  # which float32 holds exactly
 
 DLPACK_CUDA_DEVICES = (2, 13)  # with ordinary memory, and with managed memory
 DEFAULT_STREAM = 1  # as both DLPack and CUDA's driver number it
+NO_STREAM = -1  # asks DLPack's producer to order nothing
 
 
 class DLTensor(ctypes.Structure):
@@ -87,8 +89,9 @@ class Tensor:
         """Makes that GPU the library's current one."""
         return nullcontext()
 
-    def current_stream(self) -> int:
-        return DEFAULT_STREAM
+    def current_stream(self) -> int | None:
+        """The one on which the library works, or None if it does not tell."""
+        return None
 
     def is_dense(self) -> bool:
         return True
@@ -135,11 +138,13 @@ class Tensor:
     def export(self) -> Export | None:
         """None unless the elements lie in C order."""
         with self.on_its_gpu():
-            stream = self.current_stream() or DEFAULT_STREAM
-            capsule = self.value.__dlpack__(stream=stream)
+            stream = self.current_stream()
+            # Work on the library's own stream is in order already. Another must be made to wait.
+            capsule = self.value.__dlpack__(stream=DEFAULT_STREAM if stream is None else NO_STREAM)
         layout = open_capsule(capsule, b"dltensor").contents
         address = layout.data + layout.byte_offset
-        return Export(address, stream, capsule) if layout.is_in_c_order() else None
+        export = Export(address, stream or DEFAULT_STREAM, capsule)
+        return export if layout.is_in_c_order() else None
 
 
 class TorchTensor(Tensor):
@@ -151,22 +156,24 @@ class TorchTensor(Tensor):
         super().__init__(value.detach() if value.requires_grad else value)
 
     def find_gpu(self) -> int | None:
-        is_plain = self.value.is_cuda and self.value.layout == self.torch.strided
-        return super().find_gpu() if is_plain else None
+        is_cuda = self.value.is_cuda and self.torch.version.hip is None
+        is_plain = is_cuda and self.value.layout == self.torch.strided
+        return int(self.value.get_device()) if is_plain else None
 
     def on_its_gpu(self) -> AbstractContextManager[Any]:
         guard: AbstractContextManager[Any] = self.torch.cuda.device(self.gpu)
         return guard
 
     def current_stream(self) -> int:
-        return int(self.torch.cuda.current_stream().cuda_stream)
+        return int(self.torch.cuda.current_stream(self.gpu).cuda_stream)
 
     def is_dense(self) -> bool:
         return bool(self.value.is_contiguous())
 
     def dense(self, dtype: Any) -> Tensor:
-        converted = self.value.to(getattr(self.torch, np.dtype(dtype).name))
-        return TorchTensor(converted.resolve_neg().contiguous())
+        converted = self.value.to(getattr(self.torch, TYPE_NAMES[np.dtype(dtype)]))
+        converted = converted.resolve_neg().contiguous()
+        return self if converted is self.value else TorchTensor(converted)
 
     def require_writable(self, name: str) -> None:
         if self.requires_grad:
