@@ -49,7 +49,7 @@ struct query_state {
         capacity;      /* its list; once its results are written, `first` is where the hits went */
     uint count;        /* goes on past the capacity */
     ushort overflowed; /* in some round */
-    ushort longest;    /* the most hits that its list has had, up to USHRT_MAX */
+    ushort longest;    /* vectors: the most hits that reached a threshold, up to USHRT_MAX */
     uint first_tile, end_tile; /* its band: no other tile of the segment can meet the cutoff */
     uint top_key;              /* the candidates that reach this key are reranked first */
     int first_excluded, end_excluded; /* the rows from the one up to the other are no hits */

@@ -104,6 +104,7 @@ struct list {
 INLINE struct list open_list(struct search search, uint query, bool drops_overflow) {
     global const struct query_state *state = search.states + query;
     uint overflowed = state->overflowed || state->count > state->capacity;
+    bool has_threshold = state->threshold.numerator > key_of_float(-INFINITY);
     return (struct list){.decoder = decoder_for(search, query),
                          .threshold = threshold_of(search, query),
                          .hits = search.lists + state->first,
@@ -112,7 +113,7 @@ INLINE struct list open_list(struct search search, uint query, bool drops_overfl
                          .capacity = state->capacity,
                          .found = state->count,
                          .overflowed = overflowed,
-                         .longest = max(state->count, (uint)state->longest)};
+                         .longest = max(has_threshold ? state->count : 0, (uint)state->longest)};
 }
 
 INLINE void close_list(struct search search, uint query, struct list list) {

@@ -24,6 +24,7 @@ INLINE void multiply_planes(uint sums[WARP_ROWS][WARP_COLUMNS * FRAGMENT_SUMS],
 
 KERNEL void scan(SEARCH, ROUND) {
     DECLARE_PIPELINE(pipeline);
+    DECLARE_POOL(pool);
     const struct search search = SEARCH_ARGUMENTS;
     struct cursor cursor = FIRST_CURSOR(search);
     uint lane = own_lane();
@@ -56,8 +57,8 @@ KERNEL void scan(SEARCH, ROUND) {
                 waiting = sift(queue, waiting, sums[slot / 2] + pair_in(0, slot % 2),
                                2 * WARP_COLUMNS / SPAN, bounds_of_slot(own_bounds, slot), slot,
                                left + first_column, &sure_hits[slot]);
-            if (bitmill_warp_any(waiting >= DRAIN_AT)) {
-                bool had_room = drain(search, first_query, queue, waiting);
+            if (is_time_to_drain(waiting)) {
+                bool had_room = drain(search, warp_query, queue, waiting, pool);
                 waiting = 0;
                 if (bitmill_warp_any(!had_room)) {
                     UNROLL
@@ -67,7 +68,7 @@ KERNEL void scan(SEARCH, ROUND) {
             }
         }
     }
-    drain(search, first_query, queue, waiting);
+    drain(search, warp_query, queue, waiting, pool);
     UNROLL
     for (uint slot = 0; slot < SLOTS; slot++)
         add_sure_hits(search, first_query + slot * HALF_ROWS, sure_hits[slot]);

@@ -2,7 +2,8 @@
  * that reach their bound.
  *
  * Scoring a pair takes several trips to memory, during which the tensor cores would stand idle. So
- * pairs wait in a queue of the item's own, and a warp drains its queues together.
+ * pairs wait in a queue of the item's own, and a warp drains its queues together. A few queries
+ * may have nearly all of the pairs, so it first deals those out evenly among its lanes.
  *
  * Queries are the rows of the product. An item holds products of several, HALF_ROWS apart (see
  * lib/fragment.cl), and numbers those queries as its slots. */
@@ -14,7 +15,7 @@
 
 #include <bitmill/reduce.cl>
 
-#define MOST_SLOTS 8
+#define MOST_WARP_QUERIES 64
 
 /* Products that share one test of their greatest. On an H100, 32 is no faster. */
 #define SPAN 16
@@ -22,11 +23,14 @@
 /* Pairs that are scored side by side, so that their waits overlap. */
 #define BATCH 4
 
-/* A warp drains once an item has this many: by then most of its lanes have work. */
-#define DRAIN_AT 8
+#define WARP_BATCH (32 * BATCH)
+
+/* A warp drains once it has this many, which usually leaves them one batch. */
+#define DRAIN_AT 96
 #define QUEUE_ROOM(sums) ((sums) + DRAIN_AT) /* all of an item's sums may pass at once */
 
-/* `place` is position x MOST_SLOTS + slot: one addition of a constant, in an unrolled loop. */
+/* `place` is position x MOST_WARP_QUERIES + the query's place in the warp: one addition of a
+ * constant, in an unrolled loop. A segment has under 2^26 positions. */
 struct waiting_pair {
     uint place;
     int product;
@@ -76,7 +80,7 @@ INLINE uint sift_span(struct waiting_pair *queue, uint length, const uint *sums,
         is_in_doubt &= PRODUCT(sums, i) < bounds.sure;
 #endif
         if (is_in_doubt) {
-            queue[length].place = first_place + COLUMN(i) * MOST_SLOTS;
+            queue[length].place = first_place + COLUMN(i) * MOST_WARP_QUERIES;
             queue[length].product = PRODUCT(sums, i);
             length++;
         }
@@ -91,7 +95,9 @@ INLINE uint sift(struct waiting_pair *queue, uint length, const uint *sums, uint
     UNROLL
     for (uint span = 0; span < spans; span++)
         length = sift_span(queue, length, sums + nth_in_row(span * SPAN, 0), bounds,
-                           (position + COLUMN(span * SPAN)) * MOST_SLOTS + slot, sure_hits);
+                           (position + COLUMN(span * SPAN)) * MOST_WARP_QUERIES + slot * HALF_ROWS +
+                               lane_row(),
+                           sure_hits);
     return length;
 }
 
@@ -124,30 +130,59 @@ INLINE struct bounds bounds_of_lane(struct bounds own, uint lane) {
     return bounds;
 }
 
-/* `first_query` is slot 0's. Each step is taken for a whole batch before the next. Returns false if
- * some list had no room. */
-INLINE bool drain(struct search search, uint first_query, const struct waiting_pair *queue,
-                  uint count) {
+/* Each warp has WARP_BATCH places of it. */
+#define DECLARE_POOL(pool)                                                                         \
+    local struct waiting_pair pool##_of_group[GROUP * BATCH];                                      \
+    local struct waiting_pair *pool = pool##_of_group + get_local_id(0) / 32 * WARP_BATCH
+
+INLINE bool is_time_to_drain(uint length) {
+    return bitmill_warp_sum(length) >= DRAIN_AT;
+}
+
+/* Offers the first `count` pairs of the pool, of which a lane takes every 32nd. Each step is taken
+ * for all of those before the next. Returns false if some list had no room. */
+INLINE bool offer_pool(struct search search, uint warp_query, local const struct waiting_pair *pool,
+                       uint count) {
+    ulong hits[BATCH];
+    uint queries[BATCH], places[BATCH];
+    bool wanted[BATCH], had_room = true;
+    UNROLL
+    for (uint i = 0; i < BATCH; i++) {
+        struct waiting_pair pair = pool[min(32 * i + own_lane(), count - 1)];
+        queries[i] = warp_query + pair.place % MOST_WARP_QUERIES;
+        wanted[i] =
+            score_pair(search, queries[i], pair.place / MOST_WARP_QUERIES, pair.product, &hits[i]);
+    }
+    UNROLL
+    for (uint i = 0; i < BATCH; i++)
+        places[i] =
+            wanted[i] & (32 * i + own_lane() < count) ? claim_place(search, queries[i]) : UINT_MAX;
+    UNROLL
+    for (uint i = 0; i < BATCH; i++)
+        had_room &= store_hit(search, queries[i], places[i], hits[i]) | (places[i] == UINT_MAX);
+    return had_room;
+}
+
+/* The whole warp must call it. Returns false if some list had no room. */
+INLINE bool drain(struct search search, uint warp_query, const struct waiting_pair *queue,
+                  uint length, local struct waiting_pair *pool) {
+    uint start = 0, total = length; /* of the warp's queues, end to end */
+    UNROLL
+    for (uint distance = 1; distance < 32; distance *= 2) {
+        uint others = bitmill_warp_swap(total, distance);
+        start += own_lane() & distance ? others : 0;
+        total += others;
+    }
     bool had_room = true;
     UNROLL_BY(1)
-    for (uint first = 0; first < count; first += BATCH) {
-        ulong hits[BATCH];
-        uint queries[BATCH], places[BATCH];
-        bool wanted[BATCH];
-        UNROLL
-        for (uint i = 0; i < BATCH; i++) {
-            struct waiting_pair pair = queue[min(first + i, count - 1)];
-            queries[i] = first_query + pair.place % MOST_SLOTS * HALF_ROWS;
-            wanted[i] =
-                score_pair(search, queries[i], pair.place / MOST_SLOTS, pair.product, &hits[i]);
-        }
-        UNROLL
-        for (uint i = 0; i < BATCH; i++)
-            places[i] =
-                wanted[i] & (first + i < count) ? claim_place(search, queries[i]) : UINT_MAX;
-        UNROLL
-        for (uint i = 0; i < BATCH; i++)
-            had_room &= store_hit(search, queries[i], places[i], hits[i]) | (places[i] == UINT_MAX);
+    for (uint first = 0; first < total; first += WARP_BATCH) {
+        uint end = min(first + WARP_BATCH, start + length);
+        UNROLL_BY(2)
+        for (uint at = max(first, start); at < end; at++)
+            pool[at - first] = queue[at - start];
+        bitmill_warp_barrier();
+        had_room &= offer_pool(search, warp_query, pool, min(total - first, (uint)WARP_BATCH));
+        bitmill_warp_barrier();
     }
     return had_room;
 }

@@ -32,8 +32,10 @@ INLINE void multiply_planes(struct ring *ring, uint sums[ACCUMULATORS], struct p
 }
 
 /* Registers are scarce, so of the four lanes that share two queries, each has the probe of one. */
-INLINE void consume(struct ring *ring, struct search search, struct cursor cursor) {
-    uint first_query = cursor.first_query + get_local_id(0) / 32 * FRAGMENT_ROWS + lane_row();
+INLINE void consume(struct ring *ring, struct search search, struct cursor cursor,
+                    local struct waiting_pair *pool) {
+    uint warp_query = cursor.first_query + get_local_id(0) / 32 * FRAGMENT_ROWS;
+    uint first_query = warp_query + lane_row();
     uint probed_query = first_query + own_lane() % SLOTS * HALF_ROWS;
     struct probe probe = load_probe(search, probed_query);
     struct waiting_pair queue[QUEUE_ROOM(TILE_ROWS / 2)];
@@ -58,8 +60,8 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
                                bounds_of_lane(own_bounds, lane_row() * QUAD_LANES + slot), slot,
                                left + lane_column(), &sure_hits[slot]);
         }
-        if (bitmill_warp_any(waiting >= DRAIN_AT)) {
-            bool had_room = drain(search, first_query, queue, waiting);
+        if (is_time_to_drain(waiting)) {
+            bool had_room = drain(search, warp_query, queue, waiting, pool);
             waiting = 0;
             if (bitmill_warp_any(!had_room))
                 stop_if_overflowed(search, probed_query, &probe);
@@ -69,7 +71,7 @@ INLINE void consume(struct ring *ring, struct search search, struct cursor curso
                 sums[i] = 0;
         }
     }
-    drain(search, first_query, queue, waiting);
+    drain(search, warp_query, queue, waiting, pool);
     UNROLL
     for (uint slot = 0; slot < SLOTS; slot++)
         add_sure_hits(search, first_query + slot * HALF_ROWS, sure_hits[slot]);
@@ -94,10 +96,11 @@ INLINE void produce(struct ring *ring, struct search search, struct cursor curso
 
 KERNEL void scan(SEARCH, ROUND) {
     DECLARE_RING(ring);
+    DECLARE_POOL(pool);
     const struct search search = SEARCH_ARGUMENTS;
     struct cursor cursor = FIRST_CURSOR(search);
     if (is_consumer())
-        consume(&ring, search, cursor);
+        consume(&ring, search, cursor, pool);
     else if (is_producer())
         produce(&ring, search, cursor);
 }

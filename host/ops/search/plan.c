@@ -203,9 +203,8 @@ size_t rerank_slices(const struct row_format *format, const struct device *devic
 }
 
 struct uneven_slices slices_for_heads(size_t group, size_t hits, bool only_top) {
-    size_t shortest = (only_top ? 16 : 2) * larger(group, 32), most = only_top ? 8 : 32;
-    return (struct uneven_slices){group == 1 ? 1 : smaller(divide_up(20 * hits, shortest), most),
-                                  shortest};
+    size_t shortest = (only_top ? 16 : 2) * (group == 1 ? 128 : group), most = only_top ? 8 : 32;
+    return (struct uneven_slices){smaller(divide_up(20 * hits, shortest), most), shortest};
 }
 
 size_t spans_to_rerank_together(const struct row_format *format, size_t group, size_t queries,
@@ -472,7 +471,7 @@ static struct unit_rates unit_rates_of(const struct head_problem *problem) {
     if (device->info.type == BITMILL_DEVICE_CPU)
         return (struct unit_rates){25, are_cached ? 25 : 10, 60, HEAD_STEP};
     if (problem->scan->tensor_cores && problem->scan->strategy == IN_ROUNDS)
-        return (struct unit_rates){150, 20, 7000, 64};
+        return (struct unit_rates){150, 20, 5600, 64};
     return (struct unit_rates){150, 20, problem->scan->tensor_cores ? 1250 : 250, HEAD_STEP};
 }
 
@@ -509,7 +508,7 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     double rows = (double)problem->segment->tiled.packed.lines;
     double listing = work.queries * (work.on_cpu ? 25 : 13); /* for each row that survives */
     double reranking = work.queries * work.passing_fraction *
-                       (work.on_cpu ? 50 + work.host_bytes / 10 : work.host_bytes / 16);
+                       (work.on_cpu ? 50 + work.host_bytes / 10 : work.host_bytes / 20);
     double saved = scanning_time(&work, rates, 1, code_bytes(&request->facts->format)) -
                    scanning_time(&work, rates, 1, length);
     double left = survivors(problem, &work, length, work.rows);
@@ -520,14 +519,15 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     /* From the last round back, for as long as the threshold is high enough for heads to gain. */
     if (problem->scan->strategy == IN_ROUNDS && request->k) {
         double growth = (double)growth_for_heads(request->k, request->args.query_count);
-        double end = work.rows;
+        double end = work.rows,
+               per_candidate = listing + reranking / 16; /* see pick_top_candidates */
         plan.saving = 0;
         for (; end > TILE_ROWS * growth; end /= growth) {
             double scanned = rows * (end - end / growth) / work.rows;
             double fraction = survivors(problem, &work, length, end / growth);
-            if (fraction * listing >= saved)
+            if (fraction * per_candidate >= saved)
                 break;
-            plan.saving += scanned * (saved - fraction * listing);
+            plan.saving += scanned * (saved - fraction * per_candidate);
             plan.list_length =
                 greatest(plan.list_length, scanned * fraction * work.passing_fraction);
         }
@@ -561,10 +561,16 @@ double head_making_time(const struct head_problem *problem, size_t length) {
            work.dimensions * (double)(length * length) / 8;
 }
 
-/* Queries differ widely: one in a thousand has over ten times the mean number of candidates. */
-size_t capacity_for_heads(const struct shard *shard, size_t usual) {
-    size_t most = shard->rows / (MOST_CANDIDATE_FRACTION / 4);
-    return larger(usual, smaller((size_t)(20 * planned_list_length(shard)), most));
+/* Queries differ widely: one in a thousand has twenty times the mean number of candidates, and one
+ * in ten thousand a hundred times. A second pass for those few would cost a GPU more than they do.
+ */
+size_t capacity_for_heads(const struct request *request, const struct device *device,
+                          const struct shard *shard, size_t queries, size_t usual) {
+    size_t room = list_room(request, device) / queries;
+    size_t mean = (size_t)planned_list_length(shard),
+           most = shard->rows / (MOST_CANDIDATE_FRACTION / 4);
+    size_t wanted = larger(20 * mean, smaller(200 * mean, room / LIST_ALIGNMENT * LIST_ALIGNMENT));
+    return larger(usual, smaller(wanted, most));
 }
 
 /* ---- The plan ---- */

@@ -78,7 +78,8 @@ double spectrum_time(const struct head_problem *problem, size_t longest_head);
 double head_making_time(const struct head_problem *problem, size_t length);
 
 /* A list's capacity for a scan of the shard's heads, if `usual` would do for full codes. */
-size_t capacity_for_heads(const struct shard *shard, size_t usual);
+size_t capacity_for_heads(const struct request *request, const struct device *device,
+                          const struct shard *shard, size_t queries, size_t usual);
 
 /* How many top candidates to take from a matrix. A head's bound is loose, so it takes more of them
  * to find the best `keep`.

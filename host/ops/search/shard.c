@@ -83,7 +83,8 @@ static void start_states(const struct job *job, const struct request *request,
                                          pending->count, pending->shard->rows,
                                          pending->method->lists == UPPER_BOUNDS)};
     if (pending->method->start_heads && request->k)
-        start.capacity = capacity_for_heads(pending->shard, start.capacity);
+        start.capacity = capacity_for_heads(request, job->device, pending->shard, pending->count,
+                                            start.capacity);
     parallel_for(pending->count, QUERIES_PER_THREAD, start_some_states, &start);
 }
 
