@@ -503,7 +503,7 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     const struct request *request = problem->request;
     struct work work = work_of(request, problem->device);
     struct unit_rates rates = unit_rates_of(problem);
-    if (skips_lower_rows(request)) /* each query meets half of the rows */
+    if (skips_lower_rows(request) || request->args.earlier) /* each query meets half of the rows */
         work.queries /= 2;
     double rows = (double)problem->segment->tiled.packed.lines;
     double listing = work.queries * (work.on_cpu ? 25 : 13); /* for each row that survives */

@@ -138,6 +138,13 @@ static void stream_segment(struct job *job, const struct request *request,
 
 /* ---- The segments of a shard ---- */
 
+/* NULL unless the pass scans the segment's heads. */
+static const struct head_use *heads_of(const struct pass *pass, const struct segment *segment) {
+    const struct head_use *use =
+        pass->heads ? pass->heads + (segment - pass->shard->segments) : NULL;
+    return use && use->heads.length ? use : NULL;
+}
+
 /* The ordinals of a segment to scan, if no query wants the shard's rows in `unwanted`. */
 static struct selection rows_to_scan(const struct job *job, const struct method *method,
                                      const struct pass *pass, const struct segment *segment,
@@ -153,7 +160,12 @@ static struct selection rows_to_scan(const struct job *job, const struct method 
         return wanted;
     if (segment->block.rows) /* only its codes are on the device */
         return all;
-    /* Resident tiles are not in order of row number, so the wanted rows must be tiled again. */
+    /* Resident tiles are not in order of row number, so the wanted rows must be tiled again, and
+     * they then have no heads. */
+    const struct head_use *heads = heads_of(pass, segment);
+    if (heads &&
+        all.count * heads->heads.length < wanted.count * packed_line_bytes(segment->tiled.packed))
+        return all;
     size_t cost = wanted.count * queries_worth_retiling(job->device);
     return (all.count - wanted.count) * pass->count > cost ? wanted : all;
 }
@@ -181,9 +193,7 @@ static void scan_segment(struct job *job, const struct request *request,
         rows = raw_row_set(&(struct row_range){request->facts, segment, 0, count, segment->raw});
     rows.base_row = base_row;
     rows.is_last = is_last;
-    const struct head_use *heads =
-        pass->heads ? pass->heads + (segment - pass->shard->segments) : NULL;
-    rows.heads = heads && heads->heads.length ? heads : NULL;
+    rows.heads = heads_of(pass, segment);
     scan_rows(job, request, method, pass, &rows);
 }
 
