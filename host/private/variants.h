@@ -87,7 +87,7 @@ extern const struct operation popcount_operation, bitextract_operation, bitinser
 extern const struct operation *const operations[];
 
 /* These work by searching, so they have search's variants and no kernels of their own. */
-extern const struct operation cluster_operation, pick_operation;
+extern const struct operation scores_operation, cluster_operation, pick_operation;
 
 /* The tables of kernels that serve an operation and cannot be named by a caller, ending in NULL. */
 extern const struct operation *const helpers[];

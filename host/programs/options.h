@@ -74,6 +74,7 @@
     X(QUERY, "query", 0, "HEX", "one query, as FPS writes it or in --digits; may be repeated") \
     X(INDICES, "indices", 0, "I.npy", "write the hits' rows, as a queries x k array") \
     X(SCORES, "scores", 0, "S.npy", "write the hits' scores, as a queries x k array") \
+    X(MATRIX, "matrix", 0, "FILE", "in place of hits, write all scores, as a queries x rows array") \
     X(ENCODING, "encoding", 0, "E", "how the database's array holds its bits") \
     X(QUERY_ENCODING, "query-encoding", 0, "E", "the same for the queries, where they differ") \
     X(METHOD, "method", 0, "butina|leader|components", "how clusters are formed (default butina)") \

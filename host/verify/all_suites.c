@@ -1,7 +1,17 @@
 #include "suite.h"
 
 const struct suite *const suites[] = {
-    &bandwidth_suite, &popcount_suite, &bitextract_suite, &bitinsert_suite,
-    &bsmad_suite,     &sgemm_suite,    &pack_suite,       &igemm_suite,
-    &search_suite,    &cluster_suite,  &pick_suite,       NULL,
+    &bandwidth_suite,
+    &popcount_suite,
+    &bitextract_suite,
+    &bitinsert_suite,
+    &bsmad_suite,
+    &sgemm_suite,
+    &pack_suite,
+    &igemm_suite,
+    &search_suite,
+    &scores_suite,
+    &cluster_suite,
+    &pick_suite,
+    NULL,
 };

@@ -49,7 +49,8 @@ struct suite {
 };
 
 extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,
-    bandwidth_suite, sgemm_suite, pack_suite, igemm_suite, search_suite, cluster_suite, pick_suite;
+    bandwidth_suite, sgemm_suite, pack_suite, igemm_suite, search_suite, scores_suite,
+    cluster_suite, pick_suite;
 
 /* One for each operation, ending in NULL. */
 extern const struct suite *const suites[];

@@ -209,6 +209,49 @@ TEST(an_index_belongs_to_its_context_but_may_outlive_it) {
     bitmill_index_destroy(index);
 }
 
+TEST(scores_go_to_the_host_or_to_a_buffer) {
+    bitmill_index *index = small_index();
+    int32_t on_host[2][5], in_buffer[1 + 2 * 5] = {-7};
+    cl_mem buffer = buffer_of(in_buffer, sizeof in_buffer);
+    bitmill_scores_args args = {sizeof args, index, QUERIES};
+    assert_rejected(bitmill_scores(context, &args, NULL, &outcome), "scores needs 40 bytes");
+    args.scores.host = on_host;
+    assert_ok(bitmill_scores(context, &args, NULL, &outcome));
+    for (size_t i = 0; i < 2 * COUNT_OF(rows); i++)
+        assert_int_equal(on_host[i / 5][i % 5], __builtin_popcount(queries[i / 5] ^ rows[i % 5]));
+
+    args.scores = (bitmill_output){.buffer = buffer, .offset = sizeof *in_buffer};
+    assert_ok(bitmill_scores(context, &args, NULL, &outcome));
+    read_buffer(buffer, sizeof in_buffer, in_buffer);
+    assert_int_equal(in_buffer[0], -7);
+    assert_memory_equal(in_buffer + 1, on_host, sizeof on_host);
+    clReleaseMemObject(buffer);
+    bitmill_index_destroy(index);
+}
+
+static bool stop_in_the_third_batch(void *next, uint64_t query, const bitmill_hit *hits,
+                                    size_t count) {
+    assert_int_equal(query, (*(uint64_t *)next)++);
+    assert_int_equal(count, 1);
+    assert_int_equal(hits->row, 0);
+    return query < 150000;
+}
+
+/* Other threads search the later batches, and must stop without a failure. */
+TEST(the_callback_may_end_a_search_of_many_batches) {
+    static const uint8_t many[400000];
+    bitmill_index *index = NULL;
+    assert_ok(CREATE(&index, 5, 8, {.host = many}));
+    uint64_t next = 0;
+    bitmill_search_args args = {sizeof args,          index,  .query_count = sizeof many,
+                                .queries.host = many, .k = 1, .on_hits = stop_in_the_third_batch,
+                                .user = &next};
+    assert_ok(bitmill_search(context, &args,
+                             &(bitmill_call){sizeof(bitmill_call), .variant = "cpu"}, &outcome));
+    assert_int_equal(next, 150001);
+    bitmill_index_destroy(index);
+}
+
 TEST(bad_arguments_are_named_with_their_values) {
     bitmill_index *index = NULL;
     assert_rejected(CREATE(&index, 1, 0, {.host = rows}), "bits is 0");
@@ -231,6 +274,7 @@ TEST(bad_arguments_are_named_with_their_values) {
                     "all_pairs");
     assert_rejected(SEARCH(index, QUERIES, .unique_pairs = true, 1, .counts = counts),
                     "unique_pairs");
+    assert_rejected(SEARCH(index, QUERIES, .k = 1, .counts = counts, .earlier = true), "earlier");
     assert_rejected(SEARCH(index, .query_count = 2, .k = 1, .counts = counts),
                     "queries needs 2 bytes");
     assert_rejected(SEARCH(index, BITMILL_TVERSKY, QUERIES, .k = 1, .counts = counts,
@@ -259,6 +303,8 @@ int main(void) {
         cmocka_unit_test(an_exclusive_cutoff_leaves_out_the_scores_that_equal_it),
         cmocka_unit_test(threads_share_an_index),
         cmocka_unit_test(an_index_belongs_to_its_context_but_may_outlive_it),
+        cmocka_unit_test(scores_go_to_the_host_or_to_a_buffer),
+        cmocka_unit_test(the_callback_may_end_a_search_of_many_batches),
         cmocka_unit_test(bad_arguments_are_named_with_their_values),
     };
     return cmocka_run_group_tests(tests, open_context, close_context);

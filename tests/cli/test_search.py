@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from bit_rows import FORMS, bit_rows, fps, minus_128, packed, ranking, table
-from program import assert_same, bitmill, computed, refusal, saved, written
+from program import assert_same, bitmill, computed, refusal, saved, shimmed, written
 
 
 def search(database, queries=None, *options):
@@ -117,6 +117,26 @@ def test_all_pairs(options, k, cutoff):
     assert search(database, None, *options.split(), "--unique-pairs").out == table(upper)
     lower = [[hit for hit in hits if hit[0] < query][:k] for query, hits in everything]
     assert search(database, None, *options.split(), "--earlier").out == table(lower)
+
+
+def test_a_matrix_has_the_scores_of_a_search():
+    np.save("rows.npy", DATABASE)
+    args = ["search", "rows.npy", "rows.npy", "--metric", "tanimoto"]
+    bitmill(*args, "-k", len(DATABASE), "--indices", "i.npy", "--scores", "s.npy")
+    # On so small a device, the matrix is written in several blocks.
+    assert bitmill(*args, "--matrix", "m.npy", env=shimmed(allocation_bytes=2**15)).out == ""
+    assert_same(np.take_along_axis(np.load("m.npy"), np.load("i.npy"), 1), np.load("s.npy"))
+
+
+def test_a_square_matrix_has_the_worst_score_for_removed_rows():
+    np.save("line.npy", np.float32([[0], [1], [3], [4]]))
+    bitmill("index", "create", "line.npy", "--metric", "l2", "-o", "line.bmx")
+    Path("gone.txt").write_text("1\n3\n")
+    bitmill("index", "remove", "line.bmx", "gone.txt")
+    bitmill("search", "line.bmx", "--matrix", "m.npy", "--verify")
+    due = np.full((4, 4), np.inf, np.float32)
+    due[::2, ::2] = [[0, 9], [9, 0]]
+    assert_same(np.load("m.npy"), due)
 
 
 def test_an_array_of_unique_pairs_has_each_pair_once():
@@ -251,6 +271,7 @@ def test_ids_survive_csv():
         ("bits.npy --metric tversky --alpha 1 --beta 0 --unique-pairs", "a symmetric metric"),
         ("bits.npy bits.npy --earlier", "without queries"),
         ("bits.npy --earlier --unique-pairs", "cannot go with --earlier"),
+        ("bits.npy --matrix m.npy -k 3", "cannot go with --matrix"),
         ("bits.npy --count", "--count needs a cutoff"),
         ("bits.npy --radius 3 --indices i.npy", "--indices needs -k"),
         ("bits.npy --indices i.npy --scores i.npy", "two outputs"),

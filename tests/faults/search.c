@@ -6,6 +6,7 @@
 #include "testing.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     ROWS = 600,
@@ -85,6 +86,55 @@ TEST(the_strategies_for_small_work) {
     sweep_step(index_and_search);
 }
 
+static bool count_line(void *user, uint64_t query, const void *scores) {
+    (void)user;
+    assert_int_equal(((const int32_t *)scores)[query], 0);
+    assert_int_equal(query, lists_seen++);
+    return true;
+}
+
+static bitmill_status score_all_pairs(bitmill_error *error) {
+    bitmill_scores_args args = {sizeof args, search_args.index, .all_pairs = true,
+                                .on_scores = count_line};
+    lists_seen = 0;
+    bitmill_status status = bitmill_scores(context, &args, NULL, error);
+    assert_true(status != BITMILL_OK || lists_seen == ROWS);
+    bitmill_context_trim(context);
+    return status;
+}
+
+static void sweep_on_index(bitmill_status (*step)(bitmill_error *error)) {
+    bitmill_index *index = NULL;
+    assert_int_equal(bitmill_index_create(context, &index_args, &index, NULL, NULL), BITMILL_OK);
+    search_args.index = index;
+    sweep_step(step);
+    bitmill_index_destroy(index);
+}
+
+TEST(a_matrix_of_scores) {
+    sweep_on_index(score_all_pairs);
+}
+
+static bitmill_status count_pairs(bitmill_error *error) {
+    static uint64_t counts[ROWS];
+    search_args.counts = memset(counts, 0xFF, sizeof counts);
+    bitmill_status status = bitmill_search(context, &search_args, &call, error);
+    assert_true(status != BITMILL_OK || (counts[0] >= 1 && counts[ROWS - 1] == 0));
+    bitmill_context_trim(context);
+    return status;
+}
+
+/* The device takes so few queries at a time that threads overlap the batches. */
+TEST(unique_pairs_in_several_batches) {
+    bitmill_device_info *device = &context->device.info, real = *device;
+    device->max_allocation_bytes = 1300 * KIB;
+    device->memory_bytes = 4 * GIB;
+    search_args =
+        (bitmill_search_args){sizeof search_args, .all_pairs = true, .unique_pairs = true, .k = 1};
+    sweep_on_index(count_pairs);
+    *device = real;
+}
+
 TEST(rows_that_stream_through_the_device) {
     index_args.may_stream = true;
     index_args.max_device_bytes = 22 * KIB; /* two segments stay, and the third streams */
@@ -156,6 +206,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(rows_in_a_buffer_against_each_other, start_plainly),
         cmocka_unit_test_setup(the_strategies_for_small_work, start_plainly),
+        cmocka_unit_test_setup(a_matrix_of_scores, start_plainly),
+        cmocka_unit_test_setup(unique_pairs_in_several_batches, start_plainly),
         cmocka_unit_test_setup(rows_that_stream_through_the_device, start_plainly),
         cmocka_unit_test_setup(more_hits_than_the_first_pass_has_room_for, start_plainly),
         cmocka_unit_test_setup(rows_sent_through_pinned_memory, start_plainly),

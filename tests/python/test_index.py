@@ -131,6 +131,19 @@ def test_unique_pairs():
     assert_listed(found, "hamming", scores, np.triu(scores <= 15, 1))
 
 
+def test_scores():
+    index = Index(BITS)
+    due = all_scores("hamming", BITS, BITS).astype(np.int32)
+    assert_same([index.scores(), index.scores(BITS[3])], [due, due[3]])
+    index.remove([5])
+    due[:, 5] = np.iinfo(np.int32).max
+    out = np.zeros((2, len(BITS)), np.int32)
+    assert index.scores(BITS[:2], out=out) is out
+    assert_same([out], [due[:2]])
+    with pytest.raises(ValueError, match=r"out has shape \(2, 60\); the result has \(3, 60\)"):
+        index.scores(BITS[:3], out=out)
+
+
 def test_earlier():
     scores = all_scores("hamming", BITS, BITS)
     index = Index(BITS)

@@ -27,6 +27,7 @@ def test_weights_divide_the_rows_and_survive_a_pickle():
     for divided in index, loaded, pickle.loads(pickle.dumps(index)):
         assert (divided.device, rows_on_devices(divided)) == (second, [300, 100])
         np.testing.assert_array_equal(divided.search(k=20), wanted)
+        np.testing.assert_array_equal(divided.scores(), bitmill.Index(ROWS, device=first).scores())
 
 
 def test_lists_and_their_mistakes():

@@ -1,4 +1,4 @@
-"""Clustering and picking beside RDKit, and Tversky search beside FPSim2, on real fingerprints.
+"""Scores, clusters and picks beside RDKit, and Tversky search beside FPSim2, on real fingerprints.
 
 Each pair is timed in turns, and the turn with the median ratio is shown. Answers are compared too.
 """
@@ -102,6 +102,27 @@ def race_picks(bitmill: Bitmill, vectors: list[Any], count: int) -> None:
     timer = warmed_up if len(vectors) * count < 10**7 else once
     peer = Peer("MaxMinPicker", partial(timer, partial(rdkit_picks, vectors, count)))
     race(f"{count:,} picks from {len(vectors):,}", pick, pick().tolist(), peer)
+
+
+def rdkit_matrix(vectors: list[Any]) -> tuple[float, object]:
+    from rdkit import DataStructs
+
+    start = time.perf_counter()
+    matrix = np.empty((len(vectors), len(vectors)))
+    for row, query in enumerate(vectors):
+        matrix[row] = DataStructs.BulkTanimotoSimilarity(query, vectors)
+    return time.perf_counter() - start, matrix.tobytes()
+
+
+def compare_matrix(bitmill: Bitmill) -> None:
+    with optional("RDKit"):
+        from fingerprints import library_file
+
+        print_race_heading()
+        vectors = bit_vectors(library_file(5000))
+        scores = bitmill.index(vectors, "tanimoto").scores
+        peer = Peer("BulkTanimotoSimilarity", partial(rdkit_matrix, vectors))
+        race("Tanimoto matrix of 5,000", scores, scores().tobytes(), peer)
 
 
 def compare_cluster(bitmill: Bitmill) -> None:

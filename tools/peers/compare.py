@@ -8,7 +8,7 @@ A figure in brackets is bitmill's rate over the peer's. A peer that is not insta
 import argparse
 from pathlib import Path
 
-from chemistry import compare_cluster, compare_tversky
+from chemistry import compare_cluster, compare_matrix, compare_tversky
 from integers import compare_igemm, compare_layers
 from matmul import compare_sgemm, compare_split
 from measuring import Bitmill
@@ -29,6 +29,7 @@ COMPARISONS = {
     "layers": compare_layers,
     "search": compare_search,
     "cluster": compare_cluster,
+    "matrix": compare_matrix,
     "tversky": compare_tversky,
     "python-rates": compare_rates,
     "python-calls": compare_calls,

@@ -22,9 +22,15 @@ INLINE void offer_sums(struct search search, struct scorer scorer, uint query, u
     uint ordinal = scorer.first_ordinal + position;
     uint key = key_of_sums(scorer, query, vector_at(scorer.rows, position), sums);
     ulong hit = make_hit(key, search.base_row + ordinal);
+#ifdef STORES_SCORES
+    /* In place of the lists there is a matrix of all scores, whose lines are whole tiles. */
+    ((global uint *)search.lists)[query * tile_count(search) * TILE_ROWS + position] =
+        public_score(decoder_for(search, query), hit).x;
+#else
     if (reaches(rank_of(decoder_for(search, query), hit), threshold_of(search, query)) &&
         is_eligible(search, query, ordinal))
         store_hit(search, query, claim_place(search, query), hit);
+#endif
 }
 
 #endif

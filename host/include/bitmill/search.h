@@ -116,6 +116,39 @@ typedef struct bitmill_search_args {
 BITMILL_API bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,
                                           const bitmill_call *call, bitmill_error *error);
 
+/* The score of every query with every row, as a search would give it. An index with codes of one
+ * bit gives exact scores too. */
+typedef struct bitmill_scores_args {
+    size_t struct_size;
+
+    /* As for a search. */
+    const bitmill_index *index;
+    bitmill_metric metric;
+    unsigned alpha_thousandths, beta_thousandths;
+    bitmill_element query_element;
+    size_t query_count;
+    bitmill_input queries;
+    size_t query_bytes;
+
+    /* In place of queries: one for each row number, which is scored with its own row too. */
+    bool all_pairs;
+
+    /* The result: set this or the callback. It is a matrix without padding, with a line for each
+     * query and a column for each row number below the index's `next_row`. Its elements are those
+     * of a search's `hit_scores`, and a removed row has the worst score of that type. A buffer is
+     * filled from the host. */
+    bitmill_output scores;
+
+    /* Called with each line of the matrix, in order. A line lasts until the call returns, so the
+     * matrix may be larger than memory. Return false to stop early, which is no failure. */
+    bool (*on_scores)(void *user, uint64_t query, const void *scores);
+    void *user;
+} bitmill_scores_args;
+
+/* Always blocks. */
+BITMILL_API bitmill_status bitmill_scores(bitmill_context *context, const bitmill_scores_args *args,
+                                          const bitmill_call *call, bitmill_error *error);
+
 /* The hits of several queries, end to end. This struct will not grow. */
 typedef struct bitmill_hit_lists {
     const void *hits;       /* bitmill_hit or bitmill_float_hit, as the metric has them */

@@ -35,6 +35,8 @@ struct batch {
     struct arena *arena;    /* what the lists point into */
     size_t arena_room;      /* how many more hits the arena may take */
 
+    char *score_lines; /* for bitmill_scores, by member, unless they go straight to the caller */
+
     /* An earlier search of the batch counted the hits, so each list can be just long enough. */
     bool is_counted;
 };

@@ -38,7 +38,7 @@ static bool make_room(struct pair_store *store, size_t more) {
     if (store->count + more <= store->capacity)
         return true;
     size_t capacity = larger(2 * (store->count + more), 4 * KIB);
-    struct stored_pair *grown = reallocarray(store->pairs, capacity, sizeof *grown);
+    struct stored_pair *grown = realloc(store->pairs, size_product(capacity, sizeof *grown));
     if (!grown)
         return fail(store->error, BITMILL_OUT_OF_MEMORY, "no host memory for %zu pairs", capacity);
     store->pairs = grown;

@@ -759,16 +759,43 @@ static size_t overlapping_batches(const struct request *request, const struct de
     return smaller(larger(device->info.memory_bytes / (2 * GIB), 1), 3);
 }
 
+/* For bitmill_scores. A CPU's scores should stay in its cache until the host has converted them. */
+static size_t pairs_scored_at_once(const struct device *device) {
+    size_t bytes =
+        device->info.type == BITMILL_DEVICE_CPU ? 2 * MIB * device->info.compute_units : 16 * MIB;
+    return device_budget(device, bytes) / sizeof(float);
+}
+
+size_t rows_scored_at_once(const struct request *request, const struct device *device,
+                           size_t queries) {
+    size_t rows = larger(pairs_scored_at_once(device) / queries / TILE_ROWS, 1) * TILE_ROWS;
+    return smaller(rows, streamed_rows(&request->facts->format, device, SIZE_MAX));
+}
+
+/* Each batch prepares all rows again, so it should have about a thousand queries or more. */
+static size_t queries_scored_at_once(const struct request *request, const struct device *device) {
+    size_t pairs = pairs_scored_at_once(device),
+           columns = larger(request->facts->next_row, TILE_ROWS);
+    size_t queries = smaller(larger(pairs / columns, KIB), pairs / TILE_ROWS);
+    if (request->matrix->scores.host)
+        return queries;
+    return smaller(queries, 128 * MIB / sizeof(double) / columns); /* the lines wait in memory */
+}
+
 struct plan make_plan(const struct request *request, const struct device *device,
                       enum strategy strategy, size_t budget, size_t queries) {
     struct plan plan = {.method = method_for(request, strategy),
                         .arena_hits = smaller(budget, 128 * MIB) / sizeof(any_hit),
                         .threads = overlapping_batches(request, device, strategy)};
     size_t most = queries_that_fit(request, device, strategy, budget, plan.arena_hits);
+    if (request->matrix)
+        plan.method = SCORES_METHOD;
     size_t masks = smaller(budget, 256 * MIB) / (request->facts->next_row / 8 + 16);
     if (request->filter_count > masks)
         most = smaller(most, masks);
-    if (strategy == ON_HOST)
+    if (request->matrix)
+        most = smaller(most, queries_scored_at_once(request, device));
+    else if (strategy == ON_HOST)
         most = smaller(most, queries_between_polls(request, device));
     else if (strategy == BY_MATRIX || strategy == BY_FP32_MATRIX)
         most = smaller(most, queries_in_a_matrix(request, device, budget));

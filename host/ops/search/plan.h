@@ -37,6 +37,7 @@ enum method_id {
     FP32_MATRIX_METHOD,
     LISTED_METHOD,
     HOST_METHOD,
+    SCORES_METHOD,
     METHOD_COUNT
 };
 
@@ -51,6 +52,10 @@ struct plan {
  * of the context can spare. */
 struct plan make_plan(const struct request *request, const struct device *device,
                       enum strategy strategy, size_t budget, size_t queries);
+
+/* For bitmill_scores: how many rows are scored at a time, for a batch of so many queries. */
+size_t rows_scored_at_once(const struct request *request, const struct device *device,
+                           size_t queries);
 
 /* ---- Filters ---- */
 

@@ -1,6 +1,7 @@
 #include "request.h"
 
 #include "chain.h"
+#include "hit_arrays.h"
 #include "index/deferred.h"
 #include "index/placement.h"
 #include "plan.h"
@@ -233,6 +234,16 @@ static bool validate_results(struct request *request, bitmill_error *error) {
     return true;
 }
 
+static bool validate_matrix(struct job *job, struct request *request) {
+    const bitmill_scores_args *args = request->matrix;
+    size_t count = size_product(request->args.query_count, request->facts->next_row);
+    request->keeps_hits = true;
+    if (!args->on_scores)
+        return job_admit(job, "scores", as_input(args->scores), count, score_bytes(args->metric));
+    return !is_given(as_input(args->scores)) ||
+           REJECT(&job->error, "both scores and on_scores are set; set one");
+}
+
 static bool resolve_candidates(struct request *request, size_t rows, bitmill_error *error) {
     enum {
         CANDIDATES_PER_HIT = 10,
@@ -354,7 +365,9 @@ bool request_open(struct job *job, struct request *request) {
         return false;
     request->facts = &args->index->facts;
     if (!validate_metric(request, &job->error) || !validate_queries(job, request) ||
-        !outputs_open(job, args, &request->outputs) || !validate_results(request, &job->error) ||
+        !outputs_open(job, args, &request->outputs) ||
+        !(request->matrix ? validate_matrix(job, request)
+                          : validate_results(request, &job->error)) ||
         !resolve_filters(job, request))
         return false;
     if (resolve_targets(job, request, args->index))

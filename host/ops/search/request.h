@@ -32,6 +32,8 @@ struct shard {
 
 struct request {
     bitmill_search_args args;
+    const bitmill_scores_args
+        *matrix; /* for bitmill_scores, whose results take the place of hits */
     const struct index_facts *facts;
     const struct metric *metric;
     struct scoring scoring;

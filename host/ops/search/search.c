@@ -1,11 +1,12 @@
-/* bitmill_search: it validates the arguments, makes a plan, cuts the queries into batches, has each
- * batch searched on all devices, and gives the results to the caller in order. */
+/* bitmill_search and bitmill_scores. Each validates the arguments, makes a plan, cuts the queries
+ * into batches, has each batch searched on all devices, and gives the results to the caller in
+ * order. */
 #include "search.h"
 
 #include "chain.h"
 #include "head_choice.h"
 #include "index/devices.h"
-#include "methods/method.h"
+#include "methods/scores.h"
 #include "pairs.h"
 #include "plan.h"
 #include "tables.h"
@@ -25,6 +26,7 @@ static const struct method *const methods[METHOD_COUNT] = {
     [FP32_MATRIX_METHOD] = &fp32_matrix_method,
     [LISTED_METHOD] = &listed_method,
     [HOST_METHOD] = &host_method,
+    [SCORES_METHOD] = &scores_method,
 };
 
 /* ---- Bringing a batch's queries to a device ---- */
@@ -107,7 +109,7 @@ static void load_queries(struct job *job, const struct request *request,
                                     .on_host = find_on_host(request, source)};
     bool needs_weights =
         request->scoring.has_bands && method->strategy == IN_ROUNDS && source.count > 1;
-    if (queries->on_host.at &&
+    if (queries->on_host.at && !request->matrix &&
         (method->strategy == ON_HOST ||
          (may_wait_on_host(job->device, &queries->on_host) && !needs_weights))) {
         job_reach_host(job);
@@ -310,7 +312,7 @@ static size_t missing_hits(const struct request *request, const struct batch *ba
 static size_t find_missing_hits(struct job *job, const struct request *request,
                                 const struct plan *plan, struct batch *batch, size_t first,
                                 uint32_t *numbers) {
-    if (request->k || !request->keeps_hits)
+    if (request->k || !request->keeps_hits || request->matrix)
         return batch->range.count;
     struct members members = {numbers};
     size_t total = 0, end = first;
@@ -340,6 +342,10 @@ static bool deliver_hits(struct job *job, void *user) {
     const struct finished_members *finished = user;
     const struct request *request = finished->request;
     const struct batch *batch = finished->batch;
+    if (request->matrix) {
+        deliver_score_lines(job, request, finished->handler, batch);
+        return goes_on(job, finished->handler);
+    }
     bool has_callback = request->args.on_hits || request->args.on_float_hits;
     for (size_t member = finished->first; member < finished->end && job_ok(job); member++) {
         if ((has_callback || member % 256 == 0) && !goes_on(job, finished->handler))
@@ -357,6 +363,8 @@ static void answer_batch(struct job *job, const struct request *request, const s
     size_t mark = job_mark(job);
     struct batch batch = {.range = range};
     batch.lists = allocate(&job->error, range.count * request->shard_count, sizeof *batch.lists);
+    if (request->matrix)
+        open_score_lines(job, request, &batch);
     if (needs_other_devices(job, request, range)) {
         batch.host_queries = queries_to_host(job, request, &batch);
     } else {
@@ -373,7 +381,8 @@ static void answer_batch(struct job *job, const struct request *request, const s
 
     const struct arena *first_hits = batch.arena;
     struct finished_members finished = {request, handler, &batch};
-    for (bool is_wanted = members.numbers; is_wanted && finished.end < range.count;) {
+    for (bool is_wanted = members.numbers && job_ok(job);
+         is_wanted && finished.end < range.count;) {
         finished.first = finished.end;
         finished.end =
             find_missing_hits(job, request, plan, &batch, finished.first, members.numbers);
@@ -384,6 +393,7 @@ static void answer_batch(struct job *job, const struct request *request, const s
     arena_release(&batch.arena, NULL);
     free(members.numbers);
     free(batch.lists);
+    free(batch.score_lines);
     free(batch.last_candidates);
     unload_queries(&batch);
     job_release(job, mark);
@@ -542,4 +552,41 @@ bitmill_status search_index(bitmill_context *context, const bitmill_search_args 
 bitmill_status bitmill_search(bitmill_context *context, const bitmill_search_args *args,
                               const bitmill_call *call, bitmill_error *error) {
     return search_index(context, args, false, call, error);
+}
+
+static void answer_with_matrix(struct job *job, const struct request *request) {
+    size_t count = request->args.query_count;
+    struct result_handler handler = {0};
+    choose_scores_scan(job, request, count);
+    if (request->args.all_pairs)
+        answer_segments(job, request, BY_MATRIX, &handler);
+    else
+        answer_range(job, request, BY_MATRIX, &handler, (struct query_range){.count = count});
+    if (goes_on(job, &handler))
+        skip_score_lines_to(job, request, &handler, count);
+}
+
+bitmill_status bitmill_scores(bitmill_context *context, const bitmill_scores_args *args,
+                              const bitmill_call *call, bitmill_error *error) {
+    struct job job;
+    bitmill_scores_args own;
+    struct request request = {.matrix = &own};
+    if (job_begin(&job, context, call, &own, sizeof own, args)) {
+        request.args =
+            (bitmill_search_args){.index = own.index,
+                                  .metric = own.metric,
+                                  .alpha_thousandths = own.alpha_thousandths,
+                                  .beta_thousandths = own.beta_thousandths,
+                                  .query_element = own.query_element,
+                                  .query_count = own.query_count,
+                                  .queries = own.queries,
+                                  .query_bytes = own.query_bytes,
+                                  .all_pairs = own.all_pairs,
+                                  .k = 1 /* so that batches are sized as for the shortest lists */};
+        job_be_responsive(&job);
+        if (request_open(&job, &request))
+            answer_with_matrix(&job, &request);
+    }
+    request_close(&job, &request);
+    return job_end(&job, error);
 }

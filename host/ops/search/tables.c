@@ -181,6 +181,11 @@ const struct operation cluster_operation = {"cluster", scans + SMALL_WORK_ROWS,
 const struct operation pick_operation = {"pick", scans + SMALL_WORK_ROWS,
                                          COUNT_OF(scans) - SMALL_WORK_ROWS};
 
+/* The rows that write a matrix of codes are the last of those for small work. */
+#define MATRIX_ROWS 3
+const struct operation scores_operation = {"scores", scans + SMALL_WORK_ROWS - MATRIX_ROWS,
+                                           MATRIX_ROWS};
+
 #define METRIC_FLAVORS_ONLY .flavors = metric_flavors, .flavor = metric_flavor
 
 static bool multiplies_bytes(const struct device *device, const void *problem) {
@@ -260,12 +265,22 @@ static bool is_worth_a_tile(const struct device *device, const void *problem) {
     return ((const struct search_problem *)problem)->queries > 16;
 }
 
+static const char *const direct_flavors[] = {"-DVECTOR_BOUND", "-DVECTOR_BOUND -DSTORES_SCORES",
+                                             NULL};
+
+static unsigned direct_flavor(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->request->matrix != NULL;
+}
+
+#define DIRECT_FLAVORS .flavors = direct_flavors, .flavor = direct_flavor
+
 static const struct variant direct_scans[] = {
     {.name = "serial",
      .source = "search/vectors/direct_plain.cl",
      .geometry = {.group = 1, .tile_m = 64, .item_m = 4, .item_n = 2},
      .groups_per_unit = 16,
-     .flavors = vector_flavor,
+     DIRECT_FLAVORS,
      .suits = follows_serial_scan},
     {.name = "tiled-large",
      .source = "search/vectors/direct_tiled.cl",
@@ -274,7 +289,7 @@ static const struct variant direct_scans[] = {
      .audience = FOR_GPUS,
      .only_for_nvidia = true,
      .groups_per_unit = 1,
-     .flavors = vector_flavor,
+     DIRECT_FLAVORS,
      .suits = is_worth_a_tile},
     {.name = "tiled",
      .source = "search/vectors/direct_tiled.cl",
@@ -282,13 +297,13 @@ static const struct variant direct_scans[] = {
      .geometry = {.group = 256, .tile_m = 32, .tile_n = 32, .tile_k = 8, .item_m = 2, .item_n = 2},
      .audience = FOR_GPUS,
      .groups_per_unit = 4,
-     .flavors = vector_flavor,
+     DIRECT_FLAVORS,
      .suits = is_worth_a_tile},
     {.name = "portable",
      .source = "search/vectors/direct_plain.cl",
      .geometry = {.group = 128, .tile_m = 4, .item_m = 4, .item_n = 1},
      .groups_per_unit = 32,
-     .flavors = vector_flavor},
+     DIRECT_FLAVORS},
 };
 
 const struct operation search_direct_helper = {"search-direct", direct_scans,

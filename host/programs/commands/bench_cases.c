@@ -87,6 +87,7 @@ const struct benchmark benchmarks[] = {
              OPTION_CANDIDATES, OPTION_DEVICE_MEMORY, OPTION_TIME, OPTION_ADDS, OPTION_ADD_SIZE,
              OPTION_REMOVED, OPTION_FILTER, OPTION_DEVICES),
      search_case, NULL, is_thin_search},
+    {&scores_suite, RANK(3), NO_CEILING, OPTIONS(ROW_OPTIONS), scores_case},
     {&cluster_suite, RANK(2), NO_CEILING,
      OPTIONS(ROW_OPTIONS, OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_METHOD,
              OPTION_REORDER),

@@ -44,6 +44,8 @@ struct test_case search_case(const struct options *options, const size_t *shape,
                              struct scale scale);
 bool is_thin_search(const struct test_case *test);
 
+struct test_case scores_case(const struct options *options, const size_t *shape,
+                             struct scale scale);
 struct test_case cluster_case(const struct options *options, const size_t *shape,
                               struct scale scale);
 bool vary_cluster(const struct options *options, size_t turn, struct test_case *test);

@@ -1,5 +1,4 @@
-/* What `bench` times for clustering and picking. Their rows are those of a search over all pairs.
- */
+/* What `bench` times for scores, clustering and picking. Their rows are those of a search. */
 #include "bench_cases.h"
 
 #include "cluster/grouping.h"
@@ -35,6 +34,23 @@ static struct options row_options(const struct options *options, bool has_cutoff
              is_distance(metric) ? "radius" : "threshold");
     own.values[OPTION_THRESHOLD] = metric == BITMILL_COSINE ? "0.8" : "0.7";
     return own;
+}
+
+struct test_case scores_case(const struct options *options, const size_t *shape,
+                             struct scale scale) {
+    struct options own = row_options(options, false);
+    bool has_shape = shape && options->operand_count > 0;
+    size_t rows = scale.quick ? 1000 : 5000;
+    size_t length = compares_vectors(metric_option(&own, BITMILL_TANIMOTO)) ? 384 : 2048;
+    size_t usual[] = {rows, rows, length};
+    if (has_shape && !names_a_file(own.values[OPTION_DATA]))
+        own.values[OPTION_ALL_PAIRS] = NULL;
+    else if (!has_shape)
+        shape = names_a_file(own.values[OPTION_DATA]) ? NULL : usual;
+    struct test_case test = search_case(&own, shape, scale);
+    test.search.args.k = 0;
+    test.search.delivery = AS_COUNTS;
+    return test;
 }
 
 static struct test_case rows_case(const struct options *options, const size_t *shape,

@@ -40,6 +40,14 @@ static void check_options(const struct options *options) {
         forbid_option(options, OPTION_UNIQUE_PAIRS, "is for a search without queries");
         forbid_option(options, OPTION_EARLIER, "is for a search without queries");
     }
+    static const enum option_id of_hits[] = {
+        OPTION_K,      OPTION_RADIUS,       OPTION_THRESHOLD,  OPTION_EXCLUSIVE,
+        OPTION_ONLY,   OPTION_EXCEPT,       OPTION_ONLY_PAIRS, OPTION_EXCEPT_PAIRS,
+        OPTION_COUNT,  OPTION_UNIQUE_PAIRS, OPTION_EARLIER,    OPTION_INDICES,
+        OPTION_SCORES, OPTION_CANDIDATES,   OPTION_OUTPUT};
+    for (size_t i = 0; is_set(options, OPTION_MATRIX) && i < COUNT_OF(of_hits); i++)
+        forbid_option(options, of_hits[i],
+                      "cannot go with --matrix, which writes every score and lists no hits");
     if (is_set(options, OPTION_METRIC)) /* then no file need be read to refuse the rest */
         read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
     check_listing_options(options, k_option(options));
@@ -106,11 +114,23 @@ static void choose_queries(const struct options *options, struct search *search)
     }
 }
 
+static void show_progress(const struct search *search, uint64_t query) {
+    if (search->listing.table.file != stdout && search->listing.matrix.output.file != stdout)
+        progress("search: %zu of %zu queries", (size_t)query + 1, search->queries->next_row);
+}
+
 static bool take_hits(struct search *search, uint64_t query, struct hit_list list) {
     audit_query(&search->audit, query, list);
     list_hits(&search->listing, query, list);
-    if (search->listing.table.file != stdout)
-        progress("search: %zu of %zu queries", (size_t)query + 1, search->queries->next_row);
+    show_progress(search, query);
+    return true;
+}
+
+static bool on_scores(void *user, uint64_t query, const void *scores) {
+    struct search *search = user;
+    audit_scores(&search->audit, query, scores, search->database.next_row);
+    list_scores(&search->listing, scores);
+    show_progress(search, query);
     return true;
 }
 
@@ -133,6 +153,21 @@ static void take_counts(struct search *search) {
     }
 }
 
+static void record_status(struct search *search, bitmill_status status) {
+    if (status == BITMILL_INVALID_ARGUMENT)
+        blame_bad_value(&search->given, search->args.metric);
+    runner_record(&search->runner, status);
+}
+
+static void find_scores(struct search *search) {
+    struct runner *runner = &search->runner;
+    bitmill_scores_args args = scores_args_of(&search->args);
+    args.index = search->database.index;
+    args.on_scores = on_scores;
+    args.user = search;
+    record_status(search, bitmill_scores(runner->context, &args, &runner->call, &runner->error));
+}
+
 static void find_hits(struct search *search) {
     struct runner *runner = &search->runner;
     bitmill_search_args *args = &search->args;
@@ -150,10 +185,7 @@ static void find_hits(struct search *search) {
         args->hit_rows = memory_for(places, sizeof *args->hit_rows);
         args->hit_scores = memory_for(places, sizeof(double));
     }
-    bitmill_status status = bitmill_search(runner->context, args, &runner->call, &runner->error);
-    if (status == BITMILL_INVALID_ARGUMENT)
-        blame_bad_value(&search->given, args->metric);
-    runner_record(runner, status);
+    record_status(search, bitmill_search(runner->context, args, &runner->call, &runner->error));
     if (args->counts)
         take_counts(search);
     free(args->counts);
@@ -175,7 +207,7 @@ static int run(const struct options *options) {
 
     listing_start(&search.listing, &search.args, &search.database, search.queries);
     audit_begin(&search.audit, &search.runner, &search.database, &selection, &search.args);
-    find_hits(&search);
+    (is_set(options, OPTION_MATRIX) ? find_scores : find_hits)(&search);
     listing_commit(&search.listing);
     audit_end(&search.audit);
     double pairs = (double)search.database.rows * (double)search.queries->rows;
@@ -193,7 +225,8 @@ const struct command search_command = {
     "find the nearest vectors or rows of bits",
     "  bitmill search DATABASE [QUERIES | --query HEX | --query-id NAME] [--metric M]\n"
     "                 [-k N] [--radius R | --threshold T] [--only NAMES] [--except NAMES]\n"
-    "                 [--count] [--unique-pairs | --earlier] [--indices I.npy] [--scores S.npy]\n\n"
+    "                 [--count] [--unique-pairs | --earlier] [--indices I.npy] [--scores S.npy]\n"
+    "  bitmill search DATABASE [QUERIES] --matrix FILE [--metric M]\n\n"
     "The files are arrays, fingerprints or text tables, and the database may be an index.\n"
     "Arrays: .npy, .npz, .safetensors, .fvecs, .bvecs, .ivecs, .fbin, .u8bin, .i8bin, .ibin,\n"
     "Matrix Market, and raw .bin with --bits. Fingerprints: FPS and FPB. All may be gzipped.\n"
@@ -212,5 +245,5 @@ const struct command search_command = {
      OPTION_COUNT,      OPTION_UNIQUE_PAIRS,   OPTION_EARLIER,
      OPTION_INDICES,    OPTION_SCORES,         OPTION_CODE_BITS,
      OPTION_CANDIDATES, OPTION_QUERY_ENCODING, OPTION_DEVICE_MEMORY,
-     OPTION_DEVICES,    ROW_FILE_OPTIONS},
+     OPTION_DEVICES,    OPTION_MATRIX,         ROW_FILE_OPTIONS},
     run};

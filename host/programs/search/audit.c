@@ -41,6 +41,14 @@ void audit_begin(struct audit *audit, struct runner *runner, const struct collec
             memory_for(database->rows, sizeof(bool));
 }
 
+/* Ends the program if the comparison has failed, and otherwise chooses the next query. */
+static void judge_query(struct audit *audit, uint64_t query) {
+    struct comparison *comparison = &audit->runner->comparison;
+    runner_judge(audit->runner, 0);
+    audit->next_query = next_sample(comparison, query, audit->query_count,
+                                    affordable_queries(&audit->searched, comparison));
+}
+
 void audit_query(struct audit *audit, uint64_t query, struct hit_list list) {
     struct comparison *comparison = &audit->runner->comparison;
     if (!audit->runner->verifies || query < audit->next_query)
@@ -50,10 +58,16 @@ void audit_query(struct audit *audit, uint64_t query, struct hit_list list) {
         audit->filtered_out[i] =
             !may_be_hit(audit->selection, query, audit->numbers ? audit->numbers[i] : i);
     compare_search(&audit->searched, audit->args, query, list, comparison);
-    runner_judge(audit->runner, 0);
     audit->compared++;
-    audit->next_query = next_sample(comparison, query, audit->query_count,
-                                    affordable_queries(&audit->searched, comparison));
+    judge_query(audit, query);
+}
+
+void audit_scores(struct audit *audit, uint64_t query, const void *scores, size_t columns) {
+    if (!audit->runner->verifies || query < audit->next_query)
+        return;
+    compare_score_line(&audit->searched, audit->args, query, scores, columns,
+                       &audit->runner->comparison);
+    judge_query(audit, query);
 }
 
 void audit_end(struct audit *audit) {

@@ -24,6 +24,7 @@ void audit_begin(struct audit *audit, struct runner *runner, const struct collec
 
 /* Queries come in order. A wrong result ends the program. */
 void audit_query(struct audit *audit, uint64_t query, struct hit_list list);
+void audit_scores(struct audit *audit, uint64_t query, const void *scores, size_t columns);
 
 /* Prints the recall, where hits may be missed. */
 void audit_end(struct audit *audit);

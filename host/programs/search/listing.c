@@ -39,9 +39,10 @@ struct listing listing_open(const struct options *options) {
     struct listing listing = {.counts_only = is_set(options, OPTION_COUNT)};
     listing.indices = open_array(options->values[OPTION_INDICES]);
     listing.scores = open_array(options->values[OPTION_SCORES]);
+    listing.matrix = open_array(options->values[OPTION_MATRIX]);
     if (names_an_array(path))
         listing.counts = open_array(path);
-    else if (path || !has_hit_arrays(&listing))
+    else if (path || !(has_hit_arrays(&listing) || listing.matrix.output.file))
         listing.table = output_open(path);
     listing.cells = cells_for(&listing.table, options);
     return listing;
@@ -72,6 +73,8 @@ void listing_start(struct listing *listing, const bitmill_search_args *args,
     struct shape shape = {2, {queries->next_row, args->k}};
     start_array(&listing->indices, SIGNED_TYPE(8), &shape);
     start_array(&listing->scores, type_of_scores(args->metric), &shape);
+    start_array(&listing->matrix, type_of_scores(args->metric),
+                &(struct shape){2, {queries->next_row, database->next_row}});
     start_array(&listing->counts, SIGNED_TYPE(8), &(struct shape){1, {queries->next_row}});
 }
 
@@ -159,11 +162,16 @@ void list_count(struct listing *listing, size_t query, uint64_t count) {
     write_arrays(listing, (struct hit_list){.count = count});
 }
 
+void list_scores(struct listing *listing, const void *scores) {
+    writer_append(&listing->matrix.writer, scores, listing->database->next_row);
+    output_check(&listing->matrix.output);
+}
+
 void listing_commit(struct listing *listing) {
     write_heading(listing);
     skip_to(listing, listing->queries->next_row);
     struct output *outputs[] = {&listing->table, &listing->indices.output, &listing->scores.output,
-                                &listing->counts.output};
+                                &listing->counts.output, &listing->matrix.output};
     output_commit_all(outputs, COUNT_OF(outputs));
     note_guarded_ids(&listing->cells);
 }

@@ -20,7 +20,7 @@ struct listing {
     struct output table;
     struct cells cells;
     bool has_heading, counts_only;
-    struct array_output indices, scores, counts;
+    struct array_output indices, scores, counts, matrix;
 };
 
 static inline bool has_hit_arrays(const struct listing *listing) {
@@ -40,6 +40,9 @@ void listing_start(struct listing *listing, const bitmill_search_args *args,
  * line in the table. */
 void list_hits(struct listing *listing, size_t query, struct hit_list list);
 void list_count(struct listing *listing, size_t query, uint64_t count);
+
+/* The next line of the matrix, as bitmill_scores gives it. */
+void list_scores(struct listing *listing, const void *scores);
 
 void listing_commit(struct listing *listing);
 

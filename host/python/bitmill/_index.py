@@ -330,6 +330,36 @@ class Index:
         search.choose_pairs(unique_pairs=unique_pairs, earlier=earlier)
         return search.counts(progress)
 
+    def scores(
+        self,
+        queries: RowsLike | None = None,
+        *,
+        metric: str | None = None,
+        alpha: Number | None = None,
+        beta: Number | None = None,
+        out: ArrayLike | None = None,
+        encoding: str | None = None,
+        bit_order: str | None = None,
+        progress: Progress = False,
+        **file_keywords: FileKeyword,
+    ) -> Array:
+        """Scores every query with every row.
+
+        Args:
+            out: An array or a tensor for the matrix, which is filled and returned. It may be a
+                `numpy.memmap` that is larger than memory. The other arguments are as for `search`.
+
+        Returns:
+            A matrix with a line for each query and a column for each row number, of the scores that
+            `search` would give. A removed row has the worst score of their type. Without queries,
+            the matrix is square, and its diagonal has each row's score with itself.
+        """
+        snapshot = self._snapshot
+        criteria = criteria_of(snapshot.scoring, metric, alpha, beta)
+        settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
+        scores: Array = Search(snapshot, criteria, queries, settings).matrix(progress, out)
+        return scores
+
     def filter(self, *, only: Choice | None = None, exclude: Names | None = None) -> Filter:
         """Makes a filter to be used in many searches, as their `only`.
 

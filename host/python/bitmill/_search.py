@@ -7,13 +7,26 @@ import numpy as np
 
 from ._arrays import Array, array_at
 from ._filters import Choices, Filter, filters_for_queries, handle_of
-from ._library import CData, ffi, lib, pending_notes
+from ._library import CData, ffi, lib, new_struct, pending_notes
 from ._operands import Host
 from ._options import NO_SETTINGS
 from ._outputs import Output
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, first_object, plain_source
 from ._snapshot import Snapshot
+
+# What a bitmill_scores_args has in common with a bitmill_search_args.
+MATRIX_FIELDS = (
+    "index",
+    "metric",
+    "alpha_thousandths",
+    "beta_thousandths",
+    "query_element",
+    "query_count",
+    "queries",
+    "query_bytes",
+    "all_pairs",
+)
 
 
 def score_type(metric: int) -> Any:
@@ -149,6 +162,16 @@ class Search:
         self.run(progress, lib.bridge_range_search, hits)
         scores = array_at(hits.scores, hits.count, score_type(self.args.metric), hits)
         return limits.cumsum(), scores, array_at(hits.rows, hits.count, np.int64, hits)
+
+    def matrix(self, progress: Progress, out: Any = None) -> Any:
+        shape = (*self.shape, self.snapshot.info.next_row)
+        scores = Output(self.site, out, "out", shape, score_type(self.args.metric))
+        args = new_struct(
+            "bitmill_scores_args", **{name: getattr(self.args, name) for name in MATRIX_FIELDS}
+        )
+        args.scores = scores.pointer()
+        run(progress, "scores", lib.bitmill_scores, self.snapshot.context.handle, args)
+        return scores.finish()
 
     def counts(self, progress: Progress) -> Array:
         counts = np.zeros(self.shape, np.int64)

@@ -379,6 +379,54 @@ void compare_search(const struct searched_rows *searched, const bitmill_search_a
     free(scan.best);
 }
 
+bitmill_scores_args scores_args_of(const bitmill_search_args *args) {
+    return (bitmill_scores_args){sizeof(bitmill_scores_args),
+                                 args->index,
+                                 args->metric,
+                                 args->alpha_thousandths,
+                                 args->beta_thousandths,
+                                 args->query_element,
+                                 args->query_count,
+                                 args->queries,
+                                 args->query_bytes,
+                                 args->all_pairs};
+}
+
+static double score_in_column(const struct scan *scan, uint64_t row) {
+    bitmill_metric metric = scan->args->metric;
+    size_t place = place_of(scan->searched, row);
+    if (!scan->query_row || place == SIZE_MAX)
+        return metric == BITMILL_HAMMING ? (double)INT32_MAX
+               : metric == BITMILL_L2    ? INFINITY
+                                         : -INFINITY;
+    struct any_hit hit = score_row(scan, place);
+    return hit.fraction.denominator ? (double)hit.fraction.numerator / hit.fraction.denominator
+                                    : hit.value;
+}
+
+static void expect_same_score(struct comparison *comparison, size_t index, double due,
+                              double score) {
+    if (due == score && !signbit(due) == !signbit(score))
+        return;
+    snprintf(comparison->expected, VALUE_BYTES, "%.17g", due);
+    snprintf(comparison->actual, VALUE_BYTES, "%.17g", score);
+    comparison->index = index;
+    comparison->failed = true;
+}
+
+void compare_score_line(const struct searched_rows *searched, const bitmill_search_args *args,
+                        uint64_t query, const void *line, size_t columns,
+                        struct comparison *comparison) {
+    struct scan scan = {.searched = searched, .args = args, .query = query};
+    load_query(&scan);
+    for (size_t row = 0; row < columns && !comparison->failed; row++) {
+        double score = holds_vectors(&searched->rows)    ? (double)((const float *)line)[row]
+                       : args->metric == BITMILL_HAMMING ? (double)((const int32_t *)line)[row]
+                                                         : ((const double *)line)[row];
+        expect_same_score(comparison, query * columns + row, score_in_column(&scan, row), score);
+    }
+}
+
 size_t affordable_queries(const struct searched_rows *searched,
                           const struct comparison *comparison) {
     const bitmill_index_args *rows = &searched->rows;

@@ -26,6 +26,14 @@ struct hit_list {
 void compare_search(const struct searched_rows *searched, const bitmill_search_args *args,
                     uint64_t query, struct hit_list list, struct comparison *comparison);
 
+/* The arguments that give the matrix of a search's scores, without a place for the result. */
+bitmill_scores_args scores_args_of(const bitmill_search_args *args);
+
+/* Compares a query's line of that matrix, which has `columns` elements. */
+void compare_score_line(const struct searched_rows *searched, const bitmill_search_args *args,
+                        uint64_t query, const void *line, size_t columns,
+                        struct comparison *comparison);
+
 /* How many queries the comparison's budget allows. */
 size_t affordable_queries(const struct searched_rows *searched,
                           const struct comparison *comparison);
