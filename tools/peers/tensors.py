@@ -34,15 +34,17 @@ def time_cases(bitmill: Bitmill) -> None:
     def random(rows: int, columns: int) -> Any:
         return torch.randn(rows, columns, device="cuda")
 
+    def index_afresh(rows: Any) -> None:
+        empty_cache()
+        bitmill.index(rows, "cosine")
+
     rows, queries = random(1_000_000, 384), random(10_000, 384)
     factors = [random(4096, 4096) for _ in range(3)]
     index = bitmill.index(rows, "cosine")
     hits = (random(len(queries), K), random(len(queries), K).long())
     print_heading("ms", "CUDA tensors", "NumPy arrays")
     compare("an index of 1M x 384", lambda x: bitmill.index(x, "cosine"), rows)
-    compare(
-        "the same after empty_cache", lambda x: (empty_cache(), bitmill.index(x, "cosine")), rows
-    )
+    compare("the same after empty_cache", index_afresh, rows)
     compare("10,000 queries", lambda x, *out: index.search(x, K, out=out), queries, *hits)
     compare("fp32 4096^3", lambda a, b, c: matmul(a, b, out=c, device=bitmill.spec), *factors)
     print_row("PyTorch's 4096^3", milliseconds(lambda a, b, c: torch.mm(a, b, out=c), *factors), "")

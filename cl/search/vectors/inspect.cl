@@ -4,19 +4,32 @@
  *
  * A scale has the same bits as scale_of gives on the host, in host/ops/index/vectors.c. The sums
  * run in the same order, and in fp64 OpenCL rounds a root and a division correctly. The host
- * launches this only on devices that have fp64. */
+ * asks for scales only on devices that have fp64. */
 #include "search/vectors/load.cl"
 
 #ifdef cl_khr_fp64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 
-INLINE float2 scale_from(double8 squares) {
+INLINE float2 scale_of(struct vector vector) {
+    double8 squares = 0;
+    for (uint step = 0; step < step_count_of(vector.dimensions); step++) {
+        double8 values = convert_double8(load_unscaled(vector, step));
+        squares += values * values;
+    }
     double4 four = squares.lo + squares.hi;
     double2 two = four.lo + four.hi;
     double norm = sqrt(two.x + two.y);
     /* The inverse of a norm can lie beyond what fp32 holds. */
     double power = norm < 0x1p-64 ? 0x1p64 : norm > 0x1p64 ? 0x1p-64 : 1.0;
     return (float2)((float)power, norm == 0 ? 0.0f : (float)(1 / (norm * power)));
+}
+#endif
+
+INLINE bool is_within(struct vector vector, float largest) {
+    int8 are_within = -1;
+    for (uint step = 0; step < step_count_of(vector.dimensions); step++)
+        are_within &= fabs(load_unscaled(vector, step)) <= (float8)largest;
+    return all(are_within);
 }
 
 KERNEL void inspect(INPUT(rows), ulong pitch, uint element, uint dimensions, uint first, uint count,
@@ -26,17 +39,10 @@ KERNEL void inspect(INPUT(rows), ulong pitch, uint element, uint dimensions, uin
         return;
     struct vector vector = {
         .at = AT(const uchar, rows) + row * pitch, .element = element, .dimensions = dimensions};
-    double8 squares = 0;
-    int8 are_within = -1;
-    for (uint step = 0; step < step_count_of(dimensions); step++) {
-        float8 values = load_unscaled(vector, step);
-        are_within &= fabs(values) <= (float8)largest;
-        if (IS_GIVEN(scales))
-            squares += convert_double8(values) * convert_double8(values);
-    }
-    if (!all(are_within))
+    if (!is_within(vector, largest))
         atomic_min(AT(uint, first_bad_row), row);
+#ifdef cl_khr_fp64
     else if (IS_GIVEN(scales))
-        AT(float2, scales)[row] = scale_from(squares);
-}
+        AT(float2, scales)[row] = scale_of(vector);
 #endif
+}

@@ -184,8 +184,8 @@ void send_scales(struct job *job, const struct host_vectors *vectors, struct raw
 
 bool can_inspect_vectors(const struct job *job, const struct row_format *format,
                          struct raw_rows raw) {
-    return job->device->has_fp64 && job->device->keeps_subnormals &&
-           (raw.view.offset | raw.pitch) % element_bytes(format->element) == 0;
+    return (job->device->has_fp64 || !has_scales(format)) && job->device->keeps_subnormals &&
+           (raw.view.offset | raw.pitch) % larger(element_bytes(format->element), 1) == 0;
 }
 
 /* Returns the first row that has a value without a score, or else their count. */

@@ -41,8 +41,9 @@ struct host_vectors vectors_on_host(struct job *job, const struct row_format *fo
  * them, and `has_tiny`. */
 void send_scales(struct job *job, const struct host_vectors *vectors, struct raw_rows *raw);
 
-/* Whether the device itself can validate these vectors and find their scales. That takes fp64,
- * subnormals, and elements that are aligned. If not, they must be copied to the host. */
+/* Whether the device itself can validate these vectors and find their scales. That takes
+ * subnormals, elements that are aligned, and fp64 for cosine. If not, they must be copied to the
+ * host. */
 bool can_inspect_vectors(const struct job *job, const struct row_format *format,
                          struct raw_rows raw);
 
