@@ -197,7 +197,7 @@ class Rows:
             return False
         site = Host(self.on_device[1].context)
         whole = self.on_device[0]
-        array = whole.on_host() if isinstance(whole, Tensor) else as_array(whole, "rows")
+        array = np.ascontiguousarray(whole.on_host() if isinstance(whole, Tensor) else whole.get())
         self.encoded.args.input = {"buffer": ffi.NULL, "offset": 0} | site.pointer(array)
         self.on_device, self.array = None, array
         site.context.idle_shared_memory.clear()
