@@ -123,22 +123,33 @@ static void include(struct spread *spread, double value) {
     spread->has_fraction |= value != trunc(value);
 }
 
-/* Most large arrays are bytes already, and for those it is enough to see which values occur. */
-static struct spread spread_of(const struct array *array) {
-    uint8_t distinct[256];
-    struct array values = *array;
-    if (array->type.bytes == 1) {
-        bool occurs[256] = {false};
-        for (size_t i = 0; i < array->count; i++)
+/* Most large arrays are bytes already, and for those it is enough to see which values occur. The
+ * values so far may need all eight bits, and then the rest can make no difference. */
+static struct spread spread_of_bytes(const struct array *array) {
+    const size_t piece = 64 * KIB;
+    const double half_range = array->type.kind == 'i' ? 64 : 128;
+    struct spread spread = {INFINITY, -INFINITY};
+    bool occurs[256] = {false}, needs_all_bits = false;
+    for (size_t first = 0; first < array->count && !needs_all_bits; first += piece) {
+        for (size_t i = first, end = smaller(first + piece, array->count); i < end; i++)
             occurs[((const uint8_t *)array->data)[i]] = true;
-        values = (struct array){.type = array->type, .data = distinct};
         for (unsigned byte = 0; byte < 256; byte++)
             if (occurs[byte])
-                distinct[values.count++] = (uint8_t)byte;
+                include(&spread, array_real(&(struct array){.type = array->type,
+                                                            .data = &(uint8_t){(uint8_t)byte}},
+                                            0));
+        needs_all_bits = (spread.lowest < -half_range || spread.highest >= half_range) &&
+                         (spread.lowest < 0 || spread.highest > INT8_MAX);
     }
+    return spread;
+}
+
+static struct spread spread_of(const struct array *array) {
+    if (array->type.bytes == 1)
+        return spread_of_bytes(array);
     struct spread spread = {INFINITY, -INFINITY};
-    for (size_t i = 0; i < values.count; i++)
-        include(&spread, array_real(&values, i));
+    for (size_t i = 0; i < array->count; i++)
+        include(&spread, array_real(array, i));
     return spread;
 }
 
