@@ -94,32 +94,99 @@ KERNEL void copy_peak(INPUT(source), OUTPUT(destination), ulong count) {
     finish_stores();
 }
 
-/* A group makes TILE_WORDS accesses. With offset < count, one subtraction is the modulo. */
-#define FOR_STRIDED_WORDS(word, action)                                                            \
-    ulong first = get_group_id(0) * (ulong)TILE_WORDS;                                             \
-    if (first + TILE_WORDS <= accesses && (first + TILE_WORDS - 1) * stride + offset < count) {    \
-        UNROLL_BY(16)                                                                              \
-        for (uint step = 0; step < STEPS * VECTOR; step++) {                                       \
-            ulong word = (first + get_local_id(0) + step * GROUP) * stride + offset;               \
-            action;                                                                                \
-        }                                                                                          \
-    } else {                                                                                       \
-        FOR_WORDS_OF_TILE(access, first, accesses) {                                               \
-            ulong word = access * stride + offset;                                                 \
-            word -= word < count ? 0 : count;                                                      \
-            action;                                                                                \
-        }                                                                                          \
+/* A group makes TILE_WORDS accesses, from access `first` on. In a plain tile all of them exist, and
+ * none wraps around the end. */
+INLINE bool is_plain_tile(ulong first, ulong count, ulong accesses, ulong stride, ulong offset) {
+    return first + TILE_WORDS <= accesses && (first + TILE_WORDS - 1) * stride + offset < count;
+}
+
+/* With offset < count, one subtraction is the modulo. */
+INLINE ulong wrapped_word(ulong access, ulong count, ulong stride, ulong offset) {
+    ulong word = access * stride + offset;
+    return word < count ? word : word - count;
+}
+
+#if GROUP == 1
+/* One access after another would time a CPU's loop, and not its memory. So it takes runs of VECTOR
+ * accesses, in several streams. At stride 1 a run is one vector, as a GPU would coalesce it. */
+#define FOR_RUNS(run)                                                                              \
+    for (uint batch = 0; batch < BATCHES; batch++)                                                 \
+        UNROLL                                                                                     \
+    for (uint i = 0, run; run = vector_in_tile(batch, i) * VECTOR, i < BATCH; i++)
+
+INLINE uint read_plain_tile(global const uint *words, ulong stride) {
+    union {
+        vector_t vector;
+        uint words[VECTOR];
+    } sums = {0};
+    uint sum = 0;
+    if (stride == 1) {
+        FOR_RUNS(run) {
+            prefetch_line((global const uchar *)(words + run) + 512);
+            sums.vector += PASTE(vload, VECTOR)(0, words + run);
+        }
+    } else {
+        FOR_RUNS(run) {
+            prefetch_line((global const uchar *)(words + run * stride) + 512);
+            UNROLL
+            for (uint lane = 0; lane < VECTOR; lane++)
+                sum += (words + run * stride)[lane * stride];
+        }
     }
+    UNROLL
+    for (uint lane = 0; lane < VECTOR; lane++)
+        sum += sums.words[lane];
+    return sum;
+}
+
+INLINE void write_plain_tile(global uint *words, ulong stride, uint value) {
+    FOR_RUNS(run) {
+        if (stride == 1) {
+            PASTE(vstore, VECTOR)((vector_t)value, 0, words + run);
+        } else {
+            UNROLL
+            for (uint lane = 0; lane < VECTOR; lane++)
+                (words + run * stride)[lane * stride] = value;
+        }
+    }
+}
+#else
+INLINE uint read_plain_tile(global const uint *words, ulong stride) {
+    uint sum = 0;
+    UNROLL_BY(16)
+    for (uint step = 0; step < STEPS * VECTOR; step++)
+        sum += words[(get_local_id(0) + step * GROUP) * stride];
+    return sum;
+}
+
+INLINE void write_plain_tile(global uint *words, ulong stride, uint value) {
+    UNROLL_BY(16)
+    for (uint step = 0; step < STEPS * VECTOR; step++)
+        words[(get_local_id(0) + step * GROUP) * stride] = value;
+}
+#endif
 
 KERNEL void read_strided(INPUT(source), OUTPUT(checksum), ulong count, ulong accesses, ulong stride,
                          ulong offset) {
     local uint exchange[GROUP];
+    global const uint *words = AT(const uint, source);
+    ulong first = get_group_id(0) * (ulong)TILE_WORDS;
     uint sum = 0;
-    FOR_STRIDED_WORDS(word, sum += AT(const uint, source)[word])
+    if (is_plain_tile(first, count, accesses, stride, offset))
+        sum = read_plain_tile(words + first * stride + offset, stride);
+    else
+        FOR_WORDS_OF_TILE(access, first, accesses)
+            sum += words[wrapped_word(access, count, stride, offset)];
     add_to_checksum(AT(uint, checksum), sum, exchange);
 }
 
 KERNEL void write_strided(OUTPUT(destination), ulong count, ulong accesses, ulong stride,
                           ulong offset, uint value) {
-    FOR_STRIDED_WORDS(word, AT(uint, destination)[word] = value)
+    global uint *words = AT(uint, destination);
+    ulong first = get_group_id(0) * (ulong)TILE_WORDS;
+    if (is_plain_tile(first, count, accesses, stride, offset))
+        write_plain_tile(words + first * stride + offset, stride, value);
+    else
+        FOR_WORDS_OF_TILE(access, first, accesses)
+            words[wrapped_word(access, count, stride, offset)] = value;
 }

@@ -1,4 +1,4 @@
-/* Probes that the harness needs and that are no operations. Not installed. */
+/* Probes that the harness needs and that have no public function. Not installed. */
 #ifndef PROBES_H
 #define PROBES_H
 
@@ -16,14 +16,84 @@ size_t wall_clock_laps(const bitmill_context *context);
  * whether they pay or not. */
 void always_use_heads(bitmill_index *index);
 
-struct arithmetic_probe {
-    size_t struct_size;
-    double *operations;  /* receives how many were done, two for a multiply-add */
-    uint32_t *miscounts; /* is added to by each work-item that came to a wrong sum */
+/* Which part of a device runs an instruction. A row of the table has it as its `strategy`. */
+enum instruction_unit {
+    SCALAR_UNIT, /* or a CPU's vectors: anything that works on each word by itself */
+    MMA_UNIT,
+    WGMMA_UNIT,
+    AMX_UNIT,
+    UNIT_COUNT
 };
 
-/* Runs fp32 multiply-adds as fast as the device can. */
-bitmill_status probe_arithmetic(bitmill_context *context, const struct arithmetic_probe *args,
-                                const bitmill_call *call, bitmill_error *error);
+/* A round turns a word x into the value on the right. The field's offset is byte 0 of `b`, and its
+ * width is byte 1. A matrix instruction takes its terms from words that are all `a` or all `b`. */
+enum instruction {
+    INSTRUCTION_POPCOUNT,   /* x + popcount(x) */
+    INSTRUCTION_BITEXTRACT, /* x + the field of x */
+    INSTRUCTION_BITINSERT,  /* x + (a with x as its field) */
+    INSTRUCTION_INT32,      /* x * a + b */
+    INSTRUCTION_FP32,       /* the same of floats */
+    INSTRUCTION_DOT4, /* x + the dot product of the bytes of x and b, whose own are below 64 */
+
+    MATRIX_B1, /* all of these: x + MATRIX_ROUND_WORDS times the dot product of a and b */
+    MATRIX_B1_XOR,
+    MATRIX_S4,
+    MATRIX_S8,
+    MATRIX_FP8, /* e4m3. From here on, x is a float */
+    MATRIX_FP16,
+    MATRIX_BF16,
+    MATRIX_TF32,
+    INSTRUCTION_COUNT
+};
+
+enum {
+    MATRIX_ROUND_WORDS = 8,
+    ROUNDS_MULTIPLE = 4
+};
+
+/* Repeats one instruction on each of `count` words, with no memory traffic between the rounds. */
+struct instruction_probe {
+    size_t struct_size;
+    enum instruction_unit unit;
+    enum instruction instruction;
+    size_t count;    /* a multiple of the words that the variant gives a group */
+    unsigned rounds; /* a multiple of ROUNDS_MULTIPLE */
+    uint32_t a, b;
+    bitmill_input starts;
+    bitmill_output ends;
+};
+
+const char *instruction_name(enum instruction instruction);
+
+/* Whether this variant has the probe's instruction on this device, or for NULL whether any has. */
+bool has_instruction(const bitmill_context *context, const char *variant,
+                     const struct instruction_probe *probe);
+
+bitmill_status probe_instruction(bitmill_context *context, const struct instruction_probe *args,
+                                 const bitmill_call *call, bitmill_error *error);
+
+enum {
+    LOCAL_PROBE_BYTES = 16 * 1024
+};
+
+struct memory_probe {
+    size_t struct_size;
+    enum memory_access {
+        /* `result` is the index of a word of `source`, and is replaced by that word `steps` times.
+         */
+        CHASE_GLOBAL,
+        CHASE_LOCAL,
+        /* Each of the groups adds all the words of `source` to `result`, `steps` times. */
+        READ_LOCAL
+    } access;
+    size_t bytes; /* of `source`: LOCAL_PROBE_BYTES where it is copied to local memory */
+    size_t groups;
+    unsigned steps;
+    bitmill_input source;
+    bitmill_output result; /* one uint32_t */
+};
+
+bitmill_status probe_memory(bitmill_context *context, const struct memory_probe *args,
+                            const bitmill_call *call, bitmill_error *error);
 
 #endif

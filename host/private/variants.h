@@ -46,7 +46,7 @@ struct variant {
     bool only_for_nvidia; /* dispatch gives it to no other vendor, whose registers are too few */
 
     /* What plans and test cases need to know of the kernel. */
-    unsigned strategy;        /* search: a value of `enum strategy`, in ops/search/plan.h */
+    unsigned strategy; /* search's `enum strategy`, or the `enum instruction_unit` of a probe */
     unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */
     bool persistent;          /* those groups stay, and take tile after tile */
     bool tensor_cores;
@@ -80,8 +80,8 @@ struct operation {
 };
 
 extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,
-    bsmad_operation, bandwidth_operation, sgemm_operation, pack_operation, igemm_operation,
-    search_operation;
+    bsmad_operation, bandwidth_operation, instructions_operation, sgemm_operation, pack_operation,
+    igemm_operation, search_operation;
 
 /* All of the above, ending in NULL. */
 extern const struct operation *const operations[];

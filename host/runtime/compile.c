@@ -36,7 +36,7 @@ static char *read_ptx(cl_program program, bitmill_error *error) {
     return texts[ours];
 }
 
-static void blame_source(const char *name, const char *log, bitmill_error *error) {
+void blame_source(const char *name, const char *log, bitmill_error *error) {
     /* A warning may have the word too, as in the name of a file. */
     const char *line = strcasestr(log, "error:");
     line = line ? line : strcasestr(log, "error");
@@ -132,6 +132,8 @@ cl_program compile(const bitmill_context *context, const char *name, const char 
         blame_kernel_cache(&context->device, error);
     if (!error->status && context->device.info.ptx)
         *ptx = read_ptx(program, error);
+    else if (log && context->device.info.ptx && strstr(log, "ptxas"))
+        *ptx = read_ptx(program, &(bitmill_error){0}); /* which the assembler's errors refer to */
     if (!error->status && *ptx && has_wgmma)
         rebuild_for_hopper(context, &build, *ptx, &program, &log, error);
 

@@ -11,4 +11,7 @@
 cl_program compile(const bitmill_context *context, const char *name, const char *source,
                    const char *options, bool has_wgmma, char **ptx, bitmill_error *error);
 
+/* Records BITMILL_BUILD_FAILED, with the first error in the log. */
+void blame_source(const char *name, const char *log, bitmill_error *error);
+
 #endif

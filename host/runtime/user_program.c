@@ -1,4 +1,5 @@
 /* Builds a user's source with the public headers of cl/bitmill/. */
+#include "build_log.h"
 #include "compile.h"
 #include "sources.h"
 
@@ -45,8 +46,9 @@ static char *append_file_name(char *end, const char *name) {
 }
 
 /* The headers come first and the user's text follows whole, so that its lines keep their numbers
- * even where an #include stands in a comment or under a false #if. */
-static char *with_headers(const char *source, const char *name, bitmill_error *error) {
+ * even where an #include stands in a comment or under a false #if. Counts the lines before it. */
+static char *with_headers(const char *source, const char *name, size_t *lead_lines,
+                          bitmill_error *error) {
     source += strncmp(source, UTF8_MARK, strlen(UTF8_MARK)) ? 0 : strlen(UTF8_MARK);
     size_t length = strlen(source), room = length + 2 * strlen(name) + sizeof "#line 1 \"\"\n\n";
     for (const struct source *header = embedded_sources; header->path; header++)
@@ -60,7 +62,10 @@ static char *with_headers(const char *source, const char *name, bitmill_error *e
                 erase_includes(own, header->path))
                 end = stpcpy(end, header->text);
         end = append_file_name(stpcpy(end, "#line 1 \""), name);
-        stpcpy(stpcpy(stpcpy(end, "\"\n"), own), "\n");
+        end = stpcpy(end, "\"\n");
+        for (const char *at = text; at < end; at++)
+            *lead_lines += *at == '\n';
+        stpcpy(stpcpy(end, own), "\n");
     }
     free(own);
     return text;
@@ -73,33 +78,59 @@ static char *options_for(const struct device *device, const char *own, bitmill_e
     else if (!device->portable && has_vendor_helpers(&device->info))
         snprintf(vendor, sizeof vendor, "-DBITMILL_NATIVE_DOT ");
     const char *language = strstr(own, "-cl-std=") ? "" : "-cl-std=CL1.2 ";
-    size_t room = strlen(language) + strlen(vendor) + strlen(own) + 1;
+    const char *line_info = device->info.ptx ? "-nv-line-info " : ""; /* for build_log.h */
+    size_t room = strlen(language) + strlen(line_info) + strlen(vendor) + strlen(own) + 1;
     char *options = allocate(error, room, 1);
     if (options)
-        snprintf(options, room, "%s%s%s", language, vendor, own);
+        snprintf(options, room, "%s%s%s%s", language, line_info, vendor, own);
     return options;
 }
 
+/* What stands between the driver's log and the user. */
+struct log_relay {
+    const bitmill_program_args *args;
+    size_t lead_lines;
+    char *log;
+    bitmill_error error;
+};
+
+static void relay_log(void *user, const bitmill_build *build) {
+    struct log_relay *relay = user;
+    bitmill_build located = *build;
+    located.log = relay->log =
+        with_source_lines(build->log, build->ptx, build->name, relay->lead_lines, &relay->error);
+    if (relay->log && relay->args->on_build)
+        relay->args->on_build(relay->args->user, &located);
+}
+
 static cl_program build(cl_context opencl, const bitmill_program_args *args, bitmill_error *error) {
+    struct log_relay relay = {args};
     bitmill_context_options settings = {sizeof settings,
                                         .opencl_context = opencl,
                                         .opencl_device = args->device,
                                         .portable = args->portable,
-                                        .on_build = args->on_build,
-                                        .user = args->user};
+                                        .on_build = relay_log,
+                                        .user = &relay};
     bitmill_context *context = NULL;
     if (bitmill_context_create(&settings, &context, error))
         return NULL;
     const char *name = args->name ? args->name : "source";
-    char *source = with_headers(args->source, name, error), *ptx = NULL;
+    char *source = with_headers(args->source, name, &relay.lead_lines, error), *ptx = NULL;
     char *options = options_for(&context->device, args->options ? args->options : "", error);
     cl_program program =
         error->status ? NULL : compile(context, name, source, options, false, &ptx, error);
+    if (error->status == BITMILL_BUILD_FAILED && relay.log)
+        blame_source(name, relay.log, &relay.error);
+    if (relay.error.status)
+        *error = relay.error;
+    if (program && error->status)
+        clReleaseProgram(program);
+    free(relay.log);
     free(ptx);
     free(options);
     free(source);
     bitmill_context_destroy(context);
-    return program;
+    return error->status ? NULL : program;
 }
 
 bitmill_status bitmill_build_program(cl_context opencl_context, const bitmill_program_args *args,

@@ -2,6 +2,7 @@
 
 const struct suite *const suites[] = {
     &bandwidth_suite,
+    &instructions_suite,
     &popcount_suite,
     &bitextract_suite,
     &bitinsert_suite,

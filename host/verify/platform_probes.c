@@ -1,7 +1,5 @@
 #include "platform_probes.h"
 
-#include "probes.h"
-
 #include <CL/cl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -124,31 +122,5 @@ struct outcome measure_latency(struct harness *harness) {
         clReleaseMemObject(buffer);
     }
     judge(&outcome, written == launching.args.value, "the last launch did not write its value");
-    return outcome;
-}
-
-struct computing {
-    bitmill_context *context;
-    double operations;
-    uint32_t miscounts;
-    bitmill_error *error;
-};
-
-static double compute_once(void *state) {
-    struct computing *computing = state;
-    struct arithmetic_probe probe = {sizeof probe, &computing->operations, &computing->miscounts};
-    bitmill_report report = {.struct_size = sizeof report};
-    bitmill_call call = {sizeof call, .report = &report};
-    return probe_arithmetic(computing->context, &probe, &call, computing->error)
-               ? -1
-               : report.device_seconds;
-}
-
-struct outcome measure_arithmetic(struct harness *harness) {
-    struct outcome outcome = {.operation = "arithmetic", .unit = "FLOP/s", .label = "fp32"};
-    struct computing computing = {harness->workspace.context, .error = &outcome.error};
-    outcome.timing = time_repeatedly(compute_once, &computing, harness->seconds_per_case);
-    outcome.rate = computing.operations / outcome.timing.seconds;
-    judge(&outcome, computing.miscounts == 0, "the multiply-adds came to a wrong sum");
     return outcome;
 }

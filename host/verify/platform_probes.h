@@ -17,7 +17,4 @@ struct outcome measure_transfer(struct harness *harness, struct transfer_case tr
 /* From enqueueing the smallest kernel to knowing that it is done. It has a time but no rate. */
 struct outcome measure_latency(struct harness *harness);
 
-/* The device's peak rate of fp32 multiply-adds. */
-struct outcome measure_arithmetic(struct harness *harness);
-
 #endif

@@ -49,8 +49,15 @@ struct suite {
 };
 
 extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,
-    bandwidth_suite, sgemm_suite, pack_suite, igemm_suite, search_suite, scores_suite,
-    cluster_suite, pick_suite;
+    bandwidth_suite, instructions_suite, sgemm_suite, pack_suite, igemm_suite, search_suite,
+    scores_suite, cluster_suite, pick_suite;
+
+/* Latency and local memory. It has no list of cases, and is not among the suites below. */
+extern const struct suite memory_suite;
+
+/* A case that is long enough to show an instruction's rate on this device. */
+struct test_case timed_instruction(const bitmill_device_info *device, enum instruction_unit unit,
+                                   enum instruction instruction);
 
 /* One for each operation, ending in NULL. */
 extern const struct suite *const suites[];

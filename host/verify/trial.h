@@ -4,6 +4,7 @@
 
 #include "basics.h"
 #include "cluster/cluster_case.h"
+#include "probes.h"
 #include "reference.h"
 #include "search/search_case.h"
 
@@ -29,6 +30,8 @@ struct test_case {
         bitmill_popcount_args popcount;
         bitmill_bsmad_args bsmad;
         bitmill_bandwidth_args bandwidth;
+        struct instruction_probe instruction;
+        struct memory_probe memory;
         struct bitfield_case {
             bitmill_bitinsert_args args; /* an extraction uses those that it shares */
             bool is_signed;

@@ -30,6 +30,7 @@ def test_a_stored_baseline_still_opens(lead):
     [result] = against(lead + STORED.read_text(), "--json").json["results"]
     assert result["baseline"] == {
         "verdict": "ok",
+        "variant": "portable",
         "seconds": 1000,
         "retimings": 0,
         "too_noisy": False,
@@ -42,14 +43,24 @@ def test_a_run_is_a_baseline_for_the_next():
     assert "-100.0% time" in against(json.dumps(document)).out
 
 
-def test_a_slower_result_fails():
-    table = against(changed(seconds=1e-15), status=FAILED).out
-    assert "SLOWER" in table
-    assert "(best of 5 timings)" in table
+def test_a_slower_result_fails_however_noisy_the_baseline_was():
+    run = against(changed(seconds=1e-15, spread=1e30), "--json", status=FAILED)
+    [result] = run.json["results"]
+    assert result["baseline"]["verdict"] == "slower"
+    assert (result["baseline"]["retimings"], result["baseline"]["too_noisy"]) == (4, False)
 
 
-def test_a_slower_result_within_the_noise_says_so_and_passes():
-    assert "too noisy to judge" in against(changed(seconds=1e-15, spread=1e30)).out
+def test_a_case_is_held_against_todays_default_variant():
+    def by_default(text, status):
+        line = [*BENCH[:-2], "--baseline", written("old.json", text)]
+        return bitmill(*line, env=EXAMPLE, status=status).out
+
+    assert "-100.0% time against retired" in by_default(changed(variant="retired"), 0)
+    assert "MISSING" not in by_default(changed(variant="retired", seconds=1e-15), FAILED)
+
+
+def test_a_variant_that_was_named_stands_for_no_other():
+    assert "MISSING" in against(changed(variant="cpu"), status=FAILED).out
 
 
 def test_a_missing_result_fails():

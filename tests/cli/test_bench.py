@@ -38,6 +38,30 @@ def test_a_rate_is_the_work_over_the_time_and_a_share_of_its_ceiling():
     assert result["share"] * document["ceilings"]["fp32"] == pytest.approx(result["rate"], rel=1e-4)
 
 
+def test_instructions_count_a_multiply_add_as_two():
+    document = bitmill("bench", "instructions", "--quick", "--json", "--device", "cpu").json
+    results = {result["case"]: result for result in document["results"]}
+    work = {case: result["rate"] * result["seconds"] for case, result in results.items()}
+    shares = {"popcount": 1, "bitextract": 1, "bitinsert": 1, "int32": 2, "fp32": 2, "dot4": 8}
+    assert {case: work[case] / work["popcount"] for case in shares} == pytest.approx(shares, 1e-4)
+    assert (results["fp32"]["unit"], results["int32"]["unit"]) == ("FLOP/s", "OP/s")
+    assert document["ceilings"]["fp32"] == results["fp32"]["rate"]
+
+
+def test_an_instruction_that_skips_a_round_gets_no_rate():
+    env = shimmed(find="round = 0; round < rounds", plant="round = 1; round < rounds")
+    run = bitmill("bench", "instructions", "--quick", "--json", env=env, status=FAILED)
+    scalar = run.json["results"][:6]
+    assert [(result["verified"], "rate" in result) for result in scalar] == [(False, False)] * 6
+
+
+def test_probes_of_memory_that_do_nothing_get_no_time():
+    args = ["--size", "16KiB", "--offsets", 0, "--strides", 1, "--json"]
+    results = bitmill("bandwidth", *args, env=shimmed(idle=1), status=FAILED).json["results"]
+    probes = [r for r in results if r["case"].startswith(("latency", "local"))]
+    assert [(result["verified"], "seconds" in result) for result in probes] == [(False, False)] * 3
+
+
 def test_compiling_is_never_counted_as_running():
     """A search builds kernels between its passes, and PoCL compiles again at a first launch."""
     rows = written("rows.fps", "#FPS1\n0f\ta\nff\tb\n")
@@ -94,7 +118,8 @@ def test_bandwidth_sweeps_and_plots_what_was_asked_for():
     assert set(results) == {
         *("read", "write", "copy", "launch"),
         *(f"{access},{point}" for access in ("read", "write") for point in points),
-        *(f"read,size={size}" for size in (16384, 32768, 65536)),
+        *(f"{kind},size={size}" for kind in ("read", "latency") for size in (16384, 32768, 65536)),
+        *("local,read", "local,latency"),
         *(f"{way},{kind}" for way in ("upload", "download") for kind in ("pageable", "pinned")),
     }
     assert all(result["verified"] for result in results.values())
@@ -103,7 +128,11 @@ def test_bandwidth_sweeps_and_plots_what_was_asked_for():
     assert strided["rate"] * strided["seconds"] == pytest.approx(4 * 3277, rel=1e-4)
     assert results["upload,pinned"]["zero_copy"] is True
     assert "rate" not in results["upload,pinned"]
-    assert {"offset (floats)", "stride (floats)", "working set"} <= set(svg_texts("out.svg"))
+    assert "rate" not in results["latency,size=16384"]
+    assert results["local,read"]["unit"] == "B/s"
+    assert {"offset (floats)", "stride (floats)", "working set", "time (ns)"} <= set(
+        svg_texts("out.svg")
+    )
 
 
 @pytest.mark.parametrize(
@@ -136,6 +165,8 @@ def test_driver_strings_stay_text(name, shown):
         ("bench sgemm --shape 999999999x999999999x999999999", "nothing could be timed"),
         ("bench popcount --transa", "--transa is for sgemm, which is not being timed"),
         ("bench sgemm --a-type u4", "--a-type is for igemm"),
+        ("bench instructions --shape 64", "--shape is not for instructions"),
+        ("bench instructions --variant mma --portable", "mma "),
         ("bench --plot out.png", "must name an .svg file"),
         ("bench --variant portable --all-variants", "cannot go with --variant"),
         ("bench bsmad --in-bits 1 --out-bits 32", "128 output words"),

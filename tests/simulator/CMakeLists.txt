@@ -10,7 +10,7 @@ file(MAKE_DIRECTORY ${cache})
 file(GLOB sources CONFIGURE_DEPENDS driver/*.c machine/*.c)
 add_library(simulator SHARED ${sources})
 target_include_directories(simulator PRIVATE machine ${PROJECT_SOURCE_DIR}/host/private)
-target_link_libraries(simulator PRIVATE OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(simulator PRIVATE OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS} m)
 target_compile_definitions(simulator PRIVATE CACHE="${cache}"
   COMPILER="'${BITMILL_PYTHON}' -BS '${CMAKE_CURRENT_SOURCE_DIR}/compiler/compile.py'")
 # Neither the sanitizers nor a shadow stack can follow a switch of fibres.

@@ -51,12 +51,15 @@ def test_small_cases_pass_in_every_flavor(operation, variant):
         (75, "igemm", "thin-mma"),
         (75, "igemm", "thin-widening"),
         (75, "search", "mma"),
+        (75, "instructions", "mma"),
         (120, "igemm", "flat-mma"),
         (120, "search", "mma"),
     ],
 )
 def test_turing_and_blackwell_multiply_in_their_own_ways(capability, operation, variant):
-    status, output = small_cases(operation, variant, 3 * int(STRIDE), capability=capability)
+    status, output = small_cases(
+        operation, variant, 3 * int(STRIDE) if operation in SAMPLED else 1, capability=capability
+    )
     assert status == 0, output
     assert re.search(r"^[1-9]\d* cases passed, with (\d+) of \1 flavors$", output, re.MULTILINE)
 

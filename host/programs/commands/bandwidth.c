@@ -55,6 +55,41 @@ static void sweep_working_sets(struct survey *survey, size_t bytes) {
               "size", size);
 }
 
+/* Each launch makes enough loads that its own cost does not count. A device with a problem, such as
+ * llvmpipe, may end longer loops than a GPU gets. */
+static struct result *measure_load_latency(struct survey *survey, enum memory_access access,
+                                           size_t bytes) {
+    bool on_cpu =
+        survey->runner.device.type == BITMILL_DEVICE_CPU && !survey->runner.device.problem[0];
+    /* An odd count does not bring the walk back to its start, where an idle kernel leaves it. */
+    unsigned steps = !on_cpu ? 60001 : bytes <= MIB ? 1000001 : 200001;
+    return survey_run(
+        survey, &memory_suite, NULL,
+        &(struct test_case){
+            .memory = {.access = access, .bytes = bytes, .groups = 1, .steps = steps}});
+}
+
+static void sweep_latencies(struct survey *survey, size_t bytes) {
+    /* A link is a 32-bit index. */
+    for (size_t size = 16 * KIB; size <= smaller(bytes, 16 * GIB); size *= 2) {
+        struct result *result = measure_load_latency(survey, CHASE_GLOBAL, size);
+        result->ceiling = READ_CEILING;
+        result->axis = "latency";
+        result->position = size;
+    }
+}
+
+static void measure_local_memory(struct survey *survey) {
+    const bitmill_device_info *device = &survey->runner.device;
+    size_t groups = (size_t)device->compute_units * (device->type == BITMILL_DEVICE_CPU ? 4 : 16);
+    survey_run(survey, &memory_suite, NULL,
+               &(struct test_case){.memory = {.access = READ_LOCAL,
+                                              .bytes = LOCAL_PROBE_BYTES,
+                                              .groups = groups,
+                                              .steps = 4095}});
+    measure_load_latency(survey, CHASE_LOCAL, LOCAL_PROBE_BYTES);
+}
+
 static void measure_host_link(struct survey *survey, size_t bytes) {
     for (unsigned way = 0; way < 4; way++) {
         struct transfer_case transfer = {smaller(bytes, 128 * MIB), .to_device = way < 2,
@@ -94,6 +129,8 @@ static int run(const struct options *options) {
     sweep(&survey, &offsets, false, bytes);
     sweep(&survey, &strides, true, bytes);
     sweep_working_sets(&survey, bytes);
+    sweep_latencies(&survey, bytes);
+    measure_local_memory(&survey);
     measure_host_link(&survey, bytes);
     return survey_close(&survey, print_rate_table);
 }
@@ -104,7 +141,8 @@ const struct command bandwidth_command = {
     "  bitmill bandwidth [--offsets LIST] [--strides LIST] [--size 1GiB] [--plot FILE.svg] "
     "[--json]\n\n"
     "Measures peak read, write and copy rates; reads and writes of single floats at each\n"
-    "offset and stride; the read rate against the working set; host transfers; and the\n"
-    "time to launch a kernel. Rates count the bytes that the kernel asked for.\n",
+    "offset and stride; the read rate and the latency of a load against the working set;\n"
+    "local memory; host transfers; and the time to launch a kernel.\n"
+    "Rates count the bytes that the kernel asked for.\n",
     {OPTION_OFFSETS, OPTION_STRIDES, OPTION_SIZE, OPTION_PLOT, OPTION_SEED, OPTION_JSON},
     run};

@@ -1,7 +1,6 @@
 #include "bench_cases.h"
 #include "commands.h"
 #include "console.h"
-#include "platform_probes.h"
 #include "reports/baseline.h"
 #include "reports/tables.h"
 
@@ -48,7 +47,8 @@ static bool is_in_scope(const struct options *options, const char *operation) {
 /* With --variant, an operation that has none of that name is left out. */
 static bool is_benched(const struct options *options, const struct operation *operation) {
     const char *variant = options->values[OPTION_VARIANT];
-    if (operation == &bandwidth_operation && is_set(options, OPTION_FROM_HOST))
+    bool is_probe = operation == &bandwidth_operation || operation == &instructions_operation;
+    if (is_probe && is_set(options, OPTION_FROM_HOST))
         return false;
     return is_in_scope(options, operation->name) && (!variant || find_variant(operation, variant));
 }
@@ -92,8 +92,10 @@ static void check_options(const struct options *options) {
             ranks |= is_selected(options, benchmark->suite->operation->name) ? benchmark->ranks : 0;
         }
     }
-    if (ranks == 0)
-        forbid_option(options, OPTION_FROM_HOST, "is not for bandwidth");
+    if (ranks == 0) {
+        forbid_option(options, OPTION_FROM_HOST, "is not for bandwidth or instructions");
+        forbid_option(options, OPTION_SHAPE, "is not for instructions");
+    }
     size_t position = 0;
     for (const char *shape = NULL; (shape = next_value(options, OPTION_SHAPE, &position));)
         if (!has_rank(ranks, parse_shape(shape).count))
@@ -153,6 +155,26 @@ static void bench_peaks(struct survey *survey, struct scale scale) {
         memset(survey->report.ceilings, 0, sizeof survey->report.ceilings);
 }
 
+static void bench_instruction(struct survey *survey, enum instruction_unit unit,
+                              enum instruction instruction, const char *variant) {
+    struct test_case test = timed_instruction(&survey->runner.device, unit, instruction);
+    if (!has_instruction(survey->runner.context, variant, &test.instruction))
+        return;
+    double rate = survey_run(survey, &instructions_suite, variant, &test)->outcome.rate;
+    if (instruction == INSTRUCTION_FP32 && !variant)
+        survey->report.ceilings[FP32_CEILING] = rate;
+}
+
+/* Instructions that the device lacks are left out. */
+static void bench_instructions(struct survey *survey) {
+    const char *variant = NULL;
+    for (enum instruction_unit unit = 0; unit < UNIT_COUNT; unit++)
+        for (enum instruction instruction = 0; instruction < INSTRUCTION_COUNT; instruction++)
+            for (size_t v = 0;
+                 next_variant(survey->options, &instructions_operation, &v, &variant);)
+                bench_instruction(survey, unit, instruction, variant);
+}
+
 /* Shapes and types may repeat, but a name stands for one result. */
 static bool is_reported(const struct report *report, const struct suite *suite,
                         const struct test_case *test) {
@@ -197,8 +219,7 @@ static void measure_ceilings(struct survey *survey, struct scale scale) {
         if (!ceiling || report->ceilings[ceiling] > 0 || report->results[i].outcome.rate == 0)
             continue;
         if (ceiling == FP32_CEILING)
-            report->ceilings[ceiling] =
-                report_add(report, measure_arithmetic(&survey->harness))->outcome.rate;
+            bench_instruction(survey, SCALAR_UNIT, INSTRUCTION_FP32, NULL);
         else
             survey_peak(survey, NULL, (bitmill_access)(ceiling - READ_CEILING), scale.stream_bytes);
         report->count -= report->results[report->count - 1].outcome.verdict != FAILED;
@@ -243,10 +264,14 @@ static int run(const struct options *options) {
     struct scale scale = choose_scale(&survey);
     if (is_benched(options, &bandwidth_operation))
         bench_peaks(&survey, scale);
+    if (is_benched(options, &instructions_operation))
+        bench_instructions(&survey);
     for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++)
         if (is_benched(options, benchmark->suite->operation))
             bench_operation(&survey, benchmark, scale);
     const struct report *report = &survey.report;
+    if (report->count == 0)
+        require_variant(&survey, &instructions_operation);
     if (!baseline && count_verdicts(report, 0, report->count, SKIPPED) == report->count)
         quit(EXIT_USAGE, "nothing could be timed: %s", report->results->outcome.error.message);
     measure_ceilings(&survey, scale);
@@ -268,8 +293,9 @@ const struct command bench_command = {
     "A shape is N elements; MxNxK for products; ROWSxK for pack; ROWSxQUERIESxLENGTH for search;\n"
     "ROWSxLENGTH for cluster and pick, where they are named.\n"
     "Repeat --a-type and --b-type in pairs to time several. Search is timed from host to host.\n"
+    "`instructions` gives the rates of single instructions, with no memory traffic.\n"
     "Exits 1 on a wrong result, or on one that is slower than the baseline or missing.\n"
-    "One that looks slower is timed again, and does not fail if it is too noisy to judge.\n",
+    "One that looks slower is timed again, and fails too if it stays too noisy to judge.\n",
     {OPTION_QUICK,     OPTION_ALL_VARIANTS, OPTION_SHAPE,         OPTION_BASELINE,
      OPTION_TOLERANCE, OPTION_PLOT,         OPTION_SEED,          OPTION_JSON,
      OPTION_PER,       OPTION_OFFSET,       OPTION_WIDTH,         OPTION_WORD,

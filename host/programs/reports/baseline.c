@@ -11,7 +11,8 @@
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyz0123456789-_"
 
 enum {
-    MOST_RETIMINGS = 4
+    LEAST_RETIMINGS = 4, /* before a result is called slower */
+    MOST_RETIMINGS = 24  /* before it is called too noisy to judge */
 };
 
 struct timed {
@@ -79,13 +80,30 @@ void baseline_require_device(const json_t *baseline, const char *path,
         quit(EXIT_USAGE, "%s: was measured on '%s', not on this '%s'", path, name, device->name);
 }
 
-/* The result of the same name, which is added as skipped if this run has none. */
-static struct result *find_result(struct report *report, const struct timed *timed) {
+static bool is_same_case(const struct timed *timed, const char *operation, const char *label) {
+    return !strcmp(timed->operation, operation) && !strcmp(timed->label, label);
+}
+
+/* Whether the baseline timed this case with only one variant. */
+static bool is_sole_variant(const json_t *results, const struct timed *timed) {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(results); i++) {
+        struct timed other;
+        count += read_result(json_array_get(results, i), &other, NULL) && other.seconds > 0 &&
+                 is_same_case(timed, other.operation, other.label);
+    }
+    return count == 1;
+}
+
+/* The result that is held against one of the baseline's: that of the same variant, or else that of
+ * today's default, unless the baseline timed several variants. A missing one is added as skipped.
+ */
+static struct result *find_result(struct report *report, const struct timed *timed, bool is_sole) {
     for (struct result *result = report->results; result < report->results + report->count;
          result++)
-        if (!strcmp(result->outcome.operation, timed->operation) &&
-            !strcmp(result->outcome.variant, timed->variant) &&
-            !strcmp(result->outcome.label, timed->label))
+        if (is_same_case(timed, result->outcome.operation, result->outcome.label) &&
+            (!strcmp(result->outcome.variant, timed->variant) ||
+             (is_sole && !result->named_variant)))
             return result;
     struct outcome absent = {timed->operation, .verdict = SKIPPED, .error.message = "not run"};
     snprintf(absent.variant, sizeof absent.variant, "%s", timed->variant);
@@ -94,26 +112,20 @@ static struct result *find_result(struct report *report, const struct timed *tim
     return report_add(report, absent);
 }
 
-/* A result, and how much its timings have varied. */
+/* A result that is being judged. It keeps its own best timing. */
 struct track_record {
-    size_t position; /* in the report */
-    double widest_spread, slowest_seconds;
+    size_t position;    /* in the report */
+    double second_best; /* the median of another timing, in seconds */
 };
-
-static bool looks_slower(const struct result *result, double tolerance) {
-    const struct outcome *outcome = &result->outcome;
-    return outcome->timing.samples &&
-           outcome->timing.seconds > result->baseline_seconds * (1 + tolerance);
-}
 
 /* Other work on the machine only ever adds time, so the best timing is the truest. */
 static void time_again(const struct rerun *rerun, struct result *result,
                        struct track_record *record) {
     struct outcome again = rerun->run_again(rerun->user, result);
+    double best = result->outcome.timing.seconds;
     result->retimings++;
-    record->widest_spread = fmax(record->widest_spread, again.timing.spread);
-    record->slowest_seconds = fmax(record->slowest_seconds, again.timing.seconds);
-    if (again.verdict == PASSED && again.timing.seconds >= result->outcome.timing.seconds)
+    record->second_best = fmin(record->second_best, fmax(again.timing.seconds, best));
+    if (again.verdict == PASSED && again.timing.seconds >= best)
         return;
     memcpy(again.label, result->outcome.label, sizeof again.label);
     make_printable(again.error.message);
@@ -121,17 +133,19 @@ static void time_again(const struct rerun *rerun, struct result *result,
     result->outcome = again;
 }
 
-/* Noise shows within a timing as its spread, and between timings as the range of their medians. */
+/* Only a timing within the tolerance passes. Noise is how far the best timing may still be from the
+ * truth: its own spread, or its lead over the second best. More timings can lessen both. */
 static void judge(struct result *result, const struct track_record *record, double tolerance) {
     const struct timing *best = &result->outcome.timing;
-    if (!best->samples) {
-        result->change = MISSING;
-        return;
-    }
-    double range = record->slowest_seconds / best->seconds - 1;
-    double noise = fmax(record->widest_spread, range);
-    result->change = looks_slower(result, tolerance + noise) ? SLOWER : HELD_UP;
-    result->is_too_noisy = result->change == HELD_UP && looks_slower(result, tolerance);
+    double allowed = result->baseline_seconds * (1 + tolerance);
+    double noise = fmax(best->spread, record->second_best / best->seconds - 1);
+    result->change = !best->samples ? MISSING : best->seconds > allowed ? SLOWER : HELD_UP;
+    result->is_too_noisy = result->change == SLOWER && best->seconds <= allowed * (1 + noise);
+}
+
+static bool needs_retiming(const struct result *result) {
+    return result->change == SLOWER &&
+           result->retimings < (result->is_too_noisy ? MOST_RETIMINGS : LEAST_RETIMINGS);
 }
 
 void baseline_compare(const json_t *baseline, const struct rerun *rerun, struct report *report) {
@@ -143,22 +157,25 @@ void baseline_compare(const json_t *baseline, const struct rerun *rerun, struct 
         if (!read_result(json_array_get(results, i), &timed, NULL) || timed.seconds == 0 ||
             !rerun->is_in_scope(rerun->user, timed.operation))
             continue;
-        struct result *result = find_result(report, &timed);
-        const struct timing *now = &result->outcome.timing;
+        struct result *result = find_result(report, &timed, is_sole_variant(results, &timed));
         result->baseline_seconds = timed.seconds;
-        records[count++] = (struct track_record){.position = (size_t)(result - report->results),
-                                                 .widest_spread = fmax(now->spread, timed.spread),
-                                                 .slowest_seconds = now->seconds};
+        snprintf(result->baseline_variant, sizeof result->baseline_variant, "%s", timed.variant);
+        make_printable(result->baseline_variant);
+        records[count] = (struct track_record){(size_t)(result - report->results), INFINITY};
+        judge(result, &records[count++], rerun->tolerance);
     }
     if (count == 0)
         quit(EXIT_USAGE, "the baseline has no timed result for these operations");
 
     /* In rounds, so that one busy moment does not spoil all timings of a result. */
-    for (unsigned round = 0; round < MOST_RETIMINGS; round++)
-        for (struct track_record *record = records; record < records + count; record++)
-            if (looks_slower(&report->results[record->position], rerun->tolerance))
-                time_again(rerun, &report->results[record->position], record);
-    for (const struct track_record *record = records; record < records + count; record++)
-        judge(&report->results[record->position], record, rerun->tolerance);
+    for (unsigned round = 0; round < MOST_RETIMINGS; round++) {
+        for (struct track_record *record = records; record < records + count; record++) {
+            struct result *result = &report->results[record->position];
+            if (needs_retiming(result)) {
+                time_again(rerun, result, record);
+                judge(result, record, rerun->tolerance);
+            }
+        }
+    }
     free(records);
 }

@@ -19,7 +19,7 @@ struct rerun {
 
 /* Marks each result that the baseline timed, and adds those of its results that are in scope but
  * absent. These refer to the baseline, which must outlive the report. A result that looks slower is
- * timed again, and keeps its best timing. */
+ * timed again until it can be judged, and keeps its best timing. */
 void baseline_compare(const json_t *baseline, const struct rerun *rerun, struct report *report);
 
 #endif

@@ -76,9 +76,10 @@ static json_t *result_json(const struct report *report, const struct result *res
         SET(object, "zero_copy", boolean, true);
     if (result->change != NOT_COMPARED)
         json_object_set_new(object, "baseline",
-                            json_pack("{ss sf si sb}", "verdict", changes[result->change],
-                                      "seconds", result->baseline_seconds, "retimings",
-                                      (int)result->retimings, "too_noisy", result->is_too_noisy));
+                            json_pack("{ss ss sf si sb}", "verdict", changes[result->change],
+                                      "variant", result->baseline_variant, "seconds",
+                                      result->baseline_seconds, "retimings", (int)result->retimings,
+                                      "too_noisy", result->is_too_noisy));
     return object;
 }
 

@@ -12,7 +12,7 @@
 #define LETTER_WIDTH 6.8 /* on average, in the widest of the usual fonts */
 #define INK "#222"
 
-static const char *const sweeps[] = {"offset", "stride", "size"};
+static const char *const sweeps[] = {"offset", "stride", "size", "latency"};
 static const char *const units[] = {"B/s", "FLOP/s", "OP/s", "pair/s", "row/s", "pick/s"};
 static const char *const colours[CEILING_END] = {"#777", "#0072b2", "#d55e00", "#009e73",
                                                  "#7b5ea7"};
@@ -66,9 +66,18 @@ static struct phrase axis_label(struct scale scale, const char *unit) {
     return phrase;
 }
 
+static bool is_latency(const char *chart) {
+    return chart && !strcmp(chart, "latency");
+}
+
+/* What is drawn of a result: its rate, or a latency in nanoseconds. */
+static double value_of(const struct result *result) {
+    return is_latency(result->axis) ? result->outcome.timing.seconds * 1e9 : result->outcome.rate;
+}
+
 /* A chart is the results of one sweep, or those of one unit that belong to no sweep. */
 static bool is_in(const struct result *result, const char *chart) {
-    return result->outcome.rate > 0 &&
+    return value_of(result) > 0 &&
            !strcmp(result->axis ? result->axis : result->outcome.unit, chart);
 }
 
@@ -82,7 +91,7 @@ static size_t chart_size(const struct report *report, const char *chart, double 
     size_t count = 0;
     *highest = 0;
     FOR_CHART(report, chart) {
-        *highest = fmax(*highest, result->outcome.rate);
+        *highest = fmax(*highest, value_of(result));
         count++;
     }
     return count;
@@ -99,7 +108,7 @@ static size_t positions_below(const struct report *report, const char *sweep, si
 static void draw_series(FILE *file, const struct report *report, const char *sweep,
                         enum ceiling series, struct box box, struct scale scale) {
     size_t slots = positions_below(report, sweep, SIZE_MAX);
-    bool sizes = !strcmp(sweep, "size");
+    bool sizes = !strcmp(sweep, "size") || is_latency(sweep);
     double last_x = NAN, last_y = NAN;
     for (size_t slot = 0; slot < slots; slot++) {
         FOR_CHART(report, sweep) {
@@ -107,7 +116,7 @@ static void draw_series(FILE *file, const struct report *report, const char *swe
                 positions_below(report, sweep, result->position) != slot)
                 continue;
             double x = box.left + ((double)slot + 0.5) / (double)slots * box.width;
-            double y = box.top + box.height - along(scale, result->outcome.rate, box.height);
+            double y = box.top + box.height - along(scale, value_of(result), box.height);
             if (!isnan(last_x))
                 line(file, last_x, last_y, x, y, colours[series]);
             fprintf(file, "<circle cx='%.1f' cy='%.1f' r='3' fill='%s'/>\n", x, y, colours[series]);
@@ -135,18 +144,23 @@ static void draw_sweep(FILE *file, const struct report *report, const char *swee
     if (chart_size(report, sweep, &highest) == 0)
         return;
     struct scale scale = scale_for(highest);
+    if (is_latency(sweep))
+        scale.unit_value = 1;
     struct box box = {area.left + 76, area.top + 34, area.width - 100, area.height - 90};
-    bool sizes = !strcmp(sweep, "size");
+    bool sizes = !strcmp(sweep, "size") || is_latency(sweep);
     char words[96];
     snprintf(words, sizeof words, "Single floats, by %s", sweep);
     text(file, box.left, box.top - 12, "font-weight='bold'",
-         sizes ? "Repeated reads, by working set" : words);
+         is_latency(sweep) ? "Latency of one load, by working set"
+         : sizes           ? "Repeated reads, by working set"
+                           : words);
     snprintf(words, sizeof words, "%s (floats)", sweep);
     text(file, box.left + box.width / 2, box.top + box.height + 38, "text-anchor='middle'",
          sizes ? "working set" : words);
     snprintf(words, sizeof words, "text-anchor='middle' transform='rotate(-90 %.1f %.1f)'",
              area.left + 26, box.top + box.height / 2);
-    text(file, area.left + 26, box.top + box.height / 2, words, axis_label(scale, "B/s").text);
+    text(file, area.left + 26, box.top + box.height / 2, words,
+         is_latency(sweep) ? "time (ns)" : axis_label(scale, "B/s").text);
     for (int step = 0; step <= scale.steps; step++) {
         double y = box.top + box.height - box.height * step / scale.steps;
         line(file, box.left, y, box.left + box.width, y, step ? "#e2e2e2" : INK);
@@ -233,7 +247,7 @@ void draw_report(FILE *file, const struct report *report) {
     bool has_sweeps = false;
     for (size_t i = 0; i < report->count; i++)
         has_sweeps |= report->results[i].axis != NULL;
-    double top = TITLE_HEIGHT + (has_sweeps ? 2 * CURVE_HEIGHT : 0), height = top;
+    double top = TITLE_HEIGHT + (has_sweeps ? 3 * CURVE_HEIGHT : 0), height = top;
     for (size_t i = 0; i < COUNT_OF(units); i++)
         height += bars_height(report, units[i]);
 
@@ -253,6 +267,7 @@ void draw_report(FILE *file, const struct report *report) {
         {0, TITLE_HEIGHT, PAGE_WIDTH / 2, CURVE_HEIGHT},
         {PAGE_WIDTH / 2, TITLE_HEIGHT, PAGE_WIDTH / 2, CURVE_HEIGHT},
         {0, TITLE_HEIGHT + CURVE_HEIGHT, PAGE_WIDTH, CURVE_HEIGHT},
+        {0, TITLE_HEIGHT + 2 * CURVE_HEIGHT, PAGE_WIDTH, CURVE_HEIGHT},
     };
     for (size_t i = 0; i < COUNT_OF(sweeps); i++)
         draw_sweep(file, report, sweeps[i], areas[i]);

@@ -38,8 +38,9 @@ struct result {
         MISSING
     } change;
     double baseline_seconds;
+    char baseline_variant[32];
     unsigned retimings; /* since it looked slower than the baseline */
-    bool is_too_noisy;  /* it is slower than the tolerance allows, but not by more than its noise */
+    bool is_too_noisy;  /* it counts as slower, but misses the tolerance by less than its noise */
 };
 
 struct report {

@@ -12,17 +12,18 @@ enum {
 };
 
 struct widths {
-    int variant, label;
+    int operation, variant, label;
 };
 
 static struct widths measure_columns(const struct report *report) {
-    size_t variant = strlen("variant"), label = strlen("case");
+    size_t operation = strlen("bitextract"), variant = strlen("variant"), label = strlen("case");
     for (size_t i = 0; i < report->count; i++) {
         const struct outcome *outcome = &report->results[i].outcome;
+        operation = larger(operation, strlen(outcome->operation));
         variant = larger(variant, strlen(outcome->variant));
         label = larger(label, strlen(shown_label(outcome).text));
     }
-    return (struct widths){(int)variant, (int)label};
+    return (struct widths){(int)operation, (int)variant, (int)label};
 }
 
 static void print_heading(FILE *file, const struct report *report) {
@@ -37,11 +38,12 @@ static void print_replay(FILE *file, const struct report *report) {
 }
 
 static void print_variant(FILE *file, const struct report *report, size_t first, size_t end,
-                          int width) {
+                          struct widths widths) {
     const struct outcome *head = &report->results[first].outcome;
     size_t passed = count_verdicts(report, first, end, PASSED),
            failed = count_verdicts(report, first, end, FAILED);
-    fprintf(file, "%-10s  %-*s  %6zu  ", head->operation, width, head->variant, passed + failed);
+    fprintf(file, "%-*s  %-*s  %6zu  ", widths.operation, head->operation, widths.variant,
+            head->variant, passed + failed);
     if (failed)
         fprintf(file, "FAILED %zu\n", failed);
     else if (!passed || (end - first == 1 && head->error.message[0]))
@@ -58,15 +60,16 @@ static void print_variant(FILE *file, const struct report *report, size_t first,
 }
 
 void print_check_table(FILE *file, const struct report *report) {
-    int width = measure_columns(report).variant;
+    struct widths widths = measure_columns(report);
     print_heading(file, report);
-    fprintf(file, "%-10s  %-*s  %6s  %s\n", "operation", width, "variant", "cases", "result");
+    fprintf(file, "%-*s  %-*s  %6s  %s\n", widths.operation, "operation", widths.variant, "variant",
+            "cases", "result");
     for (size_t first = 0, end = 0; first < report->count; first = end) {
         const struct outcome *head = &report->results[first].outcome;
         while (end < report->count && report->results[end].outcome.operation == head->operation &&
                !strcmp(report->results[end].outcome.variant, head->variant))
             end++;
-        print_variant(file, report, first, end, width);
+        print_variant(file, report, first, end, widths);
     }
     fprintf(file, "\nCases: %zu passed, %zu failed, %zu skipped.\n",
             count_verdicts(report, 0, report->count, PASSED),
@@ -87,11 +90,13 @@ static void print_share(FILE *file, double share, enum ceiling ceiling) {
 }
 
 static void print_change(FILE *file, const struct result *result) {
-    const char *verdict = result->change == SLOWER ? "SLOWER: "
-                          : result->is_too_noisy   ? "too noisy to judge: "
-                                                   : "";
+    const char *verdict = result->is_too_noisy       ? "TOO NOISY to judge: "
+                          : result->change == SLOWER ? "SLOWER: "
+                                                     : "";
     fprintf(file, ", %s%+.1f%% time", verdict,
             100 * (result->outcome.timing.seconds / result->baseline_seconds - 1));
+    if (strcmp(result->baseline_variant, result->outcome.variant) != 0)
+        fprintf(file, " against %s", result->baseline_variant);
     if (result->retimings)
         fprintf(file, " (best of %u timings)", result->retimings + 1);
 }
@@ -129,7 +134,7 @@ static void print_footing(FILE *file, const struct report *report) {
     for (size_t i = 0; i < report->count; i++) {
         build += report->results[i].outcome.build_seconds;
         upload += report->results[i].outcome.upload_seconds;
-        regressions += is_regression(&report->results[i]);
+        regressions += is_regression(&report->results[i]) && !report->results[i].is_too_noisy;
         too_noisy += report->results[i].is_too_noisy;
     }
     const char *lead = "\nCeilings measured here: ";
@@ -149,23 +154,26 @@ static void print_footing(FILE *file, const struct report *report) {
     if (regressions)
         fprintf(file, "Slower than the baseline, or missing: %zu.\n", regressions);
     if (too_noisy)
-        fprintf(file, "Too noisy to judge: %zu. Try again when the machine is idle.\n", too_noisy);
+        fprintf(file,
+                "Too noisy to judge, and so not passed: %zu. Try again when the machine is idle.\n",
+                too_noisy);
     print_replay(file, report);
 }
 
 void print_rate_table(FILE *file, const struct report *report) {
     struct widths widths = measure_columns(report);
     print_heading(file, report);
-    fprintf(file, "%-10s  %-*s  %-*s  %9s %6s  %12s  %s\n", "operation", widths.variant, "variant",
-            widths.label, "case", "median", "spread", "rate", "share of the ceiling");
+    fprintf(file, "%-*s  %-*s  %-*s  %9s %6s  %12s  %s\n", widths.operation, "operation",
+            widths.variant, "variant", widths.label, "case", "median", "spread", "rate",
+            "share of the ceiling");
     for (const struct result *result = report->results; result < report->results + report->count;
          result++) {
         const struct outcome *outcome = &result->outcome;
         if (result > report->results && (result->axis != result[-1].axis ||
                                          (result->axis && result->ceiling != result[-1].ceiling)))
             fputc('\n', file);
-        fprintf(file, "%-10s  %-*s  %-*s  ", outcome->operation, widths.variant, outcome->variant,
-                widths.label, shown_label(outcome).text);
+        fprintf(file, "%-*s  %-*s  %-*s  ", widths.operation, outcome->operation, widths.variant,
+                outcome->variant, widths.label, shown_label(outcome).text);
         if (outcome->verdict != PASSED)
             fprintf(file, "%s: %s",
                     outcome->verdict == FAILED  ? "FAILED"

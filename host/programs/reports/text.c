@@ -13,9 +13,10 @@ static struct phrase quantity(double value, const char *prefix, const char *unit
 }
 
 struct phrase format_seconds(double seconds) {
-    return seconds >= 1      ? quantity(seconds, "", "s")
-           : seconds >= 1e-3 ? quantity(seconds * 1e3, "m", "s")
-                             : quantity(seconds * 1e6, "u", "s");
+    return seconds >= 1                      ? quantity(seconds, "", "s")
+           : seconds >= 1e-3                 ? quantity(seconds * 1e3, "m", "s")
+           : seconds >= 1e-6 || seconds == 0 ? quantity(seconds * 1e6, "u", "s")
+                                             : quantity(seconds * 1e9, "n", "s");
 }
 
 struct phrase format_bytes(uint64_t bytes) {

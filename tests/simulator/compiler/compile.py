@@ -45,6 +45,7 @@ def with_planted_error(source: str) -> str:
 
 
 def make_binary(source: str, capability: str, *options: str) -> bytes:
+    options = tuple(option for option in options if not option.startswith("-nv-"))
     text = clang([*OPENCL, "-E", "-include", str(HERE / "scalar.cl"), *options], source).decode()
     return f".target sm_{capability}\n{join_templates(text)}".encode()
 

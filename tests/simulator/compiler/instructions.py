@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 Operand = str | list[str]  # an expression, or those of a {vector}
+TERM_BITS = {"b1": 1, "s4": 4, "u8": 8, "s8": 8, "e4m3": 8, "f16": 16, "bf16": 16, "tf32": 32}
 
 
 class RejectedError(Exception):
@@ -44,7 +45,7 @@ def assign(registers: list[str], array: str) -> str:
 
 def product_of(parts: dict[str, str]) -> tuple[str, int]:
     """The `enum twin_product`, and the bytes of terms in a line."""
-    term_bits = {"b1": 1, "u8": 8, "s8": 8, "tf32": 32}[parts["a"]]
+    term_bits = TERM_BITS[parts["a"]]
     name = f"{parts['op']}_popc" if parts["a"] == "b1" else f"{parts['a']}_{parts['b']}"
     return f"TWIN_PRODUCT_{name.upper()}", int(parts["k"]) * term_bits // 8
 
@@ -75,10 +76,10 @@ def wgmma(operands: list[Operand], parts: dict[str, str]) -> str:
     product, _ = product_of(parts)
     n = int(parts["n"])
     # Past 32, the integer forms go up in steps of 16.
-    if n not in range(8, 257, 8) or (parts["a"] != "tf32" and n > 32 and n % 16):
+    if n not in range(8, 257, 8) or (not scales and n > 32 and n % 16):
         raise RejectedError(f"this wgmma has no form with n = {n}")
-    if any(scale != "1" for scale in scales):
-        raise RejectedError("wgmma is simulated only with scales of 1")
+    if scales != ["1", "1", "0", "0"][: len(scales)]:
+        raise RejectedError("wgmma is simulated only with scales of 1, and without transposing")
     first, *others = vector(d, n // 2)
     strays = " | ".join(f"(&{name} != &{first} + {i})" for i, name in enumerate(others, 1))
     if isinstance(a, list):
@@ -101,6 +102,7 @@ def setp(operands: list[Operand], parts: dict[str, str]) -> str:
 
 BYTES = r"(?P<a>[us]8)\.(?P<b>[us]8)"
 TF32 = r"(?P<a>tf32)\.(?P<b>tf32)"
+HALVES = r"(?P<a>b?f16)\.(?P<b>(?P=a))"
 MMA = r"mma\.sync\.aligned\.m(?P<m>{})n8k(?P<k>{})\.row\.col\."
 MMA_BYTES = rf"s32\.{BYTES}\.s32"
 MMA_BITS = r"s32\.(?P<a>b1)\.b1\.s32\.(?P<op>{})\.popc"
@@ -160,6 +162,10 @@ TWINS = [
     Twin(MMA.format(16, "16|32") + MMA_BYTES, 4, mma, 80),
     Twin(MMA.format(16, "128|256") + MMA_BITS.format("and|xor"), 4, mma, 80),
     Twin(MMA.format(16, "4|8") + rf"f32\.{TF32}\.f32", 4, mma, 80),
+    Twin(MMA.format(8, 32) + r"s32\.(?P<a>s4)\.(?P<b>s4)\.s32", 4, mma, 75),
+    Twin(MMA.format(16, 64) + r"s32\.(?P<a>s4)\.(?P<b>s4)\.s32", 4, mma, 80),
+    Twin(MMA.format(16, 8) + r"f32\.(?P<a>f16)\.(?P<b>f16)\.f32", 4, mma, 75),
+    Twin(MMA.format(16, 16) + rf"f32\.{HALVES}\.f32", 4, mma, 80),
     Twin(rf"ldmatrix\.sync\.aligned\.m8n8\.x(?P<count>[124])\.{SHARED}\.b16", 2, ldmatrix, 75),
     Twin(CP_ASYNC, 3, "twin_cp_async({0}, {1}, {2}, {2});", 80),
     Twin(CP_ASYNC, 4, "twin_cp_async({0}, {1}, {2}, {3});", 80),
@@ -198,6 +204,8 @@ TWINS = [
     Twin(WGMMA.format(32) + rf"s32\.{BYTES}", 4, wgmma, needs_sm_90a=True),
     Twin(WGMMA.format(256) + r"s32\.(?P<a>b1)\.b1\.(?P<op>and)\.popc", 4, wgmma, needs_sm_90a=True),
     Twin(WGMMA.format(8) + rf"f32\.{TF32}", 6, wgmma, needs_sm_90a=True),
+    Twin(WGMMA.format(16) + rf"f32\.{HALVES}", 8, wgmma, needs_sm_90a=True),
+    Twin(WGMMA.format(32) + r"f32\.(?P<a>e4m3)\.(?P<b>e4m3)", 6, wgmma, needs_sm_90a=True),
     Twin(r"wgmma\.fence\.sync\.aligned", 0, "twin_wgmma_fence();", needs_sm_90a=True),
     Twin(r"wgmma\.commit_group\.sync\.aligned", 0, "twin_wgmma_commit();", needs_sm_90a=True),
     Twin(r"wgmma\.wait_group\.sync\.aligned", 1, "twin_wgmma_wait({0});", needs_sm_90a=True),

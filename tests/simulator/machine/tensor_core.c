@@ -1,5 +1,6 @@
 #include "tensor_core.h"
 
+#include <math.h>
 #include <stdbool.h>
 #include <string.h>
 
@@ -93,12 +94,56 @@ static void multiply_tf32(const union line *a, unsigned rows, const union line *
     }
 }
 
+/* A finite number with so many bits of exponent and of fraction, and a sign above them. */
+static double small_float(uint32_t bits, unsigned exponent_bits, unsigned fraction_bits) {
+    int exponent = (int)(bits >> fraction_bits & ((1U << exponent_bits) - 1));
+    uint32_t fraction = bits & ((1U << fraction_bits) - 1);
+    int bias = (1 << (exponent_bits - 1)) - 1 + (int)fraction_bits;
+    double size = exponent ? ldexp(fraction | 1U << fraction_bits, exponent - bias)
+                           : ldexp(fraction, 1 - bias);
+    return bits >> (exponent_bits + fraction_bits) & 1 ? -size : size;
+}
+
+/* Returns how many terms the line has. */
+static unsigned decode(enum twin_product product, const union line *line, double *terms) {
+    unsigned bits = product == TWIN_PRODUCT_S4_S4 ? 4 : product == TWIN_PRODUCT_E4M3_E4M3 ? 8 : 16;
+    for (unsigned place = 0; place < 8 * LINE_BYTES; place += bits) {
+        uint32_t term = line->words[place / 32] >> place % 32;
+        *terms++ = bits == 4                         ? (double)((term & 15) ^ 8) - 8
+                   : bits == 8                       ? small_float(term, 4, 3)
+                   : product == TWIN_PRODUCT_F16_F16 ? small_float(term, 5, 10)
+                                                     : small_float(term, 8, 7);
+    }
+    return 8 * LINE_BYTES / bits;
+}
+
+/* The types that only the probes of instructions use, so this need not be fast. */
+static void multiply_decoded(enum twin_product product, const union line *a, unsigned rows,
+                             const union line *b, uint32_t (*restrict sums)[TILE_COLUMNS]) {
+    double a_terms[2 * LINE_BYTES], b_terms[TILE_COLUMNS][2 * LINE_BYTES];
+    for (unsigned column = 0; column < TILE_COLUMNS; column++)
+        decode(product, &b[column], b_terms[column]);
+    for (unsigned row = 0; row < rows; row++) {
+        unsigned count = decode(product, &a[row], a_terms);
+        for (unsigned column = 0; column < TILE_COLUMNS; column++) {
+            double dot = 0;
+            for (unsigned i = 0; i < count; i++)
+                dot += a_terms[i] * b_terms[column][i];
+            uint32_t *sum = &sums[row][column];
+            *sum = product == TWIN_PRODUCT_S4_S4 ? *sum + (uint32_t)(int32_t)dot
+                                                 : truncate_to_float(float_in(*sum) + dot);
+        }
+    }
+}
+
 void multiply_lines(enum twin_product product, const union line *a, unsigned rows,
                     const union line b[TILE_COLUMNS], uint32_t (*sums)[TILE_COLUMNS]) {
     bool a_signed = product == TWIN_PRODUCT_S8_U8 || product == TWIN_PRODUCT_S8_S8;
     bool b_signed = product == TWIN_PRODUCT_U8_S8 || product == TWIN_PRODUCT_S8_S8;
     if (product == TWIN_PRODUCT_TF32_TF32)
         multiply_tf32(a, rows, b, sums);
+    else if (product >= TWIN_PRODUCT_S4_S4)
+        multiply_decoded(product, a, rows, b, sums);
     else if (product == TWIN_PRODUCT_AND_POPC || product == TWIN_PRODUCT_XOR_POPC)
         multiply_bits(product == TWIN_PRODUCT_XOR_POPC, a, rows, b, sums);
     else

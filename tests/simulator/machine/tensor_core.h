@@ -18,7 +18,7 @@ union line {
     uint8_t bytes[LINE_WORDS * 4];
 };
 
-/* sums[row][column] += a[row] . b[column]. The sums of TF32 products are the bits of floats. */
+/* sums[row][column] += a[row] . b[column]. Sums of floats are held as their bits. */
 void multiply_lines(enum twin_product product, const union line *a, unsigned rows,
                     const union line b[TILE_COLUMNS], uint32_t (*sums)[TILE_COLUMNS]);
 

@@ -45,7 +45,11 @@ enum twin_product {
     TWIN_PRODUCT_S8_S8,
     TWIN_PRODUCT_AND_POPC,
     TWIN_PRODUCT_XOR_POPC,
-    TWIN_PRODUCT_TF32_TF32
+    TWIN_PRODUCT_S4_S4,
+    TWIN_PRODUCT_TF32_TF32, /* from here on, the sums are floats */
+    TWIN_PRODUCT_BF16_BF16,
+    TWIN_PRODUCT_F16_F16,
+    TWIN_PRODUCT_E4M3_E4M3
 };
 
 /* A lane's registers for `mma.sync`. The result replaces c. */
