@@ -4,7 +4,13 @@
 #ifndef LIB_HOPPER_TILE_CL
 #define LIB_HOPPER_TILE_CL
 
-#define A_BYTES (TILE_M * BLOCK_CHUNKS * 16)
+/* Define KEEPS_A if the kernel holds A in local memory of its own. A stage then has only B. */
+#define A_BLOCK_BYTES (TILE_M * BLOCK_CHUNKS * 16)
+#ifdef KEEPS_A
+#define A_BYTES 0
+#else
+#define A_BYTES A_BLOCK_BYTES
+#endif
 #define STAGE_BYTES (A_BYTES + TILE_N * BLOCK_CHUNKS * 16)
 #define MOST_STAGES (192 * 1024 / STAGE_BYTES) /* that leave an epilogue some local memory */
 #include "lib/hopper.cl"

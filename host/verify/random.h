@@ -2,18 +2,16 @@
 #ifndef RANDOM_H
 #define RANDOM_H
 
+#include "splitmix.h"
+
 #include <stddef.h>
-#include <stdint.h>
 
 struct random {
     uint64_t state;
 };
 
 static inline uint64_t random_next(struct random *random) {
-    uint64_t z = random->state += 0x9E3779B97F4A7C15U;
-    z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9U;
-    z = (z ^ z >> 27) * 0x94D049BB133111EBU;
-    return z ^ z >> 31;
+    return splitmix64(&random->state);
 }
 
 static inline size_t random_below(struct random *random, size_t limit) {

@@ -63,6 +63,14 @@ INLINE float load_element(struct vector vector, uint i) {
     return vector.element == INT8 ? (float)as_char(vector.at[i]) : (float)vector.at[i];
 }
 
+/* A whole step of fp32. */
+INLINE float8 load_floats(global const uchar *at, uint step) {
+    global const float4 *halves = (global const float4 *)at + 2 * step;
+    if (GROUP > 1 && IS_ALIGNED(at, sizeof(float4)))
+        return (float8)(halves[0], halves[1]);
+    return vload8(step, (global const float *)at);
+}
+
 /* Past the last dimension there are zeros, which change no sum. */
 INLINE float8 load_unscaled(struct vector vector, uint step) {
     if ((step + 1) * STEP_ELEMENTS > vector.dimensions) {
@@ -72,12 +80,8 @@ INLINE float8 load_unscaled(struct vector vector, uint step) {
             last = (float8)(load_element(vector, step * STEP_ELEMENTS + i), last.s0123, last.s456);
         return last;
     }
-    if (vector.element == FLOAT32) {
-        global const float4 *halves = (global const float4 *)vector.at + 2 * step;
-        if (GROUP > 1 && IS_ALIGNED(vector.at, sizeof(float4)))
-            return (float8)(halves[0], halves[1]);
-        return vload8(step, (global const float *)vector.at);
-    }
+    if (vector.element == FLOAT32)
+        return load_floats(vector.at, step);
     if (vector.element == FLOAT16)
         return vload_half8(step, (global const half *)vector.at);
     uchar8 bytes = vload8(step, vector.at);

@@ -1,5 +1,7 @@
 #include "rabitq.h"
 
+#include "splitmix.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,14 +13,6 @@
 enum {
     ROUNDS = 4
 };
-
-/* SplitMix64, of Steele, Lea and Flood. */
-static uint64_t next_random(uint64_t *state) {
-    uint64_t bits = *state += 0x9E3779B97F4A7C15U;
-    bits = (bits ^ bits >> 30) * 0xBF58476D1CE4E5B9U;
-    bits = (bits ^ bits >> 27) * 0x94D049BB133111EBU;
-    return bits ^ bits >> 31;
-}
 
 static size_t block_start(const struct rotation *rotation, size_t round) {
     return round % 2 ? rotation->length - rotation->block : 0;
@@ -36,7 +30,7 @@ struct rabitq rabitq_open(const struct index_facts *facts, bitmill_error *error)
             bool is_in_block = i - block_start(&rotation, round) < block;
             size_t terms = (is_in_block ? block : 1) * (block < length ? 2 : 1);
             float size = (float)(1 / __builtin_sqrt((double)terms));
-            factors[round * length + i] = next_random(&seed) >> 63 ? -size : size;
+            factors[round * length + i] = splitmix64(&seed) >> 63 ? -size : size;
         }
     }
     return (struct rabitq){.centre = facts->centre, .rotation = rotation};
