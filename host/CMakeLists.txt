@@ -24,7 +24,8 @@ target_link_libraries(bitmill_ops PUBLIC bitmill_runtime)
 
 # Scores must have the same bits on every machine, and square roots must need no libm.
 set_source_files_properties(ops/index/vectors.c ops/index/rabitq.c ops/index/spectrum.c
-  ops/index/heads.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-fast-math;-fno-math-errno;-ffp-contract=off")
+  ops/index/heads.c ops/kmeans/kmeans.c ops/kmeans/lloyd.c ops/kmeans/starts.c
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-fast-math;-fno-math-errno;-ffp-contract=off")
 
 # Its floats are all finite, and knowing that lets the compiler take maxima with vector instructions.
 set_source_files_properties(ops/search/methods/host.c PROPERTIES

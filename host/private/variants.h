@@ -81,7 +81,7 @@ struct operation {
 
 extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,
     bsmad_operation, bandwidth_operation, instructions_operation, sgemm_operation, pack_operation,
-    igemm_operation, search_operation;
+    igemm_operation, search_operation, kmeans_operation;
 
 /* All of the above, ending in NULL. */
 extern const struct operation *const operations[];

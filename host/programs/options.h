@@ -50,7 +50,7 @@
     X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
     X(B_TYPE, "b-type", 0, "T", "B's integer type") \
     X(UNPACKED_A, "unpacked-a", 0, NULL, "time the packing of A with the product") \
-    X(K, "k-nearest", 'k', "N", "the most hits for a query (default 10, or all within a cutoff)") \
+    X(K, "k-nearest", 'k', "N", "the most hits for a query (default 10, or all in a cutoff); for kmeans, the clusters") \
     X(METRIC, "metric", 0, "hamming|tanimoto|dice|tversky|cosine|dot|l2", "how rows are scored") \
     X(RADIUS, "radius", 0, "R", "the greatest Hamming or l2 distance that is a hit") \
     X(THRESHOLD, "threshold", 0, "T", "the least similarity that is a hit, such as 0.7") \
@@ -77,8 +77,11 @@
     X(MATRIX, "matrix", 0, "FILE", "in place of hits, write all scores, as a queries x rows array") \
     X(ENCODING, "encoding", 0, "E", "how the database's array holds its bits") \
     X(QUERY_ENCODING, "query-encoding", 0, "E", "the same for the queries, where they differ") \
-    X(METHOD, "method", 0, "butina|leader|components", "how clusters are formed (default butina)") \
+    X(METHOD, "method", 0, "butina|leader|components|kmeans", "how clusters are formed (default butina)") \
     X(REORDER, "reorder", 0, NULL, "for butina, count only the neighbours that are still free") \
+    X(ITERATIONS, "iterations", 0, "N", "for kmeans, the most times that the centres move (default 25)") \
+    X(INIT, "init", 0, "START", "for kmeans: random (the default), k-means++, or a file of centres") \
+    X(CENTRES, "centres", 0, "FILE", "for kmeans, also write the centres, as a k x dimensions array") \
     X(PICKS, "picks", 'n', "N", "how many rows to pick, the first ones included") \
     X(FIRST, "first", 0, "NAME", "start from the row of this name; may be repeated") \
     X(DATA, "data", 0, "KIND", "the rows: random, clustered, sorted and others, or an array's file") \
@@ -95,7 +98,7 @@
     X(PLOT, "plot", 0, "FILE.svg", "also draw the results") \
     X(PTX, "ptx", 0, NULL, "only the PTX variants, and the instructions that they compile to") \
     X(REQUIRE, "require", 0, "VARIANT", "fail if this variant cannot run; may be repeated") \
-    X(SEED, "seed", 0, "N", "replay the run that printed this seed") \
+    X(SEED, "seed", 0, "N", "for the random numbers; the same seed repeats a run") \
     X(FROM_HOST, "from-host", 0, NULL, "time from host memory to host memory") \
     X(QUICK, "quick", 0, NULL, "fewer and smaller cases") \
     X(ALL_VARIANTS, "all-variants", 0, NULL, "every variant, not only the default") \

@@ -50,7 +50,7 @@ struct suite {
 
 extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,
     bandwidth_suite, instructions_suite, sgemm_suite, pack_suite, igemm_suite, search_suite,
-    scores_suite, cluster_suite, pick_suite;
+    scores_suite, cluster_suite, pick_suite, kmeans_suite;
 
 /* Latency and local memory. It has no list of cases, and is not among the suites below. */
 extern const struct suite memory_suite;

@@ -4,6 +4,7 @@
 
 #include "basics.h"
 #include "cluster/cluster_case.h"
+#include "kmeans/kmeans_case.h"
 #include "probes.h"
 #include "reference.h"
 #include "search/search_case.h"
@@ -56,6 +57,7 @@ struct test_case {
         } igemm;
         struct search_case search;
         struct cluster_case cluster;
+        struct kmeans_case kmeans;
     };
 };
 

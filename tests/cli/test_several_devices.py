@@ -26,6 +26,7 @@ def rows_on_devices(run):
         "cluster --radius 6",
         "cluster --radius 6 --method leader",
         "cluster --radius 4 --method components",
+        "cluster --method kmeans -k 9",
         "pick -n 30",
     ],
 )

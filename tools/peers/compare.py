@@ -9,6 +9,7 @@ import argparse
 from pathlib import Path
 
 from chemistry import compare_cluster, compare_matrix, compare_tversky
+from clusters import compare_kmeans
 from integers import compare_igemm, compare_layers
 from matmul import compare_sgemm, compare_split
 from measuring import Bitmill
@@ -36,7 +37,7 @@ COMPARISONS = {
     "python-memory": compare_memory,
     "tensors": compare_tensors,
 }
-OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit}
+OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit, "kmeans": compare_kmeans}
 
 
 def main() -> None:

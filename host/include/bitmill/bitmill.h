@@ -11,6 +11,7 @@
 #include <bitmill/igemm.h>
 #include <bitmill/index.h>
 #include <bitmill/index_file.h>
+#include <bitmill/kmeans.h>
 #include <bitmill/popcount.h>
 #include <bitmill/program.h>
 #include <bitmill/search.h>

@@ -5,8 +5,12 @@
 #include "search/database.h"
 #include "values.h"
 
-bitmill_cluster_args read_method(const struct options *options) {
-    const char *names[BITMILL_CLUSTER_COMPONENTS + 2] = {0};
+#include <string.h>
+
+bitmill_cluster_args read_method(const struct options *options, const char *command) {
+    const char *names[BITMILL_CLUSTER_COMPONENTS + 3] = {0};
+    if (!strcmp(command, "cluster")) /* which has dealt with that one, but lists it in a refusal */
+        names[BITMILL_CLUSTER_COMPONENTS + 1] = "kmeans";
     for (bitmill_cluster_method method = 0; method <= BITMILL_CLUSTER_COMPONENTS; method++)
         names[method] = bitmill_cluster_method_name(method);
     int method = choice_option(options, OPTION_METHOD, names, BITMILL_CLUSTER_BUTINA);
@@ -26,11 +30,15 @@ void require_symmetry(const struct options *options, const bitmill_search_args *
              command, options->values[OPTION_ALPHA], options->values[OPTION_BETA]);
 }
 
-void grouping_load(struct grouping *grouping, const struct options *options, const char *command) {
+void require_one_database(const struct options *options, const char *command) {
     if (options->operand_count != 1)
         quit(EXIT_USAGE,
              "%s needs one database, but was given %zu files; bitmill index create joins several",
              command, options->operand_count);
+}
+
+void grouping_load(struct grouping *grouping, const struct options *options, const char *command) {
+    require_one_database(options, command);
     if (is_set(options, OPTION_METRIC)) { /* then no file need be read to refuse the rest */
         bitmill_search_args criteria =
             read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});

@@ -25,6 +25,8 @@ struct grouping {
     OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_IDS, OPTION_RAW_IDS, OPTION_DEVICE_MEMORY,    \
         OPTION_DEVICES, ROW_FILE_OPTIONS
 
+void require_one_database(const struct options *options, const char *command);
+
 /* Reads the database and the criteria. */
 void grouping_load(struct grouping *grouping, const struct options *options, const char *command);
 
@@ -35,7 +37,7 @@ void grouping_start(struct grouping *grouping, const struct options *options, co
 void grouping_finish(struct grouping *grouping, double work, const char *unit);
 
 /* --method and --reorder, in otherwise empty arguments. */
-bitmill_cluster_args read_method(const struct options *options);
+bitmill_cluster_args read_method(const struct options *options, const char *command);
 
 /* Refuses Tversky weights that differ. */
 void require_symmetry(const struct options *options, const bitmill_search_args *criteria,

@@ -291,7 +291,7 @@ const struct command bench_command = {
     "Times each operation on generated data that is already on the device, unless "
     "--from-host.\n" ABOUT_OPERATIONS
     "A shape is N elements; MxNxK for products; ROWSxK for pack; ROWSxQUERIESxLENGTH for search;\n"
-    "ROWSxLENGTH for cluster and pick, where they are named.\n"
+    "ROWSxLENGTH for cluster and pick, and ROWSxKxLENGTH for kmeans, where they are named.\n"
     "Repeat --a-type and --b-type in pairs to time several. Search is timed from host to host.\n"
     "`instructions` gives the rates of single instructions, with no memory traffic.\n"
     "Exits 1 on a wrong result, or on one that is slower than the baseline or missing.\n"
@@ -308,5 +308,5 @@ const struct command bench_command = {
      OPTION_CODE_BITS, OPTION_CANDIDATES,   OPTION_DEVICE_MEMORY, OPTION_TIME,
      OPTION_ADDS,      OPTION_ADD_SIZE,     OPTION_REMOVED,       OPTION_FILTER,
      OPTION_METHOD,    OPTION_REORDER,      OPTION_PICKS,         OPTION_DEVICES,
-     OPTION_ARRAY,     OPTION_EARLIER},
+     OPTION_ARRAY,     OPTION_EARLIER,      OPTION_ITERATIONS},
     run};

@@ -93,5 +93,8 @@ const struct benchmark benchmarks[] = {
              OPTION_REORDER),
      cluster_case, vary_cluster},
     {&pick_suite, RANK(2), NO_CEILING, OPTIONS(ROW_OPTIONS, OPTION_PICKS), pick_case},
+    {&kmeans_suite, RANK(3), NO_CEILING,
+     OPTIONS(OPTION_METRIC, OPTION_DATA, OPTION_ELEMENT, OPTION_REMOVED, OPTION_ITERATIONS),
+     kmeans_case},
     {0},
 };

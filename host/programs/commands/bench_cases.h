@@ -52,6 +52,9 @@ bool vary_cluster(const struct options *options, size_t turn, struct test_case *
 
 struct test_case pick_case(const struct options *options, const size_t *shape, struct scale scale);
 
+struct test_case kmeans_case(const struct options *options, const size_t *shape,
+                             struct scale scale);
+
 /* Whether a value of --data does, and not a kind of generated rows. */
 static inline bool names_a_file(const char *data) {
     return strpbrk(data, "./") != NULL;

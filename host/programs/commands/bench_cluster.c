@@ -1,7 +1,8 @@
-/* What `bench` times for scores, clustering and picking. Their rows are those of a search. */
+/* What `bench` times for scores, clusters, picks and k-means. Their rows are those of a search. */
 #include "bench_cases.h"
 
 #include "cluster/grouping.h"
+#include "cluster/kmeans.h"
 #include "console.h"
 #include "input_options.h"
 
@@ -90,7 +91,7 @@ bool vary_cluster(const struct options *options, size_t turn, struct test_case *
                      options->operand_count > 0;
     if (turn >= (takes_all ? COUNT_OF(all) : 1))
         return false;
-    test->cluster.clustering = takes_all ? all[turn] : read_method(options);
+    test->cluster.clustering = takes_all ? all[turn] : read_method(options, "bench");
     return true;
 }
 
@@ -103,4 +104,30 @@ struct test_case pick_case(const struct options *options, const size_t *shape, s
         quit(EXIT_USAGE, "-n is %zu, but there are only %zu rows to pick from", count, rows);
     test.cluster.picking.count = count;
     return test;
+}
+
+/* A shape is ROWSxKxLENGTH. In a run of all operations, the options are for search. */
+struct test_case kmeans_case(const struct options *options, const size_t *shape,
+                             struct scale scale) {
+    struct options own = *options;
+    bool is_named = options->operand_count > 0;
+    if (!is_named)
+        own = (struct options){.operand_count = 1};
+    default_to(&own, OPTION_METRIC, "l2");
+    bitmill_metric metric = metric_option(&own, BITMILL_L2);
+    if (metric != BITMILL_L2 && metric != BITMILL_COSINE)
+        quit(EXIT_USAGE, "--metric is %s; kmeans needs l2 or cosine", bitmill_metric_name(metric));
+    bool has_shape = shape && is_named;
+    struct search_case search =
+        rows_case(&own, has_shape ? (size_t[]){shape[0], shape[2]} : NULL, scale, "kmeans", false)
+            .search;
+    size_t rows = search.rows.rows;
+    size_t k = has_shape ? shape[1] : smaller(divide_up(rows, 100), 1024);
+    if (k > rows || (has_shape && k == 0))
+        quit(EXIT_USAGE, "--shape has %zu clusters for %zu rows; it needs from 1 to as many", k,
+             rows);
+    size_t iterations = integer_option(options, OPTION_ITERATIONS, 0, INT32_MAX,
+                                       scale.quick ? 4 : DEFAULT_ITERATIONS);
+    return (struct test_case){.on_host = true,
+                              .kmeans = {search, .args = {.k = k, .iterations = iterations}}};
 }

@@ -1,4 +1,5 @@
 #include "cluster/grouping.h"
+#include "cluster/kmeans.h"
 #include "cluster/references.h"
 #include "commands.h"
 #include "console.h"
@@ -41,7 +42,11 @@ static void note_sizes(const struct collection *database, const bitmill_cluster_
 }
 
 static int run(const struct options *options) {
-    bitmill_cluster_args args = read_method(options);
+    if (wants_kmeans(options)) {
+        cluster_by_kmeans(options);
+        return EXIT_DONE;
+    }
+    bitmill_cluster_args args = read_method(options, "cluster");
     if (!is_set(options, OPTION_THRESHOLD) && !is_set(options, OPTION_RADIUS))
         quit(EXIT_USAGE, "cluster needs a cutoff that says which rows are neighbours: a similarity "
                          "such as --threshold 0.7, or a distance such as --radius 8");
@@ -85,12 +90,16 @@ const struct command cluster_command = {
     "cluster",
     "group similar rows, or find duplicates",
     "  bitmill cluster DATABASE --threshold T | --radius R [--metric M]\n"
-    "                  [--method butina|leader|components] [--reorder]\n\n"
+    "                  [--method butina|leader|components] [--reorder]\n"
+    "  bitmill cluster DATABASE --method kmeans -k K [--metric l2|cosine] [--iterations N]\n"
+    "                  [--init random|k-means++|FILE] [--seed S] [--centres FILE]\n\n"
     "The database is a file as for search, or an index. Rows that meet the cutoff are neighbours.\n"
     "butina: the row with the most neighbours takes them, and so on. This is the default.\n"
     "leader: the first row takes its neighbours, and so on.\n"
     "components: rows that a chain of neighbours joins stay together.\n"
-    "Prints item, cluster and centre for each row. -o FILE.npy holds the clusters alone.\n",
+    "kmeans: each vector goes to the nearest of K centres, which are the means of their rows.\n"
+    "Prints item, cluster and centre for each row; kmeans prints the score against the centre.\n"
+    "-o FILE.npy holds the clusters alone.\n",
     {OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_METHOD, OPTION_REORDER,
-     GROUPING_OPTIONS},
+     KMEANS_OPTIONS, GROUPING_OPTIONS},
     run};

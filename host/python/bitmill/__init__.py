@@ -16,6 +16,7 @@ from ._devices import Device, devices, empty_cache
 from ._factors import Packed, pack
 from ._filters import Filter
 from ._index import Index
+from ._kmeans import kmeans
 from ._library import DeviceError
 from ._matmul import matmul
 from ._programs import build_program
@@ -33,6 +34,7 @@ __all__ = [
     "build_program",
     "devices",
     "empty_cache",
+    "kmeans",
     "matmul",
     "pack",
     "popcount",

@@ -1,0 +1,15 @@
+/* The first centres of k-means, drawn from the rows. They depend only on the live rows, their order
+ * and the seed. Each function refuses a k above the number of distinct rows. Under cosine, rows are
+ * told apart as unit vectors, and rows of zeros are never drawn. */
+#ifndef KMEANS_STARTS_H
+#define KMEANS_STARTS_H
+
+#include "lloyd.h"
+
+void start_from_sample(struct lloyd *lloyd, uint64_t seed);
+void start_by_plus_plus(struct lloyd *lloyd, uint64_t seed);
+
+/* Only the refusal, for centres that the caller gave. */
+bool require_distinct_rows(struct lloyd *lloyd);
+
+#endif

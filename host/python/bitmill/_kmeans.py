@@ -1,0 +1,127 @@
+"""k-means."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._arrays import Array, ArrayLike, as_array, whole_number
+from ._devices import DeviceLike
+from ._index import Index
+from ._library import CData, choose, ffi, lib, names_of, new_struct
+from ._progress import Progress, run
+from ._rows import RowsLike, offset_of
+
+STARTS = names_of("bitmill_kmeans_start", lib.bitmill_kmeans_start_name)
+
+
+@dataclass
+class Clustering:
+    """The results of bitmill_kmeans."""
+
+    centres: Array
+    labels: Array
+    inertia: float
+    iterations: int
+    converged: bool
+
+
+def first_centres(init: ArrayLike, k: int, info: CData) -> Array:
+    """As the library takes them: in float32, less the index's offset."""
+    centres = as_array(init, "init")
+    if centres.shape != (k, info.dimensions):
+        raise ValueError(
+            f"init has shape {centres.shape}; for k = {k} and rows of {info.dimensions} "
+            f"dimensions it must be {(k, info.dimensions)}"
+        )
+    offset = offset_of(info)
+    with np.errstate(over="ignore"):  # the library refuses an infinity, with its place
+        return np.ascontiguousarray(centres if offset is None else centres - offset, np.float32)
+
+
+def run_kmeans(
+    index: Index,
+    k: int,
+    *,
+    iterations: int,
+    seed: int = 0,
+    init: str | ArrayLike | None = None,
+    tolerance: float = 0,
+    progress: Progress = False,
+) -> Clustering:
+    snapshot = index._snapshot
+    info = snapshot.info
+    summary = ffi.new("bitmill_kmeans_summary *")
+    # The library refuses a k above the rows, and must get to do so before memory runs out.
+    centres = np.empty((min(k, info.rows), info.dimensions), np.float32)
+    labels = np.empty(info.next_row, np.int64)
+    args = new_struct(
+        "bitmill_kmeans_args",
+        index=snapshot.handle,
+        k=k,
+        iterations=iterations,
+        tolerance=tolerance,
+        seed=seed,
+        centres=ffi.from_buffer("float[]", centres),
+        labels=ffi.from_buffer("int64_t[]", labels),
+        summary=summary,
+    )
+    if isinstance(init, str):
+        args.start = choose("init", init, STARTS)
+    elif init is not None and info.dimensions:
+        args.first_centres = _start = ffi.from_buffer("float[]", first_centres(init, k, info))
+    run(progress, "kmeans", lib.bitmill_kmeans, snapshot.context.handle, args)
+    offset = offset_of(info)
+    return Clustering(
+        centres if offset is None else centres + offset,
+        labels,
+        summary.inertia,
+        summary.iterations,
+        bool(summary.converged),
+    )
+
+
+def kmeans(
+    x: RowsLike | Index,
+    k: int,
+    *,
+    iterations: int = 25,
+    seed: int = 0,
+    init: str | ArrayLike | None = None,
+    metric: str | None = None,
+    device: DeviceLike = None,
+    device_memory: int | None = None,
+    progress: Progress = False,
+) -> tuple[Array, Array]:
+    """Groups vectors into `k` clusters by Lloyd's method, with the same bits on every device.
+
+    Args:
+        x: Vectors in any form that `Index` takes, or an index of them.
+        k: At most the number of distinct rows.
+        iterations: The most times that the centres move. It stops early if no label changes.
+        seed: For drawing the first centres.
+        init: "random" for a sample of distinct rows, which is the default; "k-means++"; or the
+            first centres, as a k x dimensions array.
+        metric: "l2", or "cosine" for rows and centres of unit length. Default: "l2", or an
+            index's own.
+        device, device_memory, progress: As for `Index`.
+
+    Returns:
+        The centres, and the nearest centre of each row, or -1 for an index's removed rows. The
+        centres are float32, or float64 if the rows needed an offset.
+    """
+    k = whole_number(k, "k", least=1)
+    iterations = whole_number(iterations, "iterations")
+    seed = whole_number(seed, "seed", most=2**64 - 1)
+    if isinstance(init, str):
+        choose("init", init, STARTS)
+    if not isinstance(x, Index):
+        choose("metric", metric or "l2", {"l2": lib.BITMILL_L2, "cosine": lib.BITMILL_COSINE})
+        x = Index(x, metric or "l2", device=device, device_memory=device_memory)
+    elif device is not None or device_memory is not None:
+        raise ValueError(
+            "x is an index, which has its device already; leave out device and device_memory"
+        )
+    elif metric is not None and metric.lower() != x.metric:
+        raise ValueError(f"metric is {metric!r}, but x is an index under {x.metric!r}")
+    result = run_kmeans(x, k, iterations=iterations, seed=seed, init=init, progress=progress)
+    return result.centres, result.labels
