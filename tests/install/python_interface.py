@@ -37,7 +37,8 @@ def promises(path, value):
     if dataclasses.is_dataclass(value):
         yield from (f"python {path}.{field.name}" for field in dataclasses.fields(value))
     elif inspect.isclass(value):
-        for name in vars(value):
+        own_classes = [base for base in value.__mro__ if base.__module__.startswith("bitmill")]
+        for name in dict.fromkeys(name for base in own_classes for name in vars(base)):
             if not name.startswith("_") or name in PROMISED_METHODS:
                 yield from promises(f"{path}.{name}", getattr(value, name))
     elif callable(value):

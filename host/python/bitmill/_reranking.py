@@ -14,6 +14,7 @@ from ._index import Index
 
 EPSILON = float(np.finfo(np.float32).eps)
 SMALLEST_FLOAT32 = 2.0**-149
+LONGEST_DISTANCE = 1.5 * 2.0**63  # beyond any two rows, yet its square fits float32
 SPARE_CANDIDATES = 4
 CANDIDATE_GROWTH = 8
 HITS_AT_ONCE = 1 << 22
@@ -27,36 +28,59 @@ def unit_vectors(samples: Array) -> Array:
     return units
 
 
-def true_distances(samples: Array, queries: Array, candidates: Array, metric: str) -> Array:
-    """Squared distances under l2, and one less the cosine for unit vectors."""
-    rows = candidates.ravel()
+def true_distances(
+    samples: Array, queries: Array, owners: Array, rows: Array, metric: str
+) -> Array:
+    """Of each of `rows` from the query that `owners` names.
+
+    They are squared under l2, and one less the cosine for unit vectors.
+    """
     distances = np.empty(rows.size)
     step = max(ELEMENTS_AT_ONCE // samples.shape[1], 1)
     for first in range(0, rows.size, step):
-        pairs = np.arange(first, min(first + step, rows.size))
-        left, right = queries[pairs // candidates.shape[1]], samples[rows[pairs]]
+        pairs = slice(first, first + step)
+        left, right = queries[owners[pairs]], samples[rows[pairs]]
         difference = left - right
         distances[pairs] = np.einsum("ij,ij->i", difference, difference)
         if metric == "cosine":
             has_angle = left.any(axis=1) & right.any(axis=1)
             distances[pairs] = np.where(has_angle, distances[pairs] / 2, 1)
-    return distances.reshape(candidates.shape)
+    return distances
+
+
+def score_rounding(dimensions: int) -> float:
+    """A score is summed in eight parts. The constant covers the few other roundings, generously."""
+    return (dimensions / 8 + 20) * EPSILON
+
+
+def distance_slack(index: Index, queries: Array) -> Array:
+    """For each query, how far the conversion to float32 can change a Euclidean distance.
+
+    It moves the query q and the row x by at most EPSILON / 2 of their distances from the offset,
+    and x is no further from that than |q - offset| + |x - q|. Squares can also underflow.
+    """
+    offset = index.offset
+    moved = 2 * EPSILON * np.linalg.norm(queries if offset is None else queries - offset, axis=1)
+    return np.asarray(moved + np.sqrt(queries.shape[1] * SMALLEST_FLOAT32))
 
 
 def least_true_distance(index: Index, queries: Array, scores: Array) -> Array:
     """A lower bound on `true_distances` for any row whose float32 score is no better than this."""
-    dimensions = queries.shape[1]
-    # A score is summed in eight parts. The constant covers the few other roundings, generously.
-    rounding = (dimensions / 8 + 20) * EPSILON
+    rounding = score_rounding(queries.shape[1])
     scores = scores.astype(np.float64)
     if index.metric == "cosine":
         return np.asarray(np.maximum(1 - scores - rounding, 0))
-    # Rounding moved the query q and the row x by at most EPSILON / 2 of their distances from the
-    # offset, and x is no further from it than |q - offset| + |x - q|. Squares can also underflow.
-    offset = index.offset
-    moved = 2 * EPSILON * np.linalg.norm(queries if offset is None else queries - offset, axis=1)
-    underflow = np.sqrt(dimensions * SMALLEST_FLOAT32)
-    return np.asarray(np.maximum(np.sqrt(scores) * (1 - rounding) - moved - underflow, 0) ** 2)
+    least = np.sqrt(scores) * (1 - rounding) - distance_slack(index, queries)
+    return np.asarray(np.maximum(least, 0) ** 2)
+
+
+def generous_cutoff(index: Index, queries: Array, distance: float) -> dict[str, float]:
+    """A cutoff for a search, which every row meets that is within this of `true_distances`."""
+    rounding = score_rounding(queries.shape[1])
+    if index.metric == "cosine":
+        return {"threshold": max(1 - distance - rounding, -1)}
+    reach = (np.sqrt(distance) + distance_slack(index, queries).max()) / (1 - rounding)
+    return {"radius": min(float(reach), LONGEST_DISTANCE) ** 2}
 
 
 def nearest(index: Index, samples: Array, queries: Array | None, k: int) -> tuple[Array, Array]:
@@ -77,7 +101,9 @@ def nearest(index: Index, samples: Array, queries: Array | None, k: int) -> tupl
         for batch in np.split(pending, range(step, pending.size, step)):
             wanted = queries[batch]
             scores, candidates = index.search(wanted, count)
-            found = true_distances(samples, wanted, candidates, index.metric)
+            owners = np.repeat(np.arange(len(batch)), count)
+            found = true_distances(samples, wanted, owners, candidates.ravel(), index.metric)
+            found = found.reshape(candidates.shape)
             if skips_itself:
                 found[candidates == batch[:, None]] = np.inf
             order = np.lexsort((candidates, found))[:, :k]

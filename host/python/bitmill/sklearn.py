@@ -1,54 +1,197 @@
-"""bitmill in scikit-learn's pipelines."""
+"""bitmill in scikit-learn's pipelines.
 
-from typing import Any
+Each estimator takes the parameters of scikit-learn's own, and gives the same results. Samples must
+be dense. `fit` copies the parameters, so `set_params` changes nothing until the next fit.
+"""
+
+import math
+from collections.abc import Callable
+from numbers import Real
+from typing import Any, TypeVar
 
 import numpy as np
 from scipy.sparse import csr_matrix
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.utils import validation
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.cluster import kmeans_plusplus
+from sklearn.metrics.pairwise import euclidean_distances
+from sklearn.utils import check_random_state, validation
 
-from . import _reranking
 from ._arrays import Array, ArrayLike, whole_number
 from ._devices import DeviceLike
 from ._index import Index
+from ._kmeans import Clustering, run_kmeans
+from ._neighbours import METRICS, FittedSamples
 
-__all__ = ["NeighborsTransformer"]
+__all__ = ["KMeans", "NearestNeighbors", "NeighborsTransformer"]
 
-# From scikit-learn's names to bitmill's.
-_METRICS = {
-    "minkowski": "l2",
-    "euclidean": "l2",
-    "l2": "l2",
-    "sqeuclidean": "l2",
-    "cosine": "cosine",
-    "hamming": "hamming",
-    "jaccard": "tanimoto",
-    "dice": "dice",
-}
+_Self = TypeVar("_Self", bound="_Neighbors")
 
 # It was a method before scikit-learn 1.6.
 _validate_data = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
 
 
-class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
-    """Turns samples into a sparse graph of their nearest neighbours, as KNeighborsTransformer does.
+def _check_mode(mode: str) -> None:
+    if mode not in ("distance", "connectivity"):
+        raise ValueError(f"mode is {mode!r}; it must be 'distance' or 'connectivity'")
 
-    Samples must be dense. If the fitted ones are float32 or float16, distances are computed in
-    float32. Otherwise the neighbours and their distances are those of float64.
+
+def _non_negative(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or not float(value) >= 0:
+        raise ValueError(f"{name} is {value!r}; it must be a number from 0 up")
+    return float(value)
+
+
+class _Neighbors(BaseEstimator):
+    """What the two estimators of neighbours share."""
+
+    def fit(self: _Self, X: ArrayLike, y: object = None) -> _Self:
+        """Indexes the samples."""
+        settings = self.get_params()
+        metric = settings["metric"]
+        if metric not in METRICS:
+            raise ValueError(f"metric is {metric!r}; it must be one of {', '.join(METRICS)}")
+        if metric == "minkowski" and self.p != 2:
+            raise ValueError(f"p is {self.p!r}; the metric minkowski is supported only with p=2")
+        if self.metric_params:
+            raise ValueError(f"metric_params is {self.metric_params!r}; {metric} takes none")
+        whole_number(self.n_neighbors, "n_neighbors", least=1)
+        _check_mode(settings.get("mode", "distance"))
+        _non_negative(settings.get("radius", 0), "radius")
+        samples = _validate_data(self, X)
+        self._fitted = FittedSamples(samples, metric, settings.get("code_bits"), self.device)
+        self._settings = settings
+        self.index_ = self._fitted.index
+        self.n_samples_fit_ = self._n_features_out = len(samples)
+        self.effective_metric_ = "euclidean" if metric == "minkowski" else metric
+        self.effective_metric_params_: dict[str, Any] = {}
+        return self
+
+    def kneighbors(
+        self, X: ArrayLike = None, n_neighbors: int | None = None, return_distance: bool = True
+    ) -> Any:
+        """Distances and indices, nearest first. Without X, of each fitted sample among the rest."""
+        queries = self._queries_of(X)
+        k = self._settings["n_neighbors"] if n_neighbors is None else n_neighbors
+        k = whole_number(k, "n_neighbors", least=1)
+        if k > self.n_samples_fit_ - (X is None):
+            raise ValueError(
+                f"{k} neighbours are needed, but n_samples_fit = {self.n_samples_fit_}; "
+                "lower n_neighbors"
+            )
+        distances, rows = self._fitted.nearest(queries, k)
+        return (distances, rows) if return_distance else rows
+
+    def kneighbors_graph(
+        self, X: ArrayLike = None, n_neighbors: int | None = None, mode: str = "connectivity"
+    ) -> csr_matrix:
+        """`kneighbors` as a graph, with a column for each fitted sample."""
+        _check_mode(mode)
+        distances, rows = self.kneighbors(X, n_neighbors)
+        limits = np.arange(0, rows.size + 1, rows.shape[1])
+        return self._graph(limits, distances.ravel(), rows.ravel(), mode)
+
+    def _queries_of(self, X: ArrayLike) -> Array | None:
+        validation.check_is_fitted(self, "index_")
+        return None if X is None else _validate_data(self, X, reset=False)
+
+    def _graph(self, limits: Array, distances: Array, rows: Array, mode: str) -> csr_matrix:
+        weights = distances if mode == "distance" else np.ones(rows.size)
+        return csr_matrix((weights, rows, limits), shape=(len(limits) - 1, self.n_samples_fit_))
+
+
+class NearestNeighbors(_Neighbors):
+    """Finds the nearest samples, or those within a radius, as scikit-learn's NearestNeighbors does.
+
+    If the fitted samples are float32 or float16, distances are computed in float32. Otherwise the
+    neighbours and their distances are those of float64.
+
+    Args:
+        n_neighbors, radius: The defaults for the methods that take them.
+        metric: "minkowski" with p=2, "euclidean", "sqeuclidean" or "cosine"; for samples of 0 and
+            1, also "hamming", "jaccard" or "dice".
+        metric_params: Must be empty, since none of these metrics has any.
+        algorithm, leaf_size, n_jobs: Have no effect.
+        device: As for bitmill.Index.
+
+    Attributes:
+        index_: The bitmill.Index of the fitted samples.
+        n_samples_fit_: How many they are.
+    """
+
+    def __init__(
+        self,
+        *,
+        n_neighbors: int = 5,
+        radius: float = 1.0,
+        metric: str = "minkowski",
+        p: float = 2,
+        metric_params: dict[str, Any] | None = None,
+        algorithm: str = "auto",
+        leaf_size: int = 30,
+        n_jobs: int | None = None,
+        device: DeviceLike = None,
+    ) -> None:
+        self.n_neighbors = n_neighbors
+        self.radius = radius
+        self.metric = metric
+        self.p = p
+        self.metric_params = metric_params
+        self.algorithm = algorithm
+        self.leaf_size = leaf_size
+        self.n_jobs = n_jobs
+        self.device = device
+
+    def radius_neighbors(
+        self,
+        X: ArrayLike = None,
+        radius: float | None = None,
+        return_distance: bool = True,
+        sort_results: bool = False,
+    ) -> Any:
+        """An array of distances and one of indices for each sample, with those at the radius too.
+
+        They are nearest first, whatever `sort_results` says. Without X, each fitted sample is
+        searched among the rest.
+        """
+        limits, distances, rows = self._within(X, radius)
+
+        def by_sample(values: Array) -> Array:
+            return np.fromiter(np.split(values, limits[1:-1]), object, len(limits) - 1)
+
+        return (by_sample(distances), by_sample(rows)) if return_distance else by_sample(rows)
+
+    def radius_neighbors_graph(
+        self,
+        X: ArrayLike = None,
+        radius: float | None = None,
+        mode: str = "connectivity",
+        sort_results: bool = False,
+    ) -> csr_matrix:
+        """`radius_neighbors` as a graph, with a column for each fitted sample."""
+        _check_mode(mode)
+        return self._graph(*self._within(X, radius), mode)
+
+    def _within(self, X: ArrayLike, radius: float | None) -> tuple[Array, Array, Array]:
+        queries = self._queries_of(X)
+        radius = self._settings["radius"] if radius is None else radius
+        return self._fitted.within(queries, _non_negative(radius, "radius"))
+
+
+class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _Neighbors):
+    """Turns samples into a sparse graph of their nearest neighbours, as KNeighborsTransformer does.
 
     Args:
         mode: "distance", or "connectivity" for ones.
         n_neighbors: For each sample. In the mode "distance" there is one more, since a sample is
             its own nearest.
-        metric: "minkowski" with p=2, "euclidean", "sqeuclidean" or "cosine"; for samples of 0 and
-            1, also "hamming", "jaccard" or "dice".
-        metric_params: Must be empty, since none of these metrics has any.
-        algorithm, leaf_size, n_jobs: Have no effect.
-        code_bits, device: As for bitmill.Index.
+        code_bits: As for bitmill.Index.
 
-    Attributes:
-        index_: The bitmill.Index of the fitted samples.
-        n_samples_fit_: How many they are.
+    The other arguments and the attributes are as for `NearestNeighbors`.
     """
 
     def __init__(
@@ -76,75 +219,155 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Ba
         self.code_bits = code_bits
         self.device = device
 
-    def fit(self, X: ArrayLike, y: object = None) -> "NeighborsTransformer":
-        """Indexes the samples."""
-        if self.mode not in ("distance", "connectivity"):
-            raise ValueError(f"mode is {self.mode!r}; it must be 'distance' or 'connectivity'")
-        if self.metric not in _METRICS:
-            raise ValueError(f"metric is {self.metric!r}; it must be one of {', '.join(_METRICS)}")
-        if self.metric == "minkowski" and self.p != 2:
-            raise ValueError(f"p is {self.p!r}; the metric minkowski is supported only with p=2")
-        if self.metric_params:
-            raise ValueError(f"metric_params is {self.metric_params!r}; {self.metric} takes none")
-        whole_number(self.n_neighbors, "n_neighbors", least=1)
-        samples = _validate_data(self, X)
-        metric = _METRICS[self.metric]
-        self._reranks = metric in ("l2", "cosine") and samples.dtype not in (np.float32, np.float16)
-        rows = self._rows_of(samples)
-        self._samples = rows if self._reranks else None
-        self.index_ = Index(rows, metric, code_bits=self.code_bits, device=self.device)
-        self.n_samples_fit_ = self._n_features_out = len(rows)
-        return self
-
-    def kneighbors(
-        self, X: ArrayLike = None, n_neighbors: int | None = None, return_distance: bool = True
-    ) -> Any:
-        """Distances and indices, nearest first. Without X, of each fitted sample among the rest."""
-        validation.check_is_fitted(self, "index_")
-        k = self.n_neighbors if n_neighbors is None else n_neighbors
-        if k > self.n_samples_fit_ - (X is None):
-            raise ValueError(
-                f"{k} neighbours are needed, but n_samples_fit = {self.n_samples_fit_}; "
-                "lower n_neighbors"
-            )
-        queries = None if X is None else self._rows_of(_validate_data(self, X, reset=False))
-        if self._samples is None:
-            scores, rows = self.index_.search(queries, k)
-            distances = self._distances_of(scores)
-        else:
-            k = whole_number(k, "n_neighbors", least=1)
-            distances, rows = _reranking.nearest(self.index_, self._samples, queries, k)
-        if _METRICS[self.metric] == "l2" and self.metric != "sqeuclidean":
-            distances = np.sqrt(distances)
-        return (distances, rows) if return_distance else rows
-
     def transform(self, X: ArrayLike) -> csr_matrix:
         """The graph, with a row for each sample of X and a column for each fitted one."""
-        k = self.n_neighbors + (self.mode == "distance")
-        distances, rows = self.kneighbors(X, k)
-        weights = distances.ravel() if self.mode == "distance" else np.ones(rows.size)
-        starts = np.arange(0, rows.size + 1, k)
-        return csr_matrix((weights, rows.ravel(), starts), shape=(len(rows), self.n_samples_fit_))
+        validation.check_is_fitted(self, "index_")
+        mode = self._settings["mode"]
+        return self.kneighbors_graph(X, self._settings["n_neighbors"] + (mode == "distance"), mode)
 
-    def _rows_of(self, samples: Array) -> Array:
-        if self._reranks:
-            copy = np.array(samples, np.float64, order="C")
-            return _reranking.unit_vectors(copy) if self.metric == "cosine" else copy
-        if _METRICS[self.metric] in ("l2", "cosine"):
-            return samples
-        bits: Array = samples != 0
-        if self.metric != "hamming":
-            # SciPy takes two empty samples as equal, so they get a bit that no other has.
-            return np.column_stack([bits, ~bits.any(axis=1)])
-        if (samples != bits).any():
-            raise ValueError("the metric hamming is supported only for samples of 0 and 1")
-        return bits
 
-    def _distances_of(self, scores: Array) -> Array:
-        """Under l2 they are still squared."""
-        distances: Array = scores.astype(np.float64)
-        if self.metric == "hamming":
-            distances /= self.n_features_in_
-        elif _METRICS[self.metric] != "l2":
-            distances = 1 - distances
-        return distances
+class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Lloyd's k-means, as scikit-learn's KMeans, but without sample weights.
+
+    scikit-learn draws the first centres, so a `random_state` gives the same ones as there. The
+    iterations run in float32. For any other samples than float32, the labels are then those of
+    float64, and a run that has converged goes on in float64 until it does so again.
+
+    Args:
+        init: "k-means++", "random", an array of centres, or a function that returns one.
+        n_init: The runs, of which the one with the least inertia is kept. "auto" is 10 for "random"
+            or a function, and else 1.
+        tol: Stops once the squared moves of the centres add up to no more than this many times the
+            features' mean variance.
+        verbose, copy_x, algorithm: Have no effect.
+        device: As for bitmill.Index.
+
+    Attributes:
+        cluster_centers_, labels_, inertia_, n_iter_: As in scikit-learn.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        init: str | ArrayLike | Callable[..., ArrayLike] = "k-means++",
+        n_init: int | str = "auto",
+        max_iter: int = 300,
+        tol: float = 1e-4,
+        verbose: int = 0,
+        random_state: Any = None,
+        copy_x: bool = True,
+        algorithm: str = "lloyd",
+        device: DeviceLike = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.init = init
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.verbose = verbose
+        self.random_state = random_state
+        self.copy_x = copy_x
+        self.algorithm = algorithm
+        self.device = device
+
+    def fit(self, X: ArrayLike, y: object = None) -> "KMeans":
+        """Clusters the samples. More clusters than distinct samples are a ValueError."""
+        k = whole_number(self.n_clusters, "n_clusters", least=1)
+        iterations = whole_number(self.max_iter, "max_iter", least=1)
+        tolerance, runs = _non_negative(self.tol, "tol"), self._run_count()
+        samples = _validate_data(self, X, dtype=[np.float64, np.float32])
+        if len(samples) < k:
+            raise ValueError(f"n_clusters is {k}, but n_samples={len(samples)}")
+        if tolerance:
+            tolerance *= float(samples.var(axis=0).mean())
+        index = Index(samples, "l2", device=self.device)
+        random = check_random_state(self.random_state)
+        starts = (self._draw_start(samples, k, random) for _ in range(runs))
+        best = min(
+            (
+                run_kmeans(index, k, iterations=iterations, init=start, tolerance=tolerance)
+                for start in starts
+            ),
+            key=lambda result: result.inertia,
+        )
+        self._device = self.device
+        if samples.dtype == np.float64:
+            self._finish_in_float64(samples, best, iterations)
+        elif best.centres.dtype == np.float64:  # they have an offset, and must be rounded again
+            best.centres = best.centres.astype(np.float32)
+            best.inertia, best.labels = self._nearest(samples, best.centres)
+        self.cluster_centers_ = best.centres
+        self.labels_ = best.labels.astype(np.int32)
+        self.inertia_ = best.inertia
+        self.n_iter_ = (
+            best.iterations + best.converged
+        )  # which counts the turn that changed nothing
+        self._n_features_out = k
+        return self
+
+    def predict(self, X: ArrayLike) -> Array:
+        """The nearest centre of each sample."""
+        return self._nearest(self._samples_of(X), self.cluster_centers_)[1].astype(np.int32)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The inertia of the samples, negated."""
+        return -self._nearest(self._samples_of(X), self.cluster_centers_)[0]
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The distance of each sample from each centre."""
+        return np.asarray(euclidean_distances(self._samples_of(X), self.cluster_centers_))
+
+    def _samples_of(self, X: ArrayLike) -> Array:
+        validation.check_is_fitted(self, "cluster_centers_")
+        return np.asarray(_validate_data(self, X, dtype=[np.float64, np.float32], reset=False))
+
+    def _run_count(self) -> int:
+        name = self.init if isinstance(self.init, str) else None
+        if name not in (None, "k-means++", "random"):
+            raise ValueError(
+                f"init is {name!r}; it must be 'k-means++', 'random', an array or a function"
+            )
+        if self.n_init == "auto":
+            return 10 if name == "random" or callable(self.init) else 1
+        runs = whole_number(self.n_init, "n_init", least=1)  # type: ignore[arg-type]
+        return runs if name or callable(self.init) else 1
+
+    def _draw_start(self, samples: Array, k: int, random: np.random.RandomState) -> ArrayLike:
+        if callable(self.init):
+            return self.init(samples, k, random_state=random)
+        if not isinstance(self.init, str):
+            return self.init
+        count = len(samples)
+        if self.init == "random":
+            return samples[random.choice(count, k, replace=False, p=np.full(count, 1 / count))]
+        return samples[kmeans_plusplus(samples - samples.mean(axis=0), k, random_state=random)[1]]
+
+    def _nearest(self, samples: Array, centres: Array) -> tuple[float, Array]:
+        """The inertia and the labels."""
+        squares, labels = FittedSamples(centres, "sqeuclidean", None, self._device).nearest(
+            samples, 1
+        )
+        return math.fsum(squares.ravel()), labels.ravel()
+
+    def _finish_in_float64(self, samples: Array, result: Clustering, iterations: int) -> None:
+        result.centres = result.centres.astype(np.float64)
+        while True:
+            labels = result.labels
+            if result.converged:
+                _move_to_means(result.centres, samples, labels)
+            result.inertia, result.labels = self._nearest(samples, result.centres)
+            if not result.converged or np.array_equal(labels, result.labels):
+                return
+            result.iterations += 1
+            if result.iterations == iterations:
+                _move_to_means(result.centres, samples, result.labels)
+                result.converged = False
+
+
+def _move_to_means(centres: Array, samples: Array, labels: Array) -> None:
+    """An empty cluster stays where it is."""
+    count = len(samples)
+    members = csr_matrix((np.ones(count), (labels, np.arange(count))), (len(centres), count))
+    sizes = np.bincount(labels, minlength=len(centres))
+    centres += members @ (samples - centres[labels]) / np.maximum(sizes, 1)[:, None]
