@@ -10,6 +10,7 @@ from pathlib import Path
 
 from chemistry import compare_cluster, compare_matrix, compare_tversky
 from clusters import compare_kmeans
+from graphs import add_graph_options, compare_graphs
 from integers import compare_igemm, compare_layers
 from matmul import compare_sgemm, compare_split
 from measuring import Bitmill
@@ -38,11 +39,12 @@ COMPARISONS = {
     "tensors": compare_tensors,
 }
 OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit, "kmeans": compare_kmeans}
+WITH_OPTIONS = {"graphs": compare_graphs, "sweep": compare_sweep}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS, "sweep"])
+    parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS, *WITH_OPTIONS])
     parser.add_argument("--device", help="as bitmill's own --device")
     parser.add_argument(
         "--files",
@@ -51,13 +53,14 @@ def main() -> None:
         metavar=("ROWS.npy", "QUERIES.npy"),
         help="vectors to search, in place of generated ones",
     )
+    add_graph_options(parser)
     add_sweep_options(parser)
     args = parser.parse_args()
     bitmill = Bitmill(args.device)
     print(f"{bitmill.device['name']}, driver {bitmill.device['driver']}")
     for name in args.comparisons:
-        if name == "sweep":
-            compare_sweep(bitmill, args)
+        if name in WITH_OPTIONS:
+            WITH_OPTIONS[name](bitmill, args)
         elif name in OF_VECTORS:
             OF_VECTORS[name](bitmill, args.files)
         else:
