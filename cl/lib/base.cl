@@ -81,6 +81,9 @@
 #if defined(AVX512) && defined(CPU_ASM) && defined(HOST_VNNI)
 #define AVX512_VNNI
 #endif
+#if defined(AVX2) && defined(CPU_ASM) && defined(HOST_AVX_VNNI) && __clang_major__ >= 12
+#define AVX_VNNI
+#endif
 #if defined(AVX512) && defined(CPU_ASM) && defined(HOST_VPOPCNTDQ)
 #define AVX512_POPCOUNT
 #endif

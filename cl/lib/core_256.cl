@@ -17,8 +17,13 @@ typedef ulong4 partial_t;
 /* A byte of a bit count holds 31 chunks. */
 #define BLOCKS_PER_SUM 3
 
+/* x86 multiplies unsigned bytes by signed ones. Flipping its top bit makes a byte of either kind
+ * into one of the other. */
+#define TOP_BITS 0x8080808080808080UL
 #if defined(SIGNED_BYTES) && !defined(NEON)
 #define GROUP_BIAS 128
+#elif defined(BYTES) && defined(AVX_VNNI)
+#define GROUP_BIAS (-128)
 #else
 #define GROUP_BIAS 0
 #endif
@@ -28,6 +33,10 @@ INLINE ulong4 add_chunk(ulong4 partial, uint4 chunk, ulong4 theirs) {
 #if defined(SIGNED_BYTES) && defined(NEON)
     return (ulong4)(as_ulong2(neon_sdot(as_uint4(partial.lo), own.lo, theirs.lo)),
                     as_ulong2(neon_sdot(as_uint4(partial.hi), own.hi, theirs.hi)));
+#elif defined(SIGNED_BYTES) && defined(AVX_VNNI)
+    return as_ulong4(vex_vpdpbusd(as_uint8(partial), theirs ^ TOP_BITS, own));
+#elif defined(BYTES) && defined(AVX_VNNI)
+    return as_ulong4(vex_vpdpbusd(as_uint8(partial), own, theirs ^ TOP_BITS));
 #elif defined(SIGNED_BYTES)
     return as_ulong4(as_uint8(partial) + multiply_small_bytes(own, theirs));
 #elif defined(BYTES)

@@ -24,15 +24,29 @@ char32 vpackuswb(ushort16 low, ushort16 high) INTRINSIC("x86.avx2.packuswb");
 void sfence(void) INTRINSIC("x86.sse.sfence");
 #endif
 
-#if defined(AVX512_VNNI) || defined(AVX512_POPCOUNT)
+/* Keeps the compiler from regrouping a chain of sums, which would need more registers than exist.
+ */
+#if defined(AVX2) && defined(CPU_ASM)
+#define KEEP_IN_REGISTER(vector) __asm__("" : "+v"(vector))
+#else
+#define KEEP_IN_REGISTER(vector)
+#endif
+
 /* Picks any sixteen of the 32 words. PoCL would split a shuffle in C into several. */
 INLINE uint16 vpermt2d(uint16 low, uint16 high, uint16 places) {
-#ifdef CPU_ASM
+#if defined(AVX512) && defined(CPU_ASM)
     __asm__("vpermt2d %2, %1, %0" : "+v"(low) : "v"(places), "v"(high));
     return low;
 #else
     return shuffle2(low, high, places);
 #endif
+}
+
+#ifdef AVX_VNNI
+/* As vpdpbusd below, in the encoding that needs no AVX-512. */
+INLINE uint8 vex_vpdpbusd(uint8 sums, ulong4 unsigned_bytes, ulong4 signed_bytes) {
+    __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(unsigned_bytes), "x"(signed_bytes));
+    return sums;
 }
 #endif
 

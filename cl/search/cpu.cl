@@ -1,13 +1,14 @@
 /* The scan for CPUs: groups of one item. A tile of rows stays in the cache while the item's TILE_M
  * queries pass over it, and one test of the best product usually dismisses the tile. */
 #include "search/cpu_products.cl"
-#include "search/scan.cl"
+#include "search/held_hits.cl"
 
 /* What the item keeps of each of its queries. */
 struct slot {
     struct probe probe;
     uint first_tile, end_tile;
     uint sure_hits;
+    struct held_hits held;
 };
 
 /* Counts the sure hits, and offers the pairs that are in doubt. */
@@ -23,7 +24,7 @@ INLINE void sift_tile(struct search search, uint query, struct slot *slot, uint 
         for (uint at = group * GROUP_LINES; at < (group + 1) * GROUP_LINES; at++) {
             int product = ((const int *)products)[at];
             if (product >= bound && product < sure &&
-                !offer_pair(search, query, tile_number * TILE_ROWS + at, product))
+                !hold_pair(search, query, tile_number * TILE_ROWS + at, product, &slot->held))
                 stop_if_overflowed(search, query, &slot->probe);
         }
     }
@@ -84,8 +85,7 @@ INLINE enum work work_for(struct search search, uint query, const struct slot *s
  * them need it. Returns whether the next tile has yet to be prefetched. */
 INLINE bool scan_tile(struct search search, const struct cursor *cursor, uint first_query,
                       struct slot *slots, uint count, bool prefetches) {
-    uint tile = cursor->tile;
-    uint groups = DIVIDE_UP(tile_end(search, tile) - tile * TILE_ROWS, GROUP_LINES);
+    uint tile = cursor->tile, groups = groups_in_tile(search, tile);
     int bounds[MOST_ROWS];
     enum work works[MOST_ROWS];
     uint multiplies = 0;
@@ -137,6 +137,8 @@ KERNEL void scan(SEARCH, ROUND) {
             prefetches = scan_tile(search, &cursor, cursor.first_query + first, slots + first,
                                    min(query_count - first, (uint)MOST_ROWS), prefetches);
     }
-    for (uint i = 0; i < query_count; i++)
+    for (uint i = 0; i < query_count; i++) {
+        append_held_hits(search, cursor.first_query + i, &slots[i].held);
         add_sure_hits(search, cursor.first_query + i, slots[i].sure_hits);
+    }
 }

@@ -73,6 +73,10 @@ INLINE uint tile_end(struct search search, uint tile) {
     return min((tile + 1) * TILE_ROWS, search.rows.lines);
 }
 
+INLINE uint groups_in_tile(struct search search, uint tile) {
+    return DIVIDE_UP(tile_end(search, tile) - tile * TILE_ROWS, GROUP_LINES);
+}
+
 /* A query past the last gets a probe too, so that a group needs no other test of its edge. */
 INLINE struct probe load_probe(struct search search, uint query) {
     if (query >= search.queries.lines)

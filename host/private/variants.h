@@ -13,6 +13,7 @@ struct needs {
     unsigned ptx;         /* the lowest compute capability, as 80 for 8.0; 0 if it has no PTX */
     unsigned local_bytes; /* of local memory in a group */
     bool wgmma;           /* Hopper's own instructions, which no later card has */
+    bool amx;             /* Intel's tile instructions; the build asks the system for them */
     bool images;
     bool large_stack; /* tens of KiB, which a GPU would set aside for each of its threads */
     bool whole_group; /* otherwise the group shrinks to the device's limit */

@@ -12,7 +12,9 @@ bool device_supports(const struct device *device, const struct variant *variant,
     unsigned capability = device->info.compute_capability;
     if (needs->ptx && !device->info.ptx)
         return LACKS("%s needs NVIDIA's OpenCL driver", name);
-    if (needs->ptx && device->portable)
+    if (needs->amx && !(device->cpu_features & CPU_AMX))
+        return LACKS("%s needs a CPU with AMX, under Linux and PoCL", name);
+    if ((needs->ptx || needs->amx) && device->portable)
         return LACKS("%s is vendor code, and only portable code was asked for", name);
     if (needs->ptx > capability || (needs->wgmma && capability != needs->ptx))
         return LACKS("%s needs compute capability %u.%u; the device has %u.%u", name,

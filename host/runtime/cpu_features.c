@@ -3,19 +3,68 @@
 #include "basics.h"
 #include "platforms.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
 
+#if defined(__x86_64__) && defined(__linux__)
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* From Linux 5.16's headers, which older systems lack. */
+enum {
+    GET_SUPPORTED_STATE = 0x1021, /* ARCH_GET_XCOMP_SUPP */
+    REQUEST_STATE = 0x1023,       /* ARCH_REQ_XCOMP_PERM */
+    TILE_STATE = 18               /* XFEATURE_XTILEDATA */
+};
+
+/* Linux supports the tile registers only if the CPU has them, and all such CPUs multiply bytes. */
+static bool system_has_amx(void) {
+    unsigned long supported = 0;
+    return syscall(SYS_arch_prctl, GET_SUPPORTED_STATE, &supported) == 0 &&
+           supported >> TILE_STATE & 1;
+}
+
+int request_amx(void) {
+    return syscall(SYS_arch_prctl, REQUEST_STATE, (long)TILE_STATE) == 0 ? 0 : errno;
+}
+
+#else
+static inline bool system_has_amx(void) {
+    return false;
+}
+
+int request_amx(void) {
+    return ENOSYS;
+}
+#endif
+
 #if defined(__x86_64__)
+#include <cpuid.h>
+
 #define HAS(feature) __builtin_cpu_supports(feature)
 
-unsigned host_cpu_features(void) {
-    if (!HAS("avx2") || !HAS("fma"))
-        return 0;
+/* Older compilers have no name for this feature. */
+static bool has_avx_vnni(void) {
+    const unsigned leaf = 7, subleaf = 1, bit = 4;
+    unsigned eax = 0, others[3];
+    return __get_cpuid_count(leaf, subleaf, &eax, others, others + 1, others + 2) && eax >> bit & 1;
+}
+
+static unsigned avx512_features(void) {
     if (!HAS("avx512f") || !HAS("avx512bw") || !HAS("avx512dq") || !HAS("avx512vl"))
-        return CPU_AVX2;
-    return CPU_AVX2 | CPU_AVX512 | (HAS("avx512vnni") ? CPU_AVX512_VNNI : 0) |
+        return 0;
+    return CPU_AVX512 | (HAS("avx512vnni") ? CPU_AVX512_VNNI : 0) |
            (HAS("avx512vpopcntdq") ? CPU_AVX512_POPCOUNT : 0);
+}
+
+/* The answer is kept, since a virtual machine takes microseconds for each CPUID instruction. */
+unsigned host_cpu_features(void) {
+    static _Atomic unsigned features;
+    if (!features && HAS("avx2") && HAS("fma"))
+        features = CPU_AVX2 | avx512_features() | (has_avx_vnni() ? CPU_AVX_VNNI : 0) |
+                   (system_has_amx() ? CPU_AMX : 0);
+    return features;
 }
 
 #elif defined(__aarch64__) && defined(__linux__)
@@ -36,6 +85,7 @@ unsigned host_cpu_features(void) {
 static const struct cpu_driver {
     const char *platform;
     unsigned vnni_needs;             /* other features, without which VNNI is not offered */
+    unsigned out_of_reach;           /* features that its kernels cannot use */
     const char *target_variables[2]; /* with which a user can name another CPU */
 } cpu_drivers[] = {
     {.platform = "Portable Computing Language",
@@ -44,6 +94,7 @@ static const struct cpu_driver {
      * known to target VNNI only on a CPU that has VPOPCNTDQ too. */
     {.platform = "Intel(R) OpenCL",
      .vnni_needs = CPU_AVX512_POPCOUNT,
+     .out_of_reach = CPU_AVX_VNNI | CPU_AMX,
      .target_variables = {"CL_CONFIG_CPU_TARGET_ARCH"}},
 };
 
@@ -67,15 +118,16 @@ unsigned usable_cpu_features(const struct cpu_evidence *evidence) {
     bool is_host = evidence->is_cpu && evidence->runs_host_functions;
     if (!driver || !is_host || evidence->is_retargeted)
         return 0;
-    unsigned features = evidence->host_features;
+    unsigned features = evidence->host_features & ~driver->out_of_reach;
     bool reaches_vnni = (features & driver->vnni_needs) == driver->vnni_needs;
     return reaches_vnni ? features : features & ~(unsigned)CPU_AVX512_VNNI;
 }
 
 void add_cpu_options(unsigned features, char *options, size_t room) {
     size_t used = strlen(options);
-    snprintf(options + used, room - used, " -DNATIVE_CPU%s%s%s%s",
+    snprintf(options + used, room - used, " -DNATIVE_CPU%s%s%s%s%s",
              features & CPU_AVX2 ? " -DHOST_AVX2" : "",
+             features & CPU_AVX_VNNI ? " -DHOST_AVX_VNNI" : "",
              features & CPU_AVX512_VNNI ? " -DHOST_VNNI" : "",
              features & CPU_AVX512_POPCOUNT ? " -DHOST_VPOPCNTDQ" : "",
              features & CPU_NEON_DOT ? " -DHOST_DOTPROD" : "");

@@ -3,6 +3,7 @@
 #include "choice.h"
 #include "compile.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -65,6 +66,14 @@ static bool build_once(bitmill_context *context, const struct operation *operati
     return true;
 }
 
+static bool obtain_amx(const struct variant *variant, bitmill_error *error) {
+    int refusal = request_amx();
+    return refusal == 0 || fail(error, BITMILL_UNSUPPORTED,
+                                "%s needs AMX, which the system refused: %s", variant->name,
+                                refusal == ENOSPC ? "a thread's alternate signal stack is too small"
+                                                  : strerror(refusal));
+}
+
 /* Only a built kernel tells its limits, which may be far below the device's. */
 static void build(bitmill_context *context, const struct operation *operation,
                   struct program *program, bitmill_error *error) {
@@ -72,6 +81,8 @@ static void build(bitmill_context *context, const struct operation *operation,
     const struct variant *variant = program->variant;
     unsigned *group = &program->geometry.group;
     struct demands demands = {.most_items = SIZE_MAX};
+    if (variant->needs.amx && !obtain_amx(variant, error))
+        return;
     /* NVIDIA's driver runs larger groups, and with more local memory, than it says. */
     if (!build_once(context, operation, program, &demands, error) || device->info.ptx)
         return;

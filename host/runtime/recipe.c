@@ -31,6 +31,7 @@ void variant_options(const struct variant *variant, unsigned flavor, unsigned gr
         {"-DBITMILL_NATIVE_DOT", variant->dot_products},
         {"-DBITMILL_DP4A", variant->dot_products && compute_capability >= FIRST_WITH_DP4A},
         {"-DBITMILL_GROUP_SIZE", group},
+        {"-DAMX", variant->needs.amx},
         {"-DGROUP", group},
         {"-DVECTOR", geometry->vector},
         {"-DSTEPS", geometry->steps},

@@ -47,6 +47,8 @@ def instructions(target, options):
         (SKYLAKE, "-DHOST_AVX2 -DHOST_VNNI", {"vpdpbusd"}, {"vpshufb"}),
         (SKYLAKE, "", {"vpmaddwd"}, {"vpshufb"}),
         (HASWELL, X86_OFFER, {"vpmaddwd"}, {"vpshufb"}),
+        (HASWELL, "-DHOST_AVX2 -DHOST_AVX_VNNI", {"vpdpbusd"}, {"vpshufb"}),
+        (SPIR, "-DHOST_AVX2 -DHOST_AVX_VNNI", {"pmadd.wd"}, {"pshuf.b"}),
         (NEHALEM, X86_OFFER, set(), set()),
         (SPIR, "-DHOST_AVX2", {"pmadd.wd"}, {"pshuf.b"}),
         (f"{SPIR} {as_llvm(22)}", X86_OFFER, {"pmadd.wd"}, {"ctpop.v16i32"}),
@@ -64,6 +66,7 @@ def test_the_host_offers_what_linux_says_that_it_has():
     flags = set(Path("/proc/cpuinfo").read_text().split())
     macros = {
         "avx2": "-DHOST_AVX2",
+        "avx_vnni": "-DHOST_AVX_VNNI",
         "avx512_vnni": "-DHOST_VNNI",
         "avx512_vpopcntdq": "-DHOST_VPOPCNTDQ",
         "asimddp": "-DHOST_DOTPROD",
@@ -109,3 +112,18 @@ def test_the_wide_kernels_give_exact_results():
 
     unsigned = with_twins(TWINS.replace("as_int16", "as_uint16"))
     bitmill(*product, "--variant", "cpu", "--verify", env=unsigned, status=FAILED)
+
+
+def test_sums_of_16_bits_hold_the_largest_products():
+    """Vectors of signs have codes whose every term is as large as it may be."""
+    generator = np.random.default_rng(2)
+    signs = generator.choice(np.float32([-1, 1]), (300, 96))
+    rows, queries = saved("rows.npy", np.concatenate([signs, -signs])), saved("signs.npy", signs)
+    search = ["search", rows, queries, "--metric", "dot", "--threshold", 90]
+    search += ["--variant", "cpu-strips", "--verify"]
+    bitmill(*search, "--device", "cpu")
+
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    if "avx2" in flags and not flags & {"avx_vnni", "avx512_vnni"}:
+        too_fine = shimmed(find="RUN_LEVELS (258 - 16 / 2)", plant="RUN_LEVELS 272")
+        bitmill(*search, env=too_fine, status=FAILED)

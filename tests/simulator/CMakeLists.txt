@@ -18,6 +18,12 @@ target_compile_options(simulator PRIVATE -O3 -march=native -ffp-contract=fast
   -fno-sanitize=all -fcf-protection=none)
 set_target_properties(simulator PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+add_library(simulated_amx SHARED amx.c)
+target_link_libraries(simulated_amx PRIVATE ${CMAKE_DL_LIBS})
+target_compile_options(simulated_amx PRIVATE -O3 -march=native -fno-sanitize=all)
+set_target_properties(simulated_amx PROPERTIES C_VISIBILITY_PRESET default
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
 add_executable(small_cases small_cases.c)
 target_link_libraries(small_cases PRIVATE bitmill_verify)
 
@@ -27,7 +33,7 @@ target_link_libraries(run_kernel PRIVATE OpenCL::OpenCL)
 # What tools/simulate builds.
 add_custom_target(simulated_program DEPENDS simulator bitmill_program small_cases)
 
-foreach(name variants instructions user_kernels)
+foreach(name variants instructions user_kernels amx)
   bitmill_add_test(simulator/${name}
     ${BITMILL_PYTHON} -B -m pytest --quiet ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py)
 endforeach()

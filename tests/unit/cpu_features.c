@@ -16,6 +16,8 @@ enum {
     SKYLAKE = CPU_AVX2 | CPU_AVX512,
     CASCADE_LAKE = SKYLAKE | CPU_AVX512_VNNI,
     ICE_LAKE = CASCADE_LAKE | CPU_AVX512_POPCOUNT,
+    ALDER_LAKE = CPU_AVX2 | CPU_AVX_VNNI,
+    SAPPHIRE_RAPIDS = ICE_LAKE | CPU_AVX_VNNI | CPU_AMX,
     NEOVERSE = CPU_NEON | CPU_NEON_DOT,
 };
 
@@ -31,7 +33,8 @@ static unsigned usable(struct cpu_evidence evidence) {
 }
 
 TEST(pocl_gets_what_the_host_has_and_no_more) {
-    const unsigned hosts[] = {0, CPU_AVX2, SKYLAKE, CASCADE_LAKE, ICE_LAKE, CPU_NEON, NEOVERSE};
+    const unsigned hosts[] = {0,          CPU_AVX2,        SKYLAKE,  CASCADE_LAKE, ICE_LAKE,
+                              ALDER_LAKE, SAPPHIRE_RAPIDS, CPU_NEON, NEOVERSE};
     for (size_t i = 0; i < COUNT_OF(hosts); i++)
         assert_int_equal(usable(the_host(POCL_PLATFORM, hosts[i])), hosts[i]);
 }
@@ -41,6 +44,11 @@ TEST(intel_gets_vnni_only_beside_vpopcntdq) {
     assert_int_equal(usable(the_host(INTEL_PLATFORM, CASCADE_LAKE)), SKYLAKE);
     assert_int_equal(usable(the_host(INTEL_PLATFORM, CPU_AVX2)), CPU_AVX2);
     assert_int_equal(usable(the_host(INTEL_PLATFORM, 0)), 0);
+}
+
+TEST(intel_gets_nothing_that_needs_assembly) {
+    assert_int_equal(usable(the_host(INTEL_PLATFORM, SAPPHIRE_RAPIDS)), ICE_LAKE);
+    assert_int_equal(usable(the_host(INTEL_PLATFORM, ALDER_LAKE)), CPU_AVX2);
 }
 
 TEST(a_device_that_is_not_the_host_gets_nothing) {
@@ -88,6 +96,7 @@ TEST(cpus_with_other_instructions_get_other_options) {
     assert_options(SKYLAKE, "-DNATIVE_CPU -DHOST_AVX2");
     assert_options(CASCADE_LAKE, "-DNATIVE_CPU -DHOST_AVX2 -DHOST_VNNI");
     assert_options(ICE_LAKE, "-DNATIVE_CPU -DHOST_AVX2 -DHOST_VNNI -DHOST_VPOPCNTDQ");
+    assert_options(ALDER_LAKE, "-DNATIVE_CPU -DHOST_AVX2 -DHOST_AVX_VNNI");
     assert_options(CPU_NEON, "-DNATIVE_CPU");
     assert_options(NEOVERSE, "-DNATIVE_CPU -DHOST_DOTPROD");
 }
@@ -116,6 +125,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(pocl_gets_what_the_host_has_and_no_more),
         cmocka_unit_test(intel_gets_vnni_only_beside_vpopcntdq),
+        cmocka_unit_test(intel_gets_nothing_that_needs_assembly),
         cmocka_unit_test(a_device_that_is_not_the_host_gets_nothing),
         cmocka_unit_test(a_driver_that_was_given_another_target_gets_nothing),
         cmocka_unit_test(cpus_with_other_instructions_get_other_options),

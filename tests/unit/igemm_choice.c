@@ -146,6 +146,19 @@ TEST(vnni_takes_bytes_sooner) {
     assert_takes(device, 4096, BITMILL_S2, BITMILL_S2, "cpu-widening", "-DPLANES=4");
 }
 
+TEST(amx_takes_all_but_thin_products) {
+    struct device device = pocl_cpu();
+    device.cpu_features = CPU_AVX2 | CPU_AVX512 | CPU_AVX512_VNNI | CPU_AVX512_POPCOUNT | CPU_AMX;
+    device.local_bytes = 2 * MIB;
+    assert_takes(device, 4096, BITMILL_S8, BITMILL_S8, "amx", "-DBYTES");
+    assert_takes(device, 4096, BITMILL_U4, BITMILL_S4, "amx", "-DBYTES");
+    assert_takes(device, 4096, BITMILL_U1, BITMILL_U1, "amx", "");
+    assert_takes(device, 32, BITMILL_S8, BITMILL_S8, "cpu", "-DBYTES");
+    assert_takes(device, 1, BITMILL_S8, BITMILL_S4, "cpu-lookup", "-DDIGITS=2");
+    device.portable = true;
+    assert_takes(device, 4096, BITMILL_S8, BITMILL_S8, "cpu", "-DBYTES");
+}
+
 TEST(a_cpu_widens_a_only_where_b_is_narrow) {
     struct device device = pocl_cpu();
     device.cpu_features = CPU_AVX2 | CPU_AVX512 | CPU_AVX512_VNNI | CPU_AVX512_POPCOUNT;
@@ -179,6 +192,7 @@ int main(void) {
         cmocka_unit_test(turing_takes_bytes_where_planes_would_overflow),
         cmocka_unit_test(a_cpu_looks_planes_up_until_bytes_are_faster),
         cmocka_unit_test(vnni_takes_bytes_sooner),
+        cmocka_unit_test(amx_takes_all_but_thin_products),
         cmocka_unit_test(a_cpu_widens_a_only_where_b_is_narrow),
         cmocka_unit_test(a_cpu_with_no_byte_shuffle_looks_nothing_up),
     };

@@ -120,7 +120,9 @@ INLINE float4 encode_query(struct residual residual, bool is_for_cpu, struct pac
     float2 own_measures = measure(residual);
     float2 measures = combine((float4)(own_measures.x, 0, 0, own_measures.y), exchange).xw;
     float levels = is_for_cpu ? CPU_QUERY_LEVELS : ROW_LEVELS;
-    float scale = fmax(measures.y / levels, SCALE_FLOOR);
+    barrier(CLK_GLOBAL_MEM_FENCE); /* a run has the steps of several items */
+    float heaviest = combine((float4)(is_for_cpu ? heaviest_run(residual) : 0), exchange).w;
+    float scale = fmax(fmax(measures.y / levels, heaviest / RUN_LEVELS), SCALE_FLOOR);
     int own_sum;
     float own_errors = quantise(residual, scale, levels, to, line, &own_sum);
     float4 totals = combine((float4)(own_errors, (float)own_sum, 0, 0), exchange);

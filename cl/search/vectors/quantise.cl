@@ -17,11 +17,16 @@
 
 /* Without VNNI, a CPU's scan adds pairs of products in 16 bits: see multiply_small_bytes, in
  * lib/bytes.cl. This source and that scan are built with the same options. */
-#ifdef AVX512_VNNI
+#if defined(AVX512_VNNI) || defined(AVX_VNNI)
 #define CPU_QUERY_LEVELS 127
 #else
 #define CPU_QUERY_LEVELS 64
 #endif
+
+/* lib/strip_dot.cl then adds 16 products in 16 bits, so their terms' magnitudes may add up to 258.
+ * Rounding can add a half to each. */
+#define RUN_STEPS 4
+#define RUN_LEVELS (258 - 16 / 2)
 
 /* A device that flushes subnormals would lose the direction of a vector that has nothing else. Such
  * a one is scaled by 2^64 first, which can be done from its bits. */
@@ -58,6 +63,22 @@ INLINE float2 measure(struct residual residual) {
         greatest = max(greatest, fabs(values));
     }
     return (float2)(add_lanes(squares), greatest_of(greatest));
+}
+
+/* The greatest of those sums of magnitudes, among this item's part of the runs. */
+INLINE float heaviest_run(struct residual residual) {
+    float heaviest = 0;
+#if CPU_QUERY_LEVELS < ROW_LEVELS && !defined(NEON)
+    uint steps = step_count_of(residual.vector.dimensions);
+    for (uint run = residual.first_step; run * RUN_STEPS < steps; run += residual.step_stride) {
+        float8 sums = 0;
+        for (uint step = run * RUN_STEPS; step < min((run + 1) * RUN_STEPS, steps); step++)
+            sums += fabs(residual_step(residual, step));
+        float4 places = sums.lo + sums.hi;
+        heaviest = max(heaviest, max(places.x + places.y, places.z + places.w));
+    }
+#endif
+    return heaviest;
 }
 
 /* Adding this rounds a small float to a whole number, which takes PoCL's rint far longer. */

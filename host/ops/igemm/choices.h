@@ -8,6 +8,7 @@
 enum {
     THIN_ROWS = 16,
     TENSOR_TILE = 128, /* the rows of a tile on tensor cores */
+    AMX_TILE = 256,    /* the rows and the columns of one with AMX */
 };
 
 /* What decides between bit planes and bytes. The unit of time is one multiply-add of bytes. */
@@ -59,6 +60,8 @@ unsigned scalar_form(const struct device *device, const void *problem);
 /* cpu_choices.c */
 bool has_byte_shuffle(const struct device *device);
 unsigned cpu_form(const struct device *device, const void *problem);
+unsigned amx_form(const struct device *device, const void *problem);
+bool is_faster_by_amx(const struct device *device, const void *problem);
 bool is_faster_by_widening(const struct device *device, const void *problem);
 double cpu_cost(const struct device *device, const struct igemm_problem *p); /* without lookups */
 

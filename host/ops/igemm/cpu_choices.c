@@ -1,6 +1,8 @@
 /* The flavors of the variants for CPUs, and when widening in the kernel pays. */
 #include "choices.h"
 
+#include <math.h>
+
 enum {
     SCATTERED_STORE_CONVERSIONS = 32 /* the values converted in the time of one such store */
 };
@@ -24,10 +26,14 @@ static const struct cpu_costs dot_product_costs = {
 static const struct cpu_costs vnni_only_costs = {
     .forms = {.passes_per_unit = 1.5, .conversion = 144, .fewest_lines = 1}, .widening = 12};
 
+/* Laptops from Alder Lake on have VNNI for half as many bytes, and count bits in the same way. */
+static const struct cpu_costs avx_vnni_costs = {
+    .forms = {.passes_per_unit = 2.5, .conversion = 72, .fewest_lines = 1}, .widening = 6};
+
 static const struct cpu_costs *costs_on(const struct device *device) {
     unsigned features = device->portable ? 0 : device->cpu_features;
     if (!(features & (CPU_AVX512_VNNI | CPU_NEON_DOT)))
-        return &plain_costs;
+        return features & CPU_AVX_VNNI ? &avx_vnni_costs : &plain_costs;
     return features & (CPU_AVX512_POPCOUNT | CPU_NEON) ? &dot_product_costs : &vnni_only_costs;
 }
 
@@ -63,9 +69,49 @@ bool is_faster_by_widening(const struct device *device, const void *problem) {
     return other->as_bytes || widening_cost(costs, p) < cost_in_form(&costs->forms, p, false);
 }
 
-double cpu_cost(const struct device *device, const struct igemm_problem *p) {
+/* Of the faster of the two variants that multiply with vector instructions. */
+static double vector_cost(const struct device *device, const struct igemm_problem *p) {
     const struct cpu_costs *costs = costs_on(device);
     if (is_faster_by_widening(device, p))
         return widening_cost(costs, p);
     return cost_in_form(&costs->forms, p, cpu_form(device, p) == BYTES_FLAVOR);
+}
+
+/* The kernel widens single planes itself. Any other factors become bytes beforehand. */
+unsigned amx_form(const struct device *device, const void *problem) {
+    (void)device;
+    const struct igemm_problem *p = problem;
+    bool are_planes = !p->a.as_bytes && !p->b.as_bytes;
+    return are_planes && p->a.coding.bits * p->b.coding.bits == 1 ? PLANES_FLAVOR : BYTES_FLAVOR;
+}
+
+/* AMX multiplies whole strips of 32 lines, which each tile of C must first arrange. The costs are
+ * from a Xeon, where a multiply-add of bytes with VNNI takes 1. */
+static double amx_cost(const struct device *device, const struct igemm_problem *p) {
+    bool as_bytes = amx_form(device, p) == BYTES_FLAVOR;
+    const double multiplying = 1.0 / 7, arranging = as_bytes ? 32 : 8; /* one value */
+    const size_t strip_lines = 32;
+    if (device->portable || !(device->cpu_features & CPU_AMX))
+        return INFINITY;
+    size_t m = larger(p->a.matrix.lines, 1), n = larger(p->b.matrix.lines, 1);
+    double rows = (double)round_up(m, strip_lines), columns = (double)round_up(n, strip_lines);
+    double down = (double)divide_up(m, AMX_TILE), across = (double)divide_up(n, AMX_TILE);
+    double term = rows * columns * multiplying + (rows * across + columns * down) * arranging;
+
+    /* Where its large tiles leave cores idle, the other variants have up to four times as many. */
+    size_t tiles = (size_t)(down * across), units = device->info.compute_units;
+    double idleness = (double)smaller(larger(units, tiles), 4 * tiles) / (double)tiles;
+    const struct cost_model *model = &dot_product_costs.forms;
+    return term * idleness / (double)m / (double)n +
+           conversion_cost(model, &p->a, &p->b, as_bytes) +
+           conversion_cost(model, &p->b, &p->a, as_bytes);
+}
+
+bool is_faster_by_amx(const struct device *device, const void *problem) {
+    return amx_cost(device, problem) < vector_cost(device, problem);
+}
+
+double cpu_cost(const struct device *device, const struct igemm_problem *p) {
+    double by_amx = amx_cost(device, p), by_vectors = vector_cost(device, p);
+    return by_amx < by_vectors ? by_amx : by_vectors;
 }

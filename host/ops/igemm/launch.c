@@ -6,7 +6,8 @@
 enum {
     LEAST_SAVING = 768 * 1024,
     LEAST_SLICE = 128 * 1024,
-    SCALAR_SLOWDOWN = 4 /* for each byte, without tensor cores */
+    SCALAR_SLOWDOWN = 4, /* for each byte, without tensor cores */
+    AMX_DISCOUNT = 8     /* its tiles are large, and a CPU is slow to add up their slices */
 };
 
 static size_t count_blocks(struct packed matrix) {
@@ -25,7 +26,9 @@ size_t count_slices(const struct device *device, const struct variant *variant, 
     const struct geometry *tile = &variant->geometry;
     size_t passes = (variant->thin ? 1 : a.planes) * b.planes;
     size_t work = passes * (tile->tile_m * a.chunks + tile->tile_n * b.chunks) * CHUNK_BYTES;
-    if (!variant->tensor_cores)
+    if (variant->needs.amx)
+        work /= AMX_DISCOUNT;
+    else if (!variant->tensor_cores)
         work *= SCALAR_SLOWDOWN;
 
     size_t resident = (size_t)device->info.compute_units * variant->groups_per_unit;

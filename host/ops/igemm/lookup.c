@@ -64,7 +64,10 @@ const char *refuse_without_planes(const struct device *device, const void *probl
 static double lookup_slowdown(unsigned features) {
     if (features & CPU_NEON)
         return features & CPU_NEON_DOT ? 6 : 2;
-    return features & CPU_AVX512_VNNI ? 10 : features & CPU_AVX512 ? 1.5 : 1;
+    return features & CPU_AVX512_VNNI ? 10
+           : features & CPU_AVX_VNNI  ? 3
+           : features & CPU_AVX512    ? 1.5
+                                      : 1;
 }
 
 bool is_faster_by_lookup(const struct device *device, const void *problem) {

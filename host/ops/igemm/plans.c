@@ -3,7 +3,8 @@
 
 enum {
     FEWEST_LAUNCH_LINES = 32, /* more than a thin factor has, which cannot be cut */
-    TENSOR_CORE_SPEEDUP = 16
+    TENSOR_CORE_SPEEDUP = 16,
+    AMX_SPEEDUP = 64 /* for bytes; it takes a bit as long as a byte */
 };
 
 /* Whole panels or, within one, a power of two line groups. */
@@ -33,6 +34,8 @@ static void multiply(struct job *job, const struct program *program, const struc
     size_t element_steps = a.planes * b.planes * b.chunks * CHUNK_BYTES / 2;
     if (program->variant->tensor_cores)
         element_steps /= TENSOR_CORE_SPEEDUP;
+    if (program->variant->needs.amx)
+        element_steps /= program->flavor == BYTES_FLAVOR ? AMX_SPEEDUP : AMX_SPEEDUP / 8;
     struct extent whole = extent_of_c(a.lines, b.lines);
     size_t most_elements = job_launch_items(job, program, element_steps);
     struct blocks blocks = cut_by_panels(whole, whole, most_elements, FEWEST_LAUNCH_LINES);

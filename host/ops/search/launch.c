@@ -132,8 +132,9 @@ static void launch_scans(struct job *job, const struct request *request, const s
                              .tile_bytes = TILE_ROWS * packed_line_bytes(rows->tiled.packed),
                              .resident_groups = resident_groups(job, program),
                              .is_uneven = request->scoring.has_bands};
-    size_t turn_steps = scan_steps(job->device, program->variant,
-                                   pass->count * pass->encoded.packed.planes, grid.tile_bytes);
+    size_t turn_steps =
+        scan_steps(job->device, program->variant, pass->count * pass->encoded.packed.planes,
+                   grid.tile_bytes, request->scoring.kernel != VECTOR_KERNEL);
     size_t most_turns = job_launch_items(job, program, turn_steps);
     for (size_t turn = round.first_turn; turn < round.end_turn && job_ok(job); turn += grid.turns) {
         grid.turns = smaller(round.end_turn - turn, most_turns);

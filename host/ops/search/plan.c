@@ -238,18 +238,21 @@ size_t slice_count(struct scan_grid grid) {
 }
 
 /* The bytes that a variant multiplies in a step. */
-static size_t scan_rate(const struct device *device, const struct variant *variant) {
+static size_t scan_rate(const struct device *device, const struct variant *variant,
+                        bool holds_bits) {
     if (variant->tensor_cores)
         return variant->strategy == IN_ROUNDS ? 256 : 64;
+    if (variant->needs.amx && !holds_bits) /* it widens each bit to a byte */
+        return 256;
     if (variant->audience != FOR_CPUS || device->portable || !device->cpu_features)
         return variant->dot_products ? 8 : 2;
     return device->cpu_features & CPU_AVX512_POPCOUNT ? 48 : 16;
 }
 
 size_t scan_steps(const struct device *device, const struct variant *variant, size_t queries,
-                  size_t row_bytes) {
+                  size_t row_bytes, bool holds_bits) {
     /* With few queries, reading the rows takes longer than multiplying them. */
-    return larger(queries * row_bytes / scan_rate(device, variant), row_bytes / 4);
+    return larger(queries * row_bytes / scan_rate(device, variant, holds_bits), row_bytes / 4);
 }
 
 /* ---- Streaming and unique pairs ---- */
@@ -468,8 +471,11 @@ struct unit_rates {
 static struct unit_rates unit_rates_of(const struct head_problem *problem) {
     const struct device *device = problem->device;
     bool are_cached = packed_data_bytes(problem->segment->tiled.packed) <= 16 * MIB;
+    if (problem->scan->needs.amx)
+        return (struct unit_rates){25, are_cached ? 25 : 10, 800, 64};
     if (device->info.type == BITMILL_DEVICE_CPU)
-        return (struct unit_rates){25, are_cached ? 25 : 10, 60, HEAD_STEP};
+        return (struct unit_rates){25, are_cached ? 25 : 10,
+                                   device->cpu_features & CPU_AVX512_VNNI ? 160 : 80, HEAD_STEP};
     if (problem->scan->tensor_cores && problem->scan->strategy == IN_ROUNDS)
         return (struct unit_rates){150, 20, 5600, 64};
     return (struct unit_rates){150, 20, problem->scan->tensor_cores ? 1250 : 250, HEAD_STEP};

@@ -224,7 +224,7 @@ size_t slice_count(struct scan_grid grid);
 
 /* What it costs this variant to scan a row of so many bytes, in the steps of job_launch_steps. */
 size_t scan_steps(const struct device *device, const struct variant *variant, size_t queries,
-                  size_t row_bytes);
+                  size_t row_bytes, bool holds_bits);
 
 /* ---- Streaming and unique pairs ---- */
 

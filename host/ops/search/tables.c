@@ -1,5 +1,7 @@
 #include "tables.h"
 
+#include "index/codes.h"
+
 struct search_problem {
     const struct request *request;
     enum strategy strategy;
@@ -63,6 +65,7 @@ DEFINE_STRATEGY(fp32_matrix, BY_FP32_MATRIX)
 DEFINE_STRATEGY(listing, BY_LISTING)
 DEFINE_STRATEGY(matrix, BY_MATRIX)
 
+static const char *const byte_flavor[] = {BYTE_FLAVOR, NULL};
 static const char *const vector_flavor[] = {"-DVECTOR_BOUND", NULL};
 static const char *const matrix_flavors[] = {"-DHAMMING", "-DTVERSKY", BYTE_FLAVOR, NULL};
 
@@ -74,8 +77,66 @@ static const char *const matrix_flavors[] = {"-DHAMMING", "-DTVERSKY", BYTE_FLAV
     .source = "search/listed.cl", .strategy = BY_LISTING, .flavors = vector_flavor,                \
     .refuses = refusal_of_listing, .suits = wants_listing
 
-/* The rows before those that scan in rounds. */
-#define SMALL_WORK_ROWS 7
+/* These variants arrange strips (cl/lib/strips.cl), and have room for `steps` steps of 64 terms.
+ * That limits the length of a row: one strip of rows must fit beside one or two of queries. */
+#define STRIP_ROW(queries, room)                                                                   \
+    .geometry = {.group = 1, .steps = (room), .tile_m = (queries)}, .audience = FOR_CPUS,          \
+    .groups_per_unit = 4
+#define AMX_ROW(queries, room)                                                                     \
+    .needs = {.amx = true, .local_bytes = 512 * KIB, .large_stack = true}, STRIP_ROW(queries, room)
+
+static size_t terms_of(const struct search_problem *search) {
+    return code_bytes(&search->request->facts->format) * (search->kernel == VECTOR_KERNEL ? 1 : 8);
+}
+
+static const char *refusal_of_amx(const struct device *device, const void *problem) {
+    (void)device;
+    return terms_of(problem) > 4096 ? "takes rows of at most 4,096 dimensions or bits" : NULL;
+}
+
+static const char *refusal_of_strips(const struct device *device, const void *problem) {
+    (void)device;
+    const struct search_problem *search = problem;
+    if (search->kernel != VECTOR_KERNEL)
+        return "takes only codes of bytes";
+    return terms_of(search) > 3072 ? "takes rows of at most 3,072 dimensions" : NULL;
+}
+
+/* It multiplies whole strips of queries, in about two thirds of the time for each. */
+static bool suits_strips(const struct device *device, const void *problem) {
+    size_t queries = ((const struct search_problem *)problem)->queries;
+    return !device->portable && device->cpu_features & CPU_AVX2 &&
+           5 * queries >= 4 * round_up(queries, 32);
+}
+
+static const char *refusal_of_amx_matrix(const struct device *device, const void *problem) {
+    const char *refusal = refusal_of_amx(device, problem);
+    return refusal ? refusal : refusal_of_matrix(device, problem);
+}
+
+/* Arranging the rows for AMX takes about as long as the vector unit needs for a few queries. */
+static bool is_worth_arranging(const struct search_problem *search) {
+    return search->queries >= (search->kernel == VECTOR_KERNEL     ? 8
+                               : search->kernel == ESTIMATE_KERNEL ? 8
+                                                                   : 32);
+}
+
+static bool suits_amx(const struct device *device, const void *problem) {
+    (void)device;
+    const struct search_problem *search = problem;
+    return is_worth_arranging(search) && !search->counts;
+}
+
+static bool suits_amx_matrix(const struct device *device, const void *problem) {
+    return wants_matrix(device, problem) && is_worth_arranging(problem);
+}
+
+#define CPU_SCAN                                                                                   \
+    .source = "search/cpu.cl", .geometry = {.group = 1, .tile_m = 64}, .audience = FOR_CPUS,       \
+    .groups_per_unit = 16
+
+/* The first rows, which refuse some searches. */
+#define REFUSING_ROWS 10
 
 static const struct variant scans[] = {
     {.name = "host",
@@ -103,6 +164,14 @@ static const struct variant scans[] = {
      .groups_per_unit = 64,
      .tensor_cores = true,
      MATRIX_ROW},
+    {.name = "matrix-amx",
+     .source = "search/matrix/amx.cl",
+     AMX_ROW(64, 192),
+     .strategy = BY_MATRIX,
+     .flavors = matrix_flavors,
+     .flavor = metric_flavor,
+     .refuses = refusal_of_amx_matrix,
+     .suits = suits_amx_matrix},
     {.name = "matrix-cpu",
      .source = "search/matrix/cpu.cl",
      .geometry = {.group = 1, .tile_m = 64},
@@ -115,6 +184,20 @@ static const struct variant scans[] = {
      .groups_per_unit = 64,
      .dot_products = true,
      MATRIX_ROW},
+    {.name = "amx",
+     .source = "search/strips.cl",
+     AMX_ROW(512, 240),
+     .flavors = metric_flavors,
+     .flavor = metric_flavor,
+     .refuses = refusal_of_amx,
+     .suits = suits_amx},
+    {.name = "cpu-strips",
+     .source = "search/strips.cl",
+     .needs = {.local_bytes = 224 * KIB, .large_stack = true},
+     STRIP_ROW(256, 96),
+     .flavors = byte_flavor,
+     .refuses = refusal_of_strips,
+     .suits = suits_strips},
     {.name = "wgmma",
      .source = "search/wgmma.cl",
      .needs = {.ptx = 90, .wgmma = true, .whole_group = true},
@@ -159,12 +242,7 @@ static const struct variant scans[] = {
      .groups_per_unit = 64,
      .dot_products = true,
      SCAN_FLAVORS},
-    {.name = "cpu",
-     .source = "search/cpu.cl",
-     .geometry = {.group = 1, .tile_m = 64},
-     .audience = FOR_CPUS,
-     .groups_per_unit = 16,
-     SCAN_FLAVORS},
+    {.name = "cpu", CPU_SCAN, SCAN_FLAVORS},
     {.name = "portable",
      .source = "search/scalar.cl",
      .geometry = {.group = 256, .tile_m = 1},
@@ -176,15 +254,15 @@ const struct operation search_operation = {"search", scans, COUNT_OF(scans)};
 
 /* Clustering makes searches of every kind, so only the rows that refuse none can be named for it.
  */
-const struct operation cluster_operation = {"cluster", scans + SMALL_WORK_ROWS,
-                                            COUNT_OF(scans) - SMALL_WORK_ROWS};
-const struct operation pick_operation = {"pick", scans + SMALL_WORK_ROWS,
-                                         COUNT_OF(scans) - SMALL_WORK_ROWS};
+const struct operation cluster_operation = {"cluster", scans + REFUSING_ROWS,
+                                            COUNT_OF(scans) - REFUSING_ROWS};
+const struct operation pick_operation = {"pick", scans + REFUSING_ROWS,
+                                         COUNT_OF(scans) - REFUSING_ROWS};
 
-/* The rows that write a matrix of codes are the last of those for small work. */
-#define MATRIX_ROWS 3
-const struct operation scores_operation = {"scores", scans + SMALL_WORK_ROWS - MATRIX_ROWS,
-                                           MATRIX_ROWS};
+/* The rows that write a matrix of codes. */
+#define FIRST_MATRIX_ROW 4
+#define MATRIX_ROWS 4
+const struct operation scores_operation = {"scores", scans + FIRST_MATRIX_ROW, MATRIX_ROWS};
 
 #define METRIC_FLAVORS_ONLY .flavors = metric_flavors, .flavor = metric_flavor
 
@@ -193,9 +271,13 @@ static bool multiplies_bytes(const struct device *device, const void *problem) {
     return ((const struct search_problem *)problem)->kernel == VECTOR_KERNEL;
 }
 
-static const char *const byte_flavor[] = {BYTE_FLAVOR, NULL};
+static bool follows_serial_scan(const struct device *device, const void *problem) {
+    (void)device;
+    return ((const struct search_problem *)problem)->is_serial;
+}
 
 static const struct variant first_scans[] = {
+    {.name = "cpu", CPU_SCAN, METRIC_FLAVORS_ONLY, .suits = follows_serial_scan},
     {.name = "dp4a",
      .source = "search/scalar.cl",
      .needs = {.ptx = 61},
@@ -213,11 +295,6 @@ static const struct variant first_scans[] = {
 
 const struct operation search_first_scan_helper = {"search-first-scan", first_scans,
                                                    COUNT_OF(first_scans), .helps = "search"};
-
-static bool follows_serial_scan(const struct device *device, const void *problem) {
-    (void)device;
-    return ((const struct search_problem *)problem)->is_serial;
-}
 
 /* A single warp has nothing to wait for, but it takes many lists to fill the device with them. */
 static bool has_many_short_lists(const struct device *device, const void *problem) {
@@ -329,10 +406,12 @@ const struct program *choose_scan(struct job *job, const struct request *request
 
 const struct program *choose_first_scan(struct job *job, const struct request *request,
                                         const struct program *scan) {
-    /* Nearly every pair is then a hit, which is a tensor-core scan's slow case. */
-    if (!job_ok(job) || !scan->variant->tensor_cores)
+    /* Nearly every pair is then a hit, which is a tensor-core scan's slow case. With AMX, so few
+     * tiles would leave most cores idle. */
+    if (!job_ok(job) || !(scan->variant->tensor_cores || scan->variant->needs.amx))
         return scan;
     struct search_problem problem = problem_of(request, 1);
+    problem.is_serial = scan->geometry.group == 1;
     return job_helper(job, &search_first_scan_helper, &problem);
 }
 
