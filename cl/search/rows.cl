@@ -108,12 +108,12 @@ KERNEL void extract(PACKED(from), INPUT(positions), INPUT(wanted), uint base, ui
 
 /* The same from raw rows, such as vectors. */
 KERNEL void gather(INPUT(raw), ulong pitch, uint length, INPUT(wanted), uint base, uint first,
-                   uint count, OUTPUT(to)) {
+                   uint count, OUTPUT(to), ulong to_pitch) {
     uint chunks = DIVIDE_UP(length, 16), chunk = (uint)get_global_id(0) % chunks;
     uint row = first + (uint)get_global_id(0) / chunks;
     if (row >= count)
         return;
     uint ordinal = IS_GIVEN(wanted) ? AT(const uint, wanted)[row] : base + row;
-    store_chunk(AT(uchar, to) + (ulong)row * length, chunk, length,
+    store_chunk(AT(uchar, to) + row * to_pitch, chunk, length,
                 load_chunk(RAW_ROW(ordinal), chunk, length, 255));
 }

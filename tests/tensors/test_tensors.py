@@ -155,6 +155,19 @@ def test_results_that_the_host_merges_reach_tensors_too(mutable):
     assert_same_hits(map(mutable.get, out), index.search(k=K))
 
 
+@pytest.mark.parametrize("queries", [QUERIES[:1100], None])
+def test_scores_into_a_tensor(mutable, queries):
+    index = Index(ROWS[:1203], "l2")
+    index.add(ROWS[-2:])  # a second segment
+    for _ in range(2):
+        expected = index.scores(queries)
+        out = mutable.put(np.zeros_like(expected))
+        with on_the_gpu(1 if queries is None else 2):
+            index.scores(None if queries is None else mutable.put(queries), out=out)
+        assert_same(mutable.get(out), expected)
+        index.remove(len(index) - 9)
+
+
 def test_small_and_strided_outputs(mutable):
     index, out = Index(ROWS), results_for(mutable, 2)
     index.search(QUERIES[:2], K, out=out)
@@ -265,6 +278,11 @@ def test_nothing_large_crosses_the_bus(mock):
     before = mock.state.bytes_across_bus
     index.search(mock.ndarray(QUERIES), K, out=out)
     assert mock.state.bytes_across_bus - before < QUERIES.nbytes / 2
+    matrix = mock.ndarray(np.zeros((50, 30000), np.float32))
+    before = mock.state.bytes_across_bus
+    index.scores(QUERIES[:50], out=matrix)
+    assert mock.state.bytes_across_bus - before < matrix.array.nbytes / 10
+    assert_same(matrix.array, index.scores(QUERIES[:50]))
 
 
 def test_shared_memory_is_reused_and_then_freed(mock):

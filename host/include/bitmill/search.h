@@ -135,8 +135,8 @@ typedef struct bitmill_scores_args {
 
     /* The result: set this or the callback. It is a matrix without padding, with a line for each
      * query and a column for each row number below the index's `next_row`. Its elements are those
-     * of a search's `hit_scores`, and a removed row has the worst score of that type. A buffer is
-     * filled from the host. */
+     * of a search's `hit_scores`, and a removed row has the worst score of that type. Scores of
+     * bits, and those of an index with removed rows, reach a buffer by way of the host. */
     bitmill_output scores;
 
     /* Called with each line of the matrix, in order. A line lasts until the call returns, so the

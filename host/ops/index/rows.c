@@ -69,7 +69,7 @@ static void extract_bits(struct job *job, const struct row_format *format,
                VIEW(to.view), U32(row_bytes_of(format)));
 }
 
-/* The same from raw rows of any kind. */
+/* The same from raw rows of any kind. Without a pitch, `to` has them side by side. */
 static void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, struct view wanted,
                        size_t base, struct raw_rows to) {
     const struct program *program = job_helper(job, &search_rows_helper, NULL);
@@ -79,7 +79,11 @@ static void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, 
         LAUNCH(job, program, "gather",
                groups_for(program, smaller(step, to.count - first) * chunks), VIEW(from.view),
                U64(from.pitch), U32(row_bytes), VIEW(wanted), U32(base), U32(first), U32(to.count),
-               VIEW(to.view));
+               VIEW(to.view), U64(larger(to.pitch, row_bytes)));
+}
+
+void copy_raw_rows(struct job *job, struct raw_rows from, size_t row_bytes, struct raw_rows to) {
+    gather_raw(job, from, row_bytes, (struct view){0}, 0, to);
 }
 
 /* ---- Copying rows from wherever they are ---- */
@@ -228,7 +232,7 @@ bool inspect_vectors(struct job *job, const struct row_format *format, struct ra
 void own_raw_rows(struct job *job, const struct row_format *format, struct segment *segment) {
     struct raw_rows callers = segment->raw;
     allocate_raw_rows(job, format, segment);
-    gather_raw(job, callers, row_bytes_of(format), (struct view){0}, 0, segment->raw);
+    copy_raw_rows(job, callers, row_bytes_of(format), segment->raw);
 }
 
 void own_host_rows(struct job *job, const struct row_format *format, struct segment *segment) {

@@ -27,6 +27,9 @@ void copy_rows_on_device(struct job *job, const struct row_format *format,
                          const struct segment *segment, struct selection selection,
                          struct raw_rows to);
 
+/* Copies the first bytes of `to.count` rows within the device. Each side has its own pitch. */
+void copy_raw_rows(struct job *job, struct raw_rows from, size_t row_bytes, struct raw_rows to);
+
 /* Copies rows side by side to the host, from wherever they are. Blocks. */
 void read_rows(struct job *job, const struct row_format *format, const struct segment *segment,
                struct selection selection, char *to);

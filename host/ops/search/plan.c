@@ -783,7 +783,7 @@ static size_t queries_scored_at_once(const struct request *request, const struct
     size_t pairs = pairs_scored_at_once(device),
            columns = larger(request->facts->next_row, TILE_ROWS);
     size_t queries = smaller(larger(pairs / columns, KIB), pairs / TILE_ROWS);
-    if (request->matrix->scores.host)
+    if (request->matrix->scores.host || request->matrix_stays_on_device)
         return queries;
     return smaller(queries, 128 * MIB / sizeof(double) / columns); /* the lines wait in memory */
 }

@@ -238,6 +238,9 @@ static bool validate_matrix(struct job *job, struct request *request) {
     const bitmill_scores_args *args = request->matrix;
     size_t count = size_product(request->args.query_count, request->facts->next_row);
     request->keeps_hits = true;
+    request->matrix_stays_on_device =
+        args->scores.buffer && request->metric->for_vectors && job_device_count(job) == 1 &&
+        !may_flush(job) && index_live_rows(request->args.index) == request->facts->next_row;
     if (!args->on_scores)
         return job_admit(job, "scores", as_input(args->scores), count, score_bytes(args->metric));
     return !is_given(as_input(args->scores)) ||

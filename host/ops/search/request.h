@@ -61,6 +61,7 @@ struct request {
     struct view query_scales; /* for cosine, of the vectors in a buffer that do stay */
 
     struct outputs outputs;
+    bool matrix_stays_on_device; /* it is in a buffer, and the host need fill in none of it */
 };
 
 static inline double planned_list_length(const struct shard *shard) {

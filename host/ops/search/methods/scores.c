@@ -1,6 +1,6 @@
 /* The dense matrix of scores. A batch of queries meets the rows a piece at a time, in order of row
  * number. The device stores a float for each pair, and the host writes those to the matrix in the
- * caller's type.
+ * caller's type. Where the floats are the matrix already, and that is in a buffer, the device does.
  *
  * For vectors, the float is the true score, from the direct scan. For bits it is the key of the
  * Hamming distance, from the scans of cl/search/matrix/. With the two rows' weights, that distance
@@ -41,7 +41,7 @@ static void fill_with_worst(const struct request *request, char *line) {
 }
 
 void open_score_lines(struct job *job, const struct request *request, struct batch *batch) {
-    if (!request->matrix->scores.host)
+    if (!request->matrix->scores.host && !request->matrix_stays_on_device)
         batch->score_lines =
             allocate(&job->error, batch->range.count, larger(line_bytes(request), 1));
     bool has_gaps = index_live_rows(request->args.index) < request->facts->next_row;
@@ -78,6 +78,10 @@ void skip_score_lines_to(struct job *job, const struct request *request,
 /* A member that was removed has a line too, which open_score_lines filled. */
 void deliver_score_lines(struct job *job, const struct request *request,
                          struct result_handler *handler, const struct batch *batch) {
+    if (request->matrix_stays_on_device) {
+        handler->next_query += batch->range.count;
+        return;
+    }
     for (size_t first = 0, end = 1; first < batch->range.count; first = end++) {
         uint64_t query = query_number(batch, first);
         while (end < batch->range.count && query_number(batch, end) == query + (end - first))
@@ -189,7 +193,19 @@ const struct program *choose_scores_scan(struct job *job, const struct request *
     return scan;
 }
 
-/* Scans all the rows into scratch, and starts to read that. */
+/* No row has been removed, so the piece's queries and rows both have consecutive numbers. */
+static void copy_to_matrix(struct job *job, const struct piece *piece, struct view floats) {
+    bitmill_output matrix = piece->request->matrix->scores;
+    size_t pitch = line_bytes(piece->request);
+    size_t offset = query_number(piece->batch, 0) * pitch +
+                    number_at(&piece->segment->block, piece->first) * sizeof(float);
+    struct raw_rows from = {.view = floats, .pitch = piece->pitch * sizeof(float)};
+    struct raw_rows to = {
+        {matrix.buffer, matrix.offset + offset}, piece->batch->range.count, pitch};
+    copy_raw_rows(job, from, piece->count * sizeof(float), to);
+}
+
+/* Scans all the rows into scratch, and starts to copy that to the matrix or to the host. */
 static void scan_piece(struct job *job, struct pass *pass, const struct row_set *rows,
                        const struct piece *piece) {
     size_t bytes = pass->count * piece->pitch * sizeof(float);
@@ -202,7 +218,10 @@ static void scan_piece(struct job *job, struct pass *pass, const struct row_set 
     }
     scan_round(job, piece->request, pass, rows,
                (struct round){.end_turn = tile_count(&rows->tiled), .tile_step = 1});
-    job_receive_later(job, floats, piece->floats, bytes);
+    if (piece->request->matrix_stays_on_device)
+        copy_to_matrix(job, piece, floats);
+    else
+        job_receive_later(job, floats, piece->floats, bytes);
 }
 
 /* The rows are packed as they come, without sorting. Hamming's scores need no bounds of tiles. */
@@ -267,7 +286,7 @@ static void score_piece(struct job *job, struct pass *pass, struct piece *piece)
         score_vectors_on_host(job, piece);
     }
     find_runs(piece);
-    if (job_wait(job))
+    if (job_wait(job) && !piece->request->matrix_stays_on_device)
         parallel_for(piece->members.count, divide_up(GRAIN_SCORES, piece->count), write_some_lines,
                      piece);
     job_release(job, mark);
