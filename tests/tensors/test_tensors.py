@@ -58,6 +58,20 @@ def test_rows_and_queries(library, dtype, metric):
     assert_same_index(index, expected)
 
 
+def test_cosines_of_rows_of_every_magnitude(library):
+    """The device finds their scales, which must have the host's bits."""
+    rows = np.ldexp(ROWS, RANDOM.integers(-150, 125, (len(ROWS), 1)))
+    with on_the_gpu(2):
+        hits = Index(library.put(rows), "cosine").search(library.put(rows))
+    assert_same_hits(hits, Index(rows, "cosine").search(rows))
+
+
+def test_kmeans(library):
+    with on_the_gpu(1):
+        found = bitmill.kmeans(library.put(ROWS), 9, iterations=3, init=library.put(ROWS[:9]))
+    assert_same_hits(found, bitmill.kmeans(ROWS, 9, iterations=3, init=ROWS[:9]))
+
+
 def test_packed_bits(library):
     rows = RANDOM.integers(0, 256, (2100, 128), np.uint8)
     expected = Index(rows, "hamming")
@@ -343,6 +357,14 @@ def test_small_floats_that_require_grad(torch, name):
     with on_the_gpu(3):
         assert_same_index(Index(rows), Index(wide))
         assert_product(matmul(rows[:700], rows[:800].T), wide[:700], wide[:800].T)
+
+
+def test_bfloat16_of_jax(library):
+    if not hasattr(library, "jax"):
+        pytest.skip("it is for JAX")
+    rows = library.put(ROWS).astype("bfloat16")
+    with on_the_gpu(1):
+        assert_same_index(Index(rows), Index(np.asarray(rows)))
 
 
 def test_outputs_keep_to_the_rules_of_autograd(torch):
