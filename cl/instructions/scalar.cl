@@ -36,7 +36,9 @@ INLINE chain_t insert(uint word, chain_t fields, uint offset, uint width) {
 
 /* The bytes of `b` are below 64, so it makes no difference that x86 takes them as signed. */
 INLINE uint8 dot_eight(uint8 a, uint b, uint8 sums) {
-#ifdef AVX2
+#if defined(AVX_VNNI)
+    return vex_vpdpbusd(sums, as_ulong4(a), as_ulong4((uint8)b));
+#elif defined(AVX2)
     return sums + as_uint8(vpmaddwd(vpmaddubsw(AS_BYTES(a), AS_BYTES((uint8)b)), (short16)1));
 #else
     return multiply_add_bytes(sums, as_ulong4(a), as_ulong4((uint8)b));

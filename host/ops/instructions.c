@@ -45,6 +45,11 @@ static bool is_for_mma(const struct device *device, const void *probe) {
     return ((const struct instruction_probe *)probe)->unit == MMA_UNIT;
 }
 
+static bool is_for_amx(const struct device *device, const void *probe) {
+    (void)device;
+    return ((const struct instruction_probe *)probe)->unit == AMX_UNIT;
+}
+
 /* The fp32 ceiling must use vectors as wide as those of the products that are held against it. */
 static bool has_wide_vectors(const struct device *device, const void *probe) {
     (void)probe;
@@ -69,6 +74,13 @@ static const struct variant variants[] = {
      .strategy = MMA_UNIT,
      .tensor_cores = true,
      .suits = is_for_mma},
+    {.name = "amx",
+     .source = "instructions/amx.cl",
+     .needs = {.amx = true},
+     .geometry = {.group = 1, .vector = 16, .steps = 64},
+     .audience = FOR_CPUS,
+     .strategy = AMX_UNIT,
+     .suits = is_for_amx},
     {.name = "ptx",
      .source = "instructions/scalar.cl",
      .instruction = "bfe.u32",

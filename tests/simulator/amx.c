@@ -98,6 +98,28 @@ static void multiply(union tile *sums, const union tile *left, bool left_is_sign
     }
 }
 
+static float float_in(uint32_t word) {
+    float value = 0;
+    memcpy(&value, &word, sizeof value);
+    return value;
+}
+
+/* A word holds two bfloat16 numbers, each the upper half of a float. Intel's way of rounding is not
+ * simulated: the only user, the probe of this instruction, has exact sums. */
+static void multiply_bf16(union tile *sums, const union tile *left, const union tile *right) {
+    for (unsigned row = 0; row < ROWS; row++) {
+        for (unsigned column = 0; column < ROW_BYTES / 4; column++) {
+            float sum = float_in(sums->words[row][column]);
+            for (unsigned pair = 0; pair < ROWS; pair++) {
+                uint32_t x = left->words[row][pair], y = right->words[pair][column];
+                sum += float_in(x << 16) * float_in(y << 16) +
+                       float_in(x >> 16 << 16) * float_in(y >> 16 << 16);
+            }
+            memcpy(&sums->words[row][column], &sum, sizeof sum);
+        }
+    }
+}
+
 /* ---- Decoding ---- */
 
 /* The prefix that a VEX encoding implies. */
@@ -157,6 +179,7 @@ static void execute(struct instruction op) {
     enum {
         CONTROL = 0x49,
         MOVE = 0x4B,
+        MULTIPLY_HALVES = 0x5C,
         MULTIPLY_BYTES = 0x5E
     };
     if (op.opcode == CONTROL && op.prefix == NO_PREFIX && op.has_address) {
@@ -171,6 +194,8 @@ static void execute(struct instruction op) {
     } else if (op.opcode == MOVE && op.prefix != NO_PREFIX) {
         for (unsigned row = 0; row < ROWS; row++)
             memcpy(tile(op.reg)->bytes[row], op.address + row * op.pitch, ROW_BYTES);
+    } else if (op.opcode == MULTIPLY_HALVES && op.prefix == PREFIX_F3) {
+        multiply_bf16(tile(op.reg), tile(op.rm), tile(op.vvvv));
     } else {
         require(op.opcode == MULTIPLY_BYTES, "an instruction is not simulated");
         multiply(tile(op.reg), tile(op.rm), op.prefix == PREFIX_F2 || op.prefix == PREFIX_F3,

@@ -68,3 +68,8 @@ def test_a_planted_error_is_caught(product):
     status, output = with_amx(*product, "--variant", "amx", **plant)
     assert status == 1, output
     assert "did not build" not in output
+
+
+def test_the_probes_of_the_instructions_are_right():
+    status, output = with_amx("small_cases", "instructions", "amx", 1)
+    assert (status, "2 cases passed" in output) == (0, True), output

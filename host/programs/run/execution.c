@@ -85,7 +85,7 @@ static void choose_group(cl_kernel kernel, cl_device_id id, struct invocation *i
     room = smaller(room, USUAL_GROUP);
     while (local->rank < global->rank) {
         size_t extent = larger(room, 1);
-        while (global->extents[local->rank] % extent != 0)
+        while (extent > 1 && global->extents[local->rank] % extent != 0)
             extent--;
         local->extents[local->rank++] = extent;
         room /= extent;
