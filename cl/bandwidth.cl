@@ -177,6 +177,10 @@ KERNEL void read_strided(INPUT(source), OUTPUT(checksum), ulong count, ulong acc
     else
         FOR_WORDS_OF_TILE(access, first, accesses)
             sum += words[wrapped_word(access, count, stride, offset)];
+#if GROUP == 1
+    barrier(
+        CLK_LOCAL_MEM_FENCE); /* or PoCL 7.1 runs the second branch twice, to the kernel's end */
+#endif
     add_to_checksum(AT(uint, checksum), sum, exchange);
 }
 
