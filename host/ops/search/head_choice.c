@@ -1,5 +1,6 @@
 #include "head_choice.h"
 
+#include "head_plan.h"
 #include "index/codes.h"
 #include "index/devices.h"
 

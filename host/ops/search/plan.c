@@ -1,6 +1,7 @@
 #include "plan.h"
 
 #include "index/codes.h"
+#include "work.h"
 
 /* ---- Rounds ---- */
 
@@ -146,6 +147,18 @@ size_t first_capacity(const struct request *request, const struct device *device
     else if (lists_candidates)
         capacity = smaller(capacity, larger(rows / MOST_CANDIDATE_FRACTION, 8 * (size_t)TILE_ROWS));
     return smaller(capacity, rows);
+}
+
+/* Queries differ widely: one in a thousand has twenty times the mean number of candidates, and one
+ * in ten thousand a hundred times. A second pass for those few would cost a GPU more than they do.
+ */
+size_t capacity_for_heads(const struct request *request, const struct device *device,
+                          const struct shard *shard, size_t queries, size_t usual) {
+    size_t room = list_room(request, device) / queries;
+    size_t mean = (size_t)planned_list_length(shard),
+           most = shard->rows / (MOST_CANDIDATE_FRACTION / 4);
+    size_t wanted = larger(20 * mean, smaller(200 * mean, room / LIST_ALIGNMENT * LIST_ALIGNMENT));
+    return larger(usual, smaller(wanted, most));
 }
 
 size_t counted_capacity(size_t hits, size_t rows, bool lists_candidates) {
@@ -308,51 +321,6 @@ size_t pairs_worth_sorting(const struct device *device, size_t rows) {
 /* The host's copy of an index takes at most this much memory. */
 #define LARGEST_HOST_COPY (64 * MIB)
 
-/* The most threads that parallel_for has. */
-#define MOST_HOST_THREADS 16
-
-struct work {
-    double queries, rows, segments, k;
-    double dimensions;             /* 0 for bits */
-    double code_bytes, host_bytes; /* of a row: on the device, and in the host's copy */
-    double units;
-    double passing_fraction; /* of the rows, by the filters that the scan applies */
-    bool is_filtered;
-    bool on_cpu;
-};
-
-static struct work work_of(const struct request *request, const struct device *device) {
-    const struct row_format *format = &request->facts->format;
-    bool are_vectors = holds_vectors(format);
-    struct work work = {.queries = (double)request->args.query_count,
-                        .k = (double)request->k,
-                        .dimensions = are_vectors ? (double)format->length : 0,
-                        .code_bytes = (double)round_up(code_bytes(format), CHUNK_BYTES),
-                        .host_bytes = (double)(are_vectors ? 4 * round_up(format->length, 4)
-                                                           : round_up(row_bytes_of(format), 4)),
-                        .units = (double)larger(device->info.compute_units, 1),
-                        .passing_fraction = request->passing_fraction,
-                        .is_filtered = request->filter_count > 0,
-                        .on_cpu = device->info.type == BITMILL_DEVICE_CPU};
-    for (size_t s = 0; s < request->shard_count; s++) {
-        work.rows += (double)request->shards[s].rows;
-        work.segments += (double)request->shards[s].segment_count;
-    }
-    return work;
-}
-
-static double least(double a, double b) {
-    return a < b ? a : b;
-}
-
-static double greatest(double a, double b) {
-    return a > b ? a : b;
-}
-
-static double host_threads(const struct work *work) {
-    return work->on_cpu ? least(work->units, MOST_HOST_THREADS) : 1;
-}
-
 /* The scores of a group should stay in a core's own cache, unless the rows are far larger. */
 static size_t host_group(const struct work *work) {
     double fitting = 256.0 * KIB / (4 * work->rows + 1);
@@ -375,10 +343,6 @@ static double host_query_time(const struct work *work) {
     bool scores_leave_cache = work->queries >= 8 && 4 * work->rows > 512.0 * KIB;
     return greatest(reading, computing) + (scores_leave_cache ? 0.9 * work->rows : 0) +
            host_selection_time(work);
-}
-
-static double launch_time(const struct work *work) {
-    return work->on_cpu ? 4000 + 3000 * work->units : 6000;
 }
 
 static double candidates_of(const struct work *work) {
@@ -457,126 +421,6 @@ struct host_plan plan_for_host(const struct request *request, const struct devic
     plan.span_grain = (size_t)(work.rows / SPAN_ROWS / greatest(shares, 1)) + 1;
     plan.selection_grain = (size_t)(grain_time / host_selection_time(&work)) + 1;
     return plan;
-}
-
-/* ---- Heads ---- */
-
-/* What a compute unit does in a nanosecond. */
-struct unit_rates {
-    double multiply_adds, memory_bytes;
-    double scanned_bytes;
-    size_t scan_step; /* a scan takes as long as if its lines were padded to a multiple of this */
-};
-
-static struct unit_rates unit_rates_of(const struct head_problem *problem) {
-    const struct device *device = problem->device;
-    bool are_cached = packed_data_bytes(problem->segment->tiled.packed) <= 16 * MIB;
-    if (problem->scan->needs.amx)
-        return (struct unit_rates){25, are_cached ? 25 : 10, 800, 64};
-    if (device->info.type == BITMILL_DEVICE_CPU)
-        return (struct unit_rates){25, are_cached ? 25 : 10,
-                                   device->cpu_features & CPU_AVX512_VNNI ? 160 : 80, HEAD_STEP};
-    if (problem->scan->tensor_cores && problem->scan->strategy == IN_ROUNDS)
-        return (struct unit_rates){150, 20, 5600, 64};
-    return (struct unit_rates){150, 20, problem->scan->tensor_cores ? 1250 : 250, HEAD_STEP};
-}
-
-/* The part of a scan's time that depends on the length of a code, on one compute unit. */
-static double scanning_time(const struct work *work, struct unit_rates rates, double rows,
-                            size_t bytes) {
-    return rows *
-           greatest((double)bytes / rates.memory_bytes,
-                    work->queries * (double)round_up(bytes, rates.scan_step) / rates.scanned_bytes);
-}
-
-/* The fraction of the rows that heads leave as candidates, once so many rows have been seen. */
-static double survivors(const struct head_problem *problem, const struct work *work, size_t length,
-                        double seen) {
-    const struct scoring *scoring = &problem->request->scoring;
-    if (!problem->spectrum)
-        return 0;
-    double fraction = 1;
-    if (work->k)
-        fraction = survivors_at_quantile(problem->spectrum, length,
-                                         least(work->k / (seen * work->passing_fraction + 1), 1));
-    if (scoring->has_cutoff)
-        fraction = least(fraction, survivors_at_score(problem->spectrum, length,
-                                                      float_of_key(scoring->cutoff.numerator)));
-    return least(fraction * problem->surplus, 1);
-}
-
-struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
-    const struct request *request = problem->request;
-    struct work work = work_of(request, problem->device);
-    struct unit_rates rates = unit_rates_of(problem);
-    if (skips_lower_rows(request) || request->args.earlier) /* each query meets half of the rows */
-        work.queries /= 2;
-    double rows = (double)problem->segment->tiled.packed.lines;
-    double listing = work.queries * (work.on_cpu ? 25 : 13); /* for each row that survives */
-    double reranking = work.queries * work.passing_fraction *
-                       (work.on_cpu ? 50 + work.host_bytes / 10 : work.host_bytes / 20);
-    double saved = scanning_time(&work, rates, 1, code_bytes(&request->facts->format)) -
-                   scanning_time(&work, rates, 1, length);
-    double left = survivors(problem, &work, length, work.rows);
-    struct head_plan plan = {.saving = rows * (saved - left * listing),
-                             .list_length = rows * left * work.passing_fraction,
-                             .surplus = problem->surplus};
-
-    /* From the last round back, for as long as the threshold is high enough for heads to gain. */
-    if (problem->scan->strategy == IN_ROUNDS && request->k) {
-        double growth = (double)growth_for_heads(request->k, request->args.query_count);
-        double end = work.rows,
-               per_candidate = listing + reranking / 16; /* see pick_top_candidates */
-        plan.saving = 0;
-        for (; end > TILE_ROWS * growth; end /= growth) {
-            double scanned = rows * (end - end / growth) / work.rows;
-            double fraction = survivors(problem, &work, length, end / growth);
-            if (fraction * per_candidate >= saved)
-                break;
-            plan.saving += scanned * (saved - fraction * per_candidate);
-            plan.list_length =
-                greatest(plan.list_length, scanned * fraction * work.passing_fraction);
-        }
-        plan.first_row = (size_t)(end / 2);
-    }
-    double projecting = work.queries * work.dimensions * (double)length / rates.multiply_adds;
-    /* A CPU reranks a short list on one core. A tenth of the saving is held back, as the estimates
-     * are rough. */
-    double rerankers = work.on_cpu ? least(work.units, work.queries) : work.units;
-    plan.saving = (0.9 * plan.saving - projecting) / work.units -
-                  (rows * left + 4 * work.k) * reranking / rerankers - 2 * launch_time(&work);
-    return plan;
-}
-
-double spectrum_time(const struct head_problem *problem, size_t longest_head) {
-    struct work work = work_of(problem->request, problem->device);
-    double length = (double)longest_head, threads = work.on_cpu ? host_threads(&work) : 4;
-    double sample = (double)rows_to_fit_directions(&problem->request->facts->format,
-                                                   problem->segment->block.count);
-    double products = (sample + 2 * SUBSPACE_ROUNDS * length) * work.dimensions * work.dimensions;
-    double on_host = (SUBSPACE_ROUNDS * length * length / 2 + 2 * sample + 60e3) * work.dimensions;
-    return products / (unit_rates_of(problem).multiply_adds * work.units) + on_host / threads;
-}
-
-double head_making_time(const struct head_problem *problem, size_t length) {
-    struct work work = work_of(problem->request, problem->device);
-    struct unit_rates rates = unit_rates_of(problem);
-    double row = work.dimensions * (double)length / rates.multiply_adds +
-                 (3 * work.host_bytes + 16 * (double)length) / rates.memory_bytes;
-    return (double)problem->segment->tiled.packed.lines * row / work.units +
-           work.dimensions * (double)(length * length) / 8;
-}
-
-/* Queries differ widely: one in a thousand has twenty times the mean number of candidates, and one
- * in ten thousand a hundred times. A second pass for those few would cost a GPU more than they do.
- */
-size_t capacity_for_heads(const struct request *request, const struct device *device,
-                          const struct shard *shard, size_t queries, size_t usual) {
-    size_t room = list_room(request, device) / queries;
-    size_t mean = (size_t)planned_list_length(shard),
-           most = shard->rows / (MOST_CANDIDATE_FRACTION / 4);
-    size_t wanted = larger(20 * mean, smaller(200 * mean, room / LIST_ALIGNMENT * LIST_ALIGNMENT));
-    return larger(usual, smaller(wanted, most));
 }
 
 /* ---- The plan ---- */

@@ -66,22 +66,6 @@ bool is_worth_gathering(const struct request *request, const struct device *devi
 
 /* ---- Heads (index/heads.h) ---- */
 
-/* A segment of a request, and the variant that scans it. */
-struct head_problem {
-    const struct request *request;
-    const struct device *device;
-    const struct variant *scan;
-    const struct segment *segment;
-    const struct spectrum *spectrum; /* NULL gives the best case, in which no row survives */
-    double surplus;                  /* by which to multiply the survivors that it predicts */
-};
-
-struct head_plan plan_heads(const struct head_problem *problem, size_t length);
-
-/* In nanoseconds. */
-double spectrum_time(const struct head_problem *problem, size_t longest_head);
-double head_making_time(const struct head_problem *problem, size_t length);
-
 /* A list's capacity for a scan of the shard's heads, if `usual` would do for full codes. */
 size_t capacity_for_heads(const struct request *request, const struct device *device,
                           const struct shard *shard, size_t queries, size_t usual);

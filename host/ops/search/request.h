@@ -7,7 +7,7 @@
 #include "metrics.h"
 #include "outputs.h"
 
-/* How a search scans a segment's heads. plan.h has the estimates behind it. */
+/* How a search scans a segment's heads. head_plan.h has the estimates behind it. */
 struct head_use {
     struct heads heads;
     struct head_plan {
