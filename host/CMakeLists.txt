@@ -1,5 +1,5 @@
 # Each layer is a target that sees only its own headers and those of the layers that it links:
-# programs and python -> intake and verify -> formats and public API -> ops -> runtime.
+# programs and python -> intake and verify -> formats and public API -> ops -> runtime -> os.
 function(add_layer name type)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.c)
   list(FILTER sources EXCLUDE REGEX "/main\\.c$")
@@ -14,10 +14,22 @@ add_custom_command(OUTPUT embedded_sources.c DEPENDS ${kernels} ${embed}
   VERBATIM)
 set_source_files_properties(embedded_sources.c PROPERTIES COMPILE_OPTIONS -Wno-overlength-strings)
 
+# Every call that differs between systems. Only the command takes program.c.
+if(WIN32)
+  set(system os/windows)
+else()
+  set(system os/posix)
+endif()
+file(GLOB os_sources CONFIGURE_DEPENDS ${system}/*.c)
+list(FILTER os_sources EXCLUDE REGEX "/program\\.c$")
+add_library(bitmill_os STATIC ${os_sources})
+target_include_directories(bitmill_os PUBLIC os private)
+target_link_libraries(bitmill_os PUBLIC Threads::Threads ${CMAKE_DL_LIBS})
+
 add_layer(runtime OBJECT)
 target_sources(bitmill_runtime PRIVATE embedded_sources.c)
 target_include_directories(bitmill_runtime PUBLIC include)
-target_link_libraries(bitmill_runtime PUBLIC OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(bitmill_runtime PUBLIC bitmill_os OpenCL::OpenCL)
 
 add_layer(ops OBJECT)
 target_link_libraries(bitmill_ops PUBLIC bitmill_runtime)
@@ -34,7 +46,7 @@ set_source_files_properties(ops/search/methods/host.c PROPERTIES
 # Its loops over the scores need vector instructions.
 set_source_files_properties(ops/search/methods/scores.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-fast-math")
 
-set(objects $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)
+set(objects $<TARGET_OBJECTS:bitmill_os> $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)
 
 function(add_whole_library name type)
   add_library(${name} ${type} ${ARGN})
@@ -49,9 +61,10 @@ add_library(bitmill::bitmill ALIAS bitmill)
 
 # Hidden symbols still clash with a user's in a static link. Once all are in one object, they can
 # be made local. That takes machine code, which link-time optimisation would put off.
+target_compile_options(bitmill_os PRIVATE -fno-lto)
 target_compile_options(bitmill_runtime PRIVATE -fno-lto)
 target_compile_options(bitmill_ops PRIVATE -fno-lto)
-add_custom_command(OUTPUT bitmill.o DEPENDS bitmill_runtime bitmill_ops ${objects}
+add_custom_command(OUTPUT bitmill.o DEPENDS bitmill_os bitmill_runtime bitmill_ops ${objects}
   COMMAND ${CMAKE_LINKER} -r -o bitmill.o ${objects}
   COMMAND ${CMAKE_OBJCOPY} --localize-hidden bitmill.o
   COMMAND_EXPAND_LISTS VERBATIM)
@@ -66,7 +79,7 @@ endif()
 
 # The library as the harness, the programs and the tools link it, with private/ in reach.
 add_whole_library(bitmill_internal STATIC ${objects})
-target_include_directories(bitmill_internal INTERFACE private)
+target_include_directories(bitmill_internal INTERFACE private os)
 
 add_layer(verify STATIC)
 set_source_files_properties(verify/search/true_scores.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
@@ -78,12 +91,13 @@ pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 add_layer(formats STATIC)
 target_include_directories(bitmill_formats PRIVATE include)
-target_link_libraries(bitmill_formats PUBLIC ZLIB::ZLIB PkgConfig::Jansson PkgConfig::Zip m)
+target_link_libraries(bitmill_formats PUBLIC bitmill_os ZLIB::ZLIB PkgConfig::Jansson PkgConfig::Zip m)
 
 add_layer(intake STATIC)
 target_link_libraries(bitmill_intake PUBLIC bitmill_formats bitmill_internal)
 
 add_layer(programs STATIC)
+target_sources(bitmill_programs PRIVATE ${system}/program.c)
 target_link_libraries(bitmill_programs
   PUBLIC bitmill_verify bitmill_intake PkgConfig::Jansson)
 

@@ -1,9 +1,10 @@
 #include "array.h"
 
+#include "os_memory.h"
+
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
 size_t shape_count(const struct shape *shape) {
     size_t count = 1;
@@ -14,7 +15,7 @@ size_t shape_count(const struct shape *shape) {
 
 void array_free(struct array *array) {
     if (array->mapped_bytes)
-        munmap((char *)array->data - array->mapped_lead, array->mapped_bytes);
+        os_unmap(array->data, array->mapped_bytes);
     else if (!array->is_borrowed)
         free(array->data);
     array->data = NULL;

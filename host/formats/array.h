@@ -38,7 +38,7 @@ struct array {
     bool from_text;
     bool is_borrowed;    /* the data is someone else's, and must not be changed or freed */
     bool may_exceed_ram; /* it lies in a mapped file, so a converted copy should lie in one too */
-    size_t mapped_bytes, mapped_lead; /* where the data is a read-only mapping of its file */
+    size_t mapped_bytes; /* where the data is a read-only mapping of its file */
 };
 
 void array_free(struct array *array);

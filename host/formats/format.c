@@ -1,5 +1,6 @@
 #include "format.h"
 
+#include "basics.h"
 #include "fpb.h"
 #include "gzip.h"
 #include "little_endian.h"
@@ -10,7 +11,6 @@
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 /* In a way round, Python stands between backquotes, where the tests find it and run it. */
 #define MAKE_AN_INDEX                                                                              \

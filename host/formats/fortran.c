@@ -1,10 +1,10 @@
 #include "fortran.h"
 
+#include "os_files.h"
 #include "temporary.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* A tile's columns are long enough to be worth a read each, and its rows to be worth a write. */
 #define TILE_ROWS (2 * KIB)
@@ -26,8 +26,8 @@ struct window {
 static const unsigned char *look_at(struct input *input, struct window *window, size_t at,
                                     size_t bytes, size_t read_ahead) {
     if (at < window->start || at + bytes > window->start + window->size) {
-        ssize_t got = pread(input->descriptor, window->bytes, bytes + read_ahead, (off_t)at);
-        if (got < (ssize_t)bytes) {
+        ptrdiff_t got = os_read_at(input->descriptor, window->bytes, bytes + read_ahead, at);
+        if (got < (ptrdiff_t)bytes) {
             input_fail(input, "was cut short while it was read");
             return NULL;
         }

@@ -1,12 +1,12 @@
 #include "fps.h"
 
+#include "basics.h"
 #include "option_names.h"
 #include "padding.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define BLANKS " \t"
 #define NUMBER_CHARACTERS "0123456789+-.,eE"

@@ -1,14 +1,12 @@
 #include "input.h"
 
+#include "os_files.h"
+
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 static void say(const struct input *input, char *line, const char *format, va_list arguments) {
     const size_t size = sizeof input->diagnosis.error;
@@ -35,31 +33,23 @@ void input_note(struct input *input, const char *format, ...) {
 }
 
 size_t input_read_undecoded(struct input *input, unsigned char *to, size_t bytes) {
-    size_t done = 0;
-    while (done < bytes) {
-        ssize_t got = read(input->descriptor, to + done, smaller(bytes - done, GIB));
-        if (got < 0 && errno == EINTR)
-            continue;
-        if (got < 0)
-            input_fail(input, "cannot be read: %s", strerror(errno));
-        if (got <= 0)
-            break;
-        done += (size_t)got;
-    }
-    return done;
+    ptrdiff_t got = os_read(input->descriptor, to, bytes);
+    if (got < 0)
+        input_fail(input, "cannot be read: %s", strerror(errno));
+    return got < 0 ? 0 : (size_t)got;
 }
 
 bool input_open(struct input *input, const char *path) {
     bool standard = !strcmp(path, "-");
     *input = (struct input){
         .name = standard ? "standard input" : path, .is_standard = standard, .size = UNKNOWN_SIZE};
-    input->descriptor = standard ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
-    struct stat status;
-    if (input->descriptor < 0 || fstat(input->descriptor, &status) != 0)
+    input->descriptor = standard ? os_duplicate(OS_STANDARD_INPUT) : os_open(path, OS_READ_STREAM);
+    struct os_status status;
+    if (input->descriptor < 0 || !os_status_of(input->descriptor, &status))
         return input_fail(input, "cannot be opened: %s", strerror(errno));
     /* Files under /proc claim to be empty, and a redirected file may be partly read already. */
-    if (S_ISREG(status.st_mode) && status.st_size > 0 && lseek(input->descriptor, 0, SEEK_CUR) == 0)
-        input->size = (size_t)status.st_size;
+    if (status.kind == OS_REGULAR && status.bytes > 0 && os_position(input->descriptor) == 0)
+        input->size = (size_t)status.bytes;
     input->head_bytes = input_read_undecoded(input, input->head, sizeof input->head);
     return input_ok(input);
 }
@@ -73,7 +63,7 @@ static void close_decoder(struct input *input) {
 void input_close(struct input *input) {
     close_decoder(input);
     if (input->descriptor >= 0)
-        close(input->descriptor);
+        os_close(input->descriptor);
     input->descriptor = -1;
 }
 
@@ -130,7 +120,7 @@ size_t input_read(struct input *input, void *to, size_t bytes) {
 /* The descriptor never stands within the head, which is served from memory. */
 static bool seek(struct input *input, size_t position) {
     input->position = position;
-    return lseek(input->descriptor, (off_t)larger(position, input->head_bytes), SEEK_SET) >= 0;
+    return os_seek(input->descriptor, larger(position, input->head_bytes));
 }
 
 bool input_skip(struct input *input, size_t bytes) {

@@ -2,12 +2,11 @@
 
 #include "choice_of_array.h"
 #include "little_endian.h"
+#include "os_files.h"
 #include "temporary.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include <zip.h>
 
 #define SUFFIX ".npy"
@@ -73,12 +72,12 @@ static bool check_start(struct input *input) {
 
 static zip_t *open_archive(struct input *input) {
     int code = ZIP_ER_OPEN;
-    int descriptor = fcntl(input->descriptor, F_DUPFD_CLOEXEC, 0);
+    int descriptor = os_duplicate(input->descriptor);
     zip_t *archive = descriptor < 0 ? NULL : zip_fdopen(descriptor, 0, &code);
     if (archive)
         return archive;
     if (descriptor >= 0)
-        close(descriptor);
+        os_close(descriptor);
     zip_error_t error;
     zip_error_init_with_code(&error, code);
     if (code == ZIP_ER_NOZIP)

@@ -1,8 +1,9 @@
 #include "number.h"
 
+#include "os_process.h"
+
 #include <ctype.h>
 #include <errno.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -25,12 +26,8 @@ bool parse_integer(const char *text, uint64_t *bits, bool *negative) {
 
 bool parse_real(const char *text, double *value) {
     char *end = NULL;
-    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0); /* built in, so it costs nothing */
-    if (!plain)
-        return false;
     errno = 0;
-    *value = strtod_l(text, &end, plain);
+    *value = os_parse_double(text, &end);
     bool overflows = errno && isinf(*value);
-    freelocale(plain);
     return end != text && !*end && !isspace((unsigned char)*text) && !overflows;
 }

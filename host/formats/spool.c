@@ -1,26 +1,26 @@
 #include "spool.h"
 
+#include "os_files.h"
+#include "os_memory.h"
 #include "temporary.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Less is read, since a mapping would cost more than it saves. */
 #define FEWEST_MAPPED_BYTES MIB
 
+void (*on_file_mapped)(int descriptor);
+
 static bool map(struct input *input, int descriptor, size_t start, size_t bytes,
                 struct array *array) {
-    size_t lead = start % (size_t)sysconf(_SC_PAGESIZE);
-    char *mapping =
-        mmap(NULL, lead + bytes, PROT_READ, MAP_PRIVATE, descriptor, (off_t)(start - lead));
-    if (mapping == MAP_FAILED)
+    array->data = os_map_file(descriptor, start, bytes, OS_MAP_PRIVATE);
+    if (!array->data)
         return input_fail(input, "cannot be mapped into memory: %s", strerror(errno));
-    array->data = mapping + lead;
-    array->mapped_bytes = lead + bytes;
-    array->mapped_lead = lead;
+    array->mapped_bytes = bytes;
+    if (on_file_mapped)
+        on_file_mapped(descriptor);
     return true;
 }
 
@@ -77,7 +77,7 @@ bool spool_finish(struct spool *spool, struct array *array) {
         free(spool->buffer);
         if (is_whole)
             map(input, spool->descriptor, 0, spool->written, array);
-        close(spool->descriptor);
+        os_close(spool->descriptor);
     } else if (input_ok(input) && reserve(spool, spool->used)) {
         array->data = spool->buffer;
     } else {

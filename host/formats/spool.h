@@ -31,4 +31,7 @@ bool spool_finish(struct spool *spool, struct array *array);
  * takes all. Returns how many there were, which is fewer only at the end or after a failure. */
 size_t take_bytes(struct input *input, size_t bytes, struct array *array);
 
+/* If set, hears of each file that an array is mapped from. */
+extern void (*on_file_mapped)(int descriptor);
+
 #endif

@@ -1,57 +1,38 @@
 #include "temporary.h"
 
+#include "os_files.h"
+
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/statvfs.h>
-#include <unistd.h>
-
-static const char *temporary_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
 
 static bool fail(struct input *input) {
     return input_fail(input, "cannot be copied to a temporary file in %.100s: %s; see TMPDIR",
-                      temporary_folder(), strerror(errno));
+                      os_temporary_folder(OS_BRIEF), strerror(errno));
 }
 
 static bool has_room(struct input *input, size_t bytes) {
-    struct statvfs status;
-    if (statvfs(temporary_folder(), &status) != 0)
+    size_t room = 0;
+    if (!os_free_bytes(os_temporary_folder(OS_BRIEF), &room))
         return fail(input);
-    size_t room = size_product(status.f_bavail, status.f_frsize);
-    return bytes <= room || status.f_blocks == 0 || /* a file system that states no size */
+    return bytes <= room ||
            input_fail(input,
                       "needs a temporary file of %zu MiB, but %.100s has %zu MiB free; see TMPDIR",
-                      divide_up(bytes, MIB), temporary_folder(), room / MIB);
+                      divide_up(bytes, MIB), os_temporary_folder(OS_BRIEF), room / MIB);
 }
 
 int temporary_open(struct input *input, size_t bytes) {
     if (!has_room(input, bytes))
         return -1;
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/bitmill-XXXXXX", temporary_folder());
-    int descriptor = mkostemp(path, O_CLOEXEC);
+    int descriptor = os_open_temporary(OS_BRIEF);
     if (descriptor < 0)
         fail(input);
-    else
-        unlink(path);
     return descriptor;
 }
 
 bool temporary_write(struct input *input, int descriptor, const void *from, size_t bytes,
                      size_t position) {
-    for (size_t done = 0; done < bytes;) {
-        ssize_t put =
-            pwrite(descriptor, (const char *)from + done, bytes - done, (off_t)(position + done));
-        if (put < 0 && errno != EINTR)
-            return fail(input);
-        done += put > 0 ? (size_t)put : 0;
-    }
-    return true;
+    return os_write_at(descriptor, from, bytes, position) || fail(input);
 }
 
 bool input_make_seekable(struct input *input) {

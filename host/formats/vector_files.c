@@ -2,12 +2,12 @@
 
 #include "choice_of_array.h"
 #include "little_endian.h"
+#include "os_files.h"
 #include "spool.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #define LENGTH_BYTES ((size_t)4)
 
@@ -112,8 +112,8 @@ bool is_ground_truth(const struct input *input) {
     size_t sampled = smaller(half, sizeof bytes);
     if (input->size == UNKNOWN_SIZE || count == 0 ||
         input->size != size_sum(2 * LENGTH_BYTES, size_product(half, 2)) ||
-        pread(input->descriptor, bytes, sampled, (off_t)(2 * LENGTH_BYTES + half)) !=
-            (ssize_t)sampled)
+        os_read_at(input->descriptor, bytes, sampled, 2 * LENGTH_BYTES + half) !=
+            (ptrdiff_t)sampled)
         return false;
     /* The size would fit 64-bit integers too, but their halves are subnormal as floats. */
     bool rises = true, falls = true;

@@ -1,8 +1,7 @@
 #include "conversions.h"
 
-#include "destination.h"
-
 #include "int_types.h"
+#include "os_memory.h"
 
 #include <float.h>
 #include <math.h>
@@ -74,7 +73,7 @@ bool convert_to_differences(struct array *array, const double *offset, size_t wi
     size_t bytes = size_product(array->count, sizeof(float));
     struct array copy = {0};
     if (array->may_exceed_ram && bytes > MOST_ROW_BYTES_IN_RAM)
-        copy.data = map_private_file(bytes);
+        copy.data = os_map_private_file(bytes);
     copy.mapped_bytes = copy.data ? bytes : 0;
     if (!copy.data)
         copy.data = allocate_items(array->count, sizeof(float), feedback);
@@ -105,7 +104,6 @@ bool convert_to_differences(struct array *array, const double *offset, size_t wi
     array_free(array);
     array->data = floats;
     array->mapped_bytes = copy.mapped_bytes;
-    array->mapped_lead = 0;
     array->type = FLOAT_TYPE(4);
     return true;
 }

@@ -2,13 +2,19 @@
 #ifndef BASICS_H
 #define BASICS_H
 
+#include "../os/os_libc.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <time.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+#if defined(_WIN32) && !defined(__clang__) /* where gcc's plain name means a printf without %zu */
+#define PRINTF_LIKE(format_at, first) __attribute__((format(gnu_printf, format_at, first)))
+#else
 #define PRINTF_LIKE(format_at, first) __attribute__((format(printf, format_at, first)))
+#endif
 
 /* Compiles a function twice, and takes the build with AVX2 if the CPU has it. */
 #if defined(__x86_64__) && defined(__GLIBC__)
@@ -45,12 +51,6 @@ static inline size_t size_product(size_t a, size_t b) {
 
 static inline size_t size_sum(size_t a, size_t b) {
     return a > SIZE_MAX - b ? SIZE_MAX : a + b;
-}
-
-static inline double wall_seconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
 
 #endif

@@ -2,7 +2,6 @@
 #ifndef PARALLEL_H
 #define PARALLEL_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -16,8 +15,5 @@ void parallel_for(size_t count, size_t grain, range_function *function, void *us
 /* The threads start when first needed, and end with their last user: each context is one. */
 void parallel_retain(void);
 void parallel_release(void);
-
-/* The thread blocks signals, so that the application's handlers run on its own threads. */
-bool start_thread(pthread_t *thread, void *(*function)(void *user), void *user);
 
 #endif

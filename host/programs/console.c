@@ -1,30 +1,18 @@
 #include "console.h"
 
+#include "os_files.h"
 #include "reports/text.h"
 #include "setup.h"
 
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static enum verbosity chosen_verbosity = NORMAL;
 static bool progress_is_shown;
 
 void set_verbosity(enum verbosity verbosity) {
     chosen_verbosity = verbosity;
-}
-
-/* Reading or writing a mere path fails, as it would have. But LLVM aborts if it cannot write a
- * warning, so standard error gets a sink. */
-void occupy_closed_streams(void) {
-    for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++) {
-        if (fcntl(stream, F_GETFD) >= 0)
-            continue;
-        if (stream != STDERR_FILENO || open("/dev/null", O_WRONLY | O_CLOEXEC) < 0)
-            open("/", O_PATH | O_CLOEXEC);
-    }
 }
 
 void progress_clear(void) {
@@ -64,7 +52,7 @@ static void report_foreign_exit(void) {
     fputs("bitmill: the OpenCL driver ended the program; if it could not write a file, its kernel "
           "cache cannot grow: for PoCL, " MOVE_THE_KERNEL_CACHE "\n",
           stderr);
-    _exit(EXIT_DEVICE);
+    _Exit(EXIT_DEVICE);
 }
 
 void watch_for_foreign_exit(void) {
@@ -72,7 +60,7 @@ void watch_for_foreign_exit(void) {
 }
 
 void complain(const char *format, ...) {
-    progress_is_shown = isatty(STDERR_FILENO); /* as it may be, by another process */
+    progress_is_shown = os_is_terminal(OS_STANDARD_ERROR); /* as it may be, by another process */
     SAY_IF(true, format);
 }
 
@@ -124,7 +112,7 @@ void progress(const char *format, ...) {
     static double next_at;
     if (next_at == 0)
         next_at = wall_seconds() + 0.5;
-    if (chosen_verbosity == QUIET || wall_seconds() < next_at || !isatty(STDERR_FILENO))
+    if (chosen_verbosity == QUIET || wall_seconds() < next_at || !os_is_terminal(OS_STANDARD_ERROR))
         return;
     next_at = wall_seconds() + 0.1;
     char line[80];

@@ -39,9 +39,6 @@ enum verbosity {
 
 void set_verbosity(enum verbosity verbosity);
 
-/* Otherwise the next file would take a closed stream's number, and get what is meant for that. */
-void occupy_closed_streams(void);
-
 /* The line of `quit`, for a caller who ends the program in another way. */
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);
 

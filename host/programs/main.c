@@ -1,9 +1,8 @@
 #include "commands/commands.h"
 #include "console.h"
+#include "os_program.h"
 #include "output.h"
 #include "supervisor.h"
-
-#include <signal.h>
 
 static const struct command *const commands[] = {
     &devices_command,   &popcount_command, &bitextract_command, &bitinsert_command, &bsmad_command,
@@ -12,10 +11,7 @@ static const struct command *const commands[] = {
 };
 
 int main(int argc, char **argv) {
-    occupy_closed_streams();
-    /* A closed pipe or a file-size limit then fails the write, and temporary files get removed. */
-    signal(SIGPIPE, SIG_IGN);
-    signal(SIGXFSZ, SIG_IGN);
+    os_start_program(&argc, &argv);
     watch_for_foreign_exit();
 
     struct options options;

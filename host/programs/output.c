@@ -1,17 +1,13 @@
 #include "output.h"
 
 #include "console.h"
-#include "destination.h"
 #include "format.h"
-#include "supervisor.h"
+#include "os_destination.h"
 #include "watched_inputs.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* How an open output's bytes reach their place. */
 static struct route {
@@ -27,10 +23,10 @@ static struct route {
     bool exists;
     bool holds_array; /* a writer has been started */
     struct writer_fault fault;
-    struct stat place; /* what the path led to, or else its folder */
+    struct os_status place; /* what the path led to, or else its folder */
 } routes[MOST_OUTPUTS];
 
-static struct stat *inputs;
+static struct os_status *inputs;
 static size_t input_count;
 
 static const char *name_of(const char *path) {
@@ -43,10 +39,10 @@ static _Noreturn void cannot_write(const char *path) {
     quit(EXIT_USAGE, "%s: cannot be written: %s", name_of(path), strerror(errno));
 }
 
-static void spare(const struct stat *input) {
-    if (!S_ISREG(input->st_mode))
+static void spare(const struct os_status *input) {
+    if (input->kind != OS_REGULAR)
         return;
-    struct stat *grown = realloc(inputs, (input_count + 1) * sizeof *inputs);
+    struct os_status *grown = realloc(inputs, (input_count + 1) * sizeof *inputs);
     if (!grown)
         quit(EXIT_USAGE, "the inputs do not fit in this machine's memory");
     inputs = grown;
@@ -54,35 +50,30 @@ static void spare(const struct stat *input) {
 }
 
 void output_spare(int descriptor) {
-    struct stat input;
-    if (fstat(descriptor, &input) == 0)
+    struct os_status input;
+    if (os_status_of(descriptor, &input))
         spare(&input);
 }
 
 void output_spare_path(const char *path) {
-    struct stat input;
+    struct os_status input;
     if (!strcmp(path, "-"))
-        output_spare(STDIN_FILENO);
-    else if (stat(path, &input) == 0)
+        output_spare(OS_STANDARD_INPUT);
+    else if (os_status_at(path, &input))
         spare(&input);
 }
 
-/* By identity, not by name: links and redirections lead to the same file too. */
-static bool is_same_file(const struct stat *a, const struct stat *b) {
-    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
 static bool collide(const struct route *a, const struct route *b) {
-    if (a == b || b->way == UNUSED || !is_same_file(&a->place, &b->place))
+    if (a == b || b->way == UNUSED || !os_is_same_file(&a->place, &b->place))
         return false;
     if (a->exists)
-        return !S_ISCHR(a->place.st_mode); /* as /dev/null is */
-    return !strcmp(last_name(a->file.path), last_name(b->file.path));
+        return a->place.kind != OS_CHARACTER_DEVICE; /* as /dev/null is */
+    return new_files_share_a_name(&a->file, &b->file);
 }
 
 static void refuse_collisions(const struct route *route, const char *path) {
     for (size_t i = 0; i < input_count; i++)
-        if (is_same_file(&inputs[i], &route->place))
+        if (os_is_same_file(&inputs[i], &route->place))
             quit(EXIT_USAGE, "%s: is also an input; write to another file", name_of(path));
     for (size_t i = 0; i < MOST_OUTPUTS; i++)
         if (collide(route, &routes[i]))
@@ -104,15 +95,13 @@ static void refuse_unwritten_format(const char *path) {
 }
 
 static void start_spool(struct route *route, const char *path) {
-    route->file.descriptor = open_spool();
+    route->file.descriptor = os_open_temporary(OS_BRIEF);
     if (route->file.descriptor < 0)
         quit(EXIT_USAGE, "%s: cannot be prepared under TMPDIR: %s", path, strerror(errno));
 }
 
-/* Only the program's own descriptors are marked to close on exec, since it came through one. */
 void output_refuse_closed_descriptor(const char *path) {
-    int descriptor = own_descriptor(path);
-    if (descriptor >= 0 && fcntl(descriptor, F_GETFD) != 0) {
+    if (names_missing_descriptor(path)) {
         errno = EBADF;
         cannot_write(path);
     }
@@ -120,7 +109,7 @@ void output_refuse_closed_descriptor(const char *path) {
 
 static void start_stream(struct route *route, const char *path) {
     route->stream = open_stream(path);
-    if (route->stream < 0 || fstat(route->stream, &route->place) != 0)
+    if (route->stream < 0 || !os_status_of(route->stream, &route->place))
         cannot_write(path);
     route->exists = true;
     /* Its header holds a length that may be known only at the end. */
@@ -136,7 +125,7 @@ static void refuse_index(const struct route *route, const char *path) {
         quit(EXIT_USAGE,
              "%s: is the name of an index, and this output is none; see bitmill index create",
              path);
-    if (!route->exists || !S_ISREG(route->place.st_mode))
+    if (!route->exists || route->place.kind != OS_REGULAR)
         return;
     struct input old;
     bool is_index = input_open(&old, path) && format_of(&old) == FORMAT_INDEX;
@@ -147,12 +136,12 @@ static void refuse_index(const struct route *route, const char *path) {
 }
 
 static void start_file(struct route *route, const char *path) {
-    route->exists = stat(path, &route->place) == 0;
-    if (route->exists && S_ISDIR(route->place.st_mode)) {
+    route->exists = os_status_at(path, &route->place);
+    if (route->exists && route->place.kind == OS_FOLDER) {
         errno = EISDIR;
         cannot_write(path);
     }
-    if (route->exists && access(path, W_OK) != 0)
+    if (route->exists && !os_may_write(path))
         cannot_write(path);
     bool is_created = new_file_create(&route->file, path);
     bool folder_is_closed = !is_created && (errno == EACCES || errno == EPERM || errno == EROFS);
@@ -162,7 +151,7 @@ static void start_file(struct route *route, const char *path) {
     if (!is_created)
         start_spool(route, path);
     if (!route->exists)
-        fstat(route->file.folder, &route->place);
+        os_status_of(route->file.folder, &route->place);
 }
 
 struct output output_open(const char *path) {
@@ -171,7 +160,7 @@ struct output output_open(const char *path) {
         route++;
     *route = (struct route){.way = DIRECT, .file = NO_NEW_FILE, .stream = -1};
     if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
-        route->exists = fstat(STDOUT_FILENO, &route->place) == 0;
+        route->exists = os_status_of(OS_STANDARD_OUTPUT, &route->place);
         refuse_collisions(route, NULL);
         return (struct output){.file = stdout, .route = route};
     }
@@ -183,7 +172,7 @@ struct output output_open(const char *path) {
 
     /* Some file systems report a failure only when a descriptor is closed, hence one of its own. */
     int written_to = route->way == DIRECT ? route->stream : route->file.descriptor;
-    FILE *file = fdopen(fcntl(written_to, F_DUPFD_CLOEXEC, 0), "wb");
+    FILE *file = os_writing_stream(written_to);
     if (!file)
         cannot_write(path);
     return (struct output){.path = path, .file = file, .route = route};
@@ -213,18 +202,6 @@ static void finish_writing(const struct output *output) {
         cannot_write(output->path);
 }
 
-/* Room is set aside first, so that a full disk leaves the old contents. */
-static bool rewrite(int complete, const char *path) {
-    off_t bytes = lseek(complete, 0, SEEK_END);
-    int file = open(path, O_WRONLY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool has_room =
-        bytes == 0 || fallocate(file, FALLOC_FL_KEEP_SIZE, 0, bytes) == 0 || errno == EOPNOTSUPP;
-    bool is_written = has_room && send_spool(complete, file) && ftruncate(file, bytes) == 0;
-    return close(file) == 0 && is_written;
-}
-
 static void put_in_place(const struct output *output) {
     struct route *route = output->route;
     if (route->way == RENAMED && !new_file_rename(&route->file)) {
@@ -233,17 +210,17 @@ static void put_in_place(const struct output *output) {
             cannot_write(output->path);
         route->way = REWRITTEN;
     }
-    if (route->way == REWRITTEN && !rewrite(route->file.descriptor, output->path))
+    if (route->way == REWRITTEN && !rewrite_file(route->file.descriptor, output->path))
         cannot_write(output->path);
 }
 
 static void release(struct output *output) {
     struct route *route = output->route;
-    if (route->way == RENAMED && route->exists && route->place.st_nlink > 1)
+    if (route->way == RENAMED && route->exists && route->place.links > 1)
         note("%s: " HARD_LINKS_KEEP_THE_OLD, output->path);
     new_file_close(&route->file);
     if (route->stream >= 0)
-        close(route->stream);
+        os_close(route->stream);
     route->way = UNUSED;
     output->file = NULL;
 }
@@ -253,11 +230,11 @@ void output_commit_all(struct output *const *outputs, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (outputs[i]->file)
             finish_writing(outputs[i]);
-    begin_uninterrupted();
+    os_begin_uninterrupted();
     for (size_t i = 0; i < count; i++)
         if (outputs[i]->file)
             put_in_place(outputs[i]);
-    end_uninterrupted();
+    os_end_uninterrupted();
     for (size_t i = 0; i < count; i++)
         if (outputs[i]->file)
             release(outputs[i]);
@@ -273,8 +250,8 @@ struct writer output_writer(const struct output *output, struct element_type typ
         writer_start(output->file, output->path, type, shape, &output->route->fault);
     output->route->holds_array = true;
     output_check(output);
-    if (writer.format != AS_TEXT && S_ISCHR(output->route->place.st_mode) &&
-        isatty(output->route->stream))
+    if (writer.format != AS_TEXT && output->route->place.kind == OS_CHARACTER_DEVICE &&
+        os_is_terminal(output->route->stream))
         quit(EXIT_USAGE, "%s: is a terminal, and this format is no text", output->path);
     return writer;
 }

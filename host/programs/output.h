@@ -3,6 +3,7 @@
 #ifndef OUTPUT_H
 #define OUTPUT_H
 
+#include "os_program.h"
 #include "writer.h"
 
 struct output {

@@ -2,6 +2,8 @@
 
 #include "console.h"
 #include "files.h"
+#include "os_files.h"
+#include "os_memory.h"
 #include "output.h"
 #include "reports/text.h"
 
@@ -9,8 +11,6 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 
 /* Reference steps that --verify spends on a call before it turns to sampling: several seconds. */
 #define VERIFY_BUDGET 2e10
@@ -21,7 +21,7 @@ static void on_note(void *user, const char *text) {
 }
 
 static void dump(const char *folder, const char *name, const char *extension, const char *text) {
-    char path[PATH_MAX];
+    char path[OS_PATH_BYTES];
     snprintf(path, sizeof path, "%s/%s.%s", folder, name, extension);
     struct output output = output_open(path);
     fputs(text, output.file);
@@ -41,15 +41,6 @@ void runner_on_build(void *user, const bitmill_build *build) {
         dump(folder, build->name, "ptx", build->ptx);
 }
 
-static void make_folder(const char *path) {
-    char partial[PATH_MAX];
-    for (size_t end = 1; end <= strlen(path); end++) {
-        snprintf(partial, sizeof partial, "%.*s", (int)end, path);
-        if ((!path[end] || path[end] == '/') && mkdir(partial, 0777) != 0 && errno != EEXIST)
-            quit(EXIT_USAGE, "--dump-kernels: %s cannot be made: %s", partial, strerror(errno));
-    }
-}
-
 /* So that no figure of several devices passes for the first one's. */
 static void name_other_devices(struct runner *runner) {
     size_t others = bitmill_context_device_count(runner->context) - 1;
@@ -61,10 +52,10 @@ static void name_other_devices(struct runner *runner) {
 
 /* A driver that has no room to load looks like one that is missing or broken. */
 static void blame_address_limit(const bitmill_error *error) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+    size_t limit = os_address_limit();
+    if (limit != SIZE_MAX)
         quit(EXIT_DEVICE, "%s; or else the %s that ulimit -v allows is too little for a driver",
-             error->message, format_bytes(limit.rlim_cur).text);
+             error->message, format_bytes(limit).text);
 }
 
 void runner_open(struct runner *runner, const struct options *options) {
@@ -77,8 +68,11 @@ void runner_open(struct runner *runner, const struct options *options) {
         .report.struct_size = sizeof runner->report,
         .comparison.budget = VERIFY_BUDGET,
         .dump_folder = options->values[OPTION_DUMP_KERNELS]};
-    if (runner->dump_folder)
-        make_folder(*runner->dump_folder ? runner->dump_folder : (runner->dump_folder = "."));
+    if (runner->dump_folder && !*runner->dump_folder)
+        runner->dump_folder = ".";
+    if (runner->dump_folder && !os_make_folder(runner->dump_folder))
+        quit(EXIT_USAGE, "--dump-kernels: %s cannot be made: %s", runner->dump_folder,
+             strerror(errno));
     bitmill_context_options settings = {sizeof settings,
                                         options->values[OPTION_DEVICE],
                                         .portable = is_set(options, OPTION_PORTABLE),

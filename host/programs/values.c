@@ -1,8 +1,10 @@
 #include "values.h"
 
+#include "basics.h"
 #include "console.h"
 #include "int_types.h"
 #include "number.h"
+#include "os_files.h"
 
 #include <ctype.h>
 #include <float.h>
@@ -11,8 +13,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 static _Noreturn void refuse(enum option_id id, const char *text, const char *rule) {
     quit(EXIT_USAGE, "--%s is '%s'; it must be %s", option_name(id), text, rule);
@@ -165,7 +165,7 @@ bool is_typed_value(const char *text) {
     const char *last_dot = strrchr(text, '.');
     bool has_extension = last_dot && isalpha((unsigned char)last_dot[1]);
     return isdigit((unsigned char)text[*text == '-' || *text == '+']) && !has_extension &&
-           !strchr(text, '/') && access(text, F_OK) != 0;
+           !strchr(text, '/') && !os_exists(text);
 }
 
 uint64_t typed_word(const char *what, const char *text, unsigned bits) {
@@ -186,7 +186,7 @@ bool has_typed_operands(const struct options *options) {
     if (typed < options->operand_count && options->operand_count > 1)
         quit(EXIT_USAGE, "'%s' is not a number; give any number of values, or one file",
              options->operands[typed]);
-    if (options->operand_count == 0 && isatty(STDIN_FILENO))
+    if (options->operand_count == 0 && os_is_terminal(OS_STANDARD_INPUT))
         quit(EXIT_USAGE, "give values or a file, or pipe data in");
     return typed > 0;
 }

@@ -1,32 +1,36 @@
 #include "watched_inputs.h"
 
 #include "console.h"
-
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
+#include "os_files.h"
+#include "spool.h"
 
 static struct watched {
     const char *path; /* NULL for standard input */
-    struct stat at_start;
+    struct os_status at_start;
+    bool is_mapped; /* as an array. An index is made to grow under its readers */
 } * inputs;
 static size_t input_count;
 static const bitmill_index_file *index_file;
 
-static bool look_at(const char *path, struct stat *status) {
-    return (path ? stat(path, status) : fstat(STDIN_FILENO, status)) == 0 &&
-           S_ISREG(status->st_mode);
+static bool look_at(const char *path, struct os_status *status) {
+    return (path ? os_status_at(path, status) : os_status_of(OS_STANDARD_INPUT, status)) &&
+           status->kind == OS_REGULAR;
 }
 
 static void watch(const char *path) {
-    inputs[input_count].path = path;
+    inputs[input_count] = (struct watched){.path = path};
     input_count += look_at(path, &inputs[input_count].at_start);
 }
 
+static void mark_mapped(int descriptor) {
+    struct os_status status;
+    if (os_status_of(descriptor, &status))
+        for (size_t i = 0; i < input_count; i++)
+            inputs[i].is_mapped |= os_is_same_file(&inputs[i].at_start, &status);
+}
+
 void watch_inputs(const struct options *options) {
+    on_file_mapped = mark_mapped;
     inputs = memory_for(options->operand_count + options->given_count + 1, sizeof *inputs);
     for (size_t i = 0; i < options->operand_count; i++)
         watch(options->operands[i]);
@@ -41,12 +45,11 @@ void watch_index_file(const bitmill_index_file *file) {
 
 /* Another file that took its name leaves the mapped one as it was. */
 static bool has_changed(const struct watched *input) {
-    const struct stat *then = &input->at_start;
-    struct stat now;
-    if (!look_at(input->path, &now) || now.st_ino != then->st_ino)
+    const struct os_status *then = &input->at_start;
+    struct os_status now;
+    if (!look_at(input->path, &now) || !os_is_same_file(&now, then))
         return false;
-    return now.st_size != then->st_size || now.st_mtim.tv_sec != then->st_mtim.tv_sec ||
-           now.st_mtim.tv_nsec != then->st_mtim.tv_nsec;
+    return now.bytes != then->bytes || now.modified != then->modified;
 }
 
 static const char *name_of(const struct watched *input) {
@@ -60,27 +63,11 @@ const char *first_changed_input(void) {
     return NULL;
 }
 
-/* Arrays are mapped privately. An index is mapped as shared, and is made to grow under its readers.
- * A line reads: addresses, permissions, offset, device, inode, path. */
-static bool is_mapped_as_array(const struct watched *input) {
-    FILE *maps = fopen("/proc/self/maps", "re");
-    char *line = NULL, inode[32];
-    size_t capacity = 0;
-    bool is_mapped = false;
-    snprintf(inode, sizeof inode, " %ju ", (uintmax_t)input->at_start.st_ino);
-    while (maps && !is_mapped && getline(&line, &capacity, maps) > 0)
-        is_mapped = strstr(line, " r--p ") && strstr(line, inode);
-    free(line);
-    if (maps)
-        fclose(maps);
-    return is_mapped;
-}
-
 void refuse_changed_inputs(void) {
     bitmill_error error;
     if (index_file)
         require(bitmill_index_file_confirm(index_file, &error), &error);
     for (size_t i = 0; i < input_count; i++)
-        if (has_changed(&inputs[i]) && is_mapped_as_array(&inputs[i]))
+        if (inputs[i].is_mapped && has_changed(&inputs[i]))
             quit(EXIT_USAGE, "%s: " CHANGED_WHILE_READ, name_of(&inputs[i]));
 }

@@ -1,6 +1,7 @@
 #include "context.h"
 
 #include "fork.h"
+#include "os_threads.h"
 #include "program.h"
 #include "setup.h"
 #include "side_job.h"
@@ -122,8 +123,8 @@ static bitmill_context *new_member(struct team *team, const bitmill_context_opti
     bitmill_context *context = allocate(error, 1, sizeof *context);
     if (!context)
         return NULL;
-    pthread_mutex_init(&context->programs_lock, NULL);
-    pthread_mutex_init(&context->uploads.lock, NULL);
+    os_mutex_init(&context->programs_lock);
+    os_mutex_init(&context->uploads.lock);
     context->uploads.generation = 1;
     scratch_pool_init(&context->scratch);
     ring_pool_init(&context->rings);
@@ -199,7 +200,7 @@ bitmill_status bitmill_context_create(const bitmill_context_options *options,
 
 static void destroy_member(bitmill_context *context) {
     upload_cache_empty(&context->uploads);
-    pthread_mutex_destroy(&context->uploads.lock);
+    os_mutex_destroy(&context->uploads.lock);
     scratch_pool_destroy(&context->scratch);
     ring_pool_destroy(&context->rings);
     programs_destroy(context->programs);
@@ -211,7 +212,7 @@ static void destroy_member(bitmill_context *context) {
         clReleaseCommandQueue(context->untimed_queue);
     if (context->opencl)
         clReleaseContext(context->opencl);
-    pthread_mutex_destroy(&context->programs_lock);
+    os_mutex_destroy(&context->programs_lock);
     free(context);
 }
 
@@ -255,9 +256,9 @@ void bitmill_context_trim(bitmill_context *context) {
         scratch_pool_empty(&context->team->members[i]->scratch);
         ring_pool_empty(&context->team->members[i]->rings);
         struct upload_cache *uploads = &context->team->members[i]->uploads;
-        pthread_mutex_lock(&uploads->lock);
+        os_mutex_lock(&uploads->lock);
         upload_cache_empty(uploads);
-        pthread_mutex_unlock(&uploads->lock);
+        os_mutex_unlock(&uploads->lock);
     }
 }
 

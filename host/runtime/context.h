@@ -3,10 +3,10 @@
 #define CONTEXT_H
 
 #include "device.h"
+#include "os_threads.h"
 #include "scratch.h"
 #include "staging.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 /* A context is of one device. Where the application asked for several, it holds the first one's,
@@ -26,7 +26,7 @@ enum product {
 
 /* See upload_cache.h. */
 struct upload_cache {
-    pthread_mutex_t lock;
+    os_mutex lock;
     uint64_t generation; /* never 0 */
     cl_mem buffer;
     size_t bytes, used;
@@ -54,7 +54,7 @@ struct bitmill_context {
      * an H100 three microseconds. */
     cl_command_queue untimed_queue;
 
-    pthread_mutex_t programs_lock;
+    os_mutex programs_lock;
     struct program *programs;
 
     atomic_size_t wall_clock_laps; /* see probes.h */

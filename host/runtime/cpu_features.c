@@ -1,43 +1,11 @@
 #include "cpu_features.h"
 
 #include "basics.h"
+#include "os_process.h"
 #include "platforms.h"
 
-#include <errno.h>
 #include <stdio.h>
 #include <string.h>
-
-#if defined(__x86_64__) && defined(__linux__)
-#include <sys/syscall.h>
-#include <unistd.h>
-
-/* From Linux 5.16's headers, which older systems lack. */
-enum {
-    GET_SUPPORTED_STATE = 0x1021, /* ARCH_GET_XCOMP_SUPP */
-    REQUEST_STATE = 0x1023,       /* ARCH_REQ_XCOMP_PERM */
-    TILE_STATE = 18               /* XFEATURE_XTILEDATA */
-};
-
-/* Linux supports the tile registers only if the CPU has them, and all such CPUs multiply bytes. */
-static bool system_has_amx(void) {
-    unsigned long supported = 0;
-    return syscall(SYS_arch_prctl, GET_SUPPORTED_STATE, &supported) == 0 &&
-           supported >> TILE_STATE & 1;
-}
-
-int request_amx(void) {
-    return syscall(SYS_arch_prctl, REQUEST_STATE, (long)TILE_STATE) == 0 ? 0 : errno;
-}
-
-#else
-static inline bool system_has_amx(void) {
-    return false;
-}
-
-int request_amx(void) {
-    return ENOSYS;
-}
-#endif
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -63,15 +31,13 @@ unsigned host_cpu_features(void) {
     static _Atomic unsigned features;
     if (!features && HAS("avx2") && HAS("fma"))
         features = CPU_AVX2 | avx512_features() | (has_avx_vnni() ? CPU_AVX_VNNI : 0) |
-                   (system_has_amx() ? CPU_AMX : 0);
+                   (os_supports_amx() ? CPU_AMX : 0);
     return features;
 }
 
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-
+#elif defined(__aarch64__)
 unsigned host_cpu_features(void) {
-    return CPU_NEON | (getauxval(AT_HWCAP) & HWCAP_ASIMDDP ? CPU_NEON_DOT : 0);
+    return CPU_NEON | (os_has_arm_dot_product() ? CPU_NEON_DOT : 0);
 }
 
 #else

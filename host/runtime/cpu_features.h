@@ -17,7 +17,7 @@ enum cpu_feature {
     CPU_NEON = 1 << 4,
     CPU_NEON_DOT = 1 << 5,
     CPU_AVX_VNNI = 1 << 6, /* VNNI for vectors of 32 bytes, which needs no AVX-512 */
-    CPU_AMX = 1 << 7,      /* usable only after request_amx */
+    CPU_AMX = 1 << 7,      /* usable only after os_request_amx */
 };
 
 /* What is known of a device and of the host. Plain data, so that tests can make it up. */
@@ -31,13 +31,6 @@ struct cpu_evidence {
 
 /* Those that the host's CPU has, and whose registers its system saves. */
 unsigned host_cpu_features(void);
-
-/* Asks the system to let this process use AMX, and returns 0 or the `errno` of its refusal.
- *
- * The permission covers every thread, old or new, and cannot be given back. It makes the frame of a
- * signal 8 KiB larger. So Linux refuses it if some thread's alternate signal stack is too small for
- * that, and afterwards refuses such stacks. Hence nothing asks until a kernel needs AMX. */
-int request_amx(void);
 
 /* Whether the environment names a CPU for this platform's compiler. */
 bool platform_is_retargeted(const char *platform);

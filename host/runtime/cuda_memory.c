@@ -5,12 +5,13 @@
  * constants that it needs are declared here, and the functions are found at run time. */
 #include "context.h"
 #include "fork.h"
+#include "os_files.h"
+#include "os_process.h"
+#include "os_threads.h"
 
 #include <bitmill/cuda_memory.h>
-#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* ---- The drivers' interfaces ---- */
 
@@ -81,12 +82,11 @@ typedef cl_mem import_function(cl_context opencl, const cl_ulong *properties, cl
                                size_t bytes, void *host, cl_int *code);
 
 #define FIND(name, ...)                                                                            \
-    cuda.name = __extension__(__typeof__(cuda.name)) dlsym(driver, #name);                         \
+    cuda.name = __extension__(__typeof__(cuda.name)) os_find_function(driver, #name);              \
     has_all &= cuda.name != NULL;
 
 static void load_cuda(void) {
-    /* It is never closed, since a driver may have started threads. */
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+    void *driver = os_load_library("libcuda.so.1");
     if (!driver)
         return;
     bool has_all = true;
@@ -109,12 +109,12 @@ static bool cuda_ok(bitmill_error *error, int code, const char *function) {
 
 /* The two drivers may number the GPUs in different orders, but agree on their UUIDs. */
 int bitmill_cuda_ordinal(const bitmill_device_info *device) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    static os_once_flag once = OS_ONCE_INIT;
     unsigned char wanted[UUID_BYTES], uuid[UUID_BYTES];
     if (!device || in_forked_child() ||
         clGetDeviceInfo(device->id, OPENCL_DEVICE_UUID, sizeof wanted, wanted, NULL) != CL_SUCCESS)
         return -1;
-    pthread_once(&once, load_cuda);
+    os_once(&once, load_cuda);
     for (int ordinal = 0, gpu = 0; cuda.is_loaded && cuda.cuDeviceGet(&gpu, ordinal) == 0;
          ordinal++)
         if (cuda.cuDeviceGetUuid_v2(uuid, gpu) == 0 && !memcmp(uuid, wanted, sizeof uuid))
@@ -162,7 +162,7 @@ static bool allocate_in_cuda(bitmill_cuda_memory *memory, int ordinal, size_t by
 static void import_into_opencl(bitmill_cuda_memory *memory, cl_context opencl,
                                bitmill_error *error) {
     import_function *import =
-        __extension__(import_function *) dlsym(RTLD_DEFAULT, "clCreateBufferWithProperties");
+        __extension__(import_function *) os_find_function(NULL, "clCreateBufferWithProperties");
     if (!import) {
         fail(error, BITMILL_UNSUPPORTED, "the OpenCL loader is older than 3.0");
         return;
@@ -176,7 +176,7 @@ static void import_into_opencl(bitmill_cuda_memory *memory, cl_context opencl,
                             CL_MEM_READ_WRITE, memory->bytes, NULL, &code);
     /* After a success, the descriptor belongs to OpenCL. */
     if (!opencl_ok(error, code, "clCreateBufferWithProperties"))
-        close(file);
+        os_close(file);
 }
 
 static void share(bitmill_cuda_memory *memory, const bitmill_context *context, size_t bytes,

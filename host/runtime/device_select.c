@@ -1,8 +1,8 @@
+#include "basics.h"
 #include "device.h"
 #include "setup.h"
 
 #include <string.h>
-#include <strings.h>
 
 /* A GPU with its own memory outranks an integrated one, whose many small units would win
  * a count. */

@@ -1,9 +1,9 @@
 /* Reading bitmill_context_options.devices. */
+#include "basics.h"
 #include "device.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #define SPACES " \t"
 

@@ -2,6 +2,7 @@
 #include "chain.h"
 #include "choice.h"
 #include "job.h"
+#include "os_threads.h"
 
 /* ABSENT in cl/lib/base.cl. */
 #define ABSENT_OFFSET ((cl_ulong)1 << 63)
@@ -110,12 +111,12 @@ static void launch(struct job *job, const struct program *program, const char *n
     cl_event event = NULL;
     bool needs_event =
         !job->is_responsive || job->call.report || job->call.queue || waits.count > 0;
-    pthread_mutex_t *lock = (pthread_mutex_t *)&program->lock;
-    pthread_mutex_lock(lock);
+    os_mutex *lock = (os_mutex *)&program->lock;
+    os_mutex_lock(lock);
     if (set_arguments(job, kernel, arguments))
         OPENCL(&job->error, clEnqueueNDRangeKernel, job->queue, kernel, 1, NULL, &items, &group,
                waits.count, waits.events, needs_event ? &event : NULL);
-    pthread_mutex_unlock(lock);
+    os_mutex_unlock(lock);
     if (job_ok(job) && needs_event)
         job_follow(job, event);
     else if (job_ok(job))

@@ -1,8 +1,7 @@
 #include "operands.h"
 
 #include "chain.h"
-
-#include <sys/mman.h>
+#include "os_memory.h"
 
 static bool admit_buffer(struct job *job, const char *name, bitmill_input operand, size_t bytes,
                          size_t element_bytes) {
@@ -66,22 +65,20 @@ static bool check_allocation(struct job *job, size_t bytes) {
 /* A CPU's buffer is ordinary memory, and touching it page by page takes longer than filling it.
  * This is only advice, so its failure is none of the job's. */
 static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
-#ifdef MADV_HUGEPAGE
     const size_t page = 2 * MIB;
     if (job->device->info.type != BITMILL_DEVICE_CPU || !job->device->info.unified_memory ||
-        bytes < 8 * page)
+        bytes < 8 * page || !os_has_huge_pages())
         return;
     struct waits waits = job_waits(job);
     char *memory = clEnqueueMapBuffer(job->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
                                       0, bytes, waits.count, waits.events, NULL, NULL);
     if (!memory)
         return;
-    madvise(memory + (page - (uintptr_t)memory % page), bytes - page, MADV_HUGEPAGE);
+    os_prefer_huge_pages(memory + (page - (uintptr_t)memory % page), bytes - page);
     cl_event unmapped = NULL;
     if (OPENCL(&job->error, clEnqueueUnmapMemObject, job->queue, buffer, memory, 0, NULL,
                &unmapped))
         job_extend(job, unmapped);
-#endif
 }
 
 struct view job_lasting(struct job *job, size_t bytes) {

@@ -2,10 +2,8 @@
 
 #include "basics.h"
 #include "fork.h"
+#include "os_threads.h"
 
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <stdatomic.h>
 
 enum {
@@ -27,8 +25,8 @@ struct loop {
 /* Workers help with the newest loop only. Its caller needs none of them to finish it. While they
  * are awake, no lock is taken: a contended one would cost more than a short loop. */
 static struct {
-    pthread_mutex_t users_lock, lock;
-    pthread_cond_t news;
+    os_mutex users_lock, lock;
+    os_condition news;
     atomic_size_t postings; /* of loops, and of the order to stop */
     _Atomic(struct loop *) loop;
     atomic_size_t joining;  /* workers that have read `loop`, and are not yet counted in it */
@@ -36,10 +34,8 @@ static struct {
     atomic_bool stopping;
     atomic_size_t thread_count;
     size_t users;
-    pthread_t threads[MOST_THREADS];
-} pool = {.users_lock = PTHREAD_MUTEX_INITIALIZER,
-          .lock = PTHREAD_MUTEX_INITIALIZER,
-          .news = PTHREAD_COND_INITIALIZER};
+    os_thread threads[MOST_THREADS];
+} pool = {.users_lock = OS_MUTEX_INIT, .lock = OS_MUTEX_INIT, .news = OS_CONDITION_INIT};
 
 static void take_ranges(struct loop *loop) {
     for (;;) {
@@ -53,15 +49,15 @@ static void take_ranges(struct loop *loop) {
 static void await_posting(size_t postings_seen) {
     double end = wall_seconds() + LINGER_SECONDS;
     while (pool.postings == postings_seen && wall_seconds() < end)
-        sched_yield();
+        os_yield();
     if (pool.postings != postings_seen)
         return;
-    pthread_mutex_lock(&pool.lock);
+    os_mutex_lock(&pool.lock);
     pool.sleeping++;
     while (pool.postings == postings_seen)
-        pthread_cond_wait(&pool.news, &pool.lock);
+        os_condition_wait(&pool.news, &pool.lock);
     pool.sleeping--;
-    pthread_mutex_unlock(&pool.lock);
+    os_mutex_unlock(&pool.lock);
 }
 
 static void *work(void *unused) {
@@ -82,25 +78,10 @@ static void *work(void *unused) {
     }
 }
 
-static size_t usable_cores(void) {
-    cpu_set_t allowed;
-    return sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? (size_t)CPU_COUNT(&allowed) : 1;
-}
-
-bool start_thread(pthread_t *thread, void *(*function)(void *user), void *user) {
-    sigset_t asynchronous, before;
-    sigfillset(&asynchronous);
-    sigdelset(&asynchronous, SIGBUS); /* from a mapped file that was cut short */
-    sigdelset(&asynchronous, SIGSEGV);
-    pthread_sigmask(SIG_SETMASK, &asynchronous, &before);
-    bool has_started = pthread_create(thread, NULL, function, user) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return has_started;
-}
-
 static void start_workers(void) {
-    size_t wanted = smaller(usable_cores(), MOST_THREADS) - 1;
-    while (pool.thread_count < wanted && start_thread(&pool.threads[pool.thread_count], work, NULL))
+    size_t wanted = smaller(os_usable_cores(), MOST_THREADS) - 1;
+    while (pool.thread_count < wanted &&
+           os_thread_start(&pool.threads[pool.thread_count], work, NULL))
         pool.thread_count++;
 }
 
@@ -109,18 +90,18 @@ static void post(struct loop *loop) {
     pool.postings++;
     if (pool.sleeping == 0 && pool.thread_count > 0)
         return;
-    pthread_mutex_lock(&pool.lock);
+    os_mutex_lock(&pool.lock);
     if (pool.users > 0 && pool.thread_count == 0)
         start_workers();
-    pthread_mutex_unlock(&pool.lock);
-    pthread_cond_broadcast(&pool.news);
+    os_mutex_unlock(&pool.lock);
+    os_condition_broadcast(&pool.news);
 }
 
 static void withdraw(struct loop *loop) {
     struct loop *posted = loop;
     atomic_compare_exchange_strong(&pool.loop, &posted, NULL);
     while (pool.joining > 0 || loop->workers > 0) /* each is in its last range */
-        sched_yield();
+        os_yield();
 }
 
 void parallel_for(size_t count, size_t grain, range_function *function, void *user) {
@@ -137,27 +118,27 @@ void parallel_for(size_t count, size_t grain, range_function *function, void *us
 }
 
 void parallel_retain(void) {
-    pthread_mutex_lock(&pool.users_lock);
-    pthread_mutex_lock(&pool.lock);
+    os_mutex_lock(&pool.users_lock);
+    os_mutex_lock(&pool.lock);
     pool.users++;
     pool.stopping = false;
-    pthread_mutex_unlock(&pool.lock);
-    pthread_mutex_unlock(&pool.users_lock);
+    os_mutex_unlock(&pool.lock);
+    os_mutex_unlock(&pool.users_lock);
 }
 
 void parallel_release(void) {
-    pthread_mutex_lock(&pool.users_lock);
-    pthread_mutex_lock(&pool.lock);
+    os_mutex_lock(&pool.users_lock);
+    os_mutex_lock(&pool.lock);
     size_t leaving = 0;
     if (--pool.users == 0) {
         leaving = pool.thread_count;
         pool.thread_count = 0;
         pool.stopping = true;
         pool.postings++;
-        pthread_cond_broadcast(&pool.news);
+        os_condition_broadcast(&pool.news);
     }
-    pthread_mutex_unlock(&pool.lock);
+    os_mutex_unlock(&pool.lock);
     while (leaving > 0)
-        pthread_join(pool.threads[--leaving], NULL);
-    pthread_mutex_unlock(&pool.users_lock);
+        os_thread_join(pool.threads[--leaving]);
+    os_mutex_unlock(&pool.users_lock);
 }

@@ -1,10 +1,10 @@
 #include "platforms.h"
 
 #include "fork.h"
+#include "os_files.h"
+#include "os_threads.h"
 
 #include <CL/cl_ext.h>
-#include <dlfcn.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,11 +12,6 @@
 /* The two functions by which a loader reaches a driver, from the extension cl_khr_icd. */
 typedef void *find_function(const char *name);
 typedef cl_int list_function(cl_uint room, cl_platform_id *ids, cl_uint *count);
-
-const char *setting(const char *variable) {
-    const char *value = getenv(variable);
-    return value && *value ? value : NULL;
-}
 
 const char *variable_that_chooses_drivers(void) {
     if (setting("OCL_ICD_VENDORS"))
@@ -26,11 +21,10 @@ const char *variable_that_chooses_drivers(void) {
 
 struct driver open_driver(const char *library) {
     struct driver driver = {0};
-    /* It is never closed, since a driver may have started threads. */
-    void *handle = dlopen(library, RTLD_LAZY | RTLD_LOCAL);
-    void *entry = handle ? dlsym(handle, "clGetExtensionFunctionAddress") : NULL;
+    void *handle = os_load_library(library);
+    void *entry = handle ? os_find_function(handle, "clGetExtensionFunctionAddress") : NULL;
     if (!entry) {
-        snprintf(driver.load_error, sizeof driver.load_error, "%s", dlerror());
+        os_describe_load_error(driver.load_error, sizeof driver.load_error);
         return driver;
     }
     driver.loads = true;
@@ -49,12 +43,12 @@ bool platforms_include(const struct platforms *list, cl_platform_id id) {
     return false;
 }
 
-bool next_library(const char **list, char library[PATH_MAX]) {
+bool next_library(const char **list, char library[OS_PATH_BYTES]) {
     if (!*list)
         return false;
-    const char *start = *list + strspn(*list, ":");
-    size_t length = strcspn(start, ":");
-    snprintf(library, PATH_MAX, "%.*s", (int)length, start);
+    const char *start = *list + strspn(*list, OS_LIST_SEPARATOR);
+    size_t length = strcspn(start, OS_LIST_SEPARATOR);
+    snprintf(library, OS_PATH_BYTES, "%.*s", (int)length, start);
     *list = start + length;
     return length > 0;
 }
@@ -71,7 +65,7 @@ static struct platforms named, unregistered;
 
 /* Khronos's loader obeys this variable. ocl-icd, which a wheel carries, does not. */
 static void open_named_drivers(void) {
-    char library[PATH_MAX];
+    char library[OS_PATH_BYTES];
     for (const char *rest = setting("OCL_ICD_FILENAMES"); next_library(&rest, library);)
         add_platform(&named, open_driver(library).platform);
 }
@@ -85,12 +79,12 @@ static void open_unregistered_drivers(void) {
 }
 
 static void add_unlisted(struct platforms *list) {
-    static pthread_once_t named_once = PTHREAD_ONCE_INIT, unregistered_once = PTHREAD_ONCE_INIT;
+    static os_once_flag named_once = OS_ONCE_INIT, unregistered_once = OS_ONCE_INIT;
     const struct platforms *more = &named;
     if (variable_that_chooses_drivers()) {
-        pthread_once(&named_once, open_named_drivers);
+        os_once(&named_once, open_named_drivers);
     } else {
-        pthread_once(&unregistered_once, open_unregistered_drivers);
+        os_once(&unregistered_once, open_unregistered_drivers);
         more = &unregistered;
     }
     for (cl_uint i = 0; i < more->count; i++)
@@ -106,15 +100,15 @@ static void start_loader(void) {
         clGetPlatformIDs(0, NULL, &(cl_uint){0});
     for (size_t i = 0; i < length; i++)
         if (libraries[i] == '\0')
-            libraries[i] = ':';
+            libraries[i] = *OS_LIST_SEPARATOR;
 }
 
 struct platforms list_platforms(bitmill_error *error) {
     struct platforms list = {0};
     if (!may_use_drivers(error))
         return list;
-    static pthread_once_t loader_once = PTHREAD_ONCE_INIT;
-    pthread_once(&loader_once, start_loader);
+    static os_once_flag loader_once = OS_ONCE_INIT;
+    os_once(&loader_once, start_loader);
     cl_uint registered = 0;
     cl_int code = clGetPlatformIDs(MOST_PLATFORMS, list.ids, &registered);
     if (code == CL_SUCCESS)

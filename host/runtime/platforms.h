@@ -3,8 +3,8 @@
 #define PLATFORMS_H
 
 #include "failure.h"
-
-#include <limits.h>
+#include "os_files.h"
+#include "os_process.h"
 
 /* The variable that names the library of one more driver, which need not be registered. */
 #define EXTRA_DRIVER "BITMILL_EXTRA_DRIVER"
@@ -24,7 +24,7 @@ struct platforms {
 struct platforms list_platforms(bitmill_error *error);
 
 /* Takes the next name from a list such as OCL_ICD_FILENAMES, which may be NULL. */
-bool next_library(const char **list, char library[PATH_MAX]);
+bool next_library(const char **list, char library[OS_PATH_BYTES]);
 
 bool platforms_include(const struct platforms *list, cl_platform_id id);
 
@@ -42,8 +42,5 @@ struct driver open_driver(const char *library);
 
 /* The name of the environment variable in which the user chose the drivers, or NULL. */
 const char *variable_that_chooses_drivers(void);
-
-/* An environment variable's value, or NULL if it is unset or empty. */
-const char *setting(const char *variable);
 
 #endif

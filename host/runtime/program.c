@@ -2,6 +2,7 @@
 
 #include "choice.h"
 #include "compile.h"
+#include "os_process.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -67,7 +68,7 @@ static bool build_once(bitmill_context *context, const struct operation *operati
 }
 
 static bool obtain_amx(const struct variant *variant, bitmill_error *error) {
-    int refusal = request_amx();
+    int refusal = os_request_amx();
     return refusal == 0 || fail(error, BITMILL_UNSUPPORTED,
                                 "%s needs AMX, which the system refused: %s", variant->name,
                                 refusal == ENOSPC ? "a thread's alternate signal stack is too small"
@@ -110,24 +111,24 @@ static struct program *find(struct program *list, const struct variant *variant,
 }
 
 bool program_is_known(bitmill_context *context, const struct variant *variant, unsigned flavor) {
-    pthread_mutex_lock(&context->programs_lock);
+    os_mutex_lock(&context->programs_lock);
     bool is_known = find(context->programs, variant, flavor);
-    pthread_mutex_unlock(&context->programs_lock);
+    os_mutex_unlock(&context->programs_lock);
     return is_known;
 }
 
 static struct program *find_or_add(bitmill_context *context, const struct variant *variant,
                                    unsigned flavor, bitmill_error *error) {
-    pthread_mutex_lock(&context->programs_lock);
+    os_mutex_lock(&context->programs_lock);
     struct program *program = find(context->programs, variant, flavor);
     struct program *added = program ? NULL : allocate(error, 1, sizeof *added);
     if (added) {
         *added = (struct program){context->programs, variant, flavor,
                                   variant_geometry(context, variant)};
-        pthread_mutex_init(&added->lock, NULL);
+        os_mutex_init(&added->lock);
         context->programs = program = added;
     }
-    pthread_mutex_unlock(&context->programs_lock);
+    os_mutex_unlock(&context->programs_lock);
     return program;
 }
 
@@ -136,7 +137,7 @@ struct program *program_get(bitmill_context *context, const struct operation *op
     struct program *program = find_or_add(context, variant, flavor, error);
     if (!program)
         return NULL;
-    pthread_mutex_lock(&program->lock);
+    os_mutex_lock(&program->lock);
     /* A lack of memory may pass, so only the compiler's own verdicts are final. */
     bitmill_status status = program->build_error.status;
     if (variant->source && !program->handle && status != BITMILL_BUILD_FAILED &&
@@ -149,7 +150,7 @@ struct program *program_get(bitmill_context *context, const struct operation *op
         *error = program->build_error;
         unbuild(program);
     }
-    pthread_mutex_unlock(&program->lock);
+    os_mutex_unlock(&program->lock);
     return failed ? NULL : program;
 }
 
@@ -179,7 +180,7 @@ void programs_destroy(struct program *list) {
         struct program *program = list;
         list = program->next;
         unbuild(program);
-        pthread_mutex_destroy(&program->lock);
+        os_mutex_destroy(&program->lock);
         free(program);
     }
 }

@@ -3,6 +3,7 @@
 #define PROGRAM_H
 
 #include "context.h"
+#include "os_threads.h"
 #include "variants.h"
 
 #include <stdatomic.h>
@@ -22,7 +23,7 @@ struct program {
     atomic_bool gave_way;      /* and the user was told, which a loop of calls should do once */
 
     /* Held while building, and from setting a kernel's arguments until it is enqueued. */
-    pthread_mutex_t lock;
+    os_mutex lock;
     cl_uint kernel_count;
     cl_kernel kernels[MOST_KERNELS];
     char kernel_names[MOST_KERNELS][40];

@@ -3,7 +3,7 @@
 #include <string.h>
 
 void scratch_pool_init(struct scratch_pool *pool) {
-    pthread_mutex_init(&pool->lock, NULL);
+    os_mutex_init(&pool->lock);
 }
 
 void scratch_release(struct scratch scratch) {
@@ -21,15 +21,15 @@ static struct scratch remove_slot(struct scratch_pool *pool, size_t at) {
 }
 
 void scratch_pool_empty(struct scratch_pool *pool) {
-    pthread_mutex_lock(&pool->lock);
+    os_mutex_lock(&pool->lock);
     while (pool->count > 0)
         scratch_release(remove_slot(pool, 0));
-    pthread_mutex_unlock(&pool->lock);
+    os_mutex_unlock(&pool->lock);
 }
 
 void scratch_pool_destroy(struct scratch_pool *pool) {
     scratch_pool_empty(pool);
-    pthread_mutex_destroy(&pool->lock);
+    os_mutex_destroy(&pool->lock);
 }
 
 /* Waiting for a busy buffer could deadlock, if its user waits on an event that the caller sets
@@ -46,7 +46,7 @@ struct scratch scratch_take(struct scratch_pool *pool, cl_context opencl, cl_com
                             size_t bytes, bitmill_error *error) {
     bytes = larger(bytes, 4 * KIB);
     struct scratch found = {0};
-    pthread_mutex_lock(&pool->lock);
+    os_mutex_lock(&pool->lock);
     size_t best = pool->count, best_bytes = size_product(bytes, 2);
     for (size_t at = 0; at < pool->count; at++) {
         size_t held = pool->slots[at].scratch.bytes;
@@ -57,7 +57,7 @@ struct scratch scratch_take(struct scratch_pool *pool, cl_context opencl, cl_com
     }
     if (best < pool->count)
         found = remove_slot(pool, best);
-    pthread_mutex_unlock(&pool->lock);
+    os_mutex_unlock(&pool->lock);
     if (found.buffer)
         return found;
 
@@ -76,10 +76,10 @@ void scratch_return(struct scratch_pool *pool, struct scratch scratch, cl_event 
     if (scratch.last_use)
         clReleaseEvent(scratch.last_use);
     scratch.last_use = last_use;
-    pthread_mutex_lock(&pool->lock);
+    os_mutex_lock(&pool->lock);
     while (pool->count == POOL_SLOTS || pool->bytes + scratch.bytes > pool->limit)
         scratch_release(remove_slot(pool, 0));
     pool->slots[pool->count++] = (struct pooled){scratch, ordered_queue};
     pool->bytes += scratch.bytes;
-    pthread_mutex_unlock(&pool->lock);
+    os_mutex_unlock(&pool->lock);
 }

@@ -3,8 +3,7 @@
 #define SCRATCH_H
 
 #include "failure.h"
-
-#include <pthread.h>
+#include "os_threads.h"
 
 struct scratch {
     cl_mem buffer;
@@ -17,7 +16,7 @@ enum {
 };
 
 struct scratch_pool {
-    pthread_mutex_t lock;
+    os_mutex lock;
     struct pooled {
         struct scratch scratch;
         cl_command_queue ordered_queue; /* the queue of that use, if it runs in order */

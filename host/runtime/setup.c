@@ -1,9 +1,9 @@
 /* The loader passes over a faulty driver in silence. This retraces its steps to find out why. */
 #include "setup.h"
 
+#include "os_files.h"
 #include "platforms.h"
 
-#include <glob.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -39,13 +39,15 @@ static void diagnose_library(struct inquiry inquiry, const char *library, const 
 }
 
 /* An .icd file holds the name of one driver's library. */
-static void diagnose_icd_file(struct inquiry inquiry, const char *path) {
-    char library[PATH_MAX] = "";
-    FILE *file = fopen(path, "r");
-    if (file && fgets(library, sizeof library, file))
-        library[strcspn(library, "\n")] = '\0';
-    if (file)
-        fclose(file);
+static void diagnose_icd_file(void *user, const char *path) {
+    struct inquiry inquiry = *(const struct inquiry *)user;
+    char library[OS_PATH_BYTES] = "";
+    int file = os_open(path, OS_READ);
+    if (file >= 0) {
+        os_read(file, library, sizeof library - 1);
+        os_close(file);
+    }
+    library[strcspn(library, "\n")] = '\0';
     if (*library)
         diagnose_library(inquiry, library, path);
     else
@@ -59,18 +61,14 @@ static void diagnose_vendors(struct inquiry inquiry) {
             setting("OPENCL_VENDOR_PATH") ? setting("OPENCL_VENDOR_PATH") : "/etc/OpenCL/vendors";
     /* Besides a folder, ocl-icd takes one file of it. */
     const char *extension = strrchr(vendors, '.');
-    bool is_file = extension && !strcmp(extension, ".icd");
-    char pattern[PATH_MAX];
-    snprintf(pattern, sizeof pattern, is_file ? "%s" : "%s/*.icd", vendors);
-    glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            diagnose_icd_file(inquiry, found.gl_pathv[i]);
-    globfree(&found);
+    if (!extension || strcmp(extension, ".icd") != 0)
+        os_visit_files(vendors, ".icd", diagnose_icd_file, &inquiry);
+    else if (os_exists(vendors))
+        diagnose_icd_file(&inquiry, vendors);
 }
 
 static void diagnose_filenames(struct inquiry inquiry) {
-    char library[PATH_MAX];
+    char library[OS_PATH_BYTES];
     for (const char *rest = setting("OCL_ICD_FILENAMES"); next_library(&rest, library);)
         diagnose_library(inquiry, library, "OCL_ICD_FILENAMES");
 }

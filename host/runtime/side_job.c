@@ -1,12 +1,12 @@
 #include "side_job.h"
 
+#include "os_threads.h"
 #include "parallel.h"
 
 #include <stdlib.h>
 
 /* A quarter of the 0.2 s within which a callback is promised its next turn. */
-#define NANOSECONDS_BETWEEN_TURNS 50000000L
-#define NANOSECONDS_PER_SECOND 1000000000L
+#define MILLISECONDS_BETWEEN_TURNS 50
 
 size_t team_budget(const struct job *job, size_t wanted) {
     for (size_t device = 0; device < job_device_count(job); device++)
@@ -89,8 +89,8 @@ struct crew {
     bool has_steps;
     atomic_bool must_stop;
 
-    pthread_mutex_t lock; /* of the rest */
-    pthread_cond_t news;
+    os_mutex lock; /* of the rest */
+    os_condition news;
     size_t running, ended_steps;
     struct errand {
         void (*function)(void *argument);
@@ -101,7 +101,7 @@ struct crew {
 struct worker {
     struct crew *crew;
     struct side_job side;
-    pthread_t thread;
+    os_thread thread;
     _Atomic double fraction;
     size_t step; /* that it is working on */
 };
@@ -115,14 +115,14 @@ void on_calling_thread(void (*function)(void *argument), void *argument) {
     }
     struct crew *crew = own_worker->crew;
     struct errand errand = {.function = function, .argument = argument};
-    pthread_mutex_lock(&crew->lock);
+    os_mutex_lock(&crew->lock);
     while (crew->errand)
-        pthread_cond_wait(&crew->news, &crew->lock);
+        os_condition_wait(&crew->news, &crew->lock);
     crew->errand = &errand;
-    pthread_cond_broadcast(&crew->news);
+    os_condition_broadcast(&crew->news);
     while (crew->errand == &errand)
-        pthread_cond_wait(&crew->news, &crew->lock);
-    pthread_mutex_unlock(&crew->lock);
+        os_condition_wait(&crew->news, &crew->lock);
+    os_mutex_unlock(&crew->lock);
 }
 
 static bool record_progress(void *user, double fraction) {
@@ -138,10 +138,10 @@ static void *work(void *user) {
     crew->function(&worker->side.job, crew->user);
     end_side_job(&worker->side.job);
     worker->fraction = 1;
-    pthread_mutex_lock(&crew->lock);
+    os_mutex_lock(&crew->lock);
     crew->running--;
-    pthread_cond_broadcast(&crew->news);
-    pthread_mutex_unlock(&crew->lock);
+    os_condition_broadcast(&crew->news);
+    os_mutex_unlock(&crew->lock);
     return NULL;
 }
 
@@ -150,7 +150,7 @@ static bool start_worker(struct job *job, size_t device, struct worker *worker) 
     bool may_stop = job->call.on_progress || worker->crew->has_steps;
     worker->side.job.call.on_progress = may_stop ? record_progress : NULL;
     worker->side.job.call.user = worker;
-    if (start_thread(&worker->thread, work, worker))
+    if (os_thread_start(&worker->thread, work, worker))
         return true;
     end_side_job(&worker->side.job);
     return fail(&job->error, BITMILL_OUT_OF_MEMORY, "no thread could be started for device %s",
@@ -167,24 +167,15 @@ static void pass_on_progress(struct job *job, const struct worker *workers, size
         workers->crew->must_stop = true;
 }
 
-static void await_news(struct crew *crew) {
-    struct timespec deadline;
-    clock_gettime(CLOCK_MONOTONIC, &deadline);
-    deadline.tv_nsec += NANOSECONDS_BETWEEN_TURNS;
-    deadline.tv_sec += deadline.tv_nsec / NANOSECONDS_PER_SECOND;
-    deadline.tv_nsec %= NANOSECONDS_PER_SECOND;
-    pthread_cond_timedwait(&crew->news, &crew->lock, &deadline);
-}
-
 /* The crew's lock is held. */
 static void serve_workers(struct job *job, struct crew *crew, const struct worker *workers,
                           size_t count) {
     while (crew->running > 0) {
-        await_news(crew);
+        os_condition_wait_at_most(&crew->news, &crew->lock, MILLISECONDS_BETWEEN_TURNS);
         if (crew->errand) {
             crew->errand->function(crew->errand->argument);
             crew->errand = NULL;
-            pthread_cond_broadcast(&crew->news);
+            os_condition_broadcast(&crew->news);
         }
         pass_on_progress(job, workers, count);
     }
@@ -199,7 +190,7 @@ static void join_workers(struct job *job, const struct worker *workers, size_t c
     bitmill_report longest = {0};
     for (const struct worker *worker = workers; worker < workers + count; worker++) {
         const struct job *side = &worker->side.job;
-        pthread_join(worker->thread, NULL);
+        os_thread_join(worker->thread);
         /* Only the crew cancels a worker, and the reason for that is recorded elsewhere. */
         if (!first.status && side->error.status != BITMILL_CANCELLED)
             first = side->error;
@@ -211,12 +202,8 @@ static void join_workers(struct job *job, const struct worker *workers, size_t c
 }
 
 static void open_crew(struct crew *crew) {
-    pthread_condattr_t settings;
-    pthread_condattr_init(&settings);
-    pthread_condattr_setclock(&settings, CLOCK_MONOTONIC);
-    pthread_cond_init(&crew->news, &settings);
-    pthread_condattr_destroy(&settings);
-    pthread_mutex_init(&crew->lock, NULL);
+    os_condition_init(&crew->news);
+    os_mutex_init(&crew->lock);
 }
 
 /* Runs a worker on each device of a list, in which a device may repeat. */
@@ -226,7 +213,7 @@ static void run_crew(struct crew *crew, const size_t *devices, size_t count) {
     if (!workers)
         return;
     open_crew(crew);
-    pthread_mutex_lock(&crew->lock);
+    os_mutex_lock(&crew->lock);
     size_t started = 0;
     while (started < count && job_ok(job)) {
         workers[started].crew = crew;
@@ -234,10 +221,10 @@ static void run_crew(struct crew *crew, const size_t *devices, size_t count) {
     }
     crew->running = started;
     serve_workers(job, crew, workers, started);
-    pthread_mutex_unlock(&crew->lock);
+    os_mutex_unlock(&crew->lock);
     join_workers(job, workers, started);
-    pthread_cond_destroy(&crew->news);
-    pthread_mutex_destroy(&crew->lock);
+    os_condition_destroy(&crew->news);
+    os_mutex_destroy(&crew->lock);
     free(workers);
 }
 
@@ -262,7 +249,7 @@ struct steps {
 /* Waits until the worker's step is the first that has not ended. The crew's lock is held. */
 static void await_earlier_steps(const struct worker *worker) {
     while (worker->crew->ended_steps < worker->step)
-        pthread_cond_wait(&worker->crew->news, &worker->crew->lock);
+        os_condition_wait(&worker->crew->news, &worker->crew->lock);
 }
 
 /* A step that is taken always ends, even after a failure, since later ones wait for it. */
@@ -275,13 +262,13 @@ static void take_steps(struct job *job, void *user) {
         struct share outer = job_enter_share(job, worker->step, 1, steps->count);
         steps->function(job, steps->user, worker->step);
         job_leave_share(job, outer);
-        pthread_mutex_lock(&crew->lock);
+        os_mutex_lock(&crew->lock);
         await_earlier_steps(worker);
         if (!job_ok(job))
             crew->must_stop = true;
         crew->ended_steps++;
-        pthread_cond_broadcast(&crew->news);
-        pthread_mutex_unlock(&crew->lock);
+        os_condition_broadcast(&crew->news);
+        os_mutex_unlock(&crew->lock);
     }
 }
 
@@ -313,9 +300,9 @@ bool job_run_in_order(struct job *job, bool (*function)(struct job *job, void *u
     if (!own_worker)
         return function(job, user);
     struct crew *crew = own_worker->crew;
-    pthread_mutex_lock(&crew->lock);
+    os_mutex_lock(&crew->lock);
     await_earlier_steps(own_worker);
-    pthread_mutex_unlock(&crew->lock);
+    os_mutex_unlock(&crew->lock);
     on_calling_thread(make_ordered_call, &(struct ordered_call){crew, function, user});
     return !crew->must_stop;
 }

@@ -40,16 +40,16 @@ static void destroy_ring(struct ring *ring) {
 }
 
 static struct ring *take_idle(struct ring_pool *pool) {
-    pthread_mutex_lock(&pool->lock);
+    os_mutex_lock(&pool->lock);
     struct ring *ring = pool->idle;
     if (ring)
         pool->idle = ring->next;
-    pthread_mutex_unlock(&pool->lock);
+    os_mutex_unlock(&pool->lock);
     return ring;
 }
 
 void ring_pool_init(struct ring_pool *pool) {
-    pthread_mutex_init(&pool->lock, NULL);
+    os_mutex_init(&pool->lock);
     parallel_retain();
 }
 
@@ -60,7 +60,7 @@ void ring_pool_empty(struct ring_pool *pool) {
 
 void ring_pool_destroy(struct ring_pool *pool) {
     ring_pool_empty(pool);
-    pthread_mutex_destroy(&pool->lock);
+    os_mutex_destroy(&pool->lock);
     parallel_release();
 }
 
@@ -83,10 +83,10 @@ struct ring *ring_take(struct ring_pool *pool, cl_context opencl, const struct d
 }
 
 void ring_return(struct ring_pool *pool, struct ring *ring) {
-    pthread_mutex_lock(&pool->lock);
+    os_mutex_lock(&pool->lock);
     ring->next = pool->idle;
     pool->idle = ring;
-    pthread_mutex_unlock(&pool->lock);
+    os_mutex_unlock(&pool->lock);
 }
 
 /* OpenCL has no word for pinning. Drivers do it for the mapping of a buffer in host memory. */

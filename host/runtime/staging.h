@@ -4,8 +4,7 @@
 #define STAGING_H
 
 #include "device.h"
-
-#include <pthread.h>
+#include "os_threads.h"
 
 enum {
     RING_SLOTS = 4,
@@ -53,7 +52,7 @@ static inline struct copy *copy_at(struct ring *ring, size_t number) {
 }
 
 struct ring_pool {
-    pthread_mutex_t lock;
+    os_mutex lock;
     struct ring *idle;
 };
 

@@ -1,6 +1,7 @@
 #include "upload_cache.h"
 
 #include "operands.h"
+#include "os_threads.h"
 
 #include <stdlib.h>
 
@@ -38,7 +39,7 @@ static void send_new_uploads(struct job *job, struct upload_cache *cache,
 
 struct view job_upload_once(struct job *job, struct upload *uploads, size_t count) {
     struct upload_cache *cache = &job->context->uploads;
-    pthread_mutex_lock(&cache->lock);
+    os_mutex_lock(&cache->lock);
     size_t end = place_uploads(cache, uploads, count);
     if (end > cache->bytes) {
         upload_cache_empty(cache);
@@ -51,6 +52,6 @@ struct view job_upload_once(struct job *job, struct upload *uploads, size_t coun
     struct view view = job_retain(job, cache->buffer);
     if (!job_ok(job))
         upload_cache_empty(cache);
-    pthread_mutex_unlock(&cache->lock);
+    os_mutex_unlock(&cache->lock);
     return view;
 }

@@ -1,5 +1,6 @@
 #include "harness.h"
 
+#include "os_files.h"
 #include "probes.h"
 
 /* Reference steps for a case that is also timed: about half a second's worth. */
@@ -24,15 +25,22 @@ static double call_once(void *state) {
     return needs_wall_clock ? 0 : attempt->report.device_seconds;
 }
 
-void label_case(const struct suite *suite, const struct test_case *test, char text[LABEL_BYTES]) {
-    FILE *label = fmemopen(text, LABEL_BYTES - 1, "w");
-    if (!label)
-        return;
-    suite->describe(test, label);
+struct labelled {
+    const struct suite *suite;
+    const struct test_case *test;
+};
+
+static void print_label(FILE *label, const void *user) {
+    const struct labelled *labelled = user;
+    const struct test_case *test = labelled->test;
+    labelled->suite->describe(test, label);
     if (test->skew)
         fprintf(label, ",skew=%zu", test->skew);
     fputs(test->on_host ? ",host" : "", label);
-    fclose(label);
+}
+
+void label_case(const struct suite *suite, const struct test_case *test, char text[LABEL_BYTES]) {
+    os_print_to_text(text, LABEL_BYTES, print_label, &(struct labelled){suite, test});
 }
 
 static void verify(struct attempt *attempt, struct outcome *outcome) {

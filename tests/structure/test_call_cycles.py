@@ -62,7 +62,8 @@ def host_objects():
 
 def test_every_c_file_of_the_host_is_examined():
     sources = {str(path.relative_to(ROOT / "host")) for path in (ROOT / "host").rglob("*.c")}
-    assert sources - host_objects().keys() == set()
+    for_windows = {source for source in sources if source.startswith("os/windows/")}
+    assert sources - host_objects().keys() == for_windows
 
 
 def test_the_host_has_no_cycle():

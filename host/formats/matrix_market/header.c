@@ -1,6 +1,6 @@
 #include "header.h"
 
-#include <strings.h>
+#include "basics.h"
 
 static bool is_blank(char character) {
     return character == ' ' || character == '\t';

@@ -1,11 +1,11 @@
 #include "cells.h"
 
+#include "basics.h"
 #include "hashes.h"
 #include "numbers.h"
 
 #include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 static bool is_blank(char c) {
     return c == ' ' || c == '\t';

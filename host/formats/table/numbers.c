@@ -1,12 +1,12 @@
 #include "numbers.h"
 
+#include "basics.h"
 #include "number.h"
 #include "option_names.h"
 
 #include <float.h>
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #define DIGITS_IN_A_WORD 19 /* so many cannot overflow 64 bits */
 

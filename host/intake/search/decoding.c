@@ -1,6 +1,7 @@
 #include "decoding.h"
 
 #include "array_file.h"
+#include "basics.h"
 #include "encoding.h"
 #include "file_kinds.h"
 #include "fpb.h"
@@ -8,7 +9,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* Arrays */
 

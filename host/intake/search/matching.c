@@ -1,5 +1,6 @@
 #include "matching.h"
 
+#include "basics.h"
 #include "bits.h"
 #include "criteria.h"
 #include "encoding.h"
@@ -7,7 +8,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* Columns */
 

@@ -107,7 +107,7 @@ struct heads make_heads(struct job *job, const struct index_facts *facts,
 
 static void destroy_record(struct shared *shared) {
     struct head_record *record = (struct head_record *)shared;
-    pthread_mutex_destroy(&record->lock);
+    os_mutex_destroy(&record->lock);
     shared_release(record->heads.owner);
     free(record->spectrum);
     free(record);
@@ -119,7 +119,7 @@ struct head_record *head_record_of(const struct segment *segment, bitmill_error 
     struct head_record *made = known ? NULL : allocate(error, 1, sizeof *made);
     if (made) {
         shared_init(&made->shared, destroy_record);
-        pthread_mutex_init(&made->lock, NULL);
+        os_mutex_init(&made->lock);
         if (atomic_compare_exchange_strong(&extras_of(segment)->head_record, &known, &made->shared))
             return made;
         shared_release(&made->shared);
@@ -144,7 +144,7 @@ void drop_heads(const struct row_format *format, const struct segment *segment) 
         return;
     struct head_record *record =
         (struct head_record *)atomic_load(&extras_of(segment)->head_record);
-    pthread_mutex_lock(&record->lock);
+    os_mutex_lock(&record->lock);
     replace_heads(format, segment, (struct heads){0});
-    pthread_mutex_unlock(&record->lock);
+    os_mutex_unlock(&record->lock);
 }

@@ -10,9 +10,8 @@
 #ifndef INDEX_HEADS_H
 #define INDEX_HEADS_H
 
+#include "os_threads.h"
 #include "spectrum.h"
-
-#include <pthread.h>
 
 /* The heads of all tiled rows of a segment. It is a value that holds a reference to their memory.
  */
@@ -46,8 +45,8 @@ float projection_error(const struct row_format *format, size_t length);
 /* What the searches of a segment have learnt about its heads. It lasts as long as its tiles. */
 struct head_record {
     struct shared shared;
-    pthread_mutex_t lock; /* of the rest */
-    bool is_busy;         /* a search is finding the spectrum, or making heads */
+    os_mutex lock; /* of the rest */
+    bool is_busy;  /* a search is finding the spectrum, or making heads */
     struct spectrum *spectrum;
     struct heads heads;
 

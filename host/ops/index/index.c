@@ -2,7 +2,7 @@
 #include "index.h"
 
 #include "codes.h"
-#include "destination.h"
+#include "os_memory.h"
 #include "side_job.h"
 
 #include <inttypes.h>

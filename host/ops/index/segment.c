@@ -1,12 +1,11 @@
 #include "segment.h"
 
-#include "destination.h"
+#include "os_files.h"
+#include "os_memory.h"
 
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* ---- Reference-counted memory ---- */
 
@@ -63,28 +62,27 @@ struct shared_mapping {
 
 static void destroy_mapping(struct shared *shared) {
     struct shared_mapping *mapping = (struct shared_mapping *)shared;
-    munmap(mapping->start, mapping->bytes);
+    os_unmap(mapping->start, mapping->bytes);
     free(mapping);
 }
 
 /* Where no temporary file can be made, as in a read-only container, RAM serves for rows that take
  * up to an eighth of it. */
 void *share_host_rows(bitmill_error *error, size_t bytes, struct shared **owner) {
-    void *start = bytes > MOST_ROW_BYTES_IN_RAM ? map_private_file(bytes) : NULL;
+    void *start = bytes > MOST_ROW_BYTES_IN_RAM ? os_map_private_file(bytes) : NULL;
     int cause = errno;
-    if (!start && (bytes <= MOST_ROW_BYTES_IN_RAM ||
-                   bytes / (size_t)sysconf(_SC_PAGESIZE) <= (size_t)sysconf(_SC_PHYS_PAGES) / 8))
+    if (!start && (bytes <= MOST_ROW_BYTES_IN_RAM || bytes <= os_ram_bytes() / 8))
         return share_memory(error, bytes, owner);
     if (!start) {
         fail(error, BITMILL_OUT_OF_MEMORY,
              "%zu MiB of rows do not fit on the device, and cannot be copied to a temporary file "
              "in %.200s: %s; set TMPDIR to a folder with room",
-             bytes / MIB, private_file_folder(), strerror(cause));
+             bytes / MIB, os_temporary_folder(OS_LASTING), strerror(cause));
         return NULL;
     }
     struct shared_mapping *mapping = allocate(error, 1, sizeof *mapping);
     if (!mapping) {
-        munmap(start, bytes);
+        os_unmap(start, bytes);
         return NULL;
     }
     *mapping = (struct shared_mapping){.start = start, .bytes = bytes};
@@ -109,7 +107,7 @@ static void destroy_buffer(struct shared *shared) {
         clReleaseMemObject(memory->buffer);
     if (memory->extras.numbers)
         clReleaseMemObject(memory->extras.numbers);
-    free(memory->extras.host_copy);
+    aligned_free(memory->extras.host_copy);
     shared_release(memory->extras.head_record);
     free(memory);
 }

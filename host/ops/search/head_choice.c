@@ -3,6 +3,7 @@
 #include "head_plan.h"
 #include "index/codes.h"
 #include "index/devices.h"
+#include "os_threads.h"
 
 #include <stdlib.h>
 
@@ -79,7 +80,7 @@ static void extend_record(struct job *job, struct choice *choice, size_t length)
     struct spectrum *spectrum = record->spectrum;
     struct heads heads = {0};
     record->is_busy = true;
-    pthread_mutex_unlock(&record->lock);
+    os_mutex_unlock(&record->lock);
 
     struct side_job side;
     struct job *attempt = job_begin_attempt(job, segment->device, &side);
@@ -89,7 +90,7 @@ static void extend_record(struct job *job, struct choice *choice, size_t length)
         heads = make_heads(attempt, facts, segment, spectrum, length);
     bool has_succeeded = job_end_attempt(job, attempt);
 
-    pthread_mutex_lock(&record->lock);
+    os_mutex_lock(&record->lock);
     record->is_busy = false;
     if (!has_succeeded) {
         shared_release(heads.owner);
@@ -125,7 +126,7 @@ static struct head_use choose_for_segment(struct job *job, const struct request 
     if (!choice.record)
         return use;
     struct head_record *record = choice.record;
-    pthread_mutex_lock(&record->lock);
+    os_mutex_lock(&record->lock);
     choice.problem.spectrum = record->spectrum;
     choice.problem.surplus = 1 + record->excess;
     update_record(job, &choice);
@@ -138,7 +139,7 @@ static struct head_use choose_for_segment(struct job *job, const struct request 
     } else {
         record->excess *= FORGETTING;
     }
-    pthread_mutex_unlock(&record->lock);
+    os_mutex_unlock(&record->lock);
     return use;
 }
 
@@ -174,8 +175,8 @@ void record_list_lengths(const struct shard *shard, const struct query_state *st
         struct head_record *record = head_record_of(&shard->segments[i], NULL);
         /* A few dozen rows more or fewer mean nothing. */
         double surplus = shard->heads[i].plan.surplus * (mean_length + 64) / (planned + 64);
-        pthread_mutex_lock(&record->lock);
+        os_mutex_lock(&record->lock);
         record->excess += weight * (surplus - 1 - record->excess);
-        pthread_mutex_unlock(&record->lock);
+        os_mutex_unlock(&record->lock);
     }
 }

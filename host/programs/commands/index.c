@@ -1,8 +1,8 @@
 #include "commands.h"
 #include "console.h"
-#include "destination.h"
 #include "index/actions.h"
 #include "input_options.h"
+#include "os_destination.h"
 #include "output.h"
 #include "reports/text.h"
 #include "search/database.h"
@@ -10,7 +10,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static void verify_if_asked(const struct options *options, const char *path) {
     if (!is_set(options, OPTION_VERIFY))
@@ -20,8 +19,8 @@ static void verify_if_asked(const struct options *options, const char *path) {
 }
 
 static struct phrase size_of(const char *path) {
-    struct stat status;
-    return format_bytes(stat(path, &status) == 0 ? (uint64_t)status.st_size : 0);
+    struct os_status status;
+    return format_bytes(os_status_at(path, &status) ? status.bytes : 0);
 }
 
 static void remove_from_index(const struct options *options) {
@@ -111,14 +110,14 @@ static void run_replacing(const struct action *action, const struct options *opt
     const char *path = creates ? options->values[OPTION_OUTPUT] : options->operands[1];
     if (creates && path)
         output_refuse_closed_descriptor(path);
-    struct stat old, new;
-    bool existed = path && stat(path, &old) == 0;
+    struct os_status old, new;
+    bool existed = path && os_status_at(path, &old);
     action->run(options);
-    if (!existed || stat(path, &new) != 0 || new.st_ino == old.st_ino)
+    if (!existed || !os_status_at(path, &new) || os_is_same_file(&new, &old))
         return;
-    if (old.st_nlink > 1)
+    if (old.links > 1)
         note("%s: " HARD_LINKS_KEEP_THE_OLD, path);
-    if (new.st_gid != old.st_gid)
+    if (new.group != old.group)
         note("%s: " GROUP_IS_LOST, path);
 }
 

@@ -1,9 +1,9 @@
 #include "prebuild.h"
 
+#include "os_threads.h"
 #include "suite.h"
 
 #include <string.h>
-#include <unistd.h>
 
 /* Every thread walks the whole list of builds, and makes those whose numbers it draws. */
 struct walk {
@@ -42,14 +42,13 @@ static void *build_some(void *state) {
 }
 
 void prebuild_start(struct prebuild *prebuild) {
-    size_t wanted = smaller((size_t)sysconf(_SC_NPROCESSORS_ONLN) - 1, COUNT_OF(prebuild->threads));
+    size_t wanted = smaller(os_usable_cores() - 1, COUNT_OF(prebuild->threads));
     while (prebuild->thread_count < wanted &&
-           pthread_create(&prebuild->threads[prebuild->thread_count], NULL, build_some, prebuild) ==
-               0)
+           os_thread_start(&prebuild->threads[prebuild->thread_count], build_some, prebuild))
         prebuild->thread_count++;
 }
 
 void prebuild_finish(struct prebuild *prebuild) {
     while (prebuild->thread_count > 0)
-        pthread_join(prebuild->threads[--prebuild->thread_count], NULL);
+        os_thread_join(prebuild->threads[--prebuild->thread_count]);
 }

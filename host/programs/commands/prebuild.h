@@ -3,9 +3,9 @@
 #define PREBUILD_H
 
 #include "options.h"
+#include "os_threads.h"
 #include "variants.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 struct prebuild {
@@ -16,7 +16,7 @@ struct prebuild {
 
     atomic_size_t taken; /* builds that some thread has claimed */
     size_t thread_count;
-    pthread_t threads[12];
+    os_thread threads[12];
 };
 
 /* Failures are left for the checks to meet. */

@@ -2,6 +2,8 @@
 #include "commands.h"
 #include "console.h"
 #include "files.h"
+#include "os_files.h"
+#include "os_process.h"
 #include "output.h"
 #include "reports/text.h"
 #include "run/execution.h"
@@ -34,18 +36,16 @@ static char *copy_text(const char *text) {
 
 /* The driver sees only text, so it must be told the folder of any header beside the file. */
 static char *build_options(const struct options *options, const char *path, const char *source) {
-    char *text = NULL;
-    FILE *file = open_memstream(&text, &(size_t){0});
-    if (!file)
-        quit(EXIT_DEVICE, "no memory for the build options");
-    fputs("-cl-kernel-arg-info", file);
-    const char *slash = strrchr(path, '/'), *quote = strchr(path, ' ') ? "\"" : "";
-    if (strstr(source, "include \""))
-        fprintf(file, " -I %s%.*s.%s", quote, slash ? (int)(slash + 1 - path) : 0, path, quote);
-    size_t position = 0;
+    size_t room = strlen(path) + 64, position = 0;
     for (const char *own = NULL; (own = next_value(options, OPTION_BUILD_OPTIONS, &position));)
-        fprintf(file, " %s", own);
-    fclose(file);
+        room += strlen(own) + 1;
+    char *text = memory_for(room, 1), *end = stpcpy(text, "-cl-kernel-arg-info");
+    const char *quote = strchr(path, ' ') ? "\"" : "";
+    if (strstr(source, "include \""))
+        end += sprintf(end, " -I %s%.*s.%s", quote, (int)(os_last_name(path) - path), path, quote);
+    position = 0;
+    for (const char *own = NULL; (own = next_value(options, OPTION_BUILD_OPTIONS, &position));)
+        end = stpcpy(stpcpy(end, " "), own);
     return text;
 }
 
@@ -247,7 +247,7 @@ static int run(const struct options *options) {
     open_outputs(&invocation, outputs);
 
     /* NVIDIA's cache of builds would not notice a change in a header that the file includes. */
-    setenv("CUDA_CACHE_DISABLE", "1", 1);
+    os_set_variable("CUDA_CACHE_DISABLE", "1");
     struct runner runner;
     runner_open(&runner, options);
     const char *not_compared = is_set(options, OPTION_PORTABLE) ? "--portable allows only one build"

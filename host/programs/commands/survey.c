@@ -2,12 +2,12 @@
 
 #include "console.h"
 #include "input.h"
+#include "os_process.h"
 #include "reports/json.h"
 #include "reports/plot.h"
 #include "values.h"
 
 #include <string.h>
-#include <unistd.h>
 
 bool is_selected(const struct options *options, const char *operation) {
     for (size_t i = 0; i < options->operand_count; i++)
@@ -55,7 +55,7 @@ void check_selection(const struct options *options, enum option_id id) {
 }
 
 void survey_open(struct survey *survey, const struct options *options, double seconds_per_case) {
-    uint64_t fresh = random_next(&(struct random){(uint64_t)time(NULL) << 22 ^ (uint64_t)getpid()});
+    uint64_t fresh = random_next(&(struct random){(uint64_t)time(NULL) << 22 ^ os_process_id()});
     uint64_t seed = integer_option(options, OPTION_SEED, 0, INT64_MAX, fresh % 1000000000);
     const char *plot = options->values[OPTION_PLOT];
     if (plot && !has_extension(plot, ".svg"))

@@ -3,6 +3,7 @@
 #include "console.h"
 #include "files.h"
 #include "input_options.h"
+#include "os_files.h"
 #include "search/bits.h"
 #include "search/database.h"
 #include "search/matching.h"
@@ -14,7 +15,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 struct sources {
     struct collection *files;
@@ -148,10 +148,10 @@ static void conclude(const struct options *options, const char *path, struct sou
 }
 
 static bool is_same_file(const char *path, const char *other) {
-    struct stat a, b;
-    return other && stat(path, &a) == 0 &&
-           stat(strcmp(other, "-") ? other : "/dev/stdin", &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
+    struct os_status a, b;
+    return other && os_status_at(path, &a) &&
+           (strcmp(other, "-") ? os_status_at(other, &b) : os_status_of(OS_STANDARD_INPUT, &b)) &&
+           os_is_same_file(&a, &b);
 }
 
 static const char *new_index_path(const struct options *options) {

@@ -5,6 +5,7 @@
 #include "files.h"
 #include "input_options.h"
 #include "number.h"
+#include "os_files.h"
 #include "output.h"
 #include "runner.h"
 #include "search/decoding.h"
@@ -13,7 +14,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* So many digits in a run are hardly a word, or a number that people write. */
 #define HASH_DIGITS 16
@@ -27,7 +27,7 @@ static bool are_typed(const struct options *options) {
     if (options->operand_count != 1)
         return options->operand_count > 1 || has_typed_operands(options);
     const char *text = options->operands[0];
-    return radix_of(text) != UNKNOWN_RADIX && access(text, F_OK) != 0;
+    return radix_of(text) != UNKNOWN_RADIX && !os_exists(text);
 }
 
 static struct hashes typed_hashes(const struct options *options) {

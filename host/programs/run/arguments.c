@@ -3,6 +3,7 @@
 #include "console.h"
 #include "files.h"
 #include "number.h"
+#include "os_files.h"
 #include "trial.h"
 
 #include <ctype.h>
@@ -10,7 +11,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* Each type as OpenCL C spells it, as NumPy does, and in short. */
 static const struct named_type {
@@ -149,10 +149,10 @@ struct argument parse_argument(const struct options *options, const char *text) 
         argument.kind = LOCAL_ARGUMENT;
         if (parse_type_and_count(text, "local:TYPE:COUNT", &argument.array) != colon)
             quit(EXIT_USAGE, "'%s' must be local:TYPE:COUNT", text);
-    } else if (colon && (find_type(text, lead) || (!strpbrk(text, "/") && access(text, F_OK)))) {
+    } else if (colon && (find_type(text, lead) || (!strpbrk(text, "/") && !os_exists(text)))) {
         argument.kind = VALUE_ARGUMENT;
         argument.array = parse_value(text, colon);
-    } else if (parse_real(text, &(double){0}) && access(text, F_OK)) {
+    } else if (parse_real(text, &(double){0}) && !os_exists(text)) {
         quit(EXIT_USAGE, "'%s' needs a type, as in uint32:%s or float32:%s", text, text, text);
     } else {
         argument.input_path = copy_path(text, "the name of a file", text, end);

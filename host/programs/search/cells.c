@@ -2,13 +2,13 @@
 
 #include "console.h"
 #include "input.h"
+#include "os_files.h"
 #include "reports/text.h"
 #include "search/criteria.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 bool names_an_array(const char *path) {
     return writer_format_for(path) != AS_TEXT;
@@ -20,7 +20,7 @@ struct cells cells_for(const struct output *table, const struct options *options
                           .path = table->path,
                           .separator = '\t',
                           .quoted_for = "\t\r\n",
-                          .is_terminal = table->file && isatty(fileno(table->file))};
+                          .is_terminal = table->file && os_is_terminal(fileno(table->file))};
     bool is_csv = table->path && has_extension(table->path, ".csv");
     bool is_tsv = table->path && has_extension(table->path, ".tsv");
     if (is_csv || is_tsv) {

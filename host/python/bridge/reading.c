@@ -3,6 +3,7 @@
 
 #include "conversions.h"
 #include "file_kinds.h"
+#include "os_files.h"
 #include "search/criteria.h"
 #include "search/decoding.h"
 #include "search/matching.h"
@@ -10,7 +11,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static void keep_note(void *user, const char *text) {
     bridge_messages *messages = user;
@@ -75,8 +75,8 @@ static bool decode_path(const char *path, const struct row_settings *settings,
 }
 
 const char *bridge_foreign_format(const char *path) {
-    struct stat status;
-    if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
+    struct os_status status;
+    if (!os_status_at(path, &status) || status.kind != OS_REGULAR)
         return "";
     struct input input;
     input_open(&input, path);

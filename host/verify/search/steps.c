@@ -1,13 +1,12 @@
 /* The steps other than a search that `bench` can time: each of them makes an index. */
-#include "destination.h"
+#include "os_files.h"
+#include "os_memory.h"
 #include "search_state.h"
 
 #include <bitmill/index_file.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 const char *const timed_step_names[] = {"search", "create", "load", "add", NULL};
 
@@ -51,12 +50,12 @@ static void save_index(struct trial *trial, struct search_case *test) {
 
 /* The file has no name, so that no run leaves gigabytes behind. */
 static void make_file(struct trial *trial, struct search_case *test) {
-    int spool = open_spool();
+    int spool = os_open_temporary(OS_BRIEF);
     test->state->file = spool < 0 ? NULL : fdopen(spool, "w+b");
     if (!test->state->file) {
         fail_on_file(trial, "made");
         if (spool >= 0)
-            close(spool);
+            os_close(spool);
     } else if (test->step == TIME_LOAD) {
         save_index(trial, test);
     } else {
@@ -81,8 +80,8 @@ void prepare_step(struct trial *trial, struct search_case *test) {
 
 static void create_from_file(struct trial *trial, struct search_case *test) {
     struct search_state *state = test->state;
-    void *mapping = mmap(NULL, stored_bytes(test), PROT_READ, MAP_PRIVATE, fileno(state->file), 0);
-    if (mapping == MAP_FAILED) {
+    void *mapping = os_map_file(fileno(state->file), 0, stored_bytes(test), OS_MAP_PRIVATE);
+    if (!mapping) {
         fail_on_file(trial, "mapped");
         return;
     }
@@ -104,7 +103,7 @@ static void undo_step(struct search_case *test) {
     struct search_state *state = test->state;
     bitmill_index_destroy(state->made);
     if (state->mapping)
-        munmap(state->mapping, stored_bytes(test));
+        os_unmap(state->mapping, stored_bytes(test));
     state->made = NULL;
     state->mapping = NULL;
 }

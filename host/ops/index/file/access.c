@@ -1,15 +1,13 @@
 #include "access.h"
 
+#include "os_files.h"
+#include "os_threads.h"
 #include "parallel.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 bool file_job_begin(struct file_job *work, const bitmill_call *call) {
     *work = (struct file_job){.job.progress.share.width = 1, .holds_threads = !in_forked_child()};
@@ -29,13 +27,10 @@ bool file_job_set_path(struct file_job *work, const char *path, const char *name
 }
 
 char *absolute_path_of(struct file_job *work) {
-    char folder[PATH_MAX] = "";
-    if (*work->path != '/' && !getcwd(folder, sizeof folder))
-        *folder = '\0'; /* the directory was deleted, or its name is too long */
-    size_t bytes = strlen(folder) + strlen(work->path) + sizeof "/";
-    char *path = allocate(&work->job.error, bytes, 1);
+    size_t room = strlen(work->path) + OS_PATH_BYTES + 2;
+    char *path = allocate(&work->job.error, room, 1);
     if (path)
-        snprintf(path, bytes, "%s%s%s", folder, *folder ? "/" : "", work->path);
+        os_absolute_path(work->path, path, room);
     return path;
 }
 
@@ -71,61 +66,36 @@ bool file_cannot_be(struct file_job *work, const char *done) {
     return file_fail(work, BITMILL_IO_FAILED, "cannot be %s: %s", done, strerror(errno));
 }
 
-ssize_t read_at(int descriptor, void *data, size_t bytes, size_t position) {
-    size_t done = 0;
-    while (done < bytes) {
-        ssize_t got =
-            pread(descriptor, (char *)data + done, bytes - done, (off_t)(position + done));
-        if (got == 0)
-            break;
-        if (got > 0)
-            done += (size_t)got;
-        else if (errno != EINTR)
-            return -1;
-    }
-    return (ssize_t)done;
-}
-
 bool write_at(struct file_job *work, int descriptor, const void *data, size_t bytes,
               size_t position) {
-    for (size_t done = 0; done < bytes && file_job_ok(work);) {
-        ssize_t wrote =
-            pwrite(descriptor, (const char *)data + done, bytes - done, (off_t)(position + done));
-        if (wrote >= 0)
-            done += (size_t)wrote;
-        else if (errno != EINTR)
-            file_cannot_be(work, "written");
-    }
-    return file_job_ok(work);
+    return file_job_ok(work) &&
+           (os_write_at(descriptor, data, bytes, position) || file_cannot_be(work, "written"));
 }
 
 /* ---- Opening and locking ---- */
 
-int open_regular_file(struct file_job *work, int access) {
-    /* Without O_NONBLOCK, opening a named pipe would block until it has a writer. */
-    int descriptor = above_standard_streams(open(work->path, access | O_CLOEXEC | O_NONBLOCK));
-    struct stat status;
-    if (descriptor < 0 || fstat(descriptor, &status) != 0)
-        file_cannot_be(work, access == O_RDONLY ? "opened" : "opened for writing");
-    else if (!S_ISREG(status.st_mode))
+int open_regular_file(struct file_job *work, enum os_access access) {
+    int descriptor = os_open(work->path, access);
+    struct os_status status;
+    if (descriptor < 0 || !os_status_of(descriptor, &status))
+        file_cannot_be(work, access == OS_READ ? "opened" : "opened for writing");
+    else if (status.kind != OS_REGULAR)
         file_fail(work, BITMILL_INVALID_ARGUMENT, "is %s; an index must be a regular file",
-                  S_ISDIR(status.st_mode) ? "a directory" : "a pipe or a device");
+                  status.kind == OS_FOLDER ? "a directory" : "a pipe or a device");
     else if (file_job_ok(work))
         return descriptor;
     if (descriptor >= 0)
-        close(descriptor);
+        os_close(descriptor);
     return -1;
 }
 
-bool wait_for_lock(struct file_job *work, int descriptor, int kind) {
-    const struct timespec pause = {.tv_nsec = 2000000};
-    int flags = work->job.call.on_progress ? kind | LOCK_NB : kind;
-    while (flock(descriptor, flags) != 0) {
-        if (errno != EWOULDBLOCK && errno != EINTR)
+bool wait_for_lock(struct file_job *work, int descriptor, enum os_lock_kind kind) {
+    while (!os_lock(descriptor, kind, !work->job.call.on_progress)) {
+        if (errno != EAGAIN && errno != EINTR)
             return file_cannot_be(work, "locked");
         if (!job_poll(&work->job))
             return false;
-        nanosleep(&pause, NULL);
+        os_sleep(2);
     }
     return true;
 }
@@ -133,17 +103,17 @@ bool wait_for_lock(struct file_job *work, int descriptor, int kind) {
 /* On NFS, stat() may answer from the client's cache, and miss that another machine has replaced the
  * file. open() always asks the server. */
 bool leads_to(struct file_job *work, const char *path, int descriptor) {
-    int other = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int other = os_open(path, OS_READ);
     if (other < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ESTALE))
         return false;
-    struct stat held, named;
+    struct os_status held, named;
     bool is_same = false;
-    if (other >= 0 && fstat(other, &named) == 0 && fstat(descriptor, &held) == 0)
-        is_same = held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    if (other >= 0 && os_status_of(other, &named) && os_status_of(descriptor, &held))
+        is_same = os_is_same_file(&held, &named);
     else if (errno != ESTALE) /* which says that another machine deleted the open file */
         file_cannot_be(work, "opened");
     if (other >= 0)
-        close(other);
+        os_close(other);
     return is_same;
 }
 
@@ -151,8 +121,8 @@ bool leads_to(struct file_job *work, const char *path, int descriptor) {
  * lock that this writer waited for is then on a file without a name, so it opens the path again. */
 int open_locked(struct file_job *work) {
     while (file_job_ok(work)) {
-        int descriptor = open_regular_file(work, O_RDWR);
-        if (descriptor >= 0 && wait_for_lock(work, descriptor, LOCK_EX) &&
+        int descriptor = open_regular_file(work, OS_UPDATE);
+        if (descriptor >= 0 && wait_for_lock(work, descriptor, OS_EXCLUSIVE_LOCK) &&
             leads_to(work, work->path, descriptor))
             return descriptor;
         close_locked(descriptor);
@@ -160,13 +130,13 @@ int open_locked(struct file_job *work) {
     return -1;
 }
 
-/* close() alone would not release the lock while a mapping or a child process refers to the file.
+/* Closing alone would not release the lock while a mapping or a child process refers to the file.
  */
 void close_locked(int descriptor) {
     if (descriptor < 0)
         return;
-    flock(descriptor, LOCK_UN);
-    close(descriptor);
+    os_unlock(descriptor);
+    os_close(descriptor);
 }
 
 /* ---- Atomic replacement ---- */
@@ -177,19 +147,19 @@ static bool begin_spool(struct file_job *work, struct replacement *replacement) 
     replacement->stream = open_stream(work->path);
     if (replacement->stream < 0)
         return file_cannot_be(work, "written");
-    if (isatty(replacement->stream))
+    if (os_is_terminal(replacement->stream))
         return file_fail(work, BITMILL_INVALID_ARGUMENT, "is a terminal, and an index is no text");
-    replacement->descriptor = open_spool();
+    replacement->descriptor = os_open_temporary(OS_BRIEF);
     return replacement->descriptor >= 0 || file_cannot_be(work, "prepared under TMPDIR");
 }
 
 static void end_spool(struct file_job *work, struct replacement *replacement) {
     if (file_job_ok(work) && !send_spool(replacement->descriptor, replacement->stream))
         file_cannot_be(work, "written");
-    if (close(replacement->stream) != 0)
+    if (!os_close(replacement->stream))
         file_cannot_be(work, "written");
     if (replacement->descriptor >= 0)
-        close(replacement->descriptor);
+        os_close(replacement->descriptor);
 }
 
 bool replacement_begin(struct file_job *work, struct replacement *replacement, bool holds_lock) {
@@ -197,12 +167,12 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement, b
         .descriptor = -1, .file = NO_NEW_FILE, .stream = -1, .holds_lock = holds_lock};
     if (!holds_lock && is_stream(work->path))
         return begin_spool(work, replacement);
-    bool exists = access(work->path, F_OK) == 0;
+    bool exists = os_exists(work->path);
     if (exists) { /* only what could be written may be replaced */
-        int descriptor = open_regular_file(work, O_RDWR);
+        int descriptor = open_regular_file(work, OS_UPDATE);
         if (descriptor < 0)
             return false;
-        close(descriptor);
+        os_close(descriptor);
     }
     if (!new_file_create(&replacement->file, work->path))
         return file_cannot_be(work, exists ? "replaced by a new file in its folder" : "written");
@@ -214,15 +184,15 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement, b
  * has it open yet, so that fails only on a file system without locks, where nobody can add. */
 static void rename_into_place(struct file_job *work, struct replacement *replacement) {
     struct new_file *file = &replacement->file;
-    flock(file->descriptor, LOCK_EX | LOCK_NB);
+    os_lock(file->descriptor, OS_EXCLUSIVE_LOCK, false);
     bool is_renamed = new_file_rename(file);
     if (is_renamed && replacement->on_replaced)
         replacement->on_replaced(replacement->user);
     if (!is_renamed)
         file_cannot_be(work, "replaced");
-    else if (fsync(file->folder) != 0 && errno != EINVAL && errno != EBADF)
+    else if (!new_file_flush_name(file))
         file_cannot_be(work, "flushed to the disk, though it was replaced");
-    flock(file->descriptor, LOCK_UN);
+    os_unlock(file->descriptor);
 }
 
 void replacement_end(struct file_job *work, struct replacement *replacement) {
@@ -232,12 +202,12 @@ void replacement_end(struct file_job *work, struct replacement *replacement) {
     }
     /* Take the old file's lock first. Otherwise a compaction in progress could finish later, and
      * rename the old rows over the new file. */
-    bool must_wait = !replacement->holds_lock && file_job_ok(work) && access(work->path, F_OK) == 0;
+    bool must_wait = !replacement->holds_lock && file_job_ok(work) && os_exists(work->path);
     int old = must_wait ? open_locked(work) : -1;
     if (old >= 0 && replacement->check_old_file)
         replacement->check_old_file(work, old, replacement->user);
-    struct stat status;
-    bool has_other_names = old >= 0 && fstat(old, &status) == 0 && status.st_nlink > 1;
+    struct os_status status;
+    bool has_other_names = old >= 0 && os_status_of(old, &status) && status.links > 1;
     if (file_job_ok(work))
         rename_into_place(work, replacement);
     close_locked(old);

@@ -3,11 +3,10 @@
 #ifndef FILE_ACCESS_H
 #define FILE_ACCESS_H
 
-#include "destination.h"
 #include "job.h"
+#include "os_destination.h"
 
 #include <bitmill/index_file.h>
-#include <sys/types.h>
 
 /* How often a loop that spends a few nanoseconds on each row checks for cancellation. */
 #define ROWS_BETWEEN_POLLS 65536
@@ -45,23 +44,20 @@ bool file_cannot_be(struct file_job *work, const char *done);
 
 #define DAMAGED(work, ...) file_fail(work, BITMILL_BAD_FILE, "is damaged: " __VA_ARGS__)
 
-/* Reads until it has all the bytes or the file ends. Returns their number, or -1 with errno. */
-ssize_t read_at(int descriptor, void *data, size_t bytes, size_t position);
-
 /* Writes all the bytes at a position in the file, without buffering. */
 bool write_at(struct file_job *work, int descriptor, const void *data, size_t bytes,
               size_t position);
 
 /* ---- Opening and locking ----
  *
- * The lock is flock(2) on the index file itself. The system releases it if its holder is killed, so
+ * The lock is os_lock on the index file itself. The system releases it if its holder is killed, so
  * no stale lock is ever left behind. */
 
 /* Opens the job's file, which must be a regular file. Returns -1 on failure. */
-int open_regular_file(struct file_job *work, int access);
+int open_regular_file(struct file_job *work, enum os_access access);
 
-/* `kind` is LOCK_SH or LOCK_EX. The caller of the job can cancel the wait. */
-bool wait_for_lock(struct file_job *work, int descriptor, int kind);
+/* The caller of the job can cancel the wait. */
+bool wait_for_lock(struct file_job *work, int descriptor, enum os_lock_kind kind);
 
 /* Whether the path now leads to the file that is open. */
 bool leads_to(struct file_job *work, const char *path, int descriptor);

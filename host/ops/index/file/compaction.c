@@ -1,6 +1,6 @@
 #include "compaction.h"
 
-#include <sys/stat.h>
+#include "os_files.h"
 
 /* A file is compacted once its waste passes half of its live bytes, plus an allowance that spares
  * small files. Waste is the removed rows, and a charge for each record that stands for the time
@@ -47,8 +47,8 @@ void compact(struct file_job *work, const bitmill_index_file *file, struct file_
 /* A file with several hard links is skipped, because its other names would keep the old contents.
  */
 void compact_if_due(const struct file_job *work, int descriptor, struct file_summary *summary) {
-    struct stat status;
-    if (!is_worth_compacting(summary) || fstat(descriptor, &status) != 0 || status.st_nlink != 1)
+    struct os_status status;
+    if (!is_worth_compacting(summary) || !os_status_of(descriptor, &status) || status.links != 1)
         return;
     struct file_job attempt = {.job = {.call = work->job.call, .progress = work->job.progress},
                                .path = work->path};

@@ -2,7 +2,9 @@
  * a word's highest bit is the coefficient of x^0, so multiplying by x is a shift to the right. */
 #include "crc32c.h"
 
-#include <pthread.h>
+#include "os_process.h"
+#include "os_threads.h"
+
 #include <stdbool.h>
 #include <string.h>
 
@@ -47,8 +49,8 @@ static void fill_remainders(void) {
 }
 
 uint32_t crc32c_portable(uint32_t before, const void *data, size_t bytes) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, fill_remainders);
+    static os_once_flag once = OS_ONCE_INIT;
+    os_once(&once, fill_remainders);
     const uint8_t *at = data;
     uint32_t state = ~before;
     for (; bytes >= 8; bytes -= 8, at += 8) {
@@ -76,11 +78,10 @@ WITH_INSTRUCTION static inline uint64_t take_word(uint64_t state, uint64_t word)
 }
 
 #elif defined(__AARCH64EL__)
-#include <sys/auxv.h>
 #define WITH_INSTRUCTION
 
 static bool has_instruction(void) {
-    return getauxval(AT_HWCAP) & HWCAP_CRC32;
+    return os_has_arm_crc();
 }
 
 /* gcc and clang spell the intrinsic's target differently, but share the assembler's directive. */

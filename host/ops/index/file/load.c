@@ -2,12 +2,11 @@
  * device. So nothing that later happens to the file can change the index, or crash its searches. */
 #include "load.h"
 
+#include "os_files.h"
 #include "saved_files.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* ---- From a snapshot's records to rows of an index ---- */
 
@@ -313,10 +312,10 @@ bitmill_status bitmill_index_refresh(bitmill_context *context, const bitmill_ind
     if (index_job_begin(&work.job, context, call) &&
         validate_handle(&work.job, refreshed, "refreshed") && validate_index(&work.job, index) &&
         use_file_of(&work, index))
-        descriptor = open_regular_file(&work, O_RDONLY);
+        descriptor = open_regular_file(&work, OS_READ);
     if (descriptor >= 0) {
         made = refresh(&work, descriptor, 0, index);
-        close(descriptor);
+        os_close(descriptor);
     }
     return file_job_end_with(&work, made, refreshed, error);
 }

@@ -4,25 +4,22 @@
 #include "reader.h"
 
 #include "index/ids.h"
+#include "os_files.h"
+#include "os_memory.h"
+#include "os_threads.h"
 #include "parallel.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* ---- The header ---- */
 
 static bool read_header_bytes(struct file_job *work, int descriptor, struct file_header *header) {
-    ssize_t got = read_at(descriptor, header, sizeof *header, 0);
+    ptrdiff_t got = os_read_at(descriptor, header, sizeof *header, 0);
     if (got < 0)
         return file_cannot_be(work, "read");
     if (got == 0)
@@ -31,7 +28,7 @@ static bool read_header_bytes(struct file_job *work, int descriptor, struct file
     if (memcmp(header->magic, BITMILL_INDEX_FILE_MAGIC, compared) != 0)
         return file_fail(work, BITMILL_BAD_FILE, "is not a bitmill index, or its start is damaged");
     if ((size_t)got < sizeof *header)
-        return file_fail(work, BITMILL_BAD_FILE, "is cut short: it has only %zd bytes", got);
+        return file_fail(work, BITMILL_BAD_FILE, "is cut short: it has only %td bytes", got);
     return true;
 }
 
@@ -42,9 +39,9 @@ bool read_header(struct file_job *work, int descriptor, unsigned flags,
     /* A read that races with a commit can see a torn header. Only in that case does a reader take
      * the lock, and read the header again. */
     if (header->checksum != header_checksum(header) && !(flags & HOLDS_LOCK) &&
-        wait_for_lock(work, descriptor, LOCK_SH)) {
+        wait_for_lock(work, descriptor, OS_SHARED_LOCK)) {
         read_header_bytes(work, descriptor, header);
-        flock(descriptor, LOCK_UN);
+        os_unlock(descriptor);
     }
     bool is_intact = header->checksum == header_checksum(header);
     if (header->version > FILE_VERSION)
@@ -92,27 +89,18 @@ static bool parse_facts(struct file_job *work, const struct file_header *header,
 static bool map_file(struct file_job *work, int descriptor, unsigned flags,
                      bitmill_index_file *file) {
     uint64_t bytes = file->header.file_bytes;
-    struct stat status;
-    if (fstat(descriptor, &status) != 0)
+    struct os_status status;
+    if (!os_status_of(descriptor, &status))
         return file_cannot_be(work, "read");
-    if ((uint64_t)status.st_size < bytes)
+    if (status.bytes < bytes)
         return file_fail(work, BITMILL_BAD_FILE,
-                         "is cut short: it has %jd of its %" PRIu64 " bytes",
-                         (intmax_t)status.st_size, bytes);
-    size_t lead = file->start % (size_t)sysconf(_SC_PAGESIZE);
-    file->mapped_bytes = bytes - file->start + lead;
-    file->is_copy = flags & PREFER_COPY && file->mapped_bytes <= MOST_COPIED_BYTES;
-    void *mapping = file->is_copy ? mmap(NULL, file->mapped_bytes, PROT_READ | PROT_WRITE,
-                                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                                  : mmap(NULL, file->mapped_bytes, PROT_READ, MAP_SHARED,
-                                         descriptor, (off_t)(file->start - lead));
-    if (mapping == MAP_FAILED)
-        return file_cannot_be(work, "mapped into memory");
-    if (file->is_copy)
-        madvise(mapping, file->mapped_bytes, MADV_HUGEPAGE);
-    file->mapping = mapping;
-    file->bytes = (const char *)mapping + lead;
-    return true;
+                         "is cut short: it has %" PRIu64 " of its %" PRIu64 " bytes", status.bytes,
+                         bytes);
+    bytes -= file->start;
+    file->is_copy = flags & PREFER_COPY && bytes <= MOST_COPIED_BYTES;
+    file->bytes = file->is_copy ? os_map_memory(bytes)
+                                : os_map_file(descriptor, file->start, bytes, OS_MAP_SHARED);
+    return file->bytes || file_cannot_be(work, "mapped into memory");
 }
 
 /* ---- The records ---- */
@@ -338,24 +326,11 @@ struct checksum_pass {
     const bitmill_index_file *file;
     int source; /* the descriptor from which to fill a copy first, or -1 */
     struct job *job;
-    pthread_t caller; /* only this thread may touch the job */
+    uintptr_t caller; /* only this thread may touch the job */
     atomic_uint_least32_t checksum;
     atomic_size_t done;
     atomic_bool is_cancelled, is_unreadable;
 };
-
-/* One madvise call maps a piece faster than a page fault for every few pages. It also returns an
- * error for a failing disk, where a page fault would kill the process. Linux before 5.14 does not
- * know the call, and the pages are then faulted in as usual. */
-static bool prefault(const char *start, size_t bytes) {
-#ifdef MADV_POPULATE_READ
-    size_t lead = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
-    return madvise((void *)(start - lead), lead + bytes, MADV_POPULATE_READ) == 0 ||
-           errno != EFAULT;
-#else
-    return true;
-#endif
-}
 
 /* `first` and `end` count from the snapshot's start. If the file has been truncated, the rest of a
  * copy stays zero, and the checksum does not match. */
@@ -365,9 +340,9 @@ static void checksum_piece(void *user, size_t first, size_t end) {
     size_t total = file->header.file_bytes - file->start;
     if (pass->is_cancelled || pass->is_unreadable)
         return;
-    if (pass->source >= 0 ? read_at(pass->source, (char *)file->bytes + first, end - first,
-                                    file->start + first) < 0
-                          : !prefault(file->bytes + first, end - first)) {
+    if (pass->source >= 0 ? os_read_at(pass->source, (char *)file->bytes + first, end - first,
+                                       file->start + first) < 0
+                          : !os_prefault(file->bytes + first, end - first)) {
         pass->is_unreadable = true;
         return;
     }
@@ -375,7 +350,7 @@ static void checksum_piece(void *user, size_t first, size_t end) {
         first = sizeof(struct file_header);
     pass->checksum ^= crc32c_shift(crc32c(0, file->bytes + first, end - first), total - end);
     pass->done += end - first;
-    if (pthread_equal(pthread_self(), pass->caller) && !job_progress(pass->job, pass->done, total))
+    if (os_thread_id() == pass->caller && !job_progress(pass->job, pass->done, total))
         pass->is_cancelled = true;
 }
 
@@ -384,7 +359,7 @@ static bool verify_checksum(struct file_job *work, const bitmill_index_file *fil
     struct checksum_pass pass = {.file = file,
                                  .source = source,
                                  .job = &work->job,
-                                 .caller = pthread_self(),
+                                 .caller = os_thread_id(),
                                  .checksum = crc32c_shift(file->checksum_before, bytes)};
     parallel_for(bytes, PIECE_BYTES, checksum_piece, &pass);
     if (pass.is_unreadable) {
@@ -423,8 +398,8 @@ bool verify_ids(struct file_job *work, const bitmill_index_file *file) {
 
 static void destroy_snapshot(struct shared *shared) {
     bitmill_index_file *file = (bitmill_index_file *)shared;
-    if (file->mapping)
-        munmap(file->mapping, file->mapped_bytes);
+    if (file->bytes)
+        os_unmap((void *)file->bytes, file->header.file_bytes - file->start);
     free(file->absolute_path);
     free(file->blocks);
     free(file->stored.items);
@@ -493,11 +468,11 @@ bitmill_index_file *snapshot_take_since(struct file_job *work, int descriptor, u
 }
 
 bitmill_index_file *snapshot_open(struct file_job *work, unsigned flags) {
-    int descriptor = open_regular_file(work, O_RDONLY);
+    int descriptor = open_regular_file(work, OS_READ);
     if (descriptor < 0)
         return NULL;
     bitmill_index_file *file = snapshot_take(work, descriptor, flags);
-    close(descriptor);
+    os_close(descriptor);
     return file;
 }
 

@@ -31,8 +31,6 @@ struct bitmill_index_file {
     size_t start;
     uint32_t checksum_before; /* of the records before `start` */
     uint64_t first_row;       /* the lowest number that a row after `start` can have */
-    void *mapping;
-    size_t mapped_bytes;
     bool is_copy;
 
     struct index_facts facts;

@@ -1,6 +1,8 @@
 /* From an index on a device to an index file: all of it by a save, or only its changes by a
  * transaction. Neither ever discards what another writer has committed. */
 #include "load.h"
+#include "os_files.h"
+#include "os_threads.h"
 #include "saved_files.h"
 
 #include <errno.h>
@@ -30,14 +32,14 @@ static bool has_changed_since(struct file_job *work, const bitmill_index *index,
     bool is_unchanged = is_known && same_header(&state->summary.header, header);
 
     struct saved_files *files = saved_files_of(&work->job, index);
-    pthread_mutex_lock(&files->mutex);
+    os_mutex_lock(&files->mutex);
     for (const struct saved_file *saved = files->first; saved; saved = saved->next) {
         if (leads_to(work, saved->path, descriptor)) {
             is_known = true;
             is_unchanged |= same_header(&saved->header, header);
         }
     }
-    pthread_mutex_unlock(&files->mutex);
+    os_mutex_unlock(&files->mutex);
     return is_known && !is_unchanged;
 }
 
@@ -45,7 +47,7 @@ static bool has_changed_since(struct file_job *work, const bitmill_index *index,
 static void check_old_file(struct file_job *work, int descriptor, void *user) {
     const bitmill_index *index = ((const struct saving *)user)->index;
     struct file_header header = {0};
-    ssize_t got = read_at(descriptor, &header, sizeof header, 0);
+    ptrdiff_t got = os_read_at(descriptor, &header, sizeof header, 0);
     if (got < 0)
         file_cannot_be(work, "read");
     else if (got > 0 && memcmp(header.magic, BITMILL_INDEX_FILE_MAGIC, sizeof header.magic) != 0)

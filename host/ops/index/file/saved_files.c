@@ -1,7 +1,9 @@
 #include "saved_files.h"
 
+#include "os_files.h"
+#include "os_threads.h"
+
 #include <stdlib.h>
-#include <unistd.h>
 
 void saved_file_free(struct saved_file *entry) {
     if (entry)
@@ -19,7 +21,7 @@ static void destroy_saved_files(struct shared *shared) {
     struct saved_files *files = (struct saved_files *)shared;
     while (files->first)
         drop_entry(&files->first);
-    pthread_mutex_destroy(&files->mutex);
+    os_mutex_destroy(&files->mutex);
     free(files);
 }
 
@@ -29,7 +31,7 @@ struct saved_files *saved_files_of(struct job *job, const bitmill_index *index) 
     if (files) {
         struct shared *none = NULL;
         shared_init(&files->shared, destroy_saved_files);
-        pthread_mutex_init(&files->mutex, NULL);
+        os_mutex_init(&files->mutex);
         if (!atomic_compare_exchange_strong(&((bitmill_index *)index)->saved_files, &none,
                                             &files->shared))
             shared_release(&files->shared);
@@ -38,14 +40,14 @@ struct saved_files *saved_files_of(struct job *job, const bitmill_index *index) 
 }
 
 void saved_files_add(struct saved_files *files, struct saved_file *entry) {
-    pthread_mutex_lock(&files->mutex);
+    os_mutex_lock(&files->mutex);
     for (struct saved_file **link = &files->first; *link;) {
-        if (!strcmp((*link)->path, entry->path) || access((*link)->path, F_OK) != 0)
+        if (!strcmp((*link)->path, entry->path) || !os_exists((*link)->path))
             drop_entry(link);
         else
             link = &(*link)->next;
     }
     entry->next = files->first;
     files->first = entry;
-    pthread_mutex_unlock(&files->mutex);
+    os_mutex_unlock(&files->mutex);
 }

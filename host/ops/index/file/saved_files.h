@@ -7,8 +7,7 @@
 #include "access.h"
 #include "index/index.h"
 #include "layout.h"
-
-#include <pthread.h>
+#include "os_threads.h"
 
 struct saved_file {
     struct saved_file *next;
@@ -18,7 +17,7 @@ struct saved_file {
 
 struct saved_files {
     struct shared shared;
-    pthread_mutex_t mutex; /* guards the list */
+    os_mutex mutex; /* guards the list */
     struct saved_file *first;
 };
 

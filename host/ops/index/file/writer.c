@@ -1,10 +1,10 @@
 #include "writer.h"
 
+#include "os_files.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* ---- Buffered sections ---- */
 
@@ -38,17 +38,13 @@ static void section_move(struct section *section, size_t start) {
 }
 
 /* Starts writeback of the latest bytes, and waits for older ones, which bounds the dirty pages.
- * Otherwise the commit's fdatasync could wait for gigabytes, with no way to cancel. The kernel
+ * Otherwise the commit's flush could wait for gigabytes, with no way to cancel. The kernel
  * reports a write error only once, so an error seen here must be recorded here. */
 static void write_behind(const struct section *section, size_t latest_bytes) {
-    const unsigned wait =
-        SYNC_FILE_RANGE_WAIT_BEFORE | SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER;
-    off_t latest = (off_t)(section->start + section->written - latest_bytes);
-    sync_file_range(section->descriptor, latest, (off_t)latest_bytes, SYNC_FILE_RANGE_WRITE);
+    size_t latest = section->start + section->written - latest_bytes;
+    os_write_back(section->descriptor, latest, latest_bytes, false);
     if (section->written > WRITE_BEHIND_BYTES + latest_bytes &&
-        sync_file_range(section->descriptor, latest - (off_t)WRITE_BEHIND_BYTES,
-                        (off_t)latest_bytes, wait) != 0 &&
-        errno != ENOSYS && errno != EINVAL)
+        !os_write_back(section->descriptor, latest - WRITE_BEHIND_BYTES, latest_bytes, true))
         file_cannot_be(section->work, "written");
 }
 
@@ -289,9 +285,10 @@ void index_writer_start_file(struct index_writer *writer, struct file_job *work,
     prepare_for_rows(writer, &(struct index_facts){0}, facts);
 }
 
-/* No reader looks beyond the last commit, so those bytes can be truncated at any time. */
+/* No reader looks beyond the last commit, so those bytes can be truncated at any time. Where a
+ * mapping prevents that, they may stay: the next records are written over them. */
 static void drop_uncommitted(const struct index_writer *writer) {
-    if (ftruncate(writer->descriptor, (off_t)writer->committed_bytes) != 0)
+    if (!os_truncate(writer->descriptor, writer->committed_bytes) && errno != EBUSY)
         file_cannot_be(writer->work, "written");
 }
 
@@ -308,11 +305,11 @@ static void commit(struct index_writer *writer) {
     struct file_job *work = writer->work;
     struct file_header *header = &writer->header;
     header->checksum = header_checksum(header);
-    if (file_job_ok(work) && fdatasync(writer->descriptor) != 0)
+    if (file_job_ok(work) && !os_flush(writer->descriptor))
         file_cannot_be(work, "written");
     if (!write_at(work, writer->descriptor, header, sizeof *header, 0))
         drop_uncommitted(writer);
-    else if (fdatasync(writer->descriptor) != 0)
+    else if (!os_flush(writer->descriptor))
         file_cannot_be(work, "flushed to the disk, so it may or may not have changed");
 }
 

@@ -9,6 +9,7 @@
  * eight. */
 #include "method.h"
 
+#include "os_threads.h"
 #include "parallel.h"
 #include "search/rerank.h"
 
@@ -101,7 +102,7 @@ static const floats *copy_of(struct job *job, const struct row_format *format,
     void *made = copy ? NULL : make_copy(job, format, segment);
     if (made && atomic_compare_exchange_strong(&extras_of(segment)->host_copy, &copy, made))
         return made;
-    free(made);
+    aligned_free(made);
     return copy;
 }
 
@@ -511,7 +512,7 @@ struct task {
     struct host_vectors queries;
     any_hit *table; /* of k hits for each member, if there is a k */
 
-    pthread_mutex_t lock; /* for the batch's arena and for the next field */
+    os_mutex lock; /* for the batch's arena and for the next field */
     bitmill_error *error;
 };
 
@@ -526,9 +527,9 @@ struct group {
 static void *task_memory(struct task *task, size_t bytes) {
     void *memory = malloc(bytes);
     if (!memory) {
-        pthread_mutex_lock(&task->lock);
+        os_mutex_lock(&task->lock);
         fail(task->error, BITMILL_OUT_OF_MEMORY, "no host memory for %zu bytes", bytes);
-        pthread_mutex_unlock(&task->lock);
+        os_mutex_unlock(&task->lock);
     }
     return memory;
 }
@@ -537,12 +538,12 @@ static void *task_memory(struct task *task, size_t bytes) {
 static any_hit *room_for_hits(struct task *task, size_t count) {
     struct batch *batch = task->batch;
     any_hit *hits = NULL;
-    pthread_mutex_lock(&task->lock);
+    os_mutex_lock(&task->lock);
     if (count > 0 && (batch->is_counted || count <= batch->arena_room)) {
         batch->arena_room -= smaller(count, batch->arena_room);
         hits = arena_allocate(&batch->arena, count, task->error);
     }
-    pthread_mutex_unlock(&task->lock);
+    os_mutex_unlock(&task->lock);
     return hits;
 }
 
@@ -642,7 +643,7 @@ static void search_shard(struct job *job, const struct request *request,
                         .members = members,
                         .queries = queries_on_host(job, &batch->queries),
                         .plan = plan_for_host(request, job->device, members.count),
-                        .lock = PTHREAD_MUTEX_INITIALIZER,
+                        .lock = OS_MUTEX_INIT,
                         .error = &job->error};
     if (request->k)
         task.table = arena_allocate(&batch->arena, members.count * smaller(request->k, shard->rows),

@@ -1,23 +1,25 @@
-#include "destination.h"
+#include "os_destination.h"
 
 #include "basics.h"
+#include "shared.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <linux/magic.h>
+#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
-#include <sys/xattr.h>
 #include <unistd.h>
 
+#ifdef __APPLE__
+#include <sys/acl.h>
+#define OWN_DESCRIPTORS "/dev/fd"
+#else
+#include <linux/magic.h>
+#include <sys/vfs.h>
+#include <sys/xattr.h>
 #define OWN_DESCRIPTORS "/proc/self/fd"
+#endif
 
 enum {
     MOST_LINKS = 40 /* as Linux follows */
@@ -25,43 +27,42 @@ enum {
 
 void (*on_temporary_name)(const char *path);
 
-int above_standard_streams(int descriptor) {
-    if (descriptor < 0 || descriptor > STDERR_FILENO)
-        return descriptor;
-    int moved = fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(descriptor);
-    return moved;
-}
-
-const char *last_name(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
+/* ---- Where a path leads ---- */
 
 struct folder_name {
-    char text[PATH_MAX + 1];
+    char text[OS_PATH_BYTES + 1];
 };
 
 static struct folder_name folder_of(const char *path) {
     struct folder_name folder;
-    snprintf(folder.text, sizeof folder.text, "%.*s.", (int)(last_name(path) - path), path);
+    snprintf(folder.text, sizeof folder.text, "%.*s.", (int)(os_last_name(path) - path), path);
     return folder;
 }
 
-/* Linux shows a process's descriptors as links in /proc/PID/fd, which /dev/fd leads to. */
+static bool names_own_descriptor(const char *path) {
+    char folder[OS_PATH_BYTES], own[OS_PATH_BYTES];
+    struct folder_name given = folder_of(path);
+    return realpath(given.text, folder) && realpath(OWN_DESCRIPTORS, own) && !strcmp(folder, own);
+}
+
+/* Linux shows every process's descriptors as links in /proc/PID/fd, which /dev/fd leads to. */
 static bool names_a_descriptor(const char *path) {
+#ifdef __APPLE__
+    return names_own_descriptor(path);
+#else
     struct folder_name folder = folder_of(path);
     struct statfs system;
     return statfs(folder.text, &system) == 0 && system.f_type == PROC_SUPER_MAGIC;
+#endif
 }
 
 /* Follows symbolic links, so that they stay links: even one to a file that is not there yet. */
-static bool follow_links(const char *given, bool stops_at_descriptor, char path[PATH_MAX]) {
-    char link[PATH_MAX];
+static bool follow_links(const char *given, bool stops_at_descriptor, char path[OS_PATH_BYTES]) {
+    char link[OS_PATH_BYTES];
     const char *next = given;
     size_t kept = 0; /* of the path so far: the folder that a relative link starts from */
     for (unsigned links = 0; links <= MOST_LINKS; links++) {
-        if (kept + strlen(next) >= PATH_MAX) {
+        if (kept + strlen(next) >= OS_PATH_BYTES) {
             errno = ENAMETOOLONG;
             return false;
         }
@@ -73,30 +74,35 @@ static bool follow_links(const char *given, bool stops_at_descriptor, char path[
             return errno == EINVAL || errno == ENOENT; /* no link, or nothing at all */
         link[length] = '\0';
         next = link;
-        kept = *link == '/' ? 0 : (size_t)(last_name(path) - path);
+        kept = *link == '/' ? 0 : (size_t)(os_last_name(path) - path);
     }
     errno = ELOOP;
     return false;
 }
 
+/* ---- Streams ---- */
+
 bool is_stream(const char *path) {
-    char target[PATH_MAX];
+    char target[OS_PATH_BYTES];
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return !S_ISDIR(status.st_mode);
     return follow_links(path, true, target) && names_a_descriptor(target);
 }
 
-int own_descriptor(const char *path) {
-    char target[PATH_MAX], folder[PATH_MAX], own[PATH_MAX], *end = NULL;
-    if (!follow_links(path, true, target))
+/* The number of this process's descriptor that the path leads to, or -1. */
+static int own_descriptor(const char *path) {
+    char target[OS_PATH_BYTES], *end = NULL;
+    if (!follow_links(path, true, target) || !names_own_descriptor(target))
         return -1;
-    struct folder_name given = folder_of(target);
-    if (!realpath(given.text, folder) || !realpath(OWN_DESCRIPTORS, own) ||
-        strcmp(folder, own) != 0)
-        return -1;
-    long number = strtol(last_name(target), &end, 10);
-    return *end || end == last_name(target) || number > INT_MAX ? -1 : (int)number;
+    long number = strtol(os_last_name(target), &end, 10);
+    return *end || end == os_last_name(target) || number > INT_MAX ? -1 : (int)number;
+}
+
+/* Only the process's own descriptors are marked to close on exec, since it came through one. */
+bool names_missing_descriptor(const char *path) {
+    int descriptor = own_descriptor(path);
+    return descriptor >= 0 && fcntl(descriptor, F_GETFD) != 0;
 }
 
 int open_stream(const char *path) {
@@ -106,49 +112,9 @@ int open_stream(const char *path) {
     /* To open it anew would start at its beginning, and leave its owner's position behind. */
     int flags = fcntl(own, F_GETFL);
     if (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY)
-        return fcntl(own, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+        return os_duplicate(own);
     errno = EBADF;
     return -1;
-}
-
-static const char *temporary_folder_or(const char *usual) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : usual;
-}
-
-static int open_nameless_file(const char *folder) {
-    char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/.bitmill-XXXXXX", folder);
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor >= 0)
-        unlink(path);
-    return above_standard_streams(descriptor);
-}
-
-int open_spool(void) {
-    return open_nameless_file(temporary_folder_or(P_tmpdir));
-}
-
-const char *private_file_folder(void) {
-    return temporary_folder_or("/var/tmp");
-}
-
-/* The blocks are reserved first. Otherwise a full disk would raise SIGBUS at a later store. */
-void *map_private_file(size_t bytes) {
-    int descriptor = open_nameless_file(private_file_folder());
-    if (descriptor < 0)
-        return NULL;
-    void *mapping = MAP_FAILED;
-    int cause = EINTR;
-    while (cause == EINTR)
-        cause = posix_fallocate(descriptor, 0, (off_t)bytes);
-    if (cause == 0) {
-        mapping = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-        cause = errno;
-    }
-    close(descriptor);
-    errno = cause;
-    return mapping == MAP_FAILED ? NULL : mapping;
 }
 
 static bool copy_all(int from, int to) {
@@ -166,6 +132,10 @@ static bool copy_all(int from, int to) {
 
 /* A pipe whose reader has gone must fail the call, not end the caller's process. */
 bool send_spool(int spool, int to) {
+#ifdef __APPLE__ /* which sends the signal to the whole process */
+    fcntl(to, F_SETNOSIGPIPE, 1);
+    return copy_all(spool, to);
+#else
     sigset_t broken_pipe, before;
     sigemptyset(&broken_pipe);
     sigaddset(&broken_pipe, SIGPIPE);
@@ -177,6 +147,19 @@ bool send_spool(int spool, int to) {
     pthread_sigmask(SIG_SETMASK, &before, NULL);
     errno = cause;
     return sent;
+#endif
+}
+
+/* ---- Files ---- */
+
+bool rewrite_file(int complete, const char *path) {
+    struct os_status status;
+    int file = os_status_of(complete, &status) ? open(path, O_WRONLY | O_CLOEXEC) : -1;
+    if (file < 0)
+        return false;
+    bool is_written = reserve_blocks(file, status.bytes) && send_spool(complete, file) &&
+                      os_truncate(file, status.bytes);
+    return close(file) == 0 && is_written;
 }
 
 /* A folder may let files in without letting them be listed. */
@@ -184,7 +167,7 @@ static bool open_folder(struct new_file *file) {
     struct folder_name name = folder_of(file->path);
     int folder = open(name.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 && errno == EACCES)
-        folder = open(name.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+        folder = open(name.text, ONLY_AS_PATH | O_DIRECTORY | O_CLOEXEC);
     file->folder = above_standard_streams(folder);
     return file->folder >= 0;
 }
@@ -195,19 +178,21 @@ static bool choose_temporary_name(struct new_file *file) {
         return false;
     snprintf(file->temporary, sizeof file->temporary, ".bitmill-%016" PRIx64, random);
     if (on_temporary_name) {
-        char path[PATH_MAX + NAME_MAX + 2];
+        char path[OS_PATH_BYTES + sizeof file->temporary + 2];
         snprintf(path, sizeof path, "%s/%s", folder_of(file->path).text, file->temporary);
         on_temporary_name(path);
     }
     return true;
 }
 
-/* A file without a name vanishes if its writer is killed. NFS and some others have none. */
+/* A file without a name vanishes if its writer is killed. macOS and NFS have none. */
 static bool create_file(struct new_file *file, mode_t mode) {
     const int flags = O_RDWR | O_CLOEXEC;
     int descriptor = -1;
+#ifdef O_TMPFILE
     if (access(OWN_DESCRIPTORS, X_OK) == 0)
         descriptor = openat(file->folder, ".", flags | O_TMPFILE, mode);
+#endif
     if (descriptor < 0 && choose_temporary_name(file))
         descriptor = openat(file->folder, file->temporary, flags | O_CREAT | O_EXCL, mode);
     if (descriptor < 0)
@@ -218,6 +203,12 @@ static bool create_file(struct new_file *file, mode_t mode) {
 
 /* Where a file has an access control list, its mode alone would grant too much or too little. */
 static void copy_access_list(int descriptor, const char *path) {
+#ifdef __APPLE__
+    acl_t list = acl_get_file(path, ACL_TYPE_EXTENDED);
+    list = list ? list : acl_init(0); /* in place of one that the folder handed down */
+    acl_set_fd_np(descriptor, list, ACL_TYPE_EXTENDED);
+    acl_free(list);
+#else
     const char *attribute = "system.posix_acl_access";
     char list[4 * KIB];
     ssize_t bytes = getxattr(path, attribute, list, sizeof list);
@@ -225,6 +216,7 @@ static void copy_access_list(int descriptor, const char *path) {
         fsetxattr(descriptor, attribute, list, (size_t)bytes, 0);
     else
         fremovexattr(descriptor, attribute); /* one that the folder handed down */
+#endif
 }
 
 /* Only root can give a file away, and only a member can give it to a group. Some file systems keep
@@ -267,10 +259,27 @@ static bool give_name(struct new_file *file) {
 
 bool new_file_rename(struct new_file *file) {
     if (!give_name(file) ||
-        renameat(file->folder, file->temporary, file->folder, last_name(file->path)) != 0)
+        renameat(file->folder, file->temporary, file->folder, os_last_name(file->path)) != 0)
         return false;
     *file->temporary = '\0';
     return true;
+}
+
+/* A folder that could not be opened for reading cannot be flushed, nor can some file systems'. */
+bool new_file_flush_name(const struct new_file *file) {
+#ifdef __APPLE__
+    return os_flush(file->folder) || errno == EINVAL || errno == EBADF;
+#else
+    return fsync(file->folder) == 0 || errno == EINVAL || errno == EBADF;
+#endif
+}
+
+bool new_files_share_a_name(const struct new_file *a, const struct new_file *b) {
+#ifdef __APPLE__
+    if (fpathconf(a->folder, _PC_CASE_SENSITIVE) == 0)
+        return !strcasecmp(os_last_name(a->path), os_last_name(b->path));
+#endif
+    return !strcmp(os_last_name(a->path), os_last_name(b->path));
 }
 
 void new_file_close(struct new_file *file) {
