@@ -103,10 +103,10 @@ static any_hit *room_to_merge(struct result_handler *handler, size_t count, bitm
     return handler->merged;
 }
 
-/* Whether the caller's arrays have the row among the results of a query. */
-static bool is_in_arrays(const bitmill_search_args *args, uint64_t query, uint64_t row) {
-    for (size_t at = query * args->k; at < (query + 1) * args->k; at++)
-        if ((args->hit_rows ? (uint64_t)args->hit_rows[at] : hit_array(args)[at].row) == row)
+/* Whether the caller's arrays have the row `wanted` among the results of the query `owner`. */
+static bool is_in_arrays(const bitmill_search_args *args, uint64_t owner, uint64_t wanted) {
+    for (size_t at = owner * args->k; at < (owner + 1) * args->k; at++)
+        if ((args->hit_rows ? (uint64_t)args->hit_rows[at] : hit_array(args)[at].row) == wanted)
             return true;
     return false;
 }

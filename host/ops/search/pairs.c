@@ -97,6 +97,8 @@ void pair_store_close(struct pair_store *store) {
 
 /* ---- Sorting them into lists ---- */
 
+#define PAIRS_PER_POLL (256 * KIB)
+
 struct lists {
     const struct metric *metric;
     size_t *starts; /* of each row number's list, and then their end */
@@ -105,12 +107,14 @@ struct lists {
 
 /* A counting sort by query. Filling a list from its end moves its entry in `starts` to its start.
  */
-static void group_by_query(const struct pair_store *store, const struct lists *lists) {
-    for (size_t i = 0; i < store->count; i++)
+static void group_by_query(struct job *job, const struct pair_store *store,
+                           const struct lists *lists) {
+    for (size_t i = 0; i < store->count && (i % PAIRS_PER_POLL || job_poll(job)); i++)
         lists->starts[store->pairs[i].query]++;
     for (size_t row = 0; row < store->request->facts->next_row; row++)
         lists->starts[row + 1] += lists->starts[row];
-    for (size_t i = store->count; i-- > 0;)
+    for (size_t i = job_ok(job) ? store->count : 0;
+         i-- > 0 && (i % PAIRS_PER_POLL || job_poll(job));)
         lists->hits[--lists->starts[store->pairs[i].query]] = store->pairs[i].hit;
 }
 
@@ -145,18 +149,27 @@ static struct hit_list list_without_repeats(const struct lists *lists, size_t ro
     return list;
 }
 
+static void sort_lists(struct job *job, const struct lists *lists, size_t rows) {
+    const size_t lists_per_thread = 256;
+    for (size_t first = 0, end = 0; first < rows && job_poll(job); first = end) {
+        while (end < rows && lists->starts[end] - lists->starts[first] < PAIRS_PER_POLL)
+            end++;
+        struct lists some = {lists->metric, lists->starts + first, lists->hits};
+        parallel_for(end - first, lists_per_thread, sort_some_lists, &some);
+    }
+}
+
 void deliver_stored_pairs(struct job *job, const struct pair_store *store,
                           struct result_handler *handler) {
-    const size_t lists_per_thread = 1024;
     const struct request *request = store->request;
     const bitmill_index *index = request->args.index;
     size_t rows = request->facts->next_row;
     struct lists lists = {.metric = request->metric,
                           .starts = allocate(&job->error, rows + 1, sizeof *lists.starts),
                           .hits = allocate(&job->error, store->count, sizeof *lists.hits)};
-    if (lists.starts && lists.hits && job_poll(job)) {
-        group_by_query(store, &lists);
-        parallel_for(rows, lists_per_thread, sort_some_lists, &lists);
+    if (lists.starts && lists.hits) {
+        group_by_query(job, store, &lists);
+        sort_lists(job, &lists, rows);
     }
     for (size_t i = 0; i < index->segment_count && lists.starts && lists.hits; i++) {
         const struct segment *segment = &index->segments[i];

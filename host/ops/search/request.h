@@ -32,8 +32,7 @@ struct shard {
 
 struct request {
     bitmill_search_args args;
-    const bitmill_scores_args
-        *matrix; /* for bitmill_scores, whose results take the place of hits */
+    const bitmill_scores_args *matrix; /* for bitmill_scores, in place of the hits in `args` */
     const struct index_facts *facts;
     const struct metric *metric;
     struct scoring scoring;
@@ -55,8 +54,8 @@ struct request {
     /* Unique pairs, of which the rows are taken in order of their positions. See pairs.h. */
     bool by_position;
 
+    bool has_tiny_queries; /* as for raw_rows, on some device of the context */
     struct row_format query_format;
-    bool has_tiny_queries;    /* as for raw_rows, on some device of the context */
     void *query_copy;         /* on the host, of vectors in a buffer that cannot stay there */
     struct view query_scales; /* for cosine, of the vectors in a buffer that do stay */
 

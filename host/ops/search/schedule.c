@@ -210,8 +210,8 @@ static size_t largest_segment(const struct shard *shard) {
 static void scan_segments(struct job *job, const struct request *request,
                           const struct method *method, struct pass *pass) {
     const struct shard *shard = pass->shard;
-    struct exclusions unwanted = {-1, INT32_MAX}; /* by all of the queries */
-    for (size_t i = 0; i < pass->count; i++) {
+    struct exclusions unwanted = pass->first_states[0].excluded; /* by all of the queries */
+    for (size_t i = 1; i < pass->count; i++) {
         struct exclusions own = pass->first_states[i].excluded;
         unwanted.first = own.first > unwanted.first ? own.first : unwanted.first;
         unwanted.end = own.end < unwanted.end ? own.end : unwanted.end;

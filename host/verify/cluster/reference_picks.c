@@ -143,11 +143,12 @@ static void test_end(const struct model *model, size_t most_picks, size_t replay
     }
 }
 
-void compare_picks(const struct searched_rows *searched, const bitmill_pick_args *given,
+void compare_picks(const struct searched_rows *searched, const bitmill_pick_args *args,
                    struct comparison *comparison) {
-    bitmill_pick_args made = *given; /* with the count of the picks that were made */
-    made.count = given->pick_count ? smaller(*given->pick_count, given->count) : given->count;
-    const bitmill_pick_args *args = &made;
+    size_t most_picks = args->count;
+    bitmill_pick_args made = *args; /* with the count of the picks that were made */
+    made.count = args->pick_count ? smaller(*args->pick_count, most_picks) : most_picks;
+    args = &made;
     bitmill_search_args criteria = {.metric = args->metric,
                                     .alpha_thousandths = args->alpha_thousandths,
                                     .beta_thousandths = args->beta_thousandths,
@@ -169,7 +170,7 @@ void compare_picks(const struct searched_rows *searched, const bitmill_pick_args
             comparison->sampled = true;
             test_sample(&model, replayed, picks);
         }
-        test_end(&model, given->count, replayed, picks);
+        test_end(&model, most_picks, replayed, picks);
     }
     free(model.live.rows);
     free(model.nearest);
