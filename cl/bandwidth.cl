@@ -114,25 +114,40 @@ INLINE ulong wrapped_word(ulong access, ulong count, ulong stride, ulong offset)
         UNROLL                                                                                     \
     for (uint i = 0, run; run = vector_in_tile(batch, i) * VECTOR, i < BATCH; i++)
 
+/* Asks for the cache lines that the stream will reach 512 bytes on, or one run on. */
+INLINE void prefetch_run(global const uint *words, ulong stride) {
+    const ulong line_words = 16, spacing = max(stride, line_words), span = VECTOR * stride;
+    for (ulong at = 0; at < span; at += spacing)
+        prefetch_line(words + max(span, 128ul) + at);
+}
+
+INLINE uint read_runs(global const uint *words, ulong stride) {
+    uint sum = 0;
+    FOR_RUNS(run) {
+        global const uint *word = words + run * stride;
+        prefetch_run(word, stride);
+        UNROLL
+        for (uint lane = 0; lane < VECTOR; lane++, word += stride)
+            sum += *word;
+    }
+    return sum;
+}
+
 INLINE uint read_plain_tile(global const uint *words, ulong stride) {
+    /* The shortest strides have the least time for each load, so their addresses are constants. */
+    if (stride > 1)
+        return stride == 2   ? read_runs(words, 2)
+               : stride == 4 ? read_runs(words, 4)
+                             : read_runs(words, stride);
     union {
         vector_t vector;
         uint words[VECTOR];
     } sums = {0};
-    uint sum = 0;
-    if (stride == 1) {
-        FOR_RUNS(run) {
-            prefetch_line((global const uchar *)(words + run) + 512);
-            sums.vector += PASTE(vload, VECTOR)(0, words + run);
-        }
-    } else {
-        FOR_RUNS(run) {
-            prefetch_line((global const uchar *)(words + run * stride) + 512);
-            UNROLL
-            for (uint lane = 0; lane < VECTOR; lane++)
-                sum += (words + run * stride)[lane * stride];
-        }
+    FOR_RUNS(run) {
+        prefetch_run(words + run, 1);
+        sums.vector += PASTE(vload, VECTOR)(0, words + run);
     }
+    uint sum = 0;
     UNROLL
     for (uint lane = 0; lane < VECTOR; lane++)
         sum += sums.words[lane];

@@ -3,7 +3,6 @@
  * Every input word starts a sum in one of four tile registers. All words of the left factor are
  * `a`, and those of the right one are `b`. An instruction takes 16 words from each, which is two
  * rounds. */
-#define AMX
 #include "lib/amx.cl"
 
 #define DEFINE_PROBE(name, mnemonic)                                                               \
