@@ -6,10 +6,11 @@ from program import FAILED, NOTHING_TO_RUN, bitmill, every_variant, refusal, shi
 ON_CPU = ["--device", "cpu"]
 
 
-def test_every_variant_is_right_unless_it_needs_nvidia():
+def test_every_variant_is_right_unless_it_needs_nvidia_or_amx():
     results = bitmill("check", "--json", *ON_CPU).json["results"]
     verified = {(r["operation"], r["variant"]) for r in results if r.get("verified")}
-    foreign = {(r["operation"], r["variant"]) for r in results if "NVIDIA" in r.get("skipped", "")}
+    skipped = [r for r in results if re.search("NVIDIA|with AMX", r.get("skipped", ""))]
+    foreign = {(r["operation"], r["variant"]) for r in skipped}
     assert verified | foreign == set(every_variant())
     assert len({(r["operation"], r["variant"], r["case"]) for r in results}) == len(results)
 

@@ -16,16 +16,16 @@ THEN_SHIM = ["sh", "-c", 'LD_PRELOAD="$0:$LD_PRELOAD" exec "$@"', SHIM]
 ANY_DEVICE = {"BITMILL_DEVICE": ""}
 
 
-def needing_no_nvidia():
+def needing_neither_nvidia_nor_amx():
     results = bitmill("check", "--ptx", "--json", "--device", "cpu", status=NOTHING_TO_RUN).json[
         "results"
     ]
     foreign = {(result["operation"], result["variant"]) for result in results}
     own_kernels = [row for row in every_variant() if row[0] not in ("cluster", "pick")]
-    return [row for row in own_kernels if row not in foreign]
+    return [row for row in own_kernels if row not in foreign and "amx" not in row[1]]
 
 
-@pytest.mark.parametrize(("operation", "variant"), needing_no_nvidia())
+@pytest.mark.parametrize(("operation", "variant"), needing_neither_nvidia_nor_amx())
 def test_a_variant_is_clean(operation, variant):
     args = ["check", operation, "--quick", "--variant", variant, "--json"]
     # Oclgrind passes for a GPU, and some of the CPU's variants refuse those.
