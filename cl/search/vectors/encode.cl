@@ -139,8 +139,8 @@ INLINE float4 encode_query(struct residual residual, bool is_for_cpu, struct pac
 /* Without a direction, a cosine is 0 and follows no formula: this error bounds nothing. */
 #define UNBOUNDED_ERROR 0x1p20f
 
-/* Normalises the queries too. A whole group owns a query, so that a single one is soon done, and
- * each item reads back only the steps that it wrote. `residuals` is only for a scan of heads. */
+/* Normalises the queries too. A whole group owns a query, so that a single one is soon done.
+ * `residuals` is only for a scan of heads. */
 KERNEL void encode_queries(QUERIES, INPUT(centre), uint4 parameters, uint is_for_cpu, PACKED(to),
                            OUTPUT(terms), OUTPUT(residuals)) {
     local float4 exchange[GROUP];
