@@ -171,7 +171,8 @@ static struct instruction decode(const uint8_t *code, const greg_t *registers) {
     }
     require(mod == 1 || (mod == 0 && base % 8 != 5), "a long displacement is not simulated");
     greg_t displacement = mod == 1 ? byte_value(code[op.length++], true) : 0;
-    op.address = (char *)(uintptr_t)(general_register(registers, base) + displacement);
+    memcpy(&op.address, &(greg_t){general_register(registers, base) + displacement},
+           sizeof op.address);
     return op;
 }
 
@@ -182,6 +183,7 @@ static void execute(struct instruction op) {
         MULTIPLY_HALVES = 0x5C,
         MULTIPLY_BYTES = 0x5E
     };
+    require(op.opcode != MOVE || op.address, "a load or a store has no address");
     if (op.opcode == CONTROL && op.prefix == NO_PREFIX && op.has_address) {
         configure((const struct configuration *)(op.address + op.pitch));
     } else if (op.opcode == CONTROL && op.prefix == NO_PREFIX) {
@@ -241,7 +243,7 @@ long syscall(long sysno, ...) {
         return -1;
     }
     long result = REAL(syscall)(sysno, words[0], words[1], words[2], words[3], words[4], words[5]);
-    if (asks)
+    if (asks) /* NOLINTNEXTLINE(performance-no-int-to-ptr): a system call takes only integers */
         *(unsigned long *)words[1] |= 1UL << TILE_STATE;
     if (requests && words[1] == TILE_STATE) {
         is_permitted = true;

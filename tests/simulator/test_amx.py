@@ -1,4 +1,4 @@
-"""The variants for AMX pass check's small cases with amx.c, and are chosen only when they may be."""
+"""The variants for AMX pass check's small cases with amx.c, and run only when they may."""
 
 import errno
 import os

@@ -44,7 +44,9 @@ WITH_OPTIONS = {"graphs": compare_graphs, "sweep": compare_sweep}
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS, *WITH_OPTIONS])
+    parser.add_argument(
+        "comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS, *WITH_OPTIONS]
+    )
     parser.add_argument("--device", help="as bitmill's own --device")
     parser.add_argument(
         "--files",

@@ -42,7 +42,7 @@ def add_graph_options(parser: argparse.ArgumentParser) -> None:
         "--graph",
         type=Path,
         metavar="FILE",
-        help="keeps HNSW's graph, with its build time in FILE.json, for later runs on the same rows",
+        help="keeps HNSW's graph for later runs on the same rows, and its build time in FILE.json",
     )
     options.add_argument(
         "--peers", nargs="+", choices=["hnsw", "panorama"], default=["hnsw", "panorama"]
