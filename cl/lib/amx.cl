@@ -20,10 +20,6 @@
     TILE_ASM("tilestored %%tmm" #number ", (%0,%1)", TILE_AT(to, pitch))
 #define ZERO_TILE(number) TILE_ASM("tilezero %%tmm" #number, )
 
-/* A load with the hint that its bytes need not stay in the first-level cache. */
-#define STREAM_TILE(number, from, pitch)                                                           \
-    TILE_ASM("tileloaddt1 (%0,%1), %%tmm" #number, TILE_AT(from, pitch))
-
 #if defined(SIGNED_BYTES) || !defined(BYTES)
 #define DOT_TILES "tdpbssd"
 #else
@@ -70,33 +66,31 @@ INLINE void store_sums(local struct strip_sums *sums) {
     FOR_EACH_QUARTER(STORE_TILE, sums);
 }
 
-/* Which factor is read only once before other strips take its place. The other one is meant to stay
- * in the first-level cache. */
+/* Which factor is read only once before other strips take its place, and so has to be fetched from
+ * the second-level cache. The other one stays in the first. */
 enum streamed {
     STREAM_LEFT,
     STREAM_RIGHT
 };
-
-#define LOAD_FACTOR(number, from, is_streamed)                                                     \
-    if (is_streamed)                                                                               \
-        STREAM_TILE(number, from, ROW_BYTES);                                                      \
-    else                                                                                           \
-        LOAD_TILE(number, from, ROW_BYTES)
 
 /* Adds the products of two strips to the sums. `streamed` is a constant. */
 INLINE void multiply_strips(local const struct step *left, local const struct step *right,
                             uint steps, enum streamed streamed, struct lookahead *ahead) {
     UNROLL_BY(1)
     for (uint step = 0; step < steps; step++, left++, right++) {
-        LOAD_FACTOR(4, left->rows, streamed == STREAM_LEFT);
-        LOAD_FACTOR(6, right->rows, streamed == STREAM_RIGHT);
+        LOAD_TILE(4, left->rows, ROW_BYTES);
+        LOAD_TILE(6, right->rows, ROW_BYTES);
         MULTIPLY_TILES(0, 4, 6);
-        LOAD_FACTOR(7, right->rows + HALF_STRIP, streamed == STREAM_RIGHT);
+        LOAD_TILE(7, right->rows + HALF_STRIP, ROW_BYTES);
         MULTIPLY_TILES(1, 4, 7);
-        LOAD_FACTOR(5, left->rows + HALF_STRIP, streamed == STREAM_LEFT);
+        LOAD_TILE(5, left->rows + HALF_STRIP, ROW_BYTES);
         MULTIPLY_TILES(2, 5, 6);
         MULTIPLY_TILES(3, 5, 7);
         look_ahead(ahead);
+        local const struct step *next = (streamed == STREAM_LEFT ? left : right) + 1;
+        UNROLL
+        for (uint row = 0; row < STRIP_LINES; row++)
+            __builtin_prefetch((const void *)(size_t)&next->rows[row]);
     }
 }
 

@@ -29,6 +29,9 @@ typedef uint8 lanes_t;
 
 #if defined(AVX2) && !defined(AVX512_VNNI) && !defined(AVX_VNNI)
 #define SHORT_SUMS
+#define UNROLLED_WORDS RUN_WORDS
+#else
+#define UNROLLED_WORDS 1 /* the compiler would load all of them first, and run out of registers */
 #endif
 
 INLINE lanes_t add_four_terms(lanes_t sums, lanes_t right, lanes_t left) {
@@ -76,8 +79,8 @@ INLINE void add_run(lanes_t sums[LINES_AT_ONCE][2], local const struct step *lef
     const size_t row_vectors = HALF_STRIP / LANES, second = LANES == HALF_STRIP ? HALF_STRIP : 1;
     local const uint *own = (local const uint *)&left->rows[line] + run * RUN_WORDS;
     local const lanes_t *theirs = (local const lanes_t *)&right->rows[column + run * RUN_WORDS];
-    UNROLL
-    for (uint word = 0; word < RUN_WORDS; word++) {
+    UNROLL_BY(UNROLLED_WORDS)
+    for (size_t word = 0; word < RUN_WORDS; word++) {
         FOR_EACH_SUM(i, v) {
             sums[i][v] = add_four_terms(sums[i][v], theirs[word * row_vectors + v * second],
                                         (lanes_t)own[i * HALF_STRIP + word]);
