@@ -354,8 +354,10 @@ static double promising_rows(const struct work *work) {
     return least((1000 + 30 * work->k) / work->passing_fraction, work->rows);
 }
 
-static double cpu_time(const struct work *work, enum strategy strategy) {
+static double cpu_time(const struct work *work, enum strategy strategy, bool has_amx) {
     double bytes_per_ns = work->queries < 2 ? 25 : work->dimensions ? 60 : 40;
+    if (has_amx && work->queries >= 32)
+        bytes_per_ns = work->dimensions ? 800 : 140;
     double query = 500 + 3 * work->dimensions +
                    work->rows * (0.3 + work->code_bytes / bytes_per_ns) +
                    candidates_of(work) * (15 + work->dimensions / 8) + 50 * work->k;
@@ -386,8 +388,10 @@ static double device_time(const struct work *work, const struct device *device,
     if (strategy == IN_ROUNDS && !work->k)
         launches = 6 + 3 * work->segments;
     bool has_tensor_cores = device->info.compute_capability >= 75 && !device->portable;
+    bool has_amx = device->cpu_features & CPU_AMX && !device->portable;
     return (work->on_cpu ? 0 : 25e3) + launches * launch_time(work) +
-           (work->on_cpu ? cpu_time(work, strategy) : gpu_time(work, strategy, has_tensor_cores));
+           (work->on_cpu ? cpu_time(work, strategy, has_amx)
+                         : gpu_time(work, strategy, has_tensor_cores));
 }
 
 /* Each listed row is read from memory once for each query. */
