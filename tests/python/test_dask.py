@@ -214,7 +214,8 @@ def test_ids_are_those_of_one_index(client, ids):
                     index.search(given, radius=6, **more), one.search(given, radius=6, **more)
                 )
             more |= {"radius": 6, "unique_pairs": True}
-            assert_same(index.range_search(**more), one.range_search(**more))
+            for k in None, 2:
+                assert_same(index.range_search(k=k, **more), one.range_search(k=k, **more))
         assert_same(index.cluster(radius=5), one.cluster(radius=5, method="components"))
         some = [ids[100], ids[3], ids[60], ids[3]]
         assert_same([index.numbers_of(some)], [one.numbers_of(some)])
@@ -292,6 +293,11 @@ def test_bad_filters_are_refused(client, monkeypatch):
             index.search(rows[0], only=[[1], [2]])
         with pytest.raises(ValueError, match="nested"):
             index.filter(only=[[1], [2]])
+    with (
+        spread(client, rows, None, 2, list("123456789")) as index,
+        pytest.raises(ValueError, match="7 could be a row number, or the id of row 6"),
+    ):
+        index.filter(exclude=[7])
 
 
 def test_bad_ids_are_refused(client):
