@@ -43,8 +43,9 @@ set_source_files_properties(ops/index/vectors.c ops/index/rabitq.c ops/index/spe
 set_source_files_properties(ops/search/methods/host.c PROPERTIES
   COMPILE_OPTIONS "-O3;-fno-fast-math;-ffinite-math-only;-fno-signed-zeros;-ffp-contract=off")
 
-# Its loops over the scores need vector instructions.
-set_source_files_properties(ops/search/methods/scores.c PROPERTIES COMPILE_OPTIONS "-O3;-fno-fast-math")
+# Their loops over the scores need vector instructions.
+set_source_files_properties(ops/search/methods/scores.c ops/search/methods/sparse_bits.c PROPERTIES
+  COMPILE_OPTIONS "-O3;-fno-fast-math")
 
 set(objects $<TARGET_OBJECTS:bitmill_os> $<TARGET_OBJECTS:bitmill_runtime> $<TARGET_OBJECTS:bitmill_ops>)
 

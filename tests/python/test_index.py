@@ -144,6 +144,18 @@ def test_scores():
         index.scores(BITS[:3], out=out)
 
 
+@pytest.mark.parametrize(("length", "order"), [(701, "big"), (699, "little"), (768, "big")])
+def test_scores_of_sparse_bits(length, order):
+    """On a CPU, so many of these are scored by their set bits. One has more than a byte can count."""
+    rows = np.random.default_rng(6).random((300, length)) < 0.03
+    rows[5], rows[6], rows[7, -9:] = True, False, True
+    index = Index(np.packbits(rows, 1, bitorder=order), bits=length, bit_order=order)
+    common = rows.astype(np.float32) @ rows.T.astype(np.float32)
+    union = rows.sum(1)[:, None] + rows.sum(1) - common
+    assert_same([index.scores()], [(union - common).astype(np.int32)])
+    assert_same([index.scores(rows, metric="tanimoto")], [common / np.maximum(union, 1)])
+
+
 def test_earlier():
     scores = all_scores("hamming", BITS, BITS)
     index = Index(BITS)

@@ -12,6 +12,7 @@
 #include "parallel.h"
 #include "search/rerank.h"
 #include "search/tables.h"
+#include "sparse_bits.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -114,6 +115,7 @@ struct piece {
     struct run *runs;
     size_t run_count;
 
+    struct sparse_queries sparse;      /* only where the host counts the bits */
     struct host_vectors queries, rows; /* only where the host scores the vectors */
 };
 
@@ -267,10 +269,18 @@ static void score_vectors_on_host(struct job *job, struct piece *piece) {
     free(copy);
 }
 
-static void score_piece(struct job *job, struct pass *pass, struct piece *piece) {
+static void score_sparse_bits(struct job *job, const struct piece *piece) {
+    void *copy = NULL;
+    struct host_vectors rows =
+        vectors_on_host(job, &piece->request->facts->format, piece->segment,
+                        (struct selection){piece->first, piece->count}, &copy);
+    if (job_progress(job, 1, 1))
+        find_sparse_keys(&piece->sparse, &rows, piece->row_weights, piece->floats, piece->pitch);
+    free(copy);
+}
+
+static void score_on_device(struct job *job, struct pass *pass, struct piece *piece) {
     const struct row_format *format = &piece->request->facts->format;
-    size_t mark = job_mark(job);
-    piece->pitch = round_up(piece->count, TILE_ROWS);
     struct raw_rows raw =
         feed_rows(job, &pass->feed, format, piece->segment, piece->first, piece->count);
     if (!holds_vectors(format)) {
@@ -285,6 +295,15 @@ static void score_piece(struct job *job, struct pass *pass, struct piece *piece)
     } else {
         score_vectors_on_host(job, piece);
     }
+}
+
+static void score_piece(struct job *job, struct pass *pass, struct piece *piece) {
+    size_t mark = job_mark(job);
+    piece->pitch = round_up(piece->count, TILE_ROWS);
+    if (piece->sparse.columns)
+        score_sparse_bits(job, piece);
+    else
+        score_on_device(job, pass, piece);
     find_runs(piece);
     if (job_wait(job) && !piece->request->matrix_stays_on_device)
         parallel_for(piece->members.count, divide_up(GRAIN_SCORES, piece->count), write_some_lines,
@@ -321,6 +340,14 @@ static struct pass open_scores_pass(struct job *job, const struct piece *piece) 
     return pass;
 }
 
+/* The host's cores stand in for a CPU's scan, unless the caller has named that. */
+static bool scores_sparse_bits(const struct job *job, const struct piece *piece, size_t rows) {
+    const struct row_format *format = &piece->request->facts->format;
+    return !holds_vectors(format) && job->device->info.type == BITMILL_DEVICE_CPU &&
+           !job->call.variant &&
+           are_sparse(piece->query_weights, piece->batch->range.count, format->length, rows);
+}
+
 static void score_shard(struct job *job, const struct request *request, const struct method *method,
                         struct batch *batch, const struct shard *shard, struct members members) {
     (void)method;
@@ -332,6 +359,10 @@ static void score_shard(struct job *job, const struct request *request, const st
     piece.row_weights = allocate(&job->error, step, sizeof(uint32_t));
     piece.runs = allocate(&job->error, step, sizeof *piece.runs);
     struct pass pass = open_scores_pass(job, &piece);
+    if (job_ok(job) && piece.query_weights && scores_sparse_bits(job, &piece, step)) {
+        struct host_vectors on_host = queries_on_host(job, &batch->queries);
+        piece.sparse = sparse_queries_open(&on_host, piece.query_weights, step, &job->error);
+    }
     for (size_t i = 0; i < shard->segment_count; i++) {
         piece.segment = &shard->segments[i];
         size_t rows = piece.segment->block.count;
@@ -350,6 +381,7 @@ static void score_shard(struct job *job, const struct request *request, const st
     free(piece.query_weights);
     free(piece.row_weights);
     free(piece.runs);
+    sparse_queries_close(&piece.sparse);
 }
 
 const struct method scores_method = {.description = "score every pair into the caller's matrix",
