@@ -146,7 +146,7 @@ def test_scores():
 
 @pytest.mark.parametrize(("length", "order"), [(701, "big"), (699, "little"), (768, "big")])
 def test_scores_of_sparse_bits(length, order):
-    """On a CPU, so many of these are scored by their set bits. One has more than a byte can count."""
+    """A CPU scores these by their set bits. One row has more of those than a byte can count."""
     rows = np.random.default_rng(6).random((300, length)) < 0.03
     rows[5], rows[6], rows[7, -9:] = True, False, True
     index = Index(np.packbits(rows, 1, bitorder=order), bits=length, bit_order=order)
