@@ -23,7 +23,7 @@
  * 32 elements of a row's code are at most 140 long, and those of a centre's at most 233, so by
  * Cauchy-Schwarz the sum fits. Rounding can lengthen them by 3. One factor must be unsigned, so the
  * rows' bytes are stored plus ROW_BIAS. */
-#if defined(AVX2) && !defined(AVX512_VNNI)
+#if defined(AVX2) && !defined(AVX512_VNNI) && !defined(AVX_VNNI)
 #define SHORT_SUMS
 #endif
 #define RUN_CHUNKS 4

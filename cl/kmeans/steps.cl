@@ -19,6 +19,10 @@
 
 /* ---- Codes ---- */
 
+#if defined(SHORT_SUMS) && CPU_QUERY_LEVELS > ROW_BIAS
+#error "the bias must make every byte of a row's code unsigned"
+#endif
+
 INLINE struct residual residual_of(struct vector vector, global const float *origin) {
     return (struct residual){.vector = vector,
                              .centre = plain_floats(origin, vector.dimensions),
