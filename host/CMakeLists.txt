@@ -95,6 +95,7 @@ target_include_directories(bitmill_formats PRIVATE include)
 target_link_libraries(bitmill_formats PUBLIC bitmill_os ZLIB::ZLIB PkgConfig::Jansson PkgConfig::Zip m)
 
 add_layer(intake STATIC)
+set_source_files_properties(intake/conversions.c PROPERTIES COMPILE_OPTIONS -O3) # to vectorise
 target_link_libraries(bitmill_intake PUBLIC bitmill_formats bitmill_internal)
 
 add_layer(programs STATIC)

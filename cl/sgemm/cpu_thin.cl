@@ -136,6 +136,8 @@ KERNEL void along_lines(PROBLEM, TILING) {
 INLINE float16 repeat_terms(global const float *from, uint depth) {
     if (depth == 1)
         return *from;
+    if (depth == LANES)
+        return vload16(0, from);
     if (depth == 2)
         return as_float16((ulong8)as_ulong(vload2(0, from)));
     float4 terms = vload4(0, from);
@@ -182,6 +184,10 @@ INLINE void add_lines(float16 sums[HELD], const float16 *packed,
         sums[i] = held[i];
     UNROLL_BY(1)
     for (uint i = 0; i < HELD && term < terms; i++) {
+        if (depth == LANES) {
+            sums[i] += *packed * load_some(lines[i] + term, terms - term);
+            continue;
+        }
         float4 last = (float4)(lines[i][term], term + 1 < terms ? lines[i][term + 1] : 0,
                                term + 2 < terms ? lines[i][term + 2] : 0, 0);
         sums[i] += *packed * (depth == 2 ? last.s0101010101010101 : last.s0123012301230123);
@@ -212,7 +218,11 @@ KERNEL void along_terms(PROBLEM, TILING) {
         sums[line] = 0;
 
     uint depth = tile.rows <= LANES / 4 ? 4 : tile.rows <= LANES / 2 ? 2 : 1;
-    if (depth == 4)
+    if (tile.rows == 1 && tile.terms >= 16 * LANES)
+        depth = LANES;
+    if (depth == LANES)
+        multiply_lines(sums, packed, tile, LANES);
+    else if (depth == 4)
         multiply_lines(sums, packed, tile, 4);
     else if (depth == 2)
         multiply_lines(sums, packed, tile, 2);

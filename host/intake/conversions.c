@@ -2,6 +2,8 @@
 
 #include "int_types.h"
 #include "os_memory.h"
+#include "os_threads.h"
+#include "parallel.h"
 
 #include <float.h>
 #include <math.h>
@@ -121,34 +123,81 @@ static void include(struct spread *spread, double value) {
     spread->has_fraction |= value != trunc(value);
 }
 
-/* Most large arrays are bytes already, and for those it is enough to see which values occur. The
- * values so far may need all eight bits, and then the rest can make no difference. */
-static struct spread spread_of_bytes(const struct array *array) {
-    const size_t piece = 64 * KIB;
-    const double half_range = array->type.kind == 'i' ? 64 : 128;
-    struct spread spread = {INFINITY, -INFINITY};
-    bool occurs[256] = {false}, needs_all_bits = false;
-    for (size_t first = 0; first < array->count && !needs_all_bits; first += piece) {
-        for (size_t i = first, end = smaller(first + piece, array->count); i < end; i++)
-            occurs[((const uint8_t *)array->data)[i]] = true;
-        for (unsigned byte = 0; byte < 256; byte++)
-            if (occurs[byte])
-                include(&spread, array_real(&(struct array){.type = array->type,
-                                                            .data = &(uint8_t){(uint8_t)byte}},
-                                            0));
-        needs_all_bits = (spread.lowest < -half_range || spread.highest >= half_range) &&
-                         (spread.lowest < 0 || spread.highest > INT8_MAX);
+/* Loops over one integer type, which the compiler turns into vector instructions. */
+#define DEFINE_INTEGER_LOOPS(type)                                                                 \
+    WITH_WIDE_VECTORS static void include_##type(struct spread *spread, const void *data,          \
+                                                 size_t count) {                                   \
+        const type *values = data;                                                                 \
+        type lowest = *values, highest = *values, zeros = 0;                                       \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            lowest = values[i] < lowest ? values[i] : lowest;                                      \
+            highest = values[i] > highest ? values[i] : highest;                                   \
+            zeros = (type)(zeros | (values[i] == 0));                                              \
+        }                                                                                          \
+        include(spread, (double)lowest);                                                           \
+        include(spread, (double)highest);                                                          \
+        spread->has_zero |= zeros != 0;                                                            \
+    }                                                                                              \
+    WITH_WIDE_VECTORS static void narrow_##type(uint8_t *to, const void *data, size_t count) {     \
+        for (size_t i = 0; i < count; i++)                                                         \
+            to[i] = (uint8_t)((const type *)data)[i];                                              \
     }
-    return spread;
+#define EACH_INTEGER_TYPE(X)                                                                       \
+    X(uint8_t) X(int8_t) X(uint16_t) X(int16_t) X(uint32_t) X(int32_t) X(uint64_t) X(int64_t)
+EACH_INTEGER_TYPE(DEFINE_INTEGER_LOOPS)
+
+struct integer_loops {
+    void (*include)(struct spread *spread, const void *data, size_t count);
+    void (*narrow)(uint8_t *to, const void *data, size_t count);
+};
+
+/* Booleans count as uint8. */
+static struct integer_loops loops_for(struct element_type type) {
+#define LOOPS(type) {include_##type, narrow_##type},
+    static const struct integer_loops loops[] = {EACH_INTEGER_TYPE(LOOPS)};
+    return loops[2 * __builtin_ctz(type.bytes) + (type.kind == 'i')];
 }
 
-static struct spread spread_of(const struct array *array) {
-    if (array->type.bytes == 1)
-        return spread_of_bytes(array);
+/* One pass over an array, on several threads, that finds its spread and may also narrow it. */
+struct narrowing {
+    const struct array *array;
+    uint8_t *bytes; /* receives each value's low byte, or is NULL */
+    os_mutex lock;
+    struct spread spread;
+};
+
+static void narrow_range(void *user, size_t first, size_t end) {
+    struct narrowing *pass = user;
+    const struct array *array = pass->array;
     struct spread spread = {INFINITY, -INFINITY};
-    for (size_t i = 0; i < array->count; i++)
-        include(&spread, array_real(array, i));
-    return spread;
+    if (array->type.kind == 'f') {
+        for (size_t i = first; i < end; i++) {
+            double value = array_real(array, i);
+            include(&spread, value);
+            pass->bytes[i] = (uint8_t)(fabs(value) < 256 ? (int)value : 0);
+        }
+    } else if (first < end) {
+        const char *data = (const char *)array->data + first * array->type.bytes;
+        loops_for(array->type).include(&spread, data, end - first);
+        if (pass->bytes)
+            loops_for(array->type).narrow(pass->bytes + first, data, end - first);
+    }
+    os_mutex_lock(&pass->lock);
+    pass->spread = (struct spread){
+        fmin(spread.lowest, pass->spread.lowest), fmax(spread.highest, pass->spread.highest),
+        spread.has_zero || pass->spread.has_zero, spread.has_fraction || pass->spread.has_fraction};
+    os_mutex_unlock(&pass->lock);
+}
+
+/* Most large arrays are bytes already. If the first of them need all eight bits, the rest can make
+ * no difference. */
+static bool starts_with_all_bits(struct narrowing *pass) {
+    struct element_type type = pass->array->type;
+    if (type.bytes > 1 || type.kind == 'b')
+        return false;
+    narrow_range(pass, 0, smaller(pass->array->count, 64 * KIB));
+    double lowest = pass->spread.lowest, highest = pass->spread.highest;
+    return highest > INT8_MAX || lowest < -64 || (lowest < 0 && highest >= 64);
 }
 
 static bool holds(bitmill_int_type type, struct spread spread) {
@@ -169,8 +218,8 @@ static bool refuse_value(const struct array *array, bitmill_int_type type,
                   int_type_highest(type));
 }
 
-bool narrow_array(struct array *array, bitmill_int_type *type, struct feedback *feedback) {
-    struct spread spread = spread_of(array);
+static bool choose_type(const struct array *array, struct spread spread, bitmill_int_type *type,
+                        struct feedback *feedback) {
     for (size_t i = 0; !*type && i < INT_TYPE_COUNT; i++)
         if (holds(int_type_at(i), spread))
             *type = int_type_at(i);
@@ -181,17 +230,30 @@ bool narrow_array(struct array *array, bitmill_int_type *type, struct feedback *
                       "or from -128 to 127; pass %s to multiply in fp32",
                       array->name, spread.lowest, spread.highest,
                       spread.has_fraction ? ", not all whole" : "", OPTION_WITH("math", "fma"));
-    if (!holds(*type, spread))
-        return refuse_value(array, *type, feedback);
-    /* Any byte but 0 is true, so booleans are rewritten too. */
-    if (array->type.bytes > 1 || array->type.kind == 'b') {
-        uint8_t *bytes = allocate_items(array->count, 1, feedback);
-        if (!bytes)
+    return holds(*type, spread) || refuse_value(array, *type, feedback);
+}
+
+bool narrow_array(struct array *array, bitmill_int_type *type, struct feedback *feedback) {
+    struct narrowing pass = {array, .lock = OS_MUTEX_INIT, .spread = {INFINITY, -INFINITY}};
+    if (array->type.bytes > 1 && !(pass.bytes = allocate_items(array->count, 1, feedback)))
+        return false;
+    if (!starts_with_all_bits(&pass))
+        parallel_for(array->count, 512 * KIB / array->type.bytes, narrow_range, &pass);
+    /* Any byte but 0 is true. */
+    if (array->type.kind == 'b' && pass.spread.highest > 1) {
+        if (!(pass.bytes = allocate_items(array->count, 1, feedback)))
             return false;
         for (size_t i = 0; i < array->count; i++)
-            bytes[i] = (uint8_t)(int)array_real(array, i);
+            pass.bytes[i] = ((const uint8_t *)array->data)[i] != 0;
+        pass.spread = (struct spread){!pass.spread.has_zero, 1, pass.spread.has_zero};
+    }
+    if (!choose_type(array, pass.spread, type, feedback)) {
+        free(pass.bytes);
+        return false;
+    }
+    if (pass.bytes) {
         array_free(array);
-        array->data = bytes;
+        array->data = pass.bytes;
     }
     array->type = int_type_lowest(*type) < 0 ? SIGNED_TYPE(1) : UNSIGNED_TYPE(1);
     return true;

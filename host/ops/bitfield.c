@@ -54,6 +54,13 @@ static bool validate(struct job *job, bitmill_bitinsert_args *args) {
            job_admit(job, "output", as_input(args->output), args->count, word);
 }
 
+/* OpenCL does not allow two buffers over the same host memory. */
+static bool is_in_place(const bitmill_bitinsert_args *args) {
+    return args->input.host && args->output.host &&
+           (const char *)args->input.host + args->input.offset ==
+               (char *)args->output.host + args->output.offset;
+}
+
 static void run(struct job *job, const struct operation *operation, struct problem *problem) {
     const bitmill_bitinsert_args *args = &problem->args;
     if (!validate(job, &problem->args))
@@ -66,11 +73,12 @@ static void run(struct job *job, const struct operation *operation, struct probl
     for (size_t first = 0; first < args->count && job_ok(job); first += chunk) {
         size_t count = smaller(chunk, args->count - first);
         struct region words = span(first * word, count * word), bytes = span(first, count);
-        struct view input = job_borrow(job, args->input, words);
+        struct view output =
+            (is_in_place(args) ? job_borrow_update : job_borrow_output)(job, args->output, words);
+        struct view input = is_in_place(args) ? output : job_borrow(job, args->input, words);
         struct view offsets = job_borrow(job, args->offsets, bytes);
         struct view widths = job_borrow(job, args->widths, bytes);
         struct view fields = job_borrow(job, args->fields, words);
-        struct view output = job_write(job, args->output, words);
         LAUNCH(job, program, "apply_fields", divide_up(count * word, tile_bytes(program)),
                U32(problem->is_signed), VIEW(input), VIEW(output), U64(count), U32(args->offset),
                U32(args->width), U64(args->field), VIEW(offsets), VIEW(widths), VIEW(fields));

@@ -91,7 +91,7 @@ static void run(struct job *job, const bitmill_bsmad_args *args) {
         size_t warps = smaller(chunk, args->warps - first);
         struct view input = job_borrow(job, args->input, span(first * in_bytes, warps * in_bytes));
         struct view output =
-            job_write(job, args->output, span(first * out_bytes, warps * out_bytes));
+            job_borrow_output(job, args->output, span(first * out_bytes, warps * out_bytes));
         LAUNCH(job, program, "bsmad", count_groups(program, warps, words), VIEW(input),
                VIEW(output), U64(warps), U32(args->lanes), U32(args->in_bits), U32(args->out_bits));
         job_release(job, mark);

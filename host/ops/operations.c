@@ -1,9 +1,13 @@
 #include "variants.h"
 
 const struct operation *const operations[] = {
-    &popcount_operation,  &bitextract_operation,   &bitinsert_operation, &bsmad_operation,
-    &bandwidth_operation, &instructions_operation, &sgemm_operation,     &pack_operation,
-    &igemm_operation,     &search_operation,       &kmeans_operation,    NULL,
+    &popcount_operation,  &bitextract_operation,
+    &bitinsert_operation, &bitpack_operation,
+    &bitunpack_operation, &bsmad_operation,
+    &bandwidth_operation, &instructions_operation,
+    &sgemm_operation,     &pack_operation,
+    &igemm_operation,     &search_operation,
+    &kmeans_operation,    NULL,
 };
 
 extern const struct operation memory_helper, split_stand_in_helper, convert_helper,

@@ -43,6 +43,11 @@ static inline size_t round_up(size_t value, size_t unit) {
     return divide_up(value, unit) * unit;
 }
 
+/* The least of 8, 16, 32 and 64 that is at least so many bits. */
+static inline unsigned word_bits_for(unsigned bits) {
+    return bits <= 8 ? 8 : bits <= 16 ? 16 : bits <= 32 ? 32 : 64;
+}
+
 /* Sizes saturate: SIZE_MAX stands for "too large", and stays so through further sums. */
 static inline size_t size_product(size_t a, size_t b) {
     size_t product = 0;

@@ -53,6 +53,7 @@ struct variant {
     bool tensor_cores;
     bool dot_products;    /* takes the device's own, if it has any; see cl/bitmill/dot.cl */
     bool thin;            /* takes only products with one short side */
+    bool unpacked;        /* multiplies integer factors as the caller holds them */
     bool split_k;         /* several groups can share a tile, each with a slice of its terms */
     bool split_math;      /* multiplies floats as sums of shorter ones */
     bool shuffles;        /* the lanes of a warp exchange values, so each needs a work-item */
@@ -81,8 +82,9 @@ struct operation {
 };
 
 extern const struct operation popcount_operation, bitextract_operation, bitinsert_operation,
-    bsmad_operation, bandwidth_operation, instructions_operation, sgemm_operation, pack_operation,
-    igemm_operation, search_operation, kmeans_operation;
+    bitpack_operation, bitunpack_operation, bsmad_operation, bandwidth_operation,
+    instructions_operation, sgemm_operation, pack_operation, igemm_operation, search_operation,
+    kmeans_operation;
 
 /* All of the above, ending in NULL. */
 extern const struct operation *const operations[];

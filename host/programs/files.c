@@ -121,7 +121,7 @@ struct array load_array(const struct options *options, const char *path, size_t 
     struct input input;
     struct array array = {0};
     open_input(&input, path);
-    bool may_be_words = raw_bytes && (has_extension(path, ".bin") || has_extension(path, ".raw"));
+    bool may_be_words = raw_bytes && is_declared_raw(options, &input);
     enum file_format format =
         may_be_words ? recognise_or_take_raw(options, &input) : recognise_input(options, &input);
     if (may_be_words && format != FORMAT_NPY && !is_archive(format))

@@ -37,8 +37,8 @@ void check_array_names(const struct options *options);
 void open_array(const struct options *options, struct input *input, enum file_format format,
                 struct array_reader *reader);
 
-/* An array in any format, or a text table. With `raw_bytes`, a file named .bin or .raw is a run of
- * unsigned words of that size. */
+/* An array in any format, or a text table. With `raw_bytes`, a file that is_declared_raw is a run
+ * of unsigned words of that size. */
 struct array load_array(const struct options *options, const char *path, size_t raw_bytes);
 
 /* As as_words in conversions.h. */

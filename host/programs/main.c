@@ -5,9 +5,23 @@
 #include "supervisor.h"
 
 static const struct command *const commands[] = {
-    &devices_command,   &popcount_command, &bitextract_command, &bitinsert_command, &bsmad_command,
-    &matmul_command,    &search_command,   &index_command,      &cluster_command,   &pick_command,
-    &bandwidth_command, &check_command,    &bench_command,      &run_command,       NULL,
+    &devices_command,
+    &popcount_command,
+    &bitextract_command,
+    &bitinsert_command,
+    &bitpack_command,
+    &bitunpack_command,
+    &bsmad_command,
+    &matmul_command,
+    &search_command,
+    &index_command,
+    &cluster_command,
+    &pick_command,
+    &bandwidth_command,
+    &check_command,
+    &bench_command,
+    &run_command,
+    NULL,
 };
 
 int main(int argc, char **argv) {

@@ -26,13 +26,15 @@
     X(ID_COLUMN, "id-column", 0, "C|none", "the column of ids in a text table, or in the file of --ids") \
     X(DIGITS, "digits", 0, "hex|decimal|binary", "hashes in text are such numbers, high digit first") \
     X(JSON, "json", 0, NULL, "print one JSON document") \
-    X(PER, "per", 0, "element|row", "count each element or row, not the total") \
+    X(PER, "per", 0, "element|row|position", "count each element, row or bit position, not the total") \
+    X(OP, "op", 0, "and|or|xor|andnot", "count the bits of this operation on two operands") \
     X(OFFSET, "offset", 0, "O", "the field's lowest bit") \
     X(WIDTH, "width", 0, "W", "the field's bits") \
     X(FIELD, "field", 0, "F", "the value to put in") \
-    X(WORD, "word", 0, "8|16|32|64", "the bits in a word; only packed rows can have 8 or 16") \
-    X(RAW, "raw", 0, NULL, "count the file's own bytes, whatever its format") \
-    X(SIGNED, "signed", 0, NULL, "extend the field's top bit") \
+    X(FIELDS, "fields", 0, "N", "how many fields the stream has (default: as many as fit)") \
+    X(WORD, "word", 0, "8|16|32|64", "the bits in a word; typed values and bit fields take 32 or 64") \
+    X(RAW, "raw", 0, NULL, "take the file's own bytes, whatever its format") \
+    X(SIGNED, "signed", 0, NULL, "fields are signed: their top bit is extended") \
     X(IN_BITS, "in-bits", 0, "I", "the bits in an input digit, 1 to 32") \
     X(OUT_BITS, "out-bits", 0, "O", "the bits in an output digit, 1 to 32") \
     X(SYNAPSE, "synapse", 0, "S", "what typed words' digits are multiplied by") \

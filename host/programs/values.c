@@ -83,6 +83,26 @@ unsigned word_option(const struct options *options, unsigned fallback) {
     return choice < 0 ? fallback : 32U << choice;
 }
 
+unsigned any_word_option(const struct options *options, unsigned fallback) {
+    const char *const sizes[] = {"8", "16", "32", "64", NULL};
+    int choice = choice_option(options, OPTION_WORD, sizes, -1);
+    return choice < 0 ? fallback : 8U << choice;
+}
+
+unsigned value_bits_option(const struct options *options, unsigned width) {
+    unsigned bits = any_word_option(options, word_bits_for(width));
+    if (bits < width)
+        quit(EXIT_USAGE, "--word is %u; it must be at least the width, %u", bits, width);
+    return bits;
+}
+
+bitmill_bit_op op_option(const struct options *options) {
+    const char *names[BITMILL_OP_ANDNOT + 1] = {NULL};
+    for (bitmill_bit_op op = BITMILL_OP_AND; op <= BITMILL_OP_ANDNOT; op++)
+        names[op - 1] = bitmill_bit_op_name(op);
+    return (bitmill_bit_op)(choice_option(options, OPTION_OP, names, -1) + 1);
+}
+
 bitmill_int_type int_type_named(enum option_id id, const char *text) {
     for (size_t i = 0; i < INT_TYPE_COUNT; i++)
         if (!strcasecmp(text, bitmill_int_type_name(int_type_at(i))))

@@ -5,6 +5,7 @@
 #include "options.h"
 
 #include <bitmill/igemm.h>
+#include <bitmill/popcount.h>
 #include <bitmill/sgemm.h>
 
 const char *required_option(const struct options *options, enum option_id id);
@@ -25,6 +26,14 @@ int choice_option(const struct options *options, enum option_id id, const char *
 
 /* --word, as 32 or 64. */
 unsigned word_option(const struct options *options, unsigned fallback);
+
+/* --word, as 8, 16, 32 or 64. */
+unsigned any_word_option(const struct options *options, unsigned fallback);
+
+/* --word, for values that hold fields of this width. Default: the least that does. */
+unsigned value_bits_option(const struct options *options, unsigned width);
+
+bitmill_bit_op op_option(const struct options *options);
 
 /* The type that `text`, a value of the option, names. */
 bitmill_int_type int_type_named(enum option_id id, const char *text);

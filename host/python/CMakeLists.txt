@@ -6,6 +6,7 @@ file(MAKE_DIRECTORY ${native})
 
 file(GLOB sources CONFIGURE_DEPENDS bridge/*.c)
 add_library(bitmill_bridge MODULE ${sources} ${objects})
+set_source_files_properties(bridge/small.c PROPERTIES COMPILE_OPTIONS -O3) # to vectorise
 target_link_libraries(bitmill_bridge PRIVATE bitmill_intake)
 target_link_options(bitmill_bridge PRIVATE LINKER:--no-undefined LINKER:-Bsymbolic)
 set_target_properties(bitmill_bridge PROPERTIES OUTPUT_NAME bridge LIBRARY_OUTPUT_DIRECTORY ${native})

@@ -148,20 +148,26 @@ static bool is_loose(const void *host) {
     return (uintptr_t)host % BUFFER_ALIGNMENT != 0;
 }
 
-struct view job_wrap(struct job *job, const void *host, size_t bytes) {
+/* Intel's GPU driver takes read-only pages only if told that the host will not write either. */
+#define READ_ONLY_PAGES (CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY)
+
+static struct view wrap(struct job *job, const void *host, size_t bytes, cl_mem_flags access) {
     const bitmill_device_info *info = &job->device->info;
     struct held *held = next_held(job);
     if (!held || !info->unified_memory || bytes == 0 || bytes > info->max_allocation_bytes ||
         !job_reach_host(job))
         return (struct view){0};
-    /* Intel's GPU driver takes read-only pages only if told that the host will not write either. */
-    cl_mem_flags flags = CL_MEM_USE_HOST_PTR | CL_MEM_READ_ONLY | CL_MEM_HOST_READ_ONLY;
+    cl_mem_flags flags = CL_MEM_USE_HOST_PTR | access;
     cl_mem buffer = clCreateBuffer(job->context->opencl, flags, bytes, (void *)host, NULL);
     if (buffer) {
         *held = (struct held){.scratch.buffer = buffer};
         job->held_count++;
     }
     return (struct view){buffer, .is_loose = is_loose(host)};
+}
+
+struct view job_wrap(struct job *job, const void *host, size_t bytes) {
+    return wrap(job, host, bytes, READ_ONLY_PAGES);
 }
 
 static struct view view_of_buffer(struct job *job, cl_mem buffer, size_t offset) {
@@ -196,16 +202,41 @@ struct view job_read(struct job *job, bitmill_input operand, struct region regio
     return stage(job, operand, region, true, NULL);
 }
 
-struct view job_borrow(struct job *job, bitmill_input operand, struct region region) {
+/* Absent unless the device is a CPU that can work on this region of host memory where it lies. */
+static struct view wrap_region(struct job *job, bitmill_input operand, struct region region,
+                               cl_mem_flags access) {
     bool is_contiguous = region.rows == 1 || region.pitch == region.row_bytes;
-    if (operand.host && is_contiguous && job->device->info.type == BITMILL_DEVICE_CPU) {
-        const char *first = (const char *)operand.host + operand.offset + region.offset;
-        bool is_aligned = (uintptr_t)first % sizeof(cl_ulong) == 0; /* for any element */
-        struct view view = job_wrap(job, first, is_aligned ? region.rows * region.row_bytes : 0);
-        if (view.buffer)
-            return view;
-    }
-    return job_read(job, operand, region);
+    if (!operand.host || !is_contiguous || job->device->info.type != BITMILL_DEVICE_CPU)
+        return (struct view){0};
+    const char *first = (const char *)operand.host + operand.offset + region.offset;
+    bool is_aligned = (uintptr_t)first % sizeof(cl_ulong) == 0; /* for any element */
+    return wrap(job, first, is_aligned ? region.rows * region.row_bytes : 0, access);
+}
+
+struct view job_borrow(struct job *job, bitmill_input operand, struct region region) {
+    struct view view = wrap_region(job, operand, region, READ_ONLY_PAGES);
+    return view.buffer ? view : job_read(job, operand, region);
+}
+
+/* OpenCL lets a driver work on a copy, so the buffer is still read back into its own memory. A
+ * driver that made no copy has nothing to do then. */
+static struct view borrow_output(struct job *job, bitmill_output operand, struct region region,
+                                 bool upload) {
+    struct view view = wrap_region(job, as_input(operand), region, CL_MEM_READ_WRITE);
+    if (!view.buffer)
+        return stage(job, as_input(operand), region, upload, operand.host);
+    region.offset += operand.offset;
+    job->held[job->held_count - 1].host = operand.host;
+    job->held[job->held_count - 1].region = region;
+    return view;
+}
+
+struct view job_borrow_output(struct job *job, bitmill_output operand, struct region region) {
+    return borrow_output(job, operand, region, false);
+}
+
+struct view job_borrow_update(struct job *job, bitmill_output operand, struct region region) {
+    return borrow_output(job, operand, region, true);
 }
 
 struct view job_write(struct job *job, bitmill_output operand, struct region region) {

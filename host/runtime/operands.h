@@ -42,6 +42,11 @@ static inline struct view job_read_host(struct job *job, const void *host, size_
  * if it can, since a copy takes longer than most passes over it. */
 struct view job_borrow(struct job *job, bitmill_input operand, struct region region);
 
+/* As job_write and job_update, but a CPU's kernels write to the caller's memory where it lies. So
+ * no input may overlap it, and the view may be aligned to nothing more than its elements. */
+struct view job_borrow_output(struct job *job, bitmill_output operand, struct region region);
+struct view job_borrow_update(struct job *job, bitmill_output operand, struct region region);
+
 struct view job_scratch(struct job *job, size_t bytes);
 
 /* A new buffer that outlives the job, for the caller to release. */

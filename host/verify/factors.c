@@ -19,8 +19,14 @@ void describe_factor(const struct factor_case *factor, FILE *label) {
         fprintf(label, ":padding=%zu", factor->padding);
 }
 
-static size_t line_count(const bitmill_pack_args *args) {
-    return args->transpose ? args->k : args->rows;
+static size_t line_count(const struct factor_case *factor) {
+    const bitmill_pack_args *args = &factor->args;
+    return size_product(factor->more_copies + 1, args->transpose ? args->k : args->rows);
+}
+
+size_t batch_stride_of(const struct factor_case *factor) {
+    return factor->more_copies ? line_count(factor) / (factor->more_copies + 1) * factor->args.ld
+                               : 0;
 }
 
 static size_t line_bytes(const bitmill_pack_args *args) {
@@ -32,7 +38,7 @@ static size_t lay_out(struct factor_case *factor) {
     bitmill_pack_args *args = &factor->args;
     args->struct_size = sizeof *args;
     args->ld = line_bytes(args) + factor->padding;
-    return args->rows && args->k ? size_product(line_count(args), args->ld) - factor->padding : 0;
+    return args->rows && args->k ? size_product(line_count(factor), args->ld) - factor->padding : 0;
 }
 
 /* Padding is left alone. A row's unused last bits are filled like the others. */
@@ -44,7 +50,7 @@ static void fill(struct random *random, const struct factor_case *factor, uint8_
     uint8_t base = (uint8_t)(factor->values == ALL_HIGHEST ? highest : lowest);
     uint8_t free_bits = (uint8_t)(factor->values == ANY_VALUES ? highest - lowest : 0);
     size_t length = line_bytes(args);
-    for (size_t i = 0; length && i < line_count(args); i++) {
+    for (size_t i = 0; length && i < line_count(factor); i++) {
         uint8_t *line = bytes + i * args->ld;
         random_bytes(random, line, length);
         for (size_t j = 0; j < length; j++)

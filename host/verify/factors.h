@@ -19,6 +19,9 @@ void add_factor(struct trial *trial, const char *name, struct factor_case *facto
 /* Fills the factor in host memory, where it stays for the reference, and packs it. */
 void add_packed_factor(struct trial *trial, struct factor_case *factor);
 
+/* In bytes, or 0 if the factor is one matrix. */
+size_t batch_stride_of(const struct factor_case *factor);
+
 void release_factor(struct factor_case *factor);
 
 /* The product of the two as they lie in memory, without C. */

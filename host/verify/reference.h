@@ -57,6 +57,8 @@ uint64_t unsigned_at(const void *array, size_t index, size_t bytes);
 void compare_popcount(const bitmill_popcount_args *args, struct comparison *comparison);
 void compare_bitextract(const bitmill_bitextract_args *args, struct comparison *comparison);
 void compare_bitinsert(const bitmill_bitinsert_args *args, struct comparison *comparison);
+void compare_bitpack(const bitmill_bitpack_args *args, struct comparison *comparison);
+void compare_bitunpack(const bitmill_bitunpack_args *args, struct comparison *comparison);
 void compare_bsmad(const bitmill_bsmad_args *args, struct comparison *comparison);
 
 /* The destination and the checksum held POISON before the call. */

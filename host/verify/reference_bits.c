@@ -1,18 +1,53 @@
 /* References for the operations on words, a bit or a digit at a time. */
 #include "reference.h"
 
+#include "basics.h"
+
 #include <string.h>
+
+/* Byte number `at` of what a popcount counts. */
+static unsigned counted_byte(const bitmill_popcount_args *args, size_t at) {
+    unsigned a = ((const uint8_t *)args->input.host)[at];
+    if (args->op == BITMILL_OP_NONE)
+        return a;
+    unsigned b =
+        ((const uint8_t *)args->other.host)[args->shares_other ? at % args->row_bytes : at];
+    return args->op == BITMILL_OP_AND   ? a & b
+           : args->op == BITMILL_OP_OR  ? a | b
+           : args->op == BITMILL_OP_XOR ? a ^ b
+                                        : a & ~b;
+}
+
+static void compare_columns(const bitmill_popcount_args *args, const uint8_t *ones_in,
+                            struct comparison *comparison) {
+    size_t bits = args->column_bits, columns = args->row_bytes * 8 / bits;
+    size_t wanted = affordable(comparison, (double)args->rows * (double)(4 + bits) + 16);
+    FOR_SAMPLE(index, comparison, larger(args->batches, 1) * columns, wanted) {
+        size_t first_bit = index % columns * bits, first_row = index / columns * args->rows;
+        int64_t count = 0;
+        for (size_t row = first_row; row < first_row + args->rows; row++) {
+            for (size_t bit = first_bit; bit < first_bit + bits; bit += 8) {
+                unsigned byte = counted_byte(args, row * args->row_bytes + bit / 8);
+                count += bits == 1 ? byte >> bit % 8 & 1 : ones_in[byte];
+            }
+        }
+        expect_integer(comparison, index, count, (int64_t)unsigned_at(args->counts.host, index, 8));
+    }
+}
 
 void compare_popcount(const bitmill_popcount_args *args, struct comparison *comparison) {
     uint8_t ones_in[256] = {0};
     for (unsigned byte = 1; byte < 256; byte++)
         ones_in[byte] = (uint8_t)(ones_in[byte / 2] + byte % 2);
-    const uint8_t *input = args->input.host;
+    if (args->column_bits) {
+        compare_columns(args, ones_in, comparison);
+        return;
+    }
     size_t wanted = affordable(comparison, (double)args->row_bytes + 16);
     FOR_SAMPLE(row, comparison, args->rows, wanted) {
         int64_t count = 0;
         for (size_t at = 0; at < args->row_bytes; at++)
-            count += ones_in[input[row * args->row_bytes + at]];
+            count += ones_in[counted_byte(args, row * args->row_bytes + at)];
         expect_integer(comparison, row, count,
                        (int64_t)unsigned_at(args->counts.host, row, args->count_bytes));
     }
@@ -54,6 +89,40 @@ void compare_bitinsert(const bitmill_bitinsert_args *args, struct comparison *co
             result |= ((inside ? field >> (at - offset) : word >> at) & 1) << at;
         }
         expect_bits(comparison, i, result, unsigned_at(args->output.host, i, bits / 8));
+    }
+}
+
+void compare_bitpack(const bitmill_bitpack_args *args, struct comparison *comparison) {
+    size_t bits = args->count * args->width, wanted = affordable(comparison, 256);
+    FOR_SAMPLE(i, comparison, divide_up(bits, 8), wanted) {
+        uint64_t byte = 0;
+        for (size_t at = 8 * i; at < smaller(8 * i + 8, bits); at++) {
+            uint64_t value = unsigned_at(args->values.host, at / args->width, args->value_bits / 8);
+            size_t place = at % args->width;
+            if (args->high_bit_first)
+                byte |= (value >> (args->width - 1 - place) & 1) << (7 - at % 8);
+            else
+                byte |= (value >> place & 1) << at % 8;
+        }
+        expect_bits(comparison, i, byte, unsigned_at(args->stream.host, i, 1));
+    }
+}
+
+void compare_bitunpack(const bitmill_bitunpack_args *args, struct comparison *comparison) {
+    const uint8_t *stream = args->stream.host;
+    size_t wanted = affordable(comparison, 8.0 * args->value_bits);
+    FOR_SAMPLE(i, comparison, args->count, wanted) {
+        uint64_t value = 0, bit = 0;
+        for (unsigned place = 0; place < args->value_bits; place++) {
+            size_t at = i * args->width + (args->high_bit_first ? args->width - 1 - place : place);
+            /* Past the field, a signed value repeats its top bit. */
+            if (place < args->width)
+                bit = stream[at / 8] >> (args->high_bit_first ? 7 - at % 8 : at % 8) & 1;
+            else if (!args->is_signed)
+                bit = 0;
+            value |= bit << place;
+        }
+        expect_bits(comparison, i, value, unsigned_at(args->values.host, i, args->value_bits / 8));
     }
 }
 

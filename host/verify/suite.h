@@ -48,9 +48,9 @@ struct suite {
     bool borrows_kernels; /* it is made of calls of another operation, whose variants it has */
 };
 
-extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bsmad_suite,
-    bandwidth_suite, instructions_suite, sgemm_suite, pack_suite, igemm_suite, search_suite,
-    scores_suite, cluster_suite, pick_suite, kmeans_suite;
+extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bitpack_suite,
+    bitunpack_suite, bsmad_suite, bandwidth_suite, instructions_suite, sgemm_suite, pack_suite,
+    igemm_suite, search_suite, scores_suite, cluster_suite, pick_suite, kmeans_suite;
 
 /* Latency and local memory. It has no list of cases, and is not among the suites below. */
 extern const struct suite memory_suite;

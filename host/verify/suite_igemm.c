@@ -42,6 +42,11 @@ static void offer_product(const struct case_request *request, struct test_case t
         size_t *side = *m < *n ? m : n;
         *side = 1 + (*side - 1) % THIN_ROWS;
     }
+    if (request->variant->unpacked) {
+        test.igemm.a.unpacked = test.igemm.b.unpacked = true;
+        if (test.igemm.a.args.storage || *m == 0 || *n == 0 || test.igemm.a.args.k == 0)
+            return;
+    }
     offer(request, test);
 }
 
@@ -137,6 +142,20 @@ static void list_long_terms(const struct case_request *request) {
     }
 }
 
+/* In turn both factors have a matrix for each product, and one of them serves all. */
+static void list_batches(const struct case_request *request) {
+    for (size_t i = 0; i < (request->variant->unpacked ? 12 : 3); i++) {
+        struct test_case test =
+            arranged(product(pair_at(i), 3 + 2 * i, 35 - 3 * i, 5 + 7 * i), 12 + i % 4);
+        size_t more = request->variant->unpacked && i % 2 ? 700 : 2;
+        test.igemm.a.more_copies = i % 3 == 1 ? 0 : more;
+        test.igemm.b.more_copies = i % 3 == 2 ? 0 : more;
+        test.igemm.c_padding = i % 5 / 3;
+        test.on_host = i % 4 < 2;
+        offer_product(request, test);
+    }
+}
+
 /* Where groups stay resident, each must go on to a second and a third tile. */
 static void list_many_tiles(const struct case_request *request, size_t tile_m, size_t tile_n) {
     size_t tiles = 2 * (size_t)request->gpu_units + 1, down = request->variant->thin ? 1 : 13;
@@ -150,9 +169,11 @@ static void list_cases(const struct case_request *request) {
     const struct geometry *geometry = &request->geometry;
     size_t tile_m = geometry->tile_m ? geometry->tile_m : larger(geometry->item_m, 16);
     size_t tile_n = geometry->tile_n ? geometry->tile_n : larger(geometry->item_n, 16);
+    if (request->variant->unpacked)
+        tile_n = smaller(tile_n, 256); /* which is shared among the rows */
     if (request->quick) {
-        offer(request, product(pair_at(6), 5, 19, 100));
-        offer(request, arranged(product(pair_at(3), 3, 18, 170), 7));
+        offer_product(request, product(pair_at(6), 5, 19, 100));
+        offer_product(request, arranged(product(pair_at(3), 3, 18, 170), 7));
         return;
     }
     list_edges(request, tile_m, tile_n);
@@ -161,8 +182,16 @@ static void list_cases(const struct case_request *request) {
     list_extremes(request);
     list_thin_shapes(request);
     list_long_terms(request);
-    if (request->gpu_units)
+    list_batches(request);
+    if (request->gpu_units && !request->variant->unpacked)
         list_many_tiles(request, tile_m, tile_n);
+}
+
+static bitmill_batch batch_of(const struct igemm_case *test) {
+    return (bitmill_batch){.count = larger(test->a.more_copies, test->b.more_copies) + 1,
+                           .stride_a = batch_stride_of(&test->a),
+                           .stride_b = batch_stride_of(&test->b),
+                           .stride_c = test->a.args.rows * (test->b.args.rows + test->c_padding)};
 }
 
 static void describe(const struct test_case *test, FILE *label) {
@@ -176,6 +205,8 @@ static void describe(const struct test_case *test, FILE *label) {
             b->unpacked ? ",unpacked-b" : "");
     if (test->igemm.c_padding)
         fprintf(label, ",padding=%zu", test->igemm.c_padding);
+    if (a->more_copies || b->more_copies)
+        fprintf(label, ",batch=%zu*%zu", a->more_copies + 1, b->more_copies + 1);
 }
 
 static void prepare_factor(struct trial *trial, const char *name, struct factor_case *factor) {
@@ -187,7 +218,7 @@ static void prepare_factor(struct trial *trial, const char *name, struct factor_
 
 static void prepare(struct trial *trial) {
     struct igemm_case *test = &trial->test.igemm;
-    size_t m = test->a.args.rows, n = test->b.args.rows;
+    size_t m = size_product(batch_of(test).count, test->a.args.rows), n = test->b.args.rows;
     trial_output(trial, "c", &test->c,
                  m && n ? size_product(m, n + test->c_padding) - test->c_padding : 0,
                  sizeof(int32_t));
@@ -207,6 +238,8 @@ static bitmill_status run(bitmill_context *context, struct trial *trial, const b
     args.packed_b = test->b.packed;
     args.c = test->c;
     args.ldc = args.n + test->c_padding;
+    bitmill_batch batch = batch_of(test);
+    args.batch = &batch;
     return bitmill_igemm(context, &args, call, &trial->error);
 }
 
@@ -215,7 +248,15 @@ static void check(const struct trial *trial, struct comparison *comparison) {
     bitmill_igemm_args args = unpacked_product(&test->a, &test->b);
     args.c = test->c;
     args.ldc = args.n + test->c_padding;
-    compare_igemm(&args, comparison);
+    bitmill_batch batch = batch_of(test);
+    comparison->budget /= (double)batch.count;
+    for (size_t i = 0; i < batch.count && !comparison->failed; i++) {
+        bitmill_igemm_args own = args;
+        own.a.host = (const char *)args.a.host + i * batch.stride_a;
+        own.b.host = (const char *)args.b.host + i * batch.stride_b;
+        own.c.host = (int32_t *)args.c.host + i * batch.stride_c;
+        compare_igemm(&own, comparison);
+    }
 }
 
 static void release(struct trial *trial) {

@@ -7,12 +7,49 @@ static size_t tile_words(const struct geometry *geometry) {
     return (size_t)geometry->group * geometry->steps * geometry->vector;
 }
 
+static void offer_rows(const struct case_request *request, bitmill_popcount_args args, size_t skew,
+                       bool on_host) {
+    offer(request, (struct test_case){skew, on_host, .popcount = args});
+}
+
+/* Each shape is counted alone, and then with a second input: each operation has its turn, with a
+ * row for each row, and with one row for all. */
 static void offer_popcount(const struct case_request *request, size_t rows, size_t row_bytes,
                            size_t count_bytes, size_t skew, bool on_host) {
-    offer(request,
-          (struct test_case){
-              skew, on_host,
-              .popcount = {.rows = rows, .row_bytes = row_bytes, .count_bytes = count_bytes}});
+    bitmill_popcount_args args = {.rows = rows, .row_bytes = row_bytes, .count_bytes = count_bytes};
+    offer_rows(request, args, skew, on_host);
+    size_t turn = rows % 7 + row_bytes % 11 + skew;
+    args.op = (bitmill_bit_op)(BITMILL_OP_AND + turn % 4);
+    args.shares_other = turn % 3 == 0;
+    if (!request->quick || rows < 10 || skew == 8)
+        offer_rows(request, args, skew, on_host);
+}
+
+static void list_columns(const struct case_request *request) {
+    /* Rows and bytes. These are counted directly, joined into lines, or cut into strips; some
+     * lines end within a vector. The last ones make several slices. */
+    static const size_t shapes[][2] = {{5, 24},     {70, 264},     {2200, 8},   {0, 8},
+                                       {1, 5000},   {9, 1024},     {300, 1048}, {4099, 24},
+                                       {9001, 200}, {33001, 1024}, {700003, 8}};
+    for (size_t i = 0, turn = 0; i < (request->quick ? 3 : COUNT_OF(shapes)); i++) {
+        bool is_large = shapes[i][0] > 10000;
+        for (unsigned bits = 1; bits <= (request->quick || is_large ? 8 : 64);
+             bits = bits == 1 ? 8 : 2 * bits, turn++) {
+            if (bits == 1 && shapes[i][0] * shapes[i][1] > 8 * MIB)
+                continue;
+            bitmill_popcount_args args = {.rows = shapes[i][0],
+                                          .row_bytes = shapes[i][1],
+                                          .count_bytes = 8,
+                                          .column_bits = bits};
+            offer_rows(request, args, 0, false);
+            if (is_large)
+                continue;
+            args.row_bytes -= divide_up(bits, 8) % 8;
+            args.op = (bitmill_bit_op)(turn % 6 % 5);
+            args.batches = 1 + turn % 3;
+            offer_rows(request, args, turn % 2, turn % 4 == 0);
+        }
+    }
 }
 
 static void list_popcount(const struct case_request *request) {
@@ -34,26 +71,41 @@ static void list_popcount(const struct case_request *request) {
         offer_popcount(request, 3, row_bytes + 1, 4, 1, false);
     }
     offer_popcount(request, 5, 0, 2, 0, false);
+    list_columns(request);
 }
 
 static void describe_popcount(const struct test_case *test, FILE *label) {
     const bitmill_popcount_args *args = &test->popcount;
-    if (args->rows == 1 && args->count_bytes == 8)
+    if (args->column_bits)
+        fprintf(label, "%zux%zux%zu,columns=%u", larger(args->batches, 1), args->rows,
+                args->row_bytes, args->column_bits);
+    else if (args->rows == 1 && args->count_bytes == 8)
         fprintf(label, "%zu", args->row_bytes);
     else
         fprintf(label, "%zux%zu,u%zu", args->rows, args->row_bytes, 8 * args->count_bytes);
+    if (args->op)
+        fprintf(label, ",%s%s", bitmill_bit_op_name(args->op), args->shares_other ? ",shared" : "");
 }
 
 static void prepare_popcount(struct trial *trial) {
     bitmill_popcount_args *args = &trial->test.popcount;
-    size_t bytes = size_product(args->rows, args->row_bytes);
+    size_t batches = larger(args->batches, 1), unit = larger(args->column_bits / 8, 1);
+    size_t bytes = size_product(batches, size_product(args->rows, args->row_bytes));
     args->struct_size = sizeof *args;
-    uint8_t *input = trial_random_input(trial, "input", &args->input, bytes, 1);
-    /* A row of ones is what overflows a narrow counter. */
+    uint8_t *input = trial_random_input(trial, "input", &args->input, bytes / unit, unit);
+    /* A row or a column of ones is what overflows a narrow counter. */
     if (input && args->rows > 1)
         memset(input, 0xFF, args->row_bytes);
-    trial_output(trial, "counts", &args->counts, args->rows, args->count_bytes);
-    trial->work = (double)bytes + (double)(args->rows * args->count_bytes);
+    for (size_t row = 0; input && args->column_bits && args->row_bytes > 1 && row < args->rows;
+         row++)
+        input[row * args->row_bytes] = 0xFF;
+    if (args->op)
+        trial_random_input(trial, "other", &args->other,
+                           (args->shares_other ? args->row_bytes : bytes) / unit, unit);
+    size_t counts =
+        args->column_bits ? batches * args->row_bytes * 8 / args->column_bits : args->rows;
+    trial_output(trial, "counts", &args->counts, counts, args->count_bytes);
+    trial->work = (double)trial_bytes(trial);
 }
 
 static bitmill_status run_popcount(bitmill_context *context, struct trial *trial,

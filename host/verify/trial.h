@@ -12,7 +12,8 @@
 /* A factor of an integer product, as `rows` x k. */
 struct factor_case {
     bitmill_pack_args args;
-    size_t padding; /* bytes after each stored line */
+    size_t padding;     /* bytes after each stored line */
+    size_t more_copies; /* in a batch: the further matrices, which follow the first */
     enum factor_values {
         ANY_VALUES,
         ALL_LOWEST,
@@ -29,6 +30,7 @@ struct test_case {
     bool on_host; /* pass host memory, not buffers */
     union {
         bitmill_popcount_args popcount;
+        bitmill_bitpack_args bitpack;
         bitmill_bsmad_args bsmad;
         bitmill_bandwidth_args bandwidth;
         struct instruction_probe instruction;

@@ -25,6 +25,61 @@ TEST(popcount_of_rows_shorter_and_longer_than_a_chunk) {
     free(counts);
 }
 
+/* One operand is in host memory and the other may be in a buffer, if it fits. */
+static void assert_counts_columns_of_xor(size_t batches, size_t rows, size_t row_bytes) {
+    const size_t bytes = batches * rows * row_bytes;
+    uint8_t *a = noise(bytes, 1), *b = noise(bytes, 2);
+    uint64_t *counts = calloc(batches * row_bytes, sizeof *counts);
+    bitmill_popcount_args args = {sizeof args,     {.host = a},      rows,
+                                  row_bytes,       {.host = counts}, .op = BITMILL_OP_XOR,
+                                  .other.host = b, .column_bits = 8, .batches = batches};
+    if (bytes <= LARGEST)
+        args.other =
+            (bitmill_input){.buffer = clCreateBuffer(bitmill_context_opencl(context),
+                                                     CL_MEM_COPY_HOST_PTR, bytes, b, NULL)};
+    assert_ok(bitmill_popcount(context, &args, NULL, &outcome));
+    for (size_t at = 0; at < bytes; at++)
+        counts[at / row_bytes / rows * row_bytes + at % row_bytes] -=
+            bits_in(&(uint8_t){a[at] ^ b[at]}, 1);
+    for (size_t i = 0; i < batches * row_bytes; i++)
+        assert_int_equal(counts[i], 0);
+    if (args.other.buffer)
+        clReleaseMemObject(args.other.buffer);
+    free(a);
+    free(b);
+    free(counts);
+}
+
+TEST(columns_are_cut_along_each_axis) {
+    assert_counts_columns_of_xor(2, LARGEST / 3, 7);
+    assert_counts_columns_of_xor(LARGEST / 10, 5, 7);
+    assert_counts_columns_of_xor(2, 19, LARGEST / 4 + 3);
+    assert_counts_columns_of_xor(1, 3, LARGEST / 4 + 3);
+}
+
+TEST(a_stream_of_fields_goes_on_across_chunks) {
+    const size_t count = LARGEST + 5;
+    uint16_t *values = noise(2 * count, 1), *unpacked = calloc(count, 2);
+    uint8_t *stream = calloc(count, 2);
+    for (size_t i = 0; i < count; i++)
+        values[i] %= 1 << 11;
+    bitmill_bitpack_args pack = {sizeof pack, count, 11, .values.host = values,
+                                 .stream.host = stream};
+    assert_ok(bitmill_bitpack(context, &pack, NULL, &outcome));
+    assert_int_equal(stream[LARGEST / 8 * 11], values[LARGEST] % 256);
+    bitmill_bitunpack_args unpack = {sizeof unpack, count, 11, .stream.host = stream,
+                                     .values.host = unpacked};
+    assert_ok(bitmill_bitunpack(context, &unpack, NULL, &outcome));
+    assert_memory_equal(unpacked, values, 2 * count);
+
+    values[LARGEST + 1] = 2048;
+    assert_int_equal(bitmill_bitpack(context, &pack, NULL, &outcome), BITMILL_INVALID_ARGUMENT);
+    assert_contains(outcome.message, "element 262145 is 2048");
+    free(values);
+    free(unpacked);
+    free(stream);
+}
+
 TEST(bitinsert_keeps_its_five_operands_in_step) {
     const size_t count = LARGEST + 5;
     uint64_t *input = noise(8 * count, 1), *fields = noise(8 * count, 2),
@@ -216,6 +271,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_device_is_small),
         cmocka_unit_test(popcount_of_rows_shorter_and_longer_than_a_chunk),
+        cmocka_unit_test(columns_are_cut_along_each_axis),
+        cmocka_unit_test(a_stream_of_fields_goes_on_across_chunks),
         cmocka_unit_test(bitinsert_keeps_its_five_operands_in_step),
         cmocka_unit_test(bsmad_gives_each_warp_what_it_gets_alone),
         cmocka_unit_test(sgemm_splits_whichever_dimensions_are_too_long),

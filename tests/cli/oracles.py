@@ -73,3 +73,32 @@ def assert_product(actual, a, b, alpha=1.0, beta=0.0, c=0.0):
     bound = (a.shape[-1] + 2) * 2.0**-23 * (abs(alpha) * (abs(a) @ abs(b)) + abs(beta * c))
     assert (actual.dtype, actual.shape) == (np.float32, np.shape(expected))
     assert np.all(abs(actual - expected) <= bound)
+
+
+BIT_OPS = {
+    "and": np.bitwise_and,
+    "or": np.bitwise_or,
+    "xor": np.bitwise_xor,
+    "andnot": lambda a, b: a & ~b,
+}
+
+
+def bits_of(array):
+    """A row for each element, the low bit first."""
+    as_bytes = np.frombuffer(array.tobytes(), np.uint8).reshape(-1, array.itemsize)
+    return np.unpackbits(as_bytes, axis=1, bitorder="little")
+
+
+def popcount_positions(array):
+    return bits_of(array).sum(axis=0, dtype=np.uint64)
+
+
+def bitpack(values, width, bit_order="little"):
+    fields = bits_of(values.astype(np.uint64))[:, :width]
+    return np.packbits(fields if bit_order == "little" else fields[:, ::-1], bitorder=bit_order)
+
+
+def random_fields(count, width, signed, seed=0):
+    """Values that fill their fields, in the narrowest type that holds them."""
+    size = next(size for size in (1, 2, 4, 8) if 8 * size >= width)
+    return random_array(count, f"{'i' if signed else 'u'}{size}", seed) >> 8 * size - width

@@ -116,7 +116,7 @@ def test_a_file_of_4_gib_takes_under_1_gib_of_memory():
         (["absent.npy"], "absent.npy: cannot be opened"),
         (["."], "Is a directory"),
         (["in.dat", "--per", "row"], "raw bytes have no rows"),
-        (["in.dat", "--per", "column"], "element or row"),
+        (["in.dat", "--per", "column"], "element, row or position"),
     ],
 )
 def test_bad_input(args, words):

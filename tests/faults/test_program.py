@@ -25,6 +25,7 @@ WRITERS = [
     "popcount data.npy --per element",
     "bitextract data.npy --offset 1 --width 20",
     "bitinsert data.npy --offset 1 --width 20 --field 5",
+    "bitpack data.npy --width 32",
     "bsmad data.npy --in-bits 32 --out-bits 32",
     "matmul data.npy data.npy --transb --math fma",
     "matmul data.npy data.npy --transb",

@@ -64,6 +64,18 @@ TEST(popcount) {
         (struct test_case){.popcount = {.rows = 2, .row_bytes = 2 * MIB + 1, .count_bytes = 8}});
 }
 
+TEST(popcount_by_position) {
+    bitmill_popcount_args args = {
+        .rows = 500009, .row_bytes = 2, .count_bytes = 8, .column_bits = 1};
+    assert_reports(&popcount_suite, "portable", (struct test_case){.popcount = args});
+}
+
+TEST(streams_of_fields) {
+    struct test_case test = {.bitpack = {.count = 500009, .width = 19, .value_bits = 32}};
+    assert_reports(&bitpack_suite, "portable", test);
+    assert_reports(&bitunpack_suite, "portable", test);
+}
+
 TEST(bit_fields) {
     struct test_case test = {.bitfield = {.args = {.count = 500009, .word_bits = 32},
                                           .own_widths = true,
@@ -129,8 +141,14 @@ static int open_slow(void **state) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(popcount),  cmocka_unit_test(bit_fields), cmocka_unit_test(bsmad),
-        cmocka_unit_test(bandwidth), cmocka_unit_test(sgemm),      cmocka_unit_test(pack),
+        cmocka_unit_test(popcount),
+        cmocka_unit_test(popcount_by_position),
+        cmocka_unit_test(streams_of_fields),
+        cmocka_unit_test(bit_fields),
+        cmocka_unit_test(bsmad),
+        cmocka_unit_test(bandwidth),
+        cmocka_unit_test(sgemm),
+        cmocka_unit_test(pack),
         cmocka_unit_test(igemm),
     };
     return cmocka_run_group_tests(tests, open_slow, close_context);

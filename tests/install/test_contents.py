@@ -51,7 +51,7 @@ def test_the_man_page_has_every_command_and_option(prefix):
     [
         ("index c", ["create", "compact"]),
         ("index add r", []),
-        ("bit", ["bitextract", "bitinsert"]),
+        ("bit", ["bitextract", "bitinsert", "bitpack", "bitunpack"]),
         ("--quiet pop", ["popcount"]),
         ("--verb", ["--verbose"]),
         ("popcount --p", ["--per", "--portable"]),

@@ -7,6 +7,8 @@ from oracles import assert_product, random_array
 
 import bitmill
 
+pytestmark = pytest.mark.usefixtures("either_way")
+
 SHAPES = [
     ((9, 70), (70, 5)),
     ((70,), (70, 5)),
@@ -107,3 +109,23 @@ def test_keywords_choose_between_floats_and_integers():
 def test_refusals(call, kind, message):
     with pytest.raises(kind, match=message):
         call()
+
+
+@pytest.mark.parametrize("dtype", ["i1", "u1", "f4"])
+@pytest.mark.parametrize(("count", "side"), [(3, 5), (300, 19), (2, 270)])
+def test_stacks_that_are_transposed_or_shared(dtype, count, side):
+    a, b = (random_array((count, side, side), dtype, seed) for seed in range(2))
+    for left, right in ((a, b.swapaxes(1, 2)), (a.swapaxes(1, 2), b), (a[0], b)):
+        expected = left.astype(np.float64) @ right.astype(np.float64)
+        tolerance = 1e-3 if dtype == "f4" else 0
+        np.testing.assert_allclose(bitmill.matmul(left, right), expected, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+@pytest.mark.parametrize(("m", "n", "k"), [(2, 3, 4), (1, 301, 203), (301, 1, 203)])
+def test_a_thin_product_names_a_value_outside_its_type(name, m, n, k):
+    factors = {"a": np.ones((m, k), np.int8), "b": np.ones((k, n), np.int8)}
+    factors[name][-1, -1] = 0
+    row, column = (size - 1 for size in factors[name].shape)
+    with pytest.raises(ValueError, match=f"^{name} has 0 at row {row}, column {column}; pm1"):
+        bitmill.matmul(**factors, a_type="pm1", b_type="pm1")

@@ -29,6 +29,13 @@ def test_bits(put):
     assert bitmill.popcount(on_device).get() == each.sum()
     assert bitmill.popcount(on_device[5:], axis=1).get().tolist() == each[5:].sum(1).tolist()
     assert bitmill.popcount(on_device[:0]).get() == 0
+    assert bitmill.popcount(on_device, axis=0).get().tolist() == each.sum(0).tolist()
+    assert bitmill.popcount(on_device, other=on_device, op="xor").get() == 0
+    assert bitmill.popcount(on_device, 1, other=x[3], op="xor").get()[3] == 0
+    assert (bitmill.popcount_positions(on_device).get() == oracles.popcount_positions(x)).all()
+    stream = bitmill.bitpack(put(x >> 7), 25)
+    assert (stream.get() == oracles.bitpack(x >> 7, 25)).all()
+    assert (bitmill.bitunpack(stream, 25).get() == x.ravel() >> 7).all()
     widths = random_array(x.shape, np.uint8)
     assert (
         bitmill.bitextract(on_device, 3, put(widths)).get() == oracles.bitextract(x, 3, widths)

@@ -68,7 +68,7 @@ def test_every_c_file_of_the_host_is_examined():
 
 def test_the_host_has_no_cycle():
     uses = uses_between(host_objects())
-    assert "job_begin" in uses["ops/popcount.c"]["runtime/job.c"]
+    assert "job_begin" in uses["ops/popcount/popcount.c"]["runtime/job.c"]
     cycles = find_cycles(uses)
     assert not cycles, "\n\n".join("\n".join(cycle) for cycle in cycles)
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from chemistry import compare_cluster, compare_matrix, compare_tversky
 from clusters import compare_kmeans
+from forms import add_form_options, compare_forms
 from graphs import add_graph_options, compare_graphs
 from integers import compare_igemm, compare_layers
 from matmul import compare_sgemm, compare_split
@@ -39,7 +40,7 @@ COMPARISONS = {
     "tensors": compare_tensors,
 }
 OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit, "kmeans": compare_kmeans}
-WITH_OPTIONS = {"graphs": compare_graphs, "sweep": compare_sweep}
+WITH_OPTIONS = {"forms": compare_forms, "graphs": compare_graphs, "sweep": compare_sweep}
 
 
 def main() -> None:
@@ -57,6 +58,7 @@ def main() -> None:
     )
     add_graph_options(parser)
     add_sweep_options(parser)
+    add_form_options(parser)
     args = parser.parse_args()
     bitmill = Bitmill(args.device)
     print(f"{bitmill.device['name']}, driver {bitmill.device['driver']}")

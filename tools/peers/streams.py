@@ -17,8 +17,12 @@ def compare_streams(bitmill: Bitmill) -> None:
     with optional("clpeak"):
         theirs = clpeak_best(bitmill.device["index"])
         print_heading("GB/s", "variant", "bitmill", "share of the ceiling", "clpeak read")
-        for ours in bitmill.bench("bandwidth", "popcount", "bitextract", "bitinsert", "bsmad"):
-            name = ours["case"] if ours["operation"] == "bandwidth" else ours["operation"]
+        operations = ("popcount", "bitextract", "bitinsert", "bitpack", "bitunpack", "bsmad")
+        results = bitmill.bench("bandwidth", *operations)
+        results += bitmill.bench("popcount", "--per", "position")
+        results += bitmill.bench("popcount", "--op", "xor")
+        for ours in results:
+            name = f"{ours['operation']} {ours['case']}"
             share = f"{ours['share']:.2f} of {ours['ceiling']}"
             rate = ours["rate"]
             print_row(name, ours["variant"], figure(rate / 1e9), share, against(rate, theirs, 1e9))

@@ -4,6 +4,7 @@
 
 #include <bitmill/bandwidth.h>
 #include <bitmill/bitfield.h>
+#include <bitmill/bitpack.h>
 #include <bitmill/bsmad.h>
 #include <bitmill/cluster.h>
 #include <bitmill/context.h>

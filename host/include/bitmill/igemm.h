@@ -2,7 +2,7 @@
 #ifndef BITMILL_IGEMM_H
 #define BITMILL_IGEMM_H
 
-#include <bitmill/call.h>
+#include <bitmill/sgemm.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -71,7 +71,7 @@ BITMILL_API void bitmill_packed_destroy(bitmill_packed *packed);
 /* C = op(A) * op(B), all row-major, where op(A) is m x k, op(B) is k x n and C is m x n.
  *
  * Give each factor either packed, leaving its other fields zero, or as it lies in memory. In the
- * second case the call packs it, and so blocks. */
+ * second case the call checks its values, and so blocks. */
 typedef struct bitmill_igemm_args {
     size_t struct_size;
     size_t m, n, k;
@@ -92,6 +92,10 @@ typedef struct bitmill_igemm_args {
 
     bitmill_output c; /* int32_t */
     size_t ldc;       /* in elements; default n */
+
+    /* Optional: several products. The strides of A and B are in bytes, and are 0 for a packed
+     * factor. That of C is in elements, and at least what one C spans. */
+    const bitmill_batch *batch;
 } bitmill_igemm_args;
 
 /* If a value is outside its type, parts of C may have been written. */

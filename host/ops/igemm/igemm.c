@@ -2,6 +2,7 @@
  * the device cannot hold it at once. */
 #include "choices.h"
 #include "lookup.h"
+#include "unpacked.h"
 
 /* A factor as it was given. `whole` has no memory unless the caller packed it. */
 struct side {
@@ -65,6 +66,32 @@ static bool validate(struct job *job, bitmill_igemm_args *args, struct side *a, 
     return job_admit(job, "c", as_input(args->c), elements, sizeof(int32_t));
 }
 
+/* The arguments of one product of a batch. */
+static void move_to_product(size_t number, bitmill_batch batch, bitmill_igemm_args *args,
+                            struct side *a, struct side *b) {
+    bitmill_input *a_input = &a->raw.args.input, *b_input = &b->raw.args.input;
+    a_input->offset = size_sum(a_input->offset, size_product(number, batch.stride_a));
+    b_input->offset = size_sum(b_input->offset, size_product(number, batch.stride_b));
+    size_t elements = size_product(number, batch.stride_c);
+    args->c.offset = size_sum(args->c.offset, size_product(elements, sizeof(int32_t)));
+}
+
+/* The first product is valid. If the last is too, so are all. */
+static bool validate_batch(struct job *job, bitmill_batch batch, bitmill_igemm_args args,
+                           struct side a, struct side b) {
+    if (batch.count == 1)
+        return true;
+    if ((a.packed && batch.stride_a) || (b.packed && batch.stride_b))
+        return REJECT(&job->error,
+                      "a packed factor serves the whole batch, so its stride must be 0");
+    size_t spanned = args.m && args.n ? (args.m - 1) * args.ldc + args.n : 0;
+    if (batch.stride_c < spanned)
+        return REJECT(&job->error, "batch->stride_c is %zu; it must be at least %zu",
+                      batch.stride_c, spanned);
+    move_to_product(batch.count - 1, batch, &args, &a, &b);
+    return validate(job, &args, &a, &b);
+}
+
 static size_t lines_that_fit(const struct job *job, const struct side *side) {
     struct packed matrix = side->whole.matrix;
     return lines_at_a_time(matrix.lines, packed_line_bytes(matrix) + sizeof(uint32_t),
@@ -92,7 +119,7 @@ static void multiply_block(struct job *job, const bitmill_igemm_args *args, stru
                            .row_bytes = p.b.matrix.lines * sizeof(int32_t),
                            .rows = p.a.matrix.lines,
                            .pitch = args->ldc * sizeof(int32_t)};
-    p.c = job_write(job, args->c, block);
+    p.c = job_borrow_output(job, args->c, block);
     p.c_row = args->c.host ? p.b.matrix.lines : args->ldc;
     const struct program *program = job_choose(job, &igemm_operation, &p);
     program->variant->enqueue(job, program, &p);
@@ -127,6 +154,22 @@ static void run(struct job *job, const bitmill_igemm_args *args, struct side *a,
     job_release(job, callers_mark);
 }
 
+static void run_batch(struct job *job, bitmill_batch batch, const bitmill_igemm_args *args,
+                      const struct side *a, const struct side *b) {
+    struct unpacked_product unpacked = {&a->raw.args, &b->raw.args, args->c, args->ldc, batch};
+    struct igemm_problem whole = {args->k, a->whole, b->whole, .unpacked = &unpacked};
+    if (!a->packed && !b->packed && multiply_unpacked(job, whole))
+        return;
+    for (size_t number = 0; number < batch.count && job_ok(job); number++) {
+        bitmill_igemm_args own_args = *args;
+        struct side own_a = *a, own_b = *b;
+        move_to_product(number, batch, &own_args, &own_a, &own_b);
+        struct share outer = job_enter_share(job, number, 1, batch.count);
+        run(job, &own_args, &own_a, &own_b);
+        job_leave_share(job, outer);
+    }
+}
+
 bitmill_status bitmill_igemm(bitmill_context *context, const bitmill_igemm_args *args,
                              const bitmill_call *call, bitmill_error *error) {
     struct job job;
@@ -140,8 +183,10 @@ bitmill_status bitmill_igemm(bitmill_context *context, const bitmill_igemm_args 
             {"b", {0, own.b_type, own.b_storage, own.n, own.k, !own.transpose_b, own.b, own.ldb}}};
         if (b.packed)
             b.raw.args.transpose = own.transpose_b;
-        if (validate(&job, &own, &a, &b))
-            run(&job, &own, &a, &b);
+        bitmill_batch batch = own.batch ? *own.batch : (bitmill_batch){.count = 1};
+        if (batch.count > 0 && validate(&job, &own, &a, &b) &&
+            validate_batch(&job, batch, own, a, b))
+            run_batch(&job, batch, &own, &a, &b);
     }
     return job_end(&job, error);
 }

@@ -55,11 +55,6 @@ struct piece {
     bool as_bytes;
 };
 
-/* Which bits of a byte may be set once its bias is taken off. */
-static unsigned allowed_bits(struct coding coding) {
-    return ((1U << coding.bits) - 1) << coding.shift;
-}
-
 static void report_fault(struct job *job, const struct program *program,
                          const struct raw_factor *raw, const struct piece *piece, size_t line) {
     struct coding coding = coding_of(raw->args.type);

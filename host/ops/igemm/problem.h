@@ -16,6 +16,11 @@ struct coding {
 /* No bits for a value that is no type. */
 struct coding coding_of(bitmill_int_type type);
 
+/* Which bits of a byte may be set once its bias is taken off. */
+static inline unsigned allowed_bits(struct coding coding) {
+    return ((1U << coding.bits) - 1) << coding.shift;
+}
+
 static inline struct packed shape_in_form(size_t lines, size_t k, unsigned bits, bool as_bytes) {
     return as_bytes ? packed_shape(lines, 1, k) : packed_shape(lines, bits, divide_up(k, 8));
 }
@@ -47,7 +52,8 @@ struct igemm_problem {
     size_t k;
     struct coded_matrix a, b;
     struct view c;
-    size_t c_row, c_column; /* strides, in elements */
+    size_t c_row, c_column;                  /* strides, in elements */
+    const struct unpacked_product *unpacked; /* set only while neither factor has been packed */
 };
 
 static inline const struct coded_matrix *other_factor(const struct igemm_problem *p,

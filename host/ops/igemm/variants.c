@@ -2,6 +2,7 @@
 #include "choices.h"
 #include "hopper_choices.h"
 #include "lookup.h"
+#include "unpacked.h"
 
 /* Two warpgroups multiply, and the other items feed them. */
 #define HOPPER_ROW(items, columns)                                                                 \
@@ -17,6 +18,21 @@
     .enqueue = enqueue_tiles
 
 static const struct variant variants[] = {
+    {.name = "cpu-unpacked",
+     .source = "igemm/cpu_unpacked.cl",
+     .needs = {.large_stack = true},
+     .geometry = {.group = 1, .tile_m = 16, .tile_n = 4096, .tile_k = 8192},
+     .audience = FOR_CPUS,
+     .unpacked = true,
+     .refuses = refuse_unless_unpacked,
+     .suits = is_faster_unpacked},
+    {.name = "unpacked",
+     .source = "igemm/unpacked.cl",
+     .geometry = {.group = 128},
+     .audience = FOR_GPUS,
+     .unpacked = true,
+     .refuses = refuse_unless_unpacked,
+     .suits = is_faster_unpacked},
     {.name = "thin-widening",
      .source = "igemm/thin_widening.cl",
      .needs = {.ptx = 75, .whole_group = true},

@@ -118,7 +118,7 @@ static struct result stage_result(struct job *job, bitmill_output operand,
                                   const struct sgemm_problem *block) {
     struct result c = block->c;
     struct region region = region_of(c.view.offset, block->m * block->batches, block->n, c.ld);
-    c.view = (c.beta == 0 ? job_write : job_update)(job, operand, region);
+    c.view = (c.beta == 0 ? job_borrow_output : job_borrow_update)(job, operand, region);
     if (operand.host) {
         c.ld = block->n;
         c.batch = block->m * block->n;

@@ -1,17 +1,35 @@
 #include "bench_cases.h"
 
 #include "console.h"
+#include "popcount/source.h"
 
 static struct test_case popcount_case(const struct options *options, const size_t *shape,
                                       struct scale scale) {
     size_t bytes = shape ? shape[0] : scale.stream_bytes;
-    int per = choice_option(options, OPTION_PER, (const char *[]){"element", "row", NULL}, -1);
-    size_t row_bytes = per < 0 ? bytes : per == 0 ? word_option(options, 32) / 8 : 128;
-    return (struct test_case){.popcount = {.rows = per < 0             ? 1
-                                                   : shape && per == 0 ? bytes
-                                                                       : bytes / row_bytes,
+    enum scope scope = scope_option(options);
+    size_t row_bytes = scope == TOTAL     ? bytes
+                       : scope == PER_ROW ? 128
+                                          : any_word_option(options, 32) / 8;
+    bool counts_words = shape && (scope == PER_ELEMENT || scope == PER_POSITION);
+    return (struct test_case){.popcount = {.rows = counts_words ? bytes : bytes / row_bytes,
                                            .row_bytes = row_bytes,
-                                           .count_bytes = per == 0 ? 1 : 8}};
+                                           .count_bytes = scope == PER_ELEMENT ? 1 : 8,
+                                           .op = op_option(options),
+                                           .column_bits = scope == PER_POSITION}};
+}
+
+static struct test_case bitpack_case(const struct options *options, const size_t *shape,
+                                     struct scale scale) {
+    unsigned width = (unsigned)integer_option(options, OPTION_WIDTH, 1, 64, 12);
+    unsigned bits = value_bits_option(options, width);
+    bool is_signed = is_set(options, OPTION_SIGNED);
+    return (struct test_case){
+        .bitpack = {.count = shape ? shape[0] : scale.stream_bytes / (bits / 8),
+                    .width = width,
+                    .value_bits = bits,
+                    .is_signed = is_signed,
+                    .high_bit_first = high_bit_option(options, false),
+                    .values_are_signed = is_signed}};
 }
 
 static struct test_case bitinsert_case(const struct options *options, const size_t *shape,
@@ -62,23 +80,27 @@ static struct test_case sgemm_case(const struct options *options, const size_t *
 
 #define OPTIONS(...) ((const enum option_id[]){__VA_ARGS__, NO_OPTION})
 #define FIELD_OPTIONS OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD
+#define STREAM_OPTIONS OPTION_WIDTH, OPTION_WORD, OPTION_SIGNED, OPTION_BIT_ORDER
 #define TYPE_OPTIONS OPTION_A_TYPE, OPTION_B_TYPE
 #define ROW_OPTIONS                                                                                \
     OPTION_METRIC, OPTION_ALPHA, OPTION_BETA, OPTION_DATA, OPTION_ELEMENT, OPTION_REMOVED,         \
         OPTION_DEVICES
 
 const struct benchmark benchmarks[] = {
-    {&popcount_suite, RANK(1), READ_CEILING, OPTIONS(OPTION_PER, OPTION_WORD), popcount_case},
+    {&popcount_suite, RANK(1), READ_CEILING, OPTIONS(OPTION_PER, OPTION_OP, OPTION_WORD),
+     popcount_case},
     {&bitextract_suite, RANK(1), COPY_CEILING, OPTIONS(FIELD_OPTIONS, OPTION_SIGNED),
      bitextract_case},
     {&bitinsert_suite, RANK(1), COPY_CEILING, OPTIONS(FIELD_OPTIONS), bitinsert_case},
+    {&bitpack_suite, RANK(1), COPY_CEILING, OPTIONS(STREAM_OPTIONS), bitpack_case},
+    {&bitunpack_suite, RANK(1), COPY_CEILING, OPTIONS(STREAM_OPTIONS), bitpack_case},
     {&bsmad_suite, RANK(1), READ_CEILING, OPTIONS(OPTION_IN_BITS, OPTION_OUT_BITS), bsmad_case},
     {&sgemm_suite, RANK(3), FP32_CEILING,
      OPTIONS(OPTION_TRANSA, OPTION_TRANSB, OPTION_ALPHA, OPTION_BETA, OPTION_BATCH, OPTION_MATH),
      sgemm_case},
     {&igemm_suite, RANK(3), READ_CEILING,
-     OPTIONS(OPTION_TRANSA, OPTION_TRANSB, TYPE_OPTIONS, OPTION_UNPACKED_A), igemm_case, vary_igemm,
-     is_thin_product},
+     OPTIONS(OPTION_TRANSA, OPTION_TRANSB, TYPE_OPTIONS, OPTION_UNPACKED_A, OPTION_BATCH),
+     igemm_case, vary_igemm, is_thin_product},
     {&pack_suite, RANK(2) | RANK(3), READ_CEILING, OPTIONS(TYPE_OPTIONS), pack_case, vary_pack},
     {&search_suite, RANK(3), READ_CEILING,
      OPTIONS(OPTION_K, OPTION_METRIC, OPTION_RADIUS, OPTION_THRESHOLD, OPTION_COUNT,

@@ -39,10 +39,14 @@ struct test_case igemm_case(const struct options *options, const size_t *shape,
                             struct scale scale) {
     size_t side = (scale.on_gpu ? 2 : 1) * scale.matrix_side;
     size_t k = shape ? shape[2] : scale.on_gpu ? side : 4 * side;
+    size_t batch = integer_option(options, OPTION_BATCH, 1, GIB, 0), more = larger(batch, 1) - 1;
     return (struct test_case){.igemm = {.a.args = {.rows = shape ? shape[0] : side,
                                                    .k = k,
                                                    .transpose = is_set(options, OPTION_TRANSA)},
-                                        .a.unpacked = is_set(options, OPTION_UNPACKED_A),
+                                        .a.unpacked = batch || is_set(options, OPTION_UNPACKED_A),
+                                        .a.more_copies = more,
+                                        .b.unpacked = batch,
+                                        .b.more_copies = more,
                                         .b.args = {.rows = shape ? shape[1] : side,
                                                    .k = k,
                                                    .transpose = !is_set(options, OPTION_TRANSB)}}};

@@ -45,7 +45,8 @@ void survey_peak(struct survey *survey, const char *variant, bitmill_access acce
 int survey_close(struct survey *survey, void (*print)(FILE *file, const struct report *report));
 
 #define ABOUT_OPERATIONS                                                                           \
-    "Operations: popcount bitextract bitinsert bsmad bandwidth instructions sgemm pack igemm "     \
+    "Operations: popcount bitextract bitinsert bitpack bitunpack bsmad bandwidth instructions "    \
+    "sgemm pack igemm "                                                                            \
     "search scores cluster pick.\n"
 
 #endif

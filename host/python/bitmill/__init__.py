@@ -11,7 +11,8 @@ from types import ModuleType as _ModuleType
 
 from . import _library
 from ._bandwidth import bandwidth
-from ._bits import bitextract, bitinsert, bsmad, popcount
+from ._bitpack import bitpack, bitunpack
+from ._bits import bitextract, bitinsert, bsmad
 from ._devices import Device, devices, empty_cache
 from ._factors import Packed, pack
 from ._filters import Filter
@@ -19,6 +20,7 @@ from ._index import Index
 from ._kmeans import kmeans
 from ._library import DeviceError
 from ._matmul import matmul
+from ._popcount import popcount, popcount_positions
 from ._programs import build_program
 
 __all__ = [
@@ -30,6 +32,8 @@ __all__ = [
     "bandwidth",
     "bitextract",
     "bitinsert",
+    "bitpack",
+    "bitunpack",
     "bsmad",
     "build_program",
     "devices",
@@ -38,6 +42,7 @@ __all__ = [
     "matmul",
     "pack",
     "popcount",
+    "popcount_positions",
 ]
 __version__ = _library.text_of(_library.lib.bitmill_version())
 

@@ -1,4 +1,4 @@
-"""Operations on the bits of integers."""
+"""Bit fields of words, and bsmad."""
 
 import math
 from typing import Any
@@ -23,102 +23,67 @@ def as_integers(value: ArrayLike, name: str) -> Operand:
     raise TypeError(f"{name} holds {operand.dtype}; it must hold integers of one NumPy type")
 
 
-def summed_axes(axis: int | tuple[int, ...] | None, rank: int) -> list[int]:
-    if axis is None:
-        return list(range(rank))
-    given = axis if isinstance(axis, tuple) else (axis,)
-    axes = sorted(whole_number(each, "axis", -rank, rank - 1) % rank for each in given)
-    if len(set(axes)) < len(axes):
-        raise ValueError(f"axis is {axis}; it names an axis twice")
-    return axes
-
-
-def popcount(
-    x: ArrayLike,
-    axis: int | tuple[int, ...] | None = None,
-    *,
-    device: DeviceLike = None,
-    progress: Progress = False,
-) -> Any:
-    """Counts the set bits of integers or booleans. A negative number is in two's complement.
-
-    Args:
-        axis: What to sum over, as for numpy.sum: None for the total, and () for each element.
-
-    Returns:
-        int64, or uint8 for each element.
-    """
-    words = as_integers(x, "x")
-    summed = summed_axes(axis, words.ndim)
-    kept = [each for each in range(words.ndim) if each not in summed]
-    shape = tuple([words.shape[each] for each in kept])
-    if not kept and words.flags.f_contiguous:
-        words = words.T
-    elif kept:
-        words = words.transpose(kept + summed)
-    words = contiguous(words, "x, with the summed axes last,")
-    site = site_of(device, words)
-    counts = site.empty(shape, np.uint8 if axis == () else np.int64)
-    args = new_struct(
-        "bitmill_popcount_args",
-        input=site.pointer(words),
-        rows=counts.size,
-        row_bytes=words.nbytes // max(counts.size, 1),
-        counts=site.pointer(counts),
-        count_bytes=counts.dtype.itemsize,
-    )
-    site.run(progress, "popcount", lib.bitmill_popcount, args)
-    return site.result(counts)
-
-
 class FieldCall:
     """The operands of bitextract or bitinsert, broadcast to one shape."""
 
     def __init__(self, device: DeviceLike, x: ArrayLike, **others: ArrayLike) -> None:
         words = as_integers(x, "x")
-        self.others = {name: as_integers(value, name) for name, value in others.items()}
-        shapes = {operand.shape for operand in self.others.values()} - {(), words.shape}
-        self.shape = np.broadcast_shapes(words.shape, *shapes) if shapes else words.shape
-        self.site: Host = site_of(device, words, *self.others.values())
+        self.constants: dict[str, int] = {}
+        self.arrays: dict[str, Operand] = {}
+        for name, value in others.items():
+            is_plain = type(value) is int and -(2**63) <= value < 2**64
+            operand = value if is_plain else as_integers(value, name)
+            if is_plain or (operand.ndim == 0 and not is_on_device(operand)):
+                self.constants[name] = int(operand)
+            else:
+                self.arrays[name] = operand
+        self.shape = words.shape
+        for operand in self.arrays.values():
+            if operand.shape != self.shape:
+                self.shape = np.broadcast_shapes(self.shape, operand.shape)
+        self.site: Host = site_of(device, words, *self.arrays.values())
         self.dtype = words.dtype
         if words.dtype.itemsize < 4:
             self.dtype = np.dtype(np.int32 if words.dtype.kind == "i" else np.uint32)
+        self.words = self.spread(words, "x", self.dtype)
+        self.is_copy = words.dtype != self.dtype or words.size < self.words.size
         self.fields: dict[str, CData] = {
-            "count": math.prod(self.shape),
+            "count": self.words.size,
             "word_bits": 8 * self.dtype.itemsize,
-            "input": self.spread(words, "x", self.dtype),
+            "input": self.site.pointer(self.words),
         }
         self.take_position("offset")
         self.take_position("width")
 
-    def spread(self, operand: Operand, name: str, dtype: Any) -> CData:
+    def spread(self, operand: Operand, name: str, dtype: Any) -> Operand:
         if operand.shape != self.shape:
             if is_on_device(operand):
                 raise ValueError(f"{name} is a pyopencl array, so it must have shape {self.shape}")
-            operand = np.broadcast_to(operand, self.shape)
-        return self.site.pointer(contiguous(operand, name, dtype))
-
-    def is_constant(self, name: str) -> bool:
-        return self.others[name].ndim == 0 and not is_on_device(self.others[name])
+            operand = np.broadcast_to(operand.astype(dtype, copy=False), self.shape)
+        return contiguous(operand, name, dtype)
 
     def take_position(self, name: str) -> None:
         """The library takes it modulo the word size, so its low byte is enough."""
-        operand = self.others[name]
-        if self.is_constant(name):
-            self.fields[name] = whole_number(int(operand), name) % 256
+        if name in self.constants:
+            self.fields[name] = whole_number(self.constants[name], name) % 256
             return
-        if not is_on_device(operand):
+        operand = self.arrays[name]
+        if operand.dtype.kind == "i" and not is_on_device(operand):
             whole_number(int(operand.min(initial=0)), f"the least {name}")
-        self.fields[name + "s"] = self.spread(operand, name, np.uint8)
+        self.fields[name + "s"] = self.site.pointer(self.spread(operand, name, np.uint8))
 
     def take_field(self) -> None:
-        if self.is_constant("field"):
-            self.fields["field"] = int(self.others["field"]) % 2 ** self.fields["word_bits"]
+        if "field" in self.constants:
+            self.fields["field"] = self.constants["field"] % 2 ** self.fields["word_bits"]
         else:
-            self.fields["fields"] = self.spread(self.others["field"], "field", self.dtype)
+            fields = self.spread(self.arrays["field"], "field", self.dtype)
+            self.fields["fields"] = self.site.pointer(fields)
 
     def run(self, name: str, dtype: Any, progress: Progress) -> Any:
-        output = self.site.empty(self.shape, dtype)
+        if self.is_copy and type(self.site) is Host:  # which can be overwritten
+            output = self.words.view(dtype)
+        else:
+            output = self.site.empty(self.shape, dtype)
         args = new_struct(f"bitmill_{name}_args", output=self.site.pointer(output), **self.fields)
         self.site.run(progress, name, getattr(lib, f"bitmill_{name}"), args)
         return self.site.result(output)

@@ -1,6 +1,7 @@
 """Devices, and the one context that the process keeps for each."""
 
 import functools
+import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -103,6 +104,7 @@ class Context:
         settings = new_struct("bitmill_context_options", on_note=on_note, **options)
         call(lib.bitmill_context_create, settings, place)
         self.place = place
+        self.process = os.getpid()
         self.handle = place[0]
         info = new_struct("bitmill_device_info")
         call(lib.bitmill_context_device, self.handle, info)

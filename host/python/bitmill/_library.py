@@ -1,6 +1,7 @@
 """The C library, and how its failures and notes reach Python."""
 
 import collections
+import functools
 import logging
 import os
 import sys
@@ -80,10 +81,15 @@ def call(function: Callable[..., int], *arguments: object) -> None:
         warn(note)
 
 
+@functools.cache
+def layout_of(name: str) -> tuple[Any, int]:
+    return ffi.typeof(name + " *"), ffi.sizeof(name)
+
+
 def new_struct(name: str, /, **fields: object) -> CData:
     """One of the structs that start with their size. It does not keep its pointers' targets."""
-    fields["struct_size"] = ffi.sizeof(name)
-    return ffi.new(name + " *", fields)
+    pointer_type, fields["struct_size"] = layout_of(name)
+    return ffi.new(pointer_type, fields)
 
 
 def new_handle(name: str, destroy: Callable[[CData], None]) -> CData:

@@ -16,6 +16,13 @@ from ._tensors import Tensor, cuda_tensor
 
 MATHS = {"fma": lib.BITMILL_MATH_FMA, "split": lib.BITMILL_MATH_SPLIT}
 
+# With so few lines in a factor, or elements in the result, reading the factors takes most time.
+FEW_LINES = 16
+FEW_RESULTS = 128 * 128
+
+BYTE_TYPES = {np.dtype(np.uint8): "u8", np.dtype(np.int8): "s8"}
+MOST_BYTE_TERMS = lib.bitmill_igemm_max_k(lib.BITMILL_U8, lib.BITMILL_U8)
+
 Factor = Any  # an operand, or a Packed
 
 
@@ -49,25 +56,39 @@ class Product:
             m = a.shape[:-1]
             self.shape = m + n
         self.m, self.n = prod(m), prod(n)
+        self.batch = ffi.NULL
+        if self.stack:
+            self.batch = ffi.new("bitmill_batch *", (prod(self.stack), 0, 0, self.m * self.n))
 
-    def arrange(self, factor: Factor, name: str) -> Factor:
+    def sizes(self) -> dict[str, CData]:
+        return {"m": self.m, "n": self.n, "k": self.k, "batch": self.batch}
+
+    def factor_fields(self, site: Host, factor: Factor, name: str) -> dict[str, CData]:
+        """Those that bitmill_sgemm_args and bitmill_igemm_args have in common. It also sets the
+        factor's stride in `batch`."""
         rows, columns = (self.m, self.k) if name == "a" else (self.k, self.n)
-        if len(factor.shape) == 2:
-            return factor
-        if len(factor.shape) == 1 or not self.stack:
-            return contiguous(factor, name).reshape(rows, columns)
+        if len(factor.shape) > 2 and self.stack:
+            stored, is_transposed = self.lay_out_stack(factor, name)
+            pitch = rows if is_transposed else columns
+            setattr(self.batch, "stride_" + name, rows * columns)
+        else:
+            if len(factor.shape) != 2:
+                factor = contiguous(factor, name).reshape(rows, columns)
+            stored, is_transposed, pitch = lay_out(factor)
+        return {name: site.pointer(stored), "transpose_" + name: is_transposed, "ld" + name: pitch}
+
+    def lay_out_stack(self, factor: Operand, name: str) -> tuple[Operand, bool]:
+        """One matrix after another, and whether they are stored transposed."""
         if factor.shape[:-2] != self.stack:
             if is_on_device(factor):
                 raise ValueError(f"{name} is a pyopencl array, so it cannot be broadcast")
             broadcast: Any = Tensor.broadcast_to if isinstance(factor, Tensor) else np.broadcast_to
-            factor = broadcast(factor, (*self.stack, rows, columns))
-        return contiguous(factor, name).reshape(prod(self.stack), rows, columns)
-
-
-def factor_fields(site: Host, matrix: Operand, name: str) -> dict[str, CData]:
-    """Those that bitmill_sgemm_args and bitmill_igemm_args have in common."""
-    matrix, is_transposed, pitch = lay_out(matrix)
-    return {name: site.pointer(matrix), "transpose_" + name: is_transposed, "ld" + name: pitch}
+            factor = broadcast(factor, self.stack + factor.shape[-2:])
+        if isinstance(factor, np.ndarray) and not factor.flags.c_contiguous:
+            transposed = factor.swapaxes(-1, -2)
+            if transposed.flags.c_contiguous:
+                return transposed, True
+        return contiguous(factor, name), False
 
 
 def multiply_floats(
@@ -79,21 +100,10 @@ def multiply_floats(
     progress: Progress,
     **fields: Any,
 ) -> None:
-    batch = ffi.new("bitmill_batch *", (prod(product.stack), 0, 0, product.m * product.n))
     for name, factor in (("a", a), ("b", b)):
-        if factor.dtype != np.float32:
-            factor = contiguous(factor, name, np.float32)  # noqa: PLW2901
-        matrices = product.arrange(factor, name)
-        if matrices.ndim == 2:
-            fields |= factor_fields(site, matrices, name)
-        else:
-            fields[name] = site.pointer(matrices)
-            setattr(batch, "stride_" + name, prod(matrices.shape[1:]))
-    if product.stack:
-        fields["batch"] = batch
-    args = new_struct(
-        "bitmill_sgemm_args", m=product.m, n=product.n, k=product.k, c=c.pointer(), **fields
-    )
+        floats = factor if factor.dtype == np.float32 else contiguous(factor, name, np.float32)
+        fields |= product.factor_fields(site, floats, name)
+    args = new_struct("bitmill_sgemm_args", c=c.pointer(), **product.sizes(), **fields)
     site.run(progress, "matmul", lib.bitmill_sgemm, args)
 
 
@@ -113,22 +123,22 @@ def multiply_integers(
     c: Output,
     progress: Progress,
 ) -> None:
-    turns: list[dict[str, CData]] = [{} for _ in range(prod(product.stack))]
-    for name, factor in (("a", product.arrange(a[0], "a")), ("b", product.arrange(b[0], "b"))):
-        for turn, fields in enumerate(turns):
-            if isinstance(factor, Packed):
-                fields["packed_" + name] = factor._place[0]
-                site.bytes += factor.device_bytes // factor.device.compute_units
-            else:
-                fields.update(
-                    factor_fields(site, factor[turn] if factor.ndim > 2 else factor, name)
-                )
-    results = c.pointer(may_fail_midway=True)
-    for turn, fields in enumerate(turns):
-        offset = results.get("offset", 0) + turn * product.m * product.n * c.dtype.itemsize
-        fields.update(a_type=a[1], b_type=b[1], c=results | {"offset": offset})
-        args = new_struct("bitmill_igemm_args", m=product.m, n=product.n, k=product.k, **fields)
-        site.run(progress, "matmul", lib.bitmill_igemm, args)
+    fields = product.sizes()
+    for name, (factor, int_type) in (("a", a), ("b", b)):
+        if isinstance(factor, Packed):
+            fields["packed_" + name] = factor._place[0]
+            site.bytes += factor.device_bytes // factor.device.compute_units
+        else:
+            fields |= product.factor_fields(site, factor, name)
+            fields[name + "_type"] = int_type
+    args = new_struct("bitmill_igemm_args", c=c.pointer(may_fail_midway=True), **fields)
+    site.run(progress, "matmul", lib.bitmill_igemm, args)
+
+
+def gains_from_narrow_types(product: Product, a: Factor, b: Factor) -> bool:
+    """Whether finding the narrowest types of int8 and uint8 arrays repays a pass over them."""
+    is_light = min(product.m, product.n) <= FEW_LINES or product.m * product.n <= FEW_RESULTS
+    return not is_light or product.k > MOST_BYTE_TERMS or Packed in (type(a), type(b))
 
 
 def site_of_factors(device: DeviceLike, a: Factor, b: Factor, out: object) -> Host:
@@ -168,6 +178,9 @@ def matmul(
         raise ValueError("math multiplies in fp32, so it cannot go with types or packed factors")
     if math is None and (has_types or holds_integers(a) or holds_integers(b)):
         c = Output(site, out, "out", product.shape, np.int32)
+        if not gains_from_narrow_types(product, a, b):
+            a_type = BYTE_TYPES.get(a.dtype) if a_type is None else a_type
+            b_type = BYTE_TYPES.get(b.dtype) if b_type is None else b_type
         multiply_integers(site, product, typed(a, "a", a_type), typed(b, "b", b_type), c, progress)
     else:
         c = Output(site, out, "out", product.shape, np.float32)

@@ -19,6 +19,14 @@ Operand = Any  # a NumPy array, a pyopencl array, or a Tensor
 # Even a product of so little takes under a tenth of a second on one core.
 BRIEF_BYTES = 1 << 21
 
+# With at most so many bytes in all operands, a launch takes longer than plain loops on the host.
+SMALL_BYTES = 10 << 10
+SMALL_FORMS = {
+    getattr(lib, name.replace("bridge_small", "bitmill")): getattr(lib, name)
+    for name in dir(lib)
+    if name.startswith("bridge_small")
+}
+
 
 def as_operand(value: ArrayLike, name: str) -> Operand:
     if not is_on_device(value):
@@ -52,6 +60,7 @@ class Host:
         self.context = context
         self.operands: list[Operand] = []  # which must outlive the call
         self.bytes = 0
+        self.has_buffers = False
 
     def empty(self, shape: tuple[int, ...], dtype: Any) -> Operand:
         return np.empty(shape, dtype)
@@ -66,6 +75,7 @@ class Host:
         self.bytes += operand.nbytes
         if type(operand) is np.ndarray or not is_on_device(operand):
             return {"host": address_of(operand)}
+        self.has_buffers = True
         if operand.size == 0:
             return {}
         if not self.has_context_of(operand):
@@ -101,6 +111,7 @@ class Host:
         """Room for a tensor in memory that CUDA and OpenCL share, which this site then holds."""
         memory = take_shared_memory(self.context, tensor)
         if memory:
+            self.has_buffers = True
             self.operands.append(memory)
             self.bytes += tensor.nbytes // self.context.device.compute_units
         return memory
@@ -120,6 +131,11 @@ class Host:
     def run(
         self, progress: Progress, name: str, function: Callable[..., int], *args: CData
     ) -> None:
+        if self.bytes <= SMALL_BYTES and not (progress or self.has_buffers):
+            small_form = SMALL_FORMS.get(function)
+            # A forked child gets the library's error at every size, and not only on large data.
+            if small_form and self.context.process == os.getpid() and small_form(*args):
+                return
         run(
             progress, name, function, self.context.handle, *args, is_brief=self.bytes <= BRIEF_BYTES
         )

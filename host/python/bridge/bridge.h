@@ -145,6 +145,17 @@ BITMILL_API bitmill_status bridge_pick(bitmill_context *context, const bitmill_p
                                        const bridge_hits *hits, const bitmill_call *call,
                                        bitmill_error *error);
 
+/* Each does its operation on the calling thread, for operands in host memory at offset 0, with no
+ * size left to its default. False means that the library must be called after all. */
+BITMILL_API bool bridge_small_popcount(const bitmill_popcount_args *args);
+BITMILL_API bool bridge_small_bitextract(const bitmill_bitextract_args *args);
+BITMILL_API bool bridge_small_bitinsert(const bitmill_bitinsert_args *args);
+BITMILL_API bool bridge_small_bitpack(const bitmill_bitpack_args *args);
+BITMILL_API bool bridge_small_bitunpack(const bitmill_bitunpack_args *args);
+BITMILL_API bool bridge_small_bsmad(const bitmill_bsmad_args *args);
+BITMILL_API bool bridge_small_sgemm(const bitmill_sgemm_args *args);
+BITMILL_API bool bridge_small_igemm(const bitmill_igemm_args *args);
+
 /* With a bridge_listener as its `user`, this on_progress calls `hear` only now and then. A turn in
  * Python must wait for the interpreter's lock, which would hold up a short call. */
 typedef struct bridge_listener {

@@ -1,0 +1,10 @@
+#ifndef POPCOUNT_COLUMNS_H
+#define POPCOUNT_COLUMNS_H
+
+#include "source.h"
+
+/* The launch plan for valid arguments that have column_bits. */
+void count_columns(struct job *job, const struct program *program,
+                   const bitmill_popcount_args *args);
+
+#endif
