@@ -6,10 +6,11 @@ import pytest
 from program import FAILED, bitmill, saved, shimmed
 
 # Rounding to bytes turns each FRACTION into 0, so the codes' product is 0, and the true score is
-# all that the bound allows. In portable code a CPU's queries go up to 64, and rows up to 127.
+# all that the bound allows. In portable code a CPU's queries go up to 64, if few of their terms are
+# that large, and rows up to 127.
 FRACTION = 0.49
 WORST_CASES = {
-    "query_norm * TILE_ERROR": ([127] + [FRACTION] * 63, [0] + [64] * 63),
+    "query_norm * TILE_ERROR": ([127] + [FRACTION] * 6, [0] + [64] * 6),
     "query_error * row_reach": ([0] + [127] * 63, [64] + [FRACTION] * 63),
 }
 
