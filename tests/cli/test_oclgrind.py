@@ -22,6 +22,8 @@ def needing_neither_nvidia_nor_amx():
     ]
     foreign = {(result["operation"], result["variant"]) for result in results}
     own_kernels = [row for row in every_variant() if row[0] not in ("cluster", "pick")]
+    # Its groups of one cannot race, and its blocks of 256 queries take minutes to interpret.
+    foreign.add(("search", "cpu-strips"))
     return [row for row in own_kernels if row not in foreign and "amx" not in row[1]]
 
 
