@@ -68,6 +68,13 @@ def test_a_bound_without_one_of_its_terms_gives_wrong_labels(term):
     bitmill(*line, env=shimmed(find=term, plant="0"), status=FAILED)
 
 
+def test_sums_of_16_bits_hold_the_largest_products():
+    """Vectors of signs have codes whose every term is as large as it may be."""
+    signs = np.random.default_rng(2).choice(np.float32([-1, 1]), (40, 128))
+    rows = saved("rows.npy", np.concatenate([signs, -signs]))
+    bitmill(*KMEANS, rows, "-k", 70, "--variant", "cpu", "--device", "cpu", "--verify")
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
