@@ -22,8 +22,8 @@ enum {
         for (; at + COUNT_OF(sums) <= count; at += COUNT_OF(sums))                                 \
             for (size_t lane = 0; lane < COUNT_OF(sums); lane++)                                   \
                 sums[lane] += a[at + lane] * b[at + lane];                                         \
-        for (size_t lane = 0; lane < LANES; lane++)                                                \
-            sums[lane] += sums[LANES + lane] + (sums[2 * LANES + lane] + sums[3 * LANES + lane]);  \
+        for (size_t lane = COUNT_OF(sums); lane-- > LANES;)                                        \
+            sums[lane - LANES] += sums[lane];                                                      \
         for (; at < count; at++)                                                                   \
             total += a[at] * b[at];                                                                \
         return total + ADD_LANES(sums);                                                            \
@@ -178,7 +178,8 @@ static struct view second_moments(struct job *job, const struct index_facts *fac
         float *rows =
             take_sample(job, facts, segment, TRIAL_QUERIES + TRIAL_ROWS + first, taken, taken);
         struct factor columns = {job_read_host(job, rows, taken * width * sizeof(float)), 1, width};
-        struct result sums = {moments, width, .alpha = 1 / (float)count, .beta = first > 0};
+        struct result sums = {moments, width, .alpha = 1 / (float)count,
+                              .beta = (float)(first > 0)};
         multiply_on_device(job,
                            &(struct sgemm_problem){width, width, taken, 1, columns, columns, sums});
         job_release(job, mark);
@@ -398,13 +399,17 @@ struct spectrum *find_spectrum(struct job *job, const struct index_facts *facts,
 double survivors_at_quantile(const struct spectrum *spectrum, size_t length, double quantile) {
     const float *steps = spectrum->survival[length / HEAD_STEP - 1].by_rank;
     double rank = quantile * TRIAL_ROWS, low = steps[0], high = steps[1];
-    for (size_t step = 2; rank > 4; step++, rank /= 4) {
+    size_t step = 2;
+    while (rank > 4) {
         low = high;
-        high = step < RANK_STEPS ? steps[step] : 1;
+        high = step < RANK_STEPS ? steps[step++] : 1;
+        rank /= 4;
     }
-    for (double factor = low < high ? low / high : 1; rank > 0 && rank < 1; rank *= 4) {
+    double factor = low < high ? low / high : 1;
+    while (rank > 0 && rank < 1) {
         high = low;
         low *= factor;
+        rank *= 4;
     }
     return low + (high - low) * (rank - 1) / 3;
 }

@@ -70,7 +70,7 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
         double end = work.rows,
                per_candidate = listing + reranking / 16; /* see pick_top_candidates */
         plan.saving = 0;
-        for (; end > TILE_ROWS * growth; end /= growth) {
+        while (end > TILE_ROWS * growth) {
             double scanned = rows * (end - end / growth) / work.rows;
             double fraction = survivors(problem, &work, length, end / growth);
             if (fraction * per_candidate >= saved)
@@ -78,6 +78,7 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
             plan.saving += scanned * (saved - fraction * per_candidate);
             plan.list_length =
                 greatest(plan.list_length, scanned * fraction * work.passing_fraction);
+            end /= growth;
         }
         plan.first_row = (size_t)(end / 2);
     }

@@ -36,7 +36,8 @@ static void scan_later_rows(struct job *job, const struct request *request,
     size_t growth = rows->heads ? growth_for_heads(k, pass->count) : round_growth(k, pass->count);
     if (rows->tiled.packed.lines <= pass->rows_seen)
         growth *= growth;
-    struct round round = {.end_turn = smaller(probing_turns(pass->places / pass->count), tiles),
+    struct round round = {.end_turn =
+                              smaller(probing_turns(pass->places / larger(pass->count, 1)), tiles),
                           .tile_step = tile_step(tiles),
                           .has_thresholds = true};
     while (round.first_turn < tiles) {

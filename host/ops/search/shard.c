@@ -114,7 +114,7 @@ static void consider_fallback(const struct job *job, const struct request *reque
     size_t places = 0;
     for (size_t i = 0; i < pending->count; i++)
         places += pending->states[i].capacity;
-    if (codes_prune_too_little(places / pending->count, pending->shard->rows) &&
+    if (codes_prune_too_little(places / larger(pending->count, 1), pending->shard->rows) &&
         scores_exactly(job->device, batch, pending->shard)) {
         pending->method = pending->method->fallback;
         start_states(job, request, batch, pending);
