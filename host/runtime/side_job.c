@@ -72,11 +72,11 @@ struct job *job_begin_attempt(struct job *job, size_t device, struct side_job *s
     return attempt;
 }
 
-bool job_end_attempt(struct job *job, struct job *attempt) {
-    bool was_ok = job_ok(job);
+bool job_end_attempt(struct job *job, struct job *attempt, bool is_needed) {
+    bool may_lack_memory = job_ok(job) && !is_needed;
     attempt->progress.share = job->progress.share;
     job_move_back(job, attempt);
-    if (was_ok && job->error.status == BITMILL_OUT_OF_MEMORY)
+    if (may_lack_memory && job->error.status == BITMILL_OUT_OF_MEMORY)
         job->error = (bitmill_error){0};
     return job_ok(attempt);
 }

@@ -32,10 +32,11 @@ struct job *job_move_to(struct job *job, size_t device, struct side_job *side);
 /* Takes what job_move_to returned. It ends a side job, and waits for it. */
 void job_move_back(struct job *job, struct job *moved);
 
-/* A side job on any device, for work that the job can do without. It reports no progress, and runs
- * out of memory without failing the job. job_end_attempt says whether it succeeded. */
+/* A side job on any device, for work that the job can do without. It reports no progress. Unless it
+ * `is_needed` after all, it runs out of memory without failing the job. job_end_attempt says
+ * whether it succeeded. */
 struct job *job_begin_attempt(struct job *job, size_t device, struct side_job *side);
-bool job_end_attempt(struct job *job, struct job *attempt);
+bool job_end_attempt(struct job *job, struct job *attempt, bool is_needed);
 
 typedef void device_function(struct job *job, void *user);
 

@@ -1,6 +1,7 @@
 /* Faults in building an index, and in the parts of a search that small cases do not reach. */
 #include "cases.h"
 #include "context.h"
+#include "probes.h"
 #include "search/brute_force.h"
 #include "sweep.h"
 #include "testing.h"
@@ -202,6 +203,80 @@ TEST(vectors_from_a_buffer_with_results_in_another) {
     clReleaseMemObject(results);
 }
 
+enum {
+    VECTORS = 20000,
+    DIMENSIONS = 256,
+    BATCH = 500
+};
+static float vectors[VECTORS][DIMENSIONS];
+
+static void draw_vectors(void) {
+    struct random random = {2};
+    for (size_t row = 0; row < VECTORS; row++)
+        for (size_t i = 0; i < DIMENSIONS; i++)
+            vectors[row][i] = random_float(&random) / (float)(i + 8);
+    index_args = (bitmill_index_args){sizeof index_args,       VECTORS,
+                                      .input.host = vectors,   .row_bytes = sizeof *vectors,
+                                      .metric = BITMILL_L2,    .element = BITMILL_ELEMENT_FLOAT32,
+                                      .dimensions = DIMENSIONS};
+}
+
+/* Each query is a row, and must find itself. */
+static bitmill_status find_own_rows(const bitmill_index *index, size_t count,
+                                    bitmill_error *error) {
+    static bitmill_float_hit hits[BATCH];
+    bitmill_search_args args = {sizeof args,
+                                index,
+                                BITMILL_L2,
+                                .query_count = count,
+                                .queries.host = vectors,
+                                .query_bytes = sizeof *vectors,
+                                .k = 1,
+                                .float_hits = hits};
+    memset(hits, 0, sizeof hits);
+    bitmill_status status = bitmill_search(context, &args, &call, error);
+    for (size_t query = 0; status == BITMILL_OK && query < count; query++)
+        assert_int_equal(hits[query].row, query);
+    return status;
+}
+
+static bitmill_status index_and_scan_heads(bitmill_error *error) {
+    bitmill_index *index = NULL;
+    shim_pause(true);
+    assert_int_equal(bitmill_index_create(context, &index_args, &index, NULL, NULL), BITMILL_OK);
+    shim_pause(false);
+    always_use_heads(index);
+    bitmill_status status = find_own_rows(index, QUERIES, error);
+    bitmill_index_destroy(index);
+    bitmill_context_trim(context);
+    return status;
+}
+
+TEST(making_and_scanning_heads) {
+    draw_vectors();
+    call.variant = "matrix-cpu";
+    index_args.rows = 40;
+    index_args.dimensions = 64;
+    sweep_step(index_and_scan_heads);
+}
+
+/* The searches that fail count towards the heads too, so one of them soon starts to make those. */
+TEST(a_search_does_without_heads_for_which_it_has_no_memory) {
+    bitmill_index *index = NULL;
+    draw_vectors();
+    assert_int_equal(bitmill_index_create(context, &index_args, &index, NULL, NULL), BITMILL_OK);
+    size_t bytes = bitmill_index_bytes(index);
+    bitmill_status status = BITMILL_OUT_OF_MEMORY;
+    for (size_t turn = 0; status == BITMILL_OUT_OF_MEMORY && turn < 10000; turn++) {
+        shim_arm(MEMORY_FAULT, 1 + turn % 4);
+        status = find_own_rows(index, BATCH, NULL);
+        assert_non_null(shim_disarm().failed);
+    }
+    assert_int_equal(status, BITMILL_OK);
+    assert_int_equal(bitmill_index_bytes(index), bytes);
+    bitmill_index_destroy(index);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup(rows_in_a_buffer_against_each_other, start_plainly),
@@ -212,6 +287,9 @@ int main(void) {
         cmocka_unit_test_setup(more_hits_than_the_first_pass_has_room_for, start_plainly),
         cmocka_unit_test_setup(rows_sent_through_pinned_memory, start_plainly),
         cmocka_unit_test_setup(vectors_from_a_buffer_with_results_in_another, start_plainly),
+        cmocka_unit_test_setup(making_and_scanning_heads, start_plainly),
+        cmocka_unit_test_setup(a_search_does_without_heads_for_which_it_has_no_memory,
+                               start_plainly),
     };
     context = open_context(NULL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,9 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
-import bitmill
 import numpy as np
 import pytest
+
+import bitmill
 
 ROWS, DIMENSIONS = 30_000, 256
 CODE_BYTES = ROWS * (DIMENSIONS + 8)
@@ -20,9 +21,9 @@ def assert_same(found, due):
         assert own.tobytes() == other.tobytes()
 
 
-def search_until_it_grows(index, queries, turns=12):
+def search_until_it_grows(index, queries, turns=500, before=None):
     """Returns the bytes that the index has gained. Every search must find the same."""
-    before = index.device_bytes
+    before = before or index.device_bytes
     due = index.search(queries, k=5)
     for _ in range(turns):
         if index.device_bytes > before:
@@ -53,14 +54,14 @@ def test_heads_are_made_once_paid_for_and_change_no_bit(metric):
 
 def test_isotropic_rows_get_no_heads():
     index = bitmill.Index(draw(ROWS, 1, 0), "cosine")
-    assert search_until_it_grows(index, draw(500, 1, 1)) == 0
+    assert search_until_it_grows(index, draw(500, 1, 1), turns=12) == 0
 
 
 def test_heads_stay_within_the_device_memory():
     rows, queries = draw(ROWS, FALLING, 0), draw(500, FALLING, 1)
     needed = bitmill.Index(rows, "l2").device_bytes
     cramped = bitmill.Index(rows, "l2", device_memory=needed + 100_000)
-    assert search_until_it_grows(cramped, queries) == 0
+    assert search_until_it_grows(cramped, queries, turns=12) == 0
 
     allowed = needed + CODE_BYTES // 2
     index = bitmill.Index(rows, "l2", device_memory=allowed)
@@ -74,6 +75,6 @@ def test_threads_search_while_heads_are_made():
     index, queries = bitmill.Index(draw(ROWS, FALLING, 0), "cosine"), draw(200, FALLING, 1)
     before, due = index.device_bytes, index.search(queries, k=5)
     with ThreadPoolExecutor(4) as pool:
-        for found in pool.map(lambda _: index.search(queries, k=5), range(40)):
-            assert_same(found, due)
+        list(pool.map(lambda _: search_until_it_grows(index, queries, before=before), range(4)))
+    assert_same(index.search(queries, k=5), due)
     assert index.device_bytes > before

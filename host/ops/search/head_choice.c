@@ -88,7 +88,7 @@ static void extend_record(struct job *job, struct choice *choice, size_t length)
         spectrum = find_spectrum(attempt, facts, segment, length);
     else if (has_room_for(attempt, choice, length))
         heads = make_heads(attempt, facts, segment, spectrum, length);
-    bool has_succeeded = job_end_attempt(job, attempt);
+    bool has_succeeded = job_end_attempt(job, attempt, facts->always_uses_heads);
 
     os_mutex_lock(&record->lock);
     record->is_busy = false;

@@ -309,7 +309,6 @@ static void list_quick_cases(const struct case_request *request) {
     offer(request, from_buffer(nearest(40, 3, 19, ZERO_ROWS, BITMILL_COSINE, 4)));
     offer(request, down_to_rank(nearest(40, 3, 19, ALIGNED_ROWS, BITMILL_DOT, 0), 5));
     offer(request, delivered(within(ties, 12), AS_COUNTS));
-    offer(request, by_heads(nearest(40, 3, 64, SHIFTING_ROWS, BITMILL_L2, 4)));
     offer(request, one_bit(nearest(40, 3, 19, RANDOM_ROWS, BITMILL_COSINE, 4), 10));
     offer(request, filtered(nearest(70, 3, 19, RANDOM_ROWS, BITMILL_L2, 4), FOR_EACH_QUERY, 0.3));
 }
