@@ -281,13 +281,14 @@ class Index:
         """Finds all rows that meet a threshold or a radius, or the best `k` of those.
 
         Without queries, `unique_pairs` lists each pair once, under its lower row. With a `k`, it
-        lists a pair if either row is among the other's best `k`. The other arguments are as for
-        `search`.
+        lists a pair if either row is among the other's best `k`, and needs no threshold or radius.
+        The other arguments are as for `search`.
 
         Returns:
             Limits, scores and row numbers. Query i has the hits from limits[i] to limits[i + 1].
         """
-        require_cutoff("range_search", threshold, radius)
+        if not (unique_pairs and k):
+            require_cutoff("range_search", threshold, radius)
         snapshot = self._snapshot
         if return_ids:
             snapshot.require_ids()

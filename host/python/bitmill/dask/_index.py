@@ -127,7 +127,8 @@ class Index:
         **keywords: Any,
     ) -> tuple[Any, Any, Any]:
         """As `bitmill.Index.range_search`, without `progress`."""
-        require_cutoff("range_search", threshold, radius)
+        if not (unique_pairs and k):
+            require_cutoff("range_search", threshold, radius)
         keywords |= {"threshold": threshold, "radius": radius, "k": k}
         dtype = self._score_type(keywords)
         if unique_pairs and queries is not None:
