@@ -180,10 +180,6 @@ INLINE uint true_lanes(int8 comparison) {
     return two.x | two.y;
 }
 
-INLINE uint lowest_bit(uint bits) {
-    return 31 - clz(bits & -bits);
-}
-
 /* A bit for each wanted row of `steps` steps, which is a constant of at most SPAN_STEPS. */
 INLINE uint wanted_rows(struct wanted wanted, uint first_step, uint steps) {
     uint bits = 0;

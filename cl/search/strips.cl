@@ -108,10 +108,10 @@ INLINE void sift_products(struct block *block, struct search search,
                           local const struct strip_sums *products, uint strip, uint position) {
     uint queries = promising_queries(products, block->bounds + strip * STRIP_LINES);
     for (; queries; queries &= queries - 1) {
-        uint i = strip * STRIP_LINES + __builtin_ctz(queries), query = block->first + i;
-        local const int16 *own = products->rows[__builtin_ctz(queries)];
+        uint i = strip * STRIP_LINES + lowest_bit(queries), query = block->first + i;
+        local const int16 *own = products->rows[lowest_bit(queries)];
         for (uint rows = promising_rows(own, block->bounds[i]); rows; rows &= rows - 1) {
-            uint row = __builtin_ctz(rows);
+            uint row = lowest_bit(rows);
             int product = ((local const int *)own)[row];
             if (!hold_pair(search, query, position + row, product, &block->held[i])) {
                 struct probe probe = probe_at(block, i);

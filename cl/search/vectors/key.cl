@@ -23,6 +23,10 @@ INLINE float float_of_key(uint key) {
     return as_float(bits_of_key(key, false));
 }
 
+INLINE uint lowest_bit(uint bits) {
+    return 31 - clz(bits & -bits);
+}
+
 INLINE float greatest_of(float8 values) {
     float4 four = max(values.lo, values.hi);
     float2 two = max(four.lo, four.hi);
