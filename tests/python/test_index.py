@@ -281,7 +281,7 @@ def test_a_refusal_changes_nothing(call, kind, message):
 
 
 def test_unique_pairs_with_a_k_need_no_cutoff():
-    index = bm.Index(np.array([[0.0], [1], [3], [10]]), "l2")
+    index = Index(np.array([[0.0], [1], [3], [10]]), "l2")
     limits, scores, rows = index.range_search(k=1, unique_pairs=True)
     assert (limits.tolist(), rows.tolist(), scores.tolist()) == (
         [0, 1, 2, 3, 3],
