@@ -15,6 +15,13 @@ typedef uint word_t;
 #define LANES (VECTOR * 32 / WORD)
 #define TILE (TILE_VECTORS * LANES)
 
+/* Lets a CPU's compiler use vectors even where the output is the input. */
+#if GROUP == 1 && defined(__clang__)
+#define TURNS_ARE_INDEPENDENT PRAGMA(clang loop vectorize(assume_safety))
+#else
+#define TURNS_ARE_INDEPENDENT
+#endif
+
 enum action {
     EXTRACT,
     EXTRACT_SIGNED,
@@ -68,14 +75,16 @@ INLINE void apply_to_group(enum action action, global const word_t *input, globa
     ulong first = get_group_id(0) * (ulong)TILE, end = min(first + TILE, count);
     global const vector_t *from = (global const vector_t *)(input + first);
     global vector_t *to = (global vector_t *)(output + first);
-    if (end - first < TILE || !IS_ALIGNED(from, sizeof *from) || !IS_ALIGNED(to, sizeof *to))
+    if (end - first < TILE || !IS_ALIGNED(from, sizeof *from) || !IS_ALIGNED(to, sizeof *to)) {
+        TURNS_ARE_INDEPENDENT
         for (ulong at = first + get_local_id(0); at < end; at += GROUP)
             output[at] = apply(action, input[at], with, at);
-    else if (with.offsets || with.widths || with.fields)
+    } else if (with.offsets || with.widths || with.fields) {
         apply_to_tile(action, from, to, with, first);
-    else /* spelling out the null arrays lets the compiler drop their tests */
+    } else { /* spelling out the null arrays lets the compiler drop their tests */
         apply_to_tile(action, from, to, (struct operands){with.offset, with.width, with.field},
                       first);
+    }
 }
 
 KERNEL void apply_fields(uint is_signed, INPUT(input), OUTPUT(output), ulong count, uint offset,

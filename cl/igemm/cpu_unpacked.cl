@@ -8,6 +8,10 @@
 #include "lib/unaligned.cl"
 #include "lib/x86.cl"
 
+/* The stored rows that are walked side by side. More of them would overfill a set of the cache
+ * where they are a power of two apart. */
+#define DEPTH 4
+
 struct tile {
     struct byte_factor many;   /* from the tile's first line and the block's first term */
     global const uchar *limit; /* the end of its memory */
@@ -52,12 +56,12 @@ INLINE short16 interleave(uchar8 even, uchar8 odd) {
     return convert_short16(both);
 }
 
-/* Eight terms of 16 lines, for a factor whose lines lie side by side. */
+/* DEPTH terms of 16 lines, for a factor whose lines lie side by side. */
 INLINE uchar16 add_across_lines(struct tile tile, uint line, uint count, uint term,
                                 const short16 *rows, uint8 *sums) {
-    uchar16 codes[8], seen = 0;
+    uchar16 codes[DEPTH], seen = 0;
     UNROLL
-    for (uint i = 0; i < 8; i++) {
+    for (uint i = 0; i < DEPTH; i++) {
         /* The rows are zero beyond the last term, so any valid code will do there. */
         global const uchar *from =
             tile.many.at + min(term + i, tile.terms - 1) * tile.many.term_stride + line;
@@ -65,12 +69,12 @@ INLINE uchar16 add_across_lines(struct tile tile, uint line, uint count, uint te
     }
     if (line % 64 == 0) {
         UNROLL
-        for (uint i = 8; i < 16; i++)
+        for (uint i = DEPTH; i < 2 * DEPTH; i++)
             prefetch_later_row(tile.many.at + (term + i) * tile.many.term_stride + line);
     }
-    short16 low[4], high[4];
+    short16 low[DEPTH / 2], high[DEPTH / 2];
     UNROLL
-    for (uint i = 0; i < 4; i++) {
+    for (uint i = 0; i < DEPTH / 2; i++) {
         low[i] = interleave(codes[2 * i].lo, codes[2 * i + 1].lo);
         high[i] = interleave(codes[2 * i].hi, codes[2 * i + 1].hi);
     }
@@ -79,7 +83,7 @@ INLINE uchar16 add_across_lines(struct tile tile, uint line, uint count, uint te
         const uint *pairs = (const uint *)(rows + row * tile.term_pitch) + term / 2;
         uint8 *own = sums + row * tile.sum_pitch + line / 8, first = own[0], second = own[1];
         UNROLL
-        for (uint i = 0; i < 4; i++) {
+        for (uint i = 0; i < DEPTH / 2; i++) {
             first += multiply_pairs(low[i], as_short16((uint8)pairs[i]));
             second += multiply_pairs(high[i], as_short16((uint8)pairs[i]));
         }
@@ -127,7 +131,7 @@ INLINE uchar16 add_block(struct tile tile, const short16 *rows, uint8 *sums) {
     uchar16 seen = 0;
     if (tile.many.line_stride == 1 && tile.many.term_stride > 1) {
         uint whole = tile.lines / 16 * 16;
-        for (uint term = 0; term < tile.terms; term += 8) {
+        for (uint term = 0; term < tile.terms; term += DEPTH) {
             for (uint line = 0; line < whole; line += 16)
                 seen |= add_across_lines(tile, line, 16, term, rows, sums);
             if (whole < tile.lines)

@@ -75,13 +75,8 @@ INLINE uint count_span(struct source source, uint size, uint lane, uint lanes) {
         for (uint i = 0; i < BATCH; i++)
             count += count_vector(body, at + i * lanes);
     }
-    /* The last loads are also in flight together. Those beyond the end repeat the last vector. */
-    if (at < vectors) {
-        UNROLL
-        for (uint i = 0; i < BATCH - 1; i++)
-            count +=
-                count_vector(body, min(at + i * lanes, vectors - 1)) * (at + i * lanes < vectors);
-    }
+    for (; at < vectors; at += lanes)
+        count += count_vector(body, at);
     for (at = lane; at < head; at += lanes)
         count += bitmill_popcount32(LOAD(source, load_byte, at));
     for (at = head + vectors * sizeof(vector_t) + lane; at < size; at += lanes)

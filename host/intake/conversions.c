@@ -21,10 +21,29 @@ struct phrase place_phrase(const struct array *array, size_t index) {
     return phrase;
 }
 
+/* From integers of 8 or 16 bits, which all fit. */
+WITH_WIDE_VECTORS static void widen_to_32_bits(const struct array *array, size_t first,
+                                               size_t count, uint32_t *restrict words) {
+    uint32_t sign = array->type.kind == 'i' ? 1U << (8 * array->type.bytes - 1) : 0;
+    const uint8_t *bytes = array->data;
+    const uint16_t *halves = array->data;
+    if (array->type.bytes == 1)
+        for (size_t i = 0; i < count; i++)
+            words[i] = (bytes[first + i] ^ sign) - sign;
+    else
+        for (size_t i = 0; i < count; i++)
+            words[i] = (halves[first + i] ^ sign) - sign;
+}
+
 const void *as_words(const struct array *array, size_t first, size_t count, unsigned bits,
                      void *space, struct feedback *feedback) {
     if (array->type.kind != 'f' && array->type.bytes == bits / 8)
         return (const char *)array->data + first * array->type.bytes;
+    if (bits == 32 && array->type.bytes < 4 &&
+        (array->type.kind == 'i' || array->type.kind == 'u')) {
+        widen_to_32_bits(array, first, count, space);
+        return space;
+    }
     uint64_t mask = UINT64_MAX >> (64 - bits);
     for (size_t i = 0; i < count; i++) {
         uint64_t word = 0;

@@ -98,10 +98,20 @@ def rows_of(dtype: str, *row: int, copies: int = 1, bits: int = 0) -> Callable[[
 def popcount_forms() -> Iterator[Form]:
     for dtype in ("u1", "u2", "u4", "u8"):
         make = rows_of(dtype)
-        yield Form(f"popcount each {dtype}", make, "popcount(a, ())", "count(a)",
-                   "popcount a.npy --per element")  # fmt: skip
-        yield Form(f"popcount positions {dtype}", make, "popcount_positions(a)",
-                   ("positions(a)", "positions_by_masks(a)"), "popcount a.npy --per position")  # fmt: skip
+        yield Form(
+            f"popcount each {dtype}",
+            make,
+            "popcount(a, ())",
+            "count(a)",
+            "popcount a.npy --per element",
+        )
+        yield Form(
+            f"popcount positions {dtype}",
+            make,
+            "popcount_positions(a)",
+            ("positions(a)", "positions_by_masks(a)"),
+            "popcount a.npy --per position",
+        )
     yield Form("popcount total", rows_of("u8"), "popcount(a)", "count(a).sum()", "popcount a.npy")
     for dtype, width in (
         ("u1", 3),
@@ -113,56 +123,120 @@ def popcount_forms() -> Iterator[Form]:
         ("u8", 4096),
     ):
         for axis in (0, 1):
-            yield Form(f"popcount axis={axis} N x {width} {dtype}", rows_of(dtype, width),
-                       f"popcount(a, {axis})", f"count(a).sum({axis})",
-                       "popcount a.npy --per row" * axis)  # fmt: skip
+            yield Form(
+                f"popcount axis={axis} N x {width} {dtype}",
+                rows_of(dtype, width),
+                f"popcount(a, {axis})",
+                f"count(a).sum({axis})",
+                "popcount a.npy --per row" * axis,
+            )
     for dtype in ("u1", "u8"):
-        yield Form(f"popcount axis=0 8 x N {dtype}",
-                   lambda size, t=dtype: [noise(t, 8, size // 8 // np.dtype(t).itemsize)],  # type: ignore[misc]
-                   "popcount(a, 0)", "count(a).sum(0)")  # fmt: skip
+        yield Form(
+            f"popcount axis=0 8 x N {dtype}",
+            lambda size, t=dtype: [noise(t, 8, size // 8 // np.dtype(t).itemsize)],  # type: ignore[misc]
+            "popcount(a, 0)",
+            "count(a).sum(0)",
+        )
     for shape in ((8, 4), (256, 64)):
         for axes in ("1", "(0, 2)"):
-            yield Form(f"popcount axis={axes} N x {shape} u4", rows_of("u4", *shape),
-                       f"popcount(a, {axes})", f"count(a).sum({axes})")  # fmt: skip
+            yield Form(
+                f"popcount axis={axes} N x {shape} u4",
+                rows_of("u4", *shape),
+                f"popcount(a, {axes})",
+                f"count(a).sum({axes})",
+            )
     yield Form("popcount strided", rows_of("u8", 2), "popcount(a[:, 0])", "count(a[:, 0]).sum()")
     yield Form("popcount Fortran", rows_of("u8", 32), "popcount(a.T, 1)", "count(a.T).sum(1)")
     pairs = rows_of("u8", 4, copies=2)
-    yield Form("popcount xor", pairs, "popcount(a, other=b, op='xor')", "count(a ^ b).sum()",
-               "popcount a.npy b.npy --op xor")  # fmt: skip
-    yield Form("popcount and, rows with one", pairs, "popcount(a, 1, other=b[0], op='and')",
-               "count(a & b[0]).sum(1)")  # fmt: skip
-    yield Form("popcount xor, each with one", rows_of("u8"), "popcount(a, (), other=77, op='xor')",
-               "count(a ^ 77)", "popcount a.npy 77 --op xor --per element")  # fmt: skip
+    yield Form(
+        "popcount xor",
+        pairs,
+        "popcount(a, other=b, op='xor')",
+        "count(a ^ b).sum()",
+        "popcount a.npy b.npy --op xor",
+    )
+    yield Form(
+        "popcount and, rows with one",
+        pairs,
+        "popcount(a, 1, other=b[0], op='and')",
+        "count(a & b[0]).sum(1)",
+    )
+    yield Form(
+        "popcount xor, each with one",
+        rows_of("u8"),
+        "popcount(a, (), other=77, op='xor')",
+        "count(a ^ 77)",
+        "popcount a.npy 77 --op xor --per element",
+    )
 
 
 def field_forms() -> Iterator[Form]:
     for dtype, output in (("u1", 4), ("u2", 2), ("u4", 1), ("u8", 1)):
-        yield Form(f"bitextract {dtype}", lambda size, t=dtype, n=output: rows_of(t)(size // n),  # type: ignore[misc]
-                   "bitextract(a, 2, 5)", "(a >> 2 & 31)" + ".astype(np.uint32)" * (output > 1),
-                   "bitextract a.npy --offset 2 --width 5")  # fmt: skip
+        yield Form(
+            f"bitextract {dtype}",
+            lambda size, t=dtype, n=output: rows_of(t)(size // n),  # type: ignore[misc]
+            "bitextract(a, 2, 5)",
+            "(a >> 2 & 31)" + ".astype(np.uint32)" * (output > 1),
+            "bitextract a.npy --offset 2 --width 5",
+        )
     yield Form(
         "bitextract signed", rows_of("i4"), "bitextract(a, 2, 5, signed=True)", "a << 25 >> 27"
     )
-    yield Form("bitextract own offsets", lambda size: [noise("u4", size // 4), noise("u1", size // 4, bits=4)],
-               "bitextract(a, b, 5)", "a >> b & 31", "bitextract a.npy --offset b.npy --width 5")  # fmt: skip
-    yield Form("bitextract broadcast", lambda size: [noise("u4", size // 32, 1), np.arange(0, 32, 4, "u4")],
-               "bitextract(a, b, 4)", "a >> b & 15")  # fmt: skip
-    yield Form("bitinsert", rows_of("u4"), "bitinsert(a, 9, 4, 4)", "a & 0xFFFFFF0F | 0x90",
-               "bitinsert a.npy --offset 4 --width 4 --field 9")  # fmt: skip
-    yield Form("bitinsert own fields", rows_of("u4", copies=2), "bitinsert(a, b, 4, 4)",
-               "a & 0xFFFFFF0F | b << 4 & 0xF0", "bitinsert a.npy --offset 4 --width 4 --field b.npy")  # fmt: skip
+    yield Form(
+        "bitextract own offsets",
+        lambda size: [noise("u4", size // 4), noise("u1", size // 4, bits=4)],
+        "bitextract(a, b, 5)",
+        "a >> b & 31",
+        "bitextract a.npy --offset b.npy --width 5",
+    )
+    yield Form(
+        "bitextract broadcast",
+        lambda size: [noise("u4", size // 32, 1), np.arange(0, 32, 4, dtype="u4")],
+        "bitextract(a, b, 4)",
+        "a >> b & 15",
+    )
+    yield Form(
+        "bitinsert",
+        rows_of("u4"),
+        "bitinsert(a, 9, 4, 4)",
+        "a & 0xFFFFFF0F | 0x90",
+        "bitinsert a.npy --offset 4 --width 4 --field 9",
+    )
+    yield Form(
+        "bitinsert own fields",
+        rows_of("u4", copies=2),
+        "bitinsert(a, b, 4, 4)",
+        "a & 0xFFFFFF0F | b << 4 & 0xF0",
+        "bitinsert a.npy --offset 4 --width 4 --field b.npy",
+    )
     for width, dtype, unpack, pack in (
         (1, "u1", "np.unpackbits(a, bitorder='little')", "np.packbits(a, bitorder='little')"),
         (2, "u1", "unpack_2(a)", "pack_2(a)"),
         (12, "u2", "unpack_12(a)", "pack_12(a)"),
     ):
         share = width / 8 / np.dtype(dtype).itemsize
-        yield Form(f"bitunpack {width}", lambda size, s=share: [noise("u1", int(size * s))],  # type: ignore[misc]
-                   f"bitunpack(a, {width})", unpack, f"bitunpack a.npy --width {width}")  # fmt: skip
-        yield Form(f"bitpack {width}", rows_of(dtype, bits=width), f"bitpack(a, {width})", pack,
-                   f"bitpack a.npy --width {width}")  # fmt: skip
-    yield Form("bsmad", rows_of("u4", 32, 6), "bsmad(a, 4, 4)", "bsmad_4(a)",
-               "bsmad a.npy --in-bits 4 --out-bits 4", most_bytes=64 * MB)  # fmt: skip
+        yield Form(
+            f"bitunpack {width}",
+            lambda size, s=share: [noise("u1", int(size * s))],  # type: ignore[misc]
+            f"bitunpack(a, {width})",
+            unpack,
+            f"bitunpack a.npy --width {width}",
+        )
+        yield Form(
+            f"bitpack {width}",
+            rows_of(dtype, bits=width),
+            f"bitpack(a, {width})",
+            pack,
+            f"bitpack a.npy --width {width}",
+        )
+    yield Form(
+        "bsmad",
+        rows_of("u4", 32, 6),
+        "bsmad(a, 4, 4)",
+        "bsmad_4(a)",
+        "bsmad a.npy --in-bits 4 --out-bits 4",
+        most_bytes=64 * MB,
+    )
 
 
 def factors(dtype: str, shapes: Callable[[int], Any], size: int) -> list[Array]:
@@ -187,10 +261,15 @@ def matmul_forms() -> Iterator[Form]:
     for dtype in ("f4", "i1", "i8"):
         for name, shape in shapes.items():
             if dtype != "i8" or name in ("1 row", "square"):
-                yield Form(f"matmul {dtype} {name}", partial(factors, dtype, shape), "matmul(a, b)",
-                           "a @ b", "" if "batch" in name else "matmul a.npy b.npy",
-                           as_floats=dtype == "i1",
-                           most_bytes=64 * MB if name == "square" else sys.maxsize)  # fmt: skip
+                yield Form(
+                    f"matmul {dtype} {name}",
+                    partial(factors, dtype, shape),
+                    "matmul(a, b)",
+                    "a @ b",
+                    "" if "batch" in name else "matmul a.npy b.npy",
+                    as_floats=dtype == "i1",
+                    most_bytes=64 * MB if name == "square" else sys.maxsize,
+                )
 
 
 def numpy_expressions(form: Form, operands: list[Array]) -> tuple[str, ...]:

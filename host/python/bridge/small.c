@@ -133,6 +133,12 @@ static size_t part_shift(bool high_bit_first, size_t width, size_t done, size_t 
     return high_bit_first ? width - done - part : done;
 }
 
+/* The value has 64 bits by now, with its sign extended if its type has one. */
+static inline bool fits(const bitmill_bitpack_args *args, uint64_t value) {
+    uint64_t kept = args->is_signed ? with_sign(value, args->width) : low_bits(value, args->width);
+    return kept == value && (args->is_signed == args->values_are_signed || value <= INT64_MAX);
+}
+
 bool bridge_small_bitpack(const bitmill_bitpack_args *args) {
     const bitmill_bitpack_args own = *args;
     size_t bytes = own.value_bits / 8, filled = 0;
@@ -141,8 +147,7 @@ bool bridge_small_bitpack(const bitmill_bitpack_args *args) {
     for (size_t i = 0; i < own.count; i++) {
         uint64_t value = load(own.values.host, i * bytes, bytes);
         value = own.values_are_signed ? with_sign(value, own.value_bits) : value;
-        if ((own.is_signed ? with_sign(value, own.width) : low_bits(value, own.width)) != value ||
-            (own.is_signed != own.values_are_signed && value > INT64_MAX))
+        if (!fits(&own, value))
             return false;
         for (size_t done = 0; done < own.width; done += 32) {
             size_t part = smaller(own.width - done, 32);
