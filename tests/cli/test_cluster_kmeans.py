@@ -85,6 +85,7 @@ def test_sums_of_16_bits_hold_the_largest_products():
         (["-k", 2, "--metric", "dot"], "the metric is dot"),
         (["-k", 2, "--init", "wide.npy"], "rows.npy has 2 dimensions, but wide.npy has 20"),
         (["-k", 2, "--init", "nan.npy"], "nan.npy: row 1, column 0 is NaN"),
+        (["-k", 2, "--init", "kmeans++"], "it must be random, k-means++ or a file"),
         (["-k", 1, "--init", "nan.npy"], "nan.npy has 2 centres, but -k is 1"),
     ],
 )
@@ -100,3 +101,4 @@ def test_a_refusal_changes_no_file(options, message):
 
 def test_its_options_are_refused_by_other_methods():
     assert "is for --method kmeans" in refusal("cluster", "rows.npy", "--radius", 1, "-k", 2)
+    assert "'k-means'" in refusal("cluster", "rows.npy", "--method", "k-means", "-k", 2)

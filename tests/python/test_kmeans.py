@@ -116,3 +116,14 @@ def test_an_index_keeps_its_metric():
         bitmill.kmeans(bitmill.Index(ROWS), 2, metric="l2")
     with pytest.raises(ValueError, match="the metric is hamming; k-means needs vectors"):
         bitmill.kmeans(bitmill.Index(ROWS > 0), 2)
+
+
+@pytest.mark.parametrize("shift", [0, 1e9])
+def test_a_frame_of_first_centres_is_matched_by_name(shift):
+    pd = pytest.importorskip("pandas")
+    frame = pd.DataFrame({"x": [0.5, 0.5, 10.5, 10.5], "y": [10.5, 11.5, 0.5, 1.5]}) + shift
+    frame["id"] = list("abcd")
+    start = frame.iloc[[0, 2]][["id", "y", "x"]]
+    centres, labels = bitmill.kmeans(frame, 2, init=start, iterations=0)
+    assert (centres - shift).tolist() == [[0.5, 10.5], [10.5, 0.5]]
+    assert labels.tolist() == [0, 0, 1, 1]

@@ -217,3 +217,19 @@ def test_kmeans_converges_in_float64():
     )
     assert ours.labels_.tolist() == theirs.labels_.tolist() == [0, 0, 1, 1, 1]
     np.testing.assert_allclose(ours.cluster_centers_, theirs.cluster_centers_, 1e-14)
+
+
+def test_a_stop_by_tolerance_leaves_centres_with_the_precision_of_float64():
+    stamps = np.r_[1.7e9 + np.arange(10) + 0.3, 0][:, None]
+    centres = np.sort(KMeans(2, random_state=0).fit(stamps).cluster_centers_.ravel())
+    np.testing.assert_allclose(centres, [0, 1.7e9 + 4.8], rtol=0, atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_cosine_neighbours_on_the_radius_are_kept(dtype):
+    sparse = (np.random.default_rng(0).random((100, 40)) < 0.1).astype(dtype)
+    found = NearestNeighbors(metric="cosine").fit(sparse).radius_neighbors(sparse, 1)[1]
+    assert {len(rows) for rows in found} == {100}
+    in_line = np.outer([1, 2, 3, 5], [1, 2, 3]).astype(dtype)
+    found = NearestNeighbors(metric="cosine").fit(in_line).radius_neighbors(in_line, 0)[1]
+    assert {len(rows) for rows in found} == {4}

@@ -4,6 +4,7 @@
 #include "conversions.h"
 #include "grouping.h"
 #include "kmeans/reference_kmeans.h"
+#include "os_files.h"
 #include "search/database.h"
 #include "values.h"
 
@@ -20,6 +21,7 @@ static void forbid_options(const struct options *options, const enum option_id *
 bool wants_kmeans(const struct options *options) {
     if (is_set(options, OPTION_METHOD) && !strcmp(options->values[OPTION_METHOD], "kmeans"))
         return true;
+    read_method(options, "cluster"); /* which refuses a method that is misspelt */
     forbid_options(options, (const enum option_id[]){KMEANS_OPTIONS, NO_OPTION},
                    "is for --method kmeans");
     return false;
@@ -45,6 +47,8 @@ static const char *read_options(const struct options *options, bitmill_kmeans_ar
             return NULL;
         }
     }
+    if (init && !os_exists(init) && strcmp(init, "-") != 0)
+        quit(EXIT_USAGE, "--init is '%s'; it must be random, k-means++ or a file of centres", init);
     if (init)
         forbid_option(options, OPTION_SEED, "has no effect where --init names a file");
     return init;

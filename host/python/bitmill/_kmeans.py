@@ -8,10 +8,18 @@ from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import DeviceLike
 from ._index import Index
 from ._library import CData, choose, ffi, lib, names_of, new_struct
+from ._options import NO_SETTINGS
 from ._progress import Progress, run
-from ._rows import RowsLike, offset_of
+from ._rows import Rows, RowsLike, offset_of
+from ._snapshot import Snapshot
 
 STARTS = names_of("bitmill_kmeans_start", lib.bitmill_kmeans_start_name)
+ELEMENT_TYPES = {
+    lib.BITMILL_ELEMENT_FLOAT32: "f4",
+    lib.BITMILL_ELEMENT_FLOAT16: "f2",
+    lib.BITMILL_ELEMENT_INT8: "i1",
+    lib.BITMILL_ELEMENT_UINT8: "u1",
+}
 
 
 @dataclass
@@ -25,9 +33,21 @@ class Clustering:
     converged: bool
 
 
-def first_centres(init: ArrayLike, k: int, info: CData) -> Array:
+def read_as_queries(frame: ArrayLike, snapshot: Snapshot) -> Array:
+    """The values of a frame, without any ids, and with its columns in the order of the index's."""
+    rows = Rows(frame, b"init", are_queries=True)
+    encoded = rows.read(lib.bridge_read_queries, NO_SETTINGS, snapshot)
+    memory = ffi.buffer(ffi.cast("char *", encoded.input.host), encoded.rows * encoded.row_bytes)
+    values = np.frombuffer(memory, ELEMENT_TYPES[encoded.element]).reshape(encoded.rows, -1)
+    offset = offset_of(snapshot.info)
+    return np.array(values) if offset is None else values + offset
+
+
+def first_centres(init: ArrayLike, k: int, snapshot: Snapshot) -> Array:
     """As the library takes them: in float32, less the index's offset."""
-    centres = as_array(init, "init")
+    info = snapshot.info
+    is_frame = hasattr(init, "columns")
+    centres = read_as_queries(init, snapshot) if is_frame else as_array(init, "init")
     if centres.shape != (k, info.dimensions):
         raise ValueError(
             f"init has shape {centres.shape}; for k = {k} and rows of {info.dimensions} "
@@ -68,7 +88,7 @@ def run_kmeans(
     if isinstance(init, str):
         args.start = choose("init", init, STARTS)
     elif init is not None and info.dimensions:
-        args.first_centres = _start = ffi.from_buffer("float[]", first_centres(init, k, info))
+        args.first_centres = _start = ffi.from_buffer("float[]", first_centres(init, k, snapshot))
     run(progress, "kmeans", lib.bitmill_kmeans, snapshot.context.handle, args)
     offset = offset_of(info)
     return Clustering(
@@ -100,7 +120,7 @@ def kmeans(
         iterations: The most times that the centres move. It stops early if no label changes.
         seed: For drawing the first centres.
         init: "random" for a sample of distinct rows, which is the default; "k-means++"; or the
-            first centres, as a k x dimensions array.
+            first centres, as a k x dimensions array or a frame, whose columns are matched by name.
         metric: "l2", or "cosine" for rows and centres of unit length. Default: "l2", or an
             index's own.
         device, device_memory, progress: As for `Index`.

@@ -66,6 +66,12 @@ class FittedSamples:
             distances = self.distances_of(scores, queries, owners, rows)
         if self.takes_root:
             distances = np.sqrt(distances)
+        if self.metric == "cosine":
+            # Unit vectors are rounded, which must not part those at a right angle, or in line.
+            rounding = 4 * np.finfo(np.float64 if self.reranks else np.float32).eps
+            distances[
+                (distances > radius) & (distances <= radius * (1 + rounding) + rounding**2)
+            ] = radius
         is_within = distances <= radius
         limits = np.concatenate([[0], np.cumsum(is_within)])[limits]
         return limits, distances[is_within], rows[is_within]

@@ -79,8 +79,9 @@ class _Neighbors(BaseEstimator):
         k = self._settings["n_neighbors"] if n_neighbors is None else n_neighbors
         k = whole_number(k, "n_neighbors", least=1)
         if k > self.n_samples_fit_ - (X is None):
+            own = ", and a sample is not its own neighbour" if X is None else ""
             raise ValueError(
-                f"{k} neighbours are needed, but n_samples_fit = {self.n_samples_fit_}; "
+                f"{k} neighbours are needed, but n_samples_fit = {self.n_samples_fit_}{own}; "
                 "lower n_neighbors"
             )
         distances, rows = self._fitted.nearest(queries, k)
@@ -352,6 +353,8 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
 
     def _finish_in_float64(self, samples: Array, result: Clustering, iterations: int) -> None:
         result.centres = result.centres.astype(np.float64)
+        if not result.converged:
+            _undo_rounding(result.centres, samples, result.labels)
         while True:
             labels = result.labels
             if result.converged:
@@ -363,6 +366,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
             if result.iterations == iterations:
                 _move_to_means(result.centres, samples, result.labels)
                 result.converged = False
+
+
+def _undo_rounding(centres: Array, samples: Array, labels: Array) -> None:
+    """Moves the centres to their means where float32 cannot tell the two apart."""
+    means = centres.copy()
+    _move_to_means(means, samples, labels)
+    resolution = np.finfo(np.float32).eps * np.ptp(samples, axis=0)
+    np.copyto(centres, means, where=np.abs(means - centres) <= resolution)
 
 
 def _move_to_means(centres: Array, samples: Array, labels: Array) -> None:
