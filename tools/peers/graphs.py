@@ -80,10 +80,12 @@ def cached_graph(work: Workload, rows: Matrix, path: Path) -> tuple[Any, float]:
 
     record_path = path.with_name(path.name + ".json")
     digest = hashlib.sha256(np.ascontiguousarray(work.rows).data).hexdigest()
+    index: Any
     if not path.exists():
         index, seconds = timed(partial(build_graph, rows))
         record_path.write_text(json.dumps({"rows_sha256": digest, "build_seconds": seconds}))
-        faiss.write_index(index, str(path), faiss.IO_FLAG_SKIP_STORAGE)
+        write_index: Any = faiss.write_index  # whose stub omits the flags for a file's name
+        write_index(index, str(path), faiss.IO_FLAG_SKIP_STORAGE)
         return index, seconds
     record = json.loads(record_path.read_text()) if record_path.exists() else {}
     if record.get("rows_sha256") != digest:
@@ -105,7 +107,9 @@ def hnsw_entries(work: Workload, options: argparse.Namespace) -> Iterator[Entry]
     else:
         index, seconds = timed(partial(build_graph, rows))
     for breadth in options.ef_search:
-        search = partial(rows_found, index, params=faiss.SearchParametersHNSW(efSearch=breadth))
+        settings = faiss.SearchParametersHNSW()
+        settings.efSearch = breadth
+        search = partial(rows_found, index, params=settings)
         yield Entry(f"M {NEIGHBOURS}, efSearch {breadth}", search, seconds)
 
 
