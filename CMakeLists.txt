@@ -32,6 +32,15 @@ add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64 CL_TARGET_OPENCL_VERSIO
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wstrict-prototypes -Wmissing-prototypes
   -Wvla -Wno-missing-field-initializers $<$<BOOL:${BITMILL_WERROR}>:-Werror>)
 
+if(WIN32)
+  # MinGW's own printf gives the same digits as glibc's.
+  add_compile_definitions(_WIN32_WINNT=0x0A00 __USE_MINGW_ANSI_STDIO=1)
+  # The results need no DLL of the compiler's, and a program's stack is as large as on Linux.
+  add_link_options(-static LINKER:--stack,8388608)
+  # gcc does not align the stack for AVX on Windows, yet spills vectors as if it had.
+  add_compile_options($<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
+endif()
+
 find_package(OpenCL REQUIRED)
 find_package(Threads REQUIRED)
 if(BITMILL_PYTHON_PACKAGE OR BITMILL_TESTS)

@@ -17,6 +17,7 @@ set_source_files_properties(embedded_sources.c PROPERTIES COMPILE_OPTIONS -Wno-o
 # Every call that differs between systems. Only the command takes program.c.
 if(WIN32)
   set(system os/windows)
+  add_compile_definitions(BITMILL_EXPORTS)
 else()
   set(system os/posix)
 endif()
@@ -62,17 +63,20 @@ add_library(bitmill::bitmill ALIAS bitmill)
 
 # Hidden symbols still clash with a user's in a static link. Once all are in one object, they can
 # be made local. That takes machine code, which link-time optimisation would put off.
-target_compile_options(bitmill_os PRIVATE -fno-lto)
-target_compile_options(bitmill_runtime PRIVATE -fno-lto)
-target_compile_options(bitmill_ops PRIVATE -fno-lto)
-add_custom_command(OUTPUT bitmill.o DEPENDS bitmill_os bitmill_runtime bitmill_ops ${objects}
-  COMMAND ${CMAKE_LINKER} -r -o bitmill.o ${objects}
-  COMMAND ${CMAKE_OBJCOPY} --localize-hidden bitmill.o
-  COMMAND_EXPAND_LISTS VERBATIM)
-add_whole_library(bitmill_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/bitmill.o)
-set_target_properties(bitmill_static PROPERTIES OUTPUT_NAME bitmill EXPORT_NAME static
-  LINKER_LANGUAGE C)
-add_library(bitmill::static ALIAS bitmill_static)
+# Windows has no hidden symbols, and so gets only the DLL.
+if(NOT WIN32)
+  target_compile_options(bitmill_os PRIVATE -fno-lto)
+  target_compile_options(bitmill_runtime PRIVATE -fno-lto)
+  target_compile_options(bitmill_ops PRIVATE -fno-lto)
+  add_custom_command(OUTPUT bitmill.o DEPENDS bitmill_os bitmill_runtime bitmill_ops ${objects}
+    COMMAND ${CMAKE_LINKER} -r -o bitmill.o ${objects}
+    COMMAND ${CMAKE_OBJCOPY} --localize-hidden bitmill.o
+    COMMAND_EXPAND_LISTS VERBATIM)
+  add_whole_library(bitmill_static STATIC ${CMAKE_CURRENT_BINARY_DIR}/bitmill.o)
+  set_target_properties(bitmill_static PROPERTIES OUTPUT_NAME bitmill EXPORT_NAME static
+    LINKER_LANGUAGE C)
+  add_library(bitmill::static ALIAS bitmill_static)
+endif()
 
 if(NOT BITMILL_PROGRAM)
   return()
@@ -92,7 +96,7 @@ pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
 pkg_check_modules(Zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 add_layer(formats STATIC)
 target_include_directories(bitmill_formats PRIVATE include)
-target_link_libraries(bitmill_formats PUBLIC bitmill_os ZLIB::ZLIB PkgConfig::Jansson PkgConfig::Zip m)
+target_link_libraries(bitmill_formats PUBLIC bitmill_os PkgConfig::Jansson PkgConfig::Zip ZLIB::ZLIB m)
 
 add_layer(intake STATIC)
 set_source_files_properties(intake/conversions.c PROPERTIES COMPILE_OPTIONS -O3) # to vectorise
@@ -104,7 +108,8 @@ target_link_libraries(bitmill_programs
   PUBLIC bitmill_verify bitmill_intake PkgConfig::Jansson)
 
 add_executable(bitmill_program programs/main.c)
-set_target_properties(bitmill_program PROPERTIES OUTPUT_NAME bitmill)
+# On Windows, the linker writes an import library for a program too. It must not replace the DLL's.
+set_target_properties(bitmill_program PROPERTIES OUTPUT_NAME bitmill ARCHIVE_OUTPUT_NAME program)
 target_link_libraries(bitmill_program PRIVATE bitmill_programs)
 
 if(BITMILL_PYTHON_PACKAGE OR BITMILL_TESTS)

@@ -14,7 +14,25 @@ endfunction()
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC support ../host/include ../host/private)
-target_link_libraries(test_support PUBLIC PkgConfig::Cmocka OpenCL::OpenCL Threads::Threads m)
+target_link_libraries(test_support PUBLIC PkgConfig::Cmocka OpenCL::OpenCL bitmill_os m)
+
+function(add_cmocka_tests folder)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  list(FILTER sources EXCLUDE REGEX "/(${left_out})\\.c$")
+  foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${folder}_${name} ${source})
+    set_target_properties(${folder}_${name} PROPERTIES
+      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+    target_link_libraries(${folder}_${name} PRIVATE test_support ${ARGN})
+    bitmill_add_test(${folder}/${name} ${folder}_${name})
+  endforeach()
+endfunction()
+
+if(WIN32)
+  include(windows/tests.cmake)
+  return()
+endif()
 
 add_library(driver_shim SHARED shims/driver.c)
 target_link_libraries(driver_shim PRIVATE OpenCL::OpenCL Threads::Threads ${CMAKE_DL_LIBS})
@@ -27,18 +45,6 @@ set_target_properties(nvidia-opencl PROPERTIES SOVERSION 1
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/made-up)
 set_target_properties(driver_shim PROPERTIES C_VISIBILITY_PRESET default
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-
-function(add_cmocka_tests folder)
-  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
-  foreach(source ${sources})
-    get_filename_component(name ${source} NAME_WE)
-    add_executable(${folder}_${name} ${source})
-    set_target_properties(${folder}_${name} PROPERTIES
-      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
-    target_link_libraries(${folder}_${name} PRIVATE test_support ${ARGN})
-    bitmill_add_test(${folder}/${name} ${folder}_${name})
-  endforeach()
-endfunction()
 
 # Every layer's own headers, for tests of the inside.
 add_library(test_internals INTERFACE)

@@ -105,3 +105,31 @@ build_target() {
     quietly cmake -S "$root" -B "$build" "$@" &&
         quietly cmake --build "$build" --parallel "$jobs" --target "${targets[@]}"
 }
+
+# unpack_sources PACKAGE... leaves each of Debian's source packages in $downloads/sources/PACKAGE.
+# apt gets lists of its own, so the system's need not name any sources.
+unpack_sources() {
+    local folder=$downloads/sources package missing=()
+    for package; do
+        [[ -d $folder/$package ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    say "fetching the sources of ${missing[*]}"
+    install_packages dpkg-dev
+    local apt
+    apt=$(mktemp -d)
+    mkdir -p "$apt/lists/partial" "$folder"
+    # shellcheck disable=SC2016 # apt expands these
+    apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Created-By: Packages' \
+        "Codename: $(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)" |
+        sort -u | sed 's|^deb-src|& [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg]|' \
+        >"$apt/sources.list"
+    local options=(-o Dir::Etc::SourceList="$apt/sources.list" -o Dir::Etc::SourceParts=/dev/null
+        -o Dir::State::Lists="$apt/lists" -o Dir::Cache="$apt")
+    quietly apt-get "${options[@]}" update
+    for package in "${missing[@]}"; do
+        (cd "$apt" && quietly apt-get "${options[@]}" source --only-source "$package")
+        mv "$apt/$package"-*/ "$folder/$package"
+    done
+    rm -r "$apt"
+}

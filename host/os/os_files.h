@@ -82,7 +82,7 @@ bool os_write_at(int descriptor, const void *data, size_t bytes, size_t position
 int64_t os_position(int descriptor);
 bool os_seek(int descriptor, size_t position);
 
-/* Fails with EBUSY on Windows if a program has mapped what would be cut off. */
+/* On Windows, shortening a file that is mapped may fail with EBUSY. */
 bool os_truncate(int descriptor, size_t bytes);
 
 /* ---- Durable writes and locks ---- */

@@ -7,9 +7,11 @@
 #include <stdint.h>
 
 #ifdef _WIN32
-#define OS_LIST_SEPARATOR ";" /* between the paths in a variable */
+#define OS_LIST_SEPARATOR ";"  /* between the paths in a variable */
+#define OS_HAS_ICD_FILES false /* the registry names the OpenCL drivers */
 #else
 #define OS_LIST_SEPARATOR ":"
+#define OS_HAS_ICD_FILES true
 #endif
 
 uint64_t os_process_id(void);
@@ -34,9 +36,14 @@ double os_parse_double(const char *text, char **end);
 bool os_has_arm_crc(void);
 bool os_has_arm_dot_product(void);
 
-/* Whether the system can save AMX's tile registers. A process must ask for that before it uses
- * them: the second function returns 0, or else the errno. */
+/* Whether the system can save AMX's tile registers. */
 bool os_supports_amx(void);
+
+/* Asks the system to let this process use AMX, and returns 0 or the `errno` of its refusal.
+ *
+ * The permission covers every thread, old or new, and cannot be given back. It makes the frame of a
+ * signal 8 KiB larger. So Linux refuses it if some thread's alternate signal stack is too small for
+ * that, and afterwards refuses such stacks. Hence nothing asks until a kernel needs AMX. */
 int os_request_amx(void);
 
 #endif

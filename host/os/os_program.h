@@ -10,6 +10,9 @@
  * limit on a file's size fails the write, and does not end the process. */
 void os_start_program(int *argc, char ***argv);
 
+/* Whether a write to a stream has just failed because its pipe was closed at the other end. */
+bool os_reader_has_gone(void);
+
 enum {
     MOST_OUTPUTS = 8 /* that are open at once */
 };

@@ -169,6 +169,10 @@ struct device device_read(cl_device_id id) {
         fail(&fault, BITMILL_NO_DEVICE,
              "llvmpipe ends long loops early, so large problems give wrong results; PoCL runs "
              "them on the CPU");
+    if (strstr(device.info.platform, "OpenCLOn12"))
+        fail(&fault, BITMILL_NO_DEVICE,
+             "OpenCLOn12 translates to Direct3D, and is reported to crash programs; the GPU's own "
+             "driver has OpenCL");
     snprintf(device.info.problem, sizeof device.info.problem, "%.*s",
              (int)sizeof device.info.problem - 1, fault.message);
     return device;

@@ -89,7 +89,8 @@ static void diagnose_drivers(struct inquiry inquiry) {
     struct platforms listed = list_platforms(&error);
     if (error.status)
         return;
-    diagnose_vendors(inquiry);
+    if (OS_HAS_ICD_FILES)
+        diagnose_vendors(inquiry);
     diagnose_filenames(inquiry);
     diagnose_nvidia(inquiry, &listed);
     if (setting(EXTRA_DRIVER) && !variable_that_chooses_drivers())

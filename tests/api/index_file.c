@@ -3,7 +3,6 @@
 #include "on_device.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -137,14 +136,14 @@ static void create_with_every_record(void) {
 
 static void flip_bit(int descriptor, size_t byte) {
     uint8_t value = 0;
-    assert_int_equal(pread(descriptor, &value, 1, (off_t)byte), 1);
+    assert_int_equal(os_read_at(descriptor, &value, 1, byte), 1);
     value ^= 1U << byte % 8;
-    assert_int_equal(pwrite(descriptor, &value, 1, (off_t)byte), 1);
+    assert_true(os_write_at(descriptor, &value, 1, byte));
 }
 
 TEST(damage_to_any_byte_is_refused_by_every_call) {
     create_with_every_record();
-    int descriptor = open(INDEX_PATH, O_RDWR);
+    int descriptor = os_open(INDEX_PATH, OS_UPDATE);
     for (size_t byte = 0; byte < size_of_file(INDEX_PATH); byte++) {
         bitmill_index_file *file = NULL;
         flip_bit(descriptor, byte);
@@ -155,7 +154,7 @@ TEST(damage_to_any_byte_is_refused_by_every_call) {
         assert_fails(compact(), BITMILL_BAD_FILE, "damaged");
         flip_bit(descriptor, byte);
     }
-    close(descriptor);
+    os_close(descriptor);
     assert_int_equal(present_contents().rows, 3);
 }
 
@@ -163,16 +162,16 @@ TEST(a_file_that_is_cut_anywhere_is_refused) {
     create_with_every_record();
     for (size_t bytes = size_of_file(INDEX_PATH); bytes-- > 0;) {
         bitmill_index_file *file = NULL;
-        assert_int_equal(truncate(INDEX_PATH, (off_t)bytes), 0);
+        truncate_file(INDEX_PATH, bytes);
         assert_fails(open_index(&file, &outcome), BITMILL_BAD_FILE, bytes ? "cut short" : "empty");
     }
 }
 
 TEST(skipping_the_checksum_never_makes_damage_look_sound) {
     assert_ok(create_keyed(100, NULL, &outcome));
-    int descriptor = open(INDEX_PATH, O_RDWR);
+    int descriptor = os_open(INDEX_PATH, OS_UPDATE);
     flip_bit(descriptor, 5000);
-    close(descriptor);
+    os_close(descriptor);
     struct keyed_rows keyed = keyed_rows(0, 1);
     bitmill_index_file_add_args args = {sizeof args,
                                         INDEX_PATH,
@@ -204,6 +203,7 @@ TEST(small_changes_append_and_many_do_not_pile_up) {
     assert_true(contents.rows == 100 && contents.next_row == 300 && contents.renumbered == 0);
 }
 
+#ifndef _WIN32 /* whose C library makes no links */
 TEST(removing_most_of_a_large_file_shrinks_it_unless_it_has_two_names) {
     assert_ok(create_keyed(80000, NULL, &outcome));
     assert_int_equal(link(INDEX_PATH, "twin.bmx"), 0);
@@ -233,6 +233,7 @@ TEST(links_and_modes_are_kept) {
     assert_true(lstat(INDEX_PATH, &status) == 0 && S_ISLNK(status.st_mode));
     assert_int_equal(files_in_folder(), 3);
 }
+#endif
 
 int main(void) {
     const struct CMUnitTest tests[] = {
@@ -245,8 +246,10 @@ int main(void) {
         FILE_TEST(a_file_that_is_cut_anywhere_is_refused),
         FILE_TEST(skipping_the_checksum_never_makes_damage_look_sound),
         FILE_TEST(small_changes_append_and_many_do_not_pile_up),
+#ifndef _WIN32
         FILE_TEST(removing_most_of_a_large_file_shrinks_it_unless_it_has_two_names),
         FILE_TEST(links_and_modes_are_kept),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,13 +1,10 @@
 /* Index files with several users at once, and calls that are cancelled. */
 #include "index_files.h"
 #include "on_device.h"
+#include "os_threads.h"
 
-#include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/file.h>
-#include <unistd.h>
 
 enum {
     WRITERS = 3,
@@ -48,11 +45,11 @@ TEST(writers_lose_nothing_to_each_other_or_to_compaction) {
     writers_left = WRITERS;
     void *(*const parts[])(void *) = {keep_adding, keep_adding, keep_adding, keep_compacting,
                                       keep_reading};
-    pthread_t threads[COUNT_OF(parts)];
+    os_thread threads[COUNT_OF(parts)];
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        assert_int_equal(pthread_create(&threads[i], NULL, parts[i], NULL), 0);
+        assert_true(os_thread_start(&threads[i], parts[i], NULL));
     for (size_t i = 0; i < COUNT_OF(parts); i++)
-        pthread_join(threads[i], NULL);
+        os_thread_join(threads[i]);
     const uint64_t rows = (uint64_t)WRITERS * ADDS * ROWS_IN_ADD;
     struct contents contents = present_contents();
     assert_int_equal(faults, 0);
@@ -62,8 +59,8 @@ TEST(writers_lose_nothing_to_each_other_or_to_compaction) {
 }
 
 static int lock_as_a_writer(void) {
-    int descriptor = open(INDEX_PATH, O_RDWR);
-    assert_int_equal(flock(descriptor, LOCK_EX), 0);
+    int descriptor = os_open(INDEX_PATH, OS_UPDATE);
+    assert_true(os_lock(descriptor, OS_EXCLUSIVE_LOCK, true));
     return descriptor;
 }
 
@@ -72,8 +69,8 @@ static bool replace_and_unlock(void *user, double fraction) {
     (void)fraction;
     int *descriptor = user;
     if (*descriptor >= 0) {
-        rename("new.bmx", INDEX_PATH);
-        close(*descriptor);
+        rename_file("new.bmx", INDEX_PATH);
+        os_close(*descriptor);
     }
     *descriptor = -1;
     return true;
@@ -81,7 +78,7 @@ static bool replace_and_unlock(void *user, double fraction) {
 
 TEST(a_writer_that_waited_goes_on_with_the_new_file) {
     assert_ok(create_keyed(7, NULL, &outcome));
-    rename(INDEX_PATH, "new.bmx");
+    rename_file(INDEX_PATH, "new.bmx");
     assert_ok(create_keyed(2, NULL, &outcome));
     int descriptor = lock_as_a_writer();
     bitmill_call call = {sizeof call, .on_progress = replace_and_unlock, .user = &descriptor};
@@ -94,7 +91,7 @@ TEST(a_reader_keeps_what_it_opened) {
     int descriptor = lock_as_a_writer();
     bitmill_index_file *file = NULL;
     assert_ok(open_index(&file, &outcome));
-    close(descriptor);
+    os_close(descriptor);
     struct contents before = contents_of(file);
     assert_ok(add_keyed(100, 5, NULL, &outcome));
     assert_ok(remove_range(0, 50, 2, NULL, &outcome));
@@ -116,22 +113,23 @@ struct commit {
 static bool finish_commit(void *user, double fraction) {
     (void)fraction;
     const struct commit *commit = user;
-    return pwrite(commit->descriptor, &commit->checksum, 4, CHECKSUM_AT) == 4 &&
-           flock(commit->descriptor, LOCK_UN) == 0;
+    bool is_written = os_write_at(commit->descriptor, &commit->checksum, 4, CHECKSUM_AT);
+    os_unlock(commit->descriptor);
+    return is_written;
 }
 
 TEST(a_reader_that_sees_half_a_commit_waits_for_the_rest) {
     assert_ok(create_keyed(3, NULL, &outcome));
     struct commit commit = {.descriptor = lock_as_a_writer()};
-    assert_int_equal(pread(commit.descriptor, &commit.checksum, 4, CHECKSUM_AT), 4);
-    assert_int_equal(pwrite(commit.descriptor, "half", 4, CHECKSUM_AT), 4);
+    assert_int_equal(os_read_at(commit.descriptor, &commit.checksum, 4, CHECKSUM_AT), 4);
+    assert_true(os_write_at(commit.descriptor, "half", 4, CHECKSUM_AT));
     bitmill_call call = {sizeof call, .on_progress = finish_commit, .user = &commit};
     bitmill_index_file_open_args args = {sizeof args, .path = INDEX_PATH};
     bitmill_index_file *file = NULL;
     assert_ok(bitmill_index_file_open(&args, &file, &call, &outcome));
     assert_int_equal(contents_of(file).rows, 3);
     bitmill_index_file_close(file);
-    close(commit.descriptor);
+    os_close(commit.descriptor);
 }
 
 struct listener {
@@ -153,7 +151,7 @@ TEST(waiting_for_a_turn_can_be_cancelled) {
     bitmill_call call = {sizeof call, .on_progress = listen, .user = &listener};
     assert_fails(add_keyed(2, 1, &call, &outcome), BITMILL_CANCELLED, "cancelled");
     assert_fails(create_keyed(9, &call, &outcome), BITMILL_CANCELLED, "cancelled");
-    close(descriptor);
+    os_close(descriptor);
     assert_true(present_contents().rows == 2 && files_in_folder() == 1);
 }
 

@@ -1,7 +1,7 @@
 /* The long calls on an index say how far they are, and may be cancelled whenever they do. */
 #include "index_calls.h"
+#include "os_threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum {
@@ -19,14 +19,14 @@ static bitmill_index_args index_args;
 static bitmill_index *subject;
 
 struct watcher {
-    pthread_t caller;
+    uintptr_t caller;
     size_t calls, cancel_at;
     double fraction;
 };
 
 static bool watch(void *user, double fraction) {
     struct watcher *watcher = user;
-    assert_true(pthread_equal(pthread_self(), watcher->caller));
+    assert_true(os_thread_id() == watcher->caller);
     assert_true(fraction >= watcher->fraction && fraction <= 1);
     assert_true(watcher->calls < watcher->cancel_at);
     watcher->fraction = fraction;
@@ -44,13 +44,13 @@ static bitmill_status find_own_rows(const bitmill_call *call) {
 }
 
 static void watch_and_cancel(bitmill_status (*step)(const bitmill_call *call)) {
-    struct watcher whole = {pthread_self(), .cancel_at = SIZE_MAX};
+    struct watcher whole = {os_thread_id(), .cancel_at = SIZE_MAX};
     assert_ok(step(SIZED(bitmill_call, .on_progress = watch, .user = &whole)));
     assert_true(whole.fraction == 1);
 
     size_t stride = divide_up(whole.calls, MOST_CANCELLATIONS), cancellations = 0;
     for (size_t cancel_at = 1; cancel_at <= whole.calls; cancel_at += stride) {
-        struct watcher watcher = {pthread_self(), .cancel_at = cancel_at};
+        struct watcher watcher = {os_thread_id(), .cancel_at = cancel_at};
         bitmill_status status = step(SIZED(bitmill_call, .on_progress = watch, .user = &watcher));
         /* A run may report less often than the first, and one that is done need not give up. */
         bool is_done = watcher.calls < cancel_at || watcher.fraction == 1;

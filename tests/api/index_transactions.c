@@ -3,10 +3,8 @@
 #include "on_device.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 static bitmill_index *load(void) {
@@ -35,22 +33,16 @@ static void commit_upsert(bitmill_index **index, uint64_t first_key, size_t coun
 
 static void assert_equals_file(const bitmill_index *index) {
     struct contents in_file = present_contents();
-    assert_int_equal(rename(INDEX_PATH, "aside.bmx"), 0);
+    rename_file(INDEX_PATH, "aside.bmx");
     assert_ok(bitmill_index_save(context, index, INDEX_PATH, NULL, &outcome));
     assert_true(same_contents(present_contents(), in_file));
-    assert_int_equal(rename("aside.bmx", INDEX_PATH), 0);
-}
-
-static void overwrite(size_t position, const char *text) {
-    int descriptor = open(INDEX_PATH, O_WRONLY | O_CREAT, 0600);
-    assert_int_equal(pwrite(descriptor, text, strlen(text), (off_t)position), strlen(text));
-    close(descriptor);
+    rename_file("aside.bmx", INDEX_PATH);
 }
 
 static bool is_locked(void) {
-    int descriptor = open(INDEX_PATH, O_RDONLY);
-    bool is_taken = flock(descriptor, LOCK_EX | LOCK_NB) != 0;
-    close(descriptor);
+    int descriptor = os_open(INDEX_PATH, OS_READ);
+    bool is_taken = !os_lock(descriptor, OS_EXCLUSIVE_LOCK, false);
+    os_close(descriptor);
     return is_taken;
 }
 
@@ -79,7 +71,7 @@ TEST(a_refresh_reads_and_checks_the_new_bytes_only) {
     assert_ok(create_keyed(100, NULL, &outcome));
     bitmill_index *index = load(), *refreshed = NULL;
     assert_ok(add_keyed(100, 1, NULL, &outcome));
-    overwrite(5000, "damage");
+    write_text_at(INDEX_PATH, 5000, "damage");
     assert_true(refresh(&index));
     assert_string_equal(bitmill_index_id(index, 100), "row 100");
     bitmill_index_destroy(index);
@@ -88,7 +80,7 @@ TEST(a_refresh_reads_and_checks_the_new_bytes_only) {
     index = load();
     size_t end = size_of_file(INDEX_PATH);
     assert_ok(add_keyed(100, 1, NULL, &outcome));
-    overwrite(end + 80, "damage");
+    write_text_at(INDEX_PATH, end + 80, "damage");
     assert_fails(bitmill_index_refresh(context, index, &refreshed, NULL, &outcome),
                  BITMILL_BAD_FILE, "index.bmx: is damaged");
     assert_null(refreshed);
@@ -156,16 +148,18 @@ TEST(a_save_keeps_what_others_wrote) {
     assert_ok(bitmill_index_save(context, index, INDEX_PATH, NULL, &outcome));
 
     assert_ok(add_keyed(10, 1, NULL, &outcome));
-    assert_int_equal(symlink(INDEX_PATH, "link.bmx"), 0);
     assert_save_is_refused(changed, INDEX_PATH, "changed by another writer");
+#ifndef _WIN32
+    assert_int_equal(symlink(INDEX_PATH, "link.bmx"), 0);
     assert_save_is_refused(changed, "link.bmx", "changed by another writer");
+#endif
     assert_ok(bitmill_index_file_compact(INDEX_PATH, NULL, &outcome));
     assert_save_is_refused(index, INDEX_PATH, "changed by another writer");
 
     unlink(INDEX_PATH);
-    overwrite(0, "notes");
+    write_text_at(INDEX_PATH, 0, "notes");
     assert_save_is_refused(index, INDEX_PATH, "something other than a bitmill index");
-    assert_int_equal(truncate(INDEX_PATH, 0), 0);
+    truncate_file(INDEX_PATH, 0);
     assert_ok(bitmill_index_save(context, index, INDEX_PATH, NULL, &outcome));
     bitmill_index_destroy(index);
     bitmill_index_destroy(changed);
@@ -177,7 +171,7 @@ TEST(an_open_file_tells_an_overwrite_from_a_commit) {
     assert_ok(open_index(&file, &outcome));
     assert_ok(add_keyed(100, 1, NULL, &outcome));
     assert_ok(bitmill_index_file_confirm(file, &outcome));
-    overwrite(5000, "other rows");
+    write_text_at(INDEX_PATH, 5000, "other rows");
     assert_fails(bitmill_index_file_confirm(file, &outcome), BITMILL_BAD_FILE, "was overwritten");
     bitmill_index_load_args args = {sizeof args, .file = file};
     bitmill_index *index = NULL;

@@ -1,8 +1,8 @@
 /* Search: the life of an index, the ways of getting results, and what is refused. `bitmill check`
  * covers the scores. */
 #include "index_calls.h"
+#include "os_threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -161,7 +161,7 @@ enum {
 };
 
 struct searcher {
-    pthread_t thread;
+    os_thread thread;
     const bitmill_index *index;
     const uint8_t *rows;
     size_t first, found;
@@ -186,11 +186,10 @@ TEST(threads_share_an_index) {
     struct searcher searchers[4];
     for (size_t i = 0; i < COUNT_OF(searchers); i++) {
         searchers[i] = (struct searcher){.index = index, shared, i};
-        assert_int_equal(pthread_create(&searchers[i].thread, NULL, find_own_rows, &searchers[i]),
-                         0);
+        assert_true(os_thread_start(&searchers[i].thread, find_own_rows, &searchers[i]));
     }
     for (size_t i = 0; i < COUNT_OF(searchers); i++) {
-        pthread_join(searchers[i].thread, NULL);
+        os_thread_join(searchers[i].thread);
         assert_int_equal(searchers[i].found, SHARED_ROWS / 100);
     }
     bitmill_index_destroy(index);

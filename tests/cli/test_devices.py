@@ -120,11 +120,17 @@ def test_a_faulty_device_does_not_hide_its_neighbours():
     assert ["problem" in device for device in devices] == [True, False, False, True]
 
 
-def test_llvmpipe_is_used_only_by_name():
-    env = registered(made_up=MADE_UP_DRIVER) | {"MADE_UP_DEVICES": "llvmpipe"}
-    assert "ends long loops" in refusal("popcount", 1, env=env, status=NO_DEVICE)
+@pytest.mark.parametrize(
+    ("platform", "device", "problem"),
+    [("rusticl", "llvmpipe", "ends long loops"), ("OpenCLOn12", "sound", "Direct3D")],
+)
+def test_an_unreliable_device_is_used_only_by_name(platform, device, problem):
+    env = registered(made_up=MADE_UP_DRIVER)
+    env |= {"MADE_UP_PLATFORM": platform, "MADE_UP_DEVICES": device}
+    for kind in [], ["--device", "gpu"]:
+        assert problem in refusal("popcount", 1, *kind, env=env, status=NO_DEVICE)
     # A made-up device gets no further than this.
-    named = refusal("popcount", 1, "--device", "llvmpipe", env=env, status=NO_DEVICE)
+    named = refusal("popcount", 1, "--device", device, env=env, status=NO_DEVICE)
     assert "clCreateContext failed" in named
 
 

@@ -21,9 +21,10 @@ def unaligned(array):
 
 
 def mapped(array):
-    with tempfile.NamedTemporaryFile(suffix=".npy") as file:
-        np.save(file.name, array)
-        return np.load(file.name, mmap_mode="r")
+    with tempfile.TemporaryFile() as file:
+        file.write(bytes(128) + array.tobytes())  # as if after a header
+        file.flush()
+        return np.memmap(file, array.dtype, "r", offset=128, shape=array.shape)
 
 
 LAYOUTS = {

@@ -1,7 +1,6 @@
 """An index that shares its file with other handles, threads and processes."""
 
 import copy
-import fcntl
 import os
 import pickle
 import random
@@ -79,9 +78,8 @@ def test_a_failed_change_writes_nothing_and_releases_the_lock():
     index, before = Index.open("rows.bmx"), Path("rows.bmx").read_bytes()
     with pytest.raises(ValueError, match="the id 8 already") as failure:
         index.add(VECTORS[2:4], ids=[9, 8])
-    with Path("rows.bmx").open("rb") as file:
-        fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        assert file.read() == before
+    assert Path("rows.bmx").read_bytes() == before
+    assert Index.open("rows.bmx").remove(9, missing="ignore") == 0  # which takes the lock
     del failure  # until here, its traceback kept the transaction from being collected
     Path("rows.bmx").unlink()
     with pytest.raises(FileNotFoundError):

@@ -1,11 +1,12 @@
 #include "index_files.h"
 
+#include "os_process.h"
+
 #include <dirent.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum {
@@ -53,8 +54,10 @@ static char folder[64];
 
 int enter_empty_folder(void **state) {
     (void)state;
-    snprintf(folder, sizeof folder, "index-files-XXXXXX");
-    return mkdtemp(folder) ? chdir(folder) : -1;
+    static unsigned count;
+    snprintf(folder, sizeof folder, "index-files-%" PRIu64 "-%lld-%u", os_process_id(),
+             (long long)time(NULL), count++);
+    return os_make_folder(folder) ? chdir(folder) : -1;
 }
 
 static size_t walk_folder(bool removes) {
@@ -82,18 +85,38 @@ size_t files_in_folder(void) {
     return walk_folder(false);
 }
 
-static struct stat status_of(const char *path) {
-    struct stat status;
-    assert_int_equal(stat(path, &status), 0);
+static struct os_status status_of(const char *path) {
+    struct os_status status;
+    assert_true(os_status_at(path, &status));
     return status;
 }
 
 size_t size_of_file(const char *path) {
-    return (size_t)status_of(path).st_size;
+    return (size_t)status_of(path).bytes;
 }
 
 uint64_t inode_of(const char *path) {
-    return status_of(path).st_ino;
+    return status_of(path).number;
+}
+
+void rename_file(const char *from, const char *to) {
+#ifdef _WIN32 /* whose rename replaces nothing */
+    if (rename(to, "replaced") == 0)
+        remove("replaced");
+#endif
+    assert_int_equal(rename(from, to), 0);
+}
+
+void write_text_at(const char *path, size_t position, const char *text) {
+    if (!os_exists(path))
+        fclose(fopen(path, "wb"));
+    int descriptor = os_open(path, OS_UPDATE);
+    assert_true(os_write_at(descriptor, text, strlen(text), position) && os_close(descriptor));
+}
+
+void truncate_file(const char *path, size_t bytes) {
+    int descriptor = os_open(path, OS_UPDATE);
+    assert_true(os_truncate(descriptor, bytes) && os_close(descriptor));
 }
 
 bitmill_status create_keyed(size_t count, const bitmill_call *call, bitmill_error *error) {

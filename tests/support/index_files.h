@@ -2,6 +2,7 @@
 #ifndef INDEX_FILES_H
 #define INDEX_FILES_H
 
+#include "os_files.h"
 #include "testing.h"
 
 #include <bitmill/index_file.h>
@@ -36,6 +37,9 @@ int leave_folder(void **state);
 size_t files_in_folder(void);
 size_t size_of_file(const char *path);
 uint64_t inode_of(const char *path);
+void rename_file(const char *from, const char *to);
+void write_text_at(const char *path, size_t position, const char *text);
+void truncate_file(const char *path, size_t bytes);
 
 /* These work on INDEX_PATH. */
 bitmill_status create_keyed(size_t count, const bitmill_call *call, bitmill_error *error);

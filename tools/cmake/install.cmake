@@ -3,8 +3,11 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(generated ${PROJECT_BINARY_DIR}/generated)
 
-install(TARGETS bitmill bitmill_static EXPORT bitmill
-  INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+set(libraries bitmill)
+if(TARGET bitmill_static)
+  list(APPEND libraries bitmill_static)
+endif()
+install(TARGETS ${libraries} EXPORT bitmill INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY host/include/bitmill cl/bitmill TYPE INCLUDE)
 install(FILES README.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)

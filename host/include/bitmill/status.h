@@ -13,7 +13,9 @@
 #define BITMILL_VERSION_MINOR 2
 #define BITMILL_VERSION_PATCH 0
 
-#if defined(__GNUC__)
+#if defined(_WIN32) && defined(BITMILL_EXPORTS) /* as only bitmill's own build defines */
+#define BITMILL_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
 #define BITMILL_API __attribute__((visibility("default")))
 #else
 #define BITMILL_API

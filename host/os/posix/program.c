@@ -35,6 +35,10 @@ void os_start_program(int *argc, char ***argv) { /* NOLINT(readability-non-const
     signal(SIGXFSZ, SIG_IGN);
 }
 
+bool os_reader_has_gone(void) {
+    return errno == EPIPE;
+}
+
 /* ---- The supervisor ---- */
 
 enum phase {

@@ -41,7 +41,7 @@ static void print_lines(FILE *file, json_t *facts) {
     json_object_foreach(facts, name, value) {
         fprintf(file, "%-14s", name);
         if (json_is_integer(value))
-            fprintf(file, "%" JSON_INTEGER_FORMAT "\n", json_integer_value(value));
+            fprintf(file, "%lld\n", (long long)json_integer_value(value));
         else if (json_is_boolean(value))
             fputs(json_is_true(value) ? "yes\n" : "no\n", file);
         else

@@ -4,8 +4,8 @@ import os
 import sys
 from pathlib import Path
 
-LIBRARY = Path(__file__).with_name("libbridge.so")
-PROGRAM = Path(__file__).with_name("bitmill")
+LIBRARY = Path(__file__).with_name("libbridge.dll" if sys.platform == "win32" else "libbridge.so")
+PROGRAM = Path(__file__).with_name("bitmill.exe" if sys.platform == "win32" else "bitmill")
 
 
 def offer_cpu_runtime() -> None:
@@ -24,4 +24,13 @@ def offer_cpu_runtime() -> None:
 def run_program() -> None:
     """The `bitmill` command."""
     offer_cpu_runtime()
+    if sys.platform == "win32":
+        # No program can take this one's place. The child hears Ctrl-C too, and reports it.
+        import signal
+        import subprocess
+
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        signal.signal(signal.SIGBREAK, signal.SIG_IGN)
+        status = subprocess.call([PROGRAM, *sys.argv[1:]], close_fds=False)
+        sys.exit(status - (status >> 31 << 32))  # as a signed number
     os.execv(PROGRAM, ["bitmill", *sys.argv[1:]])

@@ -47,7 +47,8 @@ def renew_locks() -> None:
         each.lock = threading.Lock()
 
 
-os.register_at_fork(after_in_child=renew_locks)
+if hasattr(os, "register_at_fork"):  # Windows cannot fork
+    os.register_at_fork(after_in_child=renew_locks)
 
 
 def insert_one_plainly(

@@ -11,11 +11,14 @@ from typing import Any
 
 import _bitmill.declarations
 
+from ._system import keep_loaded
+
 CData = Any  # a value of cffi's
 
 ffi: Any = _bitmill.declarations.ffi
 # The library keeps threads, so its code must stay in memory while the interpreter shuts down.
-lib: Any = ffi.dlopen(str(_bitmill.LIBRARY), os.RTLD_NOW | os.RTLD_NODELETE)
+keep_loaded(_bitmill.LIBRARY)
+lib: Any = ffi.dlopen(str(_bitmill.LIBRARY))
 
 log = logging.getLogger("bitmill")
 

@@ -1,13 +1,12 @@
 """Memory-mapped arrays, which may be larger than RAM, and so are not copied into it."""
 
 import mmap
-import os
-import tempfile
 from typing import Any
 
 import numpy as np
 
 from ._columns import Array
+from ._system import large_temporary_file
 
 MOST_BYTES_IN_RAM = 32 << 20  # as for the library's own copies of rows
 
@@ -24,8 +23,7 @@ def converted(array: Array, dtype: Any, order: Any = "K") -> Array:
     if size <= MOST_BYTES_IN_RAM or not is_mapped(array):
         return array.astype(dtype, order)
     try:
-        with tempfile.TemporaryFile(dir=os.environ.get("TMPDIR") or "/var/tmp") as file:
-            os.posix_fallocate(file.fileno(), 0, size)  # or a full disk would raise SIGBUS
+        with large_temporary_file(size) as file:
             copy: Array = np.ndarray(array.shape, dtype, mmap.mmap(file.fileno(), size))
     except OSError:
         return array.astype(dtype, order)

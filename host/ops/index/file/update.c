@@ -65,8 +65,10 @@ static void update_end(struct update *update) {
         summarise_commit(&summary, &update->writer, update->added, update->removed);
         compact_if_due(update->work, update->descriptor, &summary);
     }
-    close_locked(update->descriptor);
     bitmill_index_file_close(update->file);
+    if (update->is_appending && !file_job_ok(update->work))
+        drop_uncommitted(&update->writer); /* again, now that this process has unmapped the file */
+    close_locked(update->descriptor);
 }
 
 bitmill_status bitmill_index_file_compact(const char *path, const bitmill_call *call,

@@ -285,9 +285,7 @@ void index_writer_start_file(struct index_writer *writer, struct file_job *work,
     prepare_for_rows(writer, &(struct index_facts){0}, facts);
 }
 
-/* No reader looks beyond the last commit, so those bytes can be truncated at any time. Where a
- * mapping prevents that, they may stay: the next records are written over them. */
-static void drop_uncommitted(const struct index_writer *writer) {
+void drop_uncommitted(const struct index_writer *writer) {
     if (!os_truncate(writer->descriptor, writer->committed_bytes) && errno != EBUSY)
         file_cannot_be(writer->work, "written");
 }
@@ -307,9 +305,12 @@ static void commit(struct index_writer *writer) {
     header->checksum = header_checksum(header);
     if (file_job_ok(work) && !os_flush(writer->descriptor))
         file_cannot_be(work, "written");
-    if (!write_at(work, writer->descriptor, header, sizeof *header, 0))
+    if (!write_at(work, writer->descriptor, header, sizeof *header, 0)) {
         drop_uncommitted(writer);
-    else if (!os_flush(writer->descriptor))
+        return;
+    }
+    writer->committed_bytes = header->file_bytes;
+    if (!os_flush(writer->descriptor))
         file_cannot_be(work, "flushed to the disk, so it may or may not have changed");
 }
 

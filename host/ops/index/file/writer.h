@@ -63,4 +63,8 @@ void append_rows_of(struct index_writer *writer, const bitmill_index *index, uin
 /* Commits the records, or rolls them back if the job has failed, and frees the writer's buffers. */
 void index_writer_finish(struct index_writer *writer);
 
+/* Truncates the file to its last commit. No reader looks beyond that, so it is safe at any time.
+ * Windows may refuse while the file is mapped. The next records are then written over the rest. */
+void drop_uncommitted(const struct index_writer *writer);
+
 #endif

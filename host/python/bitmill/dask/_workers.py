@@ -1,20 +1,18 @@
 """The workers: a GPU for each, their memory, and a cluster on this machine."""
 
-import fcntl
 import functools
 import itertools
 import os
 import sys
-import tempfile
 import threading
 import zlib
-from pathlib import Path
 from typing import Any
 
 import distributed
 from distributed.system import MEMORY_LIMIT
 
 from .._devices import devices
+from .._system import try_to_lock
 
 # One search's work on the host then overlaps with another's on the device.
 SEARCHES_AT_ONCE = 2
@@ -26,18 +24,6 @@ def usable_gpus() -> list[str]:
     discrete = [gpu for gpu in gpus if not gpu.unified_memory]
     ordered = sorted(discrete or gpus, key=lambda gpu: "NVIDIA" not in gpu.vendor)
     return [gpu.index for gpu in ordered]
-
-
-def try_to_lock(name: str) -> bool:
-    """The lock lasts as long as the process."""
-    path = Path(tempfile.gettempdir(), f"bitmill-{os.getuid()}-{name}.lock")
-    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        os.close(descriptor)
-        return False
-    return True
 
 
 @functools.cache
