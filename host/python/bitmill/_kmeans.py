@@ -7,7 +7,7 @@ import numpy as np
 from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import DeviceLike
 from ._index import Index
-from ._library import CData, choose, ffi, lib, names_of, new_struct
+from ._library import choose, ffi, lib, names_of, new_struct
 from ._options import NO_SETTINGS
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, offset_of
