@@ -193,7 +193,8 @@ static void narrow_range(void *user, size_t first, size_t end) {
         for (size_t i = first; i < end; i++) {
             double value = array_real(array, i);
             include(&spread, value);
-            pass->bytes[i] = (uint8_t)(fabs(value) < 256 ? (int)value : 0);
+            if (pass->bytes)
+                pass->bytes[i] = (uint8_t)(fabs(value) < 256 ? (int)value : 0);
         }
     } else if (first < end) {
         const char *data = (const char *)array->data + first * array->type.bytes;

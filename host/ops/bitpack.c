@@ -76,10 +76,10 @@ struct range {
 };
 
 static struct range range_of(const bitmill_bitpack_args *args, unsigned value_bits) {
-    if (args->is_signed && args->values_are_signed)
+    if (args->fields_are_signed && args->values_are_signed)
         return (struct range){args->width, true};
-    return (struct range){
-        (unsigned)smaller(args->width - args->is_signed, value_bits - args->values_are_signed)};
+    return (struct range){(unsigned)smaller(args->width - args->fields_are_signed,
+                                            value_bits - args->values_are_signed)};
 }
 
 static void reject_value(struct job *job, const bitmill_bitpack_args *args, struct view value,
@@ -87,12 +87,12 @@ static void reject_value(struct job *job, const bitmill_bitpack_args *args, stru
     uint64_t bits = 0, all = UINT64_MAX >> (64 - value_bits);
     job_receive(job, value, &bits, value_bits / 8);
     bool is_negative = args->values_are_signed && bits > all / 2;
-    uint64_t most = UINT64_MAX >> (64 - args->width) >> args->is_signed;
+    uint64_t most = UINT64_MAX >> (64 - args->width) >> args->fields_are_signed;
     REJECT(&job->error,
            "element %zu is %s%" PRIu64 "; %s fields of width %u hold %s%" PRIu64 " to %" PRIu64,
            position, is_negative ? "-" : "", is_negative ? (0 - bits) & all : bits,
-           args->is_signed ? "signed" : "unsigned", args->width, args->is_signed ? "-" : "",
-           args->is_signed ? most + 1 : 0, most);
+           args->fields_are_signed ? "signed" : "unsigned", args->width,
+           args->fields_are_signed ? "-" : "", args->fields_are_signed ? most + 1 : 0, most);
 }
 
 static void pack(struct job *job, const bitmill_bitpack_args *args) {
@@ -136,7 +136,7 @@ static void unpack(struct job *job, const bitmill_bitunpack_args *args) {
         struct view values = job_borrow_output(job, args->values, chunk.values);
         LAUNCH(job, program, "unpack", chunk.groups, VIEW(stream), VIEW(values), U64(chunk.count),
                U32(fields.width), U32(fields.value_bits), U32(args->high_bit_first),
-               U32(args->is_signed));
+               U32(args->fields_are_signed));
         job_release(job, mark);
         job_progress(job, first + chunk.count, fields.count);
     }

@@ -118,7 +118,7 @@ void compare_bitunpack(const bitmill_bitunpack_args *args, struct comparison *co
             /* Past the field, a signed value repeats its top bit. */
             if (place < args->width)
                 bit = stream[at / 8] >> (args->high_bit_first ? 7 - at % 8 : at % 8) & 1;
-            else if (!args->is_signed)
+            else if (!args->fields_are_signed)
                 bit = 0;
             value |= bit << place;
         }

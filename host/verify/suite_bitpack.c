@@ -5,7 +5,7 @@ static struct test_case fields(size_t count, unsigned width, unsigned value_bits
     return (struct test_case){.bitpack = {.count = count,
                                           .width = width,
                                           .value_bits = value_bits,
-                                          .is_signed = turn & 1,
+                                          .fields_are_signed = turn & 1,
                                           .high_bit_first = turn & 2,
                                           .values_are_signed = (turn & 1) != (turn % 5 == 4)}};
 }
@@ -36,7 +36,7 @@ static void list_cases(const struct case_request *request) {
 static void describe(const struct test_case *test, FILE *label) {
     const bitmill_bitpack_args *args = &test->bitpack;
     fprintf(label, "%zu,%c%u,width=%u%s%s", args->count, args->values_are_signed ? 's' : 'u',
-            args->value_bits, args->width, args->is_signed ? ",signed" : "",
+            args->value_bits, args->width, args->fields_are_signed ? ",signed" : "",
             args->high_bit_first ? ",big" : "");
 }
 
@@ -46,10 +46,10 @@ static size_t stream_bytes(const bitmill_bitpack_args *args) {
 
 /* Cuts random values down to ones that both their type and the fields can hold. */
 static void make_values_fit(const bitmill_bitpack_args *args, uint8_t *values) {
-    bool is_signed = args->is_signed && args->values_are_signed;
+    bool is_signed = args->fields_are_signed && args->values_are_signed;
     size_t bytes = args->value_bits / 8;
     size_t bits = is_signed ? args->width
-                            : smaller(args->width - args->is_signed,
+                            : smaller(args->width - args->fields_are_signed,
                                       args->value_bits - args->values_are_signed);
     uint64_t mask = bits ? UINT64_MAX >> (64 - bits) : 0, lowest = is_signed ? ~(mask / 2) : 0;
     for (size_t i = 0; i < args->count; i++) {
@@ -93,7 +93,7 @@ static bitmill_bitunpack_args unpacking(const struct trial *trial) {
                                     .count = args->count,
                                     .width = args->width,
                                     .value_bits = args->value_bits,
-                                    .is_signed = args->is_signed,
+                                    .fields_are_signed = args->fields_are_signed,
                                     .high_bit_first = args->high_bit_first,
                                     .stream = args->values,
                                     .values = args->stream};

@@ -32,6 +32,15 @@ def test_typed_values_text_and_pipes():
     assert computed(*unpack, "--word", 64, 0xFF, 0x0F).dtype == np.int64
 
 
+def test_text_that_was_redirected_to_a_raw_name_is_refused():
+    for values in ([1, 2, 3], [saved("x.npy", np.uint8([1, 2, 3]))]):
+        text = bitmill("bitpack", "--width", 3, *values).out
+        unpack = ["bitunpack", "--width", 8, written("y.bin", text)]
+        assert "is text that spells numbers" in refusal(*unpack)
+        assert computed(*unpack, "--raw").tobytes() == text.encode()
+    assert "spells numbers" in refusal("bitpack", "--width", 8, "--word", 8, "y.bin")
+
+
 def test_narrow_and_raw_words_keep_their_signs():
     values = np.int8([-3, 5])
     expected = oracles.bitpack(values, 20)

@@ -17,10 +17,10 @@ typedef struct bitmill_bitpack_args {
     size_t struct_size;
     size_t count;
     unsigned width;
-    unsigned value_bits; /* 8, 16, 32 or 64, and at least the width; default: the least such */
-    bool is_signed;      /* the fields hold two's complement numbers */
+    unsigned value_bits;    /* 8, 16, 32 or 64, and at least the width; default: the least such */
+    bool fields_are_signed; /* in the stream: they are in two's complement */
     bool high_bit_first;
-    bool values_are_signed; /* they are int8_t and so on, and not uint8_t */
+    bool values_are_signed; /* in memory: they are int8_t and so on, not uint8_t */
     bitmill_input values;
     bitmill_output stream; /* its last byte is padded with zeros */
     size_t first_position; /* of these values in a longer array, for the message about a misfit */
@@ -36,8 +36,8 @@ typedef struct bitmill_bitunpack_args {
     size_t struct_size;
     size_t count;
     unsigned width;
-    unsigned value_bits; /* 8, 16, 32 or 64, and at least the width; default: the least such */
-    bool is_signed;      /* extend each field's top bit */
+    unsigned value_bits;    /* 8, 16, 32 or 64, and at least the width; default: the least such */
+    bool fields_are_signed; /* extend each field's top bit */
     bool high_bit_first;
     bitmill_input stream; /* the padding of its last byte is ignored */
     bitmill_output values;

@@ -158,7 +158,7 @@ static void run_batch(struct job *job, bitmill_batch batch, const bitmill_igemm_
                       const struct side *a, const struct side *b) {
     struct unpacked_product unpacked = {&a->raw.args, &b->raw.args, args->c, args->ldc, batch};
     struct igemm_problem whole = {args->k, a->whole, b->whole, .unpacked = &unpacked};
-    if (!a->packed && !b->packed && multiply_unpacked(job, whole))
+    if (!a->packed && !b->packed && multiply_unpacked(job, &igemm_operation, whole))
         return;
     for (size_t number = 0; number < batch.count && job_ok(job); number++) {
         bitmill_igemm_args own_args = *args;

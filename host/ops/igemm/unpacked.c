@@ -174,15 +174,16 @@ static size_t batches_at_once(const struct job *job, const struct program *progr
     return most > 8 && most < p->batch.count ? most / 8 * 8 : most; /* which keeps alignment */
 }
 
-bool multiply_unpacked(struct job *job, struct igemm_problem problem) {
+bool multiply_unpacked(struct job *job, const struct operation *table,
+                       struct igemm_problem problem) {
     /* Looking first spares building a kernel for factors in a form that they may never take. */
     const char *name = job->call.variant;
     const struct variant *variant =
-        name ? named_variant(&igemm_operation, job->device, &problem, name, &(bitmill_error){0})
-             : choose_variant(&igemm_operation, job->device, &problem, NULL);
+        name ? named_variant(table, job->device, &problem, name, &(bitmill_error){0})
+             : choose_variant(table, job->device, &problem, NULL);
     if (!variant || !variant->unpacked)
         return false;
-    const struct program *program = job_choose(job, &igemm_operation, &problem);
+    const struct program *program = job_choose(job, table, &problem);
     if (!program->variant->unpacked)
         return false;
     const struct unpacked_product *p = problem.unpacked;

@@ -17,6 +17,7 @@ bool is_faster_unpacked(const struct device *device, const void *problem);
 
 /* Returns false if the factors are to be packed after all: because another variant is due, or
  * because one has a value outside its type, which packing will then name. */
-bool multiply_unpacked(struct job *job, struct igemm_problem problem);
+bool multiply_unpacked(struct job *job, const struct operation *table,
+                       struct igemm_problem problem);
 
 #endif

@@ -27,7 +27,7 @@ static struct test_case bitpack_case(const struct options *options, const size_t
         .bitpack = {.count = shape ? shape[0] : scale.stream_bytes / (bits / 8),
                     .width = width,
                     .value_bits = bits,
-                    .is_signed = is_signed,
+                    .fields_are_signed = is_signed,
                     .high_bit_first = high_bit_option(options, false),
                     .values_are_signed = is_signed}};
 }

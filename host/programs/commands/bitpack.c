@@ -7,6 +7,7 @@
 #include "values.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* A multiple of 64, so that each piece starts on a word of the stream. */
 #define PIECE_FIELDS (MIB)
@@ -36,6 +37,17 @@ static struct array typed_array(const struct options *options, unsigned bits) {
     return array;
 }
 
+/* Whether the bytes are lines of numbers, as these commands print them to standard output. */
+static bool spells_numbers(const char *bytes, size_t count) {
+    char head[4 * KIB + 1] = "";
+    size_t length = smaller(count, sizeof head - 1);
+    if (count < 2 || bytes[count - 1] != '\n')
+        return false;
+    memcpy(head, bytes, length);
+    return strspn(head, "-0123456789") > 0 &&
+           strspn(head, "0123456789ABCDEFabcdefx-, \t\r\n") == length;
+}
+
 static struct array load_integers(const struct options *options, unsigned typed_bits,
                                   size_t raw_bytes) {
     if (has_typed_operands(options))
@@ -44,6 +56,12 @@ static struct array load_integers(const struct options *options, unsigned typed_
     if (array.type.kind == 'f' && !array.from_text)
         quit(EXIT_USAGE, "%s: holds %s; bit fields need integers", array.name,
              type_phrase(array.type).text);
+    if (format_named(sole_file(options)) == FORMAT_RAW && !is_set(options, OPTION_RAW) &&
+        spells_numbers(array.data, array.count * array.type.bytes))
+        quit(EXIT_USAGE,
+             "%s: is text that spells numbers, as > writes it; write raw bytes with -o, name the "
+             "file .txt to read the numbers, or pass --raw for the bytes of the text itself",
+             array.name);
     return array;
 }
 
@@ -64,9 +82,10 @@ static bool has_negative(const struct array *array) {
 static int run_pack(const struct options *options) {
     unsigned width = width_option(options);
     bool high_bit_first = high_bit_option(options, false);
-    bool is_raw = format_named(sole_file(options)) == FORMAT_RAW;
+    bool is_raw = is_set(options, OPTION_RAW) || format_named(sole_file(options)) == FORMAT_RAW;
     if (!is_raw)
-        forbid_option(options, OPTION_WORD, "is for a file of raw words, named .bin or .raw");
+        forbid_option(options, OPTION_WORD,
+                      "is for a file of raw words, named .bin or .raw or given with --raw");
     else if (!is_set(options, OPTION_WORD))
         quit(EXIT_USAGE, "%s: raw words need --word 8, 16, 32 or 64", sole_file(options));
     struct array values = load_integers(options, 64, any_word_option(options, 8) / 8);
@@ -95,7 +114,7 @@ static int run_pack(const struct options *options) {
                                      .count = count,
                                      .width = width,
                                      .value_bits = bits,
-                                     .is_signed = is_signed,
+                                     .fields_are_signed = is_signed,
                                      .high_bit_first = high_bit_first,
                                      .values_are_signed = values_are_signed,
                                      .values.host =
@@ -171,7 +190,7 @@ static int run_unpack(const struct options *options) {
                                        .count = count,
                                        .width = width,
                                        .value_bits = bits,
-                                       .is_signed = is_signed,
+                                       .fields_are_signed = is_signed,
                                        .high_bit_first = high_bit_first,
                                        .stream.host = piece,
                                        .values.host = values};
@@ -196,9 +215,11 @@ static int run_unpack(const struct options *options) {
 
 #define ABOUT_STREAMS                                                                              \
     "Field i takes bits i*W to (i+1)*W - 1 of the stream, and W is from 1 to 64. The low bit\n"    \
-    "comes first, as in Parquet, unless --bit-order is big.\n"
+    "comes first, as in Parquet, unless --bit-order is big.\n"                                     \
+    "Standard output gets text, a number to a line. For raw bytes, use -o with a name in .bin.\n"
 #define STREAM_OPTIONS                                                                             \
-    OPTION_WIDTH, OPTION_SIGNED, OPTION_BIT_ORDER, OPTION_WORD, MATRIX_TABLE_OPTIONS, OPTION_ARRAY
+    OPTION_WIDTH, OPTION_SIGNED, OPTION_BIT_ORDER, OPTION_WORD, OPTION_RAW, MATRIX_TABLE_OPTIONS,  \
+        OPTION_ARRAY
 
 const struct command bitpack_command = {
     "bitpack",
@@ -217,5 +238,5 @@ const struct command bitunpack_command = {
     ".raw.\n"
     "The values get the narrowest type that holds a field, unless --word gives its "
     "bits.\n" ABOUT_STREAMS,
-    {OPTION_FIELDS, OPTION_RAW, STREAM_OPTIONS},
+    {OPTION_FIELDS, STREAM_OPTIONS},
     run_unpack};

@@ -73,8 +73,12 @@ class Count:
         self.device, self.progress = device, progress
         if other is None and op is None:
             return
-        if other is None or op is None:
-            raise ValueError(f"other and op go together; op is one of {', '.join(OPS)}")
+        if other is None:
+            raise ValueError(
+                "op needs a second operand, given by keyword: popcount(a, other=b, op=...)"
+            )
+        if op is None:
+            raise ValueError(f"other needs an op, which is one of {', '.join(OPS)}")
         self.op = choose("op", op, OPS)
         x, other = with_one_size(self.x, as_other(other, self.x.dtype))
         if x.shape != other.shape:

@@ -130,13 +130,15 @@ bool bridge_small_bitinsert(const bitmill_bitinsert_args *args) {
 /* Up to 32 bits of a stream, starting within a byte, fit in a word with room to spare. So wider
  * fields are taken in two parts. Returns the bits below the part that starts after `done`. */
 static size_t part_shift(bool high_bit_first, size_t width, size_t done, size_t part) {
-    return high_bit_first ? width - done - part : done;
+    return (high_bit_first ? width - done - part : done) % 64;
 }
 
 /* The value has 64 bits by now, with its sign extended if its type has one. */
 static inline bool fits(const bitmill_bitpack_args *args, uint64_t value) {
-    uint64_t kept = args->is_signed ? with_sign(value, args->width) : low_bits(value, args->width);
-    return kept == value && (args->is_signed == args->values_are_signed || value <= INT64_MAX);
+    uint64_t kept =
+        args->fields_are_signed ? with_sign(value, args->width) : low_bits(value, args->width);
+    return kept == value &&
+           (args->fields_are_signed == args->values_are_signed || value <= INT64_MAX);
 }
 
 bool bridge_small_bitpack(const bitmill_bitpack_args *args) {
@@ -170,7 +172,7 @@ bool bridge_small_bitpack(const bitmill_bitpack_args *args) {
 static size_t unpack_eights(bitmill_bitunpack_args args) {
     size_t count = args.value_bits == 8 ? args.count / 8 * 8 : 0, width = args.width;
     const uint8_t mask = (uint8_t)low_bits(UINT64_MAX, width);
-    const uint8_t sign = args.is_signed ? mask / 2 + 1 : 0;
+    const uint8_t sign = args.fields_are_signed ? mask / 2 + 1 : 0;
     for (size_t first = 0; first < count; first += 8) {
         uint64_t word = load(args.stream.host, first / 8 * width, width);
         word = args.high_bit_first ? __builtin_bswap64(word) : word;
@@ -202,7 +204,7 @@ bool bridge_small_bitunpack(const bitmill_bitunpack_args *args) {
             pending >>= own.high_bit_first ? 0 : part;
         }
         store(own.values.host, i * bytes, bytes,
-              own.is_signed ? with_sign(value, own.width) : value);
+              own.fields_are_signed ? with_sign(value, own.width) : value);
     }
     return true;
 }
