@@ -164,6 +164,20 @@ def test_a_killed_writer_leaves_no_lock():
     assert (writer.wait(), rows_in("rows.bmx")) == (0, 2 * len(IDS))
 
 
+def test_a_file_that_another_program_keeps_from_being_renamed_is_never_lost():
+    windows("index", "create", written("rows.fps", FPS), "-o", "rows.bmx")
+    written("info.txt", "old" * 1000)
+    holder = start_python(
+        "-c", "a, b = open('rows.bmx'), open('info.txt'); print(flush=True); input()"
+    )
+    assert holder.stdout.readline()
+    assert "cannot be replaced" in windows("index", "compact", "rows.bmx", status=BAD_INPUT).err
+    windows("index", "info", "rows.bmx", "-o", "info.txt")
+    holder.communicate(b"\n")
+    assert Path("info.txt").read_text() == bitmill("index", "info", "rows.bmx").out
+    assert names_here() == ["info.txt", "rows.bmx", "rows.fps"]
+
+
 @pytest.mark.parametrize(
     ("left", "rows"),
     [

@@ -145,9 +145,8 @@ static bool exists(const struct wide_path *path) {
 
 static bool swap_files(HANDLE file, const struct wide_path *path) {
     struct swap swap = swap_for(path);
-    discard(&swap.old); /* as a killed writer may have left them */
-    discard(&swap.new);
-    if (!rename_handle(file, &swap.new, 0) || !rename_path(path, &swap.old))
+    discard(&swap.old); /* as a killed writer may have left it */
+    if (!rename_handle(file, &swap.new, RENAME_REPLACES) || !rename_path(path, &swap.old))
         return false;
     bool is_swapped = rename_handle(file, path, 0) || !exists(&swap.new);
     int cause = errno;
