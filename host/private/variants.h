@@ -122,6 +122,10 @@ struct geometry variant_geometry(const bitmill_context *context, const struct va
 bitmill_status variant_supported(const bitmill_context *context, const struct variant *variant,
                                  bitmill_error *error);
 
+/* For `check` and `bench`, which compare every result with a reference and can say more about a
+ * wrong one. No call may be running. An audit (BITMILL_SELF_TEST) goes on all the same. */
+void skip_self_tests(bitmill_context *context);
+
 /* Builds one flavor. `*ptx` lasts as long as the context, and is NULL unless NVIDIA built it. */
 bitmill_status variant_build(bitmill_context *context, const struct operation *operation,
                              const struct variant *variant, unsigned flavor, const char **ptx,

@@ -75,9 +75,9 @@ static void deliver_reads(struct job *job, size_t fence) {
 void job_return_rings(struct job *job) {
     job_retire_copies(job, job->chain_ring);
     if (job->upload_ring)
-        ring_return(&job->context->rings, job->upload_ring);
+        ring_return(&job->context->owner->rings, job->upload_ring);
     if (job->chain_ring)
-        ring_return(&job->context->rings, job->chain_ring);
+        ring_return(&job->context->owner->rings, job->chain_ring);
 }
 
 static void time_lap(struct job *job, const struct lap *lap) {

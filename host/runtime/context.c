@@ -1,6 +1,7 @@
 #include "context.h"
 
 #include "fork.h"
+#include "os_process.h"
 #include "os_threads.h"
 #include "program.h"
 #include "setup.h"
@@ -117,6 +118,18 @@ static void finish_member(bitmill_context *context, bitmill_error *error) {
     context->scratch.limit = context->device.info.memory_bytes / 16;
 }
 
+static void open_memory(bitmill_context *context) {
+    os_mutex_init(&context->uploads.lock);
+    context->uploads.generation = 1;
+    scratch_pool_init(&context->scratch);
+}
+
+static void close_memory(bitmill_context *context) {
+    upload_cache_empty(&context->uploads);
+    os_mutex_destroy(&context->uploads.lock);
+    scratch_pool_destroy(&context->scratch);
+}
+
 /* Joins `team`, or starts one if that is NULL. */
 static bitmill_context *new_member(struct team *team, const bitmill_context_options *options,
                                    bitmill_error *error) {
@@ -124,11 +137,10 @@ static bitmill_context *new_member(struct team *team, const bitmill_context_opti
     if (!context)
         return NULL;
     os_mutex_init(&context->programs_lock);
-    os_mutex_init(&context->uploads.lock);
-    context->uploads.generation = 1;
-    scratch_pool_init(&context->scratch);
+    open_memory(context);
     ring_pool_init(&context->rings);
     context->options = *options;
+    context->owner = context;
     context->team = team ? team : &context->own_team;
     context->place = context->team->count++;
     context->team->members[context->place] = context;
@@ -188,20 +200,61 @@ static bitmill_context *create(const bitmill_context_options *given, bitmill_err
     return context;
 }
 
-bitmill_status bitmill_context_create(const bitmill_context_options *options,
-                                      bitmill_context **context, bitmill_error *error) {
+static enum self_testing read_self_testing(bitmill_error *error) {
+    const char *value = setting("BITMILL_SELF_TEST");
+    if (!value || !strcmp(value, "on"))
+        return USUAL_SELF_TESTS;
+    if (!strcmp(value, "audit"))
+        return AUDITED_SELF_TESTS;
+    if (strcmp(value, "off") != 0)
+        REJECT(error, "BITMILL_SELF_TEST is '%s'; it must be on, off or audit", value);
+    return NO_SELF_TESTS;
+}
+
+bitmill_status create_context(const bitmill_context_options *options,
+                              const struct self_test *const *self_tests, bitmill_context **context,
+                              bitmill_error *error) {
     bitmill_error outcome = {0};
+    enum self_testing self_testing = read_self_testing(&outcome);
     if (context)
-        *context = create(options, &outcome);
+        *context = outcome.status ? NULL : create(options, &outcome);
     else
         REJECT(&outcome, "context is NULL; it must point to where the context goes");
+    for (size_t i = 0; context && *context && i < (*context)->team->count; i++) {
+        (*context)->team->members[i]->self_tests = self_tests;
+        (*context)->team->members[i]->self_testing = self_testing;
+    }
     return conclude(&outcome, error);
 }
 
+void skip_self_tests(bitmill_context *context) {
+    for (size_t i = 0; i < context->team->count; i++)
+        if (context->team->members[i]->self_testing == USUAL_SELF_TESTS)
+            context->team->members[i]->self_testing = NO_SELF_TESTS;
+}
+
+void open_trial_context(bitmill_context *context, bitmill_context *owner, struct trial_run *trial) {
+    *context = (bitmill_context){.device = owner->device,
+                                 .options = owner->options,
+                                 .opencl = owner->opencl,
+                                 .queue = owner->queue,
+                                 .untimed_queue = owner->untimed_queue,
+                                 .placeholder = owner->placeholder,
+                                 .team = &context->own_team,
+                                 .own_team = {.count = 1, .members = {context}},
+                                 .self_tests = owner->self_tests,
+                                 .trial = trial,
+                                 .owner = owner};
+    open_memory(context);
+    context->scratch.limit = owner->scratch.limit;
+}
+
+void close_trial_context(bitmill_context *context) {
+    close_memory(context);
+}
+
 static void destroy_member(bitmill_context *context) {
-    upload_cache_empty(&context->uploads);
-    os_mutex_destroy(&context->uploads.lock);
-    scratch_pool_destroy(&context->scratch);
+    close_memory(context);
     ring_pool_destroy(&context->rings);
     programs_destroy(context->programs);
     if (context->placeholder)

@@ -41,6 +41,9 @@ static inline void upload_cache_empty(struct upload_cache *cache) {
     cache->generation++;
 }
 
+struct self_test;
+struct trial_run;
+
 struct bitmill_context {
     struct device device;
     bitmill_context_options options; /* whose texts last only while it is being created */
@@ -67,7 +70,26 @@ struct bitmill_context {
     struct team *team, own_team;          /* all members point to the first one's own */
     size_t place;                         /* in the team */
     _Atomic double speeds[PRODUCT_COUNT]; /* 0 until an index needs them measured */
+
+    /* See self_test.h. */
+    const struct self_test *const *self_tests; /* ending in NULL */
+    enum self_testing {
+        USUAL_SELF_TESTS,
+        NO_SELF_TESTS,
+        AUDITED_SELF_TESTS /* with a note for each kernel that no self-test has launched */
+    } self_testing;
+    struct trial_run *trial; /* set in a trial's context */
+    bitmill_context *owner;  /* of the programs and the rings: itself, unless it is a trial's */
 };
+
+/* bitmill_context_create, which takes the self-tests from the layer above. */
+bitmill_status create_context(const bitmill_context_options *options,
+                              const struct self_test *const *self_tests, bitmill_context **context,
+                              bitmill_error *error);
+
+/* A context of the owner's device alone. It has memory of its own, and borrows the rest. */
+void open_trial_context(bitmill_context *context, bitmill_context *owner, struct trial_run *trial);
+void close_trial_context(bitmill_context *context);
 
 void context_note(const bitmill_context *context, const char *format, ...) PRINTF_LIKE(2, 3);
 

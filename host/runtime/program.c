@@ -166,6 +166,13 @@ cl_kernel program_kernel(const struct program *program, const char *name) {
     return NULL;
 }
 
+bool program_marks_audit(const struct program *program, const char *name) {
+    for (cl_uint at = 0; at < program->kernel_count; at++)
+        if (!strcmp(program->kernel_names[at], name))
+            return !atomic_exchange((atomic_bool *)&program->was_audited[at], true);
+    return false;
+}
+
 bool program_marks_launch(const struct program *program, const char *name, size_t groups) {
     const size_t large_range = 65535; /* items, from which PoCL compiles a kernel a second time */
     bool is_large = groups * program->geometry.group >= large_range;

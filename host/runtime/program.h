@@ -9,7 +9,8 @@
 #include <stdatomic.h>
 
 enum {
-    MOST_KERNELS = 12
+    MOST_KERNELS = 12,
+    MOST_PARTS = 1024 /* of a self-test */
 };
 
 struct program {
@@ -21,6 +22,11 @@ struct program {
     char *ptx;
     bitmill_error build_error; /* a source that did not compile is not tried again */
     atomic_bool gave_way;      /* and the user was told, which a loop of calls should do once */
+
+    /* See self_test.h. */
+    atomic_bool is_wrong;
+    atomic_uint passed_parts[MOST_PARTS / 32];
+    atomic_bool was_audited[MOST_KERNELS]; /* a trial has launched it, or an audit has named it */
 
     /* Held while building, and from setting a kernel's arguments until it is enqueued. */
     os_mutex lock;
@@ -40,7 +46,10 @@ bool program_is_known(bitmill_context *context, const struct variant *variant, u
 /* Whether this is a kernel's first launch on a range of about this size. */
 bool program_marks_launch(const struct program *program, const char *name, size_t groups);
 
-/* Whether this is the first time that a build which failed gives way to another. */
+/* Whether nobody has called this for the kernel before. */
+bool program_marks_audit(const struct program *program, const char *name);
+
+/* Whether this is the first time that a program which failed gives way to another. */
 bool program_gives_way(bitmill_context *context, const struct variant *variant, unsigned flavor);
 
 cl_kernel program_kernel(const struct program *program, const char *name);

@@ -297,7 +297,7 @@ static void make_ordered_call(void *argument) {
 bool job_run_in_order(struct job *job, bool (*function)(struct job *job, void *user), void *user) {
     if (!job_ok(job))
         return false;
-    if (!own_worker)
+    if (!own_worker || job->context->trial) /* a self-test is no step, and has no callbacks */
         return function(job, user);
     struct crew *crew = own_worker->crew;
     os_mutex_lock(&crew->lock);

@@ -1,5 +1,7 @@
 #include "trial.h"
 
+#include "variants.h"
+
 #include <CL/cl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -18,6 +20,7 @@ bool opencl_succeeded(bitmill_error *error, int code, const char *what) {
 }
 
 bool workspace_open(struct workspace *workspace, bitmill_context *context, bitmill_error *error) {
+    skip_self_tests(context);
     *workspace = (struct workspace){.context = context};
     workspace->device.struct_size = sizeof workspace->device;
     if (bitmill_context_device(context, &workspace->device, error))

@@ -86,9 +86,9 @@ static void sort_rows(struct job *job, const struct row_range *range, struct vie
 static void tile_bits(struct job *job, const struct row_range *range,
                       const struct tiled_rows *tiled) {
     const struct row_format *format = &range->facts->format;
+    const struct program *program = job_helper(job, &search_rows_helper, ROW_WORK(TILING_BITS));
     sort_rows(job, range, weigh_bits(job, format, range->raw), format->length + 1, tiled);
     arrange_bits(job, format, range->raw, tiled->ordinals, range->first, tiled->packed);
-    const struct program *program = job_helper(job, &search_rows_helper, NULL);
     LAUNCH(job, program, "describe_tiles", groups_for(program, tile_count(tiled)),
            PACKED(tiled->packed), VIEW(tiled->ordinals), VIEW(tiled->tiles));
 }
@@ -105,7 +105,7 @@ struct view send_centre(struct job *job, const struct index_facts *facts) {
 static void tile_bytes(struct job *job, const struct row_range *range,
                        const struct tiled_rows *tiled) {
     const struct row_format *format = &range->facts->format;
-    const struct program *program = job_helper(job, &search_encode_helper, NULL);
+    const struct program *program = job_helper(job, &search_encode_helper, ROW_WORK(TILING_BYTES));
     struct view centre = send_centre(job, range->facts);
     struct view measures = job_scratch(job, range->count * sizeof(cl_float2));
     struct view keys = job_scratch(job, range->count * sizeof(uint32_t));
@@ -208,6 +208,7 @@ static void find_keys(const struct row_terms *terms, size_t count, struct offset
 
 static void tile_signs(struct job *job, const struct row_range *range,
                        const struct tiled_rows *tiled) {
+    const struct program *program = job_helper(job, &search_encode_helper, ROW_WORK(TILING_SIGNS));
     struct row_format bits = signs_as_bits(&range->facts->format);
     size_t count = range->count, pitch = row_bytes_of(&bits);
     uint8_t *lines = allocate(&job->error, count, pitch);
@@ -224,7 +225,6 @@ static void tile_signs(struct job *job, const struct row_range *range,
     struct raw_rows raw = {
         .view = job_read_host(job, lines, count * pitch), .count = count, .pitch = pitch};
     arrange_bits(job, &bits, raw, tiled->ordinals, range->first, tiled->packed);
-    const struct program *program = job_helper(job, &search_encode_helper, NULL);
     struct view given = job_read_host(job, terms, count * sizeof *terms);
     LAUNCH(job, program, "arrange_terms", groups_for(program, tile_count(tiled)), VIEW(given),
            VIEW(tiled->ordinals), U32(range->first), PACKED(tiled->packed), VIEW(tiled->terms),

@@ -59,7 +59,7 @@ void arrange_bits(struct job *job, const struct row_format *format, struct raw_r
 static void extract_bits(struct job *job, const struct row_format *format,
                          const struct tiled_rows *from, struct view wanted, size_t base,
                          struct raw_rows to) {
-    const struct program *program = job_helper(job, &search_rows_helper, NULL);
+    const struct program *program = job_helper(job, &search_rows_helper, ROW_WORK(EXTRACTING_BITS));
     size_t chunks = divide_up(row_bytes_of(format), CHUNK_BYTES);
     size_t step = rows_per_launch(job, program, to.count, row_bytes_of(format));
     for (size_t first = 0; first < to.count && job_pace(job); first += step)
@@ -72,7 +72,7 @@ static void extract_bits(struct job *job, const struct row_format *format,
 /* The same from raw rows of any kind. Without a pitch, `to` has them side by side. */
 static void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, struct view wanted,
                        size_t base, struct raw_rows to) {
-    const struct program *program = job_helper(job, &search_rows_helper, NULL);
+    const struct program *program = job_helper(job, &search_rows_helper, ROW_WORK(GATHERING_ROWS));
     size_t chunks = divide_up(row_bytes, CHUNK_BYTES);
     size_t step = rows_per_launch(job, program, to.count, row_bytes);
     for (size_t first = 0; first < to.count && job_pace(job); first += step)
@@ -194,7 +194,7 @@ bool can_inspect_vectors(const struct job *job, const struct row_format *format,
 
 /* Returns the first row that has a value without a score, or else their count. */
 static size_t find_bad_row(struct job *job, const struct row_format *format, struct raw_rows raw) {
-    const struct program *program = job_helper(job, &search_inspect_helper, NULL);
+    const struct program *program = job_helper(job, &search_inspect_helper, ROW_WORK(raw.scales.buffer ? INSPECTING_FOR_COSINE : INSPECTING_VECTORS));
     size_t mark = job_mark(job);
     uint32_t bad_row = (uint32_t)raw.count;
     struct view lowest = job_scratch(job, sizeof bad_row);

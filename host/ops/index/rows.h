@@ -5,7 +5,20 @@
 
 #include "segment.h"
 
-extern const struct operation search_rows_helper;
+extern const struct operation search_rows_helper, search_sort_helper, search_inspect_helper;
+
+/* The problem of an index's tables, which only their self-test reads. It is NULL for a step of
+ * tiling or of a search, whose self-test has launched the same kernel already. */
+enum row_work {
+    TILING_BITS,
+    TILING_BYTES,
+    TILING_SIGNS,
+    EXTRACTING_BITS,
+    GATHERING_ROWS,
+    INSPECTING_VECTORS,
+    INSPECTING_FOR_COSINE
+};
+#define ROW_WORK(work) (&(const enum row_work){work})
 
 /* How many rows one launch of `program` may take, in whole groups. */
 size_t rows_per_launch(const struct job *job, const struct program *program, size_t count,

@@ -1,15 +1,7 @@
 #include "tables.h"
 
 #include "index/codes.h"
-
-struct search_problem {
-    const struct request *request;
-    enum strategy strategy;
-    enum metric_kernel kernel;
-    size_t queries, k;
-    bool counts;    /* sure hits are counted in registers */
-    bool is_serial; /* the scan's groups are of one item */
-};
+#include "self_test.h"
 
 #define BYTE_FLAVOR "-DVECTOR_BOUND -DBYTES -DSIGNED_BYTES"
 
@@ -397,6 +389,10 @@ static struct search_problem problem_of(const struct request *request, size_t qu
                                        !request->keeps_hits && request->scoring.has_sure_bounds};
 }
 
+const struct search_problem *original_problem(const struct job *job) {
+    return job->context->trial ? job->context->trial->problem : NULL;
+}
+
 const struct program *choose_scan(struct job *job, const struct request *request,
                                   enum strategy strategy, size_t queries) {
     struct search_problem problem = problem_of(request, queries);
@@ -418,6 +414,12 @@ const struct program *choose_first_scan(struct job *job, const struct request *r
 static const struct program *choose_companion(struct job *job, const struct operation *helper,
                                               const struct program *scan,
                                               struct search_problem problem) {
+    const struct search_problem *original = original_problem(job);
+    if (original) { /* a self-test's miniature needs the variants that the real search takes */
+        problem.queries = original->queries;
+        problem.k = original->k;
+    }
+    problem.scan = scan;
     problem.is_serial = scan->geometry.group == 1;
     return job_helper(job, helper, &problem);
 }
@@ -427,6 +429,14 @@ const struct program *choose_select(struct job *job, const struct request *reque
                                     size_t queries) {
     struct search_problem problem = problem_of(request, queries);
     problem.kernel = kernel;
+    return choose_companion(job, &search_select_helper, scan, problem);
+}
+
+const struct program *choose_matrix_select(struct job *job, const struct request *request,
+                                           const struct program *scan, enum selection_way way,
+                                           size_t queries) {
+    struct search_problem problem = problem_of(request, queries);
+    problem.way = way;
     return choose_companion(job, &search_select_helper, scan, problem);
 }
 

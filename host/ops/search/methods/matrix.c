@@ -6,6 +6,7 @@
  * serves a few queries against any index, many queries against a small one, and a large k. */
 #include "search/rerank.h"
 #include "search/shard.h"
+#include "search/tables.h"
 
 /* Reading a row's score takes about a step of job_launch_steps. */
 static size_t steps_per_hit(const struct request *request, const struct pass *pass,
@@ -95,24 +96,50 @@ static void select_at_once(struct job *job, const struct request *request, struc
     pass->is_written = rows->is_last;
 }
 
+static bool lists_candidates(const struct request *request, const struct row_set *rows) {
+    return request->metric->for_vectors && !rows->is_raw;
+}
+
+static size_t spans_together(const struct request *request, const struct pass *pass,
+                             const struct row_set *rows) {
+    return spans_to_rerank_together(&request->facts->format, pass->select->geometry.group,
+                                    pass->count, hits_per_list(request, pass), rows->count);
+}
+
+static enum selection_way choose_way(const struct job *job, const struct request *request,
+                                     const struct pass *pass, const struct row_set *rows) {
+    bool is_serial = pass->select->geometry.group == 1;
+    const struct search_problem *original = original_problem(job);
+    if (original && (original->way == SELECT_IN_STEPS || (original->way && is_serial)))
+        return original->way;
+    bool has_candidates = lists_candidates(request, rows);
+    bool reranks_here = has_candidates && can_score_on_device(pass->queries, &rows->raw);
+    if (reranks_here && spans_together(request, pass, rows))
+        return SELECT_ROW_BY_ROW;
+    bool reranks_apart =
+        has_candidates && (!reranks_here || slices_to_rerank(job, request, pass) > 1);
+    /* PoCL's time to compile a kernel doubles with each loop that holds a barrier. */
+    bool needs_short_kernels = job->device->compiles_at_launch && !is_serial;
+    return reranks_apart || needs_short_kernels ? SELECT_IN_STEPS : SELECT_AT_ONCE;
+}
+
 static void scan_rows(struct job *job, const struct request *request, struct pass *pass,
                       const struct row_set *rows) {
     /* The last matrix is released with the pass, after a command that has an event. */
     size_t mark = job_mark(job);
     write_matrix(job, request, pass, rows);
-    bool has_candidates = request->metric->for_vectors && !rows->is_raw;
-    bool reranks_here = has_candidates && can_score_on_device(pass->queries, &rows->raw);
-    size_t group_spans =
-        spans_to_rerank_together(&request->facts->format, pass->select->geometry.group, pass->count,
-                                 hits_per_list(request, pass), rows->count);
-    bool reranks_apart =
-        has_candidates && (!reranks_here || slices_to_rerank(job, request, pass) > 1);
-    /* PoCL's time to compile a kernel doubles with each loop that holds a barrier. */
-    bool needs_short_kernels = job->device->compiles_at_launch && pass->select->geometry.group > 1;
-    if (reranks_here && group_spans)
-        select_row_by_row(job, request, pass, rows, group_spans);
-    else if (reranks_apart || needs_short_kernels)
-        select_in_steps(job, request, pass, rows, has_candidates);
+
+    /* The way's kernels may fail their self-test, and the next variant may need another way. */
+    enum selection_way way = SELECT_AT_ONCE;
+    for (const struct program *select = NULL; select != pass->select;) {
+        select = pass->select;
+        way = choose_way(job, request, pass, rows);
+        pass->select = choose_matrix_select(job, request, pass->scan, way, pass->count);
+    }
+    if (way == SELECT_ROW_BY_ROW)
+        select_row_by_row(job, request, pass, rows, larger(spans_together(request, pass, rows), 1));
+    else if (way == SELECT_IN_STEPS)
+        select_in_steps(job, request, pass, rows, lists_candidates(request, rows));
     else
         select_at_once(job, request, pass, rows);
     if (!rows->is_last)

@@ -1,0 +1,198 @@
+/* The self-tests of the operations that pass over an array once. Each array is longer than a GPU
+ * variant's tile, or than a CPU variant's unrolled loop, and does not end with a whole one. */
+#include "known_answers.h"
+#include "self_tests.h"
+#include "streams.h"
+
+#include <string.h>
+
+enum {
+    WORDS = 5003
+};
+
+struct arrays {
+    uint64_t input[WORDS], other[WORDS], output[WORDS];
+    uint8_t offsets[WORDS], widths[WORDS];
+};
+
+#define STREAM_TEST(operation, picker)                                                             \
+    const struct self_test operation##_self_test = {#operation,                                    \
+                                                    {&operation##_operation},                      \
+                                                    picker,                                        \
+                                                    run_##operation,                               \
+                                                    sizeof(struct arrays),                         \
+                                                    operation##_answers,                           \
+                                                    COUNT_OF(operation##_answers)}
+
+static unsigned pick_by_flavor(const struct operation *table, const struct program *program,
+                               const void *problem) {
+    (void)table;
+    (void)problem;
+    return program->flavor;
+}
+
+/* ---- Popcount ---- */
+
+/* A long row is counted in parts, which another kernel adds up. */
+enum {
+    LONG_ROW_BYTES = 300 * 1024 + 3
+};
+
+static const bitmill_popcount_args popcount_cases[] = {
+    {.rows = WORDS, .row_bytes = 1, .count_bytes = 1},
+    {.rows = WORDS, .row_bytes = 2, .count_bytes = 1},
+    {.rows = WORDS, .row_bytes = 4, .count_bytes = 1},
+    {.rows = WORDS, .row_bytes = 8, .count_bytes = 1},
+    {.rows = 97, .row_bytes = 403, .count_bytes = 8},
+    {.rows = 1, .row_bytes = LONG_ROW_BYTES, .count_bytes = 8},
+};
+
+static unsigned pick_popcount(const struct operation *table, const struct program *program,
+                              const void *problem) {
+    (void)table;
+    const bitmill_popcount_args *args = problem;
+    for (unsigned number = 0; number < 4; number++)
+        if (args->count_bytes == 1 && args->row_bytes == popcount_cases[number].row_bytes)
+            return number;
+    return args->row_bytes > tile_bytes(program) ? 5 : 4;
+}
+
+struct popcount_arrays {
+    uint64_t counts[WORDS];
+    uint8_t input[LONG_ROW_BYTES];
+};
+
+static void run_popcount(struct trial_run *trial) {
+    struct popcount_arrays *arrays = trial->memory;
+    bitmill_popcount_args args = popcount_cases[trial->number];
+    args.struct_size = sizeof args;
+    args.input.host = arrays->input;
+    args.counts.host = arrays->counts;
+    EXPECT_OF_CALL(trial, bitmill_popcount, &args, arrays->counts, args.rows * args.count_bytes);
+}
+
+const struct self_test popcount_self_test = {"popcount",
+                                             {&popcount_operation},
+                                             pick_popcount,
+                                             run_popcount,
+                                             sizeof(struct popcount_arrays),
+                                             popcount_answers,
+                                             COUNT_OF(popcount_cases)};
+
+/* ---- Bit fields: a case for each size of word ---- */
+
+/* Most fields then lie within the word, and some reach beyond it. */
+static unsigned shorten_fields(struct trial_run *trial) {
+    struct arrays *arrays = trial->memory;
+    unsigned word_bits = 32U << trial->number;
+    for (size_t i = 0; i < WORDS; i++) {
+        arrays->offsets[i] = (uint8_t)(arrays->offsets[i] % (word_bits + 2));
+        arrays->widths[i] = (uint8_t)(arrays->widths[i] % (word_bits + 2));
+    }
+    return word_bits;
+}
+
+static void run_bitextract(struct trial_run *trial) {
+    struct arrays *arrays = trial->memory;
+    bitmill_bitextract_args args = {sizeof args, .count = WORDS, .offset = 5, .width = 19};
+    args.word_bits = shorten_fields(trial);
+    args.input.host = arrays->input;
+    args.output.host = arrays->output;
+    for (unsigned form = 0; form < 4; form++) {
+        args.is_signed = form % 2;
+        args.offsets.host = form / 2 ? arrays->offsets : NULL;
+        args.widths.host = form / 2 ? arrays->widths : NULL;
+        EXPECT_OF_CALL(trial, bitmill_bitextract, &args, arrays->output,
+                       (size_t)WORDS * args.word_bits / 8);
+    }
+}
+
+STREAM_TEST(bitextract, pick_by_flavor);
+
+static void run_bitinsert(struct trial_run *trial) {
+    struct arrays *arrays = trial->memory;
+    bitmill_bitinsert_args args = {sizeof args, .count = WORDS, .offset = 5, .width = 19,
+                                   .field = 0x5A3C96};
+    args.word_bits = shorten_fields(trial);
+    args.input.host = arrays->input;
+    args.output.host = arrays->output;
+    for (unsigned has_arrays = 0; has_arrays < 2; has_arrays++) {
+        args.offsets.host = has_arrays ? arrays->offsets : NULL;
+        args.widths.host = has_arrays ? arrays->widths : NULL;
+        args.fields.host = has_arrays ? arrays->other : NULL;
+        EXPECT_OF_CALL(trial, bitmill_bitinsert, &args, arrays->output,
+                       (size_t)WORDS * args.word_bits / 8);
+    }
+}
+
+STREAM_TEST(bitinsert, pick_by_flavor);
+
+/* ---- bsmad: a case for the precisions of each flavor ---- */
+
+static unsigned pick_bsmad(const struct operation *table, const struct program *program,
+                           const void *problem) {
+    (void)table;
+    (void)program;
+    const bitmill_bsmad_args *args = problem;
+    return args->in_bits != args->out_bits ? 0 : args->in_bits == 4 ? 1 : args->in_bits == 8 ? 2 : 0;
+}
+
+static void run_bsmad(struct trial_run *trial) {
+    static const unsigned precisions[][2] = {{5, 7}, {4, 4}, {8, 8}};
+    struct arrays *arrays = trial->memory;
+    bitmill_bsmad_args args = {sizeof args,
+                               .warps = 37,
+                               .lanes = 32,
+                               .in_bits = precisions[trial->number][0],
+                               .out_bits = precisions[trial->number][1],
+                               .input.host = arrays->input,
+                               .output.host = arrays->output};
+    size_t words = args.warps * bitmill_bsmad_words(args.in_bits, args.out_bits);
+    EXPECT_OF_CALL(trial, bitmill_bsmad, &args, arrays->output, words * sizeof(uint32_t));
+}
+
+STREAM_TEST(bsmad, pick_bsmad);
+
+/* ---- Bandwidth: a case for each access, and then for each with a stride ---- */
+
+enum {
+    ACCESS_COUNT = BITMILL_ACCESS_COPY + 1
+};
+
+static unsigned pick_bandwidth(const struct operation *table, const struct program *program,
+                               const void *problem) {
+    (void)table;
+    (void)program;
+    const bitmill_bandwidth_args *args = problem;
+    return (args->stride ? ACCESS_COUNT : 0) + args->access;
+}
+
+/* The result follows from the definition, so it needs no stored answer. */
+static void run_bandwidth(struct trial_run *trial) {
+    struct arrays *arrays = trial->memory;
+    uint32_t source[WORDS], destination[WORDS] = {0}, checksum = 0, sum = 0, one = 0x3F800000;
+    memcpy(source, arrays->input, sizeof source);
+    for (size_t i = 0; i < WORDS; i++)
+        source[i] = one | source[i] >> 9; /* a float that no copy changes */
+    bitmill_bandwidth_args args = {sizeof args,
+                                   .access = trial->number % ACCESS_COUNT,
+                                   .value = 1,
+                                   .count = WORDS,
+                                   .stride = trial->number < ACCESS_COUNT ? 0 : 3,
+                                   .source.host = source,
+                                   .destination.host = destination,
+                                   .checksum.host = &checksum};
+    if (!TRIAL_CALL(trial, bitmill_bandwidth, &args, NULL))
+        return;
+    for (size_t i = 0; i < WORDS; i++) {
+        bool is_touched = i % larger(args.stride, 1) == 0;
+        uint32_t written = args.access == BITMILL_ACCESS_COPY ? source[i] : one;
+        sum += is_touched ? source[i] : 0;
+        if (args.access != BITMILL_ACCESS_READ)
+            expect(trial, destination[i] == (is_touched ? written : 0));
+    }
+    expect(trial, args.access != BITMILL_ACCESS_READ || checksum == sum);
+}
+
+const struct self_test bandwidth_self_test = {
+    "bandwidth", {&bandwidth_operation}, pick_bandwidth, run_bandwidth, sizeof(struct arrays)};
