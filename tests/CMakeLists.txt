@@ -54,7 +54,8 @@ target_link_libraries(test_internals INTERFACE bitmill_programs)
 add_cmocka_tests(unit test_internals)    # no device
 add_cmocka_tests(harness test_internals) # the harness itself, on a device
 add_cmocka_tests(api bitmill)            # the shared library, as its users link it
-foreach(test api_chunks api_devices api_index_properties api_lax_drivers harness_transfers)
+foreach(test api_chunks api_devices api_index_properties api_lax_drivers harness_self_test
+    harness_transfers)
   target_link_libraries(${test} PRIVATE driver_shim)
 endforeach()
 target_link_libraries(api_index_properties PRIVATE bitmill_verify) # for the reference

@@ -67,8 +67,13 @@ def refusal(*args, status=BAD_INPUT, **options):
 
 
 def shimmed(**settings):
-    """The environment in which tests/shims/driver.c disguises the CPU device."""
+    """The environment in which tests/shims/driver.c disguises the CPU device.
+
+    A test that plants wrong results or counts launches wants no self-tests in its way.
+    """
+    skips_self_tests = settings.keys() & {"idle", "find", "prologue", "list_launches"}
     return {
+        **({"BITMILL_SELF_TEST": "off"} if skips_self_tests else {}),
         "BITMILL_DEVICE": "cpu",
         "LD_PRELOAD": str(SHIM),
         **{f"SHIM_{name.upper()}": str(value) for name, value in settings.items()},

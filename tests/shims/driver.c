@@ -17,6 +17,8 @@
  *   SHIM_CRASH            the first launch raises the signal of this number, with no handler left
  *   SHIM_SLOW_COMPILER    each build takes half a second more, and so does the first launch
  *   SHIM_IDLE             kernels are accepted, but do nothing
+ *   SHIM_LOSES_GROUP      the kernel of this name loses its last group, where it was built with a
+ *                         CPU's own instructions. New buffers hold zeros, so that it does no harm
  *   SHIM_FAST_CLOCK       event times are 42 times too short
  *   SHIM_SLOW_CLOCK       they are a million times too long
  *   SHIM_NO_CLOCK         there are none
@@ -137,6 +139,13 @@ cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void 
                       cl_int *errcode_ret) {
     if (flags & CL_MEM_USE_HOST_PTR && getenv("SHIM_NO_HOST_POINTERS"))
         host_ptr = NULL;
+    if (!host_ptr && getenv("SHIM_LOSES_GROUP")) {
+        void *zeros = calloc(size, 1);
+        cl_mem buffer =
+            REAL(clCreateBuffer)(context, flags | CL_MEM_COPY_HOST_PTR, size, zeros, errcode_ret);
+        free(zeros);
+        return buffer;
+    }
     /* A driver refuses no bytes with the same code as too many. */
     return REAL(clCreateBuffer)(context, flags, size > limit("SHIM_ALLOCATION_BYTES") ? 0 : size,
                                 host_ptr, errcode_ret);
@@ -246,6 +255,20 @@ static bool is_on_broken_device(cl_command_queue queue) {
     return own == all[broken];
 }
 
+static bool loses_group(cl_command_queue queue, cl_kernel kernel) {
+    const char *planted = getenv("SHIM_LOSES_GROUP");
+    char name[64] = "", options[1024] = "";
+    cl_program program = NULL;
+    cl_device_id device = NULL;
+    if (!planted)
+        return false;
+    clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+    clGetKernelInfo(kernel, CL_KERNEL_PROGRAM, sizeof(cl_program), &program, NULL);
+    clGetCommandQueueInfo(queue, CL_QUEUE_DEVICE, sizeof(cl_device_id), &device, NULL);
+    clGetProgramBuildInfo(program, device, CL_PROGRAM_BUILD_OPTIONS, sizeof options, options, NULL);
+    return !strcmp(name, planted) && strstr(options, "NATIVE_CPU");
+}
+
 cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
                               const size_t *global_work_offset, const size_t *global_work_size,
                               const size_t *local_work_size, cl_uint num_events_in_wait_list,
@@ -268,7 +291,10 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
     if (getenv("SHIM_LIST_LAUNCHES") &&
         clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS)
         fprintf(stderr, "launch %s\n", name);
-    if (getenv("SHIM_IDLE"))
+    size_t items = *global_work_size - *local_work_size;
+    if (loses_group(command_queue, kernel))
+        global_work_size = &items;
+    if (getenv("SHIM_IDLE") || *global_work_size == 0)
         return clEnqueueMarkerWithWaitList(command_queue, num_events_in_wait_list, event_wait_list,
                                            event);
     return REAL(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
