@@ -1,34 +1,21 @@
 #include "self_test.h"
 
 #include "chain.h"
+#include "digest.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* ---- One run of a case ---- */
 
-#define GOLDEN_RATIO 0x9E3779B97F4A7C15U
-
-static uint64_t mix(uint64_t word) {
-    word = (word ^ word >> 32) * GOLDEN_RATIO;
-    return word ^ word >> 29;
-}
-
 void expect_answer(struct trial_run *trial, const void *result, size_t bytes) {
-    uint64_t state = trial->digest;
-    for (size_t at = 0; at < bytes; at += sizeof state) {
-        uint64_t word = 0;
-        memcpy(&word, (const char *)result + at, smaller(bytes - at, sizeof word));
-        state = mix(state + word + GOLDEN_RATIO);
-    }
-    trial->digest = (uint32_t)mix(state);
+    trial->digest = (uint32_t)digest_of(trial->digest, result, bytes);
 }
 
 static void *make_noise(size_t bytes, bitmill_error *error) {
     size_t count = divide_up(bytes, sizeof(uint64_t));
-    uint64_t *words = allocate(error, count, sizeof *words);
+    uint64_t *words = allocate(error, count, sizeof *words), state = 0;
     for (size_t i = 0; words && i < count; i++)
-        words[i] = mix(mix((i + 1) * GOLDEN_RATIO));
+        words[i] = splitmix64(&state);
     return words;
 }
 
