@@ -110,6 +110,13 @@ void os_unlock(int descriptor);
 /* Makes any of the folder and its parents that are missing. */
 bool os_make_folder(const char *path);
 
+/* The same for a folder that only this user may enter. False if it exists, and is another user's or
+ * is open to others. On Windows it has the access of its parent, which must be the user's alone. */
+bool os_make_private_folder(const char *path);
+
+/* Whether this user owns the file. Always true on Windows. */
+bool os_is_own_file(int descriptor);
+
 bool os_remove(const char *path);
 
 /* Calls `visit` with the path of each file in the folder whose name ends in `ending`. */

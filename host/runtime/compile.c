@@ -1,5 +1,6 @@
 #include "compile.h"
 
+#include "binary_cache.h"
 #include "setup.h"
 #include "side_job.h"
 
@@ -16,9 +17,9 @@ static char *read_log(cl_program program, cl_device_id id, bitmill_error *error)
     return log;
 }
 
-/* NVIDIA's program binary is PTX text. The queries answer for every device of the context, of
- * which only ours was built. */
-static char *read_ptx(cl_program program, bitmill_error *error) {
+/* A zero follows the binary, since NVIDIA's is PTX text. The queries answer for every device of the
+ * context, of which only ours was built. */
+static char *read_binary(cl_program program, size_t *bytes, bitmill_error *error) {
     enum {
         MOST_CONTEXT_DEVICES = 64
     };
@@ -33,7 +34,12 @@ static char *read_ptx(cl_program program, bitmill_error *error) {
     if (texts[ours])
         OPENCL(error, clGetProgramInfo, program, CL_PROGRAM_BINARIES,
                answered / sizeof(size_t) * sizeof(char *), texts, NULL);
+    *bytes = sizes[ours];
     return texts[ours];
+}
+
+static char *read_ptx(cl_program program, bitmill_error *error) {
+    return read_binary(program, &(size_t){0}, error);
 }
 
 void blame_source(const char *name, const char *log, bitmill_error *error) {
@@ -70,6 +76,41 @@ static char *build_program(cl_program program, cl_device_id id, const bitmill_bu
     return log;
 }
 
+static cl_program create_from_binary(const bitmill_context *context, const void *binary,
+                                     size_t bytes, bitmill_error *error) {
+    cl_int code = CL_SUCCESS;
+    cl_program program =
+        clCreateProgramWithBinary(context->opencl, 1, &context->device.info.id, &bytes,
+                                  &(const unsigned char *){binary}, NULL, &code);
+    return opencl_ok(error, code, "clCreateProgramWithBinary") ? program : NULL;
+}
+
+/* NULL unless the cache has the program, and the driver accepts it. */
+static cl_program load_cached(const bitmill_context *context, const struct cache_entry *entry,
+                              const bitmill_build *build) {
+    size_t bytes = 0;
+    bitmill_error error = {0};
+    void *binary = read_cache_entry(entry, &bytes);
+    cl_program program = binary ? create_from_binary(context, binary, bytes, &error) : NULL;
+    free(binary);
+    if (!program)
+        return NULL;
+    free(build_program(program, context->device.info.id, build, &error));
+    if (!error.status)
+        return program;
+    clReleaseProgram(program);
+    return NULL;
+}
+
+static void store_in_cache(const struct cache_entry *entry, cl_program program) {
+    size_t bytes = 0;
+    bitmill_error error = {0};
+    char *binary = read_binary(program, &bytes, &error);
+    if (!error.status && bytes > 0)
+        write_cache_entry(entry, binary, bytes);
+    free(binary);
+}
+
 /* Makes PTX from cl/lib/hopper.cl runnable: retargets it to sm_90a and takes off its "//@" marks.
  * The marks make room for the letter, so it works in place. */
 static bool patch_for_hopper(char *ptx) {
@@ -94,17 +135,13 @@ static void rebuild_for_hopper(const bitmill_context *context, const bitmill_bui
              "kernel %s: the driver's PTX has no marked sm_90 code to enable", build->name);
         return;
     }
-    cl_device_id id = context->device.info.id;
-    cl_int code = CL_SUCCESS;
-    cl_program patched =
-        clCreateProgramWithBinary(context->opencl, 1, &id, &(size_t){strlen(ptx) + 1},
-                                  &(const unsigned char *){(unsigned char *)ptx}, NULL, &code);
-    if (!opencl_ok(error, code, "clCreateProgramWithBinary"))
+    cl_program patched = create_from_binary(context, ptx, strlen(ptx) + 1, error);
+    if (!patched)
         return;
     clReleaseProgram(*program);
     free(*log);
     *program = patched;
-    *log = build_program(patched, id, build, error);
+    *log = build_program(patched, context->device.info.id, build, error);
 }
 
 /* A finished build on its way to the application's thread. */
@@ -118,23 +155,44 @@ static void deliver_build(void *argument) {
     call->options->on_build(call->options->user, call->build);
 }
 
+/* Returns the log, for the caller to free. `*program` is set even if the source did not build. */
+static char *build_source(const bitmill_context *context, const bitmill_build *build,
+                          bool may_cache, cl_program *program, bitmill_error *error) {
+    struct cache_entry entry = {0};
+    if (may_cache)
+        find_cache_entry(&entry, &context->device, build->source, build->options);
+    char *log = NULL;
+    *program = load_cached(context, &entry, build);
+    if (!*program) {
+        cl_int code = CL_SUCCESS;
+        *program = clCreateProgramWithSource(context->opencl, 1, &(const char *){build->source},
+                                             NULL, &code);
+        if (opencl_ok(error, code, "clCreateProgramWithSource"))
+            log = build_program(*program, context->device.info.id, build, error);
+        if (!error->status && entry.key)
+            store_in_cache(&entry, *program);
+    }
+    free(entry.key);
+    return log;
+}
+
 cl_program compile(const bitmill_context *context, const char *name, const char *source,
-                   const char *options, bool has_wgmma, char **ptx, bitmill_error *error) {
+                   const char *options, const struct variant *variant, char **ptx,
+                   bitmill_error *error) {
     double start = wall_seconds();
     bitmill_build build = {
         .struct_size = sizeof build, .name = name, .source = source, .options = options};
-    cl_int code = CL_SUCCESS;
-    cl_program program = clCreateProgramWithSource(context->opencl, 1, &build.source, NULL, &code);
-    if (!opencl_ok(error, code, "clCreateProgramWithSource"))
+    cl_program program = NULL;
+    char *log = build_source(context, &build, variant != NULL, &program, error);
+    if (!program)
         return NULL;
-    char *log = build_program(program, context->device.info.id, &build, error);
     if (error->status)
         blame_kernel_cache(&context->device, error);
     if (!error->status && context->device.info.ptx)
         *ptx = read_ptx(program, error);
     else if (log && context->device.info.ptx && strstr(log, "ptxas"))
         *ptx = read_ptx(program, &(bitmill_error){0}); /* which the assembler's errors refer to */
-    if (!error->status && *ptx && has_wgmma)
+    if (!error->status && *ptx && variant && variant->needs.wgmma)
         rebuild_for_hopper(context, &build, *ptx, &program, &log, error);
 
     build.log = log ? log : "";

@@ -118,7 +118,7 @@ static cl_program build(cl_context opencl, const bitmill_program_args *args, bit
     char *source = with_headers(args->source, name, &relay.lead_lines, error), *ptx = NULL;
     char *options = options_for(&context->device, args->options ? args->options : "", error);
     cl_program program =
-        error->status ? NULL : compile(context, name, source, options, false, &ptx, error);
+        error->status ? NULL : compile(context, name, source, options, NULL, &ptx, error);
     if (error->status == BITMILL_BUILD_FAILED && relay.log)
         blame_source(name, relay.log, &relay.error);
     if (relay.error.status)

@@ -2,6 +2,7 @@
  * a faulty one. The environment says how:
  *
  *   SHIM_TEXT             every name, vendor and version of the device and its platform
+ *   SHIM_DRIVER_VERSION   its driver's version alone
  *   SHIM_LOCAL_BYTES      its local memory; kernels that take more are not launched
  *   SHIM_ALLOCATION_BYTES its largest allocation; larger buffers are refused
  *   SHIM_NO_IMAGES        it has no images
@@ -46,6 +47,11 @@
 #define REAL(function) (__extension__(__typeof__(&(function))) dlsym(RTLD_NEXT, #function))
 
 /* Parameters are named as in cl.h. */
+
+/* The shim changes sources behind the library's back, so their binaries must not be kept. */
+__attribute__((constructor)) static void keep_no_binaries(void) {
+    setenv("BITMILL_BINARY_CACHE", "off", false);
+}
 
 static cl_ulong limit(const char *variable) {
     const char *text = getenv(variable);
@@ -95,6 +101,8 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret) {
     const char *text = getenv("SHIM_TEXT");
+    if (param_name == CL_DRIVER_VERSION && getenv("SHIM_DRIVER_VERSION"))
+        text = getenv("SHIM_DRIVER_VERSION");
     if (text && (param_name == CL_DEVICE_NAME || param_name == CL_DEVICE_VENDOR ||
                  param_name == CL_DRIVER_VERSION))
         return answer(text, strlen(text) + 1, param_value_size, param_value, param_value_size_ret);

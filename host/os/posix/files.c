@@ -216,6 +216,20 @@ bool os_make_folder(const char *path) {
     return true;
 }
 
+bool os_make_private_folder(const char *path) {
+    char parent[OS_PATH_BYTES];
+    snprintf(parent, sizeof parent, "%s", path);
+    struct stat found;
+    return os_make_folder(dirname(parent)) && (mkdir(path, S_IRWXU) == 0 || errno == EEXIST) &&
+           stat(path, &found) == 0 && found.st_uid == geteuid() &&
+           !(found.st_mode & (S_IRWXG | S_IRWXO));
+}
+
+bool os_is_own_file(int descriptor) {
+    struct stat found;
+    return fstat(descriptor, &found) == 0 && found.st_uid == geteuid();
+}
+
 bool os_remove(const char *path) {
     return unlink(path) == 0;
 }
