@@ -25,6 +25,8 @@ static size_t reviews;
 REVIEW(popcount, &comparison)
 REVIEW(bitextract, &comparison)
 REVIEW(bitinsert, &comparison)
+REVIEW(bitpack, &comparison)
+REVIEW(bitunpack, &comparison)
 REVIEW(bsmad, &comparison)
 REVIEW(sgemm, NULL, true, &comparison)
 REVIEW(igemm, &comparison)
@@ -63,7 +65,7 @@ static const struct {
     {&popcount_self_test, review_popcount},   {&bitextract_self_test, review_bitextract},
     {&bitinsert_self_test, review_bitinsert}, {&bsmad_self_test, review_bsmad},
     {&sgemm_self_test, review_sgemm},         {&igemm_self_test, review_igemm},
-    {&search_self_test, review_search}, {&kmeans_self_test, review_kmeans},
+    {&search_self_test, review_search}, {&kmeans_self_test, review_kmeans}, {&bitpack_self_test, review_bitpack}, {&bitunpack_self_test, review_bitunpack},
 };
 
 static uint32_t answer_of(const struct self_test *test, unsigned number) {

@@ -63,6 +63,9 @@ enum {
 static const struct plant plants[] = {
     {&popcount_self_test, 4, "count_parts", "popcount"},
     {&popcount_self_test, 5, "add_parts", "popcount"},
+    {&popcount_self_test, 6, "count_strips", "popcount"},
+    {&bitpack_self_test, 2, "pack", "bitpack"},
+    {&bitunpack_self_test, 1, "unpack", "bitunpack"},
     {&bitextract_self_test, 0, "apply_fields", "bitextract"},
     {&bitinsert_self_test, 1, "apply_fields", "bitinsert"},
     {&bsmad_self_test, 1, "bsmad", "bsmad"},

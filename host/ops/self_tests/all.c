@@ -8,7 +8,7 @@ extern const struct operation memory_helper;
 static const struct self_test verified_probes = {"probes", {&instructions_operation, &memory_helper}};
 
 const struct self_test *const self_tests[] = {
-    &popcount_self_test,  &bitextract_self_test, &bitinsert_self_test, &bsmad_self_test,
+    &popcount_self_test,  &bitextract_self_test, &bitinsert_self_test, &bitpack_self_test, &bitunpack_self_test, &bsmad_self_test,
     &bandwidth_self_test, &sgemm_self_test,      &pack_self_test,      &igemm_self_test,
     &index_self_test,     &search_self_test,     &kmeans_self_test, &verified_probes, NULL,
 };

@@ -38,37 +38,58 @@ enum {
     LONG_ROW_BYTES = 300 * 1024 + 3
 };
 
-static const bitmill_popcount_args popcount_cases[] = {
+static const bitmill_popcount_args popcount_shapes[] = {
     {.rows = WORDS, .row_bytes = 1, .count_bytes = 1},
     {.rows = WORDS, .row_bytes = 2, .count_bytes = 1},
     {.rows = WORDS, .row_bytes = 4, .count_bytes = 1},
     {.rows = WORDS, .row_bytes = 8, .count_bytes = 1},
     {.rows = 97, .row_bytes = 403, .count_bytes = 8},
     {.rows = 1, .row_bytes = LONG_ROW_BYTES, .count_bytes = 8},
+    {.rows = 1201, .row_bytes = 72, .count_bytes = 8, .column_bits = 1, .batches = 1},
+    {.rows = 1201, .row_bytes = 72, .count_bytes = 8, .column_bits = 16, .batches = 1},
 };
 
+enum {
+    SHORT_ROWS = 4,
+    LONG_ROW,
+    COLUMNS_OF_BITS,
+    COLUMNS_OF_WORDS,
+    POPCOUNT_SHAPE_COUNT
+};
+
+static unsigned popcount_shape(const struct program *program, const bitmill_popcount_args *args) {
+    if (args->column_bits)
+        return args->column_bits == 1 ? COLUMNS_OF_BITS : COLUMNS_OF_WORDS;
+    for (unsigned shape = 0; shape < SHORT_ROWS; shape++)
+        if (args->count_bytes == 1 && args->row_bytes == popcount_shapes[shape].row_bytes)
+            return shape;
+    return args->row_bytes > tile_bytes(program) ? LONG_ROW : SHORT_ROWS;
+}
+
+/* A case is a shape, and the operator that joins two inputs. */
 static unsigned pick_popcount(const struct operation *table, const struct program *program,
                               const void *problem) {
     (void)table;
     const bitmill_popcount_args *args = problem;
-    for (unsigned number = 0; number < 4; number++)
-        if (args->count_bytes == 1 && args->row_bytes == popcount_cases[number].row_bytes)
-            return number;
-    return args->row_bytes > tile_bytes(program) ? 5 : 4;
+    return popcount_shape(program, args) + POPCOUNT_SHAPE_COUNT * args->op;
 }
 
 struct popcount_arrays {
     uint64_t counts[WORDS];
-    uint8_t input[LONG_ROW_BYTES];
+    _Alignas(uint64_t) uint8_t input[LONG_ROW_BYTES];
+    _Alignas(uint64_t) uint8_t other[LONG_ROW_BYTES];
 };
 
 static void run_popcount(struct trial_run *trial) {
     struct popcount_arrays *arrays = trial->memory;
-    bitmill_popcount_args args = popcount_cases[trial->number];
+    bitmill_popcount_args args = popcount_shapes[trial->number % POPCOUNT_SHAPE_COUNT];
     args.struct_size = sizeof args;
+    args.op = trial->number / POPCOUNT_SHAPE_COUNT;
     args.input.host = arrays->input;
+    args.other.host = args.op ? arrays->other : NULL;
     args.counts.host = arrays->counts;
-    EXPECT_OF_CALL(trial, bitmill_popcount, &args, arrays->counts, args.rows * args.count_bytes);
+    size_t counts = args.column_bits ? 8 * args.row_bytes / args.column_bits : args.rows;
+    EXPECT_OF_CALL(trial, bitmill_popcount, &args, arrays->counts, counts * args.count_bytes);
 }
 
 const struct self_test popcount_self_test = {"popcount",
@@ -77,7 +98,7 @@ const struct self_test popcount_self_test = {"popcount",
                                              run_popcount,
                                              sizeof(struct popcount_arrays),
                                              popcount_answers,
-                                             COUNT_OF(popcount_cases)};
+                                             POPCOUNT_SHAPE_COUNT *(BITMILL_OP_ANDNOT + 1)};
 
 /* ---- Bit fields: a case for each size of word ---- */
 
@@ -126,6 +147,58 @@ static void run_bitinsert(struct trial_run *trial) {
 }
 
 STREAM_TEST(bitinsert, pick_by_flavor);
+
+/* ---- Streams of fields: a case for each size of value, in both orders of bits ---- */
+
+static unsigned size_case(unsigned value_bits, unsigned width) {
+    return (unsigned)__builtin_ctz(value_bits ? value_bits : word_bits_for(width)) - 3;
+}
+
+static unsigned pick_bitpack(const struct operation *table, const struct program *program,
+                             const void *problem) {
+    (void)table;
+    (void)program;
+    const bitmill_bitpack_args *args = problem;
+    return size_case(args->value_bits, args->width);
+}
+
+static void run_bitpack(struct trial_run *trial) {
+    struct arrays *arrays = trial->memory;
+    unsigned bits = 8U << trial->number, width = bits - 3;
+    uint64_t lowest_bits = UINT64_MAX / (UINT64_MAX >> (64 - bits)); /* of each value in a word */
+    for (size_t i = 0; i < WORDS; i++)
+        arrays->input[i] &= lowest_bits * (UINT64_MAX >> (64 - width));
+    bitmill_bitpack_args args = {sizeof args, WORDS, width, bits, .values.host = arrays->input,
+                                 .stream.host = arrays->output};
+    for (unsigned order = 0; order < 2; order++) {
+        args.high_bit_first = order;
+        EXPECT_OF_CALL(trial, bitmill_bitpack, &args, arrays->output,
+                       divide_up((size_t)WORDS * width, 8));
+    }
+}
+
+STREAM_TEST(bitpack, pick_bitpack);
+
+static unsigned pick_bitunpack(const struct operation *table, const struct program *program,
+                               const void *problem) {
+    (void)table;
+    (void)program;
+    const bitmill_bitunpack_args *args = problem;
+    return size_case(args->value_bits, args->width);
+}
+
+static void run_bitunpack(struct trial_run *trial) {
+    struct arrays *arrays = trial->memory;
+    unsigned bits = 8U << trial->number;
+    bitmill_bitunpack_args args = {sizeof args, WORDS, bits - 3, bits, .stream.host = arrays->input,
+                                   .values.host = arrays->output};
+    for (unsigned order = 0; order < 2; order++) {
+        args.high_bit_first = args.is_signed = order;
+        EXPECT_OF_CALL(trial, bitmill_bitunpack, &args, arrays->output, (size_t)WORDS * bits / 8);
+    }
+}
+
+STREAM_TEST(bitunpack, pick_bitunpack);
 
 /* ---- bsmad: a case for the precisions of each flavor ---- */
 

@@ -62,6 +62,7 @@ static const uint32_t search_answers[] = {
 static const uint32_t kmeans_answers[] = {
     0x11BF1783, 0xC3877A92,
 };
+static const uint32_t bitpack_answers[4], bitunpack_answers[4];
 /* clang-format on */
 
 #endif

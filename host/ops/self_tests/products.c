@@ -1,5 +1,6 @@
 /* The self-tests of matrix products, and of packing. A product's C is larger than the largest tile,
  * and ends within one. */
+#include "digest.h"
 #include "igemm/choices.h"
 #include "igemm/lookup.h"
 #include "known_answers.h"
@@ -235,8 +236,10 @@ static unsigned pick_igemm(const struct operation *table, const struct program *
     /* Of two factors of planes, either can become the tables, whose bits the flavor must suit. */
     if (program->variant->enqueue == enqueue_lookup && !a->as_bytes && !b->as_bytes)
         a_bits = b_bits = program->flavor ? 5 : 3;
-    unsigned shape = !program->variant->thin ? 3 : thin_rows(p) > 4 ? 2 : thin_rows(p) > 1;
-    unsigned forms = a->as_bytes + 2U * b->as_bytes;
+    unsigned shape = program->variant->unpacked ? 2 : 3;
+    if (program->variant->thin)
+        shape = thin_rows(p) > 4 ? 2 : thin_rows(p) > 1;
+    unsigned forms = program->variant->unpacked ? 0 : a->as_bytes + 2U * b->as_bytes;
     return a_bits - 1 + 8 * (b_bits - 1) + 64 * shape + IGEMM_ANSWER_COUNT * forms;
 }
 
@@ -248,8 +251,34 @@ static size_t igemm_terms(unsigned a_bits, unsigned b_bits) {
 
 struct integer_matrices {
     int32_t c[MOST_ROWS * COLUMNS];
-    uint8_t a[MOST_ROWS * MOST_TERMS], b[COLUMNS * MOST_TERMS];
+    uint8_t a[MOST_ROWS * MOST_TERMS], b[COLUMNS * MOST_TERMS], transposed[COLUMNS * MOST_TERMS];
 };
+
+/* By the public call. Kernels for factors that are not packed have a loop for each layout of B. */
+static void multiply_as_given(struct trial_run *trial, bitmill_pack_args a, bitmill_pack_args b) {
+    struct integer_matrices *matrices = trial->memory;
+    size_t k = a.k, bytes = a.rows * COLUMNS * sizeof(int32_t);
+    bitmill_call call = {sizeof call, trial->program ? trial->program->variant->name : NULL};
+    bitmill_igemm_args args = {sizeof args,      .m = a.rows,  .n = COLUMNS,        .k = k,
+                               .a_type = a.type, .a = a.input, .lda = k,            .b_type = b.type,
+                               .b = b.input,     .ldb = k,     .transpose_b = true, .ldc = COLUMNS,
+                               .c.host = matrices->c};
+    if (TRIAL_CALL(trial, bitmill_igemm, &args, &call) && trial->review)
+        trial->review(&args);
+    expect_answer(trial, matrices->c, bytes);
+    if (!trial->program)
+        return;
+    for (size_t term = 0; term < k; term++)
+        for (size_t line = 0; line < COLUMNS; line++)
+            matrices->transposed[term * COLUMNS + line] = matrices->b[line * k + term];
+    uint64_t first_digest = digest_of(0, matrices->c, bytes);
+    memset(matrices->c, 0, bytes);
+    args.b.host = matrices->transposed;
+    args.ldb = COLUMNS;
+    args.transpose_b = false;
+    if (TRIAL_CALL(trial, bitmill_igemm, &args, &call))
+        expect(trial, digest_of(0, matrices->c, bytes) == first_digest);
+}
 
 static void run_igemm(struct trial_run *trial) {
     struct integer_matrices *matrices = trial->memory;
@@ -262,13 +291,8 @@ static void run_igemm(struct trial_run *trial) {
     bitmill_pack_args b = {sizeof b, fill_integers(matrices->b, COLUMNS * k, b_bits),
                            .rows = COLUMNS, .k = k, .input.host = matrices->b};
     size_t bytes = m * COLUMNS * sizeof(int32_t);
-    if (!trial->program) {
-        bitmill_igemm_args args = {sizeof args,         .m = m,           .n = COLUMNS,
-                                   .k = k,              .a_type = a.type, .b_type = b.type,
-                                   .a = a.input,        .lda = k,         .b = b.input,
-                                   .ldb = k,            .ldc = COLUMNS,   .transpose_b = true,
-                                   .c.host = matrices->c};
-        EXPECT_OF_CALL(trial, bitmill_igemm, &args, matrices->c, bytes);
+    if (!trial->program || trial->program->variant->unpacked) {
+        multiply_as_given(trial, a, b);
         return;
     }
     struct igemm_problem p = {k, .c = job_scratch(job, bytes), .c_row = COLUMNS, .c_column = 1};
