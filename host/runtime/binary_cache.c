@@ -1,5 +1,5 @@
-/* A file holds the binary, the whole key, and a digest of both. It is named by the key's digest, and
- * takes that name only once it is complete, so readers and writers need no lock.
+/* A file holds the binary, the whole key, and a digest of both. It is named by the key's digest,
+ * and takes that name only once it is complete, so readers and writers need no lock.
  *
  * A binary is code that the process will run. So the folder must be closed to other users, and each
  * file must be the user's own. */
@@ -17,8 +17,8 @@
 /* All of bitmill's programs for one CPU take far less. */
 #define MOST_CACHE_BYTES (256 * MIB)
 
-/* PoCL, Mesa, and the GPU drivers of NVIDIA, Intel and Apple keep binaries themselves. Other drivers
- * are left alone until their binaries have been tried. */
+/* PoCL, Mesa, and the GPU drivers of NVIDIA, Intel and Apple keep binaries themselves. Other
+ * drivers are left alone until their binaries have been tried. */
 static bool needs_cache(const struct device *device) {
     const char *choice = setting("BITMILL_BINARY_CACHE");
     return !strcmp(device->info.platform, "Intel(R) OpenCL") &&

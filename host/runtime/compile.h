@@ -6,12 +6,13 @@
 #include "variants.h"
 
 /* The built program, or NULL. Tells the context's `on_build` either way. On NVIDIA `*ptx` is the
- * compiled text, for the caller to free. 
+ * compiled text, for the caller to free.
  *
  * `variant` is NULL for a user's source, which may include files and so is never cached. A variant
  * that has wgmma gets the patch that cl/lib/hopper.cl describes. */
 cl_program compile(const bitmill_context *context, const char *name, const char *source,
-                   const char *options, const struct variant *variant, char **ptx, bitmill_error *error);
+                   const char *options, const struct variant *variant, char **ptx,
+                   bitmill_error *error);
 
 /* Records BITMILL_BUILD_FAILED, with the first error in the log. */
 void blame_source(const char *name, const char *log, bitmill_error *error);

@@ -54,8 +54,8 @@ static bool build_once(bitmill_context *context, const struct operation *operati
     if (variant->audience == FOR_CPUS && !device->portable)
         add_cpu_options(device->cpu_features, options, sizeof options);
 
-    program->handle = compile(context, name, variant_source(variant), options, variant,
-                              &program->ptx, error);
+    program->handle =
+        compile(context, name, variant_source(variant), options, variant, &program->ptx, error);
     cl_uint count = 0;
     if (!program->handle || !OPENCL(error, clCreateKernelsInProgram, program->handle, MOST_KERNELS,
                                     program->kernels, &count))

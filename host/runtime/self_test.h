@@ -2,9 +2,9 @@
  * uses a program, it runs a small problem with a known answer on that program.
  *
  * The problem is a miniature of the caller's: of the same kind, so that it needs the same programs
- * and kernels, but with fixed sizes and data. It runs in a trial, which is a context of its own with
- * one device, and which shares the real context's programs and queue. host/ops/self_tests/ has the
- * problems. */
+ * and kernels, but with fixed sizes and data. It runs in a trial, which is a context of its own
+ * with one device, and which shares the real context's programs and queue. host/ops/self_tests/ has
+ * the problems. */
 #ifndef SELF_TEST_H
 #define SELF_TEST_H
 

@@ -58,7 +58,8 @@ static struct copy next_piece(struct job *job, struct ring *ring, size_t bytes) 
 
 static bool has_ring(struct job *job, struct ring **ring) {
     if (!*ring && job_ok(job))
-        *ring = ring_take(&job->context->owner->rings, job->context->opencl, job->device, &job->error);
+        *ring =
+            ring_take(&job->context->owner->rings, job->context->opencl, job->device, &job->error);
     return job_ok(job);
 }
 

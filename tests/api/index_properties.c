@@ -384,6 +384,7 @@ static int open_small_context(void **state) {
     snprintf(bytes, sizeof bytes, "%zu", small_allocation);
     setenv("SHIM_ALLOCATION_BYTES", bytes, true);
     setenv("SHIM_DISCRETE", "1", true);
+    setenv("BITMILL_SELF_TEST", "off", true); /* whose cases need more memory than that */
     open_context(state);
     assert_int_equal(device.max_allocation_bytes, small_allocation);
     return 0;

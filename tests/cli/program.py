@@ -69,11 +69,12 @@ def refusal(*args, status=BAD_INPUT, **options):
 def shimmed(**settings):
     """The environment in which tests/shims/driver.c disguises the CPU device.
 
-    A test that plants wrong results or counts launches wants no self-tests in its way.
+    Self-tests would be in the way of planted faults and of counting launches, and need more
+    memory than the smallest disguise has.
     """
-    skips_self_tests = settings.keys() & {"idle", "find", "prologue", "list_launches"}
+    in_the_way = {"idle", "find", "prologue", "list_launches", "allocation_bytes"}
     return {
-        **({"BITMILL_SELF_TEST": "off"} if skips_self_tests else {}),
+        **({"BITMILL_SELF_TEST": "off"} if in_the_way & settings.keys() else {}),
         "BITMILL_DEVICE": "cpu",
         "LD_PRELOAD": str(SHIM),
         **{f"SHIM_{name.upper()}": str(value) for name, value in settings.items()},

@@ -47,7 +47,8 @@ static void review_search(const void *call) {
                             searched.rows.bits ? NULL : found->hits};
     reviews++;
     if (found->scores)
-        compare_score_line(&searched, &args, found->query, found->scores, found->count, &comparison);
+        compare_score_line(&searched, &args, found->query, found->scores, found->count,
+                           &comparison);
     else
         compare_search(&searched, &args, found->query, list, &comparison);
 }
@@ -65,7 +66,8 @@ static const struct {
     {&popcount_self_test, review_popcount},   {&bitextract_self_test, review_bitextract},
     {&bitinsert_self_test, review_bitinsert}, {&bsmad_self_test, review_bsmad},
     {&sgemm_self_test, review_sgemm},         {&igemm_self_test, review_igemm},
-    {&search_self_test, review_search}, {&kmeans_self_test, review_kmeans}, {&bitpack_self_test, review_bitpack}, {&bitunpack_self_test, review_bitunpack},
+    {&search_self_test, review_search},       {&kmeans_self_test, review_kmeans},
+    {&bitpack_self_test, review_bitpack},     {&bitunpack_self_test, review_bitunpack},
 };
 
 static uint32_t answer_of(const struct self_test *test, unsigned number) {
@@ -101,9 +103,10 @@ TEST(the_known_answers_are_those_of_the_references) {
 }
 
 static void print_answers(void) {
-    printf("/* The digest of each case's result. tests/harness/known_answers.c writes this file. */\n"
-           "#ifndef KNOWN_ANSWERS_H\n#define KNOWN_ANSWERS_H\n\n#include <stdint.h>\n\n"
-           "/* clang-format off */\n");
+    printf(
+        "/* The digest of each case's result. tests/harness/known_answers.c writes this file. */\n"
+        "#ifndef KNOWN_ANSWERS_H\n#define KNOWN_ANSWERS_H\n\n#include <stdint.h>\n\n"
+        "/* clang-format off */\n");
     for (const struct self_test *const *test = self_tests; *test; test++) {
         if (!(*test)->answers)
             continue;

@@ -1,6 +1,7 @@
-/* The self-tests catch planted faults. The driver shim makes one kernel of the CPU's variants lose a
- * group, which needs no new build. A self-test's own case then plays the application's call, since
- * its right result is known. That call must either get that result from another variant, or fail.
+/* The self-tests catch planted faults. The driver shim makes one kernel of the CPU's variants lose
+ * a group, which needs no new build. A self-test's own case then plays the application's call,
+ * since its right result is known. That call must either get that result from another variant, or
+ * fail.
  */
 #include "index/rows.h"
 #include "search/tables.h"

@@ -194,7 +194,9 @@ bool can_inspect_vectors(const struct job *job, const struct row_format *format,
 
 /* Returns the first row that has a value without a score, or else their count. */
 static size_t find_bad_row(struct job *job, const struct row_format *format, struct raw_rows raw) {
-    const struct program *program = job_helper(job, &search_inspect_helper, ROW_WORK(raw.scales.buffer ? INSPECTING_FOR_COSINE : INSPECTING_VECTORS));
+    const struct program *program =
+        job_helper(job, &search_inspect_helper,
+                   ROW_WORK(raw.scales.buffer ? INSPECTING_FOR_COSINE : INSPECTING_VECTORS));
     size_t mark = job_mark(job);
     uint32_t bad_row = (uint32_t)raw.count;
     struct view lowest = job_scratch(job, sizeof bad_row);

@@ -168,7 +168,11 @@ static void run_bitpack(struct trial_run *trial) {
     uint64_t lowest_bits = UINT64_MAX / (UINT64_MAX >> (64 - bits)); /* of each value in a word */
     for (size_t i = 0; i < WORDS; i++)
         arrays->input[i] &= lowest_bits * (UINT64_MAX >> (64 - width));
-    bitmill_bitpack_args args = {sizeof args, WORDS, width, bits, .values.host = arrays->input,
+    bitmill_bitpack_args args = {sizeof args,
+                                 WORDS,
+                                 width,
+                                 bits,
+                                 .values.host = arrays->input,
                                  .stream.host = arrays->output};
     for (unsigned order = 0; order < 2; order++) {
         args.high_bit_first = order;
@@ -190,7 +194,11 @@ static unsigned pick_bitunpack(const struct operation *table, const struct progr
 static void run_bitunpack(struct trial_run *trial) {
     struct arrays *arrays = trial->memory;
     unsigned bits = 8U << trial->number;
-    bitmill_bitunpack_args args = {sizeof args, WORDS, bits - 3, bits, .stream.host = arrays->input,
+    bitmill_bitunpack_args args = {sizeof args,
+                                   WORDS,
+                                   bits - 3,
+                                   bits,
+                                   .stream.host = arrays->input,
                                    .values.host = arrays->output};
     for (unsigned order = 0; order < 2; order++) {
         args.high_bit_first = args.is_signed = order;
@@ -207,7 +215,10 @@ static unsigned pick_bsmad(const struct operation *table, const struct program *
     (void)table;
     (void)program;
     const bitmill_bsmad_args *args = problem;
-    return args->in_bits != args->out_bits ? 0 : args->in_bits == 4 ? 1 : args->in_bits == 8 ? 2 : 0;
+    return args->in_bits != args->out_bits ? 0
+           : args->in_bits == 4            ? 1
+           : args->in_bits == 8            ? 2
+                                           : 0;
 }
 
 static void run_bsmad(struct trial_run *trial) {

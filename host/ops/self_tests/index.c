@@ -102,7 +102,8 @@ static void expect_bytes(struct trial_run *trial, struct packed matrix) {
         float shortest = words[2].value, longest = words[3].value, squares = 0, errors = 0;
         for (size_t i = 0; i < LENGTH; i++) {
             float value = arrays->vectors[arrays->ordinals[position]][i] - arrays->centre[i];
-            float left = value - scale * (float)(int8_t)packed_byte(arrays->codes, matrix, 0, position, i);
+            float left =
+                value - scale * (float)(int8_t)packed_byte(arrays->codes, matrix, 0, position, i);
             expect(trial, 2 * fabsf(left) <= scale * slack);
             squares += value * value;
             errors += left * left;

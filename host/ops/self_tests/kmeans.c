@@ -1,5 +1,5 @@
-/* The self-test of k-means: two turns, with more centres than one tile holds. The results are defined
- * to the last bit. */
+/* The self-test of k-means: two turns, with more centres than one tile holds. The results are
+ * defined to the last bit. */
 #include "known_answers.h"
 #include "self_tests.h"
 

@@ -259,10 +259,10 @@ static void multiply_as_given(struct trial_run *trial, bitmill_pack_args a, bitm
     struct integer_matrices *matrices = trial->memory;
     size_t k = a.k, bytes = a.rows * COLUMNS * sizeof(int32_t);
     bitmill_call call = {sizeof call, trial->program ? trial->program->variant->name : NULL};
-    bitmill_igemm_args args = {sizeof args,      .m = a.rows,  .n = COLUMNS,        .k = k,
-                               .a_type = a.type, .a = a.input, .lda = k,            .b_type = b.type,
-                               .b = b.input,     .ldb = k,     .transpose_b = true, .ldc = COLUMNS,
-                               .c.host = matrices->c};
+    bitmill_igemm_args args = {
+        sizeof args,         .m = a.rows,    .n = COLUMNS,         .k = k,       .a_type = a.type,
+        .a = a.input,        .lda = k,       .b_type = b.type,     .b = b.input, .ldb = k,
+        .transpose_b = true, .ldc = COLUMNS, .c.host = matrices->c};
     if (TRIAL_CALL(trial, bitmill_igemm, &args, &call) && trial->review)
         trial->review(&args);
     expect_answer(trial, matrices->c, bytes);

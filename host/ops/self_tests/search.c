@@ -142,9 +142,13 @@ static bool take_scores(void *user, uint64_t query, const void *scores) {
 static void describe_rows(struct miniature *search, enum metric_kernel kernel) {
     struct arrays *arrays = search->trial->memory;
     if (kernel == HAMMING_KERNEL || kernel == TVERSKY_KERNEL) {
-        search->rows = (bitmill_index_args){
-            sizeof search->rows, ROWS, (size_t)8 * LENGTH, {arrays->noise}, LENGTH,
-            .metric = kernel == HAMMING_KERNEL ? BITMILL_HAMMING : BITMILL_TANIMOTO};
+        search->rows = (bitmill_index_args){sizeof search->rows,
+                                            ROWS,
+                                            (size_t)8 * LENGTH,
+                                            {arrays->noise},
+                                            LENGTH,
+                                            .metric = kernel == HAMMING_KERNEL ? BITMILL_HAMMING
+                                                                               : BITMILL_TANIMOTO};
         return;
     }
     for (size_t row = 0; row < ROWS + QUERIES; row++)
@@ -152,14 +156,11 @@ static void describe_rows(struct miniature *search, enum metric_kernel kernel) {
             int value = arrays->noise[row % (ROWS / CLUSTER_ROWS)][i] + arrays->noise[row][i] % 16;
             arrays->vectors[row][i] = (float)(value - 100);
         }
-    search->rows = (bitmill_index_args){sizeof search->rows,
-                                        ROWS,
-                                        .input.host = arrays->vectors,
-                                        .row_bytes = sizeof arrays->vectors[0],
-                                        .metric = BITMILL_L2,
-                                        .element = BITMILL_ELEMENT_FLOAT32,
-                                        .dimensions = LENGTH,
-                                        .code_bits = kernel == ESTIMATE_KERNEL ? 1 : 8};
+    search->rows = (bitmill_index_args){
+        sizeof search->rows,           ROWS,
+        .input.host = arrays->vectors, .row_bytes = sizeof arrays->vectors[0],
+        .metric = BITMILL_L2,          .element = BITMILL_ELEMENT_FLOAT32,
+        .dimensions = LENGTH,          .code_bits = kernel == ESTIMATE_KERNEL ? 1 : 8};
 }
 
 /* About one row in a hundred meets each cutoff. */
@@ -174,8 +175,8 @@ static void describe_goal(struct miniature *search, enum goal goal) {
         if (are_vectors)
             args->float_cutoff = &greatest_distance;
         else
-            args->cutoff = args->metric == BITMILL_HAMMING ? (bitmill_score){505, 1}
-                                                           : (bitmill_score){3, 8};
+            args->cutoff =
+                args->metric == BITMILL_HAMMING ? (bitmill_score){505, 1} : (bitmill_score){3, 8};
     }
     if (goal == COUNT_WITHIN_CUTOFF)
         args->counts = arrays->counts;
@@ -241,9 +242,15 @@ static void run(struct trial_run *trial) {
         filters[i] = filters[i % 2];
     }
 
-    size_t step = reading == FP32_IN_ROUNDS ? DIRECT_QUERIES : QUERIES, pitch = search.rows.row_bytes;
+    size_t step = reading == FP32_IN_ROUNDS ? DIRECT_QUERIES : QUERIES,
+           pitch = search.rows.row_bytes;
     search.args = (bitmill_search_args){
-        sizeof search.args, index, search.rows.metric, step, .query_bytes = pitch, .user = &search,
+        sizeof search.args,
+        index,
+        search.rows.metric,
+        step,
+        .query_bytes = pitch,
+        .user = &search,
         .filters = filters[0] ? (const bitmill_filter *const *)filters : NULL};
     describe_goal(&search, goal);
     bitmill_call call = {sizeof call};

@@ -8,13 +8,14 @@
 #include <bitmill/bitmill.h>
 
 extern const struct self_test popcount_self_test, bitextract_self_test, bitinsert_self_test,
-    bitpack_self_test, bitunpack_self_test, bsmad_self_test, bandwidth_self_test, sgemm_self_test, pack_self_test, igemm_self_test,
-    index_self_test, search_self_test, kmeans_self_test;
+    bitpack_self_test, bitunpack_self_test, bsmad_self_test, bandwidth_self_test, sgemm_self_test,
+    pack_self_test, igemm_self_test, index_self_test, search_self_test, kmeans_self_test;
 
 /* Ending in NULL. */
 extern const struct self_test *const self_tests[];
 
-/* What a review gets of search's self-test: one query's hits, their count, or its line of scores. */
+/* What a review gets of search's self-test: one query's hits, their count, or its line of scores.
+ */
 struct reviewed_query {
     const bitmill_index_args *rows;
     const bitmill_search_args *args;
