@@ -59,6 +59,7 @@ foreach(test api_chunks api_devices api_index_properties api_lax_drivers harness
   target_link_libraries(${test} PRIVATE driver_shim)
 endforeach()
 target_link_libraries(api_index_properties PRIVATE bitmill_verify) # for the reference
+target_link_options(harness_self_test PRIVATE LINKER:--no-as-needed) # or the shim is dropped
 
 file(GLOB scripts CONFIGURE_DEPENDS cli/test_*.py)
 foreach(script ${scripts})

@@ -17,7 +17,7 @@ def count(*options, status=0, cache="on", **shim):
         "BITMILL_BINARY_CACHE": cache,
     }
     run = bitmill("popcount", "0x11", "--portable", *options, env=env, status=status)
-    assert status or (run.out, run.err) == ("2\n", "")
+    assert status or run.out == "0x11 has 2 bits set\n"
 
 
 def count_without_compiler(*options, **settings):
@@ -53,8 +53,8 @@ def test_a_damaged_file_is_replaced(entry):
     count_without_compiler()
 
 
-def test_a_file_serves_only_its_own_options_and_source(entry):
-    count(kernel_group=64)  # which is built again with other options
+def test_a_file_serves_only_its_own_key(entry):
+    count(driver_version="2099.1")
     [other] = set(FOLDER.iterdir()) - {entry}
     entry.write_bytes(other.read_bytes())
     count_without_compiler(status=NO_DEVICE)

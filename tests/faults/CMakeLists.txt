@@ -11,7 +11,7 @@ target_link_options(fault_shim INTERFACE ${wrapped})
 add_library(fault_cases OBJECT cases.c sweep.c)
 target_link_libraries(fault_cases PUBLIC test_support test_internals)
 
-foreach(name cluster kmeans injection search index lifetimes)
+foreach(name cluster kmeans injection search index lifetimes self_test)
   add_executable(faults_${name} ${name}.c)
   target_link_libraries(faults_${name} PRIVATE fault_cases fault_shim)
   bitmill_add_test(faults/${name} faults_${name})
