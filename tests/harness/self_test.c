@@ -35,6 +35,9 @@ static void add_build(void *user, const bitmill_build *build) {
 static bitmill_context *open_context(const char *mode, const char *planted_kernel) {
     setenv("BITMILL_SELF_TEST", mode, true);
     setenv("SHIM_LOSES_GROUP", planted_kernel, true);
+    unsetenv("SHIM_LOSES_ALL_GROUPS");
+    if (!strcmp(planted_kernel, "scan")) /* search's remaining groups would share out the work */
+        setenv("SHIM_LOSES_ALL_GROUPS", "1", true);
     notes[0] = builds[0] = '\0';
     bitmill_context_options options = {sizeof options, "cpu", .on_note = add_note,
                                        .on_build = add_build};
@@ -95,7 +98,7 @@ static const struct plant plants[] = {
      SELECT_ROW_BY_ROW},
     {&search_self_test, HAMMING_SCORES, "scan", "search", "matrix-cpu", .is_fatal = true},
     {&kmeans_self_test, 0, "scan", "kmeans"},
-    {&kmeans_self_test, 0, "find_means", "kmeans-steps"},
+    {&kmeans_self_test, 0, "update_sums", "kmeans-steps"},
 };
 
 /* The runtime does not know the copy of the test, and so takes its calls for the application's. */
@@ -119,8 +122,8 @@ static void check_plant(const struct plant *plant) {
     const char *message = plant->is_fatal ? error.message : notes;
     if (has_recovered == plant->is_fatal || !strstr(message, blame) ||
         !strstr(message, "gave a wrong answer in its self-test"))
-        fail_msg("%s, %s: '%s', with the notes '%s'", plant->test->name, plant->kernel,
-                 error.message, notes);
+        fail_msg("%s gave %s result: '%s', with the notes '%s'", plant->test->name,
+                 has_recovered ? "the right" : "no right", error.message, notes);
 
     /* The user hears of it once, and the verdict stands when the fault is gone. */
     notes[0] = '\0';
@@ -186,7 +189,9 @@ TEST(no_thread_uses_a_program_before_its_verdict) {
     bitmill_context_destroy(context);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+    if (count > 1)
+        cmocka_set_test_filter(arguments[1]);
     struct CMUnitTest tests[3 + COUNT_OF(plants)] = {
         cmocka_unit_test(without_self_tests_the_fault_gives_a_wrong_result),
         cmocka_unit_test(a_self_test_builds_only_what_its_call_does),

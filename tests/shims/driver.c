@@ -20,6 +20,7 @@
  *   SHIM_IDLE             kernels are accepted, but do nothing
  *   SHIM_LOSES_GROUP      the kernel of this name loses its last group, where it was built with a
  *                         CPU's own instructions. New buffers hold zeros, so that it does no harm
+ *   SHIM_LOSES_ALL_GROUPS it loses the others too
  *   SHIM_FAST_CLOCK       event times are 42 times too short
  *   SHIM_SLOW_CLOCK       they are a million times too long
  *   SHIM_NO_CLOCK         there are none
@@ -299,7 +300,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
     if (getenv("SHIM_LIST_LAUNCHES") &&
         clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL) == CL_SUCCESS)
         fprintf(stderr, "launch %s\n", name);
-    size_t items = *global_work_size - *local_work_size;
+    size_t items = getenv("SHIM_LOSES_ALL_GROUPS") ? 0 : *global_work_size - *local_work_size;
     if (loses_group(command_queue, kernel))
         global_work_size = &items;
     if (getenv("SHIM_IDLE") || *global_work_size == 0)

@@ -44,13 +44,17 @@ static void run(struct trial_run *trial) {
     bitmill_kmeans_args args = {sizeof args,
                                 index,
                                 CENTRES,
-                                .iterations = 2,
                                 .first_centres = arrays->rows,
                                 .centres = arrays->centres,
                                 .labels = arrays->labels,
                                 .scores = arrays->scores,
                                 .summary = &summary};
-    if (TRIAL_CALL(trial, bitmill_kmeans, &args, NULL) && trial->review)
+    /* The turns use labels as indices, so those must first prove to be valid. */
+    if (TRIAL_CALL(trial, bitmill_kmeans, &args, NULL))
+        for (size_t row = 0; row < ROWS; row++)
+            expect(trial, arrays->labels[row] >= 0 && arrays->labels[row] < CENTRES);
+    args.iterations = 2;
+    if (!trial->is_wrong && TRIAL_CALL(trial, bitmill_kmeans, &args, NULL) && trial->review)
         trial->review(&(struct reviewed_kmeans){&rows, &args});
     expect_answer(trial, arrays->labels, sizeof arrays->labels);
     expect_answer(trial, arrays->scores, sizeof arrays->scores);
