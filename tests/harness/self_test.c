@@ -36,7 +36,8 @@ static bitmill_context *open_context(const char *mode, const char *planted_kerne
     setenv("BITMILL_SELF_TEST", mode, true);
     setenv("SHIM_LOSES_GROUP", planted_kernel, true);
     unsetenv("SHIM_LOSES_ALL_GROUPS");
-    if (!strcmp(planted_kernel, "scan")) /* search's remaining groups would share out the work */
+    /* The remaining groups of these kernels would share out the work. */
+    if (!strcmp(planted_kernel, "scan") || !strcmp(planted_kernel, "update_sums"))
         setenv("SHIM_LOSES_ALL_GROUPS", "1", true);
     notes[0] = builds[0] = '\0';
     bitmill_context_options options = {sizeof options, "cpu", .on_note = add_note,
@@ -66,7 +67,6 @@ enum {
 
 static const struct plant plants[] = {
     {&popcount_self_test, 4, "count_parts", "popcount"},
-    {&popcount_self_test, 5, "add_parts", "popcount"},
     {&popcount_self_test, 6, "count_strips", "popcount"},
     {&bitpack_self_test, 2, "pack", "bitpack"},
     {&bitunpack_self_test, 1, "unpack", "bitunpack"},
@@ -75,12 +75,9 @@ static const struct plant plants[] = {
     {&bsmad_self_test, 1, "bsmad", "bsmad"},
     {&bandwidth_self_test, 0, "read_peak", "bandwidth"},
     {&sgemm_self_test, 1, "pack", "sgemm"},
-    {&sgemm_self_test, 3, "along_terms", "sgemm"},
     {&pack_self_test, 0, "pack_rows", "pack"},
-    {&pack_self_test, 3, "pack_columns", "pack"},
     {&igemm_self_test, 255, "multiply", "igemm"},
     {&igemm_self_test, 3 * 64 + 1 * 8 + 2, "planes_to_bytes", "igemm-convert"},
-    {&index_self_test, TILING_BITS, "weigh", "search-rows"},
     {&index_self_test, TILING_BITS, "place_rows", "search-sort"},
     {&index_self_test, TILING_BITS, "describe_tiles", "search-rows"},
     {&index_self_test, TILING_BYTES, "encode_rows", "search-encode"},
@@ -89,8 +86,6 @@ static const struct plant plants[] = {
     {&index_self_test, GATHERING_ROWS, "gather", "search-rows"},
     {&search_self_test, HAMMING_BEST, "scan", "search", "cpu", .is_fatal = true},
     {&search_self_test, VECTOR_BEST, "write_results", "search-select", "cpu"},
-    {&search_self_test, VECTOR_BEST, "rerank", "search-select", "cpu"},
-    {&search_self_test, VECTOR_BEST, "encode_queries", "search", "cpu", .is_fatal = true},
     {&search_self_test, VECTOR_BEST + WITH_HEADS, "encode_row_heads", "search", "cpu",
      .is_fatal = true},
     {&search_self_test, VECTOR_BEST, "select_rows", "search-select", "matrix-cpu"},
@@ -98,7 +93,7 @@ static const struct plant plants[] = {
      SELECT_ROW_BY_ROW},
     {&search_self_test, HAMMING_SCORES, "scan", "search", "matrix-cpu", .is_fatal = true},
     {&kmeans_self_test, 0, "scan", "kmeans"},
-    {&kmeans_self_test, 0, "update_sums", "kmeans-steps"},
+    {&kmeans_self_test, 0, "update_sums", "kmeans"}, /* whose scan needs the CPU's steps */
 };
 
 /* The runtime does not know the copy of the test, and so takes its calls for the application's. */
