@@ -261,6 +261,15 @@ bool os_make_folder(const char *path) {
            GetLastError() == ERROR_ALREADY_EXISTS || windows_failed();
 }
 
+bool os_make_private_folder(const char *path) {
+    return os_make_folder(path);
+}
+
+bool os_is_own_file(int descriptor) {
+    (void)descriptor;
+    return true;
+}
+
 bool os_remove(const char *path) {
     struct wide_path wide;
     return widen_path(path, &wide) && (DeleteFileW(wide.text) || windows_failed());
