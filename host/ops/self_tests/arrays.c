@@ -201,7 +201,7 @@ static void run_bitunpack(struct trial_run *trial) {
                                    .stream.host = arrays->input,
                                    .values.host = arrays->output};
     for (unsigned order = 0; order < 2; order++) {
-        args.high_bit_first = args.is_signed = order;
+        args.high_bit_first = args.fields_are_signed = order;
         EXPECT_OF_CALL(trial, bitmill_bitunpack, &args, arrays->output, (size_t)WORDS * bits / 8);
     }
 }
