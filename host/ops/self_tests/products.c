@@ -14,7 +14,7 @@
 
 enum {
     ALIGNED,
-    UNALIGNED,
+    MISALIGNED,
     ONE_ROW,
     ONE_COLUMN,
     FEW_ROWS,
@@ -27,7 +27,7 @@ enum {
 };
 
 static const struct extent sgemm_shapes[SGEMM_SHAPE_COUNT] = {
-    [ALIGNED] = {MOST_M, MOST_N, 68}, [UNALIGNED] = {131, 259, 67},
+    [ALIGNED] = {MOST_M, MOST_N, 68}, [MISALIGNED] = {131, 259, 67},
     [ONE_ROW] = {1, 259, MOST_K},     [ONE_COLUMN] = {131, 1, MOST_K},
     [FEW_ROWS] = {7, 259, MOST_K},    [FEW_COLUMNS] = {131, 7, MOST_K},
 };
@@ -37,7 +37,7 @@ static unsigned pick_sgemm(const struct operation *table, const struct program *
     const struct sgemm_problem *p = problem;
     if (table != &sgemm_operation)
         return NO_CASE;
-    unsigned shape = program->flavor ? ALIGNED : UNALIGNED;
+    unsigned shape = program->flavor ? ALIGNED : MISALIGNED;
     if (program->variant->thin)
         shape = p->m == 1 ? ONE_ROW : ONE_COLUMN;
     if (program->variant->enqueue == enqueue_cpu_thin)
