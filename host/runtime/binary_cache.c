@@ -115,15 +115,15 @@ static void trim_cache(const char *folder) {
 }
 
 void write_cache_entry(const struct cache_entry *entry, const void *binary, size_t bytes) {
-    size_t key_bytes = strlen(entry->key);
+    size_t key_bytes = strlen(entry->key), key_position = bytes;
     uint64_t seal = seal_of(entry, binary, bytes);
     /* Writing beyond the user's limit on the size of files would end the process. */
     if (os_obstacle_to_writing(entry->folder, bytes + key_bytes + sizeof seal))
         return;
     struct new_file file = NO_NEW_FILE;
     if (new_file_create(&file, entry->path) && os_write_at(file.descriptor, binary, bytes, 0) &&
-        os_write_at(file.descriptor, entry->key, key_bytes, bytes) &&
-        os_write_at(file.descriptor, &seal, sizeof seal, bytes + key_bytes) &&
+        os_write_at(file.descriptor, entry->key, key_bytes, key_position) &&
+        os_write_at(file.descriptor, &seal, sizeof seal, key_position + key_bytes) &&
         new_file_rename(&file))
         trim_cache(entry->folder);
     new_file_close(&file);
