@@ -8,7 +8,7 @@ project(bitmill VERSION ${version} LANGUAGES C
 
 # Inside another project, only the library is built, and only OpenCL is needed.
 string(COMPARE EQUAL "${CMAKE_SOURCE_DIR}" "${PROJECT_SOURCE_DIR}" top_level)
-option(BITMILL_PROGRAM "Build the bitmill program (needs Jansson, libzip and zlib)" ${top_level})
+option(BITMILL_PROGRAM "Build the bitmill program, with Jansson, libzip and zlib" ${top_level})
 option(BITMILL_INSTALL "Add the rules for installing and packaging" ${top_level})
 option(BITMILL_TESTS "Build the tests (needs cmocka, pytest, NumPy and cffi)" OFF)
 option(BITMILL_PYTHON_PACKAGE "Build the Python package (needs the program, and cffi)" OFF)
@@ -41,7 +41,7 @@ if(WIN32)
   add_compile_options($<$<C_COMPILER_ID:GNU>:-Wa,-muse-unaligned-vector-move>)
 endif()
 
-find_package(OpenCL REQUIRED)
+include(tools/cmake/dependencies.cmake)
 find_package(Threads REQUIRED)
 if(BITMILL_PYTHON_PACKAGE OR BITMILL_TESTS)
   include(tools/cmake/find_python.cmake)
@@ -50,7 +50,7 @@ add_subdirectory(host)
 
 if(BITMILL_PROGRAM)
   add_executable(list_builds tools/list_builds.c)
-  target_link_libraries(list_builds PRIVATE bitmill_internal PkgConfig::Jansson)
+  target_link_libraries(list_builds PRIVATE bitmill_internal Jansson::Jansson)
 endif()
 
 if(BITMILL_INSTALL)

@@ -63,8 +63,8 @@ add_library(bitmill::bitmill ALIAS bitmill)
 
 # Hidden symbols still clash with a user's in a static link. Once all are in one object, they can
 # be made local. That takes machine code, which link-time optimisation would put off.
-# Windows has no hidden symbols, and so gets only the DLL.
-if(NOT WIN32)
+# Windows has no hidden symbols, and so gets only the DLL. macOS has no objcopy.
+if(NOT WIN32 AND NOT APPLE)
   target_compile_options(bitmill_os PRIVATE -fno-lto)
   target_compile_options(bitmill_runtime PRIVATE -fno-lto)
   target_compile_options(bitmill_ops PRIVATE -fno-lto)
@@ -90,13 +90,9 @@ add_layer(verify STATIC)
 set_source_files_properties(verify/search/true_scores.c PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
 target_link_libraries(bitmill_verify PUBLIC bitmill_internal OpenCL::OpenCL m)
 
-find_package(ZLIB REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(Jansson REQUIRED IMPORTED_TARGET GLOBAL jansson)
-pkg_check_modules(Zip REQUIRED IMPORTED_TARGET GLOBAL libzip)
 add_layer(formats STATIC)
 target_include_directories(bitmill_formats PRIVATE include)
-target_link_libraries(bitmill_formats PUBLIC bitmill_os PkgConfig::Jansson PkgConfig::Zip ZLIB::ZLIB m)
+target_link_libraries(bitmill_formats PUBLIC bitmill_os Jansson::Jansson Zip::Zip ZLIB::ZLIB m)
 
 add_layer(intake STATIC)
 set_source_files_properties(intake/conversions.c PROPERTIES COMPILE_OPTIONS -O3) # to vectorise
@@ -105,7 +101,7 @@ target_link_libraries(bitmill_intake PUBLIC bitmill_formats bitmill_internal)
 add_layer(programs STATIC)
 target_sources(bitmill_programs PRIVATE ${system}/program.c)
 target_link_libraries(bitmill_programs
-  PUBLIC bitmill_verify bitmill_intake PkgConfig::Jansson)
+  PUBLIC bitmill_verify bitmill_intake Jansson::Jansson)
 
 add_executable(bitmill_program programs/main.c)
 # On Windows, the linker writes an import library for a program too. It must not replace the DLL's.

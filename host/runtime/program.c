@@ -57,8 +57,15 @@ static bool build_once(bitmill_context *context, const struct operation *operati
     program->handle =
         compile(context, name, variant_source(variant), options, variant, &program->ptx, error);
     cl_uint count = 0;
-    if (!program->handle || !OPENCL(error, clCreateKernelsInProgram, program->handle, MOST_KERNELS,
-                                    program->kernels, &count))
+    if (!program->handle)
+        return false;
+    cl_int code = clCreateKernelsInProgram(program->handle, MOST_KERNELS, program->kernels, &count);
+    /* Apple's driver tells only now that a kernel takes too much local memory. */
+    if (code == CL_INVALID_KERNEL)
+        return fail(error, BITMILL_UNSUPPORTED,
+                    "the driver refuses the kernels of %s, which may need too much local memory",
+                    variant->name);
+    if (!opencl_ok(error, code, "clCreateKernelsInProgram"))
         return false;
     program->kernel_count = count;
     for (cl_uint at = 0; at < count; at++)

@@ -5,6 +5,7 @@
  *   SHIM_DRIVER_VERSION   its driver's version alone
  *   SHIM_LOCAL_BYTES      its local memory; kernels that take more are not launched
  *   SHIM_ALLOCATION_BYTES its largest allocation; larger buffers are refused
+ *   SHIM_REFUSES_KERNELS  kernels that take more local memory cannot be created, as at Apple
  *   SHIM_NO_IMAGES        it has no images
  *   SHIM_CAPABILITY       it is an NVIDIA card of this compute capability, such as 75
  *   SHIM_PROLOGUE         put before each kernel source
@@ -190,6 +191,25 @@ cl_int clBuildProgram(cl_program program, cl_uint num_devices, const cl_device_i
     return REAL(clBuildProgram)(program, num_devices, device_list, all, pfn_notify, user_data);
 }
 
+static bool exceeds_local_memory(cl_kernel kernel) {
+    cl_ulong bytes = 0;
+    clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof bytes, &bytes, NULL);
+    return bytes > limit("SHIM_LOCAL_BYTES");
+}
+
+cl_int clCreateKernelsInProgram(cl_program program, cl_uint num_kernels, cl_kernel *kernels,
+                                cl_uint *num_kernels_ret) {
+    cl_int code = REAL(clCreateKernelsInProgram)(program, num_kernels, kernels, num_kernels_ret);
+    if (code != CL_SUCCESS || !kernels || !num_kernels_ret || !getenv("SHIM_REFUSES_KERNELS"))
+        return code;
+    for (cl_uint i = 0; i < *num_kernels_ret; i++)
+        if (exceeds_local_memory(kernels[i]))
+            code = CL_INVALID_KERNEL;
+    for (cl_uint i = 0; code != CL_SUCCESS && i < *num_kernels_ret; i++)
+        clReleaseKernel(kernels[i]);
+    return code;
+}
+
 cl_int clGetKernelWorkGroupInfo(cl_kernel kernel, cl_device_id device,
                                 cl_kernel_work_group_info param_name, size_t param_value_size,
                                 void *param_value, size_t *param_value_size_ret) {
@@ -282,10 +302,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, 
                               const size_t *global_work_offset, const size_t *global_work_size,
                               const size_t *local_work_size, cl_uint num_events_in_wait_list,
                               const cl_event *event_wait_list, cl_event *event) {
-    cl_ulong local_bytes = 0;
-    clGetKernelWorkGroupInfo(kernel, NULL, CL_KERNEL_LOCAL_MEM_SIZE, sizeof local_bytes,
-                             &local_bytes, NULL);
-    if (local_bytes > limit("SHIM_LOCAL_BYTES") || is_on_broken_device(command_queue))
+    if (exceeds_local_memory(kernel) || is_on_broken_device(command_queue))
         return CL_OUT_OF_RESOURCES;
     if (*local_work_size > limit("SHIM_KERNEL_GROUP"))
         return CL_INVALID_WORK_GROUP_SIZE;

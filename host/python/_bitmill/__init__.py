@@ -23,6 +23,11 @@ def offer_cpu_runtime() -> None:
 
 def run_program() -> None:
     """The `bitmill` command."""
+    from . import loader
+
+    if loader.replace_missing_loader():
+        print(f"bitmill: {loader.ADVICE}", file=sys.stderr)
+        sys.exit(3)  # as when there is no device
     offer_cpu_runtime()
     if sys.platform == "win32":
         # No program can take this one's place. The child hears Ctrl-C too, and reports it.

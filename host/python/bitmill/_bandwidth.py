@@ -8,7 +8,7 @@ from typing import Any
 import _bitmill
 
 from ._arrays import whole_number
-from ._devices import DeviceLike, offer_cpu_runtime, spec_of
+from ._devices import DeviceLike, prepare_drivers, spec_of
 from ._library import DeviceError
 
 EXIT_USAGE = 2
@@ -37,7 +37,7 @@ def bandwidth(
     Returns:
         The document of `bitmill bandwidth --json`.
     """
-    offer_cpu_runtime()
+    prepare_drivers()
     options = {
         "size": size,
         "offsets": listed(offsets, "offsets", 0),

@@ -6,10 +6,22 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-import _bitmill
+import _bitmill.loader
 
 from ._columns import is_instance
-from ._library import CData, c_text, call, ffi, lib, new_handle, new_struct, pending_notes, text_of
+from ._library import (
+    LACKS_LOADER,
+    CData,
+    DeviceError,
+    c_text,
+    call,
+    ffi,
+    lib,
+    new_handle,
+    new_struct,
+    pending_notes,
+    text_of,
+)
 
 KINDS = {lib.BITMILL_DEVICE_CPU: "cpu", lib.BITMILL_DEVICE_GPU: "gpu"}
 
@@ -48,7 +60,12 @@ class CommandQueue(Protocol):
 DeviceLike = Device | DeviceList | CommandQueue | str | None
 DevicesLike = str | Iterable[Device | str] | Mapping[Device | str, int] | None
 
-offer_cpu_runtime = functools.cache(_bitmill.offer_cpu_runtime)
+
+@functools.cache
+def prepare_drivers() -> None:
+    if LACKS_LOADER:
+        raise DeviceError(_bitmill.loader.ADVICE)
+    _bitmill.offer_cpu_runtime()
 
 
 def device_of(info: CData) -> Device:
@@ -68,7 +85,7 @@ def device_of(info: CData) -> Device:
 
 
 def describe_devices() -> list[CData]:
-    offer_cpu_runtime()
+    prepare_drivers()
     count = ffi.new("size_t *")
     call(lib.bitmill_device_count, count)
     infos = [new_struct("bitmill_device_info") for _ in range(count[0])]
@@ -163,7 +180,7 @@ def context_for(device: DeviceLike) -> Context:
     spec = spec_of(device)
     if spec in contexts:
         return contexts[spec]
-    offer_cpu_runtime()
+    prepare_drivers()
     if isinstance(spec, DeviceList):
         contexts.setdefault(spec, Context(devices=ffi.new("char[]", c_text(spec.text, "devices"))))
     else:

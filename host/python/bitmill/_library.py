@@ -11,9 +11,13 @@ from typing import Any
 
 import _bitmill.declarations
 
+import _bitmill.loader
+
 from ._system import keep_loaded
 
 CData = Any  # a value of cffi's
+
+LACKS_LOADER = _bitmill.loader.replace_missing_loader()
 
 ffi: Any = _bitmill.declarations.ffi
 # The library keeps threads, so its code must stay in memory while the interpreter shuts down.
@@ -58,7 +62,7 @@ def exception_for(status: int, message: str) -> Exception:
     if status == lib.BITMILL_IO_FAILED and ffi.errno:
         return OSError(ffi.errno, message)
     if status == lib.BITMILL_NO_DEVICE and message.startswith("no "):
-        message += '; on x86-64, pip install "bitmill[cpu]" brings a driver for the CPU too'
+        message += '; on x86-64 Linux, pip install "bitmill[cpu]" brings a driver for the CPU too'
     return EXCEPTIONS.get(status, DeviceError)(message)
 
 
