@@ -71,6 +71,7 @@ static const struct variant scans[] = {
      .flavors = byte_flavor},
     {.name = "cpu",
      .source = "kmeans/cpu.cl",
+     .needs = {.large_stack = true},
      .geometry = {.group = 1, .tile_m = 128},
      .audience = FOR_CPUS,
      .flavors = byte_flavor},
@@ -95,6 +96,11 @@ static bool follows_cpu_scan(const struct device *device, const void *problem) {
     return ((const struct program *)problem)->variant->audience == FOR_CPUS;
 }
 
+/* The CPU's scan may need codes that only the CPU's steps write (SHORT_SUMS in kmeans/spans.cl). */
+static bool follows_other_scan(const struct device *device, const void *problem) {
+    return !follows_cpu_scan(device, problem);
+}
+
 #define STEP_ROW .source = "kmeans/steps.cl", .flavors = step_flavors, .flavor = flushes
 
 static const struct variant steps[] = {
@@ -103,7 +109,7 @@ static const struct variant steps[] = {
      .audience = FOR_CPUS,
      .suits = follows_cpu_scan,
      STEP_ROW},
-    {.name = "portable", .geometry = {.group = 128}, STEP_ROW},
+    {.name = "portable", .geometry = {.group = 128}, .suits = follows_other_scan, STEP_ROW},
 };
 
 const struct operation kmeans_steps_helper = {"kmeans-steps", steps, COUNT_OF(steps),
