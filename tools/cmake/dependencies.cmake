@@ -132,6 +132,7 @@ function(build_libzip)
   add_fetched_project(zip BUILD_TOOLS BUILD_REGRESS BUILD_EXAMPLES BUILD_DOC LIBZIP_DO_INSTALL
     ENABLE_COMMONCRYPTO ENABLE_GNUTLS ENABLE_MBEDTLS ENABLE_OPENSSL ENABLE_WINDOWS_CRYPTO
     ENABLE_BZIP2 ENABLE_LZMA)
+  target_include_directories(zip SYSTEM INTERFACE ${source}/lib)
   add_library(Zip::Zip ALIAS zip)
 endfunction()
 
