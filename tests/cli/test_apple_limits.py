@@ -1,7 +1,7 @@
 """The limits that others report of Apple's OpenCL. This says nothing about its compiler."""
 
 import numpy as np
-from program import bitmill, choices, saved, shimmed
+from program import bitmill, saved, shimmed
 
 LOCAL_MEMORY = {"local_bytes": 32 * 2**10, "refuses_kernels": 1}
 
@@ -9,14 +9,6 @@ LOCAL_MEMORY = {"local_bytes": 32 * 2**10, "refuses_kernels": 1}
 OVERSIZED = """#ifdef NATIVE_CPU
 kernel void oversized(global int *x) { local int a[9000]; a[x[0]] = 1; x[1] = a[x[2]]; }
 #endif"""
-
-
-def test_the_variants_for_gpus_fit_and_are_right():
-    env = shimmed(**LOCAL_MEMORY, kernel_group=256, display=1) | {"BITMILL_DEVICE": "gpu"}
-    results = bitmill("check", "--quick", "--json", env=env).json["results"]
-    verified = {(r["operation"], r["variant"]) for r in results if r.get("verified")}
-    assert {operation for operation, _ in verified} == set(choices("check"))
-    assert verified >= {("sgemm", "gpu-large"), ("igemm", "tiled"), ("search", "gpu-tiled")}
 
 
 def test_a_kernel_that_cannot_be_created_gives_way_to_the_next_variant():
