@@ -129,6 +129,7 @@ endfunction()
 function(build_libzip)
   fetch_release(libzip nih-at/libzip/releases/download/v1.7.3/libzip-1.7.3.tar.gz
     0e2276c550c5a310d4ebf3a2c3dfc43fb3b4602a072ff625842ad4f3238cb9cc)
+  set(CMAKE_DISABLE_FIND_PACKAGE_ZLIB OFF) # libzip requires it, and finds the one chosen above
   add_fetched_project(zip BUILD_TOOLS BUILD_REGRESS BUILD_EXAMPLES BUILD_DOC LIBZIP_DO_INSTALL
     ENABLE_COMMONCRYPTO ENABLE_GNUTLS ENABLE_MBEDTLS ENABLE_OPENSSL ENABLE_WINDOWS_CRYPTO
     ENABLE_BZIP2 ENABLE_LZMA)
