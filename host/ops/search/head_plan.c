@@ -60,7 +60,11 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     double saved = scanning_time(&work, rates, 1, code_bytes(&request->facts->format)) -
                    scanning_time(&work, rates, 1, length);
     double left = survivors(problem, &work, length, work.rows);
-    struct head_plan plan = {.saving = rows * (saved - left * listing),
+    /* A single group lists a query's survivors from a matrix, which also takes further launches. */
+    bool has_matrix = problem->scan->strategy == BY_MATRIX;
+    double idleness = has_matrix ? greatest(work.units / work.queries, 1) : 1;
+    double launches = has_matrix && !work.on_cpu ? 6 : 2;
+    struct head_plan plan = {.saving = rows * (saved - left * listing * idleness),
                              .list_length = rows * left * work.passing_fraction,
                              .surplus = problem->surplus};
 
@@ -87,7 +91,8 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
      * are rough. */
     double rerankers = work.on_cpu ? least(work.units, work.queries) : work.units;
     plan.saving = (0.9 * plan.saving - projecting) / work.units -
-                  (rows * left + 4 * work.k) * reranking / rerankers - 2 * launch_time(&work);
+                  (rows * left + 4 * work.k) * reranking / rerankers -
+                  launches * launch_time(&work);
     return plan;
 }
 
