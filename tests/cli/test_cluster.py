@@ -189,7 +189,7 @@ def test_verify_catches_a_device_that_counts_wrongly(command):
         ("cluster rows.fps", "cluster needs a cutoff"),
         ("cluster --threshold 0.7", "needs one database, but was given 0"),
         ("cluster rows.fps --threshold 70", "--threshold is '70'"),
-        ("cluster rows.fps --threshold 0.7 --method kmeans", "'kmeans'"),
+        ("cluster rows.fps --threshold 0.7 --method ward", "'ward'"),
         ("cluster rows.fps --threshold 0.7 --method leader --reorder", "not for leader"),
         ("cluster rows.fps --threshold 1 --metric tversky --alpha 1.5 --beta 1.5", "'1.5'"),
         ("cluster rows.fps --threshold 1 --metric tversky --alpha 1 --beta 0", "1 and --beta is 0"),

@@ -96,11 +96,6 @@ static bool follows_cpu_scan(const struct device *device, const void *problem) {
     return ((const struct program *)problem)->variant->audience == FOR_CPUS;
 }
 
-/* The CPU's scan may need codes that only the CPU's steps write (SHORT_SUMS in kmeans/spans.cl). */
-static bool follows_other_scan(const struct device *device, const void *problem) {
-    return !follows_cpu_scan(device, problem);
-}
-
 #define STEP_ROW .source = "kmeans/steps.cl", .flavors = step_flavors, .flavor = flushes
 
 static const struct variant steps[] = {
@@ -109,7 +104,7 @@ static const struct variant steps[] = {
      .audience = FOR_CPUS,
      .suits = follows_cpu_scan,
      STEP_ROW},
-    {.name = "portable", .geometry = {.group = 128}, .suits = follows_other_scan, STEP_ROW},
+    {.name = "portable", .geometry = {.group = 128}, STEP_ROW},
 };
 
 const struct operation kmeans_steps_helper = {"kmeans-steps", steps, COUNT_OF(steps),
@@ -277,6 +272,12 @@ bool lloyd_open(struct lloyd *lloyd, struct job *job, const bitmill_index *index
                             .turn = 2};
     lloyd->scan = job_choose(job, &kmeans_operation, lloyd->format);
     lloyd->steps = job_helper(job, &kmeans_steps_helper, lloyd->scan);
+    /* The CPU's scan may need codes that only the CPU's steps write (SHORT_SUMS in
+     * kmeans/spans.cl). */
+    if (job_ok(job) && follows_cpu_scan(job->device, lloyd->scan) &&
+        lloyd->steps->variant->audience != FOR_CPUS)
+        fail(&job->error, BITMILL_UNSUPPORTED,
+             "the variant cpu needs its own steps of k-means, which this device cannot run");
     size_t stored = 0; /* fetch_labels reads those of removed rows too */
     for (size_t i = 0; i < index->segment_count; i++)
         stored += index->segments[i].block.count;

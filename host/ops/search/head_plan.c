@@ -47,6 +47,15 @@ static double survivors(const struct head_problem *problem, const struct work *w
     return least(fraction * problem->surplus, 1);
 }
 
+/* Heads take two launches for the queries, and with a k further rounds or steps of selection. In
+ * each of those, a GPU waits for the one query whose list is the longest. On an H100 that
+ * outweighs the saving for batches of up to about a thousand queries. */
+static double fixed_cost(const struct work *work, bool has_matrix) {
+    if (!work->k || (work->on_cpu && has_matrix))
+        return 2 * launch_time(work);
+    return 10 * launch_time(work) + (!work->on_cpu && work->queries > 1 ? 800e3 : 0);
+}
+
 struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     const struct request *request = problem->request;
     struct work work = work_of(request, problem->device);
@@ -60,10 +69,9 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     double saved = scanning_time(&work, rates, 1, code_bytes(&request->facts->format)) -
                    scanning_time(&work, rates, 1, length);
     double left = survivors(problem, &work, length, work.rows);
-    /* A single group lists a query's survivors from a matrix, which also takes further launches. */
+    /* A single group lists a query's survivors from a matrix. */
     bool has_matrix = problem->scan->strategy == BY_MATRIX;
     double idleness = has_matrix ? greatest(work.units / work.queries, 1) : 1;
-    double launches = has_matrix && !work.on_cpu ? 6 : 2;
     struct head_plan plan = {.saving = rows * (saved - left * listing * idleness),
                              .list_length = rows * left * work.passing_fraction,
                              .surplus = problem->surplus};
@@ -92,7 +100,7 @@ struct head_plan plan_heads(const struct head_problem *problem, size_t length) {
     double rerankers = work.on_cpu ? least(work.units, work.queries) : work.units;
     plan.saving = (0.9 * plan.saving - projecting) / work.units -
                   (rows * left + 4 * work.k) * reranking / rerankers -
-                  launches * launch_time(&work);
+                  fixed_cost(&work, has_matrix);
     return plan;
 }
 
