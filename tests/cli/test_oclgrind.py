@@ -39,6 +39,6 @@ def test_a_variant_is_clean(operation, variant):
 
 def test_a_kernel_without_its_barriers_is_caught():
     Path("a.txt").write_text("1.5 2\n3 4\n")
-    env = ANY_DEVICE | {"SHIM_PROLOGUE": "#define barrier(flags)"}
+    env = ANY_DEVICE | {"SHIM_PROLOGUE": "#define barrier(flags)", "BITMILL_SELF_TEST": "off"}
     bitmill("matmul", "a.txt", "a.txt", "--variant", "tiled", under=OCLGRIND + THEN_SHIM, env=env)
     assert "data race at local memory" in Path("oclgrind.log").read_text()

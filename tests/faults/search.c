@@ -291,6 +291,8 @@ int main(void) {
         cmocka_unit_test_setup(a_search_does_without_heads_for_which_it_has_no_memory,
                                start_plainly),
     };
+    setenv("BITMILL_SELF_TEST", "off",
+           1); /* whose rows exceed the tiny allocations of some tests */
     context = open_context(NULL);
     int failures = cmocka_run_group_tests(tests, NULL, NULL);
     bitmill_context_destroy(context);

@@ -55,7 +55,7 @@ def test_the_man_page_has_every_command_and_option(prefix):
         ("--quiet pop", ["popcount"]),
         ("--verb", ["--verbose"]),
         ("popcount --p", ["--per", "--portable"]),
-        ("popcount --per ", ["element", "row"]),
+        ("popcount --per ", ["element", "row", "position"]),
         ("bench --quick bs", ["bsmad"]),
         ("check popcount --device g", ["gpu"]),
         ("bench -o b", []),

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from simulated import BUILD, FAULT, ROOT, simulate
 
-# These have the most cases, and the slowest. CI runs them all.
+# These have the most cases, and the slowest.
 SAMPLED = ("igemm", "search")
 STRIDE = os.environ.get("BITMILL_SIMULATOR_STRIDE", "3")
 
