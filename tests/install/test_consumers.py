@@ -56,7 +56,7 @@ def test_fetch_content_builds_only_the_library_and_hides_its_internals():
     link_time = ["-DCMAKE_INTERPROCEDURAL_OPTIMIZATION=ON", "-DCMAKE_C_FLAGS=-flto"]
     build_with_cmake(f"-DBITMILL_URL={repository.as_uri()}", *absent, *link_time)
     built = find(Path("build"), "bitmill-build")
-    assert {path.name for path in built.rglob("*.a")} == {"libbitmill.a"}
+    assert {path.name for path in built.rglob("*.a")} == {"libbitmill.a", "libbitmill_os.a"}
     assert not [path for path in built.rglob("bitmill") if path.is_file()]
     exported = exported_symbols(find(built, "libbitmill.a"))
     assert {name.split("_")[0] for name in exported} == {"bitmill"}
