@@ -39,8 +39,8 @@ def test_small_cases_pass_in_every_flavor(operation, variant):
 def product(tmp_path):
     """The arguments of a product that is large enough for AMX on two cores."""
     generator = np.random.default_rng(1)
-    np.save(tmp_path / "a.npy", generator.integers(-128, 128, (1024, 64), np.int8))
-    np.save(tmp_path / "b.npy", generator.integers(-128, 128, (64, 256), np.int8))
+    np.save(tmp_path / "a.npy", generator.integers(-128, 128, (1024, 192), np.int8))
+    np.save(tmp_path / "b.npy", generator.integers(-128, 128, (192, 256), np.int8))
     files = [tmp_path / "a.npy", tmp_path / "b.npy", "-o", tmp_path / "c.npy"]
     return ["bitmill", "matmul", *files, "--verify", "-v"]
 
@@ -65,7 +65,7 @@ def test_a_planted_error_is_caught(product):
     find = "MULTIPLY_TILES(2, 5, 6);"
     assert (ROOT / "cl/lib/amx.cl").read_text().count(find) == 1
     plant = {"SHIM_FIND": find, "SHIM_PLANT": "MULTIPLY_TILES(2, 5, 7);"}
-    status, output = with_amx(*product, "--variant", "amx", **plant)
+    status, output = with_amx(*product, "--variant", "amx", BITMILL_SELF_TEST="off", **plant)
     assert status == 1, output
     assert "did not build" not in output
 

@@ -67,7 +67,7 @@ uint32_t crc32c_portable(uint32_t before, const void *data, size_t bytes) {
 
 #if defined(__x86_64__)
 #include <nmmintrin.h>
-#define WITH_INSTRUCTION __attribute__((target("sse4.2")))
+#define WITH_INSTRUCTION __attribute__((target("sse4.2,crc32")))
 
 static bool has_instruction(void) {
     return __builtin_cpu_supports("sse4.2");
