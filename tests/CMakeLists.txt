@@ -68,6 +68,8 @@ foreach(script ${scripts})
   bitmill_add_test(cli/${name} ${BITMILL_PYTHON} -B -m pytest --quiet ${script})
 endforeach()
 
+set_tests_properties(cli/oclgrind cli/small_device PROPERTIES LABELS slow)
+
 find_program(BITMILL_OCLGRIND oclgrind)
 if(NOT BITMILL_OCLGRIND)
   set_tests_properties(cli/oclgrind PROPERTIES DISABLED TRUE)

@@ -26,6 +26,7 @@ target_link_libraries(faults_index_file PRIVATE test_support bitmill_internal)
 foreach(call pwrite64 fdatasync fsync ftruncate64 linkat renameat openat64 flock stat64)
   target_link_options(faults_index_file PRIVATE LINKER:--wrap=${call})
 endforeach()
+set_tests_properties(faults/injection PROPERTIES LABELS slow)
 bitmill_add_test(faults/index_file faults_index_file)
 
 add_executable(armed_program armed_program.c ${PROJECT_SOURCE_DIR}/host/programs/main.c)
