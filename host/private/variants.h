@@ -44,13 +44,13 @@ struct variant {
     struct needs needs;
     struct geometry geometry;
     enum audience audience;
-    bool only_for_nvidia; /* dispatch gives it to no other vendor, whose registers are too few */
 
     /* What plans and test cases need to know of the kernel. */
     unsigned strategy; /* search's `enum strategy`, or the `enum instruction_unit` of a probe */
     unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */
     bool persistent;          /* those groups stay, and take tile after tile */
     bool tensor_cores;
+    bool only_for_nvidia; /* dispatch gives it to no other vendor, whose registers are too few */
     bool dot_products;    /* takes the device's own, if it has any; see cl/bitmill/dot.cl */
     bool thin;            /* takes only products with one short side */
     bool unpacked;        /* multiplies integer factors as the caller holds them */

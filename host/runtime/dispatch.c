@@ -117,7 +117,7 @@ static const struct program *build_named(struct job *job, const struct operation
     const struct variant *named =
         named_variant(operation, job->device, problem, job->call.variant, &job->error);
     const struct program *program = named ? build(job, operation, named, problem) : &no_program;
-    if (!job_ok(job) || job_trusts(job, operation, program, problem))
+    if (!named || !job_ok(job) || job_trusts(job, operation, program, problem))
         return program;
     return blame_driver(job, operation, named, "so name another variant");
 }

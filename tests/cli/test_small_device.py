@@ -11,7 +11,7 @@ SMALL = shimmed(local_bytes=16 * 2**10, allocation_bytes=16 * 2**20, no_images=1
 def test_check_passes_and_gives_the_reason_for_each_skip():
     results = bitmill("check", "--json", env=SMALL).json["results"]
     verified = {(r["operation"], r["variant"]) for r in results if r.get("verified")}
-    plainest = {operation: "portable" for operation in choices("check")} | {"scores": "matrix"}
+    plainest = dict.fromkeys(choices("check"), "portable") | {"scores": "matrix"}
     assert verified >= set(plainest.items())
     reasons = {(r["operation"], r["variant"]): r["skipped"] for r in results if "skipped" in r}
     assert "the device allows 64" in reasons["sgemm", "tiled"]

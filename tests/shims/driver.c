@@ -100,13 +100,20 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
                                    param_value_size_ret);
 }
 
+/* What the device says in place of this text of its own, or NULL. */
+static const char *text_for(cl_device_info what) {
+    const char *version = getenv("SHIM_DRIVER_VERSION");
+    if (what == CL_DRIVER_VERSION && version)
+        return version;
+    bool is_replaced =
+        what == CL_DEVICE_NAME || what == CL_DEVICE_VENDOR || what == CL_DRIVER_VERSION;
+    return is_replaced ? getenv("SHIM_TEXT") : NULL;
+}
+
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret) {
-    const char *text = getenv("SHIM_TEXT");
-    if (param_name == CL_DRIVER_VERSION && getenv("SHIM_DRIVER_VERSION"))
-        text = getenv("SHIM_DRIVER_VERSION");
-    if (text && (param_name == CL_DEVICE_NAME || param_name == CL_DEVICE_VENDOR ||
-                 param_name == CL_DRIVER_VERSION))
+    const char *text = text_for(param_name);
+    if (text)
         return answer(text, strlen(text) + 1, param_value_size, param_value, param_value_size_ret);
     if (param_name == CL_DEVICE_IMAGE_SUPPORT && getenv("SHIM_NO_IMAGES"))
         return answer(&(cl_bool){CL_FALSE}, sizeof(cl_bool), param_value_size, param_value,

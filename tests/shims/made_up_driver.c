@@ -54,8 +54,9 @@ static cl_int platform_info(cl_platform_id platform, cl_platform_info what, size
     struct query query = {room, to, answered};
     if (what == CL_PLATFORM_VERSION)
         return text(query, "OpenCL 1.2 made up");
-    if (what == CL_PLATFORM_NAME && getenv("MADE_UP_PLATFORM"))
-        return text(query, getenv("MADE_UP_PLATFORM"));
+    const char *name = getenv("MADE_UP_PLATFORM");
+    if (what == CL_PLATFORM_NAME && name)
+        return text(query, name);
     return text(query, what == CL_PLATFORM_EXTENSIONS ? "cl_khr_icd" : "Made up");
 }
 
