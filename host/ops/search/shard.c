@@ -157,6 +157,7 @@ struct finished_pass {
     const struct query_state *scan_states,
         *last_states; /* which differ if estimates were reranked */
     any_hit *hits;
+    size_t pitch; /* of those, if they are a table */
     bool is_delivered;
     atomic_bool has_retries;
 };
@@ -171,6 +172,11 @@ static void record_some_lists(void *user, size_t first, size_t end) {
             continue;
         }
         bool has_hits = pass->hits && last.first != NOT_WRITTEN;
+        if (has_hits &&
+            pass->pitch) { /* a miscompiled kernel must not lead the host out of the table */
+            last.first = (uint32_t)(i * pass->pitch);
+            last.count = (uint32_t)smaller(last.count, pass->pitch);
+        }
         *list_in_shard(pass->request, pass->batch, pending->members[pass->first + i],
                        pending->shard) = (struct hit_list){
             has_hits ? pass->hits + last.first : NULL, last.count, pass->is_delivered};
@@ -346,6 +352,7 @@ static size_t run_next_pass(struct job *job, const struct request *request, stru
                                      .scan_states =
                                          reranks_estimates ? pass.first_states : pass.last_states,
                                      .last_states = pass.last_states,
+                                     .pitch = pass.results.pitch,
                                      .is_delivered = delivery == TO_CALLER};
     if (delivery == AS_LISTS)
         finished.hits = receive_lists(job, batch, &pass);

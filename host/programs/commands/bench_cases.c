@@ -11,11 +11,12 @@ static struct test_case popcount_case(const struct options *options, const size_
                        : scope == PER_ROW ? 128
                                           : any_word_option(options, 32) / 8;
     bool counts_words = shape && (scope == PER_ELEMENT || scope == PER_POSITION);
-    return (struct test_case){.popcount = {.rows = counts_words ? bytes : bytes / row_bytes,
-                                           .row_bytes = row_bytes,
-                                           .count_bytes = scope == PER_ELEMENT ? 1 : 8,
-                                           .op = op_option(options),
-                                           .column_bits = scope == PER_POSITION}};
+    return (struct test_case){
+        .popcount = {.rows = counts_words ? bytes : bytes / larger(row_bytes, 1),
+                     .row_bytes = row_bytes,
+                     .count_bytes = scope == PER_ELEMENT ? 1 : 8,
+                     .op = op_option(options),
+                     .column_bits = scope == PER_POSITION}};
 }
 
 static struct test_case bitpack_case(const struct options *options, const size_t *shape,
