@@ -39,9 +39,14 @@ TEST(an_error_names_the_file_and_line) {
     char log[4 * KIB] = "";
     cl_program program = (cl_program)log;
     bitmill_program_args args = {
-        .source = source, .name = "a\\\"b.cl", .on_build = keep_log, .user = log};
-    assert_fails(build(args, &program), BITMILL_BUILD_FAILED, "a\\\"b.cl:3:");
+        .source = source, .name = "my kernel.cl", .on_build = keep_log, .user = log};
+    assert_fails(build(args, &program), BITMILL_BUILD_FAILED, "my kernel.cl:3:");
     assert_null(program);
+    assert_contains(log, "SCALE");
+
+    /* Intel's compiler spells such a name in its own way, but it must not upset the build. */
+    args.name = "a\\\"b.cl";
+    assert_fails(build(args, &program), BITMILL_BUILD_FAILED, ":3:");
     assert_contains(log, "SCALE");
 }
 
