@@ -10,7 +10,7 @@
 #define BITMILL_STATUS_H
 
 #define BITMILL_VERSION_MAJOR 0
-#define BITMILL_VERSION_MINOR 2
+#define BITMILL_VERSION_MINOR 3
 #define BITMILL_VERSION_PATCH 0
 
 #if defined(_WIN32) && defined(BITMILL_EXPORTS) /* as only bitmill's own build defines */
