@@ -37,10 +37,11 @@ static bool validate(struct job *job, bitmill_bandwidth_args *args) {
                       args->passes);
     if (args->passes > UINT32_MAX)
         return REJECT(&job->error, "passes is %zu; it must be below 2^32", args->passes);
-    return job_admit(job, "source", args->source, writes ? 0 : args->count, sizeof(float)) &&
-           job_admit(job, "destination", as_input(args->destination), reads ? 0 : args->count,
-                     sizeof(float)) &&
-           job_admit(job, "checksum", as_input(args->checksum), reads, sizeof(uint32_t));
+    return job_check_operand(job, "source", args->source, writes ? 0 : args->count,
+                             sizeof(float)) &&
+           job_check_operand(job, "destination", as_input(args->destination),
+                             reads ? 0 : args->count, sizeof(float)) &&
+           job_check_operand(job, "checksum", as_input(args->checksum), reads, sizeof(uint32_t));
 }
 
 /* A probe with its operands on the device. */
@@ -78,13 +79,13 @@ static void run_peak(struct job *job, const struct probe *probe) {
     size_t floats_at_once = smaller(most, count), passes_at_once = larger(most / count, 1);
     for (size_t pass = 0; pass < passes && job_ok(job); pass += passes_at_once) {
         size_t passes_now = smaller(passes_at_once, passes - pass);
-        struct share outer = job_enter_share(job, pass, passes_now, passes);
+        struct phase outer = job_enter_phase(job, pass, passes_now, passes);
         for (size_t first = 0; first < count && job_ok(job); first += floats_at_once) {
             size_t floats = smaller(floats_at_once, count - first);
             launch_peak(job, probe, first, floats, passes_now);
             job_progress(job, first + floats, count);
         }
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
 }
 

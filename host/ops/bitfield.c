@@ -38,7 +38,7 @@ const struct operation bitinsert_operation = {"bitinsert", insert_variants,
 
 static bool admit_optional(struct job *job, const char *name, bitmill_input operand, size_t count,
                            size_t element_bytes) {
-    return !is_given(operand) || job_admit(job, name, operand, count, element_bytes);
+    return !is_given(operand) || job_check_operand(job, name, operand, count, element_bytes);
 }
 
 static bool validate(struct job *job, bitmill_bitinsert_args *args) {
@@ -47,11 +47,11 @@ static bool validate(struct job *job, bitmill_bitinsert_args *args) {
     if (args->word_bits != 32 && args->word_bits != 64)
         return REJECT(&job->error, "word_bits is %u; it must be 32 or 64", args->word_bits);
     size_t word = args->word_bits / 8;
-    return job_admit(job, "input", args->input, args->count, word) &&
+    return job_check_operand(job, "input", args->input, args->count, word) &&
            admit_optional(job, "offsets", args->offsets, args->count, 1) &&
            admit_optional(job, "widths", args->widths, args->count, 1) &&
            admit_optional(job, "fields", args->fields, args->count, word) &&
-           job_admit(job, "output", as_input(args->output), args->count, word);
+           job_check_operand(job, "output", as_input(args->output), args->count, word);
 }
 
 /* OpenCL does not allow two buffers over the same host memory. */

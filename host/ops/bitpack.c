@@ -40,9 +40,9 @@ static bool validate(struct job *job, struct fields *fields, bitmill_input value
         return REJECT(&job->error,
                       "value_bits is %u; it must be 8, 16, 32 or 64, and at least the width, %u",
                       bits, fields->width);
-    return job_admit(job, "values", values, fields->count, bits / 8) &&
-           job_admit(job, "stream", stream,
-                     divide_up(size_product(fields->count, fields->width), 8), 1);
+    return job_check_operand(job, "values", values, fields->count, bits / 8) &&
+           job_check_operand(job, "stream", stream,
+                             divide_up(size_product(fields->count, fields->width), 8), 1);
 }
 
 /* The values of one launch. A multiple of 64 ends on a word of the stream, and a kernel reports a

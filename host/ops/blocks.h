@@ -53,9 +53,9 @@ static inline void next_block(struct blocks *blocks) {
         at->batches += size.batches;
 }
 
-/* Narrows the job's progress to the current block's share, until job_leave_share. */
-static inline struct share enter_block(struct job *job, const struct blocks *blocks) {
-    return job_enter_share(job, blocks->number, 1, blocks->count);
+/* Narrows the job's progress to the current block's share, until job_leave_phase. */
+static inline struct phase enter_block(struct job *job, const struct blocks *blocks) {
+    return job_enter_phase(job, blocks->number, 1, blocks->count);
 }
 
 /* Of m and n. Cutting that one keeps blocks square, which reads the least of A and B. */

@@ -64,10 +64,10 @@ static bool validate(struct job *job, bitmill_bsmad_args *args) {
                       "a warp has %zu lanes",
                       args->in_bits, args->out_bits, words, args->lanes);
     size_t warp_words = args->lanes * sizeof(bitmill_bsmad_lane) / sizeof(uint32_t);
-    return job_admit(job, "input", args->input, size_product(args->warps, warp_words),
-                     sizeof(uint32_t)) &&
-           job_admit(job, "output", as_input(args->output), size_product(args->warps, words),
-                     sizeof(uint32_t));
+    return job_check_operand(job, "input", args->input, size_product(args->warps, warp_words),
+                             sizeof(uint32_t)) &&
+           job_check_operand(job, "output", as_input(args->output),
+                             size_product(args->warps, words), sizeof(uint32_t));
 }
 
 static size_t count_groups(const struct program *program, size_t warps, size_t words) {

@@ -141,8 +141,8 @@ bitmill_status probe_instruction(bitmill_context *context, const struct instruct
     struct job job;
     struct instruction_probe own;
     if (job_begin(&job, context, call, &own, sizeof own, args) &&
-        job_admit(&job, "starts", own.starts, own.count, sizeof(uint32_t)) &&
-        job_admit(&job, "ends", as_input(own.ends), own.count, sizeof(uint32_t)))
+        job_check_operand(&job, "starts", own.starts, own.count, sizeof(uint32_t)) &&
+        job_check_operand(&job, "ends", as_input(own.ends), own.count, sizeof(uint32_t)))
         run(&job, &own);
     return job_end(&job, error);
 }

@@ -64,7 +64,7 @@ static inline struct packed packed_lines(struct packed matrix, size_t first, siz
 
 /* The most lines, up to `lines`, by which a matrix can be cut without any piece straddling two
  * panels: whole panels, or a power of two line groups. */
-static inline size_t cuttable(size_t lines) {
+static inline size_t aligned_lines(size_t lines) {
     size_t unit = PANEL_LINES;
     while (unit > GROUP_LINES && unit > lines)
         unit /= 2;
@@ -77,7 +77,7 @@ static inline size_t lines_at_a_time(size_t lines, size_t line_bytes, size_t roo
     size_t fit = room / larger(line_bytes, 1);
     if (round_up(lines, GROUP_LINES) <= fit)
         return round_up(larger(lines, 1), GROUP_LINES);
-    fit = cuttable(fit);
+    fit = aligned_lines(fit);
     return fit < PANEL_LINES ? fit : round_up(divide_up(lines, divide_up(lines, fit)), PANEL_LINES);
 }
 

@@ -34,8 +34,8 @@ bitmill_status probe_memory(bitmill_context *context, const struct memory_probe 
     struct job job;
     struct memory_probe own;
     if (job_begin(&job, context, call, &own, sizeof own, args) &&
-        job_admit(&job, "source", own.source, own.bytes, 1) &&
-        job_admit(&job, "result", as_input(own.result), 1, sizeof(uint32_t))) {
+        job_check_operand(&job, "source", own.source, own.bytes, 1) &&
+        job_check_operand(&job, "result", as_input(own.result), 1, sizeof(uint32_t))) {
         const struct program *program = job_choose(&job, &memory_helper, &own);
         struct view source = job_read(&job, own.source, span(0, own.bytes));
         struct view result = job_update(&job, own.result, span(0, sizeof(uint32_t)));

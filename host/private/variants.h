@@ -57,7 +57,7 @@ struct variant {
     bool split_k;         /* several groups can share a tile, each with a slice of its terms */
     bool split_math;      /* multiplies floats as sums of shorter ones */
     bool shuffles;        /* the lanes of a warp exchange values, so each needs a work-item */
-    bool stands_for_plan; /* gets the slow test cases, for all the rows that share its `enqueue` */
+    bool gets_slow_cases; /* gets the slow test cases, for all the rows that share its `enqueue` */
 
     /* Optional: build options for each specialisation, ending in NULL, and which a
      * problem takes. */

@@ -85,7 +85,7 @@ static bool adopt_device(bitmill_context *context, bitmill_error *error) {
     cl_device_id id = options->opencl_device ? options->opencl_device
                                              : first_device(options->opencl_context, error);
     if (!id || !device_describe(id, &context->device, error) ||
-        !device_admit(&context->device, error) ||
+        !device_check_usable(&context->device, error) ||
         !OPENCL(error, clRetainContext, options->opencl_context))
         return false;
     context->opencl = options->opencl_context;
@@ -130,8 +130,8 @@ static void close_memory(bitmill_context *context) {
     scratch_pool_destroy(&context->scratch);
 }
 
-/* Joins `team`, or starts one if that is NULL. */
-static bitmill_context *new_member(struct team *team, const bitmill_context_options *options,
+/* Joins `set`, or starts one if that is NULL. */
+static bitmill_context *new_member(struct context_set *set, const bitmill_context_options *options,
                                    bitmill_error *error) {
     bitmill_context *context = allocate(error, 1, sizeof *context);
     if (!context)
@@ -141,9 +141,9 @@ static bitmill_context *new_member(struct team *team, const bitmill_context_opti
     ring_pool_init(&context->rings);
     context->options = *options;
     context->owner = context;
-    context->team = team ? team : &context->own_team;
-    context->place = context->team->count++;
-    context->team->members[context->place] = context;
+    context->set = set ? set : &context->own_set;
+    context->position = context->set->count++;
+    context->set->members[context->position] = context;
     return context;
 }
 
@@ -157,7 +157,7 @@ static void open_member(bitmill_context *context, const struct device *device,
         finish_member(context, error);
 }
 
-static void open_team(bitmill_context *first, bitmill_error *error) {
+static void open_set(bitmill_context *first, bitmill_error *error) {
     const bitmill_context_options *options = &first->options;
     if (options->opencl_device)
         REJECT(error, "options->opencl_device is set; it needs options->opencl_context");
@@ -170,14 +170,14 @@ static void open_team(bitmill_context *first, bitmill_error *error) {
     if (devices)
         choose_devices(first, devices, count, &set, error);
     for (size_t i = 0; i < set.count && !error->status; i++) {
-        bitmill_context *member = i == 0 ? first : new_member(first->team, options, error);
+        bitmill_context *member = i == 0 ? first : new_member(first->set, options, error);
         if (member)
             open_member(member, set.devices[i], error);
         if (set.count > 1)
             blame_device(&set.devices[i]->info, error);
-        first->team->weights[i] = set.weights[i];
+        first->set->weights[i] = set.weights[i];
     }
-    first->team->has_weights = set.has_weights;
+    first->set->has_weights = set.has_weights;
     free(devices);
 }
 
@@ -190,7 +190,7 @@ static bitmill_context *create(const bitmill_context_options *given, bitmill_err
     if (!context)
         return NULL;
     if (!options.opencl_context)
-        open_team(context, error);
+        open_set(context, error);
     else if (adopt_device(context, error))
         finish_member(context, error);
     if (error->status) {
@@ -220,17 +220,17 @@ bitmill_status create_context(const bitmill_context_options *options,
         *context = outcome.status ? NULL : create(options, &outcome);
     else
         REJECT(&outcome, "context is NULL; it must point to where the context goes");
-    for (size_t i = 0; context && *context && i < (*context)->team->count; i++) {
-        (*context)->team->members[i]->self_tests = self_tests;
-        (*context)->team->members[i]->self_testing = self_testing;
+    for (size_t i = 0; context && *context && i < (*context)->set->count; i++) {
+        (*context)->set->members[i]->self_tests = self_tests;
+        (*context)->set->members[i]->self_testing = self_testing;
     }
     return conclude(&outcome, error);
 }
 
 void skip_self_tests(bitmill_context *context) {
-    for (size_t i = 0; i < context->team->count; i++)
-        if (context->team->members[i]->self_testing == USUAL_SELF_TESTS)
-            context->team->members[i]->self_testing = NO_SELF_TESTS;
+    for (size_t i = 0; i < context->set->count; i++)
+        if (context->set->members[i]->self_testing == USUAL_SELF_TESTS)
+            context->set->members[i]->self_testing = NO_SELF_TESTS;
 }
 
 void open_trial_context(bitmill_context *context, bitmill_context *owner, struct trial_run *trial) {
@@ -240,8 +240,8 @@ void open_trial_context(bitmill_context *context, bitmill_context *owner, struct
                                  .queue = owner->queue,
                                  .untimed_queue = owner->untimed_queue,
                                  .placeholder = owner->placeholder,
-                                 .team = &context->own_team,
-                                 .own_team = {.count = 1, .members = {context}},
+                                 .set = &context->own_set,
+                                 .own_set = {.count = 1, .members = {context}},
                                  .self_tests = owner->self_tests,
                                  .trial = trial,
                                  .owner = owner};
@@ -272,13 +272,13 @@ static void destroy_member(bitmill_context *context) {
 void bitmill_context_destroy(bitmill_context *context) {
     if (!context || in_forked_child())
         return;
-    for (size_t i = 1; i < context->team->count; i++)
-        destroy_member(context->team->members[i]);
+    for (size_t i = 1; i < context->set->count; i++)
+        destroy_member(context->set->members[i]);
     destroy_member(context);
 }
 
 size_t bitmill_context_device_count(const bitmill_context *context) {
-    return context ? context->team->count : 0;
+    return context ? context->set->count : 0;
 }
 
 bitmill_status bitmill_context_device_at(const bitmill_context *context, size_t position,
@@ -286,11 +286,11 @@ bitmill_status bitmill_context_device_at(const bitmill_context *context, size_t 
     bitmill_error outcome = {0};
     if (!context)
         REJECT(&outcome, "context is NULL");
-    else if (position >= context->team->count)
+    else if (position >= context->set->count)
         REJECT(&outcome, "position is %zu; it must be below the context's device count, %zu",
-               position, context->team->count);
+               position, context->set->count);
     else
-        export_struct(&context->team->members[position]->device.info, sizeof *info, info, "info",
+        export_struct(&context->set->members[position]->device.info, sizeof *info, info, "info",
                       &outcome);
     return conclude(&outcome, error);
 }
@@ -305,10 +305,10 @@ cl_context bitmill_context_opencl(const bitmill_context *context) {
 }
 
 void bitmill_context_trim(bitmill_context *context) {
-    for (size_t i = 0; context && !in_forked_child() && i < context->team->count; i++) {
-        scratch_pool_empty(&context->team->members[i]->scratch);
-        ring_pool_empty(&context->team->members[i]->rings);
-        struct upload_cache *uploads = &context->team->members[i]->uploads;
+    for (size_t i = 0; context && !in_forked_child() && i < context->set->count; i++) {
+        scratch_pool_empty(&context->set->members[i]->scratch);
+        ring_pool_empty(&context->set->members[i]->rings);
+        struct upload_cache *uploads = &context->set->members[i]->uploads;
         os_mutex_lock(&uploads->lock);
         upload_cache_empty(uploads);
         os_mutex_unlock(&uploads->lock);

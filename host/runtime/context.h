@@ -11,7 +11,7 @@
 
 /* A context is of one device. Where the application asked for several, it holds the first one's,
  * which owns the others. */
-struct team {
+struct context_set {
     size_t count;
     bitmill_context *members[MOST_DEVICES];
     bool has_weights; /* the application's, which stand in for speeds */
@@ -67,8 +67,8 @@ struct bitmill_context {
     struct upload_cache uploads;
     cl_mem placeholder; /* what a kernel gets for an operand that is left out */
 
-    struct team *team, own_team;          /* all members point to the first one's own */
-    size_t place;                         /* in the team */
+    struct context_set *set, own_set;     /* all members point to the first one's own */
+    size_t position;                      /* in the team */
     _Atomic double speeds[PRODUCT_COUNT]; /* 0 until an index needs them measured */
 
     /* See self_test.h. */

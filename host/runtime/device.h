@@ -65,6 +65,6 @@ bool device_select_set(const struct device *devices, size_t count, const char *l
                        struct device_set *set, bitmill_error *error);
 
 /* Fails, with the reason, for a device that cannot work. */
-bool device_admit(const struct device *device, bitmill_error *error);
+bool device_check_usable(const struct device *device, bitmill_error *error);
 
 #endif

@@ -40,7 +40,7 @@ static bool matches(const struct device *device, const char *spec) {
     return strcasestr(device->info.name, spec) != NULL;
 }
 
-bool device_admit(const struct device *device, bitmill_error *error) {
+bool device_check_usable(const struct device *device, bitmill_error *error) {
     return !device->cannot_work ||
            fail(error, BITMILL_NO_DEVICE, "device %s (%s) cannot be used: %s", device->info.index,
                 device->info.name, device->info.problem);
@@ -72,7 +72,7 @@ const struct device *device_select(const struct device *devices, size_t count, c
         fail(error, BITMILL_NO_DEVICE,
              "no device to choose; %s (%s) is passed over: %s; " INSTALL_A_DRIVER, best->info.index,
              best->info.name, best->info.problem);
-    else if (device_admit(best, error))
+    else if (device_check_usable(best, error))
         return best;
     return NULL;
 }

@@ -27,7 +27,7 @@ static bool use_queue(struct job *job) {
 }
 
 bool job_start(struct job *job, bitmill_context *context, const bitmill_call *call) {
-    *job = (struct job){.context = context, .progress.share.width = 1};
+    *job = (struct job){.context = context, .progress.phase.width = 1};
     if (call && !import_struct(&job->call, sizeof *call, call, "call", &job->error))
         return false;
     if (job->call.event)
@@ -72,7 +72,7 @@ bitmill_status job_end(struct job *job, bitmill_error *error) {
         *job->call.event = job->last;
     else if (job->last)
         clReleaseEvent(job->last);
-    if (job->device && job->context->team->count > 1)
+    if (job->device && job->context->set->count > 1)
         blame_device(&job->device->info, &job->error);
     return conclude(&job->error, error);
 }

@@ -70,9 +70,9 @@ struct job {
     size_t backlog_steps, backlog_fence; /* the work since that fence of job_limit_backlog */
 
     struct progress {
-        struct share {
+        struct phase {
             double start, width;
-        } share;         /* of the whole call, which the running plan stands for */
+        } phase;         /* of the whole call, which the running plan stands for */
         size_t fence;    /* set by the latest job_progress */
         double at_fence; /* the fraction that is done once the device is there */
         double told, told_at;
@@ -180,9 +180,9 @@ bool job_pace(struct job *job);
 /* Lets the caller cancel during long work on the host. It waits for nothing. */
 bool job_poll(struct job *job);
 
-/* Until job_leave_share is given the result, job_progress counts within `count` of the `total`,
+/* Until job_leave_phase is given the result, job_progress counts within `count` of the `total`,
  * from `first` on. So a plan reports its own progress, whichever larger one it is a step of. */
-struct share job_enter_share(struct job *job, size_t first, size_t count, size_t total);
-void job_leave_share(struct job *job, struct share outer);
+struct phase job_enter_phase(struct job *job, size_t first, size_t count, size_t total);
+void job_leave_phase(struct job *job, struct phase outer);
 
 #endif

@@ -3,7 +3,7 @@
 #include "chain.h"
 #include "os_memory.h"
 
-static bool admit_buffer(struct job *job, const char *name, bitmill_input operand, size_t bytes,
+static bool check_buffer(struct job *job, const char *name, bitmill_input operand, size_t bytes,
                          size_t element_bytes) {
     cl_context opencl = NULL;
     size_t size = 0;
@@ -23,8 +23,8 @@ static bool admit_buffer(struct job *job, const char *name, bitmill_input operan
     return true;
 }
 
-bool job_admit(struct job *job, const char *name, bitmill_input operand, size_t count,
-               size_t element_bytes) {
+bool job_check_operand(struct job *job, const char *name, bitmill_input operand, size_t count,
+                       size_t element_bytes) {
     size_t bytes = size_product(count, element_bytes);
     if (size_sum(operand.offset, bytes) > PTRDIFF_MAX)
         return REJECT(&job->error, "the sizes given for %s overflow the address space", name);
@@ -37,7 +37,7 @@ bool job_admit(struct job *job, const char *name, bitmill_input operand, size_t 
     if (!operand.buffer)
         return REJECT(&job->error, "%s needs %zu bytes, but has neither host nor buffer set", name,
                       bytes);
-    return admit_buffer(job, name, operand, bytes, element_bytes);
+    return check_buffer(job, name, operand, bytes, element_bytes);
 }
 
 size_t job_budget(const struct job *job, size_t wanted) {
@@ -81,7 +81,7 @@ static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
         job_extend(job, unmapped);
 }
 
-struct view job_lasting(struct job *job, size_t bytes) {
+struct view job_new_buffer(struct job *job, size_t bytes) {
     if (!check_allocation(job, bytes))
         return (struct view){0};
     cl_int code = CL_SUCCESS;

@@ -13,8 +13,8 @@ static inline bitmill_input as_input(bitmill_output output) {
 }
 
 /* Checks that an operand can hold `count` elements. A host operand makes the job block. */
-bool job_admit(struct job *job, const char *name, bitmill_input operand, size_t count,
-               size_t element_bytes);
+bool job_check_operand(struct job *job, const char *name, bitmill_input operand, size_t count,
+                       size_t element_bytes);
 
 /* The device_budget of the job's device. */
 size_t job_budget(const struct job *job, size_t wanted);
@@ -50,7 +50,7 @@ struct view job_borrow_update(struct job *job, bitmill_output operand, struct re
 struct view job_scratch(struct job *job, size_t bytes);
 
 /* A new buffer that outlives the job, for the caller to release. */
-struct view job_lasting(struct job *job, size_t bytes);
+struct view job_new_buffer(struct job *job, size_t bytes);
 
 /* Host memory as a read-only buffer, without a copy. Absent unless the device works in the host's
  * memory and its driver takes these pages. They must stay as they are until the job has waited for

@@ -56,12 +56,12 @@ bool job_tell_progress(struct job *job, double fraction) {
     return job_ok(job);
 }
 
-static double part_of(struct share share, size_t count, size_t total) {
-    return share.width * (double)count / (double)larger(total, 1);
+static double part_of(struct phase phase, size_t count, size_t total) {
+    return phase.width * (double)count / (double)larger(total, 1);
 }
 
 double job_fraction(const struct job *job, size_t done, size_t total) {
-    return job->progress.share.start + part_of(job->progress.share, done, total);
+    return job->progress.phase.start + part_of(job->progress.phase, done, total);
 }
 
 bool job_poll(struct job *job) {
@@ -71,13 +71,13 @@ bool job_poll(struct job *job) {
     return job_ok(job);
 }
 
-struct share job_enter_share(struct job *job, size_t first, size_t count, size_t total) {
-    struct share outer = job->progress.share;
-    job->progress.share = (struct share){.start = outer.start + part_of(outer, first, total),
+struct phase job_enter_phase(struct job *job, size_t first, size_t count, size_t total) {
+    struct phase outer = job->progress.phase;
+    job->progress.phase = (struct phase){.start = outer.start + part_of(outer, first, total),
                                          .width = part_of(outer, count, total)};
     return outer;
 }
 
-void job_leave_share(struct job *job, struct share outer) {
-    job->progress.share = outer;
+void job_leave_phase(struct job *job, struct phase outer) {
+    job->progress.phase = outer;
 }

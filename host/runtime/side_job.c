@@ -8,7 +8,7 @@
 /* A quarter of the 0.2 s within which a callback is promised its next turn. */
 #define MILLISECONDS_BETWEEN_TURNS 50
 
-size_t team_budget(const struct job *job, size_t wanted) {
+size_t job_least_budget(const struct job *job, size_t wanted) {
     for (size_t device = 0; device < job_device_count(job); device++)
         wanted = device_budget(job_device_at(job, device), wanted);
     return wanted;
@@ -21,7 +21,7 @@ static void begin_side_job(const struct job *job, size_t device, cl_command_queu
                          .variant = job->call.variant,
                          .queue = queue,
                          .report = job->call.report ? &side->report : NULL};
-    job_start(&side->job, job->context->team->members[device], &call);
+    job_start(&side->job, job->context->set->members[device], &call);
     if (!job_ok(job))
         side->job.error = job->error;
 }
@@ -68,13 +68,13 @@ void job_move_back(struct job *job, struct job *moved) {
 
 struct job *job_begin_attempt(struct job *job, size_t device, struct side_job *side) {
     struct job *attempt = move_to_side(job, device, side);
-    job_enter_share(attempt, 0, 0, 1);
+    job_enter_phase(attempt, 0, 0, 1);
     return attempt;
 }
 
 bool job_end_attempt(struct job *job, struct job *attempt, bool is_needed) {
     bool may_lack_memory = job_ok(job) && !is_needed;
-    attempt->progress.share = job->progress.share;
+    attempt->progress.phase = job->progress.phase;
     job_move_back(job, attempt);
     if (may_lack_memory && job->error.status == BITMILL_OUT_OF_MEMORY)
         job->error = (bitmill_error){0};
@@ -259,9 +259,9 @@ static void take_steps(struct job *job, void *user) {
     struct crew *crew = worker->crew;
     job->is_responsive = crew->job->is_responsive;
     while (!crew->must_stop && (worker->step = steps->next++) < steps->count) {
-        struct share outer = job_enter_share(job, worker->step, 1, steps->count);
+        struct phase outer = job_enter_phase(job, worker->step, 1, steps->count);
         steps->function(job, steps->user, worker->step);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         os_mutex_lock(&crew->lock);
         await_earlier_steps(worker);
         if (!job_ok(job))
@@ -277,7 +277,7 @@ void job_overlap_steps(struct job *job, size_t count, size_t threads, step_funct
     struct steps steps = {.function = function, .user = user, .count = count};
     size_t devices[MOST_DEVICES], workers = smaller(smaller(threads, count), MOST_DEVICES);
     for (size_t i = 0; i < workers; i++)
-        devices[i] = job->context->place;
+        devices[i] = job->context->position;
     struct crew crew = {.job = job, .function = take_steps, .user = &steps, .has_steps = true};
     run_crew(&crew, devices, workers);
 }

@@ -12,19 +12,19 @@ struct side_job {
 };
 
 static inline size_t job_device_count(const struct job *job) {
-    return job->context->team->count;
+    return job->context->set->count;
 }
 
 static inline bool job_is_on(const struct job *job, size_t device) {
-    return job->context->place == device;
+    return job->context->position == device;
 }
 
 static inline const struct device *job_device_at(const struct job *job, size_t device) {
-    return &job->context->team->members[device]->device;
+    return &job->context->set->members[device]->device;
 }
 
 /* The least job_budget of all the devices. */
-size_t team_budget(const struct job *job, size_t wanted);
+size_t job_least_budget(const struct job *job, size_t wanted);
 
 /* A job on that device: `job` itself if it is there, and otherwise one that begins in `side`. */
 struct job *job_move_to(struct job *job, size_t device, struct side_job *side);

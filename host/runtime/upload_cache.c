@@ -45,7 +45,7 @@ struct view job_upload_once(struct job *job, struct upload *uploads, size_t coun
         upload_cache_empty(cache);
         end = place_uploads(cache, uploads, count);
         cache->bytes = larger(end, job_budget(job, larger(4 * end, SMALLEST_CACHE_BYTES)));
-        cache->buffer = job_lasting(job, cache->bytes).buffer;
+        cache->buffer = job_new_buffer(job, cache->bytes).buffer;
     }
     if (end > cache->used)
         send_new_uploads(job, cache, uploads, count, end);

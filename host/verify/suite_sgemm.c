@@ -157,7 +157,7 @@ static void list_cases(const struct case_request *request) {
         offer_product(request, product(13 * m + 1, 12 * n, 40));
 
     /* The reference takes seconds over these, so one variant stands for all that share the plan. */
-    if (request->gpu_units && request->variant->stands_for_plan)
+    if (request->gpu_units && request->variant->gets_slow_cases)
         list_large(request, m);
 
     /* Long sums, where the error bound is too loose to catch a dropped term. */

@@ -276,12 +276,12 @@ static void cluster_without_graph(struct reordering *state) {
 
     pending_open(&state->free, space, state->clustering->live, rows);
     while (state->free.count > 0 && job_ok(job)) {
-        struct share outer = job_enter_share(job, rows - state->free.count, 0, rows);
+        struct phase outer = job_enter_phase(job, rows - state->free.count, 0, rows);
         if (state->cost_since_count >= recount_cost(state))
             recount(state);
         fetch_lists(state);
         cluster_from_lists(state);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
     pending_close(&state->free);
     free(state->fetched);
@@ -341,10 +341,10 @@ static bool highest_row_takes_all(struct clustering *clustering) {
     struct space *space = clustering->space;
     size_t rows = space->info.rows;
     struct neighbour_count tally = {.row = clustering->live[rows - 1]};
-    struct share outer = job_enter_share(space->job, 0, 0, 1);
+    struct phase outer = job_enter_phase(space->job, 0, 0, 1);
     search_from_rows(space, space->criteria, &tally.row, 1,
                      (struct hit_handler){count_others, &tally});
-    job_leave_share(space->job, outer);
+    job_leave_phase(space->job, outer);
     if (tally.others < rows - 1)
         return false;
     form_cluster(clustering, tally.row, clustering->live, rows);
@@ -377,16 +377,16 @@ void cluster_by_butina(struct clustering *clustering, bool reorder) {
 
     struct graph graph = {0};
     size_t percent = is_sparse ? LISTING_PERCENT : COUNTING_PERCENT;
-    struct share outer = job_enter_share(job, 0, percent, 100);
+    struct phase outer = job_enter_phase(job, 0, percent, 100);
     find_degrees(space, is_sparse, degrees, &graph);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
 
-    outer = job_enter_share(job, percent, 100 - percent, 100);
+    outer = job_enter_phase(job, percent, 100 - percent, 100);
     if (job_ok(job) && reorder)
         cluster_by_free_neighbours(clustering, degrees, &graph);
     else if (job_ok(job))
         cluster_by_degree(clustering, degrees, &graph);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     graph_free(&graph);
     free(degrees);
 }

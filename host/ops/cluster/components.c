@@ -98,7 +98,7 @@ static void join_remaining_pairs(struct components *state, const row_number *row
     while (open->count > 0 && job_ok(job)) {
         size_t all = state->space->info.rows;
         size_t unfinished = open->count + state->queued - dequeued;
-        struct share outer = job_enter_share(job, all - unfinished, 0, all);
+        struct phase outer = job_enter_phase(job, all - unfinished, 0, all);
         if (dequeued < state->queued) {
             dequeued += find_pending_neighbours(open, state->queue + dequeued,
                                                 state->queued - dequeued, visit_neighbours, state);
@@ -111,7 +111,7 @@ static void join_remaining_pairs(struct components *state, const row_number *row
                     batch[taken++] = rows[i];
             find_pending_neighbours(open, batch, taken, join_open_rows, state);
         }
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
 }
 

@@ -37,9 +37,9 @@ struct density estimate_density(struct space *space, const row_number *live) {
 
     bitmill_search_args args = space->criteria;
     args.counts = degrees;
-    struct share outer = job_enter_share(space->job, 0, 0, 1);
+    struct phase outer = job_enter_phase(space->job, 0, 0, 1);
     search_from_rows(space, args, sample, count, NO_HANDLER);
-    job_leave_share(space->job, outer);
+    job_leave_phase(space->job, outer);
 
     /* These degrees count the row itself. A group of n rows that are all alike gets one centre, so
      * a row of degree n counts as 1/n of a centre. */

@@ -76,13 +76,13 @@ static void run_rounds(struct exclusion *exclusion, const row_number *order, siz
             if (exclusion->free.has[order[i]])
                 exclusion->candidates[taken++] = order[i];
 
-        struct share outer = job_enter_share(job, count - exclusion->free.count, 0, count);
+        struct phase outer = job_enter_phase(job, count - exclusion->free.count, 0, count);
         choose_centres(exclusion, taken);
         for (size_t done = 0; done < exclusion->centre_count && job_ok(job);)
             done +=
                 find_pending_neighbours(&exclusion->free, exclusion->centres + done,
                                         exclusion->centre_count - done, take_members, exclusion);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
 
         /* Twice the candidates can have four times the pairs. */
         if (exclusion->decided < taken)

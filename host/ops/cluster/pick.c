@@ -179,9 +179,9 @@ static bool load_finalists(struct picker *picker, size_t count) {
         finalists->closeness[place] = picker->closeness[finalists->rows[place]];
         finalists->scored[place] = 0;
     }
-    struct share outer = job_enter_share(picker->space->job, picker->count, 0, picker->wanted);
+    struct phase outer = job_enter_phase(picker->space->job, picker->count, 0, picker->wanted);
     row_copies_load(&finalists->copies, finalists->rows, count);
-    job_leave_share(picker->space->job, outer);
+    job_leave_phase(picker->space->job, outer);
     return job_ok(picker->space->job);
 }
 
@@ -406,7 +406,7 @@ static size_t find_contenders(struct picker *picker, struct priority frontier) {
 
 static void run_round(struct picker *picker) {
     struct job *job = picker->space->job;
-    struct share outer = job_enter_share(job, picker->count, 0, picker->wanted);
+    struct phase outer = job_enter_phase(job, picker->count, 0, picker->wanted);
     bool updates_all = updates_all_rows(picker);
     size_t wanted = wanted_finalists(picker);
     if (updates_all)
@@ -417,7 +417,7 @@ static void run_round(struct picker *picker) {
     size_t contenders = find_contenders(picker, frontier);
     if (!updates_all)
         resize_batch(picker, contenders);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
 
     size_t count = smaller(contenders, wanted);
     if (count < contenders)
@@ -434,10 +434,10 @@ static void run_round_of_first_rows(struct picker *picker) {
     row_number *rows = picker->finalists.rows;
     size_t count = smaller(picker->first_count - picker->count, FIRST_ROWS_PER_ROUND);
     memcpy(rows, picker->first + picker->count, count * sizeof *rows);
-    struct share outer = job_enter_share(job, picker->count, 0, picker->wanted);
+    struct phase outer = job_enter_phase(job, picker->count, 0, picker->wanted);
     if (picker->count > 0)
         update_rows(picker, rows, count);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     load_finalists(picker, count);
     for (size_t place = 0; place < count && job_ok(job); place++)
         pick_first_row(picker, place);

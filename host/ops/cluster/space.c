@@ -40,9 +40,9 @@ bool space_open(struct space *space, struct job *job, bitmill_search_args criter
     /* A search without queries validates the metric's weights and the cutoff, at no cost. */
     bitmill_search_args dry_run = criteria;
     dry_run.k = 1;
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     space_search(space, dry_run, NO_HANDLER);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
 
     if (criteria.alpha_thousandths != criteria.beta_thousandths)
         return REJECT(&job->error,
@@ -144,13 +144,13 @@ void read_space_rows(const struct space *space, const row_number *rows, size_t c
                      void *output) {
     struct job *job = space->job;
     uint64_t *numbers = widen(job, rows, count);
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     struct inner_call inner;
     if (inner_begin(&inner, job))
         bitmill_index_read(job->context, space->index, numbers, count, output, &inner.call,
                            &inner.error);
     inner_end(&inner);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     free(numbers);
 }
 
@@ -176,7 +176,7 @@ void copy_to_index(struct space *space, const row_number *rows, size_t count,
     struct job *job = space->job;
     void *contents = read_rows_back(space, rows, count);
     bitmill_index *grown = NULL;
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     struct inner_call inner;
     if (inner_begin(&inner, job) && *index) {
         bitmill_rows added = {.struct_size = sizeof added, .count = count, .input.host = contents};
@@ -193,7 +193,7 @@ void copy_to_index(struct space *space, const row_number *rows, size_t count,
         bitmill_index_create(job->context, &args, &grown, &inner.call, &inner.error);
     }
     inner_end(&inner);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     bitmill_index_destroy(*index);
     *index = grown;
     free(contents);
@@ -215,12 +215,12 @@ bitmill_filter *filter_of_rows(struct space *space, const row_number *rows, size
     bitmill_filter_args args = {
         .struct_size = sizeof args, .index = space->index, .rows = numbers, .count = count};
     bitmill_filter *filter = NULL;
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     struct inner_call inner;
     if (inner_begin(&inner, job))
         bitmill_filter_create(job->context, &args, &filter, &inner.call, &inner.error);
     inner_end(&inner);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     free(numbers);
     return filter;
 }

@@ -58,7 +58,7 @@ struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enu
     if (fit >= from.lines || form == AS_SPREAD_PLANES) { /* those are of a few lines */
         convert_lines(job, program, factor, k, form, to);
     } else {
-        size_t lines = cuttable(fit);
+        size_t lines = aligned_lines(fit);
         for (size_t first = 0; first < from.lines && job_ok(job); first += lines) {
             factor.matrix = packed_lines(from, first, lines);
             convert_lines(job, program, factor, k, form, packed_lines(to, first, lines));

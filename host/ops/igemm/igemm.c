@@ -63,7 +63,7 @@ static bool validate(struct job *job, bitmill_igemm_args *args, struct side *a, 
         return REJECT(&job->error, "ldc is %zu; it must be at least %zu", args->ldc, args->n);
     size_t elements =
         args->m && args->n ? size_sum(size_product(args->m - 1, args->ldc), args->n) : 0;
-    return job_admit(job, "c", as_input(args->c), elements, sizeof(int32_t));
+    return job_check_operand(job, "c", as_input(args->c), elements, sizeof(int32_t));
 }
 
 /* The arguments of one product of a batch. */
@@ -107,9 +107,9 @@ static struct coded_matrix take_lines(struct job *job, const struct side *side, 
     struct packed shape =
         shape_in_form(factor.matrix.lines, side->raw.args.k, factor.coding.bits, factor.as_bytes);
     factor.matrix = packed_place(shape, job_scratch(job, packed_bytes(shape)));
-    struct share outer = job_enter_share(job, 0, 0, 1); /* progress counts only the multiplying */
+    struct phase outer = job_enter_phase(job, 0, 0, 1); /* progress counts only the multiplying */
     pack_lines(job, &side->raw, first, factor);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     return factor;
 }
 
@@ -146,9 +146,9 @@ static void run(struct job *job, const bitmill_igemm_args *args, struct side *a,
             with_a = job_mark(job);
         }
         p.b = take_lines(job, b, blocks.at.n, blocks.size.n);
-        struct share outer = enter_block(job, &blocks);
+        struct phase outer = enter_block(job, &blocks);
         multiply_block(job, args, p, blocks.at.m, blocks.at.n);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         job_release(job, with_a);
     }
     job_release(job, callers_mark);
@@ -164,9 +164,9 @@ static void run_batch(struct job *job, bitmill_batch batch, const bitmill_igemm_
         bitmill_igemm_args own_args = *args;
         struct side own_a = *a, own_b = *b;
         move_to_product(number, batch, &own_args, &own_a, &own_b);
-        struct share outer = job_enter_share(job, number, 1, batch.count);
+        struct phase outer = job_enter_phase(job, number, 1, batch.count);
         run(job, &own_args, &own_a, &own_b);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
 }
 

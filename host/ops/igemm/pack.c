@@ -42,9 +42,9 @@ bool admit_raw(struct job *job, struct raw_factor *raw) {
         return REJECT(&job->error, "the leading dimension of %s is %zu; it must be at least %zu",
                       raw->name, args->ld, row_bytes);
     job->blocking = true;
-    return job_admit(job, raw->name, args->input,
-                     rows && row_bytes ? size_sum(size_product(rows - 1, args->ld), row_bytes) : 0,
-                     1);
+    return job_check_operand(
+        job, raw->name, args->input,
+        rows && row_bytes ? size_sum(size_product(rows - 1, args->ld), row_bytes) : 0, 1);
 }
 
 /* Some terms of some lines, on the device. */
@@ -174,7 +174,7 @@ static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw)
     bitmill_packed *packed = allocate(&job->error, 1, sizeof *packed);
     if (!packed)
         return NULL;
-    coded.matrix = packed_place(coded.matrix, job_lasting(job, packed_bytes(coded.matrix)));
+    coded.matrix = packed_place(coded.matrix, job_new_buffer(job, packed_bytes(coded.matrix)));
     *packed = (bitmill_packed){
         .opencl = job->context->opencl, .type = args->type, .k = args->k, .coded = coded};
     pack_with(job, program, raw, 0, coded);

@@ -9,7 +9,7 @@ enum {
 
 /* Whole panels or, within one, a power of two line groups. */
 static size_t about_half(size_t lines) {
-    return lines > PANEL_LINES ? round_up(lines / 2, PANEL_LINES) : cuttable(lines - 1);
+    return lines > PANEL_LINES ? round_up(lines / 2, PANEL_LINES) : aligned_lines(lines - 1);
 }
 
 struct blocks cut_by_panels(struct extent whole, struct extent size, size_t most_elements,
@@ -82,9 +82,9 @@ void multiply_in_forms(struct job *job, const struct program *program,
         bool holds_all_of_b = b.lines == whole.n;
         if (!holds_all_of_b)
             b = take_strip(job, p->b, p->k, b_form, columns, blocks.at.n);
-        struct share outer = enter_block(job, &blocks);
+        struct phase outer = enter_block(job, &blocks);
         multiply(job, program, p, a, b, element_at(p, p->c, blocks.at));
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
 }
 

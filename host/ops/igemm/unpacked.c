@@ -190,9 +190,9 @@ bool multiply_unpacked(struct job *job, const struct operation *table,
     size_t total = p->batch.count, most = batches_at_once(job, program, p);
     for (size_t first = 0; first < total && job_ok(job); first += most) {
         size_t count = smaller(most, total - first);
-        struct share outer = job_enter_share(job, first, count, total);
+        struct phase outer = job_enter_phase(job, first, count, total);
         bool fits = multiply_batches(job, program, p, first, count);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         if (!fits) {
             job->call.variant = NULL;
             return false;

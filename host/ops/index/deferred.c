@@ -93,11 +93,11 @@ const bitmill_index *index_for_search(struct job *job, const bitmill_index *inde
     const bitmill_index *latest = latest_form(index);
     if (!latest->deferred.is_pending)
         return latest;
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     bitmill_index *twin = index_copy(job, index), *none = NULL;
     if (twin)
         reorganise_small_segments(job, twin, MOST_DEFERRED_BYTES);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     _Atomic(bitmill_index *) *place = &((bitmill_index *)index)->twin;
     if (!job_wait(job) || !atomic_compare_exchange_strong(place, &none, twin))
         bitmill_index_destroy(twin);

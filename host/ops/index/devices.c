@@ -78,7 +78,7 @@ static double measure_speed(struct job *job, enum product product) {
 
 /* Devices take turns, since those that share cores or a bus would disturb each other. */
 static double speed_of(struct job *job, size_t device, enum product product) {
-    _Atomic double *speed = &job->context->team->members[device]->speeds[product];
+    _Atomic double *speed = &job->context->set->members[device]->speeds[product];
     if (*speed == 0) {
         struct side_job side;
         struct job *there = job_move_to(job, device, &side);
@@ -92,20 +92,20 @@ static double speed_of(struct job *job, size_t device, enum product product) {
  * as measured once for the context. A device with 0 is to get no rows. */
 static void find_speeds(struct job *job, const struct row_format *format, size_t rows,
                         size_t first_allowance, double speeds[MOST_DEVICES]) {
-    const struct team *team = job->context->team;
+    const struct context_set *set = job->context->set;
     enum product product = format->code_bits == 8 ? BYTE_PRODUCT : BIT_PRODUCT;
     bool is_small = tiled_bytes(format, rows) <= smaller(first_allowance, SMALLEST_DIVIDED_BYTES);
     double fastest = 0;
-    for (size_t device = 0; device < team->count; device++) {
-        if (team->has_weights)
-            speeds[device] = team->weights[device];
-        else if (team->count == 1 || is_small)
+    for (size_t device = 0; device < set->count; device++) {
+        if (set->has_weights)
+            speeds[device] = set->weights[device];
+        else if (set->count == 1 || is_small)
             speeds[device] = device == 0;
         else
             speeds[device] = speed_of(job, device, product);
         fastest = speeds[device] > fastest ? speeds[device] : fastest;
     }
-    for (size_t device = 0; device < team->count && !team->has_weights; device++)
+    for (size_t device = 0; device < set->count && !set->has_weights; device++)
         if (speeds[device] * NEGLIGIBLE_FACTOR < fastest)
             speeds[device] = 0;
 }
@@ -286,12 +286,12 @@ void for_each_device(struct job *job, const bitmill_index *index, device_functio
         size_t rows = stored_rows_on(index, device);
         if (rows == 0)
             continue;
-        struct share outer = job_enter_share(job, done, rows, total);
+        struct phase outer = job_enter_phase(job, done, rows, total);
         struct side_job side;
         struct job *there = job_move_to(job, device, &side);
         function(there, user);
         job_move_back(job, there);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         done += rows;
     }
 }

@@ -243,10 +243,10 @@ bitmill_index *gather_filtered_rows(struct job *job, const bitmill_index *index,
     struct gathering gathering = {index, filter, tiles};
     gathering.ordinals = allocate(&job->error, filter->count, sizeof *gathering.ordinals);
     gathering.rows = index_begin(job, &index->facts, index->max_device_bytes);
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     if (job_ok(job))
         for_each_device(job, index, gather_on_device, &gathering);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     free(gathering.ordinals);
     return gathering.rows;
 }
@@ -262,7 +262,7 @@ struct view send_filters(struct job *job, const bitmill_filter *const *filters, 
                          uint32_t *starts) {
     struct upload *uploads = allocate(&job->error, count, sizeof *uploads);
     for (size_t i = 0; uploads && i < count; i++)
-        uploads[i] = (struct upload){.cached = &filters[i]->on_devices[job->context->place],
+        uploads[i] = (struct upload){.cached = &filters[i]->on_devices[job->context->position],
                                      .bytes = device_mask_bytes(filters[i]),
                                      .write = write_device_mask,
                                      .source = filters[i]};

@@ -93,5 +93,5 @@ bool validate_rows(struct job *job, const struct row_format *format, const char 
         return REJECT(&job->error, "%s is %zu; %zu %s need at least %zu", pitch_name, *pitch,
                       format->length, holds_vectors(format) ? "dimensions" : "bits", row_bytes);
     job->blocking = true;
-    return job_admit(job, name, input, rows_extent(format, count, *pitch), 1);
+    return job_check_operand(job, name, input, rows_extent(format, count, *pitch), 1);
 }

@@ -88,14 +88,14 @@ static void make_resident(struct placer *placer, struct segment *segment) {
     bool is_vectors = holds_vectors(&facts->format);
     size_t count = segment->block.count, mark = job_mark(job);
     size_t bytes = sparse_tiled_bytes(&facts->format, count, live_rows(segment));
-    struct share outer = job_enter_share(job, placer->rows_done, count, placer->rows_to_do);
+    struct phase outer = job_enter_phase(job, placer->rows_done, count, placer->rows_to_do);
     if (is_vectors && !segment->raw_owner && claim_vector_room(placer, segment))
         upload_vectors(job, &facts->format, segment);
     struct view memory = share_buffer(job, bytes, &segment->tiled_owner);
     struct row_range all = fetch_range(job, &placer->feed, facts, segment, 0, count);
     segment->tiled = tile_rows(job, &all, memory);
     job_release(job, mark);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     placer->room -= smaller(bytes, placer->room);
 
     keep_spare_rows(job, &facts->format, segment);

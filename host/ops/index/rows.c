@@ -255,7 +255,7 @@ struct view numbers_on_device(struct job *job, const struct segment *segment) {
         return job_read_host(job, block->numbers, bytes);
     _Atomic(cl_mem) *kept = &extras_of(segment)->numbers;
     if (!*kept) {
-        struct view sent = job_lasting(job, bytes);
+        struct view sent = job_new_buffer(job, bytes);
         job_send(job, sent, block->numbers, bytes);
         bool is_kept =
             job_wait(job) && atomic_compare_exchange_strong(kept, &(cl_mem){NULL}, sent.buffer);
@@ -279,7 +279,7 @@ static struct view next_slot(struct job *job, struct feed *feed, size_t bytes) {
     job_await(job, slot->fence);
     if (slot->bytes < bytes) {
         empty_slot(slot);
-        *slot = (struct feed_slot){.view = job_lasting(job, bytes), .bytes = bytes};
+        *slot = (struct feed_slot){.view = job_new_buffer(job, bytes), .bytes = bytes};
     }
     return slot->view;
 }

@@ -118,7 +118,7 @@ struct view share_buffer(struct job *job, size_t bytes, struct shared **owner) {
         return (struct view){0};
     shared_init(&memory->shared, destroy_buffer);
     *owner = &memory->shared;
-    memory->buffer = job_lasting(job, bytes).buffer;
+    memory->buffer = job_new_buffer(job, bytes).buffer;
     return (struct view){.buffer = memory->buffer};
 }
 
@@ -250,7 +250,7 @@ size_t live_among(const struct mask *mask, size_t first, size_t count) {
 void mask_upload(struct job *job, struct mask *mask) {
     if (!mask || mask->on_device.buffer)
         return;
-    mask->on_device = job_lasting(job, mask_bytes(mask->count));
+    mask->on_device = job_new_buffer(job, mask_bytes(mask->count));
     job_send(job, mask->on_device, mask->words, mask_bytes(mask->count));
 }
 

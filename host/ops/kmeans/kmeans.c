@@ -135,24 +135,24 @@ static bool move_within_tolerance(struct lloyd *lloyd, double tolerance) {
 }
 
 static void start(struct lloyd *lloyd, const bitmill_kmeans_args *args) {
-    struct share outer = job_enter_share(lloyd->job, 0, 0, 1);
+    struct phase outer = job_enter_phase(lloyd->job, 0, 0, 1);
     if (args->first_centres)
         set_centres(lloyd, args->first_centres, args->k);
     else if (args->start == BITMILL_KMEANS_PLUS_PLUS)
         start_by_plus_plus(lloyd, args->seed);
     else
         start_from_sample(lloyd, args->seed);
-    job_leave_share(lloyd->job, outer);
+    job_leave_phase(lloyd->job, outer);
 }
 
 static bitmill_kmeans_summary take_turns(struct lloyd *lloyd, const bitmill_kmeans_args *args) {
     struct job *job = lloyd->job;
     bitmill_kmeans_summary summary = {0};
     for (bool is_last = args->iterations == 0; job_ok(job); summary.iterations++) {
-        struct share outer =
-            job_enter_share(job, summary.iterations, 1, size_sum(args->iterations, 1));
+        struct phase outer =
+            job_enter_phase(job, summary.iterations, 1, size_sum(args->iterations, 1));
         assign_rows(lloyd, !is_last);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         if (is_last || !fetch_sizes(lloyd))
             break;
 

@@ -223,7 +223,7 @@ static void cut_into_pieces(struct lloyd *lloyd) {
                                     .count = smaller(step, segment->block.count - first),
                                     .first_place = place};
             size_t codes = streams(segment) ? 0 : row_code_bytes(lloyd, piece->count);
-            piece->memory = job_lasting(job, 2 * label_bytes(piece) + codes);
+            piece->memory = job_new_buffer(job, 2 * label_bytes(piece) + codes);
             send_labels(lloyd, piece, false);
             for (size_t ordinal = first; ordinal < first + piece->count; ordinal++)
                 if (is_live(segment->mask, ordinal))

@@ -127,8 +127,8 @@ static bool validate_other(struct job *job, const bitmill_popcount_args *args, s
                REJECT(&job->error, "other is set, but op is not; it must be a bitmill_bit_op");
     if (!bitmill_bit_op_name(args->op))
         return REJECT(&job->error, "op is %d; it must be a bitmill_bit_op", args->op);
-    return job_admit(job, "other", args->other, args->shares_other ? args->row_bytes : elements,
-                     element_bytes);
+    return job_check_operand(job, "other", args->other,
+                             args->shares_other ? args->row_bytes : elements, element_bytes);
 }
 
 static bool validate_columns(struct job *job, bitmill_popcount_args *args) {
@@ -144,10 +144,10 @@ static bool validate_columns(struct job *job, bitmill_popcount_args *args) {
     args->batches = larger(args->batches, 1);
     size_t across = size_product(args->batches, args->row_bytes / element_bytes);
     size_t elements = size_product(across, args->rows);
-    return job_admit(job, "input", args->input, elements, element_bytes) &&
+    return job_check_operand(job, "input", args->input, elements, element_bytes) &&
            validate_other(job, args, elements, element_bytes) &&
-           job_admit(job, "counts", as_input(args->counts), size_product(across, bits == 1 ? 8 : 1),
-                     sizeof(uint64_t));
+           job_check_operand(job, "counts", as_input(args->counts),
+                             size_product(across, bits == 1 ? 8 : 1), sizeof(uint64_t));
 }
 
 static bool validate(struct job *job, bitmill_popcount_args *args) {
@@ -165,8 +165,9 @@ static bool validate(struct job *job, bitmill_popcount_args *args) {
         return REJECT(&job->error, "row_bytes is %zu; with count_bytes %zu it may be at most %zu",
                       args->row_bytes, args->count_bytes, longest);
     size_t bytes = size_product(args->rows, args->row_bytes);
-    return job_admit(job, "input", args->input, bytes, 1) && validate_other(job, args, bytes, 1) &&
-           job_admit(job, "counts", as_input(args->counts), args->rows, args->count_bytes);
+    return job_check_operand(job, "input", args->input, bytes, 1) &&
+           validate_other(job, args, bytes, 1) &&
+           job_check_operand(job, "counts", as_input(args->counts), args->rows, args->count_bytes);
 }
 
 bitmill_status bitmill_popcount(bitmill_context *context, const bitmill_popcount_args *args,

@@ -6,7 +6,7 @@
 
 static void *open_array(struct job *job, const char *name, bitmill_output given, size_t count,
                         size_t element_bytes, struct output_array *array) {
-    if (!job_admit(job, name, as_input(given), count, element_bytes))
+    if (!job_check_operand(job, name, as_input(given), count, element_bytes))
         return NULL;
     array->buffer = (struct view){given.buffer, given.offset};
     /* A stand-in's pages take no memory until they are written. */

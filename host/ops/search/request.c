@@ -242,7 +242,8 @@ static bool validate_matrix(struct job *job, struct request *request) {
         args->scores.buffer && request->metric->for_vectors && job_device_count(job) == 1 &&
         !may_flush(job) && index_live_rows(request->args.index) == request->facts->next_row;
     if (!args->on_scores)
-        return job_admit(job, "scores", as_input(args->scores), count, score_bytes(args->metric));
+        return job_check_operand(job, "scores", as_input(args->scores), count,
+                                 score_bytes(args->metric));
     return !is_given(as_input(args->scores)) ||
            REJECT(&job->error, "both scores and on_scores are set; set one");
 }

@@ -122,16 +122,16 @@ static void stream_segment(struct job *job, const struct request *request,
         memory = job_scratch(job, tiled_bytes(format, step));
     for (size_t done = 0; done < total && job_ok(job); done += step) {
         size_t piece_mark = job_mark(job), count = smaller(step, total - done);
-        struct share outer = job_enter_share(job, done, 0, total);
+        struct phase outer = job_enter_phase(job, done, 0, total);
         struct row_range range =
             fetch_range(job, &pass->feed, request->facts, segment, first + done, count);
         struct row_set rows = prepare_rows(job, method, pass, &range, memory);
         rows.base_row = base_row;
         rows.is_last = is_last && done + count == total;
-        job_leave_share(job, outer);
-        outer = job_enter_share(job, done, count, total);
+        job_leave_phase(job, outer);
+        outer = job_enter_phase(job, done, count, total);
         scan_rows(job, request, method, pass, &rows);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         job_release(job, piece_mark);
     }
     job_release(job, mark);
@@ -223,7 +223,7 @@ static void scan_segments(struct job *job, const struct request *request,
         base_row += shard->segments[i].block.count;
     for (size_t i = 0; i < shard->segment_count && job_ok(job); i++) {
         const struct segment *segment = &shard->segments[(first + i) % shard->segment_count];
-        struct share outer = job_enter_share(job, done, segment->block.count, shard->rows);
+        struct phase outer = job_enter_phase(job, done, segment->block.count, shard->rows);
         size_t mark = job_mark(job);
         if (pass->filters)
             pass->numbers = numbers_on_device(job, segment);
@@ -232,7 +232,7 @@ static void scan_segments(struct job *job, const struct request *request,
         /* The last scratch is released with the pass, after a command that has an event. */
         if (i + 1 < shard->segment_count)
             job_release(job, mark);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         done += segment->block.count;
         base_row = (base_row + segment->block.count) % shard->rows;
     }
@@ -242,10 +242,10 @@ void enqueue_pass(struct job *job, const struct request *request, const struct m
                   struct pass *pass) {
     size_t mark = job_mark(job);
     open_pass(job, request, pass);
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     if (job_ok(job))
         method->start_pass(job, request, pass);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
 
     scan_segments(job, request, method, pass);
 

@@ -118,7 +118,7 @@ static void load_queries(struct job *job, const struct request *request,
                                           .has_tiny = request->has_tiny_queries};
         return;
     }
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     if (source.segment)
         queries->rows = feed_rows(job, &batch->feed, &queries->format, source.segment, source.first,
                                   source.count);
@@ -126,7 +126,7 @@ static void load_queries(struct job *job, const struct request *request,
         queries->rows = upload_given_queries(job, request, source, &queries->on_host);
     if (needs_weights)
         batch->weights = weigh_queries(job, queries);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
 }
 
 static void unload_queries(struct batch *batch) {
@@ -179,9 +179,9 @@ static void search_own_shards(struct job *job, const struct request *request,
     for (size_t s = 0; s < request->shard_count && job_ok(job); s++) {
         if (!is_here(job, request->shards[s].segments))
             continue;
-        struct share outer = job_enter_share(job, done++, 1, own);
+        struct phase outer = job_enter_phase(job, done++, 1, own);
         search_shard(job, request, method, batch, &request->shards[s], members);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
     free(sorted);
 }
@@ -243,7 +243,7 @@ static void search_own_part(struct job *job, void *user) {
     load_queries(job, joint->request, joint->method, &batch,
                  (struct query_range){.segment = &queries, .count = batch.range.count});
     search_own_shards(job, joint->request, joint->method, &batch, joint->members);
-    joint->arenas[job->context->place] = batch.arena;
+    joint->arenas[job->context->position] = batch.arena;
     unload_queries(&batch);
 }
 
@@ -401,7 +401,7 @@ static void answer_batch(struct job *job, const struct request *request, const s
 
 static struct plan plan_for(const struct job *job, const struct request *request,
                             enum strategy strategy, size_t queries) {
-    return make_plan(request, job->device, strategy, team_budget(job, SIZE_MAX), queries);
+    return make_plan(request, job->device, strategy, job_least_budget(job, SIZE_MAX), queries);
 }
 
 /* The arguments of answer_nth_batch. */
@@ -429,17 +429,17 @@ static void answer_range(struct job *job, const struct request *request, enum st
     size_t count = divide_up(all.count, batches.plan.batch_queries);
     bool overlaps = count > 2 && batches.plan.threads > 1 && job_device_count(job) == 1;
     for (size_t nth = 0; nth < (overlaps ? 1 : count) && goes_on(job, handler); nth++) {
-        struct share outer = job_enter_share(job, nth, 1, count);
+        struct phase outer = job_enter_phase(job, nth, 1, count);
         answer_nth_batch(job, &batches, nth);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
     if (!overlaps || !goes_on(job, handler))
         return;
     batches.queries.first += batches.plan.batch_queries;
     batches.queries.count -= batches.plan.batch_queries;
-    struct share outer = job_enter_share(job, 1, count - 1, count);
+    struct phase outer = job_enter_phase(job, 1, count - 1, count);
     job_overlap_steps(job, count - 1, batches.plan.threads, answer_nth_batch, &batches);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
 }
 
 /* ---- All pairs ---- */
@@ -466,9 +466,9 @@ static void answer_segments(struct job *job, const struct request *request, enum
     for (size_t i = 0; i < index->segment_count; i++)
         total += index->segments[i].block.count;
     for (size_t i = 0; i < index->segment_count && goes_on(job, handler); i++) {
-        struct share outer = job_enter_share(job, done, index->segments[i].block.count, total);
+        struct phase outer = job_enter_phase(job, done, index->segments[i].block.count, total);
         answer_segment(job, request, strategy, handler, &index->segments[i]);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
         done += index->segments[i].block.count;
     }
 }

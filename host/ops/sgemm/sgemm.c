@@ -53,12 +53,13 @@ static bool validate(struct job *job, bitmill_sgemm_args *args, bitmill_batch ba
                       "batch->stride_c is %zu, so results overlap; %zu keeps them apart",
                       batch.stride_c, floats_spanned(c, args->ldc, 1, 0));
     size_t read = args->alpha != 0 && args->m > 0 && args->n > 0 ? batch.count : 0;
-    return job_admit(job, "a", args->a, floats_spanned(a, args->lda, read, batch.stride_a),
-                     sizeof(float)) &&
-           job_admit(job, "b", args->b, floats_spanned(b, args->ldb, read, batch.stride_b),
-                     sizeof(float)) &&
-           job_admit(job, "c", as_input(args->c),
-                     floats_spanned(c, args->ldc, batch.count, batch.stride_c), sizeof(float));
+    return job_check_operand(job, "a", args->a, floats_spanned(a, args->lda, read, batch.stride_a),
+                             sizeof(float)) &&
+           job_check_operand(job, "b", args->b, floats_spanned(b, args->ldb, read, batch.stride_b),
+                             sizeof(float)) &&
+           job_check_operand(job, "c", as_input(args->c),
+                             floats_spanned(c, args->ldc, batch.count, batch.stride_c),
+                             sizeof(float));
 }
 
 static struct factor factor_of(size_t ld, size_t stride, bool along_terms) {
@@ -150,9 +151,9 @@ static const struct program *multiply_staged(struct job *job, const struct sgemm
 }
 
 void multiply_on_device(struct job *job, const struct sgemm_problem *problem) {
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     multiply_staged(job, problem, job_helper);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
 }
 
 static void run(struct job *job, const struct unstaged *call) {
@@ -179,9 +180,9 @@ static void run(struct job *job, const struct unstaged *call) {
         block.c = c;
         stage_factor(job, call->a, &block.a, block.m, &block);
         stage_factor(job, call->b, &block.b, block.n, &block);
-        struct share outer = enter_block(job, &blocks);
+        struct phase outer = enter_block(job, &blocks);
         program = multiply_staged(job, &block, job_choose);
-        job_leave_share(job, outer);
+        job_leave_phase(job, outer);
     }
     if (job_ok(job) && program && whole->may_split && !program->variant->split_math)
         context_note(job->context, "fma ran in place of split math, which needs NVIDIA compute "

@@ -197,7 +197,7 @@ static const struct variant variants[] = {
     GPU_ROW("gpu-large", USUAL_TILE, LARGE_TILE_N, 8, 8, 16, 1, .groups_per_unit = 1,
             .only_for_nvidia = true, .suits = is_huge),
     GPU_ROW("gpu", USUAL_TILE, USUAL_TILE, 8, 8, 16, 1, .groups_per_unit = 2, .suits = is_large,
-            .only_for_nvidia = true, .stands_for_plan = true),
+            .only_for_nvidia = true, .gets_slow_cases = true),
     GPU_ROW("gpu-light", USUAL_TILE, USUAL_TILE, 8, 8, 8, 1, .groups_per_unit = 2,
             .suits = is_large),
     GPU_ROW("gpu-flat", 16, 128, 16, 4, 4, 1, .groups_per_unit = 6, .suits = is_flat),

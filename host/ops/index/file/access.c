@@ -10,7 +10,7 @@
 #include <string.h>
 
 bool file_job_begin(struct file_job *work, const bitmill_call *call) {
-    *work = (struct file_job){.job.progress.share.width = 1, .holds_threads = !in_forked_child()};
+    *work = (struct file_job){.job.progress.phase.width = 1, .holds_threads = !in_forked_child()};
     if (work->holds_threads)
         parallel_retain();
     return !call || import_struct(&work->job.call, sizeof *call, call, "call", &work->job.error);

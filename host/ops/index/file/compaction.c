@@ -52,9 +52,9 @@ void compact_if_due(const struct file_job *work, int descriptor, struct file_sum
         return;
     struct file_job attempt = {.job = {.call = work->job.call, .progress = work->job.progress},
                                .path = work->path};
-    struct share whole = job_enter_share(&attempt.job, 0, 0, 1); /* checking is the shorter part */
+    struct phase whole = job_enter_phase(&attempt.job, 0, 0, 1); /* checking is the shorter part */
     bitmill_index_file *file = snapshot_take(&attempt, descriptor, HOLDS_LOCK | APPLIES_OFFSET);
-    job_leave_share(&attempt.job, whole);
+    job_leave_phase(&attempt.job, whole);
     if (file)
         compact(&attempt, file, summary);
     bitmill_index_file_close(file);

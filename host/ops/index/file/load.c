@@ -153,14 +153,14 @@ static unsigned flags_for(bool may_stream, bool applies_offset) {
 static bitmill_index *load_snapshot(struct file_job *work, const bitmill_index_file *file,
                                     size_t max_device_bytes, bool may_stream) {
     struct job *job = &work->job;
-    struct share whole = job_enter_share(job, 1, 3, 4);
+    struct phase whole = job_enter_phase(job, 1, 3, 4);
     struct index_facts facts = file->facts;
     if (file->header.version == 1) /* it keeps its centre, and so the hits that it always gave */
         facts.centre_row = 0;
     bitmill_index *empty = index_begin(job, &facts, max_device_bytes);
     bitmill_index *index = empty ? apply_records(work, empty, file, may_stream) : NULL;
     bitmill_index_destroy(empty);
-    job_leave_share(job, whole);
+    job_leave_phase(job, whole);
 
     struct file_state state = {.summary = summary_of(file),
                                .has_centre = file->facts.centre != NULL,
@@ -180,12 +180,12 @@ static bitmill_index *load(struct file_job *work, const bitmill_index_load_args 
     }
     if (!file_job_set_path(work, args->file ? args->file->path : args->path, "args->path"))
         return NULL;
-    struct share whole = job_enter_share(job, 0, 1, 4);
+    struct phase whole = job_enter_phase(job, 0, 1, 4);
     bitmill_index_file *opened =
         args->file ? NULL : snapshot_open(work, flags_for(args->may_stream, args->applies_offset));
     const bitmill_index_file *file = args->file ? args->file : opened;
     bool is_valid = file && (opened || snapshot_confirm(work, file)) && snapshot_verify(work, file);
-    job_leave_share(job, whole);
+    job_leave_phase(job, whole);
 
     bitmill_index *index =
         is_valid ? load_snapshot(work, file, args->max_device_bytes, args->may_stream) : NULL;
@@ -261,18 +261,18 @@ static bool has_same_numbering(struct job *job, const bitmill_index *index,
         old_rows += smaller(end_of_run(run), facts->next_row) - smaller(run.first, facts->next_row);
     }
     struct comparison walk = {.file = file};
-    struct share whole = job_enter_share(job, 1, 0, 4);
+    struct phase whole = job_enter_phase(job, 1, 0, 4);
     index_export(job, index, 0, compare_block, &walk);
-    job_leave_share(job, whole);
+    job_leave_phase(job, whole);
     return walk.equal_rows == old_rows;
 }
 
 /* Filters are sets of row numbers, so they stay valid only if the numbering does. */
 static bitmill_index *load_again(struct file_job *work, int descriptor, unsigned flags,
                                  const bitmill_index *index) {
-    struct share whole = job_enter_share(&work->job, 0, 1, 4);
+    struct phase whole = job_enter_phase(&work->job, 0, 1, 4);
     bitmill_index_file *file = snapshot_take(work, descriptor, flags);
-    job_leave_share(&work->job, whole);
+    job_leave_phase(&work->job, whole);
     bool keeps_filters = file && has_same_numbering(&work->job, index, file);
     bool may_stream = file_state_of(index)->may_stream;
     bitmill_index *loaded =
@@ -294,7 +294,7 @@ bitmill_index *refresh(struct file_job *work, int descriptor, unsigned flags,
 
     /* If the new bytes do not continue the index, the file was compacted, replaced or damaged. A
      * whole load deals with all three, so that first failure is not reported. */
-    struct file_job attempt = {.job.progress.share.width = 1, .path = work->path};
+    struct file_job attempt = {.job.progress.phase.width = 1, .path = work->path};
     bitmill_index_file *records =
         snapshot_take_since(&attempt, descriptor, flags, earlier, &header);
     bitmill_index *refreshed = records ? load_new_records(work, index, records)

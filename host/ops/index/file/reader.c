@@ -487,7 +487,7 @@ bool snapshot_confirm(struct file_job *work, const bitmill_index_file *file) {
     if (file->is_copy ||
         (file->start == 0 && !memcmp(file->bytes, &file->header, sizeof file->header)))
         return true;
-    struct file_job check = {.job.progress.share.width = 1, .path = work->path};
+    struct file_job check = {.job.progress.phase.width = 1, .path = work->path};
     return verify_checksum(&check, file, -1) ||
            file_fail(work, BITMILL_BAD_FILE, "was overwritten while it was being read");
 }

@@ -32,8 +32,8 @@ enum {
 };
 
 static void set_stage(struct job *job, size_t before, size_t stage) {
-    job_leave_share(job, (struct share){.width = 1});
-    job_enter_share(job, before, stage, WHOLE);
+    job_leave_phase(job, (struct phase){.width = 1});
+    job_enter_phase(job, before, stage, WHOLE);
 }
 
 /* Waits for the lock, and reads the file. Always pair it with update_end. */

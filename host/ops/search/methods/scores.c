@@ -236,9 +236,9 @@ static void score_bits(struct job *job, struct pass *pass, struct raw_rows raw,
     size_t tile_bytes = tile_count(&rows.tiled) * sizeof(cl_uint4);
     rows.tiled.tiles = job_scratch(job, tile_bytes);
     job_zero(job, rows.tiled.tiles, tile_bytes);
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     arrange_bits(job, format, raw, (struct view){0}, 0, rows.tiled.packed);
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     scan_piece(job, pass, &rows, piece);
     job_receive(job, rows.tiled.packed.sums, piece->row_weights, raw.count * sizeof(uint32_t));
 }
@@ -329,14 +329,14 @@ static struct pass open_scores_pass(struct job *job, const struct piece *piece) 
     job_send(job, pass.states, states, count * sizeof *states);
     free(states);
 
-    struct share outer = job_enter_share(job, 0, 0, 1);
+    struct phase outer = job_enter_phase(job, 0, 0, 1);
     if (request->metric->for_vectors) {
         keep_queries_in_fp32(job, request, &pass);
     } else {
         pack_queries(job, request, &pass);
         job_receive(job, pass.encoded.packed.sums, piece->query_weights, count * sizeof(uint32_t));
     }
-    job_leave_share(job, outer);
+    job_leave_phase(job, outer);
     return pass;
 }
 
@@ -369,9 +369,9 @@ static void score_shard(struct job *job, const struct request *request, const st
         for (piece.first = 0; piece.first < rows && piece.runs && job_ok(job);
              piece.first += step) {
             piece.count = smaller(step, rows - piece.first);
-            struct share outer = job_enter_share(job, done, piece.count, shard->rows);
+            struct phase outer = job_enter_phase(job, done, piece.count, shard->rows);
             score_piece(job, &pass, &piece);
-            job_leave_share(job, outer);
+            job_leave_phase(job, outer);
             done += piece.count;
         }
     }
