@@ -15,6 +15,10 @@ void set_verbosity(enum verbosity verbosity) {
     chosen_verbosity = verbosity;
 }
 
+bool shows_notes(void) {
+    return chosen_verbosity >= NORMAL;
+}
+
 void progress_clear(void) {
     if (progress_is_shown)
         fputs("\r\033[K", stderr);
@@ -70,7 +74,7 @@ void quit(enum exit_status status, const char *format, ...) {
 }
 
 void note(const char *format, ...) {
-    SAY_IF(chosen_verbosity >= NORMAL, format);
+    SAY_IF(shows_notes(), format);
 }
 
 void verbose_note(const char *format, ...) {

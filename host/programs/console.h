@@ -38,6 +38,7 @@ enum verbosity {
 };
 
 void set_verbosity(enum verbosity verbosity);
+bool shows_notes(void);
 
 /* The line of `quit`, for a caller who ends the program in another way. */
 void complain(const char *format, ...) PRINTF_LIKE(1, 2);

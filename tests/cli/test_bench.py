@@ -48,6 +48,15 @@ def test_instructions_count_a_multiply_add_as_two():
     assert document["ceilings"]["fp32"] == results["fp32"]["rate"]
 
 
+@pytest.mark.parametrize(
+    ("line", "last_column"),
+    [(["bench", "instructions", "--quick"], "rate"), (TINY, "share of the ceiling")],
+)
+def test_the_table_has_a_share_column_only_if_a_result_has_a_ceiling(line, last_column):
+    heading = bitmill(*line).out.splitlines()[2]
+    assert heading.split("  ")[-1].strip() == last_column
+
+
 def test_an_instruction_that_skips_a_round_gets_no_rate():
     env = shimmed(find="round = 0; round < rounds", plant="round = 1; round < rounds")
     run = bitmill("bench", "instructions", "--quick", "--json", env=env, status=FAILED)

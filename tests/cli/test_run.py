@@ -141,9 +141,16 @@ def test_a_build_error_names_the_file_and_line(lead, newline):
     lines = ["/*", "#include <bitmill/dot.cl>", "*/", "#if 0", "#include <bitmill/bits.cl>"]
     lines += ["#endif", " # include <bitmill/reduce.cl> // sums", "kernel void k() { oops; }"]
     source = written("my kernel.cl", lead + newline.join(lines))
-    said = bitmill("run", source, "k", "--global", 1, status=BAD_INPUT).err.splitlines()[-1]
-    assert "my kernel.cl:8:" in said
-    assert "oops" in said
+    said = bitmill("run", source, "k", "--global", 1, status=BAD_INPUT).err.splitlines()
+    assert any("my kernel.cl:8:" in line and "oops" in line for line in said)
+
+
+@pytest.mark.parametrize(("more", "second_errors"), [([], 1), (["-v"], 1), (["-q"], 0)])
+def test_a_build_error_is_printed_once(more, second_errors):
+    source = written("bad.cl", "kernel void k() {\n    oops;\n    again;\n}\n")
+    said = bitmill("run", source, "k", "--global", 1, *more, status=BAD_INPUT).err
+    assert (said.count("bad.cl:2:"), said.count("bad.cl:3:")) == (1, second_errors)
+    assert "bad.cl did not build" in said.splitlines()[-1]
 
 
 @pytest.mark.parametrize(

@@ -27,6 +27,7 @@ struct build {
     const char *name; /* "vendor" or "portable" */
     char *ptx;        /* NULL unless NVIDIA's driver built it */
     double seconds;
+    bool showed_errors; /* the build failed, and its log was printed */
     struct execution execution;
 };
 
@@ -95,6 +96,7 @@ static void on_build(void *user, const bitmill_build *done) {
     for (const char *line = done->log; *(line += strspn(line, "\r\n"));) {
         size_t length = strcspn(line, "\r\n");
         (done->succeeded ? verbose_note : note)("%.*s", (int)length, line);
+        build->showed_errors = !done->succeeded && shows_notes();
         line += length;
     }
 }
@@ -123,10 +125,14 @@ static struct build build_and_run(struct runner *runner, const struct kernel_fil
                                  runner->device.id, portable,     on_build,   &build};
     cl_program program = NULL;
     bitmill_status status = bitmill_build_program(context, &args, &program, &runner->error);
+    const char *which =
+        portable && has_vendor_helpers(&runner->device) ? "without vendor code, " : "";
+    /* The library's message repeats the log's first error, so it is printed only without the log.
+     */
+    if (status == BITMILL_BUILD_FAILED && build.showed_errors)
+        quit(EXIT_USAGE, "%s%s did not build", which, file->path);
     if (status == BITMILL_BUILD_FAILED)
-        quit(EXIT_USAGE, "%s%s",
-             portable && has_vendor_helpers(&runner->device) ? "without vendor code, " : "",
-             runner->error.message);
+        quit(EXIT_USAGE, "%s%s", which, runner->error.message);
     require(status, &runner->error);
     build.execution = execute(context, &runner->device, program, invocation);
     clReleaseProgram(program);

@@ -160,12 +160,19 @@ static void print_footing(FILE *file, const struct report *report) {
     print_replay(file, report);
 }
 
+static bool has_shares(const struct report *report) {
+    for (size_t i = 0; i < report->count; i++)
+        if (share_of_ceiling(report, &report->results[i]) > 0)
+            return true;
+    return false;
+}
+
 void print_rate_table(FILE *file, const struct report *report) {
     struct widths widths = measure_columns(report);
     print_heading(file, report);
-    fprintf(file, "%-*s  %-*s  %-*s  %9s %6s  %12s  %s\n", widths.operation, "operation",
+    fprintf(file, "%-*s  %-*s  %-*s  %9s %6s  %12s%s\n", widths.operation, "operation",
             widths.variant, "variant", widths.label, "case", "median", "spread", "rate",
-            "share of the ceiling");
+            has_shares(report) ? "  share of the ceiling" : "");
     for (const struct result *result = report->results; result < report->results + report->count;
          result++) {
         const struct outcome *outcome = &result->outcome;
