@@ -108,7 +108,8 @@ void print_help(const struct command *command, const struct command *const *comm
         printf("bitmill %s: %s\n\nUsage:\n%s", command->name, command->summary, command->usage);
         print_options("Options", command->options);
     } else {
-        puts("bitmill: exact bit-level computing on any OpenCL device\n\nUsage:\n"
+        puts("bitmill: bit-level computing, exact search and clustering on any OpenCL "
+             "device\n\nUsage:\n"
              "  bitmill COMMAND [OPTION...] [ARGUMENT...]\n  bitmill COMMAND --help\n\nCommands:");
         for (; *commands; commands++)
             printf("  %-12s%s\n", (*commands)->name, (*commands)->summary);

@@ -57,6 +57,7 @@ def test_the_man_page_has_every_command_and_option(prefix):
         ("popcount --p", ["--per", "--portable"]),
         ("popcount --per ", ["element", "row", "position"]),
         ("bench --quick bs", ["bsmad"]),
+        ("check km", ["kmeans"]),
         ("check popcount --device g", ["gpu"]),
         ("bench -o b", []),
         ("bench --baseline b", []),

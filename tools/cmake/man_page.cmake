@@ -15,6 +15,8 @@ function(to_roff result text)
   # An option's line is its spelling, two spaces or more, and its meaning.
   string(REGEX REPLACE "\n +((-[a-zA-Z], )?--[^ ]+( [^ ]+)?)  +" "\n.TP\n.B \\1\n" text "${text}")
   string(REGEX REPLACE "\n  (bitmill [^\n]+)" "\n.HP\n\\1" text "${text}")
+  # A line of any other list is its terms, two spaces or more, and their meaning.
+  string(REGEX REPLACE "\n  ([^ \n]+(, [^ \n]+)*)  +" "\n.TP\n.B \\1\n" text "${text}")
   string(REGEX REPLACE "\n +" "\n" text "${text}")
   string(REGEX REPLACE "\n(Usage|Options):" "" text "${text}")
   string(REGEX REPLACE "\n\n+(\\.[TH]P)" "\n\\1" text "${text}")

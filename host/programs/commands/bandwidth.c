@@ -140,9 +140,9 @@ const struct command bandwidth_command = {
     "measure the device's memory",
     "  bitmill bandwidth [--offsets LIST] [--strides LIST] [--size 1GiB] [--plot FILE.svg] "
     "[--json]\n\n"
-    "Measures peak read, write and copy rates; reads and writes of single floats at each\n"
-    "offset and stride; the read rate and the latency of a load against the working set;\n"
-    "local memory; host transfers; and the time to launch a kernel.\n"
-    "Rates count the bytes that the kernel asked for.\n",
+    "Measures the peak read, write and copy rates, accesses to single floats at each offset and\n"
+    "stride, the read rate and load latency for each working set size, local memory, host\n"
+    "transfers, and the time to launch a kernel. Rates count the bytes that the kernel asked for.\n"
+    "A CPU accesses neighbouring floats as a vector, much as a GPU coalesces them.\n",
     {OPTION_OFFSETS, OPTION_STRIDES, OPTION_SIZE, OPTION_PLOT, OPTION_SEED, OPTION_JSON},
     run};

@@ -179,9 +179,10 @@ static int run_insert(const struct options *options) {
 }
 
 #define ABOUT_WORDS                                                                                \
-    "A file is an array, a text table, or raw words if it is named .bin or .raw.\n"                \
+    "A file is an array or a text table, or raw words if its name ends in .bin or .raw.\n"         \
     "Words have 32 bits, unless --word or the array's type says 64. Offsets and widths\n"          \
-    "are taken modulo the word size, so a width of 32 in 32 bits is a width of 0.\n"
+    "are taken modulo the word size, so a width of 32 in a 32-bit word means 0.\n"                 \
+    "Results are printed in hexadecimal for typed values, and in decimal for files.\n"
 
 const struct command bitextract_command = {
     "bitextract",

@@ -214,9 +214,9 @@ static int run_unpack(const struct options *options) {
 }
 
 #define ABOUT_STREAMS                                                                              \
-    "Field i takes bits i*W to (i+1)*W - 1 of the stream, and W is from 1 to 64. The low bit\n"    \
-    "comes first, as in Parquet, unless --bit-order is big.\n"                                     \
-    "Standard output gets text, a number to a line. For raw bytes, use -o with a name in .bin.\n"
+    "Field i occupies bits i*W to (i+1)*W - 1 of the stream, where W is from 1 to 64.\n"           \
+    "The low bit comes first, as in Parquet, unless --bit-order is big.\n"                         \
+    "Standard output receives text, one number per line. For raw bytes, use -o FILE.bin.\n"
 #define STREAM_OPTIONS                                                                             \
     OPTION_WIDTH, OPTION_SIGNED, OPTION_BIT_ORDER, OPTION_WORD, OPTION_RAW, MATRIX_TABLE_OPTIONS,  \
         OPTION_ARRAY
@@ -225,8 +225,9 @@ const struct command bitpack_command = {
     "bitpack",
     "pack integers into a stream of n-bit fields",
     "  bitmill bitpack --width W VALUE...|FILE [-o STREAM.bin]\n\n"
-    "A file is an array, a text table, or raw words of --word bits if it is named .bin or .raw.\n"
-    "The fields are signed with --signed, or if a value is negative.\n" ABOUT_STREAMS,
+    "FILE is an array or a text table. If its name ends in .bin or .raw, it holds raw words\n"
+    "of --word bits. The fields are signed if you pass --signed, or if a value is "
+    "negative.\n" ABOUT_STREAMS,
     {STREAM_OPTIONS},
     run_pack};
 
@@ -234,9 +235,8 @@ const struct command bitunpack_command = {
     "bitunpack",
     "unpack a stream of n-bit fields into integers",
     "  bitmill bitunpack --width W [--fields N] BYTE...|FILE [-o VALUES.npy]\n\n"
-    "A file is an array or a text table of bytes, or raw bytes with --raw or a name in .bin or "
-    ".raw.\n"
-    "The values get the narrowest type that holds a field, unless --word gives its "
+    "FILE is an array or a text table of bytes. With --raw, or if its name ends in .bin or .raw,\n"
+    "it holds raw bytes. The results have the narrowest type that holds a field, or --word "
     "bits.\n" ABOUT_STREAMS,
     {OPTION_FIELDS, STREAM_OPTIONS},
     run_unpack};

@@ -126,9 +126,9 @@ const struct command bsmad_command = {
     "multiply and add packed digits across a warp",
     "  bitmill bsmad --in-bits I --out-bits O --synapse S [--accum A] WORD [WORD WORD WORD]\n"
     "  bitmill bsmad --in-bits I --out-bits O FILE\n\n"
-    "Typed words go to lane 0 of 32, and the other lanes are zero. A file holds uint32\n"
-    "(warps, lanes, 6), each lane being four words, a synapse and an accum.\n"
-    "For typed words, notes show the digits that go in and come out.\n"
+    "Typed words fill lane 0 of a warp whose other 31 lanes are zero, and their input and output\n"
+    "digits are shown on standard error. A file holds uint32 in the shape (warps, lanes, 6) or\n"
+    "(lanes, 6). Each lane is four words of digits, a synapse (multiplier) and an accum (addend).\n"
     "No GPU has this instruction: bitmill computes what the GPGPU-Sim simulator did.\n",
     {OPTION_IN_BITS, OPTION_OUT_BITS, OPTION_SYNAPSE, OPTION_ACCUM, MATRIX_TABLE_OPTIONS,
      OPTION_ARRAY},

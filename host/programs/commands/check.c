@@ -140,8 +140,9 @@ const struct command check_command = {
     "check",
     "test that the device computes correctly",
     "  bitmill check [OPERATION...] [--quick] [--ptx] [--require VARIANT] [--seed N] [--json]\n\n"
-    "Runs every variant that the device supports against a host reference.\n" ABOUT_OPERATIONS
-    "Exits 1 on a failure, or if no variant of an operation can run; 77 if --variant or --ptx\n"
-    "leaves nothing to run.\n",
+    "Runs every variant that the device supports, and compares it with a host "
+    "reference.\n" ABOUT_OPERATIONS
+    "Exits 1 on a failure, or if no variant of an operation can run.\n"
+    "Exits 77 if --variant or --ptx leaves nothing to run.\n",
     {OPTION_PTX, OPTION_REQUIRE, OPTION_SEED, OPTION_QUICK, OPTION_JSON},
     run};

@@ -93,13 +93,18 @@ const struct command cluster_command = {
     "                  [--method butina|leader|components] [--reorder]\n"
     "  bitmill cluster DATABASE --method kmeans -k K [--metric l2|cosine] [--iterations N]\n"
     "                  [--init random|k-means++|FILE] [--seed S] [--centres FILE]\n\n"
-    "The database is a file as for search, or an index. Rows that meet the cutoff are neighbours.\n"
-    "butina: the row with the most neighbours takes them, and so on. This is the default.\n"
-    "leader: the first row takes its neighbours, and so on.\n"
-    "components: rows that a chain of neighbours joins stay together.\n"
-    "kmeans: each vector goes to the nearest of K centres, which are the means of their rows.\n"
-    "Prints item, cluster and centre for each row; kmeans prints the score against the centre.\n"
-    "-o FILE.npy holds the clusters alone.\n",
+    "DATABASE is a file of rows or an index file, as for search. Two rows are neighbours if their\n"
+    "score meets the threshold or radius. Prints each row's id, its label and its cluster's "
+    "centre.\n"
+    "For kmeans, the last column is the score against the centre. -o FILE.npy writes only labels.\n"
+    "\n"
+    "Methods:\n"
+    "  butina       the row with the most neighbours forms a cluster with them, and so on "
+    "(default)\n"
+    "  leader       the first unassigned row forms a cluster with its neighbours, and so on\n"
+    "  components   rows that are joined by a chain of neighbours form a cluster\n"
+    "  kmeans       each vector joins the nearest of K centres; the metric is l2 (default) or "
+    "cosine\n",
     {OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_METHOD, OPTION_REORDER,
      KMEANS_OPTIONS, GROUPING_OPTIONS},
     run};

@@ -77,12 +77,7 @@ static const struct action {
      SIZE_MAX,
      {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM},
      upsert_into_index},
-    {"remove",
-     "INDEX NAMES",
-     2,
-     2,
-     {OPTION_SKIP_CHECKSUM, OPTION_IGNORE_MISSING},
-     remove_from_index},
+    {"remove", "INDEX IDS", 2, 2, {OPTION_SKIP_CHECKSUM, OPTION_IGNORE_MISSING}, remove_from_index},
     {"compact", "INDEX", 1, 1, {NO_OPTION}, compact_index},
     {"info", "INDEX", 1, 1, {OPTION_JSON, OPTION_SKIP_CHECKSUM, OPTION_OUTPUT}, describe_index},
 };
@@ -139,17 +134,17 @@ static int run(const struct options *options) {
 
 const struct command index_command = {
     "index",
-    "keep rows in an index file, for search",
+    "create, change or describe an index file",
     "  bitmill index create FILE... -o INDEX.bmx [--ids FILE] [--metric M] [--code-bits 8|1]\n"
     "  bitmill index add INDEX.bmx FILE... [--ids FILE]\n"
     "  bitmill index upsert INDEX.bmx FILE... [--ids FILE]\n"
-    "  bitmill index remove INDEX.bmx NAMES [--ignore-missing]\n"
+    "  bitmill index remove INDEX.bmx IDS [--ignore-missing]\n"
     "  bitmill index compact INDEX.bmx\n"
     "  bitmill index info INDEX.bmx [--json]\n\n"
-    "The files are read as search reads them. NAMES has an id on each line, or a row number\n"
-    "where the rows have no ids. upsert replaces the rows that have the new rows' ids.\n"
-    "compact erases removed and replaced rows from the file.\n"
-    "A change that fails or is killed leaves the old index or the new one. No device is used.\n"
+    "The files are read as search reads them. IDS is a file with one id per line, or one row\n"
+    "number if the rows have no ids. upsert replaces the rows that have the same ids as new rows.\n"
+    "compact erases removed and replaced rows from the file. No device is used.\n"
+    "If a change fails or is killed, the file holds either the old index or the new one.\n"
     "Operations: create add upsert remove compact info.\n",
     {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM, OPTION_IGNORE_MISSING, OPTION_JSON},
     run};

@@ -66,9 +66,9 @@ const struct command matmul_command = {
     "  bitmill matmul A B --packed --a-type T --b-type T [--bits N]\n\n"
     "A, B and C are arrays (.npy, .npz, .safetensors, .fvecs and others), Matrix Market files\n"
     "or text tables. Floats and text give alpha A B + beta C in fp32.\n"
-    "Two integer or boolean arrays, or any files with types named, give the exact product in "
-    "int32.\n"
-    "A type that is not named is the narrowest that holds the values.\n"
+    "Two integer or boolean arrays give the exact product in int32, as do any files if you give a\n"
+    "type. The default type is the narrowest that holds the values, and narrower types are "
+    "faster.\n"
     "--packed takes rows from numpy.packbits, M x K/8 and N x K/8, and gives A times B "
     "transposed.\n",
     {OPTION_TRANSA, OPTION_TRANSB, OPTION_ALPHA, OPTION_BETA, OPTION_ADD, OPTION_MATH,

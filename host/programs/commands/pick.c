@@ -104,12 +104,14 @@ static int run(const struct options *options) {
 const struct command pick_command = {
     "pick",
     "choose a diverse set of rows",
-    "  bitmill pick DATABASE [-n N] [--threshold T | --radius R] [--first NAME]... [--metric M]\n\n"
-    "The database is a file as for search, or an index. This is MaxMin: from the --first rows, or\n"
-    "else the lowest, each pick is the row that is farthest from its nearest earlier pick.\n"
-    "It stops at N picks, or once every row meets the cutoff with some pick. Give one or both.\n"
-    "Prints each pick with its score against that one. -o FILE.npy holds the row numbers alone.\n"
-    "A name is an id, or a row number where the rows have no ids.\n",
+    "  bitmill pick DATABASE [-n N] [--threshold T | --radius R] [--first ID]... [--metric M]\n\n"
+    "DATABASE is a file of rows or an index file, as for search. The method is MaxMin: each pick\n"
+    "is the row that is farthest from its nearest earlier pick. It starts at the first row, or at\n"
+    "--first. It stops after N picks, or once every row is within the threshold or radius of a "
+    "pick.\n"
+    "Prints each pick and its best score against earlier picks. -o FILE.npy writes only row "
+    "numbers.\n"
+    "If the rows have no ids, use row numbers as ids.\n",
     {OPTION_PICKS, OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_FIRST,
      GROUPING_OPTIONS},
     run};

@@ -283,12 +283,12 @@ const struct command popcount_command = {
     "  bitmill popcount [FILE] [--per element|row|position] [--raw]\n"
     "  bitmill popcount A B --op and|or|xor|andnot [--per element|row|position]\n"
     "  bitmill popcount VALUE...|[FILE] --digits hex|decimal|binary [--column C] [--per row]\n\n"
-    "A file is a .npy or .npz array, FPS fingerprints, or else raw bytes; --array reads a tensor\n"
-    "of a .safetensors file. Another known format, or text of digits, needs --raw.\n"
-    "Without a file, standard input is read.\n"
-    "A row is an array's last axis. A position is a bit of an element or of a fingerprint.\n"
-    "With --op, B is as long as A, or is one row or one value. Negative values need --word.\n"
-    "With --digits, values have any length, and a file is a text table with a column of them.\n",
+    "FILE is a .npy or .npz array, FPS fingerprints, or raw bytes. The default is standard input.\n"
+    "--array reads a tensor of a .safetensors file. Other known formats, and text with numbers,\n"
+    "need --raw. A row is an array's last axis. A position is a bit of an element or fingerprint.\n"
+    "With --op, B is as long as A, or is one row or one value; andnot is A & ~B.\n"
+    "Negative values need --word. With --digits, values can have any length, and FILE is a "
+    "table.\n",
     {OPTION_PER, OPTION_OP, OPTION_WORD, OPTION_RAW, OPTION_ARRAY, OPTION_IGNORE_TYPE,
      OPTION_DIGITS, OPTION_COLUMN, OPTION_HEADER},
     run};

@@ -282,16 +282,17 @@ const struct command run_command = {
     "run",
     "build, run and time a kernel of your own",
     "  bitmill run FILE.cl KERNEL --global N [--local N] ARG...\n\n"
-    "Gives the kernel one ARG for each of its parameters:\n"
+    "The file may include bitmill's headers, such as <bitmill/bits.cl>. On a GPU it is built with\n"
+    "and without vendor code, and the outputs of the two builds are compared.\n"
+    "Exits 1 if they differ, and 2 if the file does not build or an ARG does not fit.\n"
+    "With --verify, exits 77 if there was nothing to compare.\n"
+    "\n"
+    "Give one ARG for each parameter of the kernel:\n"
     "  in.npy                    an array to read\n"
     "  out:FILE.npy:TYPE:COUNT   an array of zeros, which is saved afterwards\n"
     "  inout:IN.npy:OUT.npy      an array to read, which is saved afterwards\n"
     "  TYPE:VALUE                a number, such as uint32:1024 or float32:0.5\n"
-    "  local:TYPE:COUNT          local memory\n"
-    "The file may include bitmill's headers, such as <bitmill/bits.cl>. On a GPU it is built with\n"
-    "vendor code and without, and the outputs of the two builds are compared.\n"
-    "Exits 1 if they differ, and 2 if the file does not build or an ARG does not fit.\n"
-    "With --verify, exits 77 if there was nothing to compare.\n",
+    "  local:TYPE:COUNT          local memory\n",
     {OPTION_GLOBAL, OPTION_LOCAL, OPTION_BUILD_OPTIONS, OPTION_ONCE, OPTION_TOLERANCE, OPTION_ARRAY,
      OPTION_DECIMAL, OPTION_HEADER, OPTION_COLUMNS, OPTION_ID_COLUMN},
     run,

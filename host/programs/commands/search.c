@@ -223,20 +223,25 @@ static int run(const struct options *options) {
 const struct command search_command = {
     "search",
     "find the nearest vectors or rows of bits",
-    "  bitmill search DATABASE [QUERIES | --query HEX | --query-id NAME] [--metric M]\n"
-    "                 [-k N] [--radius R | --threshold T] [--only NAMES] [--except NAMES]\n"
+    "  bitmill search DATABASE [QUERIES | --query HEX | --query-id ID] [--metric M]\n"
+    "                 [-k N] [--radius R | --threshold T] [--only FILE] [--except FILE]\n"
     "                 [--count] [--unique-pairs | --earlier] [--indices I.npy] [--scores S.npy]\n"
     "  bitmill search DATABASE [QUERIES] --matrix FILE [--metric M]\n\n"
-    "The files are arrays, fingerprints or text tables, and the database may be an index.\n"
+    "Prints one line per hit, best first: the query, the row and the score.\n"
+    "Without queries, each row is searched among the others.\n"
+    "The default metric is cosine for float vectors, Tanimoto for FPS, and Hamming otherwise.\n"
+    "If the rows have no ids, use row numbers as ids. A file of ids has one per line.\n"
+    "\n"
+    "The files are arrays, fingerprints or text tables, and DATABASE may be an index file.\n"
     "Arrays: .npy, .npz, .safetensors, .fvecs, .bvecs, .ivecs, .fbin, .u8bin, .i8bin, .ibin,\n"
     "Matrix Market, and raw .bin with --bits. Fingerprints: FPS and FPB. All may be gzipped.\n"
-    "A table has columns of numbers, or one of hashes or bit strings, and perhaps one of ids.\n"
-    "Without queries, each row is searched among the others.\n"
-    "Prints query, target and score, best first.\n"
-    "The metric is cosine for float vectors, Tanimoto for FPS, and else Hamming.\n"
-    "A name is an id, or a row number where the rows have no ids; NAMES has one to a line.\n"
-    "Encodings: bits (0/1 or -1/+1), packed, packed-128 (int8 bytes minus 128), sign (value > "
-    "0).\n",
+    "A table has columns of numbers, or a column of hashes or bit strings. It may also have ids.\n"
+    "\n"
+    "Encodings of bits in an array:\n"
+    "  bits         one bit per element, as 0 and 1, or as -1 and +1\n"
+    "  packed       several bits in each integer\n"
+    "  packed-128   packed bytes minus 128, stored as int8\n"
+    "  sign         a bit is set where the value is positive\n",
     {OPTION_K,          OPTION_METRIC,         OPTION_ALPHA,
      OPTION_BETA,       OPTION_RADIUS,         OPTION_THRESHOLD,
      OPTION_EXCLUSIVE,  OPTION_QUERY,          OPTION_QUERY_ID,

@@ -46,7 +46,6 @@ int survey_close(struct survey *survey, void (*print)(FILE *file, const struct r
 
 #define ABOUT_OPERATIONS                                                                           \
     "Operations: popcount bitextract bitinsert bitpack bitunpack bsmad bandwidth instructions "    \
-    "sgemm pack igemm "                                                                            \
-    "search scores cluster pick.\n"
+    "sgemm pack igemm search scores cluster pick kmeans.\n"
 
 #endif
