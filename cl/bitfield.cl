@@ -28,19 +28,21 @@ enum action {
     INSERT
 };
 
-/* Each array, where it is not null, stands in for the single value. */
+/* Each array that is given stands in for the single value. An absent array points to the input and
+ * is not null: a compiler may read it by a masked load, which is very slow on an unmapped page. */
 struct operands {
     uint offset, width;
     word_t field;
+    bool has_offsets, has_widths, has_fields;
     global const uchar *offsets, *widths;
     global const word_t *fields;
 };
 
 INLINE word_t apply(enum action action, word_t word, struct operands with, ulong at) {
-    uint offset = with.offsets ? with.offsets[at] : with.offset;
-    uint width = with.widths ? with.widths[at] : with.width;
+    uint offset = with.has_offsets ? with.offsets[at] : with.offset;
+    uint width = with.has_widths ? with.widths[at] : with.width;
     if (action == INSERT)
-        return PASTE(bitmill_bitinsert, WORD)(word, with.fields ? with.fields[at] : with.field,
+        return PASTE(bitmill_bitinsert, WORD)(word, with.has_fields ? with.fields[at] : with.field,
                                               offset, width);
     return action == EXTRACT ? PASTE(bitmill_bitextract, WORD)(word, offset, width)
                              : (word_t)PASTE(bitmill_bitextract_signed, WORD)(word, offset, width);
@@ -70,7 +72,7 @@ INLINE void apply_to_tile(enum action action, global const vector_t *from, globa
     finish_stores();
 }
 
-INLINE void apply_to_group(enum action action, global const word_t *input, global word_t *output,
+INLINE void apply_to_words(enum action action, global const word_t *input, global word_t *output,
                            ulong count, struct operands with) {
     ulong first = get_group_id(0) * (ulong)TILE, end = min(first + TILE, count);
     global const vector_t *from = (global const vector_t *)(input + first);
@@ -79,22 +81,33 @@ INLINE void apply_to_group(enum action action, global const word_t *input, globa
         TURNS_ARE_INDEPENDENT
         for (ulong at = first + get_local_id(0); at < end; at += GROUP)
             output[at] = apply(action, input[at], with, at);
-    } else if (with.offsets || with.widths || with.fields) {
+    } else {
         apply_to_tile(action, from, to, with, first);
-    } else { /* spelling out the null arrays lets the compiler drop their tests */
-        apply_to_tile(action, from, to, (struct operands){with.offset, with.width, with.field},
-                      first);
     }
 }
+
+INLINE void apply_to_group(enum action action, global const word_t *input, global word_t *output,
+                           ulong count, struct operands with) {
+    if (with.has_offsets || with.has_widths || with.has_fields)
+        apply_to_words(action, input, output, count, with);
+    else /* spelling out the absent arrays lets the compiler drop their tests */
+        apply_to_words(action, input, output, count,
+                       (struct operands){with.offset, with.width, with.field});
+}
+
+#define ARRAY_OR_INPUT(type, name) (IS_GIVEN(name) ? AT(const type, name) : AT(const type, input))
 
 KERNEL void apply_fields(uint is_signed, INPUT(input), OUTPUT(output), ulong count, uint offset,
                          uint width, ulong field, INPUT(offsets), INPUT(widths), INPUT(fields)) {
     struct operands with = {offset,
                             width,
                             (word_t)field,
-                            OPTIONAL(const uchar, offsets),
-                            OPTIONAL(const uchar, widths),
-                            OPTIONAL(const word_t, fields)};
+                            IS_GIVEN(offsets),
+                            IS_GIVEN(widths),
+                            IS_GIVEN(fields),
+                            ARRAY_OR_INPUT(uchar, offsets),
+                            ARRAY_OR_INPUT(uchar, widths),
+                            ARRAY_OR_INPUT(word_t, fields)};
     global const word_t *from = AT(const word_t, input);
     global word_t *to = AT(word_t, output);
 #ifdef INSERTS
