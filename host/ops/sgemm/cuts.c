@@ -58,9 +58,13 @@ static struct footprint footprint_of(const struct unstaged *call, struct extent 
     return floats;
 }
 
-static void halve_longer(size_t *first, size_t *second) {
-    size_t *longer = *first >= *second ? first : second;
-    *longer = divide_up(*longer, 2);
+/* Halves a matrix, usually along its longer side. A CPU uses a block without a copy if its stored
+ * rows are whole, so there the number of stored rows is halved for as long as it is ample. */
+static void halve(const struct job *job, size_t *first, size_t *second, bool first_is_contiguous) {
+    size_t *side = first_is_contiguous ? second : first;
+    if (job->device->info.type != BITMILL_DEVICE_CPU || *side <= AMPLE_SIDE)
+        side = *first >= *second ? first : second;
+    *side = divide_up(*side, 2);
 }
 
 struct extent fit_to_memory(const struct job *job, const struct unstaged *call) {
@@ -73,11 +77,11 @@ struct extent fit_to_memory(const struct job *job, const struct unstaged *call) 
     bool products_fit = floats.largest <= room;
     while (floats.largest > room) {
         if (floats.largest == floats.c)
-            halve_longer(&size.m, &size.n);
+            halve(job, &size.m, &size.n, false);
         else if (floats.largest == floats.a)
-            halve_longer(&size.m, &size.k);
+            halve(job, &size.m, &size.k, p->a.term != 1);
         else
-            halve_longer(&size.n, &size.k);
+            halve(job, &size.n, &size.k, p->b.term != 1);
         floats = footprint_of(call, size);
     }
     size.batches = 1;
