@@ -15,6 +15,7 @@
         ((global struct unaligned_##bytes *)to)->value = value;                                    \
     }
 
+DEFINE_UNALIGNED(4, uint)
 DEFINE_UNALIGNED(8, uint2)
 DEFINE_UNALIGNED(16, uint4)
 DEFINE_UNALIGNED(32, uint8)

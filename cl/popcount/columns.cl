@@ -8,7 +8,8 @@
  * Eight lines at a time go through carry-save adders (Harley and Seal), which count every bit
  * position at once. Only their carry, of weight 8, is spread out into a byte for each position.
  *
- * add_columns then sums the slices, and counts any rows that were too few to make lines. */
+ * add_columns then sums the slices, and counts any rows that were too few to make lines. A CPU
+ * gives it all the rows of a matrix that has only a few. */
 #ifndef POPCOUNT_COLUMNS_CL
 #define POPCOUNT_COLUMNS_CL
 
@@ -22,6 +23,7 @@ typedef uint8 bits_t;
 #define OWN_VECTORS 1
 typedef uint2 bits_t;
 #endif
+#define FEW_ROWS 31 /* the counts of a byte in so many rows add up to less than 256 */
 #define LANES (GROUP * OWN_VECTORS / STRIP_VECTORS)
 #define STRIP_BYTES (STRIP_VECTORS * (uint)sizeof(bits_t))
 #define STRIP_WORDS (STRIP_BYTES / 4)
@@ -225,6 +227,40 @@ INLINE uint count_cell(struct source cell, uint column_bits, uint bit) {
     return column_bits == 32 ? low : low + bitmill_popcount32(LOAD(cell, load_32_bits, 4));
 }
 
+#if GROUP == 1
+INLINE void store_counts(global ulong *to, ulong4 counts, bool adds) {
+    vstore4(adds ? counts + vload4(0, to) : counts, 0, to);
+}
+
+INLINE void store_eight_counts(global ulong *to, ushort8 counts, bool adds) {
+    store_counts(to, convert_ulong4(counts.lo), adds);
+    store_counts(to + 4, convert_ulong4(counts.hi), adds);
+}
+
+/* Counts all the columns that lie in one vector, for at most FEW_ROWS rows. */
+INLINE void count_few_rows(struct source source, ulong pitch, uint rows, uint column_bits,
+                           global ulong *counts, bool adds) {
+    ulong4 bytes = 0;
+    KEEP_SCALAR
+    for (uint row = 0; row < rows; row++, source = source_at(source, pitch, pitch))
+        bytes += count_in_bytes(as_ulong4(LOAD(source, load_32_bytes, 0)));
+    ushort16 pairs = (as_ushort16(bytes) & (ushort)0xFF) + (as_ushort16(bytes) >> 8);
+    if (column_bits == 64) {
+        store_counts(counts, add_bytes(bytes), adds);
+    } else if (column_bits == 32) {
+        store_eight_counts(counts, pairs.even + pairs.odd, adds);
+    } else if (column_bits == 16) {
+        store_eight_counts(counts, pairs.lo, adds);
+        store_eight_counts(counts + 8, pairs.hi, adds);
+    } else {
+        store_eight_counts(counts, convert_ushort8(as_uchar8(bytes.x)), adds);
+        store_eight_counts(counts + 8, convert_ushort8(as_uchar8(bytes.y)), adds);
+        store_eight_counts(counts + 16, convert_ushort8(as_uchar8(bytes.z)), adds);
+        store_eight_counts(counts + 24, convert_ushort8(as_uchar8(bytes.w)), adds);
+    }
+}
+#endif
+
 /* A team of `lanes` items makes each count, from the partials and from the rows that begin at
  * `first_row`. It makes `turns` counts, which is 1 wherever teams share a group. */
 KERNEL void add_columns(SOURCE, ulong matrix_pitch, ulong pitch, ulong row_bytes, uint column_bits,
@@ -239,6 +275,15 @@ KERNEL void add_columns(SOURCE, ulong matrix_pitch, ulong pitch, ulong row_bytes
     for (uint turn = 0; turn < (GROUP == 1 ? turns : 1); turn++, at++) {
         bool exists = matrix < matrices;
         ulong count = 0, start = matrix * matrix_pitch + column * column_bits / 8;
+#if GROUP == 1
+        bool has_few_rows = slices == 0 && rows <= FEW_ROWS && column_bits > 1;
+        uint step = 8 * sizeof(bits_t) >> bitmill_top_bit32(column_bits);
+        /* This leaves at least one column, for the code below to end the turn with. */
+        for (; exists && has_few_rows && turn + step < turns && column + step < columns;
+             turn += step, at += step, column += step, start += sizeof(bits_t))
+            count_few_rows(source_at(THE_SOURCE, start, start), pitch, rows, column_bits,
+                           AT(ulong, counts) + at, adds_to_counts);
+#endif
         KEEP_SCALAR
         for (uint slice = lane; exists && slice < slices; slice += lanes)
             count += AT(const uint, partials)[(matrix * slices + slice) * columns + column];

@@ -110,7 +110,15 @@ KERNEL void count_parts(SOURCE, ulong b_pitch, OUTPUT(counts), uint count_bytes,
     ulong row = parts == 1 ? part : rows == 1 ? 0 : part / parts;
     ulong start = (part - row * parts) * TILE_BYTES;
 #if GROUP == 1
-    for (ulong end = min(row + turns, rows); row < end; row++, part++)
+    ulong end = min(row + turns, rows);
+    if (row_bytes == 8 &&
+        count_bytes == 8) { /* a loop of its own, since each row is so little work */
+        for (; row < end; row++)
+            AT(ulong, counts)
+        [row] = bitmill_popcount64(
+            as_ulong(LOAD(source_at(THE_SOURCE, 8 * row, b_pitch * row), load_8_bytes, 0)));
+    }
+    for (; row < end; row++, part++)
         store_count(AT(uchar, counts), part, count_bytes,
                     count_part(THE_SOURCE, b_pitch, row_bytes, row, start, 0, 1));
 #else
@@ -144,11 +152,11 @@ INLINE void store_element_counts(global uchar *to, vector_t bits, uint size) {
     if (size == 1)
         store_32_bytes(to, as_uint8(counts));
     else if (size == 2)
-        vstore16(convert_uchar16(as_ushort16(counts) * (ushort)0x0101 >> 8), 0, to);
+        store_16_bytes(to, as_uint4(convert_uchar16(as_ushort16(counts) * (ushort)0x0101 >> 8)));
     else if (size == 4)
-        vstore8(convert_uchar8(as_uint8(counts) * 0x01010101u >> 24), 0, to);
+        store_8_bytes(to, as_uint2(convert_uchar8(as_uint8(counts) * 0x01010101u >> 24)));
     else
-        vstore4(convert_uchar4(add_bytes(counts)), 0, to);
+        store_4_bytes(to, as_uint(convert_uchar4(add_bytes(counts))));
 #else
     uint4 counts = popcount(bits);
     if (size == 1)
@@ -186,10 +194,11 @@ INLINE void count_tile_of_elements(struct source source, bool shares_b, global u
         can_load_bits(source.a) && can_load_bits(counts) && (!loads_b || can_load_bits(source.b));
     uint vectors = has_vectors ? count / per_vector : 0;
     vector_t shared = IS_PAIR(source) && shares_b ? repeat_element(source.b, size) : (vector_t)0;
-    for (uint start = item; start < vectors; start += BATCH * GROUP) {
+    const uint batch = GROUP == 1 ? 1 : BATCH; /* a CPU starts later loads early by itself */
+    for (uint start = item; start < vectors; start += batch * GROUP) {
         vector_t bits[BATCH];
         UNROLL
-        for (uint i = 0; i < BATCH; i++) {
+        for (uint i = 0; i < batch; i++) {
             uint at = min(start + i * GROUP, vectors - 1) * sizeof(vector_t);
             bits[i] = load_bits(source.a + at);
             if (IS_PAIR(source)) {
@@ -198,7 +207,7 @@ INLINE void count_tile_of_elements(struct source source, bool shares_b, global u
             }
         }
         UNROLL
-        for (uint i = 0; i < BATCH; i++)
+        for (uint i = 0; i < batch; i++)
             if (start + i * GROUP < vectors)
                 store_element_counts(counts + (start + i * GROUP) * per_vector, bits[i], size);
     }

@@ -29,7 +29,7 @@ static void list_columns(const struct case_request *request) {
     /* Rows and bytes. These are counted directly, joined into lines, or cut into strips; some
      * lines end within a vector. The last ones make several slices. */
     static const size_t shapes[][2] = {{5, 24},     {70, 264},     {2200, 8},   {0, 8},
-                                       {1, 5000},   {9, 1024},     {300, 1048}, {4099, 24},
+                                       {1, 5000},   {31, 1024},    {300, 1048}, {4099, 24},
                                        {9001, 200}, {33001, 1024}, {700003, 8}};
     for (size_t i = 0, turn = 0; i < (request->quick ? 3 : COUNT_OF(shapes)); i++) {
         bool is_large = shapes[i][0] > 10000;

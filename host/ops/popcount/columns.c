@@ -8,6 +8,7 @@ enum {
     LINES_AT_ONCE = 8,
     MOST_LANE_LINES = 255 * LINES_AT_ONCE, /* an item counts eights in bytes */
     COUNTS_PER_CPU_ITEM = 4096,
+    FEW_ROWS = 31, /* a CPU counts up to this many rows faster without strips */
 };
 
 /* Some rows and columns of some matrices, on the device. */
@@ -47,7 +48,8 @@ static struct strip_plan plan_strips(const struct job *job, const struct program
     /* The last vector of a line may reach beyond it, but must stay within the matrix. */
     size_t spare_rows = line_bytes % vector_bytes ? divide_up(vector_bytes, m->pitch) : 0;
     plan.lines = (m->rows - smaller(m->rows, spare_rows)) / plan.line_rows;
-    if (plan.lines < larger(LINES_AT_ONCE, 2 * lanes))
+    bool has_few_rows = group == 1 && m->rows <= FEW_ROWS && m->column_bits > 1;
+    if (has_few_rows || plan.lines < larger(LINES_AT_ONCE, 2 * lanes))
         return (struct strip_plan){0};
 
     /* A group's totals have 16 bits, and a line adds up to 1 to that of a bit, or 8 for a byte. */
