@@ -102,11 +102,16 @@ INLINE uint count_part(struct source source, ulong b_pitch, ulong row_bytes, ulo
     return count_span(source, min(row_bytes - start, (ulong)TILE_BYTES), lane, lanes);
 }
 
-/* Each team counts `turns` parts. That is 1 unless rows are one part each and a group is one item.
- * `b_pitch` is 0 if one row of B serves all rows of A. */
+/* Each team counts `turns` parts, which is more than 1 only if each row is one part. A group's
+ * teams take neighbouring rows in each turn. `b_pitch` is 0 if one row of B serves all rows of A.
+ */
 KERNEL void count_parts(SOURCE, ulong b_pitch, OUTPUT(counts), uint count_bytes, ulong rows,
                         ulong row_bytes, ulong parts, uint lanes, uint turns) {
-    ulong part = (get_global_id(0) >> bitmill_top_bit32(lanes)) * turns;
+#if GROUP > 1 && !defined(PAIRS)
+    turns = 1; /* as the host has it, which lets the compiler drop the loop */
+#endif
+    uint lane_bits = bitmill_top_bit32(lanes), teams = GROUP >> lane_bits;
+    ulong part = get_group_id(0) * (ulong)(teams * turns) + ((uint)get_local_id(0) >> lane_bits);
     ulong row = parts == 1 ? part : rows == 1 ? 0 : part / parts;
     ulong start = (part - row * parts) * TILE_BYTES;
 #if GROUP == 1
@@ -124,11 +129,15 @@ KERNEL void count_parts(SOURCE, ulong b_pitch, OUTPUT(counts), uint count_bytes,
 #else
     local uint exchange[GROUP];
     uint lane = get_local_id(0) & (lanes - 1);
-    bool exists = part < rows * parts;
-    uint count = exists ? count_part(THE_SOURCE, b_pitch, row_bytes, row, start, lane, lanes) : 0;
-    count = bitmill_team_sum32(count, lanes, exchange);
-    if (exists && lane == 0)
-        store_count(AT(uchar, counts), part, count_bytes, count);
+    UNROLL_BY(1)
+    for (uint turn = 0; turn < turns; turn++, row += teams, part += teams) {
+        bool exists = row < rows;
+        uint count =
+            exists ? count_part(THE_SOURCE, b_pitch, row_bytes, row, start, lane, lanes) : 0;
+        count = bitmill_team_sum32(count, lanes, exchange);
+        if (exists && lane == 0)
+            store_count(AT(uchar, counts), part, count_bytes, count);
+    }
 #endif
 }
 

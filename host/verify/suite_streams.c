@@ -71,6 +71,15 @@ static void list_popcount(const struct case_request *request) {
         offer_popcount(request, 3, row_bytes + 1, 4, 1, false);
     }
     offer_popcount(request, 5, 0, 2, 0, false);
+    /* So many rows share one row of the second input that a GPU's teams take several each. */
+    for (size_t row_bytes = 8; !request->quick && row_bytes <= 512; row_bytes *= 64)
+        offer_rows(request,
+                   (bitmill_popcount_args){.rows = row_bytes == 8 ? 1200007 : 150001,
+                                           .row_bytes = row_bytes,
+                                           .count_bytes = 8,
+                                           .op = BITMILL_OP_XOR,
+                                           .shares_other = true},
+                   0, false);
     list_columns(request);
 }
 

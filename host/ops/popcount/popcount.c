@@ -1,6 +1,10 @@
 /* bitmill_popcount: checks the arguments, and counts along rows. */
 #include "columns.h"
 
+enum {
+    MOST_WAVES = 8
+};
+
 static const char *const flavors[] = {"", "-DPAIRS", "-DCOLUMNS", NULL};
 
 static unsigned flavor(const struct device *device, const void *problem) {
@@ -54,9 +58,15 @@ static void count_rows(struct job *job, const struct program *program, struct bi
                U64(other_pitch), VIEW(counts), U64(rows), U32(row_bytes));
         return;
     }
-    size_t parts = larger(divide_up(row_bytes, tile), 1),
-           lanes = team_lanes(program, row_bytes, source.op && other_pitch == 0);
-    size_t turns = group == 1 ? divide_up(tile, larger(row_bytes, 1)) : 1;
+    bool shares_other = source.op && other_pitch == 0;
+    size_t parts = larger(divide_up(row_bytes, tile), 1);
+    size_t lanes = team_lanes(program, row_bytes, shares_other), turns = 1;
+    /* With a shared row, a GPU's group would end after too few loads from memory to hide its own
+     * start. So each team takes several rows, and the launch has only a few waves of groups. */
+    if (group == 1)
+        turns = divide_up(tile, larger(row_bytes, 1));
+    else if (shares_other && parts == 1)
+        turns = divide_up(rows, MOST_WAVES * resident_groups(job, program) * (group / lanes));
     struct view part_counts =
         parts > 1 ? job_scratch(job, rows * parts * sizeof(uint32_t)) : counts;
     LAUNCH(job, program, "count_parts", divide_up(rows * parts, group / lanes * turns),
