@@ -17,7 +17,7 @@ import pytest
 from interface import INCLUDE, read_headers, recorded
 from shell import ROOT, options_by_command, run
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 NOT_RUN_HERE = {"performance.md"}  # it needs its hardware
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
@@ -76,14 +76,37 @@ def anchors_of(page):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_and_paths_lead_somewhere(page):
+def test_source_paths_exist(page):
     prose = FENCE.sub("", page.read_text())
     for path in re.findall(r"`((?:cl|host|tests|tools)/[\w./-]+)", prose):
         assert (ROOT / path).exists(), path
-    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", re.sub("`.*?`", "", prose)):
-        target = page.parent / path if path else page
-        assert target.exists(), path
-        assert not anchor or anchor in anchors_of(target), f"{path}#{anchor}"
+
+
+def broken_links(page, manual):
+    """The page's links and images that lead to no file or heading in the folder `manual`."""
+    prose = re.sub("`.*?`", "", FENCE.sub("", page.read_text()))
+    broken = []
+    for link in re.findall(r'(?:\]\(|\bsrc=")(?!http)([^)"]*)', prose):
+        path, _, anchor = link.partition("#")
+        target = (page.parent / path if path else page).resolve()
+        is_installed = target.is_file() and target.is_relative_to(manual.resolve())
+        if not is_installed or (anchor and anchor not in anchors_of(target)):
+            broken.append(link)
+    return broken
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_resolve_in_the_installed_manual(prefix, page):
+    manual = prefix / "share/doc/bitmill"
+    assert broken_links(manual / page.relative_to(ROOT), manual) == []
+
+
+def test_broken_links_are_found(tmp_path):
+    (tmp_path / "source.c").touch()
+    page = tmp_path / "manual/page.md"
+    page.parent.mkdir()
+    page.write_text("# A\n[a](#a) [b](page.md#b) ![plot](plot.svg) [`source.c`](../source.c)\n")
+    assert broken_links(page, page.parent) == ["page.md#b", "plot.svg", "../source.c"]
 
 
 def test_every_json_field_is_documented():

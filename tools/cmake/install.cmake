@@ -9,7 +9,7 @@ if(TARGET bitmill_static)
 endif()
 install(TARGETS ${libraries} EXPORT bitmill INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(DIRECTORY host/include/bitmill cl/bitmill TYPE INCLUDE)
-install(FILES README.md TYPE DOC)
+install(FILES README.md CHANGELOG.md TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/bitmill)

@@ -7,7 +7,7 @@ if(BITMILL_URL)
   FetchContent_Declare(bitmill GIT_REPOSITORY ${BITMILL_URL} GIT_TAG main)
   FetchContent_MakeAvailable(bitmill)
 else()
-  find_package(bitmill 0.1 REQUIRED)
+  find_package(bitmill 0.3 REQUIRED)
 endif()
 
 add_executable(shared main.c)
