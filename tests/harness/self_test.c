@@ -62,7 +62,8 @@ enum {
     HAMMING_BEST = 0,
     VECTOR_BEST = 2,
     HAMMING_SCORES = 20,
-    WITH_HEADS = 24
+    WITH_HEADS = 24,
+    WITH_HOST_RERANK = 24 * 6 * SELECTION_WAY_COUNT
 };
 
 static const struct plant plants[] = {
@@ -75,8 +76,10 @@ static const struct plant plants[] = {
     {&bsmad_self_test, 1, "bsmad", "bsmad"},
     {&bandwidth_self_test, 0, "read_peak", "bandwidth"},
     {&sgemm_self_test, 1, "pack", "sgemm"},
+    {&sgemm_self_test, 4, "add_slices", "sgemm"},
     {&pack_self_test, 0, "pack_rows", "pack"},
     {&igemm_self_test, 255, "multiply", "igemm"},
+    {&igemm_self_test, 255, "add_slices", "igemm"},
     {&igemm_self_test, 3 * 64 + 1 * 8 + 2, "planes_to_bytes", "igemm-convert"},
     {&index_self_test, TILING_BITS, "place_rows", "search-sort"},
     {&index_self_test, TILING_BITS, "describe_tiles", "search-rows"},
@@ -86,6 +89,7 @@ static const struct plant plants[] = {
     {&index_self_test, GATHERING_ROWS, "gather", "search-rows"},
     {&search_self_test, HAMMING_BEST, "scan", "search", "cpu", .is_fatal = true},
     {&search_self_test, VECTOR_BEST, "write_results", "search-select", "cpu"},
+    {&search_self_test, VECTOR_BEST + WITH_HOST_RERANK, "exchange", "search-select", "cpu"},
     {&search_self_test, VECTOR_BEST + WITH_HEADS, "encode_row_heads", "search", "cpu",
      .is_fatal = true},
     {&search_self_test, VECTOR_BEST, "select_rows", "search-select", "matrix-cpu"},

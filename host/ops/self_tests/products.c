@@ -6,6 +6,7 @@
 #include "known_answers.h"
 #include "self_tests.h"
 #include "sgemm/cpu_thin.h"
+#include "sgemm/slices.h"
 
 /* ---- SGEMM ----
  *
@@ -60,6 +61,60 @@ static void fill_floats(float *to, int16_t (*noise)[MOST_K], size_t lines, size_
         }
 }
 
+/* A product is split along its terms (split-K), or has a factor copied to aligned memory, only if
+ * it is far larger than a case. So the kernels for those steps are launched on their own, with
+ * these sizes, and the host checks their results. */
+enum {
+    SLICES = 35, /* enough for several work-items to share each sum */
+    STEP_ROWS = 9,
+    STEP_COLUMNS = 83,
+    STEP_ELEMENTS = STEP_ROWS * STEP_COLUMNS
+};
+
+static void test_float_slices(struct trial_run *trial) {
+    struct float_matrices *matrices = trial->memory;
+    struct job *job = &trial->job;
+    size_t bytes = STEP_ELEMENTS * sizeof(float);
+    struct sgemm_problem p = {STEP_ROWS, STEP_COLUMNS, .batches = 1,
+                              .c = {job_scratch(job, bytes), STEP_COLUMNS, .alpha = 1}};
+    struct view parts = job_read_host(job, matrices->b, SLICES * bytes);
+    add_slices(job, trial->program, &p, &(struct sliced){{.c.view = parts}, SLICES});
+    job_receive(job, p.c.view, matrices->c, bytes);
+    for (size_t i = 0; i < STEP_ELEMENTS; i++) {
+        float sum = 0;
+        for (size_t slice = 0; slice < SLICES; slice++)
+            sum += matrices->b[slice * STEP_ELEMENTS + i];
+        expect(trial, matrices->c[i] == sum);
+    }
+}
+
+static void test_aligning_copy(struct trial_run *trial) {
+    struct float_matrices *matrices = trial->memory;
+    struct job *job = &trial->job;
+    size_t pitch = round_up(STEP_COLUMNS, 4), floats = STEP_ROWS * pitch;
+    struct view from = job_read_host(job, matrices->b, STEP_ELEMENTS * sizeof(float));
+    struct view to = job_scratch(job, floats * sizeof(float));
+    LAUNCH(job, trial->program, "align_runs", divide_up(floats / 4, trial->program->geometry.group),
+           VIEW(from), U64(STEP_COLUMNS), U32(STEP_ROWS), U32(STEP_COLUMNS), VIEW(to));
+    job_receive(job, to, matrices->c, floats * sizeof(float));
+    for (size_t row = 0; row < STEP_ROWS; row++)
+        for (size_t i = 0; i < pitch; i++)
+            expect(trial, matrices->c[row * pitch + i] ==
+                              (i < STEP_COLUMNS ? matrices->b[row * STEP_COLUMNS + i] : 0));
+}
+
+static void test_large_product_steps(struct trial_run *trial) {
+    struct float_matrices *matrices = trial->memory;
+    const struct variant *variant = trial->program->variant;
+    if (variant->enqueue != enqueue_gpu && variant->enqueue != enqueue_vector &&
+        variant->enqueue != enqueue_cpu_thin)
+        return;
+    fill_floats(matrices->b, matrices->b_noise, MOST_N, MOST_K, true, 0);
+    test_float_slices(trial);
+    if (variant->enqueue == enqueue_gpu)
+        test_aligning_copy(trial);
+}
+
 static void run_sgemm(struct trial_run *trial) {
     struct float_matrices *matrices = trial->memory;
     struct extent shape = sgemm_shapes[trial->number % SGEMM_SHAPE_COUNT];
@@ -98,6 +153,8 @@ static void run_sgemm(struct trial_run *trial) {
         expect_answer(trial, matrices->c, shape.m * shape.n * sizeof(float));
         expect(trial, round == 0 || trial->digest == earlier_digest);
     }
+    if (trial->program)
+        test_large_product_steps(trial);
 }
 
 extern const struct operation split_stand_in_helper, convert_helper;
@@ -280,6 +337,27 @@ static void multiply_as_given(struct trial_run *trial, bitmill_pack_args a, bitm
         expect(trial, digest_of(0, matrices->c, bytes) == first_digest);
 }
 
+/* As test_float_slices. The factor B supplies the parts, and sums wrap modulo 2^32. */
+static void test_integer_slices(struct trial_run *trial, const struct program *program) {
+    struct integer_matrices *matrices = trial->memory;
+    struct job *job = &trial->job;
+    size_t bytes = STEP_ELEMENTS * sizeof(uint32_t);
+    struct view parts = job_read_host(job, matrices->b, SLICES * bytes);
+    struct view sums = job_scratch(job, bytes);
+    LAUNCH(job, program, "add_slices", divide_up(STEP_ELEMENTS, program->geometry.group),
+           VIEW(parts), U32(SLICES), U32(STEP_ELEMENTS), U32(STEP_COLUMNS), VIEW(sums),
+           U64(STEP_COLUMNS));
+    job_receive(job, sums, matrices->c, bytes);
+    for (size_t i = 0; i < STEP_ELEMENTS; i++) {
+        uint32_t sum = 0, part = 0;
+        for (size_t slice = 0; slice < SLICES; slice++) {
+            memcpy(&part, matrices->b + slice * bytes + i * sizeof part, sizeof part);
+            sum += part;
+        }
+        expect(trial, (uint32_t)matrices->c[i] == sum);
+    }
+}
+
 static void run_igemm(struct trial_run *trial) {
     struct integer_matrices *matrices = trial->memory;
     struct job *job = &trial->job;
@@ -302,6 +380,8 @@ static void run_igemm(struct trial_run *trial) {
     program->variant->enqueue(job, program, &p);
     job_receive(job, p.c, matrices->c, bytes);
     expect_answer(trial, matrices->c, bytes);
+    if (program->variant->split_k)
+        test_integer_slices(trial, program);
 }
 
 const struct self_test igemm_self_test = {"igemm",

@@ -44,6 +44,22 @@ enum reading {
     READING_COUNT
 };
 
+/* The cases from this number on repeat the earlier ones, and also rerank on the host. */
+enum {
+    FIRST_HOST_RERANK_CASE = ANSWER_COUNT * READING_COUNT * SELECTION_WAY_COUNT
+};
+
+/* The host reranks vectors that the device does not hold, or whose subnormals it would flush. */
+static bool may_rerank_on_host(const struct request *request) {
+    for (size_t s = 0; s < request->shard_count; s++)
+        for (size_t i = 0; i < request->shards[s].segment_count; i++) {
+            const struct segment *segment = &request->shards[s].segments[i];
+            if (!segment->raw_owner || segment->raw.has_tiny)
+                return true;
+        }
+    return request->has_tiny_queries;
+}
+
 static bool scans_heads(const struct request *request) {
     for (size_t s = 0; s < request->shard_count; s++)
         if (request->shards[s].heads)
@@ -83,8 +99,10 @@ static unsigned pick(const struct operation *table, const struct program *progra
     if (is_direct)
         reading = request->matrix ? FP32_OTHERWISE : FP32_IN_ROUNDS;
     enum metric_kernel kernel = is_direct ? VECTOR_KERNEL : request->scoring.kernel;
+    bool reranks = holds_vectors(&request->facts->format) && reading < FP32_IN_ROUNDS;
     return kernel + KERNEL_COUNT * goal_of(search, strategy) +
-           ANSWER_COUNT * (reading + READING_COUNT * search->way);
+           ANSWER_COUNT * (reading + READING_COUNT * search->way) +
+           (reranks && may_rerank_on_host(request) ? FIRST_HOST_RERANK_CASE : 0);
 }
 
 struct arrays {
@@ -214,7 +232,7 @@ static bool is_possible(enum metric_kernel kernel, enum goal goal) {
     return goal != BEST_K_OF_FILTER || kernel == VECTOR_KERNEL;
 }
 
-static void run(struct trial_run *trial) {
+static void search_new_index(struct trial_run *trial, bool reranks_on_host) {
     struct arrays *arrays = trial->memory;
     const struct search_problem *original = trial->problem;
     enum metric_kernel kernel = trial->number % KERNEL_COUNT;
@@ -227,6 +245,8 @@ static void run(struct trial_run *trial) {
     describe_rows(&search, kernel);
     search.rows.may_stream = reading == FP32_IN_ROUNDS;
     search.rows.max_device_bytes = search.rows.may_stream ? sizeof arrays->noise : 0;
+    if (reranks_on_host) /* room for the codes, but not for the vectors */
+        search.rows.max_device_bytes = sizeof arrays->vectors / 2;
     bitmill_index *index = NULL;
     if (!TRIAL_CALL(trial, bitmill_index_create, &search.rows, &index, NULL))
         return;
@@ -265,6 +285,16 @@ static void run(struct trial_run *trial) {
     bitmill_index_destroy(index);
 }
 
+static void run(struct trial_run *trial) {
+    search_new_index(trial, false);
+    if (trial->number < FIRST_HOST_RERANK_CASE)
+        return;
+    uint32_t first_digest = trial->digest;
+    trial->digest = 0;
+    search_new_index(trial, true);
+    expect(trial, trial->digest == first_digest);
+}
+
 const struct self_test search_self_test = {
     "search",
     {&search_operation, &search_first_scan_helper, &search_select_helper, &search_direct_helper},
@@ -274,4 +304,4 @@ const struct self_test search_self_test = {
     search_answers,
     ANSWER_COUNT};
 
-_Static_assert(ANSWER_COUNT *READING_COUNT *SELECTION_WAY_COUNT <= MOST_PARTS, "too many cases");
+_Static_assert(2 * FIRST_HOST_RERANK_CASE <= MOST_PARTS, "too many cases");
