@@ -148,6 +148,11 @@ static void draw_search(struct probe *probe) {
     args->exclusive = has_cutoff && random_below(random, 2);
 }
 
+static bitmill_status search_with(struct probe *probe, const char *variant) {
+    bitmill_call call = {sizeof call, variant};
+    return bitmill_search(context, &probe->args, &call, &probe->error);
+}
+
 static void *run_probe(void *user) {
     struct probe *probe = user;
     const struct model *model = probe->model;
@@ -159,10 +164,10 @@ static void *run_probe(void *user) {
     probe->args.filter = filter;
     /* Such small searches would all run on the host, so most name a variant. It may refuse. */
     static const char *const variants[] = {NULL, "matrix-cpu", "listed-cpu", "cpu"};
-    bitmill_call call = {sizeof call, variants[random_below(&probe->random, COUNT_OF(variants))]};
-    if (!probe->error.status &&
-        bitmill_search(context, &probe->args, &call, &probe->error) == BITMILL_UNSUPPORTED)
-        bitmill_search(context, &probe->args, &(bitmill_call){sizeof call, "cpu"}, &probe->error);
+    const char *variant = variants[random_below(&probe->random, COUNT_OF(variants))];
+    if (!probe->error.status && search_with(probe, variant) == BITMILL_UNSUPPORTED &&
+        search_with(probe, "cpu") == BITMILL_UNSUPPORTED)
+        search_with(probe, "portable"); /* llvmpipe cannot run the CPU variants */
     bitmill_filter_destroy(filter);
     return NULL;
 }
