@@ -144,6 +144,28 @@ TEST(without_self_tests_the_fault_gives_a_wrong_result) {
     bitmill_context_destroy(context);
 }
 
+/* Only GPU variants have this kernel, so the call names one, and the fault is in the source. */
+TEST(a_wrong_aligning_copy_is_caught) {
+    float a[4] = {1, 2, 3, 4}, c[4];
+    bitmill_sgemm_args args = {sizeof args, .m = 2,      .n = 2,      .k = 2,
+                               .alpha = 1,  .a.host = a, .b.host = a, .c.host = c};
+    bitmill_call call = {sizeof call, "gpu-small"};
+    bitmill_error error;
+    bitmill_context *context = open_context("on", "none");
+    setenv("SHIM_FIND", "run * ld + first", true);
+    setenv("SHIM_PLANT", "run * ld", true);
+    bitmill_status status = bitmill_sgemm(context, &args, &call, &error);
+    unsetenv("SHIM_FIND");
+    assert_int_equal(status, BITMILL_DEVICE_FAILED);
+    assert_non_null(strstr(error.message, "sgemm.gpu-small gave a wrong answer in its self-test"));
+    bitmill_context_destroy(context);
+
+    context = open_context("on", "none");
+    assert_int_equal(bitmill_sgemm(context, &args, &call, &error), BITMILL_OK);
+    assert_memory_equal(c, ((float[]){7, 10, 15, 22}), sizeof c);
+    bitmill_context_destroy(context);
+}
+
 /* Whether each line of `lines` is also in `text`. */
 static bool has_lines(const char *text, char *lines) {
     for (char *line = strtok(lines, "\n"); line; line = strtok(NULL, "\n"))
@@ -191,13 +213,14 @@ TEST(no_thread_uses_a_program_before_its_verdict) {
 int main(int count, char **arguments) {
     if (count > 1)
         cmocka_set_test_filter(arguments[1]);
-    struct CMUnitTest tests[3 + COUNT_OF(plants)] = {
+    struct CMUnitTest tests[4 + COUNT_OF(plants)] = {
         cmocka_unit_test(without_self_tests_the_fault_gives_a_wrong_result),
+        cmocka_unit_test(a_wrong_aligning_copy_is_caught),
         cmocka_unit_test(a_self_test_builds_only_what_its_call_does),
         cmocka_unit_test(no_thread_uses_a_program_before_its_verdict),
     };
     for (size_t i = 0; i < COUNT_OF(plants); i++)
-        tests[3 + i] = (struct CMUnitTest){plants[i].kernel, a_planted_fault_is_caught,
+        tests[4 + i] = (struct CMUnitTest){plants[i].kernel, a_planted_fault_is_caught,
                                            .initial_state = (void *)&plants[i]};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
