@@ -1,6 +1,7 @@
 """Files that other libraries wrote: Parquet, Arrow, HDF5, FAISS and FPSim2."""
 
 import pickle
+import re
 import sys
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from bitmill import Index
 VECTORS = random_array((20, 6), "f4")
 IDS = np.arange(20) * 7 + 2**40
 ID_TEXTS = [str(each) for each in IDS]
+SMILES = ["CC(=O)Oc1ccccc1C(=O)O", "OC(=O)c1ccccc1O", "Cn1cnc2c1c(=O)n(C)c(=O)n2C", "CCN"]
 
 
 def all_rows(index):
@@ -149,6 +151,44 @@ def test_an_fpsim2_database_has_rdkits_bits(kind, parameters):
         assert index.search(expected, 1)[0].tolist() == [1]
 
 
+def fpsim2_engine_and_query(bits):
+    io = pytest.importorskip("FPSim2.io")
+    from FPSim2 import FPSim2Engine
+    from rdkit import Chem
+    from rdkit.Chem import rdFingerprintGenerator
+
+    source = [[text, number] for number, text in enumerate(SMILES)]
+    io.create_db_file(source, "a.h5", "smiles", "Morgan", {"radius": 2, "fpSize": bits})
+    generator = rdFingerprintGenerator.GetMorganGenerator(radius=2, fpSize=bits)
+    return FPSim2Engine("a.h5"), generator.GetFingerprint(Chem.MolFromSmiles(SMILES[0]))
+
+
+def assert_hits_of_fpsim2(hits, engine):
+    expected = engine.similarity(SMILES[0], 0)
+    assert hits[1].tolist() == expected["mol_id"].tolist()
+    np.testing.assert_allclose(hits[0], expected["coeff"], rtol=1e-6)
+
+
+def test_the_bit_order_that_is_advised_for_fpsim2s_array_gives_its_scores():
+    engine, query = fpsim2_engine_and_query(2048)
+    index = Index(engine.fps[:, 1:-1], "tanimoto", encoding="packed", ids=engine.fps[:, 0])
+    with pytest.raises(ValueError, match="order of the packed bits") as refusal:
+        index.search(query)
+    assert "neither" not in str(refusal.value)
+    order = re.search(r"bit_order='(\w+)'[^=]*FPSim2", str(refusal.value))[1]
+    assert_hits_of_fpsim2(index.search(query, len(SMILES), bit_order=order), engine)
+
+
+@pytest.mark.parametrize("bit_order", [None, "big"])
+def test_fpsim2s_array_with_a_short_last_word_is_sent_to_its_file(bit_order):
+    pytest.importorskip("h5py")
+    engine, query = fpsim2_engine_and_query(1000)
+    index = Index(engine.fps[:, 1:-1], "tanimoto", encoding="packed")
+    with pytest.raises(ValueError, match=r"FPSim2's arrays .* neither order.*Index\.from_file"):
+        index.search(query, bit_order=bit_order)
+    assert_hits_of_fpsim2(Index.from_file("a.h5").search(query, len(SMILES)), engine)
+
+
 def test_an_fpsim2_database_cannot_run_code():
     h5py = pytest.importorskip("h5py")
     with h5py.File("a.h5", "w") as file:
@@ -167,11 +207,12 @@ STARTS = {
 
 
 @pytest.mark.parametrize("extra", STARTS)
-def test_a_missing_library_names_the_extra(extra, monkeypatch):
+def test_a_missing_library_names_its_package(extra, monkeypatch):
     module, start = STARTS[extra]
+    package = {"arrow": "pyarrow", "hdf5": "h5py", "faiss": "faiss-cpu"}[extra]
     Path("rows").write_bytes(start + bytes(9))
     monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(ImportError, match=rf"rows: .*pip install 'bitmill\[{extra}\]'"):
+    with pytest.raises(ImportError, match=f"rows: .*pip install {package}$"):
         Index.from_file("rows")
 
 

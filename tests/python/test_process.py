@@ -140,7 +140,7 @@ def test_without_a_driver_the_first_call_says_what_to_install(tmp_path):
         """
     message = python(source, OCL_ICD_VENDORS=str(tmp_path))
     assert "pocl-opencl-icd" in message
-    assert 'pip install "bitmill[cpu]"' in message
+    assert "pip install intel-opencl-rt intel-cmplr-lib-rt" in message
 
 
 def test_objects_may_die_in_any_order():

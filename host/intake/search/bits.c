@@ -216,17 +216,27 @@ static bool starts_high(const struct meeting *meeting, const struct collection *
     return is_packed(meeting->database) && meeting->database->high_bit_first;
 }
 
+/* FPSim2 packs RDKit's fingerprints into 64-bit words from the high bit down. It keeps a shorter
+ * last piece in the low bits of its word, which neither bit order describes. */
+static const char *advice_for_fpsim2(const struct meeting *meeting, const struct collection *side) {
+    if (!is_packed(side) || side->word_bytes != 8 || meeting->bits % 64 == 0)
+        return "";
+    return "; FPSim2's arrays of this length fit neither order, so read the FPSim2 file with "
+           "bitmill.Index.from_file";
+}
+
 static bool refuse_packed(const struct meeting *meeting, const struct collection *packed) {
     const struct collection *model = opposite(meeting, packed);
     return REFUSE(
         meeting->feedback,
         "%s is packed %s and %s is %s%s%s, so the order of the packed bits matters: pass %s "
-        "if the high bit comes first, as from numpy.packbits, or %s if the low bit does, as "
-        "from RDKit%s%s",
+        "if the high bit comes first, as from numpy.packbits or FPSim2, or %s if the low bit does, "
+        "as from RDKit's BitVectToBinaryText%s%s%s",
         packed->name, type_phrase(packed->array.type).text, model->name,
         encoding_name(model->encoding), is_packed(model) ? " " : "",
         is_packed(model) ? type_phrase(model->array.type).text : "",
         OPTION_WITH("bit-order", "big"), OPTION_WITH("bit-order", "little"),
+        advice_for_fpsim2(meeting, packed),
         model->is_bare_hex ? "; for hashes in hex, pass only " : "",
         model->is_bare_hex ? OPTION_WITH("digits", "hex") : "");
 }
@@ -393,9 +403,10 @@ static bool check_padding(struct meeting *meeting, struct collection *side) {
         return REFUSE(
             meeting->feedback,
             "%s has %zu bits in a row, but row %zu of %s has a bit set beyond them, counting "
-            "from the %s bit%s%s",
+            "from the %s bit%s%s%s",
             SOURCE_OF_BITS(meeting), meeting->bits, row, side->name, is_high ? "high" : "low",
-            is_packed(side) ? "; see " : "", is_packed(side) ? OPTION("bit-order") : "");
+            is_packed(side) ? "; see " : "", is_packed(side) ? OPTION("bit-order") : "",
+            advice_for_fpsim2(meeting, side));
     if (meeting->settings->bits || side->row_bytes == 0)
         return true;
     if (!check_maccs(meeting, side))

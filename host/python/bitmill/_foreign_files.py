@@ -1,7 +1,7 @@
-"""Files whose formats have a library of their own: Parquet, Arrow, HDF5, FAISS and FPSim2.
+"""Reads files that need another library: Parquet, Arrow, HDF5, FAISS and FPSim2.
 
-Each library is an optional extra, and is imported only when such a file is read. Everything is read
-into memory, never mapped, so an index does not depend on the file afterwards.
+Each library is optional, and is imported only when such a file is read. The data is read into
+memory and never mapped, so the index does not depend on the file afterwards.
 """
 
 import contextlib
@@ -31,18 +31,18 @@ HDF5_METRICS = {
 MACCS_BITS = 167  # as RDKit makes them
 
 
-def import_extra(module: str, extra: str, path: str) -> Any:
+def import_optional(module: str, package: str, path: str) -> Any:
     try:
         return importlib.import_module(module)
     except ImportError as error:
         raise ImportError(
-            f"{path}: reading it needs {module}; install that with pip install 'bitmill[{extra}]'"
+            f"{path}: reading it needs {module}; install that with pip install {package}"
         ) from error
 
 
 @contextlib.contextmanager
 def reading(path: str) -> Iterator[None]:
-    """Each library has its own exceptions for a malformed file, and few of them name the file."""
+    """Turns any library's exception for a malformed file into an OSError that names the file."""
     try:
         yield
     except MemoryError:
@@ -52,8 +52,8 @@ def reading(path: str) -> Iterator[None]:
 
 
 def parquet_columns(path: str) -> list[Column]:
-    """Only the columns that are used get read; the documents beside the vectors may be larger."""
-    parquet = import_extra("pyarrow.parquet", "arrow", path)
+    """Lists the columns, and reads each only on demand, because unused ones may be large."""
+    parquet = import_optional("pyarrow.parquet", "pyarrow", path)
     with reading(path):
         file = parquet.ParquetFile(path)
         schema = file.schema_arrow
@@ -67,8 +67,8 @@ def parquet_columns(path: str) -> list[Column]:
 
 
 def arrow_file_columns(path: str) -> list[Column]:
-    """Reads Arrow's file format, which Feather is, and its stream format."""
-    pyarrow = import_extra("pyarrow", "arrow", path)
+    """Reads Arrow's file format (the same as Feather 2) and its stream format."""
+    pyarrow = import_optional("pyarrow", "pyarrow", path)
     with reading(path), pyarrow.OSFile(path) as file:
         is_stream = file.read(6) != b"ARROW1"
         file.seek(0)
@@ -77,7 +77,7 @@ def arrow_file_columns(path: str) -> list[Column]:
 
 
 def read_hdf5(path: str, hints: Hints) -> Decoded:
-    h5py = import_extra("h5py", "hdf5", path)
+    h5py = import_optional("h5py", "h5py", path)
     datasets: dict[str, Any] = {}
     with reading(path):
         file = h5py.File(path, "r")
@@ -105,7 +105,7 @@ def choose_dataset(path: str, datasets: dict[str, Any], hints: Hints) -> str:
 
 
 def read_datasets(path: str, datasets: dict[str, Any], attributes: Any, hints: Hints) -> Decoded:
-    """Any HDF5 file of matrices, with the conventions of ann-benchmarks where it follows them."""
+    """Reads a matrix from an HDF5 file, following ann-benchmarks' conventions if the file does."""
     hints.refuse_all_but("array", "id_column", source=f"{path} is an HDF5 file")
     name = choose_dataset(path, datasets, hints)
     with reading(path):
@@ -147,7 +147,7 @@ def dataset_of_ids(
 
 
 def metric_of_file(path: str, ours: str | None, theirs: str, hints: Hints) -> str | None:
-    """A file that is meant for a metric which bitmill lacks must not get the default silently."""
+    """Returns the file's metric. If bitmill lacks that metric, the caller must name another."""
     if ours is None and hints.needs_metric:
         raise ValueError(
             f"{path}: is meant for the metric {theirs}, which bitmill does not have; pass metric= "
@@ -164,7 +164,7 @@ class PlainUnpickler(pickle.Unpickler):
 
 
 def fpsim2_length(config: Any) -> int:
-    """The settings are pickles: first the type of fingerprint, and then its parameters."""
+    """Reads the fingerprint length from FPSim2's settings: a pickled type, then its parameters."""
     kind, parameters = (PlainUnpickler(io.BytesIO(config[row].tobytes())).load() for row in (0, 1))
     return (
         MACCS_BITS if kind == "MACCSKeys" else int(parameters.get("fpSize") or parameters["nBits"])
@@ -172,16 +172,17 @@ def fpsim2_length(config: Any) -> int:
 
 
 def read_fpsim2(path: str, bits: int, hints: Hints) -> Decoded:
-    """FPSim2 writes through PyTables, with a compression that h5py does not have."""
+    """Reads an FPSim2 database with PyTables, because h5py lacks its compression filter."""
     hints.refuse_all_but("id_column", source=f"{path} is an FPSim2 database")
-    tables = import_extra("tables", "fpsim2", path)
+    tables = import_optional("tables", "tables", path)
     if not hasattr(tables.parameters, "ALLOW_PICKLE"):  # older releases run the file's pickles
-        raise ImportError(f"{path}: reading it needs PyTables 3.12; pip install 'bitmill[fpsim2]'")
+        raise ImportError(f"{path}: reading it needs PyTables 3.12; pip install -U tables")
     with reading(path), tables.open_file(path, allow_pickle=False) as file:
         records = file.root.fps.read()
         words = np.column_stack([records[f"f{word + 1}"] for word in range(-(-bits // 64))])
-    # FPSim2 reads each 64 characters of a fingerprint's bit string as a binary number, so bit 0 is
-    # the highest of the first word. A shorter last piece lies at the low end of its word.
+    # FPSim2 parses each 64 characters of a fingerprint's bit string as a binary number, so bit 0 is
+    # the high bit of the first word. If the last piece is shorter, it is in the low bits of its
+    # word.
     words[:, -1] <<= np.uint64(-bits % 64)
     reversed_bits = np.packbits(np.unpackbits(np.arange(256, dtype=np.uint8)), bitorder="little")
     rows = reversed_bits[words.astype(">u8").view(np.uint8)[:, : -(-bits // 8)]]
@@ -190,7 +191,7 @@ def read_fpsim2(path: str, bits: int, hints: Hints) -> Decoded:
 
 def read_faiss(path: str, hints: Hints) -> Decoded:
     hints.refuse_all_but("id_column", source=f"{path} is a FAISS index")
-    faiss = import_extra("faiss", "faiss", path)
+    faiss = import_optional("faiss", "faiss-cpu", path)
     with reading(path), open(path, "rb") as file:  # noqa: PTH123
         is_binary = file.read(2) == b"IB"
         # The outer index owns the inner one, so it is kept until the rows are copied.
@@ -214,7 +215,7 @@ def read_faiss(path: str, hints: Hints) -> Decoded:
 
 
 def own_ids(path: str, ids: Array, hints: Hints) -> list[str] | Array | None:
-    """The ids of a format that has one place for them."""
+    """Returns the ids of a format without columns, unless the caller does not want them."""
     if hints.id_column not in (None, "none"):
         raise ValueError(f"{path} has no columns to choose from, so id_column can only be 'none'")
     return ids_in(ids, path) if hints.needs_ids and hints.id_column is None else None

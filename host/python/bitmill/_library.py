@@ -1,4 +1,4 @@
-"""The C library, and how its failures and notes reach Python."""
+"""Loads the C library, and turns its errors and notes into exceptions and warnings."""
 
 import collections
 import functools
@@ -39,7 +39,8 @@ EXCEPTIONS: dict[int, type[Exception]] = {
     lib.BITMILL_IO_FAILED: OSError,
 }
 
-# The library's notes wait here until its call returns, since a warning may be set to raise.
+# Notes are queued until the C call returns, because a warning filter may turn one into an
+# exception.
 pending_notes: collections.deque[str] = collections.deque()
 
 
@@ -55,19 +56,22 @@ def c_text(text: str, what: str) -> bytes:
 
 def c_path(path: str | os.PathLike[str]) -> bytes:
     name = c_text(os.fsdecode(path), "the path")
-    return b"./-" if name == b"-" else name  # which the readers would take for standard input
+    return b"./-" if name == b"-" else name  # the readers take "-" for standard input
 
 
 def exception_for(status: int, message: str) -> Exception:
     if status == lib.BITMILL_IO_FAILED and ffi.errno:
         return OSError(ffi.errno, message)
     if status == lib.BITMILL_NO_DEVICE and message.startswith("no "):
-        message += '; on x86-64 Linux, pip install "bitmill[cpu]" brings a driver for the CPU too'
+        message += (
+            "; on x86-64 Linux, you can also get a driver for the CPU with pip install "
+            "intel-opencl-rt intel-cmplr-lib-rt"
+        )
     return EXCEPTIONS.get(status, DeviceError)(message)
 
 
 def warn(message: str) -> None:
-    """Warns at the line of the user's that called the package."""
+    """Issues a warning that points at the user's call into the package."""
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__package__") == "bitmill":
         frame, level = frame.f_back, level + 1
@@ -94,13 +98,13 @@ def layout_of(name: str) -> tuple[Any, int]:
 
 
 def new_struct(name: str, /, **fields: object) -> CData:
-    """One of the structs that start with their size. It does not keep its pointers' targets."""
+    """Allocates a struct and sets its struct_size. It does not keep what its fields point to."""
     pointer_type, fields["struct_size"] = layout_of(name)
     return ffi.new(pointer_type, fields)
 
 
 def new_handle(name: str, destroy: Callable[[CData], None]) -> CData:
-    """A place for the library to put a handle, which is destroyed along with the place."""
+    """Allocates a pointer for the library to store a handle in. Freeing it destroys the handle."""
     return ffi.gc(ffi.new(name + " **"), lambda place: destroy(place[0]))
 
 
