@@ -1,4 +1,4 @@
-"""The compiled parts of bitmill. They stand apart so that the command starts without NumPy."""
+"""Locates and starts the compiled parts. A separate package lets the command skip NumPy."""
 
 import os
 import sys
@@ -9,7 +9,7 @@ PROGRAM = Path(__file__).with_name("bitmill.exe" if sys.platform == "win32" else
 
 
 def offer_cpu_runtime() -> None:
-    """Names the driver of the `cpu` extra to the library: pip cannot register a driver."""
+    """Tells the library where the `cpu` extra's driver is, because pip cannot register it."""
     from importlib import metadata
 
     try:
@@ -30,7 +30,7 @@ def run_program() -> None:
         sys.exit(3)  # as when there is no device
     offer_cpu_runtime()
     if sys.platform == "win32":
-        # No program can take this one's place. The child hears Ctrl-C too, and reports it.
+        # Windows has no exec. The child receives Ctrl-C too, and reports it.
         import signal
         import subprocess
 

@@ -1,4 +1,4 @@
-"""What happens on a system that has no OpenCL loader, which the compiled parts are linked to."""
+"""Lets the package import on a system without an OpenCL loader, by loading a stub instead."""
 
 import ctypes
 import sys

@@ -1,7 +1,7 @@
 """Exact search, clustering and low-bit arithmetic on any OpenCL device.
 
     index = bitmill.Index(rows, metric="cosine")
-    scores, rows = index.search(queries, k=10)
+    scores, row_numbers = index.search(queries, k=10)
 
 Importing touches no driver; the first call does.
 """
@@ -46,7 +46,7 @@ __all__ = [
 ]
 __version__ = _library.text_of(_library.lib.bitmill_version())
 
-# A pickle names its class, and only the public names are promised.
+# A pickle records its class's module, and only the public module's name is stable.
 for _name in __all__:
     globals()[_name].__module__ = __name__
 

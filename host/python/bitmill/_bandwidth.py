@@ -1,4 +1,4 @@
-"""The command's survey of a device's memory."""
+"""The function bandwidth, which runs `bitmill bandwidth` in a child process."""
 
 import json
 import subprocess
@@ -27,15 +27,16 @@ def bandwidth(
     strides: Iterable[int] | None = None,
     device: DeviceLike = None,
 ) -> dict[str, Any]:
-    """Measures the device's memory, which takes some seconds and runs in a process of its own.
+    """Measures the device's memory bandwidth. It takes some seconds, in a separate process.
 
     Args:
-        size: Of each buffer, in bytes or as "1GiB". Default: well beyond the cache.
-        offsets: Those to sweep, in floats.
-        strides: Likewise.
+        size: The size of each buffer, in bytes or as text such as "1GiB". The default is much
+            larger than the cache.
+        offsets: The offsets to measure, in floats.
+        strides: The strides to measure, in floats.
 
     Returns:
-        The document of `bitmill bandwidth --json`.
+        The document that `bitmill bandwidth --json` prints.
     """
     prepare_drivers()
     options = {

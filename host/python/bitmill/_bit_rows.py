@@ -1,4 +1,4 @@
-"""Rows that come as one Python object each: RDKit's vectors, integers as hashes, and bytes."""
+"""Decodes rows that are one Python object each: RDKit's vectors, integer hashes, and bytes."""
 
 import sys
 from collections.abc import Sequence
@@ -58,7 +58,7 @@ def decode_rdkit_vectors(vectors: Sequence[Any], name: str, hints: Hints) -> Dec
 
 
 def decode_count_vectors(vectors: Sequence[Any], length: int, name: str, hints: Hints) -> Decoded:
-    """RDKit's Tanimoto of counts is not that of bits, so the caller must say what it wants."""
+    """Requires an explicit metric, because RDKit's Tanimoto of counts differs from that of bits."""
     if hints.needs_metric:
         raise ValueError(
             f"{name} holds RDKit's counts; pass metric='cosine', 'dot' or 'l2' to compare the "
@@ -72,7 +72,7 @@ def decode_count_vectors(vectors: Sequence[Any], length: int, name: str, hints: 
 
 
 def fingerprints_of_positions(sets: Sequence[Any], bits: int, name: str) -> Decoded:
-    """Each set lists the positions of one row's set bits."""
+    """Packs fingerprints that are given as lists of the positions of their set bits."""
     rows = np.repeat(np.arange(len(sets)), [len(positions) for positions in sets])
     positions = np.concatenate(sets).astype(np.int64)
     if not 0 < bits <= MOST_BITS or (positions < 0).any() or (positions >= bits).any():
@@ -96,13 +96,13 @@ def decode_integers(integers: Sequence[int], name: str, hints: Hints) -> Decoded
         return Decoded(np.array(integers, np.int64 if fits_int64 else np.float64))
     if hints.expects_hashes or lowest < -(2**63) or highest >= 2**64:
         return decode_hashes(integers, name, hints)
-    # What an array of 64-bit words means is decided later, against the index.
+    # The C reader decides whether 64-bit words are one row or hashes, by looking at the index.
     words = np.array([integer % 2**64 for integer in integers], np.uint64)
     return Decoded(words.view(np.int64) if fits_int64 else words)
 
 
 def decode_hashes(hashes: Sequence[int], name: str, hints: Hints) -> Decoded:
-    """A negative hash is in two's complement, as databases without unsigned integers store it."""
+    """Packs integer hashes. Negative ones are in two's complement, as SQL databases store them."""
     lengths = [(~each).bit_length() + 1 if each < 0 else each.bit_length() for each in hashes]
     longest = max(lengths)
     bits = hints.hash_bits or max(-(-longest // WORD_BITS), 1) * WORD_BITS
@@ -117,7 +117,7 @@ def decode_hashes(hashes: Sequence[int], name: str, hints: Hints) -> Decoded:
 
 
 def decode_byte_strings(cells: Sequence[bytes], name: str, hints: Hints) -> Decoded:
-    """Each cell is a row of packed bits. Its bytes could also be floats, so they are no vector."""
+    """Reads each cell as packed bits. Bytes have no element type, so they cannot be vectors."""
     if hints.are_numbers:
         raise ValueError(
             f"{name} holds bytes, whose type of number is unknown; convert each cell first, as "

@@ -1,4 +1,4 @@
-"""Adding, replacing and removing rows. Each function makes the next snapshot of an index."""
+"""Adds, replaces and removes rows. Each function returns a new snapshot of the index."""
 
 import os
 import threading
@@ -17,7 +17,7 @@ from ._snapshot import Names, RowNumbers, Snapshot, new_index_place, numbers_in
 
 
 class ChangeLock:
-    """Lets one thread at a time change an index, and raises where waiting would never end."""
+    """Lets one thread at a time change an index. It raises RuntimeError instead of deadlocking."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
@@ -42,7 +42,7 @@ locks: weakref.WeakSet[ChangeLock] = weakref.WeakSet()
 
 
 def renew_locks() -> None:
-    """A thread that held a lock when its process forked does not exist in the child."""
+    """Replaces the locks after a fork, since a thread that held one is gone in the child."""
     for each in locks:
         each.lock = threading.Lock()
 
@@ -54,7 +54,7 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork
 def insert_one_plainly(
     snapshot: Snapshot, row: RowsLike, ids: IdsLike | None, replaces: bool
 ) -> tuple[Snapshot, Array] | None:
-    """A short cut for one row that C can read where it lies. None if `insert` is needed."""
+    """The fast path for one row that C can read in place. Returns None if `insert` is needed."""
     info = snapshot.info
     if type(row) is not np.ndarray or row.shape[:-1] not in ((), (1,)) or not info.next_row:
         return None
@@ -88,7 +88,7 @@ def insert(
     settings: CData,
     progress: Progress,
 ) -> tuple[Snapshot, Array]:
-    """With `replaces`, the new rows take the place of those that have their ids."""
+    """Adds rows. With `replaces`, it also removes the rows that have the same ids."""
     given = Rows(rows, b"rows", has_ids=ids is not None)
     encoded = given.read(lib.bridge_read_new_rows, settings, snapshot)
     own_ids = give_ids(encoded, ids)

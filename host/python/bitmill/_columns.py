@@ -1,8 +1,8 @@
-"""Columns of pandas, Arrow and Polars as NumPy arrays.
+"""Converts columns of pandas, Arrow and Polars to NumPy arrays.
 
-A column of vectors becomes a matrix, and any other column an array of one axis. NumPy has no null,
-so a null is refused, with its row. None of the three libraries is imported here: whoever has one
-of their columns has imported it already.
+A column of vectors becomes a matrix, and any other column becomes a 1-D array. NumPy has no null,
+so a null raises an error that names its row. None of the three libraries is imported here, because
+a caller who has such a column has already imported its library.
 """
 
 import numbers
@@ -32,7 +32,7 @@ def is_column(value: object) -> bool:
 
 
 def column_values(column: Any, name: str) -> Array:
-    """Takes what `is_column` accepts. The result may share the column's memory."""
+    """Converts a column that `is_column` accepts. The result may share the column's memory."""
     if is_instance(column, "pyarrow", "Array", "ChunkedArray"):
         return arrow_values(column, name)
     if is_instance(column, "polars", "Series"):
@@ -61,7 +61,7 @@ def is_arrow_list(arrow_type: Any) -> bool:
 
 
 def arrow_values(column: Any, name: str) -> Array:
-    """Arrow keeps the elements of all lists side by side, which is already a matrix in C order."""
+    """Arrow stores the elements of all lists contiguously, which is a matrix in C order."""
     pyarrow = sys.modules["pyarrow"]
     if isinstance(column, pyarrow.ChunkedArray):
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
@@ -72,7 +72,7 @@ def arrow_values(column: Any, name: str) -> Array:
     if isinstance(column, pyarrow.ExtensionArray):
         if column.type.extension_name == "arrow.uuid":
             return np.array(column.to_pylist(), object)
-        column = column.storage  # a tensor's is a fixed-size list
+        column = column.storage  # for a tensor type, a fixed-size list
     shape: tuple[int, ...] = (len(column),)
     if is_arrow_list(column.type):
         width = getattr(column.type, "list_size", None)
@@ -87,7 +87,7 @@ def arrow_values(column: Any, name: str) -> Array:
 
 
 def polars_values(column: Any, name: str) -> Array:
-    """Polars can do this without pyarrow, which its users need not have."""
+    """Converts a Polars column without pyarrow, which may not be installed."""
     polars = sys.modules["polars"]
     if column.null_count():
         refuse_null(column.is_null(), name)
@@ -123,9 +123,10 @@ def pandas_values(column: Any, name: str) -> Array:
 
 
 def typed_cells(cells: Array, name: str) -> Array:
-    """Gives an array of objects a type, if they are vectors, numbers or booleans.
+    """Converts an array of objects to a typed array, if they are vectors, numbers or booleans.
 
-    Anything else stays as it is, including integers beyond int64, which NumPy might round.
+    Other arrays are returned unchanged. That includes integers beyond int64, which NumPy might
+    round.
     """
     if not len(cells):
         return np.empty(0)

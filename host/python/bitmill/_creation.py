@@ -1,4 +1,4 @@
-"""The ways in which an index comes to a device."""
+"""Creates an index on a device from rows, or loads it from an index file."""
 
 import os
 
@@ -29,7 +29,7 @@ def require_metric(snapshot: Snapshot, metric: str | None) -> None:
 
 
 def give_ids(args: CData, ids: IdsLike | None) -> Ids | None:
-    """Returns what `args` then points into."""
+    """Points `args` at the ids. The caller must keep the result alive while `args` is in use."""
     if ids is None:
         return None
     if args.ids or args.integer_ids:
@@ -54,7 +54,7 @@ def create(
     device_memory: int | None,
     progress: Progress,
 ) -> Snapshot:
-    """`rows` have been read as a database."""
+    """Creates an index from `rows`, which bridge_read_database has already read."""
     if rows.encoded.file:
         if ids is not None:
             raise ValueError("ids is for rows that have none, but the file is an index")
@@ -67,7 +67,8 @@ def create(
         run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
     except MemoryError:
         rows.leave_device()
-        # Some rows must stream. Unlike a new index, an add keeps its own copy of those.
+        # Some rows must be streamed. bitmill_index_create would keep pointing at the caller's rows,
+        # so create an empty index and add the rows, which copies them.
         fields = ("input", "row_bytes", "ids", "integer_ids", "offset")
         batch = new_struct(
             "bitmill_rows", count=args.rows, **{name: getattr(args, name) for name in fields}

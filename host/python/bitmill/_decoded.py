@@ -1,4 +1,4 @@
-"""What a decoder of rows is told, and what it returns. `_decoding` chooses the decoder."""
+"""The input (Hints) and the output (Decoded) of the decoders that `_decoding` chooses from."""
 
 from dataclasses import dataclass
 
@@ -26,7 +26,7 @@ class Hints:
     width: int = 0  # the index's dimensions
 
     def refuse_all_but(self, *allowed: str, source: str) -> None:
-        """A keyword that is ignored would leave the caller with other rows than it meant."""
+        """Refuses keywords that do not apply, since ignoring one could select the wrong rows."""
         for keyword in TABLE_KEYWORDS:
             if keyword not in allowed and getattr(self, keyword) is not None:
                 raise ValueError(f"{source}, so {keyword} does not apply")
@@ -34,12 +34,12 @@ class Hints:
 
 @dataclass
 class Decoded:
-    """Rows as an array, with all that their source says about them."""
+    """Rows as an array, with the ids, metric and other facts that their source provides."""
 
     rows: Array
     ids: list[str] | Array | None = None
     metric: str | None = None
     column_names: list[str] | None = None
     fingerprint_bits: int = 0  # if not 0, the rows are bytes with the low bit first, as in FPS
-    hash_bits: int = 0  # if not 0, they are bytes of one number each, from its high bit down
-    is_single: bool = False  # the source was one row, and not a collection that has one
+    hash_bits: int = 0  # if not 0, each row is the bytes of one number, high bit first
+    is_single: bool = False  # the source was a single row, not a list of one row

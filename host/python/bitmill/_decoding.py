@@ -1,6 +1,7 @@
-"""Decodes rows in any form that Python can hold, or read through a library, into one description.
+"""Decodes rows from Python objects, and from files of other libraries, into a Decoded.
 
-What the rows then mean, such as bits or numbers, is decided by the code that the command uses too.
+The C code in host/intake/, which the command uses too, then decides whether the rows are bits or
+vectors.
 """
 
 import os
@@ -17,7 +18,7 @@ from ._library import CData, c_path, lib, text_of
 
 
 def hints_of(settings: CData, index: Any, *, are_queries: bool, has_ids: bool) -> Hints:
-    """Takes a struct row_settings, and the snapshot that the rows are for, or None."""
+    """Builds Hints from a struct row_settings, and the snapshot that the rows are for, if any."""
     hints = Hints(are_queries=are_queries, needs_ids=not (are_queries or has_ids))
     for keyword in TABLE_KEYWORDS:
         text = getattr(settings.file, keyword)
@@ -40,7 +41,7 @@ def hints_of(settings: CData, index: Any, *, are_queries: bool, has_ids: bool) -
 
 
 def decode_file(path: os.PathLike[str], hints: Hints) -> Decoded | None:
-    """Returns None for a file that bitmill's own readers take."""
+    """Decodes a file of another library. Returns None for a file that the C readers handle."""
     name = os.fsdecode(path)
     foreign_format = text_of(lib.bridge_foreign_format(c_path(path)))
     if foreign_format == "parquet":
@@ -53,12 +54,12 @@ def decode_file(path: os.PathLike[str], hints: Hints) -> Decoded | None:
 
 
 def is_integer(value: object) -> bool:
-    """Whether it could be a hash. NumPy's narrower integers are elements of a row instead."""
+    """Whether a value could be a hash. NumPy's narrower integers are elements of a row."""
     return type(value) is int or (isinstance(value, np.integer) and value.itemsize == 8)
 
 
 def is_row_of_frame(value: Any, hints: Hints) -> bool:
-    """Whether it is one row of numbers for an index, with the names of its columns as labels."""
+    """Whether a value is a pandas Series that holds one row, indexed by column names."""
     return (
         is_instance(value, "pandas", "Series")
         and len(value) == hints.width > 0
@@ -68,7 +69,7 @@ def is_row_of_frame(value: Any, hints: Hints) -> bool:
 
 
 def decode(value: Any, name: str, hints: Hints) -> Decoded:
-    """Rows that are in memory."""
+    """Decodes rows that are in memory."""
     if type(value) is not np.ndarray and (columns := columns_of(value)) is not None:
         return decode_table(columns, name, hints)
     hints.refuse_all_but(source=f"{name} is neither a table nor a file")
@@ -85,7 +86,7 @@ def decode(value: Any, name: str, hints: Hints) -> Decoded:
 
 
 def decode_cells(cells: Any, name: str, hints: Hints) -> Decoded:
-    """A matrix, one row of numbers, or a sequence with one object for each row."""
+    """Decodes a matrix, one row of numbers, or a sequence with one object for each row."""
     holds_objects = isinstance(cells, np.ndarray) and cells.dtype == object and cells.ndim == 1
     if (holds_objects or isinstance(cells, list | tuple)) and len(cells):
         if _bit_rows.is_rdkit_vector(cells[0]):
@@ -113,7 +114,7 @@ def decode_table(columns: list[Column], name: str, hints: Hints) -> Decoded:
     else:
         decoded = decode_cells(cells, name, hints)
         names = [column.name for column in table.values]
-        if is_scalar and not all(map(str.isdecimal, names)):  # mere numbers are no names
+        if is_scalar and not all(map(str.isdecimal, names)):  # 0, 1, 2 are default names
             decoded.column_names = names
     if hints.needs_ids:
         decoded.ids = table.ids()

@@ -1,4 +1,4 @@
-"""Devices, and the one context that the process keeps for each."""
+"""Lists OpenCL devices, and keeps one bitmill context for each device that is used."""
 
 import functools
 import os
@@ -39,8 +39,8 @@ class Device:
     compute_units: int
     memory_bytes: int
     max_allocation_bytes: int
-    unified_memory: bool  #: it computes in the host's memory
-    problem: str | None  #: why bitmill never chooses it by itself
+    unified_memory: bool  # : whether the device uses the host's memory
+    problem: str | None  # : why bitmill never chooses the device by default, or None
 
 
 @dataclass(frozen=True)
@@ -51,7 +51,7 @@ class DeviceList:
 
 
 class CommandQueue(Protocol):
-    """pyopencl's."""
+    """A pyopencl.CommandQueue."""
 
     @property
     def int_ptr(self) -> int: ...
@@ -139,7 +139,8 @@ class Context:
         return ordinal if ordinal >= 0 else None
 
 
-# By every name that has led to them. Threads that race agree through setdefault.
+# Each context is stored under every name that was used to ask for it. setdefault makes racing
+# threads agree on one context.
 contexts: dict[object, Context] = {}
 
 

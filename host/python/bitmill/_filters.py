@@ -1,4 +1,4 @@
-"""Filters: from the `only` and `exclude` that users give to the library's bitmill_filter."""
+"""Converts the arguments `only` and `exclude` to the library's bitmill_filter."""
 
 from collections.abc import Iterable, Sized
 from typing import Any, TypeAlias
@@ -24,7 +24,7 @@ class Filter:
         raise TypeError("a Filter cannot be pickled; make it anew with Index.filter")
 
 
-# What can be hits of one query, and of each of several.
+# A Choice is the filter of one query. Choices is one filter for all queries, or one for each query.
 Choice: TypeAlias = Names | RowNumbers | Filter
 Choices: TypeAlias = Choice | Iterable[Choice]
 
@@ -71,7 +71,7 @@ def filter_of(snapshot: Snapshot, only: Any, exclude: Any) -> Filter:
 
 
 def is_choice(item: object) -> bool:
-    """Whether an item of a list names any number of rows, and not a single one."""
+    """Whether an item of a list is a whole filter, and not a single row number or id."""
     if isinstance(item, Filter | RowNumbers):
         return True
     return (
@@ -80,7 +80,7 @@ def is_choice(item: object) -> bool:
 
 
 def split_by_query(choices: Any) -> tuple[Any, bool]:
-    """A list with a choice for each query and True, or else the one choice and False."""
+    """Returns (a list with a filter for each query, True), or (one filter for all, False)."""
     if not is_choice(choices) or isinstance(choices, Filter | RowNumbers):
         return choices, False
     if hasattr(choices, "to_pylist"):  # Arrow's scalars do not show whether they are lists
@@ -115,7 +115,7 @@ def require_one_for_each(choices: Sized, what: str, count: int) -> None:
 
 
 def filters_for_queries(snapshot: Snapshot, only: Any, exclude: Any, count: int) -> list[Filter]:
-    """One for each of `count` queries, or a single one for all."""
+    """Returns a filter for each of `count` queries, or a single filter for all of them."""
     (only, many_only), (exclude, many_excluded) = split_by_query(only), split_by_query(exclude)
     if not (many_only or many_excluded):
         return [filter_of(snapshot, only, exclude)]

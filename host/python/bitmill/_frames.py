@@ -1,8 +1,12 @@
-"""Tables whose columns have types: data frames, Arrow tables, and Parquet and Arrow files.
+"""Chooses the rows and ids of a data frame, an Arrow table, or a Parquet or Arrow file.
 
-The rules are those of text tables. The rows are one column of vectors, or else all columns of
-numbers. A column that is named like an id is never a dimension. Whatever is in doubt is refused,
-with the keyword that settles it.
+The rules are those of text tables. The rows are one column of vectors, or else all numeric columns.
+A column that is named like an id is never a dimension. A table is refused, with the keyword that
+resolves the ambiguity, if:
+    several columns could be the rows, or the ids;
+    the ids would be its only text column, but that column has repeated values;
+    its first or last numeric column holds whole numbers beside fractions, or counts up by one;
+    it has no column of vectors, and a column holds bytes, objects, or numbers as text.
 """
 
 import enum
@@ -40,7 +44,7 @@ class Kind(enum.Enum):
 class Column:
     name: str
     kind: Kind
-    fetch: Callable[[], Any]  # returns the library's own column, which a file reads only now
+    fetch: Callable[[], Any]  # returns the column; a file reads it only on this call
     is_label: bool = False  # part of a pandas index, and so never a dimension
 
     @property
@@ -109,7 +113,7 @@ def kind_of_pandas_column(column: Any) -> Kind:
 
 
 def range_column(label: dict[str, Any], row_count: int) -> Column:
-    """pandas stores an index of evenly spaced integers as their range alone."""
+    """Rebuilds a pandas RangeIndex, which a file stores only as its start, stop and step."""
 
     def fetch() -> Any:
         values = np.arange(label["start"], label["stop"], label["step"])
@@ -124,7 +128,7 @@ def range_column(label: dict[str, Any], row_count: int) -> Column:
 
 
 def arrow_columns(schema: Any, row_count: int, fetch: Callable[[int], Any]) -> list[Column]:
-    """`fetch` gives the column at a position. pandas stores its index as columns, and says so."""
+    """Lists a schema's columns, including a pandas index. `fetch` reads a column by position."""
     labels = (schema.pandas_metadata or {}).get("index_columns", ())
     ranges = [
         range_column(label, row_count)
@@ -164,7 +168,7 @@ def columns_of(frame: Any) -> list[Column] | None:
 
 
 def numbers_of(objects: Array, name: str) -> Array:
-    """Converts decimals. Integers that are still objects are beyond int64, and may be hashes."""
+    """Converts Decimal objects to floats. Integers beyond int64 stay, since they may be hashes."""
     for row, cell in enumerate(objects):
         if not isinstance(cell, numbers.Number | np.bool_):
             raise TypeError(f"{name}: row {row} is {cell!r}, which is no number")
@@ -173,7 +177,7 @@ def numbers_of(objects: Array, name: str) -> Array:
 
 
 def matrix_of(columns: Sequence[Column], table_name: str) -> Array:
-    """Columns of numbers side by side, in a type that suits them all."""
+    """Stacks numeric columns into a matrix, in a type that holds them all."""
     parts = []
     for column in columns:
         name = f"{table_name}, column {column.name!r}"
@@ -196,7 +200,7 @@ def listed(columns: Sequence[Column]) -> str:
 
 
 def ids_in(values: Array, name: str) -> list[str] | Array:
-    """Integers stay integers. UUIDs become their text, and bytes are taken as UTF-8."""
+    """Converts a column to ids. Integers stay integers, UUIDs become text, and bytes are UTF-8."""
     if values.ndim != 1 or values.dtype.kind not in "iuOSUT":
         raise TypeError(f"{name} holds {values.dtype}; ids must be strings or integers")
     if values.dtype.kind in "iu":
@@ -245,7 +249,7 @@ class Table:
             raise ValueError(f"{name}: column {id_column!r} cannot be both the ids and the rows")
 
     def find(self, key: str, keyword: str) -> Column:
-        """Takes a column's name, or else its position from 1."""
+        """Finds a column by its name, or else by its position from 1."""
         found = [column for column in self.all_columns if column.name == key]
         if not found and key.isdecimal() and 1 <= int(key) <= len(self.all_columns):
             return self.all_columns[int(key) - 1]
@@ -257,7 +261,7 @@ class Table:
         return found[0]
 
     def find_range(self, keys: str) -> list[Column]:
-        """Takes "FIRST-LAST". Numbers are positions here, even in a frame with numbered columns."""
+        """Finds the columns "FIRST-LAST". Numbers are positions, even if names are numbers."""
         ends = [
             int(end) - 1 if end.isdecimal() else self.all_columns.index(self.find(end, "columns"))
             for end in keys.split("-", 1)
@@ -301,7 +305,7 @@ class Table:
         return values
 
     def refuse_doubtful_ends(self, matrix: Array) -> None:
-        """Ids and class labels are often the first or the last column, under any name."""
+        """Refuses a first or last column that looks like ids or class numbers."""
         if len(self.values) < 2 or matrix.dtype.kind not in "iuf":
             return
         for column, cells in (self.values[0], matrix[:, 0]), (self.values[-1], matrix[:, -1]):
@@ -317,7 +321,7 @@ class Table:
                 )
 
     def rows(self) -> Array:
-        """A matrix, or one axis if a single column holds bytes or objects."""
+        """Returns a matrix, or a 1-D array if a single column holds bytes or objects."""
         first = self.values[0]
         if len(self.values) > 1 or first.holds_numbers:
             matrix = matrix_of(self.values, self.name)
@@ -329,7 +333,7 @@ class Table:
         return parse_lists(cells, name) if first.kind == Kind.TEXT else cells
 
     def ids(self) -> list[str] | Array | None:
-        """Call it only if ids are needed, since a table of queries may leave them in doubt."""
+        """Returns the ids. Skip this for queries, whose id column is allowed to be ambiguous."""
         column = self.id_column or self.default_id_column()
         left_out = [each for each in self.all_columns if each not in (*self.values, column)]
         if left_out:

@@ -1,4 +1,4 @@
-"""Ids on their way to the library: all strings, or all integers."""
+"""Converts ids, which are all strings or all integers, to the form that the library takes."""
 
 from collections.abc import Iterable
 from typing import Any, TypeGuard
@@ -26,7 +26,7 @@ def text_of_id(name: str | bytes) -> bytes:
 
 
 def flat_items(value: Any, what: str) -> Array | list[Any]:
-    """A flat array if the value has a type of numbers or booleans, and otherwise a list."""
+    """Flattens a value to an array if its dtype is numeric or boolean, and otherwise to a list."""
     if isinstance(value, TEXT) or not isinstance(value, Iterable):
         return [value]
     value = from_foreign(value, what)
@@ -37,7 +37,7 @@ def flat_items(value: Any, what: str) -> Array | list[Any]:
 
 
 def integer_ids(items: Array | list[Any]) -> Array:
-    """The library refuses those that are negative."""
+    """Converts ids to int64. The library checks for negative ids."""
     largest = max(items, default=0) if isinstance(items, list) else items.max(initial=0)
     try:
         if int(largest) <= LARGEST_ID:
@@ -71,14 +71,14 @@ class Ids:
         self.texts = ffi.from_buffer("char *[]", starts)
 
     def give_to(self, args: CData) -> None:
-        """Takes a bitmill_index_args, which then points into this object."""
+        """Points a bitmill_index_args at these ids, so this object must outlive it."""
         if self.count != args.rows:
             advice = "; a column is named by id_column=" if self.count == 1 else ""
             raise ValueError(f"there are {self.count} ids for {args.rows} rows{advice}")
         args.ids, args.integer_ids = self.texts, self.integers
 
     def require_kind_of(self, info: CData) -> None:
-        """Takes the bitmill_index_info of the index that the ids are for."""
+        """Raises unless these ids and the index's ids are both strings or both integers."""
         if not (self.count and info.has_ids and info.next_row):
             return
         if self.are_integers != bool(info.has_integer_ids):

@@ -1,4 +1,4 @@
-"""The index as users see it."""
+"""The public class Index. It checks arguments, and passes the work to the other modules."""
 
 import multiprocessing
 import os
@@ -34,31 +34,58 @@ def require_cutoff(method: str, threshold: Number | None, radius: Number | None)
 
 
 class Index:
-    """Rows of bits or of numbers on a device, ready for exact search.
+    """Vectors or rows of bits on a device, ready for exact search.
 
-    Rows are numbered from 0 as they are added, and a number is never used again. Wherever rows are
-    named, integers are numbers and strings are ids. An index with integer ids instead takes and
-    returns those ids wherever another takes and returns numbers. Threads may share an index.
+    Each row gets a row number, counted from 0 as rows are added. A row number is never reused.
+    Where a method selects rows, it takes row numbers, string ids, or a boolean mask with an entry
+    for each row number. An index with integer ids takes and returns those ids in place of row
+    numbers.
+
+    Threads may share an index. Pickling an index writes it to a temporary file, and keeps its
+    `device`. A forked worker that receives an index raises DeviceError when it uses the index.
 
     Args:
-        rows: A matrix with a row for each item, a data frame, a column of vectors, or a list of
-            RDKit's vectors or of integers as hashes. It is copied.
-        metric: "cosine", "dot" or "l2" (squared) takes the rows as numbers. "hamming", "tanimoto",
-            "dice" or "tversky" takes them as bits: 0/1, -1/+1, or packed into uint8. The default
-            is cosine for floats, Tanimoto for fingerprints, and Hamming for other bits.
-        ids: A string for each row, which may repeat; or a unique integer from 0 to 2^63 - 1.
-        code_bits: 1 scans vectors in an eighth of the memory, but can miss hits. 8 is exact.
-        encoding: How numbers become bits: "bits", "packed", "packed-128" or "sign".
-        bits: The length of a packed row, without its padding.
-        bit_order: "big" as from numpy.packbits, or "little" as from RDKit. It matters only where
-            packed rows or hex meet rows of another kind.
-        device: "cpu", "gpu", "0:1", part of a name, or one of `devices()`; or a pyopencl queue.
-            Default: where a tensor or a pyopencl array of rows is, and else the best.
-        devices: In its place, several that share the rows: "all", a list, or a dict of weights.
-        device_memory: The most bytes that rows may take on each; the rest stream. Default: half.
-        progress: True for a tqdm bar, or a function that takes the fraction that is done.
-        file_keywords: `word`, the bits in each integer of packed rows: 8, 16, 32 or 64. The others
-            say how a file is read; see `from_file`.
+        rows: A matrix, a data frame, a column of vectors, a GPU tensor, a `pathlib.Path`, or one of
+            the forms below. The index keeps its own copy.
+        metric: For vectors, "cosine", "dot" or "l2" (the squared distance). For bits, "hamming",
+            "tanimoto", "dice" or "tversky". The default is cosine for floats, Tanimoto for
+            fingerprints, and Hamming for values that are all 0/1 or all -1/+1. Other integers need
+            a metric.
+        ids: A string for each row, or a unique integer from 0 to 2^63 - 1. Strings may repeat, and
+            bytes are read as UTF-8. Ids that come from a text file stay strings, even if they are
+            digits.
+        code_bits: 8, the default, finds every hit. 1 scans an eighth of the memory, but can miss
+            hits.
+        encoding: How the array holds bits: "bits", "packed", "packed-128" or "sign". By default,
+            uint8 is packed unless all its values are 0 or 1.
+        bits: The number of bits in a packed row, without its padding.
+        bit_order: "big" if the high bit of each packed word comes first, as in numpy.packbits and
+            FPSim2's arrays. "little" if the low bit does, as in FPS and RDKit's
+            BitVectToBinaryText. It matters only when packed rows or hex are compared with rows in
+            another form.
+        device: "cpu", "gpu", "0:1", part of a name, one of `devices()`, or a pyopencl queue. The
+            default is the device that holds `rows`, or else the best device. bitmill keeps a
+            queue's OpenCL context until the process ends.
+        devices: In place of `device`, several devices that divide the rows among them: "all", a
+            list, or a dict of weights.
+        device_memory: The most bytes that rows may take on each device. The other rows are streamed
+            from a private copy. The default is half of the device's memory.
+        progress: True shows a tqdm bar. A function is called with the fraction that is done.
+        file_keywords: `word` gives the bits in each integer of packed rows: 8, 16, 32 or 64. For
+            the others, see `from_file`.
+
+    Rows and queries may also be:
+        RDKit's bit vectors: A list of ExplicitBitVect, or of SparseBitVect folded to at most 65,536
+            bits.
+        RDKit's count vectors: "cosine", "dot" or "l2" compares the counts. "tanimoto" with
+            encoding="sign" compares which features occur.
+        Hashes: A 1-D uint64 array, a stack of 8 x 8 booleans, or a list of Python integers of any
+            size. The integers have `bits` bits, or else the fewest 64-bit words that hold the
+            largest. Negative integers are in two's complement. A list of only 0, 1 and -1 is one
+            row of bits, so pass such a hash without the list.
+
+    An Arrow or Polars column of float32, float16, int8 or uint8 vectors in one chunk goes to the
+    device without a copy on the host.
     """
 
     def __init__(
@@ -102,7 +129,7 @@ class Index:
         self._writes_to_file = False
 
     def _change(self, step: Callable[[Snapshot], tuple[Snapshot, Result]]) -> Result:
-        """Every change goes through here. A search sees the snapshot before it or after it."""
+        """Applies a change. A concurrent search sees the snapshot before it or after it."""
         with self._changing:
             if self._writes_to_file:
                 self._snapshot, result = _index_files.commit(self._snapshot, step)
@@ -114,18 +141,25 @@ class Index:
     def from_file(
         cls, path: str | os.PathLike[str], metric: str | None = None, **keywords: Any
     ) -> "Index":
-        """Reads what `bitmill search` does: an array, fingerprints, a text table or an index.
+        """Builds an index from a file: an array, fingerprints, a text table or an index file.
 
-        With their libraries installed, it also reads Parquet, Arrow, HDF5, FAISS's flat indexes and
-        FPSim2's databases, with their ids, and their metric unless another is given.
+        If their libraries are installed, it also reads Parquet, Arrow, HDF5, FAISS's flat indexes
+        and FPSim2's databases. The index gets the file's ids, and the file's metric unless you pass
+        another. FAISS records no bit order, so its binary rows are read as packed bytes.
 
-        The keywords are those of `Index`, and these, which act as the command's options do:
-            array: The name of one array in an .npz, .safetensors or HDF5 file.
-            column: A table's column of hashes: its name in the header, or its number from 1.
-            id_column: Its column of ids, or "none".
-            digits: "hex", "decimal" or "binary", for hashes that could be more than one.
+        It takes the keywords of `Index`, and those below. They also apply wherever a data frame or
+        a `pathlib.Path` supplies rows or queries. A column is given by its name, or by its position
+        from 1.
+
+        Args:
+            array: The name of an array in an .npz, .safetensors or HDF5 file.
+            column: The one column that holds the rows, as vectors, hashes, bytes or RDKit's
+                vectors.
+            columns: The numeric columns that hold the rows, as "FIRST-LAST".
+            id_column: The column that holds the ids, or "none".
+            digits: The base of hashes in text: "hex", "decimal" or "binary".
             header: Whether a first line of numbers is a header.
-            decimal: "point" or "comma".
+            decimal: The decimal mark: "point" or "comma".
         """
         return cls(Path(path), metric, **keywords)
 
@@ -143,8 +177,9 @@ class Index:
         """Loads a file from `save` or from `bitmill index create`. Changes stay in memory.
 
         Args:
-            may_stream: A promise that only bitmill writes into the file while the index lives.
-                Rows that do not fit on the device are then read from it, and not copied.
+            may_stream: Pass True if only bitmill will write to the file while the index exists.
+                Rows that do not fit on the device are then streamed from the file, and not from a
+                private copy.
         """
         index = cls.__new__(cls)
         device = one_or_several(device, devices)
@@ -156,19 +191,19 @@ class Index:
 
     @classmethod
     def open(cls, path: str | os.PathLike[str], **keywords: Any) -> "Index":
-        """As `load`, with the same keywords, but every change goes straight to the file.
+        """Loads an index file as `load` does, but writes every change to that file.
 
-        A change waits for the file's lock, takes in what other writers have committed, and is on
-        the disk when it returns. One that fails leaves the file as it was.
+        A change waits for the file's lock, reads what other writers have committed, and is on the
+        disk when it returns. A change that fails leaves the file as it was.
         """
         index = cls.load(path, **keywords)
         index._writes_to_file = True
         return index
 
     def refresh(self, *, progress: Progress = False) -> bool:
-        """Takes in what others have written to the index's file. Returns whether there was any.
+        """Reads other writers' changes to the index file, and returns whether there were any.
 
-        It reads only the new bytes, unless the file was compacted or replaced. The index must come
+        Only the new bytes are read, unless the file was compacted or replaced. The index must come
         from `open`, or from `load` with no changes since.
         """
         with self._changing:
@@ -208,32 +243,42 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> tuple[Array, Array]:
-        """Finds the best `k` rows for each query, by best score and then by lower row.
+        """Finds the best `k` rows for each query. Equal scores are ordered by row number.
 
         Args:
-            queries: Rows like the index's, one such row, or the ids of its own rows. Without
-                any, each row is searched among the others.
-            threshold: The least similarity that is a hit.
-            radius: The greatest distance that is a hit.
-            exclusive: A score that equals the threshold or the radius is no hit.
-            earlier: Without queries, search each row only among those with lower numbers.
-            only: The rows that can be hits: numbers, ids, a boolean for each number, or a `Filter`.
-                A list of such, or a 2-D array, has one for each query.
-            exclude: The rows that cannot, for all queries or for each.
-            metric: For bits, another metric than the index's own.
+            queries: Rows in any form that `Index` takes, a single row, or string ids of the index's
+                own rows. For integer ids, pass `index.rows(ids)`. Without queries, each row is
+                searched among the other rows.
+            threshold: The least similarity of a hit: a float, a Fraction, or text such as "2/3". A
+                float within a few ulp of a short decimal, such as 1 - 0.7, means that decimal. The
+                same holds for `alpha` and `beta`.
+            radius: The greatest distance of a hit.
+            exclusive: Leave out rows whose score equals the threshold or the radius.
+            earlier: Without queries, search each row only among rows with lower row numbers.
+            only: The rows that may be hits: row numbers, ids, a boolean mask or a `Filter`. A list
+                of these, or a 2-D array, gives each query its own filter. In a 2-D array, -1 and
+                None are padding, so the hits of one search can be the filter of the next.
+            exclude: The rows that may not be hits, for all queries or for each query.
+            metric: For bits, a metric to use in place of the index's own.
             alpha: For Tversky, the weight of the bits that only the query has.
             beta: For Tversky, the weight of the bits that only the row has.
-            candidates: With `code_bits=1`, the rows to score. Default: 10 k, and at least 100.
-            return_ids: Give ids in place of row numbers, with None for a missing hit.
-            out: Two arrays or tensors for the scores and the rows, which are filled and returned.
-            encoding: As for `Index`, where the queries are encoded otherwise than the rows.
-            bit_order: Likewise.
-            file_keywords: `bits` and `word` as for `Index`; `ignore_type=True` to compare
-                fingerprints whose #type differs; and for a `Path`, those of `from_file`.
+            candidates: With `code_bits=1`, how many rows get an exact score. The default is 10
+                times k, and at least 100.
+            return_ids: Return ids in place of row numbers, with None for a missing hit. The ids
+                come from the same version of the index as the hits.
+            out: A pair of arrays or tensors for the scores and the row numbers, which are filled
+                and returned. They may be strided, unless they are pyopencl arrays. If the call
+                refuses its input, they are unchanged.
+            encoding, bit_order: As for `Index`, if the queries are encoded differently from the
+                rows.
+            file_keywords: `bits` and `word`, as for `Index`. `ignore_type=True` compares
+                fingerprints even if their #type differs. For a `Path`, see `from_file`.
 
         Returns:
-            Scores and row numbers, each queries x k. Scores are float32 for vectors, int32 for
-            Hamming, and else float64. A missing hit has row -1 and the worst score of that type.
+            Scores and row numbers, best first. Each has the shape queries x k, or k for a single
+                row.
+            Scores are float32 for vectors, int32 for Hamming distance, and otherwise float64.
+            A missing hit has row number -1 and the worst possible score.
         """
         snapshot = self._snapshot
         if return_ids:
@@ -278,14 +323,15 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> tuple[Array, Array, Array]:
-        """Finds all rows that meet a threshold or a radius, or the best `k` of those.
+        """Finds all rows that meet a threshold or a radius, or the best `k` of those rows.
 
-        Without queries, `unique_pairs` lists each pair once, under its lower row. With a `k`, it
-        lists a pair if either row is among the other's best `k`, and needs no threshold or radius.
-        The other arguments are as for `search`.
+        Without queries, `unique_pairs` lists each pair once, under its lower row number. With `k`,
+        it lists a pair if either row is among the other's best `k`, and then needs no threshold or
+        radius. The other arguments are as for `search`.
 
         Returns:
-            Limits, scores and row numbers. Query i has the hits from limits[i] to limits[i + 1].
+            Limits, scores and row numbers. Query i has the slice limits[i]:limits[i + 1].
+            Each query's hits come best first, unlike those of FAISS's range_search.
         """
         if not (unique_pairs and k):
             require_cutoff("range_search", threshold, radius)
@@ -321,7 +367,7 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> Array:
-        """Counts for each query the hits that `range_search` would find, and stores none."""
+        """Counts each query's hits under a threshold or a radius, without storing the hits."""
         require_cutoff("count", threshold, radius)
         snapshot = self._snapshot
         criteria = criteria_of(snapshot.scoring, metric, alpha, beta, threshold, radius, exclusive)
@@ -351,9 +397,10 @@ class Index:
                 `numpy.memmap` that is larger than memory. The other arguments are as for `search`.
 
         Returns:
-            A matrix with a line for each query and a column for each row number, of the scores that
-            `search` would give. A removed row has the worst score of their type. Without queries,
-            the matrix is square, and its diagonal has each row's score with itself.
+            A matrix of queries x row numbers, with the scores that `search` would give.
+            A removed row has the worst possible score.
+            Without queries, the matrix is square, and its diagonal has each row's score with
+                itself.
         """
         snapshot = self._snapshot
         criteria = criteria_of(snapshot.scoring, metric, alpha, beta)
@@ -362,10 +409,17 @@ class Index:
         return scores
 
     def filter(self, *, only: Choice | None = None, exclude: Names | None = None) -> Filter:
-        """Makes a filter to be used in many searches, as their `only`.
+        """Prepares a filter, which any number of searches can take as `only`.
 
-        It stays valid as the index changes. Removed rows in it are ignored. Rows that are added
-        later never pass, even with `exclude`, and neither do rows beyond the end of a mask.
+        The filter is a fixed set of rows, and stays valid as the index changes. Removed rows in it
+        are ignored. Rows that are added or upserted later never pass, even if the filter was made
+        with `exclude`. Rows beyond the end of a short mask never pass either. A filter takes at
+        most one bit for each row of the index, or 8 bytes for each row that it lists.
+
+        These arguments could select other rows than you intend, so they raise ValueError:
+            A boolean pandas Series whose index is not 0, 1, 2 and so on, as after sorting a frame.
+            An integer such as 7, if another row has the string id "7".
+            Integers that are all 0 or 1, one for each row, which are probably meant as a mask.
         """
         if only is None and exclude is None:
             raise TypeError("filter needs `only` or `exclude`")
@@ -384,14 +438,14 @@ class Index:
         beta: Number | None = None,
         progress: Progress = False,
     ) -> tuple[Array, Array]:
-        """Groups the rows. Two are neighbours if their score meets the threshold or the radius.
+        """Clusters the rows. Two rows are neighbours if they meet the threshold or the radius.
 
         Args:
             method: "butina" or "leader", as in RDKit, or "components".
-            reorder: For Butina, count only the neighbours that are still free.
+            reorder: For Butina, count only the neighbours that are not yet in a cluster.
 
         Returns:
-            The cluster of each row number, or -1 for a removed row, and each cluster's centre.
+            The label of each row number (-1 for a removed row), and each cluster's centre.
         """
         require_cutoff("cluster", threshold, radius)
         snapshot = self._snapshot
@@ -429,15 +483,17 @@ class Index:
         """Picks `n` diverse rows by MaxMin: each is the farthest from its nearest earlier pick.
 
         Args:
-            n: The most rows to pick. It may be left out if there is a threshold or a radius.
+            n: The most rows to pick. It is optional if there is a threshold or a radius.
             threshold: Stop once every row is at least this similar to some pick.
             radius: Stop once every row is within this distance of some pick.
             exclusive: A score that equals the threshold or the radius is not near enough.
-            first: The rows to start from, which count towards `n`. Default: the lowest.
-            return_scores: Also give each pick's score against that nearest one.
+            first: The rows to start from, which count towards `n`. The default is the row with the
+                lowest row number.
+            return_scores: Also return each pick's score against its nearest earlier pick.
 
         Returns:
-            The row numbers in picking order, or else (scores, rows) as from `search`.
+            The row numbers, in picking order.
+            With `return_scores`, the scores come first, as from `search`: (scores, row_numbers).
         """
         snapshot = self._snapshot
         if n is None and threshold is None and radius is None:
@@ -472,7 +528,7 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> Array:
-        """Adds rows, and returns their numbers. Either all rows of an index have ids, or none."""
+        """Adds rows, and returns their row numbers. Either all rows have ids, or none do."""
         settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
         return self._insert(rows, ids, False, settings, progress)
 
@@ -486,9 +542,9 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> Array:
-        """As `add`, but it removes the rows that have these ids. No search sees a state between.
+        """Adds rows as `add` does, and atomically removes the rows that had the same ids.
 
-        A frame or a file that has its own ids needs no `ids`.
+        A data frame or a file that has its own ids needs no `ids`.
         """
         settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
         return self._insert(rows, ids, True, settings, progress)
@@ -511,12 +567,14 @@ class Index:
     def remove(
         self, names: Names | None = None, *, rows: Names | None = None, missing: str = "error"
     ) -> int:
-        """Removes rows, and returns how many. The others keep their numbers.
+        """Removes rows, and returns how many. The other rows keep their row numbers.
 
         Args:
-            names: Ids, row numbers, or a boolean for each number.
-            rows: In their place, row numbers, whatever ids the index has.
-            missing: "error" removes nothing if a row is not there. "ignore" removes the others.
+            names: Ids, row numbers or a boolean mask. An integer such as 7 is refused if another
+                row has the string id "7".
+            rows: In place of `names`, row numbers, even if the index has integer ids.
+            missing: If a row is not in the index, "error" raises and removes nothing, and "ignore"
+                removes the other rows.
         """
         if (names is None) == (rows is None):
             raise TypeError("remove takes either the names of rows, or rows= with their numbers")
@@ -525,22 +583,26 @@ class Index:
         return self._change(lambda snapshot: _changes.remove(snapshot, chosen, ignore_missing))
 
     def rows(self, names: Names) -> Array:
-        """Reads rows back as a matrix. Bits are packed if they came so, and else booleans."""
+        """Returns stored rows, selected by ids, row numbers or a boolean mask, as a matrix.
+
+        Bits are packed if they were given packed, and are otherwise booleans. Vectors are float64
+        if the index has an `offset`.
+        """
         snapshot = self._snapshot
         stored = snapshot.read(snapshot.numbers(names, "the list of rows"))
         return decode_rows(stored, snapshot.info, snapshot.model)
 
     def numbers_of(self, ids: IdsLike) -> Array:
-        """The numbers of all rows that have these ids. Integer ids stand for themselves."""
+        """The row numbers of all rows that have these ids. Integer ids are returned unchanged."""
         snapshot = self._snapshot
         if (row := snapshot.row_with(ids)) >= 0:
             return np.array([ids if snapshot.info.has_integer_ids else row], np.int64)
         return snapshot.names_of(snapshot.find(ids))
 
     def ids_of(self, numbers: ArrayLike) -> Array:
-        """The id of each row that a search returned, in the same shape. A missing hit gets None.
+        """The id of each row number, in the same shape. Row number -1 gets None.
 
-        Integer ids come back as they are, with -1 for one that is not in the index.
+        Integer ids are returned unchanged, with -1 for an id that is not in the index.
         """
         snapshot = self._snapshot
         rows = as_array(numbers, "numbers")
@@ -558,7 +620,7 @@ class Index:
 
     @property
     def metric(self) -> str:
-        """The metric of searches that name no other."""
+        """The metric that a search uses by default."""
         snapshot = self._snapshot
         return text_of(lib.bitmill_metric_name(snapshot.info.metric))
 
@@ -569,7 +631,7 @@ class Index:
 
     @property
     def dimensions(self) -> int | None:
-        """The numbers in a row, or None for bits."""
+        """The elements in a vector, or None for bits."""
         return self._snapshot.info.dimensions or None
 
     @property
@@ -585,26 +647,26 @@ class Index:
 
     @property
     def next_row(self) -> int:
-        """The number that the next row will get."""
+        """The row number that the next added row will get."""
         return int(self._snapshot.info.next_row)
 
     @property
     def device(self) -> Device:
-        """Where the rows are: of several devices, the first."""
+        """The device that holds the rows. If there are several, this is the first."""
         return self._snapshot.context.device
 
     @property
     def device_bytes(self) -> int:
-        """The memory that the rows take there."""
+        """The bytes of device memory that the rows take."""
         snapshot = self._snapshot
         return int(lib.bitmill_index_bytes(snapshot.handle))
 
     def __len__(self) -> int:
-        """The rows that have not been removed."""
+        """The number of rows, not counting removed rows."""
         return int(self._snapshot.info.rows)
 
     def __contains__(self, name: Id) -> bool:
-        """Whether a row has this id or, without integer ids, this number."""
+        """Whether a row has this id or, in an index without integer ids, this row number."""
         return self._snapshot.has(name)
 
     def __repr__(self) -> str:
@@ -614,8 +676,9 @@ class Index:
         )
 
     def __copy__(self) -> "Index":
-        """Costs nothing: the two share their rows, and change independently. A copy never writes
-        to the file of an open index.
+        """Returns a copy that shares the rows' memory, but changes independently.
+
+        A copy of an index from `open` never writes to the file.
         """
         twin = type(self).__new__(type(self))
         snapshot = self._snapshot
@@ -648,7 +711,7 @@ class Index:
         else:
             self._start(snapshot, device, device_memory)
 
-    if not TYPE_CHECKING:  # where it would let any misspelled attribute pass
+    if not TYPE_CHECKING:  # a type checker would then accept any misspelled attribute
 
         def __getattr__(self, name: str) -> Any:
             if "_failure" in vars(self) and name in ("_snapshot", "_changing", "_placement"):
@@ -657,7 +720,7 @@ class Index:
 
 
 def criteria_fields(criteria: CData) -> dict[str, CData]:
-    """The metric and the cutoff, as clustering and picking take them."""
+    """The fields of `criteria` that bitmill_cluster_args and bitmill_pick_args also have."""
     names = (
         "metric",
         "alpha_thousandths",

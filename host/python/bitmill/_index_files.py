@@ -1,4 +1,4 @@
-"""Keeping an index in step with the file that it was loaded from."""
+"""Keeps an index synchronised with the file that it was loaded from."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 def refresh(snapshot: Snapshot, progress: Progress) -> Snapshot:
-    """Returns the same snapshot if the file has not changed."""
+    """Reads other writers' changes. Returns the same snapshot if the file has not changed."""
     place = new_index_place()
     context = snapshot.context.handle
     run(progress, "refresh", lib.bitmill_index_refresh, context, snapshot.handle, place)

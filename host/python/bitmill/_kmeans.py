@@ -1,4 +1,4 @@
-"""k-means."""
+"""The function kmeans, and the call of bitmill_kmeans that sklearn.KMeans uses too."""
 
 from dataclasses import dataclass
 
@@ -34,7 +34,7 @@ class Clustering:
 
 
 def read_as_queries(frame: ArrayLike, snapshot: Snapshot) -> Array:
-    """The values of a frame, without any ids, and with its columns in the order of the index's."""
+    """Returns a frame's values, without ids, and with the columns in the index's order."""
     rows = Rows(frame, b"init", are_queries=True)
     encoded = rows.read(lib.bridge_read_queries, NO_SETTINGS, snapshot)
     memory = ffi.buffer(ffi.cast("char *", encoded.input.host), encoded.rows * encoded.row_bytes)
@@ -44,7 +44,7 @@ def read_as_queries(frame: ArrayLike, snapshot: Snapshot) -> Array:
 
 
 def first_centres(init: ArrayLike, k: int, snapshot: Snapshot) -> Array:
-    """As the library takes them: in float32, less the index's offset."""
+    """Converts `init` to the library's form: float32, minus the index's offset."""
     info = snapshot.info
     is_frame = hasattr(init, "columns")
     centres = read_as_queries(init, snapshot) if is_frame else as_array(init, "init")
@@ -54,7 +54,7 @@ def first_centres(init: ArrayLike, k: int, snapshot: Snapshot) -> Array:
             f"dimensions it must be {(k, info.dimensions)}"
         )
     offset = offset_of(info)
-    with np.errstate(over="ignore"):  # the library refuses an infinity, with its place
+    with np.errstate(over="ignore"):  # the library reports an overflow, with its position
         return np.ascontiguousarray(centres if offset is None else centres - offset, np.float32)
 
 
@@ -71,7 +71,7 @@ def run_kmeans(
     snapshot = index._snapshot
     info = snapshot.info
     summary = ffi.new("bitmill_kmeans_summary *")
-    # The library refuses a k above the rows, and must get to do so before memory runs out.
+    # Cap the allocation, so that a huge k gets the library's error and not a MemoryError.
     centres = np.empty((min(k, info.rows), info.dimensions), np.float32)
     labels = np.empty(info.next_row, np.int64)
     args = new_struct(
@@ -112,22 +112,23 @@ def kmeans(
     device_memory: int | None = None,
     progress: Progress = False,
 ) -> tuple[Array, Array]:
-    """Groups vectors into `k` clusters by Lloyd's method, with the same bits on every device.
+    """Groups vectors into `k` clusters by Lloyd's method. Every device gives identical results.
 
     Args:
-        x: Vectors in any form that `Index` takes, or an index of them.
-        k: At most the number of distinct rows.
-        iterations: The most times that the centres move. It stops early if no label changes.
-        seed: For drawing the first centres.
-        init: "random" for a sample of distinct rows, which is the default; "k-means++"; or the
-            first centres, as a k x dimensions array or a frame, whose columns are matched by name.
-        metric: "l2", or "cosine" for rows and centres of unit length. Default: "l2", or an
-            index's own.
+        x: Vectors in any form that `Index` takes, or an index of vectors.
+        k: The number of clusters, which is at most the number of distinct rows.
+        iterations: The most iterations. The run stops early if no label changes.
+        seed: The seed for drawing the first centres.
+        init: "random" (the default) starts from a sample of distinct rows. It may also be
+            "k-means++", or the first centres as a k x dimensions array, or as a data frame whose
+            columns are matched by name.
+        metric: "l2", or "cosine" to scale rows and centres to unit length. The default is "l2", or
+            the index's own metric.
         device, device_memory, progress: As for `Index`.
 
     Returns:
-        The centres, and the nearest centre of each row, or -1 for an index's removed rows. The
-        centres are float32, or float64 if the rows needed an offset.
+        The centres and the labels. A row's label is its nearest centre, or -1 if it was removed.
+        The centres are float32, or float64 if the rows needed an offset.
     """
     k = whole_number(k, "k", least=1)
     iterations = whole_number(iterations, "iterations")

@@ -1,4 +1,4 @@
-"""Memory-mapped arrays, which may be larger than RAM, and so are not copied into it."""
+"""Converts memory-mapped arrays, which may be larger than RAM, without copying them into RAM."""
 
 import mmap
 from typing import Any

@@ -1,4 +1,4 @@
-"""Neighbours in scikit-learn's terms: its names for the metrics, and its distances."""
+"""Nearest-neighbour search with scikit-learn's metric names and its definitions of distance."""
 
 import math
 
@@ -39,7 +39,7 @@ class FittedSamples:
         self.index = Index(rows, self.metric, code_bits=code_bits, device=device)
 
     def nearest(self, samples: Array | None, k: int) -> tuple[Array, Array]:
-        """Distances and rows, each samples x k."""
+        """Returns distances and row numbers, each of shape samples x k."""
         queries = None if samples is None else self.rows_of(samples)
         if self.float64_rows is not None:
             distances, rows = _reranking.nearest(self.index, self.float64_rows, queries, k)
@@ -49,9 +49,10 @@ class FittedSamples:
         return np.sqrt(distances) if self.takes_root else distances, rows
 
     def within(self, samples: Array | None, radius: float) -> tuple[Array, Array, Array]:
-        """Limits, distances and rows, as from `Index.range_search`.
+        """Returns limits, distances and row numbers, as `Index.range_search` does.
 
-        The search has a generous cutoff, and the distances that are returned then decide.
+        The search uses a slightly wider cutoff, and its hits are then filtered by their final
+        distances.
         """
         queries = None if samples is None else self.rows_of(samples)
         cutoff = self.generous_cutoff(queries, radius * radius if self.takes_root else radius)
@@ -67,7 +68,7 @@ class FittedSamples:
         if self.takes_root:
             distances = np.sqrt(distances)
         if self.metric == "cosine":
-            # Unit vectors are rounded, which must not part those at a right angle, or in line.
+            # Rounding of unit vectors must not push parallel or orthogonal ones past the radius.
             rounding = 4 * np.finfo(np.float64 if self.reranks else np.float32).eps
             distances[
                 (distances > radius) & (distances <= radius * (1 + rounding) + rounding**2)
@@ -78,7 +79,7 @@ class FittedSamples:
 
     def generous_cutoff(self, queries: Array | None, distance: float) -> dict[str, float]:
         if self.has_vectors:
-            # The rounding of float32 rows is allowed for by a query at the origin.
+            # float32 rows need no conversion, so a query at the origin gives the right slack.
             own = self.float64_rows if self.reranks else np.zeros((1, self.features))
             wanted = queries if queries is not None and self.reranks else own
             return _reranking.generous_cutoff(self.index, np.asarray(wanted), distance)
@@ -94,7 +95,7 @@ class FittedSamples:
             return samples
         bits: Array = samples != 0
         if self.metric != "hamming":
-            # SciPy takes two empty samples as equal, so they get a bit that no other has.
+            # SciPy treats two all-zero samples as equal, so give only those an extra set bit.
             return np.column_stack([bits, ~bits.any(axis=1)])
         if (samples != bits).any():
             raise ValueError("the metric hamming is supported only for samples of 0 and 1")
@@ -103,13 +104,13 @@ class FittedSamples:
     def distances_of(
         self, scores: Array, queries: Array | None, owners: Array, rows: Array
     ) -> Array:
-        """`owners` are the scores' queries. Under l2 the distances are still squared."""
+        """Converts scores to distances. `owners` has each score's query. l2 stays squared."""
         scores = scores.astype(np.float64)
         if self.weights is None:
             return scores if self.metric == "l2" else 1 - scores
         if self.metric == "hamming":
             return np.asarray(scores / self.features)
-        # 1 - 0.7 is above 0.3, so the distance is divided out from the counts, as SciPy does.
+        # 1 - 0.7 rounds to more than 0.3, so compute the distance from bit counts, as SciPy does.
         query_weights = self.weights if queries is None else queries.sum(axis=1)
         total = query_weights[owners] + self.weights[rows]
         is_dice = self.metric == "dice"

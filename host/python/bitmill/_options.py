@@ -1,4 +1,4 @@
-"""From keywords to the typed settings of host/intake/settings.h, and calls that take them."""
+"""Converts keyword arguments to the structs of host/intake/settings.h."""
 
 import functools
 import logging
@@ -32,7 +32,7 @@ BIT_ORDERS = {"little": lib.LOW_BIT_FIRST, "big": lib.HIGH_BIT_FIRST}
 DIGITS = {"hex": lib.DIGITS_HEX, "decimal": lib.DIGITS_DECIMAL, "binary": lib.DIGITS_BINARY}
 DECIMAL_MARKS = {"point": ord("."), "comma": ord(",")}
 
-MOST_BITS = 65536  # BITMILL_MAX_SEARCH_BITS, which as a macro is out of cffi's reach
+MOST_BITS = 65536  # BITMILL_MAX_SEARCH_BITS; cffi cannot read macros
 NO_SETTINGS = ffi.new("struct row_settings *")
 
 
@@ -107,7 +107,7 @@ def settings_of(
         "bit_order": choice_or_zero("bit_order", bit_order, BIT_ORDERS),
         "ignores_type": bool(keywords.get("ignore_type")),
     }
-    # The struct points to the texts, so its destructor holds on to them.
+    # The struct points to the strings in `fields`, so its destructor keeps them alive.
     return ffi.gc(ffi.new("struct row_settings *", fields), lambda _: fields)
 
 
@@ -130,7 +130,7 @@ def given_number(keyword: str, number: Number | None) -> dict[str, Any]:
     epsilon = sys.float_info.epsilon
     if isinstance(number, np.floating):
         epsilon = max(epsilon, float(np.finfo(type(number)).eps))
-    # The shortest digits of a float32 say what it means better than its exact value does.
+    # A float32 such as 0.7 means its shortest decimal form, not its exact binary value.
     return {"is_given": True, "value": float(str(number)), "epsilon": epsilon}
 
 
@@ -146,7 +146,7 @@ def criteria_of(
     k: int | None = None,
     candidates: int | None = None,
 ) -> CData:
-    """A struct criteria, which calls share and must not change."""
+    """Builds a struct criteria. The result is cached, so callers must not change it."""
     fields = {
         "has_metric": metric is not None,
         "metric": choice_or_zero("metric", metric, METRICS),

@@ -1,4 +1,8 @@
-"""Where a call's results go: to a new array, or to the one that the caller gave as `out`."""
+"""Writes a call's results to a new array, or to the array that the caller passed as `out`.
+
+Some results pass through the host even if `out` is on the device: hits that the host merges,
+integer ids, and the score matrix of bits or of an index with removed rows.
+"""
 
 from typing import Any
 
@@ -12,7 +16,7 @@ from ._tensors import any_tensor, type_name
 
 
 class Output:
-    """One result. Making it checks `out`, and nothing is written there before the call runs."""
+    """One result array. The constructor checks `out`, but writes nothing to it."""
 
     def __init__(self, site: Host, out: Any, name: str, shape: tuple[int, ...], dtype: Any) -> None:
         self.site = site
@@ -20,7 +24,7 @@ class Output:
         self.shape = shape
         self.dtype = np.dtype(dtype)
         self.tensor = None if out is None else any_tensor(out)
-        self.written: Any = None  # by the library: an operand, or SharedMemory
+        self.written: Any = None  # what the library writes to: an operand or SharedMemory
         if out is not None:
             self.validate(name)
 
@@ -45,9 +49,10 @@ class Output:
             raise TypeError(f"{name} holds {type_name(out)}; the result is {self.dtype.name}")
 
     def pointer(self, *, may_fail_midway: bool = False) -> dict[str, CData]:
-        """The fields of a bitmill_output. Ask for it once the site has all of the call's inputs.
+        """Returns the fields of a bitmill_output. Call it after the site has all inputs.
 
-        If the call could refuse its input after it has begun to write, a NumPy array is spared.
+        With `may_fail_midway`, a NumPy `out` is written through a temporary array, so that a failed
+        call leaves it unchanged.
         """
         site, out = self.site, self.out
         if self.tensor and (memory := site.share(self.tensor)):
@@ -72,7 +77,7 @@ class Output:
         return self.out
 
     def assign(self, values: Array) -> Any:
-        """In place of `pointer` and `finish`, for a result that is on the host."""
+        """Stores a result that is already on the host. It replaces `pointer` and `finish`."""
         if self.out is None:
             return values
         if self.tensor:

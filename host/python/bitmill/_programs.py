@@ -1,4 +1,4 @@
-"""Building a user's OpenCL C with bitmill's headers, for pyopencl."""
+"""The function build_program, which compiles a user's OpenCL C with bitmill's headers."""
 
 import importlib
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Long calls: showing how far they are, and ending them on Ctrl-C."""
+"""Reports the progress of long calls, and cancels them on Ctrl-C."""
 
 import threading
 from collections.abc import Callable
@@ -12,9 +12,9 @@ Result = TypeVar("Result")
 
 
 class Watch:
-    """A bitmill_call that gives Python a turn now and then, in which it runs signal handlers.
+    """A bitmill_call whose progress callback enters Python, which lets signal handlers run.
 
-    An exception in such a turn cancels the call, and is raised when that has returned.
+    An exception in the callback cancels the call, and is raised after the call has returned.
     """
 
     def __init__(self, show: Callable[[float], object]) -> None:
@@ -68,8 +68,9 @@ def run(
 ) -> None:
     """Calls a function whose last parameters are a bitmill_call and a bitmill_error.
 
-    A watched call waits for the device between launches, which costs tens of microseconds. So one
-    that `is_brief`, and sure to end before Ctrl-C is due, is watched only on request.
+    A call with a progress callback waits for the device between launches, which costs tens of
+    microseconds. `is_brief` says that the call will end too soon for Ctrl-C to matter, so it gets a
+    callback only if the user asks for progress.
     """
     if callable(progress):
         was_in_call, this_thread.is_in_call = this_thread.is_in_call, True
@@ -97,7 +98,10 @@ def run_with_bar(activity: str, function: Callable[..., int], arguments: tuple[C
 
 
 def interruptibly(work: Callable[[], Result]) -> Result:
-    """For work that gives Python no turns. After Ctrl-C it runs to its end, unheeded."""
+    """Runs C code that has no callback on another thread, so that Ctrl-C can end the wait.
+
+    After Ctrl-C, the work runs to its end and its result is dropped.
+    """
     if not on_main_thread():
         return work()
     outcome: Future[Result] = Future()

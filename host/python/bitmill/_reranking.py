@@ -18,11 +18,11 @@ LONGEST_DISTANCE = 1.5 * 2.0**63  # beyond any two rows, yet its square fits flo
 SPARE_CANDIDATES = 4
 CANDIDATE_GROWTH = 8
 HITS_AT_ONCE = 1 << 22
-ELEMENTS_AT_ONCE = 1 << 18  # of differences, which then stay in the cache
+ELEMENTS_AT_ONCE = 1 << 18  # keeps the differences in the cache
 
 
 def unit_vectors(samples: Array) -> Array:
-    """A sample of zeros stays zeros."""
+    """Scales each sample to unit length. An all-zero sample is unchanged."""
     norms = np.linalg.norm(samples, axis=1, keepdims=True)
     units: Array = samples / np.where(norms > 0, norms, 1)
     return units
@@ -31,9 +31,9 @@ def unit_vectors(samples: Array) -> Array:
 def true_distances(
     samples: Array, queries: Array, owners: Array, rows: Array, metric: str
 ) -> Array:
-    """Of each of `rows` from the query that `owners` names.
+    """Returns the float64 distance of samples[rows[i]] from queries[owners[i]], for each i.
 
-    They are squared under l2, and one less the cosine for unit vectors.
+    l2 distances are squared. A cosine distance is 1 minus the cosine, and needs unit vectors.
     """
     distances = np.empty(rows.size)
     step = max(ELEMENTS_AT_ONCE // samples.shape[1], 1)
@@ -49,7 +49,7 @@ def true_distances(
 
 
 def score_rounding(dimensions: int) -> float:
-    """A score is summed in eight parts. The constant covers the few other roundings, generously."""
+    """Bounds a score's relative error. A score is summed in eight parts; 20 covers other steps."""
     return (dimensions / 8 + 20) * EPSILON
 
 
@@ -75,7 +75,7 @@ def least_true_distance(index: Index, queries: Array, scores: Array) -> Array:
 
 
 def generous_cutoff(index: Index, queries: Array, distance: float) -> dict[str, float]:
-    """A cutoff for a search, which every row meets that is within this of `true_distances`."""
+    """Returns a cutoff that keeps every row whose float64 distance is at most `distance`."""
     rounding = score_rounding(queries.shape[1])
     if index.metric == "cosine":
         return {"threshold": max(1 - distance - rounding, -1)}

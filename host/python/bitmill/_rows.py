@@ -1,4 +1,4 @@
-"""Rows on their way to the library, and stored rows on their way back."""
+"""Converts rows to the form that the library takes, and stored rows back to arrays."""
 
 import math
 import os
@@ -21,11 +21,11 @@ from ._tensors import Tensor, cuda_tensor
 
 RowsLike = ArrayLike  # also what `_decoding` takes, or a pathlib.Path
 
-# Encoding so many elements takes some tens of milliseconds, which Ctrl-C can wait for.
+# Encoding this many elements takes some tens of milliseconds, so it need not be interruptible.
 FEW_ELEMENTS = 1 << 23
 
-# Of rows on a device, so many elements are read on the host to learn what the rows mean. Whether
-# uint8 holds counts is judged by the first MiB, in host/intake/search/encoding.c.
+# For rows on a device, this many elements are copied to the host to infer the encoding. uint8 needs
+# a whole MiB, because host/intake/search/encoding.c uses that much to tell counts from packed bits.
 SAMPLED_ELEMENTS = 1 << 12
 SAMPLED_BYTES = 1 << 20
 
@@ -39,7 +39,7 @@ ELEMENT_TYPES = {
 
 
 def first_object(value: Any) -> object:
-    """Of a list, or of an array or Series that holds no numbers. Otherwise None."""
+    """Returns the first item of a list, or of a non-numeric array or column. Otherwise None."""
     if is_column(value):
         value = column_values(getattr(value, "iloc", value)[:1], "queries")
     kind = getattr(getattr(value, "dtype", None), "kind", None)
@@ -49,20 +49,20 @@ def first_object(value: Any) -> object:
 
 
 def is_usable_matrix(operand: Operand) -> bool:
-    """A pyopencl array is never copied on its device, so it must be in C order too."""
+    """Whether it is a non-empty matrix. A pyopencl array must also be in C order already."""
     may_be_dense = isinstance(operand, Tensor) or operand.flags.c_contiguous
     return bool(may_be_dense and operand.ndim == 2 and operand.nbytes > 0)
 
 
 class Rows:
-    """Rows as the user gave them, and after `read` as the library takes them."""
+    """The user's rows. `read` converts them to the form that the library takes."""
 
     def __init__(
         self, value: RowsLike, name: bytes, *, are_queries: bool = False, has_ids: bool = False
     ) -> None:
         """`has_ids` says that the caller brings ids, so that a table's own are not needed."""
         self.array: Array | None = None
-        self.is_single = False  # its shape is that of one row, if it proves to be just one
+        self.is_single = False  # the shape could be that of a single row
         self.has_own_metric = False
         self.encoded = ffi.gc(ffi.new("bridge_rows *"), lib.bridge_free_rows)
         self.undecoded: tuple[Any, bytes, bool, bool] | None = None
@@ -77,7 +77,7 @@ class Rows:
             self.undecoded = (value, name, are_queries, has_ids)
 
     def take_undecoded(self, settings: CData, index: Any) -> Decoded | None:
-        """Returns None if nothing was decoded in Python."""
+        """Decodes the value, if it still needs that. Returns None unless Python decoded it."""
         if self.undecoded is None:
             return None
         (value, name, are_queries, has_ids), self.undecoded = self.undecoded, None
@@ -133,9 +133,10 @@ class Rows:
         index: Any = None,
         device: DeviceLike = None,
     ) -> CData:
-        """Returns a bitmill_index_args, which lasts as long as this object.
+        """Returns a bitmill_index_args, which is valid as long as this object exists.
 
-        Queries and new rows are read as against `index`, a snapshot. Other rows are for `device`.
+        For queries and new rows, `index` is the snapshot that they must match. For the rows of a
+        new index, `device` is where that index will be.
         """
         value = self.undecoded[0] if self.undecoded else None
         whole = value if is_on_device(value) else cuda_tensor(value)
@@ -148,10 +149,11 @@ class Rows:
     def read_on_device(
         self, whole: Operand, site: Host, reader: Callable[..., int], settings: CData, index: Any
     ) -> bool:
-        """Whether the library can take the rows of a tensor or a pyopencl array where they are.
+        """Tries to pass a tensor or a pyopencl array to the library without leaving its device.
 
-        The reader sees only the first rows. If it passes those on as they are, or merely as
-        float32, then it would do the same with the others, whose values the library checks.
+        The reader sees only a sample of the first rows. If it leaves the sample unchanged, or only
+        converts it to float32, then it would do the same with all rows. The library checks their
+        values. Returns False if the rows must be read on the host.
         """
         assert self.undecoded
         value, name, are_queries, has_ids = self.undecoded
@@ -165,7 +167,7 @@ class Rows:
         try:
             args = sample.read_on_host(reader, settings, index)
         except ValueError:
-            return False  # all the rows may mean something else, or deserve another message
+            return False  # the whole array may be valid, or need another message
         dtype = ELEMENT_TYPES[args.element]
         if not sample.speaks_for_all(whole.dtype, index.info if index else args, are_queries):
             return False
@@ -180,7 +182,7 @@ class Rows:
         return True
 
     def speaks_for_all(self, dtype: Any, index: CData, are_queries: bool) -> bool:
-        """Whether more rows of this type would be read as these were. `index` has the metric."""
+        """Whether all rows of this type would be read like this sample. `index` has the metric."""
         args = self.encoded.args
         if self.encoded.encoding == lib.VECTORS:
             is_wide = dtype.itemsize > (4 if dtype.kind == "f" else 2)
@@ -192,7 +194,7 @@ class Rows:
         return bool(is_packed and is_as_given and has_no_padding)
 
     def leave_device(self) -> bool:
-        """Makes room there by fetching the rows. Returns False if they are on the host already."""
+        """Copies the rows to the host, to free device memory. False if they are there already."""
         if self.on_device is None:
             return False
         site = Host(self.on_device[1].context)
@@ -208,7 +210,7 @@ class Rows:
         if decoded and decoded.metric and self.has_own_metric:
             settings = with_metric(settings, decoded.metric)
 
-        # A reader that Ctrl-C has left behind keeps the rows and the index through this function.
+        # The closure keeps the rows and the index alive if Ctrl-C abandons the reader's thread.
         def work(messages: CData) -> int:
             model = () if index is None else (index.model,)
             return reader(*model, self.source, settings, self.encoded, messages)
@@ -232,7 +234,7 @@ class Rows:
 
 
 def plain_source(array: Array) -> tuple[CData, bytes, int, int, int] | None:
-    """The data, kind, item size, rows and width of a small array that C can read where it lies."""
+    """Returns (data, kind, item size, rows, width) if C can read the small array in place."""
     shape, dtype, flags = array.shape, array.dtype, array.flags
     is_readable = dtype.kind in "biuf" and dtype.isnative and flags.c_contiguous and flags.aligned
     if not (is_readable and 0 < len(shape) <= 2 and 0 < array.size <= FEW_ELEMENTS):
@@ -247,7 +249,7 @@ def offset_of(info: CData) -> Array | None:
 
 
 def decode_rows(stored: Array, info: CData, model: CData) -> Array:
-    """From bitmill_index_read's bytes to an array that the index reads back as the same rows."""
+    """Converts bitmill_index_read's bytes to an array that the index would read as these rows."""
     encoding = text_of(lib.bridge_encoding_name(model.encoding))
     if encoding == "packed-128":
         return (stored ^ np.uint8(128)).view(np.int8)

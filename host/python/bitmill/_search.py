@@ -1,4 +1,4 @@
-"""A search, from its queries to its arrays."""
+"""Runs a search: reads the queries, calls the library, and returns the result arrays."""
 
 from collections.abc import Callable
 from typing import Any
@@ -30,7 +30,7 @@ MATRIX_FIELDS = (
 
 
 def score_type(metric: int) -> Any:
-    """As bridge_hits has it."""
+    """The NumPy type of a metric's scores, as in bridge_hits."""
     if metric >= lib.BITMILL_COSINE:
         return np.float32
     return np.int32 if metric == lib.BITMILL_HAMMING else np.float64
@@ -51,9 +51,9 @@ def are_ids(queries: Any) -> bool:
 def search_plainly(
     snapshot: Snapshot, criteria: CData, queries: Array, k: int, only: Any, exclude: Any
 ) -> tuple[Array, Array] | None:
-    """A short cut for a few queries that C can read where they lie. None if `Search` is needed.
+    """The fast path for a few queries that C can read in place. None if `Search` is needed.
 
-    Each step in Python counts here, since the device's work leaves the interpreter's caches cold.
+    Every Python statement matters here, because the device's work leaves the CPU's caches cold.
     """
     source = plain_source(queries)
     if source is None or not snapshot.is_brief(source[3], k):
@@ -136,7 +136,7 @@ class Search:
     def best(
         self, progress: Progress, return_ids: bool = False, out: Any = None
     ) -> tuple[Array, Array]:
-        """Scores, and the rows by the names that the user knows."""
+        """Returns the scores of the best k hits, and their row numbers or ids."""
         args, snapshot = self.args, self.snapshot
         if out is not None and not (isinstance(out, tuple | list) and len(out) == 2):
             raise TypeError(f"out is a {type(out).__name__}; it must be a pair: (scores, rows)")
@@ -146,7 +146,7 @@ class Search:
         scores = Output(self.site, given[0], "out[0]", shape, score_type(args.metric))
         rows = Output(self.site, given[1], "out[1]", shape, np.int64)
         args.scores_output = scores.pointer()
-        if return_ids or snapshot.info.has_integer_ids:  # which the host looks up
+        if return_ids or snapshot.info.has_integer_ids:  # the host looks up the ids
             numbers = np.empty(shape, np.int64)
             args.rows_output = self.site.pointer(numbers)
             self.run(progress, lib.bitmill_search)

@@ -1,4 +1,4 @@
-"""Memory that CUDA and OpenCL share, through which tensors reach the library and results return."""
+"""Memory that CUDA and OpenCL share, which carries tensors to and from the library."""
 
 from collections.abc import Callable
 
@@ -6,19 +6,19 @@ from ._devices import Context
 from ._library import CData, call, ffi, lib, log, new_handle
 from ._tensors import Tensor
 
-# An H100 takes 0.3 ms to turn from CUDA to OpenCL and back, in which time a smaller tensor has
-# passed through the host.
+# An H100 takes 0.3 ms to switch from CUDA to OpenCL and back. A tensor below this size is copied
+# through the host in less time.
 LEAST_SHARED_BYTES = 1 << 20
 
 GRANULE_BYTES = 1 << 21  # CUDA allocates multiples of this
 
-# Making such memory takes a millisecond or more, so a context keeps some between calls.
+# Allocating shared memory takes a millisecond or more, so a context caches some between calls.
 MOST_IDLE_BLOCKS = 8
 MOST_IDLE_FRACTION = 1 / 32  # of the device's memory
 
 
 def require_same_gpu(context: Context, tensor: Tensor, name: str) -> None:
-    """A device that CUDA does not know, such as the CPU, takes tensors from any GPU."""
+    """Refuses a tensor on another CUDA GPU. Other devices, such as the CPU, take any tensor."""
     if None not in (tensor.gpu, context.cuda_gpu) and tensor.gpu != context.cuda_gpu:
         device = context.device
         raise ValueError(
@@ -74,7 +74,7 @@ class SharedMemory:
 
 
 def take_shared_memory(context: Context, tensor: Tensor) -> SharedMemory | None:
-    """Room for the tensor's elements, or None if they must pass through the host."""
+    """Returns shared memory for the tensor, or None if it must pass through the host."""
     if not is_worth_sharing(context, tensor):
         return None
     wanted = tensor.nbytes + -tensor.nbytes % GRANULE_BYTES

@@ -1,4 +1,7 @@
-"""One state of an index. It never changes, so a search is safe from another thread's `add`."""
+"""A snapshot is one immutable version of an index, so a search is safe from a concurrent add.
+
+This module also converts a selection of rows (row numbers, ids or a mask) to row numbers.
+"""
 
 import functools
 from collections.abc import Iterable
@@ -15,10 +18,11 @@ from ._library import CData, call, ffi, lib, new_handle, new_struct
 from ._options import call_reader
 from ._progress import run
 
-# Row numbers, ids, or a boolean for each row number.
+# A selection of rows: row numbers, ids, or a boolean for each row number.
 Names = IdsLike | Iterable[bool]
 
-# What takes about a tenth of a second, at rates well below any measured.
+# A search is brief if it stays within these sizes. Each takes about a tenth of a second, at rates
+# well below any that were measured.
 BRIEF_BYTES_PER_UNIT = 1 << 27  # compared, by one compute unit
 BRIEF_BYTES_OF_BITS_PER_NVIDIA_UNIT = 1 << 33  # by popc alone, without tensor cores
 BRIEF_HITS = 1 << 20
@@ -29,13 +33,13 @@ UNDECIDED = lib.BRIDGE_UNDECIDED
 
 @dataclass
 class RowNumbers:
-    """Names in which integers are row numbers, whatever ids the index has."""
+    """A selection whose integers are row numbers, even if the index has integer ids."""
 
     numbers: Any
 
 
 def refuse_mask_with_labels(mask: Any, what: str) -> None:
-    """A mask goes by position, and one from a sorted or filtered frame would name other rows."""
+    """A mask applies by position, so one from a sorted or filtered frame selects the wrong rows."""
     if is_instance(mask, "pandas", "Series") and not np.array_equal(
         mask.index, np.arange(len(mask))
     ):
@@ -47,9 +51,10 @@ def refuse_mask_with_labels(mask: Any, what: str) -> None:
 
 
 def refuse_digits_of_other_ids(rows: Array, ids: Array, cure: str) -> None:
-    """Takes the rows whose ids are the digits of some integers that name rows, and those ids.
+    """Refuses an integer such as 7 if a row other than row 7 has the string id "7".
 
-    Ids that were read from text stay strings, and whoever passes 7 may well mean "7".
+    `rows` and `ids` are the rows whose ids spell the given integers. Ids that were read from text
+    stay strings, so a caller who passes 7 may well mean "7".
     """
     for row, name in zip(rows.tolist(), ids, strict=True):
         if name != str(row):
@@ -60,7 +65,7 @@ def refuse_digits_of_other_ids(rows: Array, ids: Array, cure: str) -> None:
 
 
 def flat_names(names: Names, what: str) -> Array | list[Any]:
-    """An array of integers or of booleans, or else a list that has strings."""
+    """Flattens a selection to an array of integers or booleans, or to a list with strings."""
     items = flat_items(names, what)
     if isinstance(items, list) and any(isinstance(item, TEXT) for item in items):
         return items
@@ -75,7 +80,7 @@ def flat_names(names: Names, what: str) -> Array | list[Any]:
 
 
 def refuse_mask_of_integers(integers: Array, info: CData, what: str) -> None:
-    """Such an array repeats a row, so it is hardly a list of rows. [0] and [0, 1] are lists."""
+    """Refuses integers that are probably a 0/1 mask. [0] and [0, 1] repeat nothing, and pass."""
     if integers.size not in (info.next_row, info.rows) or integers.size < 2:
         return
     if integers.min() >= 0 and integers.max() <= 1 and integers.size > np.unique(integers).size:
@@ -104,7 +109,7 @@ def count_brief_queries(context: Context, info: CData) -> int:
 
 
 class Snapshot:
-    """A bitmill_index, with what Python needs to know of it."""
+    """A bitmill_index, with its description and cached properties."""
 
     def __init__(self, context: Context, place: CData, owner: object = None) -> None:
         self.context = context
@@ -112,10 +117,10 @@ class Snapshot:
         self.handle = place[0]
         self.info = new_struct("bitmill_index_info")
         call(lib.bitmill_index_describe, self.handle, self.info)
-        # The same for all versions of one Index, and so for all that its filters may serve.
+        # Identifies the Index across its versions, to check that a filter belongs to it.
         self.owner = owner or object()
 
-    # These wait until they are needed, since a run of small changes needs none of them.
+    # These are computed on first use, because a series of small changes needs none of them.
 
     @functools.cached_property
     def model(self) -> CData:
@@ -153,7 +158,7 @@ class Snapshot:
         return ids
 
     def names_of(self, rows: Array, return_ids: bool = False) -> Array:
-        """What the user gets for row numbers: integer ids if the index has them."""
+        """Converts row numbers to ids if `return_ids` is set or the index has integer ids."""
         return self.ids_of(rows) if return_ids or self.info.has_integer_ids else rows
 
     def require_ids(self) -> None:
@@ -167,7 +172,7 @@ class Snapshot:
         return ids
 
     def row_with(self, name: object) -> int:
-        """A short cut for one id of the index's kind. Returns as bridge_row_with_id does."""
+        """The fast path for one id. Returns a row number, BRIDGE_NO_ROW or BRIDGE_UNDECIDED."""
         if self.info.has_integer_ids:
             text = b"%d" % name if is_integer(name) else None
         else:
@@ -204,14 +209,14 @@ class Snapshot:
             integer_ids=given.integers,
         )
         found = ffi.new("size_t *", given.count)
-        while True:  # a second time if shared ids have more rows than there was room for
+        while True:  # repeats once if duplicate ids give more rows than fit
             rows = np.empty(found[0], np.int64)
             call(lib.bitmill_index_lookup, self.handle, wanted, numbers_in(rows), rows.size, found)
             if found[0] <= rows.size:
                 return rows[: found[0]]
 
     def numbers(self, names: Names | RowNumbers, what: str, ignore_missing: bool = False) -> Array:
-        """Names as a flat array of row numbers. The library checks that it has those rows."""
+        """Converts a selection to row numbers. The library checks that those rows exist."""
         if (row := self.row_with(names)) >= 0:
             return np.array([row], np.int64)
         are_numbers = isinstance(names, RowNumbers)

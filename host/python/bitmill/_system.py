@@ -1,4 +1,4 @@
-"""What differs between Linux, macOS and Windows."""
+"""The code that differs between Linux, macOS and Windows."""
 
 import contextlib
 import ctypes
@@ -15,10 +15,10 @@ def keep_loaded(library: Path) -> None:
 
 
 def large_temporary_file(size: int) -> IO[bytes]:
-    """A file without a name. It avoids /tmp, which many systems keep in RAM.
+    """Opens an unnamed temporary file. It avoids /tmp, which many systems keep in RAM.
 
-    Its blocks are taken at once. Otherwise a full disk would end the process at a later store to a
-    mapping of the file.
+    The blocks are allocated at once. Otherwise a full disk would kill the process at a later write
+    to a mapping of the file.
     """
     folder = os.environ.get("TMPDIR") or (None if sys.platform == "win32" else "/var/tmp")
     file = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
@@ -36,7 +36,7 @@ def large_temporary_file(size: int) -> IO[bytes]:
 
 
 def try_to_lock(name: str) -> bool:
-    """Takes one of this user's locks on this machine, for as long as the process lasts."""
+    """Tries to take a named lock of this user on this machine, until the process ends."""
     folder = Path(tempfile.gettempdir())
     if sys.platform == "win32":  # where each user has such a folder
         import msvcrt

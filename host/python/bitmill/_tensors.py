@@ -65,7 +65,7 @@ def type_name(value: Any) -> str:
 
 
 class Tensor:
-    """One of them, with as much of a NumPy array's interface as the package needs."""
+    """A tensor, with as much of a NumPy array's interface as the package needs."""
 
     library: str  # the module that has `broadcast_to`
 
@@ -75,7 +75,7 @@ class Tensor:
         self.ndim = len(self.shape)
         self.gpu = self.find_gpu()
         name = type_name(value)
-        # What it becomes on its way to C, or None for a type such as complex64.
+        # The type that C receives, or None for an unsupported type such as complex64.
         self.dtype: Any = NUMPY_TYPES.get("float32" if name.startswith(SMALL_FLOATS) else name)
 
     # What differs between the libraries
@@ -86,25 +86,25 @@ class Tensor:
         return int(number) if kind in DLPACK_CUDA_DEVICES else None
 
     def on_its_gpu(self) -> AbstractContextManager[Any]:
-        """Makes that GPU the library's current one."""
+        """Makes the tensor's GPU the current device of its library."""
         return nullcontext()
 
     def current_stream(self) -> int | None:
-        """The one on which the library works, or None if it does not tell."""
+        """The current CUDA stream of the tensor's library, or None if that is unknown."""
         return None
 
     def is_dense(self) -> bool:
         return True
 
     def dense(self, dtype: Any) -> "Tensor":
-        """In C order, and of that type. It wraps the same value if that needs no copy."""
+        """Returns the tensor in C order and of that type. It copies only if it must."""
         return type(self)(self.value.astype(dtype))
 
     def require_writable(self, name: str) -> None:
-        """Raises if it cannot be an output."""
+        """Raises if the tensor cannot be an output."""
 
     def assign(self, values: "Array | Tensor") -> None:
-        """Takes the values of an array, or of what `dense` returned and C then wrote to."""
+        """Copies in the values of an array, or of the result of `dense` after C wrote to it."""
         raise NotImplementedError
 
     # What they have in common
@@ -127,7 +127,7 @@ class Tensor:
         return type(self)(sys.modules[self.library].broadcast_to(self.value, shape))
 
     def extremes(self) -> list[int]:
-        """Of integers: the least, the greatest, and 0 if that occurs."""
+        """Returns the least and the greatest integer, followed by 0 if any element is 0."""
         with self.on_its_gpu():
             zero = [] if self.value.all() else [0]
             return [int(self.value.min()), int(self.value.max()), *zero]
@@ -136,10 +136,10 @@ class Tensor:
         return as_array(self.value, "a tensor")
 
     def export(self) -> Export | None:
-        """None unless the elements lie in C order."""
+        """Exports the memory through DLPack. Returns None unless it is in C order."""
         with self.on_its_gpu():
             stream = self.current_stream()
-            # Work on the library's own stream is in order already. Another must be made to wait.
+            # The library's own stream is ordered already. Any other stream must wait for it.
             capsule = self.value.__dlpack__(stream=DEFAULT_STREAM if stream is None else NO_STREAM)
         layout = open_capsule(capsule, b"dltensor").contents
         address = layout.data + layout.byte_offset

@@ -1,7 +1,17 @@
-"""bitmill in scikit-learn's pipelines.
+"""Estimators for scikit-learn's pipelines: nearest neighbours and k-means.
 
-Each estimator takes the parameters of scikit-learn's own, and gives the same results. Samples must
-be dense. `fit` copies the parameters, so `set_params` changes nothing until the next fit.
+Each estimator takes the parameters of scikit-learn's own, and `device`. Samples must be dense.
+`fit` copies the parameters, so `set_params` changes nothing until the next fit.
+
+The results equal those of scikit-learn's trees and its KMeans, with these differences:
+    Equally near samples are ordered by their row numbers, and radius searches are always sorted.
+    scikit-learn's brute force can put a sample at 1e-8 from itself, which changes UMAP's weights.
+        bitmill gives 0.
+    float32 and float16 samples are compared in float32. For other samples, the estimator keeps a
+        float64 copy, and reranks hits until no other row can be nearer. That is slow if float32
+        cannot tell most neighbours apart. With `code_bits=1` it reranks once, and can miss
+        neighbours.
+    KMeans iterates in float32. If rounding decides a tie, the clusters can differ slightly.
 """
 
 import math
@@ -31,7 +41,7 @@ __all__ = ["KMeans", "NearestNeighbors", "NeighborsTransformer"]
 
 _Self = TypeVar("_Self", bound="_Neighbors")
 
-# It was a method before scikit-learn 1.6.
+# validate_data was a method of BaseEstimator before scikit-learn 1.6.
 _validate_data = getattr(validation, "validate_data", None) or BaseEstimator._validate_data
 
 
@@ -47,7 +57,7 @@ def _non_negative(value: Any, name: str) -> float:
 
 
 class _Neighbors(BaseEstimator):
-    """What the two estimators of neighbours share."""
+    """The base class of NearestNeighbors and NeighborsTransformer."""
 
     def fit(self: _Self, X: ArrayLike, y: object = None) -> _Self:
         """Indexes the samples."""
@@ -74,7 +84,10 @@ class _Neighbors(BaseEstimator):
     def kneighbors(
         self, X: ArrayLike = None, n_neighbors: int | None = None, return_distance: bool = True
     ) -> Any:
-        """Distances and indices, nearest first. Without X, of each fitted sample among the rest."""
+        """Returns distances and indices, nearest first.
+
+        Without X, each fitted sample is searched among the other fitted samples.
+        """
         queries = self._queries_of(X)
         k = self._settings["n_neighbors"] if n_neighbors is None else n_neighbors
         k = whole_number(k, "n_neighbors", least=1)
@@ -121,7 +134,7 @@ class NearestNeighbors(_Neighbors):
 
     Attributes:
         index_: The bitmill.Index of the fitted samples.
-        n_samples_fit_: How many they are.
+        n_samples_fit_: The number of fitted samples.
     """
 
     def __init__(
@@ -154,10 +167,10 @@ class NearestNeighbors(_Neighbors):
         return_distance: bool = True,
         sort_results: bool = False,
     ) -> Any:
-        """An array of distances and one of indices for each sample, with those at the radius too.
+        """Returns distances and indices for each sample, including neighbours at the radius.
 
-        They are nearest first, whatever `sort_results` says. Without X, each fitted sample is
-        searched among the rest.
+        Neighbours come nearest first, whatever `sort_results` says. Without X, each fitted sample
+        is searched among the other fitted samples.
         """
         limits, distances, rows = self._within(X, radius)
 
@@ -228,18 +241,21 @@ class NeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, _N
 
 
 class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
-    """Lloyd's k-means, as scikit-learn's KMeans, but without sample weights.
+    """Lloyd's k-means, like scikit-learn's KMeans, but without sample weights.
 
-    scikit-learn draws the first centres, so a `random_state` gives the same ones as there. The
-    iterations run in float32. For any other samples than float32, the labels are then those of
-    float64, and a run that has converged goes on in float64 until it does so again.
+    scikit-learn draws the first centres, so a `random_state` gives the same start as it does there.
+    Its k-means++ runs on the host, and for many clusters takes longer than the iterations. In that
+    case, pass init="random" and n_init=1, or use bitmill.kmeans.
+
+    The iterations run in float32. If the samples are not float32, the labels are then recomputed in
+    float64, and a run that has converged continues in float64 until it converges again.
 
     Args:
-        init: "k-means++", "random", an array of centres, or a function that returns one.
-        n_init: The runs, of which the one with the least inertia is kept. "auto" is 10 for "random"
-            or a function, and else 1.
-        tol: Stops once the squared moves of the centres add up to no more than this many times the
-            features' mean variance.
+        init: "k-means++", "random", an array of centres, or a function that returns such an array.
+        n_init: The number of runs. The run with the least inertia is kept. "auto" means 10 for
+            "random" or a function, and otherwise 1.
+        tol: Stop once the squared moves of the centres add up to at most `tol` times the mean
+            variance of the features.
         verbose, copy_x, algorithm: Have no effect.
         device: As for bitmill.Index.
 
@@ -295,15 +311,14 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         self._device = self.device
         if samples.dtype == np.float64:
             self._finish_in_float64(samples, best, iterations)
-        elif best.centres.dtype == np.float64:  # they have an offset, and must be rounded again
+        elif best.centres.dtype == np.float64:  # adding the offset made them float64
             best.centres = best.centres.astype(np.float32)
             best.inertia, best.labels = self._nearest(samples, best.centres)
         self.cluster_centers_ = best.centres
         self.labels_ = best.labels.astype(np.int32)
         self.inertia_ = best.inertia
-        self.n_iter_ = (
-            best.iterations + best.converged
-        )  # which counts the turn that changed nothing
+        # scikit-learn also counts the last iteration, which changed nothing.
+        self.n_iter_ = best.iterations + best.converged
         self._n_features_out = k
         return self
 
@@ -345,7 +360,7 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         return samples[kmeans_plusplus(samples - samples.mean(axis=0), k, random_state=random)[1]]
 
     def _nearest(self, samples: Array, centres: Array) -> tuple[float, Array]:
-        """The inertia and the labels."""
+        """Assigns each sample to its nearest centre, and returns the inertia and the labels."""
         squares, labels = FittedSamples(centres, "sqeuclidean", None, self._device).nearest(
             samples, 1
         )
@@ -377,7 +392,7 @@ def _undo_rounding(centres: Array, samples: Array, labels: Array) -> None:
 
 
 def _move_to_means(centres: Array, samples: Array, labels: Array) -> None:
-    """An empty cluster stays where it is."""
+    """Moves each centre to the mean of its samples. The centre of an empty cluster stays."""
     count = len(samples)
     members = csr_matrix((np.ones(count), (labels, np.arange(count))), (len(centres), count))
     sizes = np.bincount(labels, minlength=len(centres))

@@ -7,7 +7,7 @@
 
 #include <bitmill/bitmill.h>
 
-/* What the command would have printed. Zero it before the call. */
+/* The error and the notes of a reader. Zero this struct before the call. */
 typedef struct bridge_messages {
     bool wants_notes;
     char error[1024];
@@ -29,7 +29,8 @@ typedef struct bridge_source {
     bool is_mapped;           /* the array lies in a file, and may be larger than RAM */
 } bridge_source;
 
-/* A source as the library takes it. Zero it before the call, and free it even if that fails. */
+/* A source, converted to the form that the library takes. Zero this struct before the call, and
+ * free it even if the call fails. */
 typedef struct bridge_rows {
     bitmill_index_args args;
     const bitmill_index_file *file; /* in place of `args`, if the source was an index */
@@ -49,7 +50,7 @@ BITMILL_API bitmill_status bridge_read_database(const bridge_source *source,
                                                 const struct row_settings *settings,
                                                 bridge_rows *rows, bridge_messages *messages);
 
-/* An index as the model for its queries and new rows: what it recalls of its own source. */
+/* How an index's own rows were read, which decides how its queries and new rows are read. */
 typedef struct bridge_model {
     enum encoding encoding;
     char kind; /* of the source's elements */
@@ -60,7 +61,8 @@ typedef struct bridge_model {
     struct collection *collection;
 } bridge_model;
 
-/* As for rows. The model serves only while the index lives. */
+/* Zero the model before the call, and free it even if the call fails. It is valid only while the
+ * index exists. */
 BITMILL_API bitmill_status bridge_recall_model(bitmill_context *context, bitmill_index *index,
                                                bridge_model *model, bridge_messages *messages);
 BITMILL_API void bridge_free_model(bridge_model *model);
@@ -75,7 +77,8 @@ BITMILL_API bitmill_status bridge_read_new_rows(const bridge_model *model,
                                                 const struct row_settings *settings,
                                                 bridge_rows *rows, bridge_messages *messages);
 
-/* A matrix as bytes of `*type`. If that is 0, it becomes the narrowest that holds the values. */
+/* Converts a matrix to bytes of `*type`. If `*type` is 0, it is set to the narrowest type that
+ * holds the values. */
 BITMILL_API bitmill_status bridge_read_integers(const bridge_source *source, bitmill_int_type *type,
                                                 bridge_rows *rows, bridge_messages *messages);
 
@@ -92,16 +95,16 @@ typedef struct bridge_hits {
     size_t count;
 } bridge_hits;
 
-/* Reads `count` queries and searches in one step, with no settings and no progress. It returns
- * false if anything is amiss, for the caller to take the steps one by one and get the message. */
+/* Reads `count` queries and searches in one step, with default settings and no progress. Returns
+ * false on any problem. The caller then takes the general path, which gives the message. */
 BITMILL_API bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
                                        const bitmill_filter *filter, const void *queries, char kind,
                                        unsigned item_bytes, size_t count, size_t width,
                                        void *scores, void *rows);
 
-/* Reads one row and adds or upserts it in one step, with no settings. `id` is NULL for none. If the
- * row cannot be read so, it succeeds and leaves `*changed` NULL, for the caller to take the steps
- * one by one. */
+/* Reads one row and adds or upserts it in one step, with default settings. `id` may be NULL. If the
+ * row cannot be read that way, the call succeeds and leaves `*changed` NULL. The caller then takes
+ * the general path. */
 BITMILL_API bitmill_status bridge_insert_plainly(bitmill_context *context, bitmill_index *index,
                                                  const void *row, char kind, unsigned item_bytes,
                                                  size_t count, size_t width, const char *id,
@@ -116,14 +119,16 @@ enum {
 /* The number of the only row that has the id, or one of the values above. */
 BITMILL_API int64_t bridge_row_with_id(const bitmill_index *index, const char *id);
 
-/* Lists all hits, query after query. Zero them before the call, and free them even if it fails. */
+/* Lists all hits, query after query. Zero `hits` before the call, and free it even if the call
+ * fails. */
 BITMILL_API bitmill_status bridge_range_search(bitmill_context *context,
                                                const bitmill_search_args *args, bridge_hits *hits,
                                                const bitmill_call *call, bitmill_error *error);
 BITMILL_API void bridge_free_hits(bridge_hits *hits);
 
-/* The same two steps apart, for hits that are merged in between: a list of bitmill_hit or
- * bitmill_float_hit, and from such a list to the caller's arrays. */
+/* bridge_range_search in two steps, so that hits can be merged in between. bridge_list_hits gives a
+ * list of bitmill_hit or bitmill_float_hit, and bridge_split_hits copies such a list to the
+ * caller's arrays. */
 typedef struct bridge_list {
     void *hits;
     size_t count;
@@ -136,7 +141,7 @@ BITMILL_API void bridge_free_list(bridge_list *list);
 BITMILL_API void bridge_split_hits(bitmill_metric metric, const void *list,
                                    const bridge_hits *hits);
 
-/* Gives each node the lowest one that a chain of the pairs connects it to. */
+/* Finds connected components: roots[node] is the lowest node that `pairs` connect it to. */
 BITMILL_API void bridge_find_roots(const int64_t *pairs, size_t pair_count, int64_t *roots,
                                    size_t node_count);
 
@@ -156,8 +161,8 @@ BITMILL_API bool bridge_small_bsmad(const bitmill_bsmad_args *args);
 BITMILL_API bool bridge_small_sgemm(const bitmill_sgemm_args *args);
 BITMILL_API bool bridge_small_igemm(const bitmill_igemm_args *args);
 
-/* With a bridge_listener as its `user`, this on_progress calls `hear` only now and then. A turn in
- * Python must wait for the interpreter's lock, which would hold up a short call. */
+/* bridge_on_progress takes a bridge_listener as its `user`, and limits how often `hear` is called.
+ * Each call into Python must wait for the GIL, which would slow down a short operation. */
 typedef struct bridge_listener {
     bool (*hear)(double fraction);
     double next_turn;

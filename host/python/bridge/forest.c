@@ -1,7 +1,7 @@
 /* Union-find, with which bitmill.dask joins the components of different shards. */
 #include "bridge.h"
 
-/* With path halving. */
+/* Finds a node's root, with path halving. */
 static int64_t root_of(int64_t *parents, int64_t node) {
     while (parents[node] != node) {
         parents[node] = parents[parents[node]];
@@ -21,7 +21,7 @@ void bridge_find_roots(const int64_t *pairs, size_t pair_count, int64_t *roots, 
         else
             roots[a] = b;
     }
-    /* A parent is lower than its child, so it has its root by then. */
+    /* A parent has a lower number than its child, so the parent already points at its root. */
     for (size_t node = 0; node < node_count; node++)
         roots[node] = roots[roots[node]];
 }

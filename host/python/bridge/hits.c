@@ -1,4 +1,4 @@
-/* Hits as NumPy's users expect them: an array of scores, and one of rows. */
+/* Collects hits into two arrays for NumPy: the scores and the row numbers. */
 #include "bridge.h"
 
 #include "hit_arrays.h"

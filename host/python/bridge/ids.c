@@ -1,4 +1,4 @@
-/* Finding one id, which is too brief a task for the structs that the public call takes. */
+/* Looks up one id. Building the public call's structs in Python would cost more than the lookup. */
 #include "bridge.h"
 
 int64_t bridge_row_with_id(const bitmill_index *index, const char *id) {

@@ -10,7 +10,7 @@ static void append(struct phrase *phrase, const char *text, size_t length) {
     snprintf(phrase->text + used, sizeof phrase->text - used, "%.*s", (int)length, text);
 }
 
-/* Numbers, placeholders in capitals and the "or" of a list stand without quotes. */
+/* Whether a word needs quotes. Numbers, placeholders in capitals and the "or" of a list do not. */
 static bool is_string(const char *word, size_t length) {
     bool is_range =
         isdigit((unsigned char)*word) && memchr(word, '-', length) && !memchr(word, 'e', length);

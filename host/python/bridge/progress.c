@@ -1,8 +1,9 @@
+/* Limits how often the library's progress reports call into Python. */
 #include "bridge.h"
 
 #include "basics.h"
 
-/* The library's own turns may be 0.2 s apart, and Ctrl-C is to work within 0.5 s. */
+/* The library's reports may be 0.2 s apart, and Ctrl-C must work within 0.5 s. */
 #define SECONDS_BETWEEN_TURNS 0.04
 
 bool bridge_on_progress(void *user, double fraction) {

@@ -1,4 +1,4 @@
-/* Python's arrays and files, read by host/intake/ as the command's are. */
+/* Reads Python's arrays and files through host/intake/, as the command does. */
 #include "bridge.h"
 
 #include "conversions.h"
@@ -97,7 +97,7 @@ const char *bridge_foreign_format(const char *path) {
     }
 }
 
-/* `database` is NULL if the source is one. */
+/* `database` is NULL if the source is itself the database. */
 static bool decode_source(const bridge_source *source, const struct row_settings *settings,
                           const struct collection *database, bridge_rows *rows,
                           struct feedback *feedback) {
@@ -163,7 +163,7 @@ bitmill_status bridge_read_new_rows(const bridge_model *model, const bridge_sour
     return read_against(resolve_new_rows, model, source, settings, rows, messages);
 }
 
-/* Reads a matrix against an index, with no settings. Free `given` even if it fails. */
+/* Reads a matrix to match an index, with default settings. Free `given` even if this fails. */
 static bool read_plainly(resolver *resolve, struct collection *index, const void *data, char kind,
                          unsigned item_bytes, size_t count, size_t width,
                          struct collection *given) {
@@ -177,7 +177,8 @@ static bool read_plainly(resolver *resolve, struct collection *index, const void
     struct feedback feedback = {0};
     struct array array;
     *given = (struct collection){0};
-    /* A square of bits is one row, so the results would not have the caller's shape. */
+    /* A square of bits is read as one row, which would not match the shape of the caller's
+     * results. */
     return borrow_array(&source, &array, &feedback) && decode_array(&array, given, &feedback) &&
            resolve(&no_settings, index, given, &feedback) && given->rows == count;
 }
