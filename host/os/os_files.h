@@ -1,6 +1,6 @@
-/* Files, by descriptor. Paths are UTF-8 on Windows, and all bytes pass unchanged. A failure returns
- * false or -1, and leaves its cause in errno. No new descriptor is one of the standard three, or is
- * passed on to other programs. */
+/* Files, by descriptor. Paths are UTF-8 on Windows, and all files are binary. A failure returns
+ * false or -1, and sets errno. New descriptors are never 0, 1 or 2, and child programs do not
+ * inherit them. */
 #ifndef OS_FILES_H
 #define OS_FILES_H
 
@@ -22,14 +22,14 @@ enum {
 };
 
 /* The part of a path after its last folder. */
-const char *os_last_name(const char *path);
+const char *os_base_name(const char *path);
 
-/* A form of the path that survives a change of directory. Symbolic links stay in it. Where there is
- * no such form, as after the directory was deleted, it is the path as given. `room` must be the
- * path's length plus OS_PATH_BYTES + 2. */
+/* Makes the path absolute, without resolving symbolic links. If that fails, as when the current
+ * folder has been deleted, the path is copied unchanged. `room` must be the path's length plus
+ * OS_PATH_BYTES + 2. */
 void os_absolute_path(const char *path, char *absolute, size_t room);
 
-/* ---- What a file is ---- */
+/* ---- File status ---- */
 
 struct os_status {
     enum {
@@ -60,8 +60,8 @@ bool os_is_terminal(int descriptor);
 
 enum os_access {
     OS_READ_STREAM, /* waits until a named pipe has a writer */
-    OS_READ,        /* does not wait, so it is for what should be a regular file */
-    OS_UPDATE       /* the same, for reading and writing */
+    OS_READ,        /* does not wait; for paths that should be regular files */
+    OS_UPDATE       /* like OS_READ, but for reading and writing */
 };
 
 /* Opens a file that exists. Others may still write, rename and delete it. */
@@ -90,8 +90,9 @@ bool os_truncate(int descriptor, size_t bytes);
 /* Returns once all that was written is on the disk, and would survive a power failure. */
 bool os_flush(int descriptor);
 
-/* Starts to send part of a file to the disk, and may wait until that is done. It only shortens a
- * later os_flush, and does nothing on some systems. But an error that it meets is reported once. */
+/* Starts writing part of a file to the disk, and waits for that if `waits` is set. This only
+ * shortens a later os_flush, and does nothing on some systems. Check the result, because os_flush
+ * will not report the same error again. */
 bool os_write_back(int descriptor, size_t position, size_t bytes, bool waits);
 
 enum os_lock_kind {
@@ -99,9 +100,9 @@ enum os_lock_kind {
     OS_EXCLUSIVE_LOCK
 };
 
-/* A lock on the whole file, which holds up only those who ask for one. The system releases it if
- * its holder is killed. Fails with EAGAIN if it is taken, and with EINTR if a signal ends the wait.
- */
+/* Takes an advisory lock on the whole file. The system releases the lock if its holder is killed.
+ * Fails with EAGAIN if another holder has the lock and `waits` is false, and with EINTR if a signal
+ * ends the wait. */
 bool os_lock(int descriptor, enum os_lock_kind kind, bool waits);
 void os_unlock(int descriptor);
 
@@ -110,8 +111,9 @@ void os_unlock(int descriptor);
 /* Makes any of the folder and its parents that are missing. */
 bool os_make_folder(const char *path);
 
-/* The same for a folder that only this user may enter. False if it exists, and is another user's or
- * is open to others. On Windows it has the access of its parent, which must be the user's alone. */
+/* Like os_make_folder, but only this user may enter the folder. Fails if the folder exists and is
+ * another user's or is open to others. On Windows the folder inherits its parent's access list, so
+ * the parent must be private. */
 bool os_make_private_folder(const char *path);
 
 /* Whether this user owns the file. Always true on Windows. */
@@ -123,12 +125,12 @@ bool os_remove(const char *path);
 void os_visit_files(const char *folder, const char *ending,
                     void (*visit)(void *user, const char *path), void *user);
 
-/* SIZE_MAX if the file system states no size. */
+/* The free space for files in the folder, or SIZE_MAX if the file system reports no size. */
 bool os_free_bytes(const char *folder, size_t *bytes);
 
-/* The errno that would stand in the way of making the folder and a file of this size in it, or 0.
- * Windows cannot tell beforehand, and always gives 0. */
-int os_obstacle_to_writing(const char *folder, size_t bytes);
+/* Predicts the errno of making the folder and writing a file of this size in it. Returns 0 if no
+ * error is expected, and always on Windows, which cannot predict one. */
+int os_predict_write_error(const char *folder, size_t bytes);
 
 enum os_temporary_use {
     OS_BRIEF,
@@ -141,7 +143,7 @@ const char *os_temporary_folder(enum os_temporary_use use);
 /* A new file in that folder, which vanishes when it is closed or the process is killed. */
 int os_open_temporary(enum os_temporary_use use);
 
-/* Collects what `print` writes to a stream, cut to fit in `room`. */
+/* Stores what `print` writes to its stream in `text`, truncated to `room` bytes. */
 void os_print_to_text(char *text, size_t room, void (*print)(FILE *stream, const void *user),
                       const void *user);
 

@@ -1,5 +1,5 @@
-/* What glibc's standard headers have, and those of macOS or Windows lack. basics.h includes this,
- * so the rest of the host calls these functions by their usual names. */
+/* Functions of glibc that macOS or Windows lacks. basics.h includes this header, so the rest of the
+ * host code calls these functions by their usual names. */
 #ifndef OS_LIBC_H
 #define OS_LIBC_H
 

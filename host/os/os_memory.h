@@ -6,8 +6,8 @@
 #include <stddef.h>
 
 enum os_mapping {
-    OS_MAP_PRIVATE, /* later writes to the file may or may not show */
-    OS_MAP_SHARED   /* they show. A few file systems refuse this */
+    OS_MAP_PRIVATE, /* later writes to the file may or may not be visible */
+    OS_MAP_SHARED   /* later writes are visible. A few file systems refuse this */
 };
 
 /* Maps `bytes` of a file from any position `start`, for reading. The descriptor may then be closed.
@@ -21,17 +21,17 @@ void *os_map_memory(size_t bytes);
  * need not fit in RAM, and no other program can change it. */
 void *os_map_private_file(size_t bytes);
 
-/* A larger copy of rows that may not fit in RAM goes into such a file. */
+/* Copies of rows that are larger than this go into such a file, since they may not fit in RAM. */
 #define MOST_ROW_BYTES_IN_RAM ((size_t)32 << 20)
 
-/* Releases what any of the three returned. */
+/* Releases memory from any of the os_map_* functions. */
 void os_unmap(void *data, size_t bytes);
 
-/* Maps the pages of part of a mapped file in one step. Returns false if the disk has failed or the
- * file was cut short, where the system can tell: touching those pages would end the process. */
+/* Faults in part of a mapped file with one call. Returns false if the system detects a disk error
+ * or a truncated file. Touching those pages would then end the process. */
 bool os_prefault(const void *data, size_t bytes);
 
-/* Whether the next function has any effect on this system. */
+/* Whether os_prefer_huge_pages has any effect on this system. */
 bool os_has_huge_pages(void);
 void os_prefer_huge_pages(void *page, size_t bytes);
 

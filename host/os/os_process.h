@@ -1,4 +1,4 @@
-/* The process's environment, its libraries, and what the system lets it use of the CPU. */
+/* Environment variables, dynamic libraries, and the CPU features that the system enables. */
 #ifndef OS_PROCESS_H
 #define OS_PROCESS_H
 
@@ -20,19 +20,19 @@ uint64_t os_process_id(void);
 const char *setting(const char *variable);
 void os_set_variable(const char *variable, const char *value);
 
-/* It is never closed, since a driver may have started threads. NULL on failure. */
+/* Returns NULL on failure. A library is never unloaded, since a driver may have started threads. */
 void *os_load_library(const char *name);
 
-/* With a NULL library, it looks in those that are loaded, such as the OpenCL loader. */
+/* If `library` is NULL, searches the libraries already loaded, such as the OpenCL loader. */
 void *os_find_function(void *library, const char *name);
 
-/* Why one of those two has just failed. */
+/* Describes the last failure of os_load_library or os_find_function. */
 void os_describe_load_error(char *text, size_t room);
 
 /* strtod with a decimal point, whatever locale the application has chosen. */
 double os_parse_double(const char *text, char **end);
 
-/* False on other CPUs. */
+/* Both are false unless the CPU is arm64. */
 bool os_has_arm_crc(void);
 bool os_has_arm_dot_product(void);
 

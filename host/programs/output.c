@@ -34,7 +34,7 @@ static const char *name_of(const char *path) {
 }
 
 static _Noreturn void cannot_write(const char *path) {
-    if (os_reader_has_gone()) /* it has seen enough, as `head` does: nothing to complain of */
+    if (os_pipe_is_broken()) /* it has seen enough, as `head` does: nothing to complain of */
         leave(EXIT_USAGE);
     quit(EXIT_USAGE, "%s: cannot be written: %s", name_of(path), strerror(errno));
 }

@@ -9,7 +9,7 @@ static const char *crash_advice =
     "and else try --portable or another --device";
 
 static int report_ending(enum os_ending ending, const char *cause) {
-    const char *changed = ending == OS_LOST_PAGE ? first_changed_input() : NULL;
+    const char *changed = ending == OS_MAPPING_FAULT ? first_changed_input() : NULL;
     if (changed)
         complain("%s: " CHANGED_WHILE_READ, changed);
     else if (ending == OS_STOPPED)

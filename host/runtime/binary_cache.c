@@ -118,7 +118,7 @@ void write_cache_entry(const struct cache_entry *entry, const void *binary, size
     size_t key_bytes = strlen(entry->key), key_position = bytes;
     uint64_t seal = seal_of(entry, binary, bytes);
     /* Writing beyond the user's limit on the size of files would end the process. */
-    if (os_obstacle_to_writing(entry->folder, bytes + key_bytes + sizeof seal))
+    if (os_predict_write_error(entry->folder, bytes + key_bytes + sizeof seal))
         return;
     struct new_file file = NO_NEW_FILE;
     if (new_file_create(&file, entry->path) && os_write_at(file.descriptor, binary, bytes, 0) &&

@@ -29,7 +29,7 @@ bool find_cache_fault(const char *platform, char fault[FAULT_BYTES]) {
         return false;
     char folder[OS_PATH_BYTES];
     name_folder(folder);
-    int cause = os_obstacle_to_writing(folder, LEAST_ROOM);
+    int cause = os_predict_write_error(folder, LEAST_ROOM);
     if (cause)
         snprintf(fault, FAULT_BYTES,
                  "PoCL cannot write its kernel cache, %.256s: %s; " MOVE_THE_KERNEL_CACHE, folder,

@@ -1,5 +1,5 @@
 /* The self-tests of the operations that pass over an array once. Each array is longer than a GPU
- * variant's tile, or than a CPU variant's unrolled loop, and does not end with a whole one. */
+ * variant's tile and a CPU variant's unrolled loop, and ends in a partial tile or iteration. */
 #include "known_answers.h"
 #include "self_tests.h"
 #include "streams.h"
@@ -66,7 +66,7 @@ static unsigned popcount_shape(const struct program *program, const bitmill_popc
     return args->row_bytes > tile_bytes(program) ? LONG_ROW : SHORT_ROWS;
 }
 
-/* A case is a shape, and the operator that joins two inputs. */
+/* A case number encodes the shape, and the operator that combines two inputs. */
 static unsigned pick_popcount(const struct operation *table, const struct program *program,
                               const void *problem) {
     (void)table;
@@ -102,7 +102,8 @@ const struct self_test popcount_self_test = {"popcount",
 
 /* ---- Bit fields: a case for each size of word ---- */
 
-/* Most fields then lie within the word, and some reach beyond it. */
+/* Reduces the random offsets and widths, so that most fields lie within the word and some reach
+ * beyond it. Returns the bits per word. */
 static unsigned shorten_fields(struct trial_run *trial) {
     struct arrays *arrays = trial->memory;
     unsigned word_bits = 32U << trial->number;
@@ -237,7 +238,7 @@ static void run_bsmad(struct trial_run *trial) {
 
 STREAM_TEST(bsmad, pick_bsmad);
 
-/* ---- Bandwidth: a case for each access, and then for each with a stride ---- */
+/* ---- Bandwidth: a case for each kind of access, without and with a stride ---- */
 
 enum {
     ACCESS_COUNT = BITMILL_ACCESS_COPY + 1
@@ -257,7 +258,7 @@ static void run_bandwidth(struct trial_run *trial) {
     uint32_t source[WORDS], destination[WORDS] = {0}, checksum = 0, sum = 0, one = 0x3F800000;
     memcpy(source, arrays->input, sizeof source);
     for (size_t i = 0; i < WORDS; i++)
-        source[i] = one | source[i] >> 9; /* a float that no copy changes */
+        source[i] = one | source[i] >> 9; /* a normal float, which copying cannot alter */
     bitmill_bandwidth_args args = {sizeof args,
                                    .access = trial->number % ACCESS_COUNT,
                                    .value = 1,

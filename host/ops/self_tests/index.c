@@ -1,6 +1,6 @@
-/* The self-test of the kernels that tile and move an index's rows. They run before any scan has
- * been built, so no search can test them. But what they make must hold the rows that they were
- * given, and the host can check that without a stored answer. */
+/* The self-test of the kernels that tile and move an index's rows. These kernels run before any
+ * scan has been built, so no search can test them. Instead, the host checks their output against
+ * the input rows, which needs no stored answer. */
 #include "index/codes.h"
 #include "index/rabitq.h"
 #include "self_tests.h"
@@ -64,7 +64,8 @@ static bool tile(struct trial_run *trial, const struct index_facts *facts,
     return job_ok(job) && !trial->is_wrong;
 }
 
-/* Returns the line's number of set bits. */
+/* Checks that the line at `position` holds `bits`, padded with zeros. Returns its number of set
+ * bits. */
 static uint32_t expect_line(struct trial_run *trial, struct packed matrix, size_t position,
                             const uint8_t *bits, size_t bytes) {
     const struct arrays *arrays = trial->memory;
@@ -77,7 +78,7 @@ static uint32_t expect_line(struct trial_run *trial, struct packed matrix, size_
     return weight;
 }
 
-/* cl/search/tile.cl has the four words of a tile of bits. */
+/* Checks tiled rows of bits. cl/search/tile.cl defines the four words that describe each tile. */
 static void expect_bits(struct trial_run *trial, struct packed matrix) {
     const struct arrays *arrays = trial->memory;
     for (size_t position = 0; position < ROWS; position++) {
@@ -92,7 +93,8 @@ static void expect_bits(struct trial_run *trial, struct packed matrix) {
     }
 }
 
-/* cl/search/vectors/terms.cl has those of a tile of bytes. */
+/* Checks the byte codes of vectors. cl/search/vectors/terms.cl defines the four words that describe
+ * each tile. */
 static void expect_bytes(struct trial_run *trial, struct packed matrix) {
     const struct arrays *arrays = trial->memory;
     const float slack = 1.001F; /* for rounding */
@@ -132,7 +134,7 @@ static void expect_signs(struct trial_run *trial, const struct index_facts *fact
     rabitq_close(&rabitq);
 }
 
-/* Copies the rows in another order. */
+/* Copies the rows in a permuted order, and checks the copies. */
 static void expect_copies(struct trial_run *trial, const struct row_format *format,
                           const struct segment *segment) {
     struct arrays *arrays = trial->memory;
@@ -147,7 +149,8 @@ static void expect_copies(struct trial_run *trial, const struct row_format *form
         expect(trial, !memcmp(arrays->copies[i], arrays->noise[arrays->ordinals[i]], LENGTH));
 }
 
-/* Good rows must pass, and get the host's scales. A NaN must not pass. */
+/* Finite rows must pass validation, and get the same scales as on the host. A NaN must be
+ * rejected. */
 static void expect_inspection(struct trial_run *trial, const struct row_format *format,
                               const struct segment *segment) {
     struct arrays *arrays = trial->memory;

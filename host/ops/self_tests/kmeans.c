@@ -1,5 +1,5 @@
-/* The self-test of k-means: two turns, with more centres than one tile holds. The results are
- * defined to the last bit. */
+/* The self-test of k-means: two iterations, with more centres than one tile holds. The results are
+ * the same to the last bit on every device. */
 #include "known_answers.h"
 #include "self_tests.h"
 
@@ -16,7 +16,7 @@ struct arrays {
     int64_t labels[ROWS];
 };
 
-/* Case 1 is for the first flavor of a scan that has two. */
+/* Case 1 has long rows, and tests flavor 0 of a variant that has two flavors. */
 static unsigned pick(const struct operation *table, const struct program *program,
                      const void *problem) {
     (void)problem;
@@ -49,7 +49,8 @@ static void run(struct trial_run *trial) {
                                 .labels = arrays->labels,
                                 .scores = arrays->scores,
                                 .summary = &summary};
-    /* The turns use labels as indices, so those must first prove to be valid. */
+    /* Iterations use the labels as array indices, so a run without iterations first checks that the
+     * labels are in range. */
     if (TRIAL_CALL(trial, bitmill_kmeans, &args, NULL))
         for (size_t row = 0; row < ROWS; row++)
             expect(trial, arrays->labels[row] >= 0 && arrays->labels[row] < CENTRES);

@@ -1,5 +1,5 @@
-/* The self-tests of matrix products, and of packing. A product's C is larger than the largest tile,
- * and ends within one. */
+/* The self-tests of matrix products and of packing. The result C is larger than the largest tile,
+ * and ends in a partial tile. */
 #include "digest.h"
 #include "igemm/choices.h"
 #include "igemm/lookup.h"
@@ -51,7 +51,8 @@ struct float_matrices {
     float a[MOST_M * MOST_K], b[MOST_N * MOST_K], c[MOST_M * MOST_N];
 };
 
-/* Every other term of a factor has 13 bits, which split math needs both of its parts for. */
+/* Fills a factor with integers. Every other term has 13 bits, so that split math needs both its
+ * high and its low part. */
 static void fill_floats(float *to, int16_t (*noise)[MOST_K], size_t lines, size_t k,
                         bool along_terms, size_t first_wide_term) {
     for (size_t line = 0; line < lines; line++)
@@ -139,8 +140,9 @@ static void run_sgemm(struct trial_run *trial) {
     fill_floats(matrices->a, matrices->a_noise, shape.m, shape.k, !args.transpose_a, 0);
     fill_floats(matrices->b, matrices->b_noise, shape.n, shape.k, args.transpose_b, 1);
 
-    /* A value that is too small to split hands the product to split math's stand-in. It meets only
-     * zeros, so the answer stays the same. */
+    /* With split math, a second round adds a value that is too small to split, so that the fallback
+     * kernel computes the product. That value is multiplied only by zeros, so the answer stays the
+     * same. */
     for (unsigned round = 0; round < (splits ? 2U : 1U); round++) {
         uint32_t earlier_digest = trial->digest;
         if (round == 1)
@@ -169,8 +171,8 @@ const struct self_test sgemm_self_test = {"sgemm",
 
 /* ---- Packing ---- */
 
-/* Turns noise into values of so many bits, and returns their type. It is signed if it can be, since
- * those have a bias. */
+/* Turns random bytes into values of `bits` bits, and returns their type. The type is signed,
+ * because signed types also exercise the bias. */
 static bitmill_int_type fill_integers(uint8_t *values, size_t count, unsigned bits) {
     bitmill_int_type type = bits == 1 ? BITMILL_PM1 : (bitmill_int_type)(BITMILL_S2 + bits - 2);
     struct coding coding = coding_of(type);
@@ -192,7 +194,8 @@ static struct coded_matrix pack_factor(struct job *job, bitmill_pack_args args, 
 enum {
     PACKED_ROWS = 37,
     PACKED_TERMS = 1100,
-    ALONG_COLUMNS = BITMILL_BITS_LOW_FIRST + 1 /* a case, beside those of the storages */
+    ALONG_COLUMNS =
+        BITMILL_BITS_LOW_FIRST + 1 /* a case number that follows those of the storages */
 };
 
 static unsigned pick_pack(const struct operation *table, const struct program *program,
@@ -203,7 +206,7 @@ static unsigned pick_pack(const struct operation *table, const struct program *p
     return args->transpose ? ALONG_COLUMNS : args->storage;
 }
 
-static unsigned given_code(const bitmill_pack_args *args, size_t line, size_t term) {
+static unsigned expected_code(const bitmill_pack_args *args, size_t line, size_t term) {
     const uint8_t *values = args->input.host;
     struct coding coding = coding_of(args->type);
     if (args->storage != BITMILL_BYTES) {
@@ -228,7 +231,7 @@ static void expect_codes(struct trial_run *trial, const bitmill_pack_args *args,
         for (size_t term = 0; term < args->k; term += 8) {
             uint64_t codes = 0; /* eight of them, a byte each */
             for (size_t i = 0; i < 8; i++) {
-                unsigned code = term + i < args->k ? given_code(args, line, term + i) : 0;
+                unsigned code = term + i < args->k ? expected_code(args, line, term + i) : 0;
                 codes |= (uint64_t)code << 8 * i;
                 sum += code;
                 if (coded.as_bytes)
@@ -244,7 +247,7 @@ static void expect_codes(struct trial_run *trial, const bitmill_pack_args *args,
     }
 }
 
-/* The packed codes must be the given ones, as planes and as bytes. */
+/* Packs the values as planes and as bytes, and checks every packed code. */
 static void run_pack(struct trial_run *trial) {
     struct pack_arrays *arrays = trial->memory;
     struct job *job = &trial->job;
@@ -290,7 +293,8 @@ static unsigned pick_igemm(const struct operation *table, const struct program *
     const struct igemm_problem *p = problem;
     const struct coded_matrix *b = long_factor(p), *a = other_factor(p, b);
     unsigned a_bits = a->coding.bits, b_bits = b->coding.bits;
-    /* Of two factors of planes, either can become the tables, whose bits the flavor must suit. */
+    /* If both factors are planes, either may become the lookup tables, so both get a width that
+     * suits the flavor. */
     if (program->variant->enqueue == enqueue_lookup && !a->as_bytes && !b->as_bytes)
         a_bits = b_bits = program->flavor ? 5 : 3;
     unsigned shape = program->variant->unpacked ? 2 : 3;
@@ -300,7 +304,8 @@ static unsigned pick_igemm(const struct operation *table, const struct program *
     return a_bits - 1 + 8 * (b_bits - 1) + 64 * shape + IGEMM_ANSWER_COUNT * forms;
 }
 
-/* As many as keep the sums in 16 bits, for the flavor that needs that, if the types allow it. */
+/* The number of terms. Where the types allow, the sums fit in 16 bits, which one flavor
+ * requires. */
 static size_t igemm_terms(unsigned a_bits, unsigned b_bits) {
     size_t most = UINT16_MAX / (((1U << a_bits) - 1) * ((1U << b_bits) - 1));
     return most >= MOST_TERMS ? MOST_TERMS : most >= 250 ? 250 : 600;
@@ -311,8 +316,9 @@ struct integer_matrices {
     uint8_t a[MOST_ROWS * MOST_TERMS], b[COLUMNS * MOST_TERMS], transposed[COLUMNS * MOST_TERMS];
 };
 
-/* By the public call. Kernels for factors that are not packed have a loop for each layout of B. */
-static void multiply_as_given(struct trial_run *trial, bitmill_pack_args a, bitmill_pack_args b) {
+/* Multiplies unpacked factors with bitmill_igemm. Their kernels have a loop for each layout of B,
+ * so both layouts are tested. */
+static void multiply_unpacked(struct trial_run *trial, bitmill_pack_args a, bitmill_pack_args b) {
     struct integer_matrices *matrices = trial->memory;
     size_t k = a.k, bytes = a.rows * COLUMNS * sizeof(int32_t);
     bitmill_call call = {sizeof call, trial->program ? trial->program->variant->name : NULL};
@@ -337,7 +343,8 @@ static void multiply_as_given(struct trial_run *trial, bitmill_pack_args a, bitm
         expect(trial, digest_of(0, matrices->c, bytes) == first_digest);
 }
 
-/* As test_float_slices. The factor B supplies the parts, and sums wrap modulo 2^32. */
+/* Like test_float_slices, for integers. The bytes of B serve as the partial sums, which wrap modulo
+ * 2^32. */
 static void test_integer_slices(struct trial_run *trial, const struct program *program) {
     struct integer_matrices *matrices = trial->memory;
     struct job *job = &trial->job;
@@ -370,7 +377,7 @@ static void run_igemm(struct trial_run *trial) {
                            .rows = COLUMNS, .k = k, .input.host = matrices->b};
     size_t bytes = m * COLUMNS * sizeof(int32_t);
     if (!trial->program || trial->program->variant->unpacked) {
-        multiply_as_given(trial, a, b);
+        multiply_unpacked(trial, a, b);
         return;
     }
     struct igemm_problem p = {k, .c = job_scratch(job, bytes), .c_row = COLUMNS, .c_column = 1};

@@ -1,6 +1,6 @@
-/* The self-test of search: it makes a small index, and searches it as the caller is about to search
- * the real one. The rows fill more tiles than a first round scans. Vectors hold integers, so their
- * distances are exact. */
+/* The self-test of search builds a small index, and searches it in the same way as the caller is
+ * about to search the real one. The rows fill more tiles than the first round scans. The vectors
+ * hold integers, so their distances are exact. */
 #include "known_answers.h"
 #include "probes.h"
 #include "search/tables.h"
@@ -11,10 +11,11 @@ enum {
     QUERIES = 48,
     LENGTH = 136, /* dimensions, or bytes of bits */
 
-    /* Each query has so many vectors that are very near, which one-bit codes are sure to find. */
+    /* The number of rows that are very near each query, so that one-bit codes are sure to find
+     * them. */
     CLUSTER_ROWS = 4,
 
-    /* So few queries make a search score streamed vectors in fp32. */
+    /* With this few queries, a search scores streamed vectors directly in fp32. */
     DIRECT_QUERIES = 16
 };
 
@@ -33,20 +34,20 @@ enum {
     ANSWER_COUNT = KERNEL_COUNT * GOAL_COUNT
 };
 
-/* Which codes a search reads. */
-enum reading {
+/* What a search reads (codes, heads or fp32 vectors), and by which strategy. */
+enum scan_kind {
     CODES_IN_ROUNDS,
     HEADS_IN_ROUNDS,
     CODES_INTO_MATRIX,
     HEADS_INTO_MATRIX,
     FP32_IN_ROUNDS,
     FP32_OTHERWISE,
-    READING_COUNT
+    SCAN_KIND_COUNT
 };
 
 /* The cases from this number on repeat the earlier ones, and also rerank on the host. */
 enum {
-    FIRST_HOST_RERANK_CASE = ANSWER_COUNT * READING_COUNT * SELECTION_WAY_COUNT
+    FIRST_HOST_RERANK_CASE = ANSWER_COUNT * SCAN_KIND_COUNT * SELECTION_WAY_COUNT
 };
 
 /* The host reranks vectors that the device does not hold, or whose subnormals it would flush. */
@@ -82,8 +83,8 @@ static enum goal goal_of(const struct search_problem *search, enum strategy stra
     return request->scoring.has_bands ? BEST_K_WITHIN_CUTOFF : BEST_K;
 }
 
-/* A case is the kernel and the goal, which decide the answer, and then the reading and the way of
- * selecting, which decide the launches. */
+/* A case number encodes the metric's kernel and the goal, which decide the answer, and then the
+ * scan kind and the selection method, which decide only the launches. */
 static unsigned pick(const struct operation *table, const struct program *program,
                      const void *problem) {
     const struct search_problem *search = problem;
@@ -93,15 +94,15 @@ static unsigned pick(const struct operation *table, const struct program *progra
         (request->matrix && holds_vectors(&request->facts->format) && !is_direct))
         return NO_CASE;
     enum strategy strategy = (search->scan ? search->scan : program)->variant->strategy;
-    enum reading reading = strategy == IN_ROUNDS   ? CODES_IN_ROUNDS + scans_heads(request)
-                           : strategy == BY_MATRIX ? CODES_INTO_MATRIX + scans_heads(request)
-                                                   : FP32_OTHERWISE;
+    enum scan_kind scan_kind = strategy == IN_ROUNDS   ? CODES_IN_ROUNDS + scans_heads(request)
+                               : strategy == BY_MATRIX ? CODES_INTO_MATRIX + scans_heads(request)
+                                                       : FP32_OTHERWISE;
     if (is_direct)
-        reading = request->matrix ? FP32_OTHERWISE : FP32_IN_ROUNDS;
+        scan_kind = request->matrix ? FP32_OTHERWISE : FP32_IN_ROUNDS;
     enum metric_kernel kernel = is_direct ? VECTOR_KERNEL : request->scoring.kernel;
-    bool reranks = holds_vectors(&request->facts->format) && reading < FP32_IN_ROUNDS;
+    bool reranks = holds_vectors(&request->facts->format) && scan_kind < FP32_IN_ROUNDS;
     return kernel + KERNEL_COUNT * goal_of(search, strategy) +
-           ANSWER_COUNT * (reading + READING_COUNT * search->way) +
+           ANSWER_COUNT * (scan_kind + SCAN_KIND_COUNT * search->way) +
            (reranks && may_rerank_on_host(request) ? FIRST_HOST_RERANK_CASE : 0);
 }
 
@@ -113,13 +114,13 @@ struct arrays {
 };
 
 /* One search of the trial. */
-struct miniature {
+struct test_search {
     struct trial_run *trial;
     bitmill_index_args rows;
     bitmill_search_args args;
 };
 
-static void review(const struct miniature *search, struct reviewed_query found) {
+static void review(const struct test_search *search, struct reviewed_query found) {
     const struct arrays *arrays = search->trial->memory;
     found.rows = &search->rows;
     found.args = &search->args;
@@ -128,9 +129,10 @@ static void review(const struct miniature *search, struct reviewed_query found) 
         search->trial->review(&found);
 }
 
-/* A score of bits is a fraction, which need not be in lowest terms. */
+/* A score of bits is a fraction that may not be in lowest terms, so the digest takes its
+ * fixed-point value. */
 static bool take_hits(void *user, uint64_t query, const bitmill_hit *hits, size_t count) {
-    const struct miniature *search = user;
+    const struct test_search *search = user;
     review(search, (struct reviewed_query){.query = query, .hits = hits, .count = count});
     expect_answer(search->trial, &(uint64_t){count}, sizeof(uint64_t));
     for (const bitmill_hit *hit = hits; hit < hits + count; hit++) {
@@ -142,7 +144,7 @@ static bool take_hits(void *user, uint64_t query, const bitmill_hit *hits, size_
 
 static bool take_float_hits(void *user, uint64_t query, const bitmill_float_hit *hits,
                             size_t count) {
-    const struct miniature *search = user;
+    const struct test_search *search = user;
     review(search, (struct reviewed_query){.query = query, .hits = hits, .count = count});
     expect_answer(search->trial, &(uint64_t){count}, sizeof(uint64_t));
     expect_answer(search->trial, hits, count * sizeof *hits);
@@ -150,14 +152,14 @@ static bool take_float_hits(void *user, uint64_t query, const bitmill_float_hit 
 }
 
 static bool take_scores(void *user, uint64_t query, const void *scores) {
-    const struct miniature *search = user;
+    const struct test_search *search = user;
     size_t bytes = search->args.metric == BITMILL_TANIMOTO ? sizeof(double) : sizeof(float);
     review(search, (struct reviewed_query){.query = query, .scores = scores, .count = ROWS});
     expect_answer(search->trial, scores, ROWS * bytes);
     return true;
 }
 
-static void describe_rows(struct miniature *search, enum metric_kernel kernel) {
+static void describe_rows(struct test_search *search, enum metric_kernel kernel) {
     struct arrays *arrays = search->trial->memory;
     if (kernel == HAMMING_KERNEL || kernel == TVERSKY_KERNEL) {
         search->rows = (bitmill_index_args){sizeof search->rows,
@@ -182,7 +184,7 @@ static void describe_rows(struct miniature *search, enum metric_kernel kernel) {
 }
 
 /* About one row in a hundred meets each cutoff. */
-static void describe_goal(struct miniature *search, enum goal goal) {
+static void describe_goal(struct test_search *search, enum goal goal) {
     static const float greatest_distance = 1.15e6F;
     struct arrays *arrays = search->trial->memory;
     bitmill_search_args *args = &search->args;
@@ -204,7 +206,7 @@ static void describe_goal(struct miniature *search, enum goal goal) {
         args->on_hits = take_hits;
 }
 
-static void search_queries(struct miniature *search, enum goal goal, const bitmill_call *call) {
+static void search_queries(struct test_search *search, enum goal goal, const bitmill_call *call) {
     struct trial_run *trial = search->trial;
     const bitmill_search_args *args = &search->args;
     if (goal == ALL_SCORES) {
@@ -237,20 +239,20 @@ static void search_new_index(struct trial_run *trial, bool reranks_on_host) {
     const struct search_problem *original = trial->problem;
     enum metric_kernel kernel = trial->number % KERNEL_COUNT;
     enum goal goal = trial->number % ANSWER_COUNT / KERNEL_COUNT;
-    enum reading reading = trial->number / ANSWER_COUNT % READING_COUNT;
+    enum scan_kind scan_kind = trial->number / ANSWER_COUNT % SCAN_KIND_COUNT;
     if (!is_possible(kernel, goal))
         return;
 
-    struct miniature search = {trial};
+    struct test_search search = {trial};
     describe_rows(&search, kernel);
-    search.rows.may_stream = reading == FP32_IN_ROUNDS;
+    search.rows.may_stream = scan_kind == FP32_IN_ROUNDS;
     search.rows.max_device_bytes = search.rows.may_stream ? sizeof arrays->noise : 0;
     if (reranks_on_host) /* room for the codes, but not for the vectors */
         search.rows.max_device_bytes = sizeof arrays->vectors / 2;
     bitmill_index *index = NULL;
     if (!TRIAL_CALL(trial, bitmill_index_create, &search.rows, &index, NULL))
         return;
-    if (reading == HEADS_IN_ROUNDS || reading == HEADS_INTO_MATRIX)
+    if (scan_kind == HEADS_IN_ROUNDS || scan_kind == HEADS_INTO_MATRIX)
         always_use_heads(index);
 
     bitmill_filter *filters[QUERIES] = {NULL};
@@ -262,7 +264,7 @@ static void search_new_index(struct trial_run *trial, bool reranks_on_host) {
         filters[i] = filters[i % 2];
     }
 
-    size_t step = reading == FP32_IN_ROUNDS ? DIRECT_QUERIES : QUERIES,
+    size_t step = scan_kind == FP32_IN_ROUNDS ? DIRECT_QUERIES : QUERIES,
            pitch = search.rows.row_bytes;
     search.args = (bitmill_search_args){
         sizeof search.args,

@@ -11,11 +11,11 @@ extern const struct self_test popcount_self_test, bitextract_self_test, bitinser
     bitpack_self_test, bitunpack_self_test, bsmad_self_test, bandwidth_self_test, sgemm_self_test,
     pack_self_test, igemm_self_test, index_self_test, search_self_test, kmeans_self_test;
 
-/* Ending in NULL. */
+/* All self-tests, followed by NULL. */
 extern const struct self_test *const self_tests[];
 
-/* What a review gets of search's self-test: one query's hits, their count, or its line of scores.
- */
+/* What search's self-test passes to `trial->review`, which compares it with the reference: one
+ * query's hits, their count, or the query's scores for all rows. */
 struct reviewed_query {
     const bitmill_index_args *rows;
     const bitmill_search_args *args;
@@ -25,13 +25,14 @@ struct reviewed_query {
     size_t count;
 };
 
-/* The same of the self-test of k-means. */
+/* What the self-test of k-means passes to `trial->review`. */
 struct reviewed_kmeans {
     const bitmill_index_args *rows;
     const bitmill_kmeans_args *args;
 };
 
-/* A byte of a line, in a copy on the host of a whole packed matrix. See cl/lib/packed.cl. */
+/* Reads one byte of a line from a host copy of a packed matrix. cl/lib/packed.cl describes the
+ * layout. */
 static inline uint8_t packed_byte(const uint8_t *data, struct packed matrix, size_t plane,
                                   size_t line, size_t byte) {
     size_t lines = matrix.groups * GROUP_LINES, panel = line / PANEL_LINES * PANEL_LINES;

@@ -27,7 +27,7 @@ enum {
 
 void (*on_temporary_name)(const char *path);
 
-/* ---- Where a path leads ---- */
+/* ---- Resolving paths ---- */
 
 struct folder_name {
     char text[OS_PATH_BYTES + 1];
@@ -35,7 +35,7 @@ struct folder_name {
 
 static struct folder_name folder_of(const char *path) {
     struct folder_name folder;
-    snprintf(folder.text, sizeof folder.text, "%.*s.", (int)(os_last_name(path) - path), path);
+    snprintf(folder.text, sizeof folder.text, "%.*s.", (int)(os_base_name(path) - path), path);
     return folder;
 }
 
@@ -56,11 +56,12 @@ static bool names_a_descriptor(const char *path) {
 #endif
 }
 
-/* Follows symbolic links, so that they stay links: even one to a file that is not there yet. */
+/* Resolves symbolic links, even to a file that does not exist yet, so that a rename replaces the
+ * target and not the link. */
 static bool follow_links(const char *given, bool stops_at_descriptor, char path[OS_PATH_BYTES]) {
     char link[OS_PATH_BYTES];
     const char *next = given;
-    size_t kept = 0; /* of the path so far: the folder that a relative link starts from */
+    size_t kept = 0; /* length of the folder in `path` that a relative link starts from */
     for (unsigned links = 0; links <= MOST_LINKS; links++) {
         if (kept + strlen(next) >= OS_PATH_BYTES) {
             errno = ENAMETOOLONG;
@@ -71,10 +72,10 @@ static bool follow_links(const char *given, bool stops_at_descriptor, char path[
             return true;
         ssize_t length = readlink(path, link, sizeof link - 1);
         if (length < 0)
-            return errno == EINVAL || errno == ENOENT; /* no link, or nothing at all */
+            return errno == EINVAL || errno == ENOENT; /* not a link, or no such file */
         link[length] = '\0';
         next = link;
-        kept = *link == '/' ? 0 : (size_t)(os_last_name(path) - path);
+        kept = *link == '/' ? 0 : (size_t)(os_base_name(path) - path);
     }
     errno = ELOOP;
     return false;
@@ -95,11 +96,12 @@ static int own_descriptor(const char *path) {
     char target[OS_PATH_BYTES], *end = NULL;
     if (!follow_links(path, true, target) || !names_own_descriptor(target))
         return -1;
-    long number = strtol(os_last_name(target), &end, 10);
-    return *end || end == os_last_name(target) || number > INT_MAX ? -1 : (int)number;
+    long number = strtol(os_base_name(target), &end, 10);
+    return *end || end == os_base_name(target) || number > INT_MAX ? -1 : (int)number;
 }
 
-/* Only the process's own descriptors are marked to close on exec, since it came through one. */
+/* An inherited descriptor has survived an exec, so it lacks FD_CLOEXEC. All descriptors that
+ * bitmill opens have that flag. */
 bool names_missing_descriptor(const char *path) {
     int descriptor = own_descriptor(path);
     return descriptor >= 0 && fcntl(descriptor, F_GETFD) != 0;
@@ -109,7 +111,8 @@ int open_stream(const char *path) {
     int own = own_descriptor(path);
     if (own < 0)
         return above_standard_streams(open(path, O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC));
-    /* To open it anew would start at its beginning, and leave its owner's position behind. */
+    /* Reopening the path would start at offset 0, and would not advance the position that the
+     * descriptor's other users share. */
     int flags = fcntl(own, F_GETFL);
     if (flags >= 0 && (flags & O_ACCMODE) != O_RDONLY)
         return os_duplicate(own);
@@ -130,9 +133,9 @@ static bool copy_all(int from, int to) {
     }
 }
 
-/* A pipe whose reader has gone must fail the call, not end the caller's process. */
+/* A broken pipe must make the call fail, and must not end the caller's process by SIGPIPE. */
 bool send_spool(int spool, int to) {
-#ifdef __APPLE__ /* which sends the signal to the whole process */
+#ifdef __APPLE__ /* macOS sends SIGPIPE to the whole process */
     fcntl(to, F_SETNOSIGPIPE, 1);
     return copy_all(spool, to);
 #else
@@ -162,12 +165,12 @@ bool rewrite_file(int complete, const char *path) {
     return close(file) == 0 && is_written;
 }
 
-/* A folder may let files in without letting them be listed. */
+/* A folder may be writable without being readable. */
 static bool open_folder(struct new_file *file) {
     struct folder_name name = folder_of(file->path);
     int folder = open(name.text, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     if (folder < 0 && errno == EACCES)
-        folder = open(name.text, ONLY_AS_PATH | O_DIRECTORY | O_CLOEXEC);
+        folder = open(name.text, OPEN_PATH_ONLY | O_DIRECTORY | O_CLOEXEC);
     file->folder = above_standard_streams(folder);
     return file->folder >= 0;
 }
@@ -185,7 +188,7 @@ static bool choose_temporary_name(struct new_file *file) {
     return true;
 }
 
-/* A file without a name vanishes if its writer is killed. macOS and NFS have none. */
+/* Prefers an unnamed file, which vanishes if its writer is killed. macOS and NFS lack those. */
 static bool create_file(struct new_file *file, mode_t mode) {
     const int flags = O_RDWR | O_CLOEXEC;
     int descriptor = -1;
@@ -205,7 +208,7 @@ static bool create_file(struct new_file *file, mode_t mode) {
 static void copy_access_list(int descriptor, const char *path) {
 #ifdef __APPLE__
     acl_t list = acl_get_file(path, ACL_TYPE_EXTENDED);
-    list = list ? list : acl_init(0); /* in place of one that the folder handed down */
+    list = list ? list : acl_init(0); /* an empty list replaces one inherited from the folder */
     acl_set_fd_np(descriptor, list, ACL_TYPE_EXTENDED);
     acl_free(list);
 #else
@@ -215,12 +218,12 @@ static void copy_access_list(int descriptor, const char *path) {
     if (bytes > 0)
         fsetxattr(descriptor, attribute, list, (size_t)bytes, 0);
     else
-        fremovexattr(descriptor, attribute); /* one that the folder handed down */
+        fremovexattr(descriptor, attribute); /* a list inherited from the folder */
 #endif
 }
 
-/* Only root can give a file away, and only a member can give it to a group. Some file systems keep
- * no modes. None of that is a reason to lose the contents. */
+/* Only root can change a file's owner, and only a group's members can assign that group. Some file
+ * systems store no modes. None of these failures stops the write. */
 static void copy_permissions(struct new_file *file, const struct stat *old) {
     struct stat new;
     file->keeps_group = fchown(file->descriptor, old->st_uid, old->st_gid) == 0 ||
@@ -228,7 +231,7 @@ static void copy_permissions(struct new_file *file, const struct stat *old) {
                         (fstat(file->descriptor, &new) == 0 && new.st_gid == old->st_gid);
     copy_access_list(file->descriptor, file->path);
     mode_t mode = old->st_mode & ACCESSPERMS;
-    if (!file->keeps_group) /* another group gets what everyone has */
+    if (!file->keeps_group) /* the new group gets only the permissions of all others */
         mode = (mode & ~(mode_t)S_IRWXG) | (mode & S_IRWXO) << 3;
     fchmod(file->descriptor, mode);
 }
@@ -248,7 +251,7 @@ bool new_file_create(struct new_file *file, const char *path) {
     return true;
 }
 
-static bool give_name(struct new_file *file) {
+static bool link_temporary_name(struct new_file *file) {
     if (*file->temporary)
         return true;
     char own[sizeof OWN_DESCRIPTORS + 16];
@@ -258,14 +261,15 @@ static bool give_name(struct new_file *file) {
 }
 
 bool new_file_rename(struct new_file *file) {
-    if (!give_name(file) ||
-        renameat(file->folder, file->temporary, file->folder, os_last_name(file->path)) != 0)
+    if (!link_temporary_name(file) ||
+        renameat(file->folder, file->temporary, file->folder, os_base_name(file->path)) != 0)
         return false;
     *file->temporary = '\0';
     return true;
 }
 
-/* A folder that could not be opened for reading cannot be flushed, nor can some file systems'. */
+/* Flushing is impossible if the folder was opened without read permission, and on some file
+ * systems. Neither counts as an error. */
 bool new_file_flush_name(const struct new_file *file) {
 #ifdef __APPLE__
     return os_flush(file->folder) || errno == EINVAL || errno == EBADF;
@@ -277,9 +281,9 @@ bool new_file_flush_name(const struct new_file *file) {
 bool new_files_share_a_name(const struct new_file *a, const struct new_file *b) {
 #ifdef __APPLE__
     if (fpathconf(a->folder, _PC_CASE_SENSITIVE) == 0)
-        return !strcasecmp(os_last_name(a->path), os_last_name(b->path));
+        return !strcasecmp(os_base_name(a->path), os_base_name(b->path));
 #endif
-    return !strcmp(os_last_name(a->path), os_last_name(b->path));
+    return !strcmp(os_base_name(a->path), os_base_name(b->path));
 }
 
 void new_file_close(struct new_file *file) {

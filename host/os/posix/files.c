@@ -22,7 +22,7 @@
 
 /* ---- Paths ---- */
 
-const char *os_last_name(const char *path) {
+const char *os_base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
 }
@@ -34,7 +34,7 @@ void os_absolute_path(const char *path, char *absolute, size_t room) {
     snprintf(absolute, room, "%s%s%s", folder, *folder ? "/" : "", path);
 }
 
-/* ---- What a file is ---- */
+/* ---- File status ---- */
 
 static bool convert_status(const struct stat *from, struct os_status *status) {
     *status = (struct os_status){.kind = S_ISREG(from->st_mode)   ? OS_REGULAR
@@ -105,7 +105,7 @@ FILE *os_writing_stream(int descriptor) {
     return stream;
 }
 
-/* Without a `position`, it reads from the descriptor's own. */
+/* If `position` is NULL, reads from the descriptor's own position. */
 static ptrdiff_t read_all(int descriptor, char *data, size_t bytes, const size_t *position) {
     size_t done = 0;
     while (done < bytes) {
@@ -157,7 +157,7 @@ bool os_truncate(int descriptor, size_t bytes) {
 /* ---- Durable writes and locks ---- */
 
 #ifdef __APPLE__
-/* There, fsync leaves the bytes in the disk's cache. Some file systems offer nothing more. */
+/* On macOS, fsync leaves the bytes in the disk's cache, but some file systems lack F_FULLFSYNC. */
 bool os_flush(int descriptor) {
     if (fcntl(descriptor, F_FULLFSYNC) == 0)
         return true;
@@ -259,9 +259,9 @@ bool os_free_bytes(const char *folder, size_t *bytes) {
     return true;
 }
 
-int os_obstacle_to_writing(const char *folder, size_t bytes) {
+int os_predict_write_error(const char *folder, size_t bytes) {
     char path[OS_PATH_BYTES + 2];
-    snprintf(path, sizeof path, "%s/.", folder); /* which a file in its place fails */
+    snprintf(path, sizeof path, "%s/.", folder); /* "/." fails if the path names a file */
     char *nearest = path;
     while (access(nearest, W_OK | X_OK) != 0) {
         if (errno != ENOENT || !strcmp(nearest, "."))

@@ -29,8 +29,9 @@ void *os_map_memory(size_t bytes) {
     return page;
 }
 
-/* Without its blocks, a store to the mapping would raise SIGBUS on a full disk. */
-static bool fill_with_blocks(int descriptor, size_t bytes) {
+/* Allocates the file's disk space now. Otherwise a store to the mapping would raise SIGBUS on a
+ * full disk. */
+static bool allocate_file(int descriptor, size_t bytes) {
 #ifdef __APPLE__
     return reserve_blocks(descriptor, bytes) && os_truncate(descriptor, bytes);
 #else
@@ -45,7 +46,7 @@ void *os_map_private_file(size_t bytes) {
     int descriptor = os_open_temporary(OS_LASTING);
     if (descriptor < 0)
         return NULL;
-    void *page = fill_with_blocks(descriptor, bytes)
+    void *page = allocate_file(descriptor, bytes)
                      ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0)
                      : MAP_FAILED;
     int cause = errno;
@@ -59,8 +60,8 @@ void os_unmap(void *data, size_t bytes) {
     munmap((char *)data - lead, lead + bytes);
 }
 
-/* One call maps a piece faster than a page fault for every few pages. Linux before 5.14 does not
- * know it, and the pages are then faulted in as usual. */
+/* MADV_POPULATE_READ is faster than a page fault for every few pages. Linux before 5.14 lacks it,
+ * and the pages are then faulted in as usual. */
 bool os_prefault(const void *data, size_t bytes) {
     size_t lead = (uintptr_t)data % page_bytes();
 #ifdef MADV_POPULATE_READ

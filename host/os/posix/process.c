@@ -57,9 +57,9 @@ double os_parse_double(const char *text, char **end) {
 #elif !defined(__APPLE__)
 #define HAS_ARM_FEATURE(linux_bit, apple_name) (getauxval(AT_HWCAP) & (linux_bit))
 #else
-#define HAS_ARM_FEATURE(linux_bit, apple_name) is_switched_on(apple_name)
+#define HAS_ARM_FEATURE(linux_bit, apple_name) sysctl_is_set(apple_name)
 
-static bool is_switched_on(const char *name) {
+static bool sysctl_is_set(const char *name) {
     int value = 0;
     return sysctlbyname(name, &value, &(size_t){sizeof value}, NULL, 0) == 0 && value;
 }

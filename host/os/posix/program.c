@@ -1,6 +1,6 @@
-/* A command runs in a child process, and the first process only waits for it. Signal handlers would
- * not do: a driver's compiler puts its own in their place, and a crash may leave none able to run.
- * However the child ends, the parent can still say why, and remove its temporary files. */
+/* A command runs in a child process, and the parent only waits for it. However the child ends, the
+ * parent can report the cause and remove the temporary files. Signal handlers would not be enough:
+ * a driver's compiler replaces them with its own, and after a crash they may be unable to run. */
 #include "os_program.h"
 
 #include "basics.h"
@@ -19,13 +19,13 @@
 #include <sys/prctl.h>
 #endif
 
-/* A closed stream gets a folder, since reading or writing that fails too. But LLVM aborts if it
- * cannot write a warning, so standard error gets a sink. */
+/* Opens a folder on each closed standard stream, so that reads and writes still fail. Standard
+ * error gets /dev/null instead, because LLVM aborts if it cannot write a warning. */
 static void occupy_closed_streams(void) {
     for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; stream++)
         if (fcntl(stream, F_GETFD) < 0 &&
             (stream != STDERR_FILENO || open("/dev/null", O_WRONLY | O_CLOEXEC) < 0))
-            open("/", ONLY_AS_PATH | O_CLOEXEC);
+            open("/", OPEN_PATH_ONLY | O_CLOEXEC);
 }
 
 void os_start_program(int *argc, char ***argv) { /* NOLINT(readability-non-const-parameter) */
@@ -35,7 +35,7 @@ void os_start_program(int *argc, char ***argv) { /* NOLINT(readability-non-const
     signal(SIGXFSZ, SIG_IGN);
 }
 
-bool os_reader_has_gone(void) {
+bool os_pipe_is_broken(void) {
     return errno == EPIPE;
 }
 
@@ -47,49 +47,49 @@ enum phase {
     STOPPED
 };
 
-/* What both processes see. */
-struct ledger {
+/* Memory that the parent and the child share. */
+struct shared_state {
     _Atomic enum phase phase;
     char temporaries[MOST_OUTPUTS][OS_PATH_BYTES];
 };
 
-static struct ledger unshared, *ledger = &unshared;
+static struct shared_state unshared, *state = &unshared;
 
 /* Signals that ask a program to end, and those that a fault raises. */
-static const int requests[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2};
-static const int faults[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
+static const int stop_signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGALRM, SIGUSR1, SIGUSR2};
+static const int fault_signals[] = {SIGSEGV, SIGBUS, SIGABRT, SIGILL, SIGFPE, SIGTRAP, SIGSYS};
 
-/* Takes the place of a name that no file has any more. */
+/* Stores the path in the first entry whose file does not exist. */
 static void record_temporary(const char *path) {
     for (size_t i = 0; i < MOST_OUTPUTS; i++) {
-        if (access(ledger->temporaries[i], F_OK) != 0) {
-            snprintf(ledger->temporaries[i], OS_PATH_BYTES, "%s", path);
+        if (access(state->temporaries[i], F_OK) != 0) {
+            snprintf(state->temporaries[i], OS_PATH_BYTES, "%s", path);
             return;
         }
     }
 }
 
 static bool change_phase(enum phase from, enum phase to) {
-    return atomic_compare_exchange_strong(&ledger->phase, &from, to);
+    return atomic_compare_exchange_strong(&state->phase, &from, to);
 }
 
 void os_begin_uninterrupted(void) {
     if (!change_phase(WORKING, UNINTERRUPTED))
-        raise(SIGKILL); /* as the parent is about to do */
+        raise(SIGKILL); /* the parent is about to kill this process anyway */
 }
 
 void os_end_uninterrupted(void) {
-    ledger->phase = WORKING;
+    state->phase = WORKING;
 }
 
 static bool is_fault(int number) {
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        if (faults[i] == number)
+    for (size_t i = 0; i < COUNT_OF(fault_signals); i++)
+        if (fault_signals[i] == number)
             return true;
     return false;
 }
 
-/* As nohup asks for SIGHUP. */
+/* Whether the signal is ignored, as SIGHUP is under nohup. */
 static bool is_ignored(int number) {
     struct sigaction action;
     return sigaction(number, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
@@ -110,7 +110,7 @@ static int wait_for_child(pid_t child, const sigset_t *awaited, int *status) {
     return received ? received : WIFSIGNALED(*status) ? WTERMSIG(*status) : 0;
 }
 
-/* So that a shell sees the signal, and Ctrl-C ends its script too. */
+/* Ends by the signal itself, so that a shell sees it, and Ctrl-C also ends the calling script. */
 static _Noreturn void end_by_signal(int number) {
     sigset_t alone;
     sigemptyset(&alone);
@@ -118,21 +118,21 @@ static _Noreturn void end_by_signal(int number) {
     signal(number, SIG_DFL);
     sigprocmask(SIG_UNBLOCK, &alone, NULL);
     raise(number);
-    _exit(128 + number); /* a container's first process survives that */
+    _exit(128 + number); /* process 1 of a container survives the signal */
 }
 
 static _Noreturn void supervise(pid_t child, const sigset_t *awaited, os_report_function *report) {
     int status = 0;
     int number = wait_for_child(child, awaited, &status);
     for (size_t i = 0; i < MOST_OUTPUTS; i++)
-        if (*ledger->temporaries[i])
-            unlink(ledger->temporaries[i]);
+        if (*state->temporaries[i])
+            unlink(state->temporaries[i]);
     if (number == 0)
         _exit(WEXITSTATUS(status));
 
-    /* A mapped page raises SIGBUS once its file no longer has it. */
+    /* Reading a mapped page beyond the end of a truncated file raises SIGBUS. */
     if (is_fault(number))
-        _exit(report(number == SIGBUS ? OS_LOST_PAGE : OS_CRASHED, strsignal(number)));
+        _exit(report(number == SIGBUS ? OS_MAPPING_FAULT : OS_CRASHED, strsignal(number)));
     char cause[128];
     snprintf(cause, sizeof cause, "signal %d (%s)%s", number, strsignal(number),
              number == SIGKILL ? ", which Linux also sends when memory runs out" : "");
@@ -160,30 +160,30 @@ static void end_with_parent(pid_t parent) {
 }
 #endif
 
-/* macOS discards a signal whose action is to do nothing, even if sigwait is waiting for it. */
-static void keep_signal(int number) {
+/* An empty handler. Without one, macOS discards SIGCHLD even if sigwait is waiting for it. */
+static void empty_handler(int number) {
     (void)number;
 }
 
 void os_supervise(os_report_function *report) {
     void *shared =
-        mmap(NULL, sizeof *ledger, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+        mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (shared == MAP_FAILED)
         return;
-    ledger = shared;
+    state = shared;
     on_temporary_name = record_temporary;
 
-    /* Requests stay blocked in the child, out of the reach of any driver's handlers. */
+    /* Stop signals stay blocked in the child, so no driver's handler can catch them. */
     sigset_t before, in_child, awaited;
     sigprocmask(SIG_SETMASK, NULL, &before);
     in_child = before;
-    for (size_t i = 0; i < COUNT_OF(requests); i++)
-        sigaddset(&in_child, requests[i]);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        sigaddset(&in_child, stop_signals[i]);
     awaited = in_child;
-    for (size_t i = 0; i < COUNT_OF(faults); i++)
-        sigaddset(&awaited, faults[i]);
+    for (size_t i = 0; i < COUNT_OF(fault_signals); i++)
+        sigaddset(&awaited, fault_signals[i]);
     sigaddset(&awaited, SIGCHLD);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = keep_signal}, NULL);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = empty_handler}, NULL);
     sigprocmask(SIG_SETMASK, &awaited, NULL);
 
     pid_t parent = getpid(), child = fork();
@@ -192,6 +192,6 @@ void os_supervise(os_report_function *report) {
     signal(SIGCHLD, SIG_DFL); /* a driver may wait for a linker of its own */
     if (child == 0)
         end_with_parent(parent);
-    /* Where no process can be started, the command runs in this one. */
+    /* If fork failed, the command runs unsupervised in this process. */
     sigprocmask(SIG_SETMASK, child == 0 ? &in_child : &before, NULL);
 }

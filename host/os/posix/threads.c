@@ -74,7 +74,7 @@ bool os_thread_start(os_thread *thread, void *(*function)(void *user), void *use
     pthread_attr_t settings;
     if (pthread_attr_init(&settings) != 0)
         return false;
-#ifdef __APPLE__ /* whose 512 KiB are too little for a driver's compiler */
+#ifdef __APPLE__ /* macOS's default of 512 KiB is too small for a driver's compiler */
     pthread_attr_setstacksize(&settings, 8 * MIB);
 #endif
     sigset_t asynchronous, before;

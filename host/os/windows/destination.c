@@ -9,7 +9,7 @@ bool is_stream(const char *path) {
     return descriptor_in_path(path) >= 0 || (widen_path(path, &wide) && is_device_path(&wide));
 }
 
-/* No Windows shell passes on more than the standard three. */
+/* Windows shells pass on only the three standard descriptors. */
 bool names_missing_descriptor(const char *path) {
     return descriptor_in_path(path) > OS_STANDARD_ERROR;
 }
@@ -34,7 +34,8 @@ bool send_spool(int spool, int to) {
 
 /* ---- Files ---- */
 
-/* Setting the size comes first. It takes the room, and fails if a program has mapped too much. */
+/* Sets the size first. That reserves the space, and fails before any byte changes if a program has
+ * mapped the part that would be cut off. */
 bool rewrite_file(int complete, const char *path) {
     struct os_status status;
     int file = os_status_of(complete, &status) ? os_open(path, OS_UPDATE) : -1;
@@ -44,8 +45,8 @@ bool rewrite_file(int complete, const char *path) {
     return os_close(file) && is_written;
 }
 
-/* Follows symbolic links to a file that exists, and copies its access list into `security`. That
- * is NULL for a new file, and on a file system that keeps no such lists. */
+/* If a file exists at `path`, resolves symbolic links in `path`, and copies the file's access list
+ * into `*security`. That stays NULL for a new file, and on a file system without access lists. */
 static bool examine_old_file(struct wide_path *path, void **security) {
     HANDLE old = open_current(path, READ_CONTROL);
     if (!old)
@@ -72,7 +73,7 @@ static bool mark_for_deletion(const struct new_file *file, bool deletes) {
            windows_failed();
 }
 
-static bool create_beside(struct new_file *file, struct wide_path path, void *security) {
+static bool create_in_same_folder(struct new_file *file, struct wide_path path, void *security) {
     wchar_t *name = wcsrchr(path.text, L'\\') + 1;
     *name = L'\0';
     file->folder = descriptor_for(open_handle(&path, FILE_READ_ATTRIBUTES, 0));
@@ -96,7 +97,7 @@ bool new_file_create(struct new_file *file, const char *path) {
     void *security = NULL;
     bool is_created = widen_path(path, &wide) && examine_old_file(&wide, &security) &&
                       to_utf8(wide.text, file->path, sizeof file->path) &&
-                      create_beside(file, wide, security);
+                      create_in_same_folder(file, wide, security);
     free(security);
     return is_created;
 }
@@ -119,9 +120,9 @@ bool new_file_flush_name(const struct new_file *file) {
 
 bool new_files_share_a_name(const struct new_file *a, const struct new_file *b) {
     wchar_t first[OS_PATH_BYTES], second[OS_PATH_BYTES];
-    return to_wide(os_last_name(a->path), first, COUNT_OF(first)) &&
-           to_wide(os_last_name(b->path), second, COUNT_OF(second)) &&
-           CompareStringOrdinal(first, -1, second, -1, TRUE) == CSTR_EQUAL; /* in either case */
+    return to_wide(os_base_name(a->path), first, COUNT_OF(first)) &&
+           to_wide(os_base_name(b->path), second, COUNT_OF(second)) &&
+           CompareStringOrdinal(first, -1, second, -1, TRUE) == CSTR_EQUAL; /* ignoring case */
 }
 
 void new_file_close(struct new_file *file) {

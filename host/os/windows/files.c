@@ -64,7 +64,7 @@ FILE *os_writing_stream(int descriptor) {
     return stream;
 }
 
-/* ---- What a file is ---- */
+/* ---- File status ---- */
 
 static uint64_t joined(DWORD high, DWORD low) {
     return (uint64_t)high << 32 | low;
@@ -109,7 +109,7 @@ bool os_status_at(const char *path, struct os_status *status) {
         return os_status_of(descriptor_in_path(path), status);
     if (!widen_path(path, &wide))
         return false;
-    if (is_device_path(&wide)) { /* to open a named pipe would use up its connection */
+    if (is_device_path(&wide)) { /* opening a named pipe would use up its connection */
         *status = status_of_stream(!_wcsnicmp(wide.text + 4, L"pipe\\", 5), NULL);
         return true;
     }
@@ -144,7 +144,7 @@ static OVERLAPPED at_position(uint64_t position) {
     return place;
 }
 
-/* Without a `position`, these two use the handle's own. */
+/* If `position` is NULL, read_pieces and write_pieces use the handle's own position. */
 static ptrdiff_t read_pieces(HANDLE file, char *data, size_t bytes, const size_t *position) {
     size_t done = 0;
     while (done < bytes) {
@@ -159,7 +159,8 @@ static ptrdiff_t read_pieces(HANDLE file, char *data, size_t bytes, const size_t
                 errno = EISDIR;
             return -1;
         }
-        /* A pipe that is still open also passes on writes of no bytes. */
+        /* An empty read is not the end of a pipe that is still open: the writer may have sent 0
+         * bytes. */
         if (got == 0 && !PeekNamedPipe(file, NULL, 0, NULL, &(DWORD){0}, NULL))
             break;
         done += got;
@@ -186,8 +187,9 @@ bool write_all(HANDLE file, const void *data, size_t bytes) {
     return write_pieces(file, data, bytes, NULL);
 }
 
-/* On Windows, reading or writing at a given position moves the handle's own, so that is put back.
- * Threads that do this at once may leave it anywhere, but each still gets its own bytes. */
+/* On Windows, reading or writing at a given position moves the handle's own position, so these two
+ * functions restore it. Concurrent calls may leave that position anywhere, but each call still
+ * transfers the right bytes. */
 ptrdiff_t os_read_at(int descriptor, void *data, size_t bytes, size_t position) {
     int64_t before = os_position(descriptor);
     ptrdiff_t got = read_pieces(handle_of(descriptor), data, bytes, &position);
@@ -229,8 +231,8 @@ bool os_write_back(int descriptor, size_t position, size_t bytes, bool waits) {
     return true;
 }
 
-/* Windows refuses to read or write locked bytes. So the lock is on one byte that no file reaches.
- */
+/* Windows forbids others to read or write locked bytes, so the lock covers one byte beyond the end
+ * of any file. */
 #define LOCKED_BYTE ((uint64_t)1 << 62)
 
 bool os_lock(int descriptor, enum os_lock_kind kind, bool waits) {
@@ -247,7 +249,8 @@ void os_unlock(int descriptor) {
 
 /* ---- Folders and temporary files ---- */
 
-/* Only the last step's failure counts: a drive or a share can be neither made nor always seen. */
+/* Errors for parent folders are ignored, because a drive or a share cannot be created, and may not
+ * be visible. */
 bool os_make_folder(const char *path) {
     struct wide_path wide;
     if (!widen_path(path, &wide))
@@ -299,7 +302,7 @@ bool os_free_bytes(const char *folder, size_t *bytes) {
     ULARGE_INTEGER room;
     if (!widen_path(folder, &wide))
         return false;
-    if (wide.text[wcslen(wide.text) - 1] != L'\\') /* which a share's name needs */
+    if (wide.text[wcslen(wide.text) - 1] != L'\\') /* a share's name needs a final backslash */
         wcscat(wide.text, L"\\");
     if (!GetDiskFreeSpaceExW(wide.text, &room, NULL, NULL))
         return windows_failed();
@@ -307,7 +310,7 @@ bool os_free_bytes(const char *folder, size_t *bytes) {
     return true;
 }
 
-int os_obstacle_to_writing(const char *folder, size_t bytes) {
+int os_predict_write_error(const char *folder, size_t bytes) {
     (void)folder, (void)bytes;
     return 0;
 }
@@ -317,7 +320,7 @@ const char *os_temporary_folder(enum os_temporary_use use) {
     wchar_t usual[MAX_PATH + 1];
     const char *folder = setting("TMPDIR");
     if (!folder && GetTempPathW(COUNT_OF(usual), usual))
-        folder = lasting_utf8(usual);
+        folder = interned_utf8(usual);
     return folder ? folder : ".";
 }
 

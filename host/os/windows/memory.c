@@ -33,7 +33,7 @@ void *os_map_memory(size_t bytes) {
     return map_view(INVALID_HANDLE_VALUE, 0, bytes, true);
 }
 
-/* A writable mapping extends its file, and takes the blocks for that at once. */
+/* A writable mapping extends its file, and allocates the disk space at once. */
 void *os_map_private_file(size_t bytes) {
     int descriptor = os_open_temporary(OS_LASTING);
     if (descriptor < 0)
@@ -48,7 +48,7 @@ void os_unmap(void *data, size_t bytes) {
     UnmapViewOfFile((char *)data - (uintptr_t)data % granule_bytes());
 }
 
-/* Windows lets nobody cut a mapped file short. */
+/* Always succeeds, because Windows does not let a mapped file be truncated. */
 bool os_prefault(const void *data, size_t bytes) {
     WIN32_MEMORY_RANGE_ENTRY range = {(void *)data, bytes};
     PrefetchVirtualMemory(GetCurrentProcess(), 1, &range, 0);

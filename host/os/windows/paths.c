@@ -1,4 +1,4 @@
-/* From a path to a file, and how a file takes another's name. */
+/* Converting paths, opening files, and replacing one file with another. */
 #define _CRT_RAND_S
 #include "shared.h"
 
@@ -36,7 +36,7 @@ bool widen_path(const char *path, struct wide_path *wide) {
     return true;
 }
 
-const char *os_last_name(const char *path) {
+const char *os_base_name(const char *path) {
     const char *name = *path && path[1] == ':' ? path + 2 : path;
     for (const char *at = name; *at; at++)
         if (*at == '/' || *at == '\\')
@@ -116,7 +116,8 @@ static bool rename_path(const struct wide_path *from, const struct wide_path *to
     return is_renamed;
 }
 
-/* A file that is open keeps its name until it is closed, so it first gets one that nobody needs. */
+/* Deletes a file. An open file keeps its name until it is closed, so the file is first renamed to a
+ * random name. */
 static void discard(const struct wide_path *path) {
     char name[32];
     choose_random_name(name);
@@ -145,7 +146,7 @@ static bool exists(const struct wide_path *path) {
 
 static bool swap_files(HANDLE file, const struct wide_path *path) {
     struct swap swap = swap_for(path);
-    discard(&swap.old); /* as a killed writer may have left it */
+    discard(&swap.old); /* a killed writer may have left one */
     if (!rename_handle(file, &swap.new, RENAME_REPLACES) || !rename_path(path, &swap.old))
         return false;
     bool is_swapped = rename_handle(file, path, 0) || !exists(&swap.new);
@@ -171,7 +172,8 @@ bool replace_file(HANDLE file, const struct wide_path *path) {
     }
 }
 
-/* A writer may finish its swap just before this looks for it, so the path is tried again anyway. */
+/* Completes any swap that is in progress or was interrupted. The writer may have just completed the
+ * swap itself, so the path is opened again in either case. */
 HANDLE open_current(const struct wide_path *path, DWORD access) {
     HANDLE file = open_handle(path, access, 0);
     for (unsigned attempt = 0; !file && errno == ENOENT && attempt < 3; attempt++) {

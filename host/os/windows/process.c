@@ -14,7 +14,7 @@ const char *setting(const char *variable) {
     DWORD length = to_wide(variable, name, COUNT_OF(name))
                        ? GetEnvironmentVariableW(name, value, COUNT_OF(value))
                        : 0;
-    return length > 0 && length < COUNT_OF(value) ? lasting_utf8(value) : NULL;
+    return length > 0 && length < COUNT_OF(value) ? interned_utf8(value) : NULL;
 }
 
 /* This sets both the C runtime's copy and the process's own. */
@@ -24,13 +24,13 @@ void os_set_variable(const char *variable, const char *value) {
         _wputenv_s(name, wide);
 }
 
-/* A bare name is never looked for in the current folder, which may hold anybody's files. A library
- * with a path finds its own libraries beside it. */
+/* A name without a folder is never looked up in the current folder, which may hold untrusted files.
+ * If the name has a folder, the library's dependencies are looked up there too. */
 void *os_load_library(const char *name) {
     char absolute[2 * OS_PATH_BYTES];
     wchar_t wide[OS_PATH_BYTES];
     DWORD places = LOAD_LIBRARY_SEARCH_DEFAULT_DIRS;
-    if (os_last_name(name) != name) {
+    if (os_base_name(name) != name) {
         os_absolute_path(name, absolute, sizeof absolute);
         name = absolute;
         places |= LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR;

@@ -1,5 +1,6 @@
-/* The supervisor needs no second process on Windows. Ctrl-C comes on a thread of its own, a crash
- * comes to a filter, and the system deletes the temporary files however the process ends. */
+/* The supervisor needs no second process on Windows. Ctrl-C arrives on a thread of its own, an
+ * exception filter catches crashes, and the system deletes the temporary files however the process
+ * ends. */
 #include "os_program.h"
 
 #include "shared.h"
@@ -33,7 +34,8 @@ static void prepare_console(void) {
     atexit(restore_console);
 }
 
-/* Those that main gets are in the system's code page, which may lack the user's letters. */
+/* Converts the arguments to UTF-8. Those that main receives are in the system's code page, which
+ * may lack some characters. */
 static void convert_arguments(int *argc, char ***argv) {
     int count = 0;
     wchar_t **wide = CommandLineToArgvW(GetCommandLineW(), &count);
@@ -59,8 +61,8 @@ void os_start_program(int *argc, char ***argv) {
     prepare_console();
 }
 
-/* The C runtime has no errno of its own for this cause. */
-bool os_reader_has_gone(void) {
+/* The C runtime does not set EPIPE for every kind of broken pipe. */
+bool os_pipe_is_broken(void) {
     return errno == EPIPE || _doserrno == ERROR_NO_DATA || _doserrno == ERROR_PIPE_NOT_CONNECTED;
 }
 
@@ -84,7 +86,7 @@ static void end_now(enum os_ending ending, const char *cause) {
     TerminateProcess(GetCurrentProcess(), ending == OS_STOPPED ? CONTROL_C_EXIT : status);
 }
 
-static BOOL WINAPI on_request(DWORD event) {
+static BOOL WINAPI on_console_event(DWORD event) {
     os_begin_uninterrupted();
     end_now(OS_STOPPED, event == CTRL_C_EVENT       ? "Ctrl-C"
                         : event == CTRL_BREAK_EVENT ? "Ctrl-Break"
@@ -96,7 +98,7 @@ static LONG WINAPI on_exception(EXCEPTION_POINTERS *exception) {
     DWORD code = exception->ExceptionRecord->ExceptionCode;
     char cause[32];
     snprintf(cause, sizeof cause, "exception 0x%08lX", code);
-    end_now(code == EXCEPTION_IN_PAGE_ERROR ? OS_LOST_PAGE : OS_CRASHED, cause);
+    end_now(code == EXCEPTION_IN_PAGE_ERROR ? OS_MAPPING_FAULT : OS_CRASHED, cause);
     return EXCEPTION_CONTINUE_SEARCH;
 }
 
@@ -108,7 +110,7 @@ static void on_abort(int number) {
 void os_supervise(os_report_function *report) {
     report_ending = report;
     SetThreadStackGuarantee(&(ULONG){64 * KIB}); /* to report an overflow of the stack */
-    SetConsoleCtrlHandler(on_request, TRUE);
+    SetConsoleCtrlHandler(on_console_event, TRUE);
     SetUnhandledExceptionFilter(on_exception);
     signal(SIGABRT, on_abort);
 }

@@ -1,5 +1,6 @@
-/* What the files of this folder share. They call only the wide (UTF-16) functions of Windows, since
- * the others depend on a code page. A descriptor is the C runtime's number for a handle. */
+/* Helpers for the files of this folder. Those files call only the wide (UTF-16) functions of
+ * Windows, since the others depend on a code page. A descriptor is the C runtime's number for a
+ * handle. */
 #ifndef WINDOWS_SHARED_H
 #define WINDOWS_SHARED_H
 
@@ -18,7 +19,7 @@ bool to_wide(const char *text, wchar_t *wide, size_t room);
 bool to_utf8(const wchar_t *wide, char *text, size_t room);
 
 /* A UTF-8 copy that lasts as long as the process, or NULL. Equal texts share one copy. */
-const char *lasting_utf8(const wchar_t *wide);
+const char *interned_utf8(const wchar_t *wide);
 
 /* ---- paths.c ---- */
 
@@ -41,10 +42,10 @@ void choose_random_name(char name[32]);
 /* Lets others read, write, rename and delete the file meanwhile, as on POSIX. NULL on failure. */
 HANDLE open_handle(const struct wide_path *path, DWORD access, DWORD flags);
 
-/* Opens the file that has the name, even while replace_file is giving that name to another. */
+/* Like open_handle, but also succeeds while replace_file is replacing the file. */
 HANDLE open_current(const struct wide_path *path, DWORD access);
 
-/* Gives an open file the path's name, even if the file that has it now is open or mapped. */
+/* Renames an open file to `path`, even if the file now at `path` is open or mapped. */
 bool replace_file(HANDLE file, const struct wide_path *path);
 
 /* ---- files.c ---- */
@@ -53,7 +54,7 @@ bool replace_file(HANDLE file, const struct wide_path *path);
 
 HANDLE handle_of(int descriptor);
 
-/* Takes over the handle. Gives -1 for NULL. */
+/* Returns a descriptor that owns the handle, or -1 if the handle is NULL. */
 int descriptor_for(HANDLE handle);
 
 /* Writes at the handle's own position. */

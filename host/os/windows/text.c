@@ -74,7 +74,7 @@ bool to_utf8(const wchar_t *wide, char *text, size_t room) {
            windows_failed();
 }
 
-const char *lasting_utf8(const wchar_t *wide) {
+const char *interned_utf8(const wchar_t *wide) {
     static SRWLOCK lock = SRWLOCK_INIT;
     static struct copy {
         struct copy *next;

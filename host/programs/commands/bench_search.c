@@ -103,7 +103,7 @@ static void choose_given_rows(const struct options *options, const size_t *shape
         quit(EXIT_USAGE, "--shape is %zux%zux%zu, but the files hold %zux%zux%zu", shape[0],
              shape[1], shape[2], whole[0], whole[1], whole[2]);
     set_shape(test, shape[0], shape[1], shape[2]);
-    test->given = (struct given_rows){os_last_name(rows.name), rows.data, queries.data};
+    test->given = (struct given_rows){os_base_name(rows.name), rows.data, queries.data};
 }
 
 static void choose_criteria(const struct options *options, struct search_case *test) {

@@ -43,7 +43,7 @@ static char *build_options(const struct options *options, const char *path, cons
     char *text = memory_for(room, 1), *end = stpcpy(text, "-cl-kernel-arg-info");
     const char *quote = strchr(path, ' ') ? "\"" : "";
     if (strstr(source, "include \""))
-        end += sprintf(end, " -I %s%.*s.%s", quote, (int)(os_last_name(path) - path), path, quote);
+        end += sprintf(end, " -I %s%.*s.%s", quote, (int)(os_base_name(path) - path), path, quote);
     position = 0;
     for (const char *own = NULL; (own = next_value(options, OPTION_BUILD_OPTIONS, &position));)
         end = stpcpy(stpcpy(end, " "), own);
