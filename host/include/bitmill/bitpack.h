@@ -23,11 +23,11 @@ typedef struct bitmill_bitpack_args {
     bool values_are_signed; /* in memory: they are int8_t and so on, not uint8_t */
     bitmill_input values;
     bitmill_output stream; /* its last byte is padded with zeros */
-    size_t first_position; /* of these values in a longer array, for the message about a misfit */
+    size_t first_position; /* of these values in a longer array, for error messages */
 } bitmill_bitpack_args;
 
 /* A value that does not fit its field is BITMILL_INVALID_ARGUMENT, with its position, and parts of
- * the stream may have been written. The call blocks if the values' type has any such value. */
+ * the stream may have been written. The call blocks unless every value of that type fits. */
 BITMILL_API bitmill_status bitmill_bitpack(bitmill_context *context,
                                            const bitmill_bitpack_args *args,
                                            const bitmill_call *call, bitmill_error *error);

@@ -1,8 +1,9 @@
 /* What all operations share: where their operands live, and how one call runs.
  *
- * A call blocks until its results are in place, unless it is given a queue and all its operands
- * are buffers: then it only enqueues. Host memory of any size is worked through in chunks, and is
- * never touched after the call returns. Kernels are compiled by the first call that needs them.
+ * A call blocks until its results are in place, unless it is given a queue and all its operands are
+ * buffers: then it only enqueues, and does not flush the queue. Host memory of any size is worked
+ * through in chunks, and is never touched after the call returns. Kernels are compiled by the first
+ * call that needs them.
  *
  * An output may not overlap an input unless its operation says so. An empty problem succeeds, and
  * an operand of no bytes may be left zero. */
@@ -40,7 +41,7 @@ typedef struct bitmill_report {
     const char *variant;     /* the one that ran; the text is static */
     double build_seconds;    /* compiling kernels */
     double transfer_seconds; /* copying host operands to and from the device */
-    double device_seconds;   /* all passes, first to last; 0 if the call did not block */
+    double device_seconds;   /* first launch to last; 0 if the call did not block */
     char plan[128];          /* how a search was done, in words; empty for other operations */
 } bitmill_report;
 
@@ -48,7 +49,8 @@ typedef struct bitmill_report {
 typedef struct bitmill_call {
     size_t struct_size;
 
-    /* Runs this variant, or says why not. Default: the best for the device and the problem. */
+    /* Runs the variant of this name, or fails with the reason. Default: the best for the device and
+     * the problem. */
     const char *variant;
 
     /* Your queue on the context's device, in order or not. Default: the context's own. */
@@ -58,15 +60,18 @@ typedef struct bitmill_call {
     size_t wait_count;
     struct _cl_event *const *wait_list;
 
-    /* Receives one event that completes after every pass, which you release; NULL on failure. */
+    /* Receives one event that completes after all of the call's work. You release it. It is NULL on
+     * failure. */
     struct _cl_event **event;
 
     bitmill_report *report;
 
-    /* Hears how much is done, from 0 to 1, on the calling thread: usually five or more times a
-     * second, except while a kernel compiles. Returning false ends the call with BITMILL_CANCELLED,
-     * and leaves its outputs partly written. It must not call bitmill. A call that has this
-     * callback always blocks. */
+    /* Receives the fraction that is done, on the calling thread. The fraction never falls, and ends
+     * at 1. The callback runs at least every 0.2 s, except while a kernel compiles, while the call
+     * waits for your own commands, or on a slow emulated device.
+     *
+     * Returning false ends the call with BITMILL_CANCELLED, and leaves its outputs partly written.
+     * The callback must not call bitmill. A call that has this callback always blocks. */
     bool (*on_progress)(void *user, double fraction);
     void *user;
 } bitmill_call;

@@ -33,7 +33,7 @@ typedef struct bitmill_cluster_args {
     size_t struct_size;
     const bitmill_index *index;
 
-    /* As for a search. Give the cutoff of the index's kind of rows. */
+    /* As for a search. Set `cutoff` for bits, or `float_cutoff` for vectors. */
     bitmill_metric metric;
     unsigned alpha_thousandths, beta_thousandths; /* for Tversky, and equal */
     bitmill_score cutoff;
@@ -63,15 +63,15 @@ typedef struct bitmill_pick_args {
     bitmill_metric metric;
     unsigned alpha_thousandths, beta_thousandths; /* for Tversky, and equal */
 
-    size_t count; /* of picks, with the first ones; at most the index's `rows` */
+    size_t count; /* of picks, including `first`; at most the index's `rows` */
 
     /* The rows to start from, in order. One that repeats counts once. Default: the lowest row. */
     const uint64_t *first;
     size_t first_count;
 
-    /* The result, in host memory: set the one of the index's kind of rows. It gets `count` rows in
-     * picking order, each with its best score against those before it. The very first has none, and
-     * gets the score that pads a search's hits. */
+    /* The result, in host memory: set `picks` for bits, or `float_picks` for vectors. The array
+     * gets `count` rows in picking order, each with its best score against those before it. The
+     * very first has none, and gets the score that pads a search's hits. */
     bitmill_hit *picks;
     bitmill_float_hit *float_picks;
 

@@ -42,14 +42,15 @@ typedef struct bitmill_device_info {
     struct _cl_device_id *id;
 
     /* Why bitmill never chooses this device by itself; empty if it may. Other fields can then be
-     * empty too. Naming the device is BITMILL_NO_DEVICE, unless small problems still work on it. */
+     * empty too. Naming such a device gives BITMILL_NO_DEVICE, unless small problems still work on
+     * it. */
     char problem[256];
 } bitmill_device_info;
 
 /* Counts the devices of all platforms. Having none is a success. */
 BITMILL_API bitmill_status bitmill_device_count(size_t *count, bitmill_error *error);
 
-/* Describes the device at `position`, from 0 to the count less one. */
+/* Describes the device at `position`, which is below the count of bitmill_device_count. */
 BITMILL_API bitmill_status bitmill_device_describe(size_t position, bitmill_device_info *info,
                                                    bitmill_error *error);
 
@@ -80,23 +81,27 @@ typedef struct bitmill_context_options {
 
     bool portable; /* compile no vendor code: neither PTX nor a CPU's own instructions */
 
-    /* Optional. They run on the thread of the call that causes them, perhaps on several threads
-     * at once, and must not call bitmill. A note is one line, such as why a variant gave way. */
+    /* Optional. They run on the thread of the call that causes them, perhaps on several threads at
+     * once, and must not call bitmill. A note is one line, such as why a variant was replaced by
+     * another. */
     void (*on_note)(void *user, const char *note);
     void (*on_build)(void *user, const bitmill_build *build);
     void *user;
 
     /* In place of `device`: several, among which every index divides its rows. "all", or a list
      * such as "0:0,0:1", in which "gpu" or "cpu" stands for all of that kind, the strongest first.
-     * Rows go by each device's memory and measured speed, or by weights, as in "0:0=3,0:1=1".
-     * Other operations run on the first device, and your buffers and queues belong to it. */
+     * Rows are divided by each device's memory and measured speed, or by weights, as in
+     * "0:0=3,0:1=1". Other operations run on the first device, and your buffers and queues belong
+     * to it. */
     const char *devices;
 } bitmill_context_options;
 
-/* Any number of threads may share a context. Contexts share nothing with each other.
+/* Any number of threads may share a context. Contexts share nothing but a pool of up to 16 host
+ * threads, which ends with the last context.
  *
  * No driver survives fork. Once a process has listed devices or made a context, calls in its child
- * give BITMILL_DEVICE_FAILED, and those that only destroy or trim do nothing. */
+ * give BITMILL_DEVICE_FAILED, and those that only destroy or trim do nothing. The calls on index
+ * files that take no context still work. */
 typedef struct bitmill_context bitmill_context;
 
 /* `options` may be NULL. On failure `*context` is NULL. */
@@ -107,14 +112,14 @@ BITMILL_API bitmill_status bitmill_context_create(const bitmill_context_options 
  * ignored. */
 BITMILL_API void bitmill_context_destroy(bitmill_context *context);
 
-/* Describes its first device. */
+/* Describes the context's first device. */
 BITMILL_API bitmill_status bitmill_context_device(const bitmill_context *context,
                                                   bitmill_device_info *info, bitmill_error *error);
 
 /* 1, unless `devices` named more. */
 BITMILL_API size_t bitmill_context_device_count(const bitmill_context *context);
 
-/* Describes its device at `position`, from 0 to that count less one. */
+/* Describes the context's device at `position`, which is below bitmill_context_device_count(). */
 BITMILL_API bitmill_status bitmill_context_device_at(const bitmill_context *context,
                                                      size_t position, bitmill_device_info *info,
                                                      bitmill_error *error);
@@ -122,8 +127,9 @@ BITMILL_API bitmill_status bitmill_context_device_at(const bitmill_context *cont
 /* The cl_context in which to create your buffers and queues. It is not retained for you. */
 BITMILL_API struct _cl_context *bitmill_context_opencl(const bitmill_context *context);
 
-/* Frees the scratch buffers that the context keeps between calls, which take at most a sixteenth
- * of the device's memory. */
+/* Frees the memory that the context keeps between calls. Scratch buffers take at most a sixteenth
+ * of the device's memory. Pinned host memory takes at most 128 MiB for each of the calls that have
+ * run at the same time. */
 BITMILL_API void bitmill_context_trim(bitmill_context *context);
 
 #ifdef __cplusplus

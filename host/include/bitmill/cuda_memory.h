@@ -5,8 +5,9 @@
  * write there, and give its buffer to any call. The two sides do not wait for each other: finish
  * CUDA's work on the memory before a call reads it, and a call's work before CUDA does.
  *
- * The library loads CUDA's driver when one of these functions first needs it, and works in the
- * GPU's primary context, as CUDA's runtime does. The thread's current context stays as it was. */
+ * The library loads CUDA's driver (libcuda.so.1) when one of these functions first needs it, and
+ * links nothing of CUDA. It works in the GPU's primary context, as CUDA's runtime does. The
+ * thread's current context stays as it was. */
 #ifndef BITMILL_CUDA_MEMORY_H
 #define BITMILL_CUDA_MEMORY_H
 
@@ -25,17 +26,18 @@ BITMILL_API int bitmill_cuda_ordinal(const bitmill_device_info *device);
 
 typedef struct bitmill_cuda_memory bitmill_cuda_memory;
 
-/* At least `bytes` on the context's first device. That takes about a millisecond, so keep the
- * memory for later calls. Where the drivers cannot share memory, the status is BITMILL_UNSUPPORTED.
- * On failure `*memory` is NULL. */
+/* Allocates at least `bytes` on the context's first device. That takes about a millisecond, so keep
+ * the memory for later calls. Where the drivers cannot share memory, the status is
+ * BITMILL_UNSUPPORTED. On failure `*memory` is NULL. */
 BITMILL_API bitmill_status bitmill_cuda_memory_create(bitmill_context *context, size_t bytes,
                                                       bitmill_cuda_memory **memory,
                                                       bitmill_error *error);
 
-/* Neither side may still be using it. It may outlive its context. NULL is ignored. */
+/* Neither CUDA nor OpenCL may still be using the memory. It may outlive its context. NULL is
+ * ignored. */
 BITMILL_API void bitmill_cuda_memory_destroy(bitmill_cuda_memory *memory);
 
-/* Its two names: a device pointer for CUDA, and a cl_mem, which is not retained for you. */
+/* The memory as a device pointer for CUDA, and as a cl_mem, which is not retained for you. */
 BITMILL_API void *bitmill_cuda_memory_pointer(const bitmill_cuda_memory *memory);
 BITMILL_API struct _cl_mem *bitmill_cuda_memory_buffer(const bitmill_cuda_memory *memory);
 

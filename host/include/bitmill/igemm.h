@@ -41,9 +41,12 @@ typedef enum bitmill_storage {
     BITMILL_BITS_LOW_FIRST = 2,
 } bitmill_storage;
 
-/* A matrix of `rows` x k on the device, in a private layout that takes about its bits. It serves
- * as A, or as B with each of its rows being a column of B. It never changes, so threads may share
- * it. Use it only with the context that made it; either may be destroyed first. */
+/* A matrix of `rows` x k on the device, in a private layout that takes the type's bits for each
+ * value, or a byte if that would save less than a sixth, and some padding. docs/operations.md has
+ * the rule, and bitmill_packed_bytes gives the size.
+ *
+ * It serves as A, or as B with each of its rows being a column of B. It never changes, so threads
+ * may share it. Use it only with the context that made it; either may be destroyed first. */
 typedef struct bitmill_packed bitmill_packed;
 
 typedef struct bitmill_pack_args {
@@ -62,7 +65,7 @@ BITMILL_API bitmill_status bitmill_pack(bitmill_context *context, const bitmill_
                                         bitmill_packed **packed, const bitmill_call *call,
                                         bitmill_error *error);
 
-/* The device memory that it holds. */
+/* The device memory that the matrix takes. */
 BITMILL_API size_t bitmill_packed_bytes(const bitmill_packed *packed);
 
 /* Products that are already enqueued still complete. NULL is ignored. */

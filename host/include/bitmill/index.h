@@ -4,7 +4,7 @@
  * shares most of the old one's memory and leaves it as it was. Destroy each when you are done with
  * it, in any order. Use an index only with the context that made it; either may be destroyed first.
  *
- * Rows are numbered from 0 in the order in which they were added. A number never changes and is
+ * Rows are numbered from 0 in the order in which they were added. A row number never changes and is
  * never used again. Every call here blocks, and `call->variant` must be NULL: an index serves every
  * variant. A call that makes a handle leaves it NULL on failure. */
 #ifndef BITMILL_INDEX_H
@@ -74,8 +74,8 @@ typedef struct bitmill_index_args {
     /* Optional: any text of yours, which is copied, and saved with the index. */
     const char *metadata;
 
-    /* An index of vectors serves this metric alone, and must name it. One of bits serves every
-     * metric of bits, and only records this one as its usual. */
+    /* An index of vectors serves this metric alone, and must name it. An index of bits serves every
+     * metric of bits, and only records this one as its default. */
     bitmill_metric metric;
 
     /* For vectors, in place of `bits`. A NaN, an infinity, or a value large enough to overflow a
@@ -83,7 +83,7 @@ typedef struct bitmill_index_args {
     bitmill_element element;
     size_t dimensions; /* 1 to BITMILL_MAX_DIMENSIONS */
 
-    /* Searches scan a code of each vector, with so many bits to a dimension. With 8, the default,
+    /* Searches scan a code of each vector, with this many bits to a dimension. With 8, the default,
      * they are exact. With 1 the codes take an eighth of the memory, but a hit can be missed. */
     size_t code_bits;
 
@@ -124,9 +124,13 @@ typedef struct bitmill_rows {
     const int64_t *integer_ids; /* in place of `ids`, for an index with integer ids */
 } bitmill_rows;
 
-/* The new rows are numbered from the index's `next_row`. They are copied: to the device, or to
- * host memory once the device has no more room. Here and below, `changed` must not be where you
- * keep `index`, which is still yours to destroy. */
+/* The new rows are numbered from the index's `next_row`. They are copied: to the device, or to host
+ * memory once the device has no more room. Here and below, `changed` must not point to the variable
+ * that holds `index`, because you must still destroy the old index.
+ *
+ * On one device, a change of up to 64 rows launches nothing, and the next search places the new
+ * rows on the device. Until then, bitmill_index_bytes, `code_bytes` and `streamed_rows` do not
+ * count them. */
 BITMILL_API bitmill_status bitmill_index_add(bitmill_context *context, const bitmill_index *index,
                                              const bitmill_rows *rows, bitmill_index **changed,
                                              const bitmill_call *call, bitmill_error *error);
@@ -164,7 +168,7 @@ typedef struct bitmill_index_info {
     bool high_bit_first;
     bool has_ids;
     const char *metadata;     /* never NULL; it lasts as long as the index */
-    size_t code_bytes;        /* the device memory that searches scan, of bitmill_index_bytes() */
+    size_t code_bytes;        /* the part of bitmill_index_bytes() that searches scan */
     uint64_t streamed_rows;   /* those that every search must bring to the device */
     const double *offset;     /* as in bitmill_index_args, or NULL; it lasts as long as the index */
     uint64_t has_integer_ids; /* 0 or 1; `has_ids` is then set too */
@@ -173,7 +177,7 @@ typedef struct bitmill_index_info {
 BITMILL_API bitmill_status bitmill_index_describe(const bitmill_index *index,
                                                   bitmill_index_info *info, bitmill_error *error);
 
-/* The device memory that it holds, some of which it may share with others. */
+/* The device memory that the index holds, some of which it may share with its other versions. */
 BITMILL_API size_t bitmill_index_bytes(const bitmill_index *index);
 
 /* How many rows the context's device at `position` searches, whether they stay there or stream. */
@@ -212,7 +216,7 @@ BITMILL_API bitmill_status bitmill_index_lookup(const bitmill_index *index,
                                                 size_t room, size_t *found, bitmill_error *error);
 
 /* Looks up `count` ids, and calls `on_row` for each row that has one of them, by rising number,
- * with that id's place in `ids`. An id that no row has is BITMILL_INVALID_ARGUMENT, which is
+ * with that id's position in `ids`. An id that no row has is BITMILL_INVALID_ARGUMENT, which is
  * returned after the calls for the others. */
 BITMILL_API bitmill_status bitmill_index_find(
     const bitmill_index *index, const char *const *ids, size_t count,

@@ -1,8 +1,8 @@
 /* Index files: an index on disk, the same for every device. docs/index-files.md has the format.
  *
  * A change that fails, is cancelled or is killed leaves the old index or the new one, and one that
- * succeeds is on the disk. Writers take turns, in one process or in many. Readers take no turn, and
- * go on seeing the index as it was when they opened it.
+ * succeeds is on the disk. Writers wait for each other, in one process or in many. Readers take no
+ * lock, and go on seeing the index as it was when they opened it.
  *
  * A file that is damaged, cut short or from a later version is BITMILL_BAD_FILE. After
  * BITMILL_IO_FAILED, errno says why. Every call here blocks. Those without a context need no
@@ -24,11 +24,11 @@ typedef struct bitmill_index_file bitmill_index_file;
 
 /* Writes the live rows, with their numbers and ids. An index file at `path` is replaced. Its
  * permissions stay, and so does a symbolic link to it. A pipe, a device or a descriptor such as
- * /dev/stdout is written to, once the whole file lies in TMPDIR.
+ * /dev/stdout is written to, once the whole file has been prepared in TMPDIR.
  *
- * Two kinds of file are kept, with BITMILL_IO_FAILED and EEXIST: one that holds something other
- * than an index, and one that has changed since this index, or an index that it was made from, was
- * loaded from it or saved to it. */
+ * Two kinds of file are never replaced, and give BITMILL_IO_FAILED and EEXIST: one that holds
+ * something other than an index, and one that has changed since this index, or an index that it was
+ * made from, was loaded from it or saved to it. */
 BITMILL_API bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index *index,
                                               const char *path, const bitmill_call *call,
                                               bitmill_error *error);
@@ -131,9 +131,9 @@ BITMILL_API bitmill_status bitmill_index_file_describe(const bitmill_index_file 
                                                        bitmill_index_file_info *info,
                                                        bitmill_error *error);
 
-/* Shows `on_rows` the live rows where they lie, by rising number. Each call has `count` rows side
- * by side, numbered on from `first_row`, which last until the file is closed. Return false to stop.
- */
+/* Passes the live rows to `on_rows` without copying them, by rising row number. Each call has
+ * `count` rows side by side, numbered on from `first_row`, which last until the file is closed.
+ * Return false to stop. */
 BITMILL_API void bitmill_index_file_visit(const bitmill_index_file *file,
                                           bool (*on_rows)(void *user, uint64_t first_row,
                                                           const void *rows, size_t count),
@@ -196,7 +196,7 @@ typedef struct bitmill_index_file_remove_args {
     const char *const *ids;
     size_t id_count;
 
-    uint64_t *removed; /* optional: receives how many rows went */
+    uint64_t *removed; /* optional: receives how many rows were removed */
 
     const int64_t *integer_ids; /* in place of `ids`, for an index with integer ids */
     uint64_t ignore_missing;    /* set it to 1 to skip the numbers and ids that no live row has */
@@ -206,8 +206,8 @@ BITMILL_API bitmill_status bitmill_index_file_remove(const bitmill_index_file_re
                                                      const bitmill_call *call,
                                                      bitmill_error *error);
 
-/* Replaces the file with one that holds only its live rows, under the same numbers. It needs room
- * for both. */
+/* Replaces the file with one that holds only its live rows, under the same numbers. The disk needs
+ * room for both files. */
 BITMILL_API bitmill_status bitmill_index_file_compact(const char *path, const bitmill_call *call,
                                                       bitmill_error *error);
 

@@ -29,7 +29,8 @@ typedef struct bitmill_float_hit {
 
 #define BITMILL_NO_ROW UINT64_MAX
 
-/* A query's hits are ordered by best score, then by lower row. Give `k`, a cutoff or both. */
+/* A query's hits are ordered by best score, then by lower row number. Give `k`, a cutoff or
+ * both. */
 typedef struct bitmill_search_args {
     size_t struct_size;
     const bitmill_index *index;
@@ -39,9 +40,9 @@ typedef struct bitmill_search_args {
     bitmill_input queries; /* rows of the index's length */
     size_t query_bytes;    /* from one to the next; default: as few as hold a query */
 
-    /* In place of queries: each row of the index is one, and is not a hit of its own. Queries then
-     * go by their row numbers, so the results need room for the index's `next_row` of them. A
-     * removed row has no hits, and no call of `on_hits`. */
+    /* In place of queries: each row of the index is a query, and is never its own hit. Queries are
+     * then numbered by their row numbers, so the results need room for the index's `next_row` of
+     * them. A removed row has no hits, and no call of `on_hits`. */
     bool all_pairs;
     /* With `all_pairs`: each pair is listed once, under its lower row.
      *
@@ -61,10 +62,10 @@ typedef struct bitmill_search_args {
     uint64_t *counts;  /* one for each query */
     bitmill_hit *hits; /* for bits: queries x k, padded with BITMILL_NO_ROW and a score of {0, 1} */
 
-    /* Called once for each query, in order, even if it has no hits. They last until it returns.
-     * It may call bitmill, but not destroy what the search uses. Return false to end the search
-     * early, which is no failure. Memory stays bounded by the number of rows, however many
-     * hits there are in all. */
+    /* Called once for each query, in order, even if it has no hits. The hits last until the
+     * callback returns. The callback may call bitmill, but not destroy what the search uses. Return
+     * false to end the search early, which is no failure. Memory stays bounded by the number of
+     * rows, however many hits there are in all. */
     bool (*on_hits)(void *user, uint64_t query, const bitmill_hit *hits, size_t count);
     void *user;
 
@@ -88,8 +89,8 @@ typedef struct bitmill_search_args {
     bitmill_float_hit *float_hits;
     bool (*on_float_hits)(void *user, uint64_t query, const bitmill_float_hit *hits, size_t count);
 
-    /* With codes of one bit, a search needs a k, and scores only so many of the rows that look
-     * best. It must be at least k. Default: 10 k, and at least 100. */
+    /* With codes of one bit, a search needs a k, and scores only this many rows: those with the
+     * best estimates. The number must be at least k. Default: 10 k, and at least 100. */
     size_t candidates;
 
     /* In place of `hits` or `float_hits`: the same results as two arrays of queries x k, as NumPy
@@ -103,7 +104,7 @@ typedef struct bitmill_search_args {
     const bitmill_filter *const *filters;
 
     /* With `all_pairs`, in place of `unique_pairs`: only rows with a lower number than the query's
-     * can be its hits. With k = 1, each row gets its best match among the rows before it. */
+     * can be its hits. With k = 1, each row gets its best hit among the rows before it. */
     bool earlier;
     uint8_t reserved[7]; /* 0 */
 

@@ -25,18 +25,22 @@
 extern "C" {
 #endif
 
-/* Later releases may add values: treat any that you do not know as a failure. */
+/* Later releases may add values: treat any that you do not know as a failure.
+ *
+ * BITMILL_UNSUPPORTED means that the named variant cannot run this problem on this device, or what
+ * a function's comment says. BITMILL_DEVICE_FAILED covers any other OpenCL error, a failed
+ * self-test, a kernel cache that cannot be written, and a call after fork. */
 typedef enum bitmill_status {
     BITMILL_OK = 0,
-    BITMILL_INVALID_ARGUMENT = 1, /* or a bad value in an operand */
-    BITMILL_UNSUPPORTED = 2,      /* the named variant cannot run this problem on this device */
+    BITMILL_INVALID_ARGUMENT = 1, /* an argument or an operand's value breaks a rule */
+    BITMILL_UNSUPPORTED = 2,
     BITMILL_NO_DEVICE = 3,
     BITMILL_OUT_OF_MEMORY = 4, /* on the host or on the device */
-    BITMILL_BUILD_FAILED = 5,  /* the driver did not compile a kernel */
-    BITMILL_DEVICE_FAILED = 6, /* any other OpenCL error */
-    BITMILL_CANCELLED = 7,     /* the call's on_progress returned false */
-    BITMILL_BAD_FILE = 8,      /* damaged, cut short, or from a later version */
-    BITMILL_IO_FAILED = 9,     /* the system could not read or write a file */
+    BITMILL_BUILD_FAILED = 5,  /* the driver rejected a kernel; on_build gets the log */
+    BITMILL_DEVICE_FAILED = 6,
+    BITMILL_CANCELLED = 7, /* the call's on_progress returned false */
+    BITMILL_BAD_FILE = 8,  /* damaged, cut short, or from a later version */
+    BITMILL_IO_FAILED = 9, /* the system could not read or write a file */
 } bitmill_status;
 
 /* Written by every call that is given one. After success the message is empty. This struct will
