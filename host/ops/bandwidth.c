@@ -1,3 +1,4 @@
+/* bitmill_bandwidth: the probes that read, write or copy an array of floats. */
 #include "streams.h"
 
 #include <bitmill/bandwidth.h>
@@ -60,8 +61,8 @@ static void launch_peak(struct job *job, const struct probe *probe, size_t first
     const struct program *program = probe->program;
     struct view source = view_at(probe->source, first * sizeof(float));
     struct view destination = view_at(probe->destination, first * sizeof(float));
-    /* Groups that pass over the data again must all be resident, or they would take turns at a
-     * smaller working set. */
+    /* With several passes, all groups must be resident at once. Otherwise they would run in waves,
+     * each of which rereads a smaller working set. */
     size_t groups = passes > 1 ? resident_groups(job, program) : tiles_for(probe, count);
     if (probe->args->access == BITMILL_ACCESS_READ)
         LAUNCH(job, program, "read_peak", groups, VIEW(source), VIEW(probe->checksum), U64(count),

@@ -23,10 +23,10 @@ struct extent {
 struct blocks {
     struct extent whole, size;
     struct extent at;     /* where the current block starts */
-    size_t number, count; /* it is this one of so many, from 0 */
+    size_t number, count; /* the current block's number, from 0, and the total */
 };
 
-/* A product with no terms has blocks all the same, since C must be written. */
+/* A product with k = 0 still has blocks, since C must be written. */
 static inline struct blocks cut_into(struct extent whole, struct extent size) {
     size_t down = divide_up(whole.m, larger(size.m, 1));
     size_t across = divide_up(whole.n, larger(size.n, 1));
@@ -53,12 +53,13 @@ static inline void next_block(struct blocks *blocks) {
         at->batches += size.batches;
 }
 
-/* Narrows the job's progress to the current block's share, until job_leave_phase. */
+/* Starts the current block's phase of the job's progress. End it with job_leave_phase. */
 static inline struct phase enter_block(struct job *job, const struct blocks *blocks) {
     return job_enter_phase(job, blocks->number, 1, blocks->count);
 }
 
-/* Of m and n. Cutting that one keeps blocks square, which reads the least of A and B. */
+/* The larger of m and n. Cutting that side keeps blocks square, which reads the least of A and
+ * B. */
 static inline size_t *longer_side(struct extent *size) {
     return size->m > size->n ? &size->m : &size->n;
 }

@@ -10,7 +10,7 @@ const char *instruction_name(enum instruction instruction) {
     return names[instruction];
 }
 
-/* Only what the hardware multiplies itself: ptxas would emulate some of the others. */
+/* Whether the hardware itself has the instruction. ptxas would emulate some that it lacks. */
 static bool unit_has(const struct device *device, const struct instruction_probe *probe) {
     enum instruction type = probe->instruction;
     unsigned capability = device->info.compute_capability;
@@ -50,7 +50,8 @@ static bool is_for_amx(const struct device *device, const void *probe) {
     return ((const struct instruction_probe *)probe)->unit == AMX_UNIT;
 }
 
-/* The fp32 ceiling must use vectors as wide as those of the products that are held against it. */
+/* The fp32 ceiling must use vectors as wide as those of the matrix products that are compared with
+ * it. */
 static bool has_wide_vectors(const struct device *device, const void *probe) {
     (void)probe;
     return device->cpu_features & CPU_AVX512;
@@ -108,9 +109,9 @@ static const struct variant variants[] = {
 
 const struct operation instructions_operation = {"instructions", variants, COUNT_OF(variants)};
 
-static bool runs_on(const struct device *device, const struct variant *row,
+static bool runs_on(const struct device *device, const struct variant *chosen,
                     const struct instruction_probe *probe) {
-    return row && row->strategy == probe->unit && unit_has(device, probe);
+    return chosen && chosen->strategy == probe->unit && unit_has(device, probe);
 }
 
 bool has_instruction(const bitmill_context *context, const char *variant,

@@ -1,3 +1,4 @@
+/* The lists of all variant tables, for the harness and the tools. */
 #include "variants.h"
 
 const struct operation *const operations[] = {

@@ -62,7 +62,7 @@ static inline struct packed packed_lines(struct packed matrix, size_t first, siz
     return matrix;
 }
 
-/* The most lines, up to `lines`, by which a matrix can be cut without any piece straddling two
+/* Rounds `lines` down to a size at which a matrix can be cut without any piece straddling two
  * panels: whole panels, or a power of two line groups. */
 static inline size_t aligned_lines(size_t lines) {
     size_t unit = PANEL_LINES;
@@ -71,8 +71,8 @@ static inline size_t aligned_lines(size_t lines) {
     return larger(lines / unit, 1) * unit;
 }
 
-/* How many of `lines` to take at a time so that they fit in `room`, in shares as equal as
- * may be. */
+/* How many of `lines` to take at a time so that they fit in `room`, in pieces that are as equal as
+ * possible. */
 static inline size_t lines_at_a_time(size_t lines, size_t line_bytes, size_t room) {
     size_t fit = room / larger(line_bytes, 1);
     if (round_up(lines, GROUP_LINES) <= fit)

@@ -1,3 +1,4 @@
+/* The probes of memory latency and of local memory, and the other hooks in private/probes.h. */
 #include "probes.h"
 
 #include "streams.h"

@@ -1,4 +1,4 @@
-/* Arithmetic and a clock that every layer needs. */
+/* Arithmetic and macros that every layer needs. */
 #ifndef BASICS_H
 #define BASICS_H
 
@@ -43,7 +43,7 @@ static inline size_t round_up(size_t value, size_t unit) {
     return divide_up(value, unit) * unit;
 }
 
-/* The least of 8, 16, 32 and 64 that is at least so many bits. */
+/* The least of 8, 16, 32 and 64 that is at least `bits`. */
 static inline unsigned word_bits_for(unsigned bits) {
     return bits <= 8 ? 8 : bits <= 16 ? 16 : bits <= 32 ? 32 : 64;
 }

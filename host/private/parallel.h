@@ -12,7 +12,8 @@ typedef void range_function(void *user, size_t first, size_t end);
  * all if there is only one range, or if no other can be started. */
 void parallel_for(size_t count, size_t grain, range_function *function, void *user);
 
-/* The threads start when first needed, and end with their last user: each context is one. */
+/* The pool's threads start when first needed, and end when its last user releases it. Each context
+ * is a user. */
 void parallel_retain(void);
 void parallel_release(void);
 

@@ -9,14 +9,14 @@
 /* A kernel that spells bsmad as an instruction. No driver should build it. */
 extern const struct variant literal_bsmad_variant;
 
-/* How often a report had to take the wall clock's time for the device's. */
+/* How often a report used the wall clock because the device's event times were unusable. */
 size_t wall_clock_laps(const bitmill_context *context);
 
 /* Makes every search of a new index scan the longest heads that it could have (ops/index/heads.h),
- * whether they pay or not. */
+ * whether or not that saves time. */
 void always_use_heads(bitmill_index *index);
 
-/* Which part of a device runs an instruction. A row of the table has it as its `strategy`. */
+/* Which part of a device runs an instruction. A variant gives it in its `strategy`. */
 enum instruction_unit {
     SCALAR_UNIT, /* or a CPU's vectors: anything that works on each word by itself */
     MMA_UNIT,

@@ -10,11 +10,12 @@ struct listener {
     void *user;
 };
 
-/* Drivers that do not load or find no hardware, and platforms that have no device or cannot
+/* Reports drivers that do not load or find no hardware, and platforms that have no device or cannot
  * compile. */
 void diagnose_setup(struct listener listener);
 
-/* Only what suggests that a GPU is idle. A driver without hardware is too common for that. */
+/* Reports only the faults that suggest that a GPU is present but unused. It leaves out drivers that
+ * find no hardware, since many machines have those. */
 void diagnose_idle_gpu(struct listener listener);
 
 #define INSTALL_A_DRIVER                                                                           \

@@ -36,44 +36,44 @@ enum audience {
     FOR_COMPARISON, /* runs only when named */
 };
 
-/* One row of a table. `problem` is the operation's own description of a valid problem. */
+/* One entry of a variant table. `problem` is the operation's own description of a valid problem. */
 struct variant {
     const char *name;
-    const char *source;      /* under cl/; NULL for a row that runs on the host */
-    const char *instruction; /* which a PTX variant's compiled code must hold */
+    const char *source;      /* under cl/; NULL for a variant that runs on the host */
+    const char *instruction; /* a PTX variant's compiled code must contain this */
     struct needs needs;
     struct geometry geometry;
     enum audience audience;
 
     /* What plans and test cases need to know of the kernel. */
     unsigned strategy; /* search's `enum strategy`, or the `enum instruction_unit` of a probe */
-    unsigned groups_per_unit; /* that fill one compute unit, where the plan asks */
-    bool persistent;          /* those groups stay, and take tile after tile */
+    unsigned groups_per_unit; /* the groups that fill one compute unit, if needed */
+    bool persistent;          /* its groups stay resident, and take tile after tile */
     bool tensor_cores;
-    bool only_for_nvidia; /* dispatch gives it to no other vendor, whose registers are too few */
-    bool dot_products;    /* takes the device's own, if it has any; see cl/bitmill/dot.cl */
+    bool only_for_nvidia; /* other vendors' GPUs have too few registers for it */
+    bool dot_products;    /* uses the device's dot product instruction; see cl/bitmill/dot.cl */
     bool thin;            /* takes only products with one short side */
     bool unpacked;        /* multiplies integer factors as the caller holds them */
     bool split_k;         /* several groups can share a tile, each with a slice of its terms */
     bool split_math;      /* multiplies floats as sums of shorter ones */
     bool shuffles;        /* the lanes of a warp exchange values, so each needs a work-item */
-    bool gets_slow_cases; /* gets the slow test cases, for all the rows that share its `enqueue` */
+    bool gets_slow_cases; /* runs the slow test cases for all variants with its `enqueue` */
 
-    /* Optional: build options for each specialisation, ending in NULL, and which a
-     * problem takes. */
+    /* Optional: the build options of each flavor, ending in NULL, and the flavor for a problem. */
     const char *const *flavors;
     unsigned (*flavor)(const struct device *device, const void *problem);
 
     /* Optional: why it cannot run the problem, or NULL. */
     const char *(*refuses)(const struct device *device, const void *problem);
-    /* Optional: whether it beats the rows below it. */
+    /* Optional: whether it is faster for the problem than the variants below it. */
     bool (*suits)(const struct device *device, const void *problem);
 
     /* Enqueues the launches, where the operation's variants differ in them. */
     void (*enqueue)(struct job *job, const struct program *program, const void *problem);
 };
 
-/* Dispatch takes the first row that fits. The last row is "portable", which fits everything. */
+/* A variant table. Dispatch takes the first variant that fits. The last variant is "portable",
+ * which fits everything. */
 struct operation {
     const char *name;
     const struct variant *variants;
@@ -100,7 +100,7 @@ enum {
     OPTIONS_BYTES = 384
 };
 
-/* Whether the public headers of cl/bitmill/ may have other forms than the portable ones there. */
+/* Whether the public headers of cl/bitmill/ may use vendor code on this device. */
 static inline bool has_vendor_helpers(const bitmill_device_info *device) {
     return device->ptx || device->type != BITMILL_DEVICE_CPU;
 }
@@ -108,7 +108,7 @@ static inline bool has_vendor_helpers(const bitmill_device_info *device) {
 /* The variant's source with its includes in place. */
 const char *variant_source(const struct variant *variant);
 
-/* How many builds it has: none if it runs on the host. */
+/* The number of flavors: 0 if the variant runs on the host. */
 unsigned variant_flavor_count(const struct variant *variant);
 
 /* The build options for a device of this compute capability; 0 stands for any other vendor's. */
@@ -122,8 +122,9 @@ struct geometry variant_geometry(const bitmill_context *context, const struct va
 bitmill_status variant_supported(const bitmill_context *context, const struct variant *variant,
                                  bitmill_error *error);
 
-/* For `check` and `bench`, which compare every result with a reference and can say more about a
- * wrong one. No call may be running. An audit (BITMILL_SELF_TEST) goes on all the same. */
+/* Turns the self-tests off, unless BITMILL_SELF_TEST is "audit". It is for `check` and `bench`,
+ * which compare every result with a reference and can say more about a wrong one. No call may be
+ * running. */
 void skip_self_tests(bitmill_context *context);
 
 /* Builds one flavor. `*ptx` lasts as long as the context, and is NULL unless NVIDIA built it. */

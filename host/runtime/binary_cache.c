@@ -1,5 +1,7 @@
-/* A file holds the binary, the whole key, and a digest of both. It is named by the key's digest,
- * and takes that name only once it is complete, so readers and writers need no lock.
+/* The cache of program binaries on disk.
+ *
+ * A file holds the binary, the whole key, and a checksum of both. The file is named by the key's
+ * digest, and gets that name only once it is complete, so readers and writers need no lock.
  *
  * A binary is code that the process will run. So the folder must be closed to other users, and each
  * file must be the user's own. */
@@ -49,22 +51,22 @@ void find_cache_entry(struct cache_entry *entry, const struct device *device, co
     entry->key = allocate(&(bitmill_error){0}, room, 1);
     if (!entry->key)
         return;
-    /* Machines that share a home may have CPUs of one name, but with other instructions. */
+    /* Machines that share a home folder may have CPUs with the same name but other instructions. */
     snprintf(entry->key, room, "%s\n%s\n%s\n%x %.64s\n%s\n%s", info->platform, info->driver,
              info->name, device->cpu_features, target ? target : "", options, source);
     snprintf(entry->path, sizeof entry->path, "%s/%016" PRIx64 ENDING, entry->folder,
              digest_of(0, entry->key, strlen(entry->key)));
 }
 
-static uint64_t seal_of(const struct cache_entry *entry, const void *binary, size_t bytes) {
+static uint64_t checksum_of(const struct cache_entry *entry, const void *binary, size_t bytes) {
     return digest_of(digest_of(0, binary, bytes), entry->key, strlen(entry->key));
 }
 
-static bool is_whole(const struct cache_entry *entry, const char *contents, size_t binary_bytes) {
+static bool is_intact(const struct cache_entry *entry, const char *contents, size_t binary_bytes) {
     size_t key_bytes = strlen(entry->key);
-    uint64_t seal = seal_of(entry, contents, binary_bytes);
+    uint64_t checksum = checksum_of(entry, contents, binary_bytes);
     return !memcmp(contents + binary_bytes, entry->key, key_bytes) &&
-           !memcmp(contents + binary_bytes + key_bytes, &seal, sizeof seal);
+           !memcmp(contents + binary_bytes + key_bytes, &checksum, sizeof checksum);
 }
 
 void *read_cache_entry(const struct cache_entry *entry, size_t *bytes) {
@@ -79,51 +81,52 @@ void *read_cache_entry(const struct cache_entry *entry, size_t *bytes) {
         contents = allocate(&(bitmill_error){0}, status.bytes, 1);
     *bytes = contents ? status.bytes - trailer_bytes : 0;
     bool is_good = contents && os_read(file, contents, status.bytes) == (ptrdiff_t)status.bytes &&
-                   is_whole(entry, contents, *bytes);
+                   is_intact(entry, contents, *bytes);
     os_close(file);
     if (is_good)
         return contents;
     free(contents);
-    os_remove(entry->path); /* or its successor would inherit its owner and permissions */
+    os_remove(
+        entry->path); /* or the file that replaces it would inherit its owner and permissions */
     return NULL;
 }
 
-struct inventory {
+struct usage {
     uint64_t bytes, oldest_time;
     char oldest[OS_PATH_BYTES + 32];
 };
 
 static void count_file(void *user, const char *path) {
-    struct inventory *inventory = user;
+    struct usage *usage = user;
     struct os_status status;
     if (!os_status_at(path, &status) || status.kind != OS_REGULAR)
         return;
-    inventory->bytes += status.bytes;
-    if (status.modified < inventory->oldest_time) {
-        inventory->oldest_time = status.modified;
-        snprintf(inventory->oldest, sizeof inventory->oldest, "%s", path);
+    usage->bytes += status.bytes;
+    if (status.modified < usage->oldest_time) {
+        usage->oldest_time = status.modified;
+        snprintf(usage->oldest, sizeof usage->oldest, "%s", path);
     }
 }
 
 /* The oldest files go first, since those are of earlier drivers and releases. */
 static void trim_cache(const char *folder) {
-    struct inventory inventory;
+    struct usage usage;
     do {
-        inventory = (struct inventory){.oldest_time = UINT64_MAX};
-        os_visit_files(folder, ENDING, count_file, &inventory);
-    } while (inventory.bytes > MOST_CACHE_BYTES && os_remove(inventory.oldest));
+        usage = (struct usage){.oldest_time = UINT64_MAX};
+        os_visit_files(folder, ENDING, count_file, &usage);
+    } while (usage.bytes > MOST_CACHE_BYTES && os_remove(usage.oldest));
 }
 
 void write_cache_entry(const struct cache_entry *entry, const void *binary, size_t bytes) {
     size_t key_bytes = strlen(entry->key), key_position = bytes;
-    uint64_t seal = seal_of(entry, binary, bytes);
+    uint64_t checksum = checksum_of(entry, binary, bytes);
     /* Writing beyond the user's limit on the size of files would end the process. */
-    if (os_predict_write_error(entry->folder, bytes + key_bytes + sizeof seal))
+    if (os_predict_write_error(entry->folder, bytes + key_bytes + sizeof checksum))
         return;
     struct new_file file = NO_NEW_FILE;
     if (new_file_create(&file, entry->path) && os_write_at(file.descriptor, binary, bytes, 0) &&
         os_write_at(file.descriptor, entry->key, key_bytes, key_position) &&
-        os_write_at(file.descriptor, &seal, sizeof seal, key_position + key_bytes) &&
+        os_write_at(file.descriptor, &checksum, sizeof checksum, key_position + key_bytes) &&
         new_file_rename(&file))
         trim_cache(entry->folder);
     new_file_close(&file);

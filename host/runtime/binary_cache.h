@@ -8,7 +8,7 @@
 #include "device.h"
 #include "os_files.h"
 
-/* The place of one program. */
+/* Where one program is cached. */
 struct cache_entry {
     char *key; /* all that the binary depends on; NULL if this build is not cached */
     char folder[OS_PATH_BYTES], path[OS_PATH_BYTES + 32];
@@ -18,7 +18,7 @@ struct cache_entry {
 void find_cache_entry(struct cache_entry *entry, const struct device *device, const char *source,
                       const char *options);
 
-/* The binary, for the caller to free. NULL unless the entry has one that is whole. */
+/* Returns the binary, for the caller to free, or NULL if it is missing or damaged. */
 void *read_cache_entry(const struct cache_entry *entry, size_t *bytes);
 
 void write_cache_entry(const struct cache_entry *entry, const void *binary, size_t bytes);

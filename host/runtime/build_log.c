@@ -1,3 +1,4 @@
+/* Rewrites the locations in NVIDIA's build logs. See build_log.h. */
 #include "build_log.h"
 
 #include <stdio.h>
@@ -28,7 +29,7 @@ static bool is_users_file(const char *ptx, unsigned long file, const char *name)
 }
 
 /* The line of the user's file that a line of PTX came from, or 0. */
-static unsigned long line_behind_ptx(const char *ptx, unsigned long number, const char *name) {
+static unsigned long source_line_of_ptx(const char *ptx, unsigned long number, const char *name) {
     unsigned long file = 0, found = 0;
     for (const char *line = ptx; *line && number > 0; line = next_line(line), number--) {
         const char *word = line + strspn(line, " \t");
@@ -54,7 +55,8 @@ char *with_source_lines(const char *log, const char *ptx, const char *name, size
             number =
                 larger(strtoul(line + strlen(COMPILER_PLACE), &rest, 10), lead_lines) - lead_lines;
         else if (ptx && starts_with(line, ASSEMBLER_PLACE))
-            number = line_behind_ptx(ptx, strtoul(line + strlen(ASSEMBLER_PLACE), &rest, 10), name);
+            number =
+                source_line_of_ptx(ptx, strtoul(line + strlen(ASSEMBLER_PLACE), &rest, 10), name);
         const char *kept = number ? rest + (*rest == ':' || *rest == ';') : line;
         if (number)
             used += (size_t)snprintf(text + used, room - used, "%s:%lu:", name, number);

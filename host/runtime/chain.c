@@ -1,4 +1,4 @@
-/* A job's chain of commands: adding to it, and waiting for points of it. */
+/* A job's chain of commands: adding commands to it, and waiting for them. */
 #include "chain.h"
 
 struct waits job_waits(const struct job *job) {
@@ -60,7 +60,7 @@ void job_retire_copies(struct job *job, struct ring *ring) {
 }
 
 /* Completes the reads that were enqueued before this fence. */
-static void deliver_reads(struct job *job, size_t fence) {
+static void complete_reads(struct job *job, size_t fence) {
     struct ring *ring = job->chain_ring;
     if (!ring)
         return;
@@ -107,7 +107,7 @@ bool job_wait(struct job *job) {
     job_mark_end(job);
     job_time_passes(job);
     double start = wall_seconds();
-    deliver_reads(job, SIZE_MAX);
+    complete_reads(job, SIZE_MAX);
     if (job->last)
         job_wait_for(job, job->queue, job->last);
     if (job->receives)
@@ -152,11 +152,12 @@ size_t job_fence(struct job *job) {
 }
 
 bool job_await(struct job *job, size_t fence) {
-    /* The fence may not have been set, and the caller's memory must be safe all the same. */
+    /* After a failure the fence may not exist, but no command may go on using the caller's
+     * memory. */
     if (!job_ok(job))
         return job_wait(job);
-    deliver_reads(job, fence);
-    /* An old fence has made way for a later one, which serves as well. */
+    complete_reads(job, fence);
+    /* If a later fence has replaced this one, waiting for the later one is correct too. */
     return fence == 0 ? job_ok(job)
                       : job_wait_for(job, job->queue, job->fences[fence % MOST_FENCES]);
 }

@@ -1,3 +1,4 @@
+/* Chooses a variant for a device and a problem. See choice.h. */
 #include "choice.h"
 
 #include <stdio.h>
@@ -74,10 +75,12 @@ static bool is_meant_for(const struct device *device, const struct variant *vari
 const struct variant *choose_variant(const struct operation *operation, const struct device *device,
                                      const void *problem, const struct variant *after) {
     const struct variant *end = operation->variants + operation->variant_count;
-    for (const struct variant *row = after ? after + 1 : operation->variants; row < end; row++)
-        if (is_meant_for(device, row) && can_run(device, row, problem, &(bitmill_error){0}) &&
-            (!row->suits || row->suits(device, problem)))
-            return row;
+    for (const struct variant *variant = after ? after + 1 : operation->variants; variant < end;
+         variant++)
+        if (is_meant_for(device, variant) &&
+            can_run(device, variant, problem, &(bitmill_error){0}) &&
+            (!variant->suits || variant->suits(device, problem)))
+            return variant;
     return NULL;
 }
 
@@ -85,11 +88,11 @@ const struct variant *named_variant(const struct operation *operation, const str
                                     const void *problem, const char *name, bitmill_error *error) {
     char names[320] = "";
     for (size_t i = 0; i < operation->variant_count; i++) {
-        const struct variant *row = &operation->variants[i];
-        if (!strcmp(row->name, name))
-            return can_run(device, row, problem, error) ? row : NULL;
+        const struct variant *variant = &operation->variants[i];
+        if (!strcmp(variant->name, name))
+            return can_run(device, variant, problem, error) ? variant : NULL;
         size_t used = strlen(names);
-        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", row->name);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", variant->name);
     }
     REJECT(error, "variant '%s' is not one of %s's: %s", name, operation->name, names);
     return NULL;

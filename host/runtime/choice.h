@@ -11,11 +11,12 @@ bool device_supports(const struct device *device, const struct variant *variant,
 
 unsigned group_on(const struct device *device, const struct variant *variant);
 
-/* The first row below `after` (NULL for the top) that suits the problem, or NULL. */
+/* The first variant below `after` (NULL for the top of the table) that suits the problem, or
+ * NULL. */
 const struct variant *choose_variant(const struct operation *operation, const struct device *device,
                                      const void *problem, const struct variant *after);
 
-/* The row of this name if it can run the problem; otherwise NULL, with the reason. */
+/* The variant of this name if it can run the problem; otherwise NULL, with the reason. */
 const struct variant *named_variant(const struct operation *operation, const struct device *device,
                                     const void *problem, const char *name, bitmill_error *error);
 

@@ -1,3 +1,4 @@
+/* Runs the driver's compiler on one source, through the binary cache where there is one. */
 #include "compile.h"
 
 #include "binary_cache.h"
@@ -17,8 +18,8 @@ static char *read_log(cl_program program, cl_device_id id, bitmill_error *error)
     return log;
 }
 
-/* A zero follows the binary, since NVIDIA's is PTX text. The queries answer for every device of the
- * context, of which only ours was built. */
+/* Returns the binary with a terminating zero, since NVIDIA's binary is PTX text. OpenCL returns one
+ * binary for each device of the context, but only our device's was built. */
 static char *read_binary(cl_program program, size_t *bytes, bitmill_error *error) {
     enum {
         MOST_CONTEXT_DEVICES = 64
@@ -53,8 +54,9 @@ void blame_source(const char *name, const char *log, bitmill_error *error) {
          (int)strcspn(line, "\n"), line);
 }
 
-/* No other variant would build either, so this is not BITMILL_BUILD_FAILED. */
-static void blame_kernel_cache(const struct device *device, bitmill_error *error) {
+/* If PoCL cannot write its kernel cache, that becomes the error. No other variant would build
+ * either, so the status is not BITMILL_BUILD_FAILED. */
+static void check_kernel_cache(const struct device *device, bitmill_error *error) {
     char fault[FAULT_BYTES];
     if (!find_cache_fault(device->info.platform, fault))
         return;
@@ -112,7 +114,7 @@ static void store_in_cache(const struct cache_entry *entry, cl_program program) 
 }
 
 /* Makes PTX from cl/lib/hopper.cl runnable: retargets it to sm_90a and takes off its "//@" marks.
- * The marks make room for the letter, so it works in place. */
+ * Erasing a mark makes room for the extra "a", so the text is patched in place. */
 static bool patch_for_hopper(char *ptx) {
     char *target = strstr(ptx, ".target sm_90"), *mark = target ? strstr(target, "//@") : NULL;
     if (!mark)
@@ -144,13 +146,13 @@ static void rebuild_for_hopper(const bitmill_context *context, const bitmill_bui
     *log = build_program(patched, context->device.info.id, build, error);
 }
 
-/* A finished build on its way to the application's thread. */
+/* The arguments of an `on_build` callback, which must run on the application's thread. */
 struct build_call {
     const bitmill_context_options *options;
     const bitmill_build *build;
 };
 
-static void deliver_build(void *argument) {
+static void call_on_build(void *argument) {
     const struct build_call *call = argument;
     call->options->on_build(call->options->user, call->build);
 }
@@ -187,11 +189,11 @@ cl_program compile(const bitmill_context *context, const char *name, const char 
     if (!program)
         return NULL;
     if (error->status)
-        blame_kernel_cache(&context->device, error);
+        check_kernel_cache(&context->device, error);
     if (!error->status && context->device.info.ptx)
         *ptx = read_ptx(program, error);
     else if (log && context->device.info.ptx && strstr(log, "ptxas"))
-        *ptx = read_ptx(program, &(bitmill_error){0}); /* which the assembler's errors refer to */
+        *ptx = read_ptx(program, &(bitmill_error){0}); /* for the assembler's errors */
     if (!error->status && *ptx && variant && variant->needs.wgmma)
         rebuild_for_hopper(context, &build, *ptx, &program, &log, error);
 
@@ -200,7 +202,7 @@ cl_program compile(const bitmill_context *context, const char *name, const char 
     build.succeeded = !error->status;
     build.seconds = wall_seconds() - start;
     if (context->options.on_build)
-        on_calling_thread(deliver_build, &(struct build_call){&context->options, &build});
+        on_calling_thread(call_on_build, &(struct build_call){&context->options, &build});
     free(log);
     if (build.succeeded)
         return program;

@@ -5,8 +5,8 @@
 #include "context.h"
 #include "variants.h"
 
-/* The built program, or NULL. Tells the context's `on_build` either way. On NVIDIA `*ptx` is the
- * compiled text, for the caller to free.
+/* Returns the built program, or NULL. Calls the context's `on_build` in either case. On NVIDIA
+ * `*ptx` is the compiled text, for the caller to free.
  *
  * `variant` is NULL for a user's source, which may include files and so is never cached. A variant
  * that has wgmma gets the patch that cl/lib/hopper.cl describes. */

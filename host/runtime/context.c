@@ -1,3 +1,4 @@
+/* Creates and destroys contexts: chooses their devices, and opens their queues and memory pools. */
 #include "context.h"
 
 #include "fork.h"
@@ -16,7 +17,7 @@ static void note_fault(void *context, const char *line) {
     context_note(context, "%s", line);
 }
 
-/* Without any device, the faults of the set-up are the error. */
+/* If there is no device at all, the faults of the OpenCL set-up become the error message. */
 static void add_fault(void *user, const char *line) {
     bitmill_error *error = user;
     size_t used = strlen(error->message);
@@ -26,7 +27,7 @@ static void add_fault(void *user, const char *line) {
         snprintf(error->message + used, sizeof error->message - used, "; also, %s", line);
 }
 
-/* Says what may have kept a GPU out of the choice. */
+/* Sends notes that may explain why no GPU was chosen. */
 static void explain_missing_gpu(bitmill_context *context, const struct device *devices,
                                 size_t count) {
     diagnose_idle_gpu((struct listener){note_fault, context});
@@ -109,7 +110,7 @@ static void open_queue(bitmill_context *context, bitmill_error *error) {
     opencl_ok(error, code, "clCreateBuffer");
 }
 
-/* Comes once the context has its device and its cl_context. */
+/* The context must already have its device and its cl_context. */
 static void finish_member(bitmill_context *context, bitmill_error *error) {
     open_queue(context, error);
     if (!error->status && context->device.info.problem[0])
@@ -130,7 +131,7 @@ static void close_memory(bitmill_context *context) {
     scratch_pool_destroy(&context->scratch);
 }
 
-/* Joins `set`, or starts one if that is NULL. */
+/* Creates a context as a member of `set`, or as the first member of a new set if `set` is NULL. */
 static bitmill_context *new_member(struct context_set *set, const bitmill_context_options *options,
                                    bitmill_error *error) {
     bitmill_context *context = allocate(error, 1, sizeof *context);
@@ -315,13 +316,13 @@ void bitmill_context_trim(bitmill_context *context) {
     }
 }
 
-/* A note on its way to the application's thread. */
+/* The arguments of an `on_note` callback, which must run on the application's thread. */
 struct note_call {
     const bitmill_context_options *options;
     const char *text;
 };
 
-static void deliver_note(void *argument) {
+static void call_on_note(void *argument) {
     const struct note_call *call = argument;
     call->options->on_note(call->options->user, call->text);
 }
@@ -334,5 +335,5 @@ void context_note(const bitmill_context *context, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(note, sizeof note, format, arguments);
     va_end(arguments);
-    on_calling_thread(deliver_note, &(struct note_call){&context->options, note});
+    on_calling_thread(call_on_note, &(struct note_call){&context->options, note});
 }

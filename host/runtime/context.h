@@ -1,4 +1,4 @@
-/* The inside of a bitmill_context. */
+/* The private fields of a bitmill_context. */
 #ifndef CONTEXT_H
 #define CONTEXT_H
 
@@ -9,12 +9,12 @@
 
 #include <stdatomic.h>
 
-/* A context is of one device. Where the application asked for several, it holds the first one's,
- * which owns the others. */
+/* Internally, each context has one device. An application that asks for several devices gets the
+ * first device's context, which owns the other contexts of the set. */
 struct context_set {
     size_t count;
     bitmill_context *members[MOST_DEVICES];
-    bool has_weights; /* the application's, which stand in for speeds */
+    bool has_weights; /* given by the application, and used in place of measured speeds */
     double weights[MOST_DEVICES];
 };
 
@@ -32,7 +32,7 @@ struct upload_cache {
     size_t bytes, used;
 };
 
-/* The caller holds its lock, unless no call is running. */
+/* The caller must hold the cache's lock, unless no call is running. */
 static inline void upload_cache_empty(struct upload_cache *cache) {
     if (cache->buffer)
         clReleaseMemObject(cache->buffer);
@@ -46,7 +46,7 @@ struct trial_run;
 
 struct bitmill_context {
     struct device device;
-    bitmill_context_options options; /* whose texts last only while it is being created */
+    bitmill_context_options options; /* its strings are valid only during creation */
     cl_context opencl;
 
     /* One in-order queue for all threads: with a queue each, PoCL 3.1 aborts in its
@@ -67,8 +67,8 @@ struct bitmill_context {
     struct upload_cache uploads;
     cl_mem placeholder; /* what a kernel gets for an operand that is left out */
 
-    struct context_set *set, own_set;     /* all members point to the first one's own */
-    size_t position;                      /* in the team */
+    struct context_set *set, own_set;     /* all members point to the first's own_set */
+    size_t position;                      /* in the set */
     _Atomic double speeds[PRODUCT_COUNT]; /* 0 until an index needs them measured */
 
     /* See self_test.h. */
@@ -78,16 +78,18 @@ struct bitmill_context {
         NO_SELF_TESTS,
         AUDITED_SELF_TESTS /* with a note for each kernel that no self-test has launched */
     } self_testing;
-    struct trial_run *trial; /* set in a trial's context */
-    bitmill_context *owner;  /* of the programs and the rings: itself, unless it is a trial's */
+    struct trial_run *trial; /* set only in the context of a self-test's trial */
+    bitmill_context *owner;  /* owns the programs and rings: this context, except in a trial */
 };
 
-/* bitmill_context_create, which takes the self-tests from the layer above. */
+/* Implements bitmill_context_create. The self-tests are an argument, because they are defined in
+ * host/ops/, which the runtime must not depend on. */
 bitmill_status create_context(const bitmill_context_options *options,
                               const struct self_test *const *self_tests, bitmill_context **context,
                               bitmill_error *error);
 
-/* A context of the owner's device alone. It has memory of its own, and borrows the rest. */
+/* A trial's context has the owner's device and no other. It has its own scratch memory and upload
+ * cache, and borrows everything else from the owner. */
 void open_trial_context(bitmill_context *context, bitmill_context *owner, struct trial_run *trial);
 void close_trial_context(bitmill_context *context);
 

@@ -1,3 +1,4 @@
+/* Detects the host CPU's vector instructions, and decides which of them a driver may use. */
 #include "cpu_features.h"
 
 #include "basics.h"
@@ -51,16 +52,16 @@ unsigned host_cpu_features(void) {
 static const struct cpu_driver {
     const char *platform;
     unsigned vnni_needs;             /* other features, without which VNNI is not offered */
-    unsigned out_of_reach;           /* features that its kernels cannot use */
+    unsigned unusable;               /* features that its kernels cannot use */
     const char *target_variables[2]; /* with which a user can name another CPU */
 } cpu_drivers[] = {
     {.platform = "Portable Computing Language",
      .target_variables = {"POCL_LLVM_CPU_NAME", "POCL_KERNELLIB_NAME"}},
-    /* It takes no assembly, and an intrinsic that its own target lacks would end the process. It is
-     * known to target VNNI only on a CPU that has VPOPCNTDQ too. */
+    /* Intel's runtime accepts no assembly, and an intrinsic that its own target lacks would end the
+     * process. It is known to target VNNI only on a CPU that has VPOPCNTDQ too. */
     {.platform = "Intel(R) OpenCL",
      .vnni_needs = CPU_AVX512_POPCOUNT,
-     .out_of_reach = CPU_AVX_VNNI | CPU_AMX,
+     .unusable = CPU_AVX_VNNI | CPU_AMX,
      .target_variables = {"CL_CONFIG_CPU_TARGET_ARCH"}},
 };
 
@@ -84,9 +85,9 @@ unsigned usable_cpu_features(const struct cpu_evidence *evidence) {
     bool is_host = evidence->is_cpu && evidence->runs_host_functions;
     if (!driver || !is_host || evidence->is_retargeted)
         return 0;
-    unsigned features = evidence->host_features & ~driver->out_of_reach;
-    bool reaches_vnni = (features & driver->vnni_needs) == driver->vnni_needs;
-    return reaches_vnni ? features : features & ~(unsigned)CPU_AVX512_VNNI;
+    unsigned features = evidence->host_features & ~driver->unusable;
+    bool allows_vnni = (features & driver->vnni_needs) == driver->vnni_needs;
+    return allows_vnni ? features : features & ~(unsigned)CPU_AVX512_VNNI;
 }
 
 void add_cpu_options(unsigned features, char *options, size_t room) {

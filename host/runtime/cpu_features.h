@@ -1,8 +1,8 @@
 /* Which vector instructions the kernels of a CPU device may use.
  *
  * A driver's compiler often knows less than the CPU has: PoCL takes every AVX-512 CPU for a
- * Skylake, and Intel's runtime parses kernels for no CPU at all. So the host asks its own CPU, and
- * passes the answer on, if it is sure that the kernels will run there. */
+ * Skylake, and Intel's runtime parses kernels for no CPU at all. So the host queries its own CPU,
+ * and passes the features to the compiler if it is sure that the kernels will run on that CPU. */
 #ifndef CPU_FEATURES_H
 #define CPU_FEATURES_H
 
@@ -25,11 +25,12 @@ struct cpu_evidence {
     unsigned host_features;
     const char *platform; /* its name */
     bool is_cpu;
-    bool runs_host_functions; /* as native kernels, which no other machine or processor could */
-    bool is_retargeted;       /* the user has told the driver which CPU to compile for */
+    bool
+        runs_host_functions; /* as native kernels, which proves that the device is the host's CPU */
+    bool is_retargeted;      /* the user has told the driver which CPU to compile for */
 };
 
-/* Those that the host's CPU has, and whose registers its system saves. */
+/* The features that the host's CPU has, and whose registers the operating system saves. */
 unsigned host_cpu_features(void);
 
 /* Whether the environment names a CPU for this platform's compiler. */
@@ -38,7 +39,7 @@ bool platform_is_retargeted(const char *platform);
 unsigned usable_cpu_features(const struct cpu_evidence *evidence);
 
 /* Appends the macros that cl/lib/base.cl reads. As build options, they are part of a driver's cache
- * key, so a cache that unlike machines share hands none of them another's code. */
+ * key, so machines with different CPUs can safely share a cache. */
 void add_cpu_options(unsigned features, char *options, size_t room);
 
 #endif

@@ -124,7 +124,7 @@ int bitmill_cuda_ordinal(const bitmill_device_info *device) {
 
 /* ---- Memory ---- */
 
-/* Each part is zero until it has been made. */
+/* Each field is zero until its resource has been created. */
 struct bitmill_cuda_memory {
     int gpu;
     void *cuda_context;
@@ -179,8 +179,8 @@ static void import_into_opencl(bitmill_cuda_memory *memory, cl_context opencl,
         os_close(file);
 }
 
-static void share(bitmill_cuda_memory *memory, const bitmill_context *context, size_t bytes,
-                  bitmill_error *error) {
+static void create_shared(bitmill_cuda_memory *memory, const bitmill_context *context, size_t bytes,
+                          bitmill_error *error) {
     const bitmill_device_info *device = &context->device.info;
     int ordinal = bitmill_cuda_ordinal(device);
     if (ordinal < 0) {
@@ -210,7 +210,7 @@ bitmill_status bitmill_cuda_memory_create(bitmill_context *context, size_t bytes
     else if (may_use_drivers(&outcome))
         made = allocate(&outcome, 1, sizeof *made);
     if (made)
-        share(made, context, bytes, &outcome);
+        create_shared(made, context, bytes, &outcome);
     if (outcome.status)
         bitmill_cuda_memory_destroy(made);
     if (memory)

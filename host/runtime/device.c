@@ -87,7 +87,7 @@ static void read_memory(cl_device_id id, struct device *device, bitmill_error *e
 
 static void read_nvidia_extras(cl_device_id id, struct device *device, bitmill_error *error) {
     cl_uint major = 0, minor = 0;
-    /* Only NVIDIA's driver tells. Any other GPU may be driving a display. */
+    /* Only NVIDIA's driver reports a watchdog. Any other GPU may be driving a display. */
     cl_bool watchdog = device->info.type == BITMILL_DEVICE_GPU;
     device->info.ptx = device_takes_ptx(device);
     if (device->info.ptx) {
@@ -130,7 +130,7 @@ static void require_opencl_c(cl_device_id id, bitmill_error *error) {
         LACKS("it has OpenCL C %lu.%lu, and bitmill needs 1.2", major, minor);
 }
 
-/* They are optional only in the embedded profile. */
+/* 64-bit integers are optional only in the embedded profile. */
 static void require_64_bit_integers(cl_device_id id, bitmill_error *error) {
     char profile[TEXT_BYTES];
     device_text(id, CL_DEVICE_PROFILE, profile, error);

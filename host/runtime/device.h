@@ -15,18 +15,18 @@ struct device {
     size_t local_bytes;
     size_t image_width, image_height; /* 0 without images */
     unsigned clock_mhz;
-    unsigned cpu_features;   /* of enum cpu_feature: those that its kernels may use */
-    bool has_watchdog;       /* or may have: it ends launches that last for seconds */
+    unsigned cpu_features;   /* the `enum cpu_feature` bits that its kernels may use */
+    bool has_watchdog;       /* or might have one; a watchdog ends long launches */
     bool keeps_subnormals;   /* in fp32; otherwise it may flush them to zero */
     bool has_fma;            /* for fp32, in hardware; otherwise fma() is right but slow */
     bool has_fp64;           /* kernels may compute with doubles */
-    bool cuts_loops;         /* it ends a work-item's loops after 65,535 turns */
+    bool cuts_loops;         /* it ends a work-item's loops after 65,535 iterations */
     bool compiles_at_launch; /* its driver leaves part of a build to a kernel's first launch */
     bool cannot_work;        /* not even if the user names it; `info.problem` says why */
     bool portable;           /* the user allows no vendor code */
 };
 
-/* The most that one operand's chunk, or one scratch buffer, should take if `wanted` is enough. */
+/* `wanted` bytes, capped at what one chunk of an operand or one scratch buffer should take. */
 static inline size_t device_budget(const struct device *device, size_t wanted) {
     const bitmill_device_info *info = &device->info;
     return smaller(wanted, smaller(info->max_allocation_bytes, info->memory_bytes / 8));

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Returns how many it read: none, if the platform fails to list them. */
+/* Returns the number of devices read, which is 0 if the platform fails to list them. */
 static size_t read_platform(cl_platform_id platform, cl_uint number, struct device *devices,
                             cl_uint count, bitmill_error *error) {
     cl_device_id *ids = count > 0 ? allocate(error, count, sizeof(cl_device_id)) : NULL;

@@ -1,11 +1,12 @@
+/* Chooses the device that bitmill_context_options.device asks for, or else the strongest. */
 #include "basics.h"
 #include "device.h"
 #include "setup.h"
 
 #include <string.h>
 
-/* A GPU with its own memory outranks an integrated one, whose many small units would win
- * a count. */
+/* A GPU with its own memory outranks an integrated GPU, even though the integrated one may have
+ * more compute units. */
 static int rank(const struct device *device) {
     if (device->info.type == BITMILL_DEVICE_GPU)
         return device->info.unified_memory ? 2 : 3;

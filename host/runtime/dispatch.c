@@ -9,7 +9,8 @@ static void enqueue_nothing(struct job *job, const struct program *program, cons
     (void)problem;
 }
 
-/* What a failed job gets, so that its plan can go on dividing by sizes. */
+/* The program that a failed job gets. Its geometry is all ones, so that callers can still divide by
+ * its sizes. */
 static const struct program no_program = {
     .variant = &(const struct variant){"none", .groups_per_unit = 1, .enqueue = enqueue_nothing},
     .geometry = {.group = 1,
@@ -35,7 +36,7 @@ static const struct program *build(struct job *job, const struct operation *oper
                                    const struct variant *variant, const void *problem) {
     bitmill_context *owner = job->context->owner;
     unsigned flavor = flavor_for(job, variant, problem);
-    /* A lap runs from its first pass to its last, so it must end before the compiler starts. */
+    /* A lap times everything from its first launch to its last, so it must end before a build. */
     if (job->lap.last && !program_is_known(owner, variant, flavor))
         job_time_passes(job);
     double start = wall_seconds();
@@ -46,19 +47,20 @@ static const struct program *build(struct job *job, const struct operation *oper
 
 #define WRONG_ANSWER "kernel %s.%s gave a wrong answer in its self-test"
 
-static const struct program *blame_driver(struct job *job, const struct operation *table,
-                                          const struct variant *variant, const char *outlook) {
+static const struct program *fail_self_test(struct job *job, const struct operation *table,
+                                            const struct variant *variant, const char *advice) {
     const bitmill_device_info *info = &job->device->info;
     fail(&job->error, BITMILL_DEVICE_FAILED,
          WRONG_ANSWER " on %.100s (%.60s, driver %.60s), %s. Please report this, with the output "
                       "of `bitmill devices` and `bitmill check %s`",
-         table->name, variant->name, info->name, info->platform, info->driver, outlook,
+         table->name, variant->name, info->name, info->platform, info->driver, advice,
          table->helps ? table->helps : table->name);
     return &no_program;
 }
 
-/* What a trial takes in place of dispatch's first choice, or NULL. That is the variant under test.
- * For a step that belongs to another operation, any program that exists already will do. */
+/* In a self-test's trial, the variant to use in place of the usual choice; otherwise NULL. For the
+ * table under test, that is the variant under test. For a table that another self-test covers, it
+ * is any variant that is already built, which saves a build. */
 static const struct variant *choice_of_trial(const struct job *job, const struct operation *table,
                                              const void *problem) {
     const struct trial_run *trial = job->context->trial;
@@ -68,11 +70,11 @@ static const struct variant *choice_of_trial(const struct job *job, const struct
         return trial->program->variant;
     if (self_test_of(job->context, table) == trial->test)
         return NULL;
-    for (const struct variant *row = table->variants; row < table->variants + table->variant_count;
-         row++)
-        if (program_is_known(job->context->owner, row, flavor_for(job, row, problem)) &&
-            named_variant(table, job->device, problem, row->name, &(bitmill_error){0}))
-            return row;
+    for (const struct variant *variant = table->variants;
+         variant < table->variants + table->variant_count; variant++)
+        if (program_is_known(job->context->owner, variant, flavor_for(job, variant, problem)) &&
+            named_variant(table, job->device, problem, variant->name, &(bitmill_error){0}))
+            return variant;
     return NULL;
 }
 
@@ -93,7 +95,7 @@ const struct program *job_helper(struct job *job, const struct operation *helper
             is_avoided(job, variant) ? NULL : build(job, helper, variant, problem);
         bitmill_status status = job->error.status;
         bool is_unbuilt = status == BITMILL_BUILD_FAILED || status == BITMILL_UNSUPPORTED;
-        if (program && job_ok(job) && job_trusts(job, helper, program, problem))
+        if (program && job_ok(job) && job_passes_self_test(job, helper, program, problem))
             return program;
         if (!job_ok(job) && !is_unbuilt)
             return &no_program;
@@ -101,10 +103,10 @@ const struct program *job_helper(struct job *job, const struct operation *helper
         if (!program)
             continue;
         if (!next)
-            return blame_driver(job, helper, variant, "and no other variant is left");
+            return fail_self_test(job, helper, variant, "and no other variant is left");
         if (!is_unbuilt)
             fail(&job->error, BITMILL_DEVICE_FAILED, WRONG_ANSWER, helper->name, variant->name);
-        if (program_gives_way(job->context->owner, variant, flavor_for(job, variant, problem)))
+        if (program_first_fallback(job->context->owner, variant, flavor_for(job, variant, problem)))
             context_note(job->context, "%s; trying %s", job->error.message, next->name);
         job->error = (bitmill_error){0};
     }
@@ -117,9 +119,9 @@ static const struct program *build_named(struct job *job, const struct operation
     const struct variant *named =
         named_variant(operation, job->device, problem, job->call.variant, &job->error);
     const struct program *program = named ? build(job, operation, named, problem) : &no_program;
-    if (!named || !job_ok(job) || job_trusts(job, operation, program, problem))
+    if (!named || !job_ok(job) || job_passes_self_test(job, operation, program, problem))
         return program;
-    return blame_driver(job, operation, named, "so name another variant");
+    return fail_self_test(job, operation, named, "so name another variant");
 }
 
 const struct program *job_choose(struct job *job, const struct operation *operation,

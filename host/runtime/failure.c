@@ -1,3 +1,4 @@
+/* Records errors, and copies structs that start with `struct_size` to and from callers. */
 #include "failure.h"
 
 #include <stdarg.h>
@@ -57,7 +58,7 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static bool is_of_device(const bitmill_error *error) {
+static bool is_device_failure(const bitmill_error *error) {
     /* Memory can also run out on the host, and then no OpenCL function is named. */
     if (error->status == BITMILL_OUT_OF_MEMORY)
         return starts_with(error->message, "cl");
@@ -66,7 +67,7 @@ static bool is_of_device(const bitmill_error *error) {
 }
 
 void blame_device(const bitmill_device_info *device, bitmill_error *error) {
-    if (!is_of_device(error) || starts_with(error->message, "device "))
+    if (!is_device_failure(error) || starts_with(error->message, "device "))
         return;
     bitmill_error named = {0};
     fail(&named, error->status, "device %s (%s): %s", device->index, device->name, error->message);

@@ -18,7 +18,7 @@ bool opencl_ok(bitmill_error *error, cl_int code, const char *function);
 
 #define OPENCL(error, function, ...) opencl_ok(error, function(__VA_ARGS__), #function)
 
-/* Puts the device's name before a failure that is a device's, unless it has one already. */
+/* If a device caused the failure, puts the device's name before the message, unless it is there. */
 void blame_device(const bitmill_device_info *device, bitmill_error *error);
 
 /* Zeroed memory, or NULL with the failure recorded. */

@@ -1,3 +1,4 @@
+/* Detects calls in a forked child. See fork.h. */
 #include "fork.h"
 
 #include "os_process.h"

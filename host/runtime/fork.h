@@ -9,7 +9,8 @@
  * that destroys something then returns at once: the parent still owns the driver's objects. */
 bool in_forked_child(void);
 
-/* Comes before the first OpenCL call or lock of a public function. job_begin calls it. */
+/* Fails in such a child. Every public function must call it before its first OpenCL call or lock,
+ * as job_begin does. */
 bool may_use_drivers(bitmill_error *error);
 
 #endif

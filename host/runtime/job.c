@@ -1,3 +1,4 @@
+/* Begins and ends a job. See job.h. */
 #include "job.h"
 
 #include "chain.h"
@@ -53,7 +54,7 @@ bool job_begin(struct job *job, bitmill_context *context, const bitmill_call *ca
 bitmill_status job_end(struct job *job, bitmill_error *error) {
     job_release(job, 0);
 
-    /* An empty problem still owes an event that follows the wait list. */
+    /* Even an empty problem must wait for the wait list, and give an event if one is wanted. */
     if (job->call.event || job->call.wait_count)
         job_mark_start(job);
     if (job->blocking)

@@ -16,8 +16,7 @@
 struct view {
     cl_mem buffer;
     size_t offset;
-    bool is_loose; /* the buffer lies in the caller's memory, and may be aligned to nothing more
-                      than its elements */
+    bool may_be_unaligned; /* it is the caller's memory, aligned only to its elements */
 };
 
 /* Rows of an operand, in bytes. */
@@ -39,7 +38,7 @@ static inline struct view view_at(struct view view, size_t bytes) {
 
 /* For a power of two up to BUFFER_ALIGNMENT. */
 static inline bool view_is_aligned(struct view view, size_t bytes) {
-    return !view.is_loose && view.offset % bytes == 0;
+    return !view.may_be_unaligned && view.offset % bytes == 0;
 }
 
 enum {
@@ -62,24 +61,24 @@ struct job {
     bool is_responsive; /* see job_be_responsive */
     bool lacks_event;   /* the latest command made no event, so `last` is an earlier one's */
     cl_event last;      /* the latest command */
-    struct lap lap, earlier_lap; /* the passes since the last upload, and those before it */
+    struct lap lap, earlier_lap;           /* launches since the last upload, and before it */
     struct ring *chain_ring, *upload_ring; /* NULL until needed */
 
     cl_event fences[MOST_FENCES]; /* the latest ones, each at its number modulo MOST_FENCES */
     size_t fence_count;
-    size_t backlog_steps, backlog_fence; /* the work since that fence of job_limit_backlog */
+    size_t backlog_steps, backlog_fence; /* job_limit_backlog's fence, and the work since */
 
     struct progress {
         struct phase {
             double start, width;
-        } phase;         /* of the whole call, which the running plan stands for */
+        } phase;         /* the part of the whole call that job_progress reports on */
         size_t fence;    /* set by the latest job_progress */
-        double at_fence; /* the fraction that is done once the device is there */
-        double told, told_at;
+        double at_fence; /* the fraction that is done at that fence */
+        double reported, reported_at;
     } progress;
 
     struct held {
-        struct scratch scratch; /* of no bytes for an image */
+        struct scratch scratch; /* has 0 bytes if it is not from the pool */
         char *host;             /* where the contents go on release, or NULL */
         struct region region;
     } held[MOST_HELD];
@@ -105,7 +104,7 @@ bitmill_status job_end(struct job *job, bitmill_error *error);
 const struct program *job_choose(struct job *job, const struct operation *operation,
                                  const void *problem);
 
-/* The same for kernels that serve the operation: the caller neither names nor hears of them. */
+/* The same for helper kernels, which the caller cannot name and the report does not mention. */
 const struct program *job_helper(struct job *job, const struct operation *helper,
                                  const void *problem);
 
@@ -127,20 +126,20 @@ struct kernel_argument {
 #define IMAGE(value) ARGUMENT(cl_mem, value)
 #define VIEW(operand) ((struct kernel_argument){.value = (struct view[]){operand}, .is_view = true})
 
-/* Enqueues one of the program's kernels in a line of `groups` groups. */
+/* Enqueues one of the program's kernels on a one-dimensional range of `groups` groups. */
 #define LAUNCH(job, program, kernel, groups, ...)                                                  \
     job_launch(job, program, kernel, groups, (const struct kernel_argument[]){__VA_ARGS__, {0}})
 
 void job_launch(struct job *job, const struct program *program, const char *name, size_t groups,
                 const struct kernel_argument *arguments);
 
-/* How many multiply-adds or the like one launch may make, lest a display's watchdog end it or the
- * caller's progress callback wait for it. SIZE_MAX where there is neither, unless the job is
- * responsive. */
+/* How many steps (multiply-adds or similar) one launch may take, so that no display's watchdog ends
+ * it and the progress callback runs often enough. SIZE_MAX if there is neither a watchdog nor a
+ * callback, unless the job is responsive. */
 size_t job_launch_steps(const struct job *job);
 
-/* How many items of so many steps each one launch of this program may take: at least 1. It allows
- * for kernels that are slow on this kind of device. */
+/* How many items of `item_steps` steps each one launch of this program may take: at least 1. It
+ * allows for kernels that are slow on this kind of device. */
 size_t job_launch_items(const struct job *job, const struct program *program, size_t item_steps);
 
 /* For enqueueing any other command: pass these as its wait list, then its event to job_follow. */
@@ -156,32 +155,35 @@ void job_follow(struct job *job, cl_event event);
  * job_launch_steps keeps them short, so that job_limit_backlog can let other threads in. */
 void job_be_responsive(struct job *job);
 
-/* Counts work that was just enqueued, in the steps of job_launch_steps. It waits as long as two
- * launches' worth are in the queue, which is then the most that another thread's call waits for. */
+/* Counts work that was just enqueued, in the steps of job_launch_steps, and waits while about two
+ * launches' worth is in the queue. So another thread's call never waits behind more than that. */
 bool job_limit_backlog(struct job *job, size_t steps);
 
 /* Waits for the commands so far, even after a failure, and adds their time to the report. */
 bool job_wait(struct job *job);
 
-/* Starts the commands so far, and returns a number for this point of the chain; 0 is its start. */
+/* Flushes the commands so far, and returns a fence: a number for this point in the job's commands.
+ * Fence 0 is the start of the job. */
 size_t job_fence(struct job *job);
 
 /* Waits for the commands before a fence, while later ones run on. */
 bool job_await(struct job *job, size_t fence);
 
-/* Says that the commands so far make `done` of `total`. Call it between launches. If the caller
- * listens, it waits for the commands before the last such call, and tells the caller of those: so
- * the device always has work, and never much. False once the job has failed or is cancelled. */
+/* Records that the commands so far complete `done` of `total`. Call it between launches. If the
+ * caller has a progress callback, this waits for the commands from before the previous
+ * job_progress, and reports those. So the device always has work, but never much. Returns false
+ * once the job has failed or is cancelled. */
 bool job_progress(struct job *job, size_t done, size_t total);
 
-/* job_progress, for commands that bring the end no nearer. */
+/* Like job_progress, but leaves the reported fraction unchanged. */
 bool job_pace(struct job *job);
 
 /* Lets the caller cancel during long work on the host. It waits for nothing. */
 bool job_poll(struct job *job);
 
-/* Until job_leave_phase is given the result, job_progress counts within `count` of the `total`,
- * from `first` on. So a plan reports its own progress, whichever larger one it is a step of. */
+/* Starts a phase that covers `count` of `total` parts of the current phase, from part `first` on.
+ * job_progress then counts within the new phase, so a function can report its own progress without
+ * knowing how large a part of the call it is. Pass the result to job_leave_phase. */
 struct phase job_enter_phase(struct job *job, size_t first, size_t count, size_t total);
 void job_leave_phase(struct job *job, struct phase outer);
 

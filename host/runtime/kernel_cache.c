@@ -1,5 +1,5 @@
-/* PoCL compiles through files. If it cannot make its cache folder it has no devices, and if it
- * cannot write there every build fails. It says why in neither case. */
+/* Diagnoses PoCL's kernel cache. If PoCL cannot create its cache folder, it lists no devices, and
+ * if it cannot write there, every build fails. PoCL gives no reason in either case. */
 #include "os_files.h"
 #include "platforms.h"
 #include "setup.h"
@@ -12,7 +12,7 @@
 /* Less than PoCL writes for the smallest of bitmill's programs. */
 #define LEAST_ROOM (128 * KIB)
 
-/* By PoCL's rules. */
+/* Finds the cache folder in the same way as PoCL. */
 static void name_folder(char folder[OS_PATH_BYTES]) {
     if (setting("POCL_CACHE_DIR"))
         snprintf(folder, OS_PATH_BYTES, "%s", setting("POCL_CACHE_DIR"));

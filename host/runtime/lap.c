@@ -1,3 +1,4 @@
+/* Times a run of launches. See lap.h. */
 #include "lap.h"
 
 /* What the two clocks may differ by: the host reads its own late, and may be descheduled. */
@@ -27,7 +28,8 @@ double lap_device_seconds(const struct lap *lap, double waited_seconds) {
         !read_stamp(lap->first, CL_PROFILING_COMMAND_START, &start) ||
         !read_stamp(lap->last, CL_PROFILING_COMMAND_END, &end) || end <= start)
         return 0;
-    /* The passes must fit in the wall's time, and with their time in the queue explain the wait. */
+    /* The launches must fit within the wall-clock time. Together with their time in the queue, they
+     * must also account for the host's wait. */
     double by_device = (double)(end - start) * 1e-9;
     double since_queued = (double)(end - (queued < start ? queued : start)) * 1e-9;
     bool too_long = by_device > 2 * by_wall + SLACK_SECONDS;

@@ -44,7 +44,8 @@ static void launch(struct job *job, const struct program *program, const char *n
         job->lacks_event = true;
 }
 
-/* A launch gets a lap of its own, and whatever it takes beyond that is the compiler's time. */
+/* For drivers that compile at a kernel's first launch. The launch is timed alone, and any
+ * wall-clock time beyond its device time counts as building. */
 static void launch_and_time_compiler(struct job *job, const struct program *program,
                                      const char *name, size_t groups,
                                      const struct kernel_argument *arguments) {
@@ -63,10 +64,10 @@ void job_launch(struct job *job, const struct program *program, const char *name
     if (!job_ok(job) || groups == 0)
         return;
     if (job->context->owner->self_testing == AUDITED_SELF_TESTS &&
-        program_marks_audit(program, name) && !job->context->trial)
+        program_first_audit(program, name) && !job->context->trial)
         context_note(job->context, "no self-test has launched %s of %s, variant %s", name,
                      program->variant->source, program->variant->name);
-    bool compiles = job->device->compiles_at_launch && program_marks_launch(program, name, groups);
+    bool compiles = job->device->compiles_at_launch && program_first_launch(program, name, groups);
     if (compiles && job->blocking && job->call.report)
         launch_and_time_compiler(job, program, name, groups, arguments);
     else

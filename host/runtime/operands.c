@@ -1,3 +1,4 @@
+/* Checks a job's operands, copies them to and from the device, and holds its scratch memory. */
 #include "operands.h"
 
 #include "chain.h"
@@ -62,8 +63,8 @@ static bool check_allocation(struct job *job, size_t bytes) {
     return job_ok(job);
 }
 
-/* A CPU's buffer is ordinary memory, and touching it page by page takes longer than filling it.
- * This is only advice, so its failure is none of the job's. */
+/* A CPU's buffer is ordinary memory, whose page faults take longer than filling it. Huge pages are
+ * only a hint, so the job goes on if it cannot get them. */
 static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
     const size_t page = 2 * MIB;
     if (job->device->info.type != BITMILL_DEVICE_CPU || !job->device->info.unified_memory ||
@@ -103,7 +104,7 @@ void job_zero(struct job *job, struct view view, size_t bytes) {
         job_follow(job, event);
 }
 
-/* With no `queue`, it takes no buffer that a command still uses. */
+/* If `queue` is NULL, this takes no buffer that a command may still be using. */
 static struct view hold_scratch(struct job *job, size_t bytes, cl_command_queue queue) {
     check_allocation(job, bytes);
     struct held *held = next_held(job);
@@ -144,7 +145,7 @@ cl_mem job_image(struct job *job, size_t width, size_t height) {
     return held->scratch.buffer;
 }
 
-static bool is_loose(const void *host) {
+static bool may_be_unaligned(const void *host) {
     return (uintptr_t)host % BUFFER_ALIGNMENT != 0;
 }
 
@@ -163,7 +164,7 @@ static struct view wrap(struct job *job, const void *host, size_t bytes, cl_mem_
         *held = (struct held){.scratch.buffer = buffer};
         job->held_count++;
     }
-    return (struct view){buffer, .is_loose = is_loose(host)};
+    return (struct view){buffer, .may_be_unaligned = may_be_unaligned(host)};
 }
 
 struct view job_wrap(struct job *job, const void *host, size_t bytes) {
@@ -174,7 +175,7 @@ static struct view view_of_buffer(struct job *job, cl_mem buffer, size_t offset)
     void *host = NULL; /* stays so unless the buffer was made over the caller's memory */
     if (job_ok(job))
         OPENCL(&job->error, clGetMemObjectInfo, buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
-    return (struct view){buffer, offset, is_loose(host)};
+    return (struct view){buffer, offset, may_be_unaligned(host)};
 }
 
 static struct view stage(struct job *job, bitmill_input operand, struct region region, bool upload,
@@ -186,7 +187,7 @@ static struct view stage(struct job *job, bitmill_input operand, struct region r
         return view_of_buffer(job, operand.buffer, offset);
     bool beside = upload && job_uploads_beside(job, bytes);
     if (beside && job_ok(job))
-        job_run_ahead(job); /* which frees the scratch of the step before the last */
+        job_run_ahead(job); /* so that the last step but one frees its scratch */
     struct view view = hold_scratch(job, bytes, beside ? NULL : job->queue);
     region.offset = offset;
     if (upload)
@@ -202,7 +203,7 @@ struct view job_read(struct job *job, bitmill_input operand, struct region regio
     return stage(job, operand, region, true, NULL);
 }
 
-/* Absent unless the device is a CPU that can work on this region of host memory where it lies. */
+/* The view is absent unless the device is a CPU that can use this host memory in place. */
 static struct view wrap_region(struct job *job, bitmill_input operand, struct region region,
                                cl_mem_flags access) {
     bool is_contiguous = region.rows == 1 || region.pitch == region.row_bytes;
@@ -247,12 +248,13 @@ struct view job_update(struct job *job, bitmill_output operand, struct region re
     return stage(job, as_input(operand), region, true, operand.host);
 }
 
-static void bring_outputs_home(struct job *job, size_t mark) {
+static void download_outputs(struct job *job, size_t mark) {
     bool any = false;
     for (const struct held *held = job->held + mark; held < job->held + job->held_count; held++) {
         if (!held->host)
             continue;
-        /* A long read waits as it goes, and the report must not take the passes for part of it. */
+        /* A long read waits for the kernels. Time them first, or the report would count their time
+         * as transfer time. */
         if (held->scratch.bytes > MIB)
             job_time_passes(job);
         job_receive_rows(job, (struct view){held->scratch.buffer}, held->host, held->region);
@@ -263,7 +265,7 @@ static void bring_outputs_home(struct job *job, size_t mark) {
 }
 
 void job_release(struct job *job, size_t mark) {
-    bring_outputs_home(job, mark);
+    download_outputs(job, mark);
     if (job->held_count > mark)
         job_mark_end(job);
     while (job->held_count > mark) {

@@ -1,3 +1,4 @@
+/* The thread pool behind parallel_for. All contexts share it. */
 #include "parallel.h"
 
 #include "basics.h"
@@ -10,32 +11,33 @@ enum {
     MOST_THREADS = 16 /* more bring no more memory bandwidth */
 };
 
-/* Loops come in bursts, and waking a thread takes about as long as one range. So a thread looks out
- * for this long before it sleeps. */
-#define LINGER_SECONDS 200e-6
+/* Loops come in bursts, and waking a thread takes about as long as running one range. So an idle
+ * worker spins for this long before it sleeps. */
+#define SPIN_SECONDS 200e-6
 
 struct loop {
     size_t count, grain;
     range_function *function;
     void *user;
     atomic_size_t next;    /* the first index that nobody has taken */
-    atomic_size_t workers; /* that are inside it */
+    atomic_size_t workers; /* that are working on this loop */
 };
 
-/* Workers help with the newest loop only. Its caller needs none of them to finish it. While they
- * are awake, no lock is taken: a contended one would cost more than a short loop. */
+/* Workers help only with the newest loop. A loop's caller can finish it without any worker. While
+ * the workers are awake, no lock is taken, since a contended lock would cost more than a short
+ * loop. */
 static struct {
     os_mutex users_lock, lock;
-    os_condition news;
-    atomic_size_t postings; /* of loops, and of the order to stop */
+    os_condition changed;
+    atomic_size_t postings; /* counts the loops posted and the requests to stop */
     _Atomic(struct loop *) loop;
     atomic_size_t joining;  /* workers that have read `loop`, and are not yet counted in it */
-    atomic_size_t sleeping; /* workers that wait for `news` */
+    atomic_size_t sleeping; /* workers that wait for `changed` */
     atomic_bool stopping;
     atomic_size_t thread_count;
     size_t users;
     os_thread threads[MOST_THREADS];
-} pool = {.users_lock = OS_MUTEX_INIT, .lock = OS_MUTEX_INIT, .news = OS_CONDITION_INIT};
+} pool = {.users_lock = OS_MUTEX_INIT, .lock = OS_MUTEX_INIT, .changed = OS_CONDITION_INIT};
 
 static void take_ranges(struct loop *loop) {
     for (;;) {
@@ -47,7 +49,7 @@ static void take_ranges(struct loop *loop) {
 }
 
 static void await_posting(size_t postings_seen) {
-    double end = wall_seconds() + LINGER_SECONDS;
+    double end = wall_seconds() + SPIN_SECONDS;
     while (pool.postings == postings_seen && wall_seconds() < end)
         os_yield();
     if (pool.postings != postings_seen)
@@ -55,7 +57,7 @@ static void await_posting(size_t postings_seen) {
     os_mutex_lock(&pool.lock);
     pool.sleeping++;
     while (pool.postings == postings_seen)
-        os_condition_wait(&pool.news, &pool.lock);
+        os_condition_wait(&pool.changed, &pool.lock);
     pool.sleeping--;
     os_mutex_unlock(&pool.lock);
 }
@@ -94,13 +96,13 @@ static void post(struct loop *loop) {
     if (pool.users > 0 && pool.thread_count == 0)
         start_workers();
     os_mutex_unlock(&pool.lock);
-    os_condition_broadcast(&pool.news);
+    os_condition_broadcast(&pool.changed);
 }
 
 static void withdraw(struct loop *loop) {
     struct loop *posted = loop;
     atomic_compare_exchange_strong(&pool.loop, &posted, NULL);
-    while (pool.joining > 0 || loop->workers > 0) /* each is in its last range */
+    while (pool.joining > 0 || loop->workers > 0) /* workers finishing their last range */
         os_yield();
 }
 
@@ -109,7 +111,7 @@ void parallel_for(size_t count, size_t grain, range_function *function, void *us
                         .grain = larger(smaller(grain, count), 1),
                         .function = function,
                         .user = user};
-    bool is_shared = count > loop.grain && !in_forked_child(); /* the pool is its parent's */
+    bool is_shared = count > loop.grain && !in_forked_child(); /* a child has no workers */
     if (is_shared)
         post(&loop);
     take_ranges(&loop);
@@ -135,7 +137,7 @@ void parallel_release(void) {
         pool.thread_count = 0;
         pool.stopping = true;
         pool.postings++;
-        os_condition_broadcast(&pool.news);
+        os_condition_broadcast(&pool.changed);
     }
     os_mutex_unlock(&pool.lock);
     while (leaving > 0)

@@ -1,3 +1,4 @@
+/* Lists the OpenCL platforms, including drivers that the loader does not know. */
 #include "platforms.h"
 
 #include "fork.h"
@@ -91,8 +92,8 @@ static void add_unlisted(struct platforms *list) {
         add_platform(list, more->ids[i]);
 }
 
-/* As it starts, Khronos's loader may end the variable at its first colon, in place. A child process
- * would then find only the first driver. */
+/* As it starts, Khronos's loader may cut OCL_ICD_FILENAMES at its first colon, in place. A child
+ * process would then find only the first driver. */
 static void start_loader(void) {
     char *libraries = getenv("OCL_ICD_FILENAMES");
     size_t length = libraries ? strlen(libraries) : 0;

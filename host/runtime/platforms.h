@@ -20,7 +20,7 @@ struct platforms {
     cl_platform_id ids[MOST_PLATFORMS];
 };
 
-/* In the loader's order, and then those that it does not list. */
+/* The loader's platforms in its order, and then the platforms that it does not list. */
 struct platforms list_platforms(bitmill_error *error);
 
 /* Takes the next name from a list such as OCL_ICD_FILENAMES, which may be NULL. */
@@ -35,7 +35,7 @@ cl_uint count_devices(cl_platform_id platform);
 struct driver {
     bool loads;
     char load_error[256];
-    cl_platform_id platform; /* its first; NULL if it found no hardware */
+    cl_platform_id platform; /* the driver's first; NULL if it found no hardware */
 };
 
 struct driver open_driver(const char *library);

@@ -1,3 +1,4 @@
+/* Builds the programs of variants, checks their kernels' limits, and caches them in the context. */
 #include "program.h"
 
 #include "choice.h"
@@ -31,7 +32,7 @@ static bool adopt_kernel(struct program *program, const struct device *device, c
     return true;
 }
 
-static void unbuild(struct program *program) {
+static void release_build(struct program *program) {
     while (program->kernel_count > 0)
         clReleaseKernel(program->kernels[--program->kernel_count]);
     if (program->handle)
@@ -60,7 +61,7 @@ static bool build_once(bitmill_context *context, const struct operation *operati
     if (!program->handle)
         return false;
     cl_int code = clCreateKernelsInProgram(program->handle, MOST_KERNELS, program->kernels, &count);
-    /* Apple's driver tells only now that a kernel takes too much local memory. */
+    /* Apple's driver reports only at this point that a kernel takes too much local memory. */
     if (code == CL_INVALID_KERNEL)
         return fail(error, BITMILL_UNSUPPORTED,
                     "the driver refuses the kernels of %s, which may need too much local memory",
@@ -82,7 +83,8 @@ static bool obtain_amx(const struct variant *variant, bitmill_error *error) {
                                                   : strerror(refusal));
 }
 
-/* Only a built kernel tells its limits, which may be far below the device's. */
+/* Only a built kernel reports its limits, which may be far below the device's, as on rusticl. The
+ * program is then built again with a smaller group. */
 static void build(bitmill_context *context, const struct operation *operation,
                   struct program *program, bitmill_error *error) {
     const struct device *device = &context->device;
@@ -97,7 +99,7 @@ static void build(bitmill_context *context, const struct operation *operation,
     while (*group > larger(demands.most_items, 1) && !variant->needs.whole_group) {
         while (*group > larger(demands.most_items, 1))
             *group /= 2;
-        unbuild(program);
+        release_build(program);
         demands = (struct demands){.most_items = SIZE_MAX};
         if (!build_once(context, operation, program, &demands, error))
             return;
@@ -145,7 +147,7 @@ struct program *program_get(bitmill_context *context, const struct operation *op
     if (!program)
         return NULL;
     os_mutex_lock(&program->lock);
-    /* A lack of memory may pass, so only the compiler's own verdicts are final. */
+    /* A lack of memory may be temporary, so a build is tried again unless the driver refused it. */
     bitmill_status status = program->build_error.status;
     if (variant->source && !program->handle && status != BITMILL_BUILD_FAILED &&
         status != BITMILL_UNSUPPORTED) {
@@ -155,15 +157,16 @@ struct program *program_get(bitmill_context *context, const struct operation *op
     bool failed = program->build_error.status != BITMILL_OK;
     if (failed) {
         *error = program->build_error;
-        unbuild(program);
+        release_build(program);
     }
     os_mutex_unlock(&program->lock);
     return failed ? NULL : program;
 }
 
-bool program_gives_way(bitmill_context *context, const struct variant *variant, unsigned flavor) {
+bool program_first_fallback(bitmill_context *context, const struct variant *variant,
+                            unsigned flavor) {
     struct program *program = find_or_add(context, variant, flavor, &(bitmill_error){0});
-    return !program || !atomic_exchange(&program->gave_way, true);
+    return !program || !atomic_exchange(&program->noted_fallback, true);
 }
 
 cl_kernel program_kernel(const struct program *program, const char *name) {
@@ -173,14 +176,14 @@ cl_kernel program_kernel(const struct program *program, const char *name) {
     return NULL;
 }
 
-bool program_marks_audit(const struct program *program, const char *name) {
+bool program_first_audit(const struct program *program, const char *name) {
     for (cl_uint at = 0; at < program->kernel_count; at++)
         if (!strcmp(program->kernel_names[at], name))
             return !atomic_exchange((atomic_bool *)&program->was_audited[at], true);
     return false;
 }
 
-bool program_marks_launch(const struct program *program, const char *name, size_t groups) {
+bool program_first_launch(const struct program *program, const char *name, size_t groups) {
     const size_t large_range = 65535; /* items, from which PoCL compiles a kernel a second time */
     bool is_large = groups * program->geometry.group >= large_range;
     for (cl_uint at = 0; at < program->kernel_count; at++)
@@ -193,7 +196,7 @@ void programs_destroy(struct program *list) {
     while (list) {
         struct program *program = list;
         list = program->next;
-        unbuild(program);
+        release_build(program);
         os_mutex_destroy(&program->lock);
         free(program);
     }

@@ -20,13 +20,13 @@ struct program {
     struct geometry geometry;
     cl_program handle;
     char *ptx;
-    bitmill_error build_error; /* a source that did not compile is not tried again */
-    atomic_bool gave_way;      /* and the user was told, which a loop of calls should do once */
+    bitmill_error build_error;  /* a source that did not compile is not tried again */
+    atomic_bool noted_fallback; /* a note has said that another variant replaces this one */
 
     /* See self_test.h. */
     atomic_bool is_wrong;
     atomic_uint passed_parts[MOST_PARTS / 32];
-    atomic_bool was_audited[MOST_KERNELS]; /* a trial has launched it, or an audit has named it */
+    atomic_bool was_audited[MOST_KERNELS]; /* a self-test launched it, or a note named it */
 
     /* Held while building, and from setting a kernel's arguments until it is enqueued. */
     os_mutex lock;
@@ -40,17 +40,19 @@ struct program {
 struct program *program_get(bitmill_context *context, const struct operation *operation,
                             const struct variant *variant, unsigned flavor, bitmill_error *error);
 
-/* Whether program_get has been asked for it before. */
+/* Whether program_get has been asked for this program before. */
 bool program_is_known(bitmill_context *context, const struct variant *variant, unsigned flavor);
 
-/* Whether this is a kernel's first launch on a range of about this size. */
-bool program_marks_launch(const struct program *program, const char *name, size_t groups);
+/* Records a launch. Returns whether it is the kernel's first on a range of about this size. */
+bool program_first_launch(const struct program *program, const char *name, size_t groups);
 
-/* Whether nobody has called this for the kernel before. */
-bool program_marks_audit(const struct program *program, const char *name);
+/* For BITMILL_SELF_TEST=audit: records a launch, and returns whether it is the kernel's first. */
+bool program_first_audit(const struct program *program, const char *name);
 
-/* Whether this is the first time that a program which failed gives way to another. */
-bool program_gives_way(bitmill_context *context, const struct variant *variant, unsigned flavor);
+/* Records that another variant replaces this failed one. Returns true only the first time, so that
+ * a loop of calls sends one note. */
+bool program_first_fallback(bitmill_context *context, const struct variant *variant,
+                            unsigned flavor);
 
 cl_kernel program_kernel(const struct program *program, const char *name);
 

@@ -1,8 +1,8 @@
 /* Keeping launches short, and telling the caller how far a job has come. */
 #include "chain.h"
 
-/* A quarter of the 0.2 s within which a callback is promised its next turn. */
-#define SECONDS_BETWEEN_TURNS 0.05
+/* A quarter of the 0.2 s that call.h promises between two calls of the progress callback. */
+#define SECONDS_BETWEEN_CALLBACKS 0.05
 
 /* Far below the two seconds of the strictest watchdog. */
 #define SECONDS_UNDER_WATCHDOG 0.1
@@ -11,12 +11,12 @@
 #define SECONDS_IF_RESPONSIVE 0.01
 
 enum {
-    UNTUNED_SLOWDOWN = 16, /* of a textbook kernel, or of a GPU's kernel on a CPU */
-    ROUND_ITEMS = 1024     /* a multiple of which keeps the next launch's operands aligned */
+    UNTUNED_SLOWDOWN = 16, /* of a naive kernel, or of a GPU's kernel on a CPU */
+    ROUND_ITEMS = 1024     /* launches take a multiple of this, to keep operands aligned */
 };
 
-/* Well below what a compute unit can do. That is a core on a CPU, and 64 lanes or more on NVIDIA's
- * cards, but as few as 8 on other GPUs. */
+/* A low estimate for one compute unit. A unit is a core on a CPU, and has 64 lanes or more on
+ * NVIDIA's cards, but as few as 8 on other GPUs. */
 static size_t steps_per_cycle(const struct device *device) {
     if (device->info.type == BITMILL_DEVICE_CPU)
         return 1;
@@ -27,7 +27,7 @@ size_t job_launch_steps(const struct job *job) {
     const struct device *device = job->device;
     if (!device->has_watchdog && !job->call.on_progress && !job->is_responsive)
         return SIZE_MAX;
-    double seconds = job->call.on_progress ? SECONDS_BETWEEN_TURNS : SECONDS_UNDER_WATCHDOG;
+    double seconds = job->call.on_progress ? SECONDS_BETWEEN_CALLBACKS : SECONDS_UNDER_WATCHDOG;
     if (job->is_responsive)
         seconds = SECONDS_IF_RESPONSIVE;
     size_t cycles = (size_t)(seconds * 1e6) * larger(device->clock_mhz, 300);
@@ -48,11 +48,11 @@ size_t job_launch_items(const struct job *job, const struct program *program, si
 
 bool job_tell_progress(struct job *job, double fraction) {
     struct progress *progress = &job->progress;
-    if (fraction > progress->told)
-        progress->told = fraction < 1 ? fraction : 1;
-    if (!job->call.on_progress(job->call.user, progress->told))
+    if (fraction > progress->reported)
+        progress->reported = fraction < 1 ? fraction : 1;
+    if (!job->call.on_progress(job->call.user, progress->reported))
         fail(&job->error, BITMILL_CANCELLED, "the call was cancelled");
-    progress->told_at = wall_seconds();
+    progress->reported_at = wall_seconds();
     return job_ok(job);
 }
 
@@ -66,8 +66,8 @@ double job_fraction(const struct job *job, size_t done, size_t total) {
 
 bool job_poll(struct job *job) {
     if (job->call.on_progress && job_ok(job) &&
-        wall_seconds() - job->progress.told_at >= SECONDS_BETWEEN_TURNS)
-        job_tell_progress(job, job->progress.told);
+        wall_seconds() - job->progress.reported_at >= SECONDS_BETWEEN_CALLBACKS)
+        job_tell_progress(job, job->progress.reported);
     return job_ok(job);
 }
 

@@ -1,3 +1,4 @@
+/* The context's pool of scratch buffers. See scratch.h. */
 #include "scratch.h"
 
 #include <string.h>
@@ -33,7 +34,7 @@ void scratch_pool_destroy(struct scratch_pool *pool) {
 }
 
 /* Waiting for a busy buffer could deadlock, if its user waits on an event that the caller sets
- * later. So it is reused only where the queue's own order already protects it. */
+ * later. So a busy buffer is reused only on the in-order queue of its last use. */
 static bool is_free_for(const struct pooled *slot, cl_command_queue queue) {
     cl_int state = CL_QUEUED;
     return !slot->scratch.last_use || (queue && slot->ordered_queue == queue) ||

@@ -1,4 +1,5 @@
-/* Device buffers kept between calls, since a fresh one costs more than many a kernel. */
+/* Device buffers that are kept between calls, since allocating one takes longer than many
+ * kernels. */
 #ifndef SCRATCH_H
 #define SCRATCH_H
 
@@ -19,7 +20,7 @@ struct scratch_pool {
     os_mutex lock;
     struct pooled {
         struct scratch scratch;
-        cl_command_queue ordered_queue; /* the queue of that use, if it runs in order */
+        cl_command_queue ordered_queue; /* the queue of `last_use`, if it runs in order */
     } slots[POOL_SLOTS];                /* oldest first */
     size_t count, bytes, limit;
 };

@@ -1,3 +1,4 @@
+/* Runs self-tests, records which programs passed, and finds the faulty program after a failure. */
 #include "self_test.h"
 
 #include "chain.h"
@@ -55,8 +56,8 @@ void record_choice(struct trial_run *trial, const struct operation *table,
 
 /* ---- Verdicts ----
  *
- * They take no lock. Threads that meet a new program together each run the case, and none of them
- * uses the program before it has a verdict. */
+ * These functions take no lock. Threads that meet a new program together each run the case, and
+ * none of them uses the program before it has a verdict. */
 
 static unsigned part_of(const struct self_test *test, unsigned number) {
     return number / (unsigned)larger(test->cases_per_part, 1);
@@ -81,11 +82,13 @@ static bool gave_wrong_answer(const struct trial_run *trial) {
            (test->answers && trial->digest != test->answers[trial->number % test->answer_count]);
 }
 
-/* Any program that took part may be at fault. So the case runs again with another variant in the
- * place of each helper in turn. If that never helps, the program under test gets the blame. */
-static void find_culprit(struct job *job, const struct trial_run *failed, struct trial_run again) {
-    struct program *culprit = (struct program *)failed->program;
-    for (size_t i = 0; i < failed->tried_count && culprit == failed->program; i++) {
+/* Any program that took part may be at fault. So the case runs again with each helper in turn
+ * replaced by another variant. If no replacement gives the right answer, the program under test is
+ * marked as wrong. */
+static void mark_faulty_program(struct job *job, const struct trial_run *failed,
+                                struct trial_run again) {
+    struct program *faulty = (struct program *)failed->program;
+    for (size_t i = 0; i < failed->tried_count && faulty == failed->program; i++) {
         struct tried_program suspect = failed->tried[i];
         if (suspect.table == failed->table)
             continue;
@@ -98,10 +101,10 @@ static void find_culprit(struct job *job, const struct trial_run *failed, struct
         }
         if (job_ok(&without.job) && !gave_wrong_answer(&without)) {
             record_pass(&without);
-            culprit = suspect.program;
+            faulty = suspect.program;
         }
     }
-    culprit->is_wrong = true;
+    faulty->is_wrong = true;
 }
 
 static void test_program(struct job *job, struct trial_run start) {
@@ -111,7 +114,7 @@ static void test_program(struct job *job, struct trial_run start) {
     bitmill_status status = trial.job.error.status;
     if (gave_wrong_answer(&trial)) {
         record_choice(&start, start.table, start.program);
-        find_culprit(job, &trial, start);
+        mark_faulty_program(job, &trial, start);
     } else if (status == BITMILL_UNSUPPORTED || status == BITMILL_BUILD_FAILED) {
         context_note(job->context, "kernel %s.%s runs without its self-test: %s", trial.table->name,
                      trial.program->variant->name, trial.job.error.message);
@@ -124,8 +127,8 @@ static void test_program(struct job *job, struct trial_run start) {
     }
 }
 
-bool job_trusts(struct job *job, const struct operation *table, const struct program *program,
-                const void *problem) {
+bool job_passes_self_test(struct job *job, const struct operation *table,
+                          const struct program *program, const void *problem) {
     const bitmill_context *context = job->context;
     const struct self_test *test = self_test_of(context, table);
     if (program->is_wrong)

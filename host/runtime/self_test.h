@@ -1,10 +1,11 @@
 /* Self-tests. A driver can compile a kernel wrongly and report no error. So before a context first
  * uses a program, it runs a small problem with a known answer on that program.
  *
- * The problem is a miniature of the caller's: of the same kind, so that it needs the same programs
- * and kernels, but with fixed sizes and data. It runs in a trial, which is a context of its own
- * with one device, and which shares the real context's programs and queue. host/ops/self_tests/ has
- * the problems. */
+ * That problem is called a case. It has fixed sizes and data, but needs the same programs and
+ * kernels as the caller's problem. One run of a case is a trial. A trial has its own context with
+ * one device, which shares the real context's programs and queue, and never touches the caller's
+ * queue or progress callback. A report counts a trial's time as building. host/ops/self_tests/ has
+ * the cases. */
 #ifndef SELF_TEST_H
 #define SELF_TEST_H
 
@@ -12,7 +13,7 @@
 
 #include <limits.h>
 
-/* The call launches nothing from this table that another table's case does not launch too. */
+/* `pick` returns this if another table's case launches everything that the call needs. */
 #define NO_CASE UINT_MAX
 
 struct trial_run;
@@ -38,7 +39,8 @@ struct self_test {
     const uint32_t *answers;
     unsigned answer_count;
 
-    /* A program that has passed one of so many consecutive cases skips the others. Default: 1. */
+    /* A program that has passed one of this many consecutive cases (a part) skips the others.
+     * Default: 1. */
     unsigned cases_per_part;
 
     bool suits_any_flavor; /* the case runs on the program, whichever flavor dispatch would take */
@@ -62,7 +64,7 @@ struct trial_run {
     void (*review)(const void *call);
 
     struct job job; /* on the trial's context. A case may also make public calls there */
-    void *memory;   /* full of noise, which is the same in every run */
+    void *memory;   /* pseudo-random bytes, the same in every run */
     uint32_t digest;
     bool is_wrong;
 
@@ -72,7 +74,7 @@ struct trial_run {
         struct program *program;
     } tried[MOST_TRIED_PROGRAMS];
     size_t tried_count;
-    const struct program *avoided; /* dispatch passes over it, to see whether it is at fault */
+    const struct program *avoided; /* dispatch skips it, to see whether it is at fault */
 };
 
 /* Adds some of the result to the digest. */
@@ -95,18 +97,19 @@ static inline void expect(struct trial_run *trial, bool is_right) {
         expect_answer(trial, result, bytes);                                                       \
     } while (false)
 
-/* NULL if the table has none. */
+/* NULL if the table has no self-test. */
 const struct self_test *self_test_of(const bitmill_context *context, const struct operation *table);
 
-/* Runs a case once. `trial` has its first members set. `trial->job.error` tells how it ended. */
+/* Runs a case once. Set the members of `trial` up to `review` first. `trial->job.error` receives
+ * the outcome. */
 void run_trial(bitmill_context *context, struct trial_run *trial);
 
-/* Whether the program may run the problem. If it is the first such problem, this runs the
- * self-test. False if the program has failed one, or if the job has failed meanwhile. */
-bool job_trusts(struct job *job, const struct operation *table, const struct program *program,
-                const void *problem);
+/* Whether the program may run the problem. Runs the problem's case, unless the program has passed
+ * that already. False if the program has failed a self-test, or if the job has failed meanwhile. */
+bool job_passes_self_test(struct job *job, const struct operation *table,
+                          const struct program *program, const void *problem);
 
-/* Tells a trial of a program that its job has taken. */
+/* Records in a trial that its job has chosen this program. */
 void record_choice(struct trial_run *trial, const struct operation *table,
                    const struct program *program);
 

@@ -1,3 +1,4 @@
+/* Side jobs, and the worker threads that run them. See side_job.h. */
 #include "side_job.h"
 
 #include "os_threads.h"
@@ -5,8 +6,8 @@
 
 #include <stdlib.h>
 
-/* A quarter of the 0.2 s within which a callback is promised its next turn. */
-#define MILLISECONDS_BETWEEN_TURNS 50
+/* A quarter of the 0.2 s that call.h promises between two calls of the progress callback. */
+#define MILLISECONDS_BETWEEN_CALLBACKS 50
 
 size_t job_least_budget(const struct job *job, size_t wanted) {
     for (size_t device = 0; device < job_device_count(job); device++)
@@ -27,7 +28,7 @@ static void begin_side_job(const struct job *job, size_t device, cl_command_queu
 }
 
 static void end_side_job(struct job *side) {
-    side->call.on_progress = NULL; /* its end is not the call's */
+    side->call.on_progress = NULL; /* a side job must not report 100% for the whole call */
     job_end(side, NULL);
 }
 
@@ -39,7 +40,7 @@ static void adopt_outcome(struct job *job, const bitmill_error *error, bitmill_r
     job->report.device_seconds += times.device_seconds;
 }
 
-/* Fences are a job's own. */
+/* Copies everything but the fence, since a fence's number is valid only in the job that set it. */
 static void hand_over_progress(const struct job *from, struct job *to) {
     size_t fence = to->progress.fence;
     to->progress = from->progress;
@@ -82,24 +83,24 @@ bool job_end_attempt(struct job *job, struct job *attempt, bool is_needed) {
 }
 
 /* The threads of one job_run_on_devices or job_overlap_steps. */
-struct crew {
+struct worker_pool {
     struct job *job; /* of the calling thread */
     device_function *function;
     void *user;
     bool has_steps;
     atomic_bool must_stop;
 
-    os_mutex lock; /* of the rest */
-    os_condition news;
+    os_mutex lock; /* guards the fields below */
+    os_condition changed;
     size_t running, ended_steps;
-    struct errand {
+    struct callback {
         void (*function)(void *argument);
         void *argument;
-    } * errand; /* which a worker waits for the calling thread to run */
+    } * callback; /* a callback that a worker needs the calling thread to run */
 };
 
 struct worker {
-    struct crew *crew;
+    struct worker_pool *pool;
     struct side_job side;
     os_thread thread;
     _Atomic double fraction;
@@ -113,41 +114,41 @@ void on_calling_thread(void (*function)(void *argument), void *argument) {
         function(argument);
         return;
     }
-    struct crew *crew = own_worker->crew;
-    struct errand errand = {.function = function, .argument = argument};
-    os_mutex_lock(&crew->lock);
-    while (crew->errand)
-        os_condition_wait(&crew->news, &crew->lock);
-    crew->errand = &errand;
-    os_condition_broadcast(&crew->news);
-    while (crew->errand == &errand)
-        os_condition_wait(&crew->news, &crew->lock);
-    os_mutex_unlock(&crew->lock);
+    struct worker_pool *pool = own_worker->pool;
+    struct callback callback = {.function = function, .argument = argument};
+    os_mutex_lock(&pool->lock);
+    while (pool->callback)
+        os_condition_wait(&pool->changed, &pool->lock);
+    pool->callback = &callback;
+    os_condition_broadcast(&pool->changed);
+    while (pool->callback == &callback)
+        os_condition_wait(&pool->changed, &pool->lock);
+    os_mutex_unlock(&pool->lock);
 }
 
 static bool record_progress(void *user, double fraction) {
     struct worker *worker = user;
     worker->fraction = fraction;
-    return !worker->crew->must_stop;
+    return !worker->pool->must_stop;
 }
 
 static void *work(void *user) {
     struct worker *worker = user;
-    struct crew *crew = worker->crew;
+    struct worker_pool *pool = worker->pool;
     own_worker = worker;
-    crew->function(&worker->side.job, crew->user);
+    pool->function(&worker->side.job, pool->user);
     end_side_job(&worker->side.job);
     worker->fraction = 1;
-    os_mutex_lock(&crew->lock);
-    crew->running--;
-    os_condition_broadcast(&crew->news);
-    os_mutex_unlock(&crew->lock);
+    os_mutex_lock(&pool->lock);
+    pool->running--;
+    os_condition_broadcast(&pool->changed);
+    os_mutex_unlock(&pool->lock);
     return NULL;
 }
 
 static bool start_worker(struct job *job, size_t device, struct worker *worker) {
-    begin_side_job(job, device, worker->crew->has_steps ? job->call.queue : NULL, &worker->side);
-    bool may_stop = job->call.on_progress || worker->crew->has_steps;
+    begin_side_job(job, device, worker->pool->has_steps ? job->call.queue : NULL, &worker->side);
+    bool may_stop = job->call.on_progress || worker->pool->has_steps;
     worker->side.job.call.on_progress = may_stop ? record_progress : NULL;
     worker->side.job.call.user = worker;
     if (os_thread_start(&worker->thread, work, worker))
@@ -157,25 +158,25 @@ static bool start_worker(struct job *job, size_t device, struct worker *worker) 
                 job_device_at(job, device)->info.index);
 }
 
-/* The call has come as far as its slowest worker. */
+/* Reports the progress of the slowest worker. */
 static void pass_on_progress(struct job *job, const struct worker *workers, size_t count) {
     const size_t steps = 1 << 20;
     size_t done = steps;
     for (size_t i = 0; i < count; i++)
         done = smaller(done, (size_t)(workers[i].fraction * (double)steps));
     if (!job_progress(job, done, steps))
-        workers->crew->must_stop = true;
+        workers->pool->must_stop = true;
 }
 
-/* The crew's lock is held. */
-static void serve_workers(struct job *job, struct crew *crew, const struct worker *workers,
+/* Runs the workers' callbacks until all workers have ended. The caller holds the pool's lock. */
+static void serve_workers(struct job *job, struct worker_pool *pool, const struct worker *workers,
                           size_t count) {
-    while (crew->running > 0) {
-        os_condition_wait_at_most(&crew->news, &crew->lock, MILLISECONDS_BETWEEN_TURNS);
-        if (crew->errand) {
-            crew->errand->function(crew->errand->argument);
-            crew->errand = NULL;
-            os_condition_broadcast(&crew->news);
+    while (pool->running > 0) {
+        os_condition_wait_at_most(&pool->changed, &pool->lock, MILLISECONDS_BETWEEN_CALLBACKS);
+        if (pool->callback) {
+            pool->callback->function(pool->callback->argument);
+            pool->callback = NULL;
+            os_condition_broadcast(&pool->changed);
         }
         pass_on_progress(job, workers, count);
     }
@@ -191,7 +192,7 @@ static void join_workers(struct job *job, const struct worker *workers, size_t c
     for (const struct worker *worker = workers; worker < workers + count; worker++) {
         const struct job *side = &worker->side.job;
         os_thread_join(worker->thread);
-        /* Only the crew cancels a worker, and the reason for that is recorded elsewhere. */
+        /* A worker is cancelled only through `must_stop`, whose cause is recorded elsewhere. */
         if (!first.status && side->error.status != BITMILL_CANCELLED)
             first = side->error;
         longest.build_seconds = longer(longest.build_seconds, side->report.build_seconds);
@@ -201,30 +202,30 @@ static void join_workers(struct job *job, const struct worker *workers, size_t c
     adopt_outcome(job, &first, longest);
 }
 
-static void open_crew(struct crew *crew) {
-    os_condition_init(&crew->news);
-    os_mutex_init(&crew->lock);
+static void init_pool(struct worker_pool *pool) {
+    os_condition_init(&pool->changed);
+    os_mutex_init(&pool->lock);
 }
 
 /* Runs a worker on each device of a list, in which a device may repeat. */
-static void run_crew(struct crew *crew, const size_t *devices, size_t count) {
-    struct job *job = crew->job;
+static void run_workers(struct worker_pool *pool, const size_t *devices, size_t count) {
+    struct job *job = pool->job;
     struct worker *workers = allocate(&job->error, count, sizeof *workers);
     if (!workers)
         return;
-    open_crew(crew);
-    os_mutex_lock(&crew->lock);
+    init_pool(pool);
+    os_mutex_lock(&pool->lock);
     size_t started = 0;
     while (started < count && job_ok(job)) {
-        workers[started].crew = crew;
+        workers[started].pool = pool;
         started += start_worker(job, devices[started], &workers[started]);
     }
-    crew->running = started;
-    serve_workers(job, crew, workers, started);
-    os_mutex_unlock(&crew->lock);
+    pool->running = started;
+    serve_workers(job, pool, workers, started);
+    os_mutex_unlock(&pool->lock);
     join_workers(job, workers, started);
-    os_condition_destroy(&crew->news);
-    os_mutex_destroy(&crew->lock);
+    os_condition_destroy(&pool->changed);
+    os_mutex_destroy(&pool->lock);
     free(workers);
 }
 
@@ -234,7 +235,8 @@ void job_run_on_devices(struct job *job, const bool wanted[MOST_DEVICES], device
     for (size_t device = 0; device < job_device_count(job); device++)
         if (wanted[device])
             devices[count++] = device;
-    run_crew(&(struct crew){.job = job, .function = function, .user = user}, devices, count);
+    run_workers(&(struct worker_pool){.job = job, .function = function, .user = user}, devices,
+                count);
 }
 
 /* ---- Steps that overlap ---- */
@@ -246,29 +248,29 @@ struct steps {
     atomic_size_t next; /* the first that no worker has taken */
 };
 
-/* Waits until the worker's step is the first that has not ended. The crew's lock is held. */
+/* Waits until all steps before the worker's have ended. The caller holds the pool's lock. */
 static void await_earlier_steps(const struct worker *worker) {
-    while (worker->crew->ended_steps < worker->step)
-        os_condition_wait(&worker->crew->news, &worker->crew->lock);
+    while (worker->pool->ended_steps < worker->step)
+        os_condition_wait(&worker->pool->changed, &worker->pool->lock);
 }
 
 /* A step that is taken always ends, even after a failure, since later ones wait for it. */
 static void take_steps(struct job *job, void *user) {
     struct steps *steps = user;
     struct worker *worker = own_worker;
-    struct crew *crew = worker->crew;
-    job->is_responsive = crew->job->is_responsive;
-    while (!crew->must_stop && (worker->step = steps->next++) < steps->count) {
+    struct worker_pool *pool = worker->pool;
+    job->is_responsive = pool->job->is_responsive;
+    while (!pool->must_stop && (worker->step = steps->next++) < steps->count) {
         struct phase outer = job_enter_phase(job, worker->step, 1, steps->count);
         steps->function(job, steps->user, worker->step);
         job_leave_phase(job, outer);
-        os_mutex_lock(&crew->lock);
+        os_mutex_lock(&pool->lock);
         await_earlier_steps(worker);
         if (!job_ok(job))
-            crew->must_stop = true;
-        crew->ended_steps++;
-        os_condition_broadcast(&crew->news);
-        os_mutex_unlock(&crew->lock);
+            pool->must_stop = true;
+        pool->ended_steps++;
+        os_condition_broadcast(&pool->changed);
+        os_mutex_unlock(&pool->lock);
     }
 }
 
@@ -278,20 +280,21 @@ void job_overlap_steps(struct job *job, size_t count, size_t threads, step_funct
     size_t devices[MOST_DEVICES], workers = smaller(smaller(threads, count), MOST_DEVICES);
     for (size_t i = 0; i < workers; i++)
         devices[i] = job->context->position;
-    struct crew crew = {.job = job, .function = take_steps, .user = &steps, .has_steps = true};
-    run_crew(&crew, devices, workers);
+    struct worker_pool pool = {
+        .job = job, .function = take_steps, .user = &steps, .has_steps = true};
+    run_workers(&pool, devices, workers);
 }
 
 struct ordered_call {
-    struct crew *crew;
+    struct worker_pool *pool;
     bool (*function)(struct job *job, void *user);
     void *user;
 };
 
 static void make_ordered_call(void *argument) {
     const struct ordered_call *call = argument;
-    if (!call->crew->must_stop && !call->function(call->crew->job, call->user))
-        call->crew->must_stop = true;
+    if (!call->pool->must_stop && !call->function(call->pool->job, call->user))
+        call->pool->must_stop = true;
 }
 
 bool job_run_in_order(struct job *job, bool (*function)(struct job *job, void *user), void *user) {
@@ -299,10 +302,10 @@ bool job_run_in_order(struct job *job, bool (*function)(struct job *job, void *u
         return false;
     if (!own_worker || job->context->trial) /* a self-test is no step, and has no callbacks */
         return function(job, user);
-    struct crew *crew = own_worker->crew;
-    os_mutex_lock(&crew->lock);
+    struct worker_pool *pool = own_worker->pool;
+    os_mutex_lock(&pool->lock);
     await_earlier_steps(own_worker);
-    os_mutex_unlock(&crew->lock);
-    on_calling_thread(make_ordered_call, &(struct ordered_call){crew, function, user});
-    return !crew->must_stop;
+    os_mutex_unlock(&pool->lock);
+    on_calling_thread(make_ordered_call, &(struct ordered_call){pool, function, user});
+    return !pool->must_stop;
 }

@@ -1,6 +1,6 @@
-/* Work on a context's other devices, or on other threads. A job is of one device and one thread, so
- * it hands such work to a side job, whose failure, times and progress become its own. Devices go by
- * their place in the team. */
+/* Work on a context's other devices, or on other threads. A job uses one device and one thread, so
+ * it hands such work to a side job. The side job's error, times and progress then become the main
+ * job's. A device is identified by its position in the context's set. */
 #ifndef SIDE_JOB_H
 #define SIDE_JOB_H
 
@@ -26,15 +26,16 @@ static inline const struct device *job_device_at(const struct job *job, size_t d
 /* The least job_budget of all the devices. */
 size_t job_least_budget(const struct job *job, size_t wanted);
 
-/* A job on that device: `job` itself if it is there, and otherwise one that begins in `side`. */
+/* Returns a job on that device: `job` itself if it is on that device, or else a new one in
+ * `side`. */
 struct job *job_move_to(struct job *job, size_t device, struct side_job *side);
 
-/* Takes what job_move_to returned. It ends a side job, and waits for it. */
+/* `moved` is the result of job_move_to. If it is a side job, this waits for it and ends it. */
 void job_move_back(struct job *job, struct job *moved);
 
-/* A side job on any device, for work that the job can do without. It reports no progress. Unless it
- * `is_needed` after all, it runs out of memory without failing the job. job_end_attempt says
- * whether it succeeded. */
+/* An attempt is a side job for optional work, and reports no progress. If it runs out of memory,
+ * the main job does not fail, unless `is_needed` is set. job_end_attempt returns whether the
+ * attempt succeeded. */
 struct job *job_begin_attempt(struct job *job, size_t device, struct side_job *side);
 bool job_end_attempt(struct job *job, struct job *attempt, bool is_needed);
 
@@ -47,9 +48,9 @@ void job_run_on_devices(struct job *job, const bool wanted[MOST_DEVICES], device
 
 typedef void step_function(struct job *job, void *user, size_t step);
 
-/* Calls `function` for the steps from 0 up to `count`, on so many threads at once, each with a job
- * on this job's queue. So the device works for one step while the host prepares or finishes
- * another. Each step is an equal share of the progress. */
+/* Calls `function` for the steps from 0 up to `count`, on `threads` threads at once, each with a
+ * side job on this job's queue. So the device works for one step while the host prepares or
+ * finishes another. Each step is an equal share of the progress. */
 void job_overlap_steps(struct job *job, size_t count, size_t threads, step_function *function,
                        void *user);
 

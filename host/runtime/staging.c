@@ -1,3 +1,4 @@
+/* Allocates the rings of pinned memory, and copies rows into and out of them. See staging.h. */
 #include "staging.h"
 
 #include "parallel.h"
@@ -9,14 +10,15 @@
 #include <emmintrin.h>
 #endif
 
-/* Long enough to dwarf the cost of a command and of starting the threads on it, and short enough
- * that the bus need not wait long for the first one. */
+/* Large enough that the cost of a command and of waking the threads is negligible, and small enough
+ * that the bus does not wait long for the first slot. */
 #define SLOT_BYTES (16 * MIB)
 
 /* Pinning a whole slot takes 10 ms, which a program with only short copies should not pay. */
 #define FIRST_SLOT_BYTES MIB
 
-/* About 40 microseconds of one thread's copying. Less than a few of these is not worth sharing. */
+/* About 40 microseconds of one thread's copying. A copy of fewer than four grains uses one
+ * thread. */
 #define GRAIN_BYTES (128 * KIB)
 #define LONG_MOVE_BYTES (4 * GRAIN_BYTES)
 
@@ -89,7 +91,8 @@ void ring_return(struct ring_pool *pool, struct ring *ring) {
     os_mutex_unlock(&pool->lock);
 }
 
-/* OpenCL has no word for pinning. Drivers do it for the mapping of a buffer in host memory. */
+/* OpenCL has no function that pins memory, but drivers pin a mapped CL_MEM_ALLOC_HOST_PTR
+ * buffer. */
 static struct slot pin(const struct ring *ring, size_t bytes, cl_context opencl,
                        bitmill_error *error) {
     cl_int code = CL_SUCCESS;
@@ -119,8 +122,8 @@ char *ring_memory(struct ring *ring, size_t bytes, cl_context opencl, bitmill_er
     return slot->host;
 }
 
-/* memcpy with non-temporal stores, which spare reading the lines that they overwrite. That fills a
- * slot a third faster, and the C library takes them only for far more than a thread's share. */
+/* memcpy with non-temporal stores, which avoid reading the cache lines that they overwrite. That
+ * fills a slot a third faster. The C library uses such stores only for much larger copies. */
 static void copy_past_cache(char *to, const char *from, size_t bytes) {
     size_t at = 0;
 #ifdef __SSE2__

@@ -11,7 +11,7 @@ enum {
     RING_COPIES = 64
 };
 
-/* Rows on the host, which are side by side everywhere else. */
+/* Rows in host memory, `pitch` bytes apart. In a slot and on the device, they have no padding. */
 struct host_rows {
     char *first;
     size_t row_bytes, pitch;
@@ -24,17 +24,17 @@ struct copy {
     char *staged;
     size_t bytes;
 
-    /* For a read: where its bytes go next, from which byte of those rows on. */
+    /* For a read: the rows that receive the bytes, and the offset within those rows. */
     struct host_rows to;
     size_t first_byte;
-    size_t fence; /* the latest that was set before it */
+    size_t fence; /* the latest fence that was set before this copy */
 };
 
-/* Slots that one job fills in turn, while the device empties the earlier ones, or the other way
- * round. Short copies share a slot. */
+/* Slots that one job fills in turn, while the device empties the earlier ones. For reads, the
+ * device fills them. Short copies share a slot. */
 struct ring {
     struct ring *next;      /* in the pool */
-    cl_command_queue queue; /* for copies beside the job's own commands; none on unified memory */
+    cl_command_queue queue; /* for uploads during kernels; none on unified memory */
     size_t slot_bytes;      /* at most */
     struct slot {
         cl_mem pinned; /* none on unified memory */
@@ -60,12 +60,13 @@ void ring_pool_init(struct ring_pool *pool);
 void ring_pool_empty(struct ring_pool *pool);
 void ring_pool_destroy(struct ring_pool *pool);
 
-/* A ring for one thread alone, or NULL. It must have no copies left when it is returned. */
+/* Returns a ring for one thread, or NULL. The ring must have no copies left when it is returned. */
 struct ring *ring_take(struct ring_pool *pool, cl_context opencl, const struct device *device,
                        bitmill_error *error);
 void ring_return(struct ring_pool *pool, struct ring *ring);
 
-/* The memory of the current slot, or NULL. If it has fewer `bytes`, it must hold no copy. */
+/* Returns the memory of the current slot, or NULL. A slot that is smaller than `bytes` is allocated
+ * again, so no copy may be using it. */
 char *ring_memory(struct ring *ring, size_t bytes, cl_context opencl, bitmill_error *error);
 
 /* Copy `bytes` of the rows, from their byte `first_byte` on. Long copies take several threads. */

@@ -1,21 +1,20 @@
 /* A copy goes through the slots of a ring (staging.h), in pieces, so that the host's threads and
  * the bus work at once:
  *
- *     host    fill 0   fill 1   fill 2   fill 3   fill 0   ...
- *     bus              send 0   send 1   send 2   send 3   ...
+ * host fill 0 fill 1 fill 2 fill 3 fill 0 ... bus send 0 send 1 send 2 send 3 ...
  *
  * A job has one ring for the copies in its chain, and one for uploads, which must not wait for a
  * slot behind a kernel. Where the device works in the host's memory, a second copy would gain
- * nothing, so reads and large writes go directly. No write is a blocking one: that need not be
- * complete when it returns. */
+ * nothing, so reads and large writes go directly. No write is blocking, because on Intel's CPU
+ * runtime a blocking write can return before it is complete. */
 #include "transfer.h"
 
 #include "chain.h"
 
-/* Below this, a copy takes less time than the wait that running it beside the kernels needs. */
+/* A smaller copy takes less time than the synchronisation that a separate queue would need. */
 #define SMALL_BYTES (512 * KIB)
 
-/* Of a direct copy, between two chances to cancel: about 30 ms where every page is new. */
+/* How much a direct copy moves between two chances to cancel: about 30 ms if every page is new. */
 #define DIRECT_PIECE_BYTES (32 * MIB)
 
 static size_t bytes_of(struct region rows) {
@@ -88,7 +87,8 @@ static void send_in_chain(struct job *job, struct view to, struct host_rows from
     }
 }
 
-/* Scratch may still be in use by its last holder, which only the job's queue knows to wait for. */
+/* A scratch buffer's previous user may still be running. The job's queue would wait for it, but the
+ * upload queue does not. */
 static void await_last_holder(struct job *job, cl_mem buffer) {
     for (const struct held *held = job->held; held < job->held + job->held_count; held++)
         if (held->scratch.buffer == buffer && held->scratch.last_use)

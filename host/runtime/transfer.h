@@ -5,11 +5,11 @@
 
 #include "job.h"
 
-/* Writes after the commands so far, without waiting for them. `from` is free again on return. */
+/* Writes after the commands so far, without waiting for them. `from` may be reused on return. */
 void job_send(struct job *job, struct view to, const void *from, size_t bytes);
 
 /* The same for a large array, into a buffer that no unfinished command of the job uses. The copy
- * runs beside the kernels that are enqueued, and later commands follow it. */
+ * overlaps the kernels that are already enqueued, and later commands wait for it. */
 void job_upload(struct job *job, struct view to, const void *from, size_t bytes);
 
 /* Reads after the commands so far. The bytes are there after the next job_wait, or a job_await of a

@@ -1,3 +1,4 @@
+/* Keeps immutable host data on the device between calls. See upload_cache.h. */
 #include "upload_cache.h"
 
 #include "operands.h"
@@ -21,7 +22,8 @@ static size_t place_uploads(const struct upload_cache *cache, struct upload *upl
     return end;
 }
 
-/* Other threads may use them as soon as the lock is released, so this waits for the copy. */
+/* Other threads may use the new data as soon as the lock is released, so this waits for the
+ * copy. */
 static void send_new_uploads(struct job *job, struct upload_cache *cache,
                              const struct upload *uploads, size_t count, size_t end) {
     char *bytes = allocate(&job->error, end - cache->used, 1);

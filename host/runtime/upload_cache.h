@@ -1,8 +1,8 @@
 /* Immutable host data that many calls need on the device, and need together in one buffer.
  *
- * The context keeps one buffer, and appends to it whatever a call needs that is not there. When
- * that is full, it starts a new one. So nothing is ever moved or freed singly, and the data's
- * owners need not tell the cache when they go. */
+ * The context keeps one buffer, and appends to it whatever a call needs that is not there. When the
+ * buffer is full, the context starts a new one. So no single entry is ever moved or freed, and the
+ * data's owner can be destroyed without telling the cache. */
 #ifndef UPLOAD_CACHE_H
 #define UPLOAD_CACHE_H
 
@@ -22,8 +22,8 @@ struct upload {
     size_t offset; /* the result */
 };
 
-/* Returns a buffer that has all of these, of which some may be the same. It lasts as scratch does.
- */
+/* Returns a buffer that holds all of the uploads, which may repeat. The job holds the buffer as it
+ * holds scratch memory. */
 struct view job_upload_once(struct job *job, struct upload *uploads, size_t count);
 
 #endif

@@ -46,7 +46,8 @@ static char *append_file_name(char *end, const char *name) {
 }
 
 /* The headers come first and the user's text follows whole, so that its lines keep their numbers
- * even where an #include stands in a comment or under a false #if. Counts the lines before it. */
+ * even where an #include stands in a comment or under a false #if. `lead_lines` receives the number
+ * of lines before the user's text. */
 static char *with_headers(const char *source, const char *name, size_t *lead_lines,
                           bitmill_error *error) {
     source += strncmp(source, UTF8_MARK, strlen(UTF8_MARK)) ? 0 : strlen(UTF8_MARK);
@@ -86,7 +87,7 @@ static char *options_for(const struct device *device, const char *own, bitmill_e
     return options;
 }
 
-/* What stands between the driver's log and the user. */
+/* Rewrites the driver's log (build_log.h), and passes it to the user's callback. */
 struct log_relay {
     const bitmill_program_args *args;
     size_t lead_lines;
