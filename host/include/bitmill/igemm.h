@@ -41,9 +41,9 @@ typedef enum bitmill_storage {
     BITMILL_BITS_LOW_FIRST = 2,
 } bitmill_storage;
 
-/* A matrix of `rows` x k on the device, in a private layout that takes the type's bits for each
- * value, or a byte if that would save less than a sixth, and some padding. docs/operations.md has
- * the rule, and bitmill_packed_bytes gives the size.
+/* A matrix of `rows` x k on the device, in a private layout. It is stored as padded bit planes if
+ * that saves at least a sixth of the memory, and otherwise as a byte for each value.
+ * docs/operations.md has the rule, and bitmill_packed_bytes gives the size.
  *
  * It serves as A, or as B with each of its rows being a column of B. It never changes, so threads
  * may share it. Use it only with the context that made it; either may be destroyed first. */

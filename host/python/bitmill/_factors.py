@@ -87,7 +87,7 @@ def narrow(values: Operand, name: str, int_type: int) -> tuple[Operand, int]:
 
 
 class Packed:
-    """An integer matrix on a device, in about as many bits as its type has. `pack` makes one.
+    """An integer matrix on a device, stored as bit planes or as bytes. `pack` makes one.
 
     It never changes, so threads may share it.
     """
