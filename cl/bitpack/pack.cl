@@ -40,10 +40,6 @@ INLINE words_t load_values(global const uchar *values, uint at, uint bytes, bool
 #endif
 }
 
-INLINE bool joins_runs(struct format format) {
-    return WORDS * format.run_bits <= 64;
-}
-
 /* Each word of the result starts with a run. If they are joined, only the first word counts. */
 INLINE words_t runs_of(struct format format, words_t values) {
     words_t runs = squeeze(format, values);

@@ -65,6 +65,11 @@ INLINE struct format format_of(uint width, uint value_bits, bool high_first) {
     return format;
 }
 
+/* Whether all the runs of a vector fit in one word. */
+INLINE bool joins_runs(struct format format) {
+    return WORDS * format.run_bits <= 64;
+}
+
 /* From runs in the low bits of each word, to values. Higher bits of the words are ignored. */
 INLINE words_t spread(struct format format, words_t x) {
     if (format.value_bits == 64)

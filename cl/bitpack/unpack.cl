@@ -17,7 +17,11 @@ INLINE words_t load_runs(struct format format, global const uchar *stream, uint 
 #define START(i) (at + (i)*format.run_bits)
 #define FIRST(i) in_stream_order(format, as_ulong(load_8_bytes(stream + START(i) / 8)))
 #define SECOND(i) in_stream_order(format, as_ulong(load_8_bytes(stream + START(i) / 8 + 8)))
-    words_t shifts = (words_t)at + (words_t)(0, 1, 2, 3) * format.run_bits & 7;
+    words_t starts = (words_t)(0, 1, 2, 3) * format.run_bits;
+    /* One load holds all four runs: they start within a byte only if they have at most 60 bits. */
+    if (joins_runs(format))
+        return EARLIER(format, (words_t)FIRST(0), starts + at % 8);
+    words_t shifts = (words_t)at + starts & 7;
     words_t first = EACH_WORD(FIRST);
     if (format.run_bits <= 57 || format.run_bits == 64)
         return EARLIER(format, first, shifts);
