@@ -29,6 +29,16 @@ INLINE uint8 multiply_pairs(short16 a, short16 b) {
 #endif
 }
 
+/* Each word of `a` holds two 16-bit values. Adds their products with the two values in `b`. */
+INLINE uint16 add_pair_products(uint16 sums, uint16 a, uint b) {
+#if defined(AVX512_VNNI) && defined(CPU_ASM)
+    return vpdpwssd(sums, a, b);
+#else
+    return sums + (uint16)(multiply_pairs(as_short16(a.lo), as_short16((uint8)b)),
+                           multiply_pairs(as_short16(a.hi), as_short16((uint8)b)));
+#endif
+}
+
 /* The codes of 16 neighbouring bytes, or of the first `count` and then zeros. */
 INLINE uchar16 load_codes(global const uchar *from, uint count, int bias,
                           global const uchar *limit) {
@@ -49,13 +59,6 @@ INLINE uchar16 load_codes(global const uchar *from, uint count, int bias,
     return (loaded.vector - (uchar)bias) & as_uchar16(places < (char16)count);
 }
 
-INLINE short16 interleave(uchar8 even, uchar8 odd) {
-    uchar16 both;
-    both.even = even;
-    both.odd = odd;
-    return convert_short16(both);
-}
-
 /* DEPTH terms of 16 lines, for a factor whose lines lie side by side. */
 INLINE uchar16 add_across_lines(struct tile tile, uint line, uint count, uint term,
                                 const short16 *rows, uint8 *sums) {
@@ -72,23 +75,21 @@ INLINE uchar16 add_across_lines(struct tile tile, uint line, uint count, uint te
         for (uint i = DEPTH; i < 2 * DEPTH; i++)
             prefetch_later_row(tile.many.at + (term + i) * tile.many.term_stride + line);
     }
-    short16 low[DEPTH / 2], high[DEPTH / 2];
+    uint16 code_pairs[DEPTH / 2];
     UNROLL
-    for (uint i = 0; i < DEPTH / 2; i++) {
-        low[i] = interleave(codes[2 * i].lo, codes[2 * i + 1].lo);
-        high[i] = interleave(codes[2 * i].hi, codes[2 * i + 1].hi);
-    }
+    for (uint i = 0; i < DEPTH / 2; i++)
+        code_pairs[i] = convert_uint16(codes[2 * i]) | convert_uint16(codes[2 * i + 1]) << 16;
+    const uint *row_pairs = (const uint *)rows + term / 2;
+    uint16 *own = (uint16 *)sums + line / 16;
     KEEP_SCALAR
     for (uint row = 0; row < tile.rows; row++) {
-        const uint *pairs = (const uint *)(rows + row * tile.term_pitch) + term / 2;
-        uint8 *own = sums + row * tile.sum_pitch + line / 8, first = own[0], second = own[1];
+        uint16 sum = *own;
         UNROLL
-        for (uint i = 0; i < DEPTH / 2; i++) {
-            first += multiply_pairs(low[i], as_short16((uint8)pairs[i]));
-            second += multiply_pairs(high[i], as_short16((uint8)pairs[i]));
-        }
-        own[0] = first;
-        own[1] = second;
+        for (uint i = 0; i < DEPTH / 2; i++)
+            sum = add_pair_products(sum, code_pairs[i], row_pairs[i]);
+        *own = sum;
+        own += tile.sum_pitch / 2;
+        row_pairs += tile.term_pitch * 8;
     }
     return seen;
 }
@@ -196,7 +197,7 @@ INLINE bool has_any(uchar16 bytes, uint bits) {
 /* A tile has at most TILE_N sums, and a block at most TILE_K widened terms, for all its rows. */
 KERNEL void multiply(UNPACKED_PROBLEM, uint tile_lines, uint turns) {
     const struct byte_factor few = BYTE_FACTOR_OF(few), many = BYTE_FACTOR_OF(many);
-    uint8 sums[TILE_N / 8];
+    uint8 sums[TILE_N / 8] __attribute__((aligned(sizeof(uint16))));
     short16 rows[TILE_K / 16];
     uchar16 few_seen = 0, many_seen = 0;
     uint across = DIVIDE_UP(many.lines, tile_lines), down = DIVIDE_UP(few.lines, TILE_M);
@@ -204,7 +205,9 @@ KERNEL void multiply(UNPACKED_PROBLEM, uint tile_lines, uint turns) {
     ulong first = get_group_id(0) * (ulong)turns, end = min(first + turns, batches * across * down);
     for (ulong number = first; number < end; number++) {
         ulong batch = number / down / across;
-        uint top = number % down * TILE_M, left = number / down % across * tile_lines;
+        /* Tiles follow C's order in memory, so that two cores seldom fault on the same page. */
+        uint top = (c_many == 1 ? number / across : number) % down * TILE_M;
+        uint left = (c_many == 1 ? number : number / down) % across * tile_lines;
         struct tile tile = {.many = many,
                             .limit = end_of(many, k, batches),
                             .rows = min(few.lines - top, (uint)TILE_M),

@@ -68,6 +68,14 @@ INLINE uint16 vpdpbusd(uint16 sums, uint16 unsigned_bytes, uint16 signed_bytes) 
 }
 #endif
 
+#if defined(AVX512_VNNI) && defined(CPU_ASM)
+/* Adds to each sum the two products of its signed 16-bit halves. It also wraps. */
+INLINE uint16 vpdpwssd(uint16 sums, uint16 a, uint16 b) {
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sums) : "v"(a), "v"(b));
+    return sums;
+}
+#endif
+
 #if defined(AVX512_POPCOUNT) && defined(CPU_ASM)
 INLINE uint16 vpopcntd(uint16 words) {
     __asm__("vpopcntd %0, %0" : "+v"(words));
