@@ -1,3 +1,4 @@
+/* Parses the command line, and prints --help. */
 #include "command_line.h"
 
 #include "console.h"
@@ -13,7 +14,7 @@ static const enum option_id common_options[] = {
     OPTION_VERIFY, OPTION_DUMP_KERNELS, OPTION_QUIET,   OPTION_VERBOSE,
     OPTION_HELP,   OPTION_VERSION,      NO_OPTION};
 
-/* Long options are told apart from letters by being numbered above them. */
+/* getopt_long's codes for long options start here, above the codes of all letters. */
 #define FIRST_LONG 256
 
 static enum option_id identify(int code) {

@@ -1,4 +1,4 @@
-/* From the words of the command line to a command and its options. */
+/* Parses the command line into a command and its options. */
 #ifndef COMMAND_LINE_H
 #define COMMAND_LINE_H
 
@@ -6,19 +6,19 @@
 
 struct command {
     const char *name, *summary;
-    const char *usage; /* a line for each form, then an empty line and what more there is to say */
+    const char *usage; /* one line per form, an empty line, and the description */
     enum option_id options[64];
     int (*run)(const struct options *options);
-    const char *crash_advice; /* where a crash is likely to be, unless that is the driver */
+    const char *crash_advice; /* the likely cause of a crash; NULL blames the driver */
 };
 
-/* Ends the program on bad usage. The command's name is the first operand, and is taken off. */
+/* Exits on bad usage. The first operand names the command, and is removed from the operands. */
 const struct command *parse_command_line(int argc, char **argv,
                                          const struct command *const *commands,
                                          struct options *options);
 void options_free(struct options *options);
 
-/* For a NULL command, the overview. */
+/* Prints the overview if `command` is NULL. */
 void print_help(const struct command *command, const struct command *const *commands);
 
 #endif

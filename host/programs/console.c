@@ -1,3 +1,4 @@
+/* Prints errors, notes and progress on standard error, and ends the program. */
 #include "console.h"
 
 #include "os_files.h"
@@ -25,8 +26,8 @@ void progress_clear(void) {
     progress_is_shown = false;
 }
 
-/* Names from users and drivers may hold anything, and a message stays one line regardless. */
-static void say(const char *format, va_list arguments) {
+/* Text from users and drivers may hold control characters, but a message must stay one line. */
+static void print_line(const char *format, va_list arguments) {
     char line[2048];
     vsnprintf(line, sizeof line, format, arguments);
     make_printable(line);
@@ -34,24 +35,24 @@ static void say(const char *format, va_list arguments) {
     fprintf(stderr, "bitmill: %s\n", line);
 }
 
-#define SAY_IF(wanted, format)                                                                     \
+#define PRINT_IF(wanted, format)                                                                   \
     do {                                                                                           \
         va_list arguments;                                                                         \
         va_start(arguments, format);                                                               \
         if (wanted)                                                                                \
-            say(format, arguments);                                                                \
+            print_line(format, arguments);                                                         \
         va_end(arguments);                                                                         \
     } while (0)
 
-static bool is_leaving;
+static bool is_exiting;
 
-void leave(enum exit_status status) {
-    is_leaving = true;
+void exit_program(enum exit_status status) {
+    is_exiting = true;
     exit((int)status);
 }
 
 static void report_foreign_exit(void) {
-    if (is_leaving)
+    if (is_exiting)
         return;
     fputs("bitmill: the OpenCL driver ended the program; if it could not write a file, its kernel "
           "cache cannot grow: for PoCL, " MOVE_THE_KERNEL_CACHE "\n",
@@ -63,22 +64,23 @@ void watch_for_foreign_exit(void) {
     atexit(report_foreign_exit);
 }
 
-void complain(const char *format, ...) {
-    progress_is_shown = os_is_terminal(OS_STANDARD_ERROR); /* as it may be, by another process */
-    SAY_IF(true, format);
+void print_error(const char *format, ...) {
+    /* The supervised process may have drawn a progress line. */
+    progress_is_shown = os_is_terminal(OS_STANDARD_ERROR);
+    PRINT_IF(true, format);
 }
 
 void quit(enum exit_status status, const char *format, ...) {
-    SAY_IF(true, format);
-    leave(status);
+    PRINT_IF(true, format);
+    exit_program(status);
 }
 
 void note(const char *format, ...) {
-    SAY_IF(shows_notes(), format);
+    PRINT_IF(shows_notes(), format);
 }
 
 void verbose_note(const char *format, ...) {
-    SAY_IF(chosen_verbosity >= VERBOSE, format);
+    PRINT_IF(chosen_verbosity >= VERBOSE, format);
 }
 
 enum exit_status exit_status_for(bitmill_status status) {
@@ -99,7 +101,7 @@ static void print_note(void *user, const char *text) {
 
 struct feedback console_feedback = {.on_note = print_note};
 
-/* The layer uses no device, so even a lack of memory is about the input. */
+/* host/intake/ uses no device, so even running out of memory counts as an input error. */
 void require_intake(bool is_done) {
     if (!is_done)
         quit(EXIT_USAGE, "%s", console_feedback.message);

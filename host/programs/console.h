@@ -1,4 +1,4 @@
-/* Standard error: failures, notes and progress. Results go elsewhere. */
+/* Prints errors, notes and progress on standard error. Results go through output.h. */
 #ifndef CONSOLE_H
 #define CONSOLE_H
 
@@ -18,12 +18,12 @@ _Noreturn void quit(enum exit_status status, const char *format, ...) PRINTF_LIK
 /* Ends the program if a library call failed. */
 void require(bitmill_status status, const bitmill_error *error);
 
-/* The feedback for calls of host/intake/, whose notes it prints. `require_intake` takes the result
- * of such a call, and ends the program with its message if it failed. */
+/* Pass this to the functions of host/intake/, and their notes are printed. `require_intake` takes
+ * such a function's result, and exits with its message if it failed. */
 extern struct feedback console_feedback;
 void require_intake(bool is_done);
 
-/* Zeroed memory. Without it, the program ends. */
+/* Allocates zeroed memory, or exits. */
 void *memory_for(size_t count, size_t size);
 
 void note(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -40,20 +40,22 @@ enum verbosity {
 void set_verbosity(enum verbosity verbosity);
 bool shows_notes(void);
 
-/* The line of `quit`, for a caller who ends the program in another way. */
-void complain(const char *format, ...) PRINTF_LIKE(1, 2);
+/* Prints an error as `quit` does, but returns. */
+void print_error(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* LLVM calls exit(1) inside a driver when a write fails, and 1 would mean a wrong result. After
- * this, any exit but through `leave` or `quit` gets a message and EXIT_DEVICE. */
+/* LLVM calls exit(1) inside a driver when a write fails, and status 1 would mean a wrong result.
+ * After this call, any exit other than through `exit_program` or `quit` prints a message and has
+ * the status EXIT_DEVICE. */
 void watch_for_foreign_exit(void);
 
-_Noreturn void leave(enum exit_status status);
+_Noreturn void exit_program(enum exit_status status);
 
 enum exit_status exit_status_for(bitmill_status status);
 
 void verbose_note(const char *format, ...) PRINTF_LIKE(1, 2);
 
-/* A line that the next one replaces, shown only on a terminal and once work has taken a while. */
+/* Shows a line that the next call overwrites. It appears only on a terminal, after half a
+ * second. */
 void progress(const char *format, ...) PRINTF_LIKE(1, 2);
 void progress_clear(void);
 

@@ -1,3 +1,4 @@
+/* Opens input files, recognises their formats, and loads arrays. */
 #include "files.h"
 
 #include "array_file.h"
@@ -27,7 +28,7 @@ void open_input(struct input *input, const char *path) {
     took_standard_input |= !strcmp(path, "-");
     input_open(input, path);
     check_input(input);
-    output_spare(input->descriptor);
+    output_protect(input->descriptor);
 }
 
 enum file_format recognise_input(const struct options *options, struct input *input) {

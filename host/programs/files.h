@@ -1,5 +1,4 @@
-/* Opening the files that commands work on, and reading their arrays. A bad file ends the program.
- */
+/* Opens the commands' input files, and reads their arrays. These functions exit on a bad file. */
 #ifndef FILES_H
 #define FILES_H
 
@@ -16,32 +15,34 @@ void open_input(struct input *input, const char *path);
 /* Ends the program if reading failed, and passes on the reader's note. */
 void check_input(struct input *input);
 
-/* Unpacks gzip, so that the input then gives what is inside. */
+/* Returns the file's format. A gzip file is decompressed, and the format is that of its
+ * contents. */
 enum file_format recognise_input(const struct options *options, struct input *input);
 
-/* For a command that takes files as bytes or words unless they are .npy, .npz or FPS, or --array is
- * given. It gives FORMAT_RAW for the others. A file in some other format is refused, unless its
- * name or --raw says that its bytes are meant. */
+/* For commands that read raw bytes or words by default. Returns the format of a .npy, .npz or FPS
+ * file, or of a file read with --array, and otherwise FORMAT_RAW. Any other known format is an
+ * error, unless the file's name or --raw marks it as raw. */
 enum file_format recognise_or_take_raw(const struct options *options, struct input *input);
 
 bool is_declared_raw(const struct options *options, const struct input *input);
 
-/* The --array for this file. One name serves every archive, and several serve one each, in turn. */
+/* Returns the --array value for this file. A single value applies to every archive, and several
+ * values apply to the archives in order. */
 const char *array_name_for(const struct options *options, const struct input *input,
                            enum file_format format);
 
-/* Once a command has read its files: refuses an --array that found no archive. */
+/* Exits if an --array value was not used. Call it after all files have been read. */
 void check_array_names(const struct options *options);
 
-/* An array to be read in pieces, from a .npy file or an archive. */
+/* Opens an array in a .npy file or an archive, for reading in pieces. */
 void open_array(const struct options *options, struct input *input, enum file_format format,
                 struct array_reader *reader);
 
-/* An array in any format, or a text table. With `raw_bytes`, a file that is_declared_raw is a run
- * of unsigned words of that size. */
+/* Loads an array in any format, or a text table. If `raw_bytes` is not 0, a file that
+ * is_declared_raw is read as unsigned words of that size. */
 struct array load_array(const struct options *options, const char *path, size_t raw_bytes);
 
-/* As as_words in conversions.h. */
+/* Calls as_words (conversions.h), and exits if it fails. */
 const void *require_words(const struct array *array, size_t first, size_t count, unsigned bits,
                           void *space);
 

@@ -1,3 +1,4 @@
+/* Converts command-line options to the settings of host/intake/. */
 #include "input_options.h"
 
 #include "console.h"

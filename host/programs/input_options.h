@@ -1,5 +1,4 @@
-/* From the command's options to the typed settings of host/intake/. A bad value ends the program.
- */
+/* Converts options to the typed settings of host/intake/. These functions exit on a bad value. */
 #ifndef INPUT_OPTIONS_H
 #define INPUT_OPTIONS_H
 
@@ -13,7 +12,7 @@
         OPTION_COLUMN, OPTION_COLUMNS, OPTION_ID_COLUMN, OPTION_DIGITS, OPTION_HEADER,             \
         OPTION_DECIMAL, OPTION_ARRAY
 
-/* All but the name of an array, which files.h gives for each file. */
+/* These leave out the array's name, which array_name_for (files.h) gives for each file. */
 struct file_settings file_settings_of(const struct options *options);
 struct row_settings row_settings_of(const struct options *options);
 
@@ -21,14 +20,14 @@ struct table_hints table_hints_for(const struct options *options, enum table_use
 
 bitmill_metric metric_option(const struct options *options, bitmill_metric fallback);
 
-/* 0 for no limit. */
+/* Returns the most hits per query, or 0 for no limit. */
 size_t k_option(const struct options *options);
 
-/* 8, 1, or 0 if it is not set. */
+/* Returns --code-bits: 8, 1, or 0 if the option is not set. */
 size_t code_bits_option(const struct options *options);
 
-/* The metric with its weights, k, the cutoff and the candidates. A float cutoff lasts until the
- * next call. */
+/* Returns the metric, its weights, k, the cutoff and the number of candidates. The float_cutoff
+ * pointer is valid until the next call. */
 bitmill_search_args read_criteria(const struct options *options, struct scoring usual);
 
 #endif

@@ -1,3 +1,4 @@
+/* The entry point of the `bitmill` command. */
 #include "commands/commands.h"
 #include "console.h"
 #include "os_program.h"
@@ -46,5 +47,5 @@ int main(int argc, char **argv) {
     progress_clear();
     output_flush(&(struct output){.file = stdout});
     options_free(&options);
-    leave(status);
+    exit_program(status);
 }

@@ -1,3 +1,4 @@
+/* The table of options, and look-ups in the parsed options. */
 #include "options.h"
 
 #define AS_ROW(identifier, ...) [OPTION_##identifier] = {__VA_ARGS__},

@@ -1,4 +1,4 @@
-/* One list of options, from which each command picks its own. */
+/* The list of all options. Each command accepts a subset. */
 #ifndef OPTIONS_H
 #define OPTIONS_H
 
@@ -148,7 +148,7 @@ static inline bool is_set(const struct options *options, enum option_id id) {
     return options->values[id] != NULL;
 }
 
-/* The values of a repeated option in turn, from `*position` = 0; then NULL. */
+/* Iterates over the values of a repeated option, from `*position` = 0. Returns NULL at the end. */
 const char *next_value(const struct options *options, enum option_id id, size_t *position);
 
 #endif

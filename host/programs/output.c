@@ -1,3 +1,4 @@
+/* Writes outputs so that a file appears only once it is complete, and never replaces an input. */
 #include "output.h"
 
 #include "console.h"
@@ -9,22 +10,22 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* How an open output's bytes reach their place. */
-static struct route {
+/* How an open output's bytes reach their destination. */
+static struct destination {
     enum {
         UNUSED,
-        DIRECT,    /* to a stream, as they come */
-        SPOOLED,   /* to a stream, once they are complete */
-        RENAMED,   /* as a new file, which takes the path's place */
-        REWRITTEN, /* into the old file, once they are complete, where no new one can stand in */
+        DIRECT,    /* straight to a stream */
+        SPOOLED,   /* to a stream, once the output is complete */
+        RENAMED,   /* to a new file, which is then renamed to the path */
+        REWRITTEN, /* into the old file once complete, if it cannot be replaced */
     } way;
-    struct new_file file; /* what is written to: a spool is one without a folder */
+    struct new_file file; /* the file being written; a spool file has no folder */
     int stream;
     bool exists;
     bool holds_array; /* a writer has been started */
     struct writer_fault fault;
-    struct os_status place; /* what the path led to, or else its folder */
-} routes[MOST_OUTPUTS];
+    struct os_status status; /* of the existing file, or else of its folder */
+} destinations[MOST_OUTPUTS];
 
 static struct os_status *inputs;
 static size_t input_count;
@@ -34,12 +35,12 @@ static const char *name_of(const char *path) {
 }
 
 static _Noreturn void cannot_write(const char *path) {
-    if (os_pipe_is_broken()) /* it has seen enough, as `head` does: nothing to complain of */
-        leave(EXIT_USAGE);
+    if (os_pipe_is_broken()) /* the reader closed the pipe, as `head` does */
+        exit_program(EXIT_USAGE);
     quit(EXIT_USAGE, "%s: cannot be written: %s", name_of(path), strerror(errno));
 }
 
-static void spare(const struct os_status *input) {
+static void protect(const struct os_status *input) {
     if (input->kind != OS_REGULAR)
         return;
     struct os_status *grown = realloc(inputs, (input_count + 1) * sizeof *inputs);
@@ -49,38 +50,38 @@ static void spare(const struct os_status *input) {
     inputs[input_count++] = *input;
 }
 
-void output_spare(int descriptor) {
+void output_protect(int descriptor) {
     struct os_status input;
     if (os_status_of(descriptor, &input))
-        spare(&input);
+        protect(&input);
 }
 
-void output_spare_path(const char *path) {
+void output_protect_path(const char *path) {
     struct os_status input;
     if (!strcmp(path, "-"))
-        output_spare(OS_STANDARD_INPUT);
+        output_protect(OS_STANDARD_INPUT);
     else if (os_status_at(path, &input))
-        spare(&input);
+        protect(&input);
 }
 
-static bool collide(const struct route *a, const struct route *b) {
-    if (a == b || b->way == UNUSED || !os_is_same_file(&a->place, &b->place))
+static bool collide(const struct destination *a, const struct destination *b) {
+    if (a == b || b->way == UNUSED || !os_is_same_file(&a->status, &b->status))
         return false;
     if (a->exists)
-        return a->place.kind != OS_CHARACTER_DEVICE; /* as /dev/null is */
+        return a->status.kind != OS_CHARACTER_DEVICE; /* /dev/null can be shared */
     return new_files_share_a_name(&a->file, &b->file);
 }
 
-static void refuse_collisions(const struct route *route, const char *path) {
+static void refuse_collisions(const struct destination *destination, const char *path) {
     for (size_t i = 0; i < input_count; i++)
-        if (os_is_same_file(&inputs[i], &route->place))
+        if (os_is_same_file(&inputs[i], &destination->status))
             quit(EXIT_USAGE, "%s: is also an input; write to another file", name_of(path));
     for (size_t i = 0; i < MOST_OUTPUTS; i++)
-        if (collide(route, &routes[i]))
+        if (collide(destination, &destinations[i]))
             quit(EXIT_USAGE, "%s: is named for two outputs; give each its own file", name_of(path));
 }
 
-/* Under such a name, plain text would only fail later, in the program that reads it. */
+/* Plain text with one of these extensions would fail later, in the program that reads it. */
 static void refuse_unwritten_format(const char *path) {
     static const char *const formats[] = {
         ".npz",   ".gz",      ".bz2",         ".xz",     ".zst",  ".zip",  ".xlsx",
@@ -94,9 +95,9 @@ static void refuse_unwritten_format(const char *path) {
                 path, formats[i]);
 }
 
-static void start_spool(struct route *route, const char *path) {
-    route->file.descriptor = os_open_temporary(OS_BRIEF);
-    if (route->file.descriptor < 0)
+static void start_spool(struct destination *destination, const char *path) {
+    destination->file.descriptor = os_open_temporary(OS_BRIEF);
+    if (destination->file.descriptor < 0)
         quit(EXIT_USAGE, "%s: cannot be prepared under TMPDIR: %s", path, strerror(errno));
 }
 
@@ -107,25 +108,25 @@ void output_refuse_closed_descriptor(const char *path) {
     }
 }
 
-static void start_stream(struct route *route, const char *path) {
-    route->stream = open_stream(path);
-    if (route->stream < 0 || !os_status_of(route->stream, &route->place))
+static void start_stream(struct destination *destination, const char *path) {
+    destination->stream = open_stream(path);
+    if (destination->stream < 0 || !os_status_of(destination->stream, &destination->status))
         cannot_write(path);
-    route->exists = true;
-    /* Its header holds a length that may be known only at the end. */
+    destination->exists = true;
+    /* The headers of these formats hold a length that may be known only at the end. */
     enum writer_format format = writer_format_for(path);
-    route->way = format == AS_NPY || format == AS_BIN ? SPOOLED : DIRECT;
-    if (route->way == SPOOLED)
-        start_spool(route, path);
+    destination->way = format == AS_NPY || format == AS_BIN ? SPOOLED : DIRECT;
+    if (destination->way == SPOOLED)
+        start_spool(destination, path);
 }
 
-/* Whatever it is called, an index may hold the only copy of its rows. */
-static void refuse_index(const struct route *route, const char *path) {
+/* An index file may hold the only copy of its rows, so it is never replaced, whatever its name. */
+static void refuse_index(const struct destination *destination, const char *path) {
     if (format_named(path) == FORMAT_INDEX)
         quit(EXIT_USAGE,
              "%s: is the name of an index, and this output is none; see bitmill index create",
              path);
-    if (!route->exists || route->place.kind != OS_REGULAR)
+    if (!destination->exists || destination->status.kind != OS_REGULAR)
         return;
     struct input old;
     bool is_index = input_open(&old, path) && format_of(&old) == FORMAT_INDEX;
@@ -135,53 +136,54 @@ static void refuse_index(const struct route *route, const char *path) {
              path);
 }
 
-static void start_file(struct route *route, const char *path) {
-    route->exists = os_status_at(path, &route->place);
-    if (route->exists && route->place.kind == OS_FOLDER) {
+static void start_file(struct destination *destination, const char *path) {
+    destination->exists = os_status_at(path, &destination->status);
+    if (destination->exists && destination->status.kind == OS_FOLDER) {
         errno = EISDIR;
         cannot_write(path);
     }
-    if (route->exists && !os_may_write(path))
+    if (destination->exists && !os_may_write(path))
         cannot_write(path);
-    bool is_created = new_file_create(&route->file, path);
+    bool is_created = new_file_create(&destination->file, path);
     bool folder_is_closed = !is_created && (errno == EACCES || errno == EPERM || errno == EROFS);
-    if (!is_created && !(route->exists && folder_is_closed))
+    if (!is_created && !(destination->exists && folder_is_closed))
         cannot_write(path);
-    route->way = is_created && route->file.keeps_group ? RENAMED : REWRITTEN;
+    destination->way = is_created && destination->file.keeps_group ? RENAMED : REWRITTEN;
     if (!is_created)
-        start_spool(route, path);
-    if (!route->exists)
-        os_status_of(route->file.folder, &route->place);
+        start_spool(destination, path);
+    if (!destination->exists)
+        os_status_of(destination->file.folder, &destination->status);
 }
 
 struct output output_open(const char *path) {
-    struct route *route = routes;
-    while (route->way != UNUSED)
-        route++;
-    *route = (struct route){.way = DIRECT, .file = NO_NEW_FILE, .stream = -1};
+    struct destination *destination = destinations;
+    while (destination->way != UNUSED)
+        destination++;
+    *destination = (struct destination){.way = DIRECT, .file = NO_NEW_FILE, .stream = -1};
     if (!path || !strcmp(path, "-") || !strcmp(path, "/dev/stdout")) {
-        route->exists = os_status_of(OS_STANDARD_OUTPUT, &route->place);
-        refuse_collisions(route, NULL);
-        return (struct output){.file = stdout, .route = route};
+        destination->exists = os_status_of(OS_STANDARD_OUTPUT, &destination->status);
+        refuse_collisions(destination, NULL);
+        return (struct output){.file = stdout, .destination = destination};
     }
     refuse_unwritten_format(path);
     output_refuse_closed_descriptor(path);
-    (is_stream(path) ? start_stream : start_file)(route, path);
-    refuse_collisions(route, path);
-    refuse_index(route, path);
+    (is_stream(path) ? start_stream : start_file)(destination, path);
+    refuse_collisions(destination, path);
+    refuse_index(destination, path);
 
-    /* Some file systems report a failure only when a descriptor is closed, hence one of its own. */
-    int written_to = route->way == DIRECT ? route->stream : route->file.descriptor;
+    /* Some file systems report a failure only on close, so the stream gets its own descriptor. */
+    int written_to =
+        destination->way == DIRECT ? destination->stream : destination->file.descriptor;
     FILE *file = os_writing_stream(written_to);
     if (!file)
         cannot_write(path);
-    return (struct output){.path = path, .file = file, .route = route};
+    return (struct output){.path = path, .file = file, .destination = destination};
 }
 
 void output_check(const struct output *output) {
-    if (output->route && *output->route->fault.text)
+    if (output->destination && *output->destination->fault.text)
         quit(EXIT_USAGE, "%s: this format %s; write a .npy file", output->path,
-             output->route->fault.text);
+             output->destination->fault.text);
     if (ferror(output->file))
         cannot_write(output->path);
 }
@@ -192,36 +194,37 @@ void output_flush(const struct output *output) {
 }
 
 static void finish_writing(const struct output *output) {
-    const struct route *route = output->route;
-    if (!route->holds_array && writer_format_for(output->path) >= AS_VECS)
+    const struct destination *destination = output->destination;
+    if (!destination->holds_array && writer_format_for(output->path) >= AS_VECS)
         quit(EXIT_USAGE, "%s: is the name of an array, but this output is text", output->path);
     output_flush(output);
     if (output->path && fclose(output->file) != 0)
         cannot_write(output->path);
-    if (route->way == SPOOLED && !send_spool(route->file.descriptor, route->stream))
+    if (destination->way == SPOOLED &&
+        !send_spool(destination->file.descriptor, destination->stream))
         cannot_write(output->path);
 }
 
 static void put_in_place(const struct output *output) {
-    struct route *route = output->route;
-    if (route->way == RENAMED && !new_file_rename(&route->file)) {
-        /* A file that is mounted by itself, or is another's in a sticky folder, keeps its name. */
-        if (!route->exists || (errno != EBUSY && errno != EPERM))
+    struct destination *destination = output->destination;
+    if (destination->way == RENAMED && !new_file_rename(&destination->file)) {
+        /* Renaming fails over a mount point, and over another user's file in a sticky folder. */
+        if (!destination->exists || (errno != EBUSY && errno != EPERM))
             cannot_write(output->path);
-        route->way = REWRITTEN;
+        destination->way = REWRITTEN;
     }
-    if (route->way == REWRITTEN && !rewrite_file(route->file.descriptor, output->path))
+    if (destination->way == REWRITTEN && !rewrite_file(destination->file.descriptor, output->path))
         cannot_write(output->path);
 }
 
 static void release(struct output *output) {
-    struct route *route = output->route;
-    if (route->way == RENAMED && route->exists && route->place.links > 1)
+    struct destination *destination = output->destination;
+    if (destination->way == RENAMED && destination->exists && destination->status.links > 1)
         note("%s: " HARD_LINKS_KEEP_THE_OLD, output->path);
-    new_file_close(&route->file);
-    if (route->stream >= 0)
-        os_close(route->stream);
-    route->way = UNUSED;
+    new_file_close(&destination->file);
+    if (destination->stream >= 0)
+        os_close(destination->stream);
+    destination->way = UNUSED;
     output->file = NULL;
 }
 
@@ -247,11 +250,11 @@ void output_commit(struct output *output) {
 struct writer output_writer(const struct output *output, struct element_type type,
                             const struct shape *shape) {
     struct writer writer =
-        writer_start(output->file, output->path, type, shape, &output->route->fault);
-    output->route->holds_array = true;
+        writer_start(output->file, output->path, type, shape, &output->destination->fault);
+    output->destination->holds_array = true;
     output_check(output);
-    if (writer.format != AS_TEXT && output->route->place.kind == OS_CHARACTER_DEVICE &&
-        os_is_terminal(output->route->stream))
+    if (writer.format != AS_TEXT && output->destination->status.kind == OS_CHARACTER_DEVICE &&
+        os_is_terminal(output->destination->stream))
         quit(EXIT_USAGE, "%s: is a terminal, and this format is no text", output->path);
     return writer;
 }

@@ -1,3 +1,4 @@
+/* Opens the device for a command, and reports the time and verification of its library calls. */
 #include "runner.h"
 
 #include "console.h"
@@ -12,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Reference steps that --verify spends on a call before it turns to sampling: several seconds. */
+/* The steps of reference work (several seconds' worth) beyond which --verify checks a sample. */
 #define VERIFY_BUDGET 2e10
 
 static void on_note(void *user, const char *text) {
@@ -41,7 +42,7 @@ void runner_on_build(void *user, const bitmill_build *build) {
         dump(folder, build->name, "ptx", build->ptx);
 }
 
-/* So that no figure of several devices passes for the first one's. */
+/* Adds "and N more" to the device's name, so that a rate is not attributed to one device. */
 static void name_other_devices(struct runner *runner) {
     size_t others = bitmill_context_device_count(runner->context) - 1;
     char *name = runner->device.name;
@@ -50,8 +51,8 @@ static void name_other_devices(struct runner *runner) {
         snprintf(name + used, sizeof runner->device.name - used, " and %zu more", others);
 }
 
-/* A driver that has no room to load looks like one that is missing or broken. */
-static void blame_address_limit(const bitmill_error *error) {
+/* A driver that cannot load under ulimit -v looks missing or broken, so mention the limit. */
+static void report_address_limit(const bitmill_error *error) {
     size_t limit = os_address_limit();
     if (limit != SIZE_MAX)
         quit(EXIT_DEVICE, "%s; or else the %s that ulimit -v allows is too little for a driver",
@@ -64,7 +65,7 @@ void runner_open(struct runner *runner, const struct options *options) {
         .device.struct_size = sizeof runner->device,
         .verifies = is_set(options, OPTION_VERIFY),
         .call = {sizeof runner->call, options->values[OPTION_VARIANT], .report = &runner->report},
-        .tells_plan = is_set(options, OPTION_VERBOSE),
+        .prints_plan = is_set(options, OPTION_VERBOSE),
         .report.struct_size = sizeof runner->report,
         .comparison.budget = VERIFY_BUDGET,
         .dump_folder = options->values[OPTION_DUMP_KERNELS]};
@@ -82,7 +83,7 @@ void runner_open(struct runner *runner, const struct options *options) {
                                         .devices = options->values[OPTION_DEVICES]};
     bitmill_status status = bitmill_context_create(&settings, &runner->context, &runner->error);
     if (status == BITMILL_NO_DEVICE)
-        blame_address_limit(&runner->error);
+        report_address_limit(&runner->error);
     if (status == BITMILL_OK)
         status = bitmill_context_device(runner->context, &runner->device, &runner->error);
     require(status, &runner->error);
@@ -94,14 +95,14 @@ void runner_record(struct runner *runner, bitmill_status status) {
     require(status, &runner->error);
     if (!runner->total.variant)
         runner->total.variant = runner->report.variant;
-    if (runner->tells_plan && runner->report.plan[0])
+    if (runner->prints_plan && runner->report.plan[0])
         note("plan: %s", runner->report.plan);
     runner->total.build_seconds += runner->report.build_seconds;
     runner->total.transfer_seconds += runner->report.transfer_seconds;
     runner->total.device_seconds += runner->report.device_seconds;
 }
 
-void runner_judge(const struct runner *runner, size_t first) {
+void runner_require_correct(const struct runner *runner, size_t first) {
     const struct comparison *comparison = &runner->comparison;
     if (comparison->out_of_memory)
         quit(EXIT_USAGE, "--verify needs more memory than there is");

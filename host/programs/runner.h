@@ -1,4 +1,5 @@
-/* A command's use of the device: opening it, calling the library, and saying how that went. */
+/* A command's use of the device: opening it, calling the library, and printing a summary. These
+ * functions exit on failure. */
 #ifndef RUNNER_H
 #define RUNNER_H
 
@@ -9,7 +10,7 @@ struct runner {
     bitmill_context *context;
     bitmill_device_info device;
     bool verifies;
-    bool tells_plan;
+    bool prints_plan;
 
     /* For each library call: pass these two, then its status to runner_record. */
     bitmill_call call;
@@ -20,7 +21,7 @@ struct runner {
     const char *dump_folder;
 };
 
-/* Like the rest, ends the program on failure. The runner must stay where it is until closed. */
+/* The struct must not be moved until it is closed. */
 void runner_open(struct runner *runner, const struct options *options);
 
 /* The callback that serves --verbose and --dump-kernels. `user` is the runner. */
@@ -28,8 +29,8 @@ void runner_on_build(void *user, const bitmill_build *build);
 
 void runner_record(struct runner *runner, bitmill_status status);
 
-/* Ends the program if `comparison` found a wrong element. Its indices start at `first`. */
-void runner_judge(const struct runner *runner, size_t first);
+/* Exits if `comparison` found a wrong element. `first` is added to the index in the message. */
+void runner_require_correct(const struct runner *runner, size_t first);
 
 /* Prints the device, variant, time and rate, for `work` in `unit`. */
 void runner_summarise(const struct runner *runner, double work, const char *unit);

@@ -1,3 +1,4 @@
+/* Explains why a command crashed or was stopped. */
 #include "supervisor.h"
 
 #include "console.h"
@@ -11,11 +12,11 @@ static const char *crash_advice =
 static int report_ending(enum os_ending ending, const char *cause) {
     const char *changed = ending == OS_MAPPING_FAULT ? first_changed_input() : NULL;
     if (changed)
-        complain("%s: " CHANGED_WHILE_READ, changed);
+        print_error("%s: " CHANGED_WHILE_READ, changed);
     else if (ending == OS_STOPPED)
-        complain("stopped by %s", cause);
+        print_error("stopped by %s", cause);
     else
-        complain("crashed (%s), %s", cause, crash_advice);
+        print_error("crashed (%s), %s", cause, crash_advice);
     return changed ? EXIT_USAGE : EXIT_DEVICE;
 }
 

@@ -1,4 +1,4 @@
-/* Runs a command so that the user hears why it ended, even if it crashes or is stopped. */
+/* Runs a command, and reports the reason if the command crashes or is stopped. */
 #ifndef SUPERVISOR_H
 #define SUPERVISOR_H
 

@@ -1,3 +1,4 @@
+/* Parses and validates the values of options and operands. */
 #include "values.h"
 
 #include "basics.h"

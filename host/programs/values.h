@@ -1,4 +1,4 @@
-/* The values of options and operands. A bad one ends the program, with the rule that it breaks. */
+/* Parses the values of options and operands. These functions exit on a bad value. */
 #ifndef VALUES_H
 #define VALUES_H
 
@@ -10,7 +10,7 @@
 
 const char *required_option(const struct options *options, enum option_id id);
 
-/* NULL if it is not set. It may not be repeated. */
+/* Returns the option's value, or NULL if it is not set. Exits if the option is repeated. */
 const char *sole_value(const struct options *options, enum option_id id);
 
 /* Refuses `id` if it is set: "--NAME `why`". */
@@ -30,7 +30,7 @@ unsigned word_option(const struct options *options, unsigned fallback);
 /* --word, as 8, 16, 32 or 64. */
 unsigned any_word_option(const struct options *options, unsigned fallback);
 
-/* --word, for values that hold fields of this width. Default: the least that does. */
+/* --word, for values that hold fields of this width. The default is the smallest that fits. */
 unsigned value_bits_option(const struct options *options, unsigned width);
 
 bitmill_bit_op op_option(const struct options *options);
@@ -53,11 +53,11 @@ struct number_list {
     size_t count, values[64];
 };
 
-/* Whole numbers of at least `least`, between any of `separators`. `rule` words the refusal. */
+/* Parses integers of at least `least`, split by any of `separators`. `rule` is for the error. */
 struct number_list parse_list(enum option_id id, const char *text, const char *separators,
                               size_t least, const char *rule);
 
-/* Whether an argument is a number, or a failed attempt at one, rather than a file. */
+/* Whether an argument is meant as a number, even a malformed one, rather than as a file. */
 bool is_typed_value(const char *text);
 
 /* A word of `bits` bits. A negative value is in two's complement. */

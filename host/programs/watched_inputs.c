@@ -1,3 +1,4 @@
+/* Detects input files that change while a command reads them. */
 #include "watched_inputs.h"
 
 #include "console.h"
@@ -7,7 +8,7 @@
 static struct watched {
     const char *path; /* NULL for standard input */
     struct os_status at_start;
-    bool is_mapped; /* as an array. An index is made to grow under its readers */
+    bool is_mapped; /* mapped as an array; index files may grow, so they do not count */
 } * inputs;
 static size_t input_count;
 static const bitmill_index_file *index_file;
@@ -43,7 +44,7 @@ void watch_index_file(const bitmill_index_file *file) {
     index_file = file;
 }
 
-/* Another file that took its name leaves the mapped one as it was. */
+/* If another file has replaced the input under its name, the mapped file is unchanged. */
 static bool has_changed(const struct watched *input) {
     const struct os_status *then = &input->at_start;
     struct os_status now;

@@ -1,3 +1,4 @@
+/* The list of test suites, one for each operation. */
 #include "suite.h"
 
 const struct suite *const suites[] = {

@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-size_t affordable(const struct comparison *comparison, double steps) {
+size_t count_within_budget(const struct comparison *comparison, double steps) {
     return comparison->budget > 0 ? (size_t)(comparison->budget / (steps + 1)) + 8 : SIZE_MAX;
 }
 

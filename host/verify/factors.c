@@ -1,3 +1,4 @@
+/* Generates the factors for test cases of packing and of integer products. */
 #include "factors.h"
 
 #include <stdlib.h>
@@ -41,12 +42,12 @@ static size_t lay_out(struct factor_case *factor) {
     return args->rows && args->k ? size_product(line_count(factor), args->ld) - factor->padding : 0;
 }
 
-/* Padding is left alone. A row's unused last bits are filled like the others. */
+/* Padding between lines is not written. The unused bits of a row's last byte are filled too. */
 static void fill(struct random *random, const struct factor_case *factor, uint8_t *bytes) {
     const bitmill_pack_args *args = &factor->args;
     int lowest = args->storage ? 0 : int_type_lowest(args->type);
     int highest = args->storage ? UINT8_MAX : int_type_highest(args->type);
-    /* Every type's values are its lowest plus any choice from one set of bits. */
+    /* Every value of a type is its lowest value plus a subset of one fixed set of bits. */
     uint8_t base = (uint8_t)(factor->values == ALL_HIGHEST ? highest : lowest);
     uint8_t free_bits = (uint8_t)(factor->values == ANY_VALUES ? highest - lowest : 0);
     size_t length = line_bytes(args);

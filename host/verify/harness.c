@@ -1,9 +1,11 @@
+/* Runs one test case: prepares it, verifies the result, and times it. */
 #include "harness.h"
 
 #include "os_files.h"
 #include "probes.h"
 
-/* Reference steps for a case that is also timed: about half a second's worth. */
+/* The steps of reference work allowed for a case that is also timed: about half a second's
+ * worth. */
 #define SAMPLING_BUDGET 4e8
 
 struct attempt {
@@ -46,7 +48,7 @@ void label_case(const struct suite *suite, const struct test_case *test, char te
 static void verify(struct attempt *attempt, struct outcome *outcome) {
     struct trial *trial = &attempt->trial;
     struct comparison *comparison = &outcome->comparison;
-    const char *damaged = trial_collect(trial, comparison);
+    const char *damaged = trial_download(trial, comparison);
     if (!damaged && !trial->error.status)
         attempt->suite->compare(trial, comparison);
     if (comparison->out_of_memory)
@@ -69,7 +71,7 @@ static void attempt_case(const struct harness *harness, struct attempt *attempt,
     attempt->suite->prepare(trial);
     outcome->bytes = trial_bytes(trial);
     double start = wall_seconds();
-    if (trial->error.status || !trial_deploy(trial))
+    if (trial->error.status || !trial_upload(trial))
         return;
     outcome->upload_seconds = wall_seconds() - start;
     if (call_once(attempt) < 0)

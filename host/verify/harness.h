@@ -15,25 +15,26 @@ struct timing {
     size_t samples;     /* 0 if not timed */
     double seconds;     /* the median */
     double spread;      /* the interquartile range over the median */
-    bool by_wall_clock; /* the device's own times were not believable */
+    bool by_wall_clock; /* the device's times were missing or implausible */
 };
 
 enum {
     LABEL_BYTES = 128
 };
 
-/* What an index took, apart from the search that is timed. */
+/* The time and memory of an index, apart from the search that is timed. */
 struct index_cost {
     double seconds;
     size_t device_bytes, code_bytes;
-    size_t streamed_bytes; /* of the rows that each search brings to the device */
+    size_t streamed_bytes; /* the size of the rows that each search uploads */
 };
 
 struct outcome {
     const char *operation, *unit;
     char variant[32], label[LABEL_BYTES];
     enum verdict verdict;
-    bitmill_error error;          /* why it was skipped or failed; no status for a wrong result */
+    /* Why the case was skipped or failed; a wrong result has no status. */
+    bitmill_error error;
     struct comparison comparison; /* the first wrong element, if any */
     size_t bytes;                 /* of all operands */
     double build_seconds, upload_seconds, rate;
@@ -58,7 +59,7 @@ struct outcome harness_run(struct harness *harness, const struct suite *suite, c
  * only the wall clock can tell, or a negative number if it failed. */
 struct timing time_repeatedly(double (*step)(void *state), void *state, double seconds);
 
-/* The same, but `reset` comes before each step, and is not in its time. */
+/* Like time_repeatedly, but calls `reset` before each step, outside the timing. */
 struct timing time_with_resets(void (*reset)(void *state), double (*step)(void *state), void *state,
                                double seconds);
 

@@ -1,12 +1,13 @@
+/* Measures host transfers and the time to launch a kernel. */
 #include "platform_probes.h"
 
 #include <CL/cl.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void judge(struct outcome *outcome, bool right, const char *complaint) {
+static void set_verdict(struct outcome *outcome, bool right, const char *failure_message) {
     if (!outcome->error.status && !right)
-        snprintf(outcome->error.message, sizeof outcome->error.message, "%s", complaint);
+        snprintf(outcome->error.message, sizeof outcome->error.message, "%s", failure_message);
     if (outcome->error.status || !right) {
         outcome->verdict = FAILED;
         outcome->timing = (struct timing){0};
@@ -41,7 +42,7 @@ static double copy_once(void *state) {
     return opencl_succeeded(c->error, code ? code : clFinish(c->queue), "a transfer") ? 0 : -1;
 }
 
-/* Random bytes must survive the trip to the device and back. */
+/* Whether random bytes are unchanged after an upload and a download. */
 static bool round_trip(struct copying copying, uint64_t seed) {
     size_t words = copying.transfer.bytes / sizeof(uint64_t), right = 0;
     struct random sent = {seed}, expected = sent;
@@ -81,7 +82,7 @@ struct outcome measure_transfer(struct harness *harness, struct transfer_case tr
         outcome.timing = time_repeatedly(copy_once, &copying, harness->seconds_per_case);
         outcome.rate = (double)transfer.bytes / outcome.timing.seconds;
     }
-    judge(&outcome, right, "the data came back changed");
+    set_verdict(&outcome, right, "the data came back changed");
 
     if (pinned && copying.host)
         clEnqueueUnmapMemObject(queue, pinned, copying.host, 0, NULL, NULL);
@@ -121,6 +122,7 @@ struct outcome measure_latency(struct harness *harness) {
                             0, NULL, NULL);
         clReleaseMemObject(buffer);
     }
-    judge(&outcome, written == launching.args.value, "the last launch did not write its value");
+    set_verdict(&outcome, written == launching.args.value,
+                "the last launch did not write its value");
     return outcome;
 }

@@ -14,7 +14,7 @@ struct transfer_case {
 struct outcome measure_transfer(struct harness *harness, struct transfer_case transfer,
                                 bool *zero_copy);
 
-/* From enqueueing the smallest kernel to knowing that it is done. It has a time but no rate. */
+/* Times the smallest kernel, from enqueueing to completion. The outcome has no rate. */
 struct outcome measure_latency(struct harness *harness);
 
 #endif

@@ -1,3 +1,4 @@
+/* Checks which instructions NVIDIA's driver compiles a variant to. */
 #include "ptx_checks.h"
 
 #include "probes.h"

@@ -1,3 +1,4 @@
+/* Seeded random bytes and floats for test data. */
 #include "random.h"
 
 #include <string.h>

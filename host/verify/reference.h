@@ -9,7 +9,8 @@
 
 #include <bitmill/bitmill.h>
 
-/* What outputs and guards hold before a call: NaN as a float, and too large for any count. */
+/* The contents of outputs and guard bytes before a call: NaN as a float, and too large for a
+ * count. */
 #define POISON 0xFFA5A5A5U
 
 enum {
@@ -26,24 +27,27 @@ struct comparison {
     size_t index;       /* of the first wrong element */
     char expected[VALUE_BYTES], actual[VALUE_BYTES];
 
-    /* Of a search that may miss hits: how many the compared queries have, and how many it found. */
-    size_t hits_due, hits_found;
+    /* For a search that can miss hits: the compared queries' true hits, and how many were found. */
+    size_t hits_expected, hits_found;
 };
 
 static inline double recall_of(const struct comparison *comparison) {
-    return comparison->hits_due ? (double)comparison->hits_found / (double)comparison->hits_due : 1;
+    return comparison->hits_expected
+               ? (double)comparison->hits_found / (double)comparison->hits_expected
+               : 1;
 }
 
-/* Walks the indices below `count`: all of them, or both edges and about `wanted` between. */
+/* Loops over the indices below `count`: all of them, or both ends and about `wanted` in between. */
 #define FOR_SAMPLE(index, comparison, count, wanted)                                               \
     for (size_t index = 0; (index) < (count) && !(comparison)->failed;                             \
          (index) = next_sample(comparison, index, count, wanted))
 size_t next_sample(struct comparison *comparison, size_t index, size_t count, size_t wanted);
 
 /* How many elements the budget allows, at `steps` each. */
-size_t affordable(const struct comparison *comparison, double steps);
+size_t count_within_budget(const struct comparison *comparison, double steps);
 
-/* Zeroed memory for the reference to free; or NULL, which the comparison records. */
+/* Allocates zeroed memory, which the caller frees. On failure, sets `out_of_memory` and returns
+ * NULL. */
 void *reference_memory(struct comparison *comparison, size_t count, size_t size);
 
 void expect_bits(struct comparison *comparison, size_t index, uint64_t expected, uint64_t actual);
@@ -69,8 +73,8 @@ void compare_bandwidth(const bitmill_bandwidth_args *args, struct comparison *co
 void compare_sgemm(const bitmill_sgemm_args *args, const float *before, bool exact,
                    struct comparison *comparison);
 
-/* Neither factor is packed, and C's padding held POISON before the call. A sample comes with
- * Freivalds' test, which covers every element. */
+/* Neither factor may be packed, and C's padding held POISON before the call. If only a sample is
+ * compared, Freivalds' test also runs, which covers every element. */
 void compare_igemm(const bitmill_igemm_args *args, struct comparison *comparison);
 
 #endif

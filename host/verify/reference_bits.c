@@ -21,7 +21,7 @@ static unsigned counted_byte(const bitmill_popcount_args *args, size_t at) {
 static void compare_columns(const bitmill_popcount_args *args, const uint8_t *ones_in,
                             struct comparison *comparison) {
     size_t bits = args->column_bits, columns = args->row_bytes * 8 / bits;
-    size_t wanted = affordable(comparison, (double)args->rows * (double)(4 + bits) + 16);
+    size_t wanted = count_within_budget(comparison, (double)args->rows * (double)(4 + bits) + 16);
     FOR_SAMPLE(index, comparison, larger(args->batches, 1) * columns, wanted) {
         size_t first_bit = index % columns * bits, first_row = index / columns * args->rows;
         int64_t count = 0;
@@ -43,7 +43,7 @@ void compare_popcount(const bitmill_popcount_args *args, struct comparison *comp
         compare_columns(args, ones_in, comparison);
         return;
     }
-    size_t wanted = affordable(comparison, (double)args->row_bytes + 16);
+    size_t wanted = count_within_budget(comparison, (double)args->row_bytes + 16);
     FOR_SAMPLE(row, comparison, args->rows, wanted) {
         int64_t count = 0;
         for (size_t at = 0; at < args->row_bytes; at++)
@@ -59,7 +59,7 @@ static uint64_t own_or_shared(bitmill_input each, size_t index, size_t bytes, ui
 
 void compare_bitextract(const bitmill_bitextract_args *args, struct comparison *comparison) {
     unsigned bits = args->word_bits;
-    size_t wanted = affordable(comparison, 4.0 * bits);
+    size_t wanted = count_within_budget(comparison, 4.0 * bits);
     FOR_SAMPLE(i, comparison, args->count, wanted) {
         uint64_t word = unsigned_at(args->input.host, i, bits / 8), field = 0, bit = 0;
         uint64_t offset = own_or_shared(args->offsets, i, 1, args->offset) % bits;
@@ -78,7 +78,7 @@ void compare_bitextract(const bitmill_bitextract_args *args, struct comparison *
 
 void compare_bitinsert(const bitmill_bitinsert_args *args, struct comparison *comparison) {
     unsigned bits = args->word_bits;
-    size_t wanted = affordable(comparison, 4.0 * bits);
+    size_t wanted = count_within_budget(comparison, 4.0 * bits);
     FOR_SAMPLE(i, comparison, args->count, wanted) {
         uint64_t word = unsigned_at(args->input.host, i, bits / 8), result = 0;
         uint64_t field = own_or_shared(args->fields, i, bits / 8, args->field);
@@ -93,7 +93,7 @@ void compare_bitinsert(const bitmill_bitinsert_args *args, struct comparison *co
 }
 
 void compare_bitpack(const bitmill_bitpack_args *args, struct comparison *comparison) {
-    size_t bits = args->count * args->width, wanted = affordable(comparison, 256);
+    size_t bits = args->count * args->width, wanted = count_within_budget(comparison, 256);
     FOR_SAMPLE(i, comparison, divide_up(bits, 8), wanted) {
         uint64_t byte = 0;
         for (size_t at = 8 * i; at < smaller(8 * i + 8, bits); at++) {
@@ -110,7 +110,7 @@ void compare_bitpack(const bitmill_bitpack_args *args, struct comparison *compar
 
 void compare_bitunpack(const bitmill_bitunpack_args *args, struct comparison *comparison) {
     const uint8_t *stream = args->stream.host;
-    size_t wanted = affordable(comparison, 8.0 * args->value_bits);
+    size_t wanted = count_within_budget(comparison, 8.0 * args->value_bits);
     FOR_SAMPLE(i, comparison, args->count, wanted) {
         uint64_t value = 0, bit = 0;
         for (unsigned place = 0; place < args->value_bits; place++) {
@@ -138,7 +138,7 @@ static uint32_t digit_at(uint32_t word, unsigned position, unsigned bits) {
 
 void compare_bsmad(const bitmill_bsmad_args *args, struct comparison *comparison) {
     unsigned in = args->in_bits, out = args->out_bits, a = 32 / in, b = 32 / out;
-    size_t words = (4 * a + b - 1) / b, wanted = affordable(comparison, 32.0 * 4 * a * 16);
+    size_t words = (4 * a + b - 1) / b, wanted = count_within_budget(comparison, 32.0 * 4 * a * 16);
     FOR_SAMPLE(warp, comparison, args->warps, wanted) {
         const bitmill_bsmad_lane *lanes = args->input.host;
         lanes += warp * args->lanes;
@@ -155,7 +155,7 @@ void compare_bsmad(const bitmill_bsmad_args *args, struct comparison *comparison
     }
 }
 
-/* Calls for whole passes: what must stay untouched matters as much as what must not. */
+/* Never samples, because it must also check the elements that the probe should leave untouched. */
 void compare_bandwidth(const bitmill_bandwidth_args *args, struct comparison *comparison) {
     const uint32_t *source = args->source.host, *destination = args->destination.host;
     size_t stride = args->stride ? args->stride : 1, count = args->count;

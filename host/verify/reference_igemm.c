@@ -7,8 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A factor as `rows` vectors of k terms. Row r of it meets row s of the other factor in element
- * r * c_step + s * other.c_step of C. */
+/* A factor as `rows` vectors of k terms. The dot product of its row r and the other factor's row s
+ * is element r * c_step + s * other.c_step of C. */
 struct stored_matrix {
     bitmill_int_type type;
     bitmill_storage storage;
@@ -64,7 +64,7 @@ struct product {
     struct comparison *comparison;
 };
 
-/* The listed rows of `few`, against about `wanted` rows of `many`. */
+/* Compares the products of the listed rows of `few` with about `wanted` rows of `many`. */
 static void compare_rows(const struct product *product, const size_t *rows, size_t count,
                          size_t wanted) {
     const struct stored_matrix *few = product->few, *many = product->many;
@@ -86,7 +86,7 @@ static void compare_rows(const struct product *product, const size_t *rows, size
 static void compare_sample(const struct product *product) {
     struct comparison *comparison = product->comparison;
     size_t few_rows = product->few->rows;
-    size_t elements = affordable(comparison, (double)product->few->k);
+    size_t elements = count_within_budget(comparison, (double)product->few->k);
     size_t wanted = elements == SIZE_MAX ? SIZE_MAX : (size_t)sqrt((double)elements);
     size_t *rows = reference_memory(comparison, few_rows, sizeof *rows), count = 0;
     FOR_SAMPLE(row, comparison, rows ? few_rows : 0, wanted)
@@ -125,7 +125,7 @@ static void apply(const struct stored_matrix *factor, const uint32_t *vector, in
     }
 }
 
-/* Takes C times the weights off the sums, walking C in the order in which it lies. */
+/* Subtracts C times the weights from the sums, reading C in memory order. */
 static void subtract_c(const struct product *product, const int16_t *weights,
                        uint32_t *restrict sums) {
     const struct stored_matrix *few = product->few, *many = product->many;

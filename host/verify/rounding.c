@@ -1,11 +1,12 @@
+/* Estimates the rounding error of an fp32 dot product from its partial sums. */
 #include "rounding.h"
 
 #include <float.h>
 #include <math.h>
 
 enum {
-    /* A kernel keeps a power of two of running sums, and deals the terms out to them in turn: at
-     * most a group of 256, times 4 vectors, times 16 floats. */
+    /* A kernel distributes the terms round-robin over running sums (lanes). Their number is a power
+     * of two: at most a group of 256, times 4 vectors, times 16 floats. */
     MOST_LANES = 16384,
 
     /* Adding into the sum s is off by at most |s| ε/2. If such errors are independent, Hoeffding's
@@ -13,15 +14,15 @@ enum {
      * are spread evenly, λ = 3 is over ten standard deviations. */
     NOISE_MARGIN = 3,
 
-    /* They are not independent where terms repeat, or are small beside the sum. That drift is
-     * measured, by adding in fp32. A kernel that cuts K into slices has sums of up to twice these,
-     * and so may drift more. */
+    /* The errors are not independent if terms repeat, or are small compared with the sum. That
+     * drift is measured by adding in fp32. A kernel that splits K has sums up to twice as large,
+     * and may drift more. */
     DRIFT_MARGIN = 4
 };
 
 struct rounding {
     double squares; /* Σ s² over all partial sums */
-    double drift;   /* the furthest that each lane's fp32 sum strayed, added over the lanes */
+    double drift;   /* each lane's largest fp32 error, summed over the lanes */
 };
 
 /* Returns the lane's sum. */
@@ -52,7 +53,8 @@ static double likely_limit(const struct terms *terms, size_t lanes) {
            DRIFT_MARGIN * rounding.drift;
 }
 
-/* The order matters: terms of alternating sign cancel in one lane, and pile up in two. */
+/* Tries each number of lanes, because terms of alternating sign cancel in one lane but grow in
+ * two. */
 bool additions_explain(const struct terms *terms, double error) {
     for (size_t lanes = 1; lanes <= MOST_LANES && lanes <= terms->count; lanes *= 2)
         if (error <= likely_limit(terms, lanes))

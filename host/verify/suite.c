@@ -1,3 +1,4 @@
+/* Chooses the problem sizes around a tile's edges. */
 #include "suite.h"
 
 size_t prime_above(size_t value) {

@@ -1,4 +1,4 @@
-/* What the harness must know about an operation. */
+/* A suite: the test cases of one operation, and the functions that run and verify them. */
 #ifndef SUITE_H
 #define SUITE_H
 
@@ -13,18 +13,19 @@ struct case_request {
     struct geometry geometry;
     bool quick;         /* a few tiny cases, for slow simulators */
     bool native;        /* the variant is meant for this kind of device, so try all its flavors */
-    unsigned gpu_units; /* the device's compute units, or 0 if it is no GPU */
+    unsigned gpu_units; /* the device's compute units, or 0 if it is not a GPU */
     void (*accept)(void *user, const struct test_case *test);
     void *user;
 };
 
+/* Emits one case: passes it to the caller who asked for the list. */
 static inline void offer(const struct case_request *request, struct test_case test) {
     request->accept(request->user, &test);
 }
 
 enum {
     MOST_EDGE_SIZES = 8,
-    THIN_ROWS = 16, /* with no more rows on one side, reading the other side bounds the time */
+    THIN_ROWS = 16, /* up to this many rows in one factor, reading the other bounds the time */
 };
 
 /* 0, 1, the sizes around a tile, and a prime beyond two tiles. Returns how many. */
@@ -45,7 +46,7 @@ struct suite {
     void (*release)(struct trial *trial); /* optional: frees what prepare and run made */
     /* Optional: adds what only the suite knows to the outcome of a case that ran. */
     void (*annotate)(const struct trial *trial, struct outcome *outcome);
-    bool borrows_kernels; /* it is made of calls of another operation, whose variants it has */
+    bool borrows_kernels; /* the operation calls another, and shares its variants */
 };
 
 extern const struct suite popcount_suite, bitextract_suite, bitinsert_suite, bitpack_suite,
@@ -59,7 +60,7 @@ extern const struct suite memory_suite;
 struct test_case timed_instruction(const bitmill_device_info *device, enum instruction_unit unit,
                                    enum instruction instruction);
 
-/* One for each operation, ending in NULL. */
+/* One suite for each operation, ending in NULL. */
 extern const struct suite *const suites[];
 
 #endif

@@ -26,7 +26,7 @@ static void list_for_word(const struct case_request *request, struct bitfield_ca
         each.own_widths = own & 2;
         each.own_fields = own & 4;
         each.every_pair = each.own_offsets && each.own_widths && !request->quick;
-        /* Whole tiles and ragged ones take different paths, so both see every pair. */
+        /* Whole and partial tiles take different code paths, so both must see every pair. */
         if (each.every_pair)
             each.args.count = round_up(4 * bits * bits, tile);
         for (size_t skew = 0; skew <= 1; skew++)

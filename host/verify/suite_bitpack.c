@@ -79,7 +79,8 @@ static void check_bitpack(const struct trial *trial, struct comparison *comparis
     compare_bitpack(&trial->test.bitpack, comparison);
 }
 
-/* An unpacking's case is a packing's, whose input is the stream and whose output is the values. */
+/* bitunpack reuses bitpack's arguments: `values` holds its input stream, and `stream` its
+ * output. */
 static void prepare_bitunpack(struct trial *trial) {
     bitmill_bitpack_args *args = &trial->test.bitpack;
     trial_random_input(trial, "stream", &args->values, stream_bytes(args), 1);

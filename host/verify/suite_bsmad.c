@@ -17,7 +17,8 @@ static void list_cases(const struct case_request *request) {
                 offer(request, bsmad_case(4, words, in, out));
         }
     }
-    /* A group holds this many warps at an item a lane, and at an item an output word. */
+    /* Sizes around the number of warps in a group: first with one work-item per lane, then with one
+     * per output word. */
     size_t sizes[MOST_EDGE_SIZES], group = request->geometry.group;
     for (size_t i = edge_sizes(request, larger(group / 32, 4), sizes); i-- > 0;)
         offer(request, bsmad_case(sizes[i], 31, 4, 4));
@@ -44,7 +45,7 @@ static void prepare(struct trial *trial) {
     args->struct_size = sizeof *args;
     bitmill_bsmad_lane *input =
         trial_random_input(trial, "input", &args->input, size_product(lanes, 6), sizeof(uint32_t));
-    /* Synapses of all sizes: full-width ones alone would narrow every product. */
+    /* Use synapses of all sizes. With only 32-bit synapses, every product would be narrowed. */
     for (size_t lane = 0; input && lane < lanes; lane++)
         input[lane].synapse >>= random_below(&trial->random, 32);
     trial_output(trial, "output", &args->output, size_product(args->warps, words),

@@ -35,7 +35,7 @@ static struct test_case arranged(struct test_case test, size_t way) {
     return test;
 }
 
-/* A thin variant gets the case with one side cut down to what it takes. */
+/* For a thin variant, the shorter side is reduced to a size that the variant supports. */
 static void offer_product(const struct case_request *request, struct test_case test) {
     size_t *m = &test.igemm.a.args.rows, *n = &test.igemm.b.args.rows;
     if (request->variant->thin && smaller(*m, *n) > THIN_ROWS) {
@@ -130,7 +130,7 @@ static void list_thin_shapes(const struct case_request *request) {
     offer_product(request, product(pair_at(1), 70001, 2, 40));
 }
 
-/* A small C, whose terms are cut into slices where a variant has split-K. The last is short. */
+/* A small C with a long K, which split-K variants cut into slices. The last slice is short. */
 static void list_long_terms(const struct case_request *request) {
     for (size_t i = 0; i < COUNT_OF(pairs); i++) {
         size_t few = 1 + 2 * i, many = 27 + i, k = 30001 + 257 * i;
@@ -142,7 +142,7 @@ static void list_long_terms(const struct case_request *request) {
     }
 }
 
-/* In turn both factors have a matrix for each product, and one of them serves all. */
+/* Batches in which both factors vary, or one factor is shared by all products. */
 static void list_batches(const struct case_request *request) {
     for (size_t i = 0; i < (request->variant->unpacked ? 12 : 3); i++) {
         struct test_case test =
@@ -156,7 +156,7 @@ static void list_batches(const struct case_request *request) {
     }
 }
 
-/* Where groups stay resident, each must go on to a second and a third tile. */
+/* With persistent work-groups, each group must process a second and a third tile. */
 static void list_many_tiles(const struct case_request *request, size_t tile_m, size_t tile_n) {
     size_t tiles = 2 * (size_t)request->gpu_units + 1, down = request->variant->thin ? 1 : 13;
     size_t m = request->variant->thin ? 5 : down * tile_m - 3;
@@ -229,7 +229,7 @@ static void prepare(struct trial *trial) {
 
 static bitmill_status run(bitmill_context *context, struct trial *trial, const bitmill_call *call) {
     const struct igemm_case *test = &trial->test.igemm;
-    /* These leave a packed factor's other fields zero. */
+    /* A packed factor's other argument fields must be zero, so blank factors stand in for them. */
     struct factor_case blank_a = {.args = {.rows = test->a.args.rows, .k = test->a.args.k}};
     struct factor_case blank_b = {.args = {.rows = test->b.args.rows, .transpose = true}};
     bitmill_igemm_args args = unpacked_product(test->a.packed ? &blank_a : &test->a,

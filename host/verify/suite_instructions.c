@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* The size of each instruction's terms; 0 for those that multiply nothing. */
+/* The size of each instruction's terms; 0 if it does not multiply. */
 static unsigned term_bits(enum instruction instruction) {
     static const unsigned bits[INSTRUCTION_COUNT] = {
         [INSTRUCTION_INT32] = 32, [INSTRUCTION_FP32] = 32, [INSTRUCTION_DOT4] = 8, [MATRIX_B1] = 1,
@@ -12,7 +12,7 @@ static unsigned term_bits(enum instruction instruction) {
     return bits[instruction];
 }
 
-/* The bits of 1.0 in each instruction's type; 0 for those of integers. */
+/* The bits of 1.0 in each instruction's type; 0 for integer types. */
 static uint32_t float_one(enum instruction instruction) {
     static const uint32_t ones[INSTRUCTION_COUNT] = {[INSTRUCTION_FP32] = 0x3F800000,
                                                      [MATRIX_FP8] = 0x38,
@@ -73,7 +73,7 @@ static void prepare_instruction(struct trial *trial) {
     uint32_t *starts =
         trial_random_input(trial, "starts", &probe->starts, probe->count, sizeof *starts);
     trial_output(trial, "ends", &probe->ends, probe->count, sizeof *starts);
-    /* Sums of floats start below zero, which halves the greatest that they get. */
+    /* Float sums start below zero, which halves their largest magnitude. */
     size_t round_words = probe->unit == SCALAR_UNIT ? 1 : MATRIX_ROUND_WORDS;
     float lowest = -(float)(round_words * probe->rounds) / 2;
     for (size_t i = 0; starts && float_one(probe->instruction) && i < probe->count; i++)
@@ -138,7 +138,7 @@ static uint32_t after_all_rounds(const struct instruction_probe *probe, uint32_t
 static void check_instruction_ends(const struct trial *trial, struct comparison *comparison) {
     const struct instruction_probe *probe = &trial->test.instruction;
     const uint32_t *starts = probe->starts.host, *ends = probe->ends.host;
-    size_t wanted = affordable(comparison, 100.0 * probe->rounds);
+    size_t wanted = count_within_budget(comparison, 100.0 * probe->rounds);
     FOR_SAMPLE(i, comparison, probe->count, wanted)
         expect_bits(comparison, i, after_all_rounds(probe, starts[i]), ends[i]);
 }

@@ -1,5 +1,5 @@
-/* Test cases for packing. The layout is private, so a handle is judged by its product with a few
- * rows of -1 and +1, in which every element counts. */
+/* Test cases for packing. The packed layout is private, so a packed matrix is checked through its
+ * product with a few rows of -1 and +1, to which every element contributes. */
 #include "factors.h"
 #include "suite.h"
 

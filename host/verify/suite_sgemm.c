@@ -16,8 +16,9 @@ static struct test_case arranged(struct test_case test, size_t way) {
     return test;
 }
 
-/* Aligned operands take a flavor for each transposition. Building them all is slow, so on a device
- * that is not its own a variant gets them only untransposed, and only if its tile is small. */
+/* Aligned operands need a separate build (flavor) for each transposition, which is slow. A variant
+ * on a device that it is not meant for gets aligned operands only untransposed, and only if its
+ * tile is small. */
 static void offer_product(const struct case_request *request, struct test_case test) {
     const bitmill_sgemm_args *args = &test.sgemm.args;
     bool is_plain = !args->transpose_a && !args->transpose_b && request->geometry.tile_m < 128;
@@ -98,8 +99,8 @@ static void list_vectors(const struct case_request *request) {
     }
 }
 
-/* What host/ops/sgemm/gpu.c does only for large problems: it copies unaligned factors, and sets
- * apart the tile that is one more than fills the device. */
+/* Covers what host/ops/sgemm/gpu.c does only for large problems: it copies unaligned factors, and
+ * handles separately a tile that is left over once the device is full. */
 static void list_large(const struct case_request *request, size_t tile) {
     struct test_case tests[] = {arranged(product(513, 515, 64 * request->gpu_units + 513), 2),
                                 product(2 * tile * request->gpu_units + 5, 4, 772)};
@@ -152,11 +153,12 @@ static void list_cases(const struct case_request *request) {
     if (request->variant->audience == FOR_CPUS)
         list_short_sides(request);
 
-    /* More tiles than compute units, so that a group which stays takes several. */
+    /* More tiles than compute units, so that a persistent work-group processes several. */
     if (request->variant->persistent)
         offer_product(request, product(13 * m + 1, 12 * n, 40));
 
-    /* The reference takes seconds over these, so one variant stands for all that share the plan. */
+    /* The reference takes seconds on these cases, so only one variant runs them for all that share
+     * its plan. */
     if (request->gpu_units && request->variant->gets_slow_cases)
         list_large(request, m);
 
@@ -216,7 +218,7 @@ static struct storage store(const struct sgemm_case *test, size_t rows, size_t c
     return s;
 }
 
-/* Padding keeps its poison. */
+/* Padding is not written, so it keeps the value POISON. */
 static void fill(struct trial *trial, float *matrix, struct storage s) {
     for (size_t run = 0; matrix && run < s.copies * s.runs; run++)
         for (size_t i = 0; i < s.length; i++)
@@ -236,7 +238,7 @@ static void prepare(struct trial *trial) {
     test->batch = (bitmill_batch){test->batch.count, a.stride, b.stride, c.stride};
     args->batch = test->batch.count ? &test->batch : NULL;
 
-    /* What must not be read stays poison, which is NaN. */
+    /* Elements that must not be read keep the value POISON, which is NaN. */
     float *a_values = trial_input(trial, "a", &args->a, a.floats, sizeof(float));
     float *b_values = trial_input(trial, "b", &args->b, b.floats, sizeof(float));
     fill(trial, args->alpha != 0 ? a_values : NULL, a);

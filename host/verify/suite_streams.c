@@ -12,8 +12,8 @@ static void offer_rows(const struct case_request *request, bitmill_popcount_args
     offer(request, (struct test_case){skew, on_host, .popcount = args});
 }
 
-/* Each shape is counted alone, and then with a second input: each operation has its turn, with a
- * row for each row, and with one row for all. */
+/* Emits each shape alone, and then with a second input. The cases rotate through the operations,
+ * and between a full second input and one row shared by all. */
 static void offer_popcount(const struct case_request *request, size_t rows, size_t row_bytes,
                            size_t count_bytes, size_t skew, bool on_host) {
     bitmill_popcount_args args = {.rows = rows, .row_bytes = row_bytes, .count_bytes = count_bytes};
@@ -102,7 +102,7 @@ static void prepare_popcount(struct trial *trial) {
     size_t bytes = size_product(batches, size_product(args->rows, args->row_bytes));
     args->struct_size = sizeof *args;
     uint8_t *input = trial_random_input(trial, "input", &args->input, bytes / unit, unit);
-    /* A row or a column of ones is what overflows a narrow counter. */
+    /* A row or a column of ones would overflow a counter that is too narrow. */
     if (input && args->rows > 1)
         memset(input, 0xFF, args->row_bytes);
     for (size_t row = 0; input && args->column_bits && args->row_bytes > 1 && row < args->rows;

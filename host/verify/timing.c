@@ -1,3 +1,4 @@
+/* Times a step repeatedly, and chooses between the device's clock and the wall clock. */
 #include "harness.h"
 
 #include <stdlib.h>
@@ -48,8 +49,8 @@ struct timing time_with_resets(void (*reset)(void *state), double (*step)(void *
             return (struct timing){0};
     }
 
-    /* The device's time must fit inside the wall's, and explain most of it once the cost of a
-     * launch is allowed for. Apple's event times, for one, are about 42 times too short. */
+    /* The device's time must not exceed the wall time, and must account for most of it, after the
+     * launch overhead. Apple's event times, for example, are about 42 times too short. */
     struct timing by_device = summarise(device, count), by_wall = summarise(wall, count);
     by_wall.by_wall_clock = true;
     bool believable = by_device.seconds > 0 && by_device.seconds <= 1.05 * by_wall.seconds &&

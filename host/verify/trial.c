@@ -1,3 +1,4 @@
+/* Allocates, uploads and downloads a test case's operands, and checks their guard bytes. */
 #include "trial.h"
 
 #include "variants.h"
@@ -130,11 +131,11 @@ const void *trial_before(const struct trial *trial, const bitmill_output *field)
     return NULL;
 }
 
-static void bind(const struct operand *operand, bitmill_output place) {
+static void bind(const struct operand *operand, bitmill_output memory) {
     if (operand->input)
-        *operand->input = (bitmill_input){place.host, place.buffer, place.offset};
+        *operand->input = (bitmill_input){memory.host, memory.buffer, memory.offset};
     if (operand->output)
-        *operand->output = place;
+        *operand->output = memory;
 }
 
 void trial_rebind(struct trial *trial) {
@@ -147,7 +148,7 @@ void trial_rebind(struct trial *trial) {
     }
 }
 
-bool trial_deploy(struct trial *trial) {
+bool trial_upload(struct trial *trial) {
     struct workspace *workspace = trial->workspace;
     for (size_t i = trial->operand_count; i < MOST_OPERANDS; i++)
         free_block(&workspace->blocks[i]);
@@ -165,7 +166,8 @@ bool trial_deploy(struct trial *trial) {
         if (code == CL_SUCCESS)
             code = clEnqueueWriteBuffer(workspace->queue, block->buffer, CL_TRUE, 0,
                                         whole_bytes(operand), block->host, 0, NULL, NULL);
-        /* A blocking write need only have left the host, and the call uses another queue. */
+        /* A blocking write may still be in flight to the device, and the call uses another
+         * queue. */
         if (code == CL_SUCCESS)
             code = clFinish(workspace->queue);
         opencl_succeeded(&trial->error, code, "uploading an operand");
@@ -201,7 +203,7 @@ static void compare_input(struct trial *trial, const struct block *block, size_t
     free(after);
 }
 
-const char *trial_collect(struct trial *trial, struct comparison *comparison) {
+const char *trial_download(struct trial *trial, struct comparison *comparison) {
     for (size_t i = 0; i < trial->operand_count && !trial->error.status; i++) {
         const struct operand *operand = &trial->operands[i];
         const struct block *block = &trial->workspace->blocks[i];

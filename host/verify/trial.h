@@ -19,7 +19,7 @@ struct factor_case {
         ALL_LOWEST,
         ALL_HIGHEST
     } values;
-    bool unpacked; /* the product packs it, and not the preparation */
+    bool unpacked; /* the product call packs the factor, so preparation does not */
     bitmill_packed *packed;
     void *memory; /* its values, unless they are one of the trial's operands */
 };
@@ -36,10 +36,10 @@ struct test_case {
         struct instruction_probe instruction;
         struct memory_probe memory;
         struct bitfield_case {
-            bitmill_bitinsert_args args; /* an extraction uses those that it shares */
+            bitmill_bitinsert_args args; /* bitextract uses the fields that it has in common */
             bool is_signed;
             bool own_offsets, own_widths, own_fields;
-            bool every_pair; /* own offsets and widths run through all pairs, and then wrap */
+            bool every_pair; /* per-word offsets and widths cover all pairs, and values that wrap */
         } bitfield;
         struct sgemm_case {
             bitmill_sgemm_args args;
@@ -67,7 +67,7 @@ enum {
     MOST_OPERANDS = 6
 };
 
-/* Memory for one operand. Large blocks outlive their trial, since fresh pages are slow. */
+/* Memory for one operand. Later trials reuse large blocks, because fresh pages are slow. */
 struct block {
     unsigned char *host;
     struct _cl_mem *buffer;
@@ -90,7 +90,7 @@ struct trial {
     struct random random;
     bitmill_error error; /* after a failure, the functions below do nothing */
     double work;         /* in the suite's unit, for the rate */
-    size_t held_bytes;   /* in handles that the call reads */
+    size_t held_bytes;   /* the size of packed matrices and indexes that the call reads */
 
     struct operand {
         const char *name;
@@ -102,7 +102,8 @@ struct trial {
     size_t operand_count;
 };
 
-/* Add an operand. The first two return its memory, all poison, to be filled; or NULL. */
+/* These functions add an operand. The first two return its memory, filled with POISON, for the
+ * caller to initialise. They return NULL on failure. */
 void *trial_input(struct trial *trial, const char *name, bitmill_input *field, size_t count,
                   size_t element_bytes);
 void *trial_update(struct trial *trial, const char *name, bitmill_output *field, size_t count,
@@ -110,10 +111,10 @@ void *trial_update(struct trial *trial, const char *name, bitmill_output *field,
 void trial_output(struct trial *trial, const char *name, bitmill_output *field, size_t count,
                   size_t element_bytes);
 
-/* Zeroed host memory that is no operand, for the suite to free; or NULL. */
+/* Allocates zeroed host memory that is not an operand, for the suite to free. NULL on failure. */
 void *trial_memory(struct trial *trial, size_t bytes);
 
-/* Skips the case, as one that the device has no room for. */
+/* Marks the case as skipped, because it does not fit on the device. */
 void trial_too_large(struct trial *trial);
 
 /* An input of random bytes. */
@@ -124,13 +125,13 @@ void *trial_random_input(struct trial *trial, const char *name, bitmill_input *f
 const void *trial_before(const struct trial *trial, const bitmill_output *field);
 
 /* Points the arguments at the memory that the call will use, and uploads it. */
-bool trial_deploy(struct trial *trial);
+bool trial_upload(struct trial *trial);
 
 /* Downloads the outputs and points the arguments at the host. Returns the name of an operand whose
  * guard bytes, or whose input, the call changed; or NULL. */
-const char *trial_collect(struct trial *trial, struct comparison *comparison);
+const char *trial_download(struct trial *trial, struct comparison *comparison);
 
-/* Points the arguments back at what trial_deploy chose. */
+/* Points the arguments back at the memory that trial_upload chose. */
 void trial_rebind(struct trial *trial);
 
 size_t trial_bytes(const struct trial *trial);

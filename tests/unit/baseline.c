@@ -34,8 +34,8 @@ static struct result judged(struct timing timings[]) {
 #define JUDGED(...) judged((struct timing[]){__VA_ARGS__, {0}})
 
 TEST(the_tolerance_is_the_limit_whatever_the_spread) {
-    assert_int_equal(JUDGED({9, 0.5}).change, HELD_UP);
-    assert_int_equal(JUDGED({9, 1.04, 2}).change, HELD_UP);
+    assert_int_equal(JUDGED({9, 0.5}).change, NOT_SLOWER);
+    assert_int_equal(JUDGED({9, 1.04, 2}).change, NOT_SLOWER);
     assert_int_equal(JUDGED({9, 1.06}).change, SLOWER);
     assert_int_equal(JUDGED({9, 1.06, 2}).change, SLOWER);
 }
@@ -49,7 +49,7 @@ TEST(only_a_suspect_is_timed_again_and_it_keeps_its_best) {
     struct result result = JUDGED({9, 1.5}, {9, 1.6}, {9, 1.01}, {9, 0.5});
     assert_int_equal(result.retimings, 2);
     assert_true(result.outcome.timing.seconds == 1.01);
-    assert_true(result.change == HELD_UP && !result.is_too_noisy);
+    assert_true(result.change == NOT_SLOWER && !result.is_too_noisy);
 }
 
 TEST(one_wild_timing_does_not_excuse_a_slowdown) {
@@ -66,7 +66,7 @@ TEST(timing_goes_on_until_the_best_is_confirmed_or_beaten) {
     struct result result = JUDGED(SIX_UNCLEAR, {9, 1.55});
     assert_true(result.change == SLOWER && !result.is_too_noisy && result.retimings == 6);
     result = JUDGED(SIX_UNCLEAR, {9, 1});
-    assert_true(result.change == HELD_UP && !result.is_too_noisy && result.retimings == 6);
+    assert_true(result.change == NOT_SLOWER && !result.is_too_noisy && result.retimings == 6);
 }
 
 TEST(a_result_that_stays_too_noisy_does_not_pass) {

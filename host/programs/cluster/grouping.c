@@ -1,3 +1,4 @@
+/* Loads the rows and opens the device and the output, for `cluster` and `pick`. */
 #include "grouping.h"
 
 #include "console.h"
@@ -9,7 +10,7 @@
 
 bitmill_cluster_args read_method(const struct options *options, const char *command) {
     const char *names[BITMILL_CLUSTER_COMPONENTS + 3] = {0};
-    if (!strcmp(command, "cluster")) /* which has dealt with that one, but lists it in a refusal */
+    if (!strcmp(command, "cluster")) /* kmeans is handled earlier, but errors must list it */
         names[BITMILL_CLUSTER_COMPONENTS + 1] = "kmeans";
     for (bitmill_cluster_method method = 0; method <= BITMILL_CLUSTER_COMPONENTS; method++)
         names[method] = bitmill_cluster_method_name(method);
@@ -39,7 +40,7 @@ void require_one_database(const struct options *options, const char *command) {
 
 void grouping_load(struct grouping *grouping, const struct options *options, const char *command) {
     require_one_database(options, command);
-    if (is_set(options, OPTION_METRIC)) { /* then no file need be read to refuse the rest */
+    if (is_set(options, OPTION_METRIC)) { /* check the criteria before reading any file */
         bitmill_search_args criteria =
             read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
         require_symmetry(options, &criteria, command);
@@ -57,14 +58,15 @@ void grouping_load(struct grouping *grouping, const struct options *options, con
 void grouping_start(struct grouping *grouping, const struct options *options, const char *command) {
     const char *path = options->values[OPTION_OUTPUT];
     grouping->output = output_open(path);
-    grouping->writes_table = !names_an_array(path);
+    grouping->writes_table = !is_array_path(path);
     grouping->cells = cells_for(&grouping->output, options);
 
     struct runner *runner = &grouping->runner;
     runner_open(runner, options);
     put_on_device(runner, &grouping->database, size_option(options, OPTION_DEVICE_MEMORY, 0));
     static const struct selection no_selection;
-    audit_begin(&grouping->audit, runner, &grouping->database, &no_selection, &grouping->criteria);
+    verifier_begin(&grouping->verifier, runner, &grouping->database, &no_selection,
+                   &grouping->criteria);
     bitmill_call watched = call_with_progress(command);
     runner->call.on_progress = watched.on_progress;
     runner->call.user = watched.user;
@@ -73,7 +75,7 @@ void grouping_start(struct grouping *grouping, const struct options *options, co
 void grouping_finish(struct grouping *grouping, double work, const char *unit) {
     note_guarded_ids(&grouping->cells);
     runner_summarise(&grouping->runner, work, unit);
-    audit_end(&grouping->audit);
+    verifier_end(&grouping->verifier);
     collection_free(&grouping->database);
     runner_close(&grouping->runner);
 }

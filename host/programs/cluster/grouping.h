@@ -1,12 +1,12 @@
-/* What the commands cluster and pick share: a database on a device, and a table or an array for the
- * result. Whatever does not fit ends the program. */
+/* The state that `cluster` and `pick` share: the rows on a device, and a table or an array for the
+ * result. These functions exit on bad input. */
 #ifndef GROUPING_H
 #define GROUPING_H
 
 #include "input_options.h"
 #include "output.h"
-#include "search/audit.h"
 #include "search/cells.h"
+#include "search/verifier.h"
 
 #include <bitmill/cluster.h>
 
@@ -14,9 +14,9 @@ struct grouping {
     struct collection database;
     bitmill_search_args criteria;
     struct runner runner;
-    struct audit audit; /* with --verify, its rows are what the references need */
+    struct verifier verifier; /* with --verify, holds the rows for the references */
     struct output output;
-    bool writes_table; /* or else an array */
+    bool writes_table; /* false if the output is an array */
     struct cells cells;
 };
 
@@ -30,13 +30,13 @@ void require_one_database(const struct options *options, const char *command);
 /* Reads the database and the criteria. */
 void grouping_load(struct grouping *grouping, const struct options *options, const char *command);
 
-/* Opens the output and the device. The grouping must then stay where it is. */
+/* Opens the output and the device. The struct must not be moved afterwards. */
 void grouping_start(struct grouping *grouping, const struct options *options, const char *command);
 
-/* After the library's call and any comparison. */
+/* Prints the summary and frees everything. Call it after any verification. */
 void grouping_finish(struct grouping *grouping, double work, const char *unit);
 
-/* --method and --reorder, in otherwise empty arguments. */
+/* Returns arguments in which only --method and --reorder are filled in. */
 bitmill_cluster_args read_method(const struct options *options, const char *command);
 
 /* Refuses Tversky weights that differ. */

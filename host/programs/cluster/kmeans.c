@@ -1,3 +1,4 @@
+/* Runs `bitmill cluster --method kmeans`. */
 #include "kmeans.h"
 
 #include "console.h"
@@ -21,13 +22,13 @@ static void forbid_options(const struct options *options, const enum option_id *
 bool wants_kmeans(const struct options *options) {
     if (is_set(options, OPTION_METHOD) && !strcmp(options->values[OPTION_METHOD], "kmeans"))
         return true;
-    read_method(options, "cluster"); /* which refuses a method that is misspelt */
+    read_method(options, "cluster"); /* exits if the method is misspelt */
     forbid_options(options, (const enum option_id[]){KMEANS_OPTIONS, NO_OPTION},
                    "is for --method kmeans");
     return false;
 }
 
-/* Returns the file that --init names, or NULL if it names a way to draw the start. */
+/* Returns the file that --init names, or NULL if --init names a method. */
 static const char *read_options(const struct options *options, bitmill_kmeans_args *args) {
     forbid_options(options,
                    (const enum option_id[]){OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE,
@@ -54,20 +55,22 @@ static const char *read_options(const struct options *options, bitmill_kmeans_ar
     return init;
 }
 
-/* The start is read as queries would be, so it gets the rows' offset and order of columns. */
+/* The initial centres are read like queries, so that they get the same offset and column order as
+ * the rows. */
 static float *read_first_centres(const struct options *options, struct collection *database,
                                  struct collection *start, size_t k) {
     resolve_database(options, database, start);
     if (start->rows != k)
         quit(EXIT_USAGE, "%s has %zu centres, but -k is %zu", start->name, start->rows, k);
-    blame_bad_value(start, database->metric);
+    report_bad_value(start, database->metric);
     float *centres = memory_for(start->array.count, sizeof *centres);
     for (size_t i = 0; i < start->array.count; i++)
         centres[i] = (float)array_real(&start->array, i);
     return centres;
 }
 
-/* The metric is l2, unless --metric or an index file has another. Returns any given start. */
+/* Loads the rows, and returns any initial centres. The metric is l2, unless --metric or an index
+ * file sets another. */
 static float *read_files(const struct options *options, const char *start_path, size_t k,
                          struct grouping *grouping) {
     require_one_database(options, "cluster");
@@ -111,7 +114,7 @@ static void write_labels(struct grouping *grouping, const bitmill_kmeans_args *a
     for (size_t row = 0; row < database->next_row; row++) {
         if (args->labels[row] < 0)
             continue;
-        write_row_name(&grouping->cells, database, row);
+        write_row_id(&grouping->cells, database, row);
         fprintf(file, "%c%" PRId64 "%c", separator, args->labels[row], separator);
         write_score(file, database->metric, args->scores[row]);
         fputc('\n', file);
@@ -119,7 +122,7 @@ static void write_labels(struct grouping *grouping, const bitmill_kmeans_args *a
     }
 }
 
-/* An offset is added back, which takes float64. */
+/* If the index subtracted an offset from the rows, it is added back. That needs float64. */
 static void write_centres(const struct output *output, const bitmill_index_info *info,
                           const bitmill_kmeans_args *args) {
     struct shape shape = {2, {args->k, info->dimensions}};
@@ -153,8 +156,8 @@ void cluster_by_kmeans(const struct options *options) {
     runner_record(runner, bitmill_kmeans(runner->context, &args, &runner->call, &runner->error));
     progress_clear();
     if (runner->verifies)
-        compare_kmeans(runner->context, &grouping.audit.searched, &args, &runner->comparison);
-    runner_judge(runner, 0);
+        compare_kmeans(runner->context, &grouping.verifier.searched, &args, &runner->comparison);
+    runner_require_correct(runner, 0);
 
     write_labels(&grouping, &args);
     if (centres.file)

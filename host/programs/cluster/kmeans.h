@@ -1,4 +1,4 @@
-/* `bitmill cluster --method kmeans`. Whatever does not fit ends the program. */
+/* `bitmill cluster --method kmeans`. These functions exit on bad input. */
 #ifndef CLUSTER_KMEANS_H
 #define CLUSTER_KMEANS_H
 
@@ -10,7 +10,7 @@ enum {
     DEFAULT_ITERATIONS = 25
 };
 
-/* Whether --method names it. If not, its options are refused. */
+/* Whether --method is kmeans. For any other method, the options of k-means are errors. */
 bool wants_kmeans(const struct options *options);
 
 void cluster_by_kmeans(const struct options *options);

@@ -1,3 +1,4 @@
+/* `bitmill bench`: verifies and times the operations. */
 #include "bench_cases.h"
 #include "commands.h"
 #include "console.h"
@@ -21,7 +22,8 @@ static const char *shape_forms(unsigned ranks) {
     return ranks == RANK(1) ? "N" : ranks == RANK(3) ? "MxNxK" : "N or MxNxK";
 }
 
-/* The shapes given with one of these ranks, in turn; if there are none, an empty one. */
+/* Iterates over the --shape values that have one of these ranks. If there are none, it yields one
+ * empty shape, which stands for the default. */
 static bool next_shape(const struct options *options, unsigned ranks, size_t *position,
                        struct number_list *shape) {
     bool first = *position == 0;
@@ -33,18 +35,18 @@ static bool next_shape(const struct options *options, unsigned ranks, size_t *po
     return first;
 }
 
-static bool take_turn(const struct options *options, const struct benchmark *benchmark, size_t turn,
-                      struct test_case *test) {
+static bool case_for_turn(const struct options *options, const struct benchmark *benchmark,
+                          size_t turn, struct test_case *test) {
     return benchmark->vary ? benchmark->vary(options, turn, test) : turn == 0;
 }
 
-/* Products are timed without their packing, so it is reported beside them. */
+/* Integer products are timed without packing, so selecting igemm also selects pack. */
 static bool is_in_scope(const struct options *options, const char *operation) {
     return is_selected(options, operation) ||
            (!strcmp(operation, pack_operation.name) && is_selected(options, igemm_operation.name));
 }
 
-/* With --variant, an operation that has none of that name is left out. */
+/* With --variant, operations that have no variant of that name are left out. */
 static bool is_benched(const struct options *options, const struct operation *operation) {
     const char *variant = options->values[OPTION_VARIANT];
     bool is_probe = operation == &bandwidth_operation || operation == &instructions_operation;
@@ -53,19 +55,19 @@ static bool is_benched(const struct options *options, const struct operation *op
     return is_in_scope(options, operation->name) && (!variant || find_variant(operation, variant));
 }
 
-/* Making a case refuses its bad options. */
+/* Builds each case once, which exits if its options are bad. */
 static void check_cases(const struct options *options, const struct benchmark *benchmark) {
     struct number_list shape;
     for (size_t s = 0; next_shape(options, benchmark->ranks, &s, &shape);) {
         struct test_case test =
             benchmark->make_case(options, shape.count ? shape.values : NULL, (struct scale){0});
-        for (size_t turn = 0; take_turn(options, benchmark, turn, &test);)
+        for (size_t turn = 0; case_for_turn(options, benchmark, turn, &test);)
             turn++;
     }
 }
 
-/* An option that changes no case would pass a figure off as something that it is not. */
-static void refuse_idle_options(const struct options *options) {
+/* An option that affects no case is an error, because the results would seem to measure it. */
+static void refuse_unused_options(const struct options *options) {
     bool used[OPTION_END] = {false};
     for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++)
         for (const enum option_id *id = benchmark->options; *id; id++)
@@ -77,14 +79,14 @@ static void refuse_idle_options(const struct options *options) {
                      benchmark->suite->operation->name);
 }
 
-/* Finds what is wrong with the options before any time is spent. */
+/* Validates the options before anything is timed. */
 static void check_options(const struct options *options) {
     check_selection(options, OPTION_VARIANT);
     if (is_set(options, OPTION_VARIANT))
         forbid_option(options, OPTION_ALL_VARIANTS, "cannot go with --variant");
     if (!is_set(options, OPTION_BASELINE))
         forbid_option(options, OPTION_TOLERANCE, "needs --baseline");
-    refuse_idle_options(options);
+    refuse_unused_options(options);
     unsigned ranks = is_benched(options, &bandwidth_operation) ? RANK(1) : 0;
     for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++) {
         if (is_benched(options, benchmark->suite->operation)) {
@@ -103,13 +105,13 @@ static void check_options(const struct options *options) {
                  shape_forms(ranks));
 }
 
-static struct scale choose_scale(const struct survey *survey) {
-    const struct options *options = survey->options;
+static struct scale choose_scale(const struct test_run *test_run) {
+    const struct options *options = test_run->options;
     bool quick = is_set(options, OPTION_QUICK),
-         on_gpu = survey->runner.device.type == BITMILL_DEVICE_GPU;
-    struct scale scale = {survey_fit(survey, !quick   ? GIB
-                                             : on_gpu ? 512 * MIB
-                                                      : 128 * MIB),
+         on_gpu = test_run->runner.device.type == BITMILL_DEVICE_GPU;
+    struct scale scale = {fit_on_device(test_run, !quick   ? GIB
+                                                  : on_gpu ? 512 * MIB
+                                                           : 128 * MIB),
                           (on_gpu ? 4096 : 2048) / (quick ? 2 : 1), quick, on_gpu};
     /* On a CPU, the slowest variants would take minutes a run. */
     if (!on_gpu && (is_set(options, OPTION_ALL_VARIANTS) || is_set(options, OPTION_VARIANT)))
@@ -119,7 +121,7 @@ static struct scale choose_scale(const struct survey *survey) {
     return scale;
 }
 
-/* The variants to time, in turn from `*position` = 0. NULL among them stands for the default. */
+/* Iterates over the variants to time, from `*position` = 0. A NULL name means the default. */
 static bool next_variant(const struct options *options, const struct operation *operation,
                          size_t *position, const char **name) {
     bool all = is_set(options, OPTION_ALL_VARIANTS);
@@ -130,52 +132,52 @@ static bool next_variant(const struct options *options, const struct operation *
     return true;
 }
 
-/* Rates at a size or of a variant that was asked for may be no true peaks. */
+/* A rate measured with --shape or --variant may be below the peak, so it is not a ceiling. */
 static bool is_peak_run(const struct options *options) {
     return !is_set(options, OPTION_SHAPE) && !is_set(options, OPTION_VARIANT);
 }
 
-static void bench_peaks(struct survey *survey, struct scale scale) {
+static void bench_peaks(struct test_run *test_run, struct scale scale) {
     struct number_list shape;
-    for (size_t s = 0; next_shape(survey->options, RANK(1), &s, &shape);) {
+    for (size_t s = 0; next_shape(test_run->options, RANK(1), &s, &shape);) {
         const char *variant = NULL;
-        size_t first = survey->report.count;
-        for (size_t v = 0; next_variant(survey->options, &bandwidth_operation, &v, &variant);)
+        size_t first = test_run->report.count;
+        for (size_t v = 0; next_variant(test_run->options, &bandwidth_operation, &v, &variant);)
             for (bitmill_access access = BITMILL_ACCESS_READ; access <= BITMILL_ACCESS_COPY;
                  access++)
-                survey_peak(survey, variant, access,
-                            shape.count ? size_product(shape.values[0], sizeof(float))
-                                        : scale.stream_bytes);
-        for (size_t i = first; shape.count && i < survey->report.count; i++) {
-            char *label = survey->report.results[i].outcome.label;
+                measure_peak(test_run, variant, access,
+                             shape.count ? size_product(shape.values[0], sizeof(float))
+                                         : scale.stream_bytes);
+        for (size_t i = first; shape.count && i < test_run->report.count; i++) {
+            char *label = test_run->report.results[i].outcome.label;
             snprintf(label + strlen(label), 32, ",size=%zu", shape.values[0] * sizeof(float));
         }
     }
-    if (!is_peak_run(survey->options))
-        memset(survey->report.ceilings, 0, sizeof survey->report.ceilings);
+    if (!is_peak_run(test_run->options))
+        memset(test_run->report.ceilings, 0, sizeof test_run->report.ceilings);
 }
 
-static void bench_instruction(struct survey *survey, enum instruction_unit unit,
+static void bench_instruction(struct test_run *test_run, enum instruction_unit unit,
                               enum instruction instruction, const char *variant) {
-    struct test_case test = timed_instruction(&survey->runner.device, unit, instruction);
-    if (!has_instruction(survey->runner.context, variant, &test.instruction))
+    struct test_case test = timed_instruction(&test_run->runner.device, unit, instruction);
+    if (!has_instruction(test_run->runner.context, variant, &test.instruction))
         return;
-    double rate = survey_run(survey, &instructions_suite, variant, &test)->outcome.rate;
+    double rate = run_and_record(test_run, &instructions_suite, variant, &test)->outcome.rate;
     if (instruction == INSTRUCTION_FP32 && !variant)
-        survey->report.ceilings[FP32_CEILING] = rate;
+        test_run->report.ceilings[FP32_CEILING] = rate;
 }
 
 /* Instructions that the device lacks are left out. */
-static void bench_instructions(struct survey *survey) {
+static void bench_instructions(struct test_run *test_run) {
     const char *variant = NULL;
     for (enum instruction_unit unit = 0; unit < UNIT_COUNT; unit++)
         for (enum instruction instruction = 0; instruction < INSTRUCTION_COUNT; instruction++)
             for (size_t v = 0;
-                 next_variant(survey->options, &instructions_operation, &v, &variant);)
-                bench_instruction(survey, unit, instruction, variant);
+                 next_variant(test_run->options, &instructions_operation, &v, &variant);)
+                bench_instruction(test_run, unit, instruction, variant);
 }
 
-/* Shapes and types may repeat, but a name stands for one result. */
+/* Shapes and types may be repeated, but each case is reported only once. */
 static bool is_reported(const struct report *report, const struct suite *suite,
                         const struct test_case *test) {
     char label[LABEL_BYTES] = "";
@@ -187,66 +189,70 @@ static bool is_reported(const struct report *report, const struct suite *suite,
     return false;
 }
 
-static void bench_case(struct survey *survey, const struct benchmark *benchmark,
+static void bench_case(struct test_run *test_run, const struct benchmark *benchmark,
                        const struct test_case *test) {
-    if (is_reported(&survey->report, benchmark->suite, test))
+    if (is_reported(&test_run->report, benchmark->suite, test))
         return;
     bool bounded = !test->on_host && (!benchmark->meets_ceiling || benchmark->meets_ceiling(test));
     const char *variant = NULL;
-    for (size_t v = 0; next_variant(survey->options, benchmark->suite->operation, &v, &variant);)
-        survey_run(survey, benchmark->suite, variant, test)->ceiling =
+    for (size_t v = 0; next_variant(test_run->options, benchmark->suite->operation, &v, &variant);)
+        run_and_record(test_run, benchmark->suite, variant, test)->ceiling =
             bounded ? benchmark->ceiling : NO_CEILING;
 }
 
-static void bench_operation(struct survey *survey, const struct benchmark *benchmark,
+static void bench_operation(struct test_run *test_run, const struct benchmark *benchmark,
                             struct scale scale) {
-    const struct options *options = survey->options;
+    const struct options *options = test_run->options;
     struct number_list shape;
     for (size_t s = 0; next_shape(options, benchmark->ranks, &s, &shape);) {
         struct test_case test =
             benchmark->make_case(options, shape.count ? shape.values : NULL, scale);
         test.on_host |= is_set(options, OPTION_FROM_HOST);
-        for (size_t turn = 0; take_turn(options, benchmark, turn, &test); turn++)
-            bench_case(survey, benchmark, &test);
+        for (size_t turn = 0; case_for_turn(options, benchmark, turn, &test); turn++)
+            bench_case(test_run, benchmark, &test);
     }
 }
 
-/* Measures the ceilings that results need and that are not among the results themselves. */
-static void measure_ceilings(struct survey *survey, struct scale scale) {
-    struct report *report = &survey->report;
+/* Measures each ceiling that a result needs, unless the run has already measured it. */
+static void measure_ceilings(struct test_run *test_run, struct scale scale) {
+    struct report *report = &test_run->report;
     for (size_t i = 0, count = report->count; i < count; i++) {
         enum ceiling ceiling = report->results[i].ceiling;
         if (!ceiling || report->ceilings[ceiling] > 0 || report->results[i].outcome.rate == 0)
             continue;
         if (ceiling == FP32_CEILING)
-            bench_instruction(survey, SCALAR_UNIT, INSTRUCTION_FP32, NULL);
+            bench_instruction(test_run, SCALAR_UNIT, INSTRUCTION_FP32, NULL);
         else
-            survey_peak(survey, NULL, (bitmill_access)(ceiling - READ_CEILING), scale.stream_bytes);
+            measure_peak(test_run, NULL, (bitmill_access)(ceiling - READ_CEILING),
+                         scale.stream_bytes);
         report->count -= report->results[report->count - 1].outcome.verdict != FAILED;
     }
 }
 
-static bool is_surveyed(void *survey, const char *operation) {
-    return is_in_scope(((const struct survey *)survey)->options, operation);
+static bool covers_operation(void *test_run, const char *operation) {
+    return is_in_scope(((const struct test_run *)test_run)->options, operation);
 }
 
-static struct outcome run_again(void *survey, const struct result *result) {
-    struct harness *harness = &((struct survey *)survey)->harness;
+static struct outcome run_again(void *test_run, const struct result *result) {
+    struct harness *harness = &((struct test_run *)test_run)->harness;
     progress("%s %s: timing it again", result->outcome.operation, result->outcome.label);
     return result->suite ? harness_run(harness, result->suite, result->named_variant, &result->test)
                          : result->outcome;
 }
 
-static void compare_with(const json_t *baseline, double tolerance, struct survey *survey) {
-    struct rerun rerun = {
-        .tolerance = tolerance, .is_in_scope = is_surveyed, .run_again = run_again, .user = survey};
-    struct report *report = &survey->report;
+static void compare_with(const json_t *baseline, double tolerance, struct test_run *test_run) {
+    struct rerun rerun = {.tolerance = tolerance,
+                          .is_in_scope = covers_operation,
+                          .run_again = run_again,
+                          .user = test_run};
+    struct report *report = &test_run->report;
     baseline_compare(baseline, &rerun, report);
-    /* A peak that was timed again is still the ceiling. */
+    /* If a peak rate improved when it was timed again, the ceiling rises with it. */
     for (const struct result *result = report->results; result < report->results + report->count;
          result++) {
         double *ceiling = &report->ceilings[result->ceiling];
-        if (result->suite == &bandwidth_suite && result->retimings && is_peak_run(survey->options))
+        if (result->suite == &bandwidth_suite && result->retimings &&
+            is_peak_run(test_run->options))
             *ceiling = fmax(*ceiling, result->outcome.rate);
     }
 }
@@ -256,29 +262,30 @@ static int run(const struct options *options) {
     double tolerance = percent_option(options, OPTION_TOLERANCE, 0.05);
     json_t *baseline =
         is_set(options, OPTION_BASELINE) ? baseline_load(options->values[OPTION_BASELINE]) : NULL;
-    struct survey survey;
-    survey_open(&survey, options, is_set(options, OPTION_QUICK) ? 0.15 : 0.4);
+    struct test_run test_run;
+    test_run_open(&test_run, options, is_set(options, OPTION_QUICK) ? 0.15 : 0.4);
     if (baseline)
-        baseline_require_device(baseline, options->values[OPTION_BASELINE], &survey.report.device);
+        baseline_require_device(baseline, options->values[OPTION_BASELINE],
+                                &test_run.report.device);
 
-    struct scale scale = choose_scale(&survey);
+    struct scale scale = choose_scale(&test_run);
     if (is_benched(options, &bandwidth_operation))
-        bench_peaks(&survey, scale);
+        bench_peaks(&test_run, scale);
     if (is_benched(options, &instructions_operation))
-        bench_instructions(&survey);
+        bench_instructions(&test_run);
     for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++)
         if (is_benched(options, benchmark->suite->operation))
-            bench_operation(&survey, benchmark, scale);
-    const struct report *report = &survey.report;
+            bench_operation(&test_run, benchmark, scale);
+    const struct report *report = &test_run.report;
     if (report->count == 0)
-        require_variant(&survey, &instructions_operation);
+        require_variant(&test_run, &instructions_operation);
     if (!baseline && count_verdicts(report, 0, report->count, SKIPPED) == report->count)
         quit(EXIT_USAGE, "nothing could be timed: %s", report->results->outcome.error.message);
-    measure_ceilings(&survey, scale);
+    measure_ceilings(&test_run, scale);
 
     if (baseline)
-        compare_with(baseline, tolerance, &survey);
-    int status = survey_close(&survey, print_rate_table);
+        compare_with(baseline, tolerance, &test_run);
+    int status = test_run_close(&test_run, print_rate_table);
     json_decref(baseline);
     return status;
 }

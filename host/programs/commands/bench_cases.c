@@ -1,3 +1,4 @@
+/* The table of benchmarks, and the cases of the bit operations and of sgemm. */
 #include "bench_cases.h"
 
 #include "console.h"

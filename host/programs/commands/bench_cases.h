@@ -1,13 +1,13 @@
-/* What `bench` times for each operation. */
+/* The cases that `bench` times for each operation. */
 #ifndef BENCH_CASES_H
 #define BENCH_CASES_H
 
-#include "survey.h"
+#include "test_run.h"
 #include "values.h"
 
 #include <string.h>
 
-/* What default sizes depend on. */
+/* The settings from which default problem sizes are derived. */
 struct scale {
     size_t stream_bytes;
     size_t matrix_side;
@@ -18,11 +18,12 @@ struct benchmark {
     const struct suite *suite;
     unsigned ranks; /* a bit for each number of dimensions that its --shape may have */
     enum ceiling ceiling;
-    const enum option_id *options; /* those that shape its case */
-    /* The case for a shape, or for NULL the default one. Refuses bad options. */
+    const enum option_id *options; /* the options that affect the case */
+    /* Returns the case for a shape, or the default case for NULL. Exits on bad options. */
     struct test_case (*make_case)(const struct options *options, const size_t *shape,
                                   struct scale scale);
-    /* Optional: makes that case into each of several, from turn 0. Returns false after the last. */
+    /* Optional: changes the case into each of several, for `turn` = 0, 1, 2 and so on. Returns
+     * false after the last. */
     bool (*vary)(const struct options *options, size_t turn, struct test_case *test);
     /* Optional: whether the ceiling bounds this case. */
     bool (*meets_ceiling)(const struct test_case *test);
@@ -30,7 +31,7 @@ struct benchmark {
 
 #define RANK(dimensions) (1U << (dimensions))
 
-/* All but bandwidth, whose cases are the ceilings. The list ends in a NULL suite. */
+/* Every operation except the probes that measure ceilings. The list ends in a NULL suite. */
 extern const struct benchmark benchmarks[];
 
 struct test_case igemm_case(const struct options *options, const size_t *shape, struct scale scale);
@@ -55,8 +56,8 @@ struct test_case pick_case(const struct options *options, const size_t *shape, s
 struct test_case kmeans_case(const struct options *options, const size_t *shape,
                              struct scale scale);
 
-/* Whether a value of --data does, and not a kind of generated rows. */
-static inline bool names_a_file(const char *data) {
+/* Whether a value of --data names a file, rather than a kind of generated rows. */
+static inline bool is_data_path(const char *data) {
     return strpbrk(data, "./") != NULL;
 }
 

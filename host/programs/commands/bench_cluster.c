@@ -1,4 +1,5 @@
-/* What `bench` times for scores, clusters, picks and k-means. Their rows are those of a search. */
+/* The cases that `bench` times for scores, cluster, pick and kmeans. Each takes its rows from a
+ * case of search. */
 #include "bench_cases.h"
 
 #include "cluster/grouping.h"
@@ -11,7 +12,8 @@ static void default_to(struct options *options, enum option_id id, const char *v
         options->values[id] = value;
 }
 
-/* Those options of search that apply here. In a run of all operations they are for search alone. */
+/* Returns the options of search that also apply here. If the command line names no operation, they
+ * apply only to search, and the defaults are returned. */
 static struct options row_options(const struct options *options, bool has_cutoff) {
     static const enum option_id of_rows[] = {OPTION_METRIC, OPTION_ALPHA,   OPTION_BETA,
                                              OPTION_DATA,   OPTION_ELEMENT, OPTION_REMOVED,
@@ -44,10 +46,10 @@ struct test_case scores_case(const struct options *options, const size_t *shape,
     size_t rows = scale.quick ? 1000 : 5000;
     size_t length = compares_vectors(metric_option(&own, BITMILL_TANIMOTO)) ? 384 : 2048;
     size_t usual[] = {rows, rows, length};
-    if (has_shape && !names_a_file(own.values[OPTION_DATA]))
+    if (has_shape && !is_data_path(own.values[OPTION_DATA]))
         own.values[OPTION_ALL_PAIRS] = NULL;
     else if (!has_shape)
-        shape = names_a_file(own.values[OPTION_DATA]) ? NULL : usual;
+        shape = is_data_path(own.values[OPTION_DATA]) ? NULL : usual;
     struct test_case test = search_case(&own, shape, scale);
     test.search.args.k = 0;
     test.search.delivery = AS_COUNTS;
@@ -67,7 +69,7 @@ static struct test_case rows_case(const struct options *options, const size_t *s
     } else {
         rows = smaller(rows, scale.stream_bytes / (vectors ? length * sizeof(float) : length / 8));
     }
-    bool takes_whole_file = !has_shape && names_a_file(own.values[OPTION_DATA]);
+    bool takes_whole_file = !has_shape && is_data_path(own.values[OPTION_DATA]);
     struct search_case search =
         search_case(&own, takes_whole_file ? NULL : (size_t[]){rows, rows, length}, scale).search;
     require_symmetry(&own, &search.args, operation);
@@ -81,7 +83,7 @@ struct test_case cluster_case(const struct options *options, const size_t *shape
     return rows_case(options, shape, scale, "cluster", true);
 }
 
-/* The method that was asked for, or else each in turn. */
+/* Yields the requested method, or else every method in turn. */
 bool vary_cluster(const struct options *options, size_t turn, struct test_case *test) {
     static const bitmill_cluster_args all[] = {{.method = BITMILL_CLUSTER_BUTINA},
                                                {.method = BITMILL_CLUSTER_BUTINA, .reorder = true},
@@ -99,14 +101,14 @@ struct test_case pick_case(const struct options *options, const size_t *shape, s
     struct test_case test = rows_case(options, shape, scale, "pick", false);
     size_t rows = test.cluster.search.rows.rows;
     size_t count = integer_option(options, OPTION_PICKS, 1, INT64_MAX, divide_up(rows, 100));
-    /* Options are first checked with no scale, which leaves the default shape without rows. */
+    /* Options are first validated with a zero scale, for which the default shape has no rows. */
     if (count > rows && rows > 0)
         quit(EXIT_USAGE, "-n is %zu, but there are only %zu rows to pick from", count, rows);
     test.cluster.picking.count = count;
     return test;
 }
 
-/* A shape is ROWSxKxLENGTH. In a run of all operations, the options are for search. */
+/* A shape is ROWSxKxLENGTH. If no operation is named, the options apply only to search. */
 struct test_case kmeans_case(const struct options *options, const size_t *shape,
                              struct scale scale) {
     struct options own = *options;

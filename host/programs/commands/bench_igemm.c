@@ -1,4 +1,4 @@
-/* What `bench` times for integer products and for packing. */
+/* The cases that `bench` times for integer products and for packing. */
 #include "bench_cases.h"
 
 #include "console.h"
@@ -10,7 +10,8 @@ static size_t times_given(const struct options *options, enum option_id id) {
     return count;
 }
 
-/* The type given at this turn; one that was given once serves every turn. */
+/* Returns value number `turn` of a type option. A type that was given once applies to every
+ * turn. */
 static bitmill_int_type type_at(const struct options *options, enum option_id id, size_t turn) {
     size_t position = 0;
     const char *name = next_value(options, id, &position);
@@ -19,7 +20,8 @@ static bitmill_int_type type_at(const struct options *options, enum option_id id
     return int_type_named(id, name);
 }
 
-/* The pair of types to time at this turn, if there is one. A side left out is like the other. */
+/* Sets the pair of types for this turn, or returns false after the last pair. If only one factor's
+ * type is given, both factors have it. */
 static bool pair_at(const struct options *options, size_t turn, bitmill_int_type types[2]) {
     size_t a_count = times_given(options, OPTION_A_TYPE);
     size_t b_count = times_given(options, OPTION_B_TYPE);
@@ -70,7 +72,7 @@ bool is_thin_product(const struct test_case *test) {
     return smaller(test->igemm.a.args.rows, test->igemm.b.args.rows) <= THIN_ROWS;
 }
 
-/* Of a product's shape it takes the larger factor, or as many of its rows as fill a buffer. */
+/* Given a product's shape, packs the larger factor, or as many of its rows as fit in a buffer. */
 struct test_case pack_case(const struct options *options, const size_t *shape, struct scale scale) {
     if (shape && !shape[2])
         return (struct test_case){.igemm.b.args = {.rows = shape[0], .k = shape[1]}};
@@ -81,7 +83,7 @@ struct test_case pack_case(const struct options *options, const size_t *shape, s
                          .k = k}};
 }
 
-/* Each side of each pair, in both orientations. */
+/* Yields both types of each pair, transposed and not. */
 bool vary_pack(const struct options *options, size_t turn, struct test_case *test) {
     bitmill_int_type types[2];
     bool more = pair_at(options, turn / 4, types);

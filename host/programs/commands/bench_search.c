@@ -1,4 +1,4 @@
-/* What `bench` times for search. */
+/* The cases that `bench` times for search. */
 #include "bench_cases.h"
 
 #include "console.h"
@@ -11,18 +11,18 @@
 #include <string.h>
 
 /* A number from 0 to 1, or a percentage. */
-static double share_option(const struct options *options, enum option_id id) {
+static double fraction_option(const struct options *options, enum option_id id) {
     const char *text = options->values[id];
     if (!text)
         return 0;
     char *end = NULL;
-    double share = strtod(text, &end);
+    double fraction = strtod(text, &end);
     bool is_percentage = !strcmp(end, "%");
-    share /= is_percentage ? 100 : 1;
-    if (end == text || (*end && !is_percentage) || !(share >= 0 && share <= 1))
+    fraction /= is_percentage ? 100 : 1;
+    if (end == text || (*end && !is_percentage) || !(fraction >= 0 && fraction <= 1))
         quit(EXIT_USAGE, "--%s is '%s'; it must be a share of the rows, such as 0.1 or 10%%",
              option_name(id), text);
-    return share;
+    return fraction;
 }
 
 static void set_shape(struct search_case *test, size_t rows, size_t queries, size_t length) {
@@ -74,7 +74,7 @@ static bitmill_element element_of(const struct array *array, bool vectors) {
          array->name, type.text);
 }
 
-/* A shape takes the files' first rows. */
+/* A shape selects the first rows and queries of the files. */
 static void choose_given_rows(const struct options *options, const size_t *shape,
                               struct search_case *test) {
     static struct array rows, queries; /* read once for all cases, which point into them */
@@ -144,11 +144,11 @@ static void choose_history(const struct options *options, struct search_case *te
     struct history *history = &test->history;
     history->adds = integer_option(options, OPTION_ADDS, 1, GIB, test->step == TIME_ADD);
     history->rows_per_add = integer_option(options, OPTION_ADD_SIZE, 1, GIB, 100);
-    history->removed = share_option(options, OPTION_REMOVED);
+    history->removed = fraction_option(options, OPTION_REMOVED);
     if (history->adds == 0)
         forbid_option(options, OPTION_ADD_SIZE, "needs --adds or --time add");
     test->filter.kind = is_set(options, OPTION_FILTER) ? ONLY_LISTED : NO_FILTER;
-    test->filter.share = share_option(options, OPTION_FILTER);
+    test->filter.fraction = fraction_option(options, OPTION_FILTER);
 }
 
 struct test_case search_case(const struct options *options, const size_t *shape,
@@ -159,12 +159,12 @@ struct test_case search_case(const struct options *options, const size_t *shape,
     choose_criteria(options, &test);
     choose_history(options, &test);
     const char *data = options->values[OPTION_DATA];
-    if (data && names_a_file(data))
+    if (data && is_data_path(data))
         choose_given_rows(options, shape, &test);
     else
         choose_generated_rows(options, shape, scale, &test);
 
-    /* Options are first checked with no scale, which leaves the default shape without rows. */
+    /* Options are first validated with a zero scale, for which the default shape has no rows. */
     size_t added = test.history.adds * test.history.rows_per_add;
     if (added > test.rows.rows && test.rows.rows > 0)
         quit(EXIT_USAGE, "%zu adds of %zu rows are more than the shape's %zu rows",

@@ -1,3 +1,4 @@
+/* `bitmill bitextract` and `bitmill bitinsert`. */
 #include "commands.h"
 #include "console.h"
 #include "files.h"
@@ -46,7 +47,7 @@ static void load_words(const struct options *options, struct task *task) {
         word_option(options, !task->words.from_text && task->words.type.bytes == 8 ? 64 : 32);
 }
 
-/* Shapes agree if they do once axes of length 1 are left out, since a text table always has two. */
+/* Axes of length 1 are ignored, because a text table always has two axes. */
 static bool shapes_agree(const struct shape *a, const struct shape *b) {
     for (unsigned i = 0, j = 0;; i++, j++) {
         while (i < a->rank && a->extents[i] == 1)
@@ -80,7 +81,8 @@ static struct parameter load_parameter(const struct options *options, enum optio
     return parameter;
 }
 
-/* Offsets and widths as bytes. Dropping their upper bits changes nothing, as they wrap anyway. */
+/* Converts offsets or widths to bytes. They are taken modulo the word size, so dropping their upper
+ * bits changes nothing. */
 static bitmill_input positions(const struct parameter *parameter, size_t first, size_t count) {
     const struct array *each = &parameter->each;
     for (size_t i = 0; parameter->space && i < count; i++) {
@@ -122,10 +124,10 @@ static void apply(struct runner *runner, const struct task *task, size_t first, 
         if (runner->verifies)
             compare_bitextract(&args, &runner->comparison);
     }
-    runner_judge(runner, first);
+    runner_require_correct(runner, first);
 }
 
-/* An insertion keeps its array's signedness. */
+/* The result of bitinsert is signed if its input array is signed. */
 static struct element_type result_type(const struct task *task) {
     bool keeps_sign = task->inserts && !task->words.from_text && task->words.type.kind == 'i';
     return task->is_signed || keeps_sign ? SIGNED_TYPE(task->bits / 8)

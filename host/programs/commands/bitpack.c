@@ -1,3 +1,4 @@
+/* `bitmill bitpack` and `bitmill bitunpack`. */
 #include "commands.h"
 #include "console.h"
 #include "files.h"
@@ -17,7 +18,7 @@ static unsigned width_option(const struct options *options) {
     return (unsigned)integer_option(options, OPTION_WIDTH, 1, 64, 0);
 }
 
-/* Typed values as words of so many bits. They are signed if one is negative. */
+/* Parses typed values as words of `bits` bits. The array is signed if any value is negative. */
 static struct array typed_array(const struct options *options, unsigned bits) {
     size_t count = options->operand_count;
     uint64_t *words = memory_for(count, sizeof *words);
@@ -127,7 +128,7 @@ static int run_pack(const struct options *options) {
         runner_record(&runner, status);
         if (runner.verifies)
             compare_bitpack(&args, &runner.comparison);
-        runner_judge(&runner, first / 8 * width);
+        runner_require_correct(&runner, first / 8 * width);
         writer_append(&writer, stream, divide_up(count * width, 8));
         output_check(&output);
         first += count;
@@ -198,7 +199,7 @@ static int run_unpack(const struct options *options) {
                       bitmill_bitunpack(runner.context, &args, &runner.call, &runner.error));
         if (runner.verifies)
             compare_bitunpack(&args, &runner.comparison);
-        runner_judge(&runner, first);
+        runner_require_correct(&runner, first);
         writer_append(&writer, values, count);
         output_check(&output);
         first += count;

@@ -1,3 +1,4 @@
+/* `bitmill bsmad`. */
 #include "commands.h"
 #include "console.h"
 #include "files.h"
@@ -48,7 +49,7 @@ static struct array load_warps(const struct options *options) {
     return array;
 }
 
-/* Notes the digits of `count` words, but not the zeros that end them. */
+/* Prints the digits of `count` words on standard error, without trailing zeros. */
 static void note_digits(const char *what, const uint32_t *words, size_t count, unsigned bits) {
     char text[MOST_DIGITS * sizeof " 4294967295"] = " 0";
     size_t per_word = 32 / bits, used = 0, shown = strlen(text);
@@ -60,7 +61,7 @@ static void note_digits(const char *what, const uint32_t *words, size_t count, u
     note("%s digits, lowest first:%.*s", what, (int)shown, text);
 }
 
-/* Digits seldom line up with those of hexadecimal, in which the words are printed. */
+/* Words are printed in hexadecimal, in which digits of most sizes are hard to read. */
 static void note_typed_digits(const bitmill_bsmad_args *args, size_t words) {
     const bitmill_bsmad_lane *lane = args->input.host;
     note_digits("input", lane->buffer, COUNT_OF(lane->buffer), args->in_bits);
@@ -103,7 +104,7 @@ static int run(const struct options *options) {
         runner_record(&runner, bitmill_bsmad(runner.context, &args, &runner.call, &runner.error));
         if (runner.verifies)
             compare_bsmad(&args, &runner.comparison);
-        runner_judge(&runner, first * words);
+        runner_require_correct(&runner, first * words);
         writer_append(&writer, args.output.host, args.warps * words);
         output_check(&output);
         first += args.warps;

@@ -1,18 +1,19 @@
+/* `bitmill check`: runs each variant's test cases against the host reference. */
 #include "commands.h"
 #include "console.h"
 #include "prebuild.h"
 #include "ptx_checks.h"
 #include "reports/tables.h"
-#include "survey.h"
+#include "test_run.h"
 
 #include <string.h>
 
 struct checking {
-    struct survey *survey;
+    struct test_run *test_run;
     const struct suite *suite;
     const struct variant *variant;
     size_t first_result;
-    bool broken; /* more cases would only repeat its failure */
+    bool broken; /* the variant hit an error that further cases would repeat */
 };
 
 static void check_case(void *user, const struct test_case *test) {
@@ -20,10 +21,10 @@ static void check_case(void *user, const struct test_case *test) {
     if (checking->broken)
         return;
     const struct result *result =
-        survey_run(checking->survey, checking->suite, checking->variant->name, test);
+        run_and_record(checking->test_run, checking->suite, checking->variant->name, test);
     checking->broken = result->outcome.verdict == FAILED && result->outcome.error.status;
-    /* Two edge sizes can coincide, and a name stands for one result. */
-    struct report *report = &checking->survey->report;
+    /* Two edge sizes can coincide, and each case is reported only once. */
+    struct report *report = &checking->test_run->report;
     for (const struct result *earlier = report->results + checking->first_result; earlier < result;
          earlier++) {
         if (!strcmp(earlier->outcome.label, result->outcome.label) &&
@@ -46,25 +47,25 @@ static void add_skip(struct checking *checking, const bitmill_error *reason) {
     struct outcome outcome = {checking->suite->operation->name, .label = "all", .verdict = SKIPPED,
                               .error = *reason};
     snprintf(outcome.variant, sizeof outcome.variant, "%s", checking->variant->name);
-    report_add(&checking->survey->report, outcome);
+    report_add(&checking->test_run->report, outcome);
 }
 
 static void run_cases(struct checking *checking) {
-    struct survey *survey = checking->survey;
+    struct test_run *test_run = checking->test_run;
     const struct variant *variant = checking->variant;
-    bitmill_context *context = survey->runner.context;
-    bool on_gpu = survey->runner.device.type == BITMILL_DEVICE_GPU;
+    bitmill_context *context = test_run->runner.context;
+    bool on_gpu = test_run->runner.device.type == BITMILL_DEVICE_GPU;
     checking->suite->list_cases(
         &(struct case_request){.variant = variant,
                                .geometry = variant_geometry(context, variant),
-                               .quick = is_set(survey->options, OPTION_QUICK),
+                               .quick = is_set(test_run->options, OPTION_QUICK),
                                .native = variant->audience != FOR_GPUS || on_gpu,
-                               .gpu_units = on_gpu ? survey->runner.device.compute_units : 0,
+                               .gpu_units = on_gpu ? test_run->runner.device.compute_units : 0,
                                .accept = check_case,
                                .user = checking});
     for (unsigned flavor = 0;
-         is_set(survey->options, OPTION_PTX) && flavor < variant_flavor_count(variant); flavor++)
-        report_add(&survey->report,
+         is_set(test_run->options, OPTION_PTX) && flavor < variant_flavor_count(variant); flavor++)
+        report_add(&test_run->report,
                    check_instruction(context, checking->suite->operation, variant, flavor));
 }
 
@@ -77,14 +78,14 @@ static bool is_wanted(const struct options *options, const struct operation *ope
            (asked_for || is_named(options, OPTION_REQUIRE, variant->name));
 }
 
-static void check_variant(struct survey *survey, const struct suite *suite,
+static void check_variant(struct test_run *test_run, const struct suite *suite,
                           const struct variant *variant) {
-    const struct options *options = survey->options;
+    const struct options *options = test_run->options;
     bool required = is_named(options, OPTION_REQUIRE, variant->name);
-    struct report *report = &survey->report;
-    struct checking checking = {survey, suite, variant, .first_result = report->count};
+    struct report *report = &test_run->report;
+    struct checking checking = {test_run, suite, variant, .first_result = report->count};
     bitmill_error reason;
-    if (variant_supported(survey->runner.context, variant, &reason))
+    if (variant_supported(test_run->runner.context, variant, &reason))
         add_skip(&checking, &reason);
     else
         run_cases(&checking);
@@ -108,29 +109,30 @@ static void fail_unchecked_operations(struct report *report) {
 static int run(const struct options *options) {
     check_selection(options, OPTION_VARIANT);
     check_selection(options, OPTION_REQUIRE);
-    struct survey survey;
-    survey_open(&survey, options, 0);
-    /* NVIDIA's compiler runs on several threads at once. Reports of builds must come from one. */
-    struct prebuild prebuild = {survey.runner.context, options, is_wanted};
-    if (survey.runner.device.ptx && !is_set(options, OPTION_DUMP_KERNELS) &&
+    struct test_run test_run;
+    test_run_open(&test_run, options, 0);
+    /* NVIDIA's compiler can run on several threads. Builds stay on one thread if they are printed
+     * or dumped, because that callback is not thread-safe. */
+    struct prebuild prebuild = {test_run.runner.context, options, is_wanted};
+    if (test_run.runner.device.ptx && !is_set(options, OPTION_DUMP_KERNELS) &&
         !is_set(options, OPTION_VERBOSE))
         prebuild_start(&prebuild);
     for (const struct suite *const *suite = suites; *suite; suite++) {
         const struct operation *operation = (*suite)->operation;
         for (size_t i = 0; i < operation->variant_count; i++)
             if (is_wanted(options, operation, &operation->variants[i]))
-                check_variant(&survey, *suite, &operation->variants[i]);
+                check_variant(&test_run, *suite, &operation->variants[i]);
     }
     prebuild_finish(&prebuild);
-    if (is_set(options, OPTION_PTX) && survey.runner.device.ptx &&
+    if (is_set(options, OPTION_PTX) && test_run.runner.device.ptx &&
         !is_set(options, OPTION_PORTABLE) && is_selected(options, bsmad_operation.name))
-        report_add(&survey.report, check_literal_bsmad(survey.runner.context));
+        report_add(&test_run.report, check_literal_bsmad(test_run.runner.context));
 
-    bool ran = count_verdicts(&survey.report, 0, survey.report.count, PASSED) > 0;
-    /* A device need not have PTX for every operation, nor any of the variants that were named. */
+    bool ran = count_verdicts(&test_run.report, 0, test_run.report.count, PASSED) > 0;
+    /* It is no failure if an operation has no PTX variant, or none of the named variants. */
     if (!is_set(options, OPTION_PTX) && (ran || !is_set(options, OPTION_VARIANT)))
-        fail_unchecked_operations(&survey.report);
-    int status = survey_close(&survey, print_check_table);
+        fail_unchecked_operations(&test_run.report);
+    int status = test_run_close(&test_run, print_check_table);
     if (status == EXIT_DONE && !ran)
         note("nothing was checked: this device can run none of these variants");
     return status == EXIT_DONE && !ran ? EXIT_NOTHING_CHECKED : status;

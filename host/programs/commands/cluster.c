@@ -1,3 +1,4 @@
+/* `bitmill cluster`, for the methods that use a cutoff. cluster/kmeans.c has k-means. */
 #include "cluster/grouping.h"
 #include "cluster/kmeans.h"
 #include "cluster/references.h"
@@ -16,16 +17,16 @@ static void write_table(struct grouping *grouping, const bitmill_cluster_args *a
         int64_t label = args->labels[row];
         if (label < 0)
             continue;
-        write_row_name(&grouping->cells, &grouping->database, row);
+        write_row_id(&grouping->cells, &grouping->database, row);
         fprintf(file, "%c%" PRId64 "%c", separator, label, separator);
-        write_row_name(&grouping->cells, &grouping->database, args->centres[label]);
+        write_row_id(&grouping->cells, &grouping->database, args->centres[label]);
         fputc('\n', file);
         output_check(&grouping->output);
     }
     output_commit(&grouping->output);
 }
 
-/* What a user looks at to judge the cutoff. */
+/* Prints the cluster statistics that help a user to choose the cutoff. */
 static void note_sizes(const struct collection *database, const bitmill_cluster_args *args) {
     size_t count = *args->cluster_count, largest = 0, singletons = 0;
     size_t *sizes = memory_for(count, sizeof *sizes);
@@ -71,8 +72,9 @@ static int run(const struct options *options) {
     runner_record(runner, bitmill_cluster(runner->context, &args, &runner->call, &runner->error));
     progress_clear();
     if (runner->verifies)
-        compare_clusters(&grouping.audit.searched, database->next_row, &args, &runner->comparison);
-    runner_judge(runner, 0);
+        compare_clusters(&grouping.verifier.searched, database->next_row, &args,
+                         &runner->comparison);
+    runner_require_correct(runner, 0);
 
     if (grouping.writes_table)
         write_table(&grouping, &args);

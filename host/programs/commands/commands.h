@@ -1,3 +1,4 @@
+/* The commands of the program. */
 #ifndef COMMANDS_H
 #define COMMANDS_H
 

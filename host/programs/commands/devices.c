@@ -1,3 +1,4 @@
+/* `bitmill devices`: lists the devices, and diagnoses the OpenCL set-up. */
 #include "commands.h"
 #include "console.h"
 #include "output.h"

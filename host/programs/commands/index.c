@@ -1,3 +1,4 @@
+/* `bitmill index`: selects the action, and implements remove and compact. */
 #include "commands.h"
 #include "console.h"
 #include "index/actions.h"
@@ -33,7 +34,8 @@ static void remove_from_index(const struct options *options) {
     uint64_t removed = 0;
     bitmill_index_file_remove_args args = {.struct_size = sizeof args,
                                            .path = index.name,
-                                           .skip_checksum = true, /* opening it did that */
+                                           /* Already checked when the file was opened. */
+                                           .skip_checksum = true,
                                            .rows = numbers,
                                            .row_count = numbers ? names.count : 0,
                                            .ids = names.items,
@@ -65,7 +67,7 @@ static void compact_index(const struct options *options) {
 
 static const struct action {
     const char *name, *operands;
-    size_t least, most; /* of those */
+    size_t least, most; /* the number of operands allowed */
     enum option_id options[24];
     void (*run)(const struct options *options);
 } actions[] = {
@@ -99,7 +101,8 @@ static const struct action *chosen_action(const struct options *options) {
     quit(EXIT_USAGE, "'%s' is not an action of index; %s", options->operands[0], choices);
 }
 
-/* The library has no context here to send its notes through. */
+/* Runs an action that replaces the file, and warns if hard links or the group were lost. The
+ * library cannot warn here, because its notes need a context. */
 static void run_replacing(const struct action *action, const struct options *options) {
     bool creates = action->run == create_index;
     const char *path = creates ? options->values[OPTION_OUTPUT] : options->operands[1];

@@ -1,3 +1,4 @@
+/* `bitmill matmul`: checks the options, and chooses between an integer and an fp32 product. */
 #include "commands.h"
 #include "console.h"
 #include "input_options.h"
@@ -30,7 +31,7 @@ static void check_options(const struct options *options) {
     }
 }
 
-/* Nothing that could be exact is rounded unless the user says so. */
+/* Integers are multiplied exactly, unless the user asks for fp32 with --math. */
 static bool is_exact(const struct options *options, const struct matrix *a,
                      const struct matrix *b) {
     if (is_set(options, OPTION_MATH))

@@ -1,3 +1,4 @@
+/* `bitmill pick`: chooses diverse rows by MaxMin. */
 #include "cluster/grouping.h"
 #include "cluster/references.h"
 #include "commands.h"
@@ -8,8 +9,8 @@
 
 #include <stdlib.h>
 
-static struct place pick_at(const bitmill_pick_args *args, size_t turn) {
-    return place_in((struct hit_list){args->count, args->picks, args->float_picks}, turn);
+static struct scored_row pick_at(const bitmill_pick_args *args, size_t turn) {
+    return scored_row_at((struct hit_list){args->count, args->picks, args->float_picks}, turn);
 }
 
 /* The first pick has nothing to be scored against, so its cell is empty. */
@@ -17,8 +18,8 @@ static void write_table(struct grouping *grouping, const bitmill_pick_args *args
     FILE *file = grouping->output.file;
     fprintf(file, "item%c%s\n", grouping->cells.separator, bitmill_metric_name(args->metric));
     for (size_t turn = 0; turn < args->count; turn++) {
-        struct place pick = pick_at(args, turn);
-        write_row_name(&grouping->cells, &grouping->database, (size_t)pick.row);
+        struct scored_row pick = pick_at(args, turn);
+        write_row_id(&grouping->cells, &grouping->database, (size_t)pick.row);
         fputc(grouping->cells.separator, file);
         if (turn > 0)
             write_score(file, args->metric, pick.score);
@@ -89,8 +90,8 @@ static int run(const struct options *options) {
     runner_record(runner, bitmill_pick(runner->context, &args, &runner->call, &runner->error));
     progress_clear();
     if (runner->verifies)
-        compare_picks(&grouping.audit.searched, &args, &runner->comparison);
-    runner_judge(runner, 0);
+        compare_picks(&grouping.verifier.searched, &args, &runner->comparison);
+    runner_require_correct(runner, 0);
 
     args.count = count;
     (grouping.writes_table ? write_table : write_array)(&grouping, &args);

@@ -1,3 +1,4 @@
+/* `bitmill popcount`, for typed values and for files. */
 #include "commands.h"
 #include "console.h"
 #include "files.h"
@@ -9,12 +10,12 @@
 
 #include <stdlib.h>
 
-/* What a file's counts are made from. */
+/* The state of counting one file. */
 struct task {
     struct runner runner;
     struct source source;
     bitmill_bit_op op;
-    struct partner partner; /* with an op */
+    struct other_operand other; /* only with --op */
     void *piece;
 };
 
@@ -23,15 +24,16 @@ static void call_popcount(struct runner *runner, bitmill_popcount_args args) {
     runner_record(runner, bitmill_popcount(runner->context, &args, &runner->call, &runner->error));
     if (runner->verifies)
         compare_popcount(&args, &runner->comparison);
-    runner_judge(runner, 0);
+    runner_require_correct(runner, 0);
 }
 
-/* Counts the piece that was read last, with the sizes and the counts that `args` has. */
+/* Counts the piece that was read last. `args` gives the sizes and the output. */
 static void count_piece(struct task *task, bitmill_popcount_args args) {
     args.input.host = task->piece;
     args.op = task->op;
     if (task->op)
-        args.other.host = read_partner(&task->partner, &task->source, args.rows * args.row_bytes);
+        args.other.host =
+            read_other_operand(&task->other, &task->source, args.rows * args.row_bytes);
     call_popcount(&task->runner, args);
 }
 
@@ -43,12 +45,12 @@ static void count_rows(struct task *task, size_t rows, size_t row_bytes, void *c
                                               .count_bytes = count_bytes});
 }
 
-/* Whether there may be more after a read of a whole piece gave so many bytes. */
+/* Whether more data may follow, after a request for a whole piece returned `got` bytes. */
 static bool has_more(const struct source *source, size_t got) {
     return source->format == FPS ? source->fps.record != NULL : got == PIECE_BYTES;
 }
 
-/* The bits in the next `bytes` bytes, or in all that are left. */
+/* Counts the set bits in the next `bytes` bytes, or in the rest of the file if that is shorter. */
 static uint64_t count_span(struct task *task, size_t bytes) {
     uint64_t total = 0;
     size_t got = 0;
@@ -89,7 +91,7 @@ static void count_positions(struct task *task, struct writer *writer) {
     free(counts);
 }
 
-/* `rows` is SIZE_MAX for as many as there are. */
+/* Counts each row separately. `rows` is SIZE_MAX if the number is not known in advance. */
 static void count_each(struct task *task, size_t rows, size_t row_bytes, struct writer *writer,
                        const struct output *output) {
     size_t count_bytes = writer->type.bytes, most = PIECE_BYTES / larger(row_bytes, count_bytes);
@@ -112,7 +114,7 @@ static void count_each(struct task *task, size_t rows, size_t row_bytes, struct 
     free(counts);
 }
 
-/* Where the element with this number in C order lies in Fortran order. */
+/* Converts an element's index in C order to its index in Fortran order. */
 static size_t fortran_position(const struct shape *shape, size_t number) {
     size_t position = 0;
     for (unsigned axis = shape->rank; axis-- > 0;) {
@@ -160,7 +162,7 @@ static void count_file(const struct options *options, enum scope scope) {
     struct source *source = &task.source;
     open_source(source, options, sole_file(options), scope);
     if (task.op)
-        open_partner(&task.partner, options, scope, source);
+        open_other_operand(&task.other, options, scope, source);
     struct output output = output_open(options->values[OPTION_OUTPUT]);
     runner_open(&task.runner, options);
 
@@ -182,12 +184,12 @@ static void count_file(const struct options *options, enum scope scope) {
         count_each(&task, source->format == ARRAY ? shape_count(&shape) : SIZE_MAX, row_bytes,
                    &writer, &output);
     if (task.op)
-        close_partner(&task.partner, source);
+        close_other_operand(&task.other, source);
     writer_append(&writer, &total, scope == TOTAL);
     writer_finish(&writer);
     output_commit(&output);
 
-    size_t bytes = source->bytes_done + task.partner.source.bytes_done;
+    size_t bytes = source->bytes_done + task.other.source.bytes_done;
     runner_summarise(&task.runner, (double)bytes, "B/s");
     runner_close(&task.runner);
     close_source(source);

@@ -1,3 +1,4 @@
+/* Compiles variants on several threads, ahead of `check`. */
 #include "prebuild.h"
 
 #include "os_threads.h"
@@ -5,7 +6,8 @@
 
 #include <string.h>
 
-/* Every thread walks the whole list of builds, and makes those whose numbers it draws. */
+/* Every thread iterates over all builds, and compiles those whose numbers it has claimed from a
+ * shared counter. */
 struct walk {
     struct prebuild *prebuild;
     size_t number, drawn;

@@ -19,7 +19,7 @@ struct prebuild {
     os_thread threads[12];
 };
 
-/* Failures are left for the checks to meet. */
+/* Build failures are ignored here, and are reported when the variant is checked. */
 void prebuild_start(struct prebuild *prebuild);
 void prebuild_finish(struct prebuild *prebuild);
 

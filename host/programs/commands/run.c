@@ -21,7 +21,7 @@ struct kernel_file {
     char *source, *options;
 };
 
-/* One build of the file, and what its kernel did. */
+/* One build of the file, and its kernel's results. */
 struct build {
     struct runner *runner;
     const char *name; /* "vendor" or "portable" */
@@ -35,7 +35,7 @@ static char *copy_text(const char *text) {
     return memcpy(memory_for(strlen(text) + 1, 1), text, strlen(text) + 1);
 }
 
-/* The driver sees only text, so it must be told the folder of any header beside the file. */
+/* The driver receives the source as text, so it needs -I to find headers beside the file. */
 static char *build_options(const struct options *options, const char *path, const char *source) {
     size_t room = strlen(path) + 64, position = 0;
     for (const char *own = NULL; (own = next_value(options, OPTION_BUILD_OPTIONS, &position));)
@@ -85,7 +85,7 @@ static struct invocation read_invocation(const struct options *options) {
     return invocation;
 }
 
-/* Shows the whole log of a failed build, and with --verbose that of any. */
+/* Prints the whole log of a failed build. With --verbose, also that of a successful one. */
 static void on_build(void *user, const bitmill_build *done) {
     struct build *build = user;
     bitmill_build named = *done;
@@ -183,8 +183,8 @@ static void compare_buffer(const struct argument *argument, void *vendor_result,
              element_phrase(&portable, first).text);
 }
 
-/* Runs the portable build too, and ends the program if its results differ. Returns why there was
- * nothing to compare, or NULL. */
+/* Runs the portable build too, and exits if its results differ. Returns the reason why nothing
+ * could be compared, or NULL. */
 static const char *compare_with_portable(const struct build *vendor, const struct kernel_file *file,
                                          struct invocation *invocation, double tolerance) {
     struct build portable = build_and_run(vendor->runner, file, invocation, true);

@@ -1,15 +1,16 @@
+/* `bitmill search`: reads the rows and queries, calls the library, and passes on the results. */
 #include "commands.h"
 #include "console.h"
 #include "input_options.h"
-#include "search/audit.h"
 #include "search/database.h"
 #include "search/listing.h"
+#include "search/verifier.h"
 #include "values.h"
 
 #include <stdlib.h>
 
-/* Where the device computes in the host's memory, copying the rows to fresh pages costs more than
- * a few queries do. So they stream instead, through a buffer that stays in the cache. */
+/* On a device that uses host memory, copying the rows to fresh pages takes longer than a few
+ * queries do. The rows are then streamed through a buffer that stays in the cache. */
 #define FEW_QUERIES 4096
 #define STREAMING_BYTES (32 * MIB)
 
@@ -19,7 +20,7 @@ struct search {
     bitmill_search_args args;
     struct runner runner;
     struct listing listing;
-    struct audit audit;
+    struct verifier verifier;
 };
 
 static void check_options(const struct options *options) {
@@ -48,7 +49,7 @@ static void check_options(const struct options *options) {
     for (size_t i = 0; is_set(options, OPTION_MATRIX) && i < COUNT_OF(of_hits); i++)
         forbid_option(options, of_hits[i],
                       "cannot go with --matrix, which writes every score and lists no hits");
-    if (is_set(options, OPTION_METRIC)) /* then no file need be read to refuse the rest */
+    if (is_set(options, OPTION_METRIC)) /* check the criteria before reading any file */
         read_criteria(options, (struct scoring){.metric = BITMILL_HAMMING});
     check_listing_options(options, k_option(options));
 }
@@ -65,11 +66,11 @@ static void check_codes(const struct options *options, const struct search *sear
              "with codes of one bit, a cutoff needs -k too: only so many rows are scored");
 }
 
-/* They are read once the database is on the device, which is after the outputs are opened. */
-static void spare_files_of(const struct options *options, enum option_id id) {
+/* Filter files are read after the outputs are opened, so they must be protected in advance. */
+static void protect_files_of(const struct options *options, enum option_id id) {
     size_t position = 0;
     for (const char *path = NULL; (path = next_value(options, id, &position));)
-        output_spare_path(path);
+        output_protect_path(path);
 }
 
 static void read_files(const struct options *options, struct search *search) {
@@ -82,10 +83,10 @@ static void read_files(const struct options *options, struct search *search) {
     resolve_database(options, &search->database, search->given.name ? &search->given : NULL);
     search->args = read_criteria(options, scoring_of(&search->database));
     check_codes(options, search);
-    spare_files_of(options, OPTION_ONLY);
-    spare_files_of(options, OPTION_EXCEPT);
-    spare_files_of(options, OPTION_ONLY_PAIRS);
-    spare_files_of(options, OPTION_EXCEPT_PAIRS);
+    protect_files_of(options, OPTION_ONLY);
+    protect_files_of(options, OPTION_EXCEPT);
+    protect_files_of(options, OPTION_ONLY_PAIRS);
+    protect_files_of(options, OPTION_EXCEPT_PAIRS);
 }
 
 static size_t device_memory(const struct options *options, const struct search *search) {
@@ -120,7 +121,7 @@ static void show_progress(const struct search *search, uint64_t query) {
 }
 
 static bool take_hits(struct search *search, uint64_t query, struct hit_list list) {
-    audit_query(&search->audit, query, list);
+    verify_query(&search->verifier, query, list);
     list_hits(&search->listing, query, list);
     show_progress(search, query);
     return true;
@@ -128,7 +129,7 @@ static bool take_hits(struct search *search, uint64_t query, struct hit_list lis
 
 static bool on_scores(void *user, uint64_t query, const void *scores) {
     struct search *search = user;
-    audit_scores(&search->audit, query, scores, search->database.next_row);
+    verify_scores(&search->verifier, query, scores, search->database.next_row);
     list_scores(&search->listing, scores);
     show_progress(search, query);
     return true;
@@ -148,14 +149,14 @@ static void take_counts(struct search *search) {
     for (size_t query = 0; query < search->queries->next_row; query++) {
         if (args->all_pairs && !bitmill_index_has_row(args->index, query))
             continue;
-        audit_query(&search->audit, query, (struct hit_list){.count = args->counts[query]});
+        verify_query(&search->verifier, query, (struct hit_list){.count = args->counts[query]});
         list_count(&search->listing, query, args->counts[query]);
     }
 }
 
 static void record_status(struct search *search, bitmill_status status) {
     if (status == BITMILL_INVALID_ARGUMENT)
-        blame_bad_value(&search->given, search->args.metric);
+        report_bad_value(&search->given, search->args.metric);
     runner_record(&search->runner, status);
 }
 
@@ -179,11 +180,11 @@ static void find_hits(struct search *search) {
         args->on_float_hits = on_float_hits;
     else
         args->on_hits = on_hits;
-    /* Unique pairs are limited to k for each query only if the library has arrays to fill. */
+    /* The library limits unique pairs to k per query only if it is given arrays to fill. */
     if (args->unique_pairs && has_hit_arrays(&search->listing)) {
-        size_t places = size_product(search->queries->next_row, args->k);
-        args->hit_rows = memory_for(places, sizeof *args->hit_rows);
-        args->hit_scores = memory_for(places, sizeof(double));
+        size_t hit_count = size_product(search->queries->next_row, args->k);
+        args->hit_rows = memory_for(hit_count, sizeof *args->hit_rows);
+        args->hit_scores = memory_for(hit_count, sizeof(double));
     }
     record_status(search, bitmill_search(runner->context, args, &runner->call, &runner->error));
     if (args->counts)
@@ -206,10 +207,10 @@ static int run(const struct options *options) {
         select_rows(options, &search.runner, &search.database, search.queries, &search.args);
 
     listing_start(&search.listing, &search.args, &search.database, search.queries);
-    audit_begin(&search.audit, &search.runner, &search.database, &selection, &search.args);
+    verifier_begin(&search.verifier, &search.runner, &search.database, &selection, &search.args);
     (is_set(options, OPTION_MATRIX) ? find_scores : find_hits)(&search);
     listing_commit(&search.listing);
-    audit_end(&search.audit);
+    verifier_end(&search.verifier);
     double pairs = (double)search.database.rows * (double)search.queries->rows;
     runner_summarise(&search.runner, pairs, "pair/s");
 

@@ -1,4 +1,4 @@
-/* index info: one list of facts, as JSON or as lines. */
+/* `bitmill index info`: describes an index file, as JSON or as text. */
 #include "actions.h"
 #include "console.h"
 #include "output.h"
@@ -52,7 +52,7 @@ static void print_lines(FILE *file, json_t *facts) {
 void describe_index(const struct options *options) {
     struct collection index =
         open_index_file(options->operands[1], is_set(options, OPTION_SKIP_CHECKSUM));
-    output_spare_path(index.name);
+    output_protect_path(index.name);
     struct output output = output_open(options->values[OPTION_OUTPUT]);
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_index_file_info file = {.struct_size = sizeof file};

@@ -1,4 +1,4 @@
-/* index create, add and upsert: from files of rows to an index file. */
+/* `bitmill index create`, `add` and `upsert`: store files of rows in an index file. */
 #include "actions.h"
 #include "console.h"
 #include "files.h"
@@ -39,8 +39,8 @@ static struct sources load_sources(const struct options *options, size_t first_o
     return sources;
 }
 
-/* Encodes the files as the database is, and gives them the ids of --ids. The database may have no
- * #type, so each file's is also compared with the last one seen. */
+/* Encodes the files like the index, and gives them the ids from --ids. The index may have no #type,
+ * so each file's #type is also compared with the last one seen. */
 static void resolve_sources(const struct options *options, struct collection *database,
                             struct sources *sources) {
     struct row_settings settings = row_settings_of(options);
@@ -51,7 +51,7 @@ static void resolve_sources(const struct options *options, struct collection *da
         require_intake(match_types(&settings, typed, file, &console_feedback));
         typed = *file->fingerprints.header.type ? file : typed;
         sources->rows += file->rows;
-        if (database->next_row == 0) { /* its first rows choose the offset for the later files */
+        if (database->next_row == 0) { /* an empty index takes its offset from its first rows */
             database->offset = file->offset;
             database->next_row = file->rows;
         }
@@ -59,7 +59,8 @@ static void resolve_sources(const struct options *options, struct collection *da
     give_ids(options, sources->files, sources->count);
 }
 
-/* A row's number can stand in for its id only where it is also its number in the index. */
+/* A file with some missing ids uses row numbers in their place. Those match the index's row numbers
+ * only if the file comes first. */
 static void require_ids_alike(const struct collection *file, const char *model, bool has_ids,
                               bool comes_first) {
     if (file->rows == 0)
@@ -94,27 +95,28 @@ static void require_written(bitmill_status status, const bitmill_error *error,
                             const struct sources *sources, bitmill_metric metric) {
     refuse_changed_inputs();
     for (size_t i = 0; status == BITMILL_INVALID_ARGUMENT && i < sources->count; i++)
-        blame_bad_value(&sources->files[i], metric);
+        report_bad_value(&sources->files[i], metric);
     require(status, error);
 }
 
-/* --verify: a walk through the index, beside one through the files. */
+/* For --verify: iterates over the index's rows and the source files' rows together. */
 struct read_back {
     const struct collection *index, *file, *end;
-    uint64_t first_row; /* the number that the file's first row got */
+    uint64_t first_row; /* the row number of the current file's first row */
     size_t matched;
 };
 
 static bool compare_rows(void *user, uint64_t first_row, const void *rows, size_t count) {
-    struct read_back *walk = user;
-    size_t row_bytes = visited_row_bytes(walk->index);
-    for (uint64_t row = larger(first_row, walk->first_row); row < first_row + count; row++) {
-        while (walk->file < walk->end && row >= walk->first_row + walk->file->rows)
-            walk->first_row += walk->file++->rows;
-        if (walk->file == walk->end)
+    struct read_back *cursor = user;
+    size_t row_bytes = visited_row_bytes(cursor->index);
+    for (uint64_t row = larger(first_row, cursor->first_row); row < first_row + count; row++) {
+        while (cursor->file < cursor->end && row >= cursor->first_row + cursor->file->rows)
+            cursor->first_row += cursor->file++->rows;
+        if (cursor->file == cursor->end)
             return false;
-        const uint8_t *given = walk->file->data + (row - walk->first_row) * walk->file->row_bytes;
-        walk->matched +=
+        const uint8_t *given =
+            cursor->file->data + (row - cursor->first_row) * cursor->file->row_bytes;
+        cursor->matched +=
             !memcmp((const char *)rows + (row - first_row) * row_bytes, given, row_bytes);
     }
     return true;
@@ -122,19 +124,19 @@ static bool compare_rows(void *user, uint64_t first_row, const void *rows, size_
 
 static void read_back(const char *path, const struct sources *sources, uint64_t first_row) {
     struct collection index = open_index_file(path, false);
-    struct read_back walk = {.index = &index,
-                             .file = sources->files,
-                             .end = sources->files + sources->count,
-                             .first_row = first_row};
-    require_intake(visit_rows(&index, compare_rows, &walk, &console_feedback));
-    if (walk.matched != sources->rows)
+    struct read_back cursor = {.index = &index,
+                               .file = sources->files,
+                               .end = sources->files + sources->count,
+                               .first_row = first_row};
+    require_intake(visit_rows(&index, compare_rows, &cursor, &console_feedback));
+    if (cursor.matched != sources->rows)
         quit(EXIT_WRONG, "verification failed: %s has %zu of the %zu rows as they were given", path,
-             walk.matched, sources->rows);
+             cursor.matched, sources->rows);
     collection_free(&index);
 }
 
-static void conclude(const struct options *options, const char *path, struct sources *sources,
-                     uint64_t first_row) {
+static void finish_change(const struct options *options, const char *path, struct sources *sources,
+                          uint64_t first_row) {
     bool verifies = is_set(options, OPTION_VERIFY);
     if (verifies)
         read_back(path, sources, first_row);
@@ -199,7 +201,7 @@ void create_index(const struct options *options) {
     require_written(bitmill_index_file_create(&args, &call, &error), &error, &sources,
                     index.metric);
     free(origin);
-    conclude(options, path, &sources, 0);
+    finish_change(options, path, &sources, 0);
 }
 
 void note_removal(const char *path, const char *verb, uint64_t rows) {
@@ -222,7 +224,7 @@ static void insert_rows(const struct options *options, bool replaces) {
                  file->name);
         if (info.next_row > 0)
             require_ids_alike(file, index.name, info.has_ids, false);
-        else /* an index that never had a row takes after its first ones */
+        else /* in an empty index, the first rows decide whether there are ids */
             require_ids_alike(file, sources.first->name, sources.first->ids != NULL, false);
     }
     make_batches(&sources);
@@ -232,7 +234,8 @@ static void insert_rows(const struct options *options, bool replaces) {
                                         .path = index.name,
                                         .element = info.element,
                                         .high_bit_first = info.high_bit_first,
-                                        .skip_checksum = true, /* opening it did that */
+                                        /* Already checked when the file was opened. */
+                                        .skip_checksum = true,
                                         .bits = info.bits,
                                         .dimensions = info.dimensions,
                                         .batches = sources.batch_list,
@@ -244,7 +247,7 @@ static void insert_rows(const struct options *options, bool replaces) {
     bitmill_status status = replaces ? bitmill_index_file_upsert(&args, &call, &error)
                                      : bitmill_index_file_add(&args, &call, &error);
     require_written(status, &error, &sources, info.metric);
-    conclude(options, index.name, &sources, first_row);
+    finish_change(options, index.name, &sources, first_row);
     if (replaces)
         note_removal(index.name, "replaced", replaced);
     collection_free(&index);

@@ -1,4 +1,4 @@
-/* Products in fp32. */
+/* `bitmill matmul` in fp32. */
 #include "matrix.h"
 
 #include "console.h"
@@ -55,7 +55,7 @@ void multiply_floats(const struct options *options, struct matrix *a, struct mat
     runner_record(&runner, bitmill_sgemm(runner.context, &args, &runner.call, &runner.error));
     if (runner.verifies)
         compare_sgemm(&args, addend.data, false, &runner.comparison);
-    runner_judge(&runner, 0);
+    runner_require_correct(&runner, 0);
     output_array(&output, FLOAT_TYPE(4), &shape, args.c.host);
     runner_summarise(&runner, 2.0 * (double)args.m * (double)args.n * (double)args.k, "FLOP/s");
     runner_close(&runner);

@@ -1,4 +1,4 @@
-/* Exact products of small integers. */
+/* `bitmill matmul` for exact products of small integers. */
 #include "matrix.h"
 
 #include "console.h"
@@ -45,7 +45,7 @@ static bitmill_int_type packed_type(const struct options *options, enum option_i
     return type;
 }
 
-/* Packers pad with zeros, so a set bit there means a wrong length or bit order. */
+/* Packing pads with zeros, so a set bit in the padding means a wrong length or bit order. */
 static void check_padding(const struct array *array, size_t row_bytes, size_t bits, bool high) {
     size_t row =
         first_row_with_padding(array->data, array->count / row_bytes, row_bytes, bits, high);
@@ -111,7 +111,7 @@ void multiply_integers(const struct options *options, struct matrix *a, struct m
     runner_record(&runner, bitmill_igemm(runner.context, &args, &runner.call, &runner.error));
     if (runner.verifies)
         compare_igemm(&args, &runner.comparison);
-    runner_judge(&runner, 0);
+    runner_require_correct(&runner, 0);
     output_array(&output, SIGNED_TYPE(4), &shape, args.c.host);
     runner_summarise(&runner, 2.0 * (double)args.m * (double)args.n * (double)args.k, "OP/s");
     runner_close(&runner);

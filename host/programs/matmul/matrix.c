@@ -1,3 +1,4 @@
+/* Loads the factors of `matmul`, and checks that their shapes match. */
 #include "matrix.h"
 
 #include "console.h"

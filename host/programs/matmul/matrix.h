@@ -1,4 +1,4 @@
-/* The factors of `matmul`. Like the rest, these end the program on failure. */
+/* The factors of `matmul`. These functions exit on failure. */
 #ifndef MATRIX_H
 #define MATRIX_H
 
@@ -18,7 +18,7 @@ struct matrix load_matrix(const struct options *options, size_t side);
 
 struct shape product_shape(const struct matrix *a, const struct matrix *b);
 
-/* Each writes the product out. */
+/* Each function computes the product and writes the output. */
 void multiply_floats(const struct options *options, struct matrix *a, struct matrix *b);
 void multiply_integers(const struct options *options, struct matrix *a, struct matrix *b);
 

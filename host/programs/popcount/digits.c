@@ -1,3 +1,5 @@
+/* `bitmill popcount --digits`: counts the bits of numbers of any length that are written as
+ * text. */
 #include "digits.h"
 
 #include "commands/commands.h"
@@ -15,7 +17,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* So many digits in a run are hardly a word, or a number that people write. */
+/* A run of this many digits is most likely a hash, and not a word or an ordinary number. */
 #define HASH_DIGITS 16
 
 static enum radix radix_of(const char *text) {
@@ -70,7 +72,7 @@ static uint64_t *count_each(struct runner *runner, const struct hashes *hashes) 
                       bitmill_popcount(runner->context, &args, &runner->call, &runner->error));
         if (runner->verifies)
             compare_popcount(&args, &runner->comparison);
-        runner_judge(runner, 0);
+        runner_require_correct(runner, 0);
     }
     return counts;
 }

@@ -1,3 +1,4 @@
+/* Reads the operands of `popcount` in pieces. */
 #include "source.h"
 
 #include "commands/commands.h"
@@ -23,9 +24,10 @@ static void open_fps(struct source *source, enum scope scope) {
     source->shape = (struct shape){2, {0, larger(source->fps.header.row_bytes, 1)}};
 }
 
-/* Gathering the rows of a Fortran array takes a read for each column and piece, which is quadratic
- * in the width. Taking it as it lies needs a count in memory for every row, which is too much only
- * where rows are many and short. There a piece holds thousands of them, and gathering is cheap. */
+/* There are two ways to count the rows of a Fortran-order array. Gathering rows takes one read per
+ * column and piece, which is quadratic in the width. Reading in file order needs a counter for
+ * every row, which takes too much memory only if there are many short rows. In that case a piece
+ * holds thousands of rows, so gathering is cheap. */
 static bool is_best_read_by_column(const struct shape *shape, size_t element_bytes) {
     const size_t long_row_bytes = 16 * KIB;
     size_t columns = shape->extents[shape->rank - 1];
@@ -65,7 +67,7 @@ void open_source(struct source *source, const struct options *options, const cha
     open_array(options, &source->input, format, &source->array);
     source->type = source->array.layout.type;
     source->shape = source->array.layout.shape;
-    if (is_set(options, OPTION_OP)) /* both operands must come in one order */
+    if (is_set(options, OPTION_OP)) /* both operands must be read in the same order */
         return;
     source->comes_by_column = scope == PER_ROW && source->array.layout.fortran_order &&
                               is_best_read_by_column(&source->shape, source->type.bytes);
@@ -101,7 +103,7 @@ static bool is_same_shape(const struct shape *a, const struct shape *b) {
     return a->rank == b->rank && !memcmp(a->extents, b->extents, a->rank * sizeof *a->extents);
 }
 
-/* Returns the bytes that repeat, or 0 if the arrays have one shape. */
+/* Returns the size of the second array if it is to be repeated, or 0 if the shapes are equal. */
 static size_t match_arrays(const struct source *first, const struct source *second) {
     if (first->type.bytes != second->type.bytes)
         quit(EXIT_USAGE, "%s holds %s and %s holds %s; their elements must have one size",
@@ -134,20 +136,20 @@ static void match_fingerprints(const struct options *options, const struct sourc
              first->input.name, second->input.name);
 }
 
-void open_partner(struct partner *partner, const struct options *options, enum scope scope,
-                  const struct source *first) {
+void open_other_operand(struct other_operand *other, const struct options *options,
+                        enum scope scope, const struct source *first) {
     static const char *const formats[] = {"raw bytes", "an array", "FPS"};
     const char *text = options->operands[1];
-    struct source *second = &partner->source;
-    *partner = (struct partner){.is_file = !is_typed_value(text)};
-    if (!partner->is_file) {
+    struct source *second = &other->source;
+    *other = (struct other_operand){.is_file = !is_typed_value(text)};
+    if (!other->is_file) {
         if (first->format == FPS || first->type.bytes > sizeof(uint64_t))
             quit(EXIT_USAGE, "%s: has no words that %s could go with; give a second file",
                  first->input.name, text);
         uint64_t word = typed_word("the second operand", text, 8 * first->type.bytes);
-        partner->period = partner->filled = first->type.bytes;
-        partner->piece = memory_for(PIECE_BYTES + partner->period, 1);
-        memcpy(partner->piece, &word, partner->period);
+        other->period = other->filled = first->type.bytes;
+        other->piece = memory_for(PIECE_BYTES + other->period, 1);
+        memcpy(other->piece, &word, other->period);
         return;
     }
     open_source(second, options, text, scope);
@@ -156,16 +158,16 @@ void open_partner(struct partner *partner, const struct options *options, enum s
              formats[first->format], second->input.name, formats[second->format]);
     size_t ahead = 0;
     if (second->format == ARRAY) {
-        ahead = partner->period = match_arrays(first, second);
+        ahead = other->period = match_arrays(first, second);
     } else if (second->format == FPS) {
         match_fingerprints(options, first, second);
         ahead = second->shape.extents[1];
     }
-    partner->piece = memory_for(PIECE_BYTES + ahead, 1);
-    partner->filled = ahead ? read_source(second, partner->piece, ahead) : 0;
-    /* Only reading it tells whether a fingerprint is the only one. */
+    other->piece = memory_for(PIECE_BYTES + ahead, 1);
+    other->filled = ahead ? read_source(second, other->piece, ahead) : 0;
+    /* A single fingerprint is repeated. Only a read reveals whether another follows. */
     if (second->format == FPS && !second->fps.record)
-        partner->period = partner->filled;
+        other->period = other->filled;
 }
 
 static _Noreturn void refuse_length(const struct source *shorter, const struct source *longer) {
@@ -173,30 +175,31 @@ static _Noreturn void refuse_length(const struct source *shorter, const struct s
          longer->input.name);
 }
 
-const void *read_partner(struct partner *partner, const struct source *first, size_t bytes) {
-    if (partner->period == 0) {
-        size_t missing = bytes - smaller(bytes, partner->filled);
-        if (read_source(&partner->source, partner->piece + partner->filled, missing) < missing)
-            refuse_length(&partner->source, first);
-        partner->filled = 0;
-        return partner->piece;
+const void *read_other_operand(struct other_operand *other, const struct source *first,
+                               size_t bytes) {
+    if (other->period == 0) {
+        size_t missing = bytes - smaller(bytes, other->filled);
+        if (read_source(&other->source, other->piece + other->filled, missing) < missing)
+            refuse_length(&other->source, first);
+        other->filled = 0;
+        return other->piece;
     }
-    size_t phase = (first->bytes_done - bytes) % partner->period;
-    while (partner->filled < phase + bytes) {
-        size_t more = smaller(partner->filled, PIECE_BYTES + partner->period - partner->filled);
-        memcpy(partner->piece + partner->filled, partner->piece, more);
-        partner->filled += more;
+    size_t phase = (first->bytes_done - bytes) % other->period;
+    while (other->filled < phase + bytes) {
+        size_t more = smaller(other->filled, PIECE_BYTES + other->period - other->filled);
+        memcpy(other->piece + other->filled, other->piece, more);
+        other->filled += more;
     }
-    return partner->piece + phase;
+    return other->piece + phase;
 }
 
-void close_partner(struct partner *partner, const struct source *first) {
-    struct source *second = &partner->source;
-    if (partner->is_file && partner->period == 0 && second->format != ARRAY &&
+void close_other_operand(struct other_operand *other, const struct source *first) {
+    struct source *second = &other->source;
+    if (other->is_file && other->period == 0 && second->format != ARRAY &&
         (second->format == FPS ? second->fps.record != NULL
-                               : read_source(second, partner->piece, 1) > 0))
+                               : read_source(second, other->piece, 1) > 0))
         refuse_length(first, second);
-    if (partner->is_file)
+    if (other->is_file)
         close_source(second);
-    free(partner->piece);
+    free(other->piece);
 }

@@ -1,4 +1,4 @@
-/* The files whose bits `popcount` counts, read piece by piece. A bad one ends the program. */
+/* The files whose bits `popcount` counts, read in pieces. These functions exit on a bad file. */
 #ifndef POPCOUNT_SOURCE_H
 #define POPCOUNT_SOURCE_H
 
@@ -13,8 +13,8 @@ enum scope {
     TOTAL
 };
 
-/* A file as a run of bytes. A raw one is a single row of bytes, perhaps of unknown length, and FPS
- * is an unknown number of rows. */
+/* A file as a sequence of bytes. A raw file is one row, whose length may be unknown. An FPS file
+ * has an unknown number of rows. */
 struct source {
     struct input input;
     struct array_reader array;
@@ -30,20 +30,21 @@ struct source {
     bool comes_by_column; /* the first element of every row, then the second, and so on */
 };
 
-/* --per. */
+/* Returns the value of --per. */
 enum scope scope_option(const struct options *options);
 
-/* The source must stay where it is until it is closed. */
+/* The struct must not be moved until it is closed. */
 void open_source(struct source *source, const struct options *options, const char *path,
                  enum scope scope);
 void close_source(struct source *source);
 
-/* Returns the bytes read: all that were asked for, in whole rows of FPS, except at the end. */
+/* Returns the number of bytes read. That is less than `bytes` only at the end of the file, or
+ * because FPS is read in whole rows. */
 size_t read_source(struct source *source, void *to, size_t bytes);
 
 /* The second operand of --op. It is a file as long as the first, or else one row or one value,
  * which is repeated. */
-struct partner {
+struct other_operand {
     struct source source;
     bool is_file;
     size_t period; /* the bytes that repeat, or 0 */
@@ -51,13 +52,14 @@ struct partner {
     char *piece;
 };
 
-void open_partner(struct partner *partner, const struct options *options, enum scope scope,
-                  const struct source *first);
+void open_other_operand(struct other_operand *other, const struct options *options,
+                        enum scope scope, const struct source *first);
 
-/* What goes with the `bytes` that were just read from the first source. */
-const void *read_partner(struct partner *partner, const struct source *first, size_t bytes);
+/* Returns the second operand for the `bytes` bytes that were just read from the first. */
+const void *read_other_operand(struct other_operand *other, const struct source *first,
+                               size_t bytes);
 
 /* Refuses a file that is longer than the first. */
-void close_partner(struct partner *partner, const struct source *first);
+void close_other_operand(struct other_operand *other, const struct source *first);
 
 #endif

@@ -1,3 +1,4 @@
+/* Compares benchmark results with a baseline, and times doubtful results again. */
 #include "baseline.h"
 
 #include "console.h"
@@ -12,12 +13,12 @@
 
 enum {
     LEAST_RETIMINGS = 4, /* before a result is called slower */
-    MOST_RETIMINGS = 24  /* before it is called too noisy to judge */
+    MOST_RETIMINGS = 24  /* before a result is called too noisy to judge */
 };
 
 struct timed {
     const char *operation, *variant, *label;
-    double seconds, spread; /* no seconds for a result that was not timed */
+    double seconds, spread; /* `seconds` is 0 if the result was not timed */
 };
 
 static bool read_result(json_t *result, struct timed *timed, json_error_t *error) {
@@ -95,9 +96,8 @@ static bool is_sole_variant(const json_t *results, const struct timed *timed) {
     return count == 1;
 }
 
-/* The result that is held against one of the baseline's: that of the same variant, or else that of
- * today's default, unless the baseline timed several variants. A missing one is added as skipped.
- */
+/* Finds the result to compare with a baseline entry. It has the same variant, or is of the default
+ * variant if the baseline timed only one. If there is none, a skipped result is added. */
 static struct result *find_result(struct report *report, const struct timed *timed, bool is_sole) {
     for (struct result *result = report->results; result < report->results + report->count;
          result++)
@@ -112,15 +112,15 @@ static struct result *find_result(struct report *report, const struct timed *tim
     return report_add(report, absent);
 }
 
-/* A result that is being judged. It keeps its own best timing. */
-struct track_record {
+/* A result under comparison. The result itself holds its best timing. */
+struct timing_history {
     size_t position;    /* in the report */
     double second_best; /* the median of another timing, in seconds */
 };
 
-/* Other work on the machine only ever adds time, so the best timing is the truest. */
+/* Other work on the machine can only add time, so the best timing is the most accurate. */
 static void time_again(const struct rerun *rerun, struct result *result,
-                       struct track_record *record) {
+                       struct timing_history *record) {
     struct outcome again = rerun->run_again(rerun->user, result);
     double best = result->outcome.timing.seconds;
     result->retimings++;
@@ -133,13 +133,14 @@ static void time_again(const struct rerun *rerun, struct result *result,
     result->outcome = again;
 }
 
-/* Only a timing within the tolerance passes. Noise is how far the best timing may still be from the
- * truth: its own spread, or its lead over the second best. More timings can lessen both. */
-static void judge(struct result *result, const struct track_record *record, double tolerance) {
+/* Only a timing within the tolerance passes. The noise estimates the error of the best timing: it
+ * is that timing's spread, or its lead over the second best. More timings can reduce both. */
+static void classify_change(struct result *result, const struct timing_history *record,
+                            double tolerance) {
     const struct timing *best = &result->outcome.timing;
     double allowed = result->baseline_seconds * (1 + tolerance);
     double noise = fmax(best->spread, record->second_best / best->seconds - 1);
-    result->change = !best->samples ? MISSING : best->seconds > allowed ? SLOWER : HELD_UP;
+    result->change = !best->samples ? MISSING : best->seconds > allowed ? SLOWER : NOT_SLOWER;
     result->is_too_noisy = result->change == SLOWER && best->seconds <= allowed * (1 + noise);
 }
 
@@ -150,7 +151,7 @@ static bool needs_retiming(const struct result *result) {
 
 void baseline_compare(const json_t *baseline, const struct rerun *rerun, struct report *report) {
     const json_t *results = json_object_get(baseline, "results");
-    struct track_record *records = memory_for(json_array_size(results), sizeof *records);
+    struct timing_history *records = memory_for(json_array_size(results), sizeof *records);
     size_t count = 0;
     for (size_t i = 0; i < json_array_size(results); i++) {
         struct timed timed;
@@ -161,19 +162,19 @@ void baseline_compare(const json_t *baseline, const struct rerun *rerun, struct 
         result->baseline_seconds = timed.seconds;
         snprintf(result->baseline_variant, sizeof result->baseline_variant, "%s", timed.variant);
         make_printable(result->baseline_variant);
-        records[count] = (struct track_record){(size_t)(result - report->results), INFINITY};
-        judge(result, &records[count++], rerun->tolerance);
+        records[count] = (struct timing_history){(size_t)(result - report->results), INFINITY};
+        classify_change(result, &records[count++], rerun->tolerance);
     }
     if (count == 0)
         quit(EXIT_USAGE, "the baseline has no timed result for these operations");
 
-    /* In rounds, so that one busy moment does not spoil all timings of a result. */
+    /* Results are retimed in rounds, so that one busy moment does not affect all timings of one. */
     for (unsigned round = 0; round < MOST_RETIMINGS; round++) {
-        for (struct track_record *record = records; record < records + count; record++) {
+        for (struct timing_history *record = records; record < records + count; record++) {
             struct result *result = &report->results[record->position];
             if (needs_retiming(result)) {
                 time_again(rerun, result, record);
-                judge(result, record, rerun->tolerance);
+                classify_change(result, record, rerun->tolerance);
             }
         }
     }

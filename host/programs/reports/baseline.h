@@ -1,4 +1,4 @@
-/* Holding a benchmark run against an earlier one's JSON. A bad baseline ends the program. */
+/* Compares a benchmark run with the JSON of an earlier run. A bad baseline ends the program. */
 #ifndef BASELINE_H
 #define BASELINE_H
 
@@ -9,7 +9,7 @@ json_t *baseline_load(const char *path);
 void baseline_require_device(const json_t *baseline, const char *path,
                              const bitmill_device_info *device);
 
-/* The run that is held against a baseline. */
+/* The current run, which is compared with the baseline. */
 struct rerun {
     double tolerance; /* the slowdown that passes, as a fraction */
     bool (*is_in_scope)(void *user, const char *operation);
@@ -17,9 +17,9 @@ struct rerun {
     void *user;
 };
 
-/* Marks each result that the baseline timed, and adds those of its results that are in scope but
- * absent. These refer to the baseline, which must outlive the report. A result that looks slower is
- * timed again until it can be judged, and keeps its best timing. */
+/* Marks each result that the baseline timed, and adds a missing result for each baseline entry that
+ * is in scope but did not run. Those point into the baseline, which must outlive the report. A
+ * result that looks slower is timed again until that is certain, and keeps its best timing. */
 void baseline_compare(const json_t *baseline, const struct rerun *rerun, struct report *report);
 
 #endif

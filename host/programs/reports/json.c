@@ -1,3 +1,4 @@
+/* Writes devices and reports as JSON. */
 #include "json.h"
 
 #include "text.h"
@@ -40,7 +41,7 @@ static void add_timing(json_t *object, const struct report *report, const struct
         SET(object, "code_bytes", integer, (json_int_t)outcome->index.code_bytes);
         SET(object, "streamed_bytes", integer, (json_int_t)outcome->index.streamed_bytes);
     }
-    if (outcome->comparison.hits_due)
+    if (outcome->comparison.hits_expected)
         SET(object, "recall", real, recall_of(&outcome->comparison));
     if (share_of_ceiling(report, result) > 0) {
         SET(object, "ceiling", string, ceiling_name(result->ceiling));
@@ -52,7 +53,7 @@ static void add_timing(json_t *object, const struct report *report, const struct
 
 static json_t *result_json(const struct report *report, const struct result *result) {
     static const char *const changes[] = {
-        [HELD_UP] = "ok", [SLOWER] = "slower", [MISSING] = "missing"};
+        [NOT_SLOWER] = "ok", [SLOWER] = "slower", [MISSING] = "missing"};
     const struct outcome *outcome = &result->outcome;
     const struct comparison *comparison = &outcome->comparison;
     json_t *object = json_pack("{ss ss ss}", "operation", outcome->operation, "variant",

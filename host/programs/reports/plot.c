@@ -1,3 +1,4 @@
+/* Draws a report as SVG. */
 #include "plot.h"
 
 #include "text.h"
@@ -70,18 +71,18 @@ static bool is_latency(const char *chart) {
     return chart && !strcmp(chart, "latency");
 }
 
-/* What is drawn of a result: its rate, or a latency in nanoseconds. */
+/* The plotted value of a result: its rate, or its latency in nanoseconds. */
 static double value_of(const struct result *result) {
     return is_latency(result->axis) ? result->outcome.timing.seconds * 1e9 : result->outcome.rate;
 }
 
-/* A chart is the results of one sweep, or those of one unit that belong to no sweep. */
+/* A chart shows the results of one sweep, or the results in one unit that belong to no sweep. */
 static bool is_in(const struct result *result, const char *chart) {
     return value_of(result) > 0 &&
            !strcmp(result->axis ? result->axis : result->outcome.unit, chart);
 }
 
-/* Sets `result` to each of the chart's in turn. */
+/* Loops over the chart's results, as `result`. */
 #define FOR_CHART(report, chart)                                                                   \
     for (const struct result *result = (report)->results;                                          \
          result < (report)->results + (report)->count; result++)                                   \
@@ -97,7 +98,8 @@ static size_t chart_size(const struct report *report, const char *chart, double 
     return count;
 }
 
-/* Positions mostly double, so they are spaced evenly, in order. */
+/* Returns a point's rank on the x axis. Points are spaced evenly, because positions mostly
+ * double. */
 static size_t positions_below(const struct report *report, const char *sweep, size_t position) {
     size_t count = 0;
     FOR_CHART(report, sweep)
@@ -184,7 +186,7 @@ static void name_bar(const struct report *report, const struct result *result, c
              outcome->variant, excess ? "; " : "", excess ? excess : "");
 }
 
-/* Where all bars start: clear of the longest name. */
+/* The x coordinate at which all bars start, to the right of the longest name. */
 static double bars_left(const struct report *report) {
     size_t letters = 0;
     for (size_t i = 0; i < COUNT_OF(units); i++) {
@@ -197,7 +199,7 @@ static double bars_left(const struct report *report) {
     return fmin(28 + (double)letters * LETTER_WIDTH, PAGE_WIDTH * 0.6);
 }
 
-/* The share says what a bar's colour means. The white ground hides the grid. */
+/* The label names the ceiling, which explains the bar's colour. A white box hides the grid. */
 static void label_bar(FILE *file, const struct report *report, const struct result *result,
                       double x, double y) {
     char words[160];

@@ -1,3 +1,4 @@
+/* Collects results, and relates their rates to the ceilings. */
 #include "report.h"
 
 #include "console.h"
@@ -42,7 +43,8 @@ double share_of_ceiling(const struct report *report, const struct result *result
     const struct outcome *outcome = &result->outcome;
     if (ceiling == 0 || outcome->rate == 0)
         return 0;
-    /* Work that is not counted in bytes meets a memory ceiling with its operands. */
+    /* If the rate is not in bytes, the operands' bytes per second are compared with a memory
+     * ceiling. */
     bool by_operands = result->ceiling != FP32_CEILING && strcmp(outcome->unit, "B/s") != 0;
     return (by_operands ? (double)outcome->bytes / outcome->timing.seconds : outcome->rate) /
            ceiling;
@@ -74,7 +76,7 @@ const char *explain_excess(const struct report *report, const struct result *res
         return "may skip rows";
     if (suite == &pack_suite || (suite == &popcount_suite && result->test.popcount.rows > 1))
         return "counts writes too";
-    if (is_of_memory && outcome->bytes < CACHES_TO_DEFEAT * likely_cache_bytes(&report->device))
+    if (is_of_memory && outcome->bytes < UNCACHED_SIZE_FACTOR * likely_cache_bytes(&report->device))
         return "may be partly cached";
     return "faster than the probe of the ceiling ran";
 }

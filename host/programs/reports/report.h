@@ -4,10 +4,10 @@
 
 #include "harness.h"
 
-/* A buffer of so many times the cache gains next to nothing from it. */
-#define CACHES_TO_DEFEAT 4
+/* A buffer this many times the size of the cache gains almost nothing from the cache. */
+#define UNCACHED_SIZE_FACTOR 4
 
-/* The three for memory follow the order of bitmill_access. */
+/* The three memory ceilings are in the order of bitmill_access. */
 enum ceiling {
     NO_CEILING,
     READ_CEILING,
@@ -19,27 +19,27 @@ enum ceiling {
 
 struct result {
     struct outcome outcome;
-    enum ceiling ceiling; /* what its rate is held against */
+    enum ceiling ceiling; /* the ceiling that the rate is compared with */
     bool zero_copy;
 
-    /* What it takes to run it again. A probe of the platform has no suite. */
+    /* What is needed to run the case again. A platform probe has no suite. */
     const struct suite *suite;
     const char *named_variant;
     struct test_case test;
 
-    /* For a point of a sweep: "offset", "stride" or "size", and how far along. */
+    /* For a point of a sweep: the axis ("offset", "stride", "size" or "latency") and its value. */
     const char *axis;
     size_t position;
 
     enum change {
         NOT_COMPARED,
-        HELD_UP,
+        NOT_SLOWER,
         SLOWER,
         MISSING
     } change;
     double baseline_seconds;
     char baseline_variant[32];
-    unsigned retimings; /* since it looked slower than the baseline */
+    unsigned retimings; /* extra timings, made because the result looked slower */
     bool is_too_noisy;  /* it counts as slower, but misses the tolerance by less than its noise */
 };
 
@@ -51,7 +51,7 @@ struct report {
     size_t count, capacity;
 };
 
-/* The result lasts until the next is added. */
+/* The pointer is valid until the next result is added. */
 struct result *report_add(struct report *report, struct outcome outcome);
 void report_free(struct report *report);
 
@@ -61,7 +61,7 @@ struct label {
     char text[LABEL_BYTES + 16];
 };
 
-/* A case as people read it, with units for sizes. JSON keeps the name that baselines match. */
+/* The case's label with readable sizes. JSON keeps the original, by which baselines are matched. */
 struct label shown_label(const struct outcome *outcome);
 
 const char *ceiling_name(enum ceiling ceiling);
@@ -69,7 +69,7 @@ const char *ceiling_name(enum ceiling ceiling);
 /* The rate over its ceiling, or 0 without one. */
 double share_of_ceiling(const struct report *report, const struct result *result);
 
-/* How the share can be above 100%, or NULL if it is not. */
+/* The likely reason why the share is above 100%, or NULL if it is not. */
 const char *explain_excess(const struct report *report, const struct result *result);
 
 /* GPU drivers report a small part of their cache: the H100's 50 MB as 4 MiB. */

@@ -1,3 +1,4 @@
+/* Prints reports as aligned text. */
 #include "tables.h"
 
 #include "text.h"
@@ -116,7 +117,7 @@ static void print_measurement(FILE *file, const struct report *report,
         fputs(", may be cached", file);
     if (outcome->timing.by_wall_clock && outcome->rate > 0)
         fputs(", wall clock", file);
-    if (outcome->comparison.hits_due)
+    if (outcome->comparison.hits_expected)
         fprintf(file, ", recall %.3f", recall_of(&outcome->comparison));
     double streamed_bytes = (double)outcome->index.streamed_bytes;
     if (streamed_bytes > 0)
@@ -128,7 +129,7 @@ static void print_measurement(FILE *file, const struct report *report,
         print_change(file, result);
 }
 
-static void print_footing(FILE *file, const struct report *report) {
+static void print_footer(FILE *file, const struct report *report) {
     double build = 0, upload = 0;
     size_t regressions = 0, too_noisy = 0;
     for (size_t i = 0; i < report->count; i++) {
@@ -193,5 +194,5 @@ void print_rate_table(FILE *file, const struct report *report) {
             print_measurement(file, report, result);
         fputc('\n', file);
     }
-    print_footing(file, report);
+    print_footer(file, report);
 }

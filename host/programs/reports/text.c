@@ -1,3 +1,4 @@
+/* Formats times, sizes and rates, and makes text safe to print. */
 #include "text.h"
 
 #include <jansson.h>
@@ -62,7 +63,7 @@ void make_printable(char *text) {
     json_decref(as_utf8);
     char *to = text;
     for (const unsigned char *at = (unsigned char *)text; *at; at++) {
-        /* Terminals obey U+0080 to U+009F too. */
+        /* Terminals also treat U+0080 to U+009F as control characters. */
         bool is_wide_control = keeps_unicode && at[0] == 0xC2 && at[1] < 0xA0;
         bool is_shown = *at >= ' ' && *at != 127 && (*at < 127 || keeps_unicode);
         *to++ = (char)(is_shown && !is_wide_control ? *at : '?');

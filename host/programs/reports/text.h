@@ -1,4 +1,4 @@
-/* Quantities and driver strings as people read them. */
+/* Formats quantities and driver strings for display. */
 #ifndef TEXT_H
 #define TEXT_H
 
@@ -15,7 +15,7 @@ const char *rate_prefix(double rate, double *scale);
 
 const char *device_kind(const bitmill_device_info *device);
 
-/* Replaces control characters, and all but ASCII if the text is not UTF-8. */
+/* Replaces control characters with '?'. In text that is not UTF-8, also all non-ASCII bytes. */
 void make_printable(char *text);
 void make_device_printable(bitmill_device_info *device);
 

@@ -1,3 +1,4 @@
+/* Parses the arguments of `bitmill run`, and checks them against the kernel's parameters. */
 #include "arguments.h"
 
 #include "console.h"
@@ -65,7 +66,7 @@ bool parse_extents(const char *text, struct shape *shape) {
     return false;
 }
 
-/* Stores one number as another type, unless that type cannot hold it. Floats are rounded. */
+/* Converts one element to another type. Returns false if it does not fit. Floats are rounded. */
 static bool convert_element(const struct array *from, size_t index, struct element_type type,
                             void *to) {
     if (type.kind == 'f') {
@@ -168,7 +169,7 @@ void argument_free(struct argument *argument) {
     free(argument->output_path);
 }
 
-/* What the driver says of one of a kernel's parameters. */
+/* A kernel parameter, as the driver describes it. */
 struct parameter {
     char declaration[600]; /* for messages */
     enum argument_kind kind;
@@ -237,10 +238,10 @@ static const char *kind_mismatch(const struct parameter *parameter,
 }
 
 static void check_argument(const struct parameter *parameter, struct argument *argument,
-                           const char *place) {
+                           const char *subject) {
     const char *mismatch = kind_mismatch(parameter, argument);
     if (mismatch)
-        quit(EXIT_USAGE, "%s %s", place, mismatch);
+        quit(EXIT_USAGE, "%s %s", subject, mismatch);
     argument->is_constant = parameter->is_constant;
     argument->is_writable =
         argument->kind == BUFFER_ARGUMENT && !parameter->is_const && !parameter->is_constant;
@@ -253,13 +254,13 @@ static void check_argument(const struct parameter *parameter, struct argument *a
     bool is_alike =
         array->type.bytes == type.bytes && (array->type.kind == 'f') == (type.kind == 'f');
     if (!is_alike && !array->from_text)
-        quit(EXIT_USAGE, "%s takes %s, not %s", place, type_phrase(type).text,
+        quit(EXIT_USAGE, "%s takes %s, not %s", subject, type_phrase(type).text,
              type_phrase(array->type).text);
     if (!array->from_text && argument->kind != VALUE_ARGUMENT)
         return;
     size_t converted = convert_array(array, type);
     if (converted < array->count)
-        quit(EXIT_USAGE, "%s takes %s, which cannot hold %.17g", place, type_phrase(type).text,
+        quit(EXIT_USAGE, "%s takes %s, which cannot hold %.17g", subject, type_phrase(type).text,
              array_real(array, converted));
 }
 

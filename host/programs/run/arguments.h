@@ -34,11 +34,11 @@ static inline size_t argument_bytes(const struct argument *argument) {
 struct argument parse_argument(const struct options *options, const char *text);
 void argument_free(struct argument *argument);
 
-/* Whole numbers from 1, joined by x, such as 64x8. */
+/* Parses positive integers joined by x, such as 64x8. */
 bool parse_extents(const char *text, struct shape *shape);
 
-/* Refuses a wrong count, kind or type. A table of text has no type of its own, so it is converted
- * to its parameter's. */
+/* Exits on a wrong count, kind or type. A text table has no type of its own, so it is converted to
+ * the parameter's type. */
 void check_arguments(cl_kernel kernel, const char *name, struct argument *arguments, size_t count);
 
 void require_opencl(cl_int code, const char *what);

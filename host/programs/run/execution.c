@@ -1,3 +1,4 @@
+/* Runs and times one build of a user's kernel, with guard bytes after each array. */
 #include "execution.h"
 
 #include "console.h"
@@ -65,7 +66,7 @@ static void ask_kernel(cl_kernel kernel, cl_device_id id, cl_kernel_work_group_i
                    "asking for the kernel's limits");
 }
 
-/* The driver is not left to choose the group, since it could choose another for each build. */
+/* Chooses the work-group size here, because the driver could choose differently for each build. */
 static void choose_group(cl_kernel kernel, cl_device_id id, struct invocation *invocation) {
     const struct shape *global = &invocation->global;
     struct shape *local = &invocation->local, required = {.rank = global->rank};
@@ -115,7 +116,7 @@ static void check_local_memory(cl_kernel kernel, cl_device_id id,
              format_bytes(needed).text, format_bytes(available).text);
 }
 
-/* Each buffer has its own, so that a copy from one guard to another shows too. */
+/* Each buffer has its own guard value, so that a copy from one guard to another is detected. */
 static unsigned char guard_value(size_t index) {
     return (unsigned char)(0xA5 + 2 * index);
 }
@@ -146,7 +147,8 @@ static void reset_buffers(void *state) {
     require_opencl(clFinish(launch->queue), "preparing the arrays");
 }
 
-/* The usual overrun comes from having more work-items than elements, so the guard covers those. */
+/* Most overruns come from having more work-items than elements, so the guard has room for one
+ * element per work-item. */
 static void create_buffer(cl_context context, const bitmill_device_info *device,
                           const struct launch *launch, size_t index) {
     const struct argument *argument = &launch->invocation->arguments[index];
@@ -158,7 +160,7 @@ static void create_buffer(cl_context context, const bitmill_device_info *device,
     size_t reach =
         size_product(shape_count(&launch->invocation->global), argument->array.type.bytes);
     size_t guard = smaller(larger(reach, bytes) - bytes, MOST_GUARD_BYTES) + LEAST_GUARD_BYTES;
-    /* Constant memory is too small to spare any. */
+    /* Constant memory is too small for a guard. */
     buffer->guard_bytes =
         argument->is_constant ? bytes == 0 : smaller(guard, device->max_allocation_bytes - bytes);
     cl_int code = CL_SUCCESS;
@@ -182,7 +184,7 @@ static void set_argument(const struct launch *launch, size_t index) {
     require_opencl(code, "setting an argument");
 }
 
-/* Returns the device's time, or 0 if it has none. */
+/* Returns the device's time, or 0 if the driver reports none. */
 static double launch_once(void *state) {
     const struct launch *launch = state;
     const struct invocation *invocation = launch->invocation;
@@ -203,7 +205,7 @@ static double launch_once(void *state) {
     return is_timed && end > start ? (double)(end - start) * 1e-9 : 0;
 }
 
-/* Returns a buffer's contents, once its guard is known to be whole. */
+/* Returns a buffer's contents, or exits if its guard bytes were changed. */
 static void *download(const struct launch *launch, size_t index) {
     const struct argument *argument = &launch->invocation->arguments[index];
     const struct buffer *buffer = &launch->buffers[index];
@@ -246,7 +248,7 @@ struct execution execute(cl_context context, const bitmill_device_info *device, 
                             .buffers = memory_for(count, sizeof *launch.buffers)};
     check_arguments(launch.kernel, invocation->kernel_name, invocation->arguments, count);
     choose_group(launch.kernel, device->id, invocation);
-    /* NVIDIA's driver runs kernels with more local memory than it says, and refuses the others. */
+    /* NVIDIA's driver allows more local memory than it reports, and itself rejects too much. */
     if (!device->ptx)
         check_local_memory(launch.kernel, device->id, invocation);
     cl_int code = CL_SUCCESS;

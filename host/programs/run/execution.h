@@ -5,14 +5,14 @@
 #include "arguments.h"
 #include "harness.h"
 
-/* What the command line asks for, whichever build runs it. */
+/* The launch that the command line asks for, which is the same for both builds. */
 struct invocation {
     const char *kernel_name;
     struct shape global;
     struct shape local; /* of rank 0 until it is chosen, if the user gave none */
     struct argument *arguments;
     size_t argument_count;
-    bool once; /* time the one run that gives the results */
+    bool once; /* run once, and use that run's time */
 };
 
 struct execution {

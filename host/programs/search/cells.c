@@ -1,3 +1,4 @@
+/* Writes ids and scores as the cells of a text table. */
 #include "cells.h"
 
 #include "console.h"
@@ -10,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool names_an_array(const char *path) {
+bool is_array_path(const char *path) {
     return writer_format_for(path) != AS_TEXT;
 }
 
@@ -31,7 +32,8 @@ struct cells cells_for(const struct output *table, const struct options *options
     return cells;
 }
 
-/* As -12 and +1.5e3 are, but not -inf or -0x1F, which a spreadsheet does not know. */
+/* True for -12 and +1.5e3, but not for -inf or -0x1F, which a spreadsheet does not read as
+ * numbers. */
 static bool is_plain_number(const char *text) {
     if (text[strspn(text, "0123456789+-.eE")])
         return false;
@@ -40,7 +42,7 @@ static bool is_plain_number(const char *text) {
     return !*end;
 }
 
-/* Some spreadsheets drop white space before they look. */
+/* Some spreadsheets ignore leading white space when they look for a formula. */
 static bool is_formula(const char *id) {
     const char *start = id + strspn(id, " \t\r\n");
     return *start && strchr("=+-@", *start) && !is_plain_number(start);
@@ -75,7 +77,7 @@ static void show_id(struct cells *cells, const char *id) {
     free(shown);
 }
 
-void write_row_name(struct cells *cells, const struct collection *side, size_t row) {
+void write_row_id(struct cells *cells, const struct collection *side, size_t row) {
     const char *id = row_id(side, row);
     if (!id)
         fprintf(cells->file, "%" PRIu64, side->numbers ? side->numbers[row] : row);
@@ -92,11 +94,12 @@ void note_guarded_ids(const struct cells *cells) {
              cells->path, cells->guarded, cells->guarded == 1 ? "" : "s");
 }
 
-struct place place_in(struct hit_list list, size_t i) {
+struct scored_row scored_row_at(struct hit_list list, size_t i) {
     if (list.float_hits)
-        return (struct place){(int64_t)list.float_hits[i].row, list.float_hits[i].score};
+        return (struct scored_row){(int64_t)list.float_hits[i].row, list.float_hits[i].score};
     bitmill_score score = list.hits[i].score;
-    return (struct place){(int64_t)list.hits[i].row, (double)score.numerator / score.denominator};
+    return (struct scored_row){(int64_t)list.hits[i].row,
+                               (double)score.numerator / score.denominator};
 }
 
 void write_score(FILE *file, bitmill_metric metric, double score) {

@@ -1,3 +1,4 @@
+/* Loads a file of rows or an index file, and makes an index of it on the device. */
 #include "database.h"
 
 #include "console.h"
@@ -66,7 +67,7 @@ void resolve_database(const struct options *options, struct collection *database
     give_ids(options, database, 1);
 }
 
-void blame_bad_value(const struct collection *rows, bitmill_metric metric) {
+void report_bad_value(const struct collection *rows, bitmill_metric metric) {
     require_intake(check_values(rows, metric, &console_feedback));
 }
 
@@ -96,7 +97,7 @@ void put_on_device(struct runner *runner, struct collection *database, size_t ma
         database->file ? bitmill_index_load(context, &stored, index, &call, &runner->error)
                        : bitmill_index_create(context, &given, index, &call, &runner->error);
     if (status == BITMILL_INVALID_ARGUMENT)
-        blame_bad_value(database, database->metric);
+        report_bad_value(database, database->metric);
     require(status, &runner->error);
     watch_index_file(database->file);
     runner->total.build_seconds += report.build_seconds;

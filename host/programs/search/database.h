@@ -4,24 +4,24 @@
  *     resolve_database(options, &database, NULL);
  *     put_on_device(&runner, &database, 0);
  *
- * naming.h then finds its rows by name. Whatever does not fit ends the program. */
+ * naming.h then finds its rows by id. These functions exit on bad input. */
 #ifndef DATABASE_H
 #define DATABASE_H
 
 #include "runner.h"
 #include "search/collection.h"
 
-/* Any file of rows. `database` is what they will be compared with, or NULL. */
+/* Loads a file of rows. `database` is what they will be compared with, or NULL. */
 struct collection load_collection(const struct options *options, const char *path,
                                   const struct collection *database);
 
-/* The values of --query. */
+/* Parses the values of --query. */
 struct collection typed_collection(const struct options *options);
 
-/* An index file as a resolved database. */
+/* Opens an index file, whose encoding is already resolved. */
 struct collection open_index_file(const char *path, bool skip_checksum);
 
-/* A file of rows, or an index file. */
+/* Loads a file of rows or an index file. */
 struct collection load_database(const struct options *options, const char *path);
 
 /* Encodes the database and its queries alike, and gives the database the ids of --ids. `queries`
@@ -29,11 +29,11 @@ struct collection load_database(const struct options *options, const char *path)
 void resolve_database(const struct options *options, struct collection *database,
                       struct collection *queries);
 
-/* After the library has refused a value, this ends the program if the value is one of these rows'.
- */
-void blame_bad_value(const struct collection *rows, bitmill_metric metric);
+/* Call this after the library rejected a value. If these rows hold such a value, it exits with a
+ * message that locates the value. */
+void report_bad_value(const struct collection *rows, bitmill_metric metric);
 
-/* Sets `database->index`. 0 leaves the device's share to the library. */
+/* Sets `database->index`. If `max_device_bytes` is 0, the library chooses the limit. */
 void put_on_device(struct runner *runner, struct collection *database, size_t max_device_bytes);
 
 #endif

@@ -1,3 +1,4 @@
+/* Writes the results of a search as a table, as arrays, or both. */
 #include "listing.h"
 
 #include "console.h"
@@ -21,7 +22,7 @@ void check_listing_options(const struct options *options, size_t k) {
         forbid_option(options, OPTION_INDICES, why);
         forbid_option(options, OPTION_SCORES, why);
     }
-    if (names_an_array(path) && !counts)
+    if (is_array_path(path) && !counts)
         quit(EXIT_USAGE, "-o %s: hits are a table of text; for arrays, pass --indices and --scores",
              path);
     int standard = is_standard(path) + is_standard(options->values[OPTION_INDICES]) +
@@ -40,7 +41,7 @@ struct listing listing_open(const struct options *options) {
     listing.indices = open_array(options->values[OPTION_INDICES]);
     listing.scores = open_array(options->values[OPTION_SCORES]);
     listing.matrix = open_array(options->values[OPTION_MATRIX]);
-    if (names_an_array(path))
+    if (is_array_path(path))
         listing.counts = open_array(path);
     else if (path || !(has_hit_arrays(&listing) || listing.matrix.output.file))
         listing.table = output_open(path);
@@ -78,7 +79,7 @@ void listing_start(struct listing *listing, const bitmill_search_args *args,
     start_array(&listing->counts, SIGNED_TYPE(8), &(struct shape){1, {queries->next_row}});
 }
 
-/* It waits for the first result, so that a search that cannot start prints nothing. */
+/* The heading is written with the first result, so a search that cannot start prints nothing. */
 static void write_heading(struct listing *listing) {
     if (listing->has_heading || !listing->table.file)
         return;
@@ -91,21 +92,21 @@ static void write_heading(struct listing *listing) {
 }
 
 static void write_name(struct listing *listing, const struct collection *side, size_t row) {
-    write_row_name(&listing->cells, side, row);
+    write_row_id(&listing->cells, side, row);
     fputc(listing->cells.separator, listing->table.file);
 }
 
-static struct place empty_place(bitmill_metric metric) {
+static struct scored_row missing_hit(bitmill_metric metric) {
     if (!compares_vectors(metric))
-        return (struct place){-1, -1};
-    return (struct place){-1, is_distance(metric) ? INFINITY : -INFINITY};
+        return (struct scored_row){-1, -1};
+    return (struct scored_row){-1, is_distance(metric) ? INFINITY : -INFINITY};
 }
 
-static void write_line(struct listing *listing, size_t query, struct place place) {
+static void write_line(struct listing *listing, size_t query, struct scored_row hit) {
     FILE *file = listing->table.file;
     write_name(listing, listing->queries, query);
-    write_name(listing, listing->database, (size_t)place.row);
-    write_score(file, listing->metric, place.score);
+    write_name(listing, listing->database, (size_t)hit.row);
+    write_score(file, listing->metric, hit.score);
     fputc('\n', file);
 }
 
@@ -116,22 +117,23 @@ static void append(struct array_output *array, const void *element) {
     output_check(&array->output);
 }
 
-static void write_place(struct listing *listing, struct place place) {
-    append(&listing->indices, &place.row);
+static void append_hit(struct listing *listing, struct scored_row hit) {
+    append(&listing->indices, &hit.row);
     if (compares_vectors(listing->metric))
-        append(&listing->scores, &(float){(float)place.score});
+        append(&listing->scores, &(float){(float)hit.score});
     else if (listing->metric == BITMILL_HAMMING)
-        append(&listing->scores, &(int32_t){(int32_t)place.score});
+        append(&listing->scores, &(int32_t){(int32_t)hit.score});
     else
-        append(&listing->scores, &place.score);
+        append(&listing->scores, &hit.score);
 }
 
-/* The next query's row of each array. */
+/* Appends one query's results to each array. */
 static void write_arrays(struct listing *listing, struct hit_list list) {
     append(&listing->counts, &(uint64_t){list.count});
     if (has_hit_arrays(listing))
         for (size_t i = 0; i < listing->k; i++)
-            write_place(listing, i < list.count ? place_in(list, i) : empty_place(listing->metric));
+            append_hit(listing,
+                       i < list.count ? scored_row_at(list, i) : missing_hit(listing->metric));
     listing->next_query++;
 }
 
@@ -144,7 +146,7 @@ void list_hits(struct listing *listing, size_t query, struct hit_list list) {
     if (listing->table.file) {
         write_heading(listing);
         for (size_t i = 0; i < list.count; i++)
-            write_line(listing, query, place_in(list, i));
+            write_line(listing, query, scored_row_at(list, i));
         output_check(&listing->table);
     }
     skip_to(listing, query);

@@ -2,10 +2,10 @@
 #ifndef LISTING_H
 #define LISTING_H
 
-#include "audit.h"
 #include "cells.h"
 #include "output.h"
 #include "search/collection.h"
+#include "verifier.h"
 
 struct array_output {
     struct output output; /* has no file if it was not asked for */
@@ -16,7 +16,7 @@ struct listing {
     const struct collection *database, *queries;
     bitmill_metric metric;
     size_t k;
-    size_t next_query; /* the first that the arrays lack */
+    size_t next_query; /* the first query not yet written to the arrays */
     struct output table;
     struct cells cells;
     bool has_heading, counts_only;
@@ -27,7 +27,7 @@ static inline bool has_hit_arrays(const struct listing *listing) {
     return listing->indices.output.file || listing->scores.output.file;
 }
 
-/* Refuses outputs that the other options cannot fill. `k` is 0 for no limit. */
+/* Exits if an output conflicts with the other options. `k` is 0 for no limit. */
 void check_listing_options(const struct options *options, size_t k);
 
 /* Opens the files, so that one that cannot be written is refused before any long work. */
@@ -36,12 +36,12 @@ struct listing listing_open(const struct options *options);
 void listing_start(struct listing *listing, const bitmill_search_args *args,
                    const struct collection *database, const struct collection *queries);
 
-/* Queries come in order. One that is skipped, as a removed row is, has no hits in the arrays and no
- * line in the table. */
+/* Queries must come in order. A skipped query, such as a removed row, has no hits in the arrays and
+ * no line in the table. */
 void list_hits(struct listing *listing, size_t query, struct hit_list list);
 void list_count(struct listing *listing, size_t query, uint64_t count);
 
-/* The next line of the matrix, as bitmill_scores gives it. */
+/* Appends one query's scores to the matrix, in the format of bitmill_scores. */
 void list_scores(struct listing *listing, const void *scores);
 
 void listing_commit(struct listing *listing);

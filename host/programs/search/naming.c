@@ -1,3 +1,4 @@
+/* Reads lists of ids, and finds the rows that they refer to. */
 #include "naming.h"
 
 #include "console.h"
@@ -55,11 +56,11 @@ void give_ids(const struct options *options, struct collection *collections, siz
     }
 }
 
-/* Where a name stands, for messages: ": line 3", or nothing for an option's value. */
-static struct phrase line_of(const struct names *names, size_t place) {
+/* The location of a list entry, for messages: ": line 3", or nothing for an option's value. */
+static struct phrase line_of(const struct names *names, size_t entry) {
     struct phrase phrase = {""};
     if (names->lines)
-        snprintf(phrase.text, sizeof phrase.text, ": line %zu", names->lines[place]);
+        snprintf(phrase.text, sizeof phrase.text, ": line %zu", names->lines[entry]);
     return phrase;
 }
 
@@ -75,7 +76,7 @@ uint64_t *numbers_of(const struct names *names, const struct collection *databas
 }
 
 static void append_row(struct row_list *list, uint64_t row) {
-    if ((list->count & (list->count - 1)) == 0) { /* the room doubles at each power of two */
+    if ((list->count & (list->count - 1)) == 0) { /* the capacity doubles at each power of two */
         uint64_t *rows = memory_for(2 * list->count, sizeof *rows);
         if (list->rows)
             memcpy(rows, list->rows, list->count * sizeof *rows);
@@ -85,8 +86,8 @@ static void append_row(struct row_list *list, uint64_t row) {
     list->rows[list->count++] = row;
 }
 
-static void on_row(void *list, size_t place, uint64_t row) {
-    (void)place;
+static void on_row(void *list, size_t entry, uint64_t row) {
+    (void)entry;
     append_row(list, row);
 }
 

@@ -1,5 +1,5 @@
-/* Rows by name: by id, or by number where they have no ids. A name stands for every row that has
- * it, and one that no row has ends the program. */
+/* Finds rows by id, or by row number if the rows have no ids. `struct names` holds a list of either
+ * kind. An id selects every row that has it, and an unknown id ends the program. */
 #ifndef NAMING_H
 #define NAMING_H
 
@@ -8,13 +8,13 @@
 
 struct names load_names(const char *path);
 
-/* The column of a table that has this name in its header. */
+/* Loads the table column that has this heading. */
 struct names load_column(const char *path, const char *column);
 
-/* Deals the ids of --ids, if it is set, out to the rows of `count` collections in turn. */
+/* If --ids is set, assigns its ids to the rows of `count` collections, in order. */
 void give_ids(const struct options *options, struct collection *collections, size_t count);
 
-/* For a database without ids: the names as row numbers, for the caller to free. */
+/* For rows without ids: parses the list as row numbers. The caller frees the result. */
 uint64_t *numbers_of(const struct names *names, const struct collection *database);
 
 struct row_list {
@@ -22,16 +22,16 @@ struct row_list {
     size_t count;
 };
 
-/* From here on, the database is on a device. */
+/* This function and those below need the database to be on a device. */
 
 void append_named(struct row_list *list, const struct names *names,
                   const struct collection *database);
 
-/* The rows that a repeated option names, in its order. */
+/* Returns the rows that the values of a repeated option select, in order. */
 struct row_list rows_named_by(const struct options *options, enum option_id id,
                               const struct collection *database);
 
-/* Those rows as queries, which go by their own names. */
+/* Reads these rows from the index, as queries that keep their ids and row numbers. */
 struct collection rows_as_queries(struct runner *runner, const struct collection *database,
                                   struct row_list list);
 

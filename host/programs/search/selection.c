@@ -1,3 +1,4 @@
+/* Builds the library's filters from --only, --except, --only-pairs and --except-pairs. */
 #include "selection.h"
 
 #include "console.h"
@@ -16,7 +17,7 @@ static struct row_list list_for(const struct named_rows *named, uint64_t query) 
 
 /* ---- Files of pairs ---- */
 
-/* A query's id, or else the number under which the results list it. */
+/* A query's id, or the number that the output shows for it if it has no id. */
 struct query_name {
     const char *id;
     uint64_t number;
@@ -43,7 +44,7 @@ static struct query_names name_queries(const struct collection *queries) {
     return names;
 }
 
-/* Returns the first of the queries that have this name, which lie side by side, or NULL. */
+/* Returns the first query with this id or number, or NULL. Queries with equal ids are adjacent. */
 static const struct query_name *find_query(struct query_names names, const char *text) {
     struct query_name wanted = {.id = names.count && names.sorted->id ? text : NULL};
     if (!wanted.id && !parse_row_number(text, &wanted.number))
@@ -112,7 +113,7 @@ static struct named_rows read_option(const struct options *options, enum option_
     return named;
 }
 
-/* Each option narrows the filter of those before it. */
+/* Each option narrows the filter that the earlier options built. */
 static bitmill_filter *make_filter(struct runner *runner, const bitmill_index *index,
                                    const struct selection *selection, size_t query) {
     bitmill_filter *filter = NULL;

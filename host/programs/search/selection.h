@@ -1,15 +1,14 @@
-/* Which rows may be hits of which query: from --only, --except, --only-pairs and --except-pairs to
- * the library's filters. */
+/* The filters of a search, from --only, --except, --only-pairs and --except-pairs. */
 #ifndef SELECTION_H
 #define SELECTION_H
 
 #include "naming.h"
 
-/* The rows that one option names. */
+/* The rows that one option lists. */
 struct named_rows {
     bool is_set, excludes;
     size_t list_count;      /* 1 for all queries, or else one for each */
-    struct row_list *lists; /* each by rising number */
+    struct row_list *lists; /* each sorted by row number */
 };
 
 struct selection {
@@ -23,7 +22,7 @@ struct selection select_rows(const struct options *options, struct runner *runne
                              const struct collection *database, const struct collection *queries,
                              bitmill_search_args *args);
 
-/* Asks the lists, and not the filters, so that --verify checks those too. */
+/* Uses the lists rather than the library's filters, so that --verify also checks the filters. */
 bool may_be_hit(const struct selection *selection, uint64_t query, uint64_t row);
 
 void selection_free(struct selection *selection);

@@ -6,11 +6,11 @@
 
 #include <bitmill/cluster.h>
 
-/* It begins with a search over all pairs, whose rows, history and criteria it takes. */
+/* The first member is an all-pairs search, which supplies the rows, history and criteria. */
 struct cluster_case {
     struct search_case search;
-    bitmill_cluster_args clustering; /* the method, and the suite fills in the rest */
-    bitmill_pick_args picking;       /* the counts, which shrink to the live rows */
+    bitmill_cluster_args clustering; /* a case sets the method, and the suite fills in the rest */
+    bitmill_pick_args picking;       /* a case sets the counts, which are capped at the live rows */
 };
 
 struct case_request;

@@ -1,5 +1,5 @@
-/* The cases of clustering and picking. Their logic is on the host, so each variant of search gets a
- * few, and the last one, which every device has, gets them all. */
+/* The test cases of clustering and picking. Their logic runs on the host, so most variants of
+ * search get only a few cases. The portable variant, which every device has, gets all of them. */
 #include "search/case_makers.h"
 
 #include <string.h>
@@ -64,7 +64,8 @@ void list_cluster_cases(const struct case_request *request) {
     offer_methods(request,
                   weighted(within(rows_of(600, 24, VARIED_ROWS, BITMILL_TVERSKY), 9, 10), 250));
 
-    /* From few neighbours, through too many to list, to all. Most counts tie. */
+    /* The radius goes from few neighbours, through too many to store, to all rows. Most neighbour
+     * counts tie. */
     for (uint32_t radius = 0; radius <= 12; radius += radius < 4 ? 1 : 4)
         offer_methods(request, within(hashes, radius, 1));
     offer_methods(request, thinned(within(hashes, 3, 1), 0.4));

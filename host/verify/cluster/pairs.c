@@ -1,3 +1,4 @@
+/* Scores pairs of rows for the references of clustering, picking and k-means. */
 #include "pairs.h"
 
 #include "basics.h"
@@ -25,19 +26,19 @@ static int by_number(const void *wanted, const void *row) {
     return (left > right) - (left < right);
 }
 
-size_t place_of_row(const struct live_rows *live, uint64_t number) {
+size_t position_of_row(const struct live_rows *live, uint64_t number) {
     const struct live_row *found =
         bsearch(&number, live->rows, live->count, sizeof *live->rows, by_number);
     return found ? (size_t)(found - live->rows) : SIZE_MAX;
 }
 
-static void load(const struct live_rows *live, size_t place, struct scored_vector *vector) {
+static void load(const struct live_rows *live, size_t position, struct scored_vector *vector) {
     if (holds_vectors(live->format))
         load_scored_vector(live->criteria->metric, live->format->element,
-                           live->rows[place].contents, live->format->dimensions, vector);
+                           live->rows[position].contents, live->format->dimensions, vector);
 }
 
-/* `loaded` is row `a`, if it is a vector. */
+/* For vectors, `loaded` holds row `a`. */
 static struct pair_score score_loaded(const struct live_rows *live, size_t a,
                                       const struct scored_vector *loaded, size_t b) {
     if (!holds_vectors(live->format))
@@ -57,21 +58,21 @@ struct pair_score score_pair(const struct live_rows *live, size_t a, size_t b) {
 
 struct scoring_task {
     const struct live_rows *live;
-    size_t place;
+    size_t position;
     struct pair_score *scores;
 };
 
 static void score_range(void *user, size_t first, size_t end) {
     const struct scoring_task *task = user;
     struct scored_vector loaded;
-    load(task->live, task->place, &loaded);
+    load(task->live, task->position, &loaded);
     for (size_t other = first; other < end; other++)
-        task->scores[other] = score_loaded(task->live, task->place, &loaded, other);
+        task->scores[other] = score_loaded(task->live, task->position, &loaded, other);
 }
 
-void score_against_rows(const struct live_rows *live, size_t place, size_t count,
+void score_against_rows(const struct live_rows *live, size_t position, size_t count,
                         struct pair_score *scores) {
-    struct scoring_task task = {.live = live, .place = place, .scores = scores};
+    struct scoring_task task = {.live = live, .position = position, .scores = scores};
     parallel_for(count, divide_up(MIB, live->format->row_bytes), score_range, &task);
 }
 

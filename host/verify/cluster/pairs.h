@@ -1,11 +1,11 @@
-/* The scores of pairs of rows, for the references of clustering and picking. Rows go by their
- * places among the live ones. */
+/* Scores pairs of rows for the references of clustering and picking. A row is identified by its
+ * position among the live rows. */
 #ifndef CLUSTER_PAIRS_H
 #define CLUSTER_PAIRS_H
 
 #include "search/brute_force.h"
 
-/* Of either kind: the part that does not apply is zero. */
+/* A score of bits or of vectors. The field that does not apply is zero. */
 struct pair_score {
     bitmill_score fraction;
     float value;
@@ -21,18 +21,18 @@ struct live_rows {
     } * rows;
 };
 
-/* Free `rows`, which is NULL if there was no memory. */
+/* The caller frees `rows`, which is NULL if memory ran out. */
 struct live_rows gather_live_rows(const struct searched_rows *searched,
                                   const bitmill_search_args *criteria,
                                   struct comparison *comparison);
 
 /* SIZE_MAX if no live row has the number. */
-size_t place_of_row(const struct live_rows *live, uint64_t number);
+size_t position_of_row(const struct live_rows *live, uint64_t number);
 
 struct pair_score score_pair(const struct live_rows *live, size_t a, size_t b);
 
 /* Scores one row against each of the first `count`, on all cores. */
-void score_against_rows(const struct live_rows *live, size_t place, size_t count,
+void score_against_rows(const struct live_rows *live, size_t position, size_t count,
                         struct pair_score *scores);
 
 bool is_better(const struct live_rows *live, struct pair_score a, struct pair_score b);

@@ -1,3 +1,4 @@
+/* The reference for Butina, leader and connected-component clustering. */
 #include "basics.h"
 #include "pairs.h"
 #include "references.h"
@@ -5,17 +6,17 @@
 #include <stdlib.h>
 
 enum {
-    MOST_MATRIX_ROWS = 32768, /* whose bits take 128 MiB */
+    MOST_MATRIX_ROWS = 32768, /* at which the neighbour matrix takes 128 MiB */
     FREE = -1
 };
 
-/* The clustering that is due, as it forms. */
+/* The expected clustering, built one cluster at a time. */
 struct model {
     size_t rows;
     uint8_t *matrix; /* a bit for each ordered pair: whether they are neighbours */
     size_t *degrees;
     int64_t *labels;
-    size_t *members, member_count; /* of the latest cluster, from its centre on */
+    size_t *members, member_count; /* of the latest cluster, starting with its centre */
 };
 
 static bool are_neighbours(const struct model *model, size_t a, size_t b) {
@@ -43,7 +44,7 @@ static void fill_matrix(struct model *model, const struct live_rows *live,
     }
 }
 
-/* SIZE_MAX if no row is free. */
+/* Returns SIZE_MAX if every row has a label. */
 static size_t next_centre(const struct model *model, bitmill_cluster_method method) {
     size_t best = SIZE_MAX;
     for (size_t row = 0; row < model->rows; row++) {
@@ -111,26 +112,27 @@ static bool is_centre(const bitmill_cluster_args *args, uint64_t row) {
     return label < *args->cluster_count && args->centres[label] == row;
 }
 
-/* A row is in the first cluster whose centre is itself or a neighbour. In a component it is with
- * all its neighbours instead, and is the centre if it has none. */
-static void test_row(const struct live_rows *live, const bitmill_cluster_args *args, size_t place,
-                     struct pair_score *scores, struct comparison *comparison) {
-    uint64_t row = live->rows[place].number;
+/* Checks one row's label. A row must be in the first cluster whose centre is that row or its
+ * neighbour. For components, it must have the same label as all its neighbours, and be a centre if
+ * it has none. */
+static void test_row(const struct live_rows *live, const bitmill_cluster_args *args,
+                     size_t position, struct pair_score *scores, struct comparison *comparison) {
+    uint64_t row = live->rows[position].number;
     bool by_chains = args->method == BITMILL_CLUSTER_COMPONENTS;
-    int64_t due = is_centre(args, row) ? args->labels[row] : FREE;
-    score_against_rows(live, place, live->count, scores);
+    int64_t expected = is_centre(args, row) ? args->labels[row] : FREE;
+    score_against_rows(live, position, live->count, scores);
     for (size_t i = 0; i < live->count; i++) {
-        if (i == place || !meets_cutoff(live, scores[i]))
+        if (i == position || !meets_cutoff(live, scores[i]))
             continue;
         uint64_t neighbour = live->rows[i].number;
         int64_t label = args->labels[neighbour];
         if (by_chains)
             expect_integer(comparison, row, label, args->labels[row]);
-        if ((by_chains || is_centre(args, neighbour)) && (due == FREE || label < due))
-            due = label;
+        if ((by_chains || is_centre(args, neighbour)) && (expected == FREE || label < expected))
+            expected = label;
     }
-    /* A row that no centre reaches is owed a cluster of its own. */
-    expect_integer(comparison, row, due == FREE ? (int64_t)*args->cluster_count : due,
+    /* A row that is near no centre should have started a new cluster. */
+    expect_integer(comparison, row, expected == FREE ? (int64_t)*args->cluster_count : expected,
                    args->labels[row]);
 }
 
@@ -145,16 +147,16 @@ void compare_clusters(const struct searched_rows *searched, uint64_t next_row,
     struct live_rows live = gather_live_rows(searched, &criteria, comparison);
     struct pair_score *scores = reference_memory(comparison, live.count, sizeof *scores);
     if (live.rows && scores) {
-        size_t affordable_rows = affordable_queries(searched, comparison);
-        if (live.count <= MOST_MATRIX_ROWS && live.count / 2 <= affordable_rows) {
+        size_t rows_within_budget = queries_within_budget(searched, comparison);
+        if (live.count <= MOST_MATRIX_ROWS && live.count / 2 <= rows_within_budget) {
             compare_with_model(&live, args, scores, comparison);
         } else {
             comparison->sampled = true;
-            FOR_SAMPLE(place, comparison, live.count, affordable_rows)
-                test_row(&live, args, place, scores, comparison);
+            FOR_SAMPLE(position, comparison, live.count, rows_within_budget)
+                test_row(&live, args, position, scores, comparison);
         }
         for (uint64_t row = 0; row < next_row; row++)
-            if (place_of_row(&live, row) == SIZE_MAX)
+            if (position_of_row(&live, row) == SIZE_MAX)
                 expect_integer(comparison, row, -1, args->labels[row]);
     }
     free(live.rows);

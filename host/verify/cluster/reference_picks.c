@@ -1,3 +1,4 @@
+/* The reference for MaxMin picking. */
 #include "basics.h"
 #include "pairs.h"
 #include "references.h"
@@ -12,7 +13,7 @@ struct model {
     struct comparison *comparison;
     struct pair_score *nearest, *scores; /* for each row */
     bool *is_picked;
-    size_t next_first; /* among the caller's */
+    size_t next_first; /* the next entry of args->first */
 };
 
 static uint64_t row_of_pick(const bitmill_pick_args *args, size_t turn) {
@@ -30,13 +31,13 @@ static uint64_t bits_of(struct pair_score score) {
     return (uint64_t)score.fraction.numerator << 32 | score.fraction.denominator | value;
 }
 
-/* Fractions need not be in the same terms. */
-static void expect_score(const struct model *model, size_t turn, struct pair_score due) {
+/* Equal fractions may have different numerators and denominators. */
+static void expect_score(const struct model *model, size_t turn, struct pair_score expected) {
     struct pair_score given = score_of_pick(model->args, turn);
-    bool is_equal = given.fraction.denominator && !is_better(&model->live, due, given) &&
-                    !is_better(&model->live, given, due);
+    bool is_equal = given.fraction.denominator && !is_better(&model->live, expected, given) &&
+                    !is_better(&model->live, given, expected);
     if (!is_equal)
-        expect_bits(model->comparison, turn, bits_of(due), bits_of(given));
+        expect_bits(model->comparison, turn, bits_of(expected), bits_of(given));
 }
 
 static struct pair_score no_score(const bitmill_pick_args *args) {
@@ -47,17 +48,17 @@ static struct pair_score no_score(const bitmill_pick_args *args) {
 
 static size_t next_pick(struct model *model, size_t turn) {
     while (model->next_first < model->args->first_count) {
-        size_t place = place_of_row(&model->live, model->args->first[model->next_first++]);
-        if (!model->is_picked[place])
-            return place;
+        size_t position = position_of_row(&model->live, model->args->first[model->next_first++]);
+        if (!model->is_picked[position])
+            return position;
     }
     size_t farthest = SIZE_MAX;
-    for (size_t place = 0; place < model->live.count; place++) {
-        if (model->is_picked[place])
+    for (size_t position = 0; position < model->live.count; position++) {
+        if (model->is_picked[position])
             continue;
-        if (farthest == SIZE_MAX ||
-            (turn > 0 && is_better(&model->live, model->nearest[farthest], model->nearest[place])))
-            farthest = place;
+        if (farthest == SIZE_MAX || (turn > 0 && is_better(&model->live, model->nearest[farthest],
+                                                           model->nearest[position])))
+            farthest = position;
     }
     return farthest;
 }
@@ -71,28 +72,29 @@ static void replay_picks(struct model *model, size_t turns) {
         expect_score(model, turn, turn > 0 ? model->nearest[pick] : no_score(model->args));
         model->is_picked[pick] = true;
         score_against_rows(live, pick, live->count, model->scores);
-        for (size_t place = 0; place < live->count; place++)
-            if (turn == 0 || is_better(live, model->scores[place], model->nearest[place]))
-                model->nearest[place] = model->scores[place];
+        for (size_t position = 0; position < live->count; position++)
+            if (turn == 0 || is_better(live, model->scores[position], model->nearest[position]))
+                model->nearest[position] = model->scores[position];
     }
 }
 
-static struct pair_score best_against(const struct model *model, size_t place, const size_t *picks,
-                                      size_t count) {
-    struct pair_score best = score_pair(&model->live, place, picks[0]);
+static struct pair_score best_against(const struct model *model, size_t position,
+                                      const size_t *picks, size_t count) {
+    struct pair_score best = score_pair(&model->live, position, picks[0]);
     for (size_t turn = 1; turn < count; turn++) {
-        struct pair_score score = score_pair(&model->live, place, picks[turn]);
+        struct pair_score score = score_pair(&model->live, position, picks[turn]);
         best = is_better(&model->live, score, best) ? score : best;
     }
     return best;
 }
 
-/* Some later picks must have their true scores, and some other rows must not beat the last pick. */
+/* Checks that a sample of the later picks have their exact scores, and that a sample of the
+ * unpicked rows are no farther away than the last pick. */
 static void test_sample(struct model *model, size_t replayed, size_t *picks) {
     const bitmill_pick_args *args = model->args;
     struct comparison *comparison = model->comparison;
     for (size_t turn = 0; turn < args->count; turn++) {
-        picks[turn] = place_of_row(&model->live, row_of_pick(args, turn));
+        picks[turn] = position_of_row(&model->live, row_of_pick(args, turn));
         bool is_new =
             picks[turn] != SIZE_MAX && (turn < replayed || !model->is_picked[picks[turn]]);
         if (!is_new) {
@@ -107,10 +109,10 @@ static void test_sample(struct model *model, size_t replayed, size_t *picks) {
         size_t turn = replayed + later;
         expect_score(model, turn, best_against(model, picks[turn], picks, turn));
     }
-    FOR_SAMPLE(place, comparison, last >= args->first_count ? model->live.count : 0, wanted) {
-        if (!model->is_picked[place] && is_better(&model->live, score_of_pick(args, last),
-                                                  best_against(model, place, picks, last)))
-            expect_integer(comparison, last, (int64_t)model->live.rows[place].number,
+    FOR_SAMPLE(position, comparison, last >= args->first_count ? model->live.count : 0, wanted) {
+        if (!model->is_picked[position] && is_better(&model->live, score_of_pick(args, last),
+                                                     best_against(model, position, picks, last)))
+            expect_integer(comparison, last, (int64_t)model->live.rows[position].number,
                            (int64_t)row_of_pick(args, last));
     }
 }
@@ -120,8 +122,9 @@ static bool is_covered(const struct model *model, struct pair_score score) {
     return has_cutoff && meets_cutoff(&model->live, score);
 }
 
-/* The last pick must be beyond the cutoff, unless the caller chose it. If there could have been
- * more picks, the other rows must be within it. `picks` is room for their places. */
+/* Checks where picking stopped. The last pick must be beyond the cutoff, unless the caller supplied
+ * it. If picking stopped early, all other rows must be within the cutoff. `picks` is scratch space
+ * for the picks' positions. */
 static void test_end(const struct model *model, size_t most_picks, size_t replayed, size_t *picks) {
     const bitmill_pick_args *args = model->args;
     struct comparison *comparison = model->comparison;
@@ -134,12 +137,12 @@ static void test_end(const struct model *model, size_t most_picks, size_t replay
     if (count == most_picks || comparison->failed)
         return;
     for (size_t turn = 0; turn < count; turn++)
-        picks[turn] = place_of_row(&model->live, row_of_pick(args, turn));
-    FOR_SAMPLE(place, comparison, model->live.count,
+        picks[turn] = position_of_row(&model->live, row_of_pick(args, turn));
+    FOR_SAMPLE(position, comparison, model->live.count,
                replayed * model->live.count / larger(count, 1) + 1) {
-        if (!model->is_picked[place] &&
-            (count == 0 || !is_covered(model, best_against(model, place, picks, count))))
-            expect_integer(comparison, count, (int64_t)model->live.rows[place].number, -1);
+        if (!model->is_picked[position] &&
+            (count == 0 || !is_covered(model, best_against(model, position, picks, count))))
+            expect_integer(comparison, count, (int64_t)model->live.rows[position].number, -1);
     }
 }
 
@@ -164,7 +167,7 @@ void compare_picks(const struct searched_rows *searched, const bitmill_pick_args
                           .is_picked = reference_memory(comparison, rows, sizeof(bool))};
     size_t *picks = reference_memory(comparison, args->count, sizeof *picks);
     if (model.live.rows && model.nearest && model.scores && model.is_picked && picks) {
-        size_t replayed = smaller(args->count, affordable_queries(searched, comparison));
+        size_t replayed = smaller(args->count, queries_within_budget(searched, comparison));
         replay_picks(&model, replayed);
         if (replayed < args->count && !comparison->failed) {
             comparison->sampled = true;

@@ -16,13 +16,13 @@ static void describe_rows(struct search_case test, FILE *label) {
     describe_history(&test, label);
 }
 
-/* Results start out as no call would leave them. */
+/* Allocates an output, filled with values that no correct call leaves. */
 static void *result_memory(struct trial *trial, size_t count, size_t size) {
     void *memory = trial_memory(trial, size_product(count, size));
     return memory ? memset(memory, POISON & 0xFF, count * size) : NULL;
 }
 
-/* Much of the work is on the host, which only the wall clock sees: that is 0 here. */
+/* Much of the work is on the host. A device time of 0 makes the harness use the wall clock. */
 static bitmill_status by_wall_clock(const bitmill_call *call, bitmill_status status) {
     call->report->device_seconds = 0;
     return status;
@@ -99,7 +99,7 @@ static void describe_picking(const struct test_case *whole, FILE *label) {
     describe_rows(whole->cluster.search, label);
 }
 
-/* Any live rows, so some may repeat. */
+/* Draws random live rows, which may repeat. */
 static uint64_t *draw_first_rows(struct trial *trial, const bitmill_pick_args *args,
                                  uint64_t next_row) {
     uint64_t *first = trial_memory(trial, args->first_count * sizeof *first);

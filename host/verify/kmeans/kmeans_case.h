@@ -6,12 +6,13 @@
 
 #include <bitmill/kmeans.h>
 
-/* It begins with a search over all pairs, whose rows and history it takes. */
+/* The first member is an all-pairs search, which supplies the rows and history. */
 struct kmeans_case {
     struct search_case search;
     bitmill_kmeans_args args; /* k, the iterations and the start; the suite fills in the rest */
 
-    /* Starts from given centres. Every other one repeats the one before, and is so left empty. */
+    /* Starts from given centres, each of which appears twice, so that half the clusters start
+     * empty. */
     bool repeats_centres;
 };
 

@@ -1,3 +1,4 @@
+/* The reference for k-means: Lloyd's algorithm, with exactly rounded means. */
 #include "reference_kmeans.h"
 
 #include "basics.h"
@@ -21,11 +22,12 @@ enum {
 static void add_to_digits(int64_t digits[DIGITS], float value) {
     int exponent = 0;
     frexpf(value, &exponent);
-    int place = exponent - FLOAT_DIGITS < -149 ? -149 : exponent - FLOAT_DIGITS;
-    digits[place + POINT] += (int64_t)ldexp(value, -place);
+    int lowest_bit = exponent - FLOAT_DIGITS < -149 ? -149 : exponent - FLOAT_DIGITS;
+    digits[lowest_bit + POINT] += (int64_t)ldexp(value, -lowest_bit);
 }
 
-/* Makes each digit 0 or 1. Returns what is carried out of the last, which is -1 for a negative. */
+/* Propagates carries until each digit is 0 or 1. Returns the final carry: -1 if the sum is
+ * negative. */
 static int64_t carry_digits(int64_t digits[DIGITS]) {
     int64_t carry = 0;
     for (size_t i = 0; i < DIGITS; i++) {
@@ -36,7 +38,7 @@ static int64_t carry_digits(int64_t digits[DIGITS]) {
     return carry;
 }
 
-/* Long division, which spoils the digits. */
+/* Divides by `count` and rounds to the nearest float. The digits are overwritten. */
 static float mean_of_digits(int64_t digits[DIGITS], size_t count) {
     bool is_negative = carry_digits(digits) < 0;
     for (size_t i = 0; is_negative && i < DIGITS; i++)
@@ -66,18 +68,19 @@ struct model {
     bitmill_metric metric;
     size_t k, dimensions;
     float *centres;
-    struct scored_vector *row, *scored_centres; /* of which only the first pages are touched */
+    /* Large structs, of which only the first pages are touched. */
+    struct scored_vector *row, *scored_centres;
     struct row_state {
         size_t label;
         float score, distance;
-        bool counts; /* it has a direction, or needs none */
+        bool counts; /* false for a zero vector under cosine, which has no direction */
     } * rows;
     size_t *sizes;
 };
 
-static void load_row(const struct model *model, size_t place) {
-    load_scored_vector(model->metric, model->live.format->element, model->live.rows[place].contents,
-                       model->dimensions, model->row);
+static void load_row(const struct model *model, size_t position) {
+    load_scored_vector(model->metric, model->live.format->element,
+                       model->live.rows[position].contents, model->dimensions, model->row);
 }
 
 static void load_centres(const struct model *model, const float *centres) {
@@ -86,8 +89,8 @@ static void load_centres(const struct model *model, const float *centres) {
                            model->dimensions, &model->scored_centres[i]);
 }
 
-static struct row_state nearest_centre(const struct model *model, size_t place) {
-    load_row(model, place);
+static struct row_state nearest_centre(const struct model *model, size_t position) {
+    load_row(model, position);
     struct row_state best = {.distance = INFINITY, .counts = !model->row->is_zero};
     for (size_t i = 0; i < model->k; i++) {
         float score = true_float_score(model->metric, model->row, &model->scored_centres[i]);
@@ -103,10 +106,10 @@ static bool label_all(const struct model *model) {
     bool has_changed = false;
     load_centres(model, model->centres);
     memset(model->sizes, 0, model->k * sizeof *model->sizes);
-    for (size_t place = 0; place < model->live.count; place++) {
-        struct row_state state = nearest_centre(model, place);
-        has_changed |= state.label != model->rows[place].label;
-        model->rows[place] = state;
+    for (size_t position = 0; position < model->live.count; position++) {
+        struct row_state state = nearest_centre(model, position);
+        has_changed |= state.label != model->rows[position].label;
+        model->rows[position] = state;
         model->sizes[state.label] += state.counts;
     }
     return has_changed;
@@ -114,8 +117,9 @@ static bool label_all(const struct model *model) {
 
 static bool fill_if_empty(const struct model *model, size_t cluster) {
     struct row_state *furthest = NULL;
-    for (size_t place = 0; model->sizes[cluster] == 0 && place < model->live.count; place++) {
-        struct row_state *row = &model->rows[place];
+    for (size_t position = 0; model->sizes[cluster] == 0 && position < model->live.count;
+         position++) {
+        struct row_state *row = &model->rows[position];
         if (row->counts && model->sizes[row->label] > 1 &&
             row->distance > (furthest ? furthest->distance : 0))
             furthest = row;
@@ -137,10 +141,10 @@ static void normalise_centre(const struct model *model, float *centre) {
 
 static void move_to_mean(const struct model *model, size_t cluster, int64_t (*digits)[DIGITS]) {
     memset(digits, 0, model->dimensions * sizeof *digits);
-    for (size_t place = 0; place < model->live.count; place++) {
-        if (model->rows[place].label != cluster)
+    for (size_t position = 0; position < model->live.count; position++) {
+        if (model->rows[position].label != cluster)
             continue;
-        load_row(model, place);
+        load_row(model, position);
         for (size_t i = 0; i < model->dimensions; i++)
             add_to_digits(digits[i], model->row->values[i]);
     }
@@ -167,8 +171,8 @@ static bitmill_kmeans_summary run_turns(const struct model *model, size_t iterat
             if (model->sizes[cluster] > 0)
                 move_to_mean(model, cluster, digits);
     }
-    for (size_t place = 0; place < model->live.count; place++)
-        summary.inertia += model->rows[place].distance;
+    for (size_t position = 0; position < model->live.count; position++)
+        summary.inertia += model->rows[position].distance;
     free(digits);
     return summary;
 }
@@ -182,10 +186,11 @@ static bool is_centre(const struct model *model, const float *values, size_t cen
     return true;
 }
 
-/* Each row vouches for the first centre that equals it, so a repeated centre gets none. */
+/* Checks that the centres are distinct rows. Each row marks only the first centre that equals it,
+ * so a repeated centre stays unmarked. */
 static void expect_distinct_rows(const struct model *model, struct comparison *comparison) {
-    for (size_t place = 0; place < model->live.count; place++) {
-        load_row(model, place);
+    for (size_t position = 0; position < model->live.count; position++) {
+        load_row(model, position);
         size_t centre = 0;
         while (centre < model->k && !is_centre(model, model->row->values, centre))
             centre++;
@@ -212,9 +217,9 @@ static void find_start(bitmill_context *context, const struct model *model,
     expect_distinct_rows(model, comparison);
 }
 
-static void expect_row(const struct model *model, const bitmill_kmeans_args *args, size_t place,
+static void expect_row(const struct model *model, const bitmill_kmeans_args *args, size_t position,
                        struct row_state expected, struct comparison *comparison) {
-    uint64_t row = model->live.rows[place].number;
+    uint64_t row = model->live.rows[position].number;
     expect_integer(comparison, row, (int64_t)expected.label, args->labels[row]);
     expect_near(comparison, row, expected.score, 0, args->scores[row]);
 }
@@ -224,8 +229,8 @@ static void compare_all(const struct model *model, const bitmill_kmeans_args *ar
     bitmill_kmeans_summary summary = run_turns(model, args->iterations, comparison);
     for (size_t i = 0; i < model->k * model->dimensions; i++)
         expect_near(comparison, i, model->centres[i], 0, args->centres[i]);
-    for (size_t place = 0; place < model->live.count; place++)
-        expect_row(model, args, place, model->rows[place], comparison);
+    for (size_t position = 0; position < model->live.count; position++)
+        expect_row(model, args, position, model->rows[position], comparison);
     expect_integer(comparison, 0, (int64_t)summary.iterations, (int64_t)args->summary->iterations);
     expect_integer(comparison, 0, (int64_t)summary.converged, (int64_t)args->summary->converged);
     expect_integer(comparison, 0, true, summary.inertia == args->summary->inertia);
@@ -234,18 +239,18 @@ static void compare_all(const struct model *model, const bitmill_kmeans_args *ar
 static void compare_with_model(bitmill_context *context, const struct model *model,
                                const bitmill_kmeans_args *args, struct comparison *comparison) {
     size_t rows = model->live.count;
-    size_t labellings = affordable(comparison, (double)(model->k * model->dimensions));
+    size_t labellings = count_within_budget(comparison, (double)(model->k * model->dimensions));
     if (labellings / (args->summary->iterations + 1) >= rows) {
         find_start(context, model, args, comparison);
         compare_all(model, args, comparison);
     } else {
         comparison->sampled = true;
         load_centres(model, args->centres);
-        FOR_SAMPLE(place, comparison, rows, labellings)
-            expect_row(model, args, place, nearest_centre(model, place), comparison);
+        FOR_SAMPLE(position, comparison, rows, labellings)
+            expect_row(model, args, position, nearest_centre(model, position), comparison);
     }
     for (uint64_t row = 0; row < model->live.rows[rows - 1].number; row++)
-        if (place_of_row(&model->live, row) == SIZE_MAX)
+        if (position_of_row(&model->live, row) == SIZE_MAX)
             expect_integer(comparison, row, -1, args->labels[row]);
 }
 

@@ -4,10 +4,10 @@
 
 #include "search/brute_force.h"
 
-/* `args` has all four results, and no tolerance. The reference takes a drawn start from the
- * library, and checks that it is made of distinct rows. It then repeats every turn. Where the
- * comparison's budget does not reach that far, it checks a sample of the labels against the centres
- * that were returned. A mismatch has the row, or the element of the centres, as its index. */
+/* `args` must have all four outputs, and no tolerance. The reference takes random initial centres
+ * from the library, checks that they are distinct rows, and then repeats every iteration. If that
+ * would exceed the comparison's budget, it checks a sample of the labels against the returned
+ * centres. A mismatch's index is a row number, or an element of the centres. */
 void compare_kmeans(bitmill_context *context, const struct searched_rows *searched,
                     const bitmill_kmeans_args *args, struct comparison *comparison);
 

@@ -36,7 +36,7 @@ static struct test_case with_empty_clusters(struct test_case test) {
     return test;
 }
 
-/* The edges of the tiles, and rows that strain the bound. */
+/* Sizes around the tile edges, and rows that are hard cases for the error bound. */
 static void list_scan_cases(const struct case_request *request, bitmill_metric metric) {
     offer(request, clusters(1, 1, 1, RANDOM_ROWS, metric));
     offer(request, clusters(257, 33, 130, RANDOM_ROWS, metric));
@@ -50,7 +50,7 @@ static void list_scan_cases(const struct case_request *request, bitmill_metric m
         offer(request, clusters(200, 35, 40, patterns[i], metric));
 }
 
-/* What is the same for every scan. */
+/* Cases for the iteration logic, which does not depend on the scan's variant. */
 static void list_turn_cases(const struct case_request *request, bitmill_metric metric) {
     struct test_case test = clusters(2000, 20, 24, CLUSTERED_ROWS, metric);
     offer(request, with_iterations(test, 0));
@@ -97,7 +97,7 @@ static void describe(const struct test_case *whole, FILE *label) {
     describe_history(search, label);
 }
 
-/* Its rows are float32. */
+/* The case's rows must be float32. */
 static float *repeat_first_rows(struct trial *trial, const bitmill_index_args *rows, size_t k) {
     size_t bytes = rows->dimensions * sizeof(float);
     char *centres = trial_memory(trial, k * bytes);
@@ -123,7 +123,8 @@ static void prepare(struct trial *trial) {
     args->summary = trial_memory(trial, sizeof *args->summary);
 }
 
-/* The work is a row for each time that it is labelled. The wall clock times it, as for search. */
+/* Each row counts as work once per assignment step. The wall clock times the call, as for
+ * search. */
 static bitmill_status run(bitmill_context *context, struct trial *trial, const bitmill_call *call) {
     const struct kmeans_case *test = &trial->test.kmeans;
     bitmill_status status = bitmill_kmeans(context, &test->args, call, &trial->error);

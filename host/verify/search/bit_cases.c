@@ -27,8 +27,8 @@ static struct test_case tversky(struct test_case test, unsigned alpha, unsigned 
     return test;
 }
 
-/* Where the metric matters little, cases take turns at the two that differ most. */
-static bitmill_metric in_turn(size_t turn) {
+/* Where the metric matters little, cases alternate between Hamming and Tanimoto. */
+static bitmill_metric metric_for(size_t turn) {
     return turn % 2 ? BITMILL_TANIMOTO : BITMILL_HAMMING;
 }
 
@@ -37,13 +37,14 @@ static void list_lengths(const struct case_request *request) {
                                      881, 1021, 1024, 1025, 2048, 4099, BITMILL_MAX_SEARCH_BITS};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         size_t rows = lengths[i] > 8192 ? 270 : 700;
-        struct test_case test = nearest(rows, 19, lengths[i], VARIED_ROWS, in_turn(i), 10);
+        struct test_case test = nearest(rows, 19, lengths[i], VARIED_ROWS, metric_for(i), 10);
         test.search.rows.high_bit_first = i / 2 % 2;
         test.search.padding = i % 3;
         test.skew = i % 4;
         test.on_host = i % 3 != 1;
         offer(request, test);
-        offer(request, within_reach(nearest(rows, 3, lengths[i], VARIED_ROWS, in_turn(i + 1), 0)));
+        offer(request,
+              within_reach(nearest(rows, 3, lengths[i], VARIED_ROWS, metric_for(i + 1), 0)));
     }
 }
 
@@ -54,27 +55,27 @@ static void list_edges(const struct case_request *request) {
     for (size_t i = 0; i < count * count; i++) {
         size_t turn = i / count + i % count;
         struct test_case test = nearest(rows[i / count], queries[i % count], 200, RANDOM_ROWS,
-                                        in_turn(turn), 1 + i % 7);
+                                        metric_for(turn), 1 + i % 7);
         offer(request, delivered(test, i % 3 ? AS_ARRAY : AS_LISTS));
-        test.search.args.metric = in_turn(turn + 1);
+        test.search.args.metric = metric_for(turn + 1);
         test.search.args.k = 0;
         offer(request, delivered(within_reach(test), turn % 3 ? AS_LISTS : AS_COUNTS));
     }
     offer(request, nearest(9, 65537, 24, RANDOM_ROWS, BITMILL_TANIMOTO, 2));
 }
 
-/* Enough rows for several rounds of selection, in orders that defeat an early bound. */
+/* Enough rows for several rounds of selection, in orders that make an early threshold useless. */
 static void list_patterns(const struct case_request *request) {
     for (enum row_pattern pattern = RANDOM_ROWS; pattern <= PERIODIC_ROWS; pattern++) {
-        offer(request, nearest(40000, 21, 320, pattern, in_turn(pattern), 10));
-        offer(request, nearest(20000, 1, 1024, pattern, in_turn(pattern + 1), 100));
+        offer(request, nearest(40000, 21, 320, pattern, metric_for(pattern), 10));
+        offer(request, nearest(20000, 1, 1024, pattern, metric_for(pattern + 1), 100));
     }
     offer(request, nearest(40000, 5, 10, RANDOM_ROWS, BITMILL_TANIMOTO, 300));
     offer(request, nearest(9000, 3, 128, IDENTICAL_ROWS, BITMILL_HAMMING, 2049));
     offer(request, nearest(60000, 2, 64, RANDOM_ROWS, BITMILL_HAMMING, 50000));
     for (size_t turn = 0; turn < 2; turn++) {
-        offer(request, nearest(20000, 3, 128, RANDOM_ROWS, in_turn(turn), 2049));
-        offer(request, nearest(300, 5, 100, VARIED_ROWS, in_turn(turn), turn ? 301 : 5000));
+        offer(request, nearest(20000, 3, 128, RANDOM_ROWS, metric_for(turn), 2049));
+        offer(request, nearest(300, 5, 100, VARIED_ROWS, metric_for(turn), turn ? 301 : 5000));
     }
 }
 
@@ -97,7 +98,8 @@ static void list_cutoffs(const struct case_request *request) {
     offer(request, exclusive(within(hamming, 0, 1)));
     offer(request, delivered(exclusive(within(hamming, 166, 1)), AS_COUNTS));
 
-    /* Among rows this short, many scores equal the cutoff. Others miss it by a hair. */
+    /* Among rows this short, many scores equal the cutoff. Other cutoffs differ from a score very
+     * slightly. */
     tanimoto = nearest(3000, 20, 20, VARIED_ROWS, BITMILL_TANIMOTO, 0);
     offer_cutoff(request, within(tanimoto, 7, 10));
     offer_cutoff(request, exclusive(within(tanimoto, 4, 5)));
@@ -142,7 +144,7 @@ static void list_dice_and_tversky(const struct case_request *request) {
 
 static void list_all_pairs(const struct case_request *request) {
     for (size_t unique = 0; unique < 2; unique++) {
-        bitmill_metric one = in_turn(unique), other = in_turn(unique + 1);
+        bitmill_metric one = metric_for(unique), other = metric_for(unique + 1);
         struct test_case sparse = all_pairs(nearest(600, 0, 256, SPARSE_ROWS, one, 0), unique);
         offer_cutoff(request, within_family(sparse));
         offer(request, all_pairs(nearest(530, 0, 70, VARIED_ROWS, other, 3), unique));
@@ -226,8 +228,8 @@ void list_bit_cases(const struct case_request *request) {
     list_all_pairs(request);
     list_streaming(request);
     list_changes(request);
-    /* Where groups stay resident, each must go on to a second and a third tile. */
+    /* With persistent work-groups, each group must process a second and a third tile. */
     for (size_t turn = 0; request->gpu_units && turn < 2; turn++)
         offer(request, nearest(3 * ROW_TILE * request->gpu_units + 5, request->geometry.tile_m + 3,
-                               288, RANDOM_ROWS, in_turn(turn), 10));
+                               288, RANDOM_ROWS, metric_for(turn), 10));
 }

@@ -1,3 +1,4 @@
+/* The reference for search and for the matrix of scores: scores every row, and sorts. */
 #include "brute_force.h"
 
 #include "basics.h"
@@ -12,12 +13,12 @@
 
 enum {
     BLOCK_ROWS = 1 << 20,   /* scored at a time, by all threads */
-    GRAIN_BYTES = 1 << 20,  /* of the rows that a thread takes */
-    RECALL_QUERIES = 100,   /* which at k = 10 tell a recall of 0.98 to within 0.01 */
-    LEAST_CANDIDATES = 100, /* the default, with 10 k, as the header states it */
+    GRAIN_BYTES = 1 << 20,  /* the size of the rows in one thread's chunk */
+    RECALL_QUERIES = 100,   /* enough at k = 10 to measure a recall of 0.98 to within 0.01 */
+    LEAST_CANDIDATES = 100, /* the default is 10 k but at least this, as the header states */
 };
 
-/* A hit of either kind: the score that does not apply is zero. */
+/* A hit among bits or vectors. The score field that does not apply is zero. */
 struct any_hit {
     uint64_t row;
     bitmill_score fraction;
@@ -29,7 +30,7 @@ struct scan {
     const struct searched_rows *searched;
     const bitmill_search_args *args;
     uint64_t query;
-    const uint8_t *query_row; /* NULL for a row of all pairs that is not there */
+    const uint8_t *query_row; /* NULL in an all-pairs search if the query's row was removed */
     struct scored_vector query_vector;
     bool only_counts; /* every hit is counted and none is compared, so their order is not needed */
 
@@ -41,12 +42,12 @@ struct scan {
     size_t target_count; /* the rows that are neither removed nor filtered out */
 };
 
-static const uint8_t *row_at(const struct searched_rows *searched, size_t place) {
-    return (const uint8_t *)searched->rows.input.host + place * searched->rows.row_bytes;
+static const uint8_t *row_at(const struct searched_rows *searched, size_t position) {
+    return (const uint8_t *)searched->rows.input.host + position * searched->rows.row_bytes;
 }
 
-static uint64_t number_of(const struct searched_rows *searched, size_t place) {
-    return searched->numbers ? searched->numbers[place] : place;
+static uint64_t number_of(const struct searched_rows *searched, size_t position) {
+    return searched->numbers ? searched->numbers[position] : position;
 }
 
 static int by_number(const void *x, const void *y) {
@@ -55,31 +56,33 @@ static int by_number(const void *x, const void *y) {
 }
 
 /* SIZE_MAX if no live row has the number. */
-static size_t place_of(const struct searched_rows *searched, uint64_t row) {
-    size_t count = searched->rows.rows, place = row;
+static size_t position_of(const struct searched_rows *searched, uint64_t row) {
+    size_t count = searched->rows.rows, position = row;
     if (searched->numbers) {
         const uint64_t *found = bsearch(&row, searched->numbers, count, sizeof row, by_number);
-        place = found ? (size_t)(found - searched->numbers) : count;
+        position = found ? (size_t)(found - searched->numbers) : count;
     }
-    return place < count && !(searched->removed && searched->removed[place]) ? place : SIZE_MAX;
+    return position < count && !(searched->removed && searched->removed[position]) ? position
+                                                                                   : SIZE_MAX;
 }
 
-static bool is_target(const struct searched_rows *searched, size_t place) {
-    return !(searched->removed && searched->removed[place]) &&
-           !(searched->filtered_out && searched->filtered_out[place]);
+static bool is_target(const struct searched_rows *searched, size_t position) {
+    return !(searched->removed && searched->removed[position]) &&
+           !(searched->filtered_out && searched->filtered_out[position]);
 }
 
-static struct any_hit score_row(const struct scan *scan, size_t place) {
+static struct any_hit score_row(const struct scan *scan, size_t position) {
     const struct searched_rows *searched = scan->searched;
     const bitmill_index_args *rows = &searched->rows;
-    struct any_hit hit = {.row = number_of(searched, place)};
+    struct any_hit hit = {.row = number_of(searched, position)};
     if (holds_vectors(rows)) {
         struct scored_vector row;
-        load_scored_vector(scan->args->metric, rows->element, row_at(searched, place),
+        load_scored_vector(scan->args->metric, rows->element, row_at(searched, position),
                            rows->dimensions, &row);
         hit.value = true_float_score(scan->args->metric, &scan->query_vector, &row);
     } else {
-        hit.fraction = true_bit_score(rows, scan->args, scan->query_row, row_at(searched, place));
+        hit.fraction =
+            true_bit_score(rows, scan->args, scan->query_row, row_at(searched, position));
     }
     return hit;
 }
@@ -136,7 +139,8 @@ static void keep_best(struct scan *scan, size_t k) {
     scan->best_count = smaller(scan->best_count, k);
 }
 
-/* `best` has room for 2k. Whenever it fills, the worse half goes, and the k-th sets a bar. */
+/* `best` has room for 2k hits. Whenever it fills, the worse half is dropped, and the k-th hit
+ * becomes the threshold. */
 static void select_best(struct scan *scan, size_t k) {
     const bitmill_index_args *rows = &scan->searched->rows;
     const struct any_hit *bar = NULL;
@@ -167,8 +171,8 @@ static void load_query(struct scan *scan) {
     const bitmill_index_args *rows = &scan->searched->rows;
     bitmill_element element = rows->element;
     if (args->all_pairs) {
-        size_t place = place_of(scan->searched, scan->query);
-        scan->query_row = place == SIZE_MAX ? NULL : row_at(scan->searched, place);
+        size_t position = position_of(scan->searched, scan->query);
+        scan->query_row = position == SIZE_MAX ? NULL : row_at(scan->searched, position);
     } else {
         scan->query_row = (const uint8_t *)args->queries.host + scan->query * args->query_bytes;
         element = args->query_element ? args->query_element : BITMILL_ELEMENT_FLOAT32;
@@ -178,13 +182,13 @@ static void load_query(struct scan *scan) {
                            &scan->query_vector);
 }
 
-/* Whether the row at `place` has the scan's query among its own best k. It stops at the k-th better
- * row, which most pairs reach soon. */
-static bool has_query_among_best(const struct scan *scan, size_t place) {
+/* Whether the row at `position` has the scan's query among its own best k. The loop stops at the
+ * k-th better row, which comes early for most pairs. */
+static bool has_query_among_best(const struct scan *scan, size_t position) {
     const struct searched_rows *searched = scan->searched;
     struct scan other = {
-        .searched = searched, .args = scan->args, .query = number_of(searched, place)};
-    size_t own_place = place_of(searched, scan->query), better = 0;
+        .searched = searched, .args = scan->args, .query = number_of(searched, position)};
+    size_t own_place = position_of(searched, scan->query), better = 0;
     load_query(&other);
     if (!other.query_row || !is_target(searched, own_place))
         return false;
@@ -204,7 +208,7 @@ static bool has_arrays(const bitmill_search_args *args) {
 }
 
 /* Whether a query's unique pairs include those that only the higher row has among its best k. */
-static bool adopts_pairs(const bitmill_search_args *args) {
+static bool needs_reverse_pairs(const bitmill_search_args *args) {
     return args->unique_pairs && args->k && !has_arrays(args);
 }
 
@@ -214,21 +218,21 @@ static void drop_lower_rows(struct scan *scan) {
     for (size_t i = 0; i < scan->best_count; i++) {
         uint64_t row = scan->best[i].row;
         if (row > scan->query ||
-            (keeps_own_finds && !has_query_among_best(scan, place_of(scan->searched, row))))
+            (keeps_own_finds && !has_query_among_best(scan, position_of(scan->searched, row))))
             scan->best[kept++] = scan->best[i];
     }
     scan->best_count = kept;
 }
 
-static void adopt_pairs(struct scan *scan) {
+static void add_reverse_pairs(struct scan *scan) {
     size_t own_count = scan->best_count;
-    for (size_t place = place_of(scan->searched, scan->query) + 1;
-         place < scan->searched->rows.rows; place++) {
+    for (size_t position = position_of(scan->searched, scan->query) + 1;
+         position < scan->searched->rows.rows; position++) {
         bool is_own = false;
         for (size_t i = 0; i < own_count; i++)
-            is_own |= scan->best[i].row == number_of(scan->searched, place);
-        if (!is_own && has_query_among_best(scan, place))
-            scan->best[scan->best_count++] = score_row(scan, place);
+            is_own |= scan->best[i].row == number_of(scan->searched, position);
+        if (!is_own && has_query_among_best(scan, position))
+            scan->best[scan->best_count++] = score_row(scan, position);
     }
     keep_best(scan, SIZE_MAX);
 }
@@ -237,8 +241,9 @@ static void adopt_pairs(struct scan *scan) {
 static bool find_hits(struct scan *scan, struct comparison *comparison) {
     size_t rows = scan->searched->rows.rows;
     size_t k = scan->args->k ? smaller(scan->args->k, rows) : rows;
-    scan->best = reference_memory(
-        comparison, adopts_pairs(scan->args) ? rows : smaller(2 * k, rows), sizeof *scan->best);
+    scan->best =
+        reference_memory(comparison, needs_reverse_pairs(scan->args) ? rows : smaller(2 * k, rows),
+                         sizeof *scan->best);
     scan->block = reference_memory(comparison, smaller(rows, BLOCK_ROWS), sizeof *scan->block);
     bool has_memory = scan->best && scan->block;
     load_query(scan);
@@ -246,51 +251,52 @@ static bool find_hits(struct scan *scan, struct comparison *comparison) {
         select_best(scan, k);
     if (scan->args->unique_pairs)
         drop_lower_rows(scan);
-    if (has_memory && scan->query_row && adopts_pairs(scan->args))
-        adopt_pairs(scan);
+    if (has_memory && scan->query_row && needs_reverse_pairs(scan->args))
+        add_reverse_pairs(scan);
     free(scan->block);
     return has_memory;
 }
 
-static struct any_hit hit_at(struct hit_list list, size_t place) {
+static struct any_hit hit_at(struct hit_list list, size_t position) {
     if (list.float_hits)
-        return (struct any_hit){list.float_hits[place].row, .value = list.float_hits[place].score};
-    return (struct any_hit){list.hits[place].row, .fraction = list.hits[place].score};
+        return (struct any_hit){list.float_hits[position].row,
+                                .value = list.float_hits[position].score};
+    return (struct any_hit){list.hits[position].row, .fraction = list.hits[position].score};
 }
 
-static bool is_same_hit(bitmill_metric metric, const struct any_hit *due,
+static bool is_same_hit(bitmill_metric metric, const struct any_hit *expected,
                         const struct any_hit *hit) {
-    if (due->row != hit->row)
+    if (expected->row != hit->row)
         return false;
-    if (!due->fraction.denominator)
-        return due->value == hit->value && !signbit(due->value) == !signbit(hit->value);
+    if (!expected->fraction.denominator)
+        return expected->value == hit->value && !signbit(expected->value) == !signbit(hit->value);
     if (metric == BITMILL_HAMMING && hit->fraction.denominator != 1)
         return false;
-    return hit->fraction.denominator != 0 && rank_scores(metric, due, hit) == 0;
+    return hit->fraction.denominator != 0 && rank_scores(metric, expected, hit) == 0;
 }
 
-static void describe_hit(char text[VALUE_BYTES], size_t place, const struct any_hit *hit) {
+static void describe_hit(char text[VALUE_BYTES], size_t position, const struct any_hit *hit) {
     if (hit->fraction.denominator)
         snprintf(text, VALUE_BYTES, "row %" PRIu64 " at %" PRIu32 "/%" PRIu32 " in place %zu",
-                 hit->row, hit->fraction.numerator, hit->fraction.denominator, place);
+                 hit->row, hit->fraction.numerator, hit->fraction.denominator, position);
     else
         snprintf(text, VALUE_BYTES, "row %" PRIu64 " at %.9g in place %zu", hit->row,
-                 (double)hit->value, place);
+                 (double)hit->value, position);
 }
 
-static void expect_hit(const struct scan *scan, size_t place, const struct any_hit *due,
+static void expect_hit(const struct scan *scan, size_t position, const struct any_hit *expected,
                        const struct any_hit *hit, struct comparison *comparison) {
-    if (comparison->failed || is_same_hit(scan->args->metric, due, hit))
+    if (comparison->failed || is_same_hit(scan->args->metric, expected, hit))
         return;
-    describe_hit(comparison->expected, place, due);
-    describe_hit(comparison->actual, place, hit);
+    describe_hit(comparison->expected, position, expected);
+    describe_hit(comparison->actual, position, hit);
     comparison->failed = true;
 }
 
-static void expect_count(size_t due, size_t count, struct comparison *comparison) {
-    if (comparison->failed || count == due)
+static void expect_count(size_t expected, size_t count, struct comparison *comparison) {
+    if (comparison->failed || count == expected)
         return;
-    snprintf(comparison->expected, VALUE_BYTES, "%zu hits", due);
+    snprintf(comparison->expected, VALUE_BYTES, "%zu hits", expected);
     snprintf(comparison->actual, VALUE_BYTES, "%zu hits", count);
     comparison->failed = true;
 }
@@ -298,17 +304,19 @@ static void expect_count(size_t due, size_t count, struct comparison *comparison
 static void compare_exactly(const struct scan *scan, struct hit_list list,
                             struct comparison *comparison) {
     size_t shared = list.hits || list.float_hits ? smaller(list.count, scan->best_count) : 0;
-    for (size_t place = 0; place < shared; place++) {
-        struct any_hit hit = hit_at(list, place);
-        expect_hit(scan, place, &scan->best[place], &hit, comparison);
+    for (size_t position = 0; position < shared; position++) {
+        struct any_hit hit = hit_at(list, position);
+        expect_hit(scan, position, &scan->best[position], &hit, comparison);
     }
     expect_count(scan->best_count, list.count, comparison);
 }
 
-/* Why a hit cannot stand at its place in a list that may have gaps; or NULL. */
-static const char *objection_to(const struct scan *scan, struct hit_list list, size_t place) {
-    struct any_hit hit = hit_at(list, place);
-    size_t stored_at = place_of(scan->searched, hit.row);
+/* For a list that may miss hits: returns what was expected instead of this hit, or NULL if it is
+ * valid. */
+static const char *expected_instead(const struct scan *scan, struct hit_list list,
+                                    size_t position) {
+    struct any_hit hit = hit_at(list, position);
+    size_t stored_at = position_of(scan->searched, hit.row);
     /* With a k, either row of a unique pair may have found it, under that row's own filter. */
     bool is_mutual = scan->args->unique_pairs && scan->args->k;
     bool must_be_higher = scan->args->unique_pairs && !has_arrays(scan->args);
@@ -316,39 +324,41 @@ static const char *objection_to(const struct scan *scan, struct hit_list list, s
         !(is_mutual || is_target(scan->searched, stored_at)) || !qualifies(scan, &hit) ||
         (must_be_higher && hit.row < scan->query))
         return "a row that can be a hit";
-    if (place == 0)
+    if (position == 0)
         return NULL;
-    struct any_hit before = hit_at(list, place - 1);
+    struct any_hit before = hit_at(list, position - 1);
     return rank_hits(scan->args->metric, &before, &hit) < 0 ? NULL : "a worse hit than the last";
 }
 
 static void compare_candidates(const struct scan *scan, struct hit_list list,
                                struct comparison *comparison) {
     const bitmill_search_args *args = scan->args;
-    for (size_t place = 0;
-         (list.hits || list.float_hits) && place < list.count && !comparison->failed; place++) {
-        struct any_hit hit = hit_at(list, place);
-        const char *objection = objection_to(scan, list, place);
-        if (objection) {
-            snprintf(comparison->expected, VALUE_BYTES, "%s", objection);
-            describe_hit(comparison->actual, place, &hit);
+    for (size_t position = 0;
+         (list.hits || list.float_hits) && position < list.count && !comparison->failed;
+         position++) {
+        struct any_hit hit = hit_at(list, position);
+        const char *wanted = expected_instead(scan, list, position);
+        if (wanted) {
+            snprintf(comparison->expected, VALUE_BYTES, "%s", wanted);
+            describe_hit(comparison->actual, position, &hit);
             comparison->failed = true;
             return;
         }
-        struct any_hit due = score_row(scan, place_of(scan->searched, hit.row));
-        expect_hit(scan, place, &due, &hit, comparison);
+        struct any_hit expected = score_row(scan, position_of(scan->searched, hit.row));
+        expect_hit(scan, position, &expected, &hit, comparison);
     }
-    /* Unless something thins them out, the candidates are enough to fill the list. */
-    if (!adopts_pairs(args) && (list.count > args->k || !(has_cutoff(args) || args->unique_pairs)))
+    /* Without a cutoff or unique pairs, there are enough candidates to fill the list. */
+    if (!needs_reverse_pairs(args) &&
+        (list.count > args->k || !(has_cutoff(args) || args->unique_pairs)))
         expect_count(scan->best_count, list.count, comparison);
 }
 
-/* A hit that ties with the last true one is as good as that one. */
+/* A hit that ties with the last true hit counts as found. */
 static void tally_recall(const struct scan *scan, struct hit_list list,
                          struct comparison *comparison) {
-    comparison->hits_due += scan->best_count;
-    for (size_t place = 0; place < smaller(list.count, scan->best_count); place++) {
-        struct any_hit hit = hit_at(list, place);
+    comparison->hits_expected += scan->best_count;
+    for (size_t position = 0; position < smaller(list.count, scan->best_count); position++) {
+        struct any_hit hit = hit_at(list, position);
         const struct any_hit *last = &scan->best[scan->best_count - 1];
         comparison->hits_found += rank_scores(scan->args->metric, &hit, last) <= 0;
     }
@@ -394,21 +404,21 @@ bitmill_scores_args scores_args_of(const bitmill_search_args *args) {
 
 static double score_in_column(const struct scan *scan, uint64_t row) {
     bitmill_metric metric = scan->args->metric;
-    size_t place = place_of(scan->searched, row);
-    if (!scan->query_row || place == SIZE_MAX)
+    size_t position = position_of(scan->searched, row);
+    if (!scan->query_row || position == SIZE_MAX)
         return metric == BITMILL_HAMMING ? (double)INT32_MAX
                : metric == BITMILL_L2    ? INFINITY
                                          : -INFINITY;
-    struct any_hit hit = score_row(scan, place);
+    struct any_hit hit = score_row(scan, position);
     return hit.fraction.denominator ? (double)hit.fraction.numerator / hit.fraction.denominator
                                     : hit.value;
 }
 
-static void expect_same_score(struct comparison *comparison, size_t index, double due,
+static void expect_same_score(struct comparison *comparison, size_t index, double expected,
                               double score) {
-    if (due == score && !signbit(due) == !signbit(score))
+    if (expected == score && !signbit(expected) == !signbit(score))
         return;
-    snprintf(comparison->expected, VALUE_BYTES, "%.17g", due);
+    snprintf(comparison->expected, VALUE_BYTES, "%.17g", expected);
     snprintf(comparison->actual, VALUE_BYTES, "%.17g", score);
     comparison->index = index;
     comparison->failed = true;
@@ -427,11 +437,11 @@ void compare_score_line(const struct searched_rows *searched, const bitmill_sear
     }
 }
 
-size_t affordable_queries(const struct searched_rows *searched,
-                          const struct comparison *comparison) {
+size_t queries_within_budget(const struct searched_rows *searched,
+                             const struct comparison *comparison) {
     const bitmill_index_args *rows = &searched->rows;
     double steps = holds_vectors(rows) ? (double)rows->dimensions / 2 : (double)rows->bits / 32;
-    size_t queries = affordable(comparison, (double)rows->rows * (steps + 8));
+    size_t queries = count_within_budget(comparison, (double)rows->rows * (steps + 8));
     return rows->code_bits == 1 ? larger(queries, RECALL_QUERIES) : queries;
 }
 

@@ -1,3 +1,4 @@
+/* Builders for the test cases of search. */
 #include "case_makers.h"
 
 struct test_case nearest(size_t rows, size_t queries, size_t length, enum row_pattern pattern,
@@ -44,9 +45,9 @@ struct test_case streamed(struct test_case test, size_t device_bytes) {
     return test;
 }
 
-struct test_case filtered(struct test_case test, enum filter_kind kind, double share) {
+struct test_case filtered(struct test_case test, enum filter_kind kind, double fraction) {
     test.search.filter.kind = kind;
-    test.search.filter.share = share;
+    test.search.filter.fraction = fraction;
     return test;
 }
 
@@ -56,14 +57,14 @@ struct test_case grown(struct test_case test, size_t adds, size_t rows_per_add) 
     return test;
 }
 
-struct test_case thinned(struct test_case test, double share) {
-    test.search.history.removed = share;
+struct test_case thinned(struct test_case test, double fraction) {
+    test.search.history.removed = fraction;
     return test;
 }
 
-struct test_case without_oldest(struct test_case test, double share) {
+struct test_case without_oldest(struct test_case test, double fraction) {
     test.search.history.oldest_removed = true;
-    return thinned(test, share);
+    return thinned(test, fraction);
 }
 
 void offer_cutoff(const struct case_request *request, struct test_case test) {
@@ -86,7 +87,7 @@ void offer_filters(const struct case_request *request, struct test_case test) {
 void offer_histories(const struct case_request *request, struct test_case test) {
     size_t rows = test.search.rows.rows;
     offer(request, grown(test, 70, 1));
-    offer(request, grown(test, 4, rows / 4)); /* from next to nothing */
+    offer(request, grown(test, 4, rows / 4)); /* starting from an almost empty index */
     offer(request, thinned(grown(test, 40, 37), 0.1));
     offer(request, filtered(thinned(grown(test, 3, ROW_TILE + 1), 0.6), ONLY_LISTED, 0.5));
     offer(request, filtered(thinned(grown(test, 3, ROW_TILE + 1), 0.6), FOR_EACH_QUERY, 0.5));

@@ -1,4 +1,5 @@
-/* Builds a case's index as its history says, and notes for the reference which rows are left. */
+/* Builds a case's index with its adds, removals and filters, and records for the reference which
+ * rows remain. */
 #include "search_state.h"
 
 #include <CL/cl.h>
@@ -8,12 +9,12 @@ enum {
     REMOVALS_BETWEEN_ADDS = 3
 };
 
-static bool has_chance(double share, struct random *random) {
-    return (double)(random_next(random) >> 11) * 0x1p-53 < share;
+static bool has_chance(double fraction, struct random *random) {
+    return (double)(random_next(random) >> 11) * 0x1p-53 < fraction;
 }
 
-/* So many of the case's rows from `first` on, where the case wants them. Release them afterwards.
- */
+/* Returns `count` rows from `first`, in host memory or a buffer as the case asks. Call release_rows
+ * afterwards. */
 static bitmill_input offer_rows(struct trial *trial, const struct search_case *test, size_t first,
                                 size_t count) {
     const char *rows = (const char *)test->rows.input.host + first * test->rows.row_bytes;
@@ -50,8 +51,9 @@ static void replace_index(struct search_state *state, bitmill_index *changed) {
     state->index = changed;
 }
 
-/* Removes the history's share of rows `first` to `end`, which it names from the last down. */
-static void remove_share(struct trial *trial, struct search_case *test, size_t first, size_t end) {
+/* Removes the history's fraction of rows `first` to `end`, listing them in descending order. */
+static void remove_fraction(struct trial *trial, struct search_case *test, size_t first,
+                            size_t end) {
     struct search_state *state = test->state;
     const struct history *history = &test->history;
     uint64_t *rows = state->removed ? trial_memory(trial, (end - first) * sizeof *rows) : NULL;
@@ -103,20 +105,20 @@ void build_index(struct trial *trial, struct search_case *test) {
         replace_index(state, add_rows(trial, test, state->index, row_count));
         row_count += history->rows_per_add;
         if (add % adds_per_removal == 0 && add < adds) {
-            remove_share(trial, test, thinned, row_count);
+            remove_fraction(trial, test, thinned, row_count);
             thinned = row_count;
         }
     }
-    remove_share(trial, test, thinned, row_count);
+    remove_fraction(trial, test, thinned, row_count);
 }
 
-/* The list may have removed rows. */
+/* The filter's list may include removed rows. */
 static bitmill_filter *draw_listed_filter(struct trial *trial, const struct search_case *test,
                                           const bitmill_index *index, bool *filtered_out) {
     uint64_t *listed = trial_memory(trial, test->rows.rows * sizeof *listed);
     bitmill_filter_args args = {sizeof args, index, test->filter.kind == EXCEPT_LISTED, listed};
     for (size_t row = 0; listed && row < test->rows.rows; row++) {
-        filtered_out[row] = !has_chance(test->filter.share, &trial->random);
+        filtered_out[row] = !has_chance(test->filter.fraction, &trial->random);
         if (filtered_out[row] == args.exclude)
             listed[args.count++] = row;
     }
@@ -127,7 +129,7 @@ static bitmill_filter *draw_listed_filter(struct trial *trial, const struct sear
     return filter;
 }
 
-/* Each turn's mask is shorter than the one before. Every third lets through very few rows. */
+/* Each mask is shorter than the one before, and every third mask allows very few rows. */
 static bitmill_filter *draw_mask_filter(struct trial *trial, const struct search_case *test,
                                         const bitmill_index *index, size_t turn,
                                         bool *filtered_out) {
@@ -135,9 +137,9 @@ static bitmill_filter *draw_mask_filter(struct trial *trial, const struct search
     uint8_t *mask = trial_memory(trial, divide_up(rows, 8));
     bitmill_filter_args args = {sizeof args, index, .exclude = turn % 2,
                                 .count = rows - rows * turn / 32, .mask = mask};
-    double share = test->filter.share / (turn % 3 == 2 ? 100 : 1);
+    double fraction = test->filter.fraction / (turn % 3 == 2 ? 100 : 1);
     for (size_t row = 0; mask && row < rows; row++) {
-        bool is_drawn = has_chance(share, &trial->random);
+        bool is_drawn = has_chance(fraction, &trial->random);
         mask[row / 8] |= (uint8_t)((is_drawn != args.exclude) << row % 8);
         filtered_out[row] = !is_drawn || row >= args.count;
     }

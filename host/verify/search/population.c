@@ -1,3 +1,4 @@
+/* Generates rows and queries in each of the patterns of population.h. */
 #include "population.h"
 
 #include "basics.h"
@@ -50,8 +51,8 @@ size_t least_row_bytes(const bitmill_index_args *format) {
     return format->dimensions * element_size(format->element);
 }
 
-/* The stream from which all members of a family draw what they share, for a family chosen at
- * random among those of about `size` rows. */
+/* Picks a random family (a cluster of about `size` rows), and returns the random stream that its
+ * members share. */
 static struct random join_family(const struct population *population, size_t size,
                                  struct random *random) {
     size_t family = random_below(random, population->format.rows / size + 1);
@@ -75,7 +76,7 @@ static void flip_bits(uint8_t *row, size_t bytes, unsigned rarity, struct random
     }
 }
 
-/* A family sets 1% to 5% of the bits, the low ones more often. A member moves one in twenty. */
+/* A family sets 1% to 5% of the bits, favouring low bits. Each member moves one bit in twenty. */
 static void draw_fingerprint(const struct population *population, uint8_t *row,
                              struct random *random) {
     struct random family = join_family(population, 10, random);
@@ -96,9 +97,9 @@ static void draw_any_density(uint8_t *row, size_t bytes, struct random *random) 
     flip_bits(row, bytes, rarity, random);
 }
 
-/* Every row is a run of ones of half its length, so sorting by weight keeps their order. A query's
- * run starts at bit 0, and a row's ever nearer to it. A search that samples the tiles at a stride
- * of 4, 8, 16 and so on, from the middle one, sees only far ones. */
+/* Every row is a run of ones over half its length, so sorting by weight keeps the order. A query's
+ * run starts at bit 0, and later rows' runs start ever nearer to bit 0. A search that samples tiles
+ * at a stride of 4, 8, 16 and so on, from the middle tile, sees only far rows. */
 static void draw_periodic(const struct population *population, size_t number, uint8_t *row) {
     const size_t tile_rows = 256, period = 4;
     size_t bits = population->format.bits, rows = population->format.rows;
@@ -196,7 +197,7 @@ static float random_sign(struct random *random) {
     return random_next(random) & 1 ? 1 : -1;
 }
 
-/* Like embeddings, all point much the same way, and neighbours stand out from the rest. */
+/* As with embeddings, all vectors point in a similar direction, and neighbours stand out. */
 static void draw_clustered(struct drawing *drawing) {
     struct random family = join_family(drawing->population, 100, drawing->own);
     add_noise(drawing, 1.5F, &drawing->shared);
@@ -265,9 +266,9 @@ static void draw_aligned(struct drawing *drawing, bool is_rounded_away) {
         drawing->values[i] = size * random_sign(&drawing->shared);
 }
 
-/* The worst case of the bound on tails. The longest head has room for all but the last of the
- * dimensions in which the rows vary, and the few rows that have that last one vary least there. So
- * all tails are parallel, and the product of their norms is all of a query's score. */
+/* The worst case for the bound on tails. The longest head holds all the dimensions in which the
+ * rows vary except the last, and the few rows that use that dimension vary least in it. All tails
+ * are therefore parallel, and a query's score equals the product of the tails' norms. */
 static void draw_tail_queries(const struct drawing *drawing) {
     size_t half = drawing->dimensions / 2, last = half > 4 ? half - 4 : 0;
     if (drawing->population->queries || drawing->number % 128 < 2)
@@ -408,7 +409,8 @@ struct generation {
     size_t count;
 };
 
-/* Each row has a random stream of its own, so the threads' shares do not matter. */
+/* Each row has its own random stream, so the result does not depend on the division among
+ * threads. */
 static void generate_range(void *user, size_t first, size_t end) {
     const struct generation *generation = user;
     const struct population *population = generation->population;

@@ -10,7 +10,7 @@ enum row_pattern {
     /* Of bits or of vectors. */
     RANDOM_ROWS,
     CLUSTERED_ROWS, /* in families around a centre each */
-    SORTED_ROWS,    /* each nearer to the queries than the last, so that no early bound holds */
+    SORTED_ROWS,    /* each nearer to the queries than the last, so thresholds keep rising */
     DUPLICATE_ROWS, /* about a thousand copies of each */
     SPARSE_ROWS,    /* mostly zeros; bits are like fingerprints, with ten others at Tanimoto 0.7 */
     VARIED_ROWS,    /* bits of every density; vectors with norms from 10^-4 to 10^4 */
@@ -19,7 +19,7 @@ enum row_pattern {
     /* Of bits alone. Tiles of 256 rows come nearer to the queries, but every fourth is far away. */
     PERIODIC_ROWS,
 
-    /* Of vectors alone. These strain the bound by which codes rule rows out. */
+    /* Of vectors alone. These are hard cases for the error bound by which codes exclude rows. */
     NEARLY_EQUAL_ROWS, /* within 10^-4 of one vector, as the queries are */
     LAST_BIT_ROWS,     /* one vector, with the last bits of its elements changed */
     WHOLE_ROWS,        /* of whole numbers from -2 to 2, so that many scores tie */
@@ -42,7 +42,7 @@ extern const char *const row_pattern_names[];
 
 bool pattern_suits(enum row_pattern pattern, bitmill_element element);
 
-/* The rows of a database, or its queries. The two share all but `queries` and the element. */
+/* Describes the rows or the queries of a case. The two differ only in `queries` and the element. */
 struct population {
     enum row_pattern pattern;
     bitmill_index_args format; /* `rows` is the database's size, and `row_bytes` the pitch */
@@ -56,7 +56,7 @@ extern const char *const element_names[];
 size_t element_size(bitmill_element element); /* 1 for bits */
 size_t least_row_bytes(const bitmill_index_args *format);
 
-/* Fills `count` rows, on all cores. What lies between them is NaN as a float. */
+/* Fills `count` rows, on all cores. The padding between rows is NaN as a float. */
 void generate_rows(const struct population *population, uint8_t *rows, size_t count);
 
 #endif

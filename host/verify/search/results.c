@@ -10,7 +10,7 @@
 _Static_assert(sizeof(bitmill_hit) == HIT_BYTES && sizeof(bitmill_float_hit) == HIT_BYTES,
                "one array holds hits of either kind");
 
-/* The first query from `query` on for which the callback is due. */
+/* The first query from `query` on for which the callback should be called. */
 static uint64_t next_live_query(const struct search_case *test, uint64_t query) {
     const bool *removed = test->args.all_pairs ? test->state->removed : NULL;
     while (removed && query < queries_of(test) && removed[query])
@@ -18,15 +18,15 @@ static uint64_t next_live_query(const struct search_case *test, uint64_t query) 
     return query;
 }
 
-/* Timed runs only receive their lists. */
+/* Stores a query's hits in the verified run. Timed runs discard them. */
 static bool keep_list(const struct search_case *test, uint64_t query, const void *hits,
                       size_t count) {
     struct search_state *state = test->state;
     if (state->has_run)
         return true;
-    state->out_of_turn |=
+    state->out_of_order |=
         query != next_live_query(test, state->next_query) || query >= queries_of(test);
-    if (state->out_of_turn)
+    if (state->out_of_order)
         return false;
     if (state->list_total + count > state->capacity) {
         state->capacity = 2 * (state->list_total + count);
@@ -106,13 +106,13 @@ static void check_padding(const struct search_case *test, size_t query, struct h
     }
 }
 
-/* The index of a mismatch is that of the first list to be missing or out of turn. */
+/* A mismatch's index is the first query whose list is missing or out of order. */
 static void check_lists(const struct search_case *test, struct comparison *comparison) {
     const struct search_state *state = test->state;
-    uint64_t due = next_live_query(test, state->next_query);
-    expect_integer(comparison, due, (int64_t)queries_of(test),
-                   state->out_of_turn ? -1 : (int64_t)due);
-    for (size_t query = 0; query < due; query++)
+    uint64_t expected = next_live_query(test, state->next_query);
+    expect_integer(comparison, expected, (int64_t)queries_of(test),
+                   state->out_of_order ? -1 : (int64_t)expected);
+    for (size_t query = 0; query < expected; query++)
         expect_integer(comparison, query, (int64_t)state->lists[query].count,
                        (int64_t)state->counts[query]);
 }
@@ -130,8 +130,8 @@ void compare_results(const struct search_case *test, struct comparison *comparis
     comparison->out_of_memory = state->out_of_memory;
     if (test->delivery == AS_LISTS)
         check_lists(test, comparison);
-    size_t affordable = affordable_queries(&state->searched, comparison);
-    FOR_SAMPLE(query, comparison, queries_of(test), affordable) {
+    size_t wanted = queries_within_budget(&state->searched, comparison);
+    FOR_SAMPLE(query, comparison, queries_of(test), wanted) {
         struct hit_list list = list_of(test, query);
         /* A count beyond k would lead outside the array. */
         if (test->delivery == AS_ARRAY && list.count > test->args.k)

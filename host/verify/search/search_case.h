@@ -1,4 +1,4 @@
-/* A case of search: an index, how it came to be, and what is asked of it. */
+/* A test case of search: an index, its history of adds and removals, and the search to run. */
 #ifndef SEARCH_CASE_H
 #define SEARCH_CASE_H
 
@@ -6,7 +6,7 @@
 
 #include <bitmill/search.h>
 
-/* Rows of the user's own, side by side, in place of generated ones. */
+/* The user's own rows and queries, without padding, in place of generated ones. */
 struct given_rows {
     const char *name;
     const void *rows, *queries;
@@ -18,12 +18,12 @@ struct search_case {
     enum row_pattern pattern;
     struct given_rows given;
     size_t padding;      /* elements after each row and query */
-    bool rows_in_buffer; /* from which the index is made, and not from host memory */
+    bool rows_in_buffer; /* create the index from a buffer, not from host memory */
 
     struct history {
-        size_t adds, rows_per_add; /* which bring the last rows */
-        double removed;            /* this share of the rows goes, between the adds and after */
-        bool oldest_removed;       /* the first rows, so that whole tiles go; else any */
+        size_t adds, rows_per_add; /* the adds supply the last rows */
+        double removed;            /* the fraction of rows removed, between adds and after */
+        bool oldest_removed;       /* remove the first rows (whole tiles), not random ones */
     } history;
 
     struct {
@@ -33,7 +33,7 @@ struct search_case {
             EXCEPT_LISTED,
             FOR_EACH_QUERY /* several masks, which the queries take in turn */
         } kind;
-        double share; /* of the rows, which it lets through */
+        double fraction; /* the fraction of rows that the filter allows */
     } filter;
 
     /* For vectors, in place of `args.float_cutoff`. */
@@ -43,7 +43,7 @@ struct search_case {
         size_t rank; /* if not 0, the score is that of the first query's hit of this rank */
     } float_cutoff;
 
-    bool uses_heads;     /* which no search as small as a case would pay for */
+    bool uses_heads;     /* force heads, which the planner skips for small searches */
     double least_recall; /* with codes of one bit */
 
     enum delivery {
@@ -52,7 +52,7 @@ struct search_case {
         AS_COUNTS
     } delivery;
 
-    /* Any other step than the search is verified by searching the index that it makes. */
+    /* A step other than the search is verified by searching the index that it creates. */
     enum timed_step {
         TIME_SEARCH,
         TIME_CREATE, /* from a freshly mapped file in the system's cache */

@@ -1,4 +1,4 @@
-/* What a case of search owns while it runs, and the parts of the suite that share it. */
+/* The state of a running case of search, and the functions that the suite's files share. */
 #ifndef SEARCH_STATE_H
 #define SEARCH_STATE_H
 
@@ -24,7 +24,7 @@ struct search_state {
     bitmill_index *made; /* by the last timed step */
     bool has_run;
 
-    /* The results, and what the callback heard in the run that is verified. */
+    /* The results, including the callback's lists from the verified run. */
     uint64_t *counts;
     char *hits; /* of either kind: queries x k, or the lists end to end */
     struct kept_list {
@@ -32,7 +32,7 @@ struct search_state {
     } * lists;
     size_t list_total, capacity;
     uint64_t next_query;
-    bool out_of_turn, out_of_memory;
+    bool out_of_order, out_of_memory;
 };
 
 /* suite_search.c: parts of a case's label. */
@@ -40,7 +40,7 @@ struct search_state {
 void describe_criteria(const struct search_case *test, FILE *label);
 void describe_history(const struct search_case *test, FILE *label);
 
-/* history.c: like all of these, they leave a failure in the trial. */
+/* history.c. These functions, and those below, record a failure in the trial. */
 
 /* Creates the index, then adds and removes rows. It leaves out an add that is to be timed. */
 void build_index(struct trial *trial, struct search_case *test);
@@ -48,7 +48,7 @@ void build_index(struct trial *trial, struct search_case *test);
 /* Makes the case's filters, if it has any, for `index`. */
 void build_filters(struct trial *trial, struct search_case *test, const bitmill_index *index);
 
-/* Adds the rows of one add, from row `first`. */
+/* Performs one add, starting at row `first`, and returns the new index. */
 bitmill_index *add_rows(struct trial *trial, const struct search_case *test,
                         const bitmill_index *index, size_t first);
 
@@ -56,7 +56,7 @@ bitmill_index *add_rows(struct trial *trial, const struct search_case *test,
 
 void prepare_step(struct trial *trial, struct search_case *test);
 
-/* Makes `made` anew, and returns the seconds that this took. */
+/* Runs the timed step, which replaces `made`, and returns its time in seconds. */
 double take_step(struct trial *trial, struct search_case *test);
 
 void release_step(struct search_case *test);

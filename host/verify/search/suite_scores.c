@@ -1,4 +1,4 @@
-/* The cases of the matrix of scores. Each is a case of search, whose index and queries it takes. */
+/* The test cases of the score matrix. Each takes its index and queries from a case of search. */
 #include "case_makers.h"
 #include "harness.h"
 #include "hit_arrays.h"
@@ -71,14 +71,14 @@ static bitmill_status run(bitmill_context *context, struct trial *trial, const b
     bitmill_scores_args args = scores_args_of(&trial->test.search.args);
     args.scores.host = trial->test.search.state->hits;
     bitmill_status status = bitmill_scores(context, &args, call, &trial->error);
-    call->report->device_seconds = 0; /* only the wall clock sees the host's part */
+    call->report->device_seconds = 0; /* 0 selects the wall clock, which includes the host's work */
     return status;
 }
 
 static void compare(const struct trial *trial, struct comparison *comparison) {
     const struct search_case *test = &trial->test.search;
     const struct searched_rows *searched = &test->state->searched;
-    FOR_SAMPLE(query, comparison, queries_of(test), affordable_queries(searched, comparison))
+    FOR_SAMPLE(query, comparison, queries_of(test), queries_within_budget(searched, comparison))
         compare_score_line(searched, &test->args, query,
                            test->state->hits + query * line_bytes(test), test->rows.rows,
                            comparison);

@@ -60,7 +60,7 @@ void describe_history(const struct search_case *test, FILE *label) {
         fprintf(label, ",%s=%g", history->oldest_removed ? "oldest-removed" : "removed",
                 history->removed);
     if (test->filter.kind != NO_FILTER)
-        fprintf(label, ",filter=%g%s", test->filter.share,
+        fprintf(label, ",filter=%g%s", test->filter.fraction,
                 (const char *[]){[ONLY_LISTED] = "", ",except", ",each"}[test->filter.kind]);
 }
 
@@ -106,7 +106,7 @@ static void add_database(struct trial *trial, struct search_case *test, uint64_t
     state->searched.rows = test->rows;
 }
 
-/* Returns their memory on the host. */
+/* Generates or copies the queries, and returns their host memory. */
 static const void *add_queries(struct trial *trial, struct search_case *test, uint64_t seed) {
     struct population population = population_of(test, true, seed);
     size_t count = test->args.query_count, size = element_size(population.format.element);
@@ -161,7 +161,7 @@ static void prepare(struct trial *trial) {
 static bitmill_status run(bitmill_context *context, struct trial *trial, const bitmill_call *call) {
     struct search_case *test = &trial->test.search;
     struct search_state *state = test->state;
-    /* Selection ends on the host, so only the wall clock sees all of a search: that is 0 here. */
+    /* Selection finishes on the host. A device time of 0 makes the harness use the wall clock. */
     double seconds = 0;
     if (test->step != TIME_SEARCH) {
         seconds = take_step(trial, test);
@@ -194,7 +194,7 @@ static void annotate(const struct trial *trial, struct outcome *outcome) {
                                          .device_bytes = bitmill_index_bytes(test->args.index),
                                          .code_bytes = info.code_bytes,
                                          .streamed_bytes = info.streamed_rows * info.row_bytes};
-    /* A search of vectors reads their codes, and few of the rows. */
+    /* A search of vectors reads all the codes, but only a few fp32 rows. */
     if (holds_vectors(&test->rows) && info.streamed_rows == 0)
         outcome->bytes = outcome->bytes - trial->held_bytes + info.code_bytes;
 }

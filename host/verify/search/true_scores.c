@@ -1,4 +1,5 @@
-/* Every operation on floats here must round on its own, so the build turns contraction off. */
+/* The exact score of one pair of rows. Every float operation here must round separately, so the
+ * build turns contraction off. */
 #include "true_scores.h"
 
 #include "basics.h"
@@ -82,8 +83,8 @@ static void convert(bitmill_element element, const uint8_t *bytes, size_t count,
     }
 }
 
-/* Term i of a sum goes to running sum i mod 8. Vectors are padded with zeros to whole turns, whose
- * terms change no sum. */
+/* Term i of a sum goes to running sum i mod 8. Vectors are padded with zeros to a multiple of 8,
+ * which changes no sum. */
 enum {
     SUMS = 8
 };

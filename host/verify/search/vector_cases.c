@@ -3,7 +3,7 @@
 
 #include <math.h>
 
-static bitmill_metric in_turn(size_t turn) {
+static bitmill_metric metric_for(size_t turn) {
     static const bitmill_metric metrics[] = {BITMILL_COSINE, BITMILL_DOT, BITMILL_L2};
     return metrics[turn % COUNT_OF(metrics)];
 }
@@ -34,7 +34,7 @@ static struct test_case one_bit(struct test_case test, size_t candidates) {
     return test;
 }
 
-/* Room for so many bytes of each row's dimension: codes take one, and fp32 rows four more. */
+/* Limits device memory, in bytes per row and dimension. Codes need one, and fp32 rows four more. */
 static struct test_case with_room(struct test_case test, double bytes_per_dimension) {
     double dimensions = (double)(test.search.rows.rows * test.search.rows.dimensions);
     return streamed(test, (size_t)(bytes_per_dimension * dimensions));
@@ -50,18 +50,18 @@ static void list_lengths(const struct case_request *request) {
                                      32, 33, 65, 127, 128, 129, 257, 384, 768, 4099};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         size_t rows = lengths[i] > 256 ? 300 : 700;
-        struct test_case test = nearest(rows, 9, lengths[i], RANDOM_ROWS, in_turn(i), 10);
+        struct test_case test = nearest(rows, 9, lengths[i], RANDOM_ROWS, metric_for(i), 10);
         test.search.padding = i / 3 % 3;
         test.skew = i % 4;
         test.on_host = i % 5 != 1;
         offer(request, test);
         offer(request,
-              down_to_rank(nearest(rows, 3, lengths[i], VARIED_ROWS, in_turn(i + 1), 0), 30));
+              down_to_rank(nearest(rows, 3, lengths[i], VARIED_ROWS, metric_for(i + 1), 0), 30));
     }
     for (size_t turn = 0; turn < 3; turn++) {
-        offer(request, nearest(3000, 5, turn + 1, RANDOM_ROWS, in_turn(turn + 2), 10));
+        offer(request, nearest(3000, 5, turn + 1, RANDOM_ROWS, metric_for(turn + 2), 10));
         /* The longest and largest vectors come nearest to overflowing, in bytes and in floats. */
-        offer(request, nearest(40, 3, BITMILL_MAX_DIMENSIONS, VAST_ROWS, in_turn(turn), 4));
+        offer(request, nearest(40, 3, BITMILL_MAX_DIMENSIONS, VAST_ROWS, metric_for(turn), 4));
     }
     offer(request, nearest(260, 2, BITMILL_MAX_DIMENSIONS - 1, RANDOM_ROWS, BITMILL_COSINE, 4));
 }
@@ -72,13 +72,13 @@ static void list_edges(const struct case_request *request) {
                            edge_sizes(request, larger(request->geometry.tile_m, 4), queries));
     for (size_t i = 0; i < count * count; i++) {
         size_t turn = i / count + i % count;
-        struct test_case test =
-            nearest(rows[i / count], queries[i % count], 20, RANDOM_ROWS, in_turn(turn), 1 + i % 7);
+        struct test_case test = nearest(rows[i / count], queries[i % count], 20, RANDOM_ROWS,
+                                        metric_for(turn), 1 + i % 7);
         if (turn % 2 == 0) {
             offer(request, delivered(test, i % 3 ? AS_ARRAY : AS_LISTS));
             continue;
         }
-        /* Each is met by about a sixth of the pairs. */
+        /* About a sixth of the pairs meet each cutoff. */
         const float cutoffs[] = {0.22F, 4.3F, 28};
         test.search.args.k = 0;
         offer(request, delivered(within(test, cutoffs[turn % 3]), i % 3 ? AS_LISTS : AS_COUNTS));
@@ -90,12 +90,13 @@ static void list_elements(const struct case_request *request) {
     for (bitmill_element element = BITMILL_ELEMENT_FLOAT16; element <= BITMILL_ELEMENT_UINT8;
          element++) {
         for (size_t turn = 0; turn < 3; turn++) {
-            struct test_case test = nearest(900, 5, 33 + 16 * turn, RANDOM_ROWS, in_turn(turn), 10);
+            struct test_case test =
+                nearest(900, 5, 33 + 16 * turn, RANDOM_ROWS, metric_for(turn), 10);
             test.search.padding = turn;
             test.skew = turn;
             offer(request, made_of(test, element, turn == 1 ? BITMILL_ELEMENT_FLOAT32 : element));
         }
-        struct test_case test = nearest(300, 5, 19, VARIED_ROWS, in_turn(element), 3);
+        struct test_case test = nearest(300, 5, 19, VARIED_ROWS, metric_for(element), 3);
         offer(request, made_of(test, BITMILL_ELEMENT_FLOAT32, element));
         offer(request, all_pairs(made_of(test, element, 0), false));
     }
@@ -108,8 +109,8 @@ static void list_elements(const struct case_request *request) {
 static void list_patterns(const struct case_request *request) {
     for (enum row_pattern pattern = RANDOM_ROWS; pattern < PATTERN_END; pattern++) {
         for (size_t turn = 0; turn < 3 && pattern_suits(pattern, BITMILL_ELEMENT_FLOAT32); turn++) {
-            offer(request, nearest(5000, 5, 24, pattern, in_turn(turn), 10));
-            struct test_case test = nearest(600, 4, 128, pattern, in_turn(turn), 0);
+            offer(request, nearest(5000, 5, 24, pattern, metric_for(turn), 10));
+            struct test_case test = nearest(600, 4, 128, pattern, metric_for(turn), 0);
             test = down_to_rank(test, 40);
             if ((pattern + turn) % 3 == 0)
                 test = exclusive(test);
@@ -130,7 +131,7 @@ static void list_large_k(const struct case_request *request) {
     offer(request, wide);
     offer(request, down_to_rank(thinned(grown(wide, 2, 30), 0.02), 40));
     for (size_t turn = 0; turn < 3; turn++)
-        offer(request, nearest(300, 5, 10, ZERO_ROWS, in_turn(turn), turn ? 301 : 5000));
+        offer(request, nearest(300, 5, 10, ZERO_ROWS, metric_for(turn), turn ? 301 : 5000));
 }
 
 static void list_cutoffs(const struct case_request *request) {
@@ -162,7 +163,7 @@ static void list_cutoffs(const struct case_request *request) {
 static void list_all_pairs(const struct case_request *request) {
     for (size_t turn = 0; turn < 6; turn++) {
         bool unique = turn % 2;
-        bitmill_metric metric = in_turn(turn);
+        bitmill_metric metric = metric_for(turn);
         struct test_case best = all_pairs(nearest(300, 0, 17, ZERO_ROWS, metric, 3), unique);
         struct test_case near = all_pairs(nearest(400, 0, 17, CLUSTERED_ROWS, metric, 0), unique);
         near = down_to_rank(near, 20);
@@ -192,7 +193,7 @@ static void list_little_memory(const struct case_request *request) {
     for (size_t turn = 0; turn < 6; turn++) {
         double room = turn % 2 ? 0.5 : 2.5;
         struct test_case test =
-            nearest(1500, 5, 128, turn < 4 ? RANDOM_ROWS : LAST_BIT_ROWS, in_turn(turn), 10);
+            nearest(1500, 5, 128, turn < 4 ? RANDOM_ROWS : LAST_BIT_ROWS, metric_for(turn), 10);
         test.search.padding = turn / 2;
         offer(request, with_room(test, room));
         test = made_of(test, turn < 2 ? BITMILL_ELEMENT_FLOAT16 : BITMILL_ELEMENT_FLOAT32, 0);
@@ -213,14 +214,15 @@ static void list_changes(const struct case_request *request) {
     offer_histories(request, drifting);
     offer_histories(request, cramped);
     for (size_t turn = 0; turn < 3; turn++) {
-        struct test_case test = nearest(2000, 4, 24, DRIFTING_ROWS, in_turn(turn), 0);
+        struct test_case test = nearest(2000, 4, 24, DRIFTING_ROWS, metric_for(turn), 0);
         offer(request, down_to_rank(grown(test, 5, 200), 30));
     }
     best.search.pattern = IDENTICAL_ROWS;
     offer(request, thinned(grown(best, 10, 290), 0.5));
 }
 
-/* The device then finds the scales for cosine, which must have the host's bits. */
+/* For rows in a buffer, the device computes the cosine scales, which must equal the host's
+ * exactly. */
 static void list_buffers(const struct case_request *request) {
     static const enum row_pattern patterns[] = {VARIED_ROWS, ZERO_ROWS, TINY_ROWS, VAST_ROWS};
     for (size_t i = 0; i < COUNT_OF(patterns); i++) {
@@ -241,13 +243,13 @@ static void list_one_bit(const struct case_request *request) {
     static const size_t lengths[] = {1, 63, 64, 65, 200, 384, 1025, BITMILL_MAX_DIMENSIONS};
     for (size_t i = 0; i < COUNT_OF(lengths); i++) {
         size_t rows = lengths[i] > 1024 ? 40 : 300;
-        struct test_case test = nearest(rows, 3, lengths[i], ZERO_ROWS, in_turn(i), 5);
+        struct test_case test = nearest(rows, 3, lengths[i], ZERO_ROWS, metric_for(i), 5);
         offer(request, one_bit(test, i % 2 ? rows : 20));
     }
     /* RaBitQ's estimate finds 0.99 of these hits, and without its centre about 0.83. */
     size_t queries = request->geometry.tile_m > 64 ? request->geometry.tile_m + 3 : 40;
     for (size_t turn = 0; turn < 3; turn++) {
-        struct test_case test = nearest(5000, queries, 128, CLUSTERED_ROWS, in_turn(turn), 10);
+        struct test_case test = nearest(5000, queries, 128, CLUSTERED_ROWS, metric_for(turn), 10);
         test.search.least_recall = 0.95;
         if (turn == 1)
             test = thinned(grown(test, 5, 300), 0.1);
@@ -255,17 +257,19 @@ static void list_one_bit(const struct case_request *request) {
             test = with_room(filtered(test, ONLY_LISTED, 0.7), 1);
         offer(request, one_bit(test, 0));
     }
-    static const enum row_pattern strains[] = {IDENTICAL_ROWS, HUGE_ROW, TINY_ROWS, VAST_ROWS};
-    for (size_t i = 0; i < 2 * COUNT_OF(strains); i++)
-        offer(request,
-              one_bit(nearest(600, 3, 40, strains[i / 2], in_turn(i), 10), i % 2 ? 600 : 10));
+    static const enum row_pattern hard_patterns[] = {IDENTICAL_ROWS, HUGE_ROW, TINY_ROWS,
+                                                     VAST_ROWS};
+    for (size_t i = 0; i < 2 * COUNT_OF(hard_patterns); i++)
+        offer(request, one_bit(nearest(600, 3, 40, hard_patterns[i / 2], metric_for(i), 10),
+                               i % 2 ? 600 : 10));
 
     struct test_case test = nearest(3000, 5, 70, RANDOM_ROWS, BITMILL_COSINE, 10);
     offer(request, one_bit(test, SIZE_MAX));
     offer(request, one_bit(delivered(down_to_rank(test, 5), AS_LISTS), 0));
     offer(request, one_bit(made_of(test, BITMILL_ELEMENT_INT8, BITMILL_ELEMENT_FLOAT16), 2500));
     offer(request, one_bit(with_room(test, 0.05), 0));
-    /* Candidates are chosen after the filter, so these are all the rows that it lets through. */
+    /* Candidates are chosen after filtering, so here every row that the filter allows is a
+     * candidate. */
     offer(request, one_bit(filtered(thinned(grown(test, 6, 100), 0.3), ONLY_LISTED, 0.03), 0));
     offer(request, one_bit(filtered(test, FOR_EACH_QUERY, 0.02), 0));
     test.search.rows.rows = 300;
@@ -278,20 +282,20 @@ static struct test_case by_heads(struct test_case test) {
     return test;
 }
 
-/* The same strains as in list_patterns, on the bound from the leading components. */
+/* The patterns of list_patterns again, as tests of the bound from the leading components. */
 static void list_heads(const struct case_request *request) {
     for (enum row_pattern pattern = RANDOM_ROWS; pattern < PATTERN_END; pattern++) {
         size_t turns =
             pattern >= TAIL_QUERIES ? 3 : pattern_suits(pattern, BITMILL_ELEMENT_FLOAT32);
         for (size_t turn = pattern; turn < pattern + turns; turn++) {
-            offer(request, by_heads(nearest(3000, 5, 64, pattern, in_turn(turn), 10)));
-            offer(request,
-                  by_heads(down_to_rank(nearest(1500, 4, 128, pattern, in_turn(turn + 1), 0), 9)));
+            offer(request, by_heads(nearest(3000, 5, 64, pattern, metric_for(turn), 10)));
+            offer(request, by_heads(down_to_rank(
+                               nearest(1500, 4, 128, pattern, metric_for(turn + 1), 0), 9)));
         }
     }
     for (size_t turn = 0; turn < 3; turn++) {
         struct test_case test =
-            by_heads(nearest(2400, 6, 65 + 67 * turn, SHIFTING_ROWS, in_turn(turn), 10));
+            by_heads(nearest(2400, 6, 65 + 67 * turn, SHIFTING_ROWS, metric_for(turn), 10));
         offer(request, grown(test, 3, 100 + 150 * turn));
         offer(request, filtered(thinned(made_of(test, BITMILL_ELEMENT_FLOAT16 + turn, 0), 0.1),
                                 FOR_EACH_QUERY, 0.5));
@@ -330,7 +334,7 @@ void list_vector_cases(const struct case_request *request) {
     list_buffers(request);
     list_one_bit(request);
     list_heads(request);
-    /* Where groups stay resident, each must go on to a second and a third tile. */
+    /* With persistent work-groups, each group must process a second and a third tile. */
     if (request->gpu_units)
         offer(request, nearest(3 * ROW_TILE * request->gpu_units + 5, request->geometry.tile_m + 3,
                                36, RANDOM_ROWS, BITMILL_COSINE, 10));

@@ -1,4 +1,5 @@
-#include "survey.h"
+/* Runs test cases for `check`, `bench` and `bandwidth`, and writes their report. */
+#include "test_run.h"
 
 #include "console.h"
 #include "input.h"
@@ -54,66 +55,68 @@ void check_selection(const struct options *options, enum option_id id) {
         require_listed(variant_names, "a variant of these operations", name);
 }
 
-void survey_open(struct survey *survey, const struct options *options, double seconds_per_case) {
+void test_run_open(struct test_run *test_run, const struct options *options,
+                   double seconds_per_case) {
     uint64_t fresh = random_next(&(struct random){(uint64_t)time(NULL) << 22 ^ os_process_id()});
     uint64_t seed = integer_option(options, OPTION_SEED, 0, INT64_MAX, fresh % 1000000000);
     const char *plot = options->values[OPTION_PLOT];
     if (plot && !has_extension(plot, ".svg"))
         quit(EXIT_USAGE, "--plot is '%s'; it must name an .svg file", plot);
-    *survey = (struct survey){.options = options,
-                              .harness = {.seed = seed, .seconds_per_case = seconds_per_case},
-                              .output = output_open(options->values[OPTION_OUTPUT]),
-                              .plot = plot ? output_open(plot) : (struct output){0}};
-    struct runner *runner = &survey->runner;
+    *test_run = (struct test_run){.options = options,
+                                  .harness = {.seed = seed, .seconds_per_case = seconds_per_case},
+                                  .output = output_open(options->values[OPTION_OUTPUT]),
+                                  .plot = plot ? output_open(plot) : (struct output){0}};
+    struct runner *runner = &test_run->runner;
     runner_open(runner, options);
-    workspace_open(&survey->harness.workspace, runner->context, &runner->error);
+    workspace_open(&test_run->harness.workspace, runner->context, &runner->error);
     require(runner->error.status, &runner->error);
-    survey->report = (struct report){.device = runner->device, .seed = seed};
+    test_run->report = (struct report){.device = runner->device, .seed = seed};
 }
 
-void require_variant(const struct survey *survey, const struct operation *operation) {
-    const char *name = survey->options->values[OPTION_VARIANT];
+void require_variant(const struct test_run *test_run, const struct operation *operation) {
+    const char *name = test_run->options->values[OPTION_VARIANT];
     const struct variant *variant = name ? find_variant(operation, name) : NULL;
     bitmill_error error;
     if (variant)
-        require(variant_supported(survey->runner.context, variant, &error), &error);
+        require(variant_supported(test_run->runner.context, variant, &error), &error);
 }
 
-struct result *survey_run(struct survey *survey, const struct suite *suite, const char *variant,
-                          const struct test_case *test) {
+struct result *run_and_record(struct test_run *test_run, const struct suite *suite,
+                              const char *variant, const struct test_case *test) {
     progress("%s %s: %zu cases done", suite->operation->name, variant ? variant : "",
-             survey->report.count);
+             test_run->report.count);
     struct result *result =
-        report_add(&survey->report, harness_run(&survey->harness, suite, variant, test));
+        report_add(&test_run->report, harness_run(&test_run->harness, suite, variant, test));
     result->suite = suite;
     result->named_variant = variant;
     result->test = *test;
     return result;
 }
 
-size_t survey_fit(const struct survey *survey, size_t wanted) {
-    const bitmill_device_info *device = &survey->runner.device;
+size_t fit_on_device(const struct test_run *test_run, size_t wanted) {
+    const bitmill_device_info *device = &test_run->runner.device;
     /* Guard bytes need room too. */
     while (wanted + 4 * KIB > device->max_allocation_bytes || wanted > device->memory_bytes / 4)
         wanted /= 2;
     return wanted;
 }
 
-size_t survey_uncached_bytes(const struct survey *survey) {
-    const bitmill_device_info *device = &survey->runner.device;
+size_t uncached_bytes(const struct test_run *test_run) {
+    const bitmill_device_info *device = &test_run->runner.device;
     size_t bytes = device->type == BITMILL_DEVICE_CPU ? 256 * MIB : 512 * MIB;
-    while (bytes < CACHES_TO_DEFEAT * likely_cache_bytes(device))
+    while (bytes < UNCACHED_SIZE_FACTOR * likely_cache_bytes(device))
         bytes *= 2;
-    return survey_fit(survey, bytes);
+    return fit_on_device(test_run, bytes);
 }
 
-void survey_peak(struct survey *survey, const char *variant, bitmill_access access, size_t bytes) {
+void measure_peak(struct test_run *test_run, const char *variant, bitmill_access access,
+                  size_t bytes) {
     struct test_case test = {.bandwidth = {.access = access, .count = bytes / sizeof(float)}};
-    struct result *result = survey_run(survey, &bandwidth_suite, variant, &test);
+    struct result *result = run_and_record(test_run, &bandwidth_suite, variant, &test);
     result->ceiling = (enum ceiling)(READ_CEILING + access);
     snprintf(result->outcome.label, sizeof result->outcome.label, "%s",
              ceiling_name(result->ceiling));
-    double *ceiling = &survey->report.ceilings[result->ceiling];
+    double *ceiling = &test_run->report.ceilings[result->ceiling];
     *ceiling = result->outcome.rate > *ceiling ? result->outcome.rate : *ceiling;
 }
 
@@ -132,16 +135,17 @@ static int exit_status_of(const struct report *report) {
     return status;
 }
 
-int survey_close(struct survey *survey, void (*print)(FILE *file, const struct report *report)) {
+int test_run_close(struct test_run *test_run,
+                   void (*print)(FILE *file, const struct report *report)) {
     progress_clear();
-    if (survey->plot.file)
-        draw_report(survey->plot.file, &survey->report);
-    (is_set(survey->options, OPTION_JSON) ? print_report_json : print)(survey->output.file,
-                                                                       &survey->report);
-    output_commit_all((struct output *[]){&survey->plot, &survey->output}, 2);
-    int status = exit_status_of(&survey->report);
-    report_free(&survey->report);
-    workspace_close(&survey->harness.workspace);
-    runner_close(&survey->runner);
+    if (test_run->plot.file)
+        draw_report(test_run->plot.file, &test_run->report);
+    (is_set(test_run->options, OPTION_JSON) ? print_report_json : print)(test_run->output.file,
+                                                                         &test_run->report);
+    output_commit_all((struct output *[]){&test_run->plot, &test_run->output}, 2);
+    int status = exit_status_of(&test_run->report);
+    report_free(&test_run->report);
+    workspace_close(&test_run->harness.workspace);
+    runner_close(&test_run->runner);
     return status;
 }
