@@ -3,18 +3,18 @@
 #include "igemm/piece.cl"
 #include "igemm/runs.cl"
 
-struct coding {
+struct code_format {
     uint bits, bias, allowed, shift;
 };
 
-#define CODING ((struct coding){bits, bias * EACH_BYTE, allowed * EACH_BYTE, shift})
+#define CODE_FORMAT ((struct code_format){bits, bias * EACH_BYTE, allowed * EACH_BYTE, shift})
 
 /* Turns a run's first `terms` bytes into codes and stores them. Returns their sum. */
-INLINE uint pack_run(uint words[WORDS], int terms, struct coding coding, struct packed to,
+INLINE uint pack_run(uint words[WORDS], int terms, struct code_format format, struct packed to,
                      uint line, uint run, global uint *fault) {
     UNROLL
     for (int i = 0; i < WORDS; i++)
-        words[i] = ((words[i] & 0x7F7F7F7F) + coding.bias) ^ (words[i] & 0x80808080);
+        words[i] = ((words[i] & 0x7F7F7F7F) + format.bias) ^ (words[i] & 0x80808080);
     if (terms < 32) {
         UNROLL
         for (int i = 0; i < WORDS; i++)
@@ -26,13 +26,13 @@ INLINE uint pack_run(uint words[WORDS], int terms, struct coding coding, struct 
     UNROLL
     for (uint i = 0; i < WORDS; i++)
         seen |= words[i];
-    if (seen & ~coding.allowed)
+    if (seen & ~format.allowed)
         atomic_min(fault, line);
 
-    if (coding.bits == 8) {
+    if (format.bits == 8) {
         UNROLL
         for (uint i = 0; i < WORDS; i++)
-            words[i] >>= coding.shift;
+            words[i] >>= format.shift;
         store_bytes(to, line, run, words);
         UNROLL
         for (uint i = 0; i < WORDS; i++)
@@ -40,9 +40,9 @@ INLINE uint pack_run(uint words[WORDS], int terms, struct coding coding, struct 
         return (sum & 0xFFFF) + (sum >> 16);
     }
     global uint *word = plane_word(to, 0, line, run);
-    for (uint plane = 0; plane < coding.bits;
+    for (uint plane = 0; plane < format.bits;
          plane++, word += (ulong)to.chunks * to.groups * CORE_BYTES / 4) {
-        uint bits = plane_of(words, plane + coding.shift);
+        uint bits = plane_of(words, plane + format.shift);
         *word = bits;
         sum += popcount(bits) << plane;
     }
@@ -95,7 +95,7 @@ KERNEL void pack_rows(PIECE, uint storage) {
             load_bytes(words, row + 32 * run, present);
         else
             load_bits(words, row + 4 * run, present, storage == 1);
-        sum += pack_run(words, present, CODING, to, line, first_run + run, AT(uint, fault));
+        sum += pack_run(words, present, CODE_FORMAT, to, line, first_run + run, AT(uint, fault));
     }
     atomic_add(to.sums + line, sum);
 }
@@ -175,7 +175,7 @@ KERNEL void pack_columns(PIECE) {
             UNROLL
             for (int j = 0; j < RUNS_AT_ONCE; j++) {
                 int line = OWN_LINE(nth + j) + odd;
-                uint sum = pack_run(words[j], line < lines ? present : 0, CODING, to,
+                uint sum = pack_run(words[j], line < lines ? present : 0, CODE_FORMAT, to,
                                     first_line + line, first_run + run, AT(uint, fault));
                 /* An index that varies would move the sums from registers to memory. */
                 UNROLL

@@ -2,7 +2,7 @@
  *
  * The rows are cut into runs, and a group owns one. The table has a line for each run and a column
  * for each key. It first holds counts, and then where the run's rows with that key start among all
- * rows with that key. Dead rows take the last key, and so end up behind the live ones. */
+ * rows with that key. Deleted rows take the last key, and so end up behind the live ones. */
 #include "lib/base.cl"
 
 #define RUNS                                                                                       \

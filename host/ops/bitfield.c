@@ -1,8 +1,10 @@
+/* bitmill_bitextract and bitmill_bitinsert, which share one kernel source. */
 #include "streams.h"
 
 #include <bitmill/bitfield.h>
 
-/* Both operations, as one: an extraction has no field, and an insertion no sign. */
+/* The arguments of either operation. Extraction leaves `field` and `fields` zero, and insertion
+ * leaves `is_signed` false. */
 struct problem {
     bitmill_bitinsert_args args;
     bool is_signed;
@@ -16,28 +18,28 @@ static unsigned flavor(const struct device *device, const void *problem) {
     return ((const struct problem *)problem)->args.word_bits == 64;
 }
 
-#define ROW(row_name, row_flavors, ...)                                                            \
+#define VARIANT(variant_name, variant_flavors, ...)                                                \
     {                                                                                              \
-        .name = (row_name), .source = "bitfield.cl", .flavors = (row_flavors), .flavor = flavor,   \
-        __VA_ARGS__                                                                                \
+        .name = (variant_name), .source = "bitfield.cl", .flavors = (variant_flavors),             \
+        .flavor = flavor, __VA_ARGS__                                                              \
     }
-#define ROWS(flavors, ptx_instruction)                                                             \
-    ROW("ptx", flavors, .needs = {.ptx = ANY_NVIDIA}, .instruction = (ptx_instruction),            \
-        .geometry = {.group = 512, .vector = 4, .steps = 2}),                                      \
-        ROW("cpu", flavors, .audience = FOR_CPUS,                                                  \
-            .geometry = {.group = 1, .vector = 16, .steps = 4096}),                                \
-        ROW("portable", flavors, .geometry = {.group = 256, .vector = 4, .steps = 4})
+#define VARIANTS(flavors, ptx_instruction)                                                         \
+    VARIANT("ptx", flavors, .needs = {.ptx = ANY_NVIDIA}, .instruction = (ptx_instruction),        \
+            .geometry = {.group = 512, .vector = 4, .steps = 2}),                                  \
+        VARIANT("cpu", flavors, .audience = FOR_CPUS,                                              \
+                .geometry = {.group = 1, .vector = 16, .steps = 4096}),                            \
+        VARIANT("portable", flavors, .geometry = {.group = 256, .vector = 4, .steps = 4})
 
-static const struct variant extract_variants[] = {ROWS(extract_flavors, "bfe.u")};
-static const struct variant insert_variants[] = {ROWS(insert_flavors, "bfi.b")};
+static const struct variant extract_variants[] = {VARIANTS(extract_flavors, "bfe.u")};
+static const struct variant insert_variants[] = {VARIANTS(insert_flavors, "bfi.b")};
 
 const struct operation bitextract_operation = {"bitextract", extract_variants,
                                                COUNT_OF(extract_variants)};
 const struct operation bitinsert_operation = {"bitinsert", insert_variants,
                                               COUNT_OF(insert_variants)};
 
-static bool admit_optional(struct job *job, const char *name, bitmill_input operand, size_t count,
-                           size_t element_bytes) {
+static bool check_optional_operand(struct job *job, const char *name, bitmill_input operand,
+                                   size_t count, size_t element_bytes) {
     return !is_given(operand) || job_check_operand(job, name, operand, count, element_bytes);
 }
 
@@ -48,9 +50,9 @@ static bool validate(struct job *job, bitmill_bitinsert_args *args) {
         return REJECT(&job->error, "word_bits is %u; it must be 32 or 64", args->word_bits);
     size_t word = args->word_bits / 8;
     return job_check_operand(job, "input", args->input, args->count, word) &&
-           admit_optional(job, "offsets", args->offsets, args->count, 1) &&
-           admit_optional(job, "widths", args->widths, args->count, 1) &&
-           admit_optional(job, "fields", args->fields, args->count, word) &&
+           check_optional_operand(job, "offsets", args->offsets, args->count, 1) &&
+           check_optional_operand(job, "widths", args->widths, args->count, 1) &&
+           check_optional_operand(job, "fields", args->fields, args->count, word) &&
            job_check_operand(job, "output", as_input(args->output), args->count, word);
 }
 

@@ -5,7 +5,7 @@
 #include <inttypes.h>
 
 /* A tile must be a multiple of 64 words, so that it ends on a word of the stream. */
-#define ROWS(file, ...)                                                                            \
+#define VARIANTS(file, ...)                                                                        \
     {.name = "cpu",                                                                                \
      .source = (file),                                                                             \
      .audience = FOR_CPUS,                                                                         \
@@ -15,9 +15,9 @@
     }
 
 static const struct variant pack_variants[] = {
-    ROWS("bitpack/pack.cl", .group = 64, .vector = 4, .steps = 8)};
+    VARIANTS("bitpack/pack.cl", .group = 64, .vector = 4, .steps = 8)};
 static const struct variant unpack_variants[] = {
-    ROWS("bitpack/unpack.cl", .group = 256, .vector = 4, .steps = 4)};
+    VARIANTS("bitpack/unpack.cl", .group = 256, .vector = 4, .steps = 4)};
 
 const struct operation bitpack_operation = {"bitpack", pack_variants, COUNT_OF(pack_variants)};
 const struct operation bitunpack_operation = {"bitunpack", unpack_variants,
@@ -45,9 +45,10 @@ static bool validate(struct job *job, struct fields *fields, bitmill_input value
                              divide_up(size_product(fields->count, fields->width), 8), 1);
 }
 
-/* The values of one launch. A multiple of 64 ends on a word of the stream, and a kernel reports a
- * position in 32 bits. */
-static size_t chunk_of(const struct job *job, const struct program *program, struct fields fields) {
+/* The most values in one launch. It is a multiple of 64, so that a chunk ends on a word of the
+ * stream. It is at most 2^31, because a kernel reports a bad value's position in 32 bits. */
+static size_t values_per_chunk(const struct job *job, const struct program *program,
+                               struct fields fields) {
     size_t bytes = fields.value_bits / 8;
     size_t most = smaller(job_chunk(job, 2 * GIB, job->stages ? bytes : 0),
                           job_launch_items(job, program, 2 * bytes));
@@ -69,7 +70,7 @@ static struct chunk chunk_at(const struct program *program, struct fields fields
                               span(first / 8 * fields.width, divide_up(count * fields.width, 8))};
 }
 
-/* The values that both their type and a field can hold are those of an integer of so many bits. */
+/* The values that fit both the input type and a field, given as the range of an integer type. */
 struct range {
     unsigned bits;
     bool is_signed;
@@ -101,21 +102,21 @@ static void pack(struct job *job, const bitmill_bitpack_args *args) {
         return;
     const struct program *program = job_choose(job, &bitpack_operation, args);
     struct range range = range_of(args, fields.value_bits);
-    size_t most = chunk_of(job, program, fields), mark = job_mark(job);
+    size_t most = values_per_chunk(job, program, fields), mark = job_mark(job);
     for (size_t first = 0; first < fields.count && job_ok(job); first += most) {
         struct chunk chunk = chunk_at(program, fields, first, most);
         struct view values = job_borrow(job, args->values, chunk.values);
-        size_t with_values = job_mark(job);
+        size_t mark_after_values = job_mark(job);
         struct view stream = job_borrow_output(job, args->stream, chunk.stream);
 
-        /* Hearing of a misfit means waiting for the device, so ask only if there can be one. */
+        /* Reading `misfit` waits for the device, so skip it if every value must fit. */
         _Alignas(uint64_t) uint32_t misfit = UINT32_MAX;
         bitmill_output place = {.host = range.bits < fields.value_bits ? &misfit : NULL};
         struct view first_misfit = job_borrow_update(job, place, span(0, sizeof misfit));
         LAUNCH(job, program, "pack", chunk.groups, VIEW(values), VIEW(stream), U64(chunk.count),
                U32(fields.width), U32(fields.value_bits), U32(args->high_bit_first),
                U32(range.bits), U32(range.is_signed), VIEW(first_misfit));
-        job_release(job, with_values);
+        job_release(job, mark_after_values);
         if (misfit != UINT32_MAX)
             reject_value(job, args, view_at(values, (size_t)misfit * fields.value_bits / 8),
                          fields.value_bits, args->first_position + first + misfit);
@@ -129,7 +130,7 @@ static void unpack(struct job *job, const bitmill_bitunpack_args *args) {
     if (!validate(job, &fields, as_input(args->values), args->stream))
         return;
     const struct program *program = job_choose(job, &bitunpack_operation, args);
-    size_t most = chunk_of(job, program, fields), mark = job_mark(job);
+    size_t most = values_per_chunk(job, program, fields), mark = job_mark(job);
     for (size_t first = 0; first < fields.count && job_ok(job); first += most) {
         struct chunk chunk = chunk_at(program, fields, first, most);
         struct view stream = job_borrow(job, args->stream, chunk.stream);

@@ -1,3 +1,4 @@
+/* bitmill_bsmad. docs/operations.md defines the result. */
 #include "streams.h"
 
 #include <bitmill/bsmad.h>
@@ -72,7 +73,7 @@ static bool validate(struct job *job, bitmill_bsmad_args *args) {
 
 static size_t count_groups(const struct program *program, size_t warps, size_t words) {
     const struct geometry *geometry = &program->geometry;
-    if (geometry->steps) /* an item takes so many warps */
+    if (geometry->steps) /* each item takes `steps` warps */
         return divide_up(warps, geometry->steps);
     size_t items_per_warp = program->variant->shuffles ? WARP_LANES : words;
     return divide_up(warps * items_per_warp, geometry->group);

@@ -23,7 +23,7 @@ struct packed {
     VIEW((p).data), VIEW((p).sums), U32((p).groups), U32((p).first_group), U32((p).lines),         \
         U32((p).planes), U32((p).chunks)
 
-/* The shape of a matrix whose lines have `line_bytes` in each plane. It has no memory yet. */
+/* The shape of a matrix whose lines have `line_bytes` in each plane. No memory is allocated. */
 static inline struct packed packed_shape(size_t lines, size_t planes, size_t line_bytes) {
     return (struct packed){.groups = divide_up(lines, GROUP_LINES),
                            .lines = lines,
@@ -81,7 +81,7 @@ static inline size_t lines_at_a_time(size_t lines, size_t line_bytes, size_t roo
     return fit < PANEL_LINES ? fit : round_up(divide_up(lines, divide_up(lines, fit)), PANEL_LINES);
 }
 
-/* A persistent kernel fills the device once; any other takes a group for each tile. */
+/* A persistent kernel fills the device once; any other gets a group for each tile. */
 static inline size_t groups_for_tiles(const struct job *job, const struct program *program,
                                       size_t tiles) {
     return program->variant->persistent ? smaller(tiles, resident_groups(job, program)) : tiles;

@@ -4,7 +4,7 @@
 
 #include "operands.h"
 
-/* The oldest card whose drivers take all the PTX of the streaming kernels. */
+/* The lowest compute capability that has all the PTX of the streaming kernels. */
 #define ANY_NVIDIA 50
 
 static inline size_t tile_bytes(const struct program *program) {

@@ -1,4 +1,4 @@
-/* What each of the integer types holds. */
+/* The bits and the range of each integer type. */
 #ifndef INT_TYPES_H
 #define INT_TYPES_H
 

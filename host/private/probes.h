@@ -32,10 +32,10 @@ enum instruction {
     INSTRUCTION_BITEXTRACT, /* x + the field of x */
     INSTRUCTION_BITINSERT,  /* x + (a with x as its field) */
     INSTRUCTION_INT32,      /* x * a + b */
-    INSTRUCTION_FP32,       /* the same of floats */
-    INSTRUCTION_DOT4, /* x + the dot product of the bytes of x and b, whose own are below 64 */
+    INSTRUCTION_FP32,       /* the same, in floats */
+    INSTRUCTION_DOT4,       /* x + the bytewise dot product of x and b; b's bytes are < 64 */
 
-    MATRIX_B1, /* all of these: x + MATRIX_ROUND_WORDS times the dot product of a and b */
+    MATRIX_B1, /* every MATRIX_ value: x + MATRIX_ROUND_WORDS times the dot product of a and b */
     MATRIX_B1_XOR,
     MATRIX_S4,
     MATRIX_S8,
@@ -65,7 +65,7 @@ struct instruction_probe {
 
 const char *instruction_name(enum instruction instruction);
 
-/* Whether this variant has the probe's instruction on this device, or for NULL whether any has. */
+/* Whether the variant has the probe's instruction on this device. NULL lets dispatch choose. */
 bool has_instruction(const bitmill_context *context, const char *variant,
                      const struct instruction_probe *probe);
 
@@ -79,8 +79,7 @@ enum {
 struct memory_probe {
     size_t struct_size;
     enum memory_access {
-        /* `result` is the index of a word of `source`, and is replaced by that word `steps` times.
-         */
+        /* Pointer chasing: repeats `result = source[result]`, `steps` times. */
         CHASE_GLOBAL,
         CHASE_LOCAL,
         /* Each of the groups adds all the words of `source` to `result`, `steps` times. */

@@ -8,8 +8,8 @@
 static void assert_takes(struct device device, size_t m, bitmill_int_type a, bitmill_int_type b,
                          const char *name, const char *options) {
     const size_t n = 16384, k = 16384;
-    struct igemm_problem problem = {k, stored_shape(m, k, coding_of(a)),
-                                    stored_shape(n, k, coding_of(b))};
+    struct igemm_problem problem = {k, stored_shape(m, k, code_format_of(a)),
+                                    stored_shape(n, k, code_format_of(b))};
     const struct variant *variant = choose_variant(&igemm_operation, &device, &problem, NULL);
     assert_string_equal(variant->name, name);
     assert_string_equal(variant->flavors[variant->flavor ? variant->flavor(&device, &problem) : 0],
@@ -32,8 +32,8 @@ TEST(planes_give_way_to_bytes_beyond_seven_passes) {
 
 TEST(seven_bits_are_multiplied_as_eight_are) {
     assert_takes(nvidia_gpu(90), 1, BITMILL_U7, BITMILL_S7, "thin-mma", "-DROWS=16 -DBYTES");
-    assert_true(stored_shape(1, 4096, coding_of(BITMILL_U7)).as_bytes);
-    assert_false(stored_shape(1, 4096, coding_of(BITMILL_U6)).as_bytes);
+    assert_true(stored_shape(1, 4096, code_format_of(BITMILL_U7)).as_bytes);
+    assert_false(stored_shape(1, 4096, code_format_of(BITMILL_U6)).as_bytes);
 }
 
 TEST(thin_products_read_the_long_factor_as_it_is_stored) {
@@ -49,8 +49,8 @@ TEST(thin_products_read_the_long_factor_as_it_is_stored) {
 
 static struct igemm_problem s8_times(size_t m, size_t n, size_t k, bitmill_int_type b) {
     return (struct igemm_problem){.k = k,
-                                  .a = stored_shape(m, k, coding_of(BITMILL_S8)),
-                                  .b = stored_shape(n, k, coding_of(b))};
+                                  .a = stored_shape(m, k, code_format_of(BITMILL_S8)),
+                                  .b = stored_shape(n, k, code_format_of(b))};
 }
 
 static void assert_picks(struct device device, size_t m, size_t n, size_t k, bitmill_int_type b,
@@ -114,7 +114,7 @@ TEST(a_turing_chip_without_tensor_cores_takes_dot_products) {
 }
 
 TEST(turing_takes_bytes_where_planes_would_overflow) {
-    const struct coded_matrix factor = {.matrix.lines = 128, .coding = coding_of(BITMILL_U7)};
+    const struct coded_matrix factor = {.matrix.lines = 128, .format = code_format_of(BITMILL_U7)};
     const struct device turing = nvidia_gpu(75);
     struct igemm_problem problem = {.k = (1 << 30) / (127 * 127), .a = factor, .b = factor};
     assert_int_equal(mma_form(&turing, &problem), PLANES_FLAVOR);
@@ -163,10 +163,10 @@ TEST(a_cpu_widens_a_only_where_b_is_narrow) {
     struct device device = pocl_cpu();
     device.cpu_features = CPU_AVX2 | CPU_AVX512 | CPU_AVX512_VNNI | CPU_AVX512_POPCOUNT;
     struct igemm_problem problem = {.k = 4096,
-                                    .a = stored_shape(4096, 4096, coding_of(BITMILL_S4)),
-                                    .b = stored_shape(16, 4096, coding_of(BITMILL_S8))};
+                                    .a = stored_shape(4096, 4096, code_format_of(BITMILL_S4)),
+                                    .b = stored_shape(16, 4096, code_format_of(BITMILL_S8))};
     assert_true(is_faster_by_widening(&device, &problem));
-    problem.b = stored_shape(1024, 4096, coding_of(BITMILL_S8));
+    problem.b = stored_shape(1024, 4096, code_format_of(BITMILL_S8));
     assert_false(is_faster_by_widening(&device, &problem));
 }
 

@@ -18,7 +18,7 @@ typedef enum bitmill_access {
  * i * stride < count, so that none is touched twice. Without one, all floats are touched in the
  * widest accesses that the device has, which gives its peak rate.
  *
- * A probe is not worked through in chunks: host operands must fit in one allocation. */
+ * A probe is not split into chunks, so host operands must fit in one allocation. */
 typedef struct bitmill_bandwidth_args {
     size_t struct_size;
     bitmill_access access;

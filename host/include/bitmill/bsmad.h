@@ -1,7 +1,7 @@
 /* The digit-serial multiply-add across a warp, as the GPGPU-Sim simulator defined it.
  *
- * No GPU has this instruction: bitmill computes it from ones that exist. It is lossy, since each
- * step keeps only the top `out_bits` significant bits. docs/operations.md has the definition. */
+ * No GPU has this instruction: bitmill computes it with other instructions. It is lossy, since
+ * each step keeps only the top `out_bits` significant bits. docs/operations.md defines it. */
 #ifndef BITMILL_BSMAD_H
 #define BITMILL_BSMAD_H
 

@@ -1,9 +1,9 @@
 /* What all operations share: where their operands live, and how one call runs.
  *
  * A call blocks until its results are in place, unless it is given a queue and all its operands are
- * buffers: then it only enqueues, and does not flush the queue. Host memory of any size is worked
- * through in chunks, and is never touched after the call returns. Kernels are compiled by the first
- * call that needs them.
+ * buffers: then it only enqueues, and does not flush the queue. Host memory of any size is
+ * processed in chunks, and is never touched after the call returns. Kernels are compiled by the
+ * first call that needs them.
  *
  * An output may not overlap an input unless its operation says so. An empty problem succeeds, and
  * an operand of no bytes may be left zero. */
@@ -38,7 +38,7 @@ typedef struct bitmill_output {
 /* Set `struct_size`; a successful call fills in the rest. */
 typedef struct bitmill_report {
     size_t struct_size;
-    const char *variant;     /* the one that ran; the text is static */
+    const char *variant;     /* the variant that ran; the text is static */
     double build_seconds;    /* compiling kernels */
     double transfer_seconds; /* copying host operands to and from the device */
     double device_seconds;   /* first launch to last; 0 if the call did not block */

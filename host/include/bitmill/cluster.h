@@ -2,8 +2,9 @@
  * which are the same on every device.
  *
  * Both calls block. They work by searching, so `call->variant` names a variant of search. They need
- * a symmetric metric, exact searches, which one-bit codes do not give, and row numbers below
- * 2^32 - 1. Their memory grows with the rows, however many of them are neighbours. */
+ * a symmetric metric, and row numbers below 2^32 - 1. They refuse an index with one-bit codes,
+ * whose searches are not exact. Their memory grows with the number of rows, not of neighbouring
+ * pairs. */
 #ifndef BITMILL_CLUSTER_H
 #define BITMILL_CLUSTER_H
 
@@ -15,18 +16,18 @@ extern "C" {
 
 /* Two rows are neighbours if their score meets the cutoff. A row is free until it has a cluster. */
 typedef enum bitmill_cluster_method {
-    /* Goes through the rows by falling number of neighbours, ties to the higher row. One that is
-     * still free becomes a centre, and takes its free neighbours. */
+    /* Visits the rows from most neighbours to fewest, with ties going to the higher row. A row that
+     * is still free becomes a centre, and takes its free neighbours. */
     BITMILL_CLUSTER_BUTINA = 0,
 
-    /* The same, by rising row number. */
+    /* The same, but visits the rows in order of row number. */
     BITMILL_CLUSTER_LEADER = 1,
 
     /* Rows that a chain of neighbours joins form a cluster, whose centre is its lowest row. */
     BITMILL_CLUSTER_COMPONENTS = 2,
 } bitmill_cluster_method;
 
-/* "butina", "leader" or "components"; NULL for a value that is no method. The text is static. */
+/* "butina", "leader" or "components"; NULL for an invalid value. The text is static. */
 BITMILL_API const char *bitmill_cluster_method_name(bitmill_cluster_method method);
 
 typedef struct bitmill_cluster_args {
@@ -65,13 +66,13 @@ typedef struct bitmill_pick_args {
 
     size_t count; /* of picks, including `first`; at most the index's `rows` */
 
-    /* The rows to start from, in order. One that repeats counts once. Default: the lowest row. */
+    /* The rows to start from, in order. A repeated row counts once. Default: the lowest row. */
     const uint64_t *first;
     size_t first_count;
 
     /* The result, in host memory: set `picks` for bits, or `float_picks` for vectors. The array
-     * gets `count` rows in picking order, each with its best score against those before it. The
-     * very first has none, and gets the score that pads a search's hits. */
+     * gets `count` rows in picking order, each with its best score against the earlier picks. The
+     * first pick has no such score, and gets the score that pads a search's hits. */
     bitmill_hit *picks;
     bitmill_float_hit *float_picks;
 

@@ -61,7 +61,7 @@ typedef struct bitmill_build {
     const char *source;
     const char *options;
     const char *log; /* may hold warnings after a success */
-    const char *ptx; /* what NVIDIA's driver made of the source; otherwise NULL */
+    const char *ptx; /* the PTX that NVIDIA's driver generated; otherwise NULL */
     bool succeeded;
     double seconds;
 } bitmill_build;
@@ -81,16 +81,16 @@ typedef struct bitmill_context_options {
 
     bool portable; /* compile no vendor code: neither PTX nor a CPU's own instructions */
 
-    /* Optional. They run on the thread of the call that causes them, perhaps on several threads at
-     * once, and must not call bitmill. A note is one line, such as why a variant was replaced by
-     * another. */
+    /* Optional callbacks. They run on the thread of the call that causes them, perhaps on several
+     * threads at once, and must not call bitmill. A note is one line, such as why a variant was
+     * replaced by another. */
     void (*on_note)(void *user, const char *note);
     void (*on_build)(void *user, const bitmill_build *build);
     void *user;
 
-    /* In place of `device`: several, among which every index divides its rows. "all", or a list
-     * such as "0:0,0:1", in which "gpu" or "cpu" stands for all of that kind, the strongest first.
-     * Rows are divided by each device's memory and measured speed, or by weights, as in
+    /* In place of `device`: several devices, among which every index divides its rows. "all", or a
+     * list such as "0:0,0:1", in which "gpu" or "cpu" stands for all of that kind, the strongest
+     * first. Rows are divided by each device's memory and measured speed, or by weights, as in
      * "0:0=3,0:1=1". Other operations run on the first device, and your buffers and queues belong
      * to it. */
     const char *devices;

@@ -27,10 +27,10 @@ typedef enum bitmill_int_type {
     BITMILL_PM1 = 0x21, /* -1 and +1 */
 } bitmill_int_type;
 
-/* "u1", "s8", "pm1" and so on; NULL for a value that is no type. The text is static. */
+/* "u1", "s8", "pm1" and so on; NULL for an invalid type. The text is static. */
 BITMILL_API const char *bitmill_int_type_name(bitmill_int_type type);
 
-/* The largest k at which no product of these types can overflow int32; 0 if one is no type. */
+/* The largest k at which no product of these types can overflow int32; 0 if a type is invalid. */
 BITMILL_API size_t bitmill_igemm_max_k(bitmill_int_type a, bitmill_int_type b);
 
 /* How a matrix's elements lie in your memory. Bits are for u1 and pm1, where a set bit is 1 and a
@@ -45,8 +45,9 @@ typedef enum bitmill_storage {
  * that saves at least a sixth of the memory, and otherwise as a byte for each value.
  * docs/operations.md has the rule, and bitmill_packed_bytes gives the size.
  *
- * It serves as A, or as B with each of its rows being a column of B. It never changes, so threads
- * may share it. Use it only with the context that made it; either may be destroyed first. */
+ * It can be used as A, or as B, whose columns are then its rows. It never changes, so
+ * threads may share it. Use it only with the context that made it; either may be destroyed first.
+ */
 typedef struct bitmill_packed bitmill_packed;
 
 typedef struct bitmill_pack_args {
@@ -97,7 +98,7 @@ typedef struct bitmill_igemm_args {
     size_t ldc;       /* in elements; default n */
 
     /* Optional: several products. The strides of A and B are in bytes, and are 0 for a packed
-     * factor. That of C is in elements, and at least what one C spans. */
+     * factor. The stride of C is in elements, and must be at least the span of one C. */
     const bitmill_batch *batch;
 } bitmill_igemm_args;
 

@@ -32,8 +32,8 @@ typedef enum bitmill_element {
 typedef enum bitmill_metric {
     /* Of bits. */
     BITMILL_HAMMING = 0,  /* the bits that differ */
-    BITMILL_TANIMOTO = 1, /* the bits in both over those in either, or 0 */
-    BITMILL_DICE = 2,     /* twice the bits in both over the sum of those in each, or 0 */
+    BITMILL_TANIMOTO = 1, /* bits set in both / bits set in either, or 0 */
+    BITMILL_DICE = 2,     /* 2 x bits set in both / the sum of the two bit counts, or 0 */
     BITMILL_TVERSKY = 3,  /* like Tanimoto, with the bits in only one weighed by alpha or beta */
 
     /* Of vectors. */
@@ -42,7 +42,7 @@ typedef enum bitmill_metric {
     BITMILL_L2 = 18, /* the squared distance */
 } bitmill_metric;
 
-/* "hamming", "l2" and so on; NULL for a value that is no metric. The text is static. */
+/* "hamming", "l2" and so on; NULL for an invalid metric. The text is static. */
 BITMILL_API const char *bitmill_metric_name(bitmill_metric metric);
 
 typedef struct bitmill_index bitmill_index;
@@ -115,7 +115,7 @@ typedef struct bitmill_rows {
     size_t count;
     bitmill_input input;
     size_t row_bytes;       /* from one row to the next; default: as few as hold a row */
-    const char *const *ids; /* either all rows of an index have one, or none has */
+    const char *const *ids; /* either all rows of an index have an id, or none has */
 
     /* What you have subtracted from these rows, or NULL. It must equal the index's offset. Only an
      * index that has no offset and has never had a row accepts a new one, which it then keeps. */
@@ -142,8 +142,8 @@ BITMILL_API bitmill_status bitmill_index_upsert(bitmill_context *context,
                                                 const bitmill_rows *rows, bitmill_index **changed,
                                                 const bitmill_call *call, bitmill_error *error);
 
-/* Here and below, `rows` are `count` row numbers in any order, and may repeat. One that the index
- * does not have, or no longer has, is BITMILL_INVALID_ARGUMENT. */
+/* Here and below, `rows` are `count` row numbers in any order, and may repeat. A row that was never
+ * added, or has been removed, is BITMILL_INVALID_ARGUMENT. */
 BITMILL_API bitmill_status bitmill_index_remove(bitmill_context *context,
                                                 const bitmill_index *index, const uint64_t *rows,
                                                 size_t count, bitmill_index **changed,
@@ -169,7 +169,7 @@ typedef struct bitmill_index_info {
     bool has_ids;
     const char *metadata;     /* never NULL; it lasts as long as the index */
     size_t code_bytes;        /* the part of bitmill_index_bytes() that searches scan */
-    uint64_t streamed_rows;   /* those that every search must bring to the device */
+    uint64_t streamed_rows;   /* rows that every search must copy to the device */
     const double *offset;     /* as in bitmill_index_args, or NULL; it lasts as long as the index */
     uint64_t has_integer_ids; /* 0 or 1; `has_ids` is then set too */
 } bitmill_index_info;
@@ -189,8 +189,8 @@ BITMILL_API bool bitmill_index_has_row(const bitmill_index *index, uint64_t row)
 /* NULL if the index has no such row, or no ids. The text lasts as long as the index. */
 BITMILL_API const char *bitmill_index_id(const bitmill_index *index, uint64_t row);
 
-/* Gives the integer id of each of `count` rows, such as a search's hits. A number that is no row of
- * the index gets -1. `ids` may be the same memory as `rows`. */
+/* Gives the integer id of each of `count` rows, such as a search's hits. A row number that is not
+ * in the index gets -1. `ids` may be the same memory as `rows`. */
 BITMILL_API bitmill_status bitmill_index_integer_ids(const bitmill_index *index,
                                                      const uint64_t *rows, size_t count,
                                                      int64_t *ids, bitmill_error *error);
@@ -205,9 +205,9 @@ typedef struct bitmill_id_list {
     const int64_t *integer_ids;
 } bitmill_id_list;
 
-/* Lists the rows that have these ids: in the order of the ids, and by rising number where several
- * rows have the same. `*found` receives how many there are, and `rows` the first `room` of them.
- * To remove rows by id, pass the result to bitmill_index_remove.
+/* Lists the rows that have these ids: in the order of the ids, and by row number where several rows
+ * have one id. `*found` receives the number of such rows, and `rows` receives the first `room` of
+ * them. To remove rows by id, pass the result to bitmill_index_remove.
  *
  * Each id takes constant time. The first lookup builds hash tables, of 12 to 20 bytes of host
  * memory for each row, which the indexes that are made from this one share. */
@@ -232,7 +232,7 @@ typedef struct bitmill_filter bitmill_filter;
 typedef struct bitmill_filter_args {
     size_t struct_size;
     const bitmill_index *index;
-    bool exclude;         /* all rows but these, in place of these alone */
+    bool exclude;         /* the given rows fail the filter, and all others pass */
     const uint64_t *rows; /* `count` numbers below the index's `next_row`, in any order */
     size_t count;
 

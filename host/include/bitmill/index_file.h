@@ -121,7 +121,7 @@ typedef struct bitmill_index_file_info {
     size_t struct_size;
     uint64_t version; /* of the format */
     uint64_t bytes;
-    uint64_t removed_rows; /* those that the file still holds, until it is compacted */
+    uint64_t removed_rows; /* removed rows that stay in the file until it is compacted */
 } bitmill_index_file_info;
 
 /* Either result may be NULL. `index->metadata` and `index->offset` last until the file is closed.
@@ -160,7 +160,7 @@ typedef struct bitmill_index_file_add_args {
     size_t struct_size;
     const char *path;
 
-    /* What the rows are, as in bitmill_index_args. A file of any other rows is refused. */
+    /* What the rows are, as in bitmill_index_args. A file with another kind of rows is refused. */
     bitmill_element element;
     bool high_bit_first;
     bool skip_checksum;
@@ -183,7 +183,7 @@ BITMILL_API bitmill_status bitmill_index_file_upsert(const bitmill_index_file_ad
                                                      const bitmill_call *call,
                                                      bitmill_error *error);
 
-/* An id stands for every row that has it. A number or an id that no live row has is
+/* An id removes every row that has it. A number or an id that no live row has is
  * BITMILL_INVALID_ARGUMENT, and nothing is removed. */
 typedef struct bitmill_index_file_remove_args {
     size_t struct_size;

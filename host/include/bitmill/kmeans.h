@@ -15,17 +15,17 @@ extern "C" {
 /* How the first centres are drawn from the rows. */
 typedef enum bitmill_kmeans_start {
     BITMILL_KMEANS_SAMPLE = 0,    /* distinct rows, at random */
-    BITMILL_KMEANS_PLUS_PLUS = 1, /* each row in proportion to its squared distance from the rest */
+    BITMILL_KMEANS_PLUS_PLUS = 1, /* weighted by squared distance from the nearest centre */
 } bitmill_kmeans_start;
 
-/* "random" or "k-means++"; NULL for a value that is no start. The text is static. */
+/* "random" or "k-means++"; NULL for an invalid value. The text is static. */
 BITMILL_API const char *bitmill_kmeans_start_name(bitmill_kmeans_start start);
 
 /* This struct will not grow. */
 typedef struct bitmill_kmeans_summary {
     double inertia;      /* the sum of the rows' squared distances; under cosine, of 2 - 2 score */
     uint64_t iterations; /* how often the centres moved */
-    uint64_t converged;  /* 1 if it stopped early because no label changed, and else 0 */
+    uint64_t converged;  /* 1 if the call stopped early because no label changed, or else 0 */
 } bitmill_kmeans_summary;
 
 typedef struct bitmill_kmeans_args {
@@ -33,7 +33,7 @@ typedef struct bitmill_kmeans_args {
     const bitmill_index *index; /* with fewer than 2^31 rows */
     size_t k;                   /* the clusters: from 1 to the number of distinct rows */
 
-    /* The most times that the centres move. With 0, the rows are only labelled. 25 is usual. */
+    /* The most updates of the centres; 25 is usual. With 0, the rows are only labelled. */
     size_t iterations;
 
     /* Also stops once the squares of all centres' moves add up to no more than this. */
@@ -43,14 +43,13 @@ typedef struct bitmill_kmeans_args {
     bitmill_kmeans_start start;
 
     /* Optional, in place of `start`: k x dimensions floats in host memory. Here and in `centres`,
-     * an index's offset is left subtracted. */
+     * the values are differences from the index's offset, if it has one. */
     const float *first_centres;
 
     /* Results, in host memory: set any of them. Unless the call succeeds, none is written. */
-    float *centres; /* k x dimensions, which may be the same memory as `first_centres` */
-    int64_t
-        *labels;   /* the nearest centre of each row below the index's `next_row`; -1 if removed */
-    float *scores; /* each such row's score against that centre; NaN if removed */
+    float *centres;  /* k x dimensions, which may be the same memory as `first_centres` */
+    int64_t *labels; /* the nearest centre of each row below `next_row`; -1 if removed */
+    float *scores;   /* each such row's score against that centre; NaN if removed */
     bitmill_kmeans_summary *summary;
 } bitmill_kmeans_args;
 

@@ -8,9 +8,9 @@
 extern "C" {
 #endif
 
-/* What is counted where there are two inputs. */
+/* How two inputs are combined before their bits are counted. */
 typedef enum bitmill_bit_op {
-    BITMILL_OP_NONE = 0, /* there is only one */
+    BITMILL_OP_NONE = 0, /* there is only one input */
     BITMILL_OP_AND = 1,
     BITMILL_OP_OR = 2,
     BITMILL_OP_XOR = 3,
@@ -36,14 +36,13 @@ typedef struct bitmill_popcount_args {
 
     /* Optional: counts `input op other`, which is never stored. */
     bitmill_bit_op op;
-    bool shares_other;   /* `other` is one row, which serves all. Not with column_bits */
+    bool shares_other;   /* `other` is one row, used for every row. Not with column_bits */
     bitmill_input other; /* otherwise as long as the input */
 
     /* Optional: 1, 8, 16, 32 or 64. A row must be whole columns, and count_bytes must be 8. Columns
      * of one bit are numbered from the low bit of a row's first byte. */
     unsigned column_bits;
-    size_t
-        batches; /* with column_bits: consecutive matrices, with counts of their own; default 1 */
+    size_t batches; /* with column_bits: consecutive matrices, counted separately; default 1 */
 } bitmill_popcount_args;
 
 BITMILL_API bitmill_status bitmill_popcount(bitmill_context *context,

@@ -73,7 +73,7 @@ typedef struct bitmill_search_args {
      * version of it. */
     const bitmill_filter *filter;
 
-    bool exclusive; /* a score that equals the cutoff is no hit */
+    bool exclusive; /* a score that equals the cutoff is not a hit */
 
     /* For Tversky: the weights of the bits that only the query has, and that only the row has, from
      * 0 to 1000. With both 0, any two rows that are not empty score 1. `unique_pairs` needs them
@@ -153,10 +153,11 @@ BITMILL_API bitmill_status bitmill_scores(bitmill_context *context, const bitmil
 /* The hits of several queries, end to end. This struct will not grow. */
 typedef struct bitmill_hit_lists {
     const void *hits;       /* bitmill_hit or bitmill_float_hit, as the metric has them */
-    const uint64_t *limits; /* query q has those from limits[q] up to limits[q + 1] */
+    const uint64_t *limits; /* query q has the hits from limits[q] up to limits[q + 1] */
 } bitmill_hit_lists;
 
-/* What the same queries found in several indexes, whose rows you have given distinct numbers. */
+/* The hits of the same queries in several indexes. Renumber the rows first, so that no two indexes
+ * use the same row number. */
 typedef struct bitmill_merge_args {
     size_t struct_size;
     bitmill_metric metric;

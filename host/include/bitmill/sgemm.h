@@ -17,8 +17,8 @@ typedef enum bitmill_math {
     BITMILL_MATH_FMA = 0, /* fp32 multiply-adds */
 
     /* Allows three TF32 tensor-core products in place of one in fp32, which is faster but keeps
-     * about 22 of an input's 24 bits. Where the device has no such cores, where the shape is too
-     * small or thin to gain, or where a value is beyond the split's range, fma runs instead. */
+     * about 22 of an input's 24 bits. Plain fp32 runs instead if the device has no such cores, if
+     * the matrices are too small or thin to gain, or if a value is outside the split's range. */
     BITMILL_MATH_SPLIT = 1,
 } bitmill_math;
 

@@ -1,5 +1,5 @@
-/* What the rows of variants.c decide about a problem: whether they take it, and in which flavor.
- * Each family of devices has a file of its own, and choices.c holds what they share. */
+/* The callbacks of the variants in variants.c: whether a variant takes a problem, and in which
+ * flavor. Each family of devices has its own file, and choices.c holds the shared code. */
 #ifndef IGEMM_CHOICES_H
 #define IGEMM_CHOICES_H
 
@@ -8,31 +8,34 @@
 enum {
     THIN_ROWS = 16,
     TENSOR_TILE = 128, /* the rows of a tile on tensor cores */
-    AMX_TILE = 256,    /* the rows and the columns of one with AMX */
+    AMX_TILE = 256,    /* the rows and the columns of a tile with AMX */
 };
 
-/* What decides between bit planes and bytes. The unit of time is one multiply-add of bytes. */
+/* The costs that decide between bit planes and bytes. The unit of time is one multiply-add of
+ * bytes. */
 struct cost_model {
-    double passes_per_unit; /* one term of so many pairs of planes takes as long */
-    double conversion;      /* to change one value from either form to the other */
-    size_t fewest_lines;    /* a factor with fewer takes as long as one with these */
+    double passes_per_unit; /* how many pairs of planes can multiply one term in a unit of time */
+    double conversion;      /* the time to convert one value, in either direction */
+    size_t fewest_lines;    /* a factor with fewer lines takes as long as one with this many */
 };
 
-/* For each of the m x n x k products. A converted value serves every line of the other factor. */
+/* The time to convert `factor`, divided among the m x n x k multiply-adds. Each converted value is
+ * used once for every line of `other`. */
 double conversion_cost(const struct cost_model *model, const struct coded_matrix *factor,
                        const struct coded_matrix *other, bool to_bytes);
 
-/* Of each of the m x n x k products, with its share of converting the factors to that form. */
+/* The time of one multiply-add in the given form, including the conversion of both factors. */
 double cost_in_form(const struct cost_model *model, const struct igemm_problem *p, bool as_bytes);
 
-/* The flavors PLANES_FLAVOR and BYTES_FLAVOR, and the one of them that takes less time. */
+/* The build options of PLANES_FLAVOR and BYTES_FLAVOR. cheaper_form returns the faster flavor. */
 extern const char *const form_flavors[];
 unsigned cheaper_form(const struct cost_model *model, const struct igemm_problem *p);
 
-/* Whether a factor that is yet to be packed had better be bytes, on any device. */
+/* Whether an unpacked factor should be packed as bytes, on any device. */
 bool is_better_as_bytes(const struct coded_matrix *factor, const struct coded_matrix *other);
 
-/* A thin product reads its long factor once, in the form that it is packed in. */
+/* A product is thin if one factor has at most THIN_ROWS lines. The other factor, called the long
+ * factor, is read once in its stored form. */
 const struct coded_matrix *long_factor(const struct igemm_problem *p);
 size_t thin_rows(const struct igemm_problem *p);
 unsigned thin_form(const struct device *device, const void *problem);
@@ -52,7 +55,7 @@ const char *refuse_many_planes(const struct device *device, const void *problem)
 const char *refuse_unless_thin_planes(const struct device *device, const void *problem);
 
 /* gpu_choices.c: other GPUs */
-bool cannot_and_bits(const struct device *device, const void *problem);
+bool lacks_and_mma(const struct device *device, const void *problem);
 unsigned mma_form(const struct device *device, const void *problem);
 unsigned dot_product_form(const struct device *device, const void *problem);
 unsigned scalar_form(const struct device *device, const void *problem);

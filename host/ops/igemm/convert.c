@@ -1,4 +1,4 @@
-/* Turning a packed factor into the form that a multiply wants. */
+/* Converts a packed factor to the form that a kernel reads: planes, bytes or spread planes. */
 #include "problem.h"
 
 static bool makes_bytes(const struct device *device, const void *form) {
@@ -22,7 +22,7 @@ const struct operation convert_helper = {"igemm-convert", variants, COUNT_OF(var
 static struct packed converted_shape(struct coded_matrix factor, size_t k, enum form form) {
     size_t lines = factor.matrix.lines;
     return form == AS_SPREAD_PLANES ? shape_in_form(8 * lines, k, 1, false)
-                                    : shape_in_form(lines, k, factor.coding.bits, form == AS_BYTES);
+                                    : shape_in_form(lines, k, factor.format.bits, form == AS_BYTES);
 }
 
 size_t converted_bytes(struct coded_matrix factor, size_t k, enum form form) {
@@ -34,7 +34,7 @@ size_t converted_bytes(struct coded_matrix factor, size_t k, enum form form) {
 static void convert_lines(struct job *job, const struct program *program,
                           struct coded_matrix factor, size_t k, enum form form, struct packed to) {
     struct packed from = factor.matrix;
-    /* Over whole line groups, and whole blocks of the planes. */
+    /* The kernels cover whole line groups, and whole blocks of each plane. */
     size_t runs = round_up(from.lines, GROUP_LINES) * round_up(larger(k, 1), KIB) / 32;
     size_t groups = divide_up(runs, (size_t)program->geometry.group * program->geometry.steps);
     if (form == AS_BYTES)
@@ -55,7 +55,7 @@ struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enu
 
     const struct program *program = job_helper(job, &convert_helper, &form);
     size_t fit = job_launch_items(job, program, k);
-    if (fit >= from.lines || form == AS_SPREAD_PLANES) { /* those are of a few lines */
+    if (fit >= from.lines || form == AS_SPREAD_PLANES) { /* only thin factors are spread */
         convert_lines(job, program, factor, k, form, to);
     } else {
         size_t lines = aligned_lines(fit);
@@ -65,8 +65,8 @@ struct packed convert(struct job *job, struct coded_matrix factor, size_t k, enu
         }
     }
 
-    /* The kernel that reads spread planes still counts rows and planes as they were. */
+    /* A kernel that reads spread planes expects the original numbers of lines and planes. */
     to.lines = from.lines;
-    to.planes = form == AS_BYTES ? 1 : factor.coding.bits;
+    to.planes = form == AS_BYTES ? 1 : factor.format.bits;
     return to;
 }

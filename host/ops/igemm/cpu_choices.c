@@ -1,24 +1,24 @@
-/* The flavors of the variants for CPUs, and when widening in the kernel pays. */
+/* Cost estimates for CPUs, which choose among planes, bytes, widening in the kernel, and AMX. */
 #include "choices.h"
 
 #include <math.h>
 
 enum {
-    SCATTERED_STORE_CONVERSIONS = 32 /* the values converted in the time of one such store */
+    SCATTERED_STORE_CONVERSIONS = 32 /* values converted in the time of one scattered store */
 };
 
 struct cpu_costs {
     struct cost_model forms;
-    double widening; /* of one value, inside the kernel */
+    double widening; /* the time to widen one value inside the kernel */
 };
 
-/* With AVX2, bytes cost between five and six passes. The conversion is an estimate. */
+/* With AVX2, bytes take as long as five or six passes. The conversion cost is an estimate. */
 static const struct cpu_costs plain_costs = {
     .forms = {.passes_per_unit = 5.5, .conversion = 32, .fewest_lines = 1}, .widening = 2};
 
-/* From 256 x 4096 x 4096 on a Xeon with VNNI and VPOPCNTDQ. Converting and widening are no faster
- * than with AVX2, so they weigh more. Arm's dot products take as many instructions for each vector.
- */
+/* Measured at 256 x 4096 x 4096 on a Xeon with VNNI and VPOPCNTDQ. Converting and widening are no
+ * faster than with AVX2, so their relative cost is higher. Arm's dot products use these costs too,
+ * because they take as many instructions for each vector. */
 static const struct cpu_costs dot_product_costs = {
     .forms = {.passes_per_unit = 3, .conversion = 144, .fewest_lines = 1}, .widening = 12};
 
@@ -26,7 +26,7 @@ static const struct cpu_costs dot_product_costs = {
 static const struct cpu_costs vnni_only_costs = {
     .forms = {.passes_per_unit = 1.5, .conversion = 144, .fewest_lines = 1}, .widening = 12};
 
-/* Laptops from Alder Lake on have VNNI for half as many bytes, and count bits in the same way. */
+/* Laptops from Alder Lake on have VNNI at half the width, and also count bits as AVX2 does. */
 static const struct cpu_costs avx_vnni_costs = {
     .forms = {.passes_per_unit = 2.5, .conversion = 72, .fewest_lines = 1}, .widening = 6};
 
@@ -51,7 +51,7 @@ static double widening_cost(const struct cpu_costs *costs, const struct igemm_pr
     return 1 + widening + conversion_cost(&costs->forms, converted, widened, true);
 }
 
-/* Whether converting the factor beforehand is the cheaper way to its bytes. */
+/* Whether converting the factor beforehand is cheaper than widening it in the kernel. */
 static bool is_better_converted(const struct igemm_problem *p, const struct coded_matrix *widened) {
     size_t other_lines = other_factor(p, widened)->matrix.lines;
     if (widened->matrix.lines < other_lines)
@@ -69,7 +69,7 @@ bool is_faster_by_widening(const struct device *device, const void *problem) {
     return other->as_bytes || widening_cost(costs, p) < cost_in_form(&costs->forms, p, false);
 }
 
-/* Of the faster of the two variants that multiply with vector instructions. */
+/* The cost of "cpu" or "cpu-widening", whichever would be chosen. */
 static double vector_cost(const struct device *device, const struct igemm_problem *p) {
     const struct cpu_costs *costs = costs_on(device);
     if (is_faster_by_widening(device, p))
@@ -77,12 +77,12 @@ static double vector_cost(const struct device *device, const struct igemm_proble
     return cost_in_form(&costs->forms, p, cpu_form(device, p) == BYTES_FLAVOR);
 }
 
-/* The kernel widens single planes itself. Any other factors become bytes beforehand. */
+/* The AMX kernel widens two 1-bit factors itself. All others are converted to bytes beforehand. */
 unsigned amx_form(const struct device *device, const void *problem) {
     (void)device;
     const struct igemm_problem *p = problem;
     bool are_planes = !p->a.as_bytes && !p->b.as_bytes;
-    return are_planes && p->a.coding.bits * p->b.coding.bits == 1 ? PLANES_FLAVOR : BYTES_FLAVOR;
+    return are_planes && p->a.format.bits * p->b.format.bits == 1 ? PLANES_FLAVOR : BYTES_FLAVOR;
 }
 
 /* AMX multiplies whole strips of 32 lines, which each tile of C must first arrange. The costs are
@@ -98,7 +98,8 @@ static double amx_cost(const struct device *device, const struct igemm_problem *
     double down = (double)divide_up(m, AMX_TILE), across = (double)divide_up(n, AMX_TILE);
     double term = rows * columns * multiplying + (rows * across + columns * down) * arranging;
 
-    /* Where its large tiles leave cores idle, the other variants have up to four times as many. */
+    /* AMX's large tiles can leave cores idle. The other variants have up to four times as many
+     * tiles, so the penalty is at most 4. */
     size_t tiles = (size_t)(down * across), units = device->info.compute_units;
     double idleness = (double)smaller(larger(units, tiles), 4 * tiles) / (double)tiles;
     const struct cost_model *model = &dot_product_costs.forms;

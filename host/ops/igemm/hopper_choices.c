@@ -5,16 +5,16 @@
 #include <float.h>
 
 #define LAUNCH_TIME 7.0      /* of any kernel, with filling its pipeline */
-#define CONVERSION_TIME 14.0 /* that a launch to convert a factor adds, however small */
+#define CONVERSION_TIME 14.0 /* the fixed cost of a launch that converts a factor */
 #define TILE_TIME 0.7        /* from a tile's last step to its first store */
-#define COLUMN_TIME 0.013    /* of its epilogue, even for a column that is past the edge */
-#define THIN_TILE_TIME 1.2   /* the least that thin-mma's 32 lines take of a compute unit */
+#define COLUMN_TIME 0.013    /* for each column of a tile's epilogue, even past C's edge */
+#define THIN_TILE_TIME 1.2   /* the least time of a compute unit for thin-mma's 32 lines */
 
-/* In a microsecond. */
+/* Rates per microsecond. */
 #define BYTES_READ 2.7e6
 #define VALUES_CONVERTED 2.0e6
 #define PARTIAL_BYTES_ADDED 1.4e6 /* that split-K writes, and reads back */
-#define SUMS_STORED 20000.0       /* by one compute unit, while all the others store theirs */
+#define SUMS_STORED 20000.0       /* by one compute unit, while all units are storing */
 
 enum kernel {
     THIN_MMA,
@@ -43,7 +43,7 @@ static const struct tiling {
     [WGMMA_256] = {.tile_n = 256, .step_time = 0.62},
 };
 
-/* A factor as a kernel reads it, and the time that it takes to bring it into that form. */
+/* A factor as a kernel reads it, and the time to convert the factor to that form. */
 struct operand {
     struct packed matrix;
     double conversion_time;
@@ -52,7 +52,7 @@ struct operand {
 static struct operand in_form(const struct coded_matrix *factor, size_t k, bool as_bytes) {
     size_t lines = factor->matrix.lines;
     double conversion_time = CONVERSION_TIME + (double)lines * (double)k / VALUES_CONVERTED;
-    return (struct operand){.matrix = shape_in_form(lines, k, factor->coding.bits, as_bytes),
+    return (struct operand){.matrix = shape_in_form(lines, k, factor->format.bits, as_bytes),
                             .conversion_time = factor->as_bytes == as_bytes ? 0 : conversion_time};
 }
 
@@ -71,12 +71,12 @@ static double reading_time(struct operand a, struct operand b) {
 
 static double tiled_time(const struct device *device, unsigned tile_n, struct operand a,
                          struct operand b, size_t passes, double step_time) {
-    const struct variant row = {.geometry = {.tile_m = TENSOR_TILE, .tile_n = tile_n},
-                                .groups_per_unit = 1,
-                                .tensor_cores = true,
-                                .split_k = true};
+    const struct variant variant = {.geometry = {.tile_m = TENSOR_TILE, .tile_n = tile_n},
+                                    .groups_per_unit = 1,
+                                    .tensor_cores = true,
+                                    .split_k = true};
     size_t m = a.matrix.lines, n = b.matrix.lines;
-    size_t slices = count_slices(device, &row, a.matrix, b.matrix);
+    size_t slices = count_slices(device, &variant, a.matrix, b.matrix);
     size_t tiles = divide_up(m, TENSOR_TILE) * divide_up(n, tile_n);
     double waves = (double)divide_up(tiles * slices, device->info.compute_units);
     size_t steps = passes * divide_up(b.matrix.chunks, BLOCK_CHUNKS * slices);
@@ -108,7 +108,7 @@ static double flat_time(const struct device *device, const struct igemm_problem 
 static double widening_time(const struct device *device, const struct igemm_problem *p,
                             struct tiling tiling) {
     const struct coded_matrix *widened = widened_factor(p);
-    bool has_few_planes = widened->coding.bits <= FEW_WIDENED_PLANES;
+    bool has_few_planes = widened->format.bits <= FEW_WIDENED_PLANES;
     return tiled_time(device, tiling.tile_n, in_form(widened, p->k, false),
                       in_form(other_factor(p, widened), p->k, true), 1,
                       has_few_planes ? tiling.step_time : tiling.many_planes_step_time);
@@ -155,7 +155,7 @@ static enum kernel fastest(const struct device *device, const struct igemm_probl
     return best;
 }
 
-/* It serves other generations too, where its only rival is the one tiled variant. */
+/* thin-mma also runs on other generations, where the only alternative is one tiled variant. */
 bool suits_thin_mma(const struct device *device, const void *problem) {
     if (device->info.compute_capability != 90)
         return suits_thin(device, problem);

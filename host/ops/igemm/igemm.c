@@ -1,10 +1,10 @@
-/* bitmill_igemm: checks the arguments, packs what is not packed, and takes C block by block where
- * the device cannot hold it at once. */
+/* bitmill_igemm: validates the arguments, and packs any unpacked factor. If the device cannot hold
+ * the whole product, C is computed block by block. */
 #include "choices.h"
 #include "lookup.h"
 #include "unpacked.h"
 
-/* A factor as it was given. `whole` has no memory unless the caller packed it. */
+/* A factor argument, packed or not. `whole` has no memory unless the caller packed it. */
 struct side {
     const bitmill_packed *packed;
     struct raw_factor raw;
@@ -12,7 +12,7 @@ struct side {
     struct coded_matrix whole;
 };
 
-static bool admit_packed(struct job *job, const struct side *side) {
+static bool validate_packed_factor(struct job *job, const struct side *side) {
     const bitmill_packed *packed = side->packed;
     const bitmill_pack_args *raw = &side->raw.args;
     const char *name = side->raw.name;
@@ -28,29 +28,29 @@ static bool admit_packed(struct job *job, const struct side *side) {
     return true;
 }
 
-static bool admit_side(struct job *job, struct side *side) {
-    if (!(side->packed ? admit_packed(job, side) : admit_raw(job, &side->raw)))
+static bool validate_factor(struct job *job, struct side *side) {
+    if (!(side->packed ? validate_packed_factor(job, side) : validate_raw_factor(job, &side->raw)))
         return false;
     side->type = side->packed ? side->packed->type : side->raw.args.type;
     const bitmill_pack_args *raw = &side->raw.args;
-    side->whole =
-        side->packed ? side->packed->coded : stored_shape(raw->rows, raw->k, coding_of(side->type));
+    side->whole = side->packed ? side->packed->coded
+                               : stored_shape(raw->rows, raw->k, code_format_of(side->type));
     return true;
 }
 
 /* A factor that this call packs goes straight to bytes if it would be widened to them anyway. */
-static void settle_form(struct side *side, const struct side *other) {
+static void choose_packed_form(struct side *side, const struct side *other) {
     if (side->packed || !is_better_as_bytes(&side->whole, &other->whole))
         return;
     const bitmill_pack_args *raw = &side->raw.args;
-    struct coded_matrix bytes = coded_shape(raw->rows, raw->k, side->whole.coding, true);
-    /* It may take no more than its planes would, with a strip of them widened. */
+    struct coded_matrix bytes = coded_shape(raw->rows, raw->k, side->whole.format, true);
+    /* The bytes may not take more memory than the planes plus one widened strip would. */
     if (packed_bytes(bytes.matrix) <= packed_bytes(side->whole.matrix) + BLOCK_BUDGET)
         side->whole = bytes;
 }
 
 static bool validate(struct job *job, bitmill_igemm_args *args, struct side *a, struct side *b) {
-    if (!admit_side(job, a) || !admit_side(job, b))
+    if (!validate_factor(job, a) || !validate_factor(job, b))
         return false;
     size_t most = bitmill_igemm_max_k(a->type, b->type);
     if (args->k > most)
@@ -66,7 +66,7 @@ static bool validate(struct job *job, bitmill_igemm_args *args, struct side *a, 
     return job_check_operand(job, "c", as_input(args->c), elements, sizeof(int32_t));
 }
 
-/* The arguments of one product of a batch. */
+/* Advances the operands' offsets to product `number` of the batch. */
 static void move_to_product(size_t number, bitmill_batch batch, bitmill_igemm_args *args,
                             struct side *a, struct side *b) {
     bitmill_input *a_input = &a->raw.args.input, *b_input = &b->raw.args.input;
@@ -76,7 +76,7 @@ static void move_to_product(size_t number, bitmill_batch batch, bitmill_igemm_ar
     args->c.offset = size_sum(args->c.offset, size_product(elements, sizeof(int32_t)));
 }
 
-/* The first product is valid. If the last is too, so are all. */
+/* The caller has validated the first product. If the last is valid too, all products are. */
 static bool validate_batch(struct job *job, bitmill_batch batch, bitmill_igemm_args args,
                            struct side a, struct side b) {
     if (batch.count == 1)
@@ -98,14 +98,14 @@ static size_t lines_that_fit(const struct job *job, const struct side *side) {
                            side->packed ? SIZE_MAX : job_budget(job, SIZE_MAX));
 }
 
-static struct coded_matrix take_lines(struct job *job, const struct side *side, size_t first,
-                                      size_t count) {
+static struct coded_matrix get_packed_lines(struct job *job, const struct side *side, size_t first,
+                                            size_t count) {
     struct coded_matrix factor = side->whole;
     factor.matrix = packed_lines(factor.matrix, first, count);
     if (side->packed)
         return factor;
     struct packed shape =
-        shape_in_form(factor.matrix.lines, side->raw.args.k, factor.coding.bits, factor.as_bytes);
+        shape_in_form(factor.matrix.lines, side->raw.args.k, factor.format.bits, factor.as_bytes);
     factor.matrix = packed_place(shape, job_scratch(job, packed_bytes(shape)));
     struct phase outer = job_enter_phase(job, 0, 0, 1); /* progress counts only the multiplying */
     pack_lines(job, &side->raw, first, factor);
@@ -128,8 +128,8 @@ static void multiply_block(struct job *job, const bitmill_igemm_args *args, stru
 static void run(struct job *job, const bitmill_igemm_args *args, struct side *a, struct side *b) {
     struct igemm_problem stored = {.k = args->k, .a = a->whole, .b = b->whole};
     if (!is_faster_by_lookup(job->device, &stored)) {
-        settle_form(a, b);
-        settle_form(b, a);
+        choose_packed_form(a, b);
+        choose_packed_form(b, a);
     }
     struct igemm_problem p = {args->k, a->whole, b->whole, .c_column = 1};
     job_choose(job, &igemm_operation, &p);
@@ -137,19 +137,19 @@ static void run(struct job *job, const bitmill_igemm_args *args, struct side *a,
     struct extent size = extent_of_c(lines_that_fit(job, a), lines_that_fit(job, b));
     size_t room = args->c.host ? job_budget(job, BLOCK_BUDGET) / sizeof(int32_t) : SIZE_MAX;
     struct blocks blocks = cut_by_panels(whole, size, room, GROUP_LINES);
-    size_t callers_mark = job_mark(job), with_a = callers_mark;
+    size_t callers_mark = job_mark(job), mark_after_a = callers_mark;
     for (; has_block(job, &blocks); next_block(&blocks)) {
         /* A's rows stay packed for a whole row of blocks. */
         if (blocks.at.n == 0) {
             job_release(job, callers_mark);
-            p.a = take_lines(job, a, blocks.at.m, blocks.size.m);
-            with_a = job_mark(job);
+            p.a = get_packed_lines(job, a, blocks.at.m, blocks.size.m);
+            mark_after_a = job_mark(job);
         }
-        p.b = take_lines(job, b, blocks.at.n, blocks.size.n);
+        p.b = get_packed_lines(job, b, blocks.at.n, blocks.size.n);
         struct phase outer = enter_block(job, &blocks);
         multiply_block(job, args, p, blocks.at.m, blocks.at.n);
         job_leave_phase(job, outer);
-        job_release(job, with_a);
+        job_release(job, mark_after_a);
     }
     job_release(job, callers_mark);
 }
@@ -161,11 +161,11 @@ static void run_batch(struct job *job, bitmill_batch batch, const bitmill_igemm_
     if (!a->packed && !b->packed && multiply_unpacked(job, &igemm_operation, whole))
         return;
     for (size_t number = 0; number < batch.count && job_ok(job); number++) {
-        bitmill_igemm_args own_args = *args;
-        struct side own_a = *a, own_b = *b;
-        move_to_product(number, batch, &own_args, &own_a, &own_b);
+        bitmill_igemm_args product_args = *args;
+        struct side product_a = *a, product_b = *b;
+        move_to_product(number, batch, &product_args, &product_a, &product_b);
         struct phase outer = job_enter_phase(job, number, 1, batch.count);
-        run(job, &own_args, &own_a, &own_b);
+        run(job, &product_args, &product_a, &product_b);
         job_leave_phase(job, outer);
     }
 }

@@ -1,13 +1,14 @@
-/* One launch of an integer multiply, with its terms shared out among groups if C is small. */
+/* Launches one integer multiply. If C is small, k is divided among several groups (split-K). */
 #include "problem.h"
 
-/* A tile is cut by the bytes that it reads. On the H100, a compute unit takes about 70 a
- * nanosecond with tensor cores, and the launch that adds up the slices takes about 10 µs. */
+/* Split-K measures a tile's work by the bytes that the tile reads. On the H100, a compute unit
+ * reads about 70 bytes a nanosecond with tensor cores, and the launch that adds up the slices takes
+ * about 10 µs. */
 enum {
     LEAST_SAVING = 768 * 1024,
     LEAST_SLICE = 128 * 1024,
     SCALAR_SLOWDOWN = 4, /* for each byte, without tensor cores */
-    AMX_DISCOUNT = 8     /* its tiles are large, and a CPU is slow to add up their slices */
+    AMX_DISCOUNT = 8     /* AMX's tiles are large, and a CPU is slow to add up their slices */
 };
 
 static size_t count_blocks(struct packed matrix) {
@@ -43,7 +44,8 @@ size_t count_slices(const struct device *device, const struct variant *variant, 
     return divide_up(blocks, divide_up(blocks, slices));
 }
 
-/* A factor of bytes against one of planes has eight blocks to each of the other's. */
+/* The blocks of `own` in one slice. If only `own` is bytes, it has eight blocks for each block of
+ * `other`. */
 static size_t slice_blocks(struct packed own, struct packed other, size_t slices) {
     if (count_blocks(own) > count_blocks(other))
         return 8 * divide_up(count_blocks(other), slices);
@@ -68,7 +70,7 @@ struct destination {
 static void multiply_slices(struct job *job, const struct program *program,
                             const struct igemm_problem *p, struct packed a, struct packed b,
                             struct destination to, size_t slices) {
-    struct coding x = p->a.coding, y = p->b.coding;
+    struct code_format x = p->a.format, y = p->b.format;
     LAUNCH(job, program, "multiply", slices * count_groups(job, program, a, b), PACKED(a),
            PACKED(b), VIEW(to.at), U64(to.row), U64(to.column), U32(x.shift + y.shift),
            U32(y.bias * (1 << x.shift)), U32(x.bias * (1 << y.shift)),
@@ -87,7 +89,7 @@ void launch_product(struct job *job, const struct program *program, const struct
         return;
     }
 
-    /* Each slice's matrix runs the same way as C, but without padding. */
+    /* Each slice writes a matrix that is row-major or column-major like C, but has no padding. */
     bool by_rows = whole.column == 1;
     size_t elements = a.lines * b.lines, mark = job_mark(job);
     struct destination parts = {.at = job_scratch(job, slices * elements * sizeof(int32_t)),

@@ -2,18 +2,18 @@
 
 #include "choices.h"
 
-/* As in the kernel. */
+/* These must match cl/igemm/cpu_lookup.cl. */
 enum {
     DIGIT_BITS = 4,
     STRIP_LINES = 32,
     CHUNK_TERMS = 8 * CHUNK_BYTES,
-    DIGITS_AT_ONCE = 8 /* that share one transposition of the planes */
+    DIGITS_AT_ONCE = 8 /* digits that share one transposition of the planes */
 };
 
 const char *const lookup_flavors[] = {"-DDIGITS=1", "-DDIGITS=2", NULL};
 
 static size_t digits_of(const struct coded_matrix *factor) {
-    return divide_up(factor->coding.bits, DIGIT_BITS);
+    return divide_up(factor->format.bits, DIGIT_BITS);
 }
 
 /* Times with AVX2, where a multiply-add of bytes takes 1. They are fitted to `bitmill bench igemm
@@ -22,13 +22,13 @@ static const double looking_up = 0.09;  /* for each digit of a row, and plane of
 static const double transposing = 0.12; /* for each plane of a line */
 static const double tabulating = 3;     /* for each digit of a row, and panel of lines */
 static const double widening = 32;      /* for each row that is packed as planes */
-static const double launching = 5e5;    /* the kernel that widens them */
+static const double launching = 5e5;    /* for launching the kernel that widens those rows */
 
-/* With A as tables and B as planes. */
+/* The estimated time if A becomes the lookup tables, and B is read as planes. */
 static double lookup_time(const struct igemm_problem *p) {
     size_t rows = p->a.matrix.lines, lines = p->b.matrix.lines;
     size_t digits = round_up(rows * digits_of(&p->a), 2);
-    double planes = (double)round_up(lines, STRIP_LINES) * p->b.coding.bits;
+    double planes = (double)round_up(lines, STRIP_LINES) * p->b.format.bits;
     double for_each_term = planes * (double)digits * looking_up +
                            planes * (double)divide_up(digits, DIGITS_AT_ONCE) * transposing +
                            (double)digits * (double)divide_up(lines, PANEL_LINES) * tabulating;
@@ -40,7 +40,7 @@ static double lookup_time(const struct igemm_problem *p) {
 
 /* The same product, with the factor that makes the better tables as A. */
 static struct igemm_problem tables_first(const struct igemm_problem *p) {
-    struct igemm_problem other = exchanged(p);
+    struct igemm_problem other = swap_factors(p);
     if (p->a.as_bytes || p->b.as_bytes)
         return p->a.as_bytes ? *p : other;
     return lookup_time(p) <= lookup_time(&other) ? *p : other;
@@ -59,8 +59,8 @@ const char *refuse_without_planes(const struct device *device, const void *probl
 }
 
 /* How much longer a lookup takes than with AVX2 alone, measured in the CPU's own multiply-adds of
- * bytes. VNNI's lies between a Xeon's 7 and a Zen 5's 14. The rest are estimates, from counting
- * instructions. */
+ * bytes. The value for AVX-512 VNNI lies between a Xeon's 7 and a Zen 5's 14. The others are
+ * estimates, from counting instructions. */
 static double lookup_slowdown(unsigned features) {
     if (features & CPU_NEON)
         return features & CPU_NEON_DOT ? 6 : 2;

@@ -1,4 +1,4 @@
-/* Packing a caller's matrix. */
+/* bitmill_pack: converts the caller's matrix to the packed layout, and validates its values. */
 #include "problem.h"
 
 #include <stdlib.h>
@@ -17,9 +17,9 @@ static size_t stored_row_bytes(const bitmill_pack_args *args, size_t lines, size
     return args->transpose ? lines : args->storage == BITMILL_BYTES ? terms : divide_up(terms, 8);
 }
 
-bool admit_raw(struct job *job, struct raw_factor *raw) {
+bool validate_raw_factor(struct job *job, struct raw_factor *raw) {
     bitmill_pack_args *args = &raw->args;
-    unsigned bits = coding_of(args->type).bits;
+    unsigned bits = code_format_of(args->type).bits;
     if (bits == 0)
         return REJECT(&job->error, "the type of %s is %d; it must be a bitmill_int_type", raw->name,
                       args->type);
@@ -47,7 +47,7 @@ bool admit_raw(struct job *job, struct raw_factor *raw) {
         rows && row_bytes ? size_sum(size_product(rows - 1, args->ld), row_bytes) : 0, 1);
 }
 
-/* Some terms of some lines, on the device. */
+/* The part of the input that one launch packs: a range of terms in a range of lines. */
 struct piece {
     size_t first_line, first_term, terms, ld;
     struct view source;
@@ -55,76 +55,78 @@ struct piece {
     bool as_bytes;
 };
 
-static void report_fault(struct job *job, const struct program *program,
-                         const struct raw_factor *raw, const struct piece *piece, size_t line) {
-    struct coding coding = coding_of(raw->args.type);
+static void reject_bad_value(struct job *job, const struct program *program,
+                             const struct raw_factor *raw, const struct piece *piece, size_t line) {
+    struct code_format format = code_format_of(raw->args.type);
     bool transposed = raw->args.transpose;
     uint32_t found[2] = {0};
     size_t mark = job_mark(job);
     struct view result = job_write(job, (bitmill_output){.host = found}, span(0, sizeof found));
     LAUNCH(job, program, "find_fault", 1,
            VIEW(view_at(piece->source, line * (transposed ? 1 : piece->ld))),
-           U64(transposed ? piece->ld : 1), U32(piece->terms), U32(-coding.bias),
-           U32(allowed_bits(coding)), VIEW(result));
+           U64(transposed ? piece->ld : 1), U32(piece->terms), U32(-format.bias),
+           U32(allowed_bits(format)), VIEW(result));
     job_release(job, mark);
     size_t term = piece->first_term + found[0];
     line += piece->first_line;
     REJECT(&job->error, "%s has %d at row %zu, column %zu; %s holds %d %s %d", raw->name,
-           (int)found[1] - (coding.least < 0 && found[1] > 127 ? 256 : 0), transposed ? term : line,
-           transposed ? line : term, bitmill_int_type_name(raw->args.type), coding.least,
-           coding.shift ? "and" : "to", coding.most);
+           (int)found[1] - (format.least < 0 && found[1] > 127 ? 256 : 0), transposed ? term : line,
+           transposed ? line : term, bitmill_int_type_name(raw->args.type), format.least,
+           format.shift ? "and" : "to", format.most);
 }
 
-/* How a launch is shared out: `ways` items take each line's runs. */
-struct sharing {
+/* How a launch is divided: `ways` items share each line. A run is 32 terms. */
+struct division {
     size_t ways, groups;
 };
 
-static struct sharing share_out(const struct geometry *geometry, size_t lines, size_t runs,
-                                bool transposed) {
+static struct division divide_launch(const struct geometry *geometry, size_t lines, size_t runs,
+                                     bool transposed) {
     /* On a CPU an item has a tile: tile_m rows of tile_k, or as many bytes in tile_n columns. */
     if (geometry->tile_n) {
         size_t tile_lines = transposed ? geometry->tile_n : geometry->tile_m;
         size_t tile_bytes = (size_t)geometry->tile_m * geometry->tile_k;
         size_t ways = divide_up(32 * runs * tile_lines, tile_bytes);
-        return (struct sharing){.ways = ways, .groups = ways * divide_up(lines, tile_lines)};
+        return (struct division){.ways = ways, .groups = ways * divide_up(lines, tile_lines)};
     }
     size_t ways = round_up(divide_up(runs, geometry->steps), 4);
     size_t items = round_up(lines, GROUP_LINES) * ways / (transposed ? 4 : 1);
-    return (struct sharing){.ways = ways, .groups = divide_up(items, geometry->group)};
+    return (struct division){.ways = ways, .groups = divide_up(items, geometry->group)};
 }
 
 static void pack_piece(struct job *job, const struct program *program, const struct raw_factor *raw,
                        const struct piece *piece) {
     const bitmill_pack_args *args = &raw->args;
     /* Stored bits are codes already. */
-    struct coding coding = coding_of(args->storage == BITMILL_BYTES ? args->type : BITMILL_U1);
+    struct code_format format =
+        code_format_of(args->storage == BITMILL_BYTES ? args->type : BITMILL_U1);
     size_t first_run = piece->first_term / 32, runs = piece->terms / 32;
     if (piece->first_term + piece->terms == args->k)
         runs = (piece->as_bytes ? piece->to.chunks / 2 : piece->to.chunks * 4) - first_run;
-    struct sharing sharing = share_out(&program->geometry, piece->to.lines, runs, args->transpose);
+    struct division division =
+        divide_launch(&program->geometry, piece->to.lines, runs, args->transpose);
 
-    /* Hearing of a fault means waiting for the device, so ask only if there can be one. */
+    /* Reading `bad_line` waits for the device, so skip it if no value can be out of range. */
     uint32_t bad_line = UINT32_MAX;
     size_t mark = job_mark(job);
     struct view fault = {0};
-    if (args->storage == BITMILL_BYTES && coding.bits < 8)
+    if (args->storage == BITMILL_BYTES && format.bits < 8)
         fault = job_update(job, (bitmill_output){.host = &bad_line}, span(0, sizeof bad_line));
     job_zero(job, piece->to.sums,
              piece->first_term == 0 ? round_up(piece->to.lines, GROUP_LINES) * sizeof(uint32_t)
                                     : 0);
 #define PIECE                                                                                      \
     VIEW(piece->source), U64(piece->ld), U32(piece->terms), PACKED(piece->to), U32(first_run),     \
-        U32(runs), U32(sharing.ways), U32(piece->as_bytes ? 8 : coding.bits), U32(-coding.bias),   \
-        U32(allowed_bits(coding)), U32(coding.shift), VIEW(fault)
+        U32(runs), U32(division.ways), U32(piece->as_bytes ? 8 : format.bits), U32(-format.bias),  \
+        U32(allowed_bits(format)), U32(format.shift), VIEW(fault)
     if (args->transpose)
-        LAUNCH(job, program, "pack_columns", sharing.groups, PIECE);
+        LAUNCH(job, program, "pack_columns", division.groups, PIECE);
     else
-        LAUNCH(job, program, "pack_rows", sharing.groups, PIECE, U32(args->storage));
+        LAUNCH(job, program, "pack_rows", division.groups, PIECE, U32(args->storage));
 #undef PIECE
     job_release(job, mark);
     if (bad_line != UINT32_MAX)
-        report_fault(job, program, raw, piece, bad_line);
+        reject_bad_value(job, program, raw, piece, bad_line);
 }
 
 static void stage_piece(struct job *job, const bitmill_pack_args *args, struct piece *piece) {
@@ -170,7 +172,7 @@ void pack_lines(struct job *job, const struct raw_factor *raw, size_t first_line
 static bitmill_packed *pack_whole(struct job *job, const struct raw_factor *raw) {
     const bitmill_pack_args *args = &raw->args;
     const struct program *program = job_choose(job, &pack_operation, raw);
-    struct coded_matrix coded = stored_shape(args->rows, args->k, coding_of(args->type));
+    struct coded_matrix coded = stored_shape(args->rows, args->k, code_format_of(args->type));
     bitmill_packed *packed = allocate(&job->error, 1, sizeof *packed);
     if (!packed)
         return NULL;
@@ -189,7 +191,7 @@ bitmill_status bitmill_pack(bitmill_context *context, const bitmill_pack_args *a
     bitmill_packed *made = NULL;
     if (job_begin(&job, context, call, &raw.args, sizeof raw.args, args) &&
         (packed || REJECT(&job.error, "packed is NULL; it must point to where the handle goes")) &&
-        admit_raw(&job, &raw))
+        validate_raw_factor(&job, &raw))
         made = pack_whole(&job, &raw);
     bitmill_status status = job_end(&job, error);
     if (status != BITMILL_OK)

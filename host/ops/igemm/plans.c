@@ -1,13 +1,13 @@
-/* How the integer multiplies are launched. */
+/* The launch plans of igemm. They convert the factors, and cut the product into launches. */
 #include "problem.h"
 
 enum {
-    FEWEST_LAUNCH_LINES = 32, /* more than a thin factor has, which cannot be cut */
+    FEWEST_LAUNCH_LINES = 32, /* above THIN_ROWS, because a thin factor must not be cut */
     TENSOR_CORE_SPEEDUP = 16,
-    AMX_SPEEDUP = 64 /* for bytes; it takes a bit as long as a byte */
+    AMX_SPEEDUP = 64 /* for bytes; AMX is no faster for a bit than for a byte */
 };
 
-/* Whole panels or, within one, a power of two line groups. */
+/* About half of `lines`: whole panels or, within one panel, a power of two line groups. */
 static size_t about_half(size_t lines) {
     return lines > PANEL_LINES ? round_up(lines / 2, PANEL_LINES) : aligned_lines(lines - 1);
 }
@@ -93,7 +93,7 @@ void enqueue_tiles(struct job *job, const struct program *program, const void *p
     multiply_in_forms(job, program, problem, form, form);
 }
 
-struct igemm_problem exchanged(const struct igemm_problem *p) {
+struct igemm_problem swap_factors(const struct igemm_problem *p) {
     return (struct igemm_problem){
         .k = p->k, .a = p->b, .b = p->a, .c = p->c, .c_row = p->c_column, .c_column = p->c_row};
 }
@@ -101,7 +101,7 @@ struct igemm_problem exchanged(const struct igemm_problem *p) {
 void enqueue_tiles_small_first(struct job *job, const struct program *program,
                                const void *problem) {
     const struct igemm_problem *p = problem;
-    struct igemm_problem other = exchanged(p);
+    struct igemm_problem other = swap_factors(p);
     enqueue_tiles(job, program,
                   p->b.matrix.lines < smaller(p->a.matrix.lines, GROUP_LINES) ? &other : p);
 }
@@ -109,28 +109,28 @@ void enqueue_tiles_small_first(struct job *job, const struct program *program,
 void enqueue_widening(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
     if (widened_factor(&p) == &p.b)
-        p = exchanged(&p);
+        p = swap_factors(&p);
     multiply_in_forms(job, program, &p, AS_PLANES, AS_BYTES);
 }
 
 void enqueue_cpu_widening(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
     if (widened_factor(&p) == &p.a)
-        p = exchanged(&p);
+        p = swap_factors(&p);
     multiply_in_forms(job, program, &p, AS_BYTES, AS_PLANES);
 }
 
 void enqueue_thin_widening(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
     if (p.b.matrix.lines < p.a.matrix.lines)
-        p = exchanged(&p);
+        p = swap_factors(&p);
     multiply_in_forms(job, program, &p, AS_BYTES, AS_PLANES);
 }
 
 void enqueue_thin(struct job *job, const struct program *program, const void *problem) {
     struct igemm_problem p = *(const struct igemm_problem *)problem;
     if (p.b.matrix.lines < p.a.matrix.lines)
-        p = exchanged(&p);
+        p = swap_factors(&p);
     enum form form = p.b.as_bytes ? AS_BYTES : AS_SPREAD_PLANES;
     size_t bytes = converted_bytes(p.a, p.k, form);
     struct packed a =

@@ -2,7 +2,7 @@
 #include "hopper_choices.h"
 
 enum {
-    /* Beyond so many rows of spread planes, reading A would cost more than reading B. */
+    /* Beyond this many rows of spread planes, reading A would cost more than reading B. */
     FEW_SPREAD_ROWS = 4,
 };
 
@@ -25,13 +25,13 @@ enum {
 const char *const wgmma_flavors[] = {
     [PLANES_FLAVOR] = "", [BYTES_FLAVOR] = "-DBYTES", [SHORT_SUMS_FLAVOR] = "-DSHORT_SUMS", NULL};
 
-static size_t largest_code(struct coding coding) {
-    return (1U << coding.bits) - 1;
+static size_t largest_code(struct code_format format) {
+    return (1U << format.bits) - 1;
 }
 
 unsigned wgmma_flavor(const struct device *device, const void *problem) {
     const struct igemm_problem *p = problem;
-    size_t largest_sum = p->k * largest_code(p->a.coding) * largest_code(p->b.coding);
+    size_t largest_sum = p->k * largest_code(p->a.format) * largest_code(p->b.format);
     unsigned form = tensor_form(device, p);
     return form == PLANES_FLAVOR && largest_sum <= UINT16_MAX ? SHORT_SUMS_FLAVOR : form;
 }
@@ -55,19 +55,19 @@ const char *refuse_unless_thin_planes(const struct device *device, const void *p
                                           : refuse_unless_thin(device, problem);
 }
 
-/* PLANES is the most that the flavor widens. */
+/* PLANES is the most planes that the flavor can widen. */
 const char *const widening_flavors[] = {"-DPLANES=4", "-DPLANES=6", NULL};
 
 unsigned widening_flavor(const struct device *device, const void *problem) {
     (void)device;
-    return widened_factor(problem)->coding.bits > FEW_WIDENED_PLANES;
+    return widened_factor(problem)->format.bits > FEW_WIDENED_PLANES;
 }
 
 enum {
     ONE_ROW_FLAVOR = BYTES_FLAVOR + 1
 };
 
-/* ROWS is the most that the flavor takes: FEW_SPREAD_ROWS, THIN_ROWS or 1. */
+/* ROWS is the most rows that the flavor takes: FEW_SPREAD_ROWS, THIN_ROWS or 1. */
 const char *const thin_mma_flavors[] = {[PLANES_FLAVOR] = "-DROWS=4",
                                         [BYTES_FLAVOR] = "-DROWS=16 -DBYTES",
                                         [ONE_ROW_FLAVOR] = "-DROWS=1",

@@ -2,7 +2,8 @@
 
 #include "choice.h"
 
-/* Where packing catches up, by `bitmill bench igemm --batch N --all-variants`. */
+/* Beyond these sizes, packing is faster. Measured with `bitmill bench igemm --batch N
+ * --all-variants`. */
 enum {
     MOST_ROWS_ACROSS_LINES = 16,
     MOST_TERMS_ACROSS_LINES = 32,
@@ -13,15 +14,15 @@ enum {
 };
 
 enum {
-    LINE_UNIT = 16,             /* of a CPU's tile */
-    STEPS_OF_CPU_ITEM = 1 << 20 /* that repay starting an item */
+    LINE_UNIT = 16,             /* a CPU's tile has a multiple of this many lines */
+    STEPS_OF_CPU_ITEM = 1 << 20 /* enough work to outweigh starting an item */
 };
 
 /* A factor as the kernels take it. It mirrors cl/igemm/unpacked_problem.cl. */
 struct byte_factor {
     const bitmill_pack_args *args;
     size_t line, term, batch; /* strides */
-    size_t c_stride;          /* from one of its lines to the next */
+    size_t c_stride;          /* C's stride for one line of this factor */
     size_t lines;
     struct view view;
 };
@@ -35,19 +36,20 @@ static struct byte_factor byte_factor_of(const bitmill_pack_args *args, size_t b
 }
 
 static unsigned banned_bits(const struct byte_factor *factor) {
-    return UINT8_MAX & ~allowed_bits(coding_of(factor->args->type));
+    return UINT8_MAX & ~allowed_bits(code_format_of(factor->args->type));
 }
 
 #define BYTE_FACTOR(f)                                                                             \
     VIEW((f).view), U64((f).line), U64((f).term), U64((f).batch), U32((f).lines),                  \
-        U32(coding_of((f).args->type).bias), U32(banned_bits(&(f)))
+        U32(code_format_of((f).args->type).bias), U32(banned_bits(&(f)))
 
 static size_t bytes_spanned(const bitmill_pack_args *args) {
     size_t stored_rows = args->transpose ? args->k : args->rows;
     return (stored_rows - 1) * args->ld + (args->transpose ? args->rows : args->k);
 }
 
-/* B also plays the part of `many` where A has more lines, if that saves scattering C. */
+/* The kernels call their factors `few` and `many`, by their numbers of lines. A can be `few` even
+ * with more lines than B, if that avoids scattered stores to C. */
 static bool has_few_in_a(const struct unpacked_product *p) {
     size_t m = p->a->rows, n = p->b->rows;
     return m <= n || (p->b->transpose && n >= LINE_UNIT && (!p->a->transpose || m <= 4 * n));
@@ -79,7 +81,7 @@ bool is_faster_unpacked(const struct device *device, const void *problem) {
     return steps <= MOST_CPU_STEPS || smaller(p->a->rows, p->b->rows) <= most_rows;
 }
 
-/* Some of the products, on the device. */
+/* Some products of the batch, with their operands on the device. */
 struct staged_product {
     struct byte_factor few, many;
     size_t batches;
@@ -98,7 +100,7 @@ static void launch(struct job *job, const struct program *program, const struct 
         LAUNCH(job, program, "multiply", divide_up(elements, geometry->group), PROBLEM);
         return;
     }
-    /* Wide tiles make long runs of memory. They are narrowed until each core has as many. */
+    /* Wide tiles read long runs of memory. Narrow them until all cores get equally many tiles. */
     size_t rows = smaller(p->few.lines, geometry->tile_m);
     size_t bands = p->batches * divide_up(p->few.lines, geometry->tile_m);
     size_t widest = geometry->tile_n / rows / LINE_UNIT * LINE_UNIT;
@@ -148,7 +150,7 @@ static bool multiply_batches(struct job *job, const struct program *program,
                              .row_bytes = n * sizeof(int32_t),
                              .rows = count * m,
                              .pitch = p->ldc * sizeof(int32_t)};
-    /* Hearing of a misfit takes a copy each way, so ask only if there can be one. */
+    /* The flag costs a copy each way, so leave it out if no value can be out of range. */
     _Alignas(uint64_t) uint32_t has_misfit = 0;
     bitmill_output flag = {.host = banned_bits(&a) || banned_bits(&b) ? &has_misfit : NULL};
     struct staged_product staged = {.few = has_few_in_a(p) ? a : b,
@@ -165,7 +167,7 @@ static bool multiply_batches(struct job *job, const struct program *program,
 static size_t batches_at_once(const struct job *job, const struct program *program,
                               const struct unpacked_product *p) {
     size_t m = p->a->rows, n = p->b->rows;
-    if (p->c.host && p->batch.stride_c != m * p->ldc) /* then C's rows have no one pitch */
+    if (p->c.host && p->batch.stride_c != m * p->ldc) /* C's rows are not evenly spaced */
         return 1;
     size_t bytes = larger(larger(p->batch.stride_a, bytes_spanned(p->a)),
                           larger(p->batch.stride_b, bytes_spanned(p->b)));
@@ -176,7 +178,8 @@ static size_t batches_at_once(const struct job *job, const struct program *progr
 
 bool multiply_unpacked(struct job *job, const struct operation *table,
                        struct igemm_problem problem) {
-    /* Looking first spares building a kernel for factors in a form that they may never take. */
+    /* Find the variant before building it. If it needs packed factors, their form may still change,
+     * and the build would be wasted. */
     const char *name = job->call.variant;
     const struct variant *variant =
         name ? named_variant(table, job->device, &problem, name, &(bitmill_error){0})

@@ -1,19 +1,19 @@
-/* The integer multiplies, best first. */
+/* The variants of igemm, in order of preference. */
 #include "choices.h"
 #include "hopper_choices.h"
 #include "lookup.h"
 #include "unpacked.h"
 
-/* Two warpgroups multiply, and the other items feed them. */
-#define HOPPER_ROW(items, columns)                                                                 \
+/* Two warpgroups multiply, and the other items load the factors. */
+#define HOPPER_FIELDS(items, columns)                                                              \
     .needs = {.ptx = 90, .wgmma = true, .whole_group = true},                                      \
     .geometry = {.group = (items), .tile_m = TENSOR_TILE, .tile_n = (columns)},                    \
     .instruction = "wgmma.mma_async", .groups_per_unit = 1, .persistent = true,                    \
     .tensor_cores = true, .split_k = true
-#define WIDENING_ROW                                                                               \
+#define WIDENING_FIELDS                                                                            \
     .source = "igemm/widening.cl", .flavors = widening_flavors, .flavor = widening_flavor,         \
     .refuses = refuse_unless_planes, .enqueue = enqueue_widening
-#define NARROW_ROW                                                                                 \
+#define NARROW_FIELDS                                                                              \
     .source = "igemm/wgmma.cl", .flavors = form_flavors, .flavor = tensor_form,                    \
     .enqueue = enqueue_tiles
 
@@ -45,7 +45,7 @@ static const struct variant variants[] = {
      .flavor = widening_flavor,
      .thin = true,
      .refuses = refuse_unless_thin_planes,
-     .suits = cannot_and_bits,
+     .suits = lacks_and_mma,
      .enqueue = enqueue_thin_widening},
     {.name = "thin-mma",
      .source = "igemm/thin.cl",
@@ -63,20 +63,20 @@ static const struct variant variants[] = {
      .enqueue = enqueue_thin},
     {.name = "flat-wgmma",
      .source = "igemm/wgmma.cl",
-     HOPPER_ROW(288, 128),
+     HOPPER_FIELDS(288, 128),
      .flavors = (const char *const[]){"-DSPREAD", NULL},
      .thin = true,
      .refuses = refuse_unless_thin_planes,
      .suits = suits_flat_wgmma,
      .enqueue = enqueue_thin},
-    {.name = "widening-64", HOPPER_ROW(512, 64), WIDENING_ROW, .suits = suits_widening_64},
-    {.name = "widening-128", HOPPER_ROW(512, 128), WIDENING_ROW, .suits = suits_widening_128},
-    {.name = "widening-256", HOPPER_ROW(384, 256), WIDENING_ROW, .suits = suits_widening_256},
-    {.name = "wgmma-64", HOPPER_ROW(288, 64), NARROW_ROW, .suits = suits_wgmma_64},
-    {.name = "wgmma-128", HOPPER_ROW(288, 128), NARROW_ROW, .suits = suits_wgmma_128},
+    {.name = "widening-64", HOPPER_FIELDS(512, 64), WIDENING_FIELDS, .suits = suits_widening_64},
+    {.name = "widening-128", HOPPER_FIELDS(512, 128), WIDENING_FIELDS, .suits = suits_widening_128},
+    {.name = "widening-256", HOPPER_FIELDS(384, 256), WIDENING_FIELDS, .suits = suits_widening_256},
+    {.name = "wgmma-64", HOPPER_FIELDS(288, 64), NARROW_FIELDS, .suits = suits_wgmma_64},
+    {.name = "wgmma-128", HOPPER_FIELDS(288, 128), NARROW_FIELDS, .suits = suits_wgmma_128},
     {.name = "wgmma",
      .source = "igemm/wgmma.cl",
-     HOPPER_ROW(384, 256),
+     HOPPER_FIELDS(384, 256),
      .flavors = wgmma_flavors,
      .flavor = wgmma_flavor,
      .enqueue = enqueue_tiles},

@@ -1,4 +1,4 @@
-/* Counting down columns. cl/popcount/columns.cl explains lines, strips and slices. */
+/* Counts the set bits in each column. cl/popcount/columns.cl explains lines, strips and slices. */
 #include "columns.h"
 
 #include "blocks.h"
@@ -6,12 +6,12 @@
 enum {
     STRIP_VECTORS = 32,
     LINES_AT_ONCE = 8,
-    MOST_LANE_LINES = 255 * LINES_AT_ONCE, /* an item counts eights in bytes */
+    MOST_LANE_LINES = 255 * LINES_AT_ONCE, /* an item's 8-bit counters count in units of 8 */
     COUNTS_PER_CPU_ITEM = 4096,
     FEW_ROWS = 31, /* a CPU counts up to this many rows faster without strips */
 };
 
-/* Some rows and columns of some matrices, on the device. */
+/* One block of the input on the device: the same rows and columns of `count` matrices. */
 struct matrices {
     struct bit_source source;
     size_t count, rows, row_bytes, pitch;
@@ -22,12 +22,14 @@ struct matrices {
     SOURCE((m)->source), U64((m)->rows *(m)->pitch), U64((m)->pitch), U64((m)->row_bytes),         \
         U32((m)->column_bits)
 
-/* How count_strips divides each matrix. It has no slices if the matrix is too short to gain. */
+/* How count_strips divides each matrix. `slices` is 0 if the matrix has too few rows to gain from
+ * strips. */
 struct strip_plan {
     size_t line_rows, lines, slice_lines, slices, strips;
 };
 
-/* As many as fill a strip, and if possible so many that lines are whole vectors. */
+/* The number of rows that form one line: as many as fit in a strip, or fewer if that makes a line a
+ * whole number of vectors. */
 static size_t rows_in_line(const struct matrices *m, size_t strip_bytes, size_t vector_bytes) {
     size_t most = m->pitch == m->row_bytes ? larger(strip_bytes / m->row_bytes, 1) : 1;
     for (size_t rows = most; rows > 0; rows--)
@@ -52,7 +54,7 @@ static struct strip_plan plan_strips(const struct job *job, const struct program
     if (has_few_rows || plan.lines < larger(LINES_AT_ONCE, 2 * lanes))
         return (struct strip_plan){0};
 
-    /* A group's totals have 16 bits, and a line adds up to 1 to that of a bit, or 8 for a byte. */
+    /* A group's totals have 16 bits. A line adds at most 1 to a bit's total, or 8 to a byte's. */
     size_t unit = LINES_AT_ONCE * lanes, most_total = UINT16_MAX / smaller(m->column_bits, 8);
     size_t most_lines = smaller(MOST_LANE_LINES * lanes, most_total / unit * unit);
     size_t wave = divide_up(resident_groups(job, program), m->count * plan.strips);
@@ -85,8 +87,8 @@ static void count_matrices(struct job *job, const struct program *program, const
            VIEW(counts), U32(adds_to_counts), U32(lanes), U32(turns));
 }
 
-/* The size of a block: n is the bytes of a row, and k the rows. It has several matrices only if
- * they are whole. */
+/* The size of a block: n is the bytes of a row, and k the rows. A block has several matrices only
+ * if it holds them whole. */
 static struct extent block_size(const struct job *job, const struct program *program,
                                 const bitmill_popcount_args *args) {
     size_t budget = job_budget(job, 64 * MIB), count_bytes_per_byte = 64 / args->column_bits;
@@ -97,8 +99,8 @@ static struct extent block_size(const struct job *job, const struct program *pro
     struct extent size = {.m = 1, .n = smaller(args->row_bytes, widest), .batches = 1};
     size_t rows = larger(most_bytes / size.n, 1);
     size.k = rows > 8 ? rows / 8 * 8 : rows; /* which keeps the next block aligned */
-    /* Pieces of rows lie side by side once staged, and apart in a buffer. Kernels take one pitch.
-     */
+    /* Partial rows are contiguous once staged from the host, but not in the caller's buffer. The
+     * kernels take one pitch for both inputs, so with one input of each kind a block is one row. */
     if (size.n < args->row_bytes && args->op && !args->input.host != !args->other.host)
         size.k = 1;
     if (size.n == args->row_bytes && size.k >= args->rows)
@@ -112,7 +114,8 @@ void count_columns(struct job *job, const struct program *program,
         return;
     struct extent whole = {.m = 1, .n = args->row_bytes, .k = args->rows, .batches = args->batches};
     struct extent size = block_size(job, program, args);
-    size_t count_bytes_per_byte = 64 / args->column_bits, mark = job_mark(job), with_counts = mark;
+    size_t count_bytes_per_byte = 64 / args->column_bits, mark = job_mark(job),
+           mark_after_counts = mark;
     struct view counts = {0};
     for (struct blocks blocks = cut_into(whole, size); has_block(job, &blocks);
          next_block(&blocks)) {
@@ -127,7 +130,7 @@ void count_columns(struct job *job, const struct program *program,
             counts = job_borrow_output(job, args->counts,
                                        span((at.batches * whole.n + at.n) * count_bytes_per_byte,
                                             m.count * m.row_bytes * count_bytes_per_byte));
-            with_counts = job_mark(job);
+            mark_after_counts = job_mark(job);
         }
         struct region region = {.offset = (at.batches * whole.k + at.k) * whole.n + at.n,
                                 .row_bytes = m.row_bytes,
@@ -136,7 +139,7 @@ void count_columns(struct job *job, const struct program *program,
         m.source = borrow_source(job, args, region, region);
         m.pitch = args->input.host ? m.row_bytes : whole.n;
         count_matrices(job, program, &m, counts, at.k > 0);
-        job_release(job, with_counts);
+        job_release(job, mark_after_counts);
         job_progress(job, blocks.number + 1, blocks.count);
     }
     job_release(job, mark);

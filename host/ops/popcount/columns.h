@@ -3,7 +3,7 @@
 
 #include "source.h"
 
-/* The launch plan for valid arguments that have column_bits. */
+/* Counts the set bits in each column. `args` must be validated, and have `column_bits`. */
 void count_columns(struct job *job, const struct program *program,
                    const bitmill_popcount_args *args);
 

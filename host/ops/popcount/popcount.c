@@ -1,4 +1,4 @@
-/* bitmill_popcount: checks the arguments, and counts along rows. */
+/* bitmill_popcount: validates the arguments, and counts the set bits in each row. */
 #include "columns.h"
 
 enum {
@@ -13,18 +13,18 @@ static unsigned flavor(const struct device *device, const void *problem) {
     return args->column_bits ? 2 : args->op != BITMILL_OP_NONE;
 }
 
-#define ROW(row_name, ...)                                                                         \
+#define VARIANT(variant_name, ...)                                                                 \
     {                                                                                              \
-        .name = (row_name), .source = "popcount.cl", .flavors = flavors, .flavor = flavor,         \
+        .name = (variant_name), .source = "popcount.cl", .flavors = flavors, .flavor = flavor,     \
         __VA_ARGS__                                                                                \
     }
 
 static const struct variant variants[] = {
-    ROW("ptx", .needs = {.ptx = ANY_NVIDIA}, .instruction = "popc.b32", .groups_per_unit = 1,
-        .geometry = {.group = 1024, .vector = 4, .steps = 16}),
-    ROW("cpu", .audience = FOR_CPUS, .groups_per_unit = 4,
-        .geometry = {.group = 1, .vector = 8, .steps = 8192}),
-    ROW("portable", .groups_per_unit = 4, .geometry = {.group = 256, .vector = 4, .steps = 64}),
+    VARIANT("ptx", .needs = {.ptx = ANY_NVIDIA}, .instruction = "popc.b32", .groups_per_unit = 1,
+            .geometry = {.group = 1024, .vector = 4, .steps = 16}),
+    VARIANT("cpu", .audience = FOR_CPUS, .groups_per_unit = 4,
+            .geometry = {.group = 1, .vector = 8, .steps = 8192}),
+    VARIANT("portable", .groups_per_unit = 4, .geometry = {.group = 256, .vector = 4, .steps = 64}),
 };
 
 const struct operation popcount_operation = {"popcount", variants, COUNT_OF(variants)};
@@ -38,8 +38,9 @@ static bool is_word_size(size_t bytes) {
     return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
 }
 
-/* The items that share a part: enough that each has about two loads to make. A shared row of the
- * other input comes from the cache, so an item must then ask for more at once. */
+/* How many items count one part of a row together. Each item gets about two loads. If `other` is
+ * one shared row, that row comes from the cache, so each item takes twice as many bytes to keep
+ * memory busy. */
 static unsigned team_lanes(const struct program *program, size_t row_bytes, bool shares_other) {
     size_t own_bytes = shares_other ? 64 : 32;
     unsigned lanes = 1;
@@ -61,8 +62,9 @@ static void count_rows(struct job *job, const struct program *program, struct bi
     bool shares_other = source.op && other_pitch == 0;
     size_t parts = larger(divide_up(row_bytes, tile), 1);
     size_t lanes = team_lanes(program, row_bytes, shares_other), turns = 1;
-    /* With a shared row, a GPU's group would end after too few loads from memory to hide its own
-     * start. So each team takes several rows, and the launch has only a few waves of groups. */
+    /* With a shared row, a GPU's group would make too few loads from memory to outweigh its
+     * start-up cost. So each team takes several rows, and the launch has only a few waves of
+     * groups. */
     if (group == 1)
         turns = divide_up(tile, larger(row_bytes, 1));
     else if (shares_other && parts == 1)
@@ -85,7 +87,7 @@ static size_t longest_piece(const struct job *job, const struct program *program
     return smaller(staged, job_launch_items(job, program, 1));
 }
 
-/* A row that is longer than that: each piece's count is one part. */
+/* Counts a row that is longer than longest_piece(), by adding up the counts of its pieces. */
 static void count_long_row(struct job *job, const struct program *program,
                            const bitmill_popcount_args *args, size_t row, struct view count) {
     size_t piece = smaller(longest_piece(job, program, args), 256 * MIB); /* a part has 32 bits */
@@ -94,8 +96,8 @@ static void count_long_row(struct job *job, const struct program *program,
     for (size_t part = 0, mark = job_mark(job); part < parts && job_ok(job); part++) {
         size_t start = row * row_bytes + part * piece;
         size_t bytes = smaller(piece, row_bytes - part * piece);
-        struct region of_other = span(args->shares_other ? part * piece : start, bytes);
-        count_rows(job, program, borrow_source(job, args, span(start, bytes), of_other), 0, 1,
+        struct region other_region = span(args->shares_other ? part * piece : start, bytes);
+        count_rows(job, program, borrow_source(job, args, span(start, bytes), other_region), 0, 1,
                    bytes, view_at(part_counts, part * sizeof(uint32_t)), sizeof(uint32_t));
         job_release(job, mark);
         job_progress(job, start + bytes, args->rows * row_bytes);
@@ -107,7 +109,7 @@ static void count_long_row(struct job *job, const struct program *program,
 static void count_each_row(struct job *job, const struct program *program,
                            const bitmill_popcount_args *args) {
     enum {
-        STEPS_PER_ROW = 32 /* beside one for each byte */
+        STEPS_PER_ROW = 32 /* in addition to one step for each byte */
     };
     size_t row_bytes = args->row_bytes, count_bytes = args->count_bytes, mark = job_mark(job);
     size_t staged = larger(staged_source_bytes(args, row_bytes),
@@ -118,12 +120,12 @@ static void count_each_row(struct job *job, const struct program *program,
         size_t rows = smaller(chunk, args->rows - first);
         struct view counts =
             job_borrow_output(job, args->counts, span(first * count_bytes, rows * count_bytes));
-        struct region of_input = span(first * row_bytes, rows * row_bytes);
-        struct region of_other = args->shares_other ? span(0, row_bytes) : of_input;
+        struct region input_region = span(first * row_bytes, rows * row_bytes);
+        struct region other_region = args->shares_other ? span(0, row_bytes) : input_region;
         if (row_bytes > longest_piece(job, program, args))
             count_long_row(job, program, args, first, counts);
         else
-            count_rows(job, program, borrow_source(job, args, of_input, of_other),
+            count_rows(job, program, borrow_source(job, args, input_region, other_region),
                        args->shares_other ? 0 : row_bytes, rows, row_bytes, counts, count_bytes);
         job_release(job, mark);
         job_progress(job, first + rows, args->rows);

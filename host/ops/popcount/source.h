@@ -12,12 +12,13 @@ struct bit_source {
 };
 
 static inline struct bit_source borrow_source(struct job *job, const bitmill_popcount_args *args,
-                                              struct region of_input, struct region of_other) {
-    struct view a = job_borrow(job, args->input, of_input);
-    return (struct bit_source){a, job_borrow(job, args->other, of_other), args->op};
+                                              struct region input_region,
+                                              struct region other_region) {
+    struct view a = job_borrow(job, args->input, input_region);
+    return (struct bit_source){a, job_borrow(job, args->other, other_region), args->op};
 }
 
-/* The host memory that so many bytes of the source add to a chunk. */
+/* The bytes to stage for `bytes` of the source: 0 if no input is in host memory. */
 static inline size_t staged_source_bytes(const bitmill_popcount_args *args, size_t bytes) {
     return larger(staged_bytes(args->input, bytes), staged_bytes(args->other, bytes));
 }

@@ -175,18 +175,18 @@ const struct self_test sgemm_self_test = {"sgemm",
  * because signed types also exercise the bias. */
 static bitmill_int_type fill_integers(uint8_t *values, size_t count, unsigned bits) {
     bitmill_int_type type = bits == 1 ? BITMILL_PM1 : (bitmill_int_type)(BITMILL_S2 + bits - 2);
-    struct coding coding = coding_of(type);
+    struct code_format format = code_format_of(type);
     unsigned mask = (1U << bits) - 1;
     for (size_t i = 0; i < count; i++)
-        values[i] = (uint8_t)(((values[i] & mask) << coding.shift) + (unsigned)coding.bias);
+        values[i] = (uint8_t)(((values[i] & mask) << format.shift) + (unsigned)format.bias);
     return type;
 }
 
 static struct coded_matrix pack_factor(struct job *job, bitmill_pack_args args, bool as_bytes) {
     struct raw_factor raw = {"input", args};
-    struct coded_matrix coded = coded_shape(args.rows, args.k, coding_of(args.type), as_bytes);
+    struct coded_matrix coded = coded_shape(args.rows, args.k, code_format_of(args.type), as_bytes);
     coded.matrix = packed_place(coded.matrix, job_scratch(job, packed_bytes(coded.matrix)));
-    if (job_ok(job) && admit_raw(job, &raw))
+    if (job_ok(job) && validate_raw_factor(job, &raw))
         pack_lines(job, &raw, 0, coded);
     return coded;
 }
@@ -208,13 +208,13 @@ static unsigned pick_pack(const struct operation *table, const struct program *p
 
 static unsigned expected_code(const bitmill_pack_args *args, size_t line, size_t term) {
     const uint8_t *values = args->input.host;
-    struct coding coding = coding_of(args->type);
+    struct code_format format = code_format_of(args->type);
     if (args->storage != BITMILL_BYTES) {
         size_t bit = args->storage == BITMILL_BITS_LOW_FIRST ? term % 8 : 7 - term % 8;
         return values[line * divide_up(args->k, 8) + term / 8] >> bit & 1;
     }
     uint8_t value = values[args->transpose ? term * args->rows + line : line * args->k + term];
-    return (unsigned)(uint8_t)(value - coding.bias) >> coding.shift;
+    return (unsigned)(uint8_t)(value - format.bias) >> format.shift;
 }
 
 struct pack_arrays {
@@ -292,7 +292,7 @@ static unsigned pick_igemm(const struct operation *table, const struct program *
         return NO_CASE;
     const struct igemm_problem *p = problem;
     const struct coded_matrix *b = long_factor(p), *a = other_factor(p, b);
-    unsigned a_bits = a->coding.bits, b_bits = b->coding.bits;
+    unsigned a_bits = a->format.bits, b_bits = b->format.bits;
     /* If both factors are planes, either may become the lookup tables, so both get a width that
      * suits the flavor. */
     if (program->variant->enqueue == enqueue_lookup && !a->as_bytes && !b->as_bytes)

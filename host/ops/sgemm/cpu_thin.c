@@ -2,23 +2,24 @@
 
 #include "slices.h"
 
-/* Where the variants cross with AVX2, by `bitmill bench sgemm --all-variants`. */
+/* The sizes at which another variant becomes faster. Measured with AVX2, by `bitmill bench sgemm
+ * --all-variants`. */
 enum {
     MOST_DOT_PRODUCTS = 8,
-    ONE_PASS_ROWS = 16, /* for which the long factor is read only once */
+    ONE_PASS_ROWS = 16, /* up to this many, the long factor is read only once */
     MOST_ROWS = 64,
-    FEWEST_TERMS = 128,          /* that repay several passes */
-    FEWEST_LINES_PER_ROW = 4,    /* that repay copying the short factor for every tile */
-    TERMS_PER_SCATTERED_ROW = 4, /* that repay storing C an element at a time */
+    FEWEST_TERMS = 128,          /* to be worth several passes */
+    FEWEST_LINES_PER_ROW = 4,    /* to be worth copying the short factor for every tile */
+    TERMS_PER_SCATTERED_ROW = 4, /* to be worth storing C an element at a time */
 };
 
 enum {
-    LINE_UNIT = 48, /* both kernels take so many lines with no lane or register idle */
+    LINE_UNIT = 48, /* a multiple of this many lines leaves no lane or register idle */
     FEWEST_TILE_LINES = 2 * LINE_UNIT,
     FEWEST_SLICE_TERMS = 4096,
 };
 
-/* The short side's lines are the rows, whichever factor has them. */
+/* `rows` counts the lines of the short factor, and `lines` those of the long factor. */
 struct thin_shape {
     size_t rows, lines;
     bool along_terms; /* the long factor's lines are contiguous */
@@ -49,7 +50,7 @@ bool is_too_thin_to_pack(const struct device *device, const void *problem) {
            shape.lines <= ONE_PASS_ROWS;
 }
 
-/* Wide tiles make long runs of memory. They are narrowed until each core has as many. */
+/* Wide tiles read long runs of memory. They are narrowed until all cores get equally many. */
 static size_t lines_per_tile(const struct geometry *geometry, struct thin_shape shape,
                              size_t cores) {
     size_t widest = geometry->tile_n;

@@ -4,11 +4,11 @@
 enum {
     /* Long sides are cut at whole tiles. Rounding a short one up would undo the cut. */
     LONG_SIDE = 4 * USUAL_TILE,
-    /* Halving a longer side leaves a block with many tiles to run side by side. */
+    /* A side longer than this can be halved, and still has many tiles to run in parallel. */
     AMPLE_SIDE = 8 * USUAL_TILE,
-    /* Each cut along k reads and writes C once more, which blocks with fewer terms cannot repay. */
+    /* Each cut along k reads and writes C once more, which is too costly below this many terms. */
     FEWEST_TERMS = 128,
-    /* A block this many times deeper than it is wide has a C so small that such cuts are cheap. */
+    /* A block this many times deeper than it is wide has a small C, so cuts along k are cheap. */
     DEEP_BLOCK = 8,
 };
 
@@ -38,8 +38,7 @@ static bool is_dense(const struct factor *factor, size_t lines, size_t k) {
     return tight && (factor->batch == 0 || factor->batch == lines * k);
 }
 
-/* Whether each matrix and its next in the batch form one run of memory, so that one copy takes
- * several. */
+/* Whether the matrices of the batch are contiguous in memory, so that one copy can take several. */
 static bool batches_adjoin(const struct sgemm_problem *p) {
     bool c_is_dense = p->c.ld == p->n && p->c.batch == p->m * p->n;
     return is_dense(&p->a, p->m, p->k) && is_dense(&p->b, p->n, p->k) && c_is_dense;
@@ -59,7 +58,7 @@ static struct footprint footprint_of(const struct unstaged *call, struct extent 
 }
 
 /* Halves a matrix, usually along its longer side. A CPU uses a block without a copy if its stored
- * rows are whole, so there the number of stored rows is halved for as long as it is ample. */
+ * rows are whole, so on a CPU the number of stored rows is halved while it exceeds AMPLE_SIDE. */
 static void halve(const struct job *job, size_t *first, size_t *second, bool first_is_contiguous) {
     size_t *side = first_is_contiguous ? second : first;
     if (job->device->info.type != BITMILL_DEVICE_CPU || *side <= AMPLE_SIDE)

@@ -1,15 +1,15 @@
 /* How cl/sgemm/gpu.cl is launched, so that odd shapes run about as fast as round ones.
  *
  * Tiles run in waves of as many as the device holds, and a nearly empty wave takes as long as a
- * full one. So the rows of the last wave may be set apart, and their terms cut into slices that
- * fill it (split-K). Factors that cannot be loaded as vectors are first copied to where they
- * can. */
+ * full one. So the rows of the last wave may get a launch of their own, which uses split-K to fill
+ * the wave. A factor that is not aligned for vector loads may first be copied to aligned scratch
+ * memory. */
 #include "slices.h"
 
 enum {
-    FEWEST_TERMS = 384, /* in a slice */
-    SLICE_COST = 100,   /* of storing and adding a wave of slices, in terms multiplied */
-    LAUNCH_COST = 50,   /* of setting rows apart, likewise */
+    FEWEST_TERMS = 384, /* in one slice */
+    SLICE_COST = 100,   /* storing and adding a wave of slices takes as long as this many terms */
+    LAUNCH_COST = 50,   /* a separate launch for the last rows, in the same unit */
 };
 
 static size_t leading_dimension(const struct factor *factor) {
@@ -21,7 +21,8 @@ static bool is_aligned(const struct factor *factor) {
            factor->batch % 4 == 0;
 }
 
-/* A copy pays once each float is used hundreds of times, and the work dwarfs two launches. */
+/* An aligned copy saves time if each float is used hundreds of times, and the product takes far
+ * longer than two launches. */
 static bool is_worth_aligning(const struct device *device, size_t m, size_t n, size_t k) {
     return smaller(smaller(m, n), k) >= 512 &&
            size_product(size_product(m, n), k) >= 16 * MIB * device->info.compute_units;
@@ -42,8 +43,8 @@ bool loads_as_vectors(const struct device *device, const struct sgemm_problem *p
     return (is_aligned(&p->a) && is_aligned(&p->b)) || terms_to_align(device, p) > 0;
 }
 
-static struct view room_to_align(struct job *job, const struct factor *factor, size_t lines,
-                                 size_t terms) {
+static struct view reserve_aligned_copy(struct job *job, const struct factor *factor, size_t lines,
+                                        size_t terms) {
     return terms == 0 || is_aligned(factor)
                ? (struct view){0}
                : job_scratch(job, round_up(lines, 4) * terms * sizeof(float));
@@ -65,14 +66,14 @@ static size_t tiles_of(const struct program *program, const struct sgemm_problem
     return count_tiles(p, program->geometry.tile_m, program->geometry.tile_n);
 }
 
-/* Where a unit holds many groups, those of a thin wave just run faster. */
+/* If a compute unit holds many groups, the groups of a partly filled wave simply run faster. */
 static bool waves_matter(const struct program *program) {
     return program->variant->groups_per_unit <= 2;
 }
 
-/* The time taken, in terms that one group multiplies meanwhile. */
-static size_t cost_of(const struct job *job, const struct program *program,
-                      const struct sgemm_problem *p, size_t slices) {
+/* The estimated time. The unit is the time in which one group multiplies one term. */
+static size_t estimated_time(const struct job *job, const struct program *program,
+                             const struct sgemm_problem *p, size_t slices) {
     return divide_up(tiles_of(program, p) * slices, resident_groups(job, program)) *
            (divide_up(p->k, larger(slices, 1)) + (slices > 1 ? SLICE_COST : 0));
 }
@@ -85,7 +86,7 @@ static size_t best_slices(const struct job *job, const struct program *program,
            best = one_wave;
     size_t last = waves_matter(program) ? smaller(one_wave + 3, most) : one_wave;
     for (size_t slices = one_wave; slices <= last; slices++)
-        if (cost_of(job, program, p, slices) < cost_of(job, program, p, best))
+        if (estimated_time(job, program, p, slices) < estimated_time(job, program, p, best))
             best = slices;
     return best;
 }
@@ -94,7 +95,7 @@ static struct sgemm_problem rows_of(const struct sgemm_problem *p, size_t first,
     return block_of(p, (struct extent){count, p->n, p->k, p->batches}, (struct extent){.m = first});
 }
 
-/* The first `head_rows` keep their terms whole. The others are cut into `slices`. */
+/* The first `head_rows` rows run without split-K. The other rows have k cut into `slices`. */
 struct schedule {
     size_t head_rows, slices;
     struct view room;
@@ -110,8 +111,9 @@ static struct schedule schedule_for(struct job *job, const struct program *progr
     if (waves_matter(program) && rows > 0 && rows < p->m) {
         struct sgemm_problem head = rows_of(p, 0, rows), tail = rows_of(p, rows, p->m);
         size_t slices = best_slices(job, program, &tail);
-        if (cost_of(job, program, &head, 1) + LAUNCH_COST + cost_of(job, program, &tail, slices) <
-            cost_of(job, program, p, best.slices))
+        if (estimated_time(job, program, &head, 1) + LAUNCH_COST +
+                estimated_time(job, program, &tail, slices) <
+            estimated_time(job, program, p, best.slices))
             best = (struct schedule){rows, slices};
     }
     struct sgemm_problem tail = rows_of(p, best.head_rows, p->m);
@@ -129,8 +131,8 @@ static void multiply(struct job *job, const struct program *program, struct sgem
 void enqueue_gpu(struct job *job, const struct program *program, const void *problem) {
     const struct sgemm_problem *whole = problem;
     size_t terms = terms_to_align(job->device, whole);
-    struct view a_room = room_to_align(job, &whole->a, whole->m, terms);
-    struct view b_room = room_to_align(job, &whole->b, whole->n, terms);
+    struct view a_room = reserve_aligned_copy(job, &whole->a, whole->m, terms);
+    struct view b_room = reserve_aligned_copy(job, &whole->b, whole->n, terms);
     struct extent size = extent_of(whole);
     size.k = terms ? terms : whole->k;
     struct sgemm_problem first = block_of(whole, size, (struct extent){0});

@@ -35,7 +35,7 @@ void enqueue_classic(struct job *job, const struct program *program, const void 
     }
 }
 
-/* One slice if `items` fill the device. Otherwise more, each of at least `fewest_terms`. */
+/* Applies split-K if `items` do not fill the device. Each slice has at least `fewest_terms`. */
 static struct sliced slice(struct job *job, const struct program *program,
                            const struct sgemm_problem *p, size_t items, size_t fewest_terms) {
     size_t resident = (size_t)8 * program->geometry.group * job->device->info.compute_units;
@@ -70,7 +70,7 @@ static size_t packed_bytes(const struct geometry *geometry, struct extent size) 
            size.batches * sizeof(float);
 }
 
-/* A block whose packed form stays in a last-level cache between packing and use. */
+/* The size of a block whose packed form stays in a last-level cache between packing and use. */
 static struct extent cpu_block(const struct job *job, const struct program *program,
                                const struct sgemm_problem *p) {
     const struct geometry *geometry = &program->geometry;

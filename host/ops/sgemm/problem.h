@@ -38,7 +38,7 @@ static inline struct extent extent_of(const struct sgemm_problem *p) {
     return (struct extent){.m = p->m, .n = p->n, .k = p->k, .batches = p->batches};
 }
 
-/* A problem with offsets in place of views, and the caller's operands that they point into. */
+/* A problem that is not on the device yet. Its views are only offsets into `a`, `b` and `c`. */
 struct unstaged {
     struct sgemm_problem problem;
     bitmill_input a, b;
@@ -66,8 +66,7 @@ bool loads_as_vectors(const struct device *device, const struct sgemm_problem *p
  * progress. */
 void multiply_on_device(struct job *job, const struct sgemm_problem *problem);
 
-/* The same for the dot products of `m` rows of `a` with `n` rows of `b`. All rows are side by side.
- */
+/* Computes the dot products of `m` rows of `a` with `n` rows of `b`. No matrix has padding. */
 static inline void multiply_rows(struct job *job, struct view a, size_t m, struct view b, size_t n,
                                  size_t k, struct view c) {
     multiply_on_device(

@@ -1,4 +1,4 @@
-/* bitmill_sgemm: checks the BLAS arguments, turns them into a row-major problem, and brings host
+/* bitmill_sgemm: validates the BLAS arguments, turns them into a row-major problem, and copies host
  * matrices to the device block by block. */
 #include "problem.h"
 
@@ -15,7 +15,7 @@ static struct stored storage_of(const bitmill_sgemm_args *args, size_t rows, siz
                                                                 : (struct stored){rows, columns};
 }
 
-static bool settle_ld(struct job *job, const char *name, size_t *ld, struct stored stored) {
+static bool resolve_ld(struct job *job, const char *name, size_t *ld, struct stored stored) {
     size_t minimum = larger(stored.length, 1);
     if (*ld == 0)
         *ld = minimum;
@@ -45,8 +45,8 @@ static bool validate(struct job *job, bitmill_sgemm_args *args, bitmill_batch ba
     struct stored a = storage_of(args, args->m, args->k, args->transpose_a);
     struct stored b = storage_of(args, args->k, args->n, args->transpose_b);
     struct stored c = storage_of(args, args->m, args->n, false);
-    if (!settle_ld(job, "lda", &args->lda, a) || !settle_ld(job, "ldb", &args->ldb, b) ||
-        !settle_ld(job, "ldc", &args->ldc, c))
+    if (!resolve_ld(job, "lda", &args->lda, a) || !resolve_ld(job, "ldb", &args->ldb, b) ||
+        !resolve_ld(job, "ldc", &args->ldc, c))
         return false;
     if (!results_are_apart(c, args->ldc, batch))
         return REJECT(&job->error,
@@ -130,7 +130,7 @@ static struct result stage_result(struct job *job, bitmill_output operand,
 typedef const struct program *program_chooser(struct job *job, const struct operation *operation,
                                               const void *problem);
 
-/* Multiplies a block that is on the device. Returns the last program that it took. */
+/* Multiplies a block that is on the device. Returns the last program that ran. */
 static const struct program *multiply_staged(struct job *job, const struct sgemm_problem *staged,
                                              program_chooser *choose) {
     const struct program *program = choose(job, &sgemm_operation, staged);
@@ -165,7 +165,7 @@ static void run(struct job *job, const struct unstaged *call) {
     struct extent size = fit_to_memory(job, call);
     struct result c = {0};
     const struct program *program = NULL;
-    size_t callers_mark = job_mark(job), with_result = 0;
+    size_t callers_mark = job_mark(job), mark_after_c = 0;
     for (struct blocks blocks = cut_into(extent_of(whole), size); has_block(job, &blocks);
          next_block(&blocks)) {
         struct sgemm_problem block = block_of(whole, size, blocks.at);
@@ -173,9 +173,9 @@ static void run(struct job *job, const struct unstaged *call) {
         if (blocks.at.k == 0) {
             job_release(job, callers_mark);
             c = stage_result(job, call->c, &block);
-            with_result = job_mark(job);
+            mark_after_c = job_mark(job);
         }
-        job_release(job, with_result);
+        job_release(job, mark_after_c);
         c.beta = block.c.beta;
         block.c = c;
         stage_factor(job, call->a, &block.a, block.m, &block);

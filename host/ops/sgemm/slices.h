@@ -1,4 +1,4 @@
-/* Split-K: a product's terms are cut into slices that run side by side, and cl/sgemm/slices.cl adds
+/* Split-K: a product's terms are cut into slices that run in parallel, and cl/sgemm/slices.cl adds
  * them up. */
 #ifndef SGEMM_SLICES_H
 #define SGEMM_SLICES_H
@@ -16,10 +16,10 @@ struct sliced {
 /* The most slices of `fewest_terms` whose results fit in scratch; at least 1. */
 size_t most_slices(const struct job *job, const struct sgemm_problem *p, size_t fewest_terms);
 
-/* Scratch for the results of so many slices. A single one needs none. */
+/* Reserves scratch memory for the slices' results. A single slice needs none. */
 struct view room_for_slices(struct job *job, const struct sgemm_problem *p, size_t slices);
 
-/* Cuts the terms into at most so many slices. */
+/* Cuts k into at most `slices` parts, whose results go to `room`. */
 struct sliced cut_terms(const struct sgemm_problem *p, size_t slices, struct view room);
 
 void add_slices(struct job *job, const struct program *program, const struct sgemm_problem *p,

@@ -8,8 +8,8 @@ enum {
     MOST_TERMS = 16384
 };
 
-/* Plain multiply-adds, for a block with values that cannot be split. */
-static const struct variant stand_in = {.name = "fma",
+/* The fallback: plain multiply-adds, for a block with values that cannot be split. */
+static const struct variant fallback = {.name = "fma",
                                         .source = "sgemm/gpu.cl",
                                         .needs = {.ptx = 80, .whole_group = true},
                                         .geometry = {.group = 128,
@@ -20,7 +20,7 @@ static const struct variant stand_in = {.name = "fma",
                                                      .item_n = 16},
                                         .flavors = (const char *const[]){"-DSTANDS_IN", NULL}};
 
-const struct operation split_stand_in_helper = {"split-stand-in", &stand_in, 1, .helps = "sgemm"};
+const struct operation split_stand_in_helper = {"split-stand-in", &fallback, 1, .helps = "sgemm"};
 
 static struct packed split_shape(size_t lines, size_t k) {
     return packed_shape(lines, 1, round_up(larger(k, 1), TERMS_AT_ONCE) * TERM_BYTES);
@@ -37,7 +37,7 @@ static struct packed split_factor(struct job *job, const struct program *program
     return parts;
 }
 
-static void run_fma_if(struct job *job, const struct sgemm_problem *p, struct view needed) {
+static void launch_fallback(struct job *job, const struct sgemm_problem *p, struct view needed) {
     const struct program *program = job_helper(job, &split_stand_in_helper, p);
     size_t tiles = count_tiles(p, program->geometry.tile_m, program->geometry.tile_n);
     LAUNCH(job, program, "multiply", tiles, PROBLEM(p), U32(1), U32(p->k), VIEW(needed));
@@ -62,6 +62,6 @@ void enqueue_split(struct job *job, const struct program *program, const void *p
         LAUNCH(job, program, "multiply",
                groups_for_tiles(job, program, count_tiles(&p, geometry->tile_m, geometry->tile_n)),
                PACKED(a), PACKED(b), RESULT(p.c), VIEW(unfit));
-        run_fma_if(job, &p, unfit);
+        launch_fallback(job, &p, unfit);
     }
 }

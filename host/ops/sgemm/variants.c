@@ -1,4 +1,4 @@
-/* The SGEMM variants, and which suits what. */
+/* The variants of SGEMM, in order of preference, and the problems that each one suits. */
 #include "cpu_thin.h"
 #include "problem.h"
 
@@ -45,21 +45,22 @@ static const char *refuse_unless_vector(const struct device *device, const void 
     return p->m == 1 || p->n == 1 ? refuse_beyond_32_bits(device, problem) : "needs m or n to be 1";
 }
 
-static const char *refuse_unless_allowed(const struct device *device, const void *problem) {
+static const char *refuse_unless_split_math(const struct device *device, const void *problem) {
     (void)device;
     return ((const struct sgemm_problem *)problem)->may_split ? NULL
                                                               : "needs split math to be asked for";
 }
 
-/* Splitting moves 12 bytes for each element, and its tiles must fill the device. */
+/* Splitting moves 12 bytes for each element, so the product must be large enough to outweigh that.
+ * The tiles must also fill at least about half of the device. */
 static bool is_worth_splitting(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
     size_t tiles = divide_up(p->m, USUAL_TILE) * divide_up(p->n, USUAL_TILE); /* of one product */
     return smaller(p->m, p->n) >= 256 && p->k >= 256 && 2 * tiles + 4 >= device->info.compute_units;
 }
 
-/* Whether its tiles are mostly full, and there is work for every compute unit, either in tiles or
- * in slices of them. */
+/* Whether tiles of USUAL_TILE are mostly full, and give every compute unit a tile or a slice of
+ * one. */
 static bool is_large(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
     size_t tiles = count_tiles(p, USUAL_TILE, USUAL_TILE);
@@ -76,18 +77,18 @@ static bool is_huge(const struct device *device, const void *problem) {
     return loads_as_vectors(device, p) && 10 * p->m * p->n * p->batches >= 9 * places;
 }
 
-/* The elements of C that fall to the busiest compute unit. */
-static size_t busiest_share(const struct device *device, const struct sgemm_problem *p,
-                            size_t tile) {
+/* The number of elements of C that the busiest compute unit computes. */
+static size_t busiest_unit_load(const struct device *device, const struct sgemm_problem *p,
+                                size_t tile) {
     return divide_up(count_tiles(p, tile, tile), device->info.compute_units) * tile * tile;
 }
 
-/* As at 1025 x 1025 on 132 units, where some would get three small tiles, but none gets two medium
- * ones. */
+/* Whether medium tiles balance the load better than small tiles. For example, at 1025 x 1025 on 132
+ * units, some units would get three small tiles, but no unit gets two medium tiles. */
 static bool spreads_more_evenly(const struct device *device, const void *problem) {
     const struct sgemm_problem *p = problem;
     return p->k >= TERMS_WORTH_TEAMS &&
-           busiest_share(device, p, MEDIUM_TILE) < busiest_share(device, p, SMALL_TILE);
+           busiest_unit_load(device, p, MEDIUM_TILE) < busiest_unit_load(device, p, SMALL_TILE);
 }
 
 static bool has_many_short_sums(const struct device *device, const void *problem) {
@@ -116,16 +117,17 @@ static bool has_wide_vectors(const struct device *device, const void *problem) {
 /* PoCL 7.1 declares the image functions only under this macro of OpenCL C 3.0. */
 static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL};
 
-/* Two stages, or the tile where teams add up their sums (cl/sgemm/gpu.cl). */
+/* Local memory holds two stages, and later the tile in which teams add up their sums
+ * (cl/sgemm/gpu.cl). */
 #define STAGE_BYTES(M, N, K) (4 * (K) * ((M) + (N) + 8))
 #define GPU_LOCAL_BYTES(M, N, K, teams)                                                            \
     ((teams) > 1 && 4 * (M) * (N) > 2 * STAGE_BYTES(M, N, K) ? 4 * (M) * (N)                       \
                                                              : 2 * STAGE_BYTES(M, N, K))
 
 /* `groups_per_unit` is what NVIDIA's 65,536 registers hold. */
-#define GPU_ROW(row_name, M, N, K, item_rows, item_columns, teams, ...)                            \
+#define GPU_VARIANT(variant_name, M, N, K, item_rows, item_columns, teams, ...)                    \
     {                                                                                              \
-        .name = (row_name), .source = "sgemm/gpu.cl", .audience = FOR_GPUS,                        \
+        .name = (variant_name), .source = "sgemm/gpu.cl", .audience = FOR_GPUS,                    \
         .needs = {.whole_group = true, .local_bytes = GPU_LOCAL_BYTES(M, N, K, teams)},            \
         .geometry = {.group = (teams) * ((M) / (item_rows)) * ((N) / (item_columns)),              \
                      .tile_m = (M),                                                                \
@@ -137,9 +139,9 @@ static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL
         .enqueue = enqueue_gpu, __VA_ARGS__                                                        \
     }
 
-#define CPU_ROW(row_name, floats, M, N, K, item_rows, item_columns, ...)                           \
+#define CPU_VARIANT(variant_name, floats, M, N, K, item_rows, item_columns, ...)                   \
     {                                                                                              \
-        .name = (row_name), .source = "sgemm/cpu.cl", .audience = FOR_CPUS,                        \
+        .name = (variant_name), .source = "sgemm/cpu.cl", .audience = FOR_CPUS,                    \
         .geometry = {.group = 1,                                                                   \
                      .vector = (floats),                                                           \
                      .tile_m = (M),                                                                \
@@ -150,9 +152,9 @@ static const char *const with_images[] = {"-DIMAGES -D__opencl_c_images=1", NULL
         .enqueue = enqueue_cpu, __VA_ARGS__                                                        \
     }
 
-#define CLASSIC_ROW(row_name, K, uses_images)                                                      \
+#define CLASSIC_VARIANT(variant_name, K, uses_images)                                              \
     {                                                                                              \
-        .name = (row_name), .source = "sgemm/classic.cl", .audience = FOR_COMPARISON,              \
+        .name = (variant_name), .source = "sgemm/classic.cl", .audience = FOR_COMPARISON,          \
         .needs = {.whole_group = true, .images = (uses_images)},                                   \
         .geometry = {.group = 256, .tile_m = 16, .tile_n = 16, .tile_k = (K)},                     \
         .flavors = (uses_images) ? with_images : NULL,                                             \
@@ -169,7 +171,7 @@ static const struct variant variants[] = {
      .persistent = true,
      .tensor_cores = true,
      .split_math = true,
-     .refuses = refuse_unless_allowed,
+     .refuses = refuse_unless_split_math,
      .suits = is_worth_splitting,
      .enqueue = enqueue_split},
     {.name = "split-mma",
@@ -184,7 +186,7 @@ static const struct variant variants[] = {
      .instruction = "mma.sync",
      .tensor_cores = true,
      .split_math = true,
-     .refuses = refuse_unless_allowed,
+     .refuses = refuse_unless_split_math,
      .suits = is_worth_splitting,
      .enqueue = enqueue_split},
     {.name = "gpu-vector",
@@ -194,19 +196,19 @@ static const struct variant variants[] = {
      .thin = true,
      .refuses = refuse_unless_vector,
      .enqueue = enqueue_vector},
-    GPU_ROW("gpu-large", USUAL_TILE, LARGE_TILE_N, 8, 8, 16, 1, .groups_per_unit = 1,
-            .only_for_nvidia = true, .suits = is_huge),
-    GPU_ROW("gpu", USUAL_TILE, USUAL_TILE, 8, 8, 16, 1, .groups_per_unit = 2, .suits = is_large,
-            .only_for_nvidia = true, .gets_slow_cases = true),
-    GPU_ROW("gpu-light", USUAL_TILE, USUAL_TILE, 8, 8, 8, 1, .groups_per_unit = 2,
-            .suits = is_large),
-    GPU_ROW("gpu-flat", 16, 128, 16, 4, 4, 1, .groups_per_unit = 6, .suits = is_flat),
-    GPU_ROW("gpu-tall", 128, 32, 16, 8, 4, 1, .groups_per_unit = 5, .suits = is_tall),
-    GPU_ROW("gpu-medium", MEDIUM_TILE, MEDIUM_TILE, 16, 8, 12, 4, .groups_per_unit = 1,
-            .only_for_nvidia = true, .suits = spreads_more_evenly),
-    GPU_ROW("gpu-short", SMALL_TILE, SMALL_TILE, 16, 8, 4, 1, .groups_per_unit = 5,
-            .suits = has_many_short_sums),
-    GPU_ROW("gpu-small", SMALL_TILE, SMALL_TILE, 16, 8, 4, 2, .groups_per_unit = 2),
+    GPU_VARIANT("gpu-large", USUAL_TILE, LARGE_TILE_N, 8, 8, 16, 1, .groups_per_unit = 1,
+                .only_for_nvidia = true, .suits = is_huge),
+    GPU_VARIANT("gpu", USUAL_TILE, USUAL_TILE, 8, 8, 16, 1, .groups_per_unit = 2, .suits = is_large,
+                .only_for_nvidia = true, .gets_slow_cases = true),
+    GPU_VARIANT("gpu-light", USUAL_TILE, USUAL_TILE, 8, 8, 8, 1, .groups_per_unit = 2,
+                .suits = is_large),
+    GPU_VARIANT("gpu-flat", 16, 128, 16, 4, 4, 1, .groups_per_unit = 6, .suits = is_flat),
+    GPU_VARIANT("gpu-tall", 128, 32, 16, 8, 4, 1, .groups_per_unit = 5, .suits = is_tall),
+    GPU_VARIANT("gpu-medium", MEDIUM_TILE, MEDIUM_TILE, 16, 8, 12, 4, .groups_per_unit = 1,
+                .only_for_nvidia = true, .suits = spreads_more_evenly),
+    GPU_VARIANT("gpu-short", SMALL_TILE, SMALL_TILE, 16, 8, 4, 1, .groups_per_unit = 5,
+                .suits = has_many_short_sums),
+    GPU_VARIANT("gpu-small", SMALL_TILE, SMALL_TILE, 16, 8, 4, 2, .groups_per_unit = 2),
     {.name = "cpu-vector",
      .source = "sgemm/vector.cl",
      .audience = FOR_CPUS,
@@ -223,13 +225,13 @@ static const struct variant variants[] = {
      .refuses = refuse_beyond_32_bits,
      .suits = is_too_thin_to_pack,
      .enqueue = enqueue_cpu_thin},
-    /* Their sums take 24 of AVX-512's 32 registers, and 12 of AVX2's 16. */
-    CPU_ROW("cpu-wide", 16, 192, 128, 512, 12, 32, .suits = has_wide_vectors),
-    CPU_ROW("cpu", 8, 192, 128, 512, 6, 16, .suits = NULL),
-    CLASSIC_ROW("naive", 0, false),
-    CLASSIC_ROW("naive-image", 0, true),
-    CLASSIC_ROW("tiled", 16, false),
-    CLASSIC_ROW("tiled-image", 16, true),
+    /* The accumulators take 24 of AVX-512's 32 registers, and 12 of AVX2's 16. */
+    CPU_VARIANT("cpu-wide", 16, 192, 128, 512, 12, 32, .suits = has_wide_vectors),
+    CPU_VARIANT("cpu", 8, 192, 128, 512, 6, 16, .suits = NULL),
+    CLASSIC_VARIANT("naive", 0, false),
+    CLASSIC_VARIANT("naive-image", 0, true),
+    CLASSIC_VARIANT("tiled", 16, false),
+    CLASSIC_VARIANT("tiled-image", 16, true),
     {.name = "portable",
      .source = "sgemm/portable.cl",
      .geometry = {.group = 64, .item_m = 4, .item_n = 4},
