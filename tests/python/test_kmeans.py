@@ -32,6 +32,36 @@ def test_a_mean_is_rounded_once_whatever_the_magnitudes():
     assert bitmill.kmeans(rows, 1)[0].tolist() == [np.float32(exact).tolist()]
 
 
+@pytest.mark.parametrize("init", [None, "k-means++", "given"])
+@pytest.mark.parametrize("power", [-60, -68, -72, -76, -80, -140])
+def test_tiny_rows_give_the_clusters_of_their_multiples_or_an_error(init, power):
+    """A power of two changes nothing but the underflow of squared distances."""
+    groups = np.arange(600) % 3
+    rows = ROWS + np.float32(20 * np.eye(3, 12))[groups]
+
+    def labels_of(rows):
+        return bitmill.kmeans(rows, 3, init=rows[:3] if init == "given" else init)[1].tolist()
+
+    if power >= -72:
+        assert labels_of(np.ldexp(rows, power)) == labels_of(rows)
+    else:
+        with pytest.raises(ValueError, match=r"too close together.*multiply them"):
+            labels_of(np.ldexp(rows, power))
+
+
+@pytest.mark.parametrize("init", [None, "k-means++"])
+@pytest.mark.parametrize(
+    ("metric", "rows"),
+    [("l2", [[0, 1], [1e-24, 0], [2e-24, 0]]), ("cosine", [[0, 1], [1, 1e-6], [1, 2e-6]])],
+)
+def test_distinct_rows_at_the_distance_0_leave_no_cluster_empty(init, metric, rows):
+    rows = np.float32(rows)
+    first, second, third = bitmill.kmeans(rows, 2, metric=metric, init=init)[1]
+    assert first != second == third
+    with pytest.raises(ValueError, match="too close together"):
+        bitmill.kmeans(rows, 3, metric=metric, init=init)
+
+
 @pytest.mark.parametrize("init", [None, "k-means++"])
 def test_the_result_depends_only_on_the_live_rows_and_the_seed(init):
     expected = bitmill.kmeans(ROWS, 9, init=init, seed=3)

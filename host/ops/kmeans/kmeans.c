@@ -86,9 +86,12 @@ static size_t next_empty_cluster(const struct lloyd *lloyd, size_t cluster) {
     return cluster;
 }
 
-/* The empty clusters, the lowest first, take the furthest rows. A row stays if it lies on its
- * centre, or is the last of its cluster. The latter happens once at most for each cluster that has
- * rows, so the k furthest are enough. Returns whether any row moved. */
+/* Moves the furthest rows into the empty clusters, the lowest cluster first. A row stays if its
+ * distance from its centre is 0, or if it is the last of its cluster. The latter happens at most
+ * once for each cluster that has rows, so the k furthest rows are enough.
+ *
+ * There are at least k distinct rows. So a cluster can stay empty only if fp32 gives distinct rows
+ * the distance 0, and then the job fails. */
 static bool fill_empty_clusters(struct lloyd *lloyd) {
     bitmill_error *error = &lloyd->job->error;
     size_t k = lloyd->k, moves = 0, empty = next_empty_cluster(lloyd, 0);
@@ -106,12 +109,33 @@ static bool fill_empty_clusters(struct lloyd *lloyd) {
             clusters[moves++] = (uint32_t)empty;
             empty = next_empty_cluster(lloyd, empty + 1);
         }
-        if (moves > 0)
+        if (empty < k)
+            refuse_close_rows(lloyd);
+        else
             move_rows(lloyd, places, clusters, moves);
     }
     free(keys);
     free(places);
-    return moves > 0;
+    return job_ok(lloyd->job);
+}
+
+/* Below 2^-136, an fp32 squared distance has under 14 bits, and labels start to depend on its
+ * rounding. Refuses rows that are all that near to their centres, if the centres are also that near
+ * to each other. Call it after fetch_labels and fetch_centres. */
+static bool validate_spread(const struct lloyd *lloyd) {
+    const double least_square = 0x1p-136;
+    size_t length = lloyd->format->length;
+    if (lloyd->k == 1)
+        return true;
+    for (size_t place = 0; place < lloyd->rows; place++)
+        if (lloyd->distances[place] >= least_square)
+            return true;
+    for (size_t i = length; i < lloyd->k * length; i++) {
+        double difference = (double)lloyd->centres[i] - lloyd->centres[i % length];
+        if (difference * difference >= least_square)
+            return true;
+    }
+    return refuse_close_rows(lloyd);
 }
 
 /* ---- Turns ---- */
@@ -161,8 +185,9 @@ static bitmill_kmeans_summary take_turns(struct lloyd *lloyd, const bitmill_kmea
         if (has_empty && args->first_centres && summary.iterations == 0 &&
             !require_distinct_rows(lloyd))
             break;
-        bool has_moved_rows = has_empty && fill_empty_clusters(lloyd);
-        summary.converged = !has_moved_rows && !has_changed(lloyd);
+        if (has_empty && !fill_empty_clusters(lloyd))
+            break;
+        summary.converged = !has_empty && !has_changed(lloyd);
         if (summary.converged)
             break;
         is_last = move_within_tolerance(lloyd, args->tolerance) ||
@@ -206,7 +231,8 @@ static void run_kmeans(struct job *job, const bitmill_kmeans_args *args) {
     if (lloyd_open(&lloyd, job, index, args->k)) {
         start(&lloyd, args);
         bitmill_kmeans_summary summary = take_turns(&lloyd, args);
-        if (fetch_labels(&lloyd) && fetch_centres(&lloyd))
+        if (fetch_labels(&lloyd) && fetch_centres(&lloyd) &&
+            (args->iterations == 0 || validate_spread(&lloyd)))
             write_results(&lloyd, args, summary);
     }
     lloyd_close(&lloyd);

@@ -129,6 +129,15 @@ bool require_distinct_rows(struct lloyd *lloyd) {
     return draw_sample(lloyd, 0, false);
 }
 
+bool refuse_close_rows(const struct lloyd *lloyd) {
+    return REJECT(&lloyd->job->error,
+                  "k is %zu, but the rows are too close together for float32 to tell that many "
+                  "apart; %s",
+                  lloyd->k,
+                  lloyd->scales ? "use a smaller k, or the metric l2"
+                                : "multiply them by a large constant, or use a smaller k");
+}
+
 /* ---- k-means++ ----
  *
  * Each centre is a row, drawn in proportion to its squared distance from the nearest centre so far.
@@ -209,6 +218,8 @@ void start_by_plus_plus(struct lloyd *lloyd, uint64_t seed) {
         draw_open(&draw, lloyd, seed, PROPOSALS) && totals && require_distinct_rows(lloyd);
     while (goes_on && draw.count < lloyd->k)
         goes_on = draw_some_centres(&draw, totals);
+    if (draw.count < lloyd->k)
+        refuse_close_rows(lloyd); /* unless the job has failed already */
     free(totals);
     draw_close(&draw, true);
 }

@@ -12,4 +12,8 @@ void start_by_plus_plus(struct lloyd *lloyd, uint64_t seed);
 /* Only the refusal, for centres that the caller gave. */
 bool require_distinct_rows(struct lloyd *lloyd);
 
+/* Fails the job because fp32 scores cannot tell k of the rows apart, although k are distinct.
+ * Returns false. */
+bool refuse_close_rows(const struct lloyd *lloyd);
+
 #endif

@@ -46,8 +46,14 @@ static void list_scan_cases(const struct case_request *request, bitmill_metric m
     static const enum row_pattern patterns[] = {
         SPARSE_ROWS, VARIED_ROWS,   NEARLY_EQUAL_ROWS, LAST_BIT_ROWS, WHOLE_ROWS, HUGE_ROW,
         ZERO_ROWS,   DRIFTING_ROWS, HUGE_DIMENSION,    TINY_ROWS,     VAST_ROWS,  ALIGNED_ROWS};
-    for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        offer(request, clusters(200, 35, 40, patterns[i], metric));
+    for (size_t i = 0; i < COUNT_OF(patterns); i++) {
+        struct test_case test = clusters(200, 35, 40, patterns[i], metric);
+        /* Cosines cannot tell these rows apart, so k-means only agrees to label them. */
+        bool are_too_close = metric == BITMILL_COSINE &&
+                             (patterns[i] == NEARLY_EQUAL_ROWS || patterns[i] == LAST_BIT_ROWS ||
+                              patterns[i] == ALIGNED_ROWS);
+        offer(request, are_too_close ? with_iterations(test, 0) : test);
+    }
 }
 
 /* Cases for the iteration logic, which does not depend on the scan's variant. */
