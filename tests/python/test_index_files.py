@@ -136,6 +136,35 @@ def test_row_numbers_of_a_replaced_file_remove_nothing():
     assert (index.refresh(), len(index), index.remove(7)) == (True, len(VECTORS), 1)
 
 
+@pytest.mark.parametrize("ids", [list("abcd"), [10, 11, 12, 13]])
+@pytest.mark.parametrize("adds_first", [False, True])
+def test_only_ids_remove_rows_from_a_replaced_file(ids, adds_first):
+    Index(VECTORS[:4], ids=ids).save("rows.bmx")
+    index = Index.open("rows.bmx")
+    Index(VECTORS[3::-1], ids=ids[::-1]).save("rows.bmx")
+    if adds_first:  # which reads the new file, unknown to the caller
+        index.upsert(VECTORS[:1], ids=ids[:1])
+    choices = [{"rows": [1]}, {"names": np.arange(4 + adds_first) == 1}]
+    if isinstance(ids[0], str):
+        choices.append({"names": 1})
+    for choice in choices:
+        with pytest.raises(ValueError, match="replaced by another index"):
+            index.remove(**choice)
+    assert index.remove(ids[1]) == 1
+    index.refresh()
+    assert index.remove(rows=[0]) == 1
+    assert [name in Index.load("rows.bmx") for name in ids] == [True, False, True, False]
+
+
+def test_a_row_number_is_not_taken_for_an_integer_id_of_a_replaced_file():
+    Index(VECTORS[:4]).save("rows.bmx")
+    index = Index.open("rows.bmx")
+    Index(VECTORS[4:8], ids=[3, 2, 1, 0]).save("rows.bmx")
+    with pytest.raises(ValueError, match="replaced by another index"):
+        index.remove(2)
+    assert len(Index.load("rows.bmx")) == 4
+
+
 def test_copies_of_an_open_index_leave_the_file_alone():
     Index(VECTORS).save("rows.bmx")
     index = Index.open("rows.bmx")

@@ -172,6 +172,10 @@ typedef struct bitmill_index_info {
     uint64_t streamed_rows;   /* rows that every search must copy to the device */
     const double *offset;     /* as in bitmill_index_args, or NULL; it lasts as long as the index */
     uint64_t has_integer_ids; /* 0 or 1; `has_ids` is then set too */
+
+    /* Equal for two indexes of one process if a row number means the same row in both. Changes and
+     * refreshes keep it, unless another index has replaced the file. */
+    uint64_t lineage;
 } bitmill_index_info;
 
 BITMILL_API bitmill_status bitmill_index_describe(const bitmill_index *index,

@@ -72,7 +72,11 @@ BITMILL_API bitmill_status bitmill_index_refresh(bitmill_context *context,
 typedef struct bitmill_transaction bitmill_transaction;
 
 /* Waits for the lock of the index's file, and then refreshes the index as above. Make any number of
- * changes to `*refreshed`, or to `index` if that is NULL, and commit the result. */
+ * changes to `*refreshed`, or to `index` if that is NULL, and commit the result.
+ *
+ * If the `lineage` of `*refreshed` differs from that of `index`, another index has replaced the
+ * file, and your row numbers mean other rows. Look up the rows to remove by their ids. Without ids,
+ * the commit refuses a removal. */
 BITMILL_API bitmill_status bitmill_transaction_begin(
     bitmill_context *context, const bitmill_index *index, bitmill_transaction **transaction,
     bitmill_index **refreshed, const bitmill_call *call, bitmill_error *error);

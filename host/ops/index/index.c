@@ -189,7 +189,8 @@ bitmill_status bitmill_index_describe(const bitmill_index *index, bitmill_index_
                               .has_ids = facts->has_ids,
                               .has_integer_ids = facts->has_integer_ids,
                               .metadata = facts->metadata,
-                              .offset = facts->offset};
+                              .offset = facts->offset,
+                              .lineage = index->lineage};
     describe_format(&facts->format, &own);
     const bitmill_index *latest = latest_form(index);
     for (size_t i = 0; i < latest->segment_count - latest->deferred.tail_segments; i++) {

@@ -13,7 +13,7 @@ from ._ids import LARGEST_ID, IdsLike, is_integer, text_of_id
 from ._library import CData, ffi, lib, new_struct
 from ._progress import Progress, run, this_thread
 from ._rows import Rows, RowsLike, plain_source
-from ._snapshot import Names, RowNumbers, Snapshot, new_index_place, numbers_in
+from ._snapshot import Names, RowNumbers, Snapshot, flat_names, new_index_place, numbers_in
 
 
 class ChangeLock:
@@ -117,10 +117,27 @@ def insert(
     return changed, changed.names_of(numbers)
 
 
+def require_ids(names: Names | RowNumbers, integers_are_ids: bool) -> Names:
+    """Refuses row numbers and masks, which mean other rows in a file that was replaced."""
+    if not isinstance(names, RowNumbers):
+        items = flat_names(names, "the list of rows")
+        if isinstance(items, list) or not items.size:
+            return items
+        if integers_are_ids and items.dtype.kind != "b":
+            return items
+    raise ValueError(
+        "the file was replaced by another index, in which the row numbers mean other rows; "
+        "refresh, and choose the rows to remove again"
+    )
+
+
 def remove(
-    snapshot: Snapshot, names: Names | RowNumbers, ignore_missing: bool
+    snapshot: Snapshot, names: Names | RowNumbers, ignore_missing: bool, known: CData
 ) -> tuple[Snapshot, int]:
+    """`known` is the index's info as of the caller's last load or refresh."""
     info = snapshot.info
+    if info.lineage != known.lineage:
+        names = require_ids(names, info.has_integer_ids and known.has_integer_ids)
     rows = snapshot.chosen_numbers(names, "the list of rows", ignore_missing, cure="rows=")
     place = new_index_place()
     arguments = (snapshot.handle, numbers_in(rows), rows.size, place)

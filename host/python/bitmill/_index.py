@@ -127,6 +127,7 @@ class Index:
         self._placement = (spec_of(device), device_memory)
         self._changing = _changes.ChangeLock()
         self._writes_to_file = False
+        self._known_info = snapshot.info  # as of the last load or refresh
 
     def _change(self, step: Callable[[Snapshot], tuple[Snapshot, Result]]) -> Result:
         """Applies a change. A concurrent search sees the snapshot before it or after it."""
@@ -209,6 +210,7 @@ class Index:
         with self._changing:
             before = self._snapshot
             self._snapshot = _index_files.refresh(before, progress)
+            self._known_info = self._snapshot.info
             return self._snapshot is not before
 
     def save(self, path: str | os.PathLike[str], *, progress: Progress = False) -> None:
@@ -580,7 +582,9 @@ class Index:
             raise TypeError("remove takes either the names of rows, or rows= with their numbers")
         chosen = RowNumbers(rows) if names is None else names
         ignore_missing = bool(choose("missing", missing, IGNORES_MISSING))
-        return self._change(lambda snapshot: _changes.remove(snapshot, chosen, ignore_missing))
+        return self._change(
+            lambda snapshot: _changes.remove(snapshot, chosen, ignore_missing, self._known_info)
+        )
 
     def rows(self, names: Names) -> Array:
         """Returns stored rows, selected by ids, row numbers or a boolean mask, as a matrix.
