@@ -1,8 +1,8 @@
 /* How far rounding can take an fp32 dot product from the true one.
  *
  * The proven bound, K ε Σ|x y|, supposes that every rounding goes the same way. On random data it
- * grows as K² while the result grows as √K, so for a long sum it would admit anything. The estimate
- * here follows the partial sums that really occur. */
+ * grows as K² while the result grows as √K, so for a long sum it would accept anything. The
+ * estimate here follows the partial sums that really occur. */
 #ifndef ROUNDING_H
 #define ROUNDING_H
 

@@ -122,7 +122,7 @@ TEST(rows_may_come_from_a_buffer) {
 
 enum {
     MANY = 8 * 256,
-    WIDE = 256 /* which no coding pads */
+    WIDE = 256 /* which no quantiser pads */
 };
 
 /* Whole numbers from -128 to 127, for the caller to free. */

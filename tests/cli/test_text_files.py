@@ -30,13 +30,13 @@ def test_a_european_spreadsheet_in_any_locale():
     assert "a.csv: the title" in run.err
 
 
-def test_an_ambiguous_mark_is_settled_by_the_option_that_the_message_names():
+def test_an_ambiguous_mark_is_resolved_by_the_option_that_the_message_names():
     path = written("a.tsv", "7\t8.000\n")
     assert "a.tsv: line 1: '8.000'" in refusal(*LOW_BITS, path)
     assert bitmill(*LOW_BITS, path, "--decimal", "point").out == "7 8\n"
 
 
-def test_the_header_of_pandas_is_settled_by_the_option_that_the_message_names():
+def test_the_header_of_pandas_is_resolved_by_the_option_that_the_message_names():
     gram = ["matmul", written("a.csv", "0,1\n1.5,2.0\n"), "a.csv", "--transb"]
     assert "--header yes or --header no" in refusal(*gram)
     assert bitmill(*gram, "--header", "yes").out == "6.25\n"

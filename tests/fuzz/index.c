@@ -19,23 +19,23 @@ static void seal(int descriptor, const uint8_t *data, size_t size) {
     REQUIRE(pwrite(descriptor, &header, sizeof header, 0) == sizeof header);
 }
 
-struct survey {
+struct summary {
     bitmill_index_info info;
     uint64_t rows, next_row;
     double offset[BITMILL_MAX_DIMENSIONS]; /* info.offset points here, since the file is closed */
     uint32_t checksum;                     /* so that every byte is read */
 };
 
-static bool survey_rows(void *user, uint64_t first_row, const void *rows, size_t count) {
-    struct survey *survey = user;
-    REQUIRE(count > 0 && first_row >= survey->next_row);
-    survey->next_row = first_row + count;
-    survey->rows += count;
-    survey->checksum = crc32c(survey->checksum, rows, count * survey->info.row_bytes);
+static bool summarise_rows(void *user, uint64_t first_row, const void *rows, size_t count) {
+    struct summary *summary = user;
+    REQUIRE(count > 0 && first_row >= summary->next_row);
+    summary->next_row = first_row + count;
+    summary->rows += count;
+    summary->checksum = crc32c(summary->checksum, rows, count * summary->info.row_bytes);
     return true;
 }
 
-static bool survey_file(const char *path, struct survey *survey) {
+static bool summarise_file(const char *path, struct summary *summary) {
     bitmill_index_file_open_args args = {sizeof args, .path = path, .applies_offset = 1};
     bitmill_index_file *file = NULL;
     bitmill_error error;
@@ -43,16 +43,16 @@ static bool survey_file(const char *path, struct survey *survey) {
         REQUIRE(error.status == BITMILL_BAD_FILE && !file && !strpbrk(error.message, "\r\n\033"));
         return false;
     }
-    *survey = (struct survey){.info.struct_size = sizeof survey->info};
-    REQUIRE(bitmill_index_file_describe(file, &survey->info, NULL, NULL) == BITMILL_OK);
-    survey->checksum = crc32c(0, survey->info.metadata, strlen(survey->info.metadata));
-    if (survey->info.offset) {
-        size_t bytes = survey->info.dimensions * sizeof(double);
-        survey->info.offset = memcpy(survey->offset, survey->info.offset, bytes);
-        survey->checksum = crc32c(survey->checksum, survey->offset, bytes);
+    *summary = (struct summary){.info.struct_size = sizeof summary->info};
+    REQUIRE(bitmill_index_file_describe(file, &summary->info, NULL, NULL) == BITMILL_OK);
+    summary->checksum = crc32c(0, summary->info.metadata, strlen(summary->info.metadata));
+    if (summary->info.offset) {
+        size_t bytes = summary->info.dimensions * sizeof(double);
+        summary->info.offset = memcpy(summary->offset, summary->info.offset, bytes);
+        summary->checksum = crc32c(summary->checksum, summary->offset, bytes);
     }
-    bitmill_index_file_visit(file, survey_rows, survey);
-    REQUIRE(survey->rows == survey->info.rows && survey->next_row <= survey->info.next_row);
+    bitmill_index_file_visit(file, summarise_rows, summary);
+    REQUIRE(summary->rows == summary->info.rows && summary->next_row <= summary->info.next_row);
     bitmill_index_file_close(file);
     return true;
 }
@@ -79,7 +79,7 @@ static uint64_t add_a_row(const char *path, const bitmill_index_info *info, cons
     return number;
 }
 
-static void require_round_trip(const char *path, const struct survey *before) {
+static void require_round_trip(const char *path, const struct summary *before) {
     const char *id = "7";
     uint64_t replaced = 0, number = add_a_row(path, &before->info, id, &replaced), removed = 0;
     bitmill_index_file_remove_args args = {sizeof args,        path,
@@ -87,8 +87,8 @@ static void require_round_trip(const char *path, const struct survey *before) {
                                            .ids = &id,         .id_count = before->info.has_ids,
                                            .removed = &removed};
     REQUIRE(bitmill_index_file_remove(&args, NULL, NULL) == BITMILL_OK);
-    struct survey after;
-    REQUIRE(survey_file(path, &after) && removed == 1 && after.rows == before->rows - replaced);
+    struct summary after;
+    REQUIRE(summarise_file(path, &after) && removed == 1 && after.rows == before->rows - replaced);
     REQUIRE(replaced > 0 || after.checksum == before->checksum);
 }
 
@@ -112,12 +112,12 @@ static void read_as_new_records(const struct memory_file *file) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct memory_file file = memory_file(data, size);
-    struct survey survey;
-    survey_file(file.path, &survey);
+    struct summary summary;
+    summarise_file(file.path, &summary);
     seal(file.descriptor, data, size);
     read_as_new_records(&file);
-    if (survey_file(file.path, &survey) && survey.info.next_row < INT64_MAX)
-        require_round_trip(file.path, &survey);
+    if (summarise_file(file.path, &summary) && summary.info.next_row < INT64_MAX)
+        require_round_trip(file.path, &summary);
     close(file.descriptor);
     return 0;
 }

@@ -1,4 +1,4 @@
-"""What `cmake --install` delivers."""
+"""What `cmake --install` installs."""
 
 import re
 import shutil

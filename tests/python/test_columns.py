@@ -186,7 +186,7 @@ DOUBTS = {
 
 
 @pytest.mark.parametrize(("columns", "advice", "keywords", "width"), DOUBTS.values(), ids=DOUBTS)
-def test_what_is_in_doubt_is_refused_until_a_keyword_settles_it(
+def test_ambiguous_input_is_refused_until_a_keyword_resolves_it(
     frame, columns, advice, keywords, width
 ):
     with pytest.raises(ValueError, match=advice):

@@ -62,20 +62,20 @@ VECTORS = {
 }
 
 
-@pytest.mark.parametrize("deliver", [plain, gzipped, piped])
+@pytest.mark.parametrize("make_source", [plain, gzipped, piped])
 @pytest.mark.parametrize("name", VECTORS)
-def test_vectors(name, deliver):
+def test_vectors(name, make_source):
     data, expected = VECTORS[name]
-    rows = rows_in(deliver(name, data))
+    rows = rows_in(make_source(name, data))
     assert rows.dtype == expected.dtype
     np.testing.assert_array_equal(rows, expected)
 
 
-@pytest.mark.parametrize("deliver", [plain, gzipped, piped])
+@pytest.mark.parametrize("make_source", [plain, gzipped, piped])
 @pytest.mark.parametrize("write", [npz, safetensors])
-def test_an_array_by_name(write, deliver):
+def test_an_array_by_name(write, make_source):
     data = write(before=BYTES[:1, :3], **{"größe/x.npy": FLOATS}, after=SIGNED)
-    np.testing.assert_array_equal(rows_in(deliver("a", data), array="größe/x.npy"), FLOATS)
+    np.testing.assert_array_equal(rows_in(make_source("a", data), array="größe/x.npy"), FLOATS)
 
 
 def test_queries_and_new_rows_by_name():
@@ -106,20 +106,20 @@ def test_first_numbers_that_spell_another_formats_signature():
     assert rows_in(as_zip, "hamming", bits=32).tobytes() == b"PK\3\4abcd"
 
 
-@pytest.mark.parametrize("deliver", [plain, gzipped, piped])
+@pytest.mark.parametrize("make_source", [plain, gzipped, piped])
 @pytest.mark.parametrize("rows", [BYTES, BYTES >> 7], ids=["any bytes", "bytes of 0 and 1"])
-def test_raw_rows(rows, deliver):
-    path = deliver("a.bin", rows.tobytes())
+def test_raw_rows(rows, make_source):
+    path = make_source("a.bin", rows.tobytes())
     np.testing.assert_array_equal(rows_in(path, "hamming", bits=192), rows)
 
 
-@pytest.mark.parametrize("deliver", [plain, gzipped, piped])
+@pytest.mark.parametrize("make_source", [plain, gzipped, piped])
 @pytest.mark.parametrize("layout", [{}, {"stride": 32, "long_offsets": 2}], ids=str)
-def test_fpb(layout, deliver):
+def test_fpb(layout, make_source):
     bits = np.unpackbits(BYTES, axis=1)[:, :190]
     ids = [f"mol é{row}" for row in range(len(bits))]
     packed = np.packbits(bits, axis=1, bitorder="little")
-    index = Index.from_file(deliver("a.fpb", fpb(packed, ids, "#num_bits=190\n", **layout)))
+    index = Index.from_file(make_source("a.fpb", fpb(packed, ids, "#num_bits=190\n", **layout)))
     assert (index.metric, list(index.ids)) == ("tanimoto", ids)
     np.testing.assert_array_equal(index.rows(range(len(bits))), bits)
 

@@ -10,7 +10,7 @@
  *   SHIM_CAPABILITY       it is an NVIDIA card of this compute capability, such as 75
  *   SHIM_PROLOGUE         put before each kernel source
  *   SHIM_FIND, SHIM_PLANT the first is replaced by the second in each kernel source that has it
- *   SHIM_FLUSHES          kernels flush subnormals to zero; the device admits it unless this is 0
+ *   SHIM_FLUSHES          kernels flush subnormals to zero; the device reports it unless this is 0
  *   SHIM_DISPLAY          it is a slow GPU, and so may have a watchdog
  *   SHIM_CPU              it is a CPU
  *   SHIM_LIST_LAUNCHES    each launch's kernel is named on standard error

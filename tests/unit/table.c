@@ -251,7 +251,7 @@ TEST(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one) {
         assert_holds(load(texts[i]), 1, 2, (double[]){1.125, 2});
 }
 
-TEST(a_named_decimal_mark_settles_it) {
+TEST(a_named_decimal_mark_resolves_the_ambiguity) {
     assert_holds(load_hinted("1.125;2", '.', HEADER_UNSAID), 1, 2, (double[]){1.125, 2});
     assert_holds(load_hinted("1,125\t2", ',', HEADER_UNSAID), 1, 2, (double[]){1.125, 2});
     assert_holds(load_hinted("1,5\n2,05\n3", ',', HEADER_UNSAID), 3, 1, (double[]){1.5, 2.05, 3});
@@ -313,7 +313,7 @@ int main(void) {
         cmocka_unit_test(decimals_round_as_strtod_does),
         cmocka_unit_test(a_refusal_names_the_line_and_the_cause),
         cmocka_unit_test(three_decimals_are_a_fraction_where_the_mark_is_the_usual_one),
-        cmocka_unit_test(a_named_decimal_mark_settles_it),
+        cmocka_unit_test(a_named_decimal_mark_resolves_the_ambiguity),
         cmocka_unit_test(integers_keep_all_64_bits),
         cmocka_unit_test(an_integer_that_a_float_may_have_rounded_is_not_passed_off_as_exact),
         cmocka_unit_test(infinity_and_nan_are_numbers_even_in_the_first_row),

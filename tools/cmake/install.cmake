@@ -1,4 +1,4 @@
-# What `cmake --install` and CPack deliver. Nothing in it names the prefix, so it can be moved.
+# What `cmake --install` and CPack install. Nothing in it names the prefix, so it can be moved.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 set(generated ${PROJECT_BINARY_DIR}/generated)

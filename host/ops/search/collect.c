@@ -167,7 +167,7 @@ void handle_query(struct result_handler *handler, const struct request *request,
         found.count += lists[s].count;
     if (args->k)
         found.count = smaller(found.count, args->k);
-    if (request->shard_count == 1 && lists->is_delivered) {
+    if (request->shard_count == 1 && lists->is_in_callers_arrays) {
         found.hits = lists->hits;
         if (request->outputs.is_written)
             request->outputs.is_written[query] = true;

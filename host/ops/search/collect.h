@@ -10,7 +10,7 @@
 struct hit_list {
     any_hit *hits; /* NULL if only the count is known */
     size_t count;
-    bool is_delivered; /* the device wrote the hits, and their padding, to the caller's arrays */
+    bool is_in_callers_arrays; /* the device wrote the hits and their padding there */
 };
 
 /* Memory for hits, as a stack of blocks with the newest first. NULL is an empty arena. */

@@ -159,8 +159,8 @@ static void sort_lists(struct job *job, const struct lists *lists, size_t rows) 
     }
 }
 
-void deliver_stored_pairs(struct job *job, const struct pair_store *store,
-                          struct result_handler *handler) {
+void write_stored_pairs(struct job *job, const struct pair_store *store,
+                        struct result_handler *handler) {
     const struct request *request = store->request;
     const bitmill_index *index = request->args.index;
     size_t rows = request->facts->next_row;

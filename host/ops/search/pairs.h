@@ -36,8 +36,8 @@ struct pair_store {
 struct request request_for_store(struct pair_store *store);
 
 /* Gives the pairs to the caller, as the lists of its request. */
-void deliver_stored_pairs(struct job *job, const struct pair_store *store,
-                          struct result_handler *handler);
+void write_stored_pairs(struct job *job, const struct pair_store *store,
+                        struct result_handler *handler);
 
 void pair_store_close(struct pair_store *store);
 

@@ -329,7 +329,7 @@ static size_t find_missing_hits(struct job *job, const struct request *request,
     return end;
 }
 
-/* The arguments of deliver_hits: the members from `first` up to `end`. */
+/* The arguments of write_batch_results: the members from `first` up to `end`. */
 struct finished_members {
     const struct request *request;
     struct result_handler *handler;
@@ -338,12 +338,12 @@ struct finished_members {
 };
 
 /* A poll reads the clock, which takes longer than filling in a few hits. A callback may be slow. */
-static bool deliver_hits(struct job *job, void *user) {
+static bool write_batch_results(struct job *job, void *user) {
     const struct finished_members *finished = user;
     const struct request *request = finished->request;
     const struct batch *batch = finished->batch;
     if (request->matrix) {
-        deliver_score_lines(job, request, finished->handler, batch);
+        write_score_lines(job, request, finished->handler, batch);
         return goes_on(job, finished->handler);
     }
     bool has_callback = request->args.on_hits || request->args.on_float_hits;
@@ -386,7 +386,7 @@ static void answer_batch(struct job *job, const struct request *request, const s
         finished.first = finished.end;
         finished.end =
             find_missing_hits(job, request, plan, &batch, finished.first, members.numbers);
-        is_wanted = job_run_in_order(job, deliver_hits, &finished);
+        is_wanted = job_run_in_order(job, write_batch_results, &finished);
         arena_release(&batch.arena, first_hits);
     }
 
@@ -484,7 +484,7 @@ static bool answer_from_store(struct job *job, const struct request *request,
     answer_segments(job, &own, strategy, &own_handler);
     result_handler_close(&own_handler);
     if (!store.has_given_up)
-        deliver_stored_pairs(job, &store, handler);
+        write_stored_pairs(job, &store, handler);
     pair_store_close(&store);
     return !store.has_given_up;
 }

@@ -158,7 +158,7 @@ struct finished_pass {
         *last_states; /* which differ if estimates were reranked */
     any_hit *hits;
     size_t pitch; /* of those, if they are a table */
-    bool is_delivered;
+    bool is_in_callers_arrays;
     atomic_bool has_retries;
 };
 
@@ -179,7 +179,7 @@ static void record_some_lists(void *user, size_t first, size_t end) {
         }
         *list_in_shard(pass->request, pass->batch, pending->members[pass->first + i],
                        pending->shard) = (struct hit_list){
-            has_hits ? pass->hits + last.first : NULL, last.count, pass->is_delivered};
+            has_hits ? pass->hits + last.first : NULL, last.count, pass->is_in_callers_arrays};
     }
 }
 
@@ -198,7 +198,7 @@ static void record_lists(struct finished_pass *finished, struct pending *pending
 }
 
 /* How a pass's hits reach the host. */
-enum delivery {
+enum readback {
     COUNTS_ONLY,
     AS_LISTS,    /* of any length, one after another, which takes two waits */
     AS_TABLE,    /* with k places for each query */
@@ -220,7 +220,7 @@ static bool suits_callers_arrays(const struct request *request, const struct bat
            request->shard_count == 1 && pass->shard->is_consecutive && !args->unique_pairs;
 }
 
-static enum delivery choose_delivery(const struct device *device, const struct request *request,
+static enum readback choose_readback(const struct device *device, const struct request *request,
                                      const struct batch *batch, const struct method *method,
                                      const struct pass *pass) {
     if (!request->keeps_hits)
@@ -239,20 +239,20 @@ static enum delivery choose_delivery(const struct device *device, const struct r
 
 /* Gives the pass a place on the device for its results, and on the host for its last states. */
 static void reserve_results(struct job *job, const struct request *request, struct batch *batch,
-                            enum delivery delivery, bool keeps_first_states, struct pass *pass) {
+                            enum readback readback, bool keeps_first_states, struct pass *pass) {
     struct result_buffer *results = &pass->results;
     size_t count = pass->count, k = request->k;
-    if (delivery == AS_LISTS) {
+    if (readback == AS_LISTS) {
         /* Without a k, the hits that do not fit the arena are only counted, and fetched later. */
         size_t most = k ? smaller(pass->places, count * k) : pass->places;
         results->room = !k && !batch->is_counted ? smaller(most, batch->arena_room) : most;
         results->hits = job_scratch(job, results->room * sizeof(any_hit));
-    } else if (delivery != COUNTS_ONLY) {
-        results->pitch = delivery == TO_CALLER ? k : smaller(k, pass->shard->rows);
-        results->follows_states = delivery == WITH_STATES;
+    } else if (readback != COUNTS_ONLY) {
+        results->pitch = readback == TO_CALLER ? k : smaller(k, pass->shard->rows);
+        results->follows_states = readback == WITH_STATES;
         if (!results->follows_states)
             results->hits = job_scratch(job, count * results->pitch * sizeof(any_hit));
-        if (delivery == TO_CALLER && request->args.hit_rows)
+        if (readback == TO_CALLER && request->args.hit_rows)
             results->scores = view_at(results->hits, count * k * sizeof(int64_t));
     }
     size_t table_hits = results->follows_states ? count * results->pitch : 0;
@@ -334,10 +334,10 @@ static struct pass next_pass(size_t room, struct batch *batch, const struct pend
 static size_t run_next_pass(struct job *job, const struct request *request, struct batch *batch,
                             struct pending *pending, size_t first) {
     struct pass pass = next_pass(list_room(request, job->device), batch, pending, first);
-    enum delivery delivery = choose_delivery(job->device, request, batch, pending->method, &pass);
+    enum readback readback = choose_readback(job->device, request, batch, pending->method, &pass);
     bool reranks_estimates = pending->method->lists == ESTIMATED_SCORES;
     size_t mark = job_mark(job);
-    reserve_results(job, request, batch, delivery, reranks_estimates, &pass);
+    reserve_results(job, request, batch, readback, reranks_estimates, &pass);
     if (request->filter_count > 0)
         pass.filters = allocate(&job->error, pass.count, sizeof(bitmill_filter *));
     for (size_t i = 0; pass.filters && i < pass.count; i++)
@@ -353,14 +353,14 @@ static size_t run_next_pass(struct job *job, const struct request *request, stru
                                          reranks_estimates ? pass.first_states : pass.last_states,
                                      .last_states = pass.last_states,
                                      .pitch = pass.results.pitch,
-                                     .is_delivered = delivery == TO_CALLER};
-    if (delivery == AS_LISTS)
+                                     .is_in_callers_arrays = readback == TO_CALLER};
+    if (readback == AS_LISTS)
         finished.hits = receive_lists(job, batch, &pass);
-    else if (delivery == TO_CALLER)
+    else if (readback == TO_CALLER)
         finished.hits = receive_into_arrays(job, request, batch, &pass);
-    else if (delivery == AS_TABLE)
+    else if (readback == AS_TABLE)
         finished.hits = receive_table(job, batch, &pass);
-    else if (delivery == WITH_STATES && job_ok(job))
+    else if (readback == WITH_STATES && job_ok(job))
         finished.hits = (any_hit *)(pass.last_states + pass.count);
     if (job_wait(job) && pass.heads)
         record_list_lengths(pass.shard, pass.last_states, pass.count);

@@ -50,9 +50,9 @@ void open_score_lines(struct job *job, const struct request *request, struct bat
         fill_with_worst(request, line_of(request, batch, member));
 }
 
-/* Delivers the lines of the next `count` queries. */
-static void deliver_lines(struct job *job, const struct request *request,
-                          struct result_handler *handler, const char *lines, size_t count) {
+/* Passes to the result handler the lines of the next `count` queries. */
+static void write_lines(struct job *job, const struct request *request,
+                        struct result_handler *handler, const char *lines, size_t count) {
     const bitmill_scores_args *args = request->matrix;
     size_t bytes = line_bytes(request), offset = args->scores.offset + handler->next_query * bytes;
     if (args->scores.buffer)
@@ -72,13 +72,13 @@ void skip_score_lines_to(struct job *job, const struct request *request,
     if (worst)
         fill_with_worst(request, worst);
     while (worst && handler->next_query < query && goes_on(job, handler))
-        deliver_lines(job, request, handler, worst, 1);
+        write_lines(job, request, handler, worst, 1);
     free(worst);
 }
 
 /* A member that was removed has a line too, which open_score_lines filled. */
-void deliver_score_lines(struct job *job, const struct request *request,
-                         struct result_handler *handler, const struct batch *batch) {
+void write_score_lines(struct job *job, const struct request *request,
+                       struct result_handler *handler, const struct batch *batch) {
     if (request->matrix_stays_on_device) {
         handler->next_query += batch->range.count;
         return;
@@ -89,7 +89,7 @@ void deliver_score_lines(struct job *job, const struct request *request,
             end++;
         skip_score_lines_to(job, request, handler, query);
         if (goes_on(job, handler))
-            deliver_lines(job, request, handler, line_of(request, batch, first), end - first);
+            write_lines(job, request, handler, line_of(request, batch, first), end - first);
     }
 }
 

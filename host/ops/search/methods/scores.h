@@ -14,8 +14,8 @@ const struct program *choose_scores_scan(struct job *job, const struct request *
 void open_score_lines(struct job *job, const struct request *request, struct batch *batch);
 
 /* Gives a finished batch's lines to the caller. */
-void deliver_score_lines(struct job *job, const struct request *request,
-                         struct result_handler *handler, const struct batch *batch);
+void write_score_lines(struct job *job, const struct request *request,
+                       struct result_handler *handler, const struct batch *batch);
 
 /* Gives the worst scores to the queries before `query` that have no line yet: the removed rows. */
 void skip_score_lines_to(struct job *job, const struct request *request,
