@@ -1,5 +1,7 @@
 """popcount, bit fields and their streams, bsmad and bandwidth against NumPy."""
 
+import threading
+
 import numpy as np
 import oracles
 import pytest
@@ -22,6 +24,17 @@ def test_popcount_of_any_array_along_any_axes(seed):
         counts = bitmill.popcount(in_any_layout(rng, x), axis)
         assert counts.dtype == (np.uint8 if axis == () else np.int64)
         assert counts.tolist() == each.sum(axis, np.int64).tolist()
+
+
+@pytest.mark.parametrize("can_start_threads", [True, False])
+def test_large_arrays_that_need_a_copy(can_start_threads, monkeypatch):
+    def refuse(thread):
+        raise RuntimeError("can't start new thread")
+
+    if not can_start_threads:
+        monkeypatch.setattr(threading.Thread, "start", refuse)
+    x = random_array((1_100_001, 3), "i1")[::-1, 1:]
+    assert np.array_equal(bitmill.bitextract(x, 3, 9), x.astype(np.int32) >> 3 & 511)
 
 
 @pytest.mark.parametrize("seed", range(60))

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ._arrays import ArrayLike, address_of, as_array, is_on_device
+from ._copies import in_c_order
 from ._devices import Context, DeviceLike, context_for, context_of_queue, device_of_cuda_gpu
 from ._library import CData, call, ffi, lib, new_struct
 from ._progress import Progress, run
@@ -41,7 +42,7 @@ def contiguous(operand: Operand, name: str, dtype: Any = None) -> Operand:
     if isinstance(operand, Tensor):
         return operand.dense(operand.dtype if dtype is None else dtype)
     if not is_on_device(operand):
-        return np.asarray(operand, dtype, order="C")
+        return in_c_order(operand, dtype)
     if dtype is not None and operand.dtype != dtype:
         raise TypeError(f"{name} holds {operand.dtype}; on the device it must be {np.dtype(dtype)}")
     if not operand.flags.c_contiguous:
