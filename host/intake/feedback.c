@@ -1,5 +1,8 @@
 #include "feedback.h"
 
+#include "basics.h"
+#include "os_memory.h"
+
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -42,5 +45,7 @@ void *allocate_items(size_t count, size_t size, struct feedback *feedback) {
     if (!memory)
         record_failure(feedback, BITMILL_OUT_OF_MEMORY,
                        "%zu items of %zu bytes do not fit in this machine's memory", count, size);
+    else if (count * size >= 4 * MIB) /* faults on small pages take longer than filling them */
+        os_prefer_huge_pages(memory, count * size);
     return memory;
 }

@@ -33,7 +33,7 @@ bool os_prefault(const void *data, size_t bytes);
 
 /* Whether os_prefer_huge_pages has any effect on this system. */
 bool os_has_huge_pages(void);
-void os_prefer_huge_pages(void *page, size_t bytes);
+void os_prefer_huge_pages(void *memory, size_t bytes); /* `memory` may have any alignment */
 
 size_t os_ram_bytes(void);
 

@@ -66,16 +66,15 @@ static bool check_allocation(struct job *job, size_t bytes) {
 /* A CPU's buffer is ordinary memory, whose page faults take longer than filling it. Huge pages are
  * only a hint, so the job goes on if it cannot get them. */
 static void prefer_huge_pages(struct job *job, cl_mem buffer, size_t bytes) {
-    const size_t page = 2 * MIB;
     if (job->device->info.type != BITMILL_DEVICE_CPU || !job->device->info.unified_memory ||
-        bytes < 8 * page || !os_has_huge_pages())
+        bytes < 16 * MIB || !os_has_huge_pages())
         return;
     struct waits waits = job_waits(job);
     char *memory = clEnqueueMapBuffer(job->queue, buffer, CL_TRUE, CL_MAP_WRITE_INVALIDATE_REGION,
                                       0, bytes, waits.count, waits.events, NULL, NULL);
     if (!memory)
         return;
-    os_prefer_huge_pages(memory + (page - (uintptr_t)memory % page), bytes - page);
+    os_prefer_huge_pages(memory, bytes);
     cl_event unmapped = NULL;
     if (OPENCL(&job->error, clEnqueueUnmapMemObject, job->queue, buffer, memory, 0, NULL,
                &unmapped))

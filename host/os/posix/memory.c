@@ -77,8 +77,9 @@ bool os_has_huge_pages(void) {
     return true;
 }
 
-void os_prefer_huge_pages(void *page, size_t bytes) {
-    madvise(page, bytes, MADV_HUGEPAGE);
+void os_prefer_huge_pages(void *memory, size_t bytes) {
+    size_t lead = (uintptr_t)memory % page_bytes();
+    madvise((char *)memory - lead, lead + bytes, MADV_HUGEPAGE);
 }
 
 #else
@@ -86,8 +87,8 @@ bool os_has_huge_pages(void) {
     return false;
 }
 
-void os_prefer_huge_pages(void *page, size_t bytes) {
-    (void)page, (void)bytes;
+void os_prefer_huge_pages(void *memory, size_t bytes) {
+    (void)memory, (void)bytes;
 }
 #endif
 

@@ -59,8 +59,8 @@ bool os_has_huge_pages(void) {
     return false;
 }
 
-void os_prefer_huge_pages(void *page, size_t bytes) {
-    (void)page, (void)bytes;
+void os_prefer_huge_pages(void *memory, size_t bytes) {
+    (void)memory, (void)bytes;
 }
 
 size_t os_ram_bytes(void) {
