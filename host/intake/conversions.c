@@ -177,6 +177,27 @@ static struct integer_loops loops_for(struct element_type type) {
     return loops[2 * __builtin_ctz(type.bytes) + (type.kind == 'i')];
 }
 
+bool take_low_bytes(const struct array *array, size_t first, size_t count, uint8_t *bytes,
+                    struct feedback *feedback) {
+    if (count > 0 && (array->type.kind == 'i' || array->type.kind == 'u')) {
+        const char *data = (const char *)array->data + first * array->type.bytes;
+        struct spread spread = {INFINITY, -INFINITY};
+        loops_for(array->type).include(&spread, data, count);
+        loops_for(array->type).narrow(bytes, data, count);
+        if (spread.lowest >= 0)
+            return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t value = 0;
+        bool negative = false;
+        if (!array_integer(array, first + i, &value, &negative) || negative)
+            return REFUSE(feedback, "%s: %s is %g; it must be a whole number from 0", array->name,
+                          place_phrase(array, first + i).text, array_real(array, first + i));
+        bytes[i] = (uint8_t)value;
+    }
+    return true;
+}
+
 /* One pass over an array, on several threads, that finds its spread and may also narrow it. */
 struct narrowing {
     const struct array *array;

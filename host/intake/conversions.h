@@ -14,6 +14,11 @@ struct phrase place_phrase(const struct array *array, size_t index);
 const void *as_words(const struct array *array, size_t first, size_t count, unsigned bits,
                      void *space, struct feedback *feedback);
 
+/* Stores the low byte of each of elements [first, first + count), which are whole numbers from 0.
+ * Returns false, with the failure recorded, if one is not. */
+bool take_low_bytes(const struct array *array, size_t first, size_t count, uint8_t *bytes,
+                    struct feedback *feedback);
+
 /* Turns the array into float32, with a note if that rounds. */
 bool convert_to_floats(struct array *array, struct feedback *feedback);
 

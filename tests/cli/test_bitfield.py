@@ -78,11 +78,13 @@ def test_more_words_than_the_program_works_on_at_once():
         ("bitextract --offset 0 --width 8 odd.bin", "has 5 bytes"),
         ("bitextract --offset wide.txt --width 8 1 2 3", "shape (1, 2); it must match"),
         ("bitextract --offset 0 --width negative.txt 1 2", "is -1; it must be a whole number"),
+        ("bitextract --offset negative.npy --width 8 1 2", "element 1 is -256; it must be a whole"),
     ],
 )
 def test_bad_input(line, words):
     saved("floats.npy", np.ones(2))
     written("wide.txt", "1 4294967296")
     written("negative.txt", "1 -1")
+    saved("negative.npy", np.int16([1, -256]))
     written("odd.bin", "12345")
     assert words in refusal(*line.split())

@@ -84,15 +84,9 @@ static struct parameter load_parameter(const struct options *options, enum optio
 /* Converts offsets or widths to bytes. They are taken modulo the word size, so dropping their upper
  * bits changes nothing. */
 static bitmill_input positions(const struct parameter *parameter, size_t first, size_t count) {
-    const struct array *each = &parameter->each;
-    for (size_t i = 0; parameter->space && i < count; i++) {
-        uint64_t value = 0;
-        bool negative = false;
-        if (!array_integer(each, first + i, &value, &negative) || negative)
-            quit(EXIT_USAGE, "%s: %s is %g; it must be a whole number from 0", each->name,
-                 place_phrase(each, first + i).text, array_real(each, first + i));
-        ((uint8_t *)parameter->space)[i] = (uint8_t)value;
-    }
+    if (parameter->space)
+        require_intake(
+            take_low_bytes(&parameter->each, first, count, parameter->space, &console_feedback));
     return (bitmill_input){.host = parameter->space};
 }
 
