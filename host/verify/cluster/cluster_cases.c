@@ -10,27 +10,6 @@ static struct test_case rows_of(size_t rows, size_t length, enum row_pattern pat
     return (struct test_case){.on_host = true, .cluster.search = delivered(test, AS_COUNTS).search};
 }
 
-static struct test_case within(struct test_case test, uint32_t numerator, uint32_t denominator) {
-    test.search.args.cutoff = (bitmill_score){numerator, denominator};
-    return test;
-}
-
-static struct test_case within_float(struct test_case test, float score) {
-    test.search.float_cutoff.is_set = true;
-    test.search.float_cutoff.score = score;
-    return test;
-}
-
-static struct test_case made_of(struct test_case test, bitmill_element element) {
-    test.search.rows.element = element;
-    return test;
-}
-
-static struct test_case weighted(struct test_case test, unsigned thousandths) {
-    test.search.args.alpha_thousandths = test.search.args.beta_thousandths = thousandths;
-    return test;
-}
-
 static bool gets_all_cases(const struct case_request *request) {
     return !request->quick && !strcmp(request->variant->name, "portable");
 }
@@ -62,7 +41,7 @@ void list_cluster_cases(const struct case_request *request) {
     offer_methods(request, thinned(fingerprints, 1));
     offer_methods(request, exclusive(within(rows_of(600, 14, VARIED_ROWS, BITMILL_DICE), 2, 3)));
     offer_methods(request,
-                  weighted(within(rows_of(600, 24, VARIED_ROWS, BITMILL_TVERSKY), 9, 10), 250));
+                  tversky(within(rows_of(600, 24, VARIED_ROWS, BITMILL_TVERSKY), 9, 10), 250, 250));
 
     /* The radius goes from few neighbours, through too many to store, to all rows. Most neighbour
      * counts tie. */
@@ -78,7 +57,7 @@ void list_cluster_cases(const struct case_request *request) {
     offer_methods(request, within_float(rows_of(300, 5, ZERO_ROWS, BITMILL_COSINE), 0.6F));
     offer_methods(
         request,
-        within_float(made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_INT8), 2));
+        within_float(made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_INT8, 0), 2));
     offer_methods(request, exclusive(within_float(rows_of(300, 6, WHOLE_ROWS, BITMILL_DOT), 8)));
 }
 
@@ -107,11 +86,12 @@ void list_pick_cases(const struct case_request *request) {
     offer_picks(request, rows_of(2500, 10, RANDOM_ROWS, BITMILL_HAMMING), 2500, 0);
     offer_picks(request, rows_of(300, 64, IDENTICAL_ROWS, BITMILL_TANIMOTO), 300, 1);
     offer_picks(request, rows_of(600, 14, VARIED_ROWS, BITMILL_DICE), 200, 1);
-    offer_picks(request, weighted(rows_of(600, 24, VARIED_ROWS, BITMILL_TVERSKY), 250), 100, 1);
+    offer_picks(request, tversky(rows_of(600, 24, VARIED_ROWS, BITMILL_TVERSKY), 250, 250), 100, 1);
 
     offer_picks(request, thinned(rows_of(1200, 48, CLUSTERED_ROWS, BITMILL_COSINE), 0.1), 150, 2);
     offer_picks(request, rows_of(300, 2, WHOLE_ROWS, BITMILL_COSINE), 40, 0);
-    offer_picks(request, made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_FLOAT16),
-                500, 0);
+    offer_picks(request,
+                made_of(rows_of(500, 4, WHOLE_ROWS, BITMILL_L2), BITMILL_ELEMENT_FLOAT16, 0), 500,
+                0);
     offer_picks(request, rows_of(500, 20, VARIED_ROWS, BITMILL_DOT), 60, 1);
 }

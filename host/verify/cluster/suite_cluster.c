@@ -28,10 +28,6 @@ static bitmill_status by_wall_clock(const bitmill_call *call, bitmill_status sta
     return status;
 }
 
-static void annotate(const struct trial *trial, struct outcome *outcome) {
-    search_suite.annotate(trial, outcome);
-}
-
 static void describe_clustering(const struct test_case *whole, FILE *label) {
     const bitmill_cluster_args *args = &whole->cluster.clustering;
     fprintf(label, "%s,%s", bitmill_cluster_method_name(args->method),
@@ -77,7 +73,7 @@ static void release_clustering(struct trial *trial) {
     free(args->labels);
     free(args->centres);
     free(args->cluster_count);
-    search_suite.release(trial);
+    release_search(trial);
 }
 
 const struct suite cluster_suite = {.operation = &cluster_operation,
@@ -89,7 +85,7 @@ const struct suite cluster_suite = {.operation = &cluster_operation,
                                     .run = run_clustering,
                                     .compare = compare_clustering,
                                     .release = release_clustering,
-                                    .annotate = annotate};
+                                    .annotate = annotate_search};
 
 static void describe_picking(const struct test_case *whole, FILE *label) {
     const bitmill_pick_args *args = &whole->cluster.picking;
@@ -154,7 +150,7 @@ static void release_picking(struct trial *trial) {
     free(args->picks);
     free(args->float_picks);
     free(args->pick_count);
-    search_suite.release(trial);
+    release_search(trial);
 }
 
 const struct suite pick_suite = {.operation = &pick_operation,
@@ -166,4 +162,4 @@ const struct suite pick_suite = {.operation = &pick_operation,
                                  .run = run_picking,
                                  .compare = compare_picking,
                                  .release = release_picking,
-                                 .annotate = annotate};
+                                 .annotate = annotate_search};

@@ -16,11 +16,6 @@ static struct test_case clusters(size_t rows, size_t k, size_t dimensions, enum 
         .kmeans = {.search = delivered(test, AS_COUNTS).search, .args = {.k = k, .iterations = 3}}};
 }
 
-static struct test_case made_of(struct test_case test, bitmill_element element) {
-    test.kmeans.search.rows.element = element;
-    return test;
-}
-
 static struct test_case with_iterations(struct test_case test, size_t iterations) {
     test.kmeans.args.iterations = iterations;
     return test;
@@ -72,7 +67,7 @@ static void list_turn_cases(const struct case_request *request, bitmill_metric m
     for (bitmill_element element = BITMILL_ELEMENT_FLOAT16; element <= BITMILL_ELEMENT_UINT8;
          element++)
         offer(request, made_of(clusters(500, 9, 21, RANDOM_ROWS, element % 2 ? metric : BITMILL_L2),
-                               element));
+                               element, 0));
 }
 
 static void list_cases(const struct case_request *request) {
@@ -151,7 +146,7 @@ static void release(struct trial *trial) {
     free(args->labels);
     free(args->scores);
     free(args->summary);
-    search_suite.release(trial);
+    release_search(trial);
 }
 
 const struct suite kmeans_suite = {.operation = &kmeans_operation,

@@ -3,11 +3,6 @@
 
 #define LITTLE_MEMORY (96 * KIB)
 
-static struct test_case within(struct test_case test, size_t numerator, size_t denominator) {
-    test.search.args.cutoff = (bitmill_score){(uint32_t)numerator, (uint32_t)denominator};
-    return test;
-}
-
 /* A cutoff that some random pairs meet, and most do not. */
 static struct test_case within_reach(struct test_case test) {
     if (test.search.args.metric == BITMILL_HAMMING)
@@ -18,13 +13,6 @@ static struct test_case within_reach(struct test_case test) {
 /* A cutoff that only the families among sparse rows meet. */
 static struct test_case within_family(struct test_case test) {
     return test.search.args.metric == BITMILL_HAMMING ? within(test, 6, 1) : within(test, 7, 10);
-}
-
-static struct test_case tversky(struct test_case test, unsigned alpha, unsigned beta) {
-    test.search.args.metric = BITMILL_TVERSKY;
-    test.search.args.alpha_thousandths = alpha;
-    test.search.args.beta_thousandths = beta;
-    return test;
 }
 
 /* Where the metric matters little, cases alternate between Hamming and Tanimoto. */

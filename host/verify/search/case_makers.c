@@ -16,6 +16,30 @@ struct test_case nearest(size_t rows, size_t queries, size_t length, enum row_pa
     return (struct test_case){.on_host = true, .search = test};
 }
 
+struct test_case tversky(struct test_case test, unsigned alpha, unsigned beta) {
+    test.search.args.metric = BITMILL_TVERSKY;
+    test.search.args.alpha_thousandths = alpha;
+    test.search.args.beta_thousandths = beta;
+    return test;
+}
+
+struct test_case made_of(struct test_case test, bitmill_element rows, bitmill_element queries) {
+    test.search.rows.element = rows;
+    test.search.args.query_element = queries;
+    return test;
+}
+
+struct test_case within(struct test_case test, size_t numerator, size_t denominator) {
+    test.search.args.cutoff = (bitmill_score){(uint32_t)numerator, (uint32_t)denominator};
+    return test;
+}
+
+struct test_case within_float(struct test_case test, float score) {
+    test.search.float_cutoff.is_set = true;
+    test.search.float_cutoff.score = score;
+    return test;
+}
+
 struct test_case exclusive(struct test_case test) {
     test.search.args.exclusive = true;
     return test;

@@ -15,6 +15,15 @@ void list_vector_cases(const struct case_request *request);
 struct test_case nearest(size_t rows, size_t queries, size_t length, enum row_pattern pattern,
                          bitmill_metric metric, size_t k);
 
+struct test_case tversky(struct test_case test, unsigned alpha, unsigned beta); /* in thousandths */
+
+/* Sets the element types of the rows and of the queries. `queries` is 0 for the default. */
+struct test_case made_of(struct test_case test, bitmill_element rows, bitmill_element queries);
+
+/* These two set the cutoff, for bits and for vectors. */
+struct test_case within(struct test_case test, size_t numerator, size_t denominator);
+struct test_case within_float(struct test_case test, float score);
+
 struct test_case exclusive(struct test_case test);
 struct test_case delivered(struct test_case test, enum delivery delivery);
 struct test_case all_pairs(struct test_case test, bool unique);

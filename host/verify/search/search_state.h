@@ -40,6 +40,11 @@ struct search_state {
 void describe_criteria(const struct search_case *test, FILE *label);
 void describe_history(const struct search_case *test, FILE *label);
 
+/* The search suite's `annotate` and `release`, for the suites whose cases start with a search. */
+struct outcome;
+void annotate_search(const struct trial *trial, struct outcome *outcome);
+void release_search(struct trial *trial);
+
 /* history.c. These functions, and those below, record a failure in the trial. */
 
 /* Creates the index, then adds and removes rows. It leaves out an add that is to be timed. */

@@ -11,12 +11,6 @@ static struct test_case matrix_of(size_t rows, size_t queries, size_t length,
     return delivered(nearest(rows, queries, length, pattern, metric, 0), AS_COUNTS);
 }
 
-static struct test_case with_weights(struct test_case test, unsigned alpha, unsigned beta) {
-    test.search.args.alpha_thousandths = alpha;
-    test.search.args.beta_thousandths = beta;
-    return test;
-}
-
 static void list_cases(const struct case_request *request) {
     offer(request, matrix_of(40, 3, 70, VARIED_ROWS, BITMILL_TANIMOTO));
     offer(request, matrix_of(40, 3, 19, ZERO_ROWS, BITMILL_COSINE));
@@ -37,10 +31,10 @@ static void list_cases(const struct case_request *request) {
     offer(request, matrix_of(20, 3, BITMILL_MAX_SEARCH_BITS, VARIED_ROWS, BITMILL_TANIMOTO));
     offer(request, matrix_of(1300, 1100, 16, RANDOM_ROWS, BITMILL_TANIMOTO)); /* several pieces */
 
-    struct test_case tversky = matrix_of(300, 40, 14, VARIED_ROWS, BITMILL_TVERSKY);
-    offer(request, with_weights(tversky, 997, 100));
-    offer(request, with_weights(tversky, 1000, 0));
-    offer(request, with_weights(tversky, 0, 0));
+    struct test_case weighted = matrix_of(300, 40, 14, VARIED_ROWS, BITMILL_TVERSKY);
+    offer(request, tversky(weighted, 997, 100));
+    offer(request, tversky(weighted, 1000, 0));
+    offer(request, tversky(weighted, 0, 0));
 
     struct test_case halves = matrix_of(300, 17, 48, CLUSTERED_ROWS, BITMILL_COSINE);
     halves.search.rows.element = BITMILL_ELEMENT_FLOAT16;
@@ -84,14 +78,6 @@ static void compare(const struct trial *trial, struct comparison *comparison) {
                            comparison);
 }
 
-static void release(struct trial *trial) {
-    search_suite.release(trial);
-}
-
-static void annotate(const struct trial *trial, struct outcome *outcome) {
-    search_suite.annotate(trial, outcome);
-}
-
 const struct suite scores_suite = {.operation = &scores_operation,
                                    .unit = "pair/s",
                                    .borrows_kernels = true,
@@ -100,5 +86,5 @@ const struct suite scores_suite = {.operation = &scores_operation,
                                    .prepare = prepare,
                                    .run = run,
                                    .compare = compare,
-                                   .release = release,
-                                   .annotate = annotate};
+                                   .release = release_search,
+                                   .annotate = annotate_search};

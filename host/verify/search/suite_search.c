@@ -180,7 +180,7 @@ static void compare(const struct trial *trial, struct comparison *comparison) {
     compare_results(&trial->test.search, comparison);
 }
 
-static void annotate(const struct trial *trial, struct outcome *outcome) {
+void annotate_search(const struct trial *trial, struct outcome *outcome) {
     const struct search_case *test = &trial->test.search;
     bitmill_index_info info = {sizeof info};
     if (bitmill_index_describe(test->args.index, &info, NULL))
@@ -199,7 +199,7 @@ static void annotate(const struct trial *trial, struct outcome *outcome) {
         outcome->bytes = outcome->bytes - trial->held_bytes + info.code_bytes;
 }
 
-static void release(struct trial *trial) {
+void release_search(struct trial *trial) {
     struct search_state *state = trial->test.search.state;
     if (!state)
         return;
@@ -229,5 +229,5 @@ const struct suite search_suite = {.operation = &search_operation,
                                    .prepare = prepare,
                                    .run = run,
                                    .compare = compare,
-                                   .release = release,
-                                   .annotate = annotate};
+                                   .release = release_search,
+                                   .annotate = annotate_search};

@@ -8,23 +8,10 @@ static bitmill_metric metric_for(size_t turn) {
     return metrics[turn % COUNT_OF(metrics)];
 }
 
-static struct test_case within(struct test_case test, float score) {
-    test.search.float_cutoff.is_set = true;
-    test.search.float_cutoff.score = score;
-    return test;
-}
-
 /* A cutoff that one of the first query's scores equals. */
 static struct test_case down_to_rank(struct test_case test, size_t rank) {
     test.search.float_cutoff.is_set = true;
     test.search.float_cutoff.rank = rank;
-    return test;
-}
-
-static struct test_case made_of(struct test_case test, bitmill_element rows,
-                                bitmill_element queries) {
-    test.search.rows.element = rows;
-    test.search.args.query_element = queries;
     return test;
 }
 
@@ -81,7 +68,8 @@ static void list_edges(const struct case_request *request) {
         /* About a sixth of the pairs meet each cutoff. */
         const float cutoffs[] = {0.22F, 4.3F, 28};
         test.search.args.k = 0;
-        offer(request, delivered(within(test, cutoffs[turn % 3]), i % 3 ? AS_LISTS : AS_COUNTS));
+        offer(request,
+              delivered(within_float(test, cutoffs[turn % 3]), i % 3 ? AS_LISTS : AS_COUNTS));
     }
     offer(request, nearest(9, 65537, 3, RANDOM_ROWS, BITMILL_L2, 2));
 }
@@ -136,28 +124,28 @@ static void list_large_k(const struct case_request *request) {
 
 static void list_cutoffs(const struct case_request *request) {
     struct test_case cosine = nearest(1500, 6, 30, ZERO_ROWS, BITMILL_COSINE, 0);
-    offer_cutoff(request, within(cosine, 0));
-    offer(request, exclusive(within(cosine, 0)));
-    offer(request, within(cosine, -0.25F));
-    offer(request, delivered(within(cosine, -1), AS_COUNTS));
+    offer_cutoff(request, within_float(cosine, 0));
+    offer(request, exclusive(within_float(cosine, 0)));
+    offer(request, within_float(cosine, -0.25F));
+    offer(request, delivered(within_float(cosine, -1), AS_COUNTS));
 
     /* Duplicates score exactly 1, or 0. */
     cosine.search.pattern = DUPLICATE_ROWS;
-    offer_cutoff(request, within(cosine, 1));
-    offer(request, exclusive(within(cosine, 1)));
-    offer(request, exclusive(within(cosine, nextafterf(1, 0))));
+    offer_cutoff(request, within_float(cosine, 1));
+    offer(request, exclusive(within_float(cosine, 1)));
+    offer(request, exclusive(within_float(cosine, nextafterf(1, 0))));
     struct test_case l2 = nearest(1500, 6, 30, DUPLICATE_ROWS, BITMILL_L2, 0);
-    offer_cutoff(request, within(l2, 0));
-    offer(request, exclusive(within(l2, 0)));
-    offer(request, delivered(within(l2, 3e38F), AS_COUNTS));
+    offer_cutoff(request, within_float(l2, 0));
+    offer(request, exclusive(within_float(l2, 0)));
+    offer(request, delivered(within_float(l2, 3e38F), AS_COUNTS));
 
     struct test_case dot = nearest(1500, 6, 5, WHOLE_ROWS, BITMILL_DOT, 0);
-    offer_cutoff(request, within(dot, 4));
-    offer_cutoff(request, exclusive(within(dot, -0.0F)));
-    offer(request, within(dot, -3));
+    offer_cutoff(request, within_float(dot, 4));
+    offer_cutoff(request, exclusive(within_float(dot, -0.0F)));
+    offer(request, within_float(dot, -3));
     dot.search.pattern = TINY_ROWS;
-    offer(request, exclusive(within(dot, 0)));
-    offer(request, within(dot, 0x1p-140F));
+    offer(request, exclusive(within_float(dot, 0)));
+    offer(request, within_float(dot, 0x1p-140F));
 }
 
 static void list_all_pairs(const struct case_request *request) {
@@ -180,12 +168,12 @@ static void list_all_pairs(const struct case_request *request) {
         }
     }
     struct test_case many = nearest(1500, 0, 8, RANDOM_ROWS, BITMILL_COSINE, 0);
-    offer(request, all_pairs(within(many, 0.9F), true));
+    offer(request, all_pairs(within_float(many, 0.9F), true));
     offer(request, earlier(nearest(1100, 0, 17, CLUSTERED_ROWS, BITMILL_L2, 1)));
     offer(request,
           earlier(filtered(nearest(300, 0, 17, ZERO_ROWS, BITMILL_DOT, 3), FOR_EACH_QUERY, 0.3)));
     many.search.rows.rows = 2300; /* enough to be searched by position */
-    offer(request, earlier(within(thinned(grown(many, 2, 40), 0.05), 0.95F)));
+    offer(request, earlier(within_float(thinned(grown(many, 2, 40), 0.05), 0.95F)));
 }
 
 /* With room for the codes but not the floats, and then not even for the codes. */
@@ -312,7 +300,7 @@ static void list_quick_cases(const struct case_request *request) {
     struct test_case ties = nearest(40, 3, 5, WHOLE_ROWS, BITMILL_L2, 0);
     offer(request, from_buffer(nearest(40, 3, 19, ZERO_ROWS, BITMILL_COSINE, 4)));
     offer(request, down_to_rank(nearest(40, 3, 19, ALIGNED_ROWS, BITMILL_DOT, 0), 5));
-    offer(request, delivered(within(ties, 12), AS_COUNTS));
+    offer(request, delivered(within_float(ties, 12), AS_COUNTS));
     offer(request, one_bit(nearest(40, 3, 19, RANDOM_ROWS, BITMILL_COSINE, 4), 10));
     offer(request, filtered(nearest(70, 3, 19, RANDOM_ROWS, BITMILL_L2, 4), FOR_EACH_QUERY, 0.3));
 }
