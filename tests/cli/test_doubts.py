@@ -160,3 +160,23 @@ def test_popcount_of_text_that_spells_numbers():
     assert "pass --digits hex" in refusal("popcount", written("a.txt", "ff\nff\n"))
     assert bitmill("popcount", "a.txt", "--digits", "hex").out == "16\n"
     assert bitmill("popcount", "a.txt", "--raw").out == "20\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "7\n"),
+        ("a.txt", "1 2 3\n"),
+        ("a.txt", "0x1F,-2\r\n3.5,4\r\n"),
+        ("a.txt", "left\tright\n1\t2\n"),
+        ("a.csv", "id,hash\nnorth,12\n"),
+    ],
+)
+def test_popcount_of_a_table_of_short_numbers(name, text):
+    assert "pass --digits hex" in refusal("popcount", written(name, text))
+
+
+def test_popcount_of_prose_counts_its_bytes():
+    text = "Room 12\nis free.\n"
+    expected = np.unpackbits(np.frombuffer(text.encode(), np.uint8)).sum()
+    assert int(bitmill("popcount", written("a.txt", text)).out) == expected

@@ -104,6 +104,21 @@ void count_digits(const struct options *options, bool per_row) {
     free(counts);
 }
 
+/* Whether the text has a digit, and only the characters of numbers and of a table's separators. */
+static bool has_only_numbers(const char *text) {
+    return strpbrk(text, "0123456789") &&
+           !text[strspn(text, "0123456789ABCDEFabcdefx+-.,; \t\r\n")];
+}
+
+/* Whether the file is named as a table, or has lines of numbers below an optional header. */
+static bool looks_like_table(const struct input *input) {
+    char head[sizeof input->head + 1] = "";
+    memcpy(head, input->head, input->head_bytes);
+    const char *line_end = strchr(head, '\n');
+    return input_is_named(input, ".csv") || input_is_named(input, ".tsv") ||
+           (line_end && (has_only_numbers(head) || has_only_numbers(line_end)));
+}
+
 void refuse_digits(const struct input *input) {
     size_t run = 0, longest_run = 0;
     bool has_only_digits = true;
@@ -116,7 +131,8 @@ void refuse_digits(const struct input *input) {
         has_only_digits &= run > 0 || byte == '\n' || byte == '\r';
     }
     bool has_lines = memchr(input->head, '\n', input->head_bytes) != NULL;
-    if (longest_run >= HASH_DIGITS || (has_only_digits && has_lines && longest_run > 1))
+    if (longest_run >= HASH_DIGITS || (has_only_digits && has_lines && longest_run > 1) ||
+        looks_like_table(input))
         quit(EXIT_USAGE,
              "%s: is text that spells numbers; pass --digits hex, decimal or binary to count their "
              "bits, or --raw for those of the text itself",
