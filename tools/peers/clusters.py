@@ -4,15 +4,15 @@ Each takes the same rows from host memory, and draws its own sample as the start
 timed by the wall clock, and divided by the iterations that it took. FAISS is told not to subsample.
 """
 
+import argparse
 import statistics
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 import numpy as np
 from blas import Matrix
 from measuring import Bitmill, figure, optional, print_heading, print_row
-from vectors import workload
+from workloads import workload
 
 from bitmill import kmeans
 from bitmill._kmeans import run_kmeans
@@ -81,9 +81,9 @@ def compare_shape(bitmill: Bitmill, rows: Matrix, k: int) -> None:
             print_row(shape, name, figure(1e3 * theirs), f"{theirs / seconds:.2f}x", f"{ratio:.4f}")
 
 
-def compare_kmeans(bitmill: Bitmill, files: list[Path] | None) -> None:
+def compare_kmeans(bitmill: Bitmill, options: argparse.Namespace) -> None:
     """A shape takes the first rows and columns of the vectors. The peers run only on a CPU."""
     print_heading("Rows", "Program", "ms an iteration", "bitmill's rate", "bitmill's inertia")
-    with workload(bitmill, files) as work:
+    with workload(bitmill, options.files) as work:
         for count, dimensions, k in GPU_SHAPES if bitmill.on_gpu else CPU_SHAPES:
             compare_shape(bitmill, np.array(work.rows[:count, :dimensions], np.float32), k)

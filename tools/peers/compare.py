@@ -11,7 +11,6 @@ from pathlib import Path
 from chemistry import compare_cluster, compare_matrix, compare_tversky
 from clusters import compare_kmeans
 from forms import add_form_options, compare_forms
-from graphs import add_graph_options, compare_graphs
 from integers import compare_igemm, compare_layers
 from matmul import compare_sgemm, compare_split
 from measuring import Bitmill
@@ -19,9 +18,10 @@ from nearest import compare_search
 from package import compare_calls, compare_memory, compare_rates
 from streams import compare_streams
 from sweep import add_sweep_options, compare_sweep
+from tasks import compare_tasks
 from tensors import compare_tensors
 from thin import compare_thin
-from vectors import compare_one_bit, compare_vectors
+from vectors import add_vector_options, compare_one_bit, compare_tree, compare_vectors
 
 COMPARISONS = {
     "streams": compare_streams,
@@ -31,6 +31,7 @@ COMPARISONS = {
     "igemm": compare_igemm,
     "layers": compare_layers,
     "search": compare_search,
+    "tree": compare_tree,
     "cluster": compare_cluster,
     "matrix": compare_matrix,
     "tversky": compare_tversky,
@@ -39,15 +40,19 @@ COMPARISONS = {
     "python-memory": compare_memory,
     "tensors": compare_tensors,
 }
-OF_VECTORS = {"vectors": compare_vectors, "one-bit": compare_one_bit, "kmeans": compare_kmeans}
-WITH_OPTIONS = {"forms": compare_forms, "graphs": compare_graphs, "sweep": compare_sweep}
+WITH_OPTIONS = {
+    "forms": compare_forms,
+    "vectors": compare_vectors,
+    "one-bit": compare_one_bit,
+    "kmeans": compare_kmeans,
+    "tasks": compare_tasks,
+    "sweep": compare_sweep,
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "comparisons", nargs="+", choices=[*COMPARISONS, *OF_VECTORS, *WITH_OPTIONS]
-    )
+    parser.add_argument("comparisons", nargs="+", choices=[*COMPARISONS, *WITH_OPTIONS])
     parser.add_argument("--device", help="as bitmill's own --device")
     parser.add_argument(
         "--files",
@@ -56,7 +61,7 @@ def main() -> None:
         metavar=("ROWS.npy", "QUERIES.npy"),
         help="vectors to search, in place of generated ones",
     )
-    add_graph_options(parser)
+    add_vector_options(parser)
     add_sweep_options(parser)
     add_form_options(parser)
     args = parser.parse_args()
@@ -65,8 +70,6 @@ def main() -> None:
     for name in args.comparisons:
         if name in WITH_OPTIONS:
             WITH_OPTIONS[name](bitmill, args)
-        elif name in OF_VECTORS:
-            OF_VECTORS[name](bitmill, args.files)
         else:
             COMPARISONS[name](bitmill)
 

@@ -1,4 +1,4 @@
-"""FAISS's flat indexes on the first GPU, for a build of FAISS that has them."""
+"""FAISS's indexes on the first GPU, for a build of FAISS that has them."""
 
 from functools import cache
 from typing import Any
@@ -44,5 +44,15 @@ def float_index(rows: Matrix, *, back_end: str, half: bool = False, l2: bool = F
     config.useFloat16 = half
     config.use_cuvs = back_end == "cuVS"
     index = (faiss.GpuIndexFlatL2 if l2 else faiss.GpuIndexFlatIP)(gpu, rows.shape[1], config)
+    index.add(rows)
+    return index
+
+
+def inverted_file(rows: Matrix, lists: int) -> Any:
+    """An inverted file of fp32 rows, by inner product."""
+    import faiss
+
+    index = faiss.GpuIndexIVFFlat(resources(), rows.shape[1], lists, faiss.METRIC_INNER_PRODUCT)
+    index.train(rows)
     index.add(rows)
     return index

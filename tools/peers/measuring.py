@@ -70,6 +70,17 @@ class Bitmill:
         return list(self.report("bench", *arguments)["results"])
 
 
+def wait_for_idle_threads() -> None:
+    """OpenMP's and OpenBLAS's threads spin for a while after a call, and would take cores from the
+    library that is timed next. Waits until the process stops using the CPU, or half a second."""
+    nap = 0.005
+    for _ in range(100):
+        before = time.process_time()
+        time.sleep(nap)
+        if time.process_time() - before < nap / 5:
+            return
+
+
 def median_seconds(step: Callable[[], float], seconds: float = SECONDS_PER_CASE) -> float:
     """Warms up and repeats as `bitmill bench` does. A step returns its own time."""
     start = time.perf_counter()

@@ -7,7 +7,6 @@ bitmill is: by the wall clock, from queries in host memory to hits in host memor
 
 import argparse
 import math
-import os
 import re
 import statistics
 import time
@@ -19,10 +18,18 @@ from typing import Any
 import faiss_gpu
 import numpy as np
 from blas import Matrix
-from measuring import Bitmill, figure, optional, print_heading, print_row, wall_seconds
+from measuring import (
+    Bitmill,
+    figure,
+    optional,
+    print_heading,
+    print_row,
+    wait_for_idle_threads,
+    wall_seconds,
+)
+from workloads import CORES
 
 METRICS = ("cosine", "dot", "l2", "hamming")
-CORES = len(os.sched_getaffinity(0))
 
 # A shape is reported as slow if bitmill takes longer than this, given the peer's time.
 SLOW_FACTOR, SLOW_MARGIN_SECONDS = 1.5, 10e-6
@@ -214,17 +221,6 @@ def peers_for(shape: SearchShape, on_gpu: bool) -> dict[str, Peer]:
     if shape.is_binary:
         return {"FAISS": faiss_binary_settings}
     return {"FAISS": faiss_float_settings, "NumPy": numpy_settings}
-
-
-def wait_for_idle_threads() -> None:
-    """OpenMP's and OpenBLAS's threads spin for a while after a call, and would take cores from the
-    library that is timed next. Waits until the process stops using the CPU, or half a second."""
-    nap = 0.005
-    for _ in range(100):
-        before = time.process_time()
-        time.sleep(nap)
-        if time.process_time() - before < nap / 5:
-            return
 
 
 def trial_seconds(search: Search) -> float:
