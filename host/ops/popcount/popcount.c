@@ -38,14 +38,10 @@ static bool is_word_size(size_t bytes) {
     return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8;
 }
 
-/* How many items count one part of a row together. Each item gets about two loads. If `other` is
- * one shared row, that row comes from the cache, so each item takes twice as many bytes to keep
- * memory busy. */
-static unsigned team_lanes(const struct program *program, size_t row_bytes, bool shares_other) {
-    size_t own_bytes = shares_other ? 64 : 32;
+/* How many items count one part of a row together. Each item gets about two loads. */
+static unsigned team_lanes(const struct program *program, size_t row_bytes) {
     unsigned lanes = 1;
-    while (lanes < program->geometry.group &&
-           (size_t)lanes * (lanes < 32 ? own_bytes : 128) < row_bytes)
+    while (lanes < program->geometry.group && (size_t)lanes * (lanes < 32 ? 32 : 128) < row_bytes)
         lanes *= 2;
     return lanes;
 }
@@ -61,7 +57,7 @@ static void count_rows(struct job *job, const struct program *program, struct bi
     }
     bool shares_other = source.op && other_pitch == 0;
     size_t parts = larger(divide_up(row_bytes, tile), 1);
-    size_t lanes = team_lanes(program, row_bytes, shares_other), turns = 1;
+    size_t lanes = team_lanes(program, row_bytes), turns = 1;
     /* With a shared row, a GPU's group would make too few loads from memory to outweigh its
      * start-up cost. So each team takes several rows, and the launch has only a few waves of
      * groups. */
