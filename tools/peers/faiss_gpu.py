@@ -49,10 +49,10 @@ def float_index(rows: Matrix, *, back_end: str, half: bool = False, l2: bool = F
 
 
 def inverted_file(rows: Matrix, lists: int) -> Any:
-    """An inverted file of fp32 rows, by inner product."""
+    """An inverted file of fp32 rows. Among unit vectors, L2 has the cosine's order."""
     import faiss
 
-    index = faiss.GpuIndexIVFFlat(resources(), rows.shape[1], lists, faiss.METRIC_INNER_PRODUCT)
+    index = faiss.GpuIndexIVFFlat(resources(), rows.shape[1], lists, faiss.METRIC_L2)
     index.train(rows)
     index.add(rows)
     return index

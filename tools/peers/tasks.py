@@ -18,7 +18,7 @@ def compare_tasks(bitmill: Bitmill, options: argparse.Namespace) -> None:
     with workload(bitmill, options.files) as work:
         index, queries = bitmill.index(work.rows, "cosine"), work.queries
         tasks: dict[str, Callable[[], object]] = {
-            f"{count:,} queries, k = {k:,}": partial(index.search, queries[:count], k)
+            f"batch of {count:,}, k = {k:,}": partial(index.search, queries[:count], k)
             for count, k in ((1, K), (16, K), (100, K), (1000, K), (1000, 100), (1000, 1000))
         }
         tasks[f"1,000 queries above {THRESHOLD}"] = partial(

@@ -17,6 +17,7 @@ from measuring import Bitmill
 from workloads import CORES, K
 
 TRAINING_ROWS = 1 << 16
+WARM_UP_SECONDS = 0.1  # for indexes that compile or load kernels in their first search
 CANDIDATES = (100, 400)  # that a search of one-bit codes reranks
 
 
@@ -54,7 +55,7 @@ def bitmill_one_bit(bitmill: Bitmill, rows: Matrix) -> Entries:
     index, seconds = timed(bitmill.index, rows, "cosine", code_bits=1)
     for count in CANDIDATES:
         search = partial(row_numbers, index, candidates=count)
-        yield Entry(f"{count} candidates", seconds, search, 0.1)
+        yield Entry(f"{count} candidates", seconds, search, WARM_UP_SECONDS)
 
 
 def torch_product(_: Bitmill, rows: Matrix) -> Entries:
@@ -88,7 +89,7 @@ def cuvs_brute_force(_: Bitmill, rows: Matrix) -> Entries:
         on_gpu, copying = timed(lambda to: cupy.asarray(rows).astype(to, copy=False), dtype)
         index, seconds = timed(brute_force.build, on_gpu, "inner_product")
         search = partial(brute_force.search, index, resources=resources)
-        yield Entry(name, copying + seconds, partial(cuvs_search, search, dtype))
+        yield Entry(name, copying + seconds, partial(cuvs_search, search, dtype), WARM_UP_SECONDS)
 
 
 def cuvs_cagra(_: Bitmill, rows: Matrix) -> Entries:
@@ -104,7 +105,8 @@ def cuvs_cagra(_: Bitmill, rows: Matrix) -> Entries:
     for size in 32, 64, 128, 256, 512:
         settings = cagra.SearchParams(itopk_size=size)
         search = partial(cagra.search, settings, index, resources=resources)
-        yield Entry(f"itopk {size}", copying + seconds, partial(cuvs_search, search, np.float16))
+        from_host = partial(cuvs_search, search, np.float16)
+        yield Entry(f"itopk {size}", copying + seconds, from_host, WARM_UP_SECONDS)
 
 
 def faiss_gpu_flat(_: Bitmill, rows: Matrix) -> Entries:
