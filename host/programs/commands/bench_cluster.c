@@ -52,7 +52,7 @@ struct test_case scores_case(const struct options *options, const size_t *shape,
         shape = is_data_path(own.values[OPTION_DATA]) ? NULL : usual;
     struct test_case test = search_case(&own, shape, scale);
     test.search.args.k = 0;
-    test.search.delivery = AS_COUNTS;
+    test.search.result_form = AS_COUNTS;
     return test;
 }
 
@@ -74,7 +74,7 @@ static struct test_case rows_case(const struct options *options, const size_t *s
         search_case(&own, takes_whole_file ? NULL : (size_t[]){rows, rows, length}, scale).search;
     require_symmetry(&own, &search.args, operation);
     search.args.k = 0;
-    search.delivery = AS_COUNTS;
+    search.result_form = AS_COUNTS;
     return (struct test_case){.on_host = true, .cluster.search = search};
 }
 

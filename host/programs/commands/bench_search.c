@@ -112,9 +112,9 @@ static void choose_criteria(const struct options *options, struct search_case *t
     test->args.earlier = is_set(options, OPTION_EARLIER);
     test->args.all_pairs =
         test->args.unique_pairs || test->args.earlier || is_set(options, OPTION_ALL_PAIRS);
-    test->delivery = test->args.k ? AS_ARRAY : AS_LISTS;
+    test->result_form = test->args.k ? AS_ARRAY : AS_LISTS;
     if (is_set(options, OPTION_COUNT))
-        test->delivery = AS_COUNTS;
+        test->result_form = AS_COUNTS;
     if (test->args.float_cutoff) {
         test->float_cutoff.is_set = true;
         test->float_cutoff.score = *test->args.float_cutoff;
@@ -122,7 +122,7 @@ static void choose_criteria(const struct options *options, struct search_case *t
     test->rows.code_bits = code_bits_option(options);
     if (test->rows.code_bits != 1)
         forbid_option(options, OPTION_CANDIDATES, "needs --code-bits 1");
-    else if (test->args.k == 0 || test->delivery == AS_COUNTS)
+    else if (test->args.k == 0 || test->result_form == AS_COUNTS)
         quit(EXIT_USAGE, "--code-bits 1 can miss hits, so it needs -k and cannot go with --count");
     if (!compares_vectors(test->args.metric)) {
         forbid_option(options, OPTION_ELEMENT, "needs --metric cosine, dot or l2");

@@ -7,7 +7,8 @@
 static struct test_case rows_of(size_t rows, size_t length, enum row_pattern pattern,
                                 bitmill_metric metric) {
     struct test_case test = all_pairs(nearest(rows, 0, length, pattern, metric, 0), false);
-    return (struct test_case){.on_host = true, .cluster.search = delivered(test, AS_COUNTS).search};
+    return (struct test_case){.on_host = true,
+                              .cluster.search = with_results(test, AS_COUNTS).search};
 }
 
 static bool gets_all_cases(const struct case_request *request) {

@@ -11,9 +11,9 @@
 static struct test_case clusters(size_t rows, size_t k, size_t dimensions, enum row_pattern pattern,
                                  bitmill_metric metric) {
     struct test_case test = all_pairs(nearest(rows, 0, dimensions, pattern, metric, 0), false);
-    return (struct test_case){
-        .on_host = true,
-        .kmeans = {.search = delivered(test, AS_COUNTS).search, .args = {.k = k, .iterations = 3}}};
+    return (struct test_case){.on_host = true,
+                              .kmeans = {.search = with_results(test, AS_COUNTS).search,
+                                         .args = {.k = k, .iterations = 3}}};
 }
 
 static struct test_case with_iterations(struct test_case test, size_t iterations) {

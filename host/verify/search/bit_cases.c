@@ -44,10 +44,10 @@ static void list_edges(const struct case_request *request) {
         size_t turn = i / count + i % count;
         struct test_case test = nearest(rows[i / count], queries[i % count], 200, RANDOM_ROWS,
                                         metric_for(turn), 1 + i % 7);
-        offer(request, delivered(test, i % 3 ? AS_ARRAY : AS_LISTS));
+        offer(request, with_results(test, i % 3 ? AS_ARRAY : AS_LISTS));
         test.search.args.metric = metric_for(turn + 1);
         test.search.args.k = 0;
-        offer(request, delivered(within_reach(test), turn % 3 ? AS_LISTS : AS_COUNTS));
+        offer(request, with_results(within_reach(test), turn % 3 ? AS_LISTS : AS_COUNTS));
     }
     offer(request, nearest(9, 65537, 24, RANDOM_ROWS, BITMILL_TANIMOTO, 2));
 }
@@ -84,7 +84,7 @@ static void list_cutoffs(const struct case_request *request) {
     offer(request, exclusive(within(tanimoto, 0, 1)));
     offer(request, exclusive(within(tanimoto, 1, 1)));
     offer(request, exclusive(within(hamming, 0, 1)));
-    offer(request, delivered(exclusive(within(hamming, 166, 1)), AS_COUNTS));
+    offer(request, with_results(exclusive(within(hamming, 166, 1)), AS_COUNTS));
 
     /* Among rows this short, many scores equal the cutoff. Other cutoffs differ from a score very
      * slightly. */
@@ -98,8 +98,8 @@ static void list_cutoffs(const struct case_request *request) {
     /* Every pair is a hit, in whole tiles of queries. */
     size_t queries = request->geometry.tile_m + 3;
     hamming = nearest(1500, queries, 64, RANDOM_ROWS, BITMILL_HAMMING, 0);
-    offer(request, delivered(within(hamming, 64, 1), AS_COUNTS));
-    offer(request, delivered(within(thinned(hamming, 0.1), 64, 1), AS_COUNTS));
+    offer(request, with_results(within(hamming, 64, 1), AS_COUNTS));
+    offer(request, with_results(within(thinned(hamming, 0.1), 64, 1), AS_COUNTS));
 }
 
 static void list_dice_and_tversky(const struct case_request *request) {
@@ -113,7 +113,7 @@ static void list_dice_and_tversky(const struct case_request *request) {
     for (size_t i = 0; i < COUNT_OF(weights); i++) {
         struct test_case weighed = tversky(ties, weights[i][0], weights[i][1]);
         offer(request, tversky(best, weights[i][0], weights[i][1]));
-        offer(request, delivered(within(weighed, 1, 1), i % 2 ? AS_COUNTS : AS_LISTS));
+        offer(request, with_results(within(weighed, 1, 1), i % 2 ? AS_COUNTS : AS_LISTS));
         offer(request, i % 2 ? within(weighed, 3, 4) : exclusive(within(weighed, 3, 4)));
     }
     offer(request, exclusive(within(tversky(ties, 1000, 0), 0, 1)));
@@ -141,7 +141,7 @@ static void list_all_pairs(const struct case_request *request) {
         offer(request, all_pairs(nearest(unique, 0, 70, RANDOM_ROWS, one, 2), unique));
 
         struct test_case every = all_pairs(nearest(600, 0, 64, RANDOM_ROWS, one, 0), unique);
-        offer(request, delivered(within(every, unique ? 0 : 64, 1), AS_COUNTS));
+        offer(request, with_results(within(every, unique ? 0 : 64, 1), AS_COUNTS));
 
         struct test_case changed = thinned(grown(sparse, 9, 31), 0.2);
         offer_cutoff(request, within_family(changed));
@@ -161,8 +161,8 @@ static void list_all_pairs(const struct case_request *request) {
     offer(request, earlier(best));
     offer(request, earlier(streamed(best, 4 * KIB)));
     best.search.rows.rows = 300;
-    offer(request, delivered(all_pairs(filtered(best, ONLY_LISTED, 0.5), true), AS_LISTS));
-    offer(request, delivered(all_pairs(thinned(best, 0.2), true), AS_COUNTS));
+    offer(request, with_results(all_pairs(filtered(best, ONLY_LISTED, 0.5), true), AS_LISTS));
+    offer(request, with_results(all_pairs(thinned(best, 0.2), true), AS_COUNTS));
     struct test_case sparse = nearest(600, 0, 256, SPARSE_ROWS, BITMILL_HAMMING, 0);
     offer_cutoff(request, earlier(within_family(thinned(grown(sparse, 9, 31), 0.2))));
 }
@@ -185,7 +185,7 @@ static void list_changes(const struct case_request *request) {
     struct test_case ties = nearest(2000, 5, 20, VARIED_ROWS, BITMILL_TANIMOTO, 0);
     struct test_case large = nearest(2400, 5, 1024, VARIED_ROWS, BITMILL_TANIMOTO, 10);
     offer_filters(request, best);
-    offer_filters(request, delivered(within(ties, 0, 1), AS_COUNTS));
+    offer_filters(request, with_results(within(ties, 0, 1), AS_COUNTS));
     offer_filters(request, streamed(large, LITTLE_MEMORY));
     offer_histories(request, best);
     offer_histories(request, within(ties, 7, 10));
@@ -200,7 +200,7 @@ static void list_quick_cases(const struct case_request *request) {
     struct test_case ties = nearest(40, 3, 20, VARIED_ROWS, BITMILL_TANIMOTO, 0);
     offer(request, nearest(40, 3, 70, VARIED_ROWS, BITMILL_HAMMING, 4));
     offer(request, within(ties, 7, 10));
-    offer(request, delivered(thinned(within(ties, 1, 2), 0.1), AS_COUNTS));
+    offer(request, with_results(thinned(within(ties, 1, 2), 0.1), AS_COUNTS));
 }
 
 void list_bit_cases(const struct case_request *request) {

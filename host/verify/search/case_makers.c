@@ -6,7 +6,7 @@ struct test_case nearest(size_t rows, size_t queries, size_t length, enum row_pa
     struct search_case test = {.rows = {.rows = rows, .metric = metric},
                                .args = {.metric = metric, .query_count = queries, .k = k},
                                .pattern = pattern,
-                               .delivery = k ? AS_ARRAY : AS_LISTS};
+                               .result_form = k ? AS_ARRAY : AS_LISTS};
     if (metric >= BITMILL_COSINE) {
         test.rows.element = BITMILL_ELEMENT_FLOAT32;
         test.rows.dimensions = length;
@@ -45,8 +45,8 @@ struct test_case exclusive(struct test_case test) {
     return test;
 }
 
-struct test_case delivered(struct test_case test, enum delivery delivery) {
-    test.search.delivery = delivery;
+struct test_case with_results(struct test_case test, enum result_form result_form) {
+    test.search.result_form = result_form;
     return test;
 }
 
@@ -92,10 +92,10 @@ struct test_case without_oldest(struct test_case test, double fraction) {
 }
 
 void offer_cutoff(const struct case_request *request, struct test_case test) {
-    offer(request, delivered(test, AS_LISTS));
-    offer(request, delivered(test, AS_COUNTS));
+    offer(request, with_results(test, AS_LISTS));
+    offer(request, with_results(test, AS_COUNTS));
     test.search.args.k = 5;
-    offer(request, delivered(test, AS_ARRAY));
+    offer(request, with_results(test, AS_ARRAY));
 }
 
 void offer_filters(const struct case_request *request, struct test_case test) {

@@ -25,7 +25,7 @@ struct test_case within(struct test_case test, size_t numerator, size_t denomina
 struct test_case within_float(struct test_case test, float score);
 
 struct test_case exclusive(struct test_case test);
-struct test_case delivered(struct test_case test, enum delivery delivery);
+struct test_case with_results(struct test_case test, enum result_form result_form);
 struct test_case all_pairs(struct test_case test, bool unique);
 struct test_case earlier(struct test_case test);
 struct test_case streamed(struct test_case test, size_t device_bytes);

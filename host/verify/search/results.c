@@ -64,13 +64,13 @@ void add_results(struct trial *trial, struct search_case *test) {
     size_t queries = queries_of(test);
     bool vectors = holds_vectors(&test->rows);
     args->counts = state->counts = poisoned_memory(trial, queries, sizeof *state->counts);
-    if (test->delivery == AS_ARRAY) {
+    if (test->result_form == AS_ARRAY) {
         void *hits = state->hits =
             poisoned_memory(trial, size_product(queries, args->k), HIT_BYTES);
         args->hits = vectors ? NULL : hits;
         args->float_hits = vectors ? hits : NULL;
     }
-    if (test->delivery == AS_LISTS) {
+    if (test->result_form == AS_LISTS) {
         state->lists = trial_memory(trial, size_product(queries, sizeof *state->lists));
         args->on_hits = vectors ? NULL : keep_bit_list;
         args->on_float_hits = vectors ? keep_float_list : NULL;
@@ -83,7 +83,7 @@ static struct hit_list list_of(const struct search_case *test, size_t query) {
     struct hit_list list = {.count = state->counts[query]};
     if (!state->hits)
         return list;
-    size_t start = test->delivery == AS_ARRAY ? query * test->args.k : state->lists[query].start;
+    size_t start = test->result_form == AS_ARRAY ? query * test->args.k : state->lists[query].start;
     const void *hits = state->hits + start * HIT_BYTES;
     if (holds_vectors(&test->rows))
         list.float_hits = hits;
@@ -128,20 +128,20 @@ static void check_recall(const struct search_case *test, struct comparison *comp
 void compare_results(const struct search_case *test, struct comparison *comparison) {
     const struct search_state *state = test->state;
     comparison->out_of_memory = state->out_of_memory;
-    if (test->delivery == AS_LISTS)
+    if (test->result_form == AS_LISTS)
         check_lists(test, comparison);
     size_t wanted = queries_within_budget(&state->searched, comparison);
     FOR_SAMPLE(query, comparison, queries_of(test), wanted) {
         struct hit_list list = list_of(test, query);
         /* A count beyond k would lead outside the array. */
-        if (test->delivery == AS_ARRAY && list.count > test->args.k)
+        if (test->result_form == AS_ARRAY && list.count > test->args.k)
             expect_integer(comparison, query, (int64_t)test->args.k, (int64_t)list.count);
         struct searched_rows searched = state->searched;
         searched.filter_varies = state->filter_count > 1;
         if (searched.filtered_out)
             searched.filtered_out += query % state->filter_count * test->rows.rows;
         compare_search(&searched, &test->args, query, list, comparison);
-        if (test->delivery == AS_ARRAY)
+        if (test->result_form == AS_ARRAY)
             check_padding(test, query, list, comparison);
         for (size_t i = 0; list.float_hits && i < list.count && !comparison->failed; i++)
             expect_bits(comparison, query, 0, list.float_hits[i].reserved);

@@ -46,11 +46,11 @@ struct search_case {
     bool uses_heads;     /* force heads, which the planner skips for small searches */
     double least_recall; /* with codes of one bit */
 
-    enum delivery {
+    enum result_form {
         AS_ARRAY,
         AS_LISTS,
         AS_COUNTS
-    } delivery;
+    } result_form;
 
     /* A step other than the search is verified by searching the index that it creates. */
     enum timed_step {

@@ -68,7 +68,7 @@ void release_step(struct search_case *test);
 
 /* results.c */
 
-/* Points the arguments at memory, or at a callback, for the case's delivery. */
+/* Points the arguments at memory, or at a callback, for the case's result form. */
 void add_results(struct trial *trial, struct search_case *test);
 
 void compare_results(const struct search_case *test, struct comparison *comparison);

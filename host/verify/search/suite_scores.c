@@ -8,7 +8,7 @@
 
 static struct test_case matrix_of(size_t rows, size_t queries, size_t length,
                                   enum row_pattern pattern, bitmill_metric metric) {
-    return delivered(nearest(rows, queries, length, pattern, metric, 0), AS_COUNTS);
+    return with_results(nearest(rows, queries, length, pattern, metric, 0), AS_COUNTS);
 }
 
 static void list_cases(const struct case_request *request) {
@@ -44,7 +44,7 @@ static void list_cases(const struct case_request *request) {
 }
 
 static void describe(const struct test_case *whole, FILE *label) {
-    struct test_case test = delivered(*whole, AS_ARRAY); /* which adds nothing to the label */
+    struct test_case test = with_results(*whole, AS_ARRAY); /* which adds nothing to the label */
     search_suite.describe(&test, label);
 }
 

@@ -65,7 +65,7 @@ void describe_history(const struct search_case *test, FILE *label) {
 }
 
 static void describe(const struct test_case *whole, FILE *label) {
-    static const char *const deliveries[] = {"", ",lists", ",count"};
+    static const char *const form_labels[] = {"", ",lists", ",count"};
     const struct search_case *test = &whole->search;
     if (test->step != TIME_SEARCH)
         fprintf(label, "%s,", timed_step_names[test->step]);
@@ -76,7 +76,7 @@ static void describe(const struct test_case *whole, FILE *label) {
         fprintf(label, ",%.32s", test->given.name);
     else if (test->pattern != RANDOM_ROWS)
         fprintf(label, ",%s", row_pattern_names[test->pattern]);
-    fputs(deliveries[test->delivery], label);
+    fputs(form_labels[test->result_form], label);
     describe_history(test, label);
     if (test->padding)
         fprintf(label, ",padding=%zu", test->padding);

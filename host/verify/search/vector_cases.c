@@ -62,14 +62,14 @@ static void list_edges(const struct case_request *request) {
         struct test_case test = nearest(rows[i / count], queries[i % count], 20, RANDOM_ROWS,
                                         metric_for(turn), 1 + i % 7);
         if (turn % 2 == 0) {
-            offer(request, delivered(test, i % 3 ? AS_ARRAY : AS_LISTS));
+            offer(request, with_results(test, i % 3 ? AS_ARRAY : AS_LISTS));
             continue;
         }
         /* About a sixth of the pairs meet each cutoff. */
         const float cutoffs[] = {0.22F, 4.3F, 28};
         test.search.args.k = 0;
         offer(request,
-              delivered(within_float(test, cutoffs[turn % 3]), i % 3 ? AS_LISTS : AS_COUNTS));
+              with_results(within_float(test, cutoffs[turn % 3]), i % 3 ? AS_LISTS : AS_COUNTS));
     }
     offer(request, nearest(9, 65537, 3, RANDOM_ROWS, BITMILL_L2, 2));
 }
@@ -102,7 +102,7 @@ static void list_patterns(const struct case_request *request) {
             test = down_to_rank(test, 40);
             if ((pattern + turn) % 3 == 0)
                 test = exclusive(test);
-            offer(request, delivered(test, (pattern + turn) % 3 == 1 ? AS_COUNTS : AS_LISTS));
+            offer(request, with_results(test, (pattern + turn) % 3 == 1 ? AS_COUNTS : AS_LISTS));
         }
     }
 }
@@ -127,7 +127,7 @@ static void list_cutoffs(const struct case_request *request) {
     offer_cutoff(request, within_float(cosine, 0));
     offer(request, exclusive(within_float(cosine, 0)));
     offer(request, within_float(cosine, -0.25F));
-    offer(request, delivered(within_float(cosine, -1), AS_COUNTS));
+    offer(request, with_results(within_float(cosine, -1), AS_COUNTS));
 
     /* Duplicates score exactly 1, or 0. */
     cosine.search.pattern = DUPLICATE_ROWS;
@@ -137,7 +137,7 @@ static void list_cutoffs(const struct case_request *request) {
     struct test_case l2 = nearest(1500, 6, 30, DUPLICATE_ROWS, BITMILL_L2, 0);
     offer_cutoff(request, within_float(l2, 0));
     offer(request, exclusive(within_float(l2, 0)));
-    offer(request, delivered(within_float(l2, 3e38F), AS_COUNTS));
+    offer(request, with_results(within_float(l2, 3e38F), AS_COUNTS));
 
     struct test_case dot = nearest(1500, 6, 5, WHOLE_ROWS, BITMILL_DOT, 0);
     offer_cutoff(request, within_float(dot, 4));
@@ -164,7 +164,7 @@ static void list_all_pairs(const struct case_request *request) {
             offer(request, filtered(thinned(grown(near, 9, 11), 0.2), ONLY_LISTED, 0.5));
             offer(request, filtered(thinned(grown(near, 9, 11), 0.2), FOR_EACH_QUERY, 0.5));
         } else {
-            offer(request, delivered(with_room(thinned(best, 0.2), 2), AS_LISTS));
+            offer(request, with_results(with_room(thinned(best, 0.2), 2), AS_LISTS));
         }
     }
     struct test_case many = nearest(1500, 0, 8, RANDOM_ROWS, BITMILL_COSINE, 0);
@@ -186,8 +186,8 @@ static void list_little_memory(const struct case_request *request) {
         offer(request, with_room(test, room));
         test = made_of(test, turn < 2 ? BITMILL_ELEMENT_FLOAT16 : BITMILL_ELEMENT_FLOAT32, 0);
         test.search.args.k = 0;
-        offer(request,
-              delivered(with_room(down_to_rank(test, 200), room), turn % 3 ? AS_LISTS : AS_COUNTS));
+        offer(request, with_results(with_room(down_to_rank(test, 200), room),
+                                    turn % 3 ? AS_LISTS : AS_COUNTS));
     }
 }
 
@@ -253,7 +253,7 @@ static void list_one_bit(const struct case_request *request) {
 
     struct test_case test = nearest(3000, 5, 70, RANDOM_ROWS, BITMILL_COSINE, 10);
     offer(request, one_bit(test, SIZE_MAX));
-    offer(request, one_bit(delivered(down_to_rank(test, 5), AS_LISTS), 0));
+    offer(request, one_bit(with_results(down_to_rank(test, 5), AS_LISTS), 0));
     offer(request, one_bit(made_of(test, BITMILL_ELEMENT_INT8, BITMILL_ELEMENT_FLOAT16), 2500));
     offer(request, one_bit(with_room(test, 0.05), 0));
     /* Candidates are chosen after filtering, so here every row that the filter allows is a
@@ -300,7 +300,7 @@ static void list_quick_cases(const struct case_request *request) {
     struct test_case ties = nearest(40, 3, 5, WHOLE_ROWS, BITMILL_L2, 0);
     offer(request, from_buffer(nearest(40, 3, 19, ZERO_ROWS, BITMILL_COSINE, 4)));
     offer(request, down_to_rank(nearest(40, 3, 19, ALIGNED_ROWS, BITMILL_DOT, 0), 5));
-    offer(request, delivered(within_float(ties, 12), AS_COUNTS));
+    offer(request, with_results(within_float(ties, 12), AS_COUNTS));
     offer(request, one_bit(nearest(40, 3, 19, RANDOM_ROWS, BITMILL_COSINE, 4), 10));
     offer(request, filtered(nearest(70, 3, 19, RANDOM_ROWS, BITMILL_L2, 4), FOR_EACH_QUERY, 0.3));
 }
