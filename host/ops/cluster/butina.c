@@ -204,7 +204,7 @@ static void fetch_lists(struct reordering *state) {
         state->lists[state->fetched[i]] = (struct neighbour_list){0};
     state->fetched_count = state->stored = 0;
 
-    /* The popped keys wait in the array's free end, and are pushed back afterwards. */
+    /* Keep the popped keys at the unused end of the array, and push them back afterwards. */
     size_t end = heap->count, behind = end, most_neighbours = 0;
     while (heap->count > 0 && state->fetched_count < most_batch_rows(space)) {
         uint64_t key = heap->keys[0];
@@ -335,8 +335,9 @@ static bool count_others(void *user, size_t query, const any_hit *hits, size_t c
     return true;
 }
 
-/* A short cut for a cutoff that is far too wide. If the highest row is a neighbour of all others,
- * it wins every tie for the highest degree, and its cluster takes every row. Returns whether so. */
+/* A shortcut for a cutoff that is far too wide. If the highest row is a neighbour of all others, it
+ * wins every tie for the highest degree, and its cluster takes every row. Returns whether that
+ * happened. */
 static bool highest_row_takes_all(struct clustering *clustering) {
     struct space *space = clustering->space;
     size_t rows = space->info.rows;

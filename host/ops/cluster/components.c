@@ -11,8 +11,7 @@
 #include <stdlib.h>
 
 enum {
-    /* A breadth-first search takes a call for each level, which fewer neighbours would not repay.
-     */
+    /* A breadth-first search needs a call per level, which fewer neighbours would not repay. */
     FEWEST_DENSE_NEIGHBOURS = 256
 };
 
@@ -50,8 +49,8 @@ static void join(struct components *state, row_number a, row_number b) {
     state->sizes[lower] += state->sizes[higher];
 }
 
-/* Whether the row is in a dense group: listing so many neighbours for each row of its tree would
- * cost more than a breadth-first search, which costs about as much as two filters. */
+/* Whether the row is in a dense group. It is if listing this many neighbours for each row of its
+ * tree would cost more than a breadth-first search, which costs about as much as two filters. */
 static bool is_in_dense_group(struct components *state, row_number row, size_t neighbours) {
     const struct space *space = state->space;
     size_t traversal_hits = 2 * filter_cost(space, space->info.rows) / hit_cost(space);

@@ -7,8 +7,8 @@
 enum {
     SAMPLE_ROWS = 64,
 
-    /* If more than one pair in so many are neighbours, the first few centres take most rows, and
-     * finding only their neighbours is faster than listing all pairs. */
+    /* If more than one pair in this many are neighbours, the first few centres take most rows.
+     * Finding only their neighbours is then faster than listing all pairs. */
     PAIRS_PER_DENSE_EDGE = 16,
 
     /* A pair takes 12 bytes while the graph is built. These limits allow 200 MB, or 400 bytes for
@@ -53,8 +53,7 @@ struct density estimate_density(struct space *space, const row_number *live) {
     return density;
 }
 
-/* The upper triangle of the graph: for one row after another, its neighbours with higher numbers.
- */
+/* The upper triangle of the graph: each row's neighbours with higher numbers, in row order. */
 struct pairs {
     row_number *higher;
     size_t count, room;

@@ -46,7 +46,7 @@ static void choose_centres(struct exclusion *exclusion, size_t candidate_count) 
     struct space *space = exclusion->clustering->space;
     memset(exclusion->is_excluded, 0, candidate_count * sizeof *exclusion->is_excluded);
     exclusion->decided = exclusion->centre_count = exclusion->hits = 0;
-    /* Listing so many hits takes about as long as the rest of a round that has few centres. */
+    /* Listing this many hits takes about as long as the rest of a round that has few centres. */
     exclusion->most_hits = exclusion->free.count + 4 * (size_t)HITS_PER_CALL;
 
     bitmill_search_args args = space->criteria;
@@ -114,8 +114,8 @@ void exclude_spheres(struct clustering *clustering, const row_number *order, siz
  * unique pairs is faster then: it lists them in just the order that is needed, and no row has to
  * leave the device. */
 
-/* The fraction of centres from which all pairs are listed. Both ways take the same time at about a
- * quarter on an H100, and three quarters on a CPU. */
+/* All pairs are listed if at least this fraction of the rows will be centres. The two methods break
+ * even at about a quarter on an H100, and three quarters on a CPU. */
 #define LEAST_CENTRE_FRACTION 0.5
 
 struct listing {

@@ -16,7 +16,7 @@ struct pending {
 
     bitmill_filter *filter; /* NULL while it would hold the whole index */
     size_t filter_rows;
-    size_t waste; /* on stale rows since the filter was made, in space.h's unit of cost */
+    size_t waste; /* the cost (see space.h) of stale rows since the filter was made */
 
     size_t batch;        /* how many queries the next search may take */
     row_number *scratch; /* room for all rows */
@@ -37,8 +37,8 @@ static inline void pending_remove(struct pending *pending, row_number row) {
 typedef bool neighbour_handler(void *user, row_number row, const row_number *neighbours,
                                size_t count);
 
-/* Searches for the pending neighbours of the first few of `rows`, as many as suit one search.
- * Returns how many rows the handler was called for: at least one, unless the job failed. */
+/* Searches for the pending neighbours of the first `batch` of `rows`, or fewer. Returns how many
+ * rows the handler was called for, which is at least one unless the job failed. */
 size_t find_pending_neighbours(struct pending *pending, const row_number *rows, size_t count,
                                neighbour_handler *handle, void *user);
 

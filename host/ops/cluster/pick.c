@@ -50,7 +50,7 @@ struct picker {
     any_hit *picks;
     size_t count, wanted;
 
-    /* Optional: picking ends once the farthest row meets it. */
+    /* Optional. Picking ends once the farthest row's score meets this cutoff. */
     const any_hit *cutoff;
     bool exclusive;
 
@@ -62,13 +62,13 @@ struct picker {
 
     /* The rest is for rounds. */
     size_t round;
-    size_t batch;                /* about how many bounds are to be below the next frontier */
+    size_t batch;                /* the target number of bounds below the next frontier */
     row_number *listed;          /* working space, with room for every row */
     struct priority *contenders; /* likewise */
 
     /* For updating all bounds. */
     any_hit *hits;          /* for each row number */
-    size_t picks_in_bounds; /* every bound covers at least so many picks */
+    size_t picks_in_bounds; /* every bound covers at least this many picks */
 
     /* For updating some bounds. */
     bitmill_index *pick_index; /* copies of the first `indexed_picks` picks */
@@ -81,15 +81,15 @@ struct picker {
 enum {
     SAMPLE_ROWS = 1024, /* from which a frontier is chosen */
 
-    /* At most one row in so many is below a frontier. More would be updated before they could be
-     * picked, and fewer would not repay the round's pass over all bounds. */
+    /* At most one row in this many is below a frontier. With more, rows would be updated long
+     * before they could be picked. With fewer, a round would not repay its pass over all bounds. */
     ROWS_PER_CONTENDER = 32,
 
     FEWEST_FINALISTS = 64,
     USUAL_FINALISTS = 1024,
     MOST_FINALISTS = 4096,
     FIRST_ROWS_PER_ROUND = 256, /* the host scores all their pairs */
-    FINALISTS_PER_POLL = 256,   /* between two chances to cancel */
+    FINALISTS_PER_POLL = 256,   /* between checks for cancellation */
     MOST_COPY_BYTES = 32 << 20
 };
 
@@ -106,9 +106,9 @@ static bool all_rows_are_finalists(const struct picker *picker) {
     return !must_search && rows * bytes <= MOST_COPY_BYTES && nanoseconds <= most_nanoseconds;
 }
 
-/* While the picks are few, a round multiplies their number, which outdates most bounds. Scoring a
- * row against those picks then takes less time than fetching it, so all rows are updated where they
- * are stored. */
+/* While there are few picks, each round multiplies their number and outdates most bounds. Scoring a
+ * row against those picks is then faster than fetching it, so all rows are updated on the
+ * device. */
 static bool updates_all_rows(const struct picker *picker) {
     return picker->count <
            (picker->space->job->device->info.type == BITMILL_DEVICE_CPU ? 128 : 256);
@@ -123,9 +123,9 @@ static size_t most_batch(const struct picker *picker) {
     return larger(picker->space->info.rows / ROWS_PER_CONTENDER, FEWEST_FINALISTS);
 }
 
-/* More finalists make fewer rounds. If all rows are updated anyway, only the host's work limits
- * them, which grows with finalists x picks x bytes. Otherwise each one needs an update of its own,
- * which is wasted unless it is picked soon, and early rounds make few picks. */
+/* More finalists mean fewer rounds. If all rows are updated anyway, the only limit is the host's
+ * work, which grows with finalists x picks x bytes. Otherwise each finalist needs its own update,
+ * which is wasted unless the finalist is picked soon, and early rounds make few picks. */
 static size_t wanted_finalists(const struct picker *picker) {
     const struct space *space = picker->space;
     size_t affordable = larger(512 * MIB / picker->count / copy_bytes(space), USUAL_FINALISTS);
@@ -135,7 +135,7 @@ static size_t wanted_finalists(const struct picker *picker) {
     return smaller(wanted, finalist_capacity(space));
 }
 
-/* Steers the batch towards one that leaves just enough contenders after their update. */
+/* Adjusts `batch`, so that just enough contenders remain below the frontier after their update. */
 static void resize_batch(struct picker *picker, size_t contenders) {
     size_t wanted = wanted_finalists(picker);
     if (contenders > 2 * wanted)
@@ -159,7 +159,7 @@ static int compare_priorities(const void *left, const void *right) {
     return precedes(*b, *a) - precedes(*a, *b);
 }
 
-/* Takes account of the row's score against one pick. */
+/* Raises the row's bound with its score against one pick. */
 static void raise_bound(struct picker *picker, row_number row, const any_hit *hit) {
     double closeness = closeness_of(picker->space, hit);
     if (closeness > picker->closeness[row]) {
@@ -189,9 +189,9 @@ static struct priority finalist_priority(const struct finalists *finalists, size
     return (struct priority){finalists->closeness[place], finalists->rows[place]};
 }
 
-/* Scores a finalist against the round's picks, but only until it falls behind `rival`. Returns
- * whether it did not, in which case its closeness is exact. */
-static bool keeps_up_with(struct picker *picker, size_t place, struct priority rival) {
+/* Scores a finalist against the round's picks, and stops once `rival` precedes it. Returns true if
+ * that never happens. The finalist's closeness is then exact. */
+static bool update_until_behind(struct picker *picker, size_t place, struct priority rival) {
     struct finalists *finalists = &picker->finalists;
     while (!precedes(rival, finalist_priority(finalists, place))) {
         if (finalists->scored[place] == finalists->picked_count)
@@ -223,7 +223,7 @@ static void pick_finalist(struct picker *picker, size_t place) {
 
 /* The caller's first rows are picked whatever their closeness, but are reported with it. */
 static void pick_first_row(struct picker *picker, size_t place) {
-    keeps_up_with(picker, place, NO_FRONTIER);
+    update_until_behind(picker, place, NO_FRONTIER);
     pick_finalist(picker, place);
 }
 
@@ -246,7 +246,7 @@ static void pick_up_to_frontier(struct picker *picker, struct priority frontier)
                 continue;
             if (place % FINALISTS_PER_POLL == 0 && !job_poll(job))
                 return;
-            if (keeps_up_with(picker, place, best)) {
+            if (update_until_behind(picker, place, best)) {
                 best = finalist_priority(finalists, place);
                 best_place = place;
             }
@@ -322,8 +322,8 @@ static bool record_nearest_pick(void *user, size_t query, const any_hit *hits, s
     return true;
 }
 
-/* A pick changes none of these rows' bounds unless it beats the lowest of them. So that bound
- * serves as an exclusive cutoff, which spares the search most of its hits. */
+/* A pick can change one of these rows' bounds only if it beats the lowest bound. So the lowest
+ * bound serves as an exclusive cutoff, which removes most of the search's hits. */
 static void set_cutoff(const struct picker *picker, const row_number *rows, size_t count,
                        any_hit *cutoff, bitmill_search_args *args) {
     row_number lowest = rows[0];
@@ -365,8 +365,9 @@ static void update_rows(struct picker *picker, const row_number *rows, size_t co
 
 /* ---- Rounds ---- */
 
-/* A frontier that about `rows_below` bounds precede. Any frontier gives the right picks, so a
- * sample will do. It is some row's own priority, so at least that row is not past it. */
+/* Chooses a frontier with about `rows_below` bounds before it. Any frontier gives the right picks,
+ * so a sample is enough. The frontier is a row's own priority, so at least that row is not past
+ * it. */
 static struct priority choose_frontier(struct picker *picker, size_t rows_below) {
     size_t rows = picker->space->info.next_row;
     size_t stride = rows / SAMPLE_ROWS + 1, count = 0;

@@ -34,7 +34,8 @@ static inline double closeness_of(const struct space *space, const any_hit *hit)
     return is_distance ? -score : score;
 }
 
-/* One copy against a list of others, all named by their places. */
+/* The state of scoring one copy against a list of others. Copies are identified by their
+ * positions. */
 struct pair_scan {
     size_t place;
     const uint32_t *others;
@@ -42,8 +43,9 @@ struct pair_scan {
     double closeness; /* to beat */
 };
 
-/* Advances the scan past the first copy that is closer, or else to its end. If there is one, this
- * raises the scan's closeness and writes the score, exactly as a search gives it, to `hit`. */
+/* Advances the scan past the first copy that is closer, or else to its end. Returns whether it
+ * found such a copy. If so, it raises the scan's closeness, and writes to `hit` the score that a
+ * search would give. */
 bool find_closer_copy(const struct row_copies *copies, struct pair_scan *scan, any_hit *hit);
 
 #endif

@@ -139,7 +139,7 @@ static uint64_t *widen(struct job *job, const row_number *rows, size_t count) {
     return wide;
 }
 
-/* Reading is brief beside what follows it, so it counts as no progress. */
+/* Reading is much faster than the search that follows, so it reports no progress. */
 void read_space_rows(const struct space *space, const row_number *rows, size_t count,
                      void *output) {
     struct job *job = space->job;
@@ -154,7 +154,7 @@ void read_space_rows(const struct space *space, const row_number *rows, size_t c
     free(numbers);
 }
 
-/* Free the result. */
+/* Returns a host copy of these rows, which the caller frees. */
 static void *read_rows_back(const struct space *space, const row_number *rows, size_t count) {
     void *contents = allocate(&space->job->error, count, space->info.row_bytes);
     read_space_rows(space, rows, count, contents);

@@ -42,11 +42,12 @@ struct hit_handler {
 /* Runs a search. Its results go to the handler, or with NO_HANDLER to the arrays in `args`. */
 void space_search(struct space *space, bitmill_search_args args, struct hit_handler handler);
 
-/* The same, with these rows of the space as the queries. */
+/* Like space_search, with these rows of the space as the queries. */
 void search_from_rows(struct space *space, bitmill_search_args args, const row_number *rows,
                       size_t count, struct hit_handler handler);
 
-/* The same for all pairs of these rows. Queries and hits are numbered by their places in `rows`. */
+/* Like space_search, for all pairs of these rows. Queries and hits are numbered by their positions
+ * in `rows`. */
 void search_among_rows(struct space *space, bitmill_search_args args, const row_number *rows,
                        size_t count, struct hit_handler handler);
 

@@ -1,6 +1,6 @@
-/* Making an index: of a caller's rows, of stored blocks, or of another with more or fewer rows.
- * Each only edits the list of segments, and leaves the rest to `divide_segments` and `reorganise`.
- */
+/* Creates an index from a caller's rows, from a file's blocks, or by adding to or removing from
+ * another index. These functions only edit the list of segments. `divide_segments` and `reorganise`
+ * then put the rows on the devices. */
 #include "chain.h"
 #include "deferred.h"
 #include "ids.h"
@@ -10,8 +10,8 @@
 
 #include <stdlib.h>
 
-/* Whether rows that the caller gave in a buffer need never come to the host. They must be sure to
- * fit on the device, beside all of the index's other rows. */
+/* Whether rows in a caller's device buffer can be indexed without a copy to the host. They must
+ * certainly fit on the device, together with all of the index's other rows. */
 static bool may_stay_on_device(const struct job *job, const bitmill_index *index,
                                struct raw_rows rows) {
     const struct row_format *format = &index->facts.format;
@@ -25,8 +25,8 @@ static bool may_stay_on_device(const struct job *job, const bitmill_index *index
            (!are_vectors || can_inspect_vectors(job, format, rows));
 }
 
-/* The segment's raw rows lie in the caller's buffer. Bits are tiled from there before the call
- * ends. Vectors are kept as they were given too, so the index copies them. */
+/* The segment's raw rows are in the caller's buffer. Bits are tiled from that buffer before the
+ * call returns. Vectors are copied, because the index also keeps them in their original form. */
 static void append_from_buffer(struct job *job, bitmill_index *index, struct segment whole) {
     const struct row_format *format = &index->facts.format;
     size_t count = whole.block.count, step = most_resident_rows(job, format);
@@ -59,7 +59,7 @@ static void append_from_host(struct job *job, bitmill_index *index, const bitmil
     index_append(job, index, segment);
 }
 
-/* Reads the live rows that find_centre would sample if they lay side by side. */
+/* Reads the live rows that find_centre would sample if all live rows were contiguous. */
 static void read_sample(struct job *job, const bitmill_index *index, size_t count, char *to) {
     const struct row_format *format = &index->facts.format;
     uint32_t ordinals[CENTRE_SAMPLE];
@@ -81,8 +81,9 @@ static bool needs_new_centre(const bitmill_index *index) {
            centre_is_stale(&index->facts, index_live_rows(index));
 }
 
-/* All codes are relative to the centre, so they are dropped, for `reorganise` to make again. */
-static void renew_centre(struct job *job, bitmill_index *index) {
+/* Recomputes the centre. All codes are relative to the centre, so this drops them, and `reorganise`
+ * makes them again. */
+static void recompute_centre(struct job *job, bitmill_index *index) {
     struct index_facts *facts = &index->facts;
     mask_listed_removals(job, index);
     struct host_vectors sample = {.format = facts->format,
@@ -105,7 +106,7 @@ static void renew_centre(struct job *job, bitmill_index *index) {
         drop_tiled_rows(&index->segments[i]);
 }
 
-/* With `is_small`, it leaves the placing of the rows for later if it can. */
+/* With `is_small`, the placement of the rows is deferred, unless the centre must be recomputed. */
 static void append_rows(struct job *job, bitmill_index *index, const bitmill_rows *rows,
                         const struct row_block *labels, enum ownership ownership, bool is_small) {
     struct index_facts *facts = &index->facts;
@@ -124,7 +125,7 @@ static void append_rows(struct job *job, bitmill_index *index, const bitmill_row
         append_from_host(job, index, rows, segment);
     facts->next_row += rows->count;
     if (needs_new_centre(index)) {
-        renew_centre(job, index);
+        recompute_centre(job, index);
     } else if (is_small) {
         defer_last_segment(job, index);
         return;
@@ -285,10 +286,10 @@ bitmill_index *index_with_changes(struct job *job, const bitmill_index *base,
     if (index) {
         (is_small ? defer_removal : mask_rows)(job, whole, changes->removed, changes->removed_count,
                                                index);
-        bool renews = changes->block_count > 0 && needs_new_centre(index);
-        if (renews)
-            renew_centre(job, index);
-        if (renews || !is_small)
+        bool recomputes = changes->block_count > 0 && needs_new_centre(index);
+        if (recomputes)
+            recompute_centre(job, index);
+        if (recomputes || !is_small)
             reorganise(job, index);
     }
     bitmill_index_destroy(whole);

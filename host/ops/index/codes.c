@@ -8,7 +8,8 @@
 enum {
     TILE_BYTES = 4 * sizeof(uint32_t),
 
-    /* The counting sort has a histogram for each run of rows. A shorter run is not worth one. */
+    /* The counting sort keeps a histogram for each run of rows. A shorter run would not repay its
+     * histogram. */
     SHORTEST_RUN = 2048
 };
 
@@ -45,8 +46,8 @@ const struct operation search_encode_helper = {"search-encode", encoders, COUNT_
 /* The number of sort keys for vectors. See KEY_SHIFT in cl/search/vectors/encode.cl. */
 #define SORT_KEYS (1 << 16)
 
-/* The order of vectors within a tile does not matter, so the rows of a single tile need no keys.
- * That spares a small add the work on a whole histogram. */
+/* The order of vectors within a tile does not matter, so a single tile needs no sort keys. A small
+ * add then avoids the cost of a full histogram. */
 static size_t keys_needed(const struct row_range *range) {
     return range->count <= TILE_ROWS ? 1 : SORT_KEYS;
 }
@@ -129,7 +130,7 @@ static void tile_bytes(struct job *job, const struct row_range *range,
 
 /* ---- Signs, which the host computes, sorted by RaBitQ's offset and factor ---- */
 
-struct coder {
+struct sign_encoder {
     struct rabitq rabitq;
     struct host_vectors vectors;
     uint8_t *lines;
@@ -137,32 +138,33 @@ struct coder {
     struct row_terms *row_terms;
 };
 
-static void code_rows(void *user, size_t first, size_t end) {
-    const struct coder *coder = user;
+static void encode_signs(void *user, size_t first, size_t end) {
+    const struct sign_encoder *sign_encoder = user;
     for (size_t row = first; row < end; row++)
-        coder->row_terms[row] =
-            code_row(&coder->rabitq, &coder->vectors, row, coder->lines + row * coder->line_bytes);
+        sign_encoder->row_terms[row] =
+            code_row(&sign_encoder->rabitq, &sign_encoder->vectors, row,
+                     sign_encoder->lines + row * sign_encoder->line_bytes);
 }
 
-static void code_range(struct job *job, const struct row_range *range, uint8_t *lines,
-                       struct row_terms *terms) {
+static void encode_range(struct job *job, const struct row_range *range, uint8_t *lines,
+                         struct row_terms *terms) {
     const struct row_format *format = &range->facts->format;
-    struct coder coder = {.rabitq = rabitq_open(range->facts, &job->error),
-                          .line_bytes = sign_bytes(format)};
+    struct sign_encoder sign_encoder = {.rabitq = rabitq_open(range->facts, &job->error),
+                                        .line_bytes = sign_bytes(format)};
     size_t step = job_chunk(job, range->count, format->length * sizeof(float));
     for (size_t done = 0; done < range->count && job_progress(job, done, range->count);
          done += step) {
         struct selection part = {.first = range->first + done,
                                  .count = smaller(step, range->count - done)};
         void *copy = NULL;
-        coder.vectors = vectors_on_host(job, format, range->segment, part, &copy);
-        coder.lines = lines + done * coder.line_bytes;
-        coder.row_terms = terms + done;
+        sign_encoder.vectors = vectors_on_host(job, format, range->segment, part, &copy);
+        sign_encoder.lines = lines + done * sign_encoder.line_bytes;
+        sign_encoder.row_terms = terms + done;
         if (job_ok(job))
-            parallel_for(part.count, rabitq_grain(format), code_rows, &coder);
+            parallel_for(part.count, rabitq_grain(format), encode_signs, &sign_encoder);
         free(copy);
     }
-    rabitq_close(&coder.rabitq);
+    rabitq_close(&sign_encoder.rabitq);
 }
 
 /* Rows whose offsets agree in their first 16 bits. */
@@ -176,9 +178,9 @@ static struct offset_class *class_of(struct offset_class *classes, struct row_te
     return &classes[key_of_float(terms.offset) / SORT_KEYS];
 }
 
-/* A tile's bound takes its best offset and its best factor, so rows should be alike in both. The
- * classes of offsets that occur divide the keys evenly, and within a class the factor picks the
- * key. */
+/* Computes the sort keys. A tile's bound uses its best offset and its best factor, so its rows
+ * should be alike in both. Each class of offsets that occurs gets an equal range of keys, and a
+ * row's factor chooses its key within that range. */
 static void find_keys(const struct row_terms *terms, size_t count, struct offset_class *classes,
                       uint32_t *keys) {
     uint32_t used = 0;
@@ -216,7 +218,7 @@ static void tile_signs(struct job *job, const struct row_range *range,
     uint32_t *keys = allocate(&job->error, count, sizeof *keys);
     struct offset_class *classes = allocate(&job->error, SORT_KEYS, sizeof *classes);
     if (lines && terms && keys && classes) {
-        code_range(job, range, lines, terms);
+        encode_range(job, range, lines, terms);
         find_keys(terms, count, classes, keys);
     }
 
@@ -240,7 +242,7 @@ static void tile_signs(struct job *job, const struct row_range *range,
 struct quantiser {
     size_t (*code_bytes)(const struct row_format *format);
     size_t term_bytes;  /* of tiled_rows.terms, for each row */
-    bool has_positions; /* the code is the only copy of a row, so it must be found again */
+    bool has_positions; /* the code is a row's only copy, so reads must locate it */
     bool runs_on_host;
 
     /* Fills `tiled`, whose memory is laid out already, with the live rows of the range. */

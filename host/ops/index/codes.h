@@ -8,7 +8,7 @@
 
 #include "rows.h"
 
-/* Some of a segment's rows, by ordinal. */
+/* A range of a segment's rows, by ordinal. */
 struct row_range {
     const struct index_facts *facts;
     const struct segment *segment;
@@ -22,29 +22,30 @@ extern const struct operation search_encode_helper;
 /* The length of one row's code, without padding. */
 size_t code_bytes(const struct row_format *format);
 
-/* The device memory of `count` tiled rows, and of those of which only some are live. */
+/* The device bytes that `count` tiled rows take: if all are live, and if only `live` of them
+ * are. */
 size_t tiled_bytes(const struct row_format *format, size_t count);
 size_t sparse_tiled_bytes(const struct row_format *format, size_t count, size_t live);
 
-/* The most rows, in whole words of a mask, whose tiles fit in so many bytes. */
+/* The most rows whose tiles fit in `bytes`. The result is a multiple of MASK_WORD_BITS. */
 size_t rows_that_fit(const struct row_format *format, size_t bytes);
 
-/* Brings the rows to where the quantiser reads them. They last as feed_rows says. */
+/* Makes the rows readable by their quantiser. They stay valid as long as those of feed_rows. */
 struct row_range fetch_range(struct job *job, struct feed *feed, const struct index_facts *facts,
                              const struct segment *segment, size_t first, size_t count);
 
-/* The index's centre, in scratch. */
+/* Copies the index's centre to scratch memory. */
 struct view send_centre(struct job *job, const struct index_facts *facts);
 
 /* Tiles the live rows of a range in `memory`. Their ordinals stay those of the segment. */
 struct tiled_rows tile_rows(struct job *job, const struct row_range *range, struct view memory);
 
-/* The device memory that a segment holds: its tiled rows, and those together with its raw rows
- * and its heads. */
+/* The device bytes that a segment holds. The first function counts only the tiled rows. The second
+ * adds the raw rows and the heads. */
 size_t resident_tiled_bytes(const struct row_format *format, const struct segment *segment);
 size_t resident_bytes(const struct row_format *format, const struct segment *segment);
 
-/* The arguments behind VECTORS in cl/search/vectors/load.cl, and the number of dimensions. */
+/* The kernel arguments for VECTORS in cl/search/vectors/load.cl, and the number of dimensions. */
 #define VECTORS(format, raw)                                                                       \
     VIEW((raw).view), U64((raw).pitch), VIEW((raw).scales), U32((format)->element),                \
         U32((format)->length)

@@ -6,18 +6,19 @@
 #include <string.h>
 
 enum {
-    MOST_ROWS_OF_SMALL_CHANGE =
-        64,                /* a larger one pays a few microseconds a row for its launches */
-    LEAST_ROW_BYTES = 256, /* a shorter row counts as this much, for its id and number */
+    MOST_ROWS_OF_SMALL_CHANGE = 64, /* a larger change amortises its launches */
+    LEAST_ROW_BYTES = 256,          /* shorter rows count as this size, for their id and number */
     MOST_LISTED_REMOVALS = 1024,
-    MOST_ROWS_OF_SMALL_MASK = 1 << 15, /* which is copied faster than a full list of removals */
+    MOST_ROWS_OF_SMALL_MASK = 1 << 15, /* copied faster than a full list of removals */
     TAIL_FAN_IN = 8
 };
 
-/* Of the rows that change between two full reorganisations, and of a segment that a twin copies. */
+/* Limits the bytes of rows that change between two full reorganisations, and the bytes of a segment
+ * that is copied to make a twin. */
 #define MOST_DEFERRED_BYTES (64 * MIB)
 
-/* With several devices, each change decides at once which of them gets its rows. */
+/* With several devices nothing is deferred, because each change must assign its rows to a
+ * device. */
 bool may_defer(const struct job *job, const bitmill_index *index, size_t rows) {
     size_t row_bytes = larger(row_bytes_of(&index->facts.format), LEAST_ROW_BYTES);
     return job_device_count(job) == 1 && rows <= MOST_ROWS_OF_SMALL_CHANGE &&
@@ -49,7 +50,7 @@ void defer_removal(struct job *job, const bitmill_index *index, const uint64_t *
     struct row_place place;
     for (size_t i = 0;
          i < count && job_ok(job) && locate_listed_row(index, rows, i, &place, &job->error); i++) {
-        if (!locate_row(changed, rows[i], &place)) /* the caller named it twice */
+        if (!locate_row(changed, rows[i], &place)) /* the caller listed the row twice */
             continue;
         if (changed->segments[place.segment].block.count <= MOST_ROWS_OF_SMALL_MASK)
             mask_row(job, changed, place);

@@ -7,26 +7,27 @@
 
 /* ---- How fast each device scans ---- */
 
-/* A scan is an integer product that is never stored, so such a product is what is timed. It needs
- * no rows, and can grow until it fills any device. */
+/* A device's speed is measured with an integer matrix product, since a scan is such a product
+ * without the stores. The product needs no rows, and can grow until it fills any device. */
 
 enum {
     PROBE_ROW_BYTES = 1024,
     FEWEST_PROBE_ROWS = 128,
-    PROBE_RUNS = 3, /* the first may compile, and another may be disturbed */
+    PROBE_RUNS = 3, /* the first run may compile, and another may be disturbed */
 
     /* A device that is this many times slower than the fastest gets no rows. It could save a few
-     * per cent at best, and would hold the others up wherever it is slower than was measured. */
+     * per cent at best, and would delay the others whenever it ran slower than measured. */
     NEGLIGIBLE_FACTOR = 16
 };
 
-/* Long beside a launch. */
+/* Much longer than the overhead of a launch. */
 #define ENOUGH_SECONDS 2e-3
 
-/* A CPU scans this much for one query in about the time that sharing a search out takes. */
+/* A CPU scans this much for one query in about the time that it takes to divide a search among
+ * devices. */
 #define SMALLEST_DIVIDED_BYTES (4 * MIB)
 
-/* Of a square product with `rows` rows on each side. */
+/* Times a square product with `rows` rows on each side. */
 static double product_seconds(struct job *job, enum product product, size_t rows) {
     bool of_bits = product == BIT_PRODUCT;
     size_t mark = job_mark(job);
@@ -64,7 +65,7 @@ static double product_seconds(struct job *job, enum product product, size_t rows
     return shortest;
 }
 
-/* In pairs of rows a second. */
+/* Returns pairs of rows per second. */
 static double measure_speed(struct job *job, enum product product) {
     size_t most_pairs = job_budget(job, 256 * MIB) / sizeof(int32_t);
     size_t rows = FEWEST_PROBE_ROWS;
@@ -76,7 +77,8 @@ static double measure_speed(struct job *job, enum product product) {
     return job_ok(job) ? (double)(rows * rows) / seconds : 0;
 }
 
-/* Devices take turns, since those that share cores or a bus would disturb each other. */
+/* Devices are measured one at a time, since those that share cores or a bus would slow each
+ * other. */
 static double speed_of(struct job *job, size_t device, enum product product) {
     _Atomic double *speed = &job->context->set->members[device]->speeds[product];
     if (*speed == 0) {
@@ -88,8 +90,8 @@ static double speed_of(struct job *job, size_t device, enum product product) {
     return *speed;
 }
 
-/* Fills in a speed for each device, of which only the ratios count: the caller's weights, or else
- * as measured once for the context. A device with 0 is to get no rows. */
+/* Fills in each device's relative speed: the caller's weight, or else a speed that is measured once
+ * per context. A device with the speed 0 must get no rows. */
 static void find_speeds(struct job *job, const struct row_format *format, size_t rows,
                         size_t first_allowance, double speeds[MOST_DEVICES]) {
     const struct context_set *set = job->context->set;
@@ -112,12 +114,12 @@ static void find_speeds(struct job *job, const struct row_format *format, size_t
 
 /* ---- How many rows each device gets ---- */
 
-/* A search waits for the device with the most to do, which may have this much more than its due.
- * Two devices then take about ten turns each while an index grows tenfold. */
+/* A search waits for the busiest device, which may exceed its fair share of rows by this factor.
+ * With two devices, new rows then switch device about twenty times while an index grows tenfold. */
 #define TOLERATED_EXCESS 1.125
 
 enum {
-    LOTS = 4096 /* in which the rows are dealt out */
+    LOTS = 4096 /* rows are assigned in this many equal lots */
 };
 
 /* Where a device would keep its next row, from best to worst. */
@@ -137,7 +139,7 @@ static enum residency next_residency(const struct portion *portion) {
     return rows_of(portion) < portion->code_room ? CODE_RESIDENT : STREAMED;
 }
 
-/* How many more rows it can hold in the same way as the next. */
+/* How many more rows the device can take before its residency gets worse. */
 static size_t free_rows(const struct portion *portion) {
     const size_t limits[] = {
         [RESIDENT] = portion->room, [CODE_RESIDENT] = portion->code_room, [STREAMED] = SIZE_MAX};
@@ -236,9 +238,9 @@ static void plan_portions(struct job *job, const bitmill_index *index, size_t fi
         apportion(portions, job_device_count(job), last, new_rows);
 }
 
-/* Gives the segment's rows to the devices that are still due some, from `*device` on. */
-static void deal_out(struct job *job, bitmill_index *index, const struct segment *segment,
-                     struct portion *portions, size_t *device) {
+/* Assigns the segment's rows to the devices whose portions are not yet full, from `*device` on. */
+static void assign_to_devices(struct job *job, bitmill_index *index, const struct segment *segment,
+                              struct portion *portions, size_t *device) {
     for (size_t first = 0; first < segment->block.count && job_ok(job);) {
         while (portions[*device].added == 0)
             *device = *device + 1 < job_device_count(job) ? *device + 1 : 0;
@@ -264,7 +266,7 @@ void divide_segments(struct job *job, bitmill_index *index, size_t first_new) {
         if (i < first_new)
             index_append(job, index, segment_retain(&old[i]));
         else
-            deal_out(job, index, &old[i], portions, &device);
+            assign_to_devices(job, index, &old[i], portions, &device);
         segment_release(&old[i]);
     }
     free(old);

@@ -11,7 +11,8 @@
 
 /* ---- Reading a filter ---- */
 
-/* The lowest number from `from` on whose bit differs from `unwanted`'s, or NO_NUMBER. */
+/* Returns the lowest row number from `from` on whose bit is set after an XOR with `unwanted`, or
+ * NO_NUMBER. Pass 0 to find a passing row, or all ones to find a failing row. */
 static uint64_t next_in_mask(const bitmill_filter *mask, uint64_t from, uint64_t unwanted) {
     for (; from < mask->end; from = from / 64 * 64 + 64) {
         uint64_t bits = (mask->words[from / 64] ^ unwanted) >> from % 64;
@@ -26,8 +27,8 @@ static size_t listed_below(const bitmill_filter *list, uint64_t number) {
                       number);
 }
 
-/* The lowest number from `from` on that passes, or NO_NUMBER. `place` keeps a list's place from one
- * call to the next. */
+/* Returns the lowest passing row number from `from` on, or NO_NUMBER. For a list, `*place` keeps
+ * the position in the list between calls. */
 static uint64_t next_passing(const bitmill_filter *filter, uint64_t from, size_t *place) {
     if (filter->form == MASK)
         return next_in_mask(filter, from, 0);
@@ -89,7 +90,7 @@ static void write_mask(const bitmill_filter *filter, uint64_t *words) {
 
 /* ---- Making a filter ---- */
 
-/* Its words are zero. */
+/* Allocates a filter whose words are all zero. */
 static bitmill_filter *new_filter(const bitmill_index *index, uint64_t end, size_t word_count,
                                   enum filter_form form, bitmill_error *error) {
     size_t bytes = sizeof(bitmill_filter) + word_count * sizeof(uint64_t);
@@ -139,7 +140,7 @@ static bitmill_filter *make_mask(const bitmill_filter_args *args, bitmill_error 
     return filter;
 }
 
-/* Listed rows stay a list if that is smaller than their mask. */
+/* A filter that was given as a list is stored as a list, if that is smaller than its mask. */
 static bitmill_filter *make_filter(const bitmill_filter_args *args, bitmill_error *error) {
     bitmill_filter *mask = make_mask(args, error);
     if (!mask || args->mask || smaller(mask->count, mask->end - mask->count) >= mask->word_count)

@@ -1,8 +1,8 @@
-/* A filter: a set of row numbers. It knows nothing of segments, so it stays valid as an index
+/* A filter is a set of row numbers. It does not refer to segments, so it stays valid as an index
  * changes.
  *
- * Usually a search's kernels read its mask. If it passes few rows and serves many queries, the
- * search first gathers those rows into a small index of its own. */
+ * Usually a search's kernels read the filter as a bit mask. If the filter passes few rows and
+ * serves many queries, the search first gathers those rows into a small temporary index. */
 #ifndef INDEX_FILTER_H
 #define INDEX_FILTER_H
 
@@ -13,34 +13,34 @@ struct bitmill_filter {
     uint64_t lineage; /* of its index */
     uint64_t end;     /* no row from this number on passes */
     size_t count;     /* of the numbers that pass */
-    /* `words` are a bit for each number below `end`, or else an ascending list, if that is shorter.
-     */
+    /* `words` holds a bit for each row number below `end`. If a sorted list of the passing or the
+     * failing numbers is shorter, it holds that list instead. */
     enum filter_form {
         MASK,
         PASSING_NUMBERS,
         FAILING_NUMBERS
     } form;
     size_t word_count;
-    struct cached_upload *on_devices; /* where each device has its mask */
+    struct cached_upload *on_devices; /* the location of the mask on each device */
     uint64_t words[];
 };
 
-/* A bit for each of the 32 rows of a block from the ordinal `first` on, which is set if it passes.
- */
+/* Returns a bit for each of the block's 32 rows from the ordinal `first` on. A bit is set if its
+ * row passes the filter. */
 uint32_t filter_word(const bitmill_filter *filter, const struct row_block *block, size_t first);
 
-/* The live rows that pass, as a new index. With `tiles` it is resident, and otherwise its rows are
- * left as they were given. NULL on failure. */
+/* Returns a new index of the live rows that pass, or NULL on failure. With `tiles`, the rows are
+ * tiled on the device. Otherwise they keep the caller's layout. */
 bitmill_index *gather_filtered_rows(struct job *job, const bitmill_index *index,
                                     const bitmill_filter *filter, bool tiles);
 
-/* The device memory of a filter's mask: its `end`, and then its bits. */
+/* The device bytes of a filter's mask, which consists of `end` followed by the bits. */
 static inline size_t device_mask_bytes(const bitmill_filter *filter) {
     return (1 + divide_up(filter->end, 64)) * sizeof(uint64_t);
 }
 
-/* Returns one buffer that has the masks of all these filters, and lasts as scratch does. `starts`
- * gets the place of each mask in it, in words of 64 bits. Only masks that the device lacks are
+/* Returns one buffer with the masks of all these filters. It lives as long as scratch memory does.
+ * `starts` receives each mask's offset, in 64-bit words. Only masks that the device lacks are
  * sent. */
 struct view send_filters(struct job *job, const bitmill_filter *const *filters, size_t count,
                          uint32_t *starts);

@@ -1,4 +1,4 @@
-/* What an index's rows are made of, and the other facts that hold for all of its segments. */
+/* The format of an index's rows, and the other facts that all of its segments share. */
 #ifndef INDEX_FORMAT_H
 #define INDEX_FORMAT_H
 
@@ -30,11 +30,12 @@ struct index_facts {
     const float *centre; /* `length` floats; NULL until the index has had rows */
     uint64_t centre_row; /* the `next_row` at which the centre was found */
 
-    bool always_uses_heads; /* for `check`, whose searches are too small to pay for any */
+    bool always_uses_heads; /* for `check`, whose searches are too small to repay making heads */
 };
 
-/* Whether most of the live rows may have arrived since the centre was found. Renewing it then costs
- * a constant time for each row, and keeps it near the rows however they arrive. */
+/* Whether most of the live rows may have been added since the centre was computed. Recomputing the
+ * centre at that point takes constant amortised time per row, and keeps the centre near the rows in
+ * whatever order they arrive. */
 static inline bool centre_is_stale(const struct index_facts *facts, uint64_t live_rows) {
     return !facts->centre || facts->next_row - facts->centre_row > live_rows / 2;
 }
@@ -43,7 +44,7 @@ static inline bool holds_vectors(const struct row_format *format) {
     return format->element != BITMILL_ELEMENT_BIT;
 }
 
-/* Of one element of a vector; 0 for a value that is no such element. */
+/* The size of one element of a vector, or 0 if `element` is not a type of vector element. */
 static inline size_t element_bytes(bitmill_element element) {
     switch (element) {
     case BITMILL_ELEMENT_FLOAT32:
@@ -60,18 +61,18 @@ static inline size_t element_bytes(bitmill_element element) {
 
 size_t row_bytes_of(const struct row_format *format);
 
-/* The bits of a row's last byte that count. */
+/* A mask of the bits in a row's last byte that belong to the row. */
 unsigned last_byte_mask(const struct row_format *format);
 
 /* Checks the fields of `args` that describe a row, and fills `format`. */
 bool format_from_args(const bitmill_index_args *args, struct row_format *format,
                       bitmill_error *error);
 
-/* Checks that rows of this format can have the offset, and that it is finite. NULL passes. */
+/* Checks that the offset is finite, and that rows of this format can have one. NULL is valid. */
 bool validate_offset(const struct row_format *format, const double *offset, bitmill_error *error);
 
-/* Checks that new rows, from which `offset` was subtracted, may join the index. They may if that is
- * the index's offset, or if the index has neither an offset nor a row so far. */
+/* Checks that rows from which `offset` was subtracted may be added to the index. The offset must
+ * equal the index's, unless the index has no offset and has never had a row. */
 bool validate_offset_of_rows(const struct index_facts *facts, const double *offset,
                              bitmill_error *error);
 

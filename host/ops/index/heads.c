@@ -34,7 +34,7 @@ size_t heads_bytes(const struct row_format *format, const struct segment *segmen
 
 size_t longest_head(const struct index_facts *facts, const struct segment *segment) {
     const struct row_format *format = &facts->format;
-    /* Many rows survive a scan of heads, so their vectors must be at hand. */
+    /* A scan of heads leaves many candidates, so the raw vectors must be on the device. */
     if (format->code_bits != 8 || format->length > MOST_DIMENSIONS || !is_resident(segment) ||
         !segment->raw_owner || segment->tiled.packed.lines == 0)
         return 0;

@@ -1,20 +1,19 @@
 /* Heads: a second, shorter code for each vector of a segment.
  *
  * Real embeddings keep most of their variance in a third of their directions. A vector's head holds
- * its components in those directions, and the norm of the rest, which is its tail. The product of
- * two heads is at least that of their vectors (docs/bound.md), so every scan of codes can scan
- * heads instead. It then reads fewer bytes, and rules out fewer rows.
+ * its components in those directions, and the norm of the remainder, which is called the tail. The
+ * product of two heads is at least the product of their vectors (docs/bound.md), so any scan can
+ * read heads instead of full codes. It then reads fewer bytes, but rules out fewer rows.
  *
- * Searches make heads when they have paid for them (search/head_choice.h). Heads are never saved.
- */
+ * A search makes heads once they would have saved enough time (search/head_choice.h). Heads are
+ * never saved to a file. */
 #ifndef INDEX_HEADS_H
 #define INDEX_HEADS_H
 
 #include "os_threads.h"
 #include "spectrum.h"
 
-/* The heads of all tiled rows of a segment. It is a value that holds a reference to their memory.
- */
+/* The heads of all tiled rows of a segment. `owner` is a counted reference to their memory. */
 struct heads {
     size_t length;           /* 0 if there are none */
     struct view basis;       /* see write_basis */
@@ -25,44 +24,48 @@ struct heads {
 /* The device memory of the heads of a resident segment. */
 size_t heads_bytes(const struct row_format *format, const struct segment *segment, size_t length);
 
-/* The longest heads that a segment may have, or 0. They add at most half to the memory of its
- * codes. */
+/* The greatest head length for a segment, or 0 if it cannot have heads. Heads may take at most half
+ * as much memory as the segment's codes. */
 size_t longest_head(const struct index_facts *facts, const struct segment *segment);
 
-/* They are complete once the job has waited. Release the owner even after a failure. */
+/* The heads are ready after the next job_wait. Release their owner even after a failure. */
 struct heads make_heads(struct job *job, const struct index_facts *facts,
                         const struct segment *segment, const struct spectrum *spectrum,
                         size_t length);
 
-/* The leading components of `count` vectors of padded_length floats, in scratch, as
- * [count][heads->length]. */
+/* Computes the leading components of `count` vectors of padded_length floats. The result is in
+ * scratch memory, as [count][heads->length]. */
 struct view project(struct job *job, const struct row_format *format, const struct heads *heads,
                     struct view vectors, size_t count);
 
-/* The most by which rounding moves those components, as a fraction of the vector's norm. */
+/* A bound on the rounding error of `project`, as a fraction of the vector's norm. */
 float projection_error(const struct row_format *format, size_t length);
 
-/* What the searches of a segment have learnt about its heads. It lasts as long as its tiles. */
+/* A segment's heads, and the statistics from which searches choose their length. The record lives
+ * as long as the segment's tiles. */
 struct head_record {
     struct shared shared;
-    os_mutex lock; /* of the rest */
+    os_mutex lock; /* guards the fields below */
     bool is_busy;  /* a search is finding the spectrum, or making heads */
     struct spectrum *spectrum;
     struct heads heads;
 
-    /* The nanoseconds that the searches so far would have saved with other heads: by length, and
-     * before there was a spectrum, at best. */
+    /* The nanoseconds that earlier searches would have saved with other heads. `missed` has an
+     * estimate for each length. `hoped_for` is the best case, counted while there is no spectrum
+     * yet. */
     double missed[HEAD_LENGTHS], hoped_for;
 
-    /* How many times as many rows have survived as the spectrum predicts, less one. Queries can be
-     * quite unlike the rows. */
+    /* The ratio of the observed to the predicted number of surviving rows, minus 1. It corrects for
+     * queries that are unlike the rows. */
     double excess;
 };
 
-/* The record of a resident segment, which the first call makes. NULL on failure. */
+/* Returns a resident segment's record, and creates it on the first call. Returns NULL on
+ * failure. */
 struct head_record *head_record_of(const struct segment *segment, bitmill_error *error);
 
-/* Gives the record these heads, with their reference. The caller holds its lock. */
+/* Stores the heads in the segment's record, which takes over their reference. The caller must hold
+ * the record's lock. */
 void replace_heads(const struct row_format *format, const struct segment *segment,
                    struct heads heads);
 

@@ -5,7 +5,7 @@
 
 /* ---- Integers as text ---- */
 
-/* snprintf would take most of the time that a million ids cost. */
+/* This avoids snprintf, which would dominate the time to add a million ids. */
 const char *integer_id_text(int64_t id, char room[INTEGER_ID_BYTES]) {
     char *text = room + INTEGER_ID_BYTES - 1;
     *text = '\0';
@@ -51,7 +51,7 @@ uint64_t hash_of_id(const char *id) {
     return hash ^ hash >> 32;
 }
 
-/* The slot that has the id, or else the empty one where it belongs. */
+/* Returns the slot that holds the id, or else the empty slot where the id belongs. */
 static size_t slot_of(const struct id_table *table, const struct row_block *block, const char *id,
                       uint64_t hash) {
     size_t slot = hash & table->slot_mask;

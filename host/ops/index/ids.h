@@ -11,11 +11,11 @@ enum {
     INTEGER_ID_BYTES = 24
 };
 
-/* Returns where in `room` the text starts. A negative number gets its sign, and so matches no id.
- */
+/* Writes the id into `room`, and returns the start of the text. A negative number keeps its sign,
+ * so it matches no stored id. */
 const char *integer_id_text(int64_t id, char room[INTEGER_ID_BYTES]);
 
-/* -1 if the text is not that of an integer id. */
+/* Returns -1 if the text is not a valid integer id. */
 int64_t parse_integer_id(const char *text);
 
 /* Checks that new rows have the same kind of ids as the index: none, texts or integers. An index
@@ -23,11 +23,11 @@ int64_t parse_integer_id(const char *text);
 bool validate_kind_of_ids(const struct index_facts *facts, const bitmill_rows *rows,
                           bitmill_error *error);
 
-/* Gives the rows' kind of ids to an index that never had a row. */
+/* If the index has never had a row, sets its kind of ids to that of `rows`. */
 void adopt_kind_of_ids(struct index_facts *facts, const bitmill_rows *rows);
 
-/* A block with the numbers and ids of a caller's rows, and no data. Release its owner. Integer ids
- * must be in range and differ from each other. After a failure, the block is empty. */
+/* Returns a block with the row numbers and ids of a caller's rows, but no row data. The caller must
+ * release its owner. Integer ids must be in range and unique. On failure, the block is empty. */
 struct row_block label_rows(bitmill_error *error, uint64_t first_row, const bitmill_rows *rows,
                             bool has_integer_ids);
 
@@ -38,12 +38,13 @@ struct id_table;
 
 #define NO_ORDINAL UINT32_MAX
 
-/* The result is for the caller to free. NULL on failure. */
+/* The caller frees the table. Returns NULL on failure. */
 struct id_table *id_table_build(const struct row_block *block, bitmill_error *error);
 
 uint64_t hash_of_id(const char *id);
 
-/* The lowest ordinal that has the id, and the next one with the same id. Else NO_ORDINAL. */
+/* These return the lowest ordinal that has the id, and the next ordinal with the same id. Both
+ * return NO_ORDINAL if there is none. */
 uint32_t id_table_first(const struct id_table *table, const struct row_block *block, const char *id,
                         uint64_t hash);
 uint32_t id_table_next(const struct id_table *table, uint32_t ordinal);

@@ -82,8 +82,8 @@ bitmill_index *index_begin(struct job *job, const struct index_facts *facts,
     return NULL;
 }
 
-/* False on failure. */
-static bool make_room(struct job *job, bitmill_index *index, size_t room) {
+/* Returns false on failure. */
+static bool reserve_segments(struct job *job, bitmill_index *index, size_t room) {
     struct segment *segments = allocate(&job->error, room, sizeof *segments);
     if (!segments)
         return false;
@@ -106,7 +106,7 @@ bitmill_index *index_copy(struct job *job, const bitmill_index *index) {
         copy->lineage = index->lineage;
         copy->deferred = latest->deferred;
         shared_retain(copy->deferred.removed.owner);
-        make_room(job, copy, latest->segment_count + 1);
+        reserve_segments(job, copy, latest->segment_count + 1);
     }
     for (size_t i = 0; copy && i < latest->segment_count; i++)
         index_append(job, copy, segment_retain(&latest->segments[i]));
@@ -120,7 +120,7 @@ void index_append(struct job *job, bitmill_index *index, struct segment segment)
     if (segment.block.id_text && !segment.id_table)
         segment.id_table = lazy_memory_create(&job->error);
     if (index->segment_count < index->segment_room ||
-        make_room(job, index, 2 * index->segment_room + 8))
+        reserve_segments(job, index, 2 * index->segment_room + 8))
         index->segments[index->segment_count++] = segment;
     else
         segment_release(&segment);
@@ -341,7 +341,7 @@ void mask_rows(struct job *job, const bitmill_index *index, const uint64_t *rows
     mask_listed_removals(job, changed);
     for (size_t i = 0;
          i < count && job_ok(job) && locate_listed_row(index, rows, i, &place, &job->error); i++)
-        if (locate_row(changed, rows[i], &place)) /* unless the caller named it twice */
+        if (locate_row(changed, rows[i], &place)) /* false if the caller listed the row twice */
             mask_row(job, changed, place);
 }
 
@@ -384,7 +384,7 @@ void index_export(struct job *job, const bitmill_index *source, uint64_t first_r
         const struct segment *segment = &index->segments[i];
         for (size_t first = rows_below(&segment->block, first_row), count = 0;
              first < segment->block.count && job_progress(job, done, total); first += count) {
-            /* A mask can only be cut between its words, so rows before that go one at a time. */
+            /* A mask can be cut only between words, so export single rows up to the next word. */
             bool is_aligned = !segment->mask || first % MASK_WORD_BITS == 0;
             count = is_aligned ? smaller(step, segment->block.count - first) : 1;
             if (!is_aligned && !is_live(segment->mask, first))

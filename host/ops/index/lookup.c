@@ -98,7 +98,7 @@ static bool validate_id_list(const bitmill_index *index, const bitmill_id_list *
     for (size_t i = 0; list->ids && i < list->count; i++)
         if (!list->ids[i])
             return REJECT(error, "ids[%zu] is NULL", i);
-    if (index->facts.next_row == 0) /* its kind of ids is still open */
+    if (index->facts.next_row == 0) /* any kind of ids is still allowed */
         return true;
     if (!index->facts.has_ids)
         return REJECT(error, "the index's rows have no ids");
@@ -141,7 +141,7 @@ bitmill_status bitmill_index_lookup(const bitmill_index *index, const bitmill_id
     return conclude(&outcome, error);
 }
 
-/* ---- The same, by rising number ---- */
+/* ---- From ids to rows, sorted by row number ---- */
 
 typedef void row_listener(void *user, size_t place, uint64_t row);
 

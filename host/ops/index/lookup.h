@@ -1,4 +1,4 @@
-/* From an index's ids to its rows, and back. */
+/* Looks up rows by id, and ids by row number. */
 #ifndef INDEX_LOOKUP_H
 #define INDEX_LOOKUP_H
 

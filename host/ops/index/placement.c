@@ -32,7 +32,7 @@ struct placer {
     bitmill_index *index;
     struct feed feed;
     size_t room;        /* for tiled rows */
-    size_t vector_room; /* what all of those leave for vectors as they were given */
+    size_t vector_room; /* for raw vectors, after all tiled rows */
     size_t rows_done, rows_to_do;
 };
 
@@ -52,18 +52,18 @@ static void upload_vectors(struct job *job, const struct row_format *format,
     send_scales(job, &vectors, &segment->raw);
 }
 
-/* Whether there is room for the segment's vectors, which it then takes. */
-static bool claim_vector_room(struct placer *placer, const struct segment *segment) {
+/* Reserves device memory for the segment's raw vectors. Returns false if they do not fit. */
+static bool reserve_vector_room(struct placer *placer, const struct segment *segment) {
     size_t bytes = raw_bytes(&placer->index->facts.format, segment->block.count);
     bool fits = bytes <= placer->vector_room;
     placer->vector_room -= fits ? bytes : 0;
     return fits;
 }
 
-/* Codes come first, since every search reads all of them and only a few of the vectors. */
+/* Codes have priority over raw vectors, since a search reads all codes but only a few vectors. */
 static void keep_or_evict_vectors(struct placer *placer, struct segment *segment) {
     const struct row_format *format = &placer->index->facts.format;
-    if (holds_vectors(format) && segment->raw_owner && !claim_vector_room(placer, segment)) {
+    if (holds_vectors(format) && segment->raw_owner && !reserve_vector_room(placer, segment)) {
         own_host_rows(placer->job, format, segment);
         drop_raw_rows(segment);
     }
@@ -89,7 +89,7 @@ static void make_resident(struct placer *placer, struct segment *segment) {
     size_t count = segment->block.count, mark = job_mark(job);
     size_t bytes = sparse_tiled_bytes(&facts->format, count, live_rows(segment));
     struct phase outer = job_enter_phase(job, placer->rows_done, count, placer->rows_to_do);
-    if (is_vectors && !segment->raw_owner && claim_vector_room(placer, segment))
+    if (is_vectors && !segment->raw_owner && reserve_vector_room(placer, segment))
         upload_vectors(job, &facts->format, segment);
     struct view memory = share_buffer(job, bytes, &segment->tiled_owner);
     struct row_range all = fetch_range(job, &placer->feed, facts, segment, 0, count);
@@ -109,7 +109,7 @@ static void make_resident(struct placer *placer, struct segment *segment) {
         drop_raw_rows(segment);
 }
 
-/* How many of a segment's `left` rows go to the device next. */
+/* How many of a segment's `left` remaining rows form its next resident piece. */
 static size_t next_resident_rows(const struct placer *placer, const struct segment *segment,
                                  size_t left) {
     const struct row_format *format = &placer->index->facts.format;
@@ -155,7 +155,7 @@ static void keep_or_place(struct placer *placer, struct segment *segment, bool o
     }
 }
 
-/* Heads only save time, so they give way to rows. */
+/* Heads only save time, so they are dropped if rows need their memory. */
 static void drop_heads_without_room(const struct job *job, const bitmill_index *index,
                                     size_t max_device_bytes) {
     const struct segment *end = index->segments + index->segment_count;
@@ -205,31 +205,31 @@ void place_segments(struct job *job, bitmill_index *index, size_t max_device_byt
 
 enum {
     TIER_FACTOR = 8,
-    GPU_TIER_FACTOR = 32, /* there copies are cheaper, and each segment costs a search more */
+    GPU_TIER_FACTOR = 32, /* on a GPU, copies are cheaper and extra segments cost more */
 
-    /* A segment is compacted once more than one row in this many is deleted. Scanning them costs at
-     * most a seventh more time, and a compaction copies at most seven rows for each removed. */
+    /* A segment is compacted once more than one row in this many is deleted. Deleted rows then add
+     * at most a seventh to a scan, and compaction copies at most seven rows per deleted row. */
     DELETED_FRACTION = 8
 };
 
-/* Whether copying the rows takes about as long as the launches that a segment costs each search. */
+/* Whether copying the rows takes no longer than the launches that one segment adds to a search. */
 static bool is_small_segment(const struct row_format *format, size_t rows, bool on_gpu) {
     size_t bytes = rows * row_bytes_of(format);
     return on_gpu ? rows <= 32768 && bytes <= 64 * MIB : bytes <= 256 * KIB;
 }
 
-/* Neighbouring segments that are to become one. */
+/* Consecutive segments that will be merged into one. */
 struct run {
     size_t first, count;
     size_t live_rows;
     bool on_host, is_resident;
     bool may_copy;
-    bool is_too_large; /* for this reorganisation to do anything with it */
+    bool is_too_large; /* above `most_bytes`, so it is left unchanged */
 };
 
 struct reorganisation {
     bitmill_index *index;
-    size_t most_bytes; /* of the rows of a segment that is copied or tiled again */
+    size_t most_bytes; /* larger segments are neither copied nor tiled again */
 };
 
 static struct run run_of(const struct job *job, const struct reorganisation *work, size_t at) {
@@ -237,7 +237,8 @@ static struct run run_of(const struct job *job, const struct reorganisation *wor
     const struct row_format *format = &work->index->facts.format;
     bool is_too_large = live_rows(segment) * row_bytes_of(format) > work->most_bytes;
     bool on_host = segment->block.rows != NULL;
-    /* Borrowed rows may be many times the host's memory, and others are about to be tiled. */
+    /* Large borrowed segments are not copied, since they may exceed the host's memory. Untiled rows
+     * on the device are not copied, since they are about to be tiled. */
     bool may_copy =
         on_host ? segment->ownership == OWNED || is_small_segment(format, live_rows(segment), false)
                 : is_resident(segment);
@@ -283,13 +284,13 @@ static bool is_too_sparse(size_t stored, size_t live) {
     return (stored - live) * DELETED_FRACTION > stored;
 }
 
-static struct segment carry_out(struct job *job, const struct row_format *format, struct run run,
-                                const struct segment *sources) {
+static struct segment merge_or_compact(struct job *job, const struct row_format *format,
+                                       struct run run, const struct segment *sources) {
     if (run.count > 1 || (run.may_copy && is_too_sparse(sources->block.count, run.live_rows)))
         return join_segments(job, format, sources, run.count);
     struct segment kept = segment_retain(sources);
-    /* Borrowed vectors stay where they are, but their codes can be made again without the deleted.
-     */
+    /* Borrowed vectors are not compacted, but their codes can be rebuilt without the deleted
+     * rows. */
     if (is_here(job, sources) && run.is_resident && !run.is_too_large &&
         is_too_sparse(kept.tiled.packed.lines, run.live_rows))
         drop_tiled_rows(&kept);
@@ -307,7 +308,7 @@ static void drop_empty_segments(bitmill_index *index) {
     index->segment_count = kept;
 }
 
-static void regroup(struct job *job, const struct reorganisation *work) {
+static void merge_segments(struct job *job, const struct reorganisation *work) {
     bitmill_index *index = work->index;
     drop_empty_segments(index);
     struct run *runs = allocate(&job->error, index->segment_count, sizeof *runs);
@@ -317,7 +318,8 @@ static void regroup(struct job *job, const struct reorganisation *work) {
     struct segment *old = index_take_segments(index, &count);
     for (const struct run *run = runs; run < runs + run_count; run++) {
         if (job_poll(job))
-            index_append(job, index, carry_out(job, &index->facts.format, *run, old + run->first));
+            index_append(job, index,
+                         merge_or_compact(job, &index->facts.format, *run, old + run->first));
         for (size_t i = run->first; i < run->first + run->count; i++)
             segment_release(&old[i]);
     }
@@ -329,10 +331,11 @@ static void regroup(struct job *job, const struct reorganisation *work) {
 static void reorganise_device(struct job *job, void *user) {
     const struct reorganisation *work = user;
     bitmill_index *index = work->index;
-    /* Only segments in the same place are merged, so that no large one comes back to the host. The
-     * second turn merges new rows with those that were on the device before them. */
-    for (size_t turn = 0; turn < 2 && job_ok(job); turn++) {
-        regroup(job, work);
+    /* Segments on the host are never merged with segments on the device, which would copy large
+     * segments back. So new rows are placed in the first round, and merged with older rows in the
+     * second. */
+    for (size_t round = 0; round < 2 && job_ok(job); round++) {
+        merge_segments(job, work);
         place_segments(job, index, device_allowance(job, index), false);
     }
 }

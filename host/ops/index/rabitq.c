@@ -7,9 +7,10 @@
 
 /* ---- The rotation ---- */
 
-/* Each round flips signs at random and takes the Hadamard transform of a block: the first in even
- * rounds, and the last in odd ones. Where the two differ, it then mixes the vector's halves, since
- * the blocks may hardly overlap. The factors hold both the flips and the normalisation. */
+/* Each round flips signs at random, and applies the Hadamard transform to one block. The block is
+ * at the start of the vector in even rounds, and at its end in odd rounds. If the block is shorter
+ * than the vector, the round then mixes the vector's halves, since the two blocks may hardly
+ * overlap. `factors` combines the sign flips with the normalisation. */
 enum {
     ROUNDS = 4
 };
@@ -95,16 +96,16 @@ static void rotate(const struct rotation *rotation, float *vector) {
 #define LEAST_FACTOR 0x1p-50F
 #define LEAST_OFFSET 0x1p-100F
 
-/* A query's numbers run from -7 to 7. For normal values, the error is least if that range ends at
- * about 2.5 standard deviations. */
+/* A query is quantised to integers from -7 to 7. For normally distributed values, the error is
+ * least if that range ends at about 2.5 standard deviations. */
 #define QUERY_LEVELS 7
 #define CLIPPED_DEVIATIONS 2.5
 
-static float unless_below(double value, float least) {
+static float zero_if_below(double value, float least) {
     return __builtin_fabs(value) < least ? 0 : (float)value;
 }
 
-/* Sums in LANES parts, which a compiler may keep in vector registers. `count` is a multiple. */
+/* Keeps LANES partial sums, so that the compiler can vectorise. `count` is a multiple of LANES. */
 static float sum_products(const float *a, const float *b, size_t count) {
     float sums[LANES] = {0};
     for (size_t step = 0; step < count; step += LANES)
@@ -121,7 +122,7 @@ static float sum_magnitudes(const float *values, size_t count) {
     return ADD_LANES(sums);
 }
 
-/* Writes the vector less the centre, padded for the rotation. */
+/* Writes the vector minus the centre, padded for the rotation. */
 static void load_residual(const struct rabitq *rabitq, const struct host_vectors *vectors,
                           size_t row, struct scale scale, float *residual) {
     size_t dimensions = vectors->format.length;
@@ -132,7 +133,7 @@ static void load_residual(const struct rabitq *rabitq, const struct host_vectors
     memset(residual + dimensions, 0, (rabitq->rotation.length - dimensions) * sizeof *residual);
 }
 
-/* Collects one bit of each of eight bytes, the first byte's lowest. */
+/* Packs bit `bit` of each of eight bytes into one byte. The first byte gives the lowest bit. */
 static uint8_t collect_bits(const void *bytes, unsigned bit) {
     uint64_t word = 0;
     memcpy(&word, bytes, sizeof word);
@@ -170,12 +171,13 @@ struct row_terms code_row(const struct rabitq *rabitq, const struct host_vectors
     double magnitudes = sum_magnitudes(residual, length);
     double factor = magnitudes > 0 ? squares / magnitudes : 0;
     if (!is_dot) {
-        /* A vector of zeros lies at 1 from every unit vector, but scores as if it lay at 2. */
+        /* A zero vector has the squared distance 1 from every unit vector, but its cosine of 0
+         * corresponds to 2. */
         offset = -squares - (scale.factor == 0);
         factor *= 2;
     }
-    return (struct row_terms){.offset = unless_below(offset, LEAST_OFFSET),
-                              .factor = unless_below(factor, LEAST_FACTOR)};
+    return (struct row_terms){.offset = zero_if_below(offset, LEAST_OFFSET),
+                              .factor = zero_if_below(factor, LEAST_FACTOR)};
 }
 
 static int8_t nearest_level(float value) {
@@ -193,7 +195,7 @@ struct query_terms code_query(const struct rabitq *rabitq, const struct host_vec
     load_residual(rabitq, queries, query, scale_of(queries, query), residual);
     rotate(&rabitq->rotation, residual);
     double deviation = __builtin_sqrt(sum_products(residual, residual, length) / (double)length);
-    float unit = unless_below(CLIPPED_DEVIATIONS * deviation / QUERY_LEVELS, LEAST_FACTOR);
+    float unit = zero_if_below(CLIPPED_DEVIATIONS * deviation / QUERY_LEVELS, LEAST_FACTOR);
     float inverse = unit > 0 ? 1 / unit : 0;
 
     int sum = 0;

@@ -1,5 +1,5 @@
-/* RaBitQ's codes of one bit to a dimension, which cl/search/metrics/estimate.cl explains. The host
- * computes them, so that they are the same whatever the device. */
+/* RaBitQ codes, with one bit per dimension. cl/search/metrics/estimate.cl explains the method. The
+ * host computes the codes, so that they are the same on every device. */
 #ifndef INDEX_RABITQ_H
 #define INDEX_RABITQ_H
 
@@ -9,7 +9,7 @@
  * signs carry as much information as they can. Saved indexes depend on it, so it never changes. */
 struct rotation {
     size_t length;  /* the dimensions, padded with zeros */
-    size_t block;   /* the largest power of two in that */
+    size_t block;   /* the largest power of two up to `length` */
     float *factors; /* `length` for each round */
 };
 
@@ -35,12 +35,12 @@ static inline struct row_format signs_as_bits(const struct row_format *format) {
     return (struct row_format){.length = rotated_length(format->length)};
 }
 
-/* As vector_grain, but a vector takes about eight times as long to encode as to validate. */
+/* Like vector_grain. Encoding a vector takes about eight times as long as validating it. */
 static inline size_t rabitq_grain(const struct row_format *format) {
     return divide_up(vector_grain(format), 8);
 }
 
-/* Close it even after a failure. */
+/* Call rabitq_close even after a failure. */
 struct rabitq rabitq_open(const struct index_facts *facts, bitmill_error *error);
 void rabitq_close(struct rabitq *rabitq);
 
@@ -57,7 +57,7 @@ struct query_terms {
 struct row_terms code_row(const struct rabitq *rabitq, const struct host_vectors *rows, size_t row,
                           uint8_t *signs);
 
-/* Writes QUERY_PLANES such lines, `plane_pitch` bytes apart. */
+/* Writes the query's code as QUERY_PLANES bit planes, `plane_pitch` bytes apart. */
 struct query_terms code_query(const struct rabitq *rabitq, const struct host_vectors *queries,
                               size_t query, uint8_t *planes, size_t plane_pitch);
 

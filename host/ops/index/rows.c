@@ -22,7 +22,8 @@ static const struct variant inspectors[] = {
 const struct operation search_inspect_helper = {"search-inspect", inspectors, COUNT_OF(inspectors),
                                                 .helps = "search"};
 
-/* Moving a byte takes about so many of job_launch_steps's steps, with a CPU's page faults. */
+/* The approximate cost of moving one byte, in the steps of job_launch_steps. It includes a CPU's
+ * page faults. */
 #define STEPS_PER_BYTE 4
 
 size_t rows_per_launch(const struct job *job, const struct program *program, size_t count,
@@ -54,8 +55,8 @@ void arrange_bits(struct job *job, const struct row_format *format, struct raw_r
                RAW(format, raw), U32(first), VIEW(order), U32(base), PACKED(to));
 }
 
-/* Raw row i becomes the row with the ordinal `wanted[i]`, or `base + i` if there is no such list.
- */
+/* Unpacks the row with the ordinal `wanted[i]` into raw row i of `to`. Without `wanted`, the
+ * ordinal is `base + i`. */
 static void extract_bits(struct job *job, const struct row_format *format,
                          const struct tiled_rows *from, struct view wanted, size_t base,
                          struct raw_rows to) {
@@ -69,7 +70,8 @@ static void extract_bits(struct job *job, const struct row_format *format,
                VIEW(to.view), U32(row_bytes_of(format)));
 }
 
-/* The same from raw rows of any kind. Without a pitch, `to` has them side by side. */
+/* Like extract_bits, but copies from raw rows of any element type. If `to` has no pitch, its rows
+ * are contiguous. */
 static void gather_raw(struct job *job, struct raw_rows from, size_t row_bytes, struct view wanted,
                        size_t base, struct raw_rows to) {
     const struct program *program = job_helper(job, &search_rows_helper, ROW_WORK(GATHERING_ROWS));
@@ -120,7 +122,7 @@ static void copy_host_rows(const struct row_format *format, const struct row_blo
 static void receive_rows(struct job *job, const struct row_format *format,
                          const struct segment *segment, struct selection selection, char *to) {
     size_t row_bytes = row_bytes_of(format), mark = job_mark(job);
-    if (holds_vectors(format) && !selection.ordinals) { /* they lie side by side already */
+    if (holds_vectors(format) && !selection.ordinals) { /* already contiguous */
         job_receive(job, view_at(segment->raw.view, selection.first * row_bytes), to,
                     selection.count * row_bytes);
         return;
@@ -192,7 +194,7 @@ bool can_inspect_vectors(const struct job *job, const struct row_format *format,
            (raw.view.offset | raw.pitch) % larger(element_bytes(format->element), 1) == 0;
 }
 
-/* Returns the first row that has a value without a score, or else their count. */
+/* Returns the first row with a value that validate_vectors would refuse, or the number of rows. */
 static size_t find_bad_row(struct job *job, const struct row_format *format, struct raw_rows raw) {
     const struct program *program =
         job_helper(job, &search_inspect_helper,
@@ -220,7 +222,7 @@ bool inspect_vectors(struct job *job, const struct row_format *format, struct ra
         size_t row = find_bad_row(job, format, part), bytes = row_bytes_of(format);
         if (row == part.count)
             continue;
-        /* The host finds the column, and words the message. */
+        /* The host finds the column, and writes the message. */
         char *copy = allocate(&job->error, bytes, 1);
         struct host_vectors bad = {.format = *format, .at = copy, .count = 1, .pitch = bytes};
         job_receive(job, raw_slice(part, row, 1).view, copy, bytes);
@@ -340,7 +342,7 @@ static void visit_labels(const struct segment *sources, const struct selection *
     }
 }
 
-/* Its list of ordinals, if it has one, is for the caller to free. */
+/* Selects the segment's live rows. The caller frees the selection's `ordinals`. */
 static struct selection select_live(struct job *job, const struct segment *segment) {
     uint32_t *ordinals = NULL;
     if (segment->mask)

@@ -66,8 +66,8 @@ static void destroy_mapping(struct shared *shared) {
     free(mapping);
 }
 
-/* Where no temporary file can be made, as in a read-only container, RAM serves for rows that take
- * up to an eighth of it. */
+/* If no temporary file can be made, as in a read-only container, the rows may take up to an eighth
+ * of the RAM instead. */
 void *share_host_rows(bitmill_error *error, size_t bytes, struct shared **owner) {
     void *start = bytes > MOST_ROW_BYTES_IN_RAM ? os_map_private_file(bytes) : NULL;
     int cause = errno;

@@ -27,22 +27,23 @@ struct shared {
     void (*destroy)(struct shared *shared); /* frees the whole object */
 };
 
-/* It starts with one reference. The other two ignore NULL. */
+/* An object starts with one reference. shared_retain and shared_release ignore NULL. */
 void shared_init(struct shared *shared, void (*destroy)(struct shared *));
 void shared_retain(struct shared *shared);
 void shared_release(struct shared *shared);
 
-/* Zeroed host memory, which lasts as long as `*owner`. NULL on failure. */
+/* Allocates zeroed host memory, which lives as long as `*owner`. Returns NULL on failure. */
 void *share_memory(bitmill_error *error, size_t bytes, struct shared **owner);
 
-/* The same for rows that stay on the host, and may be many times the size of its memory. */
+/* Like share_memory, for rows that stay on the host. Large allocations use a temporary file, so
+ * they may exceed the host's memory. */
 void *share_host_rows(bitmill_error *error, size_t bytes, struct shared **owner);
 
-/* The same on the device, not zeroed. */
+/* Like share_memory, for device memory, which is not zeroed. */
 struct view share_buffer(struct job *job, size_t bytes, struct shared **owner);
 
-/* A place for host memory that is filled in when it is first needed, and is freed with the place.
- */
+/* A reference-counted pointer to host memory that is built on first use. The last release frees
+ * `contents`. */
 struct lazy_memory {
     struct shared shared;
     _Atomic(void *) contents;
@@ -51,18 +52,17 @@ struct lazy_memory {
 /* NULL on failure. */
 struct lazy_memory *lazy_memory_create(bitmill_error *error);
 
-/* ---- What the host knows of some rows: their numbers, their ids, and perhaps their data ---- */
+/* ---- Blocks: row numbers, ids and optionally row data, on the host ---- */
 
 struct row_block {
     size_t count;
     uint64_t first_row;
-    const uint64_t *numbers; /* of each row; NULL where they run on from `first_row` */
+    const uint64_t *numbers; /* NULL if the numbers are consecutive from `first_row` */
     const char *rows;        /* any alignment; the ignored bits of a last byte may hold anything */
     size_t pitch;
-    const char *id_text; /* NULL without ids */
-    const uint64_t
-        *id_starts;       /* where each row's id starts in the text; each ends in a zero byte */
-    struct shared *owner; /* keeps all of that memory alive; NULL if the caller does */
+    const char *id_text;       /* NULL without ids */
+    const uint64_t *id_starts; /* offsets of the zero-terminated ids in `id_text` */
+    struct shared *owner;      /* keeps all of that memory alive; NULL if the caller does */
 };
 
 static inline uint64_t number_at(const struct row_block *block, size_t ordinal) {
@@ -76,11 +76,11 @@ static inline const char *id_at(const struct row_block *block, size_t ordinal) {
 /* How many of the block's rows have a lower number. */
 size_t rows_below(const struct row_block *block, uint64_t number);
 
-/* Some of the block's rows, in the same memory. It takes no reference. */
+/* Returns a range of the block's rows, without copying them or retaining their owner. */
 struct row_block block_slice(const struct row_block *block, size_t first, size_t count);
 
-/* Collects numbers and ids into a block with memory of its own. Announce every row with
- * `labels_expect`, open it, and then append the same rows in the same order. */
+/* Builds a block of row numbers and ids in two passes. Call labels_expect for every row, then
+ * labels_open to allocate, and then labels_append for the same rows in the same order. */
 struct labels {
     struct row_block block;
     size_t expected, text_bytes;
@@ -114,10 +114,11 @@ static inline bool is_live(const struct mask *mask, size_t ordinal) {
     return !mask || mask->words[ordinal / MASK_WORD_BITS] >> ordinal % MASK_WORD_BITS & 1;
 }
 
-/* A new mask in which no row is live. NULL on failure, as for the next. */
+/* Returns a new mask in which no row is live, or NULL on failure. */
 struct mask *mask_of_none(bitmill_error *error, size_t count);
 
-/* A new mask for `count` of the rows, from `first` on, which is a multiple of MASK_WORD_BITS. */
+/* Returns a copy of `count` bits from `first` on, or NULL on failure. `first` must be a multiple of
+ * MASK_WORD_BITS. */
 struct mask *mask_copy(bitmill_error *error, const struct mask *mask, size_t first, size_t count);
 
 void mask_set(struct mask *mask, size_t ordinal, bool live);
@@ -163,27 +164,27 @@ struct tiled_rows {
     struct packed packed;
     struct view ordinals;  /* by position */
     struct view positions; /* by ordinal, for reading rows of bits back */
-    struct view terms;     /* by position, for metrics that need more than a sum of each row */
-    struct view tiles;     /* four words for each, from which the metric finds its bound */
+    struct view terms;     /* by position; extra per-row values that a metric needs */
+    struct view tiles;     /* four words per tile, from which the metric computes its bound */
 };
 
-/* Whose memory `block.rows` is. */
+/* Who owns the memory of `block.rows`. */
 enum ownership {
     OWNED,
-    BORROWED,          /* a mapped file's, or a caller's who promised to keep it */
-    BORROWED_FOR_CALL, /* a caller's who did not */
+    BORROWED,          /* a mapped file, or a caller who promised to keep it */
+    BORROWED_FOR_CALL, /* a caller, who may free it after the call */
 };
 
 struct segment {
-    struct row_block block; /* whose owner answers for the numbers and ids */
+    struct row_block block; /* its owner keeps the numbers and ids alive */
     struct mask *mask;
     struct lazy_memory *id_table; /* for the block's ids, if it has any; see ids.h */
-    size_t device;                /* which searches it, by its place in the context */
+    size_t device;                /* the position in the context of the device that searches it */
 
     enum ownership ownership;
     struct raw_rows raw;
     struct tiled_rows tiled;
-    const char *spare_rows; /* side by side; dropped along with the tiles */
+    const char *spare_rows; /* contiguous; freed with the tiles */
     struct shared *rows_owner, *raw_owner, *tiled_owner, *spare_owner;
 };
 
@@ -205,8 +206,8 @@ static inline size_t tile_count(const struct tiled_rows *tiled) {
     return divide_up(tiled->packed.lines, TILE_ROWS);
 }
 
-/* What only some searches need of a resident segment. The first that does makes it, and it is freed
- * along with the tiles. */
+/* Data about a resident segment that only some searches need. Each field is made on first use, and
+ * freed with the tiles. */
 struct segment_extras {
     _Atomic(void *) host_copy;            /* for searches on the host */
     _Atomic(cl_mem) numbers;              /* for filters, if the row numbers have gaps */
@@ -217,15 +218,16 @@ struct segment_extras *extras_of(const struct segment *segment);
 
 struct segment segment_retain(const struct segment *segment);
 
-/* Leaves it zero, which may be released again. */
+/* Zeroes the segment, so releasing it again is harmless. */
 void segment_release(struct segment *segment);
 
-/* Each gives up one form of the rows. */
+/* Each releases one form of the rows. */
 void drop_host_rows(struct segment *segment);
 void drop_raw_rows(struct segment *segment);
 void drop_tiled_rows(struct segment *segment);
 
-/* Part of a segment that is not resident. With a mask, `first` is a multiple of MASK_WORD_BITS. */
+/* Returns a range of a segment that is not resident. If the segment has a mask, `first` must be a
+ * multiple of MASK_WORD_BITS. */
 struct segment segment_slice(struct job *job, const struct segment *segment, size_t first,
                              size_t count);
 
@@ -239,7 +241,7 @@ static inline struct host_vectors block_vectors(const struct row_format *format,
         .format = *format, .at = block->rows, .count = block->count, .pitch = block->pitch};
 }
 
-/* The device memory of `count` raw rows, and that memory as a new segment's own. */
+/* The device bytes that `count` raw rows take, and their allocation for a new segment. */
 size_t raw_bytes(const struct row_format *format, size_t count);
 void allocate_raw_rows(struct job *job, const struct row_format *format, struct segment *segment);
 

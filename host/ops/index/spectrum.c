@@ -9,7 +9,7 @@
 
 enum {
     FLATNESS_ROWS = 64,
-    TRIAL_QUERIES = 128, /* rows that stand in for queries, against so many others */
+    TRIAL_QUERIES = 128, /* TRIAL_QUERIES rows act as queries against TRIAL_ROWS other rows */
     TRIAL_ROWS = 2048
 };
 
@@ -38,12 +38,13 @@ WITH_WIDE_VECTORS static void add_multiple(double *restrict to, double factor,
         to[i] += factor * from[i];
 }
 
-/* A number from 0 to 1. Those of consecutive arguments are evenly spread, with no short period. */
+/* The golden-ratio sequence in [0, 1). Consecutive values are evenly spread, with no short
+ * period. */
 static double golden_fraction(size_t n) {
     return (double)(uint32_t)(n * 2654435769U) * 0x1p-32;
 }
 
-/* A number from -1/2 to 1/2, with no pattern. */
+/* A pseudo-random number from -1/2 to 1/2. */
 static double noise(size_t n) {
     uint64_t word = (n + 1) * 0x9E3779B97F4A7C15U;
     word = (word ^ word >> 31) * 0xD6E8FEB86659FD93U;
@@ -76,8 +77,9 @@ static void write_sampled_rows(void *user, size_t first, size_t end) {
     }
 }
 
-/* Rows `first` to `first + count` of an endless sequence that covers the segment evenly. The first
- * `queries` of them are written as a query's t, and the others as a row's r (docs/bound.md). */
+/* Samples `count` rows, from position `first` of an endless sequence that covers the segment
+ * evenly. The first `queries` rows are written as a query's t, and the others as a row's r
+ * (docs/bound.md). The caller frees the result. */
 static float *take_sample(struct job *job, const struct index_facts *facts,
                           const struct segment *segment, size_t first, size_t count,
                           size_t queries) {
@@ -100,8 +102,9 @@ static float *take_sample(struct job *job, const struct index_facts *facts,
     return sample.rows;
 }
 
-/* The mean squared cosine of two rows is 1/d if all d directions have the same variance. For real
- * embeddings it is three to six times that. */
+/* Whether the variance is spread too evenly for heads to help. The mean squared cosine of two rows
+ * is 1/d if all d directions have the same variance. For real embeddings it is three to six times
+ * that. */
 static bool is_flat(struct job *job, const struct index_facts *facts,
                     const struct segment *segment) {
     size_t width = padded_length(&facts->format);
@@ -141,8 +144,8 @@ static void subtract_earlier_rows(void *user, size_t first, size_t end) {
             subtract_rows(basis, row, other, other + 1);
 }
 
-/* Modified Gram-Schmidt in fp64, on HEAD_STEP rows at a time. A little noise gives a direction to
- * the rows that have none of their own. */
+/* Modified Gram-Schmidt in fp64, on HEAD_STEP rows at a time. A little noise keeps linearly
+ * dependent rows from becoming zero. */
 static void orthonormalise(float *rows, size_t count, size_t width, bitmill_error *error) {
     struct basis basis = {allocate(error, count * width, sizeof(double)), width};
     if (!basis.rows)
@@ -196,7 +199,7 @@ static void find_directions(struct job *job, const struct index_facts *facts,
     struct view rows = job_scratch(job, bytes), products = job_scratch(job, bytes);
     for (size_t i = 0; i < count * width; i++)
         spectrum->directions[i] = (float)noise(i);
-    /* Two products between two orthonormalisations are as many as fp32 has the digits for. */
+    /* fp32 is precise enough for only two products between orthonormalisations. */
     for (size_t round = 0; round < SUBSPACE_ROUNDS && job_poll(job); round++) {
         job_send(job, rows, spectrum->directions, bytes);
         multiply_rows(job, rows, count, moments, width, width, products);
@@ -208,7 +211,7 @@ static void find_directions(struct job *job, const struct index_facts *facts,
     job_release(job, mark);
 }
 
-/* ---- A trial of each length on other rows of the segment ---- */
+/* ---- Measuring each head length on a separate sample ---- */
 
 /* What rounding to bytes adds to a bound, as a fraction of the product of the two norms. */
 #define ROUNDING_SLACK 0.025F
@@ -305,8 +308,9 @@ static void count_survivors(void *user, size_t first, size_t end) {
             count_pair(user, query, row);
 }
 
-/* The scores run from one that many rows reach up to a typical query's score with itself. */
-static void space_scores(const struct trial *trial, struct spectrum *spectrum) {
+/* Chooses the scores of `by_score`. They run from a score that many rows reach, up to a typical
+ * query's score with itself. */
+static void choose_score_steps(const struct trial *trial, struct spectrum *spectrum) {
     bitmill_metric metric = trial->facts->format.metric;
     float lowest[TRIAL_QUERIES], squares[TRIAL_QUERIES];
     for (size_t query = 0; query < TRIAL_QUERIES; query++) {
@@ -364,7 +368,7 @@ static void try_lengths(struct job *job, const struct index_facts *facts,
         for (size_t vector = 0; vector < count; vector++)
             measure_tails(&trial, vector);
         parallel_for(TRIAL_QUERIES, 4, find_thresholds, &trial);
-        space_scores(&trial, spectrum);
+        choose_score_steps(&trial, spectrum);
         parallel_for(TRIAL_QUERIES, 4, count_survivors, &trial);
         add_up_survivors(&trial, spectrum);
     }
@@ -394,8 +398,9 @@ struct spectrum *find_spectrum(struct job *job, const struct index_facts *facts,
 
 /* ---- Estimates from the trial ---- */
 
-/* Below the sample's best rank, the survivors go on falling by the factor of its first step. On
- * real embeddings that estimates one to two times the true number at a quantile of 10^-5. */
+/* For quantiles beyond the sample's best rank, this extrapolates with the ratio between the first
+ * two ranks. On real embeddings, the estimate at a quantile of 10^-5 is one to two times the true
+ * number. */
 double survivors_at_quantile(const struct spectrum *spectrum, size_t length, double quantile) {
     const float *steps = spectrum->survival[length / HEAD_STEP - 1].by_rank;
     double rank = quantile * TRIAL_ROWS, low = steps[0], high = steps[1];

@@ -17,19 +17,20 @@ enum {
     TAIL_BYTES = 4
 };
 
-/* A step of the ladder of ranks is four times the one before. */
+/* The sizes of the tables in struct survival. Each rank is four times the previous rank. */
 enum {
     RANK_STEPS = 5,
     SCORE_STEPS = 48
 };
 
-/* The fractions of the sampled pairs whose bounds reach their query's best score, its 4th best and
- * so on; and those whose bounds reach each of some evenly spaced scores. */
+/* The fraction of sampled (query, row) pairs whose bound reaches a threshold. In `by_rank`, the
+ * thresholds are the query's best score, its 4th best, its 16th best and so on. In `by_score`, they
+ * are evenly spaced scores. */
 struct survival {
     float by_rank[RANK_STEPS], by_score[SCORE_STEPS];
 };
 
-/* One block of memory, for free(). */
+/* A spectrum is a single allocation, so free() releases it. */
 struct spectrum {
     size_t longest_head; /* 0 if the variance is spread too evenly for any head to help */
     float lowest_score, score_step;
@@ -41,25 +42,26 @@ static inline size_t padded_length(const struct row_format *format) {
     return round_up(format->length, LANES);
 }
 
-/* How many of a segment's rows the directions are found from. */
+/* The size of the sample from which the directions are computed. */
 size_t rows_to_fit_directions(const struct row_format *format, size_t rows);
 
-/* The directions are found by so many rounds of subspace iteration. */
+/* The rounds of subspace iteration that compute the directions. */
 #define SUBSPACE_ROUNDS 4
 
 /* NULL on failure. */
 struct spectrum *find_spectrum(struct job *job, const struct index_facts *facts,
                                const struct segment *segment, size_t longest_head);
 
-/* The fraction of the rows whose bounds reach a threshold, with a head of this length. The first
- * takes the fraction of rows whose true scores reach it. The second takes the threshold itself,
- * negated for l2. */
+/* Predict the fraction of rows whose bounds reach a threshold, with heads of this length.
+ * `quantile` is the fraction of rows whose true scores reach the threshold. `score` is the
+ * threshold itself, negated for l2. */
 double survivors_at_quantile(const struct spectrum *spectrum, size_t length, double quantile);
 double survivors_at_score(const struct spectrum *spectrum, size_t length, double score);
 
-/* Writes a head's basis, as [length][padded_length]. Its rows span the leading directions, and
- * share their variance about equally, since all bytes of a code have one scale. It lengthens no
- * vector, which is all that docs/bound.md needs of it. The rows for the tail's bytes are zero. */
+/* Writes a head's basis, as [length][padded_length]. The basis vectors span the leading directions.
+ * They have about equal variance, because all bytes of a code share one scale. The basis lengthens
+ * no vector, which is the only property that docs/bound.md needs. The basis vectors for the tail's
+ * bytes are zero. */
 bool write_basis(const struct spectrum *spectrum, const struct row_format *format, size_t length,
                  float *basis, bitmill_error *error);
 

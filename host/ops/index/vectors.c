@@ -155,10 +155,12 @@ uint32_t score_key(const struct host_vectors *queries, size_t query, struct scal
 
 /* ---- Validation and statistics ---- */
 
-/* The square of twice this, 16,384 times, is still a quarter of the largest float. */
+/* With elements up to this size, a squared distance over 16,384 dimensions is at most a quarter of
+ * the largest float. */
 #define LARGEST_ELEMENT 0x1p55F
 
-/* Differences of larger numbers are multiples of 2^-63, and so their squares are normal. */
+/* Differences between elements of at least this size are multiples of 2^-63, so their squares are
+ * never subnormal. */
 #define TINY_ELEMENT 0x1p-40F
 
 struct inspection {
@@ -289,7 +291,7 @@ bool has_tiny_elements(const struct host_vectors *vectors) {
 }
 
 enum {
-    OUTLIER_FACTOR = 4 /* over the median norm: one such row could drag the mean far away */
+    OUTLIER_FACTOR = 4 /* times the median norm; a longer row could distort the mean */
 };
 
 static int compare_doubles(const void *left, const void *right) {

@@ -6,15 +6,15 @@
 #include "format.h"
 
 enum {
-    LANES = 8,  /* a sum runs in so many parts, as docs/operations.md lays down */
+    LANES = 8,  /* the partial sums of a score, as docs/operations.md defines */
     STRIP = 256 /* elements that are converted at a time */
 };
 
 #define ADD_LANES(s)                                                                               \
     ((((s)[0] + (s)[4]) + ((s)[2] + (s)[6])) + (((s)[1] + (s)[5]) + ((s)[3] + (s)[7])))
 
-/* For cosine, the two factors that make a unit vector: a power of two, and the rest. The second is
- * 0 for a vector of zeros. For the other metrics both are 1. */
+/* For cosine, multiplying by `power` and then by `factor` gives a unit vector. `power` is a power
+ * of two. `factor` is 0 for a vector of zeros. For the other metrics, both are 1. */
 struct scale {
     float power, factor;
 };
@@ -32,26 +32,27 @@ static inline struct host_vectors some_vectors(struct host_vectors all, size_t f
     return all;
 }
 
-/* Converts up to STRIP elements of a row from `first` on, and pads them with zeros to a multiple of
- * LANES. Returns that multiple. */
+/* Converts up to STRIP elements of a row to fp32, from `first` on. Pads them with zeros to a
+ * multiple of LANES, and returns the padded count. */
 size_t load_strip(const struct host_vectors *vectors, size_t row, size_t first, float *to);
 
-/* The same, times the scale. */
+/* Like load_strip, but also applies the scale. */
 size_t load_scaled_strip(const struct host_vectors *vectors, size_t row, struct scale scale,
                          size_t first, float *to);
 
-/* In fp64, from which the scale follows. Both are the same on every machine. */
+/* The norm in fp64, and the scale that follows from it. Both are the same on every machine. */
 double vector_norm(const struct host_vectors *vectors, size_t row);
 struct scale scale_of(const struct host_vectors *vectors, size_t row);
 
-/* The number of vectors that is worth handing to another thread. */
+/* The fewest vectors that are worth giving to another thread. */
 size_t vector_grain(const struct row_format *format);
 
-/* The number that one thread handles in a few hundredths of a second: the interval at which a
- * call can be cancelled. */
+/* How many vectors to process between checks for cancellation. One thread takes a few hundredths of
+ * a second for them. */
 size_t vectors_between_polls(const struct row_format *format);
 
-/* Floats as unsigned words in the same order, as in cl/search/vectors/key.cl. */
+/* A key is a float mapped to an unsigned word with the same order, as in
+ * cl/search/vectors/key.cl. */
 #define SIGN_BIT 0x80000000U
 union float_bits {
     float value;
@@ -68,8 +69,8 @@ static inline float float_of_key(uint32_t key) {
         .value;
 }
 
-/* The score of two whole vectors as load_scaled_strip gives them, with `count` elements including
- * the padding. For cosine, neither may be all zeros. */
+/* Scores two whole vectors that load_scaled_strip has converted. `count` includes the padding. For
+ * cosine, neither vector may be all zeros. */
 float score_of_scaled(bitmill_metric metric, const float *query, const float *row, size_t count);
 
 /* The key of a pair's score; a higher key is a better hit. cl/search/vectors/score.cl gives the
@@ -77,15 +78,15 @@ float score_of_scaled(bitmill_metric metric, const float *query, const float *ro
 uint32_t score_key(const struct host_vectors *queries, size_t query, struct scale query_scale,
                    const struct host_vectors *rows, size_t row);
 
-/* Refuses the first NaN, infinity or value that could overflow a score, by its row and column. The
- * message calls the vectors `name`. */
+/* Fails the job at the first NaN, infinity or value that could overflow a score. The message gives
+ * its row and column, and calls the vectors `name`. */
 bool validate_vectors(struct job *job, struct host_vectors vectors, const char *name);
 
-/* The same without a job, for some vectors whose first has the number `first_row`. */
+/* Like validate_vectors, without a job. The message numbers the rows from `first_row`. */
 bool check_vectors(const struct host_vectors *vectors, const char *name, size_t first_row,
                    bitmill_error *error);
 
-/* The greatest magnitude that those two accept. */
+/* The greatest magnitude that validate_vectors accepts. */
 float largest_allowed(const struct row_format *format);
 
 /* Writes a vector as it is scored: in fp32, of unit length for cosine, and padded with zeros to a
@@ -100,11 +101,11 @@ void find_scales(const struct host_vectors *vectors, struct scale *scales);
 bool has_tiny_elements(const struct host_vectors *vectors);
 
 enum {
-    CENTRE_SAMPLE = 2048 /* its mean is then within 1/45 of a typical distance from the true one */
+    CENTRE_SAMPLE = 2048 /* the mean is then off by about 1/45 of a row's distance from it */
 };
 
-/* A point amid the vectors, from which their codes are measured. Any would do for exact search, but
- * the nearer it is, the fewer rows need their true score. */
+/* Computes the centre that is subtracted from vectors before they are quantised. Exact search is
+ * correct with any centre, but one near the vectors leaves fewer candidates to rerank. */
 bool find_centre(const struct host_vectors *vectors, float *centre, bitmill_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* bitmill_kmeans: validates the arguments, runs the turns, and writes the results. */
+/* bitmill_kmeans: validates the arguments, runs the iterations, and writes the results. */
 #include "index/deferred.h"
 #include "starts.h"
 
@@ -46,13 +46,14 @@ static bool validate_kmeans(struct job *job, const bitmill_kmeans_args *args) {
 
 /* ---- Empty clusters ---- */
 
-/* Sorts the furthest row last, and among equals the lowest. */
+/* A greater key means a row further from its centre. Among equal distances, it means a lower
+ * row. */
 static uint64_t distance_key(const struct lloyd *lloyd, size_t place) {
     uint64_t bits = (union float_bits){.value = lloyd->distances[place]}.bits;
     return bits << 32 | (uint32_t)~place;
 }
 
-/* Restores a heap with the least key at its root, whose root has just been replaced. */
+/* Restores a min-heap after its root was replaced. */
 static void sift_down(uint64_t *heap, size_t count) {
     for (size_t at = 0, child = 1; child < count; at = child, child = 2 * at + 1) {
         child += child + 1 < count && heap[child + 1] < heap[child];
@@ -64,7 +65,8 @@ static void sift_down(uint64_t *heap, size_t count) {
     }
 }
 
-/* Gives the keys of the `count` furthest rows, the furthest first. `keys` starts out zero. */
+/* Writes the keys of the `count` furthest rows, the furthest first. `keys` must be zero on
+ * entry. */
 static void find_furthest_rows(const struct lloyd *lloyd, uint64_t *keys, size_t count) {
     for (size_t place = 0; place < lloyd->rows; place++) {
         if (distance_key(lloyd, place) > keys[0]) {
@@ -138,9 +140,9 @@ static bool validate_spread(const struct lloyd *lloyd) {
     return refuse_close_rows(lloyd);
 }
 
-/* ---- Turns ---- */
+/* ---- Iterations ---- */
 
-/* Moves the centres, and says whether the squares of their moves add up to at most `tolerance`. */
+/* Updates the centres. Returns whether the sum of their squared moves is at most `tolerance`. */
 static bool move_within_tolerance(struct lloyd *lloyd, double tolerance) {
     size_t count = lloyd->k * lloyd->format->length;
     float *before = tolerance > 0 ? allocate(&lloyd->job->error, count, sizeof *before) : NULL;
@@ -169,7 +171,7 @@ static void start(struct lloyd *lloyd, const bitmill_kmeans_args *args) {
     job_leave_phase(lloyd->job, outer);
 }
 
-static bitmill_kmeans_summary take_turns(struct lloyd *lloyd, const bitmill_kmeans_args *args) {
+static bitmill_kmeans_summary iterate(struct lloyd *lloyd, const bitmill_kmeans_args *args) {
     struct job *job = lloyd->job;
     bitmill_kmeans_summary summary = {0};
     for (bool is_last = args->iterations == 0; job_ok(job); summary.iterations++) {
@@ -180,7 +182,7 @@ static bitmill_kmeans_summary take_turns(struct lloyd *lloyd, const bitmill_kmea
         if (is_last || !fetch_sizes(lloyd))
             break;
 
-        /* Too few distinct rows always leave a cluster empty, so only that calls for a count. */
+        /* Too few distinct rows always leave a cluster empty, so count them only in that case. */
         bool has_empty = next_empty_cluster(lloyd, 0) < lloyd->k;
         if (has_empty && args->first_centres && summary.iterations == 0 &&
             !require_distinct_rows(lloyd))
@@ -230,7 +232,7 @@ static void run_kmeans(struct job *job, const bitmill_kmeans_args *args) {
     struct lloyd lloyd;
     if (lloyd_open(&lloyd, job, index, args->k)) {
         start(&lloyd, args);
-        bitmill_kmeans_summary summary = take_turns(&lloyd, args);
+        bitmill_kmeans_summary summary = iterate(&lloyd, args);
         if (fetch_labels(&lloyd) && fetch_centres(&lloyd) &&
             (args->iterations == 0 || validate_spread(&lloyd)))
             write_results(&lloyd, args, summary);

@@ -34,7 +34,7 @@ enum {
 static const char *const byte_flavor[] = {BYTE_FLAVOR, NULL};
 static const char *const hopper_flavors[] = {BYTE_FLAVOR, BYTE_FLAVOR " -DKEEPS_A", NULL};
 
-/* A scan's problem is the rows' format. */
+/* The `problem` of a scan is the rows' format. */
 static unsigned keeps_rows(const struct device *device, const void *problem) {
     (void)device;
     const struct row_format *format = problem;
@@ -85,18 +85,18 @@ const struct operation kmeans_operation = {"kmeans", scans, COUNT_OF(scans)};
 
 static const char *const step_flavors[] = {"", "-DFLUSHES", NULL};
 
-static unsigned flushes(const struct device *device, const void *problem) {
+static unsigned flushes_subnormals(const struct device *device, const void *problem) {
     (void)problem;
     return !device->keeps_subnormals;
 }
 
-/* The steps' problem is the scan's program. */
+/* The `problem` of the step kernels is the scan's program. */
 static bool follows_cpu_scan(const struct device *device, const void *problem) {
     (void)device;
     return ((const struct program *)problem)->variant->audience == FOR_CPUS;
 }
 
-#define STEP_ROW .source = "kmeans/steps.cl", .flavors = step_flavors, .flavor = flushes
+#define STEP_ROW .source = "kmeans/steps.cl", .flavors = step_flavors, .flavor = flushes_subnormals
 
 static const struct variant steps[] = {
     {.name = "cpu",
@@ -110,7 +110,7 @@ static const struct variant steps[] = {
 const struct operation kmeans_steps_helper = {"kmeans-steps", steps, COUNT_OF(steps),
                                               .helps = "kmeans"};
 
-/* Which scan the codes are made for. */
+/* Tells the encoding kernels which scan will read their codes. */
 static unsigned target_of(const struct lloyd *lloyd) {
     const struct variant *scan = lloyd->scan->variant;
     if (scan->tensor_cores)
@@ -118,7 +118,7 @@ static unsigned target_of(const struct lloyd *lloyd) {
     return scan->audience == FOR_CPUS ? FOR_CPU : 0;
 }
 
-/* Launches one of the steps with so many items. */
+/* Launches a kernel of cl/kmeans/steps.cl with `items` work-items. */
 #define STEP(lloyd, kernel, items, ...)                                                            \
     LAUNCH((lloyd)->job, (lloyd)->steps, kernel, groups_for((lloyd)->steps, items), __VA_ARGS__)
 
@@ -136,7 +136,7 @@ static bool streams(const struct segment *segment) {
     return !segment->raw.view.buffer;
 }
 
-/* Codes of rows, and after them a float4 of terms for each line. */
+/* Lays out the rows' codes in `memory`. A float4 of terms for each line follows the codes. */
 static struct packed row_codes(const struct lloyd *lloyd, size_t rows, struct view memory) {
     return packed_place(packed_shape(rows, 1, lloyd->format->length), memory);
 }
@@ -146,7 +146,7 @@ static size_t row_code_bytes(const struct lloyd *lloyd, size_t rows) {
     return packed_bytes(codes) + codes.groups * GROUP_LINES * sizeof(cl_float4);
 }
 
-/* The labels of a piece take this much, and so do its distances. */
+/* The bytes of a piece's labels. Its distances take the same size. */
 static size_t label_bytes(const struct piece *piece) {
     return round_up(piece->count * sizeof(uint32_t), 2 * (size_t)BUFFER_ALIGNMENT);
 }
@@ -155,8 +155,8 @@ static size_t mask_bytes(size_t centres) {
     return round_up(centres, TILE_CENTRES) / 8;
 }
 
-/* How many multiply-adds of a scan make one of job_launch_steps's steps. Under a watchdog it must
- * allow for rows whose centres are all scored in fp32. */
+/* How many multiply-adds of a scan count as one step of job_launch_steps. Under a watchdog, the
+ * estimate must allow for rows that are scored in fp32 against every centre. */
 static size_t products_per_step(const struct lloyd *lloyd) {
     if (lloyd->job->device->has_watchdog)
         return 2;
@@ -177,7 +177,8 @@ static size_t piece_rows(const struct lloyd *lloyd, const struct segment *segmen
     return lines_at_a_time(segment->block.count, 1, rows);
 }
 
-/* Sends the host's labels, or with `are_known` false makes the live rows unlabelled. */
+/* Uploads the host's labels for a piece. If `are_known` is false, marks its live rows
+ * UNLABELLED. */
 static void send_labels(struct lloyd *lloyd, const struct piece *piece, bool are_known) {
     uint32_t *labels = allocate(&lloyd->job->error, piece->count, sizeof *labels);
     for (size_t i = 0, place = piece->first_place; labels && i < piece->count; i++) {
@@ -191,7 +192,7 @@ static void send_labels(struct lloyd *lloyd, const struct piece *piece, bool are
 }
 
 /* The rows of the context's other devices stream from a copy on the host. */
-static void take_segments(struct lloyd *lloyd) {
+static void retain_segments(struct lloyd *lloyd) {
     struct job *job = lloyd->job;
     const bitmill_index *index = lloyd->index;
     lloyd->segments = allocate(&job->error, index->segment_count, sizeof *lloyd->segments);
@@ -263,7 +264,8 @@ static void allocate_centres(struct lloyd *lloyd) {
 }
 
 bool lloyd_open(struct lloyd *lloyd, struct job *job, const bitmill_index *index, size_t k) {
-    /* The turns start from 2, so that no cluster seems to have changed in the turn before. */
+    /* `turn` starts at 2, so that a zero in `changed_in` never looks like the previous
+     * iteration. */
     *lloyd = (struct lloyd){.job = job,
                             .index = index,
                             .format = &index->facts.format,
@@ -278,14 +280,14 @@ bool lloyd_open(struct lloyd *lloyd, struct job *job, const bitmill_index *index
         lloyd->steps->variant->audience != FOR_CPUS)
         fail(&job->error, BITMILL_UNSUPPORTED,
              "the variant cpu needs its own steps of k-means, which this device cannot run");
-    size_t stored = 0; /* fetch_labels reads those of removed rows too */
+    size_t stored = 0; /* fetch_labels also reads the labels of removed rows */
     for (size_t i = 0; i < index->segment_count; i++)
         stored += index->segments[i].block.count;
     lloyd->numbers = allocate(&job->error, lloyd->rows, sizeof *lloyd->numbers);
     lloyd->labels = allocate(&job->error, stored, sizeof *lloyd->labels);
     lloyd->distances = allocate(&job->error, stored, sizeof *lloyd->distances);
     allocate_centres(lloyd);
-    take_segments(lloyd);
+    retain_segments(lloyd);
     if (job_ok(job))
         cut_into_pieces(lloyd);
     return job_ok(job);
@@ -312,7 +314,8 @@ static size_t centre_bytes(const struct lloyd *lloyd) {
     return lloyd->centre_count * lloyd->format->length * sizeof *lloyd->centres;
 }
 
-/* Turns means into unit vectors, and finds both of the scales that the device needs. */
+/* Scales the means to unit length. The device needs two scales for each centre: that of the mean,
+ * and that of the resulting unit vector. */
 static void normalise_centres(void *user, size_t first, size_t end) {
     struct lloyd *lloyd = user;
     size_t length = lloyd->format->length;
@@ -328,7 +331,8 @@ static void normalise_centres(void *user, size_t first, size_t end) {
     }
 }
 
-/* Takes the means that were just put into `centres`. */
+/* Call this after writing new means to `centres`. Under cosine, it normalises them and uploads
+ * their scales. */
 static void accept_means(struct lloyd *lloyd) {
     size_t count = lloyd->centre_count;
     lloyd->has_centres = true;
@@ -396,7 +400,8 @@ static void update_sums(struct lloyd *lloyd, struct raw_rows raw, struct view la
          VIEW(lloyd->device.changed_in));
 }
 
-/* docs/bound.md's margin for rounding, for a distance. That is twice a cosine's. */
+/* The margin for rounding is that of docs/bound.md, for a squared distance. That is twice the
+ * margin for a cosine. */
 static void scan_codes(struct lloyd *lloyd, struct packed rows, struct view terms,
                        struct view thresholds, struct view masks) {
     const struct geometry *geometry = &lloyd->scan->geometry;

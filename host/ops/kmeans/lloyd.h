@@ -1,22 +1,23 @@
-/* The state of Lloyd's method on a device, and the steps that change it. Rows go by their places
- * among the index's live rows, so results do not depend on how the index is stored. */
+/* The state of Lloyd's method on a device, and the steps that change it. A row is identified by its
+ * place, which is its rank among the index's live rows. Results therefore do not depend on how the
+ * index is stored. */
 #ifndef KMEANS_LLOYD_H
 #define KMEANS_LLOYD_H
 
 #include "index/codes.h"
 #include "index/index.h"
 
-/* Labels that are no cluster, as in cl/kmeans/steps.cl. */
+/* Special labels, as in cl/kmeans/steps.cl. */
 #define UNLABELLED 0xFFFFFFFDU
 #define NO_DIRECTION 0xFFFFFFFEU /* all zeros, under cosine */
 #define REMOVED 0xFFFFFFFFU
 
-/* As many rows of one segment as a launch takes. */
+/* The rows of one segment that a single launch processes. */
 struct piece {
     const struct segment *segment;
     size_t first, count; /* by ordinal, with any removed rows */
     size_t first_place;  /* of its first live row */
-    struct view memory;  /* its labels and distances, and then its codes unless it streams */
+    struct view memory;  /* labels, distances, and codes unless the piece streams */
     bool has_codes;
 };
 
@@ -53,8 +54,8 @@ struct lloyd {
     } device;
 };
 
-/* `index` has nothing deferred, and at least `k` live rows. Always pair it with
- * lloyd_close. */
+/* `index` must have no deferred work, and at least `k` live rows. Call lloyd_close even after a
+ * failure. */
 bool lloyd_open(struct lloyd *lloyd, struct job *job, const bitmill_index *index, size_t k);
 void lloyd_close(struct lloyd *lloyd);
 
@@ -62,28 +63,30 @@ void lloyd_close(struct lloyd *lloyd);
  * append to them. */
 void set_centres(struct lloyd *lloyd, const float *centres, size_t count);
 
-/* Gives each row its nearest centre. If `updates_sums`, the clusters' sums and sizes follow. */
+/* Labels each row with its nearest centre. If `updates_sums`, also updates the clusters' sums and
+ * sizes. */
 void assign_rows(struct lloyd *lloyd, bool updates_sums);
 
-/* Moves these rows to these clusters, after assign_rows has updated the sums and fetch_labels. */
+/* Moves row `places[i]` to cluster `clusters[i]`. First call assign_rows with `updates_sums`, and
+ * then fetch_labels. */
 void move_rows(struct lloyd *lloyd, const uint32_t *places, const uint32_t *clusters, size_t count);
 
-/* Makes each centre the mean of its rows, and starts the next turn. */
+/* Makes each centre the mean of its rows, and starts the next iteration. */
 void move_centres(struct lloyd *lloyd);
 
-/* These bring the host's copies up to date, and return whether the job is still going. */
+/* These update the host's copies, and return false if the job has failed. */
 bool fetch_labels(struct lloyd *lloyd);
 bool fetch_centres(struct lloyd *lloyd);
 bool fetch_sizes(struct lloyd *lloyd);
 
-/* After fetch_sizes: whether any row has changed its cluster in this turn. */
+/* Whether any row changed its cluster in this iteration. Call fetch_sizes first. */
 bool has_changed(const struct lloyd *lloyd);
 
-/* Copies rows to `memory`, side by side and as they are stored. */
+/* Copies the rows at these places contiguously to `memory`, in their stored element type. */
 struct host_vectors read_places(const struct lloyd *lloyd, const uint32_t *places, size_t count,
                                 void *memory);
 
-/* Floats of the rows' length and metric, side by side. */
+/* Describes `count` contiguous fp32 vectors that have the rows' length and metric. */
 static inline struct host_vectors as_vectors(const struct row_format *format, const float *floats,
                                              size_t count) {
     struct host_vectors vectors = {.format = *format,

@@ -12,11 +12,12 @@ struct draw {
     size_t count;
     float *rows; /* in fp32, side by side */
 
-    /* The same rows as they are scored, `padded` floats apart. The row under test follows them. */
+    /* The same rows in the form that is scored, `padded` floats apart. The candidate row follows
+     * them. */
     float *scored;
     size_t padded;
 
-    void *batch; /* rows that were read to be tested, as they are stored */
+    void *batch; /* candidate rows, in their stored element type */
 };
 
 static bool draw_open(struct draw *draw, struct lloyd *lloyd, uint64_t seed, size_t batch_rows) {
@@ -31,7 +32,7 @@ static bool draw_open(struct draw *draw, struct lloyd *lloyd, uint64_t seed, siz
     return draw->rows && draw->scored && draw->batch && job_ok(lloyd->job);
 }
 
-/* Returns whether all k were drawn. */
+/* Frees the draw. Fails the job and returns false unless k rows were drawn. */
 static bool draw_close(struct draw *draw, bool sets_centres) {
     struct lloyd *lloyd = draw->lloyd;
     if (draw->count < lloyd->k)
@@ -50,12 +51,12 @@ static float *scored_row(const struct draw *draw, size_t nth) {
     return draw->scored + nth * draw->padded;
 }
 
-/* Makes a row of the batch the one under test. False if it has no direction. */
-static bool load_for_test(struct draw *draw, const struct host_vectors *batch, size_t row) {
+/* Makes a row of the batch the candidate. Returns false for a row of zeros under cosine. */
+static bool load_candidate(struct draw *draw, const struct host_vectors *batch, size_t row) {
     return write_unit_vector(batch, row, scored_row(draw, draw->count));
 }
 
-static void accept_tested(struct draw *draw, const struct host_vectors *batch, size_t row) {
+static void accept_candidate(struct draw *draw, const struct host_vectors *batch, size_t row) {
     size_t length = batch->format.length;
     for (size_t first = 0; first < length; first += STRIP)
         load_strip(batch, row, first, draw->rows + draw->count * length + first);
@@ -78,8 +79,8 @@ static uint64_t hash_of_row(float *values, size_t count) {
     return hash;
 }
 
-/* Enters the row under test in a hash table of 2 k slots, unless an equal row is there. A slot
- * holds 0, or one more than a row's place in the draw. */
+/* Inserts the candidate into a hash table of 2 k slots. Returns false if an equal row is there. A
+ * slot holds 0 if it is empty, and otherwise a drawn row's position plus 1. */
 static bool is_new_row(const struct draw *draw, uint32_t *slots) {
     float *row = scored_row(draw, draw->count);
     size_t slot_count = 2 * draw->lloyd->k, slot = hash_of_row(row, draw->padded) % slot_count;
@@ -90,7 +91,7 @@ static bool is_new_row(const struct draw *draw, uint32_t *slots) {
     return true;
 }
 
-/* Goes through the rows in the order of a Fisher-Yates shuffle, and skips those seen before. */
+/* Visits the rows in the order of a Fisher-Yates shuffle, and skips duplicates of drawn rows. */
 static bool draw_sample(struct lloyd *lloyd, uint64_t seed, bool sets_centres) {
     struct job *job = lloyd->job;
     size_t rows = lloyd->rows, k = lloyd->k;
@@ -113,8 +114,8 @@ static bool draw_sample(struct lloyd *lloyd, uint64_t seed, bool sets_centres) {
         }
         struct host_vectors batch = read_places(lloyd, places + first, count, draw.batch);
         for (size_t row = 0; row < count && draw.count < k && job_ok(job); row++)
-            if (load_for_test(&draw, &batch, row) && is_new_row(&draw, slots))
-                accept_tested(&draw, &batch, row);
+            if (load_candidate(&draw, &batch, row) && is_new_row(&draw, slots))
+                accept_candidate(&draw, &batch, row);
     }
     free(places);
     free(slots);
@@ -169,7 +170,7 @@ static uint32_t propose_row(struct draw *draw, const double *totals) {
     return (uint32_t)low;
 }
 
-/* Whether the row under test is further than `distance` from each drawn row from `first` on. */
+/* Whether the candidate is further than `distance` from every drawn row from `first` on. */
 static bool is_beyond(const struct draw *draw, size_t first, double distance) {
     bitmill_metric metric = draw->lloyd->format->metric;
     for (size_t nth = first; nth < draw->count; nth++) {
@@ -181,8 +182,8 @@ static bool is_beyond(const struct draw *draw, size_t first, double distance) {
     return true;
 }
 
-/* One pass and its proposals. Before there is a centre, all rows weigh the same. Returns false if
- * every row lies on a centre. */
+/* Makes one pass over the rows, and tests PROPOSALS candidates. For the first centre, all rows have
+ * equal weight. Returns false if every row lies on a centre. */
 static bool draw_some_centres(struct draw *draw, double *totals) {
     struct lloyd *lloyd = draw->lloyd;
     size_t known = draw->count;
@@ -204,8 +205,8 @@ static bool draw_some_centres(struct draw *draw, double *totals) {
     size_t wanted = known > 0 ? lloyd->k : 1;
     for (size_t i = 0; i < PROPOSALS && draw->count < wanted && job_ok(lloyd->job); i++) {
         double least = random_fraction(draw) * lloyd->distances[places[i]];
-        if (load_for_test(draw, &batch, i) && is_beyond(draw, known, least))
-            accept_tested(draw, &batch, i);
+        if (load_candidate(draw, &batch, i) && is_beyond(draw, known, least))
+            accept_candidate(draw, &batch, i);
     }
     return job_ok(lloyd->job);
 }
@@ -213,7 +214,8 @@ static bool draw_some_centres(struct draw *draw, double *totals) {
 void start_by_plus_plus(struct lloyd *lloyd, uint64_t seed) {
     double *totals = allocate(&lloyd->job->error, lloyd->rows, sizeof *totals);
     struct draw draw;
-    /* The refusal comes first, so that there is a row to draw, and the count in it is exact. */
+    /* Count the distinct rows first. That guarantees a row to draw, and gives the error message an
+     * exact count. */
     bool goes_on =
         draw_open(&draw, lloyd, seed, PROPOSALS) && totals && require_distinct_rows(lloyd);
     while (goes_on && draw.count < lloyd->k)

@@ -9,7 +9,7 @@
 void start_from_sample(struct lloyd *lloyd, uint64_t seed);
 void start_by_plus_plus(struct lloyd *lloyd, uint64_t seed);
 
-/* Only the refusal, for centres that the caller gave. */
+/* Fails the job if there are fewer than k distinct rows. Sets no centres. */
 bool require_distinct_rows(struct lloyd *lloyd);
 
 /* Fails the job because fp32 scores cannot tell k of the rows apart, although k are distinct.

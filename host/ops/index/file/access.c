@@ -54,7 +54,7 @@ bool file_fail(struct file_job *work, bitmill_status status, const char *format,
     vsnprintf(reason, sizeof reason, format, arguments);
     va_end(arguments);
 
-    /* A path that is too long for the message loses its start, which says the least. */
+    /* If the path is too long for the message, keep its end, which identifies the file. */
     const size_t room = sizeof work->job.error.message - sizeof reason - sizeof "...: ";
     size_t cut = larger(strlen(work->path), room) - room;
     return fail(&work->job.error, status, "%s%s: %s", cut ? "..." : "", work->path + cut, reason);
@@ -110,7 +110,7 @@ bool leads_to(struct file_job *work, const char *path, int descriptor) {
     bool is_same = false;
     if (other >= 0 && os_status_of(other, &named) && os_status_of(descriptor, &held))
         is_same = os_is_same_file(&held, &named);
-    else if (errno != ESTALE) /* which says that another machine deleted the open file */
+    else if (errno != ESTALE) /* ESTALE: another machine deleted the open file */
         file_cannot_be(work, "opened");
     if (other >= 0)
         os_close(other);
@@ -168,7 +168,7 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement, b
     if (!holds_lock && is_stream(work->path))
         return begin_spool(work, replacement);
     bool exists = os_exists(work->path);
-    if (exists) { /* only what could be written may be replaced */
+    if (exists) { /* a read-only file must not be replaced */
         int descriptor = open_regular_file(work, OS_UPDATE);
         if (descriptor < 0)
             return false;
@@ -180,8 +180,9 @@ bool replacement_begin(struct file_job *work, struct replacement *replacement, b
     return file_job_ok(work);
 }
 
-/* The new file is locked too, so that nobody adds to it before its name is on the disk. Nobody else
- * has it open yet, so that fails only on a file system without locks, where nobody can add. */
+/* Locks the new file, so that no writer appends to it before its name is on the disk. No other
+ * process has it open yet, so locking fails only on a file system without locks. Appending is
+ * refused there anyway. */
 static void rename_into_place(struct file_job *work, struct replacement *replacement) {
     struct new_file *file = &replacement->file;
     os_lock(file->descriptor, OS_EXCLUSIVE_LOCK, false);

@@ -1,5 +1,5 @@
-/* How an index file is reached through the operating system: a job whose errors name the file, the
- * lock that serialises writers, and the atomic replacement of a whole file. */
+/* Access to an index file through the operating system: a job whose errors name the file, the lock
+ * that serialises writers, and the atomic replacement of a whole file. */
 #ifndef FILE_ACCESS_H
 #define FILE_ACCESS_H
 
@@ -13,7 +13,7 @@
 
 /* A call that works on one index file. As in any job, the first error is the one that is kept. */
 struct file_job {
-    struct job job;     /* has a context only if an index on a device takes part */
+    struct job job;     /* has a context only if the call uses a device */
     const char *path;   /* as the caller gave it */
     int system_error;   /* the errno behind BITMILL_IO_FAILED */
     bool holds_threads; /* keeps parallel_for's pool alive, as a context would */
@@ -29,8 +29,8 @@ bool file_job_begin(struct file_job *work, const bitmill_call *call);
 /* Sets the job's file. `name` is what error messages call the argument. */
 bool file_job_set_path(struct file_job *work, const char *path, const char *name);
 
-/* The job's path in a form that survives a change of directory, for the caller to free. Symbolic
- * links stay in it, so that a link which is pointed at another file is followed there. */
+/* Returns the job's path as an absolute path, which the caller frees. Symbolic links are not
+ * resolved, so a link that is later pointed at another file leads to that file. */
 char *absolute_path_of(struct file_job *work);
 
 bitmill_status file_job_end(struct file_job *work, bitmill_error *error);
@@ -39,7 +39,7 @@ bitmill_status file_job_end(struct file_job *work, bitmill_error *error);
 bool file_fail(struct file_job *work, bitmill_status status, const char *format, ...)
     PRINTF_LIKE(3, 4);
 
-/* The same for a system call that failed: "PATH: cannot be `done`: " and what errno says. */
+/* Records a failed system call as "PATH: cannot be `done`: ", followed by the text for errno. */
 bool file_cannot_be(struct file_job *work, const char *done);
 
 #define DAMAGED(work, ...) file_fail(work, BITMILL_BAD_FILE, "is damaged: " __VA_ARGS__)
@@ -56,10 +56,10 @@ bool write_at(struct file_job *work, int descriptor, const void *data, size_t by
 /* Opens the job's file, which must be a regular file. Returns -1 on failure. */
 int open_regular_file(struct file_job *work, enum os_access access);
 
-/* The caller of the job can cancel the wait. */
+/* Waits for the lock. The job's progress callback can cancel the wait. */
 bool wait_for_lock(struct file_job *work, int descriptor, enum os_lock_kind kind);
 
-/* Whether the path now leads to the file that is open. */
+/* Whether `path` still refers to the open file. */
 bool leads_to(struct file_job *work, const char *path, int descriptor);
 
 /* Opens the job's file for writing, and waits for its exclusive lock. Returns -1 on failure. */
@@ -79,16 +79,16 @@ struct replacement {
     int stream;      /* where the spool goes, if the path is a pipe, a device or a descriptor */
     bool holds_lock; /* the caller holds the old file's lock */
 
-    /* Optional, for the caller to set after replacement_begin. The first examines the old file,
-     * under its lock, and fails the job if that file must stay. The second is called once the new
-     * file has its name, before any other writer can lock it. */
+    /* Optional callbacks, to be set after replacement_begin. `check_old_file` runs under the old
+     * file's lock, and fails the job if that file must not be replaced. `on_replaced` runs after
+     * the rename, before any other writer can lock the new file. */
     void (*check_old_file)(struct file_job *work, int descriptor, void *user);
     void (*on_replaced)(void *user);
     void *user;
 };
 
-/* Always pair it with replacement_end. A caller who holds the old file's lock is rewriting that
- * file, whatever kind of path led to it. */
+/* Call replacement_end even after a failure. With `holds_lock`, the path is always treated as a
+ * regular file, even if it has the form of a descriptor. */
 bool replacement_begin(struct file_job *work, struct replacement *replacement, bool holds_lock);
 
 /* Puts the new file in place, unless the job has failed. Its contents must be on the disk. A caller

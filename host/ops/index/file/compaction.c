@@ -2,10 +2,10 @@
 
 #include "os_files.h"
 
-/* A file is compacted once its waste passes half of its live bytes, plus an allowance that spares
- * small files. Waste is the removed rows, and a charge for each record that stands for the time
- * it adds to a load. So compacting writes at most twice the bytes that were charged for it, and a
- * small file is rewritten once in 128 updates. */
+/* A file is compacted once its waste exceeds half of its live bytes plus an allowance for small
+ * files. The waste is the bytes of removed rows, plus a fixed charge per record for the time that
+ * it adds to a load. A compaction therefore writes at most twice the waste, and a small file is
+ * rewritten once per 128 updates. */
 #define RECORD_CHARGE_BYTES (64 * KIB)
 #define WASTE_ALLOWANCE_BYTES (8 * MIB)
 

@@ -5,7 +5,7 @@
 #include "reader.h"
 #include "writer.h"
 
-/* What a writer must know of a file to append to it, and to tell when to compact it. */
+/* The facts about a file that a writer needs to append to it, and to decide when to compact it. */
 struct file_summary {
     struct file_header header;
     size_t record_count;
@@ -27,8 +27,9 @@ void summarise_commit(struct file_summary *summary, const struct index_writer *w
  * a new, valid checksum. On success, `summary` describes the new file. */
 void compact(struct file_job *work, const bitmill_index_file *file, struct file_summary *summary);
 
-/* Call it after a commit, with the file's lock still held. It never fails the job: the change
- * stands, and a later one will try again. It updates the summary if it replaces the file. */
+/* Compacts the file if it has enough waste, and then updates the summary. Call it after a commit,
+ * with the lock still held. A failure is ignored: the commit stands, and a later change tries
+ * again. */
 void compact_if_due(const struct file_job *work, int descriptor, struct file_summary *summary);
 
 #endif

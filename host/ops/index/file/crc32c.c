@@ -34,7 +34,7 @@ uint32_t crc32c_shift(uint32_t piece, uint64_t bytes_after) {
     return piece;
 }
 
-/* Slicing-by-8: remainders[n][byte] is that of the byte with n zero bytes after it. */
+/* Slicing-by-8: remainders[n][byte] is the remainder of that byte followed by n zero bytes. */
 static uint32_t remainders[8][256];
 
 static void fill_remainders(void) {
@@ -92,8 +92,8 @@ static inline uint64_t take_word(uint64_t state, uint64_t word) {
 #endif
 
 #ifdef WITH_INSTRUCTION
-/* The instruction takes three cycles, and one can start in each: so three lanes run side by side,
- * each over a third of the data. */
+/* The instruction has a latency of three cycles and a throughput of one per cycle. So three
+ * independent checksums run interleaved, each over a third of the data. */
 WITH_INSTRUCTION static uint32_t crc32c_in_lanes(uint32_t before, const char *data, size_t bytes) {
     enum {
         LANES = 3

@@ -21,7 +21,8 @@ static uint64_t *expand_run(struct run run, uint64_t *numbers) {
     return numbers;
 }
 
-/* Gives a block memory of its own, with a copy of its ids. Returns the room for its row numbers. */
+/* Allocates a block's own memory, and copies its ids there. Returns the space for its row
+ * numbers. */
 static uint64_t *copy_labels(struct job *job, struct row_block *block, bool has_gaps) {
     const struct record_head *head = head_of_block(block);
     size_t number_count = has_gaps ? block->count : 0;
@@ -155,7 +156,7 @@ static bitmill_index *load_snapshot(struct file_job *work, const bitmill_index_f
     struct job *job = &work->job;
     struct phase whole = job_enter_phase(job, 1, 3, 4);
     struct index_facts facts = file->facts;
-    if (file->header.version == 1) /* it keeps its centre, and so the hits that it always gave */
+    if (file->header.version == 1) /* keep its centre, so that its hits do not change */
         facts.centre_row = 0;
     bitmill_index *empty = index_begin(job, &facts, max_device_bytes);
     bitmill_index *index = empty ? apply_records(work, empty, file, may_stream) : NULL;
@@ -223,7 +224,7 @@ static bitmill_index *load_new_records(struct file_job *work, const bitmill_inde
     return refreshed;
 }
 
-/* A walk through an index's live rows and a file's, both by rising number. */
+/* Compares an index's live rows with a file's, in order of row number. */
 struct comparison {
     const bitmill_index_file *file;
     size_t extent;

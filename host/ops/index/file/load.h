@@ -1,11 +1,11 @@
-/* From an index file to an index on a device: all of it, or only what was committed lately. */
+/* Loads an index file onto a device: either the whole file, or only its new commits. */
 #ifndef FILE_LOAD_H
 #define FILE_LOAD_H
 
 #include "compaction.h"
 
-/* An index's `file_state`: the commit of a file that it, or an index it was made from, equals. It
- * does not change once the call that made it has ended. */
+/* An index's `file_state`: the commit of a file that the index, or an index that it was derived
+ * from, was equal to. It is immutable once the call that made it has returned. */
 struct file_state {
     struct shared shared;
     struct file_summary summary;
@@ -18,11 +18,12 @@ static inline const struct file_state *file_state_of(const bitmill_index *index)
     return (const struct file_state *)index->file_state;
 }
 
-/* Gives a new index its own copy of `like`, for the caller to update. NULL on failure. */
+/* Gives a new index its own copy of `like`, which the caller may update. Returns NULL on
+ * failure. */
 struct file_state *renew_file_state(struct job *job, bitmill_index *index,
                                     const struct file_state *like, const char *path);
 
-/* Checks that the index equals a commit of a file, and makes that file the job's. */
+/* Checks that the index equals a commit of its file, and sets the job's path to that file. */
 bool use_file_of(struct file_job *work, const bitmill_index *index);
 
 /* Returns a new index that equals the open file's last commit. Returns NULL if `index` still does,
@@ -30,7 +31,8 @@ bool use_file_of(struct file_job *work, const bitmill_index *index);
 bitmill_index *refresh(struct file_job *work, int descriptor, unsigned flags,
                        const bitmill_index *index);
 
-/* Ends a job with a context, and hands `made` to the caller, or destroys it if the job failed. */
+/* Ends a job that has a context. Stores `made` in `*handle` on success, and destroys it on
+ * failure. */
 bitmill_status file_job_end_with(struct file_job *work, bitmill_index *made, bitmill_index **handle,
                                  bitmill_error *error);
 

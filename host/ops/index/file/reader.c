@@ -82,7 +82,7 @@ static bool parse_facts(struct file_job *work, const struct file_header *header,
 /* A copy of more than this would take too much memory and time. */
 #define MOST_COPIED_BYTES (256 * MIB)
 
-/* A copy is only given its memory here. The pass that verifies the checksum fills it.
+/* Maps the file, or only allocates memory for a copy. The checksum pass fills the copy.
  *
  * The file's size must be read after its header. A writer extends the file before it commits, so in
  * this order a concurrent append never makes the file look truncated. */
@@ -207,7 +207,7 @@ static bool parse_rows(bitmill_index_file *file, const struct record *record,
                            .id_text = facts->has_ids ? record->id_text : NULL,
                            .id_starts = facts->has_ids ? record->id_starts : NULL};
     file->blocks = blocks;
-    if (facts->centre && facts->centre_row == 0) /* it is then the centre of the first rows */
+    if (facts->centre && facts->centre_row == 0) /* the default: the centre of the first rows */
         file->facts.centre_row = end_of_run(file->stored.items[file->stored.count - 1].run);
     return true;
 }

@@ -22,7 +22,7 @@ struct extents {
 struct bitmill_index_file {
     struct shared shared;
     struct file_header header;
-    unsigned flags; /* that it was taken with */
+    unsigned flags; /* enum snapshot_flag */
     bool is_verified;
 
     /* The snapshot covers the file's bytes from `start` to header.file_bytes. They are mapped, or
@@ -49,8 +49,8 @@ enum snapshot_flag {
     HOLDS_LOCK = 2,
     APPLIES_OFFSET = 4, /* without it, a file that has an offset is refused */
 
-    /* Read the bytes into private memory, unless they are very many. Another program may then
-     * truncate or overwrite the file even while the snapshot is in use. */
+    /* Copy the bytes into private memory, unless the file is large. Another program may then
+     * truncate or overwrite the file while the snapshot is in use. */
     PREFER_COPY = 8,
 };
 
@@ -72,12 +72,10 @@ bitmill_index_file *snapshot_open(struct file_job *work, unsigned flags);
 /* Runs the checks that SKIP_CHECKSUM left out, if the snapshot was taken with that flag. */
 bool snapshot_verify(struct file_job *work, const bitmill_index_file *file);
 
-/* The part of that which checks the offsets of the ids. No id may be read before this has passed.
- */
+/* The part of snapshot_verify that checks the ids' offsets. Read no id before this has passed. */
 bool verify_ids(struct file_job *work, const bitmill_index_file *file);
 
-/* Checks, after its rows were used, that no other program wrote over a mapped snapshot meanwhile.
- */
+/* Checks that no other program has overwritten a mapped snapshot. Call it after using the rows. */
 bool snapshot_confirm(struct file_job *work, const bitmill_index_file *file);
 
 /* The record head that precedes a whole block of the snapshot. */

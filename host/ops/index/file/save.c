@@ -1,5 +1,5 @@
-/* From an index on a device to an index file: all of it by a save, or only its changes by a
- * transaction. Neither ever discards what another writer has committed. */
+/* Writes an index on a device to an index file. A save writes the whole index, and a transaction
+ * appends only its changes. Neither discards what another writer has committed. */
 #include "load.h"
 #include "os_files.h"
 #include "os_threads.h"
@@ -16,15 +16,15 @@ struct saving {
     struct saved_file *entry; /* until the list takes it over */
 };
 
-static void keep_old_file(struct file_job *work, const char *reason, const char *advice) {
+static void refuse_to_replace(struct file_job *work, const char *reason, const char *advice) {
     if (file_job_ok(work))
         work->system_error = EEXIST;
     file_fail(work, BITMILL_IO_FAILED, "%s, so it was not replaced; %s, or save to another file",
               reason, advice);
 }
 
-/* Whether the index knows the open file, and knows it only with other headers than its present one.
- */
+/* Whether the index was loaded from or saved to the open file, and the file's header has changed
+ * since. */
 static bool has_changed_since(struct file_job *work, const bitmill_index *index, int descriptor,
                               const struct file_header *header) {
     const struct file_state *state = file_state_of(index);
@@ -51,11 +51,11 @@ static void check_old_file(struct file_job *work, int descriptor, void *user) {
     if (got < 0)
         file_cannot_be(work, "read");
     else if (got > 0 && memcmp(header.magic, BITMILL_INDEX_FILE_MAGIC, sizeof header.magic) != 0)
-        keep_old_file(work, "holds something other than a bitmill index", "delete it first");
+        refuse_to_replace(work, "holds something other than a bitmill index", "delete it first");
     else if (got > 0 && has_changed_since(work, index, descriptor, &header))
-        keep_old_file(work,
-                      "has been changed by another writer since this index loaded or saved it",
-                      "open the file and make your changes there");
+        refuse_to_replace(work,
+                          "has been changed by another writer since this index loaded or saved it",
+                          "open the file and make your changes there");
 }
 
 static void remember_saved_file(void *user) {
@@ -95,7 +95,7 @@ bitmill_status bitmill_index_save(bitmill_context *context, const bitmill_index 
     return file_job_end(&work, error);
 }
 
-/* ---- The rows that an index has lost ---- */
+/* ---- The rows that a change removed ---- */
 
 static uint64_t last_number(const struct segment *segment) {
     return number_at(&segment->block, segment->block.count - 1);
@@ -120,9 +120,11 @@ static uint32_t live_word(const struct mask *mask, size_t ordinal) {
 }
 
 /* Most segments are shared or differ only in their masks, which are compared a word at a time. Rows
- * are looked up singly only where segments were merged, which has just cost more than that. */
-static void find_lost_in_segment(const bitmill_index *index, size_t at, const bitmill_index *later,
-                                 struct runs *lost, bitmill_error *error) {
+ * are looked up one by one only in segments that were merged, and merging cost more than those
+ * lookups do. */
+static void find_removed_in_segment(const bitmill_index *index, size_t at,
+                                    const bitmill_index *later, struct runs *lost,
+                                    bitmill_error *error) {
     const struct segment *segment = &index->segments[at], *other = counterpart_of(segment, later);
     if (other && live_rows(other) == live_rows(segment))
         return;
@@ -140,12 +142,13 @@ static void find_lost_in_segment(const bitmill_index *index, size_t at, const bi
     }
 }
 
-/* The live rows of `index` that `later`, which was made from it, no longer has. They may repeat. */
-static struct runs find_lost_rows(const bitmill_index *index, const bitmill_index *later,
-                                  bitmill_error *error) {
+/* Returns the live rows of `index` that are gone from `later`, which was derived from it. A row may
+ * be listed twice. */
+static struct runs find_removed_rows(const bitmill_index *index, const bitmill_index *later,
+                                     bitmill_error *error) {
     struct runs lost = {0};
     for (size_t i = 0; i < index->segment_count; i++)
-        find_lost_in_segment(index, i, later, &lost, error);
+        find_removed_in_segment(index, i, later, &lost, error);
     const struct row_block *unmasked = &later->deferred.removed;
     for (size_t i = 0; i < unmasked->count; i++)
         if (bitmill_index_has_row(index, number_at(unmasked, i)))
@@ -156,7 +159,7 @@ static struct runs find_lost_rows(const bitmill_index *index, const bitmill_inde
 /* ---- Transactions ---- */
 
 struct bitmill_transaction {
-    int descriptor;      /* which holds the lock */
+    int descriptor;      /* holds the lock */
     bitmill_index *base; /* equals the file; NULL after a commit */
     bool is_renumbered;  /* another index had replaced the file, unknown to the caller */
 };
@@ -205,7 +208,7 @@ static void append_difference(struct file_job *work, const bitmill_transaction *
                               const bitmill_index *changed, struct file_state *state) {
     const bitmill_index *base = transaction->base;
     int descriptor = transaction->descriptor;
-    struct runs lost = find_lost_rows(base, changed, &work->job.error);
+    struct runs lost = find_removed_rows(base, changed, &work->job.error);
     uint64_t removed = runs_merge(&lost);
     if (removed > 0 && transaction->is_renumbered && !base->facts.has_ids)
         file_fail(work, BITMILL_INVALID_ARGUMENT,

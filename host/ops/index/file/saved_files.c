@@ -25,7 +25,8 @@ static void destroy_saved_files(struct shared *shared) {
     free(files);
 }
 
-/* This is the one member of an index that is set after the index was made, so it is atomic. */
+/* `saved_files` is set after the index was made, when other threads may share it, so it is
+ * atomic. */
 struct saved_files *saved_files_of(struct job *job, const bitmill_index *index) {
     struct saved_files *files = index->saved_files ? NULL : allocate(&job->error, 1, sizeof *files);
     if (files) {

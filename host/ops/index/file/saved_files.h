@@ -1,5 +1,5 @@
-/* The files that an index has been saved to, each with the header that it got. All indexes that
- * were made from one another share the list, so that any of them may replace what another one
+/* The files that an index has been saved to, with the header that was written to each. Indexes that
+ * are derived from one another share the list, so any of them may replace a file that another
  * saved. */
 #ifndef FILE_SAVED_FILES_H
 #define FILE_SAVED_FILES_H
@@ -21,10 +21,11 @@ struct saved_files {
     struct saved_file *first;
 };
 
-/* Gives the index an empty list if it has none. NULL on failure. */
+/* Returns the index's list, and creates it on the first call. Returns NULL on failure. */
 struct saved_files *saved_files_of(struct job *job, const bitmill_index *index);
 
-/* Takes over the entry. Drops any older one for its path, and those of files that are gone. */
+/* Takes ownership of the entry. Drops any older entry for its path, and the entries of deleted
+ * files. */
 void saved_files_add(struct saved_files *files, struct saved_file *entry);
 
 void saved_file_free(struct saved_file *entry);

@@ -226,7 +226,8 @@ static void refuse_ids_in_two_batches(const struct batches *batches, bitmill_err
     shared_release(ids.owner);
 }
 
-/* One-bit codes need a centre. It is the mean of the largest of the index's first batches. */
+/* One-bit codes need a centre. An index's first rows may come in several batches, and the largest
+ * batch gives the centre. */
 static void find_first_centre(struct batches *batches, bitmill_error *error) {
     const struct row_block *largest = batches->items;
     for (size_t i = 1; i < batches->count; i++)
@@ -235,13 +236,15 @@ static void find_first_centre(struct batches *batches, bitmill_error *error) {
     struct index_facts *facts = &batches->facts;
     struct host_vectors vectors = block_vectors(&facts->format, largest);
     facts->centre = batches->own_centre = allocate(error, facts->format.length, sizeof(float));
-    /* A centre from a minority of the rows is recorded as that old, so that a load renews it. */
+    /* If the centre comes from a minority of the rows, record it as stale, so that a load
+     * recomputes it. */
     facts->centre_row = 2 * largest->count >= batches->rows ? facts->next_row : largest->count;
     if (facts->centre)
         find_centre(&vectors, batches->own_centre, error);
 }
 
-/* Collects `first`, and then the `given` batches. Free them even if this fails. */
+/* Validates and collects `first`, and then the `given` batches. Call batches_free even after a
+ * failure. */
 static bool validate_batches(struct file_job *work, struct batches *batches, bitmill_rows first,
                              const bitmill_rows *const *given, size_t count,
                              const struct index_facts *facts) {

@@ -148,7 +148,8 @@ static void append_data(struct index_writer *writer, enum record_kind kind, cons
     end_record(writer, &(struct runs){0});
 }
 
-/* Version 1 cannot say when the centre was found. A reader takes it for that of the first rows. */
+/* Version 1 cannot record when the centre was computed. Readers then assume that it is the centre
+ * of the first record of rows. */
 static void append_centre(struct index_writer *writer, const struct index_facts *facts) {
     size_t bytes = writer->format.length * sizeof *facts->centre;
     struct run before = {.count = facts->centre_row};

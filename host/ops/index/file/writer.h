@@ -42,9 +42,9 @@ void index_writer_start_file(struct index_writer *writer, struct file_job *work,
 void index_writer_resume(struct index_writer *writer, struct file_job *work, int descriptor,
                          const struct file_header *header, const struct row_format *format);
 
-/* Before the first rows of a file: records whether they have ids, and their offset and centre
- * unless the file has those already. `stored` are the file's facts, and `facts` those with the new
- * rows. */
+/* Call this before appending rows. It sets the header's flags for ids, and appends the offset and
+ * the centre if the file lacks them. `stored` describes the file without the new rows, and `facts`
+ * with them. */
 void prepare_for_rows(struct index_writer *writer, const struct index_facts *stored,
                       const struct index_facts *facts);
 
