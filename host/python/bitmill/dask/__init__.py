@@ -1,4 +1,4 @@
-"""One index over several machines. It needs `pip install "bitmill[dask]"`."""
+"""One index over several machines. It needs the package's extra `dask`."""
 
 from ._index import Index
 

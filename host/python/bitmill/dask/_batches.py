@@ -1,4 +1,4 @@
-"""Cutting queries into batches, and joining the batches' results."""
+"""Cuts queries into batches, and joins the batches' results."""
 
 import math
 import operator
@@ -16,8 +16,8 @@ from .._decoding import is_integer
 from .._frames import columns_of
 from .._rows import first_object
 from ._building import blocks_of, require_rows
-from ._placement import ask, gather
-from ._shard import Remote, read_own_rows
+from ._placement import gather, submit_to_shard
+from ._shard import ShardHandle, read_row_queries
 
 MIB = 1 << 20
 
@@ -26,7 +26,8 @@ MIB = 1 << 20
 # was faster than 2, 4 or 16 MiB.
 SENT_BYTES = 8 * MIB
 
-# Queries that are on the cluster already, and the hits of one batch in one shard.
+# The limit for a batch of queries that are already on the cluster, and for a batch's hits from one
+# shard.
 BATCH_BYTES = 64 * MIB
 HIT_BYTES = 16
 MOST_QUERIES = 65536
@@ -35,11 +36,11 @@ MOST_QUERIES = 65536
 @dataclass(frozen=True)
 class Batch:
     first: int
-    count: int | None  # None if only a shard can tell how many rows the queries are
-    total: int  # the queries of all batches, if `count` is known
+    count: int | None  # None if only a shard can tell how many queries there are
+    total: int  # the number of queries in all batches, if `count` is known
     queries: Any  # or their future
     priority: int  # earlier batches go first, so that few unmerged hits wait at a time
-    home: int | None = None  # in all pairs, the shard whose rows they are
+    home: int | None = None  # in all-pairs search, the shard that the queries come from
 
 
 def batch_size(most_bytes: int, query_bytes: int, k: int | None) -> int:
@@ -48,15 +49,18 @@ def batch_size(most_bytes: int, query_bytes: int, k: int | None) -> int:
 
 
 def spans(first: int, end: int, size: int) -> Iterator[tuple[int, int]]:
-    """Each piece's start and length. An empty range is one piece, so results have a type."""
+    """Yields each piece's start and length.
+
+    An empty range yields one empty piece, so that the joined results still have a dtype.
+    """
     for start in range(first, max(end, first + 1), size):
         yield start, min(size, end - start)
 
 
 def local_queries(queries: Any, bits: int) -> tuple[Any, bool]:
-    """The queries in a form that can be sent, and whether their slices are batches of them.
+    """Returns the queries in a form that can be sent, and whether they can be cut into batches.
 
-    A short sequence may be one row or several hashes. The shards decide that, as one index does.
+    A short sequence could be one row or several hashes, so it stays whole, and each shard decides.
     """
     if isinstance(queries, int | np.integer | bytes) or is_rdkit_vector(queries):
         return queries, False
@@ -73,14 +77,15 @@ def local_queries(queries: Any, bits: int) -> tuple[Any, bool]:
     return array, array.size > bits and array.ndim > (0 if bits else 1)
 
 
-def received(queries: Any) -> Any:
-    return queries
+def identity(value: Any) -> Any:
+    """As a task, this puts a value on the cluster, where several other tasks can use it."""
+    return value
 
 
 def send_batches(
-    client: Any, queries: Any, shards: Sequence[Remote], k: int | None
+    client: Any, queries: Any, shards: Sequence[ShardHandle], k: int | None
 ) -> Iterator[Batch]:
-    """Queries that several shards need become a task, so that the client sends them only once."""
+    """Batches the client's queries. Each batch is sent only once, however many shards need it."""
     facts = shards[0].place.facts
     rows, is_divisible = local_queries(queries, facts.bits)
     pieces: Iterable[tuple[int, int | None]] = [(0, None)]
@@ -92,7 +97,7 @@ def send_batches(
     for number, (first, count) in enumerate(pieces):
         sent = rows if count is None else rows[first : first + count]
         if len(shards) > 1:
-            sent = client.submit(received, sent, pure=False, priority=-number)
+            sent = client.submit(identity, sent, pure=False, priority=-number)
         yield Batch(first, count, len(rows) if count else 0, sent, -number)
 
 
@@ -105,20 +110,21 @@ def array_batches(client: Any, array: dask.array.Array, k: int | None) -> Iterat
         yield Batch(first, count, len(array), futures[number], -number)
 
 
-def own_batches(client: Any, shards: Sequence[Remote], k: int | None) -> Iterator[Batch]:
+def all_pairs_batches(client: Any, shards: Sequence[ShardHandle], k: int | None) -> Iterator[Batch]:
+    """Batches the index's own rows as queries, for all-pairs search."""
     priority = 0
     for home, shard in enumerate(shards):
         place = shard.place
         size = batch_size(BATCH_BYTES, place.facts.row_bytes, k)
         for first, count in spans(place.first_row, place.end_row, size):
-            future = ask(
-                client, shard.future, read_own_rows, place, first, count, priority=priority
+            future = submit_to_shard(
+                client, shard.future, read_row_queries, place, first, count, priority=priority
             )
             yield Batch(first, count, shards[-1].place.end_row, future, priority, home)
             priority -= 1
 
 
-def gathered(client: Any, results: Sequence[Any]) -> list[Array]:
+def gather_arrays(client: Any, results: Sequence[Any]) -> list[Array]:
     """Each result is a tuple of arrays. Joins them field by field, on the client."""
     return [np.concatenate(field) for field in zip(*gather(client, results), strict=True)]
 
@@ -128,11 +134,11 @@ def field_length(result: Sequence[Array], field: int) -> int:
 
 
 def field_lengths(client: Any, results: Sequence[Any], field: int) -> list[int]:
-    """Waits for the results."""
+    """Waits for the results, and returns the length of one field in each."""
     return gather(client, client.map(field_length, results, field=field))
 
 
-def left_on_cluster(
+def as_dask_array(
     results: Sequence[Any], field: int, shapes: Sequence[tuple[int, ...]], dtype: Any
 ) -> dask.array.Array:
     """Joins one field of the results, as a Dask array."""

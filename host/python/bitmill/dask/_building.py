@@ -1,4 +1,4 @@
-"""From a Dask array or a list of files to shards on the workers."""
+"""Builds shards on the workers, from a Dask array or a list of files."""
 
 import math
 import os
@@ -13,9 +13,9 @@ import numpy as np
 
 from .._arrays import whole_number
 from .._ids import flat_items
-from ._names import require_unique_integers
-from ._placement import SHARD_PREFIX, Placement, ask, gather
-from ._shard import Facts, Keywords, Place, Remote, build, facts_of
+from ._lookup import require_unique_integers
+from ._placement import SHARD_PREFIX, Placement, gather, submit_to_shard
+from ._shard import Facts, Keywords, Place, ShardHandle, build, facts_of
 from ._workers import worker_memories
 
 Source: TypeAlias = dask.array.Array | Iterable[str | os.PathLike[str]]
@@ -59,7 +59,7 @@ def cut_ids(ids: Any, sizes: tuple[int, ...]) -> list[Any]:
 def cut_array(
     array: dask.array.Array, ids: Any, count: int | None, memories: list[int]
 ) -> list[Recipe]:
-    """By default as few shards as fit, since each costs time, and as many for each worker."""
+    """By default, makes as few shards as fit in memory, and the same number for each worker."""
     require_rows(array, "the array")
     if count is None:
         room = min(memories) * len(memories) // MEMORY_PER_SHARD_BYTE
@@ -80,7 +80,7 @@ def list_files(paths: Any) -> list[Recipe]:
         )
     if not items:
         raise ValueError("shards is empty; it must have at least one path")
-    # A worker has a folder of its own.
+    # The paths must be absolute, since a worker has its own working directory.
     return [
         (f"shard {number} ({item})", Path(item).absolute(), None)
         for number, item in enumerate(items)
@@ -124,18 +124,18 @@ def start_building(client: Any, worker: str, recipe: Recipe, keywords: Keywords)
     return client.submit(build, name, *inputs, keywords, key=key, **preference)
 
 
-def number_shards(futures: list[Any], shards: list[Facts]) -> list[Remote]:
-    remotes: list[Remote] = []
+def number_shards(futures: list[Any], shards: list[Facts]) -> list[ShardHandle]:
+    remotes: list[ShardHandle] = []
     for future, facts in zip(futures, shards, strict=True):
         require_agreement(facts, shards[0])
         first_row = remotes[-1].place.end_row if remotes else 0
-        remotes.append(Remote(future, Place(facts, len(remotes), first_row)))
+        remotes.append(ShardHandle(future, Place(facts, len(remotes), first_row)))
     require_same_labels(shards)
     return remotes
 
 
-def reading_of_whole(shards: list[Facts]) -> Keywords | None:
-    """The keywords that read all of an array alike, or None if its shards were read alike.
+def common_reading(shards: list[Facts]) -> Keywords | None:
+    """Returns keywords that make all shards read an array the same way, or None if they did.
 
     Vectors or packed bytes look like bits in a shard that happens to hold only zeros and ones.
     """
@@ -149,8 +149,8 @@ def reading_of_whole(shards: list[Facts]) -> Keywords | None:
 
 def build_shards(
     client: Any, source: Source, ids: Any, count: int | None, keywords: Keywords
-) -> list[Remote]:
-    """Returns once all are on their devices, and are known to agree."""
+) -> list[ShardHandle]:
+    """Returns once all shards are on their devices, and are known to be compatible."""
     client.register_plugin(Placement())
     memories = worker_memories(client)
     if isinstance(source, dask.array.Array):
@@ -166,15 +166,15 @@ def build_shards(
     futures: list[Any] = [None] * len(recipes)
 
     def build_some(numbers: Iterable[int], keywords: Keywords) -> list[Facts]:
-        """Returns the facts of all shards."""
+        """Builds the shards with these numbers. Returns the facts of all shards."""
         for number in numbers:
             worker = workers[number % len(workers)]
             futures[number] = start_building(client, worker, recipes[number], keywords)
-        return gather(client, [ask(client, future, facts_of) for future in futures])
+        return gather(client, [submit_to_shard(client, future, facts_of) for future in futures])
 
     try:
         shards = build_some(range(len(recipes)), keywords)
-        if isinstance(source, dask.array.Array) and (reading := reading_of_whole(shards)):
+        if isinstance(source, dask.array.Array) and (reading := common_reading(shards)):
             misread = [n for n, facts in enumerate(shards) if facts.kind["encoding"] == "bits"]
             shards = build_some(misread, keywords | reading)
         remotes = number_shards(futures, shards)
@@ -186,6 +186,6 @@ def build_shards(
         require_unique_integers(client, remotes)
         return remotes
     except BaseException:
-        # A traceback that is kept would otherwise keep their devices full.
+        # Otherwise a stored traceback would keep the shards in device memory.
         client.cancel([future for future in futures if future is not None])
         raise

@@ -1,8 +1,9 @@
 """Connected components across shards.
 
-Each shard clusters its own rows, and searches find the pairs between shards. All of that travels
-as forests: matrices of (row, root) by rising row, where the root is the lowest row known to be
-connected. A root is not listed, so a forest grows with the duplicates and not with the pairs.
+Each shard clusters its own rows, and searches find the pairs between shards. Both results are sent
+as forests. A forest is a matrix of (row, root) pairs, sorted by row. A row's root is the lowest row
+that it is known to be connected to. Roots have no entry of their own, so a forest has at most one
+entry per row, however many pairs there are.
 """
 
 from collections.abc import Sequence
@@ -12,7 +13,7 @@ import numpy as np
 from .._arrays import Array
 from .._library import ffi, lib, text_of
 from .._options import criteria_of
-from ._shard import Keywords, OwnRows, Place, Shard, criteria_in, search_own
+from ._shard import Keywords, Place, RowQueries, Shard, criteria_in, search_row_queries
 
 REMOVED = -1  # the root of removed rows, and so their label
 
@@ -48,9 +49,9 @@ def forest_within(shard: Shard, place: Place, keywords: Keywords) -> Array:
 
 
 def forest_between(
-    shard: Shard, place: Place, queries: OwnRows, chosen: None, keywords: Keywords
+    shard: Shard, place: Place, queries: RowQueries, chosen: None, keywords: Keywords
 ) -> Array:
-    found = search_own(shard, place, queries, chosen, keywords)
+    found = search_row_queries(shard, place, queries, chosen, keywords)
     return forest_of(np.column_stack([queries.first + found.queries, found.hits["row"]]))
 
 
@@ -64,7 +65,7 @@ def roots_among(forest: Array, first: int, count: int) -> Array:
 def labels_and_centres(
     shard: Shard, place: Place, forest: Array, first: int, count: int
 ) -> tuple[Array, Array]:
-    """Clusters are numbered in the order of their roots, which are all the rows not listed."""
+    """Numbers the clusters in the order of their roots, which are the rows without an entry."""
     roots = roots_among(forest, first, count)
     labels = roots - np.searchsorted(forest[:, 0], roots)
     centres = roots[roots == np.arange(first, first + count)]

@@ -9,20 +9,20 @@ import numpy as np
 from .. import _filters
 from .._arrays import Array
 from .._snapshot import flat_names, refuse_digits_of_other_ids, refuse_mask_of_integers
-from ._batches import Batch, received
-from ._names import as_ids, find, require_ids
-from ._shard import Mask, Place, Remote, ShardFilter, kind_of_ids
+from ._batches import Batch, identity
+from ._lookup import as_ids, find, require_ids
+from ._shard import Mask, Place, ShardFilter, ShardHandle, kind_of_ids
 
 
 class Filter(_filters.Filter):
     """A fixed set of rows, from `bitmill.dask.Index.filter`. Pass it to any search as `only`."""
 
-    def __init__(self, shards: Sequence[Remote], parts: list[ShardFilter]) -> None:
+    def __init__(self, shards: Sequence[ShardHandle], parts: list[ShardFilter]) -> None:
         self._owner = owner_of(shards)
         self._parts = parts
 
 
-def owner_of(shards: Sequence[Remote]) -> Any:
+def owner_of(shards: Sequence[ShardHandle]) -> Any:
     """Identifies an index, without keeping its shards on their devices."""
     return shards[0].place
 
@@ -45,8 +45,10 @@ def divide_numbers(numbers: Array, places: Sequence[Place], what: str) -> list[A
     return [piece - place.first_row for piece, place in zip(pieces, places, strict=True)]
 
 
-def divide(client: Any, shards: Sequence[Remote], choices: Sequence[Any], what: str) -> list[Any]:
-    """For each choice of rows, a list of its part in each shard. All ids are found in one trip."""
+def divide(
+    client: Any, shards: Sequence[ShardHandle], choices: Sequence[Any], what: str
+) -> list[Any]:
+    """Splits each selection of rows into a part per shard. Looks up all ids in one round trip."""
     places = [shard.place for shard in shards]
     sizes = SimpleNamespace(next_row=places[-1].end_row, rows=sum(p.facts.rows for p in places))
     divided: list[Any] = [None] * len(choices)
@@ -91,9 +93,9 @@ def divide(client: Any, shards: Sequence[Remote], choices: Sequence[Any], what: 
 
 
 class Filters:
-    """The `only` and `exclude` of one search. Each is for all queries, or has one for each."""
+    """The `only` and `exclude` of one search. Each is shared by all queries, or nested by query."""
 
-    def __init__(self, client: Any, shards: Sequence[Remote], only: Any, exclude: Any) -> None:
+    def __init__(self, client: Any, shards: Sequence[ShardHandle], only: Any, exclude: Any) -> None:
         self.client = client
         self.shards = shards
         self.shared: dict[str, list[Any]] = {}  # by shard
@@ -116,7 +118,7 @@ class Filters:
         """A `ShardFilter` or its future, or None if the search has no filter."""
         if not (self.shared or self.nested):
             return None
-        if batch.count is None:  # the shard counts the queries, and checks the filters' number
+        if batch.count is None:  # the shard checks that there is one filter per query
             return self.part_for(shard, slice(None))
         for what, by_query in self.nested.items():
             _filters.require_one_for_each(by_query, what, batch.total)
@@ -124,7 +126,7 @@ class Filters:
         if self.nested or batch.count == batch.total:
             return part
         if shard not in self.sent:  # so that it is not sent again with each batch
-            self.sent[shard] = self.client.submit(received, part, pure=False)
+            self.sent[shard] = self.client.submit(identity, part, pure=False)
         return self.sent[shard]
 
     def as_filter(self) -> Filter:

@@ -1,4 +1,4 @@
-"""Hits on their way between workers. They keep their exact scores until they are merged."""
+"""Finds a shard's hits, and merges those of all shards. Scores stay exact until the merge."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,8 +25,8 @@ class Hits:
     metric: int
     limits: Array
     hits: Array
-    is_single: bool = False  # the queries were one row, and not a collection that has one
-    ids: tuple[Array, Array] | None = None  # if they are wanted: rising row numbers, and their ids
+    is_single: bool = False  # the query was a bare row, not a collection of one row
+    ids: tuple[Array, Array] | None = None  # if requested: sorted row numbers, and their ids
 
     def __sizeof__(self) -> int:
         return sum(array.nbytes for array in (self.limits, self.hits, *(self.ids or ())))
@@ -44,7 +44,7 @@ class Hits:
         return replace(self, limits=limits_of(is_kept)[self.limits], hits=self.hits[is_kept])
 
     def spread_to(self, places: Array, query_count: int) -> "Hits":
-        """The same hits among more queries, of which the others have none. `places` rise."""
+        """Moves query i to position `places[i]` among more queries. `places` must be sorted."""
         counts = np.zeros(query_count, np.int64)
         counts[places] = self.counts
         return replace(self, limits=limits_of(counts))
@@ -91,7 +91,7 @@ def merge(parts: Sequence[Hits], k: int | None) -> Hits:
 
 
 def split(best: Hits, parts: Sequence[Hits]) -> tuple[Array, Array]:
-    """Scores, and rows or their ids, as the package returns them. `parts` are in shard order."""
+    """Returns scores, and row numbers or ids, as arrays. `parts` must be in shard order."""
     scores, rows, columns = new_hits(best.hits.shape, best.metric)
     lib.bridge_split_hits(best.metric, ffi.from_buffer(best.hits), columns)
     if tables := [part.ids for part in parts if part.ids]:
@@ -124,17 +124,20 @@ def worst_score(metric: int) -> float:
 def merge_to_lists(
     parts: Sequence[Hits], k: int | None, first_query: int | None
 ) -> tuple[Array, Array, Array]:
-    """Counts, scores and rows. With `first_query`, a query keeps only the rows above its own."""
+    """Returns counts, scores and rows. With `first_query`, a query keeps only higher rows."""
     best = merge(parts, k)
     if first_query is not None:
         best = best.where(best.hits["row"] > first_query + best.queries)
     return (best.counts, *split(best, parts))
 
 
-def under_lower_rows(
+def list_pairs_once(
     metric: int, counts: Array, scores: Array, rows: Array
 ) -> tuple[Array, Array, Array]:
-    """Takes every row's hits. Returns limits, scores and rows that have each pair once."""
+    """Takes every row's hits, and lists each pair once, under its lower row.
+
+    Returns limits, scores and rows.
+    """
     queries = np.repeat(np.arange(len(counts)), counts)
     lower, higher = np.minimum(queries, rows), np.maximum(queries, rows)
     order = np.lexsort((higher, scores if worst_score(metric) > 0 else -scores, lower))

@@ -1,4 +1,4 @@
-"""The index as users see it."""
+"""`bitmill.dask.Index`: sends each call to the shards, and merges their results."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -13,24 +13,24 @@ from .._ids import IdsLike
 from .._index import require_cutoff
 from .._options import Number, criteria_of
 from .._search import are_ids, score_type
-from . import _batches, _components, _names
-from ._batches import Batch, field_lengths, gathered, left_on_cluster
+from . import _batches, _components, _lookup
+from ._batches import Batch, as_dask_array, field_lengths, gather_arrays
 from ._building import Source, build_shards
 from ._filters import Filter, Filters
-from ._hits import limits_of, merge_to_lists, merge_to_table, under_lower_rows
-from ._placement import ask
+from ._hits import limits_of, list_pairs_once, merge_to_lists, merge_to_table
+from ._placement import submit_to_shard
 from ._shard import (
     QUERY_KEYWORDS,
     Keywords,
-    Remote,
+    ShardHandle,
     criteria_in,
     kind_of_ids,
-    search_given,
-    search_own,
+    search_queries,
+    search_row_queries,
 )
 from ._workers import start_local_cluster
 
-JOINED_AT_ONCE = 16  # forests, in one task
+FORESTS_PER_JOIN = 16
 
 CRITERIA_KEYWORDS = {
     "metric",
@@ -47,16 +47,16 @@ CRITERIA_KEYWORDS = {
 class Index:
     """Rows on the devices of a Dask cluster's workers. Results equal those of one `bitmill.Index`.
 
-    Each shard's rows are numbered on from the earlier shards' next row numbers. Results are NumPy
-    arrays where the queries came from the client, and otherwise Dask arrays.
+    Row numbers continue from one shard to the next. Results are NumPy arrays if the queries came
+    from the client, and otherwise Dask arrays.
 
     Args:
         client: A `distributed.Client`. None starts a cluster on this machine, until `close`.
         shards: A Dask array of rows, or the paths of files that every worker can read.
         metric: As for `bitmill.Index`.
         ids: For an array, an id for each row, in a sequence or a Dask array. Files have their own.
-        shard_count: The shards to cut an array into. Default: one for each worker, or more if
-            their memory asks for it.
+        shard_count: How many shards to cut an array into. Default: one for each worker, or more if
+            a shard would exceed a quarter of a worker's memory.
         keywords: As for `bitmill.Index`. Without `device` or `devices`, the workers on a machine
             take one GPU each. `ignore_type=True` lets the shards' #type differ.
     """
@@ -75,7 +75,7 @@ class Index:
             raise TypeError(f"client is a {type(client).__name__}; it must be a Client, or None")
         self._own_cluster = None if client else start_local_cluster()
         self.client = client or distributed.Client(self._own_cluster)
-        self._shards: list[Remote] = []
+        self._shards: list[ShardHandle] = []
         try:
             self._shards = build_shards(
                 self.client, shards, ids, shard_count, keywords | {"metric": metric}
@@ -109,9 +109,9 @@ class Index:
             results.append(self._search(batch, self._shards, filters, keywords, merge))
             shapes.append((batch.count, k))
         if stays_on_cluster(queries):
-            scores = left_on_cluster(results, 0, shapes, dtype)
-            return scores, left_on_cluster(results, 1, shapes, self._name_type(keywords))
-        all_scores, all_rows = gathered(self.client, results)
+            scores = as_dask_array(results, 0, shapes, dtype)
+            return scores, as_dask_array(results, 1, shapes, self._hit_dtype(keywords))
+        all_scores, all_rows = gather_arrays(self.client, results)
         return all_scores, all_rows
 
     def range_search(
@@ -148,14 +148,14 @@ class Index:
             results.append(self._search(batch, shards, filters, keywords, merge))
             query_shapes.append((batch.count,))
         if not stays_on_cluster(queries):
-            counts, scores, rows = gathered(self.client, results)
+            counts, scores, rows = gather_arrays(self.client, results)
             return limits_of(counts), scores, rows
-        ends = left_on_cluster(results, 0, query_shapes, np.int64).cumsum(axis=0)
+        ends = as_dask_array(results, 0, query_shapes, np.int64).cumsum(axis=0)
         shapes = [(length,) for length in field_lengths(self.client, results, 1)]
         return (
             dask.array.concatenate([dask.array.zeros(1, dtype=np.int64), ends]),
-            left_on_cluster(results, 1, shapes, dtype),
-            left_on_cluster(results, 2, shapes, self._name_type(keywords)),
+            as_dask_array(results, 1, shapes, dtype),
+            as_dask_array(results, 2, shapes, self._hit_dtype(keywords)),
         )
 
     def cluster(
@@ -182,31 +182,31 @@ class Index:
             place = shard.place
             for piece in _batches.spans(place.first_row, place.end_row, _batches.BATCH_BYTES // 8):
                 arguments = (_components.labels_and_centres, place, forest, *piece)
-                results.append(ask(self.client, shard.future, *arguments))
+                results.append(submit_to_shard(self.client, shard.future, *arguments))
                 label_shapes.append(piece[1:])
         centre_shapes = [(length,) for length in field_lengths(self.client, results, 1)]
-        labels = left_on_cluster(results, 0, label_shapes, np.int64)
-        return labels, left_on_cluster(results, 1, centre_shapes, np.int64)
+        labels = as_dask_array(results, 0, label_shapes, np.int64)
+        return labels, as_dask_array(results, 1, centre_shapes, np.int64)
 
     def filter(self, *, only: Any = None, exclude: Any = None) -> Filter:
-        """As `bitmill.Index.filter`. Its ids are looked up once, and not by each search."""
+        """As `bitmill.Index.filter`. Looks up the ids once, instead of in every search."""
         if only is None and exclude is None:
             raise TypeError("filter needs `only` or `exclude`")
         return Filters(self.client, self._open_shards(), only, exclude).as_filter()
 
     def numbers_of(self, ids: IdsLike) -> Array:
         """As `bitmill.Index.numbers_of`."""
-        kind = _names.require_ids(self._open_shards())
-        wanted = _names.as_ids(ids, kind)
-        _, numbers = _names.find(self.client, self._shards, wanted)
+        kind = _lookup.require_ids(self._open_shards())
+        wanted = _lookup.as_ids(ids, kind)
+        _, numbers = _lookup.find(self.client, self._shards, wanted)
         return wanted if kind == "integers" else numbers
 
     def ids_of(self, numbers: ArrayLike) -> Array:
-        """As `bitmill.Index.ids_of`. A search's `return_ids` saves this trip to the workers."""
-        return _names.ids_of(self.client, self._open_shards(), as_array(numbers, "numbers"))
+        """As `bitmill.Index.ids_of`. A search with `return_ids` avoids this round trip."""
+        return _lookup.ids_of(self.client, self._open_shards(), as_array(numbers, "numbers"))
 
     def close(self) -> None:
-        """Frees the shards once no result needs them, and ends the cluster if this started it."""
+        """Frees the shards once no result needs them. Stops a cluster that the index started."""
         self._shards = []
         if self._own_cluster:
             self.client.close()
@@ -215,16 +215,16 @@ class Index:
 
     @property
     def first_rows(self) -> list[int]:
-        """The number that each shard's row 0 has here."""
+        """The first row number of each shard."""
         return [shard.place.first_row for shard in self._shards]
 
     @property
     def next_row(self) -> int:
-        """The end of the row numbers."""
+        """One more than the highest row number, counting removed rows."""
         return sum(shard.place.facts.next_row for shard in self._shards)
 
     def __len__(self) -> int:
-        """The rows that have not been removed."""
+        """The number of rows, not counting removed rows."""
         return sum(shard.place.facts.rows for shard in self._shards)
 
     def __repr__(self) -> str:
@@ -236,13 +236,13 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _open_shards(self) -> list[Remote]:
+    def _open_shards(self) -> list[ShardHandle]:
         if not self._shards:
             raise ValueError("the index is closed")
         return self._shards
 
     def _criteria(self, keywords: Keywords) -> Any:
-        """Refuses bad keywords here, before any task starts."""
+        """Validates the keywords on the client, before any task starts."""
         for name in sorted(keywords.keys() - CRITERIA_KEYWORDS - QUERY_KEYWORDS):
             raise TypeError(f"an index on Dask takes no keyword {name!r}")
         return criteria_of(self._open_shards()[0].place.facts.scoring, **criteria_in(keywords))
@@ -255,30 +255,32 @@ class Index:
         if criteria.args.alpha_thousandths != criteria.args.beta_thousandths:
             raise ValueError("unique_pairs needs a symmetric metric, so alpha must equal beta")
 
-    def _name_type(self, keywords: Keywords) -> Any:
+    def _hit_dtype(self, keywords: Keywords) -> Any:
         are_strings = keywords["return_ids"] and kind_of_ids(self._shards) == "strings"
         return object if are_strings else np.int64
 
     def _as_stored(self, keywords: Keywords) -> Keywords:
-        """Queries that were read back from shards have the index's own length and bit order."""
+        """Adds the index's length and bit order, for queries that were read from the shards."""
         facts = self._shards[0].place.facts
         if not facts.bits:
             return keywords
         return keywords | {"bits": facts.bits, "bit_order": facts.kind["bit order"]}
 
     def _prepare(self, queries: Any, keywords: Keywords) -> tuple[Any, Keywords]:
-        """A search's queries and keywords, as the shards take them."""
+        """Returns the queries and keywords for the shards. Ids as queries become their rows."""
         if keywords.get("return_ids"):
-            _names.require_ids(self._shards)
+            _lookup.require_ids(self._shards)
         with_ids = bool(keywords.get("return_ids")) or kind_of_ids(self._shards) == "integers"
         keywords = keywords | {"return_ids": with_ids}
         if not isinstance(queries, dask.array.Array) and are_ids(queries):
-            return _names.rows_with(self.client, self._shards, queries), self._as_stored(keywords)
+            return _lookup.rows_with_ids(self.client, self._shards, queries), self._as_stored(
+                keywords
+            )
         return queries, self._as_stored(keywords) if queries is None else keywords
 
     def _batches(self, queries: Any, k: int | None) -> Iterator[Batch]:
         if queries is None:
-            return _batches.own_batches(self.client, self._shards, k)
+            return _batches.all_pairs_batches(self.client, self._shards, k)
         if isinstance(queries, dask.array.Array):
             return _batches.array_batches(self.client, queries, k)
         return _batches.send_batches(self.client, queries, self._shards, k)
@@ -286,17 +288,17 @@ class Index:
     def _submit(self, batch: Batch, function: Any, *arguments: object) -> Any:
         return self.client.submit(function, *arguments, pure=False, priority=batch.priority)
 
-    def _ask_each(
+    def _submit_to_shards(
         self,
         batch: Batch,
-        shards: Iterable[Remote],
+        shards: Iterable[ShardHandle],
         function: Any,
         filters: Filters | None,
         keywords: Keywords,
     ) -> list[Any]:
         client, priority = self.client, batch.priority
         return [
-            ask(
+            submit_to_shard(
                 client,
                 shard.future,
                 function,
@@ -312,56 +314,59 @@ class Index:
     def _search(
         self,
         batch: Batch,
-        shards: Sequence[Remote],
+        shards: Sequence[ShardHandle],
         filters: Filters,
         keywords: Keywords,
         merge: Any,
     ) -> Any:
-        search = search_given if batch.home is None else search_own
+        search = search_queries if batch.home is None else search_row_queries
         if len(shards) > 1:
             return self._submit(
-                batch, merge, self._ask_each(batch, shards, search, filters, keywords)
+                batch, merge, self._submit_to_shards(batch, shards, search, filters, keywords)
             )
-        # One task saves a trip to the scheduler.
-        return self._ask_each(
+        # With one shard, a single task searches and merges, which saves a round trip.
+        return self._submit_to_shards(
             batch, shards, partial(search_and_merge, search, merge), filters, keywords
         )[0]
 
     def _unique_pairs_of_best(
         self, k: int, filters: Filters, keywords: Keywords
     ) -> tuple[Any, Any, Any]:
-        """A row's pairs may come from any batch, so the client joins them."""
+        """A pair may come from either row's batch, so the client merges all batches."""
         by_number = keywords | {"return_ids": False}
         merge = partial(merge_to_lists, k=k, first_query=None)
         results = [
             self._search(batch, self._shards, filters, by_number, merge)
             for batch in self._batches(None, k)
         ]
-        counts, scores, rows = gathered(self.client, results)
-        limits, scores, rows = under_lower_rows(
+        counts, scores, rows = gather_arrays(self.client, results)
+        limits, scores, rows = list_pairs_once(
             self._criteria(keywords).args.metric, counts, scores, rows
         )
         if keywords["return_ids"] and rows.size:
-            rows = _names.for_each_row(self.client, self._shards, _names.ids_in_shard, rows)
-        rows = rows.astype(self._name_type(keywords))
+            rows = _lookup.for_each_row(self.client, self._shards, _lookup.ids_in_shard, rows)
+        rows = rows.astype(self._hit_dtype(keywords))
         as_dask = partial(dask.array.from_array, chunks=-1)
         return as_dask(limits), as_dask(scores), as_dask(rows)
 
     def _forest(self, keywords: Keywords) -> Any:
+        """Returns the future of the whole index's forest; see _components.py."""
         forests = [
-            ask(self.client, shard.future, _components.forest_within, shard.place, keywords)
+            submit_to_shard(
+                self.client, shard.future, _components.forest_within, shard.place, keywords
+            )
             for shard in self._shards
         ]
-        for batch in _batches.own_batches(self.client, self._shards[:-1], None):
+        for batch in _batches.all_pairs_batches(self.client, self._shards[:-1], None):
             later = [shard for shard in self._shards if shard.place.first_row > batch.first]
-            found = self._ask_each(
+            found = self._submit_to_shards(
                 batch, later, _components.forest_between, None, self._as_stored(keywords)
             )
             if found:
                 forests.append(self._submit(batch, _components.join, found))
         while len(forests) > 1:
             groups = [
-                forests[i : i + JOINED_AT_ONCE] for i in range(0, len(forests), JOINED_AT_ONCE)
+                forests[i : i + FORESTS_PER_JOIN] for i in range(0, len(forests), FORESTS_PER_JOIN)
             ]
             forests = self.client.map(_components.join, groups)
         return forests[0]

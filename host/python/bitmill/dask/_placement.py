@@ -1,7 +1,7 @@
 """Keeps each shard's searches on the worker that holds the shard, and waits for their results.
 
-A shard is the result of an ordinary Dask task, so Dask hands it over when its worker retires, and
-builds it again when its worker is lost. Left alone, Dask would also copy it to any idle worker. So
+A shard is the result of an ordinary Dask task, so Dask moves it when its worker retires, and
+rebuilds it when its worker is lost. By default, Dask would also copy it to any idle worker. So
 every task on a shard is submitted with a restriction that no worker meets, and a plugin on the
 scheduler replaces that restriction with the worker that holds the shard at that moment.
 """
@@ -39,7 +39,7 @@ class Placement(distributed.SchedulerPlugin):
 
     def transition(self, key: Any, start: str, finish: str, *_: object, **__: object) -> None:
         if finish == "no-worker" and start != finish:
-            # The scheduler is in the middle of its own transitions, so ours must wait for them.
+            # The scheduler is still processing its own transitions, so place the task afterwards.
             self.scheduler.loop.add_callback(self.place, key)
 
     def place_all(self) -> None:
@@ -47,7 +47,10 @@ class Placement(distributed.SchedulerPlugin):
             self.place(task.key)
 
     def place(self, key: Any) -> None:
-        """Also retries a task that prefers a lost worker, as a build may. Dask never does."""
+        """Sends a task to the worker that holds its shard.
+
+        Also retries a build whose preferred worker was lost, which Dask never does.
+        """
         task = self.scheduler.tasks.get(key)
         if task is None or task.state != "no-worker":
             return
@@ -59,7 +62,9 @@ class Placement(distributed.SchedulerPlugin):
             self.scheduler.transitions({key: "processing"}, "bitmill-placement")
 
 
-def ask(client: Any, shard: Any, function: Any, *arguments: object, priority: int = 0) -> Any:
+def submit_to_shard(
+    client: Any, shard: Any, function: Any, *arguments: object, priority: int = 0
+) -> Any:
     """Calls `function(shard, *arguments)` on the worker that holds the shard."""
     return client.submit(
         function, shard, *arguments, workers=[NO_WORKER], pure=False, priority=priority
@@ -67,9 +72,9 @@ def ask(client: Any, shard: Any, function: Any, *arguments: object, priority: in
 
 
 def gather(client: Any, futures: Sequence[Any]) -> list[Any]:
-    """As `client.gather`, which would wait for ever in a cluster that has lost all its workers."""
+    """Like `client.gather`, but raises TimeoutError if the cluster stays without workers."""
     setting = "distributed.scheduler.no-workers-timeout"
-    patience = dask.utils.parse_timedelta(dask.config.get(setting) or DEFAULT_NO_WORKERS_TIMEOUT)
+    timeout = dask.utils.parse_timedelta(dask.config.get(setting) or DEFAULT_NO_WORKERS_TIMEOUT)
     gathering = asyncio.run_coroutine_threadsafe(
         client.gather(futures, asynchronous=True), client.loop.asyncio_loop
     )
@@ -78,9 +83,9 @@ def gather(client: Any, futures: Sequence[Any]) -> list[Any]:
         while not concurrent.futures.wait([gathering], timeout=1).done:
             if client.nthreads():
                 last_with_workers = time.monotonic()
-            elif time.monotonic() > last_with_workers + patience:
+            elif time.monotonic() > last_with_workers + timeout:
                 raise TimeoutError(
-                    f"the cluster has had no worker for {patience:g} seconds; start one and try "
+                    f"the cluster has had no worker for {timeout:g} seconds; start one and try "
                     f"again, or raise Dask's setting {setting}"
                 )
         return list(gathering.result())

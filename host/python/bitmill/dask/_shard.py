@@ -35,7 +35,7 @@ def criteria_in(keywords: Keywords) -> Keywords:
 
 @dataclass(frozen=True)
 class Facts:
-    """All that the client knows of a shard."""
+    """The description of a shard that its worker sends to the client."""
 
     name: str
     digest: bytes  # of the file or the arrays that it was built from
@@ -44,13 +44,13 @@ class Facts:
     row_bytes: int
     scoring: Scoring
     bits: int
-    labels: dict[str, str]  # in which those shards must agree that have them
-    kind: dict[str, object]  # in which all shards must agree
+    labels: dict[str, str]  # must be equal in all shards that have them
+    kind: dict[str, object]  # must be equal in all shards
 
 
 @dataclass(frozen=True)
 class Place:
-    """A shard's rows in the whole index."""
+    """A shard's position and row numbers in the whole index."""
 
     facts: Facts
     number: int
@@ -62,26 +62,26 @@ class Place:
 
 
 @dataclass(frozen=True)
-class Remote:
-    """A shard, as the client holds it."""
+class ShardHandle:
+    """The client's handle to a shard."""
 
     future: Any
     place: Place
 
 
-def kind_of_ids(shards: Sequence[Remote]) -> str:
-    """Returns "none", "strings" or "integers". A shard that never had a row has no say."""
+def kind_of_ids(shards: Sequence[ShardHandle]) -> str:
+    """Returns "none", "strings" or "integers". Ignores shards that never had a row."""
     labels = (shard.place.facts.labels for shard in shards)
     return next((each["ids"] for each in labels if "ids" in each), "none")
 
 
 @dataclass(frozen=True)
-class OwnRows:
-    """Rows of the index as queries: of `count` numbers from `first` on, those that are live."""
+class RowQueries:
+    """The live rows among `count` row numbers from `first` on, to be used as queries."""
 
     first: int
     count: int
-    live: Array  # less `first`
+    live: Array  # their row numbers minus `first`
     rows: Array
 
     def __sizeof__(self) -> int:
@@ -90,7 +90,7 @@ class OwnRows:
 
 @dataclass(frozen=True)
 class Mask:
-    """Booleans, packed for their way to a worker."""
+    """A boolean mask, packed into bits to be sent to a worker."""
 
     packed: Array
     size: int
@@ -115,7 +115,7 @@ class ShardFilter:
 
 
 def choice_of(index: Index, part: Any, made: dict[ShardFilter, Filter]) -> Any:
-    """A field of a `ShardFilter` as the index takes it. Queries share the filters in `made`."""
+    """Converts a field of a `ShardFilter` for `bitmill.Index`. `made` caches its filters."""
     if isinstance(part, list):
         return [choice_of(index, each, made) for each in part]
     if isinstance(part, ShardFilter):
@@ -128,8 +128,8 @@ def choice_of(index: Index, part: Any, made: dict[ShardFilter, Filter]) -> Any:
     return None if part is None else RowNumbers(part)
 
 
-def placement(keywords: Keywords) -> Keywords:
-    """This worker's GPU, unless the user named a device."""
+def device_keywords(keywords: Keywords) -> Keywords:
+    """Returns the keyword that selects this worker's GPU, unless the user chose a device."""
     return {} if keywords.get("device") or keywords.get("devices") else {"device": own_device()}
 
 
@@ -141,7 +141,7 @@ class Shard:
         self.searching = threading.Semaphore(SEARCHES_AT_ONCE)  # each takes memory on the device
 
     def index_at(self, place: Place) -> Index:
-        """Refuses a shard that Dask has built again from other data."""
+        """Returns the shard's index. Raises ValueError if Dask has rebuilt it from changed data."""
         if self.facts != place.facts:
             raise ValueError(
                 f"{self.facts.name} has changed since its lost worker read it; make a new index"
@@ -155,7 +155,7 @@ class Shard:
 
 def unpickle_shard(index_state: Keywords, facts: Facts, keywords: Keywords) -> Shard:
     index = Index.__new__(Index)
-    index.__setstate__(index_state | placement(keywords))
+    index.__setstate__(index_state | device_keywords(keywords))
     return Shard(index, facts, keywords)
 
 
@@ -166,7 +166,7 @@ def facts_of(shard: Shard) -> Facts:
 def describe(index: Index, name: str, digest: bytes, keywords: Keywords) -> Facts:
     snapshot = index._snapshot
     info, model = snapshot.info, snapshot.model
-    # An index file of bits has a metric of its own, but serves the one that the caller names too.
+    # An index file of bits stores a metric, but the caller may choose another.
     metric = keywords["metric"] or index.metric
     scoring = (METRICS[metric], False) if keywords["metric"] else snapshot.scoring
     kind: dict[str, object] = {
@@ -223,7 +223,7 @@ def index_of_array(rows: Any, ids: Any, keywords: Keywords) -> tuple[Index, byte
 
 
 def build(name: str, rows: Array | Path, ids: Array | None, keywords: Keywords) -> Shard:
-    placed = keywords | placement(keywords)
+    placed = keywords | device_keywords(keywords)
     try:
         if isinstance(rows, Path):
             index, digest = index_of_file(rows, placed)
@@ -245,19 +245,19 @@ def live_numbers(index: Index, first: int, count: int) -> Array:
 
 
 def read_rows(shard: Shard, place: Place, numbers: Array) -> Array:
-    """Takes the shard's own numbers."""
+    """`numbers` count from the shard's first row."""
     snapshot = shard.index_at(place)._snapshot
     return decode_rows(snapshot.read(numbers), snapshot.info, snapshot.model)
 
 
-def read_own_rows(shard: Shard, place: Place, first: int, count: int) -> OwnRows:
+def read_row_queries(shard: Shard, place: Place, first: int, count: int) -> RowQueries:
     index = shard.index_at(place)
     start = first - place.first_row
     live = live_numbers(index, start, count)
-    return OwnRows(first, count, live - start, read_rows(shard, place, live))
+    return RowQueries(first, count, live - start, read_rows(shard, place, live))
 
 
-def search_given(
+def search_queries(
     shard: Shard, place: Place, queries: Any, chosen: ShardFilter | None, keywords: Keywords
 ) -> Hits:
     index = shard.index_at(place)
@@ -275,15 +275,15 @@ def search_given(
         return find_hits(search, place.first_row, keywords.get("return_ids", False))
 
 
-def search_own(
-    shard: Shard, place: Place, queries: OwnRows, chosen: ShardFilter | None, keywords: Keywords
+def search_row_queries(
+    shard: Shard, place: Place, queries: RowQueries, chosen: ShardFilter | None, keywords: Keywords
 ) -> Hits:
-    """A row is no hit of its own, so its shard must find one more."""
+    """A row is not its own hit, so the shard that holds it finds one more hit and drops it."""
     is_home = place.first_row <= queries.first < place.end_row
     if is_home:
         more = {name: keywords[name] + 1 for name in ("k", "candidates") if keywords.get(name)}
         keywords = keywords | more
     chosen = chosen and chosen.of_queries(queries.live)
-    found = search_given(shard, place, queries.rows, chosen, keywords)
+    found = search_queries(shard, place, queries.rows, chosen, keywords)
     found = found.spread_to(queries.live, queries.count)
     return found.where(found.hits["row"] != queries.first + found.queries) if is_home else found

@@ -1,4 +1,4 @@
-"""The workers: a GPU for each, their memory, and a cluster on this machine."""
+"""Assigns a GPU to each worker, reads the workers' memory, and starts a local cluster."""
 
 import functools
 import itertools
@@ -14,12 +14,12 @@ from distributed.system import MEMORY_LIMIT
 from .._devices import devices
 from .._system import try_to_lock
 
-# One search's work on the host then overlaps with another's on the device.
+# With two, one search's work on the host overlaps with the other's on the device.
 SEARCHES_AT_ONCE = 2
 
 
 def usable_gpus() -> list[str]:
-    """Those with a memory of their own, if there are any. NVIDIA's come first, in CUDA's order."""
+    """Returns the discrete GPUs, or else all GPUs. NVIDIA's come first, in CUDA's order."""
     gpus = [device for device in devices() if device.type == "gpu" and not device.problem]
     discrete = [gpu for gpu in gpus if not gpu.unified_memory]
     ordered = sorted(discrete or gpus, key=lambda gpu: "NVIDIA" not in gpu.vendor)
@@ -28,7 +28,7 @@ def usable_gpus() -> list[str]:
 
 @functools.cache
 def claim_gpu() -> str | None:
-    """Takes the GPU that dask-cuda chose, or else the first that the fewest workers have.
+    """Takes the GPU that dask-cuda chose, or else the first GPU with the fewest workers.
 
     NVIDIA's driver numbers its GPUs as CUDA_VISIBLE_DEVICES lists them. dask-cuda rotates that list
     for each worker, which is to use the first. A number therefore names the same GPU only among
@@ -41,15 +41,15 @@ def claim_gpu() -> str | None:
     if visible and "dask_cuda" in sys.modules:
         return gpus[0]
     group = zlib.crc32(os.fsencode(visible))
-    seats = ((gpu, turn) for turn in itertools.count() for gpu in gpus)
-    return next(gpu for gpu, turn in seats if try_to_lock(f"gpu-{group:x}-{gpu}-{turn}"))
+    slots = ((gpu, turn) for turn in itertools.count() for gpu in gpus)
+    return next(gpu for gpu, turn in slots if try_to_lock(f"gpu-{group:x}-{gpu}-{turn}"))
 
 
 claiming = threading.Lock()
 
 
 def own_device() -> str | None:
-    """None for the default."""
+    """Returns this worker's GPU, or None for the default device."""
     with claiming:
         return claim_gpu()
 
@@ -65,7 +65,7 @@ def worker_memories(client: Any) -> dict[str, int]:
 
 
 def start_local_cluster() -> Any:
-    """A worker for each GPU, or else one. Nothing in it listens beyond the loopback address."""
+    """Starts one worker per GPU, or a single worker. All listen only on the loopback address."""
     return distributed.LocalCluster(
         n_workers=max(len(usable_gpus()), 1),
         threads_per_worker=max(os.cpu_count() or 1, SEARCHES_AT_ONCE),

@@ -1,4 +1,4 @@
-"""Looks up rows by their ids, and ids and rows by their numbers, across the shards."""
+"""Looks up row numbers by id, and ids and rows by row number, across the shards."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,12 +7,12 @@ import numpy as np
 
 from .._arrays import Array
 from .._ids import Ids, IdsLike, flat_items, integer_ids, text_of_id
-from ._placement import ask, gather
-from ._shard import Place, Remote, Shard, kind_of_ids, live_numbers, read_rows
+from ._placement import gather, submit_to_shard
+from ._shard import Place, Shard, ShardHandle, kind_of_ids, live_numbers, read_rows
 
 
-def require_ids(shards: Sequence[Remote]) -> str:
-    """Returns their kind."""
+def require_ids(shards: Sequence[ShardHandle]) -> str:
+    """Returns "strings" or "integers". Raises ValueError if the index has no ids."""
     kind = kind_of_ids(shards)
     if kind == "none":
         raise ValueError("the index has no ids")
@@ -20,7 +20,7 @@ def require_ids(shards: Sequence[Remote]) -> str:
 
 
 def as_ids(ids: IdsLike, kind: str) -> Array:
-    """A flat array of the same type as the shards' own ids."""
+    """Converts ids to a flat array of the same type as the shards' ids."""
     items = flat_items(ids, "ids")
     given = "integers" if Ids(items).are_integers else "strings"
     if len(items) and given != kind:
@@ -31,19 +31,19 @@ def as_ids(ids: IdsLike, kind: str) -> Array:
 
 
 def find_in_shard(shard: Shard, place: Place, ids: Array) -> tuple[Array, Array]:
-    """The rows that have one of the ids, and the id of each."""
+    """Returns the numbers of the shard's rows that have one of the ids, and the id of each."""
     snapshot = shard.index_at(place)._snapshot
     rows = snapshot.find(ids, ignore_missing=True)
     return rows + place.first_row, snapshot.ids_of(rows)
 
 
 def find(
-    client: Any, shards: Sequence[Remote], ids: Array, *, ignore_missing: bool = False
+    client: Any, shards: Sequence[ShardHandle], ids: Array, *, ignore_missing: bool = False
 ) -> tuple[Array, Array]:
-    """How many rows each id has, and the numbers of those rows, in the order of the ids."""
+    """Returns how many rows have each id, and their row numbers, in the order of the ids."""
     distinct = np.unique(ids)
     answers = [
-        ask(client, shard.future, find_in_shard, shard.place, distinct)
+        submit_to_shard(client, shard.future, find_in_shard, shard.place, distinct)
         for shard in shards
         if shard.place.facts.next_row
     ]
@@ -61,21 +61,25 @@ def ids_in_shard(shard: Shard, place: Place, rows: Array) -> Array:
     return shard.index_at(place)._snapshot.ids_of(rows)
 
 
-def for_each_row(client: Any, shards: Sequence[Remote], function: Any, rows: Array) -> Array:
-    """Joins `function(shard, place, its own numbers)` in the order of `rows`, which all exist."""
+def for_each_row(client: Any, shards: Sequence[ShardHandle], function: Any, rows: Array) -> Array:
+    """Calls `function(shard, place, numbers)` on each shard that holds some of `rows`.
+
+    `numbers` count from the shard's first row. The results are joined in the order of `rows`, which
+    must all exist.
+    """
     homes = np.searchsorted([shard.place.end_row for shard in shards], rows, side="right")
     answers = []
     for home in np.unique(homes).tolist():
         shard = shards[home]
         own = rows[homes == home] - shard.place.first_row
-        answers.append(ask(client, shard.future, function, shard.place, own))
+        answers.append(submit_to_shard(client, shard.future, function, shard.place, own))
     by_shard = np.concatenate(gather(client, answers))
     joined: Array = np.empty_like(by_shard)
     joined[np.argsort(homes, kind="stable")] = by_shard
     return joined
 
 
-def ids_of(client: Any, shards: Sequence[Remote], numbers: Array) -> Array:
+def ids_of(client: Any, shards: Sequence[ShardHandle], numbers: Array) -> Array:
     """As `bitmill.Index.ids_of`."""
     if require_ids(shards) == "integers":
         counts, _ = find(client, shards, as_ids(numbers, "integers"), ignore_missing=True)
@@ -87,7 +91,7 @@ def ids_of(client: Any, shards: Sequence[Remote], numbers: Array) -> Array:
     return ids
 
 
-def rows_with(client: Any, shards: Sequence[Remote], ids: IdsLike) -> Array:
+def rows_with_ids(client: Any, shards: Sequence[ShardHandle], ids: IdsLike) -> Array:
     """Reads back the rows that have these ids."""
     _, numbers = find(client, shards, as_ids(ids, require_ids(shards)))
     return for_each_row(client, shards, read_rows, numbers)
@@ -107,10 +111,10 @@ def refuse_repeats(ids_by_shard: Sequence[Array], names: Sequence[str]) -> None:
         )
 
 
-def require_unique_integers(client: Any, shards: Sequence[Remote]) -> None:
-    """Each shard has checked its own, so this compares those of different shards, on one worker."""
+def require_unique_integers(client: Any, shards: Sequence[ShardHandle]) -> None:
+    """Checks on one worker that no two shards share an id. Each shard has checked its own ids."""
     filled = [shard for shard in shards if shard.place.facts.rows]
     if kind_of_ids(shards) == "integers" and len(filled) > 1:
-        ids = [ask(client, shard.future, all_ids, shard.place) for shard in filled]
+        ids = [submit_to_shard(client, shard.future, all_ids, shard.place) for shard in filled]
         names = [shard.place.facts.name for shard in filled]
         gather(client, [client.submit(refuse_repeats, ids, names)])
