@@ -174,7 +174,8 @@ typedef struct bitmill_index_info {
     uint64_t has_integer_ids; /* 0 or 1; `has_ids` is then set too */
 
     /* Equal for two indexes of one process if a row number means the same row in both. Changes and
-     * refreshes keep it, unless another index has replaced the file. */
+     * refreshes keep it, unless another index has replaced the file. It is 0 in the description
+     * of a file. */
     uint64_t lineage;
 } bitmill_index_info;
 
