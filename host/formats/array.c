@@ -1,3 +1,4 @@
+/* Reads single elements of an array of any type, and names types and shapes for messages. */
 #include "array.h"
 
 #include "os_memory.h"

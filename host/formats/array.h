@@ -26,7 +26,7 @@ struct shape {
     size_t extents[MOST_DIMENSIONS];
 };
 
-/* SIZE_MAX if it overflows. */
+/* The number of elements, or SIZE_MAX if that overflows. */
 size_t shape_count(const struct shape *shape);
 
 struct array {
@@ -36,14 +36,14 @@ struct array {
     size_t count;
     void *data;
     bool from_text;
-    bool is_borrowed;    /* the data is someone else's, and must not be changed or freed */
-    bool may_exceed_ram; /* it lies in a mapped file, so a converted copy should lie in one too */
-    size_t mapped_bytes; /* where the data is a read-only mapping of its file */
+    bool is_borrowed;    /* the caller owns the data; do not change or free it */
+    bool may_exceed_ram; /* it is in a mapped file, so a converted copy should be too */
+    size_t mapped_bytes; /* not 0 if the data is a read-only mapping of its file */
 };
 
 void array_free(struct array *array);
 
-/* Exact for every integer of up to 53 bits. */
+/* An element as a double, which is exact for integers of up to 53 bits. */
 double array_real(const struct array *array, size_t index);
 
 /* Whether an element is a whole number from -2^63 to 2^64 - 1. If so, gives its low 64 bits. */

@@ -1,3 +1,4 @@
+/* Chooses the reader for a file that holds an array. */
 #include "array_file.h"
 
 #include "matrix_market/matrix_market.h"
@@ -30,7 +31,7 @@ bool array_file_open(struct array_reader *reader, struct input *input, enum file
     return read_header(input, format, name, &layout) && array_reader_start(reader, input, &layout);
 }
 
-/* One axis may be a row or a list of rows, which is for the caller to say. */
+/* Returns 0 for a 1-D array, since only the caller knows whether it is one row or many. */
 static size_t elements_in_a_row(const struct shape *shape) {
     return shape->rank > 1 && shape->extents[0] > 0 ? shape_count(shape) / shape->extents[0] : 0;
 }

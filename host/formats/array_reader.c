@@ -1,3 +1,5 @@
+/* Reads an array's elements, converts their order, and checks that the file has the right
+ * length. */
 #include "array_reader.h"
 
 #include "fortran.h"
@@ -6,7 +8,7 @@
 
 #include <string.h>
 
-/* Below it, gathering a Fortran array spends more time on system calls than on elements. */
+/* With fewer bytes per read, gathering a Fortran array spends most of its time on system calls. */
 #define FEWEST_BYTES_IN_A_GATHER 256
 
 static bool ends_early(struct array_reader *reader) {
@@ -21,7 +23,7 @@ static bool goes_on(struct input *input) {
                       "goes on after the array that its header promises; save one array to a file");
 }
 
-/* A stream's end shows only when it comes, and so does a wrong checksum. */
+/* For a stream, trailing data and a wrong checksum can be detected only at the end. */
 static bool check_end(struct array_reader *reader) {
     struct input *input = reader->input;
     if (input->size != UNKNOWN_SIZE)
@@ -83,7 +85,7 @@ bool array_reader_read(struct array_reader *reader, void *to, size_t count) {
     return reader->done == reader->count ? check_end(reader) : input_ok(input);
 }
 
-/* In place, and so from the end. */
+/* Widens in place, so it must work backwards from the last element. */
 static void widen_bfloat16(unsigned char *elements, size_t count) {
     while (count-- > 0) {
         uint16_t half = 0;

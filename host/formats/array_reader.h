@@ -1,5 +1,5 @@
-/* The elements that follow a header, piece by piece or whole, in C order and the host's byte
- * order. It takes bounded memory, whatever their layout. */
+/* Reads the elements that follow a header, in pieces or whole, into C order and the host's byte
+ * order. Its memory use is bounded for every layout. */
 #ifndef ARRAY_READER_H
 #define ARRAY_READER_H
 
@@ -11,15 +11,15 @@ struct array_reader {
     size_t count, done;
 };
 
-/* The input stands at the data. */
+/* The input must be positioned at the first element. */
 bool array_reader_start(struct array_reader *reader, struct input *input,
                         const struct layout *layout);
 
-/* With the last element, it checks that the file ends where it should. */
+/* Reads the next `count` elements. After the last one, it checks that the file ends there. */
 bool array_reader_read(struct array_reader *reader, void *to, size_t count);
 
-/* The whole array, with bfloat16 widened to float32. Where it needs no rearranging, it is mapped
- * rather than read. */
+/* Loads the whole array, and widens bfloat16 to float32. An array that needs no rearranging is
+ * mapped instead of read. */
 bool array_reader_load(struct array_reader *reader, struct array *array);
 
 #endif

@@ -1,10 +1,11 @@
+/* Matches the names of an archive's arrays against the requested name. */
 #include "choice_of_array.h"
 
 #include "option_names.h"
 
 #include <string.h>
 
-/* Names are shown whole, since the user must type one. */
+/* Adds a name to the list for messages. It is never truncated, since the user must type it. */
 static void list_name(struct choice_of_array *choice, const char *name, size_t length) {
     size_t used = strlen(choice->list);
     if (used + length + sizeof ", ''" > sizeof choice->list)

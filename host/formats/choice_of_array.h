@@ -5,16 +5,16 @@
 #include "input.h"
 
 struct choice_of_array {
-    const char *wanted; /* NULL for the only one */
+    const char *wanted; /* NULL to take the only array */
     size_t offered, matches;
     size_t listed;
     char list[320]; /* the first names, for messages */
 };
 
-/* Whether the array of this name is the one, provided that the choice then proves to be clear. */
+/* Call this for each array in the archive. Returns whether the name matches the request. */
 bool offer_array(struct choice_of_array *choice, const char *name, size_t length);
 
-/* After all were offered. Fails the input unless just one matched. */
+/* Call this after the last array. It fails the input unless exactly one name matched. */
 bool choice_is_clear(const struct choice_of_array *choice, struct input *input);
 
 #endif

@@ -1,3 +1,4 @@
+/* The table of file formats, and the signatures that identify them. */
 #include "format.h"
 
 #include "basics.h"
@@ -12,14 +13,14 @@
 #include <ctype.h>
 #include <string.h>
 
-/* In a way round, Python stands between backquotes, where the tests find it and run it. */
+/* Python code in a conversion hint goes between backquotes, where the tests find it and run it. */
 #define MAKE_AN_INDEX                                                                              \
     "in Python, make an index of it with `bitmill.Index.from_file(path).save(out)`"
 
 static const struct {
     const char *phrase;
     const char *extensions[3];
-    const char *way_round; /* for a foreign format */
+    const char *way_round; /* the hint for a format that is refused */
 } formats[] = {
     [FORMAT_TEXT] = {"text"},
     [FORMAT_FPS] = {"FPS", {".fps", ".fps.gz"}},
@@ -109,7 +110,7 @@ static bool head_holds(const struct input *input, const char *text, size_t bytes
     return memmem(input->head, input->head_bytes, text, bytes) != NULL;
 }
 
-/* On any early line, so that a title above it does not make a table of the triplets. */
+/* Looks at every early line. Otherwise a title above the banner would make the file a table. */
 static bool has_matrix_market_banner(const struct input *input) {
     static const char banner[] = "%MatrixMarket";
     size_t at = input_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
@@ -123,13 +124,13 @@ static bool has_matrix_market_banner(const struct input *input) {
     return false;
 }
 
-/* The length of a header, and then that header, a JSON object. */
+/* A .safetensors file starts with the length of its header, and then the header, a JSON object. */
 static bool starts_as_safetensors(const struct input *input) {
     return input->head_bytes >= 10 && little_u64(input->head) <= UINT32_MAX &&
            little_u64(input->head) >= 2 && !memcmp(input->head + 8, "{\"", 2);
 }
 
-/* Starts that are too long to come about by chance. */
+/* Recognises signatures that are too long to occur by chance. */
 static enum file_format format_proven(const struct input *input) {
     if (input_starts_with(input, NPY_MAGIC))
         return FORMAT_NPY;
@@ -153,14 +154,16 @@ static enum file_format format_proven(const struct input *input) {
     return has_matrix_market_banner(input) ? FORMAT_MATRIX_MARKET : FORMAT_TEXT;
 }
 
-/* PROTO and its version, then an opcode that can come first: from version 4 on, mostly FRAME. */
+/* A pickle starts with PROTO, a version, and a valid first opcode (from version 4 on, usually
+ * FRAME). */
 static bool starts_as_pickle(const struct input *input) {
     const unsigned char *head = input->head;
     return input->head_bytes >= 3 && head[0] == 0x80 && head[1] >= 2 && head[1] <= 5 &&
            head[2] != 0 && strchr("\x95\x8A}](c", head[2]);
 }
 
-/* Four letters, of which the second is the family of index, and then the dimension. */
+/* A FAISS index starts with four characters, of which the second is its family, and then the
+ * dimension. */
 static bool starts_as_faiss(const struct input *input) {
     const unsigned char *head = input->head;
     return input->head_bytes >= 8 && head[0] == 'I' && isalpha(head[1]) && isalnum(head[2]) &&
@@ -177,7 +180,7 @@ static bool starts_as_arrow_stream(const struct input *input) {
            little_u32(head + 8) <= 64;
 }
 
-/* A list of lists or of objects, or one that goes on in the next line. */
+/* Recognises a JSON list of lists or objects, or a list that continues on the next line. */
 static bool starts_as_json(const struct input *input) {
     char start[32] = "";
     memcpy(start, input->head, sizeof start - 1);
@@ -187,7 +190,7 @@ static bool starts_as_json(const struct input *input) {
             strchr("\r\n", start[1]));
 }
 
-/* A line of two counts, and then words that are each followed by floats. */
+/* Binary word2vec has a line of two counts, and then words that are each followed by floats. */
 static bool starts_as_word2vec(const struct input *input) {
     char start[32] = "";
     memcpy(start, input->head, sizeof start - 1);
@@ -200,7 +203,7 @@ static bool starts_as_word2vec(const struct input *input) {
            controls > input->head_bytes / 50;
 }
 
-/* Starts that the first numbers of a file without a signature could spell too. */
+/* Recognises short signatures, which the first bytes of a headerless file could match by chance. */
 static enum file_format format_suggested(const struct input *input) {
     if (starts_as_safetensors(input))
         return FORMAT_SAFETENSORS;
@@ -251,7 +254,7 @@ bool may_be_text(const struct input *input) {
     return true;
 }
 
-/* A few raw bytes may lack control characters by chance, but hardly make a line of ASCII too. */
+/* A few raw bytes may lack control characters by chance, but will rarely form a line of ASCII. */
 static bool starts_with_ascii_line(const struct input *input) {
     size_t at = input_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
     for (; at < input->head_bytes && isascii(input->head[at]); at++)

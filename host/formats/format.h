@@ -1,5 +1,4 @@
-/* The one place where a file's format is told, from its first bytes and its name. docs/files.md
- * has the rules. */
+/* Recognises a file's format from its first bytes and its name. docs/files.md has the rules. */
 #ifndef FORMAT_H
 #define FORMAT_H
 
@@ -7,7 +6,7 @@
 #include "input.h"
 
 enum file_format {
-    FORMAT_TEXT, /* or anything else that no format claims */
+    FORMAT_TEXT, /* also any file that matches no other format */
     FORMAT_FPS,
     FORMAT_FPB,
     FORMAT_INDEX,
@@ -29,7 +28,7 @@ enum file_format {
     FORMAT_MATRIX_MARKET,
     FORMAT_RAW,
 
-    /* Foreign formats, which are known only so that they can be refused by name. */
+    /* Foreign formats, which are recognised only so that the refusal can name them. */
     FORMAT_HDF5,
     FORMAT_FPSIM2,
     FORMAT_PARQUET,
@@ -49,19 +48,20 @@ enum file_format {
     FORMAT_ZSTD
 };
 
-/* Reads nothing, and so unpacks nothing. */
+/* Looks only at the first bytes and the name. It does not unpack gzip. */
 enum file_format format_of(const struct input *input);
 
-/* What a name alone suggests, as for a file that is yet to be written. */
+/* The format that a path's extension implies, as for an output file. */
 enum file_format format_named(const char *path);
 
-/* The elements of a format that `holds_benchmark_vectors`. */
+/* The element type of a format for which `holds_benchmark_vectors` is true. */
 struct element_type type_of_vectors(enum file_format format);
 
-/* Unpacks gzip, and tells what is inside. A foreign format fails the input, with the way round. */
+/* Unpacks gzip, and returns the format of the contents. A foreign format fails the input, with a
+ * hint on how to convert it. */
 enum file_format unpacked_format_of(struct input *input);
 
-/* Whether its start is free of control characters. */
+/* Whether the file's first bytes are free of control characters. */
 bool may_be_text(const struct input *input);
 
 /* For messages: "an .npz archive". */
@@ -75,7 +75,7 @@ static inline bool holds_benchmark_vectors(enum file_format format) {
     return format >= FORMAT_FVECS && format <= FORMAT_IBIN;
 }
 
-/* Whether its arrays have names. */
+/* Whether the format holds several arrays with names. */
 static inline bool is_archive(enum file_format format) {
     return format == FORMAT_NPZ || format == FORMAT_SAFETENSORS || format == FORMAT_GROUND_TRUTH;
 }

@@ -1,3 +1,4 @@
+/* Transposes a Fortran-order array, tile by tile. */
 #include "fortran.h"
 
 #include "os_files.h"
@@ -6,18 +7,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A tile's columns are long enough to be worth a read each, and its rows to be worth a write. */
+/* A tile is large enough that each column is worth one read, and each row is worth one write. Its
+ * row size is not a power of two, so that a column's elements use different cache sets. */
 #define TILE_ROWS (2 * KIB)
-#define TILE_ROW_BYTES                                                                             \
-    (8 * KIB + 64) /* no power of two, so that a column spreads over the cache                     \
-                    */
+#define TILE_ROW_BYTES (8 * KIB + 64)
 
 struct tile {
     size_t first_row, rows;
     size_t first_column, columns;
 };
 
-/* Serves nearby reads from one read of the file. */
+/* A buffer that serves several nearby reads from one read of the file. */
 struct window {
     size_t start, size;
     unsigned char bytes[64 * KIB];
@@ -47,7 +47,7 @@ static size_t column_start(const struct shape *shape, size_t column) {
     return start * shape->extents[0];
 }
 
-/* Leaves the tile's rows end to end. */
+/* Reads a tile into `to`, in C order. */
 static bool read_tile(struct input *input, const struct layout *layout, struct tile tile,
                       unsigned char *to) {
     const struct shape *shape = &layout->shape;

@@ -1,4 +1,4 @@
-/* After the signature come chunks, each with a length of 64 bits and a tag of four letters:
+/* Reads FPB. After the signature come chunks, each with a 64-bit length and a four-letter tag:
  *
  *     META   the header lines of FPS
  *     AREN   a fingerprint's bytes (32 bits), the bytes from one to the next (32 bits), a spacer's
@@ -77,7 +77,7 @@ static bool read_metadata(const struct fpb *fpb) {
     return input_ok(fpb->input);
 }
 
-/* Leaves out the bytes that align each fingerprint. */
+/* Copies the fingerprints without the padding that aligns each one. */
 static bool copy_padded_rows(const struct fpb *fpb, size_t stride) {
     size_t row_bytes = fpb->fingerprints->header.row_bytes;
     struct spool spool = spool_for(fpb->input, fpb->rows->count);

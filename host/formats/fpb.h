@@ -8,8 +8,8 @@
 #define FPB_MAGIC "FPB1\r\n" /* and two NUL bytes */
 #define FPB_LONGEST_METADATA MIB
 
-/* The rows go to `rows`, which may be mapped, and all else to `fingerprints`. They keep the file's
- * order. Free both even if this fails. */
+/* The rows go to `rows`, in the file's order, and may be mapped. The header and the ids go to
+ * `fingerprints`. Free both even if this fails. */
 bool fpb_load(struct input *input, struct fingerprints *fingerprints, struct array *rows);
 
 #endif

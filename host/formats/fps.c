@@ -1,3 +1,4 @@
+/* Parses the header and the lines of an FPS file, and recognises FPS that has no header. */
 #include "fps.h"
 
 #include "basics.h"
@@ -59,7 +60,7 @@ static void declare_type(struct fps_reader *reader, const char *value) {
              quote(type).text, quote(value).text, OPTION("ignore-type"));
 }
 
-/* Files that were joined with `cat` have these between their fingerprints too. */
+/* Reads a # line. In files that were joined with `cat`, these also occur between fingerprints. */
 static void read_comment(struct fps_reader *reader, char *text) {
     char *equals = strchr(text, '=');
     if (equals)
@@ -142,8 +143,8 @@ static bool ends_in_fingerprint(const struct fps_reader *reader, const char *tex
     return (size_t)(end - text) > digits && strspn(end - digits, HEX_DIGITS) >= digits;
 }
 
-/* `cat` joins the last line of a file that lacks its line end to the first of the next. That leaves
- * a header in an id, or twice the tabs with a fingerprint in the middle. */
+/* Detects two lines that `cat` joined, because the first file lacked its last line end. The result
+ * has a header inside an id, or twice the usual tabs with a fingerprint in the middle. */
 static bool check_joint(struct fps_reader *reader, const char *fields) {
     size_t tabs = 0, usual = reader->count > 0 ? reader->tabs : 1;
     const char *middle = NULL, *advice = "end each file with a line end before joining them";
@@ -157,7 +158,7 @@ static bool check_joint(struct fps_reader *reader, const char *fields) {
     return FAIL(reader, "it looks like two lines that ran together; %s", advice);
 }
 
-/* As in "0f a1 c3", which is a hex dump and no fingerprint with an id. */
+/* Detects a hex dump such as "0f a1 c3", which is not a fingerprint followed by an id. */
 static bool has_spaced_digits(const char *after, size_t digits) {
     for (int group = 0; group < 2; group++, after += 1 + digits)
         if (*after != ' ' || strspn(after + 1, HEX_DIGITS) != digits)
@@ -247,8 +248,8 @@ bool has_fps_header(const struct preview *preview) {
     return false;
 }
 
-/* Whether the fields after a fingerprint are rather the values of a vector, and it their id. They
- * are if the first is a fraction or a list, or if the first two are numbers. */
+/* Whether the fields after the hex look like a vector's values, so that the hex is an id. They do
+ * if the first field is a fraction or a list, or if the first two are numbers. */
 static bool starts_with_values(const char *fields) {
     size_t first = strspn(fields, NUMBER_CHARACTERS);
     if (first == 0 || !strchr("\t\r\n ", fields[first]))
@@ -271,7 +272,7 @@ enum radix radix_of_fingerprints(const struct preview *preview) {
         size_t digits = strspn(line.at, HEX_DIGITS);
         first_digits = records++ == 0 ? digits : first_digits;
         const char *after = line.at + digits, *id = after + strspn(after, " ");
-        /* With blanks, only a name shows that this is no table of numbers. */
+        /* After a space, only a non-numeric id shows that the file is not a table of numbers. */
         bool has_name = id > after && !strchr("+-.,;\"[0123456789", *id);
         if (digits == 0 || digits % 2 || digits != first_digits ||
             (id < line.end && *id != '\t' && !has_name))

@@ -37,16 +37,16 @@ struct fingerprints {
     size_t *id_starts; /* for each row */
 };
 
-/* From lines of which none has been taken. A row of more than `longest_row` bits is refused at
- * once. Free the fingerprints even if this fails. */
+/* Reads a whole file. No line may have been consumed yet. A row of more than `longest_row` bits is
+ * refused at once. Free the fingerprints even if this fails. */
 bool fps_load(struct lines *lines, size_t longest_row, struct fingerprints *fingerprints);
 void fingerprints_free(struct fingerprints *fingerprints);
 
-/* Whether the first lines of a file have a header of FPS, wherever its #FPS1 went. */
+/* Whether the first lines have an FPS header, even if its #FPS1 line is missing. */
 bool has_fps_header(const struct preview *preview);
 
-/* The least radix that has the digits of these lines' fingerprints. UNKNOWN_RADIX if the lines are
- * not in the form of FPS. */
+/* The smallest radix that can spell these lines' fingerprints, or UNKNOWN_RADIX if the lines do not
+ * look like FPS. */
 enum radix radix_of_fingerprints(const struct preview *preview);
 
 /* Turns pairs of hex digits into at most `most` bytes, and returns how many. */

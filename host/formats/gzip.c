@@ -1,5 +1,5 @@
-/* This calls inflate, since zlib's gzread drops whatever follows a member without a word, and
- * cannot start from bytes that were already taken from a pipe. */
+/* Unpacks gzip with inflate. zlib's gzread would silently drop data that follows a member, and
+ * cannot start from bytes that were already read from a pipe. */
 #include "gzip.h"
 
 #include <stdlib.h>
@@ -26,7 +26,7 @@ static bool has_packed_bytes(struct gzip *gzip, struct input *input) {
     return stream->avail_in > 0;
 }
 
-/* Only another member may follow a member, or the zeros that fill a tape's block. */
+/* A member may be followed only by another member, or by zero padding. */
 static bool find_member(struct gzip *gzip, struct input *input) {
     z_stream *stream = &gzip->stream;
     for (; has_packed_bytes(gzip, input); stream->next_in++, stream->avail_in--) {

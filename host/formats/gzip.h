@@ -6,7 +6,7 @@
 
 #define GZIP_MAGIC "\x1F\x8B\x08"
 
-/* From now on the input gives the unpacked bytes of all members. Nothing may have been read. */
+/* Makes the input return the unpacked bytes of all members. Call it before any read. */
 bool gzip_unpack(struct input *input);
 
 #endif

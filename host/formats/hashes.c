@@ -1,3 +1,4 @@
+/* Parses hashes in hex, decimal or binary digits into rows of bytes. */
 #include "hashes.h"
 
 #include "option_names.h"
@@ -9,7 +10,7 @@ const char *const radix_names[] = {"hex", "decimal", "binary", NULL};
 
 static const unsigned bases[] = {[HEX] = 16, [DECIMAL] = 10, [BINARY] = 2};
 
-/* A digit's value plus one, so that 0 is left for what is no digit. */
+/* A digit's value plus one, so that 0 marks a character that is not a digit. */
 const uint8_t digit_values[256] = {
     ['0'] = 1,  2,  3,  4,  5,  6,  7, 8, 9, 10, //
     ['A'] = 11, 12, 13, 14, 15, 16,              //
@@ -90,7 +91,7 @@ static void parse_decimal(struct text digits, struct number *number) {
     number->bits = 32 * used;
 }
 
-/* False if the result is no signed 64-bit word. */
+/* Returns false if the result does not fit in a signed 64-bit word. */
 static bool negate(struct number *number) {
     uint64_t magnitude = (uint64_t)number->limbs[1] << 32 | number->limbs[0];
     number->limbs[0] = (uint32_t)(0 - magnitude);
@@ -105,7 +106,7 @@ static bool refuse(struct input *input, size_t line, struct text text, const cha
     return input_fail(input, "%s'%s' %s", place, excerpt_of_text(text).text, fault);
 }
 
-/* Until they are finished, rows have lengths of their own: each is followed by its size. */
+/* Until hashes_finish, rows can differ in length, so each is followed by its size. */
 static bool append(struct hashes *hashes, const struct number *number, struct input *input) {
     uint16_t bytes = (uint16_t)divide_up(number->bits, 8);
     uint8_t *row = store_extend(&hashes->rows, bytes + sizeof bytes, input);

@@ -1,3 +1,4 @@
+/* Opens and reads an input, directly or through a decoder, and records its errors and notes. */
 #include "input.h"
 
 #include "os_files.h"
@@ -117,7 +118,7 @@ size_t input_read(struct input *input, void *to, size_t bytes) {
     return done;
 }
 
-/* The descriptor never stands within the head, which is served from memory. */
+/* The head is served from memory, so the descriptor's position is never inside it. */
 static bool seek(struct input *input, size_t position) {
     input->position = position;
     return os_seek(input->descriptor, larger(position, input->head_bytes));
@@ -133,7 +134,7 @@ bool input_skip(struct input *input, size_t bytes) {
     return bytes == 0;
 }
 
-/* Refuses what is no text as soon as it shows, before the rest is read. */
+/* Refuses binary data and overlong lines early, before the rest of the file is read. */
 static void screen_text(struct input *input, const char *piece, size_t bytes, size_t *line_bytes) {
     if (strlen(piece) < bytes)
         input_fail(input, "holds NUL bytes, %s",

@@ -1,4 +1,4 @@
-/* A file or standard input, read in order, whose first bytes can be looked at beforehand. */
+/* A file or standard input that is read sequentially, with its first bytes available in advance. */
 #ifndef INPUT_H
 #define INPUT_H
 
@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-/* What a reader has to say. Both lines name the file. */
+/* A reader's error and note. Both start with the file's name. */
 struct diagnosis {
     char error[640];
     char note[640]; /* something left out or assumed; may be set after a success */
@@ -18,10 +18,10 @@ struct diagnosis {
 
 struct input;
 
-/* Stands between a file and its reader, to unpack gzip or a member of an archive. */
+/* A filter between a file and its reader, which unpacks gzip or a member of an archive. */
 struct decoder {
-    /* Fills `to`, unless the end or a fault comes first. A fault fails the input only in a call
-     * that gives no bytes, so that what lies before it is read first. */
+    /* Fills `to`, unless the data ends or is damaged. Damage fails the input only in a call that
+     * returns no bytes, so that the data before it is read first. */
     size_t (*read)(struct decoder *self, struct input *input, unsigned char *to, size_t bytes);
     void (*close)(struct decoder *self);
 };
@@ -33,7 +33,7 @@ struct input {
     bool is_standard;
     bool is_gzipped;
     bool ignores_fps_type;   /* the caller allows the #type of fingerprints to change */
-    struct decoder *decoder; /* NULL if the bytes are read as they lie */
+    struct decoder *decoder; /* NULL if the file's bytes are read directly */
     size_t size;             /* UNKNOWN_SIZE for a pipe, and under a decoder */
     size_t position;
     unsigned char head[4 * KIB]; /* the first bytes */
@@ -56,13 +56,13 @@ void input_note(struct input *input, const char *format, ...) PRINTF_LIKE(2, 3);
 
 bool input_starts_with(const struct input *input, const char *magic);
 
-/* Whether it starts with UTF-16's byte-order mark, or with ASCII letters of two bytes each. */
+/* Whether the input starts with UTF-16's byte-order mark, or with two-byte ASCII characters. */
 bool input_may_be_utf16(const struct input *input);
 
-/* Whether its name has this extension, before the .gz of a file that is being unpacked. */
+/* Whether the input's name has this extension. For an unpacked file, a final .gz is ignored. */
 bool input_is_named(const struct input *input, const char *extension);
 
-/* Starts again, with the bytes that `decoder` gives. The input will close it. */
+/* Restarts the input on the bytes that `decoder` returns. The input will close the decoder. */
 void input_decode(struct input *input, struct decoder *decoder);
 
 /* For decoders: the next bytes of the file itself. */
@@ -74,17 +74,17 @@ size_t input_read(struct input *input, void *to, size_t bytes);
 /* False if the input ends first, which is for the caller to report. */
 bool input_skip(struct input *input, size_t bytes);
 
-/* A whole text, less any byte-order mark and followed by a NUL, for the caller to free. NULL on
- * failure. NUL bytes and endless lines are refused. */
+/* Reads the whole input as a NUL-terminated text without its byte-order mark. The caller frees it.
+ * Returns NULL on failure. NUL bytes, and lines above LONGEST_LINE, are refused. */
 char *input_read_text(struct input *input, size_t *bytes);
 
-/* Starts again, with a file of `size` bytes that the input will close. */
+/* Restarts the input on another file of `size` bytes. The input will close that descriptor. */
 void input_replace(struct input *input, int descriptor, size_t size);
 
 /* Ignores case. */
 bool has_extension(const char *path, const char *extension);
 
-/* A piece of a user's file as it may appear in a one-line message. */
+/* A short, escaped piece of a user's file, for a one-line message. */
 struct excerpt {
     char text[48];
 };

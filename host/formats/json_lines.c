@@ -1,3 +1,4 @@
+/* Translates JSON Lines to CSV while it is read, so that the table reader can handle it. */
 #include "json_lines.h"
 
 #include "store.h"
@@ -12,11 +13,11 @@ struct translator {
     struct decoder decoder;
     struct lines *json;
     json_t *first;    /* the first object, whose keys are the columns */
-    struct store csv; /* translated, and given out up to `given` */
+    struct store csv; /* the translated text; the first `given` bytes have been read */
     size_t given;
 };
 
-/* A stray line at the top is then refused as JSON, and does not make CSV of the rest. */
+/* Checks two lines, so that a stray first line is reported as bad JSON and not read as CSV. */
 bool is_json_lines(const struct preview *preview) {
     for (size_t i = 0; i < smaller(preview->count, 2); i++) {
         struct text line = preview->lines[i].text;
@@ -72,7 +73,7 @@ static void append_value(struct translator *translator, const json_t *value) {
     }
 }
 
-/* The keys of the first object if `object` is NULL, or else its values for them. */
+/* Appends a CSV line: the header if `object` is NULL, and otherwise the object's values. */
 static void append_line(struct translator *translator, const json_t *object) {
     for (void *at = json_object_iter(translator->first); at;) {
         if (object)
@@ -84,7 +85,7 @@ static void append_line(struct translator *translator, const json_t *object) {
     }
 }
 
-/* Other keys may come and go, but a row must not lose its id, or vanish as an empty one. */
+/* Objects may differ in their keys, but a row must not lose its id, or be skipped as empty. */
 static bool check_keys(const struct translator *translator, json_t *object) {
     struct lines *json = translator->json;
     size_t known = 0;

@@ -6,7 +6,7 @@
 
 bool is_json_lines(const struct preview *preview);
 
-/* Opens `csv` as that table: a header, and then a line for each line of `json`. A fault in the JSON
+/* Opens `csv` as the same table in CSV: a header, and then a line for each line of `json`. Bad JSON
  * fails the input of `json`. Close `csv` even if this fails. */
 bool json_lines_as_csv(struct lines *json, struct input *csv);
 

@@ -1,7 +1,8 @@
+/* Checks an array's header against the size of its file. */
 #include "layout.h"
 
 bool check_layout(struct input *input, const struct layout *layout) {
-    /* An empty array's other extents must be sane too, since results are shaped after them. */
+    /* Check an empty array's other extents too, because the shapes of results depend on them. */
     size_t bound = layout->is_bfloat16 ? sizeof(float) : layout->type.bytes;
     for (unsigned axis = 0; axis < layout->shape.rank; axis++)
         bound = size_product(bound, larger(layout->shape.extents[axis], 1));

@@ -1,4 +1,4 @@
-/* How an array lies in a file, as the file's header describes it. */
+/* How an array is stored in a file, as the file's header describes it. */
 #ifndef LAYOUT_H
 #define LAYOUT_H
 
@@ -18,7 +18,8 @@ static inline size_t layout_bytes(const struct layout *layout) {
     return size_product(shape_count(&layout->shape), layout->type.bytes);
 }
 
-/* Whether the shape is sane and, where the input's size is known, what is left is just that. */
+/* Checks that the shape is valid and, if the input's size is known, that the remaining bytes match
+ * the layout exactly. */
 bool check_layout(struct input *input, const struct layout *layout);
 
 /* Fails the input if rows of `width` elements are longer than the caller can use. */

@@ -1,3 +1,4 @@
+/* Splits a text input into lines, and previews the first lines without consuming them. */
 #include "lines.h"
 
 #include <ctype.h>
@@ -7,7 +8,7 @@
 #define FIRST_CAPACITY (64 * KIB)
 #define FILLERS " \t,;\""
 
-/* A preview ends once it has this much, so that it sees past a title and a header however wide. */
+/* A preview needs this many bytes and lines, so that it sees past a title and a wide header. */
 #define PREVIEW_BYTES MIB
 #define FEWEST_PREVIEW_LINES 8
 
@@ -24,7 +25,7 @@ void lines_close(struct lines *lines) {
     lines->buffer = NULL;
 }
 
-/* Reads on, into a buffer of twice the size if this one is full. */
+/* Reads more of the input, and first doubles the buffer if it is full. */
 static bool refill(struct lines *lines) {
     size_t kept = lines->end - lines->start;
     if (kept == lines->capacity) {
@@ -56,7 +57,7 @@ const char *closing_quote(const char *open, const char *end, char separator) {
     return ends_cell ? quote : NULL;
 }
 
-/* Where a line ends whose cells may hold line breaks in quotes. */
+/* Finds the end of a CSV record, whose quoted cells may hold line breaks. */
 static const char *end_of_record(const struct lines *lines, const char *at) {
     const char *end = lines->buffer + lines->end, stops[] = {lines->separator, '\r', '\n', '\0'};
     for (;; at++) {
@@ -79,7 +80,7 @@ static size_t count_line_breaks(struct text text) {
     return count;
 }
 
-/* Takes a line, if the buffer holds a whole one that is sound. It does not change the buffer. */
+/* Takes the next line, if the buffer holds all of it and it is valid. The buffer is not changed. */
 static inline bool take_line(struct lines *lines, struct text *line) {
     if (lines->after_return && lines->start < lines->end) {
         lines->start += lines->buffer[lines->start] == '\n';
@@ -160,7 +161,7 @@ bool is_comment(struct text line) {
 }
 
 void lines_list(const struct lines *lines, struct preview *preview) {
-    struct lines copy = *lines; /* so that nothing is used up */
+    struct lines copy = *lines; /* so that no line is consumed */
     struct text line = {0};
     size_t others = preview->count = 0;
     while (others < PREVIEW_LINES && take_line(&copy, &line)) {

@@ -1,11 +1,10 @@
-/* The lines of a text file, one at a time, with a look ahead for readers that must learn a layout.
- */
+/* Reads a text file line by line, with a preview for readers that must first infer a layout. */
 #ifndef LINES_H
 #define LINES_H
 
 #include "input.h"
 
-/* A piece of a file. Somewhere at or after its end there is a NUL. */
+/* A span of a file's text. There is a NUL at or after its end. */
 struct text {
     const char *at, *end;
 };
@@ -32,29 +31,28 @@ struct lines {
     bool at_end, after_return;
 };
 
-/* Close them even if this fails. Nothing may have been read from the input. */
+/* Call lines_close even if this fails. Nothing may have been read from the input yet. */
 bool lines_open(struct lines *lines, struct input *input);
 void lines_close(struct lines *lines);
 
-/* The next line, without its LF, CRLF or CR, to use and change until the next call. NULL at the end
- * and after a failure. Files that were joined with `cat` have byte-order marks between their lines
- * too, so every line loses its own. */
+/* Returns the next line, without its LF, CRLF or CR. The caller may change it until the next call.
+ * Returns NULL at the end, and after a failure. A byte-order mark is removed from every line,
+ * because files that were joined with `cat` have several. */
 char *lines_next(struct lines *lines);
 
-/* The same with no NUL put at its end, which would stall the next wide load of a short line. */
+/* As lines_next, but without writing a NUL. That store would stall the next vector load. */
 bool lines_next_text(struct lines *lines, struct text *line);
 
-/* The quote that closes the cell which `open` starts. A doubled quote closes nothing. It is `end`
- * if no quote comes, and NULL if the cell goes on after it: then the first quote is ordinary text.
- */
+/* Finds the quote that closes the cell which starts at `open`, skipping doubled quotes. Returns
+ * `end` if there is none. Returns NULL if the cell continues after that quote, which means that the
+ * opening quote is ordinary text. */
 const char *closing_quote(const char *open, const char *end, char separator);
 
 enum {
     PREVIEW_LINES = 1000
 };
 
-/* The first lines of a file that are not empty: up to 1,000 that are no comments, and as many that
- * are. */
+/* The first non-empty lines of a file: up to 1,000 comments, and up to 1,000 other lines. */
 struct preview {
     size_t count;
     struct previewed_line {
@@ -64,11 +62,11 @@ struct preview {
     } lines[2 * PREVIEW_LINES];
 };
 
-/* Looks at about a mebibyte, before the first lines_next, which spoils the preview. Free it. NULL
- * on failure. */
+/* Previews about a mebibyte. Call it before lines_next, which invalidates the preview's texts. The
+ * caller frees the preview. Returns NULL on failure. */
 struct preview *lines_preview(struct lines *lines);
 
-/* Lists the previewed text again, after the separator was changed. */
+/* Splits the previewed text into lines again, after the separator was changed. */
 void lines_list(const struct lines *lines, struct preview *preview);
 
 /* Whether a line has only blanks, separators and empty quotes. */
@@ -77,7 +75,7 @@ bool is_empty_line(struct text line);
 /* Whether a line starts with a # or % that may open a comment. */
 bool is_comment(struct text line);
 
-/* Whether text starts with #DIV/0!, #N/A or the like, which must not vanish as a comment. */
+/* Whether text starts with an error value such as #DIV/0! or #N/A, which is not a comment. */
 bool is_spreadsheet_error(const char *text);
 
 #endif

@@ -1,4 +1,4 @@
-/* The whole numbers in the headers of binary formats. */
+/* Reads the little-endian integers in the headers of binary formats. */
 #ifndef LITTLE_ENDIAN_H
 #define LITTLE_ENDIAN_H
 

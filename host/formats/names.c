@@ -1,3 +1,4 @@
+/* Reads a list of ids or row numbers from lines of text, or from one column of a table. */
 #include "names.h"
 
 #include "format.h"
@@ -21,8 +22,8 @@ struct reader {
     size_t blank_lines;   /* among the names */
 };
 
-/* An id may hold commas and quotes. So a line is one name, unless it has tabs, the file's name says
- * that it is a table, or a column is asked for. */
+/* An id may hold commas and quotes. So a whole line is one item, unless it has tabs, the file is
+ * named .csv or .tsv, or the request names a column. */
 static void choose_separator(struct reader *reader, struct text line) {
     struct input *input = reader->lines.input;
     const char *column = reader->request.column;
@@ -53,7 +54,7 @@ static bool choose_column(struct reader *reader, struct text line) {
         matches += is_wanted;
         reader->column = is_wanted ? column : reader->column;
     }
-    /* In a filter of one column, `name` may be a name to leave out, which must not get lost. */
+    /* In a one-column filter, `name` could be an id to exclude, so it is not taken for a header. */
     reader->has_header = has_names && (is_by_name || request->header != HEADER_ABSENT) &&
                          (request->are_ids || reader->width > 1);
     if (matches != 1 && is_by_name)
@@ -91,7 +92,7 @@ static bool add_name(struct reader *reader, struct text line) {
     return number && store_cell(&reader->texts, name, cursor.was_quoted, input);
 }
 
-/* Blanks around a lone name mean nothing, but in a table a tab may end an empty cell. */
+/* Trims a line of a plain list. A table's line is kept, since a tab may end an empty cell. */
 static struct text trim(const struct reader *reader, struct text line) {
     bool is_table = reader->width > 1 || (reader->width == 0 && width_of(line, '\t').filled > 1 &&
                                           (*line.at != '\t' || reader->request.column));
@@ -120,8 +121,8 @@ static void read_names(struct reader *reader) {
     }
 }
 
-/* One name too many may be a header, and one blank line a missing name. Together they would give
- * the right count, and ids to the wrong rows. */
+/* Checks that there is one id for each row. An unnoticed header plus a blank line would give the
+ * right count, but attach the ids to the wrong rows. */
 static void check_count(const struct reader *reader, struct names *names) {
     const struct names_request *request = &reader->request;
     struct input *input = reader->lines.input;
@@ -186,7 +187,7 @@ bool parse_row_number(const char *text, uint64_t *row) {
     if (!isdigit((unsigned char)*text) || text[strspn(text, "0123456789.eE+")] ||
         !parse_real(text, &value) || value >= 0x1p53 || value != trunc(value))
         return false;
-    /* 1.000 is a thousand to some. */
+    /* In some locales, 1.000 means a thousand. */
     const char *point = strchr(text, '.');
     if (point && value > 0 && value < 1000 && !strcmp(point, ".000"))
         return false;

@@ -7,7 +7,7 @@
 #define NPY_MAGIC "\x93NUMPY"
 #define NPY_LONGEST_HEADER MIB
 
-/* Reads up to the data. */
+/* Reads the header, and leaves the input at the data. */
 bool npy_read_header(struct input *input, struct layout *layout);
 
 /* For given type and rank, the header's length does not depend on the first extent, so it can be

@@ -1,3 +1,4 @@
+/* Opens one member of an .npz archive through libzip. */
 #include "npz.h"
 
 #include "choice_of_array.h"
@@ -11,7 +12,7 @@
 
 #define SUFFIX ".npy"
 
-/* In the header before a zip file's first member. */
+/* Offsets in the local header of a zip file's first member. */
 #define NAME_LENGTH_AT 26
 #define NAME_AT 30
 
@@ -42,7 +43,7 @@ static bool ends_with(const char *name, size_t length, const char *end) {
     return length >= strlen(end) && !memcmp(name + length - strlen(end), end, strlen(end));
 }
 
-/* Other formats are zip files too, which their members give away. */
+/* PyTorch files and spreadsheets are zip files too. The names of their members identify them. */
 static bool refuse_by_member(struct input *input, const char *name, size_t length) {
     if (ends_with(name, length, "data.pkl"))
         return input_fail(input, "is a PyTorch file, which is a pickle; load it with torch.load, "
@@ -57,7 +58,7 @@ static bool refuse_other_zip(struct input *input) {
                              "unpack it with unzip");
 }
 
-/* The directory is at the end, so a stream must be copied whole. It should be worth that. */
+/* A zip directory is at the end, so a stream must be copied whole. Check its start before that. */
 static bool check_start(struct input *input) {
     if (!input_starts_with(input, "PK"))
         return input_fail(input, "is not an .npz archive: it does not start as a zip file does");

@@ -4,8 +4,8 @@
 
 #include "input.h"
 
-/* From now on the input gives the .npy file of the array `name`, or of the only one if that is
- * NULL. Its checksum is checked once it is read to the end. */
+/* Makes the input return the .npy file of the array `name`, or of the only array if `name` is NULL.
+ * The checksum is verified when the member has been read to its end. */
 bool npz_enter(struct input *input, const char *name);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses integers and floats, independently of the locale. */
 #include "number.h"
 
 #include "os_process.h"

@@ -1,3 +1,4 @@
+/* Spells options in messages as the command takes them. */
 #include "option_names.h"
 
 #include <stdio.h>

@@ -1,3 +1,4 @@
+/* Finds set bits in the padding of packed rows. */
 #include "padding.h"
 
 size_t first_row_with_padding(const uint8_t *data, size_t rows, size_t row_bytes, size_t bits,

@@ -1,4 +1,4 @@
-/* The bits that fill out a packed row's last bytes. */
+/* Checks the padding: the unused bits in the last bytes of a packed row. */
 #ifndef PADDING_H
 #define PADDING_H
 

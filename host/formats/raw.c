@@ -1,3 +1,4 @@
+/* Reads a headerless file as words, or as rows of packed bits. */
 #include "raw.h"
 
 #include "spool.h"

@@ -1,3 +1,4 @@
+/* Parses the JSON header of a .safetensors file, and finds one tensor. */
 #include "safetensors.h"
 
 #include "choice_of_array.h"
@@ -71,7 +72,7 @@ static bool unpack_entry(struct input *input, json_t *entry, struct tensor *tens
            refuse_entry(input, tensor);
 }
 
-/* Also gives the bytes of all tensors together. */
+/* Finds the wanted tensor, and the total bytes of all tensors. */
 static bool choose_tensor(struct input *input, json_t *header, const char *wanted,
                           struct tensor *chosen, size_t *data_bytes) {
     struct choice_of_array choice = {.wanted = wanted};

@@ -4,10 +4,10 @@
 
 #include "layout.h"
 
-/* Room for some 60,000 tensors. Parsed, the worst header takes 80 times as much. */
+/* Enough for about 60,000 tensors. In the worst case, the parsed header takes 80 times as much. */
 #define SAFETENSORS_LONGEST_HEADER (8 * MIB)
 
-/* Reads up to the data of the tensor `name`, or of the only one if that is NULL. */
+/* Leaves the input at the data of the tensor `name`, or of the only tensor if `name` is NULL. */
 bool safetensors_find(struct input *input, const char *name, struct layout *layout);
 
 #endif

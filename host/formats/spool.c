@@ -1,3 +1,4 @@
+/* Maps a file's bytes, or collects them in memory or in a temporary file. */
 #include "spool.h"
 
 #include "os_files.h"
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* Less is read, since a mapping would cost more than it saves. */
+/* Smaller data is read, because a mapping would cost more than it saves. */
 #define FEWEST_MAPPED_BYTES MIB
 
 void (*on_file_mapped)(int descriptor);
@@ -28,7 +29,7 @@ struct spool spool_for(struct input *input, size_t expected) {
     return (struct spool){.input = input, .expected = expected, .descriptor = -1};
 }
 
-/* A trial mapping shows now, and not after the copy, whether the address space has room. */
+/* A trial mapping checks before the copy that the address space has room. */
 static bool open_file(struct spool *spool) {
     struct array trial = {0};
     spool->descriptor = temporary_open(spool->input, spool->expected);

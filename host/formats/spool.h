@@ -1,6 +1,6 @@
-/* Bytes that cannot be mapped where they lie, because they come through a pipe or must be
- * rearranged. They gather in memory or, if they are many, in a temporary file that is then mapped.
- * So a header that lies claims no memory, and the data may be larger than memory. */
+/* Collects bytes that cannot be mapped in place, because they come through a pipe or must be
+ * rearranged. They go to memory or, if there are many, to a temporary file that is then mapped. So
+ * a false size in a header allocates nothing, and the data may be larger than memory. */
 #ifndef SPOOL_H
 #define SPOOL_H
 
@@ -21,17 +21,17 @@ struct spool {
 
 struct spool spool_for(struct input *input, size_t expected);
 
-/* Room for more at the end, to fill before the next call. NULL once the input has failed. */
+/* Returns space for `bytes` more, to be filled before the next call. NULL if the input failed. */
 void *spool_extend(struct spool *spool, size_t bytes);
 
 /* Makes the bytes the array's data, unless the input has failed. Either way the spool is freed. */
 bool spool_finish(struct spool *spool, struct array *array);
 
-/* The input's next bytes as the array's data, mapped where they lie if they can be. UNKNOWN_SIZE
- * takes all. Returns how many there were, which is fewer only at the end or after a failure. */
+/* Makes the input's next `bytes` the array's data, mapped in place if possible. UNKNOWN_SIZE takes
+ * all. Returns the count, which is smaller only at the end or after a failure. */
 size_t take_bytes(struct input *input, size_t bytes, struct array *array);
 
-/* If set, hears of each file that an array is mapped from. */
+/* If set, this is called for each file that an array is mapped from. */
 extern void (*on_file_mapped)(int descriptor);
 
 #endif

@@ -1,3 +1,4 @@
+/* Grows buffers of bytes and of strings. */
 #include "store.h"
 
 #include <stdlib.h>
@@ -6,8 +7,7 @@
 bool store_reserve(struct store *store, size_t bytes, struct input *input) {
     if (bytes <= store->capacity)
         return true;
-    /* Growing by a share keeps the time linear, and a small share lets a file nearly fill memory.
-     */
+    /* Geometric growth keeps the time linear, and a small factor lets a file nearly fill memory. */
     size_t capacity = size_sum(bytes, bytes / 8 + 256);
     char *grown = realloc(store->bytes, capacity);
     if (!grown)

@@ -1,19 +1,19 @@
-/* Memory that grows at its end, for readers that learn a file's size only by reading it. */
+/* Growable buffers, for readers that learn a file's size only by reading it. */
 #ifndef STORE_H
 #define STORE_H
 
 #include "input.h"
 
-/* Starts out zero. */
+/* Zero it before use. */
 struct store {
     char *bytes; /* for the owner to free */
     size_t used, capacity;
 };
 
-/* Room for at least `bytes` in all. Without it, the input fails. */
+/* Ensures a capacity of at least `bytes`. If memory runs out, it fails the input. */
 bool store_reserve(struct store *store, size_t bytes, struct input *input);
 
-/* `bytes` more at the end, or NULL. */
+/* Returns space for `bytes` more at the end, or NULL. */
 static inline void *store_extend(struct store *store, size_t bytes, struct input *input) {
     if (store->used + bytes > store->capacity && !store_reserve(store, store->used + bytes, input))
         return NULL;
@@ -27,7 +27,7 @@ struct text_store {
     struct store starts; /* of size_t */
 };
 
-/* The copy, which lasts until the next is added; or NULL. */
+/* Appends a text. Returns the copy, which is valid until the next call, or NULL. */
 char *store_text(struct text_store *store, const char *text, size_t length, struct input *input);
 
 void text_store_free(struct text_store *store);

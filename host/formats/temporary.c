@@ -1,3 +1,4 @@
+/* Creates temporary files, and copies a pipe into one to make it seekable. */
 #include "temporary.h"
 
 #include "os_files.h"
@@ -49,7 +50,8 @@ bool input_make_seekable_up_to(struct input *input, size_t expected) {
     int copy = temporary_open(input, may_be_as_expected ? expected : 0);
     if (copy < 0)
         return false;
-    /* What was read before becomes a hole, so that positions keep their meaning. */
+    /* The bytes that were already read become a hole in the copy, so that positions stay the
+     * same. */
     while (got > 0 && temporary_write(input, copy, buffer, got, input->position - got))
         got = input_read(input, buffer, smaller(end - input->position, sizeof buffer));
     input_replace(input, copy, input->position);

@@ -1,11 +1,11 @@
-/* Nameless files in TMPDIR, for what a reader must keep and memory may not hold. They vanish when
- * they are closed. A failure is the failure of the input that they serve. */
+/* Unnamed files in TMPDIR, for data that may not fit in memory. Closing one deletes it. Errors are
+ * recorded on the input that the file is for. */
 #ifndef TEMPORARY_H
 #define TEMPORARY_H
 
 #include "input.h"
 
-/* A descriptor, or -1. `bytes` are what it is known to need, and must be free in the folder. */
+/* Returns a descriptor, or -1. The folder must have at least `bytes` free. */
 int temporary_open(struct input *input, size_t bytes);
 
 bool temporary_write(struct input *input, int descriptor, const void *from, size_t bytes,
@@ -14,7 +14,8 @@ bool temporary_write(struct input *input, int descriptor, const void *from, size
 /* Gives a pipe a size and lets it be read at any position, by way of a temporary file. */
 bool input_make_seekable(struct input *input);
 
-/* The same, but it stops one byte past the `expected` that are left. */
+/* As input_make_seekable, but it copies at most `expected` + 1 bytes, enough to detect extra
+ * data. */
 bool input_make_seekable_up_to(struct input *input, size_t expected);
 
 #endif

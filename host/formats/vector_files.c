@@ -1,3 +1,4 @@
+/* Reads .fvecs-style and .fbin-style files, and big-ann's ground truth. */
 #include "vector_files.h"
 
 #include "choice_of_array.h"
@@ -28,7 +29,7 @@ static bool ends_inside_row(const struct vecs *vecs, size_t row) {
 static bool check_first_row(const struct vecs *vecs, size_t longest_row) {
     struct input *input = vecs->input;
     if (input->head_bytes < LENGTH_BYTES) {
-        input_skip(input, LENGTH_BYTES); /* a fault in gzip data is the better message */
+        input_skip(input, LENGTH_BYTES); /* this reports damaged gzip data, if that is the cause */
         return input_fail(input, "is too short to say how long its rows are");
     }
     if (vecs->width == 0 || vecs->width > VECS_LONGEST_ROW)

@@ -15,13 +15,13 @@
 bool vecs_load(struct input *input, struct element_type type, size_t longest_row,
                struct array *array);
 
-/* Reads up to the data. */
+/* Reads the header, and leaves the input at the data. */
 bool bin_read_header(struct input *input, struct element_type type, struct layout *layout);
 
-/* Whether the size is just that of a ground truth, and its first distances are in order. */
+/* Whether the file has exactly the size of a ground truth, and its first distances are sorted. */
 bool is_ground_truth(const struct input *input);
 
-/* Reads up to the array "indices", which NULL stands for too, or "distances". */
+/* Leaves the input at the array "indices" or "distances". NULL means "indices". */
 bool ground_truth_find(struct input *input, const char *name, struct layout *layout);
 
 /* The extensions under which these bytes would be a whole file of vectors, or NULL. */

@@ -1,3 +1,4 @@
+/* Recognises and reads word vectors in text. */
 #include "word_vectors.h"
 
 #include "table/numbers.h"
@@ -23,7 +24,7 @@ static bool take_count(struct text *line, size_t *count) {
     return is_count && *count > 0;
 }
 
-/* One dimension would look just like a matrix of two columns. */
+/* Requires two or more dimensions, because one would look like a matrix of two columns. */
 static bool parse_counts(struct text line, size_t *words, size_t *dimensions) {
     return take_count(&line, dimensions) && take_count(&line, words) &&
            length_of(take_last(&line)) == 0 && *dimensions > 1 && *dimensions <= WIDEST_ROW;

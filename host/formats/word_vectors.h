@@ -7,7 +7,7 @@
 
 bool are_word_vectors(const struct preview *preview, enum table_use use);
 
-/* From lines of which none has been taken. The words become the ids. */
+/* No line may have been consumed yet. The words become the ids. */
 void read_word_vectors(struct lines *lines, struct table *table);
 
 #endif

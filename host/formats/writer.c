@@ -1,3 +1,4 @@
+/* Writes arrays as .npy, raw bytes, vector files or text. */
 #include "writer.h"
 
 #include "format.h"
@@ -58,7 +59,7 @@ struct writer writer_start(FILE *file, const char *path, struct element_type typ
     return writer;
 }
 
-/* A float64 is rounded to float32. An integer is stored exactly or not at all. */
+/* A float64 is rounded to float32. An integer that the format cannot hold exactly is an error. */
 static void write_converted(struct writer *writer, const struct array *piece, size_t index) {
     const struct element_type stored = writer->stored;
     const double value = array_real(piece, index), range = ldexp(1, 8 * (int)stored.bytes);

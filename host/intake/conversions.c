@@ -1,3 +1,4 @@
+/* Converts arrays to words, to float32 and to narrow integers. */
 #include "conversions.h"
 
 #include "int_types.h"
@@ -21,7 +22,7 @@ struct phrase place_phrase(const struct array *array, size_t index) {
     return phrase;
 }
 
-/* From integers of 8 or 16 bits, which all fit. */
+/* Widens integers of 8 or 16 bits, which always fit. */
 WITH_WIDE_VECTORS static void widen_to_32_bits(const struct array *array, size_t first,
                                                size_t count, uint32_t *restrict words) {
     uint32_t sign = array->type.kind == 'i' ? 1U << (8 * array->type.bytes - 1) : 0;
@@ -68,8 +69,8 @@ const void *as_words(const struct array *array, size_t first, size_t count, unsi
     return space;
 }
 
-/* Text has no binary type to lose, and few of its fractions are exact in any. What counts there is
- * a whole number that changes, or a small one that vanishes. */
+/* Whether the conversion to float32 deserves a note. Most decimal fractions are inexact in any
+ * binary type, so for text it does only if an integer changes or a small value becomes 0. */
 static bool is_rounded(const struct array *array, size_t index, float result) {
     double value = array_real(array, index);
     uint64_t bits = 0;
@@ -129,7 +130,7 @@ bool convert_to_differences(struct array *array, const double *offset, size_t wi
     return true;
 }
 
-/* Enough about some values to tell which types hold them. */
+/* A summary of some values, which determines the integer types that can hold them. */
 struct spread {
     double lowest, highest;
     bool has_zero, has_fraction;
@@ -230,8 +231,7 @@ static void narrow_range(void *user, size_t first, size_t end) {
     os_mutex_unlock(&pass->lock);
 }
 
-/* Most large arrays are bytes already. If the first of them need all eight bits, the rest can make
- * no difference. */
+/* If the first elements of a byte array already need all eight bits, the rest need no scan. */
 static bool starts_with_all_bits(struct narrowing *pass) {
     struct element_type type = pass->array->type;
     if (type.bytes > 1 || type.kind == 'b')

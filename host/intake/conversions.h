@@ -1,4 +1,4 @@
-/* An array's numbers as another type. A number that does not fit is refused, with its place. */
+/* Converts an array to another type. A value that does not fit is refused, with its position. */
 #ifndef CONVERSIONS_H
 #define CONVERSIONS_H
 
@@ -27,8 +27,8 @@ bool convert_to_floats(struct array *array, struct feedback *feedback);
 bool convert_to_differences(struct array *array, const double *offset, size_t width,
                             struct feedback *feedback);
 
-/* Turns the array into the bytes of `*type`. If that is 0, it becomes the narrowest type that holds
- * the values. */
+/* Converts the array to bytes of `*type`. If `*type` is 0, it is set to the narrowest type that
+ * holds the values. */
 bool narrow_array(struct array *array, bitmill_int_type *type, struct feedback *feedback);
 
 #endif

@@ -1,3 +1,4 @@
+/* Records errors, and passes notes to the front end. */
 #include "feedback.h"
 
 #include "basics.h"

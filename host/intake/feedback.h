@@ -15,8 +15,8 @@ struct feedback {
     bitmill_status status;
     char message[1024];
 
-    /* Hears how the input was read. A note states a fact: doubtful input is refused. May be NULL.
-     */
+    /* Receives notes on how the input was read. A note is never a warning, because ambiguous input
+     * is refused. May be NULL. */
     void (*on_note)(void *user, const char *text);
     void *user;
 };

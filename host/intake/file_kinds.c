@@ -1,8 +1,9 @@
+/* Recognises an input's format with the user's settings, and turns settings into table hints. */
 #include "file_kinds.h"
 
 #include <string.h>
 
-/* Standard input, or the shell's <(...), has no name to say that it is raw. */
+/* Standard input and the shell's <(...) have no extension that could mark them as raw bytes. */
 static bool is_nameless_binary(const struct input *input) {
     bool is_nameless = input->is_standard || !strncmp(input->name, "/dev/", strlen("/dev/"));
     bool is_utf16 = input_starts_with(input, "\xFF\xFE") || input_starts_with(input, "\xFE\xFF");

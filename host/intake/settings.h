@@ -1,5 +1,5 @@
-/* What the user said, as typed values. The command fills these structs from its options, and Python
- * from its keywords. Zero always means that nothing was said.
+/* The user's settings, as typed values. The command fills these structs from its options, and
+ * Python from its keywords. Zero always means unspecified.
  *
  * cffi reads this file when the package is built, so it holds only plain declarations. */
 #ifndef SETTINGS_H
@@ -61,7 +61,7 @@ struct row_settings {
     size_t bits;        /* in a row, without its padding */
     unsigned word_bits; /* in each element of a packed row: 8, 16, 32 or 64 */
     enum bit_order bit_order;
-    bool ignores_type; /* lets fingerprints of different #type meet */
+    bool ignores_type; /* allows comparing fingerprints of different #type */
 };
 
 /* A cutoff or a weight: either exact text, such as "0.7" or "2/3", or else a float. */
@@ -83,12 +83,12 @@ struct criteria_settings {
 
 /* What a database contributes to the criteria. */
 struct scoring {
-    bitmill_metric metric; /* where the settings imply no other */
-    bool holds_signs;      /* of floats, so that a threshold could be mistaken for a cosine */
+    bitmill_metric metric; /* the default, unless the settings imply another */
+    bool holds_signs;      /* the rows are signs of floats, so a threshold is not a cosine */
 };
 
-/* The criteria as the library takes them. `args` points to `float_cutoff`, so the struct must stay
- * where it was filled. */
+/* The criteria in the form that the library takes. `args` points to `float_cutoff`, so the struct
+ * must not be moved or copied. */
 struct criteria {
     bitmill_search_args args;
     float float_cutoff;

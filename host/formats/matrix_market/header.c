@@ -1,3 +1,4 @@
+/* Parses the banner and the size line of a Matrix Market file. */
 #include "header.h"
 
 #include "basics.h"

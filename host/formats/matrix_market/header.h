@@ -1,4 +1,6 @@
-/*     %%MatrixMarket matrix coordinate real symmetric     the banner
+/* The header of a Matrix Market file, and the state of its reader.
+ *
+ *     %%MatrixMarket matrix coordinate real symmetric     the banner
  *     3 3 2                                               rows, columns and, if sparse, entries
  *     1 1 0.5                                             row, column and value, counted from 1
  *     3 1 -2                                              ... and so also row 1, column 3
@@ -55,7 +57,7 @@ bool mtx_read_header(struct mtx *matrix);
 /* Goes to the next line that has words outside its comment. */
 bool mtx_next_line(struct mtx *matrix);
 
-/* Decimal digits. */
+/* Parses a count that consists of decimal digits only. */
 bool mtx_parse_count(const char *text, size_t *count);
 
 #endif

@@ -1,3 +1,4 @@
+/* Reads the entries of a Matrix Market file into a dense matrix. */
 #include "matrix_market.h"
 
 #include "header.h"
@@ -84,7 +85,7 @@ static bool accumulate(struct mtx *matrix, size_t place, union value value, bool
     return true;
 }
 
-/* The line's last word goes to a place, counted from 0, and to its mirror image. */
+/* Stores the line's value at a position, counted from 0, and at its mirror image if symmetric. */
 static bool store(struct mtx *matrix, size_t row, size_t column) {
     union value value = {0};
     if (matrix->field != PATTERN &&
@@ -114,7 +115,7 @@ static bool next_entry(struct mtx *matrix, size_t done) {
                 matrix->word_count, matrix->word_count == 1 ? "" : "s");
 }
 
-/* With a symmetry, only the lower triangle is there. */
+/* A symmetric file lists only the lower triangle. */
 static bool read_dense(struct mtx *matrix) {
     size_t diagonal = matrix->symmetry == SKEW_SYMMETRIC ? 0 : matrix->rows;
     size_t triangle = (matrix->array->count - matrix->rows) / 2 + diagonal;
@@ -141,7 +142,8 @@ static bool is_listed(const struct mtx *matrix, size_t place) {
     return matrix->listed[place / 8] >> place % 8 & 1;
 }
 
-/* Repeated values add up, as in SciPy. Other repeats could be meant once or twice. */
+/* Records a position. Repeated values are added up, as in SciPy. A repeated pattern entry or a
+ * mirrored entry is ambiguous, and is refused. */
 static bool list_place(struct mtx *matrix, size_t row, size_t column) {
     size_t place = row * matrix->columns + column, mirrored = column * matrix->columns + row;
     if (matrix->symmetry != GENERAL && row != column && is_listed(matrix, mirrored))

@@ -1,3 +1,4 @@
+/* Splits lines into cells, and classifies cells and column names. */
 #include "cells.h"
 
 #include "basics.h"
@@ -23,8 +24,7 @@ static const char *skip_list(const char *at, const char *end) {
     return close < end && *close == ']' ? close : at;
 }
 
-/* Ends the cell and the line before a comment that follows a number. In `track #1` the # is text.
- */
+/* Cuts off a comment that follows a number. In `track #1`, the # is part of the text. */
 static void cut_comment(struct cursor *cursor, struct text *cell) {
     struct number number;
     const char *mark = cursor->separator == BLANKS && cursor->rest.at
@@ -143,7 +143,8 @@ bool is_vector(struct text cell) {
     return next_element(&elements, &first) && parse_number(first, &number);
 }
 
-/* Digits among signs, blanks and brackets. A date or a time is a word, and so is 1.jpg. */
+/* Whether a cell is a missing value, or digits mixed with signs, blanks and brackets. A date, a
+ * time and 1.jpg are words. */
 static bool is_spoiled_number(struct text cell) {
     static const char *const marks[] = {"na",   "n/a", "n.a.", "<na>", "null",
                                         "none", "-",   "?",    NULL};
@@ -155,7 +156,7 @@ static bool is_spoiled_number(struct text cell) {
         bool is_sign = *at == '-' && (at == cell.at || !isdigit((unsigned char)at[-1]));
         size_t symbol = !strncmp(at, "\xC2\xA0", 2) ? 2 : *at == '\xE2' || *at == '\xEF' ? 3 : 1;
         has_digit |= isdigit((unsigned char)*at) || !strncmp(at, "\xEF\xBC", 2);
-        /* Unicode keeps its minus, euro sign, thin spaces and wide digits under E2 and EF. */
+        /* In UTF-8, the minus, euro sign, thin spaces and wide digits start with E2 or EF. */
         if (symbol == 1 && !is_exponent && !is_sign && !strchr("0123456789+.,;'$%()[] \t", *at))
             return false;
         at += smaller(symbol, (size_t)(cell.end - at)) - 1;

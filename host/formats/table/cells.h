@@ -1,4 +1,4 @@
-/* Cutting a table's lines into cells, and telling what a cell holds. */
+/* Splits a table's lines into cells, and classifies each cell. */
 #ifndef TABLE_CELLS_H
 #define TABLE_CELLS_H
 
@@ -17,7 +17,7 @@ static inline bool is_by_blanks(char separator) {
 }
 
 struct cursor {
-    struct text rest; /* starts at NULL after the last cell */
+    struct text rest; /* `at` is NULL after the last cell */
     char separator;
     bool was_quoted; /* the last cell taken */
 };
@@ -47,16 +47,16 @@ bool cell_is(struct text cell, const char *word); /* in any case */
 /* Whether a header's cell is like id, _id, doc_id or docId. */
 bool is_id_name(struct text cell);
 
-/* Whether a header's cell is like name or key, which seldom heads measurements. */
+/* Whether a header's cell is like name or key, which rarely names a column of measurements. */
 bool is_label_name(struct text cell);
 
 /* Whether an id is like Total or Sum. */
 bool is_total_name(struct text cell);
 
-/* Whether it starts with so many hex digits that no word would. */
+/* Whether a cell starts with more hex digits than a word would. */
 bool looks_like_hash(struct text cell);
 
-/* Whether it is a list of numbers in brackets or braces. */
+/* Whether a cell is a list of numbers in brackets or braces. */
 bool is_vector(struct text cell);
 
 enum cell_kind {
@@ -74,8 +74,8 @@ enum cell_kind {
 /* For a number it also sets `value`, unless that is NULL. */
 enum cell_kind kind_of(struct text cell, double *value);
 
-/* The kind of the number that some separator joins to either end of a word, as in `doc,1.5`; or
- * WORD_CELL if there is none. */
+/* If another separator joins a number to either end of a word, as in `doc,1.5`, this is the
+ * number's kind. Otherwise it is WORD_CELL. */
 enum cell_kind kind_of_joined_number(struct text cell);
 
 #endif

@@ -1,3 +1,4 @@
+/* Chooses a table's columns of values and of ids, from the options, the header and the cells. */
 #include "columns.h"
 
 #include "number.h"
@@ -7,9 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* So many digits are more likely a hash than a count or a word. */
+/* A cell with this many digits is more likely a hash than a count or a word. */
 #define LONG_DIGITS 8
-/* No count has so many: they are a 64-bit hash in decimal, or an id that looks like one. */
+/* A cell with this many digits is a 64-bit hash in decimal, or an id that looks like one. */
 #define VERY_LONG_DIGITS 16
 
 struct chooser {
@@ -19,7 +20,7 @@ struct chooser {
     struct columns *columns;
     struct input *input;
     size_t labels;         /* how many leading columns the header shows to be row labels */
-    bool has_no_ids;       /* as the user says */
+    bool has_no_ids;       /* the user passed "none" as the id column */
     size_t number_columns; /* among those that may hold values */
 };
 
@@ -38,8 +39,8 @@ static struct phrase option_for(const char *option, size_t column) {
     return spell_option(option, number);
 }
 
-/* The column of the highest rank, or NO_COLUMN if all have rank 0. A tie fails the input, which
- * `option` would settle. */
+/* Returns the column with the highest rank, or NO_COLUMN if all have rank 0. A tie fails the input,
+ * with a message that names `option`. */
 static size_t find_best(const struct chooser *chooser,
                         int (*rank_of)(const struct chooser *, size_t), const char *what,
                         const char *option) {
@@ -67,9 +68,9 @@ static void keep_only(const struct chooser *chooser, size_t first, size_t last) 
         chooser->columns->is_value[column] &= column >= first && column <= last;
 }
 
-/* What the options say. */
+/* Applying the options */
 
-/* By its number from 1, or else by the header's name for it. */
+/* Finds a column by its position from 1, or else by its name in the header. */
 static size_t find_column(const struct chooser *chooser, const char *name, size_t length) {
     char copy[256] = "";
     uint64_t number = 0;
@@ -107,8 +108,8 @@ static bool take_range(const struct chooser *chooser, const char *range) {
     return refuse_option(chooser, "columns", range);
 }
 
-/* One set of options serves the database and the queries. They are not meant for a lone column, or
- * for queries that have just the database's values. */
+/* The database and the queries share one set of options. The column options do not apply to a table
+ * of one column, or to queries that have only the database's value columns. */
 static bool has_values_alone(const struct chooser *chooser) {
     const struct layout *layout = chooser->layout;
     const char *id_column = chooser->hints.id_column;
@@ -154,9 +155,9 @@ static bool obey_options(struct chooser *chooser) {
                                                 OPTION("column"), OPTION("id-column"), column + 1);
 }
 
-/* What the header says. */
+/* Using the header */
 
-/* Row labels have no name. pandas calls them "Unnamed: 0" once it has read them back. */
+/* Counts the leading columns of row labels. Those have no name, or pandas's "Unnamed: 0". */
 static size_t count_labels(const struct layout *layout) {
     size_t count = 0;
     for (; layout->header.at && count + 1 < layout->profiled; count++) {
@@ -175,7 +176,7 @@ static void set_aside_ids_and_labels(const struct chooser *chooser) {
             chooser->columns->is_value[column] = false;
 }
 
-/* What the cells say. */
+/* Using the cells */
 
 static bool holds_vectors(const struct profile *column) {
     return is_most(column, column->kinds[VECTOR_CELL]);
@@ -193,7 +194,8 @@ static enum radix proven_radix(const struct profile *column) {
     return is_binary ? BINARY : UNKNOWN_RADIX;
 }
 
-/* How strongly a column claims to hold whole rows. Of two that claim it equally, neither does. */
+/* How strong the evidence is that one column holds whole rows. A tie between columns is an
+ * error. */
 enum claim {
     NO_CLAIM,
     SHORT_HEX,
@@ -222,7 +224,7 @@ static int claim_of(const struct chooser *chooser, size_t index) {
             return LONG_HASHES_AS_GIVEN;
         return is_huge || proven_radix(column) != UNKNOWN_RADIX ? LONG_HASHES : NO_CLAIM;
     }
-    /* Beside several columns of numbers, a1 and b2 are names that are hex by chance. */
+    /* Beside several numeric columns, a1 and b2 are ids that are valid hex by chance. */
     if (is_given && other_numbers <= 1)
         return SHORT_DIGITS_AS_GIVEN;
     return other_numbers == 0 && proven_radix(column) == HEX ? SHORT_HEX : NO_CLAIM;
@@ -262,7 +264,7 @@ static bool find_values(struct chooser *chooser) {
     return input_ok(chooser->input);
 }
 
-/* One --digits serves the database and the queries, so it gives way where it cannot be meant. */
+/* The database and the queries share one --digits, so it is ignored where it cannot apply. */
 static bool choose_radix(const struct chooser *chooser) {
     const struct table_hints *hints = &chooser->hints;
     struct columns *columns = chooser->columns;
@@ -289,7 +291,7 @@ static bool choose_radix(const struct chooser *chooser) {
                       describe(chooser, columns->first_value).text, OPTION("metric"));
 }
 
-/* A lone column is vectors, bits, or hashes, of which a spreadsheet may have made 1.44E+19. */
+/* A single column holds vectors, bits or hashes. A spreadsheet may have made a hash 1.44E+19. */
 static void choose_kind_of_lone_column(const struct chooser *chooser) {
     const struct profile *column = &chooser->profiles[chooser->columns->first_value];
     enum table_use use = chooser->hints.use;
@@ -301,10 +303,10 @@ static void choose_kind_of_lone_column(const struct chooser *chooser) {
         chooser->columns->kind = HASH_COLUMN;
 }
 
-/* The ids. */
+/* Choosing the ids */
 
-/* How strongly a column claims to hold the ids: by its name, by its text, as the only one beside
- * hashes or vectors, or as row labels. */
+/* Ranks a column as the ids. From best to worst: it is named like an id, it holds text, it is the
+ * only column beside hashes or vectors, or it holds row labels. */
 static int id_rank(const struct chooser *chooser, size_t index) {
     const struct profile *column = &chooser->profiles[index];
     if (chooser->columns->is_value[index])
@@ -326,8 +328,8 @@ static bool find_ids(const struct chooser *chooser) {
         return input_ok(chooser->input);
     const struct profile *ids = &chooser->profiles[found];
     const struct profile *values = &chooser->profiles[chooser->columns->first_value];
-    /* In `doc,1.5 0.1 2.5`, a second separator hides a value. `run 1` beside fractions is a name.
-     */
+    /* In `doc,1.5 0.1 2.5`, a second separator hides a value in the id. But `run 1` beside
+     * fractions is a plain id. */
     bool are_integers = values->kinds[INTEGER_CELL] == values->cells;
     if (!chooser->layout->header.at && chooser->columns->kind == NUMBER_COLUMNS &&
         is_most(ids, ids->joined[NUMBER_CELL] + are_integers * ids->joined[INTEGER_CELL]))
@@ -344,7 +346,7 @@ static bool find_ids(const struct chooser *chooser) {
     return input_ok(chooser->input);
 }
 
-/* What can set a column of numbers apart from the other values. */
+/* Properties that can distinguish one numeric column from the other value columns. */
 enum trait {
     QUOTED,
     ZERO_PADDED,

@@ -20,8 +20,8 @@ struct columns {
     bool is_radix_given;
 };
 
-/* Takes what the options say and the first rows prove. Where that leaves a doubt, the input fails.
- */
+/* Chooses the columns from the options and the first rows. If they are ambiguous, the input
+ * fails. */
 bool choose_columns(const struct layout *layout, const struct table_hints *hints,
                     struct columns *columns, struct input *input);
 

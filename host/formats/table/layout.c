@@ -1,3 +1,4 @@
+/* Infers a table's separator, width, titles and header from its first lines. */
 #include "layout.h"
 
 #include "option_names.h"
@@ -7,7 +8,7 @@
 #include <string.h>
 
 #define MOST_TITLES 20
-/* Beside the widest row there may be ids, and columns that are left out. */
+/* The widest row, plus room for ids and for columns that are left out. */
 #define MOST_PROFILES (WIDEST_ROW + 64)
 
 /* What a line holds under some separator, whatever its columns turn out to be. */
@@ -18,7 +19,7 @@ struct line {
     size_t values, value_bytes, words;
     bool is_comment, starts_with_value, has_id_name, has_label_name, has_fraction;
     bool counts_up;   /* its values rise by one, as years do */
-    bool is_numbered; /* they are 0, 1, 2, as pandas names columns that have no names */
+    bool is_numbered; /* its values are 0, 1, 2, which are pandas's default column names */
 };
 
 struct finder {
@@ -65,14 +66,15 @@ static bool fits_width(const struct line *line, size_t width) {
 
 /* The separator and the width. */
 
-/* What a separator makes of the lines that have the most common width under it. */
+/* For one separator: the most common width, and totals over the lines of that width. */
 struct vote {
     char separator;
     size_t lines, value_bytes, width;
 };
 
-/* Only the lines that are most surely rows vote. Those have values, and perhaps an id such as #tag.
- * Without any, all ids may be like #12, or the hashes too short to tell from words. */
+/* Ranks how much a line looks like a row. Only lines of the highest rank vote. The best have
+ * values, perhaps after an id such as #tag. Lower ranks matter if all ids are like #12, or if the
+ * hashes are too short to tell from words. */
 static int likeness_to_row(const struct line *line, char separator) {
     if (!line->is_comment)
         return line->values > 0 && !line->is_numbered ? 3 : 1;
@@ -117,7 +119,7 @@ static struct vote try_separator(struct finder *finder, struct lines *lines,
     return best;
 }
 
-/* As md5sum prints: a hash, blanks, and a name that may hold more of them. */
+/* Whether the lines are like md5sum's: a hash, blanks, and a name that may contain blanks. */
 static bool has_names_after_hashes(const struct finder *finder) {
     size_t lines = 0, named = 0;
     for (const struct line *line = finder->top; line < finder->end; line++) {
@@ -129,7 +131,8 @@ static bool has_names_after_hashes(const struct finder *finder) {
     return finder->hints->use != AS_MATRIX && 2 * named > lines;
 }
 
-/* The separator that leaves the most text in values, on many more lines than a title has. */
+/* Chooses the separator that puts the most text into values, unless another separator gives twice
+ * as many lines the same width. */
 static char choose_separator(struct finder *finder, struct lines *lines, struct preview *preview) {
     /* Between commas, decimal commas need quotes. */
     bool may_be_commas = finder->hints->decimal_mark != ',' || strchr(lines->buffer, '"');
@@ -145,7 +148,8 @@ static char choose_separator(struct finder *finder, struct lines *lines, struct 
                                  (vote.lines >= 2 * best.lines || best.lines >= 2 * vote.lines)
                              ? vote.lines > best.lines
                              : vote.value_bytes > best.value_bytes;
-        /* Under a tab or blanks, 1,5 would pass for one column. Short hashes may be all letters. */
+        /* With tabs or blanks as the separator, 1,5 looks like one column. Short hashes may be all
+         * letters. */
         if (vote.width > 1
                 ? is_better || best.width + best.value_bytes <= 1
                 : is_better && (*at == ',' || (*at == ';' && !strchr(lines->buffer, ','))))
@@ -155,8 +159,8 @@ static char choose_separator(struct finder *finder, struct lines *lines, struct 
                                                                              : best.separator);
 }
 
-/* Takes the comments out, and remembers the last one above the rows that could be a header. Unless
- * rows start with a value, a line that starts with # and is like them is one of them. */
+/* Removes the comments, and remembers the last one above the rows, which could be a header. If rows
+ * start with an id, a line that starts with # and looks like a row is kept as a row. */
 static void drop_comments(struct finder *finder) {
     const struct layout *layout = finder->layout;
     size_t plain = 0, unnamed = 0;
@@ -248,7 +252,7 @@ static bool is_like_row(const struct finder *finder, const struct line *line) {
                               : names == 0 && (spoiled > 0 || line->filled == layout->width);
 }
 
-/* It leaves the columns profiled from the lines that are below any header. */
+/* Finds the first row. The columns' profiles then come from the lines below any header. */
 static void find_first_row(struct finder *finder) {
     const struct layout *layout = finder->layout;
     const struct line *below = finder->top;
@@ -270,8 +274,8 @@ enum verdict {
     IN_DOUBT
 };
 
-/* A line with numbers is a header if it names an id column, or if it has a name beside 0, 1, 2 and
- * the rows hold no such numbers. Without the name, it could be either. */
+/* A line with numbers is a header if it names an id column. It is also a header if it has a name
+ * beside 0, 1, 2, and the rows hold no such integers. Without that name, it is ambiguous. */
 static enum verdict judge_first_row(const struct finder *finder) {
     const struct layout *layout = finder->layout;
     const struct line *line = finder->rows;
@@ -364,7 +368,7 @@ static void find_header(struct finder *finder) {
     /* A header may name columns at the end that are empty. */
     bool is_above = (fits_width(above, layout->width) || above->cells == first->cells) &&
                     (above->has_id_name || (above->filled >= layout->width && !is_comment_surer));
-    /* Between blanks, a title may well have as many words as there are columns. */
+    /* If blanks are the separator, a title can have as many words as there are columns. */
     bool is_sure =
         is_above && (above->has_id_name || above->has_label_name ||
                      (above->number + 1 == first->number && layout->separator != BLANKS));
@@ -440,8 +444,8 @@ static bool check_titles(const struct finder *finder) {
     return true;
 }
 
-/* Lines such as 1,5 are two cells, by RFC 4180. But nobody writes the integers 05 and -0, and one
- * name above them suggests one column with decimal commas. */
+/* Lines such as 1,5 are two cells in RFC 4180. But 1,05, or -0,5, or a single name above them,
+ * suggests one column with decimal commas, so such a table is refused as ambiguous. */
 static bool check_two_integers(const struct finder *finder) {
     size_t names = finder->rows > finder->top ? finder->rows[-1].cells : 0;
     if (finder->layout->separator != ',' || finder->layout->width != 2 || names > 1 ||

@@ -6,8 +6,8 @@
 #include "cells.h"
 #include "table.h"
 
-/* Counts of a column's cells in the first rows. A kind is the column's if most cells have it, so
- * that one bad cell is refused when it is read, and does not change what its column is. */
+/* Statistics of a column's cells in the first rows. The column's kind is that of most cells. So one
+ * bad cell does not change the kind, and is refused when it is read. */
 struct profile {
     struct text name; /* from the header, or empty */
     struct text first;
@@ -41,7 +41,7 @@ static inline bool has_digits(const struct profile *column, enum radix radix) {
 struct layout {
     char separator;
     size_t width;
-    struct text header;                        /* starts at NULL without one */
+    struct text header;                        /* `at` is NULL if there is no header */
     size_t header_line, last_title, first_row; /* numbers of lines; a header counts as a title */
 
     /* A matrix may be too wide to have a profile for each column. The caller frees them. */
@@ -49,8 +49,8 @@ struct layout {
     size_t profiled;
 };
 
-/* `layout` starts out zero. There is at least one row, unless the input fails. `separator` is 0
- * unless it is known. */
+/* Zero `layout` before the call. On success, the table has at least one row. Pass 0 as `separator`
+ * to have it inferred. */
 bool find_layout(struct lines *lines, struct preview *preview, const struct table_hints *hints,
                  char separator, struct layout *layout);
 

@@ -1,3 +1,4 @@
+/* Parses a table's numbers, with a fast path for plain decimals, and infers the decimal mark. */
 #include "numbers.h"
 
 #include "basics.h"
@@ -53,8 +54,8 @@ static inline bool scale(uint64_t digits, ptrdiff_t exponent, double *value) {
     return true;
 }
 
-/* Reads the forms that programs write most, and returns their end. NULL for all else, which may
- * still be a number. */
+/* Parses the most common forms of number, and returns the end of the number. Returns NULL for any
+ * other text, which may still be a number. */
 static inline __attribute__((always_inline)) const char *scan_plain(const char *at, char mark,
                                                                     struct number *number) {
     bool has_minus = *at == '-';
@@ -129,7 +130,7 @@ bool next_element(struct text *elements, struct text *element) {
     return true;
 }
 
-/* In place, from the end. */
+/* Widens the stored bits to 64-bit integers in place, working backwards. */
 static bool widen_bits(struct numbers *numbers) {
     if (!store_reserve(&numbers->values, numbers->count * sizeof(uint64_t), numbers->lines->input))
         return false;
@@ -274,9 +275,9 @@ bool numbers_finish(struct numbers *numbers, char separator, size_t rows, struct
                             .count = numbers->count,
                             .data = numbers->values.bytes,
                             .from_text = true};
-    /* Decimal commas go with semicolons, and points with all else. The other mark needs proof. So
-     * does a point between tabs, where spreadsheets of any locale write 8 and 8.000 side by side.
-     */
+    /* A decimal comma is assumed with semicolons, and a point with other separators. The other mark
+     * needs an unambiguous cell. So does a point between tabs if some cells have no mark, since a
+     * spreadsheet may write 8 and 8.000 (eight thousand) side by side. */
     bool is_comma = numbers->comma.line > 0;
     const struct marked_cell *seen = is_comma ? &numbers->comma : &numbers->point;
     bool is_usual = is_comma ? separator == ';'

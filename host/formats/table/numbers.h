@@ -18,7 +18,7 @@ struct number {
     double real;
 };
 
-/* With either decimal mark. */
+/* Parses a cell as a number, with either decimal mark. */
 bool parse_number(struct text cell, struct number *number);
 
 /* Takes the next of a list's elements, which commas or white space separate. */
@@ -32,7 +32,7 @@ struct marked_cell {
     bool is_certain;
 };
 
-/* Starts out zero, but for the first four fields. */
+/* Set the first four fields, and zero the others. */
 struct numbers {
     struct lines *lines;
     enum number_type {
@@ -48,15 +48,15 @@ struct numbers {
     struct marked_cell point, comma;
 };
 
-/* False if the cell is no number, which is for the caller to report, or if the input failed. */
+/* Returns false if the input failed, or if the cell is not a number, which the caller reports. */
 bool numbers_add(struct numbers *numbers, struct text cell);
 
-/* The fast path: takes up to `most` numbers from the start of `rest` while they are as programs
- * print them, between single separators. Returns how many. At the end, `rest` starts at NULL. */
+/* The fast path: takes up to `most` plainly written numbers, between single separators, from the
+ * start of `rest`. Returns how many. At the end of the line, rest->at becomes NULL. */
 size_t numbers_add_plain(struct numbers *numbers, struct text *rest, char separator, size_t most);
 
-/* Gives the values to `array`, even after a failure. The input fails if the cells leave it open
- * whether their mark is a decimal one. */
+/* Moves the values to `array`, even after a failure. The input fails if the mark in the cells could
+ * be a thousands separator. */
 bool numbers_finish(struct numbers *numbers, char separator, size_t rows, struct array *array);
 
 #endif

@@ -1,3 +1,4 @@
+/* Reads the rows of a table, once its layout and its columns are known. */
 #include "table.h"
 
 #include "columns.h"
@@ -16,13 +17,14 @@ struct reader {
     struct table_hints hints;
     struct table *table;
 
-    struct layout layout; /* its texts last only until the first line is taken */
+    struct layout layout; /* its texts are valid only until the first line is consumed */
     struct columns columns;
     char *header; /* a copy, or NULL */
 
     struct numbers numbers;
     size_t rows, vector_length;
-    size_t empty_row, inner_empty_row; /* the latest line of separators alone, and one among rows */
+    size_t empty_row,
+        inner_empty_row; /* line numbers of empty rows: the latest, the first inner one */
     size_t octave_variables;
     size_t total_row; /* the line of the latest row, if its id is like "Total"; or 0 */
 };
@@ -51,7 +53,7 @@ static bool plan(struct reader *reader) {
                           : input_fail(reader->input, "does not fit in memory");
 }
 
-/* Says what is wrong with a line, whose first `sound` cells are in order. */
+/* Reports what is wrong with a line, whose first `sound` cells are valid. */
 static bool refuse_row(const struct reader *reader, struct text line, size_t sound) {
     struct input *input = reader->input;
     size_t number = reader->lines->number;
@@ -110,8 +112,8 @@ static bool add_vector(struct reader *reader, struct text cell) {
                       reader->lines->number, length, reader->vector_length);
 }
 
-/* Programs that do not quote can write `"We` in one row and `so"` in a later one. By RFC 4180, the
- * rows between them would vanish into one cell. */
+/* A program that does not quote can write `"We` in one row and `so"` in a later row. RFC 4180 would
+ * merge the rows between them into one cell, so that case is refused. */
 static bool check_line_breaks(const struct reader *reader, struct text line) {
     struct text first = {line.at, line.at + strcspn(line.at, "\r\n")};
     struct text last = {line.end, line.end};
@@ -204,15 +206,15 @@ static void check_octave_comment(struct reader *reader, struct text line) {
                    excerpt_of_text(line).text);
 }
 
-/* pandas does not quote an id such as #12, and its row must not vanish as a comment. */
+/* Whether a line that looks like a comment is a row. pandas does not quote an id such as #12. */
 static bool fits_layout(const struct reader *reader, struct text line) {
     const struct layout *layout = &reader->layout;
     struct width width = width_of(line, layout->separator);
     if (reader->columns.first_value == 0 || width.cells < layout->width || width.filled < 2 ||
         width.filled > layout->width)
         return false;
-    /* One value is enough, so that a fault in another is refused. Between blanks, prose such as
-     * `# made in 2024` has one too, so it must be the first. */
+    /* One value is enough, so that an error in another value is reported. With blanks as the
+     * separator, prose such as `# made in 2024` has a value too, so the first must be a value. */
     struct cursor cursor = cells_of(line, layout->separator);
     struct text cell;
     for (size_t column = 0; column < layout->width && next_cell(&cursor, &cell); column++) {
@@ -264,8 +266,8 @@ static void read_rows(struct reader *reader) {
                    reader->inner_empty_row);
 }
 
-/* Spreadsheets end in a row of sums. A vocabulary may end in the word, so the sum is checked too.
- */
+/* Refuses a spreadsheet's last row of sums. A vocabulary can end in the word "total" too, so the
+ * sum is checked. */
 static void check_total(const struct reader *reader, const struct array *numbers) {
     size_t width = numbers->shape.extents[1];
     double sum = 0, magnitude = 0;
@@ -300,7 +302,7 @@ static bool read_cells(struct lines *lines, struct preview *preview, struct tabl
     return input_ok(reader.input);
 }
 
-/* JSON Lines are read as the CSV that they stand for, whose header is line 0. */
+/* Reads JSON Lines as the equivalent CSV, whose header counts as line 0. */
 static void read_json_lines(struct lines *json, struct table_hints hints, struct table *table) {
     struct input csv;
     struct lines lines = {0};

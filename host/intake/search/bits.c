@@ -1,3 +1,4 @@
+/* Decides the length and the bit order of two inputs of bits, step by step, and encodes both. */
 #include "bits.h"
 
 #include "encoding.h"
@@ -6,13 +7,13 @@
 
 #define NO_ROW SIZE_MAX
 
-/* The two sides, and what has been found out about them. Each step below fills in a part. */
+/* The two inputs, called sides, and the decisions made so far. Each step below adds some. */
 struct meeting {
     const struct row_settings *settings;
     struct collection *database, *other; /* `other` is the database itself if that is alone */
     struct feedback *feedback;
 
-    const struct collection *printed; /* hashes that fill the other side's bytes, or NULL */
+    const struct collection *printed; /* the side whose hashes spell the other's bytes, or NULL */
     size_t bits;
     const char *source_of_bits;     /* NULL for the settings */
     bool database_high, other_high; /* whether each side's bytes start at their high bit */
@@ -29,7 +30,7 @@ static bool is_fps(const struct collection *side) {
     return side->encoding == FPS || side->encoding == TYPED_HEX;
 }
 
-/* Whether it came as one element or digit for each bit. */
+/* Whether the side has one element or digit for each bit. */
 static bool is_unpacked(const struct collection *side) {
     return side->encoding == BITS || side->encoding == SIGN || side->encoding == BIT_STRINGS;
 }
@@ -38,7 +39,7 @@ static struct collection *opposite(const struct meeting *meeting, const struct c
     return side == meeting->database ? meeting->other : meeting->database;
 }
 
-/* Takes a step for each side, and only once if the database is alone. */
+/* Runs a step on each side, or only once if there is only the database. */
 static bool for_both(struct meeting *meeting, bool (*step)(struct meeting *, struct collection *)) {
     return step(meeting, meeting->other) &&
            (meeting->other == meeting->database || step(meeting, meeting->database));
@@ -46,7 +47,7 @@ static bool for_both(struct meeting *meeting, bool (*step)(struct meeting *, str
 
 /* Digits */
 
-/* 0110 is four bits, unless the row must have the length that it has in hex. */
+/* Reads 0110 as four bits, unless only its length as hex matches the expected length. */
 static bool read_binary_digits(struct meeting *meeting, struct collection *side) {
     const struct collection *model = opposite(meeting, side);
     if (!side->may_be_bit_strings || side->is_resolved)
@@ -61,8 +62,8 @@ static bool read_binary_digits(struct meeting *meeting, struct collection *side)
     return is_hex || reread_as_bit_strings(side, meeting->feedback);
 }
 
-/* Digits do not tell a length exactly: 11 in hex may be 42 bits, and decimals drop their zeros. But
- * 64 bits against 128 are two kinds of hash. */
+/* Digits do not give an exact length: 11 hex digits may be 42 bits, and decimals have no leading
+ * zeros. But 64 bits and 128 bits are different kinds of hash. */
 static bool could_have_length(const struct collection *side, size_t bits) {
     if (side->radix == DECIMAL)
         return true;
@@ -81,8 +82,8 @@ static bool stretch_hashes(struct meeting *meeting, struct collection *side, siz
     return resize_hashes(side, bits, meeting->feedback);
 }
 
-/* Whether the side is compared with the bytes of `model` as both print. A bit string is a run of
- * bits instead, unless the user named its digits and no order of the packed bits is known. */
+/* Whether the side's digits spell the bytes of `model`, as a number. A bit string is a sequence of
+ * bits instead, unless the user gave --digits and the bit order of the packed side is unknown. */
 static bool meets_as_number(const struct row_settings *settings, const struct collection *side,
                             const struct collection *model) {
     if (side->encoding == HASHES)
@@ -98,7 +99,7 @@ static bool fit_hashes(struct meeting *meeting, struct collection *side) {
     size_t named = meeting->settings->bits, whole = 8 * model->row_bytes;
     size_t bits = named ? named : model->bits ? model->bits : whole;
     bool meets_bytes = whole > 0 && meets_as_number(meeting->settings, side, model);
-    /* A word prints all its bits, so a shorter number fills it from the low end. */
+    /* A word is written with all its bits, so a shorter number goes in its low bits. */
     if (meets_bytes && (model->word_bytes > 1 || bits == whole || side->radix == DECIMAL) &&
         !stretch_hashes(meeting, side, whole))
         return false;
@@ -122,7 +123,7 @@ static bool fit_hashes(struct meeting *meeting, struct collection *side) {
     return resize_hashes(side, named, meeting->feedback);
 }
 
-/* A bit string that is no number lies as the rows of `bits` do, with its low bit first. */
+/* A bit string that is not read as a number is stored low bit first, like the encoding `bits`. */
 static bool store_bit_strings(struct meeting *meeting, struct collection *side) {
     bool must_turn =
         side->encoding == BIT_STRINGS && side->high_bit_first && side != meeting->printed;
@@ -131,7 +132,7 @@ static bool store_bit_strings(struct meeting *meeting, struct collection *side) 
 
 /* Length */
 
-/* 0 if the side has only as many bits as its bytes happen to hold. */
+/* The length that the side declares, or 0 if its length comes only from its size in bytes. */
 static size_t declared_bits(const struct meeting *meeting, const struct collection *side) {
     return side == meeting->printed || (side->is_resolved && !side->has_declared_length)
                ? 0
@@ -147,7 +148,7 @@ static bool choose_length(struct meeting *meeting) {
                   {declared_bits(meeting, database), database->name},
                   {declared_bits(meeting, other), other->name},
                   {8 * database->row_bytes, database->name},
-                  {8, database->name}}; /* without any rows, one length serves as well as another */
+                  {8, database->name}}; /* without rows, any length will do */
     size_t first = 0;
     while (!claims[first].bits)
         first++;
@@ -198,7 +199,8 @@ static bool are_written_alike(const struct meeting *meeting) {
     return other->encoding == TYPED_HEX && database->word_bytes == 1 && !is_order_known(meeting);
 }
 
-/* Whether the bit order setting speaks of this side. Against packed rows it speaks of those. */
+/* Whether the bit order setting applies to this side. If hex is compared with packed rows, the
+ * setting applies to the packed rows. */
 static bool has_open_order(const struct meeting *meeting, const struct collection *side) {
     const struct collection *model = opposite(meeting, side);
     return !side->has_declared_order &&
@@ -287,7 +289,8 @@ static bool choose_orders(struct meeting *meeting) {
         meeting->database_high = other->word_bytes > 1 || meeting->other_high;
     if (are_written_alike(meeting))
         meeting->other_high = meeting->database_high;
-    /* An index keeps no padding, so the bits of its last word cannot be read from the other end. */
+    /* An index stores no padding, so a partial last word cannot be reinterpreted in the other
+     * order. */
     if (database->is_resolved && meeting->database_high != database->high_bit_first &&
         database->bits < 8 * database->row_bytes)
         return REFUSE(
@@ -322,8 +325,8 @@ static bool look_for_bits(void *user, uint64_t first_row, const void *rows, size
     return true;
 }
 
-/* A resolved database's words stay as they lie, even if the bit order setting now reads them from
- * the other end. This gives the size of the words whose bytes are then in reverse, or 1. */
+/* A resolved database's bytes are never rearranged, even if the bit order setting reverses their
+ * meaning. Returns the size of the words whose bytes are then reversed, or 1. */
 static size_t reversed_bytes(const struct meeting *meeting) {
     const struct collection *database = meeting->database;
     return meeting->database_high != database->high_bit_first ? database->word_bytes : 1;
@@ -350,8 +353,7 @@ static bool find_padding(const struct meeting *meeting, const struct collection 
     return find_bits(meeting, side, meeting->bits, declared_bits(meeting, side) ? 0 : end, row);
 }
 
-/* Where the order matters only for the place of the padding, it is the one that leaves that clear.
- */
+/* If the bit order affects only where the padding is, chooses the order that leaves it zero. */
 static bool infer_order(struct meeting *meeting) {
     struct collection *database = meeting->database, *other = meeting->other;
     bool has_packed_bytes = meeting->printed == database
@@ -391,7 +393,7 @@ static bool check_maccs(const struct meeting *meeting, const struct collection *
                OPTION_WITH("bits", bits == 166 ? "166" : "167"));
 }
 
-/* A side that declares no length takes the meeting's, if the bits beyond that are clear. */
+/* A side that declares no length gets the chosen length, if all its bits beyond that are zero. */
 static bool check_padding(struct meeting *meeting, struct collection *side) {
     size_t row = NO_ROW;
     if (declared_bits(meeting, side) || meeting->bits == 8 * side->row_bytes)
@@ -421,7 +423,7 @@ static bool check_padding(struct meeting *meeting, struct collection *side) {
 static bool encode_side(struct meeting *meeting, struct collection *side) {
     if (side == meeting->database)
         return side->is_resolved || encode(side, meeting->database_high, meeting->feedback);
-    /* A hash prints from its high byte down, and these words start at their low one. */
+    /* A hash is written from its high byte down, but these words start at their low byte. */
     size_t word_bytes = meeting->database->word_bytes;
     if (side == meeting->printed && word_bytes > 1 && !meeting->other_high &&
         !lay_out_rows(side, side->row_bytes, word_bytes, meeting->feedback))

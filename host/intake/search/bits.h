@@ -1,8 +1,8 @@
-/* Brings two inputs of bits to one length and one bit order, or says why they cannot meet.
+/* Gives two inputs of bits the same length and bit order, or says why they cannot be compared.
  *
  * Bits come in three forms. An array of `bits` or `sign`, a bit string and FPS all say which bit is
  * the first. Packed words and bare hex do not, so the user must, unless the other side is packed or
- * written in the same way. A hash is a number, and equals the row that prints as it does:
+ * written in the same way. A hash is a number, and equals the row that has the same digits:
  *
  *     the other side     the hash c83a is
  *     bits, sign         1 1 0 0 1 0 0 0 0 0 1 1 1 0 1 0
@@ -14,8 +14,8 @@
 
 #include "collection.h"
 
-/* Encodes the database unless it is resolved, in which case it does not change. Then lays `other`
- * out as the database is. `other` may be NULL. The encodings of both have been chosen. */
+/* Encodes the database, unless it is already resolved. Then gives `other`, which may be NULL, the
+ * database's layout. The encodings of both must have been chosen. */
 bool match_bits(const struct row_settings *settings, struct collection *database,
                 struct collection *other, struct feedback *feedback);
 

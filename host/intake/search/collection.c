@@ -1,3 +1,4 @@
+/* Accessors for a collection, and a visitor for its rows on the host, in a file or on a device. */
 #include "collection.h"
 
 #include <stdlib.h>
@@ -37,7 +38,7 @@ size_t first_that_is_no_bit(const struct array *array) {
         double value = array_real(array, i);
         zeros |= value == 0;
         minus_ones |= value == -1;
-        /* Put so that no branch depends on which bit it is. */
+        /* Written so that no branch depends on the bit's value. */
         if ((value - 1) * value * (value + 1) != 0 || zeros + minus_ones == 2)
             return i;
     }
@@ -110,7 +111,7 @@ bool visit_rows(const struct collection *collection, rows_visitor *on_rows, void
     return true;
 }
 
-/* An index keeps no bytes of a last word that are all padding. */
+/* An index does not store the bytes of a last word that are only padding. */
 size_t visited_row_bytes(const struct collection *collection) {
     return is_indexed(collection) && collection->bits ? divide_up(collection->bits, 8)
                                                       : collection->row_bytes;

@@ -15,8 +15,8 @@
 
 #include <bitmill/index_file.h>
 
-/* An index stands for the file that it was made of: it has that file's encoding, element type,
- * width, column names and FPS header, but no data. */
+/* The collection of an index describes the input that the index was made from. It has that input's
+ * encoding, element type, width, column names and FPS header, but no data. */
 struct collection {
     const char *name;
     enum encoding encoding;
@@ -29,38 +29,37 @@ struct collection {
     size_t bits;        /* 0 while no length is declared */
     char *column_names; /* one for each element of a row, between tabs; or NULL */
 
-    /* What the input itself leaves open, or tells beyond its type. */
+    /* What the input shows beyond its type, and what it leaves ambiguous. */
     enum radix radix;        /* of hashes */
-    bool may_lack_zeros;     /* at the front of hashes */
+    bool may_lack_zeros;     /* hashes may lack their leading zeros */
     bool is_bare_hex;        /* nothing says whether its digits are FPS or hashes */
     bool may_be_bit_strings; /* bare hex whose digits are all 0 or 1 */
     bool is_squares;         /* each row was a square of bits, as ImageHash gives them */
     bool is_vector_file;     /* its format is meant for vectors, whatever the element type */
 
-    /* Once it is encoded. */
+    /* Set when the rows are encoded. */
     const uint8_t *data;
     size_t row_bytes;
     bitmill_element element;
     bool high_bit_first;
-    const double
-        *offset;        /* which was subtracted from its vectors, or NULL; may be the database's */
-    double *own_offset; /* holds the offset, if it was chosen for these rows */
+    const double *offset; /* subtracted from the vectors, or NULL */
+    double *own_offset;   /* holds the offset, if it was chosen for these rows */
 
-    /* Once it is resolved as a database. Its layout is then fixed. */
+    /* Set when the collection is resolved: its metric and layout as a database are then fixed. */
     bool is_resolved;
-    bitmill_metric metric; /* its usual one */
+    bitmill_metric metric; /* the default for its searches */
     size_t code_bits;
-    bool has_declared_metric; /* else queries in FPS make it Tanimoto */
-    bool has_declared_length; /* else `bits` is merely what a row's bytes hold */
-    bool has_declared_order;  /* of packed words or bare hex; else they merely lie that way */
+    bool has_declared_metric; /* if not, FPS queries change it to Tanimoto */
+    bool has_declared_length; /* if not, `bits` is just 8 times the bytes of a row */
+    bool has_declared_order;  /* the user gave the bit order of packed words or hex */
     bitmill_index *index;     /* NULL until it is on a device */
-    bitmill_context *context; /* set if the rows are only there, with neither a file nor data */
+    bitmill_context *context; /* set if the rows are only on the device */
 
-    /* What the rows are called, unless they are in an index file. */
+    /* The ids and row numbers, unless the rows are in an index file. */
     const char **ids;    /* NULL if they have none */
     uint64_t *numbers;   /* NULL if they are numbered from 0 */
     struct names listed; /* holds the ids that came in a file of their own */
-    char *numerals;      /* holds the ids of FPS rows that came without, among rows with one */
+    char *numerals;      /* holds the row numbers that stand in for missing ids */
 };
 
 void collection_free(struct collection *collection);
@@ -82,7 +81,8 @@ static inline bool is_packed(const struct collection *collection) {
     return collection->encoding == PACKED || collection->encoding == PACKED_128;
 }
 
-/* The first element that keeps the array from being all 0/1 or all -1/+1, or its count. */
+/* The index of the first element that breaks the pattern of all 0/1 or all -1/+1. If there is none,
+ * it is the array's count. */
 size_t first_that_is_no_bit(const struct array *array);
 
 static inline bool holds_only_bits(const struct array *array) {
@@ -100,15 +100,16 @@ bitmill_index_args index_args_of(const struct collection *database);
 
 struct scoring scoring_of(const struct collection *database);
 
-/* Shows the live rows in runs, by rising number, until `on_rows` returns false. */
+/* Passes the rows that are not removed to `on_rows`, in consecutive runs by rising row number,
+ * until `on_rows` returns false. */
 typedef bool rows_visitor(void *user, uint64_t first_row, const void *rows, size_t count);
 bool visit_rows(const struct collection *collection, rows_visitor *on_rows, void *user,
                 struct feedback *feedback);
 
-/* From one row to the next, in those runs. */
+/* The stride between rows in the runs that visit_rows passes. */
 size_t visited_row_bytes(const struct collection *collection);
 
-/* NULL if the row has none. An index file's ids are known once it is on a device. */
+/* A row's id, or NULL. An index file's ids are available only once it is on a device. */
 const char *row_id(const struct collection *collection, size_t row);
 
 #endif

@@ -1,3 +1,4 @@
+/* Parses and checks a search's metric, cutoff and weights. Cutoffs for bits stay exact. */
 #include "criteria.h"
 
 #include "number.h"
@@ -10,7 +11,7 @@
 #define DIGITS "0123456789"
 #define DEFAULT_K 10
 
-/* No score of bits has a larger one: Tversky's counts every bit in thousandths. */
+/* The largest denominator of any score of bits. Tversky counts every bit in thousandths. */
 #define LARGEST_DENOMINATOR (1000 * (uint64_t)BITMILL_MAX_SEARCH_BITS)
 
 /* Numbers, read without rounding on the way */
@@ -23,9 +24,10 @@ struct proportion {
     double value; /* of a float */
 };
 
-/* Arithmetic leaves a float a little off: 1 - 0.7 is 0.30000000000000004. Within a few ulp of a
- * short decimal, the float means that decimal. A decimal is short if it has at most half of the
- * type's digits. A tiny float never means 0, since its point is to be above that. */
+/* Arithmetic leaves a float slightly off: 1 - 0.7 is 0.30000000000000004. A float within a few ulp
+ * of a short decimal is therefore taken as that decimal. A decimal is short if it has at most half
+ * of the type's digits. A tiny float is never taken as 0, because the user chose it to exclude
+ * 0. */
 static double meant_value(const struct given_number *number) {
     double scale = 1;
     while (scale < 1e7 && 100 * scale * scale * number->epsilon < 1)
@@ -35,7 +37,7 @@ static double meant_value(const struct given_number *number) {
     return is_near && decimal != 0 ? decimal : number->value;
 }
 
-/* Such a number has no thousands, so a comma can only be its decimal mark. */
+/* A number from 0 to 1 has no thousands, so a comma can only be its decimal mark. */
 static bool read_proportion(const struct given_number *number, struct proportion *proportion) {
     const char *text = number->text;
     if (!text) {
@@ -253,7 +255,7 @@ static bool read_weights(const struct criteria_settings *settings, bitmill_searc
            read_weight("beta", &settings->beta, &args->beta_thousandths, feedback);
 }
 
-/* Rows of bits serve every metric of bits, so the kind of cutoff can choose among those. */
+/* An index of bits supports every metric of bits, so the kind of cutoff can choose the metric. */
 static bitmill_metric chosen_metric(const struct criteria_settings *settings,
                                     bitmill_metric usual) {
     if (settings->has_metric)

@@ -1,3 +1,4 @@
+/* Fills a collection from an array, fingerprints, a text table or typed digits. */
 #include "decoding.h"
 
 #include "array_file.h"
@@ -91,7 +92,7 @@ static bool describe_hashes(struct collection *collection, const struct hashes *
     return resize_hashes(collection, hashes->bits, feedback);
 }
 
-/* Where only some rows have an id, each of the others gets its number for one. */
+/* If only some rows have an id, each of the others gets its row number as its id. */
 static bool list_ids(struct collection *collection, struct feedback *feedback) {
     const struct fingerprints *fingerprints = &collection->fingerprints;
     const size_t numeral_bytes = sizeof "18446744073709551615";

@@ -1,3 +1,4 @@
+/* Infers the encoding of an array, packs it into bits, and rearranges packed rows. */
 #include "encoding.h"
 
 #include "conversions.h"
@@ -11,8 +12,8 @@ static bool holds_integers(const struct array *array) {
     return array->type.kind == 'i' || array->type.kind == 'u';
 }
 
-/* Packed bits fall in a byte's high half as often as in its low half. Counts hardly ever do. By
- * chance, 17 in a row fall low once in 2^17. */
+/* Packed bits are set in a byte's high half as often as in its low half, but counts rarely reach
+ * the high half. The margin of 16 makes a false alarm about as likely as 1 in 2^17. */
 static bool looks_like_counts(const struct array *array) {
     size_t low = 0, high = 0;
     for (size_t i = 0; i < smaller(array->count, MIB); i++) {
@@ -22,7 +23,7 @@ static bool looks_like_counts(const struct array *array) {
     return low > 16 + 4 * high;
 }
 
-/* Text has no element type, so only its width can be like the database's. */
+/* Whether a side has the database's width and element type. Text has no type to compare. */
 static bool is_like(const struct collection *database, const struct collection *side) {
     bool is_text_of_words =
         side->array.from_text && side->array.type.kind != 'f' && is_packed(database);
@@ -89,7 +90,7 @@ static bool infer_encoding(const struct row_settings *settings, const char *opti
     return true;
 }
 
-/* Gives packed words the size that the user named. Text has none of its own. */
+/* Converts packed words to the size that the user gave. Text has no word size of its own. */
 static bool size_words(unsigned word_bits, struct collection *side, struct feedback *feedback) {
     struct array *array = &side->array;
     if (!word_bits && array->from_text)

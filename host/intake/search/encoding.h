@@ -1,5 +1,5 @@
-/* How the numbers or digits of one input become packed bits. bits.h decides which of these steps
- * two inputs need in order to meet. */
+/* Turns the numbers or digits of one input into packed bits. bits.h decides which of these steps
+ * two inputs need before they can be compared. */
 #ifndef ENCODING_H
 #define ENCODING_H
 
@@ -8,14 +8,15 @@
 /* Perceptual hashes are squares of bits, from 4 x 4 up, and 8 x 8 for the most part. */
 #define SMALLEST_SQUARE 4
 
-/* Sets the encoding of an array, and with it the length that the array declares. `database` is what
- * it must meet, or NULL; an array of the database's type and width is read as the database is. */
+/* Sets an array's encoding, and the length in bits that follows from it. `database` is what the
+ * array will be compared with, or NULL. An array with the database's type and width gets the
+ * database's encoding. */
 bool choose_encoding(const struct row_settings *settings, bool is_queries,
                      const struct collection *database, struct collection *side,
                      struct feedback *feedback);
 
-/* Gives an array its `data`, and says in which order the bits of any input lie. Packed bytes stay
- * where they are, so a mapped file is not copied. */
+/* Records the side's bit order, and for an array sets `data` to the packed bits. Bytes that are
+ * already packed stay in place, so a mapped file is not copied. */
 bool encode(struct collection *side, bool high_bit_first, struct feedback *feedback);
 
 /* Reads bare hex, whose digits are all 0 or 1, as a bit for each digit. */
@@ -27,7 +28,7 @@ bool hashes_fit(const struct collection *side, size_t bits);
 /* Puts zeros in front of hashes that fit, or takes them away. */
 bool resize_hashes(struct collection *side, size_t bits, struct feedback *feedback);
 
-/* Mirrors each byte. */
+/* Reverses the order of the bits in each byte. */
 bool reverse_bit_order(struct collection *side, struct feedback *feedback);
 
 /* Fills the rows out to `row_bytes` with zeros, and reverses the order of the bytes in each word of

@@ -1,3 +1,4 @@
+/* Matches queries or new rows to a database: their columns, their metric and their encoding. */
 #include "matching.h"
 
 #include "basics.h"
@@ -47,8 +48,8 @@ static bool move_columns(struct collection *side, const struct column *ours,
     return true;
 }
 
-/* Columns of the same names are matched by name, in any case. Other names are matched by place,
- * unless that would part two columns of one name. */
+/* If both inputs have the same column names, ignoring case, the columns are matched by name.
+ * Otherwise they are matched by position, but a shared name at two positions is refused. */
 static bool match_columns(const struct collection *database, struct collection *other,
                           struct feedback *feedback) {
     size_t width = database->width;

@@ -1,6 +1,5 @@
-/* Compares the descriptions of a database and of the rows that it must meet, and gives both the
- * form that the library takes. Whatever the descriptions and the settings leave open is refused,
- * with the option that decides it. */
+/* Compares a database with its queries or new rows, and converts both to the form that the library
+ * takes. Anything ambiguous is refused, with the option that decides it. */
 #ifndef MATCHING_H
 #define MATCHING_H
 

@@ -1,3 +1,4 @@
+/* Chooses each column's offset from the median of a sample of rows. */
 #include "offset.h"
 
 #include <math.h>
@@ -5,7 +6,8 @@
 
 #define MOST_SAMPLED_ROWS 255
 
-/* A column that lies within so many interquartile ranges of 0 would gain at most three bits. */
+/* A column within this many interquartile ranges of 0 would gain at most three bits from an
+ * offset. */
 #define NEAR_IN_SPREADS 8
 
 /* From here on, float32 cannot hold every whole number. */
@@ -29,8 +31,8 @@ static double offset_of_column(const struct collection *side, size_t column) {
     }
     qsort(sample, count, sizeof *sample, compare_doubles);
     double median = sample[count / 2], spread = sample[count * 3 / 4] - sample[count / 4];
-    /* Most values are equal, so they round alike. They may be a marker such as -9999, and the
-     * others must not lose their precision to it. */
+    /* If most values are equal, they may be a marker such as -9999. Use the full range then, so
+     * that the other values do not lose precision to the marker. */
     if (spread == 0)
         spread = sample[count - 1] - sample[0];
     return fabs(median) > NEAR_IN_SPREADS * spread ? median : 0;

@@ -1,3 +1,4 @@
+/* Writes and parses the metadata that records how an index's rows were read. */
 #include "origin.h"
 
 #include "vectors.h"
@@ -53,7 +54,7 @@ static enum encoding encoding_in(const char *metadata) {
     return UNDECIDED;
 }
 
-/* A type of no bytes if the metadata names none. */
+/* Returns a type of 0 bytes if the metadata names none. */
 static struct element_type type_in(const char *metadata) {
     for (const char *kind = "biuf"; *kind; kind++) {
         for (unsigned bytes = 1; bytes <= sizeof(long double); bytes *= 2) {
@@ -85,7 +86,8 @@ static bool read_origin(struct collection *index, const char *metadata, struct f
     return true;
 }
 
-/* Another program made it, of packed bytes. The library's default order says nothing. */
+/* An index without our metadata is taken as packed bytes. Low bit first is the library's default,
+ * so it does not count as a declared order. */
 static void assume_origin(struct collection *index) {
     index->encoding = PACKED;
     index->array.type = UNSIGNED_TYPE(1);

@@ -1,5 +1,6 @@
-/* What an index remembers of the file that it was made of, so that queries and new rows are read as
- * against that file. This is the index's metadata; docs/index-files.md has its form. */
+/* An index's origin is the form of the input that it was made from. It is stored as the index's
+ * metadata, so that queries and new rows are read as they would be against that input.
+ * docs/index-files.md has the format. */
 #ifndef ORIGIN_H
 #define ORIGIN_H
 
@@ -8,7 +9,8 @@
 /* The metadata for a resolved database, for the caller to free. NULL on failure. */
 char *origin_of(const struct collection *database, struct feedback *feedback);
 
-/* Resolves a collection that has only its name and its index, or that index's file. */
+/* Fills a collection from an index's description. The collection must already have its name, and
+ * its index or index file. */
 bool recall_origin(struct collection *index, const bitmill_index_info *info,
                    struct feedback *feedback);
 

@@ -1,3 +1,4 @@
+/* Checks and converts arrays that are searched as vectors. */
 #include "vectors.h"
 
 #include "conversions.h"
@@ -6,7 +7,7 @@
 #include <float.h>
 #include <math.h>
 
-/* Beyond it a dot product or a squared distance could overflow; see docs/operations.md. */
+/* Above this magnitude, a dot product or a squared distance could overflow. */
 #define LARGEST_MAGNITUDE 0x1p55
 
 struct element_type type_of_element(bitmill_element element) {

@@ -1,4 +1,4 @@
-/* Arrays whose numbers are searched as numbers. */
+/* Prepares arrays that are searched as vectors, not as bits. */
 #ifndef VECTORS_H
 #define VECTORS_H
 
@@ -6,12 +6,12 @@
 
 struct element_type type_of_element(bitmill_element element);
 
-/* Gives `side` its `data`: where it lies if the library takes its type, and else as float32. The
- * side is the database itself, its queries, or rows that are to be stored in it. Stored rows must
- * have the database's element type, or become float32 if that is the type.
+/* Sets the `data` of `side`: in place if the library takes its type, and otherwise converted to
+ * float32. `side` is the database itself, its queries, or new rows (`is_stored`). New rows must
+ * have the database's element type, unless that type is float32.
  *
- * Under l2, the first rows of a database may get an offset (offset.h). It is then subtracted from
- * every side, whatever its type. */
+ * Under l2, the first rows of a database may get an offset (offset.h). The offset is then
+ * subtracted from every side, whatever its type. */
 bool take_as_vectors(const struct collection *database, struct collection *side, bool is_stored,
                      struct feedback *feedback);
 
