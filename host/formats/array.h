@@ -5,7 +5,7 @@
 #include "basics.h"
 
 struct element_type {
-    char kind; /* as NumPy has it: 'b' for bool, 'i', 'u' or 'f' */
+    char kind; /* NumPy's dtype.kind: 'b' for bool, 'i', 'u' or 'f' */
     unsigned bytes;
 };
 

@@ -18,7 +18,7 @@ static bool ends_early(struct array_reader *reader) {
         reader->count);
 }
 
-static bool goes_on(struct input *input) {
+static bool refuse_trailing_data(struct input *input) {
     return input_fail(input,
                       "goes on after the array that its header promises; save one array to a file");
 }
@@ -31,7 +31,7 @@ static bool check_end(struct array_reader *reader) {
     if (!input_skip(input, reader->layout.bytes_after))
         return input_fail(input, "ends before the last of its arrays: the file is cut short");
     reader->layout.bytes_after = 0;
-    return input_skip(input, 1) ? goes_on(input) : input_ok(input);
+    return input_skip(input, 1) ? refuse_trailing_data(input) : input_ok(input);
 }
 
 bool array_reader_start(struct array_reader *reader, struct input *input,
@@ -55,7 +55,7 @@ static bool make_seekable(struct array_reader *reader) {
         return false;
     if (input->size - input->position < bytes)
         return ends_early(reader);
-    return input->size - input->position == bytes || goes_on(input);
+    return input->size - input->position == bytes || refuse_trailing_data(input);
 }
 
 static bool put_in_c_order(struct array_reader *reader) {

@@ -20,7 +20,7 @@
 static const struct {
     const char *phrase;
     const char *extensions[3];
-    const char *way_round; /* the hint for a format that is refused */
+    const char *conversion_hint; /* the hint for a format that is refused */
 } formats[] = {
     [FORMAT_TEXT] = {"text"},
     [FORMAT_FPS] = {"FPS", {".fps", ".fps.gz"}},
@@ -283,7 +283,7 @@ enum file_format format_of(const struct input *input) {
     /* Tables are saved under such names too, as by MATLAB's save -ascii. */
     bool may_name_table = named == FORMAT_MATRIX_MARKET ||
                           (named == FORMAT_RAW && starts_with_ascii_line(input)) ||
-                          (formats[named].way_round && named != FORMAT_PICKLE);
+                          (formats[named].conversion_hint && named != FORMAT_PICKLE);
     return may_name_table && may_be_text(input) ? FORMAT_TEXT : named;
 }
 
@@ -295,8 +295,8 @@ enum file_format unpacked_format_of(struct input *input) {
         input_fail(input, "is compressed with gzip twice; unpack it once with gunzip");
     if (format == FORMAT_INDEX && input->is_gzipped)
         input_fail(input, "is an index that is compressed with gzip; unpack it with gunzip");
-    if (formats[format].way_round)
+    if (formats[format].conversion_hint)
         input_fail(input, "is %s, which is not read here; %s", formats[format].phrase,
-                   formats[format].way_round);
+                   formats[format].conversion_hint);
     return format;
 }

@@ -23,8 +23,8 @@ struct window {
     unsigned char bytes[64 * KIB];
 };
 
-static const unsigned char *look_at(struct input *input, struct window *window, size_t at,
-                                    size_t bytes, size_t read_ahead) {
+static const unsigned char *read_through_window(struct input *input, struct window *window,
+                                                size_t at, size_t bytes, size_t read_ahead) {
     if (at < window->start || at + bytes > window->start + window->size) {
         ptrdiff_t got = os_read_at(input->descriptor, window->bytes, bytes + read_ahead, at);
         if (got < (ptrdiff_t)bytes) {
@@ -56,8 +56,8 @@ static bool read_tile(struct input *input, const struct layout *layout, struct t
     struct window window = {0};
     for (size_t column = 0; column < tile.columns; column++) {
         size_t start = column_start(shape, tile.first_column + column) + tile.first_row;
-        const unsigned char *from =
-            look_at(input, &window, input->position + start * size, tile.rows * size, read_ahead);
+        const unsigned char *from = read_through_window(
+            input, &window, input->position + start * size, tile.rows * size, read_ahead);
         if (!from)
             return false;
         for (size_t row = 0; row < tile.rows; row++)

@@ -206,20 +206,21 @@ static bool read_chunk(struct fpb *fpb) {
 
 static bool check_length(const struct fpb *fpb) {
     struct fps_header *header = &fpb->fingerprints->header;
-    size_t count = fpb->fingerprints->count, due = divide_up(header->bits, 8);
+    size_t count = fpb->fingerprints->count, expected_bytes = divide_up(header->bits, 8);
     if (header->bits == 0)
         return true;
-    if (count > 0 && header->row_bytes != due)
+    if (count > 0 && header->row_bytes != expected_bytes)
         return input_fail(fpb->input,
                           "its fingerprints have %zu bytes, but #num_bits=%zu needs %zu",
-                          header->row_bytes, header->bits, due);
-    header->row_bytes = due;
-    size_t row = first_row_with_padding(fpb->rows->data, count, due, header->bits, false);
+                          header->row_bytes, header->bits, expected_bytes);
+    header->row_bytes = expected_bytes;
+    size_t row =
+        first_row_with_padding(fpb->rows->data, count, expected_bytes, header->bits, false);
     return row == SIZE_MAX ||
            input_fail(fpb->input, "row %zu has a bit set beyond #num_bits=%zu", row, header->bits);
 }
 
-static bool check_whole(const struct fpb *fpb) {
+static bool check_complete(const struct fpb *fpb) {
     size_t count = fpb->fingerprints->count;
     if (input_skip(fpb->input, 1))
         return input_fail(fpb->input, "goes on after its FEND chunk; FPB files cannot be joined "
@@ -240,5 +241,5 @@ bool fpb_load(struct input *input, struct fingerprints *fingerprints, struct arr
     input_skip(input, strlen(FPB_MAGIC) + 2);
     while (next_chunk(&fpb) && read_chunk(&fpb) && strcmp(fpb.tag, "FEND") != 0)
         continue;
-    return input_ok(input) && check_whole(&fpb) && input_ok(input);
+    return input_ok(input) && check_complete(&fpb) && input_ok(input);
 }

@@ -94,7 +94,7 @@ static bool ends_fingerprint(char next) {
 /* Says what is wrong with the record's fingerprint. */
 static bool refuse_record(struct fps_reader *reader) {
     const char *record = reader->record;
-    size_t digits = strspn(record, HEX_DIGITS), due = 2 * reader->header.row_bytes;
+    size_t digits = strspn(record, HEX_DIGITS), expected_digits = 2 * reader->header.row_bytes;
     if (digits == 0)
         return FAIL(reader, "'%s' does not start with a fingerprint in hex", quote(record).text);
     if (!ends_fingerprint(record[digits]))
@@ -106,8 +106,9 @@ static bool refuse_record(struct fps_reader *reader) {
         return FAIL(reader, "the fingerprint has %zu hex digits; a byte takes two", digits);
     if (reader->header.bits)
         return FAIL(reader, "the fingerprint has %zu hex digits, but #num_bits=%zu needs %zu",
-                    digits, reader->header.bits, due);
-    return FAIL(reader, "the fingerprint has %zu hex digits, but the first has %zu", digits, due);
+                    digits, reader->header.bits, expected_digits);
+    return FAIL(reader, "the fingerprint has %zu hex digits, but the first has %zu", digits,
+                expected_digits);
 }
 
 static bool start_reading(struct fps_reader *reader) {
@@ -145,7 +146,7 @@ static bool ends_in_fingerprint(const struct fps_reader *reader, const char *tex
 
 /* Detects two lines that `cat` joined, because the first file lacked its last line end. The result
  * has a header inside an id, or twice the usual tabs with a fingerprint in the middle. */
-static bool check_joint(struct fps_reader *reader, const char *fields) {
+static bool check_joined_lines(struct fps_reader *reader, const char *fields) {
     size_t tabs = 0, usual = reader->count > 0 ? reader->tabs : 1;
     const char *middle = NULL, *advice = "end each file with a line end before joining them";
     for (const char *tab = fields; (tab = strchr(tab, '\t')); tab++)
@@ -194,7 +195,7 @@ static const char *take_record(struct fps_reader *reader, uint8_t *row) {
         return NULL;
     }
     char *id = after + strspn(after, " ");
-    if ((*id && *id != '\t' && !accept_blank(reader, after)) || !check_joint(reader, after))
+    if ((*id && *id != '\t' && !accept_blank(reader, after)) || !check_joined_lines(reader, after))
         return NULL;
     id += *id == '\t';
     id[strcspn(id, "\t")] = '\0';

@@ -9,7 +9,7 @@
 struct fps_header {
     size_t bits;      /* as #num_bits declares, or 0 */
     size_t row_bytes; /* 0 if nothing is declared and there are no fingerprints */
-    char type[256];   /* from #type, cut short if need be */
+    char type[256];   /* from #type, truncated to fit */
 };
 
 struct fps_reader {
@@ -33,7 +33,7 @@ struct fingerprints {
     struct fps_header header;
     size_t count;
     uint8_t *rows;
-    char *ids;         /* end to end, each with its NUL; an absent one is empty */
+    char *ids;         /* consecutive NUL-terminated strings; a missing id is empty */
     size_t *id_starts; /* for each row */
 };
 

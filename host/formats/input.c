@@ -9,7 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void say(const struct input *input, char *line, const char *format, va_list arguments) {
+static void append_message(const struct input *input, char *line, const char *format,
+                           va_list arguments) {
     const size_t size = sizeof input->diagnosis.error;
     size_t used = strlen(line);
     snprintf(line + used, size - used, "%.300s%s", used ? "" : input->name, used ? "; " : ": ");
@@ -21,7 +22,7 @@ bool input_fail(struct input *input, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     if (input_ok(input))
-        say(input, input->diagnosis.error, format, arguments);
+        append_message(input, input->diagnosis.error, format, arguments);
     va_end(arguments);
     return false;
 }
@@ -29,7 +30,7 @@ bool input_fail(struct input *input, const char *format, ...) {
 void input_note(struct input *input, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    say(input, input->diagnosis.note, format, arguments);
+    append_message(input, input->diagnosis.note, format, arguments);
     va_end(arguments);
 }
 

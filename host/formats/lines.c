@@ -111,7 +111,7 @@ static inline bool take_line(struct lines *lines, struct text *line) {
     return true;
 }
 
-static void say_how_far_it_got(struct lines *lines) {
+static void add_line_number_to_error(struct lines *lines) {
     char *error = lines->input->diagnosis.error;
     size_t used = strlen(error);
     if (lines->number > 0)
@@ -126,7 +126,7 @@ bool lines_next_text(struct lines *lines, struct text *line) {
         if (lines->at_end || !input_ok(lines->input))
             break;
         if (!refill(lines))
-            say_how_far_it_got(lines);
+            add_line_number_to_error(lines);
     }
     return false;
 }
@@ -173,7 +173,7 @@ void lines_list(const struct lines *lines, struct preview *preview) {
     }
 }
 
-static bool is_enough(const struct lines *lines, const struct preview *preview) {
+static bool is_preview_complete(const struct lines *lines, const struct preview *preview) {
     size_t others = 0;
     for (size_t i = 0; i < preview->count; i++)
         others += !preview->lines[i].is_comment;
@@ -190,7 +190,7 @@ struct preview *lines_preview(struct lines *lines) {
         lines_list(lines, preview);
         if (!input_ok(lines->input))
             break;
-        if (is_enough(lines, preview))
+        if (is_preview_complete(lines, preview))
             return preview;
     }
     free(preview);

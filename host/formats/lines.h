@@ -25,8 +25,8 @@ struct lines {
     char separator;
     char *buffer;
     size_t capacity;
-    size_t start, end;   /* of what has been read but not yet given out */
-    size_t number;       /* of the last line given out; the first is number 1 */
+    size_t start, end;   /* of what has been read but not yet returned */
+    size_t number;       /* of the last line returned; the first is number 1 */
     size_t inner_breaks; /* line breaks inside that line's quotes */
     bool at_end, after_return;
 };

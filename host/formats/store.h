@@ -21,7 +21,7 @@ static inline void *store_extend(struct store *store, size_t bytes, struct input
     return store->bytes + store->used - bytes;
 }
 
-/* Texts end to end, each with its NUL, and where each starts. */
+/* Consecutive NUL-terminated strings, and the offset of each. */
 struct text_store {
     struct store texts;
     struct store starts; /* of size_t */

@@ -1,5 +1,5 @@
 /* The text format of word2vec and fastText. The first line has the number of words and of
- * dimensions. Each other line ends in that many numbers, and all before them is the word. */
+ * dimensions. Each other line ends in that many numbers, and the text before them is the word. */
 #ifndef WORD_VECTORS_H
 #define WORD_VECTORS_H
 

@@ -34,8 +34,8 @@ struct writer {
 enum writer_format writer_format_for(const char *path);
 
 /* The path's extension picks the format: .npy, .bin or .raw, one of vector_files.h, .csv, .tsv,
- * else text with spaces. It may be NULL. A 1-D array may end up at another length than `shape`
- * says. */
+ * else text with spaces. The path may be NULL. The final length of a 1-D array may differ from
+ * `shape`. */
 struct writer writer_start(FILE *file, const char *path, struct element_type type,
                            const struct shape *shape, struct writer_fault *fault);
 void writer_append(struct writer *writer, const void *elements, size_t count);

@@ -23,7 +23,7 @@ enum encoding {
     BIT_STRINGS, /* each binary digit is a bit */
     TYPED_HEX,   /* a query on the command line, in the form of FPS */
 
-    VECTORS /* numbers that stay numbers */
+    VECTORS /* the numbers are a vector's values */
 };
 
 enum bit_order {

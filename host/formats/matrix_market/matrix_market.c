@@ -144,7 +144,7 @@ static bool is_listed(const struct mtx *matrix, size_t place) {
 
 /* Records a position. Repeated values are added up, as in SciPy. A repeated pattern entry or a
  * mirrored entry is ambiguous, and is refused. */
-static bool list_place(struct mtx *matrix, size_t row, size_t column) {
+static bool record_position(struct mtx *matrix, size_t row, size_t column) {
     size_t place = row * matrix->columns + column, mirrored = column * matrix->columns + row;
     if (matrix->symmetry != GENERAL && row != column && is_listed(matrix, mirrored))
         return FAIL(matrix,
@@ -163,8 +163,8 @@ static bool read_sparse(struct mtx *matrix) {
     for (size_t done = 0; done < matrix->entries; done++) {
         size_t row = 0, column = 0;
         if (!next_entry(matrix, done) || !parse_index(matrix, 0, matrix->rows, &row) ||
-            !parse_index(matrix, 1, matrix->columns, &column) || !list_place(matrix, row, column) ||
-            !store(matrix, row, column))
+            !parse_index(matrix, 1, matrix->columns, &column) ||
+            !record_position(matrix, row, column) || !store(matrix, row, column))
             return false;
     }
     if (matrix->repeats)

@@ -145,7 +145,7 @@ bool is_vector(struct text cell) {
 
 /* Whether a cell is a missing value, or digits mixed with signs, blanks and brackets. A date, a
  * time and 1.jpg are words. */
-static bool is_spoiled_number(struct text cell) {
+static bool is_malformed_number(struct text cell) {
     static const char *const marks[] = {"na",   "n/a", "n.a.", "<na>", "null",
                                         "none", "-",   "?",    NULL};
     if (is_one_of(cell, marks) || is_spreadsheet_error(cell.at))
@@ -179,7 +179,7 @@ enum cell_kind kind_of(struct text cell, double *value) {
         return VECTOR_CELL;
     if (looks_like_hash(cell))
         return HASH_CELL;
-    return is_spoiled_number(cell) ? SPOILED_CELL : WORD_CELL;
+    return is_malformed_number(cell) ? MALFORMED_CELL : WORD_CELL;
 }
 
 enum cell_kind kind_of_joined_number(struct text cell) {

@@ -64,8 +64,8 @@ enum cell_kind {
     NUMBER_CELL,  /* any other number */
     TRUTH_CELL,
     VECTOR_CELL,
-    HASH_CELL,    /* looks_like_hash, and is no number */
-    SPOILED_CELL, /* such as NA, #DIV/0!, $5 or 1 000 */
+    HASH_CELL,      /* looks_like_hash, and is no number */
+    MALFORMED_CELL, /* such as NA, #DIV/0!, $5 or 1 000 */
     WORD_CELL,
     EMPTY_CELL,
     CELL_KINDS

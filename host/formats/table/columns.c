@@ -125,7 +125,7 @@ static bool has_values_alone(const struct chooser *chooser) {
     return true;
 }
 
-static bool obey_options(struct chooser *chooser) {
+static bool apply_options(struct chooser *chooser) {
     struct table_hints *hints = &chooser->hints;
     struct columns *columns = chooser->columns;
     if (has_values_alone(chooser)) {
@@ -369,8 +369,8 @@ static bool has_trait(const struct profile *column, enum trait trait) {
 }
 
 /* Why a column of numbers could be ids, or NULL. `counts` are the value columns with each trait. */
-static const char *sign_of_ids(const struct chooser *chooser, const struct profile *column,
-                               const size_t *counts, bool is_outermost) {
+static const char *evidence_of_ids(const struct chooser *chooser, const struct profile *column,
+                                   const size_t *counts, bool is_outermost) {
     size_t all = chooser->columns->value_count;
     if (is_label_name(column->name))
         return "has the name of a label";
@@ -390,21 +390,21 @@ static const char *sign_of_ids(const struct chooser *chooser, const struct profi
     return is_long ? "has as many digits as a hash" : NULL;
 }
 
-static bool doubt_values(const struct chooser *chooser) {
+static bool check_value_columns(const struct chooser *chooser) {
     const struct columns *columns = chooser->columns;
     size_t counts[TRAITS] = {0}, last = 0;
     for (size_t column = 0; column < chooser->layout->profiled; column++)
         for (enum trait trait = 0; columns->is_value[column] && trait < TRAITS; trait++)
             counts[trait] += has_trait(&chooser->profiles[last = column], trait);
     for (size_t column = columns->first_value; column <= last; column++) {
-        const char *sign = sign_of_ids(chooser, &chooser->profiles[column], counts,
-                                       column == columns->first_value || column == last);
-        if (sign && columns->is_value[column])
+        const char *evidence = evidence_of_ids(chooser, &chooser->profiles[column], counts,
+                                               column == columns->first_value || column == last);
+        if (evidence && columns->is_value[column])
             return input_fail(
                 chooser->input,
                 "column %s %s, so it may be no value; pass %s to name the values, %s if "
                 "it holds the ids, or %s to keep the ids as they are and take it as a value",
-                describe(chooser, column).text, sign, OPTION_WITH("columns", "FIRST-LAST"),
+                describe(chooser, column).text, evidence, OPTION_WITH("columns", "FIRST-LAST"),
                 option_for("id-column", column).text,
                 columns->ids != NO_COLUMN ? option_for("id-column", columns->ids).text
                                           : OPTION_WITH("id-column", "none"));
@@ -457,7 +457,7 @@ bool choose_columns(const struct layout *layout, const struct table_hints *hints
     struct chooser chooser = {layout,  layout->columns, *hints,
                               columns, input,           count_labels(layout)};
     hints = &chooser.hints;
-    if (!obey_options(&chooser))
+    if (!apply_options(&chooser))
         return false;
     if (!hints->column && layout->width > 1)
         set_aside_ids_and_labels(&chooser);
@@ -472,8 +472,8 @@ bool choose_columns(const struct layout *layout, const struct table_hints *hints
         return true;
     if (!hints->id_column && !find_ids(&chooser))
         return false;
-    bool is_settled = are_values_named || hints->id_column || hints->use == AS_MATRIX;
-    if (!is_settled && columns->value_count > 1 && !doubt_values(&chooser))
+    bool is_unambiguous = are_values_named || hints->id_column || hints->use == AS_MATRIX;
+    if (!is_unambiguous && columns->value_count > 1 && !check_value_columns(&chooser))
         return false;
     note_other_columns(&chooser);
     return true;

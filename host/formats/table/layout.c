@@ -27,7 +27,7 @@ struct finder {
     const struct table_hints *hints;
     struct layout *layout;
     struct line *top, *rows, *end; /* the preview's lines, and the first row among them */
-    struct line comment;           /* the last comment above the rows, less its # */
+    struct line comment;           /* the last comment above the rows, without its # */
 };
 
 static struct line describe_line(struct text text, size_t number, char separator) {
@@ -138,7 +138,7 @@ static char choose_separator(struct finder *finder, struct lines *lines, struct 
     bool may_be_commas = finder->hints->decimal_mark != ',' || strchr(lines->buffer, '"');
     struct vote best = {may_be_commas ? ',' : ';'};
     for (const char *at = "\t;, "; *at; at++) {
-        /* Where tabs set values apart, any blanks belong to names. */
+        /* If tabs separate the values, any blanks are part of names. */
         bool is_by_tabs = best.separator == '\t' && best.value_bytes > 0;
         if (*at == ',' ? !may_be_commas
                        : !strchr(lines->buffer, *at) || (*at == BLANKS && is_by_tabs))
@@ -231,7 +231,7 @@ static bool is_like_row(const struct finder *finder, const struct line *line) {
     const struct layout *layout = finder->layout;
     struct cursor cursor = cells_of(line->text, layout->separator);
     struct text cell;
-    size_t names = 0, spoiled = 0, value_columns = 0;
+    size_t names = 0, malformed = 0, value_columns = 0;
     for (size_t i = 0; i < layout->profiled && next_cell(&cursor, &cell); i++) {
         const struct profile *column = &layout->columns[i];
         enum cell_kind kind = kind_of(cell, NULL);
@@ -246,10 +246,10 @@ static bool is_like_row(const struct finder *finder, const struct line *line) {
             return true;
         value_columns++;
         names += kind == WORD_CELL;
-        spoiled += kind == SPOILED_CELL;
+        malformed += kind == MALFORMED_CELL;
     }
     return value_columns == 0 ? line->values > 0
-                              : names == 0 && (spoiled > 0 || line->filled == layout->width);
+                              : names == 0 && (malformed > 0 || line->filled == layout->width);
 }
 
 /* Finds the first row. The columns' profiles then come from the lines below any header. */

@@ -9,7 +9,7 @@
 #include <math.h>
 #include <string.h>
 
-#define DIGITS_IN_A_WORD 19 /* so many cannot overflow 64 bits */
+#define MOST_UINT64_DIGITS 19 /* this many digits cannot overflow 64 bits */
 
 __extension__ typedef unsigned __int128 uint128;
 
@@ -61,7 +61,7 @@ static inline __attribute__((always_inline)) const char *scan_plain(const char *
     bool has_minus = *at == '-';
     uint64_t digits = 0, power = 0;
     const char *first = at + has_minus, *end = take_digits(first, &digits);
-    if (end == first || end - at > DIGITS_IN_A_WORD)
+    if (end == first || end - at > MOST_UINT64_DIGITS)
         return NULL;
     if (*end != mark) {
         *number = (struct number){.is_integer = true,
@@ -77,7 +77,7 @@ static inline __attribute__((always_inline)) const char *scan_plain(const char *
             first++;
     end = take_digits(fraction, &digits);
     ptrdiff_t exponent = fraction - end;
-    if (end - first - 1 > DIGITS_IN_A_WORD || (end == fraction && mark == ','))
+    if (end - first - 1 > MOST_UINT64_DIGITS || (end == fraction && mark == ','))
         return NULL;
     if ((*end == 'e' || *end == 'E') && (end[1] == '-' || end[1] == '+') &&
         take_digits(end + 2, &power) == end + strlen("e-05")) {
@@ -178,7 +178,7 @@ static inline void put(enum number_type type, void *values, size_t index,
         ((uint8_t *)values)[index] = (uint8_t)number->bits;
 }
 
-/* "1,234" and "1.234" could both be a thousand and more. */
+/* "1,234" and "1.234" could both be integers with a thousands separator. */
 static bool could_group_thousands(struct text cell, char mark) {
     cell.at += *cell.at == '-' || *cell.at == '+';
     const char *after = take_digits(cell.at, &(uint64_t){0});
@@ -204,7 +204,7 @@ bool numbers_add(struct numbers *numbers, struct text cell) {
     if (!parse_number(cell, &number)) {
         bool is_true = length_of(cell) == 4 && !strncasecmp(cell.at, "true", 4);
         bool is_false = length_of(cell) == 5 && !strncasecmp(cell.at, "false", 5);
-        if (!numbers->takes_truths || !(is_true || is_false))
+        if (!numbers->accepts_booleans || !(is_true || is_false))
             return false;
         number = (struct number){.is_integer = true, .bits = is_true, .real = is_true};
     }

@@ -1,4 +1,4 @@
-/* Parsing a table's numbers, and keeping them in the narrowest of three types that holds them. */
+/* Parses a table's numbers, and keeps them in the narrowest of three types that holds them. */
 #ifndef TABLE_NUMBERS_H
 #define TABLE_NUMBERS_H
 
@@ -40,8 +40,8 @@ struct numbers {
         ALL_INTEGERS,
         REALS
     } type;
-    char decimal_mark; /* 0 while either will do */
-    bool takes_truths; /* True and False */
+    char decimal_mark;     /* 0 if either mark is allowed */
+    bool accepts_booleans; /* True and False */
     struct store values;
     size_t count;
     bool any_negative, any_above_int64, any_unmarked;

@@ -23,20 +23,20 @@ struct reader {
 
     struct numbers numbers;
     size_t rows, vector_length;
-    size_t empty_row,
-        inner_empty_row; /* line numbers of empty rows: the latest, the first inner one */
+    size_t empty_row;       /* the latest line that has only separators */
+    size_t inner_empty_row; /* the first such line between rows */
     size_t octave_variables;
     size_t total_row; /* the line of the latest row, if its id is like "Total"; or 0 */
 };
 
-static bool plan(struct reader *reader) {
+static bool prepare_columns(struct reader *reader) {
     const struct table_hints *hints = &reader->hints;
     const struct columns *columns = &reader->columns;
     const struct layout *layout = &reader->layout;
     reader->numbers.type = hints->use == AS_ROWS && !hints->has_encoding ? ALL_BITS : ALL_INTEGERS;
     reader->numbers.decimal_mark =
         (char)(columns->kind == VECTOR_COLUMN ? '.' : hints->decimal_mark);
-    reader->numbers.takes_truths = hints->use != AS_MATRIX;
+    reader->numbers.accepts_booleans = hints->use != AS_MATRIX;
     reader->table->hashes =
         (struct hashes){.radix = columns->radix, .may_lack_zeros = columns->is_radix_given};
     if (!layout->header.at)
@@ -288,7 +288,8 @@ static bool read_cells(struct lines *lines, struct preview *preview, struct tabl
     for (size_t i = 0; i < preview->count && preview->lines[i].is_comment; i++)
         check_octave_comment(&reader, preview->lines[i].text);
     if (input_ok(reader.input) && find_layout(lines, preview, &hints, separator, &reader.layout) &&
-        choose_columns(&reader.layout, &hints, &reader.columns, reader.input) && plan(&reader))
+        choose_columns(&reader.layout, &hints, &reader.columns, reader.input) &&
+        prepare_columns(&reader))
         read_rows(&reader);
     if (reader.columns.kind != HASH_COLUMN)
         numbers_finish(&reader.numbers, reader.layout.separator, reader.rows, &table->numbers);

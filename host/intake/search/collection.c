@@ -32,7 +32,7 @@ struct phrase type_of(const struct collection *collection) {
                                        : type_phrase(collection->array.type);
 }
 
-size_t first_that_is_no_bit(const struct array *array) {
+size_t first_non_bit(const struct array *array) {
     bool zeros = false, minus_ones = false;
     for (size_t i = 0; array->type.kind != 'b' && i < array->count; i++) {
         double value = array_real(array, i);
@@ -83,8 +83,8 @@ static bool visit_device_rows(const struct collection *collection, rows_visitor 
     if (!bytes)
         return false;
     bitmill_error error = {0};
-    bool goes_on = true;
-    for (uint64_t next = 0; goes_on && next < collection->next_row;) {
+    bool keeps_going = true;
+    for (uint64_t next = 0; keeps_going && next < collection->next_row;) {
         uint64_t run[ROWS_IN_A_READ];
         size_t count = 0;
         while (count < ROWS_IN_A_READ && bitmill_index_has_row(collection->index, next))
@@ -92,9 +92,9 @@ static bool visit_device_rows(const struct collection *collection, rows_visitor 
         if (count == 0)
             next++;
         else
-            goes_on = bitmill_index_read(collection->context, collection->index, run, count, bytes,
-                                         NULL, &error) == BITMILL_OK &&
-                      on_rows(user, run[0], bytes, count);
+            keeps_going = bitmill_index_read(collection->context, collection->index, run, count,
+                                             bytes, NULL, &error) == BITMILL_OK &&
+                          on_rows(user, run[0], bytes, count);
     }
     free(bytes);
     return library_ok(error.status, &error, feedback);

@@ -24,7 +24,7 @@ struct collection {
     struct fingerprints fingerprints;
     bitmill_index_file *file;
     size_t rows, width; /* the width is in elements of the file */
-    size_t next_row;    /* above every row's number; more than `rows` once some were removed */
+    size_t next_row;    /* the next row's number; more than `rows` after removals */
     size_t word_bytes;  /* of a packed row's elements; 1 for the other encodings */
     size_t bits;        /* 0 while no length is declared */
     char *column_names; /* one for each element of a row, between tabs; or NULL */
@@ -83,10 +83,10 @@ static inline bool is_packed(const struct collection *collection) {
 
 /* The index of the first element that breaks the pattern of all 0/1 or all -1/+1. If there is none,
  * it is the array's count. */
-size_t first_that_is_no_bit(const struct array *array);
+size_t first_non_bit(const struct array *array);
 
 static inline bool holds_only_bits(const struct array *array) {
-    return first_that_is_no_bit(array) == array->count;
+    return first_non_bit(array) == array->count;
 }
 
 /* Takes the array's elements as `rows` rows of `width`. */

@@ -14,7 +14,7 @@
 /* The largest denominator of any score of bits. Tversky counts every bit in thousandths. */
 #define LARGEST_DENOMINATOR (1000 * (uint64_t)BITMILL_MAX_SEARCH_BITS)
 
-/* Numbers, read without rounding on the way */
+/* Reading numbers exactly */
 
 /* A number from 0 to 1. From text it is either 1, or 0.DIGITS with no zero at the end. */
 struct proportion {
@@ -28,7 +28,7 @@ struct proportion {
  * of a short decimal is therefore taken as that decimal. A decimal is short if it has at most half
  * of the type's digits. A tiny float is never taken as 0, because the user chose it to exclude
  * 0. */
-static double meant_value(const struct given_number *number) {
+static double intended_value(const struct given_number *number) {
     double scale = 1;
     while (scale < 1e7 && 100 * scale * scale * number->epsilon < 1)
         scale *= 10;
@@ -41,7 +41,7 @@ static double meant_value(const struct given_number *number) {
 static bool read_proportion(const struct given_number *number, struct proportion *proportion) {
     const char *text = number->text;
     if (!text) {
-        double value = meant_value(number);
+        double value = intended_value(number);
         *proportion = (struct proportion){.is_one = value == 1, .value = value};
         return value >= 0 && value <= 1;
     }

@@ -38,10 +38,10 @@ static bool is_list_of_hashes(const struct row_settings *settings,
     if (array->shape.rank != 1 || !holds_integers(array) || array->type.bytes != 8 ||
         settings->bits > 64 || settings->word_bits % 64 != 0)
         return false;
-    bool meets_words = database && is_packed(database) && database->width == 1;
-    if (side->encoding == UNDECIDED
-            ? array->count > 0 && holds_only_bits(array) && (!meets_words || array->count == 64)
-            : side->encoding != PACKED)
+    bool database_has_one_word = database && is_packed(database) && database->width == 1;
+    if (side->encoding == UNDECIDED ? array->count > 0 && holds_only_bits(array) &&
+                                          (!database_has_one_word || array->count == 64)
+                                    : side->encoding != PACKED)
         return false;
     return !database || settings->bits || database->row_bytes == 8 ||
            (!is_array(database) && database->row_bytes < 8);
@@ -65,8 +65,8 @@ static bool infer_encoding(const struct row_settings *settings, const char *opti
                       "such, or %s if their bytes are packed bits",
                       side->name, OPTION_WITH("metric", "l2, dot or cosine"),
                       OPTION_WITH(option, is_bytes ? "packed" : "packed or packed-128"));
-    size_t odd = first_that_is_no_bit(array);
-    side->encoding = odd == array->count && !(is_bytes && array->count == 0) ? BITS : PACKED;
+    size_t non_bit = first_non_bit(array);
+    side->encoding = non_bit == array->count && !(is_bytes && array->count == 0) ? BITS : PACKED;
     if (side->encoding == BITS || settings->word_bits)
         return true;
     if (!is_bytes)
@@ -77,7 +77,7 @@ static bool infer_encoding(const struct row_settings *settings, const char *opti
             "sentence-transformers' \"binary\") or sign (a bit is set where a value is above "
             "0)%s%s",
             side->name, array->from_text ? "numbers" : type_of(side).text,
-            place_phrase(array, odd).text, array_real(array, odd), OPTION(option),
+            place_phrase(array, non_bit).text, array_real(array, non_bit), OPTION(option),
             database ? "" : "; vectors need ",
             database ? "" : OPTION_WITH("metric", "cosine, dot or l2"));
     if (side->width > 1 && looks_like_counts(array))
@@ -120,11 +120,12 @@ static bool check_encoding(const struct collection *side, const char *option,
     if (side->encoding == PACKED && !holds_integers(array))
         return REFUSE(feedback, "%s: holds %s, but the encoding packed is for integers; see %s",
                       side->name, type_of(side).text, OPTION(option));
-    size_t odd = side->encoding == BITS ? first_that_is_no_bit(array) : array->count;
-    if (odd < array->count)
-        return REFUSE(
-            feedback, "%s: %s is %.9g, but the encoding bits takes all 0/1 or all -1/+1; see %s",
-            side->name, place_phrase(array, odd).text, array_real(array, odd), OPTION(option));
+    size_t non_bit = side->encoding == BITS ? first_non_bit(array) : array->count;
+    if (non_bit < array->count)
+        return REFUSE(feedback,
+                      "%s: %s is %.9g, but the encoding bits takes all 0/1 or all -1/+1; see %s",
+                      side->name, place_phrase(array, non_bit).text, array_real(array, non_bit),
+                      OPTION(option));
     return true;
 }
 

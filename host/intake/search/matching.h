@@ -8,8 +8,8 @@
 /* Whether the search is among vectors. `database` need not be resolved, and may be NULL. */
 bool holds_vectors(const struct row_settings *settings, const struct collection *database);
 
-/* Decides whether the rows are bits or vectors, chooses their usual metric, and encodes both sides
- * alike. `queries` may be NULL. */
+/* Decides whether the rows are bits or vectors, chooses their default metric, and encodes both
+ * sides alike. `queries` may be NULL. */
 bool resolve_search(const struct row_settings *settings, struct collection *database,
                     struct collection *queries, struct feedback *feedback);
 

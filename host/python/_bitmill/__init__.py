@@ -1,4 +1,4 @@
-"""Locates and starts the compiled parts. A separate package lets the command skip NumPy."""
+"""Locates and starts the compiled parts. The command uses this without importing NumPy."""
 
 import os
 import sys

@@ -51,7 +51,7 @@ if hasattr(os, "register_at_fork"):  # Windows cannot fork
     os.register_at_fork(after_in_child=renew_locks)
 
 
-def insert_one_plainly(
+def fast_insert(
     snapshot: Snapshot, row: RowsLike, ids: IdsLike | None, replaces: bool
 ) -> tuple[Snapshot, Array] | None:
     """The fast path for one row that C can read in place. Returns None if `insert` is needed."""
@@ -76,7 +76,7 @@ def insert_one_plainly(
         return None
     place = new_index_place()
     arguments = (snapshot.context.handle, snapshot.handle, *source, text, replaces, place)
-    run(False, "add", lib.bridge_insert_plainly, *arguments)
+    run(False, "add", lib.bridge_fast_insert, *arguments)
     return (snapshot.successor(place), np.array([name], np.int64)) if place[0] else None
 
 

@@ -19,7 +19,7 @@ from ._operands import device_near
 from ._options import NO_SETTINGS, FileKeyword, Number, criteria_of, settings_of
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, decode_rows, offset_of
-from ._search import Search, new_hits, search_plainly
+from ._search import Search, fast_search, new_hits
 from ._snapshot import Names, RowNumbers, Snapshot, numbers_in
 
 METHODS = names_of("bitmill_cluster_method", lib.bitmill_cluster_method_name)
@@ -294,7 +294,7 @@ class Index:
             is_plain
             and out is None
             and type(queries) is np.ndarray
-            and (hits := search_plainly(snapshot, criteria, queries, k, only, exclude))
+            and (hits := fast_search(snapshot, criteria, queries, k, only, exclude))
         ):
             return hits[0], snapshot.names_of(hits[1], return_ids)
         settings = settings_of(file_keywords, query_encoding=encoding, bit_order=bit_order)
@@ -561,7 +561,7 @@ class Index:
     ) -> Array:
         def step(snapshot: Snapshot) -> tuple[Snapshot, Array]:
             is_plain = settings is NO_SETTINGS and not progress
-            done = _changes.insert_one_plainly(snapshot, rows, ids, replaces) if is_plain else None
+            done = _changes.fast_insert(snapshot, rows, ids, replaces) if is_plain else None
             return done or _changes.insert(snapshot, rows, ids, replaces, settings, progress)
 
         return self._change(step)

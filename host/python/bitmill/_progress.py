@@ -20,7 +20,7 @@ class Watch:
     def __init__(self, show: Callable[[float], object]) -> None:
         failures: list[BaseException] = []
 
-        def hear(fraction: float) -> bool:
+        def report(fraction: float) -> bool:
             show(fraction)
             return True
 
@@ -28,8 +28,8 @@ class Watch:
             failures.append(failure)
 
         self.failures = failures
-        self.hear = ffi.callback("bool(double)", hear, error=False, onerror=keep)
-        self.listener = ffi.new("bridge_listener *", {"hear": self.hear})
+        self.report = ffi.callback("bool(double)", report, error=False, onerror=keep)
+        self.listener = ffi.new("bridge_listener *", {"report": self.report})
         self.settings = new_struct(
             "bitmill_call", on_progress=lib.bridge_on_progress, user=self.listener
         )

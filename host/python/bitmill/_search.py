@@ -48,7 +48,7 @@ def are_ids(queries: Any) -> bool:
     return isinstance(queries, str) or isinstance(first_object(queries), str)
 
 
-def search_plainly(
+def fast_search(
     snapshot: Snapshot, criteria: CData, queries: Array, k: int, only: Any, exclude: Any
 ) -> tuple[Array, Array] | None:
     """The fast path for a few queries that C can read in place. None if `Search` is needed.
@@ -67,7 +67,7 @@ def search_plainly(
     scores = np.empty((*queries.shape[:-1], k), score_type(criteria.args.metric))
     rows = np.empty(scores.shape, np.int64)
     results = (ffi.from_buffer(scores), ffi.from_buffer(rows))
-    is_done = lib.bridge_search_plainly(snapshot.model, criteria, handle, *source, *results)
+    is_done = lib.bridge_fast_search(snapshot.model, criteria, handle, *source, *results)
     return (scores, rows) if is_done and not pending_notes else None
 
 

@@ -11,7 +11,7 @@
 typedef struct bridge_messages {
     bool wants_notes;
     char error[1024];
-    char notes[4096]; /* one to a line */
+    char notes[4096]; /* one on each line */
 } bridge_messages;
 
 /* A file, or an array in C order and the host's byte order, which is never written to. */
@@ -19,14 +19,14 @@ typedef struct bridge_source {
     const char *name; /* the file's path, or what messages call the array */
     bool is_file;
     const void *data;
-    char kind; /* as NumPy has it */
+    char kind; /* NumPy's dtype.kind */
     unsigned item_bytes;
     unsigned rank; /* 1 to 3 */
     size_t extents[3];
-    size_t fingerprint_bits;  /* if not 0, the matrix is bytes of so many bits, as in FPS */
+    size_t fingerprint_bits;  /* if not 0, each row packs this many bits, as in FPS */
     bool is_hashes;           /* those bytes are numbers instead, from the high bit down */
-    const char *column_names; /* end to end, each with its NUL; or NULL */
-    bool is_mapped;           /* the array lies in a file, and may be larger than RAM */
+    const char *column_names; /* consecutive NUL-terminated strings, or NULL */
+    bool is_mapped;           /* the array is in a mapped file, and may be larger than RAM */
 } bridge_source;
 
 /* A source, converted to the form that the library takes. Zero this struct before the call, and
@@ -57,7 +57,7 @@ typedef struct bridge_model {
     unsigned item_bytes;
     struct scoring scoring;
     const char *fingerprint_type; /* from #type, or empty */
-    const char *column_names;     /* between tabs, or NULL */
+    const char *column_names;     /* separated by tabs, or NULL */
     struct collection *collection;
 } bridge_model;
 
@@ -97,19 +97,19 @@ typedef struct bridge_hits {
 
 /* Reads `count` queries and searches in one step, with default settings and no progress. Returns
  * false on any problem. The caller then takes the general path, which gives the message. */
-BITMILL_API bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
-                                       const bitmill_filter *filter, const void *queries, char kind,
-                                       unsigned item_bytes, size_t count, size_t width,
-                                       void *scores, void *rows);
+BITMILL_API bool bridge_fast_search(const bridge_model *model, const struct criteria *criteria,
+                                    const bitmill_filter *filter, const void *queries, char kind,
+                                    unsigned item_bytes, size_t count, size_t width, void *scores,
+                                    void *rows);
 
 /* Reads one row and adds or upserts it in one step, with default settings. `id` may be NULL. If the
  * row cannot be read that way, the call succeeds and leaves `*changed` NULL. The caller then takes
  * the general path. */
-BITMILL_API bitmill_status bridge_insert_plainly(bitmill_context *context, bitmill_index *index,
-                                                 const void *row, char kind, unsigned item_bytes,
-                                                 size_t count, size_t width, const char *id,
-                                                 bool replaces, bitmill_index **changed,
-                                                 const bitmill_call *call, bitmill_error *error);
+BITMILL_API bitmill_status bridge_fast_insert(bitmill_context *context, bitmill_index *index,
+                                              const void *row, char kind, unsigned item_bytes,
+                                              size_t count, size_t width, const char *id,
+                                              bool replaces, bitmill_index **changed,
+                                              const bitmill_call *call, bitmill_error *error);
 
 enum {
     BRIDGE_NO_ROW = -1,
@@ -150,8 +150,8 @@ BITMILL_API bitmill_status bridge_pick(bitmill_context *context, const bitmill_p
                                        const bridge_hits *hits, const bitmill_call *call,
                                        bitmill_error *error);
 
-/* Each does its operation on the calling thread, for operands in host memory at offset 0, with no
- * size left to its default. False means that the library must be called after all. */
+/* These functions run an operation on the calling thread. The operands must be in host memory at
+ * offset 0, and every size must be given. If one returns false, call the library instead. */
 BITMILL_API bool bridge_small_popcount(const bitmill_popcount_args *args);
 BITMILL_API bool bridge_small_bitextract(const bitmill_bitextract_args *args);
 BITMILL_API bool bridge_small_bitinsert(const bitmill_bitinsert_args *args);
@@ -161,11 +161,11 @@ BITMILL_API bool bridge_small_bsmad(const bitmill_bsmad_args *args);
 BITMILL_API bool bridge_small_sgemm(const bitmill_sgemm_args *args);
 BITMILL_API bool bridge_small_igemm(const bitmill_igemm_args *args);
 
-/* bridge_on_progress takes a bridge_listener as its `user`, and limits how often `hear` is called.
- * Each call into Python must wait for the GIL, which would slow down a short operation. */
+/* bridge_on_progress takes a bridge_listener as its `user`, and limits how often `report` is
+ * called. Each call into Python must wait for the GIL, which would slow down a short operation. */
 typedef struct bridge_listener {
-    bool (*hear)(double fraction);
-    double next_turn;
+    bool (*report)(double fraction);
+    double next_report_time;
 } bridge_listener;
 
 BITMILL_API bool bridge_on_progress(void *listener, double fraction);

@@ -21,7 +21,7 @@ static bitmill_status out_of_memory(bitmill_error *error) {
     return error->status = BITMILL_OUT_OF_MEMORY;
 }
 
-static void *room_for_hits(size_t count) {
+static void *allocate_hits(size_t count) {
     return reallocarray(NULL, larger(count, 1),
                         larger(sizeof(bitmill_hit), sizeof(bitmill_float_hit)));
 }
@@ -29,7 +29,7 @@ static void *room_for_hits(size_t count) {
 bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *args,
                            const bridge_hits *hits, const bitmill_call *call,
                            bitmill_error *error) {
-    void *list = room_for_hits(hits->count);
+    void *list = allocate_hits(hits->count);
     if (!list)
         return out_of_memory(error);
     bitmill_pick_args pick = *args;
@@ -47,17 +47,17 @@ bitmill_status bridge_pick(bitmill_context *context, const bitmill_pick_args *ar
 struct collector {
     bridge_hits *hits;
     bitmill_metric metric;
-    size_t room;
+    size_t capacity;
     bool is_out_of_memory;
 };
 
-static bool resize(struct collector *collector, size_t room) {
+static bool resize(struct collector *collector, size_t capacity) {
     bridge_hits *hits = collector->hits;
-    void *scores = reallocarray(hits->scores, room, score_bytes(collector->metric));
+    void *scores = reallocarray(hits->scores, capacity, score_bytes(collector->metric));
     hits->scores = scores ? scores : hits->scores;
-    int64_t *rows = reallocarray(hits->rows, room, sizeof *rows);
+    int64_t *rows = reallocarray(hits->rows, capacity, sizeof *rows);
     hits->rows = rows ? rows : hits->rows;
-    collector->room = room;
+    collector->capacity = capacity;
     collector->is_out_of_memory |= !scores || !rows;
     return !collector->is_out_of_memory;
 }
@@ -65,7 +65,7 @@ static bool resize(struct collector *collector, size_t room) {
 static bool collect(struct collector *collector, const void *list, size_t count) {
     bridge_hits *hits = collector->hits;
     size_t needed = hits->count + count;
-    if (needed > collector->room && !resize(collector, larger(needed, 2 * collector->room)))
+    if (needed > collector->capacity && !resize(collector, larger(needed, 2 * collector->capacity)))
         return false;
     put_hits(hits, hits->count, collector->metric, list, count);
     hits->count = needed;

@@ -31,7 +31,7 @@ static void append_value(struct phrase *phrase, const char *value) {
 }
 
 static struct phrase spell_keyword(const char *name, const char *value) {
-    if (!strcmp(name, "query-encoding")) /* a search has no other encoding to name */
+    if (!strcmp(name, "query-encoding")) /* search() has only one encoding keyword */
         name = "encoding";
     if (!strcmp(name, "header") && value)
         value = !strcmp(value, "yes") ? "True" : !strcmp(value, "no") ? "False" : "True or False";

@@ -11,15 +11,15 @@ _Static_assert(sizeof(bitmill_hit) == sizeof(bitmill_float_hit), "one list holds
 
 struct collector {
     bridge_list *list;
-    size_t room;
+    size_t capacity;
     bool is_out_of_memory;
 };
 
 static bool collect(struct collector *collector, const void *hits, size_t count) {
     bridge_list *list = collector->list;
-    if (list->count + count > collector->room) {
-        collector->room = larger(list->count + count, 2 * collector->room);
-        void *grown = reallocarray(list->hits, collector->room, sizeof(bitmill_hit));
+    if (list->count + count > collector->capacity) {
+        collector->capacity = larger(list->count + count, 2 * collector->capacity);
+        void *grown = reallocarray(list->hits, collector->capacity, sizeof(bitmill_hit));
         collector->is_out_of_memory = !grown;
         if (!grown)
             return false;

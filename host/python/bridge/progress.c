@@ -4,13 +4,13 @@
 #include "basics.h"
 
 /* The library's reports may be 0.2 s apart, and Ctrl-C must work within 0.5 s. */
-#define SECONDS_BETWEEN_TURNS 0.04
+#define SECONDS_BETWEEN_REPORTS 0.04
 
 bool bridge_on_progress(void *user, double fraction) {
     bridge_listener *listener = user;
     double now = wall_seconds();
-    if (now < listener->next_turn)
+    if (now < listener->next_report_time)
         return true;
-    listener->next_turn = now + SECONDS_BETWEEN_TURNS;
-    return listener->hear(fraction);
+    listener->next_report_time = now + SECONDS_BETWEEN_REPORTS;
+    return listener->report(fraction);
 }

@@ -22,15 +22,15 @@ static struct feedback feedback_for(bridge_messages *messages) {
     return (struct feedback){.on_note = messages->wants_notes ? keep_note : NULL, .user = messages};
 }
 
-static bitmill_status conclude(bool is_done, const struct feedback *feedback,
-                               bridge_messages *messages) {
+static bitmill_status status_of(bool is_done, const struct feedback *feedback,
+                                bridge_messages *messages) {
     if (is_done)
         return BITMILL_OK;
     snprintf(messages->error, sizeof messages->error, "%s", feedback->message);
     return feedback->status;
 }
 
-/* Other packages add types to NumPy that have one of its kinds, such as floats of 8 bits. */
+/* The kind alone is not enough, because other packages add types to NumPy, such as 8-bit floats. */
 static bool is_known_type(struct element_type type) {
     unsigned bytes = type.bytes;
     if (type.kind == 'f')
@@ -130,10 +130,10 @@ bitmill_status bridge_read_database(const bridge_source *source,
     if (!decode_source(source, settings, NULL, rows, &feedback) ||
         !check_has_length(settings, rows->collection, &feedback) ||
         !resolve_search(settings, rows->collection, NULL, &feedback))
-        return conclude(false, &feedback, messages);
+        return status_of(false, &feedback, messages);
     describe(rows);
     rows->args.metadata = origin_of(rows->collection, &feedback);
-    return conclude(rows->args.metadata != NULL, &feedback, messages);
+    return status_of(rows->args.metadata != NULL, &feedback, messages);
 }
 
 typedef bool resolver(const struct row_settings *settings, struct collection *database,
@@ -148,7 +148,7 @@ static bitmill_status read_against(resolver *resolve, const bridge_model *model,
                    resolve(settings, &index, rows->collection, &feedback);
     if (is_read)
         describe(rows);
-    return conclude(is_read, &feedback, messages);
+    return status_of(is_read, &feedback, messages);
 }
 
 bitmill_status bridge_read_queries(const bridge_model *model, const bridge_source *source,
@@ -164,9 +164,9 @@ bitmill_status bridge_read_new_rows(const bridge_model *model, const bridge_sour
 }
 
 /* Reads a matrix to match an index, with default settings. Free `given` even if this fails. */
-static bool read_plainly(resolver *resolve, struct collection *index, const void *data, char kind,
-                         unsigned item_bytes, size_t count, size_t width,
-                         struct collection *given) {
+static bool read_with_defaults(resolver *resolve, struct collection *index, const void *data,
+                               char kind, unsigned item_bytes, size_t count, size_t width,
+                               struct collection *given) {
     static const struct row_settings no_settings;
     bridge_source source = {.name = "the array",
                             .data = data,
@@ -183,17 +183,16 @@ static bool read_plainly(resolver *resolve, struct collection *index, const void
            resolve(&no_settings, index, given, &feedback) && given->rows == count;
 }
 
-bitmill_status bridge_insert_plainly(bitmill_context *context, bitmill_index *index,
-                                     const void *row, char kind, unsigned item_bytes, size_t count,
-                                     size_t width, const char *id, bool replaces,
-                                     bitmill_index **changed, const bitmill_call *call,
-                                     bitmill_error *error) {
+bitmill_status bridge_fast_insert(bitmill_context *context, bitmill_index *index, const void *row,
+                                  char kind, unsigned item_bytes, size_t count, size_t width,
+                                  const char *id, bool replaces, bitmill_index **changed,
+                                  const bitmill_call *call, bitmill_error *error) {
     bitmill_index_info info = {.struct_size = sizeof info};
     bitmill_status status = bitmill_index_describe(index, &info, error);
     struct collection model = {.name = "the index", .context = context}, given = {0};
     bool fits = count == 1 && (id ? info.has_ids : !info.has_ids && !replaces);
     if (status == BITMILL_OK && fits && recall_origin(&model, &info, &(struct feedback){0}) &&
-        read_plainly(resolve_new_rows, &model, row, kind, item_bytes, count, width, &given)) {
+        read_with_defaults(resolve_new_rows, &model, row, kind, item_bytes, count, width, &given)) {
         bitmill_index_args args = index_args_of(&given);
         bitmill_rows rows = {sizeof rows,    count,           args.input,
                              args.row_bytes, id ? &id : NULL, args.offset};
@@ -205,13 +204,12 @@ bitmill_status bridge_insert_plainly(bitmill_context *context, bitmill_index *in
     return status;
 }
 
-bool bridge_search_plainly(const bridge_model *model, const struct criteria *criteria,
-                           const bitmill_filter *filter, const void *queries, char kind,
-                           unsigned item_bytes, size_t count, size_t width, void *scores,
-                           void *rows) {
+bool bridge_fast_search(const bridge_model *model, const struct criteria *criteria,
+                        const bitmill_filter *filter, const void *queries, char kind,
+                        unsigned item_bytes, size_t count, size_t width, void *scores, void *rows) {
     struct collection index = *model->collection, given;
     bool is_done =
-        read_plainly(resolve_search, &index, queries, kind, item_bytes, count, width, &given);
+        read_with_defaults(resolve_search, &index, queries, kind, item_bytes, count, width, &given);
     bitmill_search_args args = criteria->args;
     args.index = index.index;
     args.filter = filter;
@@ -235,7 +233,7 @@ bitmill_status bridge_read_integers(const bridge_source *source, bitmill_int_typ
                    narrow_array(&rows->collection->array, type, &feedback);
     if (is_read)
         rows->args.input.host = rows->collection->array.data;
-    return conclude(is_read, &feedback, messages);
+    return status_of(is_read, &feedback, messages);
 }
 
 void bridge_free_rows(bridge_rows *rows) {
@@ -257,7 +255,7 @@ bitmill_status bridge_recall_model(bitmill_context *context, bitmill_index *inde
     struct collection *recalled = model->collection =
         allocate_items(1, sizeof *recalled, &feedback);
     if (!recalled || !library_ok(bitmill_index_describe(index, &info, &error), &error, &feedback))
-        return conclude(false, &feedback, messages);
+        return status_of(false, &feedback, messages);
     *recalled = (struct collection){.name = "the index", .index = index, .context = context};
     bool is_recalled = recall_origin(recalled, &info, &feedback);
     *model = (bridge_model){.encoding = recalled->encoding,
@@ -267,13 +265,13 @@ bitmill_status bridge_recall_model(bitmill_context *context, bitmill_index *inde
                             .fingerprint_type = recalled->fingerprints.header.type,
                             .column_names = recalled->column_names,
                             .collection = recalled};
-    return conclude(is_recalled, &feedback, messages);
+    return status_of(is_recalled, &feedback, messages);
 }
 
 void bridge_free_model(bridge_model *model) {
     if (!model->collection)
         return;
-    model->collection->index = NULL; /* which belongs to Python's snapshot */
+    model->collection->index = NULL; /* Python's snapshot owns the index */
     collection_free(model->collection);
     free(model->collection);
 }
@@ -282,5 +280,5 @@ bitmill_status bridge_read_criteria(const struct criteria_settings *settings,
                                     const struct scoring *usual, struct criteria *criteria,
                                     bridge_messages *messages) {
     struct feedback feedback = feedback_for(messages);
-    return conclude(resolve_criteria(settings, *usual, criteria, &feedback), &feedback, messages);
+    return status_of(resolve_criteria(settings, *usual, criteria, &feedback), &feedback, messages);
 }

@@ -1,7 +1,7 @@
-/* The operations in plain loops, for operands so small that a launch would take longer.
+/* Runs the operations as host loops, for operands so small that a launch would take longer.
  *
- * Python has checked the shapes and types. Anything that is left to refuse, such as a value that
- * does not fit, is declined here, so that the library makes the message. */
+ * Python has checked the shapes and types. For any other error, such as a value that does not fit,
+ * these functions return false. Python then calls the library, which reports the error. */
 #include "bridge.h"
 
 #include "basics.h"
@@ -9,11 +9,11 @@
 
 #include <string.h>
 
-/* About as many simple steps as a launch takes time for. */
+/* This many multiply-adds take about as long as one launch. */
 #define MOST_STEPS ((size_t)1 << 15)
-#define MOST_OF_B 2048
+#define MOST_ELEMENTS_OF_B 2048
 
-/* The first so many bytes, as a little-endian number. */
+/* Reads `bytes` bytes, but at most 8, as a little-endian number. */
 static inline uint64_t load(const void *array, size_t at, size_t bytes) {
     const uint8_t *from = (const uint8_t *)array + at;
     uint64_t word = 0;
@@ -42,7 +42,7 @@ static inline uint64_t low_bits(uint64_t word, size_t count) {
     return count < 64 ? word & ~(UINT64_MAX << count) : word;
 }
 
-/* The low so many bits, as a number in two's complement. */
+/* Sign-extends the low `count` bits. */
 static inline uint64_t with_sign(uint64_t word, size_t count) {
     uint64_t sign = count ? (uint64_t)1 << (count - 1) : 0;
     return (low_bits(word, count) ^ sign) - sign;
@@ -89,13 +89,13 @@ WITH_WIDE_VECTORS static void count_columns(bitmill_popcount_args args) {
 }
 
 bool bridge_small_popcount(const bitmill_popcount_args *args) {
-    if (args->row_bytes == 0) /* of which there may be any number */
+    if (args->row_bytes == 0) /* the number of empty rows is unbounded */
         return false;
     (args->column_bits ? count_columns : count_rows)(*args);
     return true;
 }
 
-/* An offset or a width. */
+/* A word's offset or width: from `each` if that array is given, and otherwise `shared`. */
 static size_t position_at(bitmill_input each, size_t index, unsigned shared, unsigned word_bits) {
     return (each.host ? ((const uint8_t *)each.host)[index] : shared) & (word_bits - 1);
 }
@@ -127,13 +127,13 @@ bool bridge_small_bitinsert(const bitmill_bitinsert_args *args) {
     return true;
 }
 
-/* Up to 32 bits of a stream, starting within a byte, fit in a word with room to spare. So wider
- * fields are taken in two parts. Returns the bits below the part that starts after `done`. */
+/* A field of more than 32 bits is moved in two parts, so that a part and an unfinished byte fit in
+ * one word. Returns the shift in the value of the `part` bits after the first `done`. */
 static size_t part_shift(bool high_bit_first, size_t width, size_t done, size_t part) {
     return (high_bit_first ? width - done - part : done) % 64;
 }
 
-/* The value has 64 bits by now, with its sign extended if its type has one. */
+/* Whether a value fits in a field. A signed value must already be sign-extended to 64 bits. */
 static inline bool fits(const bitmill_bitpack_args *args, uint64_t value) {
     uint64_t kept =
         args->fields_are_signed ? with_sign(value, args->width) : low_bits(value, args->width);
@@ -167,8 +167,8 @@ bool bridge_small_bitpack(const bitmill_bitpack_args *args) {
     return true;
 }
 
-/* Narrow fields are the most numerous. Eight of them are whole bytes, and fit in a word. Returns
- * how many values it has made. */
+/* The fast path for 8-bit values: eight fields fill whole bytes, and fit in one word. Returns the
+ * number of values written. */
 static size_t unpack_eights(bitmill_bitunpack_args args) {
     size_t count = args.value_bits == 8 ? args.count / 8 * 8 : 0, width = args.width;
     const uint8_t mask = (uint8_t)low_bits(UINT64_MAX, width);
@@ -209,7 +209,7 @@ bool bridge_small_bitunpack(const bitmill_bitunpack_args *args) {
     return true;
 }
 
-/* Keeps a value's highest so many bits. */
+/* Keeps the `bits` highest significant bits of a value. */
 static inline uint32_t narrow(uint32_t value, unsigned bits) {
     unsigned length = 32 - (unsigned)__builtin_clz(value | 1);
     return length > bits ? value >> (length - bits) : value;
@@ -238,9 +238,9 @@ bool bridge_small_bsmad(const bitmill_bsmad_args *args) {
     return true;
 }
 
-/* An empty one may have any number of rows. */
+/* An empty product does not count as small, because its number of rows is unbounded. */
 static bool is_small_product(size_t rows, size_t elements_of_b) {
-    return rows > 0 && elements_of_b > 0 && elements_of_b <= MOST_OF_B &&
+    return rows > 0 && elements_of_b > 0 && elements_of_b <= MOST_ELEMENTS_OF_B &&
            rows * elements_of_b <= MOST_STEPS;
 }
 
@@ -254,14 +254,14 @@ static struct strides strides_of(bool is_transposed, size_t pitch) {
 }
 
 /* Multiplies a batch into results in C order. A_VALUE and B_VALUE read the factors. Each B is first
- * copied, so that the innermost loop runs along memory. */
+ * copied, so that the innermost loop reads consecutive elements. */
 #define MULTIPLY(args, batch, result_t, A_VALUE, B_VALUE)                                          \
     do {                                                                                           \
         typedef result_t value_t;                                                                  \
         const struct strides a = strides_of((args)->transpose_a, (args)->lda);                     \
         const struct strides b = strides_of((args)->transpose_b, (args)->ldb);                     \
         const size_t m = (args)->m, n = (args)->n, k = (args)->k;                                  \
-        value_t terms[MOST_OF_B], *restrict c = (args)->c.host;                                    \
+        value_t terms[MOST_ELEMENTS_OF_B], *restrict c = (args)->c.host;                           \
         memset(c, 0, (batch).count *m *n * sizeof *c);                                             \
         for (size_t i = 0; i < (batch).count; i++) {                                               \
             for (size_t term = 0; term < k; term++)                                                \
@@ -295,7 +295,7 @@ bool bridge_small_sgemm(const bitmill_sgemm_args *args) {
     return true;
 }
 
-/* A byte with its top bit flipped, less 128, is its value as int8_t. */
+/* (byte ^ flip) - flip is the value of a byte, whether its type is signed or unsigned. */
 static int flip_of(bitmill_int_type type) {
     return int_type_lowest(type) < 0 ? 128 : 0;
 }
