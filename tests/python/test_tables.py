@@ -228,6 +228,19 @@ def test_a_refusal_names_the_cause(words):
         Index.from_file(file_of(REFUSALS[words]))
 
 
+@pytest.mark.parametrize("header", ["", "id,embedding\n"])
+@pytest.mark.parametrize("cell", ["[null, 1]", "[None None]", "{NULL,1}", "['x', 1]", "[]", "[ ]"])
+def test_a_first_row_with_a_malformed_list_is_not_taken_for_a_header(header, cell):
+    path = file_of(f'{header}a,"{cell}"\nb,"[1.5, 2]"\nc,"[3, 4]"\n')
+    with pytest.raises(OSError, match=f"line {2 if header else 1}, cell 2: .* is not a list"):
+        Index.from_file(path)
+
+
+def test_a_name_in_brackets_is_a_header():
+    index = Index.from_file(file_of('[id],[embedding]\nb,"[1.5, 2]"\nc,"[3, 4]"\n'))
+    assert list(index.ids) == ["b", "c"]
+
+
 def test_an_unknown_keyword():
     with pytest.raises(TypeError, match="'colum'"):
         Index.from_file(file_of("0 1\n"), colum=1)

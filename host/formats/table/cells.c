@@ -134,9 +134,13 @@ bool looks_like_hash(struct text cell) {
     return length_of(cell) >= fewest_digits && strspn(cell.at, HEX_DIGITS) >= fewest_digits;
 }
 
+static bool is_in_brackets(struct text cell) {
+    return length_of(cell) >= 2 &&
+           (*cell.at == '[' ? cell.end[-1] == ']' : *cell.at == '{' && cell.end[-1] == '}');
+}
+
 bool is_vector(struct text cell) {
-    if (length_of(cell) < 3 ||
-        !(*cell.at == '[' ? cell.end[-1] == ']' : *cell.at == '{' && cell.end[-1] == '}'))
+    if (!is_in_brackets(cell))
         return false;
     struct text elements = {cell.at + 1, cell.end - 1}, first;
     struct number number;
@@ -162,6 +166,14 @@ static bool is_malformed_number(struct text cell) {
         at += smaller(symbol, (size_t)(cell.end - at)) - 1;
     }
     return has_digit;
+}
+
+bool is_malformed_vector(struct text cell) {
+    if (!is_in_brackets(cell) || is_vector(cell))
+        return false;
+    struct text elements = {cell.at + 1, cell.end - 1}, first;
+    return memchr(cell.at, ',', length_of(cell)) || !next_element(&elements, &first) ||
+           is_malformed_number(first);
 }
 
 enum cell_kind kind_of(struct text cell, double *value) {

@@ -59,6 +59,10 @@ bool looks_like_hash(struct text cell);
 /* Whether a cell is a list of numbers in brackets or braces. */
 bool is_vector(struct text cell);
 
+/* Whether a cell is a list that does not start with a number, such as [] or [null, 1]. A name in
+ * brackets, such as [embedding], is not a list. */
+bool is_malformed_vector(struct text cell);
+
 enum cell_kind {
     INTEGER_CELL, /* in decimal digits alone, with or without a minus */
     NUMBER_CELL,  /* any other number */

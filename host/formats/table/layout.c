@@ -242,7 +242,8 @@ static bool is_like_row(const struct finder *finder, const struct line *line) {
                        (length_of(cell) == column->longest || column->shortest < column->longest);
         if (is_text(column) && !is_hex)
             continue;
-        if (is_hash || kind <= HASH_CELL)
+        if (is_hash || kind <= HASH_CELL ||
+            (column->kinds[VECTOR_CELL] > 0 && is_malformed_vector(cell)))
             return true;
         value_columns++;
         names += kind == WORD_CELL;
