@@ -2,8 +2,9 @@
 memory. Each cell is NumPy's time over bitmill's, and the two results are compared first.
 
 A size is that of the largest array, whether it is read or written. Integer products are held
-against NumPy's fp32 product, whose factors are converted beforehand. The command is held against a
-Python process that loads the same files, computes with NumPy and saves the result.
+against NumPy's fp32 product. Its int8 factors are converted beforehand, and its int64 factors
+within the time, as bitmill's are. The command is held against a Python process that loads the same
+files, computes with NumPy and saves the result.
 """
 
 import argparse
