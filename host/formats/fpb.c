@@ -105,7 +105,7 @@ static bool read_arena(const struct fpb *fpb) {
     size_t bytes = fpb->length - sizeof start - spacer;
     if (fpb->length < sizeof start + spacer || row_bytes > stride ||
         (bytes > 0 && (row_bytes == 0 || bytes % stride != 0)))
-        return is_malformed(fpb, "it is no whole number of fingerprints");
+        return is_malformed(fpb, "it is not a whole number of fingerprints");
     if (!input_skip(fpb->input, spacer))
         return is_cut_short(fpb);
 

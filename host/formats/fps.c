@@ -98,10 +98,11 @@ static bool refuse_record(struct fps_reader *reader) {
     if (digits == 0)
         return FAIL(reader, "'%s' does not start with a fingerprint in hex", quote(record).text);
     if (!ends_fingerprint(record[digits]))
-        return FAIL(reader,
-                    "'%s' after %zu hex digits is no hex digit; a tab comes between a fingerprint "
-                    "and its id",
-                    excerpt_of(record + digits, 1).text, digits);
+        return FAIL(
+            reader,
+            "'%s' after %zu hex digits is not a hex digit; a tab comes between a fingerprint "
+            "and its id",
+            excerpt_of(record + digits, 1).text, digits);
     if (digits % 2)
         return FAIL(reader, "the fingerprint has %zu hex digits; a byte takes two", digits);
     if (reader->header.bits)

@@ -129,7 +129,7 @@ bool hashes_add(struct hashes *hashes, struct text text, struct input *input, si
     bool has_prefix = take_prefix(&digits, radix);
     char fault[256];
     if (digits.at == digits.end || highest_digit(digits) >= bases[radix]) {
-        snprintf(fault, sizeof fault, "is no number in %s digits; see %s", radix_names[radix],
+        snprintf(fault, sizeof fault, "is not a number in %s digits; see %s", radix_names[radix],
                  OPTION("digits"));
         return refuse(input, line, text, fault);
     }

@@ -140,7 +140,7 @@ static void screen_text(struct input *input, const char *piece, size_t bytes, si
     if (strlen(piece) < bytes)
         input_fail(input, "holds NUL bytes, %s",
                    input_may_be_utf16(input) ? "as UTF-16 does; save it as UTF-8 text"
-                                             : "so it is no text");
+                                             : "so it is not text");
     if (*line_bytes + strcspn(piece, "\r\n") > LONGEST_LINE)
         input_fail(input, "has a line of more than %zu MiB, which is the limit",
                    LONGEST_LINE / MIB);

@@ -140,7 +140,7 @@ static void check_count(const struct reader *reader, struct names *names) {
                    OPTION_WITH("header", is_one_more ? "yes" : "no"));
     } else if (names->count != request->rows) {
         input_fail(input, "has %zu ids, but there are %zu rows%s", names->count, request->rows,
-                   reader->blank_lines ? "; a blank line is no id" : "");
+                   reader->blank_lines ? "; a blank line is not an id" : "");
     } else if (may_have_header && reader->blank_lines == 1) {
         input_fail(input,
                    "has one blank line among its ids, which could be a missing id below a header; "

@@ -21,7 +21,7 @@ struct new_file {
 
 /* Notes for the user. Each is printed after the name of the replaced file. */
 #define HARD_LINKS_KEEP_THE_OLD "was replaced, and its other hard links keep the old contents"
-#define GROUP_IS_LOST "was replaced, and could not keep its group, of which you are no member"
+#define GROUP_IS_LOST "was replaced, and could not keep its group, of which you are not a member"
 
 /* The new file gets the permissions of any existing file at `path`. Call new_file_close even if
  * this fails. */

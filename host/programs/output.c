@@ -124,7 +124,8 @@ static void start_stream(struct destination *destination, const char *path) {
 static void refuse_index(const struct destination *destination, const char *path) {
     if (format_named(path) == FORMAT_INDEX)
         quit(EXIT_USAGE,
-             "%s: is the name of an index, and this output is none; see bitmill index create",
+             "%s: is the name of an index, but this output is not an index; see bitmill index "
+             "create",
              path);
     if (!destination->exists || destination->status.kind != OS_REGULAR)
         return;
@@ -255,7 +256,7 @@ struct writer output_writer(const struct output *output, struct element_type typ
     output_check(output);
     if (writer.format != AS_TEXT && output->destination->status.kind == OS_CHARACTER_DEVICE &&
         os_is_terminal(output->destination->stream))
-        quit(EXIT_USAGE, "%s: is a terminal, and this format is no text", output->path);
+        quit(EXIT_USAGE, "%s: is a terminal, and this format is not text", output->path);
     return writer;
 }
 

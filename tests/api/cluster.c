@@ -105,7 +105,8 @@ TEST(bad_arguments_of_picking_are_named) {
     assert_rejected(PICK(index, .count = 1, .first_count = 1, .picks = picks), "first is NULL");
     assert_rejected(PICK(index, .count = 1, first, 2, picks), "first has 2 rows, but count");
     assert_rejected(PICK(index, .count = 4, first, 3, picks), "first[2] is 2, which was removed");
-    assert_rejected(PICK(index, .count = 4, first + 3, 1, picks), "first[0] is 6, which is no row");
+    assert_rejected(PICK(index, .count = 4, first + 3, 1, picks),
+                    "first[0] is 6, which is not a row");
     bitmill_index_destroy(index);
 }
 

@@ -90,7 +90,7 @@ def test_another_device_is_refused():
         ('{"schema": 1, "device": {"name": "Example"}, "results": []}', "no timed results"),
         (changed(seconds="fast"), "result 0 is malformed"),
         (changed(seconds=-1), "must be positive"),
-        (changed(operation="pop\ncount"), "no name of an operation"),
+        (changed(operation="pop\ncount"), "not the name of an operation"),
     ],
     ids=range(10),
 )

@@ -197,7 +197,7 @@ def test_verify_catches_a_device_that_counts_wrongly(command):
         ("pick rows.fps", "pick needs -n"),
         ("pick rows.fps -n 6", "-n is 6, but rows.fps has only 5"),
         ("pick rows.fps -n 2 --first lowest", "no row has the id 'lowest'"),
-        ("pick rows.fps -n 1 --first low --first high", "--first names 2 rows, but -n"),
+        ("pick rows.fps -n 1 --first low --first high", "--first selects 2 rows, but -n"),
         ("pick rows.fps -n 1 -o rows.fps", "rows.fps"),
         ("bench pick --shape 10x64 -n 11", "-n is 11, but there are only 10"),
         ("bench cluster --metric l2", "needs a --radius"),

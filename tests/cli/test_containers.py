@@ -207,7 +207,7 @@ BAD_FILES = [
     ("a.mtx", market(SPARSE, "2 2 2", "1 1 1"), "ends after 1 of its 2 entries"),
     ("a.mtx", market(SPARSE, "2 2 1", "0 1 1"), "line 3: the row is '0'"),
     ("a.mtx", market(SPARSE, "2 2 1", "1 3 1"), "the column is '3'"),
-    ("a.mtx", market(SPARSE, "2 2 1", "1 1 1,5"), "'1,5' is no number"),
+    ("a.mtx", market(SPARSE, "2 2 1", "1 1 1,5"), "'1,5' is not a number"),
     ("a.mtx", market("coordinate real symmetric", "2 2 2", "1 2 5", "2 1 5"), "mirrors"),
     ("a.mtx", market("coordinate real skew-symmetric", "2 2 1", "1 1 5"), "the diagonal"),
     ("a.mtx", market("coordinate pattern general", "2 2 2", "1 2", "1 2"), "could be 1 or 2"),

@@ -97,5 +97,5 @@ def test_popcount_of_digits():
     each = bitmill("popcount", table, "--digits", "decimal", "--per", "row").out
     assert list(map(int, each.split())) == counts
     assert bitmill("popcount", "f" * 33, "--digits", "hex").out == f"{'f' * 33} has 132 bits set\n"
-    assert "no number in decimal" in refusal("popcount", path, "--digits", "decimal")
+    assert "not a number in decimal" in refusal("popcount", path, "--digits", "decimal")
     assert "--digits hex" in refusal("popcount", "0x" + "f" * 33)

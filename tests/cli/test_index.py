@@ -268,7 +268,7 @@ def test_a_full_disk_leaves_the_index_as_it_was():
         ("index add a.npy ids.bmx", "a.npy: is not a bitmill index"),
         ("index add absent.bmx a.npy", "absent.bmx: cannot be opened"),
         ("index remove ids.bmx ids", "ids.bmx: no row has the id 'other'"),
-        ("index remove big.bmx ids", "ids: line 1: 'mol0' is no row number"),
+        ("index remove big.bmx ids", "ids: line 1: 'mol0' is not a row number"),
         ("index remove ids.bmx", "takes INDEX IDS"),
         ("index compact ids.bmx --json", "--json is not an option of index compact"),
         ("index info ids.bmx -o ids.bmx", "also an input"),

@@ -149,7 +149,7 @@ WRONG = {
     "no such flag": (bytes(replace(BITS, flags=10)), "impossible values"),
     "integer ids without ids": (bytes(replace(BITS, flags=4)), "impossible values"),
     "integer ids in version 1": (bytes(replace(BITS, flags=6, version=1)), "impossible values"),
-    "words as integer ids": (bytes(replace(BITS, flags=6)), "integer ids is no integer"),
+    "words as integer ids": (bytes(replace(BITS, flags=6)), "integer ids is not an integer"),
     "no such record": (with_record(0), "makes no sense"),
     "a later required record": (with_record(FIRST_OPTIONAL - 1), "is from a later version"),
     "optional in version 1": (of_floats(record(FIRST_OPTIONAL), version=1), "makes no sense"),

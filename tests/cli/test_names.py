@@ -43,7 +43,7 @@ def test_filters(database, options, among):
     names("empty", [])
     run = bitmill("search", *database, saved("q.npy", QUERIES), *options.split(), "--verify")
     assert run.out == table(ranking(DATABASE, QUERIES, k=10, among=among), targets=IDS)
-    assert ("empty has no names" in run.err) == ("empty" in options)
+    assert ("empty lists no ids or row numbers" in run.err) == ("empty" in options)
 
 
 @pytest.mark.parametrize(
@@ -158,17 +158,17 @@ def test_ids_from_one_column_of_a_table(name, text, options, rows):
         ("--ids f.csv", 'fruit\na\n""\nc\n', "line 3 has an empty id"),
         ("--ids f.csv", "x,y\n1,a\n2,b\n3,c\n", "choose the column with --id-column"),
         ("--ids f.csv", "x,id\n1,a\n2\n3,c\n", "line 3 is not as wide as the first"),
-        ("--ids f", "a\n\nc\n", "a blank line is no id"),
+        ("--ids f", "a\n\nc\n", "a blank line is not an id"),
         ("--ids f", "a\nb\t2\nc\n", "f: line 2 is not one column"),
         ("--ids f.csv", "a\nb\nc,3\n", "f.csv: line 3 is not one column"),
         ("--ids f", "a\nb\nc\n".encode("utf-16"), "save it as UTF-8"),
         ("--ids f --ids f", "a\nb\nc\n", "--ids is given twice"),
         ("--ids db.npy", "", "is a .npy array; names must be text"),
         ("--ids f --query-id d", "a\nb\nc\n", "'d'"),
-        ("--only f", "0\n\nrow\n", "f: line 3: 'row' is no row number, and db.npy has no ids"),
-        ("--only f", "1.5\n", "'1.5' is no row number"),
-        ("--only f", "1.000\n", "'1.000' is no row number"),
-        ("--only f", "-1\n", "'-1' is no row number"),
+        ("--only f", "0\n\nrow\n", "f: line 3: 'row' is not a row number, and db.npy has no ids"),
+        ("--only f", "1.5\n", "'1.5' is not a row number"),
+        ("--only f", "1.000\n", "'1.000' is not a row number"),
+        ("--only f", "-1\n", "'-1' is not a row number"),
         ("--except f", "2\n3\n", "f: line 2: db.npy has no row 3"),
         ("--except f -o f", "2\n", "f: is also an input"),
         ("--only absent", "", "absent: cannot be opened"),

@@ -205,7 +205,7 @@ REFUSALS = {
     "promises 3 words, but it holds 2": "3 2\na 0.5 1.5\nb 1.5 2.5\n",
     "line 3 must end in 2 numbers": "2 2\na 0.5 1.5\nb c 2.5\n",
     "line 2: .* has 15 digits, but the first has 16": lines("{name},{h:x}", PLAIN),
-    "line 1: 'c83a7e840890331z' is no number in hex": lines("{name},{h:016x}", PLAIN).replace(
+    "line 1: 'c83a7e840890331z' is not a number in hex": lines("{name},{h:016x}", PLAIN).replace(
         "313", "31z"
     ),
     "line 5, cell 2 is empty": lines("{name},{h:016x}", PLAIN) + "mol4,\n",
@@ -213,7 +213,7 @@ REFUSALS = {
     "line 2, 'x,', has 1, so the table has no clear start": "id,hash\nx,\n"
     + lines("{name},{h:016x}", PLAIN),
     "line 2, 'x,failed', has 2, so": "id,hash\nx,failed\n" + lines("{name},{h:016x}", PLAIN),
-    "line 1: 'None' is no number in hex": "x,None\n" + lines("{name},{h:016x}", PLAIN),
+    "line 1: 'None' is not a number in hex": "x,None\n" + lines("{name},{h:016x}", PLAIN),
     "'1.44E.19'. holds no hashes": "x,1.44E+19\ny,1.66E+19\n",
     "column 2 .'16608979621240838431'. has decimal": "a1,16608979621240838431\n",
     "pass header=True or header=False": f"{NUMBERED}\n" + lines("{b}"),

@@ -59,7 +59,7 @@ static bool parse_value(struct mtx *matrix, char *text, union value *value) {
     if (matrix->field <= DOUBLE)
         return parse_real(text, &value->real) || parse_fortran_real(text, &value->real) ||
                FAIL(matrix,
-                    "'%s' is no number that float64 holds, with a point as its decimal mark",
+                    "'%s' is not a number that float64 holds, with a point as its decimal mark",
                     quote(text).text);
     bool negative = false;
     bool is_integer = parse_integer(text, &value->natural, &negative);

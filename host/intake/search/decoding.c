@@ -269,7 +269,7 @@ static bool decode_typed_hex(const char *const *texts, size_t count, struct coll
         const char *hex = without_prefix(texts[row]);
         size_t length = strlen(hex), good = strspn(hex, HEX_DIGITS);
         if (good < length)
-            return REFUSE(feedback, "%s is '%s'; '%s' after %zu digits is no hex digit", name,
+            return REFUSE(feedback, "%s is '%s'; '%s' after %zu digits is not a hex digit", name,
                           excerpt_of(hex, length).text, excerpt_of(hex + good, 1).text, good);
         if (length == 0 || length % 2)
             return REFUSE(

@@ -540,7 +540,7 @@ static size_t list_first_rows(const bitmill_pick_args *args, const struct space 
         if (!bitmill_index_has_row(space->index, row)) {
             REJECT(&job->error, "first[%zu] is %" PRIu64 ", which %s", i, row,
                    row < space->info.next_row ? "was removed from the index"
-                                              : "is no row of the index");
+                                              : "is not a row of the index");
         } else if (!is_listed[row]) {
             is_listed[row] = true;
             first[count++] = (row_number)row;

@@ -126,8 +126,10 @@ struct test_case kmeans_case(const struct options *options, const size_t *shape,
     size_t rows = search.rows.rows;
     size_t k = has_shape ? shape[1] : smaller(divide_up(rows, 100), 1024);
     if (k > rows || (has_shape && k == 0))
-        quit(EXIT_USAGE, "--shape has %zu clusters for %zu rows; it needs from 1 to as many", k,
-             rows);
+        quit(EXIT_USAGE,
+             "--shape has %zu clusters for %zu rows; there must be at least 1, and at most one per "
+             "row",
+             k, rows);
     size_t iterations = integer_option(options, OPTION_ITERATIONS, 0, INT32_MAX,
                                        scale.quick ? 4 : DEFAULT_ITERATIONS);
     return (struct test_case){.on_host = true,

@@ -20,7 +20,7 @@ static double fraction_option(const struct options *options, enum option_id id) 
     bool is_percentage = !strcmp(end, "%");
     fraction /= is_percentage ? 100 : 1;
     if (end == text || (*end && !is_percentage) || !(fraction >= 0 && fraction <= 1))
-        quit(EXIT_USAGE, "--%s is '%s'; it must be a share of the rows, such as 0.1 or 10%%",
+        quit(EXIT_USAGE, "--%s is '%s'; it must be a fraction of the rows, such as 0.1 or 10%%",
              option_name(id), text);
     return fraction;
 }

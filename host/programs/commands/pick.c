@@ -47,7 +47,7 @@ static void require_room_for(struct row_list first, const struct collection *dat
     }
     free(is_first);
     if (distinct > count)
-        quit(EXIT_USAGE, "--first names %zu rows, but -n, which includes them, is %zu", distinct,
+        quit(EXIT_USAGE, "--first selects %zu rows, but -n, which includes them, is %zu", distinct,
              count);
 }
 

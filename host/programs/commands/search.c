@@ -63,7 +63,7 @@ static void check_codes(const struct options *options, const struct search *sear
                   "needs an exact search, and codes of one bit can miss hits");
     if (search->args.k == 0)
         quit(EXIT_USAGE,
-             "with codes of one bit, a cutoff needs -k too: only so many rows are scored");
+             "with codes of one bit, a cutoff needs -k too: only the best candidates are scored");
 }
 
 /* Filter files are read after the outputs are opened, so they must be protected in advance. */

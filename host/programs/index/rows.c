@@ -169,7 +169,7 @@ static const char *new_index_path(const struct options *options) {
         quit(EXIT_USAGE, "%s: is also an input; write to another file", path);
     for (size_t i = 0; i < COUNT_OF(of_other_formats); i++)
         if (has_extension(path, of_other_formats[i]))
-            quit(EXIT_USAGE, "%s: an index is no %s file; end its name in .bmx", path,
+            quit(EXIT_USAGE, "%s: an index is not a %s file; end its name in .bmx", path,
                  of_other_formats[i]);
     return path;
 }

@@ -63,8 +63,8 @@ json_t *baseline_load(const char *path) {
             quit(EXIT_USAGE, "%s: result %zu has seconds %g and spread %g; they must be positive",
                  path, i, timed.seconds, timed.spread);
         if (timed.operation[strspn(timed.operation, NAME_CHARACTERS)])
-            quit(EXIT_USAGE, "%s: result %zu has '%s', which is no name of an operation", path, i,
-                 timed.operation);
+            quit(EXIT_USAGE, "%s: result %zu has '%s', which is not the name of an operation", path,
+                 i, timed.operation);
         timed_count += timed.seconds > 0;
     }
     if (timed_count == 0)

@@ -179,7 +179,7 @@ static void set_argument(const struct launch *launch, size_t index) {
                       : clSetKernelArg(launch->kernel, (cl_uint)index, argument_bytes(argument),
                                        argument->array.data);
     if (code == CL_INVALID_ARG_SIZE)
-        quit(EXIT_USAGE, "argument %zu is '%s', which has not the size of its parameter", index + 1,
+        quit(EXIT_USAGE, "argument %zu is '%s', whose size differs from its parameter's", index + 1,
              argument->text);
     require_opencl(code, "setting an argument");
 }

@@ -89,7 +89,7 @@ void write_row_id(struct cells *cells, const struct collection *side, size_t row
 
 void note_guarded_ids(const struct cells *cells) {
     if (cells->guarded > 0)
-        note("%s: an apostrophe now leads %zu cell%s whose id a spreadsheet would run as a "
+        note("%s: put an apostrophe before %zu cell%s whose id a spreadsheet would run as a "
              "formula; --raw-ids leaves it out",
              cells->path, cells->guarded, cells->guarded == 1 ? "" : "s");
 }

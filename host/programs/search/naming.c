@@ -23,7 +23,7 @@ static struct names load_requested(const char *path, struct names_request reques
 struct names load_names(const char *path) {
     struct names names = load_requested(path, (struct names_request){0});
     if (names.count == 0)
-        note("%s has no names", names.source);
+        note("%s lists no ids or row numbers", names.source);
     return names;
 }
 
@@ -69,7 +69,7 @@ uint64_t *numbers_of(const struct names *names, const struct collection *databas
     for (size_t i = 0; i < names->count; i++) {
         const char *name = names->items[i];
         if (!parse_row_number(name, &rows[i]))
-            quit(EXIT_USAGE, "%s%s: '%s' is no row number, and %s has no ids", names->source,
+            quit(EXIT_USAGE, "%s%s: '%s' is not a row number, and %s has no ids", names->source,
                  line_of(names, i).text, excerpt_of(name, strlen(name)).text, database->name);
     }
     return rows;

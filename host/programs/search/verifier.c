@@ -76,7 +76,7 @@ void verify_scores(struct verifier *verifier, uint64_t query, const void *scores
 
 void verifier_end(struct verifier *verifier) {
     if (verifier->compared > 0 && verifier->searched.rows.code_bits == 1)
-        note("recall %.4f on %zu of the queries; the scores are true, and more --candidates find "
+        note("recall %.4f on %zu of the queries; the scores are exact, and more --candidates find "
              "more of the nearest",
              recall_of(&verifier->runner->comparison), verifier->compared);
     free(verifier->rows);

@@ -51,7 +51,7 @@ def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | 
     else:
         rows = snapshot.chosen_numbers(items, what)
         if rows.size and rows.max() >= snapshot.info.next_row:
-            raise ValueError(f"{what} has {rows.max()}, which is no row of the index")
+            raise ValueError(f"{what} has {rows.max()}, which is not a row of the index")
         args.rows, args.count = numbers_in(rows), rows.size
     made = Filter.__new__(Filter)
     made._owner = snapshot.owner

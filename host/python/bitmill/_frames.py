@@ -148,7 +148,7 @@ def arrow_columns(schema: Any, row_count: int, fetch: Callable[[int], Any]) -> l
 
 
 def columns_of(frame: Any) -> list[Column] | None:
-    """The columns of a table in memory, or None if it is no table."""
+    """The columns of a table in memory, or None if it is not a table."""
 
     def held(name: object, kind: Kind, column: Any, is_label: bool = False) -> Column:
         return Column(str(name), kind, lambda: column, is_label)
@@ -171,7 +171,7 @@ def numbers_of(objects: Array, name: str) -> Array:
     """Converts Decimal objects to floats. Integers beyond int64 stay, since they may be hashes."""
     for row, cell in enumerate(objects):
         if not isinstance(cell, numbers.Number | np.bool_):
-            raise TypeError(f"{name}: row {row} is {cell!r}, which is no number")
+            raise TypeError(f"{name}: row {row} is {cell!r}, which is not a number")
     are_integers = all(isinstance(cell, numbers.Integral) for cell in objects)
     return objects if are_integers else objects.astype(np.float64)
 
@@ -376,8 +376,8 @@ def parse_lists(cells: Array, name: str) -> Array:
     for row, cell in enumerate(cells):
         if not LIST_TEXT.fullmatch(str(cell)):
             raise ValueError(
-                f"{name}: row {row} is the text {str(cell)[:40]!r}, which is no list of numbers; "
-                "convert hashes to integers first, as with int(text, 16)"
+                f"{name}: row {row} is the text {str(cell)[:40]!r}, which is not a list of "
+                "numbers; convert hashes to integers first, as with int(text, 16)"
             )
     vectors = [np.array(re.findall(r"[^][\s,]+", cell), float) for cell in cells]
     common_length(np.array([len(vector) for vector in vectors]), name)

@@ -148,7 +148,7 @@ static bool begin_spool(struct file_job *work, struct replacement *replacement) 
     if (replacement->stream < 0)
         return file_cannot_be(work, "written");
     if (os_is_terminal(replacement->stream))
-        return file_fail(work, BITMILL_INVALID_ARGUMENT, "is a terminal, and an index is no text");
+        return file_fail(work, BITMILL_INVALID_ARGUMENT, "is a terminal, and an index is not text");
     replacement->descriptor = os_open_temporary(OS_BRIEF);
     return replacement->descriptor >= 0 || file_cannot_be(work, "prepared under TMPDIR");
 }

@@ -386,7 +386,7 @@ bool verify_ids(struct file_job *work, const bitmill_index_file *file) {
             if (!is_id_start(block, head->id_text_bytes, row))
                 return DAMAGED(work, "an id does not start where the one before it ends");
             if (file->facts.has_integer_ids && parse_integer_id(id_at(block, row)) < 0)
-                return DAMAGED(work, "one of its integer ids is no integer");
+                return DAMAGED(work, "one of its integer ids is not an integer");
             if (row % ROWS_BETWEEN_POLLS == 0 && !job_poll(&work->job))
                 return false;
         }

@@ -40,7 +40,7 @@ def divide_mask(mask: Array, places: Sequence[Place], what: str) -> list[Mask]:
 def divide_numbers(numbers: Array, places: Sequence[Place], what: str) -> list[Array]:
     numbers = np.sort(numbers.astype(np.int64))
     for outside in numbers[(numbers < 0) | (numbers >= places[-1].end_row)][:1]:
-        raise ValueError(f"{what} has {outside}, which is no row of the index")
+        raise ValueError(f"{what} has {outside}, which is not a row of the index")
     pieces = np.split(numbers, np.searchsorted(numbers, [place.end_row for place in places[:-1]]))
     return [piece - place.first_row for piece, place in zip(pieces, places, strict=True)]
 
