@@ -4,7 +4,17 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from program import FAILED, assert_same, bitmill, computed, refusal, saved, shimmed, written
+from program import (
+    BAD_INPUT,
+    FAILED,
+    assert_same,
+    bitmill,
+    computed,
+    refusal,
+    saved,
+    shimmed,
+    written,
+)
 
 KMEANS = ["cluster", "--method", "kmeans"]
 ROWS = np.random.default_rng(0).normal(size=(3000, 20)).astype(np.float32)
@@ -43,11 +53,21 @@ def test_a_small_device_gives_the_same_bits(metric):
     assert_same(np.load("c.npy"), np.load("expected.npy"))
 
 
-@pytest.mark.parametrize(("metric", "scale"), [("l2", 1e-20), ("cosine", 1e-40)])
-def test_a_device_that_flushes_subnormals_gives_the_same_bits(metric, scale):
+@pytest.mark.parametrize(
+    ("metric", "scale", "status", "message"),
+    [
+        ("l2", 1e-19, FAILED, "verification failed"),
+        ("cosine", 1e-38, FAILED, "verification failed"),
+        ("l2", 1e-20, BAD_INPUT, "too close together"),
+        ("cosine", 1e-40, BAD_INPUT, "too close together"),
+    ],
+)
+def test_a_device_that_flushes_subnormals_gives_the_same_bits(metric, scale, status, message):
+    """A device that flushes without reporting it shows that these rows need subnormals. It gets
+    wrong distances at the larger scales, and only distances of 0 at the smaller ones."""
     line = [*KMEANS, saved("rows.npy", ROWS[:200] * np.float32(scale)), "-k", 5, "--verify"]
     bitmill(*line, "--metric", metric, env=shimmed(flushes=1))
-    bitmill(*line, "--metric", metric, env=shimmed(flushes=0), status=FAILED)
+    assert message in refusal(*line, "--metric", metric, env=shimmed(flushes=0), status=status)
 
 
 @pytest.mark.parametrize("term", ["probe->norm * TILE_ERROR(span)", "probe->error * span_reach"])
