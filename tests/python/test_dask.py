@@ -278,8 +278,8 @@ def test_bad_filters_are_refused(client, monkeypatch):
     rows = tied_bits(9)
     with spread(client, rows, None) as index, spread(client, rows, None) as other:
         for only, words in [
-            ([9], "only has 9, which is no row"),
-            ([-1], "only has -1, which is no row"),
+            ([9], "only has 9, which is not a row"),
+            ([-1], "only has -1, which is not a row"),
             (np.ones(10, bool), "10 booleans, but the index has only 9"),
             (np.arange(9) % 2, "probably a mask"),
             (["a"], "has no ids"),
