@@ -338,11 +338,12 @@ static bool find_ids(const struct chooser *chooser) {
             "column %s seems to hold a value too; use one separator, or pass %s if it is all id",
             describe(chooser, found).text, option_for("id-column", found).text);
     if (ids->cells > 1 && ids->repeats == ids->cells && chooser->hints.use != AS_MATRIX)
-        input_fail(chooser->input,
-                   "column %s is the same in each row, so it may be no ids; pass %s to number the "
-                   "rows, or %s",
-                   describe(chooser, found).text, OPTION_WITH("id-column", "none"),
-                   option_for("id-column", found).text);
+        input_fail(
+            chooser->input,
+            "column %s is the same in each row, so it may not hold ids; pass %s to number the "
+            "rows, or %s",
+            describe(chooser, found).text, OPTION_WITH("id-column", "none"),
+            option_for("id-column", found).text);
     return input_ok(chooser->input);
 }
 
@@ -402,12 +403,14 @@ static bool check_value_columns(const struct chooser *chooser) {
         if (evidence && columns->is_value[column])
             return input_fail(
                 chooser->input,
-                "column %s %s, so it may be no value; pass %s to name the values, %s if "
-                "it holds the ids, or %s to keep the ids as they are and take it as a value",
-                describe(chooser, column).text, evidence, OPTION_WITH("columns", "FIRST-LAST"),
-                option_for("id-column", column).text,
+                "column %s %s, so it may hold ids; pass %s if it does, %s if %s, or %s to select "
+                "the columns of values",
+                describe(chooser, column).text, evidence, option_for("id-column", column).text,
                 columns->ids != NO_COLUMN ? option_for("id-column", columns->ids).text
-                                          : OPTION_WITH("id-column", "none"));
+                                          : OPTION_WITH("id-column", "none"),
+                columns->ids != NO_COLUMN ? "it holds values and that other column holds the ids"
+                                          : "it holds values",
+                OPTION_WITH("columns", "FIRST-LAST"));
     }
     return true;
 }
