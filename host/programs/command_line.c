@@ -29,7 +29,8 @@ static bool is_spelled_out(const char *word, enum option_id id) {
     return word[1] != '-' || strcspn(word + 2, "=") == strlen(option_table[id].name);
 }
 
-static void scan(int argc, char **argv, struct options *options) {
+/* Stops at the first unknown option and returns it. Returns NULL if there is none. */
+static const char *scan(int argc, char **argv, struct options *options) {
     struct option longs[OPTION_END] = {{0}};
     char letters[2 * OPTION_END] = "-:", *end = letters + 2;
     for (enum option_id id = NO_OPTION + 1; id < OPTION_END; id++) {
@@ -57,13 +58,31 @@ static void scan(int argc, char **argv, struct options *options) {
         if (code == ':')
             quit(EXIT_USAGE, "%s needs a value: %s", word, option_table[identify(optopt)].argument);
         if (!id || !is_spelled_out(word, id))
-            quit(EXIT_USAGE, "%s is not an option; see bitmill --help", word);
+            return word;
+        options->by_letter[id] = code < FIRST_LONG;
         options->values[id] = option_table[id].argument ? optarg : "";
         if (option_table[id].argument)
             options->given[options->given_count++] = (struct given_option){id, optarg};
     }
     while (optind < argc)
         options->operands[options->operand_count++] = argv[optind++];
+    return NULL;
+}
+
+static const struct command *find_command(const struct command *const *commands, const char *name) {
+    while (*commands && strcmp((*commands)->name, name) != 0)
+        commands++;
+    if (!*commands)
+        quit(EXIT_USAGE, "'%s' is not a command; %s", name,
+             strcmp(name, "kmeans") ? "see bitmill --help" : "use bitmill cluster --method kmeans");
+    return *commands;
+}
+
+static _Noreturn void refuse_option(const struct command *command, const char *word) {
+    if (!command)
+        quit(EXIT_USAGE, "%s is not an option; see bitmill --help", word);
+    quit(EXIT_USAGE, "%s is not an option of %s; see bitmill %s --help", word, command->name,
+         command->name);
 }
 
 const struct command *parse_command_line(int argc, char **argv,
@@ -71,19 +90,17 @@ const struct command *parse_command_line(int argc, char **argv,
                                          struct options *options) {
     *options = (struct options){.given = memory_for((size_t)argc, sizeof *options->given),
                                 .operands = memory_for((size_t)argc + 1, sizeof(char *))};
-    scan(argc, argv, options);
-    if (options->operand_count == 0)
-        return NULL;
-    while (*commands && strcmp((*commands)->name, options->operands[0]) != 0)
-        commands++;
-    const struct command *command = *commands;
+    const char *unknown = scan(argc, argv, options);
+    const struct command *command =
+        options->operand_count ? find_command(commands, options->operands[0]) : NULL;
+    if (unknown)
+        refuse_option(command, unknown);
     if (!command)
-        quit(EXIT_USAGE, "'%s' is not a command; see bitmill --help", options->operands[0]);
+        return NULL;
     memmove(options->operands, options->operands + 1, options->operand_count-- * sizeof(char *));
     for (enum option_id id = NO_OPTION + 1; id < OPTION_END; id++)
         if (is_set(options, id) && !is_among(id, common_options) && !is_among(id, command->options))
-            quit(EXIT_USAGE, "--%s is not an option of %s; see bitmill %s --help",
-                 option_table[id].name, command->name, command->name);
+            refuse_option(command, spelling_of(options, id).text);
     return command;
 }
 
@@ -92,22 +109,32 @@ void options_free(struct options *options) {
     free(options->operands);
 }
 
-static void print_options(const char *heading, const enum option_id *list) {
-    if (*list)
-        printf("\n%s:\n", heading);
-    for (; *list; list++) {
-        char letter[] = {'-', option_table[*list].letter, ',', '\0'};
-        int width = printf("  %3s --%s %s", option_table[*list].letter ? letter : "",
-                           option_table[*list].name,
-                           option_table[*list].argument ? option_table[*list].argument : "");
-        printf("%*s%s\n", width < 32 ? 34 - width : 2, "", option_table[*list].help);
-    }
+static const struct meaning *own_meaning(const struct command *command, enum option_id id) {
+    for (size_t i = 0; command && i < COUNT_OF(command->meanings); i++)
+        if (command->meanings[i].id == id)
+            return &command->meanings[i];
+    return NULL;
+}
+
+static void print_option(const struct command *command, enum option_id id) {
+    const struct option_row *row = &option_table[id];
+    const struct meaning *own = own_meaning(command, id);
+    const char *argument = own ? own->argument : row->argument;
+    char letter[] = {'-', row->letter, ',', '\0'};
+    int width =
+        printf("  %3s --%s %s", row->letter ? letter : "", row->name, argument ? argument : "");
+    printf("%*s%s\n", width < 32 ? 34 - width : 2, "", own ? own->help : row->help);
 }
 
 void print_help(const struct command *command, const struct command *const *commands) {
     if (command) {
-        printf("bitmill %s: %s\n\nUsage:\n%s", command->name, command->summary, command->usage);
-        print_options("Options", command->options);
+        printf("bitmill %s: %s\n\nUsage:\n%s\nOptions:\n", command->name, command->summary,
+               command->usage);
+        for (const enum option_id *id = command->options; *id; id++)
+            print_option(command, *id);
+        for (const enum option_id *id = common_options; *id; id++)
+            if (own_meaning(command, *id))
+                print_option(command, *id);
     } else {
         puts("bitmill: bit-level computing, exact search and clustering on any OpenCL "
              "device\n\nUsage:\n"
@@ -115,5 +142,8 @@ void print_help(const struct command *command, const struct command *const *comm
         for (; *commands; commands++)
             printf("  %-12s%s\n", (*commands)->name, (*commands)->summary);
     }
-    print_options("Common options", common_options);
+    puts("\nCommon options:");
+    for (const enum option_id *id = common_options; *id; id++)
+        if (!command || !(own_meaning(command, *id) || is_among(*id, command->unlisted)))
+            print_option(command, *id);
 }

@@ -4,7 +4,8 @@
 
 #include "basics.h"
 
-/* X(identifier, long name, short name or 0, argument or NULL, help) */
+/* X(identifier, long name, short name or 0, argument or NULL, help). A command can replace the
+ * last two in its own --help. */
 /* clang-format off */
 #define ALL_OPTIONS(X) \
     X(DEVICE, "device", 0, "SPEC", "the device to use: a number such as 0:1, cpu, gpu, or part of its name") \
@@ -14,7 +15,7 @@
     X(VERIFY, "verify", 0, NULL, "compare the result with a reference on the host") \
     X(DUMP_KERNELS, "dump-kernels", 0, "DIR", "save the source, options, log and PTX of each build") \
     X(QUIET, "quiet", 'q', NULL, "print only results and errors") \
-    X(VERBOSE, "verbose", 'v', NULL, "also print each kernel build and the search plan") \
+    X(VERBOSE, "verbose", 'v', NULL, "also print details, such as each kernel build") \
     X(HELP, "help", 'h', NULL, "show this help") \
     X(VERSION, "version", 0, NULL, "show the version") \
     X(OUTPUT, "output", 'o', "FILE", "write to this file instead of standard output") \
@@ -23,7 +24,7 @@
     X(ARRAY, "array", 0, "NAME", "the array to read from .npz or .safetensors; give one, or one per file") \
     X(COLUMN, "column", 0, "C", "the table column with hashes or lists: a name, or a number from 1") \
     X(COLUMNS, "columns", 0, "FIRST-LAST", "the table columns with values: names, or numbers from 1") \
-    X(ID_COLUMN, "id-column", 0, "C|none", "the column with ids, in a text table or in the --ids file") \
+    X(ID_COLUMN, "id-column", 0, "C|none", "the table column with ids: a name, or a number from 1") \
     X(DIGITS, "digits", 0, "hex|decimal|binary", "read hashes as numbers in this base, highest digit first") \
     X(JSON, "json", 0, NULL, "print one JSON document") \
     X(PER, "per", 0, "element|row|position", "count each element, row or bit position separately") \
@@ -32,7 +33,7 @@
     X(WIDTH, "width", 0, "W", "the number of bits in the field") \
     X(FIELD, "field", 0, "F", "the value to insert") \
     X(FIELDS, "fields", 0, "N", "the number of fields to unpack (default: as many as fit)") \
-    X(WORD, "word", 0, "8|16|32|64", "the word size in bits; typed values and bit fields need 32 or 64") \
+    X(WORD, "word", 0, "8|16|32|64", "the number of bits in each packed integer") \
     X(RAW, "raw", 0, NULL, "read the file as raw bytes, whatever its format") \
     X(SIGNED, "signed", 0, NULL, "treat fields as signed (two's complement)") \
     X(IN_BITS, "in-bits", 0, "I", "the number of bits in an input digit, 1 to 32") \
@@ -41,8 +42,8 @@
     X(ACCUM, "accum", 0, "A", "the digits to add to the result (default 0)") \
     X(TRANSA, "transa", 0, NULL, "transpose A") \
     X(TRANSB, "transb", 0, NULL, "transpose B") \
-    X(ALPHA, "alpha", 0, "X", "scale the product; for Tversky, the weight of bits only in the query") \
-    X(BETA, "beta", 0, "X", "scale the added matrix; for Tversky, the weight of bits only in the row") \
+    X(ALPHA, "alpha", 0, "X", "Tversky's weight for bits that only the query has") \
+    X(BETA, "beta", 0, "X", "Tversky's weight for bits that only the row has") \
     X(ADD, "add", 0, "C", "add this matrix, scaled by --beta (default 1)") \
     X(MATH, "math", 0, "fma|split", "multiply in fp32, or allow faster but less precise TF32 tensor cores") \
     X(PACKED, "packed", 0, NULL, "the files hold eight elements in each byte") \
@@ -52,7 +53,7 @@
     X(A_TYPE, "a-type", 0, "T", "A's integer type: u1 to u8, s2 to s8, or pm1") \
     X(B_TYPE, "b-type", 0, "T", "B's integer type, with the same choices") \
     X(UNPACKED_A, "unpacked-a", 0, NULL, "include the packing of A in the product's time") \
-    X(K, "k-nearest", 'k', "N", "the most hits per query (default 10, or all with a cutoff); for kmeans, the number of clusters") \
+    X(K, "k-nearest", 'k', "N", "the most hits per query (default 10, or all with a cutoff)") \
     X(METRIC, "metric", 0, "hamming|tanimoto|dice|tversky|cosine|dot|l2", "how rows are scored") \
     X(RADIUS, "radius", 0, "R", "the greatest distance that a hit may have (squared, for l2)") \
     X(THRESHOLD, "threshold", 0, "T", "the least similarity that a hit may have, such as 0.7") \
@@ -111,7 +112,7 @@
     X(BUILD_OPTIONS, "build-options", 0, "TEXT", "compiler options, such as -DWIDTH=4; may be repeated") \
     X(ONCE, "once", 0, NULL, "run each build only once, as for a kernel that prints") \
     X(BASELINE, "baseline", 0, "FILE.json", "fail if a result is slower than in this earlier --json run") \
-    X(TOLERANCE, "tolerance", 0, "P%", "the slowdown that bench allows (default 5%), or the float difference that run allows (default 0)")
+    X(TOLERANCE, "tolerance", 0, "P%", "the slowdown that --baseline allows (default 5%)")
 /* clang-format on */
 
 #define AS_IDENTIFIER(identifier, ...) OPTION_##identifier,
@@ -122,6 +123,7 @@ enum option_id {
 
 struct options {
     const char *values[OPTION_END]; /* the last given: NULL if absent, and "" for a flag */
+    bool by_letter[OPTION_END];     /* whether the last was typed as its short name */
     struct given_option {
         enum option_id id;
         const char *value;
@@ -140,6 +142,12 @@ struct option_row {
 extern const struct option_row option_table[OPTION_END];
 
 const char *option_name(enum option_id id);
+
+/* The option as the user typed it, such as "-k" or "--k-nearest". */
+struct spelling {
+    char text[32];
+};
+struct spelling spelling_of(const struct options *options, enum option_id id);
 
 /* The list ends in NO_OPTION. */
 bool is_among(enum option_id id, const enum option_id *list);

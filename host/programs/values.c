@@ -29,13 +29,13 @@ const char *sole_value(const struct options *options, enum option_id id) {
     size_t position = 0;
     const char *value = next_value(options, id, &position);
     if (next_value(options, id, &position))
-        quit(EXIT_USAGE, "--%s is given twice; give it once", option_name(id));
+        quit(EXIT_USAGE, "%s is given twice; give it once", spelling_of(options, id).text);
     return value;
 }
 
 void forbid_option(const struct options *options, enum option_id id, const char *why) {
     if (is_set(options, id))
-        quit(EXIT_USAGE, "--%s %s", option_name(id), why);
+        quit(EXIT_USAGE, "%s %s", spelling_of(options, id).text, why);
 }
 
 static bool parse_natural(const char *text, uint64_t *value) {
@@ -48,8 +48,8 @@ uint64_t integer_option(const struct options *options, enum option_id id, uint64
     const char *text = options->values[id];
     uint64_t value = fallback;
     if (text && (!parse_natural(text, &value) || value < least || value > most))
-        quit(EXIT_USAGE, "--%s is '%s'; it must be a whole number from %" PRIu64 " to %" PRIu64,
-             option_name(id), text, least, most);
+        quit(EXIT_USAGE, "%s is '%s'; it must be a whole number from %" PRIu64 " to %" PRIu64,
+             spelling_of(options, id).text, text, least, most);
     return value;
 }
 

@@ -120,5 +120,5 @@ def test_a_refusal_changes_no_file(options, message):
 
 
 def test_its_options_are_refused_by_other_methods():
-    assert "is for --method kmeans" in refusal("cluster", "rows.npy", "--radius", 1, "-k", 2)
+    assert "-k needs --method kmeans" in refusal("cluster", "rows.npy", "--radius", 1, "-k", 2)
     assert "'k-means'" in refusal("cluster", "rows.npy", "--method", "k-means", "-k", 2)

@@ -264,7 +264,7 @@ def test_a_full_disk_leaves_the_index_as_it_was():
         ("index add big.bmx a.npy --bit-order little", "of big.bmx has a bit set beyond them"),
         ("index add 166.bmx a.npy --bit-order little", "create it again with that --bit-order"),
         ("index add ids.bmx short.npy --ids ids", "ids.bmx has 166 bits in a row, but short.npy"),
-        ("index add ids.bmx ids.fps -o new.bmx", "--output is not an option of index add"),
+        ("index add ids.bmx ids.fps -o new.bmx", "-o is not an option of index add"),
         ("index add a.npy ids.bmx", "a.npy: is not a bitmill index"),
         ("index add absent.bmx a.npy", "absent.bmx: cannot be opened"),
         ("index remove ids.bmx ids", "ids.bmx: no row has the id 'other'"),

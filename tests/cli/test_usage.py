@@ -18,6 +18,24 @@ def test_every_command_in_the_overview_has_help():
         assert f"  bitmill {command} " in bitmill(command, "--help").out
 
 
+@pytest.mark.parametrize(
+    ("command", "present", "absent"),
+    [
+        ("search", "Tversky's weight", "product"),
+        ("matmul", "scale the product", "Tversky"),
+        ("cluster", "the number of clusters", "per query"),
+        ("run", "two builds may differ", "slowdown"),
+        ("run", "--verify", "reference"),
+        ("run", "--device", "--variant"),
+        ("index", "--output", "--device"),
+    ],
+)
+def test_help_has_only_the_options_and_meanings_of_its_command(command, present, absent):
+    text = bitmill(command, "--help").out
+    assert present in text
+    assert absent not in text
+
+
 def test_version():
     assert re.fullmatch(r"bitmill \d+\.\d+\.\d+\n", bitmill("--version").out)
 
@@ -27,7 +45,11 @@ def test_version():
     [
         ("", "a command is needed"),
         ("count", "'count' is not a command"),
-        ("popcount 1 --colour", "--colour is not an option"),
+        ("kmeans rows.npy -k 2", "use bitmill cluster --method kmeans"),
+        ("--colour", "--colour is not an option; see bitmill --help"),
+        ("cluster --centers c.npy", "not an option of cluster; see bitmill cluster --help"),
+        ("popcount 1 -k 2", "-k is not an option of popcount"),
+        ("popcount 1 --k-nearest 2", "--k-nearest is not an option of popcount"),
         ("popcount 1 --dev cpu", "--dev is not an option"),
         ("popcount 1 --transa", "--transa is not an option of popcount"),
         ("popcount 1 --device", "--device needs a value"),

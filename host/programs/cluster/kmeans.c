@@ -24,7 +24,7 @@ bool wants_kmeans(const struct options *options) {
         return true;
     read_method(options, "cluster"); /* exits if the method is misspelt */
     forbid_options(options, (const enum option_id[]){KMEANS_OPTIONS, NO_OPTION},
-                   "is for --method kmeans");
+                   "needs --method kmeans");
     return false;
 }
 

@@ -148,4 +148,5 @@ const struct command bandwidth_command = {
     "transfers, and the time to launch a kernel. Rates count the bytes that the kernel asked for.\n"
     "A CPU accesses neighbouring floats as a vector, much as a GPU coalesces them.\n",
     {OPTION_OFFSETS, OPTION_STRIDES, OPTION_SIZE, OPTION_PLOT, OPTION_SEED, OPTION_JSON},
-    run};
+    run,
+    .unlisted = {OPTION_VERIFY}};

@@ -75,8 +75,8 @@ static void refuse_unused_options(const struct options *options) {
     for (const struct benchmark *benchmark = benchmarks; benchmark->suite; benchmark++)
         for (const enum option_id *id = benchmark->options; *id; id++)
             if (is_set(options, *id) && !used[*id])
-                quit(EXIT_USAGE, "--%s is for %s, which is not being timed", option_name(*id),
-                     benchmark->suite->operation->name);
+                quit(EXIT_USAGE, "%s is for %s, which is not being timed",
+                     spelling_of(options, *id).text, benchmark->suite->operation->name);
 }
 
 /* Validates the options before anything is timed. */
@@ -367,4 +367,14 @@ const struct command bench_command = {
      OPTION_FILTER,     OPTION_METHOD,        OPTION_REORDER,
      OPTION_PICKS,      OPTION_DEVICES,       OPTION_ARRAY,
      OPTION_EARLIER,    OPTION_ITERATIONS},
-    run};
+    run,
+    .meanings = {{OPTION_ALPHA, "X", "for sgemm, the product's factor; for Tversky, as in search"},
+                 {OPTION_BETA, "X",
+                  "for sgemm, the added matrix's factor; for Tversky, as in search"},
+                 {OPTION_WORD, "8|16|32|64", "the word size in bits; bit fields need 32 or 64"},
+                 {OPTION_BIT_ORDER, "little|big",
+                  "for bitpack and bitunpack, whether the low or the high bit comes first"},
+                 {OPTION_METHOD, "butina|leader|components", "the clustering method to time"},
+                 {OPTION_PICKS, "N", "the number of rows to pick (default: 1% of the rows)"},
+                 {OPTION_COUNT, NULL, "only count the hits of each query"}},
+    .unlisted = {OPTION_VERIFY}};

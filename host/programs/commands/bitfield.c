@@ -186,7 +186,10 @@ const struct command bitextract_command = {
     "  bitmill bitextract --offset O --width W VALUE...|FILE\n\n"
     "O and W are each a number, or an array file with one for each word.\n" ABOUT_WORDS,
     {OPTION_OFFSET, OPTION_WIDTH, OPTION_WORD, OPTION_SIGNED, MATRIX_TABLE_OPTIONS, OPTION_ARRAY},
-    run_extract};
+    run_extract,
+    .meanings = {{OPTION_WORD, "32|64",
+                  "the word size in bits (default 32, or 64 for an array of 64-bit integers)"},
+                 {OPTION_SIGNED, NULL, "sign-extend the field"}}};
 
 const struct command bitinsert_command = {
     "bitinsert",
@@ -194,4 +197,6 @@ const struct command bitinsert_command = {
     "  bitmill bitinsert --offset O --width W --field F VALUE...|FILE\n\n"
     "O, W and F are each a number, or an array file with one for each word.\n" ABOUT_WORDS,
     {OPTION_OFFSET, OPTION_WIDTH, OPTION_FIELD, OPTION_WORD, MATRIX_TABLE_OPTIONS, OPTION_ARRAY},
-    run_insert};
+    run_insert,
+    .meanings = {{OPTION_WORD, "32|64",
+                  "the word size in bits (default 32, or 64 for an array of 64-bit integers)"}}};

@@ -230,7 +230,10 @@ const struct command bitpack_command = {
     "of --word bits. The fields are signed if you pass --signed, or if a value is "
     "negative.\n" ABOUT_STREAMS,
     {STREAM_OPTIONS},
-    run_pack};
+    run_pack,
+    .meanings = {
+        {OPTION_BIT_ORDER, "little|big", "put the low bit (default) or the high bit first"},
+        {OPTION_WORD, "8|16|32|64", "the size of raw input words, in bits"}}};
 
 const struct command bitunpack_command = {
     "bitunpack",
@@ -240,4 +243,7 @@ const struct command bitunpack_command = {
     "it holds raw bytes. The results have the narrowest type that holds a field, or --word "
     "bits.\n" ABOUT_STREAMS,
     {OPTION_FIELDS, STREAM_OPTIONS},
-    run_unpack};
+    run_unpack,
+    .meanings = {{OPTION_BIT_ORDER, "little|big",
+                  "whether the low bit (default) or the high bit comes first"},
+                 {OPTION_WORD, "8|16|32|64", "the size of each result, in bits"}}};

@@ -147,4 +147,6 @@ const struct command check_command = {
     "Exits 1 on a failure, or if no variant of an operation can run.\n"
     "Exits 77 if --variant or --ptx leaves nothing to run.\n",
     {OPTION_PTX, OPTION_REQUIRE, OPTION_SEED, OPTION_QUICK, OPTION_JSON},
-    run};
+    run,
+    .meanings = {{OPTION_VARIANT, "NAME", "check only this variant; may be repeated"}},
+    .unlisted = {OPTION_VERIFY}};

@@ -106,7 +106,18 @@ const struct command cluster_command = {
     "  leader       the first unassigned row forms a cluster with its neighbours, and so on\n"
     "  components   rows that are joined by a chain of neighbours form a cluster\n"
     "  kmeans       each vector joins the nearest of K centres; the metric is l2 (default) or "
-    "cosine\n",
+    "cosine\n"
+    "\n"
+    "--init k-means++ spreads the first centres out. It takes longer than the default, but "
+    "usually\n"
+    "gives better clusters if the rows form separate groups.\n",
     {OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_METHOD, OPTION_REORDER,
      KMEANS_OPTIONS, GROUPING_OPTIONS},
-    run};
+    run,
+    .meanings = {
+        {OPTION_K, "K", "for kmeans, the number of clusters"},
+        {OPTION_SEED, "S", "for kmeans, the seed that draws the first centres (default 0)"},
+        {OPTION_THRESHOLD, "T", "the least similarity of neighbours, such as 0.7"},
+        {OPTION_RADIUS, "R", "the greatest distance between neighbours (squared, for l2)"},
+        {OPTION_ALPHA, "X", "Tversky's first weight"},
+        {OPTION_BETA, "X", "Tversky's second weight, which must equal the first"}}};

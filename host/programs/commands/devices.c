@@ -70,4 +70,6 @@ const struct command devices_command = {
     "  bitmill devices [--json]\n\n"
     "Devices are numbered PLATFORM:DEVICE, as `clinfo -l` numbers them.\n",
     {OPTION_JSON},
-    run};
+    run,
+    .unlisted = {OPTION_DEVICE, OPTION_VARIANT, OPTION_PORTABLE, OPTION_DUMP_KERNELS, OPTION_VERIFY,
+                 OPTION_VERBOSE}};

@@ -87,8 +87,8 @@ static const struct action {
 static void check_option(const struct options *options, const struct action *action,
                          enum option_id id) {
     if (is_set(options, id) && !is_among(id, action->options))
-        quit(EXIT_USAGE, "--%s is not an option of index %s; see bitmill index --help",
-             option_name(id), action->name);
+        quit(EXIT_USAGE, "%s is not an option of index %s; see bitmill index --help",
+             spelling_of(options, id).text, action->name);
 }
 
 static const struct action *chosen_action(const struct options *options) {
@@ -150,4 +150,11 @@ const struct command index_command = {
     "If a change fails or is killed, the file holds either the old index or the new one.\n"
     "Operations: create add upsert remove compact info.\n",
     {OPTIONS_FOR_ROWS, OPTION_SKIP_CHECKSUM, OPTION_IGNORE_MISSING, OPTION_JSON},
-    run};
+    run,
+    .meanings = {{OPTION_OUTPUT, "FILE",
+                  "the index file that create writes, or the file that info prints to"},
+                 {OPTION_VERIFY, NULL,
+                  "check the file afterwards, and compare new rows with their source"},
+                 {OPTION_JSON, NULL, "for info, print one JSON document"}},
+    .unlisted = {OPTION_DEVICE, OPTION_VARIANT, OPTION_PORTABLE, OPTION_DUMP_KERNELS,
+                 OPTION_VERBOSE}};

@@ -75,4 +75,9 @@ const struct command matmul_command = {
     {OPTION_TRANSA, OPTION_TRANSB, OPTION_ALPHA, OPTION_BETA, OPTION_ADD, OPTION_MATH,
      OPTION_A_TYPE, OPTION_B_TYPE, OPTION_PACKED, OPTION_BITS, OPTION_BIT_ORDER,
      MATRIX_TABLE_OPTIONS, OPTION_ARRAY},
-    run};
+    run,
+    .meanings = {{OPTION_ALPHA, "X", "scale the product (default 1)"},
+                 {OPTION_BETA, "X", "scale the matrix of --add (default 1)"},
+                 {OPTION_ADD, "C", "add this matrix to the product"},
+                 {OPTION_BIT_ORDER, "little|big",
+                  "whether packed bytes start at the low bit or the high bit (default)"}}};

@@ -115,4 +115,9 @@ const struct command pick_command = {
     "If the rows have no ids, use row numbers as ids.\n",
     {OPTION_PICKS, OPTION_THRESHOLD, OPTION_RADIUS, OPTION_EXCLUSIVE, OPTION_FIRST,
      GROUPING_OPTIONS},
-    run};
+    run,
+    .meanings = {
+        {OPTION_THRESHOLD, "T", "stop once every row is at least this similar to a pick"},
+        {OPTION_RADIUS, "R", "stop once every row is this near to a pick (squared, for l2)"},
+        {OPTION_ALPHA, "X", "Tversky's first weight"},
+        {OPTION_BETA, "X", "Tversky's second weight, which must equal the first"}}};

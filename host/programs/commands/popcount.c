@@ -293,4 +293,9 @@ const struct command popcount_command = {
     "table.\n",
     {OPTION_PER, OPTION_OP, OPTION_WORD, OPTION_RAW, OPTION_ARRAY, OPTION_IGNORE_TYPE,
      OPTION_DIGITS, OPTION_COLUMN, OPTION_HEADER},
-    run};
+    run,
+    .meanings = {
+        {OPTION_WORD, "8|16|32|64",
+         "the bits in a typed value (32 or 64), or in a raw word under --per position"},
+        {OPTION_COLUMN, "C", "with --digits, the table column to read: a name, or a number from 1"},
+        {OPTION_DIGITS, "hex|decimal|binary", "read numbers of any length in this base"}}};

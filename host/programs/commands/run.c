@@ -285,7 +285,7 @@ const struct command run_command = {
     "The file may include bitmill's headers, such as <bitmill/bits.cl>. On a GPU it is built with\n"
     "and without vendor code, and the outputs of the two builds are compared.\n"
     "Exits 1 if they differ, and 2 if the file does not build or an ARG does not fit.\n"
-    "With --verify, exits 77 if there was nothing to compare.\n"
+    "A CPU has only one build, so nothing is compared there.\n"
     "\n"
     "Give one ARG for each parameter of the kernel:\n"
     "  in.npy                    an array to read\n"
@@ -296,5 +296,9 @@ const struct command run_command = {
     {OPTION_GLOBAL, OPTION_LOCAL, OPTION_BUILD_OPTIONS, OPTION_ONCE, OPTION_TOLERANCE, OPTION_ARRAY,
      OPTION_DECIMAL, OPTION_HEADER, OPTION_COLUMNS, OPTION_ID_COLUMN},
     run,
+    .meanings = {{OPTION_TOLERANCE, "P%",
+                  "how far the floats of the two builds may differ (default 0)"},
+                 {OPTION_VERIFY, NULL, "exit 77 if there are not two builds to compare"}},
+    .unlisted = {OPTION_OUTPUT, OPTION_VARIANT},
     .crash_advice = "most likely in your kernel; see that it stays within its arrays, and within "
                     "its local memory at this --local"};
