@@ -35,7 +35,7 @@ TEST(integer_ids_lead_to_rows_and_back) {
     assert_found(NUMBERS(2));
     assert_ok(LOOKUP(index, 8, true, 3, INTEGERS(-77, INT64_MIN, 0)));
     assert_found(NUMBERS(1));
-    assert_rejected(LOOKUP(index, 8, .count = 2, INTEGERS(0, 5)), "no row has the id '5'");
+    assert_rejected(LOOKUP(index, 8, .count = 2, INTEGERS(0, 5)), "no row has the id 5");
     assert_int_equal(found_count, 0);
 
     int64_t ids[4];

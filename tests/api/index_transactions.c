@@ -201,7 +201,7 @@ TEST(integer_ids_stay_unique_in_a_file) {
 
     bitmill_index_file_remove_args remove = {sizeof remove, INDEX_PATH, .id_count = 2,
                                              .removed = &count, .integer_ids = (int64_t[]){5, 6}};
-    assert_rejected(bitmill_index_file_remove(&remove, NULL, &outcome), "no row has the id '6'");
+    assert_rejected(bitmill_index_file_remove(&remove, NULL, &outcome), "no row has the id 6");
     remove.ignore_missing = 1;
     assert_ok(bitmill_index_file_remove(&remove, NULL, &outcome));
     assert_ok(bitmill_index_file_compact(INDEX_PATH, NULL, &outcome));

@@ -200,6 +200,8 @@ REFUSALS = {
     "line 2 has a list of 3 numbers, but the first has 2": "[1.5, 2]\n[1, 2, 3]\n",
     "line 1: '...' in the list is not a number": 'a,"[1.5 ... 2]"\n',
     "line 2, cell 2 is empty": '{"id": "a", "v": [1.5, 2]}\n{"id": "b"}\n',
+    "line 1 has null or text": '{"id": "a", "v": null}\n' + 3 * '{"id": "b", "v": [1.5, 2]}\n',
+    "line 1 has null": '{"id": "a", "v": null}\n{"id": "b", "v": [1.5, 2]}\n',
     "line 2, column .*JSON Lines": '{"v": [1.5, 2]}\n{"v": [1.5,\n',
     "line 2 has the key 'id'": '{"v": [1.5, 2]}\n{"id": 3, "v": [1.5, 2]}\n',
     "promises 3 words, but it holds 2": "3 2\na 0.5 1.5\nb 1.5 2.5\n",

@@ -439,7 +439,7 @@ static bool check_titles(const struct finder *finder) {
     if (line > finder->top)
         input_note(finder->input, "the title '%s' was left out, up to line %zu",
                    excerpt_of_text(finder->top->text).text, line[-1].number);
-    if (line < finder->rows)
+    if (line < finder->rows && line->number > 0)
         input_note(finder->input, "line %zu, '%s', is the header", line->number,
                    excerpt_of_text(line->text).text);
     return true;
@@ -474,6 +474,12 @@ static bool find_rows(struct finder *finder) {
     find_first_row(finder);
     if (finder->rows < finder->end && check_two_integers(finder))
         find_header(finder);
+    /* Line 0 is the header that JSON Lines get from their keys. No title can follow it. */
+    if (finder->rows - finder->top > 1 && finder->top->number == 0)
+        return input_fail(finder->input,
+                          "line %zu has null or text in place of its numbers; fill them in, or "
+                          "take the line out",
+                          finder->top[1].number);
     if (finder->rows == finder->end)
         return input_fail(finder->input, "holds no numbers%s%s%s%s",
                           finder->hints->use == AS_MATRIX ? "" : " or hashes",

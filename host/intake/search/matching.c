@@ -127,9 +127,9 @@ static bool check_settings(const struct row_settings *settings, const struct col
                       OPTION("code-bits"), OPTION_WITH("metric", "cosine, dot or l2"));
     }
     if (metric != database->metric)
-        return REFUSE(feedback, "%s is %s, but %s is an index for %s, which serves no other",
+        return REFUSE(feedback, "%s is %s, but %s is an index for %s; build another index for %s",
                       OPTION("metric"), bitmill_metric_name(metric), database->name,
-                      bitmill_metric_name(database->metric));
+                      bitmill_metric_name(database->metric), bitmill_metric_name(metric));
     if (settings->code_bits && settings->code_bits != database->code_bits)
         return REFUSE(feedback, "%s is %zu, but %s was created with %zu", OPTION("code-bits"),
                       settings->code_bits, database->name, database->code_bits);

@@ -106,8 +106,9 @@ static bool validate_id_list(const bitmill_index *index, const bitmill_id_list *
            REJECT(error, "integer_ids is set, but the index's ids are strings");
 }
 
-static void refuse_missing_id(const char *id, bitmill_error *error) {
-    REJECT(error, "no row has the id '%.200s'", id);
+static void refuse_missing_id(const bitmill_index *index, const char *id, bitmill_error *error) {
+    const char *quote = index->facts.has_integer_ids ? "" : "'";
+    REJECT(error, "no row has the id %s%.200s%s", quote, id, quote);
 }
 
 static struct row_list look_up(const bitmill_index *index, const bitmill_id_list *ids,
@@ -117,7 +118,7 @@ static struct row_list look_up(const bitmill_index *index, const bitmill_id_list
     for (size_t i = 0; i < ids->count && !error->status; i++) {
         const char *id = ids->ids ? ids->ids[i] : integer_id_text(ids->integer_ids[i], room);
         if (!append_rows_with_id(index, id, &list, error) && !ids->ignore_missing)
-            refuse_missing_id(id, error);
+            refuse_missing_id(index, id, error);
     }
     return list;
 }
@@ -178,7 +179,7 @@ static void find_ids(const bitmill_index *index, const char *const *ids, size_t 
         for (size_t i = 0; i < list.count; i++)
             on_row(user, matches[i].place, matches[i].row);
         if (missing)
-            refuse_missing_id(missing, error);
+            refuse_missing_id(index, missing, error);
     }
     free(matches);
     free(ends);

@@ -455,8 +455,10 @@ static bool collect_ids(struct file_job *work, const bitmill_index_file *file,
     const char *missing = NULL;
     if (match_ids(work, file, &wanted, removals) && !args->ignore_missing)
         missing = first_id_where(&wanted, false);
+    const char *quote = file->facts.has_integer_ids ? "" : "'";
     if (missing)
-        file_fail(work, BITMILL_INVALID_ARGUMENT, "no row has the id '%.200s'", missing);
+        file_fail(work, BITMILL_INVALID_ARGUMENT, "no row has the id %s%.200s%s", quote, missing,
+                  quote);
     wanted_ids_free(&wanted);
     return file_job_ok(work);
 }
