@@ -49,7 +49,7 @@ static bool choose_column(struct reader *reader, struct text line) {
     for (size_t column = 0; column < reader->width && next_cell(&cursor, &cell); column++) {
         bool is_wanted = is_by_number ? column + 1 == number
                          : is_by_name ? cell_is(cell, request->column)
-                                      : reader->width == 1 || is_id_name(cell);
+                                      : reader->width == 1 || is_certain_id_name(cell);
         has_names |= is_id_name(cell) || is_label_name(cell);
         matches += is_wanted;
         reader->column = is_wanted ? column : reader->column;
@@ -65,7 +65,7 @@ static bool choose_column(struct reader *reader, struct text line) {
            input_fail(reader->lines.input,
                       "line %zu, '%s', has no one column %s; give one name to a line%s%s",
                       reader->lines.number, excerpt_of_text(line).text,
-                      request->column ? "of the given number" : "that is headed like an id",
+                      request->column ? "of the given number" : "that is headed id, _id or doc_id",
                       request->are_ids ? ", or choose the column with " : "",
                       request->are_ids ? OPTION("id-column") : "");
 }

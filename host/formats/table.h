@@ -47,6 +47,8 @@ struct table {
     struct hashes hashes;
     struct text_store ids;          /* one for each row, or none */
     struct text_store column_names; /* one for each column of `numbers`, or none */
+    /* The column of `ids`, from 1, if neither an option nor a name such as id chose it; or 0. */
+    size_t guessed_id_column;
 };
 
 /* Reads a table, JSON Lines or word vectors. No line may have been consumed yet. Free the table

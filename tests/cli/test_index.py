@@ -292,3 +292,22 @@ def test_bad_input_is_named_and_changes_nothing(command, words):
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert words in refusal(*command.split(), "--quiet")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_guessed_id_column_cannot_make_a_change_delete_other_rows():
+    first = written("a.csv", "tenant_id,x,y\nacme,1.5,0.5\nglobex,0.5,1.5\n")
+    more = written("b.csv", "tenant_id,x,y\nacme,2.5,0.5\n")
+    both = written("both.csv", Path(first).read_text() + "acme,2.5,0.5\n")
+    for files in [both], [first, more]:
+        said = index("create", *files, "-o", "db.bmx", status=2).err
+        assert "column 1 repeats 'acme', so it may not hold the ids; pass --id-column 1" in said
+    assert bitmill("search", both, "-k", 1).out.count("acme") == 5
+    index("create", first, "-o", "db.bmx")
+    before = Path("db.bmx").read_bytes()
+    for action in "add", "upsert":
+        said = index(action, "db.bmx", more, status=2).err
+        assert "does not guess them; pass --id-column 1" in said
+    assert "headed id, _id or doc_id" in refusal("index", "remove", "db.bmx", more)
+    assert Path("db.bmx").read_bytes() == before
+    assert "replaced 1 row" in index("upsert", "db.bmx", more, "--id-column", "tenant_id").err
+    index("create", both, "--id-column", 1, "-o", "db.bmx")

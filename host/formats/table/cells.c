@@ -116,6 +116,11 @@ bool is_id_name(struct text cell) {
            (strchr("_ ", ending[-1]) || (islower((unsigned char)ending[-1]) && *ending == 'I'));
 }
 
+bool is_certain_id_name(struct text cell) {
+    static const char *const names[] = {"id", "_id", "doc_id", NULL};
+    return is_one_of(cell, names);
+}
+
 bool is_label_name(struct text cell) {
     static const char *const names[] = {"ids",   "name",  "names", "key",  "label", "index",
                                         "title", "uid",   "uuid",  "file", "path",  "filename",

@@ -47,6 +47,10 @@ bool cell_is(struct text cell, const char *word); /* in any case */
 /* Whether a header's cell is like id, _id, doc_id or docId. */
 bool is_id_name(struct text cell);
 
+/* Whether a header's cell is id, _id or doc_id. Another name, such as tenant_id, may well label a
+ * group of rows, so to take that column as the ids is a guess. */
+bool is_certain_id_name(struct text cell);
+
 /* Whether a header's cell is like name or key, which rarely names a column of measurements. */
 bool is_label_name(struct text cell);
 

@@ -311,8 +311,10 @@ static int id_rank(const struct chooser *chooser, size_t index) {
     const struct profile *column = &chooser->profiles[index];
     if (chooser->columns->is_value[index])
         return 0;
+    if (is_certain_id_name(column->name))
+        return cell_is(column->name, "id") ? 7 : cell_is(column->name, "_id") ? 6 : 5;
     if (is_id_name(column->name))
-        return cell_is(column->name, "id") ? 6 : cell_is(column->name, "_id") ? 5 : 4;
+        return 4;
     if (is_text(column))
         return 3;
     if (index < chooser->labels)
@@ -324,6 +326,8 @@ static int id_rank(const struct chooser *chooser, size_t index) {
 
 static bool find_ids(const struct chooser *chooser) {
     size_t found = chooser->columns->ids = find_best(chooser, id_rank, "ids", "id-column");
+    chooser->columns->are_ids_guessed =
+        found != NO_COLUMN && !is_certain_id_name(chooser->profiles[found].name);
     if (found == NO_COLUMN || is_id_name(chooser->profiles[found].name))
         return input_ok(chooser->input);
     const struct profile *ids = &chooser->profiles[found];

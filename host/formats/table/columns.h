@@ -10,7 +10,8 @@
 struct columns {
     bool *is_value; /* for each column, for the caller to free */
     size_t value_count, first_value;
-    size_t ids; /* or NO_COLUMN */
+    size_t ids;           /* or NO_COLUMN */
+    bool are_ids_guessed; /* neither an option nor a name such as id chose that column */
     enum {
         NUMBER_COLUMNS,
         HASH_COLUMN,

@@ -39,6 +39,7 @@ static bool prepare_columns(struct reader *reader) {
     reader->numbers.accepts_booleans = hints->use != AS_MATRIX;
     reader->table->hashes =
         (struct hashes){.radix = columns->radix, .may_lack_zeros = columns->is_radix_given};
+    reader->table->guessed_id_column = columns->are_ids_guessed ? columns->ids + 1 : 0;
     if (!layout->header.at)
         return true;
     bool wants_names = columns->kind == NUMBER_COLUMNS && hints->use != AS_MATRIX;

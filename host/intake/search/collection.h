@@ -56,10 +56,11 @@ struct collection {
     bitmill_context *context; /* set if the rows are only on the device */
 
     /* The ids and row numbers, unless the rows are in an index file. */
-    const char **ids;    /* NULL if they have none */
-    uint64_t *numbers;   /* NULL if they are numbered from 0 */
-    struct names listed; /* holds the ids that came in a file of their own */
-    char *numerals;      /* holds the row numbers that stand in for missing ids */
+    const char **ids;         /* NULL if they have none */
+    uint64_t *numbers;        /* NULL if they are numbered from 0 */
+    struct names listed;      /* holds the ids that came in a file of their own */
+    char *numerals;           /* holds the row numbers that stand in for missing ids */
+    size_t guessed_id_column; /* as in a struct table */
 };
 
 void collection_free(struct collection *collection);

@@ -175,6 +175,7 @@ static bool decode_table(struct lines *lines, struct table_hints hints,
     }
     collection->fingerprints.ids = table.ids.texts.bytes;
     collection->fingerprints.id_starts = (void *)table.ids.starts.bytes;
+    collection->guessed_id_column = table.guessed_id_column;
     table.ids = (struct text_store){0};
     bool is_decoded = false;
     if (table.numbers.data) {

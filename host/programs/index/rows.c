@@ -6,6 +6,7 @@
 #include "os_files.h"
 #include "search/bits.h"
 #include "search/database.h"
+#include "search/guessed_ids.h"
 #include "search/matching.h"
 #include "search/naming.h"
 #include "search/origin.h"
@@ -184,6 +185,7 @@ void create_index(const struct options *options) {
     resolve_sources(options, first, &sources);
     for (struct collection *file = sources.files; file < sources.files + sources.count; file++)
         require_ids_alike(file, first->name, first->ids != NULL, file == first);
+    require_intake(check_first_ids(sources.files, sources.count, &console_feedback));
     make_batches(&sources);
 
     char *origin = origin_of(first, &console_feedback);
@@ -226,6 +228,7 @@ static void insert_rows(const struct options *options, bool replaces) {
             require_ids_alike(file, index.name, info.has_ids, false);
         else /* in an empty index, the first rows decide whether there are ids */
             require_ids_alike(file, sources.first->name, sources.first->ids != NULL, false);
+        require_intake(check_added_ids(file, &console_feedback));
     }
     make_batches(&sources);
 
