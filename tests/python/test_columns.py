@@ -243,7 +243,7 @@ def test_the_index_of_a_pandas_frame_is_never_a_dimension():
 @pytest.mark.parametrize(
     ("keywords", "message"),
     [
-        ({"column": "z"}, "no such columns among 'id', 'x'"),
+        ({"column": "z"}, "has no column 'z'; it has 'id', 'x'"),
         ({"id_column": 3}, "position from 1"),
         ({"column": "x", "id_column": "x"}, "both the ids and the rows"),
         ({"array": "x"}, "array does not apply"),
@@ -284,3 +284,47 @@ def test_one_row_of_a_frame_is_matched_by_name():
     row = frame[["y", "x"]].iloc[3]
     assert_same(index.search(row), index.search(VECTORS[3, :2]))
     assert index.rows(index.add(row)).tolist() == [VECTORS[3, :2].tolist()]
+
+
+def test_kmeans_takes_the_keywords_that_its_messages_name(frame):
+    table = frame(customer=range(10), x=X, y=Y)
+    with pytest.raises(ValueError, match="id_column='customer'"):
+        bitmill.kmeans(table, 2)
+    start = pd.DataFrame({"customer": [0, 1], "x": X[:2], "y": Y[:2]})
+    expected = bitmill.kmeans(VECTORS[:, :2], 2, init=VECTORS[:2, :2])
+    for keywords in {"id_column": "customer"}, {"columns": "2-3"}:
+        for init in start, start[["y", "x"]]:
+            assert_same(bitmill.kmeans(table, 2, init=init, **keywords), expected)
+    assert_same(bitmill.kmeans(frame(id=[7] * 10, x=X, y=Y), 2, init=VECTORS[:2, :2]), expected)
+    with pytest.raises(ValueError, match="x is an index, so column does not apply"):
+        bitmill.kmeans(Index(VECTORS, "l2"), 2, column="x")
+
+
+def test_parquet_parts_get_advice_that_works(tmp_path):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    parts = [tmp_path / "a.parquet", tmp_path / "b.parquet"]
+    for part, rows in zip(parts, (LISTS[:4], LISTS[4:]), strict=True):
+        parquet.write_table(pa.table({"embedding": rows}), part)
+    for source, error in (tmp_path, IsADirectoryError), (parts, TypeError):
+        with pytest.raises(error, match=r"pyarrow\.parquet\.read_table"):
+            Index.from_file(source)
+        assert all_rows(Index(parquet.read_table(source))) == LISTS
+
+
+def test_a_nan_is_located_in_its_table():
+    pd.DataFrame({"v": [[1.5, 2], [3, np.inf]]}).to_parquet("docs.parquet")
+    with pytest.raises(ValueError, match=r"docs\.parquet, column 'v': row 1, element 1 is inf"):
+        Index.from_file("docs.parquet")
+    with pytest.raises(ValueError, match="rows, column 'y': row 0 is nan"):
+        Index(VECTORS[:, :2]).add(pd.DataFrame({"x": [1.5], "y": [np.nan]}))
+
+
+def test_a_path_or_an_id_as_the_query_gets_advice():
+    index = Index(VECTORS, ids=range(100, 110))
+    with pytest.raises(ValueError, match=r"pass a pathlib\.Path"):
+        index.search("queries.parquet")
+    for ids in 101, [101, 102], np.array([101, 102]):
+        with pytest.raises(ValueError, match=r"pass index\.rows\(ids\)"):
+            index.search(ids)
+    with pytest.raises(ValueError, match=r"queries has 2$"):
+        index.search([1, 2])

@@ -531,3 +531,35 @@ def test_a_frame_of_queries_is_matched_by_name(client):
     queries = pandas.DataFrame({"y": [0.1, 1.5], "id": [7, 8], "x": [1.5, 0.1]})
     with bitmill.dask.Index(client, ["a.parquet"], "l2") as index:
         assert index.search(queries, k=1)[1].ravel().tolist() == [0, 1]
+
+
+def test_masks_of_shards_with_removed_rows(client):
+    rows = tied_bits(10)
+    one = bitmill.Index(rows)
+    one.remove([0, 5])
+    for name, part in ("a.bmx", rows[:5]), ("b.bmx", rows[5:]):
+        shard = bitmill.Index(part)
+        shard.remove([0])
+        shard.save(name)
+    with bitmill.dask.Index(client, ["a.bmx", "b.bmx"]) as index:
+        for keyword in "only", "exclude":
+            with pytest.raises(ValueError, match="8 rows that remain"):
+                index.search(rows, **{keyword: np.ones(8, bool)})
+            short = {keyword: np.arange(9) % 3 > 0}  # its second piece fits a shard's live rows
+            assert_same(index.search(rows, **short), one.search(rows, **short))
+
+
+@pytest.mark.parametrize("ids", [None, [0, 1, 2, 3]])
+def test_a_filter_may_ignore_missing_ids(client, ids):
+    rows = tied_bits(4)
+    with spread(client, rows, None, 2, ids) as index:
+        chosen = index.filter(only=[2, 3, 9], exclude=[3, 8], missing="ignore")
+        assert index.search(rows[0], k=2, only=chosen)[1].tolist() == [2, -1]
+
+
+def test_a_guessed_id_column_that_repeats_is_refused(client):
+    Path("rows.csv").write_text("tenant_id,x,y\nacme,1.5,0.5\nacme,0.5,1.5\nglobex,2.5,0.5\n")
+    with pytest.raises(ValueError, match=r"repeats 'acme'.*id_column=1"):
+        bitmill.dask.Index(client, ["rows.csv"])
+    with bitmill.dask.Index(client, ["rows.csv"], id_column=1) as index:
+        assert index.numbers_of("acme").tolist() == [0, 1]

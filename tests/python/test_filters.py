@@ -155,7 +155,11 @@ def test_a_filter_serves_no_other_index():
         (lambda index: index.search(QUERIES[:2], only=[1, [2]]), (TypeError, ValueError), None),
         (lambda index: index.search(QUERIES, only=MASKS[0] * 1), ValueError, "probably a mask"),
         (lambda index: index.search(QUERIES, only=MASKS * 1), ValueError, "probably a mask"),
-        (lambda index: index.search(QUERIES, exclude=index.filter(only=1)), TypeError, "`only`"),
+        (
+            lambda index: index.search(QUERIES, exclude=index.filter(only=1)),
+            TypeError,
+            "not a Filter",
+        ),
         (lambda index: index.filter(only=LISTS), ValueError, "nested"),
         (lambda index: index.filter(), TypeError, "needs"),
         (lambda index: pickle.dumps(index.filter(only=1)), TypeError, "pickled"),
@@ -180,6 +184,58 @@ def test_a_mask_from_a_sorted_frame_is_refused():
     index = Index(np.float32([[0], [1], [2]]), "l2")
     mask = pd.Series([30, 20, 10]).sort_values() < 15
     for use in (lambda: index.search([0], only=mask), lambda: index.remove(mask)):
-        with pytest.raises(ValueError, match="labels do not count up from 0"):
+        with pytest.raises(ValueError, match=r"labels do not count up from 0.*pass the ids"):
             use()
     assert index.search([0], k=1, only=mask.sort_index())[1] == 2
+
+
+@pytest.fixture(params=["in memory", "open"])
+def store(request):
+    """Four documents, the first added as a batch and the last on its own."""
+    index = Index(np.float32([[0], [1], [2]]), "l2", ids=[101, 102, 201])
+    if request.param == "open":
+        index.save("store.bmx")
+        index = Index.open("store.bmx")
+    index.add(np.float32([3]), ids=[202])
+    return index
+
+
+@pytest.mark.parametrize("keyword", ["only", "exclude"])
+def test_a_mask_that_skips_the_removed_rows_is_refused(store, keyword):
+    store.remove([101])
+    mask = np.array([False, True, True])  # for 102, 201 and 202
+    store.save("copy.bmx")
+    for index in store, Index.load("copy.bmx"):
+        for chosen in mask, [mask]:
+            with pytest.raises(ValueError, match=r"3 rows that remain.*pass the ids"):
+                index.search([[0]], **{keyword: chosen})
+        with pytest.raises(ValueError, match="3 rows that remain"):
+            index.filter(**{keyword: mask})
+    store.add([[4], [5]], ids=[203, 204])
+    with pytest.raises(ValueError, match="5 rows that remain"):
+        store.search([0], **{keyword: np.ones(5, bool)})
+
+
+def test_a_mask_from_before_an_upsert_or_an_add_still_applies(store):
+    def hits(mask):
+        return store.search([0], k=3, only=mask)[1].tolist()
+
+    first = store.ids > 200
+    store.upsert(np.float32([9]), ids=[201])
+    second = store.ids > 200
+    assert (len(first), hits(first)) == (len(store), [202, -1, -1])
+    store.add([[5]], ids=[203])
+    assert (len(second), hits(second)) == (len(store), [202, 201, -1])
+
+
+@pytest.mark.parametrize("ids", [None, [0, 1, 2], ["a", "b", "c"]])
+def test_a_filter_may_ignore_missing_ids(ids):
+    index = Index(np.float32([[0], [1], [2]]), "l2", ids=ids)
+    names = ["b", "z"] if ids and ids[0] == "a" else [1, 9]
+    for keyword, expected in ("only", [1, -1]), ("exclude", [0, 2]):
+        with pytest.raises(ValueError, match=r"no row has the id (9|'z')|9, which is not a row"):
+            index.filter(**{keyword: names})
+        chosen = index.filter(**{keyword: names}, missing="ignore")
+        assert index.search([0], k=2, only=chosen)[1].tolist() == expected
+    nothing = index.filter(only=names[1:], missing="ignore")
+    assert index.search([0], k=1, only=nothing)[1] == -1

@@ -77,7 +77,9 @@ def fast_insert(
     place = new_index_place()
     arguments = (snapshot.context.handle, snapshot.handle, *source, text, replaces, place)
     run(False, "add", lib.bridge_fast_insert, *arguments)
-    return (snapshot.successor(place), np.array([name], np.int64)) if place[0] else None
+    return (
+        (snapshot.successor_with_more_rows(place), np.array([name], np.int64)) if place[0] else None
+    )
 
 
 def insert(
@@ -106,13 +108,14 @@ def insert(
     function = lib.bitmill_index_upsert if replaces else lib.bitmill_index_add
     arguments = (snapshot.context.handle, snapshot.handle, batch, place)
     try:
-        run(progress, "add", function, *arguments)
+        with given.locating_bad_values():
+            run(progress, "add", function, *arguments)
     except MemoryError:
         if not given.leave_device():
             raise
         batch.input = encoded.input
         run(progress, "add", function, *arguments)
-    changed = snapshot.successor(place)
+    changed = snapshot.successor_with_more_rows(place)
     numbers = np.arange(snapshot.info.next_row, changed.info.next_row, dtype=np.int64)
     return changed, changed.names_of(numbers)
 

@@ -64,7 +64,8 @@ def create(
     _ids = give_ids(args, ids)
     place = new_index_place()
     try:
-        run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
+        with rows.locating_bad_values():
+            run(progress, "index", lib.bitmill_index_create, context.handle, args, place)
     except MemoryError:
         rows.leave_device()
         # Some rows must be streamed. bitmill_index_create would keep pointing at the caller's rows,

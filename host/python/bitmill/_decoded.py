@@ -1,5 +1,6 @@
 """The input (Hints) and the output (Decoded) of the decoders that `_decoding` chooses from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from ._columns import Array
@@ -18,6 +19,7 @@ class Hints:
 
     are_queries: bool = False
     needs_ids: bool = False  # False for queries, and where the caller passes ids
+    changes_index: bool = False  # the rows are for an add or an upsert
     needs_metric: bool = False  # a new index, for which the caller has named no metric or encoding
     has_encoding: bool = False  # the caller has said how numbers become bits
     are_numbers: bool = False  # the metric compares vectors, which rules out hashes
@@ -43,3 +45,4 @@ class Decoded:
     fingerprint_bits: int = 0  # if not 0, the rows are bytes with the low bit first, as in FPS
     hash_bits: int = 0  # if not 0, each row is the bytes of one number, high bit first
     is_single: bool = False  # the source was a single row, not a list of one row
+    describe_cell: Callable[[int, int], str] | None = None  # where a table holds rows[i, j]

@@ -37,6 +37,7 @@ def hints_of(settings: CData, index: Any, *, are_queries: bool, has_ids: bool) -
         hints.hash_bits = index.info.bits
         hints.expects_hashes = not hints.has_encoding and index.model.encoding == lib.HASHES
         hints.width = index.info.dimensions
+        hints.changes_index = not are_queries
     return hints
 
 
@@ -113,9 +114,10 @@ def decode_table(columns: list[Column], name: str, hints: Hints) -> Decoded:
         decoded = _bit_rows.decode_hashes([int(cell) for cell in cells.ravel()], name, hints)
     else:
         decoded = decode_cells(cells, name, hints)
+        decoded.describe_cell = table.describe_cell
         names = [column.name for column in table.values]
         if is_scalar and not all(map(str.isdecimal, names)):  # 0, 1, 2 are default names
             decoded.column_names = names
     if hints.needs_ids:
-        decoded.ids = table.ids()
+        decoded.ids = table.ids(hints)
     return decoded

@@ -8,7 +8,7 @@ import numpy as np
 from ._arrays import as_array, needs_download
 from ._ids import TEXT
 from ._library import CData, call, ffi, lib, new_handle, new_struct
-from ._snapshot import Names, RowNumbers, Snapshot, flat_names, numbers_in
+from ._snapshot import Names, RowNumbers, Snapshot, flat_names, numbers_in, refuse_mask_of_live_rows
 
 
 class Filter:
@@ -27,6 +27,7 @@ class Filter:
 # A Choice is the filter of one query. Choices is one filter for all queries, or one for each query.
 Choice: TypeAlias = Names | RowNumbers | Filter
 Choices: TypeAlias = Choice | Iterable[Choice]
+Exclusions: TypeAlias = Names | Iterable[Names]
 
 
 def handle_of(snapshot: Snapshot, chosen: Filter) -> CData:
@@ -35,7 +36,9 @@ def handle_of(snapshot: Snapshot, chosen: Filter) -> CData:
     return chosen._place[0]
 
 
-def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | None) -> Filter:
+def filter_of_names(
+    snapshot: Snapshot, names: Any, what: str, within: Filter | None, ignore_missing: bool
+) -> Filter:
     args = new_struct("bitmill_filter_args", index=snapshot.handle, exclude=what == "exclude")
     if within is not None:
         args.within = handle_of(snapshot, within)
@@ -46,10 +49,12 @@ def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | 
                 f"{what} has {items.size} booleans, but the index has only "
                 f"{snapshot.info.next_row} row numbers"
             )
+        if items.size == snapshot.info.rows and items.size not in snapshot.earlier_sizes:
+            refuse_mask_of_live_rows(items.size, snapshot.info, what)
         mask = np.packbits(items, bitorder="little")
         args.mask, args.count = ffi.from_buffer("uint8_t[]", mask), items.size
     else:
-        rows = snapshot.chosen_numbers(items, what)
+        rows = snapshot.chosen_numbers(items, what, ignore_missing)
         if rows.size and rows.max() >= snapshot.info.next_row:
             raise ValueError(f"{what} has {rows.max()}, which is not a row of the index")
         args.rows, args.count = numbers_in(rows), rows.size
@@ -60,14 +65,23 @@ def filter_of_names(snapshot: Snapshot, names: Any, what: str, within: Filter | 
     return made
 
 
-def filter_of(snapshot: Snapshot, only: Any, exclude: Any) -> Filter:
+def refuse_excluded_filter(exclude: object) -> None:
     if isinstance(exclude, Filter):
-        raise TypeError("pass a Filter as `only`, even one that was made with `exclude`")
+        raise TypeError(
+            "exclude takes ids, row numbers or a mask, but not a Filter; to narrow a Filter, pass "
+            "it as `only` and the ids to leave out as `exclude`"
+        )
+
+
+def filter_of(snapshot: Snapshot, only: Any, exclude: Any, ignore_missing: bool = False) -> Filter:
+    refuse_excluded_filter(exclude)
     if only is not None and not isinstance(only, Filter):
-        only = filter_of_names(snapshot, only, "only", None)
+        only = filter_of_names(snapshot, only, "only", None, ignore_missing)
     if exclude is None and isinstance(only, Filter):
         return only
-    return filter_of_names(snapshot, () if exclude is None else exclude, "exclude", only)
+    return filter_of_names(
+        snapshot, () if exclude is None else exclude, "exclude", only, ignore_missing
+    )
 
 
 def is_choice(item: object) -> bool:
@@ -99,11 +113,11 @@ def split_by_query(choices: Any) -> tuple[Any, bool]:
     return (list(choices), True) if is_nested else (choices, False)
 
 
-def single_filter(snapshot: Snapshot, only: Any, exclude: Any) -> Filter:
+def single_filter(snapshot: Snapshot, only: Any, exclude: Any, ignore_missing: bool) -> Filter:
     (only, many_only), (exclude, many_excluded) = split_by_query(only), split_by_query(exclude)
     if many_only or many_excluded:
         raise ValueError("a Filter is one set of rows, but these names are nested")
-    return filter_of(snapshot, only, exclude)
+    return filter_of(snapshot, only, exclude, ignore_missing)
 
 
 def require_one_for_each(choices: Sized, what: str, count: int) -> None:

@@ -16,7 +16,7 @@ import numpy as np
 from ._bit_rows import fingerprints_of_positions
 from ._columns import Array
 from ._decoded import Decoded, Hints
-from ._frames import ID_NAME, Column, arrow_columns, ids_in
+from ._frames import ID_NAME, Column, arrow_columns, check_guessed_ids, ids_in
 
 # The values of ann-benchmarks' attribute `distance`.
 HDF5_METRICS = {
@@ -142,8 +142,11 @@ def dataset_of_ids(
     if not found:
         return None
     with reading(path):
-        ids = datasets[found[0]][()]
-    return ids_in(ids, f"{path}, array {found[0]!r}")
+        values = datasets[found[0]][()]
+    ids = ids_in(values, f"{path}, array {found[0]!r}")
+    if hints.id_column is None and found[0].lower() != "ids":
+        check_guessed_ids(ids, found[0], f"{path}: array", hints)
+    return ids
 
 
 def metric_of_file(path: str, ours: str | None, theirs: str, hints: Hints) -> str | None:

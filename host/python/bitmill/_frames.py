@@ -4,7 +4,7 @@ The rules are those of text tables. The rows are one column of vectors, or else 
 A column that is named like an id is never a dimension. A table is refused, with the keyword that
 resolves the ambiguity, if:
     several columns could be the rows, or the ids;
-    the ids would be its only text column, but that column has repeated values;
+    the column of ids is a guess, and it repeats or the rows are for an add or an upsert;
     its first or last numeric column holds whole numbers beside fractions, or counts up by one;
     it has no column of vectors, and a column holds bytes, objects, or numbers as text.
 """
@@ -25,6 +25,7 @@ from ._decoded import Hints
 from ._library import log
 
 ID_NAME = re.compile(r"(?i:(.*[_ ])?id)|.*[a-z]I[dD]")  # id, _id, doc_id, "Doc ID", docId
+CERTAIN_ID_NAMES = ("id", "_id", "doc_id")  # any other column is only a guess at the ids
 
 # What `read_csv` leaves as text although it was meant as numbers: a list, a fraction or a hash.
 LIST_TEXT = re.compile(r"\s*\[\s*[-+]?\.?\d[-+\d\s.,eE]*\]\s*")
@@ -210,14 +211,34 @@ def ids_in(values: Array, name: str) -> list[str] | Array:
         if is_odd.any():
             raise ValueError(
                 f"{name} has the id {ordered[is_odd][0]}, but integer ids must be unique, and from "
-                "0 to 2^63 - 1; pass id_column='none' to do without ids, or ids= with strings, "
-                "which may repeat"
+                "0 to 2^63 - 1; pass id_column= with another column, id_column='none' to do "
+                "without ids, or ids= with strings, which may repeat"
             )
         return values
     return [
         cell.decode("utf-8", "surrogateescape") if isinstance(cell, bytes) else str(cell)
         for cell in values.tolist()
     ]
+
+
+def check_guessed_ids(ids: list[str] | Array, name: str, source: str, hints: Hints) -> None:
+    """Checks the ids of a column that the caller did not choose, as intake's guessed_ids.h does.
+
+    An upsert or a removal deletes every row that has an id. If the guess was a column such as
+    tenant_id, it would delete other documents.
+    """
+    if name.lower() in CERTAIN_ID_NAMES or not len(ids):
+        return
+    if hints.changes_index:
+        problem = "may hold the ids, but a change to an index does not guess them"
+    elif isinstance(ids, list) and len(set(ids)) < len(ids):  # `ids_in` has checked integers
+        problem = "repeats, so it may not hold the ids"
+    else:
+        return
+    raise ValueError(
+        f"{source} {name!r} {problem}; pass id_column={name!r} if it does, or else another "
+        "column or id_column='none'"
+    )
 
 
 class Table:
@@ -255,8 +276,8 @@ class Table:
             return self.all_columns[int(key) - 1]
         if len(found) != 1:
             raise ValueError(
-                f"{keyword} has {key!r}, but {self.name} has {len(found) or 'no'} such columns "
-                f"among {listed(self.all_columns)}; give a name, or a position from 1"
+                f"{self.name} has {'more than one' if found else 'no'} column {key!r}; it has "
+                f"{listed(self.all_columns)}; pass {keyword}= with a name, or a position from 1"
             )
         return found[0]
 
@@ -332,7 +353,13 @@ class Table:
         cells = column_values(first.fetch(), name)
         return parse_lists(cells, name) if first.kind == Kind.TEXT else cells
 
-    def ids(self) -> list[str] | Array | None:
+    def describe_cell(self, row: int, element: int) -> str:
+        """For messages: where the table holds an element of `rows()`."""
+        if self.values[0].holds_numbers:
+            return f"{self.name}, column {self.values[element].name!r}: row {row}"
+        return f"{self.name}, column {self.values[0].name!r}: row {row}, element {element}"
+
+    def ids(self, hints: Hints) -> list[str] | Array | None:
         """Returns the ids. Skip this for queries, whose id column is allowed to be ambiguous."""
         column = self.id_column or self.default_id_column()
         left_out = [each for each in self.all_columns if each not in (*self.values, column)]
@@ -342,12 +369,8 @@ class Table:
             return None
         name = f"{self.name}, ids from column {column.name!r} (see id_column)"
         ids = ids_in(column_values(column.fetch(), name), name)
-        is_guessed = not (self.id_column or column.is_label or ID_NAME.fullmatch(column.name))
-        if is_guessed and len(set(ids)) < len(ids):
-            raise ValueError(
-                f"{self.name}: column {column.name!r} is its only text, but repeats, so it may not "
-                f"be the ids; pass id_column={column.name!r} if it is, or else id_column='none'"
-            )
+        if self.id_column is None:
+            check_guessed_ids(ids, column.name, f"{self.name}: column", hints)
         log.info("%s: column %r holds the ids", self.name, column.name)
         return ids
 
@@ -359,6 +382,7 @@ class Table:
         texts = [column for column in others if column.kind == Kind.TEXT]
         found = (
             [column for column in named if column.name.lower() in ("id", "_id")]
+            or [column for column in named if column.name.lower() in CERTAIN_ID_NAMES]
             or named
             or [column for column in texts if column.is_label]
             or texts

@@ -12,13 +12,13 @@ import numpy as np
 from . import _changes, _creation, _index_files
 from ._arrays import Array, ArrayLike, as_array, whole_number
 from ._devices import Device, DeviceLike, DevicesLike, context_for, one_or_several, spec_of
-from ._filters import Choice, Choices, Filter, single_filter
+from ._filters import Choice, Choices, Exclusions, Filter, single_filter
 from ._ids import Id, IdsLike
 from ._library import CData, DeviceError, c_path, choose, ffi, lib, names_of, new_struct, text_of
 from ._operands import device_near
 from ._options import NO_SETTINGS, FileKeyword, Number, criteria_of, settings_of
 from ._progress import Progress, run
-from ._rows import Rows, RowsLike, decode_rows, offset_of
+from ._rows import ADVICE_FOR_PARTS, Rows, RowsLike, decode_rows, offset_of
 from ._search import Search, fast_search, new_hits
 from ._snapshot import Names, RowNumbers, Snapshot, numbers_in
 
@@ -56,8 +56,8 @@ class Index:
             digits.
         code_bits: 8, the default, finds every hit. 1 scans an eighth of the memory, but can miss
             hits.
-        encoding: How the array holds bits: "bits", "packed", "packed-128" or "sign". By default,
-            uint8 is packed unless all its values are 0 or 1.
+        encoding: How the array holds bits: "bits", "packed", "packed-128" or "sign". With a metric
+            of bits, uint8 is packed by default, unless all its values are 0 or 1.
         bits: The number of bits in a packed row, without its padding.
         bit_order: "big" if the high bit of each packed word comes first, as in numpy.packbits and
             FPSim2's arrays. "little" if the low bit does, as in FPS and RDKit's
@@ -157,11 +157,15 @@ class Index:
             column: The one column that holds the rows, as vectors, hashes, bytes or RDKit's
                 vectors.
             columns: The numeric columns that hold the rows, as "FIRST-LAST".
-            id_column: The column that holds the ids, or "none".
+            id_column: The column that holds the ids, or "none". The default is the column `id`,
+                `_id` or `doc_id`. Failing that, a new index takes a column named like `user_id`, or
+                the only text column, but refuses that column if it repeats.
             digits: The base of hashes in text: "hex", "decimal" or "binary".
             header: Whether a first line of numbers is a header.
             decimal: The decimal mark: "point" or "comma".
         """
+        if isinstance(path, list | tuple):
+            raise TypeError(f"from_file reads one file; {ADVICE_FOR_PARTS}")
         return cls(Path(path), metric, **keywords)
 
     @classmethod
@@ -178,9 +182,9 @@ class Index:
         """Loads a file from `save` or from `bitmill index create`. Changes stay in memory.
 
         Args:
-            may_stream: Pass True if only bitmill will write to the file while the index exists.
-                Rows that do not fit on the device are then streamed from the file, and not from a
-                private copy.
+            may_stream: Rows that do not fit on the device are always streamed, by default from a
+                private copy. True streams them from the file itself, which is safe only if nothing
+                but bitmill writes to the file while the index exists.
         """
         index = cls.__new__(cls)
         device = one_or_several(device, devices)
@@ -195,7 +199,8 @@ class Index:
         """Loads an index file as `load` does, but writes every change to that file.
 
         A change waits for the file's lock, reads what other writers have committed, and is on the
-        disk when it returns. A change that fails leaves the file as it was.
+        disk when it returns. A change that fails leaves the file as it was. The lock is held only
+        during a change, so there is nothing to close.
         """
         index = cls.load(path, **keywords)
         index._writes_to_file = True
@@ -233,7 +238,7 @@ class Index:
         exclusive: bool = False,
         earlier: bool = False,
         only: Choices | None = None,
-        exclude: Choices | None = None,
+        exclude: Exclusions | None = None,
         metric: str | None = None,
         alpha: Number | None = None,
         beta: Number | None = None,
@@ -260,7 +265,8 @@ class Index:
             only: The rows that may be hits: row numbers, ids, a boolean mask or a `Filter`. A list
                 of these, or a 2-D array, gives each query its own filter. In a 2-D array, -1 and
                 None are padding, so the hits of one search can be the filter of the next.
-            exclude: The rows that may not be hits, for all queries or for each query.
+                `only=None` searches all rows, and `only=[]` none. See `filter` about masks.
+            exclude: The rows that may not be hits, in any form of `only` except a `Filter`.
             metric: For bits, a metric to use in place of the index's own.
             alpha: For Tversky, the weight of the bits that only the query has.
             beta: For Tversky, the weight of the bits that only the row has.
@@ -277,8 +283,8 @@ class Index:
                 fingerprints even if their #type differs. For a `Path`, see `from_file`.
 
         Returns:
-            Scores and row numbers, best first. Each has the shape queries x k, or k for a single
-                row.
+            Scores and row numbers (or integer ids, if the index has those), best first. Each has
+                the shape queries x k, or k for a single row.
             Scores are float32 for vectors, int32 for Hamming distance, and otherwise float64.
             A missing hit has row number -1 and the worst possible score.
         """
@@ -314,7 +320,7 @@ class Index:
         unique_pairs: bool = False,
         earlier: bool = False,
         only: Choices | None = None,
-        exclude: Choices | None = None,
+        exclude: Exclusions | None = None,
         metric: str | None = None,
         alpha: Number | None = None,
         beta: Number | None = None,
@@ -332,7 +338,7 @@ class Index:
         radius. The other arguments are as for `search`.
 
         Returns:
-            Limits, scores and row numbers. Query i has the slice limits[i]:limits[i + 1].
+            Limits, scores, and row numbers or ids. Query i has the slice limits[i]:limits[i + 1].
             Each query's hits come best first, unlike those of FAISS's range_search.
         """
         if not (unique_pairs and k):
@@ -360,7 +366,7 @@ class Index:
         unique_pairs: bool = False,
         earlier: bool = False,
         only: Choices | None = None,
-        exclude: Choices | None = None,
+        exclude: Exclusions | None = None,
         metric: str | None = None,
         alpha: Number | None = None,
         beta: Number | None = None,
@@ -410,7 +416,9 @@ class Index:
         scores: Array = Search(snapshot, criteria, queries, settings).matrix(progress, out)
         return scores
 
-    def filter(self, *, only: Choice | None = None, exclude: Names | None = None) -> Filter:
+    def filter(
+        self, *, only: Choice | None = None, exclude: Names | None = None, missing: str = "error"
+    ) -> Filter:
         """Prepares a filter, which any number of searches can take as `only`.
 
         The filter is a fixed set of rows, and stays valid as the index changes. Removed rows in it
@@ -422,10 +430,19 @@ class Index:
             A boolean pandas Series whose index is not 0, 1, 2 and so on, as after sorting a frame.
             An integer such as 7, if another row has the string id "7".
             Integers that are all 0 or 1, one for each row, which are probably meant as a mask.
+            A mask that skips the removed rows, unless it could date from before an add or upsert.
+
+        A mask goes by row number. After a remove or an upsert it no longer lines up with your own
+        table, so filter by ids.
+
+        Args:
+            missing: If no row has one of the ids, "error" raises ValueError, and "ignore" skips
+                that id. Use "ignore" if other processes change the index.
         """
         if only is None and exclude is None:
             raise TypeError("filter needs `only` or `exclude`")
-        return single_filter(self._snapshot, only, exclude)
+        ignore_missing = bool(choose("missing", missing, IGNORES_MISSING))
+        return single_filter(self._snapshot, only, exclude, ignore_missing)
 
     def cluster(
         self,
@@ -447,7 +464,8 @@ class Index:
             reorder: For Butina, count only the neighbours that are not yet in a cluster.
 
         Returns:
-            The label of each row number (-1 for a removed row), and each cluster's centre.
+            The label of each row number (-1 for a removed row), and each cluster's central row, as
+                a row number or an integer id.
         """
         require_cutoff("cluster", threshold, radius)
         snapshot = self._snapshot
@@ -494,7 +512,7 @@ class Index:
             return_scores: Also return each pick's score against its nearest earlier pick.
 
         Returns:
-            The row numbers, in picking order.
+            The row numbers (or integer ids, if the index has those), in picking order.
             With `return_scores`, the scores come first, as from `search`: (scores, row_numbers).
         """
         snapshot = self._snapshot
@@ -530,7 +548,11 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> Array:
-        """Adds rows, and returns their row numbers. Either all rows have ids, or none do."""
+        """Adds rows, and returns their row numbers, or their ids if those are integers.
+
+        Either all rows of an index have ids, or none do. A data frame or a table supplies the ids
+        from its column `id`, `_id` or `doc_id`. Choose any other column with `id_column`.
+        """
         settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
         return self._insert(rows, ids, False, settings, progress)
 
@@ -544,10 +566,7 @@ class Index:
         progress: Progress = False,
         **file_keywords: FileKeyword,
     ) -> Array:
-        """Adds rows as `add` does, and atomically removes the rows that had the same ids.
-
-        A data frame or a file that has its own ids needs no `ids`.
-        """
+        """Adds rows as `add` does, and atomically removes all rows that had the same ids."""
         settings = settings_of(file_keywords, encoding=encoding, bit_order=bit_order)
         return self._insert(rows, ids, True, settings, progress)
 
@@ -597,7 +616,11 @@ class Index:
         return decode_rows(stored, snapshot.info, snapshot.model)
 
     def numbers_of(self, ids: IdsLike) -> Array:
-        """The row numbers of all rows that have these ids. Integer ids are returned unchanged."""
+        """The row numbers of all rows that have these string ids.
+
+        Integer ids stand in for row numbers, so they are only checked, and returned unchanged. For
+        their true row numbers, use `numpy.flatnonzero(numpy.isin(index.ids, ids))`.
+        """
         snapshot = self._snapshot
         if (row := snapshot.row_with(ids)) >= 0:
             return np.array([ids if snapshot.info.has_integer_ids else row], np.int64)
@@ -606,7 +629,8 @@ class Index:
     def ids_of(self, numbers: ArrayLike) -> Array:
         """The id of each row number, in the same shape. Row number -1 gets None.
 
-        Integer ids are returned unchanged, with -1 for an id that is not in the index.
+        With integer ids, `numbers` are ids too. They are returned unchanged, with -1 for one that
+        is not in the index. For the ids of true row numbers, use `index.ids[numbers]`.
         """
         snapshot = self._snapshot
         rows = as_array(numbers, "numbers")

@@ -30,4 +30,6 @@ def commit(
         changed, result = step(snapshot.successor(refreshed) if refreshed[0] else snapshot)
         arguments = (context, transaction[0], changed.handle, committed)
         run(False, "commit", lib.bitmill_transaction_commit, *arguments)
-    return changed.successor(committed), result
+    stored = changed.successor(committed)
+    stored.earlier_sizes = changed.earlier_sizes
+    return stored, result

@@ -1,14 +1,17 @@
 """The function kmeans, and the call of bitmill_kmeans that sklearn.KMeans uses too."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ._arrays import Array, ArrayLike, as_array, whole_number
-from ._devices import DeviceLike
+from ._creation import create
+from ._devices import DeviceLike, context_for
 from ._index import Index
-from ._library import choose, ffi, lib, names_of, new_struct
-from ._options import NO_SETTINGS
+from ._library import CData, choose, ffi, lib, names_of, new_struct
+from ._operands import device_near
+from ._options import NO_SETTINGS, FileKeyword, settings_of, with_metric
 from ._progress import Progress, run
 from ._rows import Rows, RowsLike, offset_of
 from ._snapshot import Snapshot
@@ -33,21 +36,24 @@ class Clustering:
     converged: bool
 
 
-def read_as_queries(frame: ArrayLike, snapshot: Snapshot) -> Array:
+def read_as_queries(frame: Any, snapshot: Snapshot, settings: CData) -> Array:
     """Returns a frame's values, without ids, and with the columns in the index's order."""
     rows = Rows(frame, b"init", are_queries=True)
-    encoded = rows.read(lib.bridge_read_queries, NO_SETTINGS, snapshot)
+    has_only_values = len(frame.columns) in (1, snapshot.info.dimensions)
+    encoded = rows.read(
+        lib.bridge_read_queries, NO_SETTINGS if has_only_values else settings, snapshot
+    )
     memory = ffi.buffer(ffi.cast("char *", encoded.input.host), encoded.rows * encoded.row_bytes)
     values = np.frombuffer(memory, ELEMENT_TYPES[encoded.element]).reshape(encoded.rows, -1)
     offset = offset_of(snapshot.info)
     return np.array(values) if offset is None else values + offset
 
 
-def first_centres(init: ArrayLike, k: int, snapshot: Snapshot) -> Array:
+def first_centres(init: ArrayLike, k: int, snapshot: Snapshot, settings: CData) -> Array:
     """Converts `init` to the library's form: float32, minus the index's offset."""
     info = snapshot.info
     is_frame = hasattr(init, "columns")
-    centres = read_as_queries(init, snapshot) if is_frame else as_array(init, "init")
+    centres = read_as_queries(init, snapshot, settings) if is_frame else as_array(init, "init")
     if centres.shape != (k, info.dimensions):
         raise ValueError(
             f"init has shape {centres.shape}; for k = {k} and rows of {info.dimensions} "
@@ -59,7 +65,7 @@ def first_centres(init: ArrayLike, k: int, snapshot: Snapshot) -> Array:
 
 
 def run_kmeans(
-    index: Index,
+    snapshot: Snapshot,
     k: int,
     *,
     iterations: int,
@@ -67,8 +73,9 @@ def run_kmeans(
     init: str | ArrayLike | None = None,
     tolerance: float = 0,
     progress: Progress = False,
+    settings: CData = NO_SETTINGS,
 ) -> Clustering:
-    snapshot = index._snapshot
+    """`settings` choose the columns of `init`, if that is a data frame."""
     info = snapshot.info
     summary = ffi.new("bitmill_kmeans_summary *")
     # Cap the allocation, so that a huge k gets the library's error and not a MemoryError.
@@ -88,7 +95,9 @@ def run_kmeans(
     if isinstance(init, str):
         args.start = choose("init", init, STARTS)
     elif init is not None and info.dimensions:
-        args.first_centres = _start = ffi.from_buffer("float[]", first_centres(init, k, snapshot))
+        args.first_centres = _start = ffi.from_buffer(
+            "float[]", first_centres(init, k, snapshot, settings)
+        )
     run(progress, "kmeans", lib.bitmill_kmeans, snapshot.context.handle, args)
     offset = offset_of(info)
     return Clustering(
@@ -111,6 +120,7 @@ def kmeans(
     device: DeviceLike = None,
     device_memory: int | None = None,
     progress: Progress = False,
+    **file_keywords: FileKeyword,
 ) -> tuple[Array, Array]:
     """Groups vectors into `k` clusters by Lloyd's method. Every device gives identical results.
 
@@ -125,24 +135,44 @@ def kmeans(
         metric: "l2", or "cosine" to scale rows and centres to unit length. The default is "l2", or
             the index's own metric.
         device, device_memory, progress: As for `Index`.
+        file_keywords: `column`, `columns`, `id_column` and the others of `Index.from_file`. The ids
+            are left out of the vectors, and are not otherwise used.
 
     Returns:
         The centres and the labels. A row's label is its nearest centre, or -1 if it was removed.
-        The centres are float32, or float64 if the rows needed an offset.
+        The centres are float32. They are float64 for float64 or wide integer rows so far from the
+            origin that float32 would lose their precision.
     """
     k = whole_number(k, "k", least=1)
     iterations = whole_number(iterations, "iterations")
     seed = whole_number(seed, "seed", most=2**64 - 1)
     if isinstance(init, str):
         choose("init", init, STARTS)
+    settings = settings_of(file_keywords)
     if not isinstance(x, Index):
         choose("metric", metric or "l2", {"l2": lib.BITMILL_L2, "cosine": lib.BITMILL_COSINE})
-        x = Index(x, metric or "l2", device=device, device_memory=device_memory)
+        given, device = Rows(x, b"x", has_ids=True), device_near(device, x)
+        given.read(
+            lib.bridge_read_database, with_metric(settings, (metric or "l2").lower()), device=device
+        )
+        snapshot = create(context_for(device), given, None, device_memory, False)
     elif device is not None or device_memory is not None:
         raise ValueError(
             "x is an index, which has its device already; leave out device and device_memory"
         )
     elif metric is not None and metric.lower() != x.metric:
         raise ValueError(f"metric is {metric!r}, but x is an index under {x.metric!r}")
-    result = run_kmeans(x, k, iterations=iterations, seed=seed, init=init, progress=progress)
+    elif file_keywords and not hasattr(init, "columns"):
+        raise ValueError(f"x is an index, so {next(iter(file_keywords))} does not apply")
+    else:
+        snapshot = x._snapshot
+    result = run_kmeans(
+        snapshot,
+        k,
+        iterations=iterations,
+        seed=seed,
+        init=init,
+        progress=progress,
+        settings=settings,
+    )
     return result.centres, result.labels

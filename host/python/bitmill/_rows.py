@@ -1,8 +1,10 @@
 """Converts rows to the form that the library takes, and stored rows back to arrays."""
 
+import contextlib
 import math
 import os
-from collections.abc import Callable
+import stat
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -20,6 +22,11 @@ from ._options import call_reader, with_metric
 from ._tensors import Tensor, cuda_tensor
 
 RowsLike = ArrayLike  # also what `_decoding` takes, or a pathlib.Path
+
+ADVICE_FOR_PARTS = (
+    "for a table in several Parquet files, pass pyarrow.parquet.read_table(folder or list) as the "
+    "rows, as in Index(table)"
+)
 
 # Encoding this many elements takes some tens of milliseconds, so it need not be interruptible.
 FEW_ELEMENTS = 1 << 23
@@ -64,6 +71,7 @@ class Rows:
         self.array: Array | None = None
         self.is_single = False  # the shape could be that of a single row
         self.has_own_metric = False
+        self.describe_cell: Callable[[int, int], str] | None = None
         self.encoded = ffi.gc(ffi.new("bridge_rows *"), lib.bridge_free_rows)
         self.undecoded: tuple[Any, bytes, bool, bool] | None = None
         self.on_device: tuple[Operand, Host] | None = None  # which `encoded` then points into
@@ -88,6 +96,7 @@ class Rows:
             decoded, name = from_file, c_path(value)
         else:
             self.take_file(value)
+            self.source.ignores_ids = has_ids
             return None
         self.take_array(decoded.rows, name)
         self.source.fingerprint_bits = decoded.fingerprint_bits or decoded.hash_bits
@@ -99,11 +108,13 @@ class Rows:
                 c_text(each, "a column's name") + b"\0" for each in decoded.column_names
             )
             self.source.column_names = self.column_names = ffi.new("char[]", joined)
+        self.describe_cell = decoded.describe_cell
         self.has_own_metric = hints.needs_metric and decoded.metric is not None
         return decoded
 
     def take_file(self, path: os.PathLike[str]) -> None:
-        os.stat(path)  # noqa: PTH116 - for Python's own FileNotFoundError
+        if stat.S_ISDIR(os.stat(path).st_mode):  # noqa: PTH116 - raises FileNotFoundError too
+            raise IsADirectoryError(f"{os.fsdecode(path)} is a folder; {ADVICE_FOR_PARTS}")
         self.name = ffi.new("char[]", c_path(path))
         self.source = ffi.new("bridge_source *", {"name": self.name, "is_file": True})
 
@@ -223,6 +234,20 @@ class Rows:
             self.ids = Ids(ids)
             self.ids.give_to(self.encoded.args)
         return self.encoded.args
+
+    @contextlib.contextmanager
+    def locating_bad_values(self) -> Iterator[None]:
+        """If the library refuses a table's NaN or infinity, names the table and the column."""
+        try:
+            yield
+        except ValueError:
+            if self.describe_cell and self.array is not None and self.array.dtype.kind == "f":
+                is_bad = ~np.isfinite(self.array)
+                if is_bad.any():
+                    row, element = divmod(int(is_bad.argmax()), is_bad.shape[-1])
+                    cell, value = self.describe_cell(row, element), self.array[row, element]
+                    raise ValueError(f"{cell} is {value}; every value must be finite") from None
+            raise
 
     def operands(self) -> list[Operand]:
         """The arrays that the library may read."""

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ._arrays import Array, array_at
-from ._filters import Choices, Filter, filters_for_queries, handle_of
+from ._filters import Choices, Exclusions, Filter, filters_for_queries, handle_of
+from ._ids import is_integer
 from ._library import CData, ffi, lib, new_struct, pending_notes
 from ._operands import Host
 from ._options import NO_SETTINGS
@@ -46,6 +47,21 @@ def new_hits(shape: tuple[int, ...], metric: int) -> tuple[Array, Array, CData]:
 
 def are_ids(queries: Any) -> bool:
     return isinstance(queries, str) or isinstance(first_object(queries), str)
+
+
+def refuse_path_as_string(snapshot: Snapshot, queries: Any) -> None:
+    """Explains a string that is no id of the index, since it is probably meant as a path."""
+    if isinstance(queries, str) and not snapshot.has(queries):
+        raise ValueError(
+            f"no row has the id {queries!r}; to read queries from a file, pass a pathlib.Path"
+        )
+
+
+def are_own_integers(snapshot: Snapshot, queries: Any) -> bool:
+    """Whether the queries are integers that could be meant as ids or row numbers of the index."""
+    is_flat = isinstance(queries, list | tuple) or getattr(queries, "ndim", None) == 1
+    items = list(queries) if is_flat else [queries]
+    return bool(items) and all(is_integer(item) and snapshot.has(item) for item in items)
 
 
 def fast_search(
@@ -91,6 +107,7 @@ class Search:
             args.all_pairs = True
             self.shape = (snapshot.info.next_row,)
         elif are_ids(queries):
+            refuse_path_as_string(snapshot, queries)
             self.stored = snapshot.read(snapshot.numbers(queries, "queries"))
             args.queries.host = ffi.from_buffer(self.stored)
             args.query_count = len(self.stored)
@@ -98,7 +115,13 @@ class Search:
             self.shape = (args.query_count,)
         else:
             self.queries = Rows(queries, b"queries", are_queries=True)
-            encoded = self.queries.read(lib.bridge_read_queries, settings, snapshot)
+            try:
+                encoded = self.queries.read(lib.bridge_read_queries, settings, snapshot)
+            except ValueError as error:
+                if not are_own_integers(snapshot, queries):
+                    raise
+                advice = "to search for rows of the index, pass index.rows(ids) as the queries"
+                raise ValueError(f"{error}; {advice}") from None
             self.site.operands += self.queries.operands()  # which no result may overwrite
             args.queries = encoded.input
             args.query_count = count = encoded.rows
@@ -106,7 +129,7 @@ class Search:
             args.query_element = encoded.element
             self.shape = () if self.queries.is_single and count == 1 else (count,)
 
-    def confine(self, only: Choices | None, exclude: Choices | None) -> None:
+    def confine(self, only: Choices | None, exclude: Exclusions | None) -> None:
         if only is None and exclude is None:
             return
         count = self.shape[0] if self.shape else 1

@@ -45,8 +45,17 @@ def refuse_mask_with_labels(mask: Any, what: str) -> None:
     ):
         raise ValueError(
             f"{what} is a Series of booleans whose labels do not count up from 0, so its order may "
-            "not be the index's; pass the ids of the rows, or .sort_index() if the labels are row "
-            "numbers, or .to_numpy() if the order is right"
+            "not be the index's; pass the ids of the rows, as in frame.loc[mask, 'id']"
+        )
+
+
+def refuse_mask_of_live_rows(size: int, info: CData, what: str) -> None:
+    """A mask that skips the removed rows gives each later entry to the wrong row."""
+    if 0 < size == info.rows < info.next_row:
+        raise ValueError(
+            f"{what} has a boolean for each of the {size} rows that remain, but a mask goes by row "
+            f"number, and there are {info.next_row} of those with the removed rows; pass the ids "
+            "of the rows, because a mask from your own table no longer lines up with the index"
         )
 
 
@@ -119,6 +128,9 @@ class Snapshot:
         call(lib.bitmill_index_describe, self.handle, self.info)
         # Identifies the Index across its versions, to check that a filter belongs to it.
         self.owner = owner or object()
+        # The `next_row` before each add or upsert since the last removal, load or refresh. A mask
+        # of such a size may have been made back then, and still lines up with the rows.
+        self.earlier_sizes: list[int] = []
 
     # These are computed on first use, because a series of small changes needs none of them.
 
@@ -142,6 +154,12 @@ class Snapshot:
 
     def successor(self, place: CData) -> "Snapshot":
         return Snapshot(self.context, place, self.owner)
+
+    def successor_with_more_rows(self, place: CData) -> "Snapshot":
+        grown = self.successor(place)
+        grown.earlier_sizes = self.earlier_sizes
+        grown.earlier_sizes.append(self.info.next_row)
+        return grown
 
     def text_of_row(self, row: int) -> str | None:
         text = lib.bitmill_index_id(self.handle, row) if row >= 0 else None

@@ -303,7 +303,9 @@ class KMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, Ba
         starts = (self._draw_start(samples, k, random) for _ in range(runs))
         best = min(
             (
-                run_kmeans(index, k, iterations=iterations, init=start, tolerance=tolerance)
+                run_kmeans(
+                    index._snapshot, k, iterations=iterations, init=start, tolerance=tolerance
+                )
                 for start in starts
             ),
             key=lambda result: result.inertia,

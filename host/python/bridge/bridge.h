@@ -27,6 +27,7 @@ typedef struct bridge_source {
     bool is_hashes;           /* those bytes are numbers instead, from the high bit down */
     const char *column_names; /* consecutive NUL-terminated strings, or NULL */
     bool is_mapped;           /* the array is in a mapped file, and may be larger than RAM */
+    bool ignores_ids;         /* the caller will not use a table's own ids */
 } bridge_source;
 
 /* A source, converted to the form that the library takes. Zero this struct before the call, and

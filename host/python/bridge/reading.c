@@ -6,6 +6,7 @@
 #include "os_files.h"
 #include "search/criteria.h"
 #include "search/decoding.h"
+#include "search/guessed_ids.h"
 #include "search/matching.h"
 #include "search/origin.h"
 
@@ -129,6 +130,7 @@ bitmill_status bridge_read_database(const bridge_source *source,
     struct feedback feedback = feedback_for(messages);
     if (!decode_source(source, settings, NULL, rows, &feedback) ||
         !check_has_length(settings, rows->collection, &feedback) ||
+        !(source->ignores_ids || check_first_ids(rows->collection, 1, &feedback)) ||
         !resolve_search(settings, rows->collection, NULL, &feedback))
         return status_of(false, &feedback, messages);
     describe(rows);
@@ -157,10 +159,15 @@ bitmill_status bridge_read_queries(const bridge_model *model, const bridge_sourc
     return read_against(resolve_search, model, source, settings, rows, messages);
 }
 
+static bool resolve_added_rows(const struct row_settings *settings, struct collection *database,
+                               struct collection *rows, struct feedback *feedback) {
+    return resolve_new_rows(settings, database, rows, feedback) && check_added_ids(rows, feedback);
+}
+
 bitmill_status bridge_read_new_rows(const bridge_model *model, const bridge_source *source,
                                     const struct row_settings *settings, bridge_rows *rows,
                                     bridge_messages *messages) {
-    return read_against(resolve_new_rows, model, source, settings, rows, messages);
+    return read_against(resolve_added_rows, model, source, settings, rows, messages);
 }
 
 /* Reads a matrix to match an index, with default settings. Free `given` even if this fails. */

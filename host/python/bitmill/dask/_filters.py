@@ -8,7 +8,12 @@ import numpy as np
 
 from .. import _filters
 from .._arrays import Array
-from .._snapshot import flat_names, refuse_digits_of_other_ids, refuse_mask_of_integers
+from .._snapshot import (
+    flat_names,
+    refuse_digits_of_other_ids,
+    refuse_mask_of_integers,
+    refuse_mask_of_live_rows,
+)
 from ._batches import Batch, identity
 from ._lookup import as_ids, find, require_ids
 from ._shard import Mask, Place, ShardFilter, ShardHandle, kind_of_ids
@@ -33,6 +38,8 @@ def divide_mask(mask: Array, places: Sequence[Place], what: str) -> list[Mask]:
             f"{what} has {mask.size} booleans, but the index has only {places[-1].end_row} row "
             "numbers"
         )
+    # No row beyond a short mask passes. Padding says so, since a shard might refuse a short piece.
+    mask = np.pad(mask, (0, places[-1].end_row - mask.size), constant_values=what == "exclude")
     pieces = (mask[place.first_row : place.end_row] for place in places)
     return [Mask(np.packbits(piece), piece.size) for piece in pieces]
 
@@ -46,7 +53,11 @@ def divide_numbers(numbers: Array, places: Sequence[Place], what: str) -> list[A
 
 
 def divide(
-    client: Any, shards: Sequence[ShardHandle], choices: Sequence[Any], what: str
+    client: Any,
+    shards: Sequence[ShardHandle],
+    choices: Sequence[Any],
+    what: str,
+    ignore_missing: bool,
 ) -> list[Any]:
     """Splits each selection of rows into a part per shard. Looks up all ids in one round trip."""
     places = [shard.place for shard in shards]
@@ -57,13 +68,14 @@ def divide(
     for position, choice in enumerate(choices):
         if isinstance(choice, _filters.Filter):
             if what == "exclude":
-                raise TypeError("pass a Filter as `only`, even one that was made with `exclude`")
+                _filters.refuse_excluded_filter(choice)
             if not isinstance(choice, Filter) or choice._owner is not owner_of(shards):
                 raise ValueError("the filter was made for another index")
             divided[position] = choice._parts
             continue
         items = flat_names(choice, what)
         if isinstance(items, np.ndarray) and items.dtype == bool:
+            refuse_mask_of_live_rows(items.size, sizes, what)
             divided[position] = divide_mask(items, places, what)
             continue
         if isinstance(items, np.ndarray):
@@ -82,9 +94,12 @@ def divide(
         counts, rows = find(client, shards, digits, ignore_missing=True)
         refuse_digits_of_other_ids(rows, np.repeat(digits, counts), "a boolean for each row")
     for position, numbers in integers.items():
-        divided[position] = divide_numbers(numbers, places, what)
+        kept = numbers[(numbers >= 0) & (numbers < sizes.next_row)] if ignore_missing else numbers
+        divided[position] = divide_numbers(kept, places, what)
     if ids:
-        counts, rows = find(client, shards, np.concatenate(list(ids.values())))
+        counts, rows = find(
+            client, shards, np.concatenate(list(ids.values())), ignore_missing=ignore_missing
+        )
         id_ends = np.cumsum([len(each) for each in ids.values()])
         row_ends = np.append(0, np.cumsum(counts))[id_ends]
         for position, numbers in zip(ids, np.split(rows, row_ends[:-1]), strict=True):
@@ -95,7 +110,14 @@ def divide(
 class Filters:
     """The `only` and `exclude` of one search. Each is shared by all queries, or nested by query."""
 
-    def __init__(self, client: Any, shards: Sequence[ShardHandle], only: Any, exclude: Any) -> None:
+    def __init__(
+        self,
+        client: Any,
+        shards: Sequence[ShardHandle],
+        only: Any,
+        exclude: Any,
+        ignore_missing: bool = False,
+    ) -> None:
         self.client = client
         self.shards = shards
         self.shared: dict[str, list[Any]] = {}  # by shard
@@ -104,9 +126,9 @@ class Filters:
         for what, given in ("only", only), ("exclude", exclude):
             choices, is_nested = _filters.split_by_query(given)
             if is_nested:
-                self.nested[what] = divide(client, shards, choices, what)
+                self.nested[what] = divide(client, shards, choices, what, ignore_missing)
             elif given is not None:
-                self.shared[what] = divide(client, shards, [choices], what)[0]
+                self.shared[what] = divide(client, shards, [choices], what, ignore_missing)[0]
 
     def part_for(self, shard: int, queries: slice) -> ShardFilter:
         parts = {what: by_shard[shard] for what, by_shard in self.shared.items()}

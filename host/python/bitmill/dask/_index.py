@@ -10,7 +10,8 @@ import numpy as np
 
 from .._arrays import Array, ArrayLike, as_array, whole_number
 from .._ids import IdsLike
-from .._index import require_cutoff
+from .._index import IGNORES_MISSING, require_cutoff
+from .._library import choose
 from .._options import Number, criteria_of
 from .._search import are_ids, score_type
 from . import _batches, _components, _lookup
@@ -188,11 +189,12 @@ class Index:
         labels = as_dask_array(results, 0, label_shapes, np.int64)
         return labels, as_dask_array(results, 1, centre_shapes, np.int64)
 
-    def filter(self, *, only: Any = None, exclude: Any = None) -> Filter:
+    def filter(self, *, only: Any = None, exclude: Any = None, missing: str = "error") -> Filter:
         """As `bitmill.Index.filter`. Looks up the ids once, instead of in every search."""
         if only is None and exclude is None:
             raise TypeError("filter needs `only` or `exclude`")
-        return Filters(self.client, self._open_shards(), only, exclude).as_filter()
+        ignore_missing = bool(choose("missing", missing, IGNORES_MISSING))
+        return Filters(self.client, self._open_shards(), only, exclude, ignore_missing).as_filter()
 
     def numbers_of(self, ids: IdsLike) -> Array:
         """As `bitmill.Index.numbers_of`."""
