@@ -1,6 +1,7 @@
 """Running bitmill, timing a peer the same way, and printing the two side by side."""
 
 import json
+import os
 import statistics
 import subprocess
 import time
@@ -42,6 +43,12 @@ class Shape:
         return " ".join(self.options[1:]).replace("--", "")
 
 
+def output_of(command: list[str]) -> str:
+    """Passes Python's copy of the environment. Once a peer has started the OpenCL loader, the
+    process's own OCL_ICD_FILENAMES may have been cut short at its first colon."""
+    return subprocess.check_output(command, env=os.environ, text=True)
+
+
 class Bitmill:
     """Searches go through the package, and are timed as their peers are: from host memory to host
     memory, by the wall clock. Products and streams, whose peers are timed with their operands on
@@ -60,8 +67,7 @@ class Bitmill:
         return Index(rows, metric, device=self.spec, **keywords)
 
     def run(self, *arguments: str) -> str:
-        command = [*self.command, *arguments]
-        return subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout
+        return output_of([*self.command, *arguments])
 
     def report(self, *arguments: str) -> dict[str, Any]:
         return dict(json.loads(self.run(*arguments, "--json")))

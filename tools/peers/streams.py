@@ -1,15 +1,14 @@
 """The streaming operations beside clpeak's best read rate."""
 
 import re
-import subprocess
 
-from measuring import Bitmill, against, figure, optional, print_heading, print_row
+from measuring import Bitmill, against, figure, optional, output_of, print_heading, print_row
 
 
 def clpeak_best(index: str) -> float:
     platform, device = index.split(":")
     command = ["clpeak", "-p", platform, "-d", device, "--global-bandwidth", "--use-event-timer"]
-    text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    text = output_of(command)
     return 1e9 * max(map(float, re.findall(r"float\d*\s*:\s*([\d.]+)", text)))
 
 
