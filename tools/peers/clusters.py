@@ -14,7 +14,6 @@ from blas import Matrix
 from measuring import Bitmill, figure, optional, print_heading, print_row
 from workloads import workload
 
-from bitmill import kmeans
 from bitmill._kmeans import run_kmeans
 
 ITERATIONS = 25
@@ -64,20 +63,20 @@ def timed(train: Trainer, rows: Matrix, k: int) -> tuple[float, Matrix]:
 
 def compare_shape(bitmill: Bitmill, rows: Matrix, k: int) -> None:
     def train(rows: Matrix, k: int) -> tuple[Matrix, int]:
-        result = run_kmeans(bitmill.index(rows, "l2"), k, iterations=ITERATIONS)
+        result = run_kmeans(bitmill.index(rows, "l2")._snapshot, k, iterations=ITERATIONS)
         return result.centres, result.iterations
 
-    index = bitmill.index(rows, "l2")
-    kmeans(index, k, iterations=1)  # which builds the kernels
+    snapshot = bitmill.index(rows, "l2")._snapshot
+    run_kmeans(snapshot, k, iterations=1)  # which builds the kernels
     runs = [timed(train, rows, k) for _ in range(RUNS)]
     seconds = statistics.median(run[0] for run in runs)
-    inertia = run_kmeans(index, k, iterations=0, init=runs[0][1]).inertia
+    inertia = run_kmeans(snapshot, k, iterations=0, init=runs[0][1]).inertia
     shape = f"{len(rows):,} x {rows.shape[1]}, k = {k:,}"
     print_row(shape, "bitmill", figure(1e3 * seconds), "", "")
     for name, peer in ({} if bitmill.on_gpu else PEERS).items():
         with optional(name):
             theirs, centres = timed(peer, rows, k)
-            ratio = inertia / run_kmeans(index, k, iterations=0, init=centres).inertia
+            ratio = inertia / run_kmeans(snapshot, k, iterations=0, init=centres).inertia
             print_row(shape, name, figure(1e3 * theirs), f"{theirs / seconds:.2f}x", f"{ratio:.4f}")
 
 
