@@ -6,7 +6,16 @@ from functools import partial
 import faiss_gpu
 import numpy as np
 from blas import Matrix
-from measuring import Bitmill, against, figure, optional, print_heading, print_row, wall_seconds
+from measuring import (
+    Bitmill,
+    UnavailableError,
+    against,
+    figure,
+    optional,
+    print_heading,
+    print_row,
+    wall_seconds,
+)
 
 K = 10
 GPU_SHAPES = [(1 << 22, 1024, 1024)]
@@ -31,11 +40,13 @@ def faiss_gpu_search(rows: Matrix) -> Search:
     return lambda queries: np.asarray(index.search(queries, K)[0])
 
 
-def torch_search(rows: Matrix) -> Search:
+def torch_search(rows: Matrix, *, on_gpu: bool) -> Search:
     """Multiplies ±1 values, in floats that hold these sums exactly."""
     import torch
 
-    device, dtype = ("cuda", torch.half) if torch.cuda.is_available() else ("cpu", torch.float)
+    if on_gpu and not torch.cuda.is_available():
+        raise UnavailableError("it finds no GPU")
+    device, dtype = ("cuda", torch.half) if on_gpu else ("cpu", torch.float)
     shifts, bits = torch.arange(8, dtype=torch.uint8, device=device), 8 * rows.shape[1]
 
     def signs(packed: Matrix) -> torch.Tensor:
@@ -68,7 +79,7 @@ def compare_one(bitmill: Bitmill, row_count: int, query_count: int, bits: int) -
         peers["FAISS GpuIndexBinaryFlat"] = faiss_gpu_search
     else:
         peers["FAISS (CPU), heap"] = partial(faiss_search, use_heap=True)
-    peers["PyTorch"] = torch_search
+    peers["PyTorch"] = partial(torch_search, on_gpu=bitmill.on_gpu)
     for name, load in peers.items():
         with optional(name):
             search = load(rows)
